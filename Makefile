@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Installing compiles the translations, so a changed catalogue installs again.
+INPUTS := pyproject.toml constraints.txt $(wildcard hermes_web/locale/*/LC_MESSAGES/*.po)
+
+.PHONY: run demo setup lint test format messages bench constraints
+
+run: .venv/installed
+	$(BIN)/hermes-web serve
+
+demo: .venv/installed
+	$(BIN)/hermes-web demo
+
+setup: .venv/installed-dev
+	$(BIN)/python -m scripts.prepare_tests
+
+lint: .venv/installed-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: setup lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+messages: .venv/installed-dev
+	$(BIN)/python -m scripts.messages
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+constraints: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --universal --all-extras --no-header --no-annotate \
+		--python-version 3.11 --output-file constraints.txt pyproject.toml
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(INPUTS) | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: $(INPUTS) | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed

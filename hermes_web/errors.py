@@ -1,0 +1,54 @@
+"""Expected failures. Each has a stable code for scripts and a message that names the next step."""
+
+from typing import ClassVar
+
+from hermes_web.message import Message
+
+
+class Refusal(Exception):
+    """Nothing was changed. `details` are extra keys for the JSON form of the error."""
+
+    code: ClassVar[str] = "refused"
+
+    def __init__(self, message: Message, **details: object) -> None:
+        super().__init__(str(message))
+        self.message = message
+        self.details = details
+
+
+class Invalid(Refusal):
+    code = "invalid"
+
+
+class NotFound(Refusal):
+    code = "not_found"
+
+
+class Ambiguous(Refusal):
+    code = "ambiguous"
+
+
+class OverLimit(Refusal):
+    code = "over_limit"
+
+
+class Conflict(Refusal):
+    code = "conflict"
+
+
+class Unreadable(Refusal):
+    code = "unreadable"
+
+
+class Unwritable(Refusal):
+    code = "unwritable"
+
+
+class Busy(Refusal):
+    code = "busy"
+
+
+class Unavailable(Refusal):
+    """Something that the work depends on is missing or broken: the home, git, the history."""
+
+    code = "unavailable"

@@ -1,0 +1,1 @@
+"""Capabilities that span memory, sessions and skills."""

@@ -1,0 +1,1 @@
+"""Facts about Hermes Agent: where its home is and what it reads there."""

@@ -1,0 +1,94 @@
+"""Finding a Hermes home and its profiles the way Hermes 0.19 does."""
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web.errors import Invalid, NotFound
+from hermes_web.message import msg
+
+DEFAULT_PROFILE = "default"
+_PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Home:
+    """One profile's folder. It need not exist."""
+
+    path: Path
+
+    @property
+    def profile(self) -> str:
+        return self.path.name if self.path.parent.name == "profiles" else DEFAULT_PROFILE
+
+    @property
+    def root(self) -> Path:
+        """The default profile's folder, which holds the others."""
+        return self.path.parent.parent if self.path.parent.name == "profiles" else self.path
+
+    @property
+    def memories(self) -> Path:
+        return self.path / "memories"
+
+    @property
+    def skills(self) -> Path:
+        return self.path / "skills"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def state_db(self) -> Path:
+        return self.path / "state.db"
+
+    def sibling(self, profile: str) -> "Home":
+        """The home of another profile under the same root."""
+        if profile == DEFAULT_PROFILE:
+            return Home(self.root)
+        if not _PROFILE_NAME.fullmatch(profile):
+            raise Invalid(
+                msg(
+                    "“%(name)s” is not a profile name. Use lower-case letters, digits, - and _.", name=profile
+                )
+            )
+        if profile not in self.profiles():
+            raise NotFound(
+                msg(
+                    "There is no profile “%(name)s”. Choose one of: %(names)s.",
+                    name=profile,
+                    names=", ".join(self.profiles()),
+                )
+            )
+        return Home(self.root / "profiles" / profile)
+
+    def profiles(self) -> list[str]:
+        folders = (self.root / "profiles").glob("*/")
+        return [DEFAULT_PROFILE, *sorted(f.name for f in folders if _PROFILE_NAME.fullmatch(f.name))]
+
+
+def find_home(environ: Mapping[str, str], path: Path | None = None, profile: str | None = None) -> Home:
+    """`path` stands in for `HERMES_HOME`; `profile` for Hermes's `-p`."""
+    given = path or Path(environ.get("HERMES_HOME", "").strip() or _platform_default(environ))
+    home = Home(given.expanduser().resolve())
+    if profile:
+        return home.sibling(profile)
+    if home.profile != DEFAULT_PROFILE:
+        return home
+    active = _active_profile(home)
+    return home.sibling(active) if active in home.profiles() else home
+
+
+def _platform_default(environ: Mapping[str, str]) -> Path:
+    if sys.platform == "win32" and environ.get("LOCALAPPDATA"):
+        return Path(environ["LOCALAPPDATA"], "hermes")
+    return Path.home() / ".hermes"
+
+
+def _active_profile(home: Home) -> str:
+    try:
+        return (home.path / "active_profile").read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError:
+        return DEFAULT_PROFILE

@@ -1,0 +1,1 @@
+"""The versioning engine. It knows paths, bytes and formats, and nothing of the web."""

@@ -1,0 +1,38 @@
+"""Sentences for the user: written in English where they arise, translated by the front end."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from gettext import NullTranslations
+
+_ENGLISH = NullTranslations()
+
+
+@dataclass(frozen=True)
+class Message:
+    """A `%(name)s` template with its values. A value may itself be a message."""
+
+    template: str
+    values: Mapping[str, object] = field(default_factory=dict)
+    plural: str = ""
+    count: int = 1
+
+    def render(self, gettext: Callable[[str], str], ngettext: Callable[[str, str, int], str]) -> str:
+        template = ngettext(self.template, self.plural, self.count) if self.plural else gettext(self.template)
+        values = {
+            name: value.render(gettext, ngettext) if isinstance(value, Message) else value
+            for name, value in self.values.items()
+        }
+        return template % values
+
+    def __str__(self) -> str:
+        return self.render(_ENGLISH.gettext, _ENGLISH.ngettext)
+
+
+def msg(template: str, /, **values: object) -> Message:
+    """Mark a literal for the catalogue. Write a per cent sign as `%%`."""
+    return Message(template, values)
+
+
+def msg_n(singular: str, plural: str, count: int, /, **values: object) -> Message:
+    """Like `msg`, for a sentence that depends on `%(count)s`."""
+    return Message(singular, {"count": f"{count:,}", **values}, plural, count)

@@ -1,0 +1,11 @@
+#!/usr/bin/env python
+"""Django's commands, for contributors. `runserver` serves and records like `hermes-web serve`."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "hermes_web.settings"
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,1 @@
+"""MEMORY.md, USER.md and the files beside them."""

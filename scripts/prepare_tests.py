@@ -1,0 +1,48 @@
+"""Installs what the tests need besides Python packages: the pinned Hermes releases and a browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+RELEASES = ("0.13.0", "0.15.2", "0.19.0")
+RELEASES_FOLDER = Path(__file__).resolve().parents[1] / ".hermes-releases"
+
+
+def system_browser() -> str | None:
+    """The Chromium to test with. Without one, Playwright uses its own."""
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def install_hermes(version: str) -> None:
+    """Hermes pins its dependencies exactly, so releases cannot share an environment."""
+    folder = RELEASES_FOLDER / version
+    if (folder / "installed").exists():
+        return
+    uv = (sys.executable, "-m", "uv", "--quiet")
+    _run(*uv, "venv", "--clear", "--python", sys.executable, folder)
+    _run(*uv, "pip", "install", "--compile-bytecode", "--python", folder, f"hermes-agent=={version}")
+    (folder / "installed").touch()
+
+
+def install_browser() -> None:
+    if system_browser():
+        return
+    if shutil.which("apt-get") and os.geteuid() == 0:
+        _run("apt-get", "update", "-qq")
+        _run("apt-get", "install", "-qq", "--yes", "chromium", "fonts-noto-cjk")
+    else:
+        _run(sys.executable, "-m", "playwright", "install", "chromium")
+
+
+def _run(*command: str | Path) -> None:
+    print(*command, flush=True)
+    subprocess.run(command, check=True)
+
+
+if __name__ == "__main__":
+    for release in RELEASES:
+        install_hermes(release)
+    install_browser()
