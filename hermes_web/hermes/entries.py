@@ -1,0 +1,35 @@
+"""How Hermes 0.13 to 0.19 split, join and count a memory file."""
+
+from collections.abc import Iterable
+
+DELIMITER = "\n§\n"
+
+
+def unix_newlines(text: str) -> str:
+    """Hermes reads in text mode, where CRLF and a lone CR both become LF."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split(text: str) -> list[str]:
+    """Every entry in the file, repeats included."""
+    pieces = (piece.strip() for piece in unix_newlines(text).split(DELIMITER))
+    return [piece for piece in pieces if piece]
+
+
+def parse(text: str) -> list[str]:
+    """The entries that Hermes loads: the first of any repeats."""
+    return list(dict.fromkeys(split(text)))
+
+
+def join(entries: Iterable[str]) -> str:
+    return DELIMITER.join(entries)
+
+
+def size(entries: Iterable[str]) -> int:
+    """What counts against the limit: code points, delimiters included."""
+    return len(join(entries))
+
+
+def has_drifted(text: str) -> bool:
+    """Whether Hermes 0.15 and later refuse to rewrite this file because of its spacing."""
+    return unix_newlines(text).strip() != join(split(text))
