@@ -1,0 +1,124 @@
+"""Folding text so that spellings of one word compare equal, and finding the way back to the original."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from enum import Enum
+from functools import cache, lru_cache
+
+UNSPACED = (
+    "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Myanmar, Khmer
+    "\u1100-\u11ff\u3130-\u318f\uac00-\ud7ff"  # Hangul: spaced, but particles stick to the word
+    "\u3005-\u3007\u3040-\u312f\u31a0-\u31ff"  # kana, Bopomofo
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Han
+)
+"""The scripts in which spaces do not set words apart, as the inside of a character class."""
+
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+# Accents, Hebrew and Arabic vowel signs, variation selectors. The marks of Thai or Hindi are spelling.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u20e3\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+)
+_BY_HAND = {
+    **dict(zip("øłđıħ‘’ʼ“”‐‑\u200b", "oldih'''\"\"-- ", strict=True)),
+    "æ": "ae",
+    "œ": "oe",
+    "™": "™",  # As "tm" it would join the word before it.
+}
+_TABLE_SIZE = 20_000
+
+
+class Kind(Enum):
+    """What a folded character is to a search."""
+
+    WORD = "word"
+    UNSPACED = "unspaced"
+    SYMBOL = "symbol"
+    SPACE = "space"
+
+
+def fold(text: str) -> str:
+    """Drop case, accents, width and the difference between Traditional and Simplified Chinese.
+
+    Each character folds alike wherever it stands, so a part of a text folds to a part of its folding.
+    """
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.translate(_TABLE))
+
+
+@lru_cache(maxsize=8192)
+def kind(char: str) -> Kind:
+    category = unicodedata.category(char)
+    if category[0] in "LNM":
+        return Kind.UNSPACED if _UNSPACED.match(char) else Kind.WORD
+    return Kind.SPACE if category[0] == "Z" or category in ("Cc", "Cs") else Kind.SYMBOL
+
+
+def unfold(text: str, offset: int) -> int:
+    """The position in `text` of what stands at `offset` in `fold(text)`."""
+    if text.isascii():
+        return offset
+    start, end = 0, len(text)
+    while (middle := _split(text, start, end)) is not None:
+        length = len(fold(text[start:middle]))
+        if length <= offset:
+            start, offset = middle, offset - length
+        else:
+            end = middle
+    return end if offset >= len(fold(text[start:end])) else start
+
+
+def _split(text: str, start: int, end: int) -> int | None:
+    """A place near the middle that does not part a letter from a mark that belongs to it."""
+    middle = (start + end) // 2
+    for position in (range(max(middle, start + 1), end), range(middle - 1, start, -1)):
+        for index in position:
+            first = _TABLE[ord(text[index])][:1]
+            if first and not unicodedata.combining(first) and not "\u1160" <= first <= "\u11ff":
+                return index
+    return None
+
+
+class _Table(dict[int, str]):
+    """Filled as characters are met: the whole of Unicode would take seconds and many megabytes."""
+
+    def __missing__(self, code: int) -> str:
+        if len(self) >= _TABLE_SIZE:
+            self.clear()
+        folded = self[code] = _fold_character(chr(code))
+        return folded
+
+
+_TABLE = _Table()
+
+
+def _fold_character(char: str) -> str:
+    if char in _BY_HAND:
+        return _BY_HAND[char]
+    category = unicodedata.category(char)
+    if category in ("Cf", "Cs"):
+        return "" if category == "Cf" else "\ufffd"
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
+    plain = "".join(_BY_HAND.get(part) or _simplified(part) for part in _OPTIONAL_MARKS.sub("", plain))
+    return unicodedata.normalize("NFC", plain)
+
+
+def _simplified(char: str) -> str:
+    if not unicodedata.name(char, "").startswith("CJK UNIFIED"):
+        return char
+    # A few characters simplify to one that is the Traditional form of a third.
+    seen = []
+    while char not in seen:
+        seen.append(char)
+        char = converter("tw2s")(char)
+    return min(seen[seen.index(char) :])
+
+
+@cache
+def converter(name: str) -> Callable[[str], str]:
+    """One of OpenCC's conversions. It is loaded on first use, since many homes hold no Chinese."""
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC(name).convert
+    return convert
