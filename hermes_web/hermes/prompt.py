@@ -1,0 +1,63 @@
+"""The memory blocks of Hermes's system prompt: writing them as it does, and reading stored ones back."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from hermes_web.hermes.entries import DELIMITER, join
+from hermes_web.hermes.threats import Threat, scan
+from hermes_web.hermes.version import Release
+
+_RULE = "═" * 46
+_TITLES = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
+_STORES = {title: store for store, title in _TITLES.items()}
+_HEADER = re.compile(
+    rf"^{_RULE}\n(?P<title>{'|'.join(map(re.escape, _STORES))}) "
+    rf"\[[0-9]+% — (?P<chars>[0-9][0-9,]{{0,12}})/[-0-9,.]+ chars\]\n{_RULE}\n",
+    re.MULTILINE,
+)
+_PLACEHOLDER_START = "[BLOCKED:"
+
+
+def hidden(entry: str, release: Release) -> list[Threat]:
+    """Why Hermes keeps the entry out of the prompt. 0.13 scans only what the agent saves."""
+    return [] if release == Release.V0_13 or is_placeholder(entry) else scan(entry, release)
+
+
+def is_placeholder(entry: str) -> bool:
+    """Whether this has the form of the line that stands in for a hidden entry. Hermes never scans one."""
+    return entry.startswith(_PLACEHOLDER_START)
+
+
+def block(store: Literal["memory", "user"], entries: Sequence[str], limit: int, release: Release) -> str:
+    """The header counts the placeholders, not the entries that they stand for."""
+    if not entries:
+        return ""
+    content = join([_shown(store, entry, release) for entry in entries])
+    percent = min(100, int(len(content) / limit * 100)) if limit > 0 else 0
+    return f"{_RULE}\n{_TITLES[store]} [{percent}% — {len(content):,}/{limit:,} chars]\n{_RULE}\n{content}"
+
+
+def parse(system_prompt: str) -> dict[str, list[str]]:
+    """The entries by store, placeholders included. A store that was empty or switched off has no key."""
+    stores = {}
+    position = 0
+    while header := _HEADER.search(system_prompt, position):
+        position = header.end()
+        end = position + int(header["chars"].replace(",", ""))
+        # Nothing marks a block's end. One that does not end where it says is quoted or cut short.
+        if end == len(system_prompt) or system_prompt.startswith("\n\n", end):
+            stores[_STORES[header["title"]]] = system_prompt[position:end].split(DELIMITER)
+            position = end
+    return stores
+
+
+def _shown(store: str, entry: str, release: Release) -> str:
+    codes = ", ".join(threat.code for threat in hidden(entry, release))
+    if not codes:
+        return entry
+    inspect = "memory(action=read) to inspect and " if release == Release.V0_15 else ""
+    return (
+        f"{_PLACEHOLDER_START} {store.upper()}.md entry contained threat pattern(s): {codes}. "
+        f"Removed from system prompt; use {inspect}memory(action=remove) to delete the original.]"
+    )
