@@ -15,6 +15,7 @@ UNSPACED = (
 """The scripts in which spaces do not set words apart, as the inside of a character class."""
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 # Accents, Hebrew and Arabic vowel signs, variation selectors. The marks of Thai or Hindi are spelling.
 _OPTIONAL_MARKS = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u20e3\ufe00-\ufe0f\U000e0100-\U000e01ef]"
@@ -45,6 +46,11 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", text.translate(_TABLE))
+
+
+def well_formed(text: str) -> str:
+    """Without the half characters that JSON and command lines can carry but UTF-8 cannot."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 @lru_cache(maxsize=8192)

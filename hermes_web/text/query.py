@@ -19,7 +19,7 @@ from itertools import islice
 from hermes_web.errors import OverLimit
 from hermes_web.message import msg
 from hermes_web.text.filters import Filter, is_filter
-from hermes_web.text.fold import Kind, fold, kind
+from hermes_web.text.fold import Kind, fold, kind, well_formed
 from hermes_web.text.terms import All, Either, Node, Not, Term, terms
 
 MAX_LENGTH = 2000
@@ -77,7 +77,7 @@ def parse(text: str) -> Query:
         raise OverLimit(
             msg("A search can be %(limit)s characters long. Use fewer words.", limit=f"{MAX_LENGTH:,}")
         )
-    text = text.encode(errors="replace").decode()
+    text = well_formed(text)
     tokens = list(_tokens(text))
     filters = tuple(token for token in tokens if isinstance(token, Filter))
     rest = deque(token for token in tokens if not isinstance(token, Filter))

@@ -79,7 +79,8 @@ def test_days_are_read_from_the_calendar_or_counted_back():
 
 def test_more_mentions_in_less_text_score_higher():
     texts = ["backup backup", "backup", "backup " + "and more " * 200, "nothing"]
-    assert sorted(texts[::-1], key=parse("backup").score, reverse=True) == texts
+    twice, once, buried, absent = map(parse("backup").score, texts)
+    assert twice > once > buried > absent
 
 
 def test_a_pasted_document_is_refused():
