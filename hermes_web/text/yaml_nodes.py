@@ -40,6 +40,7 @@ class Node:
 
 def outline(text: str) -> Node | None:
     """None for a text with no document. Only the Python parser counts positions in characters."""
+    text = text.replace("\t", " ")  # That parser refuses tabs between values, which the C parser allows.
     events = yaml.parse(text, yaml.SafeLoader)
     first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
     return _node(text, first, events) if first else None

@@ -16,7 +16,8 @@ Edit = tuple[int, int, str]
 
 _NEWLINE = re.compile(r"\r\n|\n|\r")
 _COLON = re.compile(r"\s*:?")
-_COMMA = re.compile(r"(?:\s|#[^\r\n]*)*+(, *)?")
+_COMMA = re.compile(r"(?:\s|#[^\r\n]*)*+,")
+_REST_OF_LINE = re.compile(r" *,? *[#\r\n]")
 _DASH = re.compile(r" *- +")
 _HEADER_COMMENT = re.compile(r"[^#\r\n]*?( +#[^\r\n]*)")
 
@@ -36,6 +37,8 @@ def assign(text: str, keys: Sequence[str], value: object) -> str:
         (key, old), keys = pairs[-1], keys[1:]
         if keys and old.kind == "mapping":
             section = old
+        elif keys and old.kind == "alias":
+            raise yaml.YAMLError("the section is written elsewhere")
         elif keys and not section.flow:
             below = _line_end(text, old.end)
             lines = _block_lines(text, keys, value, _column(text, key.start) + step, step)
@@ -128,7 +131,7 @@ def _edit_flow_list(text: str, old: Node, items: Sequence[object]) -> str:
 
 def _flow_insertion(parent: Node, spans: Sequence[Span], index: int, new: str) -> Edit:
     if not spans:
-        at = parent.children[0].start if parent.children else parent.end - 1
+        at = parent.start + 1 if parent.children else parent.end - 1
         return at, at, new
     if index < len(spans):
         return spans[index][0], spans[index][0], f"{new}, "
@@ -138,17 +141,27 @@ def _flow_insertion(parent: Node, spans: Sequence[Span], index: int, new: str) -
 def _flow_removal(text: str, spans: Sequence[Span], gone: Collection[int]) -> list[Edit]:
     """Each item goes with the comma after it; a last item with none takes the one before it."""
     commas = [_comma_after(text, end) for _, end in spans]
-    edits = [(*span, "") for index in gone for span in (spans[index], commas[index]) if span]
-    kept = set(range(len(spans))).difference(gone)
-    if kept and not commas[-1] and (comma := commas[max(kept)]):
-        before_comment = text.startswith("#", comma[1])
-        edits.append((comma[0], comma[0] + 1 if before_comment else comma[1], ""))
+    last_kept = max(set(range(len(spans))).difference(gone), default=-1)
+    edits = []
+    for index in gone:
+        (start, end), comma = spans[index], commas[index]
+        indent = text[_line_start(text, start) : start]
+        if not indent.strip() and _REST_OF_LINE.match(text, end):
+            edits.append(_lines(text, (start, end)))
+            if comma is not None and comma >= _line_end(text, end):
+                edits.append((comma, comma + 1, ""))
+            continue
+        trailing = 0 <= last_kept < index
+        edits.append((start - (trailing and indent.endswith(", ")), end, ""))
+        if comma is not None:
+            edits.append((comma, comma + 1 + (not trailing and text.startswith(", ", comma)), ""))
+    if last_kept >= 0 and commas[-1] is None and (comma := commas[last_kept]) is not None:
+        edits.append((comma, comma + 1, ""))
     return edits
 
 
-def _comma_after(text: str, position: int) -> Span | None:
-    found = _COMMA.match(text, position)
-    return found.span(1) if found and found[1] else None
+def _comma_after(text: str, position: int) -> int | None:
+    return found.end() - 1 if (found := _COMMA.match(text, position)) else None
 
 
 def _removal(text: str, section: Node, keys: Sequence[str], heading: Node | None) -> list[Edit]:

@@ -134,8 +134,8 @@ def _edit(text: str, data: object, keys: Sequence[str], value: object) -> str:
                     return candidate
     raise Invalid(
         msg(
-            "“%(key)s” cannot be changed on its own, because of how the YAML is written (anchors, "
-            "merges or tabs). Change it in a text editor.",
+            "“%(key)s” cannot be changed on its own, because of how the YAML is written (with anchors "
+            "or merges, for instance). Change it in a text editor.",
             key=".".join(keys),
         )
     )
