@@ -11,8 +11,9 @@ _PLACEHOLDER = (
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _CODE_OR_PATH = (
-    r"[A-Za-z_][\w.]*[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[A-Z]+(?:_[A-Z0-9]+)+\Z|[~.]*/|--|\w+://"
-    r"|(?i:[a-z_-]*(?:pass(?:word|wd|phrase)?|pwd|secret|token|key)[a-z_-]*\Z)"
+    r"\(?[A-Za-z_.]{3,}[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[A-Z]+(?:_[A-Z0-9]+)+\Z|[~.]*/|--|\w+://"
+    r"|(?i:(?:[a-z_-]*[_-]|my|the|new|old|user|db|api)?"
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key)s?(?:[_-][a-z_-]*)?\Z)"
 )
 # What follows "the password is" in a sentence that does not give it away.
 _ORDINARY_WORD = (
@@ -41,8 +42,11 @@ def vendor_key(match: Match) -> bool:
 
 
 def named_key(match: Match) -> bool:
+    """After a word such as "token", which also names coins, paths and parts of public links."""
     value = match["value"]
     if not filled_in(match) or re.match(r"[~.]*/[a-z.]+/|0x[0-9a-fA-F]{40}\Z", value):
+        return False
+    if "alt=media" in match.string[max(0, match.start() - 16) : match.start()]:
         return False
     return bool(re.search(_UUID, value)) or any(map(_looks_random, re.findall(r"[A-Za-z0-9+/]{10,}", value)))
 
@@ -50,7 +54,7 @@ def named_key(match: Match) -> bool:
 def assigned_key(match: Match) -> bool:
     """After `api_key =` and the like, even a short or wordy value counts."""
     value = match["value"]
-    if not filled_in(match) or re.match(_CODE_OR_PATH, value):
+    if not filled_in(match) or re.match(_CODE_OR_PATH, value[:128]):
         return False
     return bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value)) or _looks_random(value)
 
@@ -111,7 +115,8 @@ def taiwan_id(match: Match) -> bool:
 
 
 def phone(match: Match) -> bool:
-    return 7 <= len(_digits(match["value"])) <= 15 and not re.match(r"\d{4}-\d\d-\d\d(?!\d)", match["value"])
+    """Not a date or a decimal."""
+    return not re.match(r"\+?\d{4}-\d\d-\d\d(?!\d)|\+\d\.\d+\Z", match["value"])
 
 
 def _digits(value: str) -> list[int]:

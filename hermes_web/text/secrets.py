@@ -9,6 +9,7 @@ from hermes_web.message import Message, msg
 from hermes_web.text.secret_rules import RULES, Rule
 
 MASK = "•" * 8
+_NAME_CHARS = 24
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
         while at >= 0:
             if match := _compiled(rule.pattern).match(text, at):
                 yield match
-            at = lowered.find(cue, match.end() if match else at + 1)
+            # A false value can end in the name of a true one. Going back further would not stay linear.
+            at = lowered.find(cue, max(at + 1, match.end() - _NAME_CHARS if match else 0))
 
 
 _compiled = cache(re.compile)
