@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
+from hermes_web.text.encoding import unix_newlines
+
 DELIMITER = "\n§\n"
-
-
-def unix_newlines(text: str) -> str:
-    """Hermes reads in text mode, where CRLF and a lone CR both become LF."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def split(text: str) -> list[str]:

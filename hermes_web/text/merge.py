@@ -65,7 +65,7 @@ def merge_keyed(
     """Merge ordered entries whose keys say which is which."""
     shared = [key for key in base if key in ours and key in theirs]
     we_reordered = [key for key in ours if key in base and key in theirs] != shared
-    order = _interleave(list(ours), list(theirs)) if we_reordered else _interleave(list(theirs), list(ours))
+    order = interleave(list(ours), list(theirs)) if we_reordered else interleave(list(theirs), list(ours))
     texts = (text for key in order for text in referee.settle(base.get(key), ours.get(key), theirs.get(key)))
     return list(dict.fromkeys(texts))
 
@@ -101,7 +101,7 @@ def merge_lines(base: str, ours: str, theirs: str, referee: Referee) -> str:
     return "".join(run if run.endswith("\n") else run + "\n" for run in merged[:-1]) + "".join(merged[-1:])
 
 
-def _interleave(order: list[T], others: list[T]) -> list[T]:
+def interleave(order: list[T], others: list[T]) -> list[T]:
     """`order`, with each key that only `others` has placed after the one it follows there."""
     known = set(order)
     followers: dict[T | None, list[T]] = {}

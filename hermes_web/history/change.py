@@ -1,0 +1,44 @@
+"""One recorded change, as queries return it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from hermes_web.history.lineage import EntryEvent
+from hermes_web.history.moves import Move
+from hermes_web.history.objects import Blob
+from hermes_web.history.plan import Actor
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: Blob | None
+    after: Blob | None
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    """The lasting `Change-Id`. Use it, never `commit` or `seq`, in links and stored data."""
+    seq: int
+    """The position in this history; the first record is 1."""
+    commit: str
+    tree: str
+    time: datetime
+    actor: Actor
+    action: str
+    session_id: str | None
+    target: str | None
+    """The change that this one reverted, or restored to."""
+    moves: Sequence[Move]
+    files: Sequence[FileChange]
+    events: Sequence[EntryEvent]
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.seq == 1

@@ -1,0 +1,179 @@
+"""Reading the tracked files of a home, following links without being led to its credentials."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from hermes_web.errors import Unreadable
+from hermes_web.history import allowlist
+from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, Area
+from hermes_web.message import Message, msg
+
+_PRIVATE_FILES = (".env", "auth.json", "config.yaml", "state.db", "state.db-wal", "state.db-shm")
+_Inode = tuple[int, int]
+
+
+class Content(NamedTuple):
+    data: bytes
+    executable: bool
+
+
+@dataclass
+class Listing:
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    skipped: dict[str, Message] = field(default_factory=dict)
+    """Files and folders that cannot be recorded, and why. History keeps what it last had of them."""
+    visited: int = 0
+
+
+class Disk:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def is_empty(self) -> bool:
+        """True of a home that was deleted, and of the mount point of one that is not mounted."""
+        try:
+            return not {path.name for path in self.root.iterdir()} - {"lost+found", ".DS_Store"}
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def read(self, path: str) -> Content | None:
+        """`None` if there is no such file. Raises `Unreadable`: a failed read is never an empty file."""
+        file = self.root / path
+        try:
+            status = file.stat()
+            if stat.S_ISDIR(status.st_mode):
+                return None
+            if reason := self._objection(path, status, file.is_symlink()):
+                raise Unreadable(reason)
+            return Content(file.read_bytes(), is_executable(status))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise Unreadable(_cannot_read(path, error)) from error
+
+    def list(self, area: Area) -> Listing:
+        listing = Listing()
+        tops = {"memory": ("memories",), "settings": (allowlist.OWN_FOLDER,), "skills": ("skills",)}[area]
+        for entry in self._entries("", listing):
+            if entry.name in tops or allowlist.area_of(entry.name) == area:
+                self._visit(entry.name, entry, listing, frozenset())
+        return listing
+
+    def _entries(self, folder: str, listing: Listing) -> Iterator[os.DirEntry[str]]:
+        try:
+            with os.scandir(f"{self.root}/{folder}") as found:
+                entries = list(islice(found, MAX_FILES + 1))
+        except OSError as error:
+            if not folder:
+                raise
+            if not isinstance(error, FileNotFoundError):
+                listing.skipped[folder] = _cannot_read(folder, error)
+            return
+        listing.visited += len(entries)
+        if listing.visited > MAX_FILES:
+            raise Unreadable(
+                msg(
+                    "There are more than %(limit)s files to record; the count ran out in %(path)s. "
+                    "Move large data out of the skills folder.",
+                    limit=f"{MAX_FILES:,}",
+                    path=folder or str(self.root),
+                )
+            )
+        yield from entries
+
+    def _visit(self, path: str, entry: os.DirEntry[str], listing: Listing, above: frozenset[_Inode]) -> None:
+        try:
+            status = entry.stat()
+        except OSError as error:
+            # A link to nowhere may lead to a disk that is not mounted, so it is no deletion.
+            if entry.is_symlink() or not isinstance(error, FileNotFoundError):
+                listing.skipped[path] = _cannot_read(path, error)
+            return
+        if not stat.S_ISDIR(status.st_mode):
+            if "/" in path or allowlist.area_of(path):
+                listing.files[path] = status
+        elif reason := self._folder_objection(path, entry, _inode(status) in above):
+            listing.skipped[path] = reason
+        else:
+            is_flat = path.split("/")[0] not in ("skills", allowlist.OWN_FOLDER)
+            above |= {_inode(status)}
+            for child in self._entries(path, listing):
+                below = f"{path}/{child.name}"
+                if is_flat and (child.is_dir() or not allowlist.area_of(below)):
+                    continue
+                if allowlist.is_wanted(child.name) or below in allowlist.PROJECTED:
+                    self._visit(below, child, listing, above)
+
+    def _folder_objection(self, path: str, entry: os.DirEntry[str], is_loop: bool) -> Message | None:
+        if path.count("/") >= MAX_DEPTH - 1:
+            return msg("%(path)s is nested too deeply to be recorded. Move it higher up.", path=path)
+        if not entry.is_symlink():
+            return None
+        target = Path(entry.path).resolve()
+        if is_loop or self.root.is_relative_to(target):
+            return msg("%(path)s links to a folder that contains it, so it is not recorded.", path=path)
+        if "/" in path and not (self._is_in_skills(target) or _holds_a_skill(target)):
+            return msg("%(path)s links to a folder that holds no skill, so it is not recorded.", path=path)
+        return None
+
+    def _objection(self, path: str, status: os.stat_result, is_link: bool) -> Message | None:
+        if not stat.S_ISREG(status.st_mode):
+            return msg("%(path)s is not an ordinary file, so it is not recorded.", path=path)
+        if status.st_size > MAX_FILE_BYTES:
+            return msg(
+                "%(path)s is larger than %(limit)s MB, so it is not recorded. Keep a copy of it yourself.",
+                path=path,
+                limit=MAX_FILE_BYTES >> 20,
+            )
+        if path != "config.yaml" and (self._is_private(status) or (is_link and self._leads_astray(path))):
+            return msg(
+                "%(path)s links to a file that may hold credentials, so it is not recorded.", path=path
+            )
+        return None
+
+    def _is_private(self, status: os.stat_result) -> bool:
+        """By inode, which sees through any chain of links, hard ones too."""
+        for name in _PRIVATE_FILES:
+            with suppress(OSError):
+                if os.path.samestat(status, (self.root / name).stat()):
+                    return True
+        return False
+
+    def _leads_astray(self, path: str) -> bool:
+        """A link is followed to a Markdown file, or to a file that is part of a skill."""
+        target = (self.root / path).resolve()
+        in_a_skill = self._is_in_skills(target) or any((f / "SKILL.md").is_file() for f in target.parents)
+        is_harmless = target.suffix == ".md" or in_a_skill or path in allowlist.PROJECTED
+        return not is_harmless or not (allowlist.is_wanted(target.name) or path in allowlist.PROJECTED)
+
+    def _is_in_skills(self, target: Path) -> bool:
+        skills = (self.root / "skills").resolve()
+        return target.is_relative_to(skills) and all(
+            map(allowlist.is_wanted, target.relative_to(skills).parts)
+        )
+
+
+def is_executable(status: os.stat_result) -> bool:
+    return bool(status.st_mode & stat.S_IXUSR)
+
+
+def _inode(status: os.stat_result) -> _Inode:
+    return status.st_dev, status.st_ino
+
+
+def _holds_a_skill(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in ("SKILL.md", "*/SKILL.md", "*/*/SKILL.md"))
+
+
+def _cannot_read(path: str, error: OSError) -> Message:
+    return msg(
+        "%(path)s cannot be read: %(cause)s. Check its owner, its permissions and where it links to.",
+        path=path,
+        cause=error.strerror,
+    )

@@ -1,0 +1,95 @@
+"""What the engine needs to know about a kind of file. The domains subclass `Format`."""
+
+from collections.abc import Mapping, Sequence
+
+from hermes_web.history.objects import object_id
+from hermes_web.history.plan import Plan, Revision
+from hermes_web.text.merge import Referee, merge_lines
+
+
+class Format:
+    """Any file: merged by line if it is text, and otherwise chosen whole."""
+
+    def matches(self, path: str) -> bool:
+        return True
+
+    def lock_path(self, path: str) -> str | None:
+        """The lock file that Hermes takes to write `path`."""
+        return None
+
+    def project(self, disk: bytes) -> bytes | None:
+        """What history holds of the file."""
+        return disk
+
+    def apply(self, disk: bytes | None, projection: bytes | None) -> bytes | None:
+        """The file whose projection is `projection`, changed as little as possible from `disk`."""
+        return projection
+
+    def entries(self, data: bytes) -> list[str] | None:
+        """The entries whose identity history follows; `None` if the file has none, or cannot be read."""
+        return None
+
+    def from_entries(self, entries: Sequence[str]) -> bytes:
+        """The file that holds these entries. Only formats with `entries` are asked."""
+        raise NotImplementedError
+
+    def merge(
+        self, base: bytes | None, ours: bytes, theirs: bytes, referee: Referee, rewordings: Mapping[str, str]
+    ) -> bytes:
+        """Both sides changed the file, differently. What cannot be merged goes to the referee."""
+        original, a, b = as_text(base or b""), as_text(ours), as_text(theirs)
+        if original is None or a is None or b is None:
+            return ours if choose_whole(base, ours, theirs, referee) else theirs
+        return merge_lines(original, a, b, referee).encode()
+
+    def validate(self, revision: Revision, plan: Plan) -> None:
+        """Raise a `Refusal` if the result must not be written."""
+
+
+class Formats:
+    """The first format that matches a path is its format."""
+
+    def __init__(self, *formats: Format) -> None:
+        self._formats = (*formats, Format())
+
+    def of(self, path: str) -> Format:
+        return next(candidate for candidate in self._formats if candidate.matches(path))
+
+    def merge(
+        self,
+        base: bytes | None,
+        ours: bytes | None,
+        theirs: bytes | None,
+        referee: Referee,
+        rewordings: Mapping[str, str] = {},
+    ) -> bytes | None:
+        """The one merge behind stale saves, reverts and recovery. `None` is an absent file."""
+        if ours in (base, theirs):
+            return theirs
+        if theirs == base:
+            return ours
+        kind = self.of(referee.path)
+        # Where history follows entries or keys, an absent file is simply one that has none.
+        if (ours is None or theirs is None) and kind.entries(b"") is None and kind.project(b"") is not None:
+            return ours if choose_whole(base, ours, theirs, referee) else theirs
+        return kind.merge(base, ours or b"", theirs or b"", referee, rewordings)
+
+
+def as_text(data: bytes) -> str | None:
+    """`None` unless the bytes are UTF-8 text."""
+    try:
+        return None if b"\0" in data else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def choose_whole(base: bytes | None, ours: bytes | None, theirs: bytes | None, referee: Referee) -> bool:
+    """Whether the author chose our file over theirs."""
+
+    def shown(data: bytes | None) -> str | None:
+        if data is None:
+            return None
+        text = as_text(data)
+        return f"[{len(data):,} B, {object_id('blob', data)[:12]}]" if text is None else text
+
+    return referee.choose(shown(base), shown(ours), shown(theirs)) == "ours"

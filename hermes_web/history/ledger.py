@@ -1,0 +1,170 @@
+"""The one write path. Every change to a tracked file is a plan that passes through `Ledger.apply`."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from hermes_web.errors import Busy, Invalid, Refusal, Unwritable
+from hermes_web.history import allowlist
+from hermes_web.history.allowlist import AREAS, PROJECTED, Area
+from hermes_web.history.disk import Disk
+from hermes_web.history.formats import Formats
+from hermes_web.history.journal import Journal
+from hermes_web.history.locks import locked
+from hermes_web.history.log import Log
+from hermes_web.history.objects import object_id
+from hermes_web.history.plan import Actor, Plan, Revision
+from hermes_web.history.projection import Projection
+from hermes_web.history.recorder import Recorder
+from hermes_web.history.repo import Repo
+from hermes_web.history.sidecar import Sidecar
+from hermes_web.history.stamp import Stamp
+from hermes_web.history.writer import Overtaken, Writer
+from hermes_web.message import Message, msg
+
+_ATTEMPTS = 5
+
+
+class Ledger:
+    """Any number of threads and processes may use ledgers on the same home."""
+
+    def __init__(
+        self, root: Path, folder: Path, formats: Formats, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.formats = formats
+        self.repo = Repo(folder / "history.git")
+        self.sidecar = Sidecar(folder / "history-index.db", self.repo, formats)
+        self.log = Log(self.sidecar, self.repo)
+        self._disk = Disk(root)
+        self._lock_file = folder / "ledger.lock"
+        self._journal = Journal(folder, root)
+        self._recorder = Recorder(self._disk, self.repo, self.log, formats, clock)
+        self._writer = Writer(self._disk, self.repo, self._recorder, formats, self._journal)
+        self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
+
+    @property
+    def fault(self) -> Refusal | None:
+        """Why the last attempt to record failed, until one succeeds."""
+        return next(filter(None, self._faults.values()), None)
+
+    def skipped(self, areas: Sequence[Area] = AREAS) -> Mapping[str, Message]:
+        """The paths that the last catch-up could not record, and why."""
+        return {path: why for area in areas for path, why in self._recorder.skipped[area].items()}
+
+    def read(self, path: str) -> bytes | None:
+        """The tracked file as it is now, or its projection; `None` if absent. Raises `Unreadable`."""
+        self._area(path)
+        return self._recorder.project(path, self._disk.read(path))
+
+    def remember(self, data: bytes | None) -> str:
+        """Keep what an editor was opened on. The token that this returns travels in its form."""
+        if data is None:
+            return ""
+        with suppress(OSError):  # Reading must work on a full disk.
+            self.repo.store(data)
+        return object_id("blob", data)
+
+    def recall(self, token: str) -> bytes | None:
+        """What `remember` kept. If that is gone, a merge from nothing keeps the text of both sides."""
+        with suppress(Refusal):
+            if re.fullmatch("[0-9a-f]{40}", token):
+                return self.repo.read(token)
+        return None
+
+    def catch_up(self, areas: Sequence[Area] = AREAS) -> None:
+        """Finish an interrupted write, then record whatever changed on disk."""
+        try:
+            with self.exclusive():
+                self._recorder.catch_up(areas)
+        except Refusal as refusal:
+            self._faults.update(dict.fromkeys(areas, refusal))
+            raise
+        except Exception as error:
+            unexpected = msg("An unexpected error occurred: %(error)s. Please report it.", error=repr(error))
+            self._faults.update(dict.fromkeys(areas, Refusal(unexpected)))
+            raise
+        self._faults.update(dict.fromkeys(areas))
+
+    def preview(self, plan: Plan) -> list[Revision]:
+        """What `apply` would write. It refuses whatever `apply` would refuse."""
+        areas = self._areas(plan)
+        with self.exclusive():
+            self._recorder.catch_up(areas)
+            return [write.revision for write in self._writer.resolve(plan)]
+
+    def apply(self, plan: Plan, actor: Actor = "you", session_id: str | None = None) -> str | None:
+        """Write and record the plan. Returns the change's id, or `None` if nothing changed."""
+        areas = self._areas(plan)
+        stamp = Stamp(actor, plan.action, session_id, plan.target, plan.moves)
+        with self.exclusive():
+            # This also proves that the home is there, before a lock file could create it anew.
+            self._recorder.catch_up(areas)
+            with self._hermes_locks(edit.path for edit in plan.edits):
+                for _ in range(_ATTEMPTS):
+                    writes = self._writer.resolve(plan)
+                    if not writes and not plan.moves:
+                        return None
+                    # After reading, so that whatever the write replaces is in history.
+                    self._recorder.catch_up(areas)
+                    with suppress(Overtaken):
+                        self._writer.write(writes, plan, stamp)
+                        return stamp.id
+        raise Busy(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep every other writer of this history out. Do nothing slow inside, and do not nest it."""
+        try:
+            with locked(self._lock_file):
+                self.repo.create()
+                self._finish_interrupted()
+                yield
+        except OSError as error:
+            raise Unwritable(
+                msg(
+                    "%(path)s cannot be used: %(cause)s. Check free space, owner and permissions.",
+                    path=str(error.filename or self._disk.root),
+                    cause=error.strerror or str(error),
+                )
+            ) from error
+
+    def close(self) -> None:
+        self.sidecar.close()
+        self.repo.close()
+
+    def _finish_interrupted(self) -> None:
+        intent = self._journal.unfinished()
+        if intent and self._disk.is_empty():
+            return  # It waits for the home to come back.
+        if intent:
+            with self._hermes_locks(step.path for step in intent.steps):
+                self._writer.finish(intent)
+        self._journal.clear()
+
+    @contextmanager
+    def _hermes_locks(self, paths: Iterable[str]) -> Iterator[None]:
+        names = {self.formats.of(path).lock_path(path) for path in paths}
+        with ExitStack() as held:
+            for name in sorted(filter(None, names)):
+                held.enter_context(locked(self._disk.root / name))
+            yield
+
+    def _areas(self, plan: Plan) -> list[Area]:
+        paths = [edit.path for edit in plan.edits]
+        if len(set(paths)) < len(paths):
+            raise ValueError("A plan has one edit for each path.")
+        return sorted({self._area(path) for path in [*paths, *(move.source for move in plan.moves)]})
+
+    def _area(self, path: str) -> Area:
+        area = allowlist.area_of(path)
+        if not area or (path in PROJECTED and not isinstance(self.formats.of(path), Projection)):
+            raise Invalid(
+                msg(
+                    "%(path)s is not a file that hermes-web keeps. It keeps memory, SOUL.md and skills, "
+                    "without credential files and caches.",
+                    path=path,
+                )
+            )
+        return area

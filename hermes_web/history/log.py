@@ -1,0 +1,194 @@
+"""Questions about the history."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hermes_web.errors import Ambiguous, NotFound
+from hermes_web.history.allowlist import is_within
+from hermes_web.history.change import Change, FileChange
+from hermes_web.history.lineage import EntryEvent, Keyed, Place
+from hermes_web.history.moves import Move
+from hermes_web.history.objects import Blob
+from hermes_web.history.repo import Repo
+from hermes_web.history.sidecar import LATEST, Sidecar
+from hermes_web.message import msg
+
+_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves"
+_EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
+# "0" is the character after "/", so the range is everything below a folder.
+_WITHIN = "(path = ? OR path > ? || '/' AND path < ? || '0')"
+
+
+@dataclass(frozen=True)
+class Filter:
+    paths: Sequence[str] = ()
+    """Files or folders, any of which the change touches."""
+    actors: Sequence[str] = ()
+    actions: Sequence[str] = ()
+    lineage: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    before: Change | None = None
+
+
+EVERYTHING = Filter()
+
+
+class Log:
+    def __init__(self, sidecar: Sidecar, repo: Repo) -> None:
+        self._sidecar = sidecar
+        self._repo = repo
+
+    def changes(self, only: Filter = EVERYTHING, limit: int | None = None) -> list[Change]:
+        """Newest first."""
+        where, values = _conditions(only)
+        sql = f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
+        return [self._change(row) for row in self._sidecar.query(sql, (*values, limit or -1))]
+
+    def latest(self, only: Filter = EVERYTHING) -> Change | None:
+        return next(iter(self.changes(only, 1)), None)
+
+    def last_recorded(self) -> tuple[int, datetime] | None:
+        """How many changes there are and when the last was made, without loading it."""
+        rows = self._sidecar.query("SELECT seq, time FROM changes ORDER BY seq DESC LIMIT 1")
+        return (rows[0][0], _local(rows[0][1])) if rows else None
+
+    def get(self, prefix: str) -> Change:
+        """The change with this id, or the only one whose id starts like this."""
+        sql = f"SELECT {_COLUMNS} FROM changes WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 10"
+        rows = self._sidecar.query(sql, (prefix,)) if re.fullmatch("[0-9a-f]+", prefix) else []
+        if not rows:
+            raise NotFound(msg("There is no change “%(id)s”. Look its id up in the history.", id=prefix))
+        if len(rows) > 1:
+            raise Ambiguous(
+                msg("Several changes start with “%(id)s”. Give more of the id.", id=prefix),
+                matches=[{"id": row[0]} for row in rows],
+            )
+        return self._change(rows[0])
+
+    def actors(self) -> list[str]:
+        return [actor for (actor,) in self._sidecar.query("SELECT DISTINCT actor FROM changes")]
+
+    def read(self, blob: Blob | None) -> bytes | None:
+        return self._repo.read(blob.id) if blob else None
+
+    def version(self, path: str, seq: int = LATEST) -> Blob | None:
+        """The file as the change at `seq` left it."""
+        sql = "SELECT new, new_executable FROM files WHERE path = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
+        return next((_blob(*row) for row in self._sidecar.query(sql, (path, seq))), None)
+
+    def files(self, change: Change, within: str = "") -> dict[str, Blob]:
+        """Every file as `change` left it, or those in one folder."""
+        return {file.path: file.after for file in self.compare(None, change, within) if file.after}
+
+    def compare(self, old: Change | None, new: Change, within: str = "") -> list[FileChange]:
+        found = self._repo.diff(old.tree if old else None, new.tree)
+        return [FileChange(*file) for file in found if not within or is_within(file[0], within)]
+
+    def entries(self, path: str, seq: int = LATEST) -> Keyed:
+        return self._sidecar.entries(path, seq)
+
+    def sizes(self, path: str, when: datetime) -> list[int] | None:
+        """The length of each entry that the file had at that time; `None` before its first record."""
+        rows = self._sidecar.query(
+            "SELECT sizes FROM files WHERE path = ? AND sizes IS NOT NULL AND seq <="
+            " (SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1)"
+            " ORDER BY seq DESC LIMIT 1",
+            (path, when.timestamp()),
+        )
+        return json.loads(rows[0][0]) if rows else None
+
+    def last_event(self, lineage: str) -> EntryEvent | None:
+        sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq DESC LIMIT 1"
+        return next(map(_event, self._sidecar.query(sql, (lineage,))), None)
+
+    def last_written(self, lineage: str) -> tuple[str, str, datetime] | None:
+        """The id, actor and time of the change that gave an entry its present text."""
+        rows = self._sidecar.query(
+            "SELECT id, actor, time FROM changes WHERE seq = (SELECT seq FROM events"
+            " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1)",
+            (lineage,),
+        )
+        return (rows[0][0], rows[0][1], _local(rows[0][2])) if rows else None
+
+    def lineages_of(self, text: str) -> list[tuple[str, bool]]:
+        """The entries that once had this text, latest first, each with whether it still exists."""
+        sql = "SELECT lineage FROM events WHERE new_text = ? ORDER BY rowid DESC LIMIT 5"
+        found = (self.last_event(key) for (key,) in self._sidecar.query(sql, (text,)))
+        return [(event.lineage, event.after is not None) for event in found if event]
+
+    def removed_entries(self) -> list[tuple[str, EntryEvent]]:
+        """Entries that were removed and have not come back, latest first, each with its change's id."""
+        rows = self._sidecar.query(
+            f"SELECT id, {_EVENT_COLUMNS} FROM events AS e JOIN changes USING (seq) WHERE new_text IS NULL"
+            " AND NOT EXISTS (SELECT 1 FROM events WHERE lineage = e.lineage AND seq > e.seq)"
+            " ORDER BY seq DESC"
+        )
+        return [(row[0], _event(row[1:])) for row in rows]
+
+    def moves_after(self, change: Change) -> list[list[Move]]:
+        """The moves of each later change that has any, oldest first."""
+        sql = "SELECT moves FROM changes WHERE moves IS NOT NULL AND seq > ? ORDER BY seq"
+        return [_moves(moves) for (moves,) in self._sidecar.query(sql, (change.seq,))]
+
+    def _change(self, row: Sequence[Any]) -> Change:
+        change_id, seq, commit, tree, time, actor, action, session_id, target, moves = row
+        files = self._sidecar.query(
+            "SELECT path, old, old_executable, new, new_executable FROM files WHERE seq = ?", (seq,)
+        )
+        events = self._sidecar.query(f"SELECT {_EVENT_COLUMNS} FROM events WHERE seq = ?", (seq,))
+        return Change(
+            id=change_id,
+            seq=seq,
+            commit=commit,
+            tree=tree,
+            time=_local(time),
+            actor=actor,
+            action=action,
+            session_id=session_id,
+            target=target,
+            moves=_moves(moves),
+            files=[FileChange(file[0], _blob(*file[1:3]), _blob(*file[3:5])) for file in files],
+            events=[_event(event) for event in events],
+        )
+
+
+def _conditions(only: Filter) -> tuple[str, list[object]]:
+    conditions: list[tuple[str, Sequence[object]]] = [("1", ())]
+    if only.paths:
+        within = " OR ".join([_WITHIN] * len(only.paths))
+        values = [path for path in only.paths for _ in range(3)]
+        conditions.append((f"seq IN (SELECT seq FROM files WHERE {within})", values))
+    for column, wanted in (("actor", only.actors), ("action", only.actions)):
+        if wanted:
+            conditions.append((f"{column} IN ({','.join('?' * len(wanted))})", wanted))
+    if only.lineage:
+        conditions.append(("seq IN (SELECT seq FROM events WHERE lineage = ?)", [only.lineage]))
+    if only.since:
+        conditions.append(("time >= ?", [int(only.since.timestamp())]))
+    if only.until:
+        conditions.append(("time <= ?", [only.until.timestamp()]))
+    if only.before:
+        conditions.append(("seq < ?", [only.before.seq]))
+    return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
+
+
+def _local(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds).astimezone()
+
+
+def _blob(blob_id: str | None, executable: int | None) -> Blob | None:
+    return Blob(blob_id, bool(executable)) if blob_id else None
+
+
+def _moves(listed: str | None) -> list[Move]:
+    return [Move(*pair) for pair in json.loads(listed or "[]")]
+
+
+def _event(row: Sequence[Any]) -> EntryEvent:
+    key, old_path, old_text, new_path, new_text = row
+    return EntryEvent(key, old_path and Place(old_path, old_text), new_path and Place(new_path, new_text))

@@ -1,0 +1,135 @@
+"""Turning what is on disk into commits. Every method expects the ledger's lock to be held."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from hermes_web.errors import Unavailable, Unreadable
+from hermes_web.history import allowlist, lineage
+from hermes_web.history.allowlist import AREAS, Area
+from hermes_web.history.disk import Content, Disk
+from hermes_web.history.formats import Formats
+from hermes_web.history.log import Log
+from hermes_web.history.moves import find_moves
+from hermes_web.history.objects import Blob, Commit, object_id
+from hermes_web.history.projection import Projection
+from hermes_web.history.repo import Damaged, Repo
+from hermes_web.history.stamp import Stamp
+from hermes_web.message import Message, msg
+
+Changes = Mapping[str, Blob | None]
+# Timestamps are coarse, so a file this recently changed could change again and look the same.
+_SETTLED_NS = 2_000_000_000
+
+
+class HomeMissing(Unavailable):
+    """A missing home pauses recording. It is not a deletion."""
+
+
+class Recorder:
+    def __init__(
+        self, disk: Disk, repo: Repo, log: Log, formats: Formats, clock: Callable[[], float]
+    ) -> None:
+        self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
+        self._tree: str | None = None
+        self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
+        self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
+        self.skipped: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
+
+    def catch_up(self, areas: Sequence[Area]) -> None:
+        """Commit what differs from the last record: one change for each area, or the first record."""
+        head = self._repo.head()
+        if not self._disk.root.is_dir() or (self._disk.is_empty() and any(map(self.recorded, AREAS))):
+            raise HomeMissing(
+                msg(
+                    "The Hermes home %(path)s is missing or empty, so recording is paused. "
+                    "Mount it or create it, or name another with --home.",
+                    path=str(self._disk.root),
+                )
+            )
+        if head is None:
+            everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
+            self.commit(everything, Stamp("baseline", "record"))
+            return
+        for area in areas:
+            if changes := self._differences(area):
+                self.commit(changes, Stamp("outside", moves=find_moves(self.recorded(area), changes)))
+
+    def recorded(self, area: Area) -> Mapping[str, Blob]:
+        """The area's files at the last commit."""
+        tree = self._repo.tree_of(self._repo.head())
+        try:
+            differences = list(self._repo.diff(self._tree, tree))
+        except Damaged:  # The tree that we last saw may be gone because history was rewritten.
+            differences = list(self._repo.diff(None, tree))
+            self._recorded = {area: {} for area in AREAS}
+        for path, _, blob in differences:
+            if (where := allowlist.area_of(path)) and blob:
+                self._recorded[where][path] = blob
+            elif where:
+                self._recorded[where].pop(path, None)
+        self._tree = tree
+        return self._recorded[area]
+
+    def commit(self, changes: Changes, stamp: Stamp) -> None:
+        parent = self._repo.head()
+        self._repo.advance(self.draft(changes, stamp), parent)
+
+    def draft(self, changes: Changes, stamp: Stamp, rewordings: Mapping[str, str] = {}) -> str:
+        """Store the commit that would follow the last one. It is not history until the ref moves."""
+        parent = self._repo.head()
+        entries = {
+            path: found for path in changes if (found := self._entries(path, changes[path])) is not None
+        }
+        old = {path: self._log.entries(path) for path in entries}
+        stamp = replace(stamp, lineages=lineage.assign(old, entries, rewordings, self._log.lineages_of))
+        tree = self._repo.store_tree(self._repo.tree_of(parent), changes)
+        parents = (parent,) if parent else ()
+        return self._repo.store_commit(Commit(tree, parents, int(self._clock()), stamp.encode(list(changes))))
+
+    def project(self, path: str, content: Content | None) -> bytes | None:
+        """What history holds of a file that was read from disk."""
+        kind = self._formats.of(path)
+        if content is None or (path in allowlist.PROJECTED and not isinstance(kind, Projection)):
+            return None
+        return kind.project(content.data)
+
+    def _entries(self, path: str, blob: Blob | None) -> list[str] | None:
+        kind = self._formats.of(path)
+        return None if kind.entries(b"") is None else kind.entries(self._log.read(blob) or b"")
+
+    def _differences(self, area: Area) -> Changes:
+        recorded, listing = self.recorded(area), self._disk.list(area)
+        known, seen = self._seen[area], {}
+        found: dict[str, Blob | None] = {}
+        settled = time.time_ns() - _SETTLED_NS
+        for path, status in listing.files.items():
+            signature = _signature(status)
+            try:
+                unchanged = known.get(path) == (signature, recorded.get(path))
+                found[path] = recorded.get(path) if unchanged else self._look(path, recorded.get(path))
+            except Unreadable as refusal:
+                listing.skipped[path] = refusal.message
+            else:
+                if status.st_ctime_ns < settled:
+                    seen[path] = (signature, found[path])
+        self._seen[area], self.skipped[area] = seen, listing.skipped
+        for path in recorded.keys() - found.keys():
+            if not any(allowlist.is_within(path, skipped) for skipped in listing.skipped):
+                found[path] = None
+        return {path: blob for path, blob in found.items() if blob != recorded.get(path)}
+
+    def _look(self, path: str, recorded: Blob | None) -> Blob | None:
+        content = self._disk.read(path)
+        data = self.project(path, content)
+        if content is None or data is None:
+            return None
+        blob = Blob(object_id("blob", data), content.executable)
+        if blob != recorded:
+            self._repo.store(data)
+        return blob
+
+
+def _signature(status: os.stat_result) -> int:
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_mode))

@@ -1,0 +1,211 @@
+"""The bare repository that holds a home's history. This is the only module that uses git."""
+
+import io
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gitdb import IStream, LooseObjectDB
+
+from hermes_web.errors import Unavailable
+from hermes_web.history import objects
+from hermes_web.history.files import replace_file, sync_to_disk
+from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Blob, Commit, Node, Tree
+from hermes_web.message import msg
+
+if TYPE_CHECKING:
+    from git import Git
+
+MAIN = "refs/heads/main"
+_CONFIG = b"""[core]
+    repositoryformatversion = 0
+    bare = true
+    fsync = committed,reference
+    filesRefLockTimeout = 1000
+    quotePath = false
+[gc]
+    auto = 2000
+    autoDetach = false
+    packRefs = false
+    writeCommitGraph = false
+"""
+
+
+class Damaged(Unavailable):
+    def __init__(self, cause: str) -> None:
+        cause = cause.strip().partition("\n")[0].rstrip(".")
+        super().__init__(
+            msg(
+                "The history cannot be used: %(cause)s. Your Hermes files are not affected. "
+                "Run “hermes-web doctor --check history” to see the way back.",
+                cause=cause,
+            ),
+            cause=cause,
+        )
+
+
+class Repo:
+    """Safe to share between threads: they take turns on the one `git cat-file` process."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._reading = threading.Lock()
+        self._loose = LooseObjectDB(str(path / "objects"))
+        self._tree = lru_cache(maxsize=256)(self._read_tree)
+
+    def create(self) -> None:
+        """Laid out by hand, because `git init` would bring the user's templates and defaults."""
+        if not (self.path / "HEAD").exists():
+            for folder in ("objects", "refs/heads"):
+                (self.path / folder).mkdir(parents=True, exist_ok=True)
+            replace_file(self.path / "config", _CONFIG)
+            replace_file(self.path / "HEAD", f"ref: {MAIN}\n".encode())
+
+    def close(self) -> None:
+        with self._reading:
+            if "_git" in vars(self):
+                self._git.clear_cache()
+
+    def head(self, ref: str = MAIN) -> str | None:
+        """Read from the files, since every page and every tick of the watcher asks."""
+        with suppress(FileNotFoundError):
+            commit = (self.path / ref).read_text(encoding="ascii", errors="replace").strip()
+            if len(commit) != 40 or not commit.isalnum():
+                raise Damaged(f"{ref} is not valid")
+            return commit
+        with suppress(FileNotFoundError):
+            packed = (self.path / "packed-refs").read_text(encoding="utf-8").splitlines()
+            return next((line[:40] for line in packed if line[41:] == ref), None)
+        return None
+
+    def advance(self, commit: str, expected: str | None, ref: str = MAIN) -> None:
+        """Move the ref. The caller holds the ledger's lock, so a lock file that stays is a killed git's."""
+        status, _, _ = self.try_run("update-ref", ref, commit, expected or "")
+        if status and self.head(ref) != commit:
+            (self.path / f"{ref}.lock").unlink(missing_ok=True)
+            self.run("update-ref", ref, commit, expected or "")
+
+    def read(self, object_id: str) -> bytes:
+        with self._reading:
+            try:
+                return self._git.get_object_data(object_id)[3]
+            except (ValueError, OSError):
+                self._git.clear_cache()  # The process may have been killed; a new one gets a second try.
+            try:
+                return self._git.get_object_data(object_id)[3]
+            except (ValueError, OSError) as error:
+                self._git.clear_cache()
+                raise Damaged(f"object {object_id} is missing") from error
+
+    def store(self, data: bytes, kind: str = "blob") -> str:
+        object_id = objects.object_id(kind, data)
+        file = self.path / "objects" / object_id[:2] / object_id[2:]
+        with suppress(FileNotFoundError):
+            if file.stat().st_size:
+                os.utime(file)  # Garbage collection spares recent objects.
+                return object_id
+            file.unlink()  # A power cut can leave an empty file.
+        self._loose.store(IStream(kind, len(data), io.BytesIO(data)))
+        sync_to_disk(file)
+        return object_id
+
+    def commit(self, commit_id: str) -> Commit:
+        return objects.decode_commit(self.read(commit_id))
+
+    def store_commit(self, commit: Commit) -> str:
+        return self.store(objects.encode_commit(commit), "commit")
+
+    def tree_of(self, commit_id: str | None) -> str | None:
+        return self.commit(commit_id).tree if commit_id else None
+
+    def store_tree(self, base: str | None, changes: Mapping[str, Blob | None]) -> str:
+        """`base` with the changes. Only the folders that lead to them are written again."""
+        return self._rebuild(base, changes) or self.store(b"", "tree")
+
+    def diff(
+        self, old: str | None, new: str | None, prefix: str = ""
+    ) -> Iterator[tuple[str, Blob | None, Blob | None]]:
+        """The files that differ between two trees, each with its old and new version."""
+        if old == new:
+            return
+        a, b = (self._tree(tree) if tree else {} for tree in (old, new))
+        for name in sorted({name for name, _ in a.items() ^ b.items()}):
+            yield from self.diff(_folder(a.get(name)), _folder(b.get(name)), f"{prefix}{name}/")
+            if (before := _blob(a.get(name))) != (after := _blob(b.get(name))):
+                yield prefix + name, before, after
+
+    def run(self, *arguments: str) -> str:
+        status, output, errors = self.try_run(*arguments)
+        if status:
+            raise Damaged(errors or f"git {arguments[0]} failed")
+        return output.decode(errors="replace")
+
+    def try_run(self, *arguments: str) -> tuple[int, bytes, str]:
+        """Run git on the repository; returns its exit status, output and errors."""
+        result: tuple[int, bytes, str] = self._git.execute(
+            ["git", *arguments],
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+        return result
+
+    @cached_property
+    def _git(self) -> "Git":
+        if not shutil.which("git"):
+            raise Unavailable(msg("git is not installed, or not on the PATH. Install it and start again."))
+        from git import Git  # Importing GitPython fails where git is missing.
+
+        git = Git(self.path)
+        git.update_environment(
+            GIT_DIR=str(self.path),
+            GIT_COMMON_DIR=str(self.path),
+            GIT_OBJECT_DIRECTORY=str(self.path / "objects"),
+            GIT_ALTERNATE_OBJECT_DIRECTORIES="",
+            GIT_NAMESPACE="",
+            GIT_CONFIG_GLOBAL=os.devnull,
+            GIT_CONFIG_NOSYSTEM="1",
+            GIT_CONFIG_COUNT="0",
+            GIT_CONFIG_PARAMETERS="",
+            GIT_TERMINAL_PROMPT="0",
+            # Before 2.32 git has no GIT_CONFIG_GLOBAL, and finds the user's settings through these.
+            HOME=str(self.path),
+            XDG_CONFIG_HOME=str(self.path),
+        )
+        return git
+
+    def _read_tree(self, tree_id: str) -> Tree:
+        return objects.decode_tree(self.read(tree_id))
+
+    def _rebuild(self, base: str | None, changes: Mapping[str, Blob | None]) -> str | None:
+        old = self._tree(base) if base else {}
+        tree = dict(old)
+        below: dict[str, dict[str, Blob | None]] = {}
+        for path, blob in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                below.setdefault(name, {})[rest] = blob
+            elif blob:
+                tree[name] = Node(EXECUTABLE if blob.executable else FILE, blob.id)
+            else:
+                tree.pop(name, None)
+        for name, inner in below.items():
+            if folder := self._rebuild(_folder(old.get(name)), inner):
+                tree[name] = Node(FOLDER, folder)
+            elif _folder(tree.get(name)):
+                del tree[name]
+        return self.store(objects.encode_tree(tree), "tree") if tree else None
+
+
+def _folder(node: Node | None) -> str | None:
+    return node.id if node and node.mode == FOLDER else None
+
+
+def _blob(node: Node | None) -> Blob | None:
+    return Blob(node.id, node.mode == EXECUTABLE) if node and node.mode in (FILE, EXECUTABLE) else None

@@ -1,0 +1,153 @@
+"""Plans that go back: revert undoes one change and keeps later ones; restore returns to a past state."""
+
+from collections.abc import Mapping, Sequence
+
+from hermes_web.errors import Invalid, NotFound, Unreadable
+from hermes_web.history.allowlist import area_of
+from hermes_web.history.change import Change
+from hermes_web.history.ledger import Ledger
+from hermes_web.history.lineage import EntryEvent, Keyed
+from hermes_web.history.log import Filter, Log
+from hermes_web.history.moves import Move, find_moves, moved, unmoved
+from hermes_web.history.objects import Blob
+from hermes_web.history.plan import Clashing, Edit, Plan
+from hermes_web.message import msg
+from hermes_web.text.merge import Clash, Referee, Side, interleave, merge_keyed
+
+_Versions = dict[str, tuple[Blob | None, Blob | None]]
+
+
+def revert(
+    ledger: Ledger, change: Change, only: EntryEvent | None = None, choices: Mapping[str, Side] = {}
+) -> Plan:
+    """Undo `change`, or what it did to one entry."""
+    if change.is_baseline:
+        raise Invalid(
+            msg("The first record cannot be undone: that would empty the home. Undo a later change.")
+        )
+    ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
+    events = [only] if only else change.events
+    by_entry = _files_to_merge_by_entry(ledger, change, only)
+    edits = _entry_edits(ledger, change, by_entry, events, choices)
+    moves: list[Move] = []
+    if not only:
+        moves, versions = _follow_moves(ledger.log, change)
+        done = {*by_entry, *(edit.path for edit in edits)}
+        edits += [_edit(ledger.log, path, *versions[path]) for path in versions if path not in done]
+    rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
+    return Plan(edits, "revert", moves, change.id, rewordings, choices)
+
+
+def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | None = None) -> Plan:
+    """Return a file, a folder or everything to how `change` left it.
+
+    `seen` is the latest change at the time of the preview. Whatever came after it is kept.
+    """
+    ledger.catch_up()
+    log = ledger.log
+    now = seen or log.latest() or change
+    if within and not log.latest(Filter(paths=[within])):
+        raise NotFound(msg("History has nothing at %(path)s. Give a path inside the home.", path=within))
+    files = log.compare(now, change, within)
+    wanted = {file.path: file.after for file in files}
+    # Moving a folder back, rather than copying its files, takes along what history does not hold.
+    moves = find_moves(log.files(now), wanted) if not within else []
+    present = {moved(file.path, moves): file.before for file in files if file.before}
+    paths = sorted({*present, *(file.path for file in files if file.after)})
+    edits = [_edit(log, p, present.get(p), wanted.get(p)) for p in paths if present.get(p) != wanted.get(p)]
+    return Plan(edits, "restore", moves, change.id)
+
+
+def _edit(log: Log, path: str, base: Blob | None, wanted: Blob | None) -> Edit:
+    bit_changes = wanted and (not base or base.executable != wanted.executable)
+    return Edit(path, log.read(base), log.read(wanted), wanted.executable if wanted and bit_changes else None)
+
+
+def _follow_moves(log: Log, change: Change) -> tuple[list[Move], _Versions]:
+    """The folders to move back, and each file's (after, before) under the path that it will then have."""
+    later = log.moves_after(change)
+    latest = log.latest() or change
+
+    def today(path: str) -> str:
+        for moves in later:
+            path = moved(path, moves)
+        return path
+
+    undone = [m for m in change.moves if log.files(latest, today(m.destination))]
+    moves = [Move(today(m.destination), m.source) for m in undone if today(m.destination) != m.source]
+    after = {unmoved(file.path, undone): file.after for file in change.files if file.after}
+    before = {file.path: file.before for file in change.files if file.before}
+    return moves, {
+        path if moved(path, undone) != path else today(path): (after.get(path), before.get(path))
+        for path in sorted({*after, *before})
+        if after.get(path) != before.get(path)
+    }
+
+
+def _files_to_merge_by_entry(ledger: Ledger, change: Change, only: EntryEvent | None) -> list[str]:
+    """If nothing came later, none: then the earlier bytes return exactly."""
+    log = ledger.log
+    if not only and all(log.version(f.path) == f.after for f in change.files if area_of(f.path) == "memory"):
+        return []
+    return [
+        file.path
+        for file in change.files
+        if ledger.formats.of(file.path).entries(b"") is not None
+        and (only or all(_is_readable(ledger, file.path, blob) for blob in (file.before, file.after)))
+    ]
+
+
+def _is_readable(ledger: Ledger, path: str, blob: Blob | None) -> bool:
+    return ledger.formats.of(path).entries(ledger.log.read(blob) or b"") is not None
+
+
+def _entry_edits(
+    ledger: Ledger,
+    change: Change,
+    paths: Sequence[str],
+    events: Sequence[EntryEvent],
+    choices: Mapping[str, Side],
+) -> list[Edit]:
+    """Merge by lineage, which knows an entry however much it was reworded since."""
+    log = ledger.log
+    wanted = {event.lineage for event in events}
+    kept = {event.lineage for event in change.events} - wanted
+    base = {path: log.entries(path, change.seq) for path in paths}
+    ours = {path: _earlier(log.entries(path, change.seq - 1), base[path], kept) for path in paths}
+    for event in events:
+        _follow_entry(log, event, base, ours)
+    edits: list[Edit] = []
+    clashes: list[Clash] = []
+    for path in base:
+        if not _is_readable(ledger, path, log.version(path)):
+            raise Unreadable(msg("%(path)s cannot be read as it is now. Repair it, then undo.", path=path))
+        theirs = log.entries(path)
+        merged = merge_keyed(base[path], ours[path], theirs, Referee(path, choices, clashes))
+        if merged != list(theirs.values()):
+            edits.append(
+                Edit(path, log.read(log.version(path)), ledger.formats.of(path).from_entries(merged))
+            )
+    if clashes:
+        raise Clashing(clashes)
+    return edits
+
+
+def _earlier(before: Keyed, after: Keyed, kept: set[str]) -> Keyed:
+    """The entries before a change, but with what it did to `kept` left in place."""
+    if not kept:
+        return before
+    wanted = {key: text for key, text in before.items() if key not in kept}
+    wanted |= {key: text for key, text in after.items() if key in kept}
+    return {key: wanted[key] for key in interleave(list(after), list(before)) if key in wanted}
+
+
+def _follow_entry(log: Log, event: EntryEvent, base: dict[str, Keyed], ours: dict[str, Keyed]) -> None:
+    """If the entry has since moved to another file, undo its change there."""
+    last = log.last_event(event.lineage)
+    if not (event.after and last and last.after) or last.after.path == event.after.path:
+        return
+    for side in (base, ours):
+        for entries in list(side.values()):
+            if event.lineage in entries:
+                side.setdefault(last.after.path, {})[event.lineage] = entries.pop(event.lineage)
+        side.setdefault(last.after.path, {})

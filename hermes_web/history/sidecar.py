@@ -1,0 +1,178 @@
+"""An SQLite index of the history, so that no page waits for `git log`. It can always be rebuilt."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hermes_web.errors import Unwritable
+from hermes_web.history import lineage
+from hermes_web.history.formats import Formats
+from hermes_web.history.lineage import Keyed
+from hermes_web.history.objects import Blob
+from hermes_web.history.repo import Repo
+from hermes_web.history.stamp import Stamp
+from hermes_web.message import msg
+
+VERSION = 1
+_SCHEMA = (
+    "CREATE TABLE changes (seq INTEGER PRIMARY KEY, id, commit_id, tree, time, actor, action, session_id,"
+    " target, moves)",
+    "CREATE INDEX changes_by_id ON changes (id)",
+    "CREATE INDEX changes_by_time ON changes (time)",
+    "CREATE INDEX changes_by_actor ON changes (actor)",
+    "CREATE INDEX changes_by_target ON changes (target) WHERE target IS NOT NULL",
+    "CREATE INDEX changes_with_moves ON changes (seq) WHERE moves IS NOT NULL",
+    # `lineages` and `sizes` are JSON lists with an item for each entry, or NULL for other files.
+    "CREATE TABLE files (seq, path, old, old_executable, new, new_executable, lineages, sizes,"
+    " PRIMARY KEY (seq, path)) WITHOUT ROWID",
+    "CREATE INDEX files_by_path ON files (path, seq)",
+    "CREATE TABLE events (seq, lineage, old_path, old_text, new_path, new_text)",
+    "CREATE INDEX events_by_seq ON events (seq)",
+    "CREATE INDEX events_by_lineage ON events (lineage, seq)",
+    "CREATE INDEX events_by_text ON events (new_text)",
+    "CREATE INDEX events_removing ON events (seq) WHERE new_text IS NULL",
+)
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+LATEST = 2**62
+"""A position later than any change's."""
+
+
+class Sidecar:
+    """Every query first indexes the commits that are new, whichever process made them."""
+
+    def __init__(self, path: Path, repo: Repo, formats: Formats) -> None:
+        self.path = path
+        self._repo = repo
+        self._formats = formats
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+
+    def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._lock:
+            try:
+                try:
+                    return self._current().execute(sql, parameters).fetchall()
+                except sqlite3.DatabaseError as error:
+                    if not getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                        raise
+                self.discard()
+                return self._current().execute(sql, parameters).fetchall()
+            except sqlite3.OperationalError as error:
+                raise Unwritable(
+                    msg(
+                        "The history's index cannot be used: %(cause)s. "
+                        "Check the free space and permissions of %(path)s.",
+                        cause=str(error),
+                        path=str(self.path.parent),
+                    )
+                ) from error
+
+    def entries(self, path: str, seq: int = LATEST) -> Keyed:
+        """The file's entries after the change at `seq`. An unreadable version leaves them as they were."""
+        rows = self.query(
+            "SELECT new, lineages FROM files WHERE path = ? AND seq <= ? AND lineages IS NOT NULL"
+            " ORDER BY seq DESC LIMIT 1",
+            (path, seq),
+        )
+        if not rows or not rows[0][0]:
+            return {}
+        texts = self._formats.of(path).entries(self._repo.read(rows[0][0])) or []
+        return dict(zip(json.loads(rows[0][1]), texts, strict=False))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def discard(self) -> None:
+        with self._lock:
+            self.close()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def _current(self) -> sqlite3.Connection:
+        db = self._connection = self._connection or self._connect()
+        if not db.in_transaction and _last_commit(db) != self._repo.head():
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                self._catch_up(db)
+        return db
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
+        try:
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
+            )
+            if _version(db) != VERSION:
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    if _version(db) != VERSION:
+                        _reset(db)
+        except sqlite3.Error:
+            db.close()
+            raise
+        return db
+
+    def _catch_up(self, db: sqlite3.Connection) -> None:
+        indexed, commit_id = _last_commit(db), self._repo.head()
+        fresh = []
+        while commit_id and commit_id != indexed:
+            fresh.append(commit_id)
+            commit_id = next(iter(self._repo.commit(commit_id).parents), None)
+        if commit_id != indexed:  # The history was rewritten or replaced.
+            _reset(db)
+        tree = self._repo.tree_of(commit_id)
+        for commit_id in reversed(fresh):
+            tree = self._add(db, commit_id, tree)
+
+    def _add(self, db: sqlite3.Connection, commit_id: str, parent_tree: str | None) -> str:
+        commit = self._repo.commit(commit_id)
+        stamp = Stamp.decode(commit.message, commit_id[:16])
+        moves = json.dumps(stamp.moves) if stamp.moves else None
+        facts = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
+        seq = db.execute(
+            "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?)", (stamp.id, commit_id, *facts)
+        ).lastrowid
+        old, new = {}, {}
+        for path, before, after in self._repo.diff(parent_tree, commit.tree):
+            listed: tuple[str | None, str | None] = (None, None)
+            if (entries := self._stamped_entries(path, after, stamp)) is not None:
+                old[path], new[path] = self.entries(path), entries
+                listed = (json.dumps(list(entries)), json.dumps([len(text) for text in entries.values()]))
+            versions = (*(before or (None, None)), *(after or (None, None)))
+            db.execute("INSERT INTO files VALUES (?,?,?,?,?,?,?,?)", (seq, path, *versions, *listed))
+        db.executemany(
+            "INSERT INTO events VALUES (?,?,?,?,?,?)",
+            (
+                (seq, event.lineage, *(event.before or (None, None)), *(event.after or (None, None)))
+                for event in lineage.events(old, new)
+            ),
+        )
+        return commit.tree
+
+    def _stamped_entries(self, path: str, blob: Blob | None, stamp: Stamp) -> Keyed | None:
+        if path not in stamp.lineages:
+            return None
+        texts = self._formats.of(path).entries(self._repo.read(blob.id)) if blob else []
+        return dict(zip(stamp.lineages[path], texts or [], strict=False))
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _last_commit(db: sqlite3.Connection) -> str | None:
+    row = db.execute("SELECT commit_id FROM changes ORDER BY seq DESC LIMIT 1").fetchone()
+    return row[0] if row else None
+
+
+def _reset(db: sqlite3.Connection) -> None:
+    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        db.execute(f'DROP TABLE "{table}"')
+    for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}"):
+        db.execute(statement)

@@ -1,0 +1,60 @@
+"""What a commit message says about a change. It names paths and ids, never the user's text."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import cast
+from urllib.parse import quote, unquote
+
+from hermes_web.history.moves import Move
+from hermes_web.history.plan import Actor
+
+FORMAT = 1
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    actor: Actor
+    action: str = "edit"
+    session_id: str | None = None
+    target: str | None = None
+    moves: Sequence[Move] = ()
+    lineages: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each changed file of entries, the lineage id of every entry, in order."""
+    id: str = field(default_factory=new_id)
+
+    def encode(self, paths: Sequence[str]) -> str:
+        trailers: list[tuple[str, ...]] = [
+            ("Change-Id", self.id),
+            ("Format", str(FORMAT)),
+            ("Actor", self.actor),
+            ("Action", self.action),
+            ("Session", self.session_id or ""),
+            ("Target", self.target or ""),
+            *(("Move", *move) for move in self.moves),
+            *(("Lineage", path, *ids) for path, ids in self.lineages.items()),
+        ]
+        subject = f"{self.actor}: {self.action} {paths[0] if len(paths) == 1 else f'{len(paths)} files'}"
+        # Percent-encoding keeps a value on its line, whatever it holds.
+        lines = [f"{name}: {' '.join(map(quote, values))}\n" for name, *values in trailers if values[0]]
+        return f"{' '.join(subject.split())}\n\n{''.join(lines)}"
+
+    @classmethod
+    def decode(cls, message: str, fallback_id: str) -> "Stamp":
+        """A commit that someone made by hand has no trailers, and counts as an outside change."""
+        lines = (line.partition(": ") for line in message.partition("\n\n")[2].split("\n"))
+        trailers = [(name, [unquote(value) for value in values.split(" ")]) for name, _, values in lines]
+        single = {name: values[0] for name, values in trailers}
+        return cls(
+            actor=cast(Actor, single.get("Actor", "outside")),
+            action=single.get("Action", "edit"),
+            session_id=single.get("Session"),
+            target=single.get("Target"),
+            moves=[Move(*values) for name, values in trailers if name == "Move" and len(values) == 2],
+            lineages={values[0]: values[1:] for name, values in trailers if name == "Lineage"},
+            id=single.get("Change-Id", fallback_id),
+        )

@@ -1,0 +1,200 @@
+"""Resolving a plan against the disk, and carrying it out. The ledger holds the locks meanwhile."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
+from hermes_web.history import allowlist, files
+from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
+from hermes_web.history.disk import Content, Disk
+from hermes_web.history.formats import Formats
+from hermes_web.history.journal import Intent, Journal, Step
+from hermes_web.history.moves import Move, moved, unmoved
+from hermes_web.history.objects import Blob
+from hermes_web.history.plan import Clashing, Edit, Plan, Revision
+from hermes_web.history.recorder import Recorder
+from hermes_web.history.repo import Repo
+from hermes_web.history.stamp import Stamp
+from hermes_web.message import msg
+from hermes_web.text.merge import Clash, Referee
+
+
+class Overtaken(Exception):
+    """A program that takes no lock changed a file while we were staging. Nothing was written."""
+
+
+@dataclass(frozen=True)
+class Write:
+    revision: Revision
+    found: Content | None
+    data: bytes | None
+    """The bytes for the disk. They differ from `revision.after` where history holds a projection."""
+
+
+class Writer:
+    def __init__(
+        self, disk: Disk, repo: Repo, recorder: Recorder, formats: Formats, journal: Journal
+    ) -> None:
+        self._disk, self._repo, self._recorder = disk, repo, recorder
+        self._formats, self._journal = formats, journal
+
+    def resolve(self, plan: Plan) -> list[Write]:
+        """Merge each edit with what is there now, and validate the results."""
+        for move in plan.moves:
+            self._check_move(move)
+        clashes: list[Clash] = []
+        writes = [self._resolve(edit, plan, clashes) for edit in plan.edits]
+        if clashes:
+            raise Clashing(clashes)
+        writes = [write for write in writes if write.found != _content(write)]
+        deleted = {write.revision.path for write in writes if write.data is None}
+        for write in writes:
+            self._formats.of(write.revision.path).validate(write.revision, plan)
+            if write.data is not None:
+                self._check_room(write.revision.path, plan.moves, deleted)
+        return writes
+
+    def write(self, writes: Sequence[Write], plan: Plan, stamp: Stamp) -> None:
+        parent = self._repo.head()
+        commit = self._recorder.draft(self._changes(writes, plan.moves), stamp, plan.rewordings)
+        steps = [self._step(write) for write in writes]
+        self._journal.begin(Intent(commit, plan.moves, steps))
+        try:
+            for write, step in zip(writes, steps, strict=True):
+                if step.staged and write.data is not None:
+                    like = self._disk.root / unmoved(step.path, plan.moves)
+                    files.stage(
+                        Path(step.staged), write.data, like=like, executable=write.revision.executable
+                    )
+            if any(self._disk.read(unmoved(w.revision.path, plan.moves)) != w.found for w in writes):
+                raise Overtaken
+            self._journal.mark_ready()
+            self._journal.move_folders(plan.moves)
+            for step in _in_order(steps):
+                self._journal.perform(step)
+        except Exception:
+            # Trying again would fail again. The next catch-up records whatever did reach the disk.
+            self._journal.clear()
+            raise
+        self._repo.advance(commit, parent)
+        self._journal.clear()
+
+    def finish(self, intent: Intent) -> None:
+        """Complete a write that was interrupted. What others wrote since is merged, or else kept."""
+        commit = self._repo.commit(intent.commit)
+        parent = next(iter(commit.parents), None)
+        if self._repo.head() != parent:
+            return
+        versions = list(self._repo.diff(self._repo.tree_of(parent), commit.tree))
+        before = {moved(path, intent.moves): blob for path, blob, _ in versions if blob}
+        after = {path: blob for path, _, blob in versions if blob}
+        self._journal.move_folders(intent.moves)
+        for step in _in_order(intent.steps):
+            if self._journal.is_pending(step):
+                self._redo(step, before.get(step.path), after.get(step.path))
+        self._repo.advance(intent.commit, parent)
+
+    def _redo(self, step: Step, before: Blob | None, after: Blob | None) -> None:
+        base, data = (self._repo.read(blob.id) if blob else None for blob in (before, after))
+        try:
+            write = self._resolve(
+                Edit(step.path, base, data, after.executable if after else None), Plan(), []
+            )
+        except (Unreadable, Invalid):
+            return
+        if write.found == _content(write):
+            return
+        fresh = self._step(write)
+        if fresh.staged and write.data is not None:
+            like = self._disk.root / step.path
+            files.stage(Path(fresh.staged), write.data, like=like, executable=write.revision.executable)
+        self._journal.perform(fresh)
+
+    def _resolve(self, edit: Edit, plan: Plan, clashes: list[Clash]) -> Write:
+        source = unmoved(edit.path, plan.moves)
+        self._check_recordable(source)
+        if len(edit.data or b"") > MAX_FILE_BYTES:
+            raise OverLimit(
+                msg(
+                    "%(path)s would be larger than %(limit)s MB. Keep large data outside the home.",
+                    path=edit.path,
+                    limit=MAX_FILE_BYTES >> 20,
+                )
+            )
+        found = self._disk.read(source)
+        now = self._recorder.project(edit.path, found)
+        referee = Referee(edit.path, plan.choices, clashes)
+        after = self._formats.merge(edit.base, edit.data, now, referee, plan.rewordings)
+        data = found.data if found else None
+        if after != now:
+            data = self._formats.of(edit.path).apply(data, after)
+        executable = bool(found and found.executable) if edit.executable is None else edit.executable
+        if edit.path in PROJECTED:
+            after = self._recorder.project(edit.path, None if data is None else Content(data, executable))
+        return Write(Revision(edit.path, now, after, executable), found, data)
+
+    def _changes(self, writes: Sequence[Write], moves: Sequence[Move]) -> dict[str, Blob | None]:
+        changes: dict[str, Blob | None] = {}
+        for path, blob in self._recorder.recorded("skills").items() if moves else ():
+            if (destination := moved(path, moves)) != path:
+                changes |= {path: None, destination: blob}
+        for revision in (write.revision for write in writes):
+            data = revision.after
+            changes[revision.path] = (
+                None if data is None else Blob(self._repo.store(data), revision.executable)
+            )
+        return changes
+
+    def _step(self, write: Write) -> Step:
+        path = write.revision.path
+        staged = None if write.data is None else files.temporary_beside((self._disk.root / path).resolve())
+        return Step(path, str(staged) if staged else None)
+
+    def _check_recordable(self, path: str) -> None:
+        """What history cannot hold could not be brought back, so it is never written over."""
+        for skipped in self._recorder.skipped.values():
+            for folder, reason in skipped.items():
+                if is_within(path, folder):
+                    raise Unreadable(reason)
+
+    def _check_move(self, move: Move) -> None:
+        for folder in move:
+            if allowlist.area_of(folder) != "skills" or is_within(move.destination, move.source):
+                raise Invalid(msg("A folder cannot be moved from or to %(path)s.", path=folder))
+            self._check_recordable(folder)
+        if not (self._disk.root / move.source).is_dir():
+            raise NotFound(
+                msg("The folder %(path)s is no longer there. Reload and try again.", path=move.source)
+            )
+        if os.path.lexists(self._disk.root / move.destination):
+            raise _in_the_way(move.destination)
+        self._check_room(move.destination, (), set())
+
+    def _check_room(self, path: str, moves: Sequence[Move], deleted: set[str]) -> None:
+        """A file cannot take the place of a folder, or the reverse, unless the plan clears it."""
+        root = self._disk.root
+        place = root / unmoved(path, moves)
+        if place.is_dir():
+            inside = {f"{path}/{f.relative_to(place).as_posix()}" for f in place.rglob("*") if not f.is_dir()}
+            if not inside or not inside <= deleted:
+                raise _in_the_way(path)
+        for folder in (parent.as_posix() for parent in Path(path).parents):
+            if (root / unmoved(folder, moves)).is_file() and folder not in deleted:
+                raise _in_the_way(folder)
+
+
+def _content(write: Write) -> Content | None:
+    return None if write.data is None else Content(write.data, write.revision.executable)
+
+
+def _in_order(steps: Sequence[Step]) -> list[Step]:
+    """Deletions first: they may clear the way, as when only the case of a name changes."""
+    return sorted(steps, key=lambda step: step.staged is not None)
+
+
+def _in_the_way(path: str) -> Conflict:
+    return Conflict(
+        msg("%(path)s already exists. Rename or remove it first, or choose another name.", path=path)
+    )
