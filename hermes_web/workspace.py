@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web.hermes.home import Home
+from hermes_web.history.ledger import Ledger
+from hermes_web.history.log import Log
+from hermes_web.history.plan import Plan
 from hermes_web.message import Message
 
 Level = Literal["ok", "info", "warning", "error"]
@@ -15,6 +18,11 @@ class Workspace:
     home: Home
     folder: Path
     """Our private data about this home: its history and indexes."""
+    ledger: Ledger
+
+    @property
+    def log(self) -> Log:
+        return self.ledger.log
 
 
 @dataclass(frozen=True)
@@ -26,3 +34,15 @@ class Finding:
     message: Message
     path: str = ""
     """The file concerned, relative to the home."""
+    fix: Plan | None = None
+    """The change that solves it, if one can be made without asking anything. Findings may share one."""
+
+    def as_json(self) -> dict[str, object]:
+        message, fixable = str(self.message), self.fix is not None
+        return {
+            "level": self.level,
+            "code": self.code,
+            "message": message,
+            "path": self.path,
+            "fixable": fixable,
+        }

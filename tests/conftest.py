@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hermes_web import wiring
 from hermes_web.hermes.home import Home
-from hermes_web.workspace import Workspace
 from tests.support import hermes as releases
 
 settings.register_profile(
@@ -28,8 +28,10 @@ def home(tmp_path):
 
 @pytest.fixture
 def workspace(home, tmp_path):
-    (tmp_path / "data").mkdir()
-    return Workspace(Home(home), tmp_path / "data")
+    """Nothing is recorded until the test calls `workspace.ledger.catch_up()` or applies a plan."""
+    opened = wiring.open_workspace(Home(home), tmp_path / "data")
+    yield opened
+    opened.ledger.close()
 
 
 @pytest.fixture(params=releases.ALL, ids=lambda release: release.version, scope="session")

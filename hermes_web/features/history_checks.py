@@ -1,0 +1,38 @@
+"""The doctor's checks of the history."""
+
+from collections.abc import Iterator
+
+from hermes_web.errors import Refusal
+from hermes_web.history import upkeep
+from hermes_web.history.repo import Damaged
+from hermes_web.message import msg, msg_n
+from hermes_web.workspace import Finding, Workspace
+
+
+def run(workspace: Workspace) -> Iterator[Finding]:
+    ledger = workspace.ledger
+    try:
+        ledger.catch_up()
+        upkeep.verify(ledger.repo)
+    except Damaged as damage:
+        message = msg(
+            "The history is damaged: %(cause)s. Your Hermes files are not affected. Put back a backup of "
+            "%(path)s, or rename that folder and keep it; a new history then starts from today's files.",
+            cause=damage.details["cause"],
+            path=str(ledger.repo.path),
+        )
+        yield Finding("error", "history_damaged", message)
+        return
+    except Refusal as refusal:
+        yield Finding("error", "not_recording", refusal.message)
+        return
+    count, _ = workspace.log.last_recorded() or (0, None)
+    message = msg_n(
+        "History is intact: %(count)s change in %(path)s",
+        "History is intact: %(count)s changes in %(path)s",
+        count,
+        path=str(ledger.repo.path),
+    )
+    yield Finding("ok", "history_ok", message)
+    for path, reason in ledger.skipped().items():
+        yield Finding("warning", "not_recorded", reason, path)

@@ -1,0 +1,61 @@
+"""Reads the environment and puts the parts together: formats, checks and background workers."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import platformdirs
+
+import memory.checks
+from hermes_web.features import data_folder, history_checks
+from hermes_web.features.config_format import ConfigFormat
+from hermes_web.features.doctor import Check
+from hermes_web.features.watcher import Watcher
+from hermes_web.hermes.home import Home, find_home
+from hermes_web.history.formats import Formats
+from hermes_web.history.ledger import Ledger
+from hermes_web.workspace import Workspace
+from memory.format import MemoryFormat
+
+CHECKS: dict[str, Check] = {
+    "memory": memory.checks.run,
+    "history": history_checks.run,
+}
+
+
+class Worker(Protocol):
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    home: Home
+    data_root: Path
+    token: str | None = None
+
+
+def read_options(
+    home: Path | None = None, profile: str | None = None, data_dir: Path | None = None
+) -> Options:
+    """What the command line does not say comes from the environment."""
+    data_root = data_dir or Path(
+        os.environ.get("HERMES_WEB_DATA") or platformdirs.user_data_dir("hermes-web", False)
+    )
+    token = os.environ.get("HERMES_WEB_TOKEN") or None
+    return Options(find_home(os.environ, home, profile), data_root.expanduser().resolve(), token)
+
+
+def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
+    folder = data_folder.prepare(home, data_root)
+    formats = Formats(MemoryFormat(home), ConfigFormat())
+    return Workspace(home, folder, Ledger(home.path, folder, formats, clock))
+
+
+def workers(workspace: Workspace) -> list[Worker]:
+    """What runs in the background while a home is served or watched."""
+    return [Watcher(workspace)]

@@ -1,0 +1,140 @@
+"""Reading memory: the files, their entries and what the agent is given."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hermes_web.errors import Ambiguous, Invalid, NotFound, Unreadable
+from hermes_web.hermes import config, prompt, version
+from hermes_web.hermes import entries as hermes
+from hermes_web.hermes.threats import Threat
+from hermes_web.message import msg
+from hermes_web.text import secrets
+from hermes_web.text.encoding import unix_newlines
+from hermes_web.workspace import Finding, Workspace
+from memory import problems, stores
+from memory.format import decode
+from memory.stores import Store
+
+NEARLY_FULL = 80
+"""Per cent."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    text: str
+    threats: Sequence[Threat] = ()
+    """Why Hermes keeps the entry out of the prompt."""
+
+    @property
+    def hidden(self) -> bool:
+        return bool(self.threats)
+
+    @property
+    def has_secret(self) -> bool:
+        return bool(secrets.find(self.text))
+
+
+@dataclass(frozen=True)
+class MemoryFile:
+    store: Store
+    data: bytes | None
+    """`None` if the file does not exist or could not be opened."""
+    entries: Sequence[Entry]
+    problems: Sequence[Finding]
+    readable: bool
+    """If not, `entries` is empty although the file may not be."""
+
+    @property
+    def chars(self) -> int:
+        return hermes.size(entry.text for entry in self.entries)
+
+    @property
+    def percent(self) -> int:
+        return self.chars * 100 // self.store.limit if self.store.limit else 0
+
+    @property
+    def is_nearly_full(self) -> bool:
+        return self.percent >= NEARLY_FULL
+
+    @property
+    def is_repairable(self) -> bool:
+        return any(problem.code in problems.REPAIRABLE for problem in self.problems)
+
+
+def entry_id(store: Store, text: str) -> str:
+    return hashlib.sha256(f"{store.path}\0{text}".encode()).hexdigest()[:12]
+
+
+def read_all(workspace: Workspace) -> list[MemoryFile]:
+    return [read(workspace, store) for store in stores.all_stores(workspace.home)]
+
+
+def read(workspace: Workspace, store: Store) -> MemoryFile:
+    try:
+        return describe(workspace, store, workspace.ledger.read(store.path))
+    except Unreadable as refusal:
+        return MemoryFile(
+            store, None, [], [Finding("error", "unreadable", refusal.message, store.path)], False
+        )
+
+
+def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFile:
+    """What Hermes would make of these bytes as that store's file."""
+    texts, release = decode(data), version.detect(workspace.home)
+    entries = [
+        Entry(entry_id(store, text), text, () if store.is_shelf else prompt.hidden(text, release))
+        for text in texts or []
+    ]
+    return MemoryFile(store, data, entries, problems.find(store, data or b""), texts is not None)
+
+
+def match(store: Store, texts: Sequence[str], wanted: str) -> str:
+    """The entry with this id, or the only one that contains this text, as Hermes's own tool selects."""
+    wanted = unix_newlines(wanted).strip()
+    if not wanted:
+        raise Invalid(msg("Say which entry: give its id, or some words from it."))
+    found = [t for t in texts if entry_id(store, t) == wanted] or [t for t in texts if wanted in t]
+    if not found:
+        raise NotFound(
+            msg(
+                "No entry of %(file)s matches. It may have changed meanwhile; look at the file again.",
+                file=store.file_name,
+            )
+        )
+    if len(found) > 1:
+        raise Ambiguous(
+            msg("Several entries of %(file)s match. Give more of the text, or the id.", file=store.file_name),
+            matches=[{"id": entry_id(store, text), "text": secrets.mask(text)} for text in found],
+        )
+    return found[0]
+
+
+def prompt_text(workspace: Workspace) -> str:
+    """The memory blocks as a new conversation gets them."""
+    settings, release = config.read(workspace.home), version.detect(workspace.home)
+    names: tuple[Literal["memory", "user"], ...] = ("memory", "user")
+    blocks = []
+    for name in names:
+        file = read(workspace, stores.find(workspace.home, name))
+        if file.data and not file.readable:
+            return ""  # One undecodable file costs Hermes both.
+        if settings.get(stores.SWITCH_KEYS[file.store.path], True):
+            blocks.append(prompt.block(name, [e.text for e in file.entries], file.store.limit or 0, release))
+    return "\n\n".join(filter(None, blocks))
+
+
+def as_json(files: Sequence[MemoryFile]) -> dict[str, object]:
+    return {
+        file.store.name: {
+            "path": file.store.path,
+            "readable": file.readable,
+            "chars": file.chars,
+            "limit": file.store.limit,
+            "entries": [{"id": e.id, "text": e.text, "hidden": e.hidden} for e in file.entries],
+            "problems": [problem.as_json() for problem in file.problems],
+        }
+        for file in files
+    }

@@ -1,0 +1,129 @@
+"""Changing memory. Each verb returns a plan, for the ledger to preview or apply.
+
+`seen` is the token from `Ledger.remember` that an editor was opened with. With it, the edit is made to
+that version and merged with whatever the agent wrote since; without it, to the file as it is now.
+"""
+
+from collections.abc import Sequence
+
+from hermes_web.errors import Invalid, Unreadable
+from hermes_web.hermes import entries as hermes
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import msg
+from hermes_web.text.encoding import BOM, bad_bytes, from_editor, unix_newlines
+from hermes_web.workspace import Workspace
+from memory import problems, repair, stores
+from memory.format import decode, encode, has_delimiter_line, lone_delimiter, not_utf8
+from memory.queries import match
+from memory.stores import Store
+
+
+def add_entry(workspace: Workspace, store: Store, text: str) -> Plan:
+    base, entries = opened(workspace, store)
+    return Plan(edits_to(store, base, [*entries, clean_entry(text)]))
+
+
+def replace_entry(
+    workspace: Workspace, store: Store, wanted: str, text: str, seen: str | None = None
+) -> Plan:
+    base, entries = opened(workspace, store, seen)
+    old, new = match(store, entries, wanted), clean_entry(text)
+    return Plan(edits_to(store, base, [new if e == old else e for e in entries]), rewordings={new: old})
+
+
+def remove_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
+    base, entries = opened(workspace, store)
+    entries.remove(match(store, entries, wanted))
+    return Plan(edits_to(store, base, entries))
+
+
+def reorder_entry(workspace: Workspace, store: Store, wanted: str, position: int) -> Plan:
+    """`position` counts from 1; one past either end means that end."""
+    base, entries = opened(workspace, store)
+    text = match(store, entries, wanted)
+    entries.remove(text)
+    entries.insert(min(max(position - 1, 0), len(entries)), text)
+    return Plan(edits_to(store, base, entries))
+
+
+def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Plan:
+    base, entries = opened(workspace, store)
+    text = match(store, entries, wanted)
+    if to == store:
+        return Plan()
+    entries.remove(text)
+    # The copy is written first, so that the agent is never without the entry.
+    return Plan([*add_entry(workspace, to, text).edits, *edits_to(store, base, entries)])
+
+
+def save_raw(workspace: Workspace, store: Store, text: str, seen: str | None = None) -> Plan:
+    """Saved in the form that Hermes writes. Text that was not touched leaves the file as it is."""
+    base, _ = opened(workspace, store, seen)
+    text = _encodable(text)
+    if from_editor(text, base) == (base or b""):
+        return Plan()
+    return Plan([Edit(store.path, base, encode(hermes.parse(text)))])
+
+
+def save_soul(workspace: Workspace, text: str, seen: str | None = None) -> Plan:
+    base = _base(workspace, stores.SOUL, seen)
+    if bad_bytes(base or b""):
+        raise soul_not_utf8()
+    data = from_editor(_encodable(text), base)
+    return Plan([Edit(stores.SOUL, base, data)] if data != (base or b"") else [])
+
+
+def soul_not_utf8() -> Unreadable:
+    return Unreadable(msg("SOUL.md is not UTF-8, so Hermes cannot read it. The doctor's fix converts it."))
+
+
+def repair_soul(workspace: Workspace) -> Plan:
+    base = workspace.ledger.read(stores.SOUL)
+    readings = repair.other_readings(base or b"")
+    return Plan([Edit(stores.SOUL, base, readings[0].text.encode())] if readings else [], "repair")
+
+
+def repair_file(
+    workspace: Workspace, store: Store, encoding: str | None = None, seen: str | None = None
+) -> Plan:
+    """Dividing a file adds delimiters, so a repair may pass the limit: it never drops text to fit."""
+    base = _base(workspace, store.path, seen)
+    if not base or not any(problem.code in problems.REPAIRABLE for problem in problems.find(store, base)):
+        return Plan(action="repair")
+    return Plan(
+        [Edit(store.path, base, encode(repair.intended_entries(base, encoding)))], "repair", past_limit=True
+    )
+
+
+def clean_entry(text: str) -> str:
+    entry = unix_newlines(_encodable(text)).strip().lstrip(BOM).strip()
+    if not entry:
+        raise Invalid(msg("An entry cannot be empty. Type some text, or delete the entry instead."))
+    if has_delimiter_line(entry):
+        raise lone_delimiter()
+    return entry
+
+
+def opened(workspace: Workspace, store: Store, seen: str | None = None) -> tuple[bytes | None, list[str]]:
+    """The bytes that an edit starts from, and their entries."""
+    base = _base(workspace, store.path, seen)
+    entries = decode(base)
+    if entries is None:
+        raise not_utf8(store.path)
+    return base, entries
+
+
+def edits_to(store: Store, base: bytes | None, entries: Sequence[str]) -> list[Edit]:
+    """None if the entries are the same, so that an idle save leaves even a messy file byte for byte."""
+    return [] if list(dict.fromkeys(entries)) == decode(base) else [Edit(store.path, base, encode(entries))]
+
+
+def _base(workspace: Workspace, path: str, seen: str | None) -> bytes | None:
+    return workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
+
+
+def _encodable(text: str) -> str:
+    """A terminal in another encoding hands Python bytes that it can only keep as lone surrogates."""
+    if "\0" in text or bad_bytes(text.encode(errors="surrogatepass")):
+        raise Invalid(msg("The text is not valid UTF-8. Set your terminal or editor to UTF-8 and try again."))
+    return text

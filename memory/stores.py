@@ -1,0 +1,81 @@
+"""The files that hold entries: the two that Hermes loads, and shelves, which it does not."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from hermes_web.errors import NotFound
+from hermes_web.hermes import config
+from hermes_web.hermes.home import Home
+from hermes_web.history.allowlist import area_of
+from hermes_web.message import msg
+
+MEMORY, USER, SOUL = "memories/MEMORY.md", "memories/USER.md", "SOUL.md"
+LIMIT_KEYS = {MEMORY: "memory.memory_char_limit", USER: "memory.user_char_limit"}
+SWITCH_KEYS = {MEMORY: "memory.memory_enabled", USER: "memory.user_profile_enabled"}
+_DEFAULT_LIMITS = {MEMORY: 2200, USER: 1375}
+
+
+@dataclass(frozen=True)
+class Store:
+    name: str
+    path: str
+    limit: int | None
+    """In characters. A shelf has none."""
+
+    @property
+    def is_shelf(self) -> bool:
+        return self.limit is None
+
+    @property
+    def file_name(self) -> str:
+        return file_name(self.path)
+
+
+def holds_entries(path: str) -> bool:
+    return area_of(path) == "memory" and path != SOUL
+
+
+def file_name(path: str) -> str:
+    """What to call the file. A MEMORY.md in the home's root must not pass for the one that Hermes loads."""
+    return f"./{path}" if path in ("MEMORY.md", "USER.md") else path.removeprefix("memories/")
+
+
+def limit_of(home: Home, path: str) -> int | None:
+    return config.read(home).number(LIMIT_KEYS[path], _DEFAULT_LIMITS[path]) if path in LIMIT_KEYS else None
+
+
+def all_stores(home: Home) -> list[Store]:
+    """`memory` and `user`, whether or not their files exist, and then the shelves."""
+    paths = {"memory": MEMORY, "user": USER}
+    for file in (*sorted(home.memories.glob("*.md")), *sorted(home.path.glob("*.md"))):
+        path = file.relative_to(home.path).as_posix()
+        if holds_entries(path) and path not in LIMIT_KEYS and not file.is_dir():
+            paths[_shelf_name(path, set(paths))] = path
+    return [Store(name, path, limit_of(home, path)) for name, path in paths.items()]
+
+
+def find(home: Home, name: str) -> Store:
+    """By its name, its path or the name of its file."""
+    stores = all_stores(home)
+    found = [store for store in stores if store.name == name] or [
+        store
+        for store in stores
+        if name in (store.path, store.file_name, store.file_name.removesuffix(".md"))
+    ]
+    if not found:
+        names = ", ".join(store.name for store in stores)
+        raise NotFound(
+            msg("There is no memory file “%(name)s”. Choose one of: %(names)s.", name=name, names=names)
+        )
+    return found[0]
+
+
+def _shelf_name(path: str, taken: set[str]) -> str:
+    """`MEMORY-work.md` is `work`, unless that would be mistaken for another store."""
+    stem = PurePosixPath(path).stem
+    name = stem.removeprefix("MEMORY-")
+    if not name.strip(".") or name.casefold() in ("memory", "user") or name in taken:
+        name = f"{'memories' if '/' in path else 'home'}-{stem}"
+    while name in taken:
+        name += "_"
+    return name
