@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from hermes_web.message import Message, msg
-from hermes_web.text.secret_rules import RULES, Rule
+from hermes_web.text.secret_rules import RULES
+from hermes_web.text.secret_syntax import Rule
 
 MASK = "•" * 8
 _NAME_CHARS = 24
