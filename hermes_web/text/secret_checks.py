@@ -56,7 +56,8 @@ def assigned_key(match: Match) -> bool:
     value = match["value"]
     if not filled_in(match) or re.match(_CODE_OR_PATH, value[:128]):
         return False
-    return bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value)) or _looks_random(value)
+    mixed = re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value)
+    return bool(mixed or re.fullmatch(r"[a-z]{16,}|[A-Z]{16,}|[0-9]{16,}", value)) or _looks_random(value)
 
 
 def quoted_password(match: Match) -> bool:

@@ -16,29 +16,15 @@ _BASE64 = "[A-Za-z0-9+/=]"
 # Between the lines of a key: white space, as such or escaped, and the line numbers of a file listing.
 _BREAK = r"(?:(?:\s|\\{1,2}[nr]|[0-9]{1,6}\|){1,40}+)"
 
-_KEY_WORDS = (
-    "key",
-    "token",
-    "secret",
-    "credential",
-    "密钥",
-    "密鑰",
-    "秘钥",
-    "金鑰",
-    "私钥",
-    "私鑰",
-    "令牌",
-    "授权码",
-    "授權碼",
-)
+_KEY_WORDS = ("key", "token", "secret", "credential", "密钥", "密鑰", "秘钥", "金鑰", "私钥", "私鑰", "令牌")
 _NOT_SECRET = "".join(
     f"(?<!{word}.)" for word in ("public", "primary", "cache", "foreign", "page", "idempotency")
 )
 _KEY_NAME = rf"(?i:{_NOT_SECRET}(?<!pub)(?<!public)(?<!page)(?:{'|'.join(_KEY_WORDS)})(?:_[a-z0-9]{{1,12}})?)"
 _KEY_VALUE = r"[A-Za-z0-9_+/~-][A-Za-z0-9_+/.~-]{%d,}(?<!\.)={0,2}"
 
-_PASSWORD_WORDS = ("pass", "pwd", "密码", "密碼", "口令")
-_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|(?<=[a-z]_)pass|(?<!old)pwd|密码|密碼|口令)"
+_PASSWORD_WORDS = ("pass", "pwd", "密码", "密碼", "口令", "授权码", "授權碼")
+_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|(?<=[a-z]_)pass|(?<!old)pwd|密码|密碼|口令|授权码|授權碼)"
 # Printable ASCII without quotes, backslashes and brackets that close; punctuation may not end it.
 _BARE = r"(?P<value>(?:(?!&\w{1,30}=|;\w{1,30}=|</)[!#-&(-\[\]-_a-~]){4,128}(?<![.,;:)\]}>?]))"
 
@@ -124,6 +110,13 @@ RULES = (
     ),
     Rule("password", _PASSWORD_WORDS, rf"{_PASSWORD}(?i:{IS}){_BARE}", checks.bare_password),
     Rule("password", _PASSWORD_WORDS, rf"{_PASSWORD}(?: |(?<![ -~])){_BARE}", checks.strong_password),
+    # Google shows an app password as four groups of four letters.
+    Rule(
+        "password",
+        ("app password", "专用密码"),
+        rf"(?i:(?:app password|专用密码){IS})(?P<value>[a-z]{{4}}(?: [a-z]{{4}}){{3}}){END}",
+        checks.filled_in,
+    ),
     Rule("password", ("pass", "pw"), rf"{START}(?i:pass|pw) ?[:=：] ?{_BARE}", checks.strong_password),
     Rule("password", ("sshpass",), rf"""sshpass -p ?["']?{_BARE}""", checks.quoted_password),
     Rule(

@@ -48,6 +48,7 @@ NAMED_KEYS = [
     ("key SOME_OTHER_SERVICE_TOKEN={}", HEX),
     ('{{"accessToken": "{}"}}', invented(24)),
     ("**API key:** `{}`", "abcd1234"),
+    ("api_key: {}", "qzlmxcvb" * 2),
     ("The token for the staging server is {}.", UUID),
     ("aws_secret_access_key = {}", invented(20) + "/+" + invented(18)),
     ("Authorization: Bearer {}", invented(30)),
@@ -82,6 +83,8 @@ PASSWORDS = [
     ("账号admin密码{}登录", "123456"),
     ("路由器密码已经改为 {}。", "qwer!234"),
     ("口令是「{}」", "芝麻开门"),
+    ("QQ邮箱的授权码是{}。", "qzlmxcvb" * 2),
+    ("Gmail app password: {} (mail only)", "qzlm xcvb nkrw hdtp"),
 ]
 PERSONAL = [
     ("phone", "手机是{}，晚上打", "13812345678"),
