@@ -47,8 +47,7 @@ def _stamp(home: Home) -> tuple[int, ...]:
 
 @lru_cache(maxsize=32)
 def _from_database(home: Home, _stamp: tuple[int, ...]) -> Release:
-    with read_only(home) as connection:
-        connection.execute("PRAGMA busy_timeout = 0")
+    with read_only(home, glance=True) as connection:
         (schema,) = connection.execute("SELECT max(version) FROM schema_version").fetchone()
         columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('messages')")}
     # A newer release adds its columns at start-up, even when it cannot raise the number.

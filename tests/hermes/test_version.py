@@ -18,9 +18,10 @@ def test_releases_are_ordered_and_read_as_numbers():
     assert [f"{release}" for release in sorted(Release)] == ["0.13", "0.15", "0.19"]
 
 
-def test_the_database_shows_the_release(hermes, home):
+def test_the_database_shows_the_release_and_asking_leaves_no_files(hermes, home):
     hermes.call(home, CREATE_DATABASE)
     assert detect(Home(home)) == release_of(hermes)
+    assert [file.name for file in home.glob("state.db*")] == ["state.db"]
 
 
 def test_before_the_first_conversation_the_settings_show_it(hermes, home):
