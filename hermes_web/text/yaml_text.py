@@ -22,7 +22,7 @@ _ABSENT = object()
 
 
 class YamlError(Invalid):
-    """`line` counts from 1. `problem` is the parser's own account, in English."""
+    """`line` counts from 1. `problem` is a few words of English, mostly the parser's own."""
 
     def __init__(self, line: int, problem: str) -> None:
         super().__init__(
@@ -50,7 +50,8 @@ def load(text: str) -> object:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1
-        raise YamlError(line, ", ".join(filter(None, [error.context, error.problem]))) from error
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise YamlError(line, _look_alike(text, line) or problem) from error
 
 
 def set_key(text: str, keys: Sequence[str], value: object) -> str:
@@ -67,6 +68,16 @@ def delete_key(text: str, keys: Sequence[str]) -> str:
     if _lookup(data, keys) is _ABSENT:
         return text
     return _edit(text, data, keys, _ABSENT)
+
+
+def _look_alike(text: str, line: int) -> str:
+    """A cause that the eye misses and the parser does not name."""
+    written = text.split("\n")[line - 1]
+    if re.match(r" *\t", written):
+        return "indented with a tab instead of spaces"
+    if re.match(r"(?: *|[\w -]+:)[\xa0\u3000]", written):
+        return "a no-break or full-width space stands for a plain one"
+    return "a full-width colon stands for a plain one" if re.match(r"[\w -]+：", written) else ""
 
 
 def _check_size(text: str) -> None:

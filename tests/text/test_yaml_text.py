@@ -37,7 +37,9 @@ def test_it_reads_yaml_1_1_and_the_last_duplicate_wins():
     [
         ("a: 1\nb: c: d\n", 2, "mapping values"),
         ("a: 1\r\nb: 'open\r\n", 2, "quoted scalar"),
-        ("a: 1\n\tb: 2\n", 2, "tab|token"),
+        ("a: 1\n\tb: 2\n", 2, "with a tab"),
+        ("a: 1\nb:\xa02\n", 2, "no-break"),
+        ("a: 1\nb：2\n", 2, "full-width colon"),
         ("a: 1\nb: *missing\n", 2, "undefined alias"),
         ("a: 1\n---\nb: 2\n", 2, "single document"),
         ("a: 1\nb:\n  c: 2026-02-30\n", 3, "day"),
