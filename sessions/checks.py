@@ -1,0 +1,149 @@
+"""What Doctor says about state.db, our index of it, and the space that the home takes."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from hermes_web.errors import Refusal
+from hermes_web.hermes.home import Home
+from hermes_web.message import msg
+from hermes_web.workspace import Finding, Workspace
+from sessions import queries, space, state_db
+from sessions.files import file_states
+from sessions.index import refresh, store
+from sessions.space import in_words
+from sessions.state_db import StateDb
+
+_PATH = "state.db"
+_LARGE_DATABASE = 1_000_000_000
+_LARGE_LOG = 100_000_000
+_LARGE_FOLDER = 50_000_000
+_CHECKED_UP_TO = 500_000_000
+_SECONDS_A_FOLDER = 0.5
+_UNSAFE_FILE_SYSTEMS = (
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smbfs",
+    "smb3",
+    "9p",
+    "virtiofs",
+    "fuse.sshfs",
+    "fuse.grpcfuse",
+)
+
+
+def run(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        with state_db.connect(workspace.home) as db:
+            findings = list(_database(db))
+        yield from findings
+        yield _index(workspace)
+    except state_db.NoDatabase as refusal:
+        yield Finding("info", "sessions_missing", refusal.message, _PATH)
+    except Refusal as refusal:
+        yield Finding("error", f"sessions_{refusal.code}", refusal.message, _PATH)
+    yield from _log(workspace.home)
+    yield from _file_system(workspace.home)
+    yield from _large_folders(workspace.home)
+
+
+def _database(db: StateDb) -> Iterator[Finding]:
+    used = space.measure(db)
+    if used.total <= _CHECKED_UP_TO:
+        verdicts = {db.rows(f"PRAGMA quick_check({table})")[0][0] for table in ("sessions", "messages")}
+        if verdicts != {"ok"}:
+            raise state_db.damaged(db.home, " ".join(min(verdicts - {"ok"}).split())[:200])
+    summary = msg(
+        "state.db takes %(size)s. Conversations: %(conversations)s. Messages: %(messages)s.",
+        size=in_words(used.total),
+        conversations=f"{len(queries.read_all(db)):,}",
+        messages=f"{db.rows('SELECT count(*) FROM messages')[0][0]:,}",
+    )
+    yield Finding("ok", "sessions_size", summary, _PATH)
+    if used.by_source:
+        parts = msg(
+            "In state.db, messages take about %(messages)s (%(sources)s), of which tool output is %(tools)s. "
+            "Hermes's search indexes take %(indexes)s, system prompts %(prompts)s, and %(free)s is unused.",
+            messages=in_words(used.messages),
+            sources=", ".join(f"{name} {in_words(size)}" for name, size in list(used.by_source.items())[:4]),
+            tools=in_words(used.tool_output),
+            indexes=in_words(used.indexes),
+            prompts=in_words(used.prompts),
+            free=in_words(used.free),
+        )
+        yield Finding("ok", "sessions_space", parts, _PATH)
+    if used.total > _LARGE_DATABASE:
+        advice = msg(
+            "state.db is large, and most of its text is from %(source)s. To see what deleting old "
+            "conversations would free, run “hermes-web sessions prune --older-than 90 --dry-run”.",
+            source=next(iter(used.by_source), ""),
+        )
+        yield Finding("info", "sessions_large", advice, _PATH)
+
+
+def _index(workspace: Workspace) -> Finding:
+    coverage = refresh.coverage(workspace)
+    if coverage.complete:
+        size = in_words(store.size(workspace))
+        return Finding(
+            "ok", "sessions_index", msg("The search index is complete and takes %(size)s.", size=size)
+        )
+    message = msg(
+        "The search index is %(percent)s%% built. The dashboard or the next search will finish it.",
+        percent=coverage.percent,
+    )
+    return Finding("info", "sessions_index_partial", message)
+
+
+def _log(home: Home) -> Iterator[Finding]:
+    for state in file_states(home)[1:]:
+        if state.st_size > _LARGE_LOG:
+            message = msg(
+                "state.db's log has grown to %(size)s, which happens when a program keeps reading it. "
+                "Restart the programs that open it. Never delete the log: it holds recent messages.",
+                size=in_words(state.st_size),
+            )
+            yield Finding("warning", "sessions_large_log", message, f"{_PATH}-wal")
+
+
+def _file_system(home: Home) -> Iterator[Finding]:
+    import psutil  # An idle server does without it.
+
+    real = home.state_db.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
+    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    if mount and mount.fstype in _UNSAFE_FILE_SYSTEMS and file_states(home):
+        message = msg(
+            "state.db is on a shared file system (%(kind)s), where SQLite's locks are not reliable. "
+            "Run hermes-web on the same side of the mount as Hermes.",
+            kind=mount.fstype,
+        )
+        yield Finding("warning", "sessions_file_system", message, _PATH)
+
+
+def _large_folders(home: Home) -> Iterator[Finding]:
+    folders = [folder for folder in home.path.glob("*/") if not folder.is_symlink()]
+    for (size, whole), folder in sorted(((_folder_size(folder), folder) for folder in folders), reverse=True):
+        if size >= _LARGE_FOLDER:
+            name = f"{folder.name}/"
+            message = (
+                msg("The folder %(name)s takes %(size)s.", name=name, size=in_words(size))
+                if whole
+                else msg("The folder %(name)s takes more than %(size)s.", name=name, size=in_words(size))
+            )
+            yield Finding("info", "large_folder", message, folder.name)
+
+
+def _folder_size(folder: Path) -> tuple[int, bool]:
+    """And whether there was time to count all of it."""
+    size, deadline = 0, time.monotonic() + _SECONDS_A_FOLDER
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                size += os.lstat(f"{parent}/{name}").st_size
+        if time.monotonic() > deadline:
+            return size, False
+    return size, True

@@ -1,0 +1,112 @@
+"""Writing conversations out: Markdown to read, JSON to keep. Both come in pieces, as they can be large."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from hermes_web.text.secrets import mask
+from hermes_web.workspace import Workspace
+from sessions import state_db, transcript
+from sessions.content import STRUCTURED, parse_json
+from sessions.messages import ChatMessage
+from sessions.outline import read_outline
+from sessions.queries import Conversation
+from sessions.state_db import IN_LIST, StateDb, as_list, quoted
+
+VERSION = 1
+FORMATS = ("markdown", "json")
+_CHUNK = 100
+
+
+def export(
+    workspace: Workspace, conversation: Conversation, form: str, *, redact: bool = False
+) -> Iterator[str]:
+    if form == "json":
+        return _json(workspace, conversation, _masked if redact else lambda value: value)
+    return _markdown(workspace, conversation, mask if redact else str)
+
+
+def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> Iterator[str]:
+    """JSON Lines: a conversation a line."""
+    for conversation in conversations:
+        yield from export(workspace, conversation, "json")
+
+
+def file_name(conversation: Conversation, form: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", conversation.id)[:100] + (".json" if form == "json" else ".md")
+
+
+def _markdown(workspace: Workspace, conversation: Conversation, shown: Callable[[str], str]) -> Iterator[str]:
+    facts = filter(None, [f"`{conversation.id}`", conversation.source, conversation.model])
+    yield f"# {conversation.title}\n\n{' · '.join(facts)}\n"
+    for message in transcript.read_whole(workspace, conversation):
+        yield "\n" + "\n\n".join(_sections(message, shown)) + "\n"
+
+
+def _sections(message: ChatMessage, shown: Callable[[str], str]) -> Iterator[str]:
+    state = "" if message.state == "active" else message.state
+    labels = [message.role.capitalize(), message.tool, f"{message.time:%Y-%m-%d %H:%M %z}", state]
+    yield f"## {' · '.join(filter(None, labels))}"
+    if message.reasoning:
+        yield "\n".join(f"> {line}" for line in shown(message.reasoning).splitlines())
+    if message.content:
+        yield _fenced(shown(message.body)) if message.role == "tool" else shown(message.content)
+    for call in message.calls:
+        yield f"**{call.name}**\n\n{_fenced(shown(call.text))}"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any], Any]) -> Iterator[str]:
+    """Every column of every row, on one line. Copies are kept, and name their original."""
+    with state_db.connect(workspace.home) as db:
+        sessions = [row for part in conversation.sessions for row in _rows(db, "sessions", [part])]
+        if "system_prompt_hash" in db.columns("sessions") and db.columns("system_prompts"):
+            for row in sessions:
+                kept = db.rows("SELECT prompt FROM system_prompts WHERE hash = ?", row["system_prompt_hash"])
+                row["system_prompt"] = kept[0][0] if kept else row.get("system_prompt")
+        originals = read_outline(db, conversation.sessions).originals
+        sql = f"SELECT id FROM messages WHERE session_id {IN_LIST} ORDER BY id"
+        ids = [row[0] for row in db.rows(sql, as_list(conversation.sessions))]
+    head = {
+        "version": VERSION,
+        "id": conversation.id,
+        "title": conversation.title,
+        "sessions": shown(sessions),
+    }
+    yield _dump(head)[:-1] + ', "messages": ['
+    separator = ""
+    for start in range(0, len(ids), _CHUNK):
+        with state_db.connect(workspace.home) as db:
+            rows = _rows(db, "messages", ids[start : start + _CHUNK])
+        for row in rows:
+            if isinstance(row["content"], str) and row["content"].startswith(STRUCTURED):
+                row["content"] = parse_json(row["content"].removeprefix(STRUCTURED))
+            row["tool_calls"] = parse_json(row["tool_calls"]) if row["tool_calls"] else None
+            yield separator + _dump(shown(row) | {"copy_of": originals.get(row["id"])})
+            separator = ", "
+    yield "]}\n"
+
+
+def _rows(db: StateDb, table: str, ids: Iterable[object]) -> list[dict[str, Any]]:
+    names = sorted(db.columns(table))
+    sql = f"SELECT {', '.join(map(quoted, names))} FROM {table} WHERE id {IN_LIST} ORDER BY id"
+    return [dict(zip(names, row, strict=True)) for row in db.rows(sql, as_list(ids))]
+
+
+def _dump(value: Any) -> str:
+    """A blob becomes hexadecimal, and half a character stays an escape."""
+    return json.dumps(value, ensure_ascii=False, default=bytes.hex).encode(errors="backslashreplace").decode()
+
+
+def _masked(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _masked(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, key) for item in value]
+    # The key may be what gives the value away.
+    return mask(f"{key}: {value}").partition(": ")[2] if isinstance(value, str) else value

@@ -1,0 +1,87 @@
+"""How Hermes's sessions hang together. A conversation is a session with all its continuations."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sessions.content import parse_json
+from sessions.state_db import StateDb
+
+Relation = Literal["continuation", "branch", "subagent"]
+Kind = Literal["own", "cron", "subagent"]
+
+# A gateway may store the continuation just before it marks the parent as ended.
+_CLOCK_SLACK = 30
+
+
+@dataclass(frozen=True)
+class Link:
+    parent: str
+    relation: Relation
+
+
+class Lineage:
+    def __init__(self, links: Mapping[str, Link]) -> None:
+        self.links = links
+        self._children: dict[str, list[str]] = defaultdict(list)
+        for child, link in links.items():
+            self._children[link.parent].append(child)
+        self._chains: dict[str, list[str]] = {}
+        following = {link.parent: child for child, link in links.items() if link.relation == "continuation"}
+        # Sessions that continue each other in a circle have no first one, and so stay apart.
+        for first in following.keys() - following.values():
+            chain = [first]
+            while chain[-1] in following:
+                chain.append(following[chain[-1]])
+            self._chains.update(dict.fromkeys(chain, chain))
+
+    def chain(self, session: str) -> list[str]:
+        """The sessions of this one's conversation, oldest first. The first gives the conversation its id."""
+        return self._chains.get(session) or [session]
+
+    def origin(self, session: str) -> Link | None:
+        """What this session's conversation branched from, or worked for."""
+        link = self.links.get(self.chain(session)[0])
+        return link if link and link.relation != "continuation" else None
+
+    def offshoots(self, session: str) -> list[str]:
+        """The branches and subagents of this session's conversation."""
+        children = (child for part in self.chain(session) for child in self._children.get(part, []))
+        return [child for child in children if self.links[child].relation != "continuation"]
+
+    def kind(self, session: str, source: str) -> Kind:
+        origin = self.origin(session)
+        if source == "cron":
+            return "cron"
+        delegated = source in ("subagent", "tool") or (origin and origin.relation == "subagent")
+        return "subagent" if delegated else "own"
+
+
+def read_lineage(db: StateDb) -> Lineage:
+    """Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by."""
+    rows = db.rows(
+        "SELECT child.id, parent.id, ifnull(child.model_config, ''), parent.end_reason,"
+        " child.started_at - ifnull(parent.ended_at, 0),"
+        " child.source = 'subagent' AND parent.source != 'subagent'"
+        " FROM sessions child CROSS JOIN sessions parent ON parent.id = child.parent_session_id"
+        " WHERE child.parent_session_id > '' ORDER BY +child.started_at DESC"
+    )
+    links: dict[str, Link] = {}
+    continued = set()
+    for child, parent, config, reason, delay, delegated in rows:
+        marks = parse_json(config) if "_from" in config else {}
+        marks = marks if isinstance(marks, dict) else {}
+        follows = (delay or 0) > -_CLOCK_SLACK and not delegated
+        relation: Relation
+        if marks.get("_delegate_from") == parent:
+            relation = "subagent"
+        elif marks.get("_branched_from") == parent or (reason == "branched" and (delay or 0) >= 0):
+            relation = "branch"
+        elif reason == "compression" and follows and parent not in continued:
+            relation = "continuation"
+            continued.add(parent)
+        else:
+            relation = "subagent"
+        links[child] = Link(parent, relation)
+    return Lineage(links)

@@ -1,0 +1,123 @@
+"""Deleting conversations, as Hermes 0.19 does it. This cannot be undone."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web.errors import Conflict, Unwritable
+from hermes_web.hermes.home import Home
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Workspace
+from sessions import exclusive, hermes_command, state_db
+from sessions.deletion import Deletion, token_of
+from sessions.files import file_states
+from sessions.index import refresh, store
+from sessions.state_db import IN_LIST, StateDb, as_list
+
+
+@dataclass(frozen=True)
+class Deleted:
+    by_hermes: bool
+    warnings: Sequence[Message]
+    """What is left undone, though the conversations are gone."""
+
+
+def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Deleted:
+    """The freed space stays in state.db for new messages, unless `shrink` rewrites the file without it."""
+    if not plan.conversations:
+        return Deleted(False, [])
+    home = workspace.home
+    with state_db.connect(home) as db:
+        exclusive.check_layout(db)
+    exclusive.check_room(
+        home, 2 * sum(state.st_size for state in file_states(home)) if shrink else plan.freed
+    )
+    by_hermes = False
+    try:
+        # Holding the index's lock also keeps our own server's indexer out of state.db.
+        with store.lock(workspace, refresh.PATIENCE), exclusive.writing(home) as connection:
+            _check_unchanged(StateDb(connection, home), plan)
+            _delete_rows(connection, plan.sessions)
+            warnings = _shrink(connection) if shrink else []
+    except exclusive.InUse:
+        command = hermes_command.locate(home)
+        if not command or len(plan.sessions) > hermes_command.MAX_SESSIONS:
+            raise
+        _hand_to_hermes(command, home, plan)
+        by_hermes = True
+        warnings = [msg("state.db was not shrunk, because Hermes is using it.")] if shrink else []
+    warnings += [warning for file in plan.files if (warning := _remove(file))]
+    refresh.purge(workspace)
+    return Deleted(by_hermes, warnings)
+
+
+def _check_unchanged(db: StateDb, plan: Deletion) -> None:
+    if token_of(db, plan.sessions)[0] != plan.token:
+        raise changed_since_preview()
+
+
+def changed_since_preview() -> Conflict:
+    return Conflict(
+        msg("These conversations have changed since the preview, so nothing was deleted. Look again.")
+    )
+
+
+def _delete_rows(connection: sqlite3.Connection, sessions: Sequence[str]) -> None:
+    """Hermes's triggers take the messages out of its search indexes."""
+    connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
+    listed = [as_list(sessions)]
+    connection.execute(
+        f"UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id {IN_LIST}", listed
+    )
+    connection.execute(f"DELETE FROM messages WHERE session_id {IN_LIST}", listed)
+    connection.execute(f"DELETE FROM sessions WHERE id {IN_LIST}", listed)
+    connection.commit()
+
+
+def _shrink(connection: sqlite3.Connection) -> list[Message]:
+    """Merging is what drops the deleted words from Hermes's indexes."""
+    try:
+        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        for table in tables.intersection(exclusive.SEARCH_TABLES):
+            connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        connection.commit()
+        connection.execute("VACUUM")
+    except sqlite3.Error as error:
+        return [msg("state.db could not be shrunk (%(cause)s).", cause=str(error))]
+    return []
+
+
+def _hand_to_hermes(command: Path, home: Home, plan: Deletion) -> None:
+    with state_db.connect(home) as db:
+        _check_unchanged(db, plan)
+    # Children go first, so that a failure leaves no continuation or subagent without its parent.
+    for done, session in enumerate(reversed(plan.sessions)):
+        said = hermes_command.delete(command, home, session) if _exists(home, session) else ""
+        if _exists(home, session):
+            raise Unwritable(
+                msg(
+                    "Hermes's command stopped after deleting %(done)s of %(total)s sessions (%(cause)s). "
+                    "Stop Hermes, then try again.",
+                    done=done,
+                    total=len(plan.sessions),
+                    cause=said,
+                )
+            )
+
+
+def _exists(home: Home, session: str) -> bool:
+    with state_db.connect(home) as db:
+        return bool(db.rows("SELECT 1 FROM sessions WHERE id = ?", session))
+
+
+def _remove(file: Path) -> Message | None:
+    try:
+        file.unlink(missing_ok=True)
+    except OSError as error:
+        return msg(
+            "%(path)s could not be removed (%(cause)s). Delete it by hand.",
+            path=str(file),
+            cause=error.strerror,
+        )
+    return None

@@ -1,0 +1,90 @@
+"""Reading a stretch of a conversation, from its start or round any message."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hermes_web.errors import NotFound
+from hermes_web.message import msg
+from hermes_web.workspace import Workspace
+from sessions import messages, queries, state_db
+from sessions.content import ToolCall
+from sessions.lineage import read_lineage
+from sessions.messages import ChatMessage
+from sessions.outline import Outline, read_outline
+from sessions.queries import Conversation
+
+PAGE = 100
+CONTEXT = 5
+
+
+@dataclass(frozen=True)
+class Transcript:
+    conversation: Conversation
+    outline: Outline
+    messages: Sequence[ChatMessage]
+    start: int
+    """How many messages come before these."""
+    focus: int | None
+    """The message asked for, or its original if it is a copy. None if it is no longer there."""
+
+    @property
+    def total(self) -> int:
+        return len(self.outline.ids)
+
+
+def read_page(workspace: Workspace, name: str, *, page: int = 1, at: int | None = None) -> Transcript:
+    """One page, counted from 1: that which holds the message `at`, if it is given and exists."""
+    return _read(workspace, name, at, page=page)
+
+
+def read_context(workspace: Workspace, name: str, at: int, *, reach: int = CONTEXT) -> Transcript:
+    """A message with `reach` others on each side."""
+    transcript = _read(workspace, name, at, reach=reach)
+    if transcript.focus is None:
+        raise _no_message(at)
+    return transcript
+
+
+def read_whole(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:
+    """Every message, without copies. The database is closed between pages, however slow the reader."""
+    with state_db.connect(workspace.home) as db:
+        ids = read_outline(db, conversation.sessions).ids
+    for start in range(0, len(ids), PAGE):
+        with state_db.connect(workspace.home) as db:
+            page = list(messages.read(db, ids[start : start + PAGE], reasoning=True))
+        yield from page
+
+
+def tool_exchanges(
+    workspace: Workspace, conversation: Conversation
+) -> Iterator[tuple[ChatMessage, ToolCall, ChatMessage | None]]:
+    """Every tool call: the message that made it, the call, and its result if there is one."""
+    return messages.exchanges(read_whole(workspace, conversation))
+
+
+def _read(
+    workspace: Workspace, name: str, at: int | None, *, page: int = 1, reach: int | None = None
+) -> Transcript:
+    with state_db.connect(workspace.home) as db:
+        conversation = queries.find(db, read_lineage(db), name)
+        outline = read_outline(db, conversation.sessions)
+        focus = None if at is None else outline.originals.get(at, at)
+        position = outline.ids.index(focus) if focus is not None and focus in outline.ids else None
+        if reach is None:
+            last_page = max(len(outline.ids) - 1, 0) // PAGE
+            start = PAGE * (min(max(page - 1, 0), last_page) if position is None else position // PAGE)
+            end = start + PAGE
+        else:
+            start, end = (0, 0) if position is None else (max(position - reach, 0), position + reach + 1)
+        found = list(messages.read(db, outline.ids[start:end], reasoning=True))
+        conversation = queries.filled_in(db, conversation, len(outline.ids))
+    return Transcript(conversation, outline, found, start, None if position is None else focus)
+
+
+def _no_message(number: int) -> NotFound:
+    return NotFound(
+        msg(
+            "This conversation has no message %(number)s. Hermes may have rewritten it; search again.",
+            number=number,
+        )
+    )
