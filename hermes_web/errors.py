@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from hermes_web.message import Message
+from hermes_web.message import Message, msg
 
 
 class Refusal(Exception):
@@ -14,6 +14,9 @@ class Refusal(Exception):
         super().__init__(str(message))
         self.message = message
         self.details = details
+
+    def as_json(self) -> dict[str, object]:
+        return {"error": {"code": self.code, "message": str(self), **self.details}}
 
 
 class Invalid(Refusal):
@@ -42,6 +45,17 @@ class Unreadable(Refusal):
 
 class Unwritable(Refusal):
     code = "unwritable"
+
+    @classmethod
+    def because(cls, error: OSError) -> "Unwritable":
+        return cls(
+            msg(
+                "A file cannot be used: %(cause)s. Check the free space, the owner and the permissions.",
+                cause=f"{error.strerror} ({error.filename})"
+                if error.filename
+                else error.strerror or str(error),
+            )
+        )
 
 
 class Busy(Refusal):

@@ -10,6 +10,7 @@ from typing import Protocol
 import platformdirs
 
 import memory.checks
+import sessions.checks
 from hermes_web.features import data_folder, history_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
@@ -19,9 +20,11 @@ from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
 from hermes_web.workspace import Workspace
 from memory.format import MemoryFormat
+from sessions.indexer import Indexer
 
 CHECKS: dict[str, Check] = {
     "memory": memory.checks.run,
+    "sessions": sessions.checks.run,
     "history": history_checks.run,
 }
 
@@ -46,8 +49,11 @@ def read_options(
     data_root = data_dir or Path(
         os.environ.get("HERMES_WEB_DATA") or platformdirs.user_data_dir("hermes-web", False)
     )
-    token = os.environ.get("HERMES_WEB_TOKEN") or None
-    return Options(find_home(os.environ, home, profile), data_root.expanduser().resolve(), token)
+    return Options(find_home(os.environ, home, profile), data_root.expanduser().resolve(), fixed_token())
+
+
+def fixed_token() -> str | None:
+    return os.environ.get("HERMES_WEB_TOKEN") or None
 
 
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
@@ -58,4 +64,4 @@ def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = tim
 
 def workers(workspace: Workspace) -> list[Worker]:
     """What runs in the background while a home is served or watched."""
-    return [Watcher(workspace)]
+    return [Watcher(workspace), Indexer(workspace)]

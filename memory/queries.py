@@ -9,6 +9,7 @@ from hermes_web.errors import Ambiguous, Invalid, NotFound, Unreadable
 from hermes_web.hermes import config, prompt, version
 from hermes_web.hermes import entries as hermes
 from hermes_web.hermes.threats import Threat
+from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import msg
 from hermes_web.text import secrets
 from hermes_web.text.encoding import unix_newlines
@@ -64,8 +65,8 @@ class MemoryFile:
         return any(problem.code in problems.REPAIRABLE for problem in self.problems)
 
 
-def entry_id(store: Store, text: str) -> str:
-    return hashlib.sha256(f"{store.path}\0{text}".encode()).hexdigest()[:12]
+def entry_id(path: str, text: str) -> str:
+    return hashlib.sha256(f"{path}\0{text}".encode()).hexdigest()[:12]
 
 
 def read_all(workspace: Workspace) -> list[MemoryFile]:
@@ -73,6 +74,9 @@ def read_all(workspace: Workspace) -> list[MemoryFile]:
 
 
 def read(workspace: Workspace, store: Store) -> MemoryFile:
+    """Refuses if the home is missing, which must never pass for an empty one."""
+    if not workspace.home.path.is_dir():
+        raise HomeMissing(workspace.home.path)
     try:
         return describe(workspace, store, workspace.ledger.read(store.path))
     except Unreadable as refusal:
@@ -85,7 +89,7 @@ def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFi
     """What Hermes would make of these bytes as that store's file."""
     texts, release = decode(data), version.detect(workspace.home)
     entries = [
-        Entry(entry_id(store, text), text, () if store.is_shelf else prompt.hidden(text, release))
+        Entry(entry_id(store.path, text), text, () if store.is_shelf else prompt.hidden(text, release))
         for text in texts or []
     ]
     return MemoryFile(store, data, entries, problems.find(store, data or b""), texts is not None)
@@ -96,7 +100,7 @@ def match(store: Store, texts: Sequence[str], wanted: str) -> str:
     wanted = unix_newlines(wanted).strip()
     if not wanted:
         raise Invalid(msg("Say which entry: give its id, or some words from it."))
-    found = [t for t in texts if entry_id(store, t) == wanted] or [t for t in texts if wanted in t]
+    found = [t for t in texts if entry_id(store.path, t) == wanted] or [t for t in texts if wanted in t]
     if not found:
         raise NotFound(
             msg(
@@ -107,7 +111,7 @@ def match(store: Store, texts: Sequence[str], wanted: str) -> str:
     if len(found) > 1:
         raise Ambiguous(
             msg("Several entries of %(file)s match. Give more of the text, or the id.", file=store.file_name),
-            matches=[{"id": entry_id(store, text), "text": secrets.mask(text)} for text in found],
+            matches=[{"id": entry_id(store.path, text), "text": secrets.mask(text)} for text in found],
         )
     return found[0]
 

@@ -95,8 +95,12 @@ def repair_file(
     )
 
 
+def clean_text(text: str) -> str:
+    return unix_newlines(_encodable(text)).strip().lstrip(BOM).strip()
+
+
 def clean_entry(text: str) -> str:
-    entry = unix_newlines(_encodable(text)).strip().lstrip(BOM).strip()
+    entry = clean_text(text)
     if not entry:
         raise Invalid(msg("An entry cannot be empty. Type some text, or delete the entry instead."))
     if has_delimiter_line(entry):

@@ -122,13 +122,7 @@ class Ledger:
                 self._finish_interrupted()
                 yield
         except OSError as error:
-            raise Unwritable(
-                msg(
-                    "%(path)s cannot be used: %(cause)s. Check free space, owner and permissions.",
-                    path=str(error.filename or self._disk.root),
-                    cause=error.strerror or str(error),
-                )
-            ) from error
+            raise Unwritable.because(error) from error
 
     def close(self) -> None:
         self.sidecar.close()

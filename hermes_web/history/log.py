@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.history.allowlist import is_within
@@ -38,6 +38,15 @@ class Filter:
 EVERYTHING = Filter()
 
 
+class Written(NamedTuple):
+    """The change that gave an entry its present text."""
+
+    change_id: str
+    actor: str
+    time: datetime
+    session_id: str | None
+
+
 class Log:
     def __init__(self, sidecar: Sidecar, repo: Repo) -> None:
         self._sidecar = sidecar
@@ -56,6 +65,20 @@ class Log:
         """How many changes there are and when the last was made, without loading it."""
         rows = self._sidecar.query("SELECT seq, time FROM changes ORDER BY seq DESC LIMIT 1")
         return (rows[0][0], _local(rows[0][1])) if rows else None
+
+    def began(self) -> datetime | None:
+        return next(
+            (_local(time) for (time,) in self._sidecar.query("SELECT time FROM changes WHERE seq = 1")), None
+        )
+
+    def undone_by(self, change: Change) -> str | None:
+        """The id of the latest change that reverted this one, unless that was itself reverted."""
+        rows = self._sidecar.query(
+            "SELECT id FROM changes AS undo WHERE target = ? AND action = 'revert' AND NOT EXISTS"
+            " (SELECT 1 FROM changes WHERE target = undo.id AND action = 'revert') ORDER BY seq DESC LIMIT 1",
+            (change.id,),
+        )
+        return rows[0][0] if rows else None
 
     def get(self, prefix: str) -> Change:
         """The change with this id, or the only one whose id starts like this."""
@@ -106,14 +129,13 @@ class Log:
         sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq DESC LIMIT 1"
         return next(map(_event, self._sidecar.query(sql, (lineage,))), None)
 
-    def last_written(self, lineage: str) -> tuple[str, str, datetime] | None:
-        """The id, actor and time of the change that gave an entry its present text."""
+    def last_written(self, lineage: str) -> Written | None:
         rows = self._sidecar.query(
-            "SELECT id, actor, time FROM changes WHERE seq = (SELECT seq FROM events"
+            "SELECT id, actor, time, session_id FROM changes WHERE seq = (SELECT seq FROM events"
             " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1)",
             (lineage,),
         )
-        return (rows[0][0], rows[0][1], _local(rows[0][2])) if rows else None
+        return next((Written(key, actor, _local(time), session) for key, actor, time, session in rows), None)
 
     def lineages_of(self, text: str) -> list[tuple[str, bool]]:
         """The entries that once had this text, latest first, each with whether it still exists."""

@@ -1,13 +1,14 @@
 """What an author wants changed. Building a plan writes nothing; the ledger previews or applies it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from hermes_web.errors import Conflict
 from hermes_web.history.moves import Move
 from hermes_web.message import msg
 from hermes_web.text.merge import Clash, Side
+from hermes_web.text.secrets import mask
 
 Actor = Literal["you", "agent", "review", "curator", "sync", "mcp", "guard", "baseline", "outside", "mixed"]
 
@@ -65,6 +66,14 @@ class Clashing(Conflict):
                 "Choose which version to keep.",
                 paths=", ".join(dict.fromkeys(clash.path for clash in clashes)),
             ),
-            conflicts=[{"key": clash.key, **asdict(clash)} for clash in clashes],
+            conflicts=[
+                {
+                    "key": c.key,
+                    "path": c.path,
+                    "current": c.theirs and mask(c.theirs),
+                    "wanted": c.ours and mask(c.ours),
+                }
+                for c in clashes
+            ],
         )
         self.clashes = clashes

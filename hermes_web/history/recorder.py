@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from hermes_web.errors import Unavailable, Unreadable
 from hermes_web.history import allowlist, lineage
@@ -26,6 +27,15 @@ _SETTLED_NS = 2_000_000_000
 class HomeMissing(Unavailable):
     """A missing home pauses recording. It is not a deletion."""
 
+    def __init__(self, root: Path) -> None:
+        super().__init__(
+            msg(
+                "The Hermes home %(path)s is missing or empty, so recording is paused. "
+                "Mount it or create it, or name another with --home.",
+                path=str(root),
+            )
+        )
+
 
 class Recorder:
     def __init__(
@@ -41,13 +51,7 @@ class Recorder:
         """Commit what differs from the last record: one change for each area, or the first record."""
         head = self._repo.head()
         if not self._disk.root.is_dir() or (self._disk.is_empty() and any(map(self.recorded, AREAS))):
-            raise HomeMissing(
-                msg(
-                    "The Hermes home %(path)s is missing or empty, so recording is paused. "
-                    "Mount it or create it, or name another with --home.",
-                    path=str(self._disk.root),
-                )
-            )
+            raise HomeMissing(self._disk.root)
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
             self.commit(everything, Stamp("baseline", "record"))

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import subprocess
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -155,6 +156,12 @@ class Repo:
             strip_newline_in_stdout=False,
         )
         return result
+
+    def run_attached(self, *arguments: str) -> int:
+        """Run git on the user's terminal; returns its exit status."""
+        return subprocess.run(
+            ["git", *arguments], env=os.environ | self._git.environment(), check=False
+        ).returncode
 
     @cached_property
     def _git(self) -> "Git":

@@ -1,0 +1,31 @@
+"""Playing the demo's stories into a scratch folder."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
+from hermes_web.features.demo.step import Step
+from hermes_web.hermes.home import Home
+from hermes_web.workspace import Workspace
+
+Opener = Callable[[Home, Path, Callable[[], float]], Workspace]
+
+
+def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:
+    """Returns the home and the folder that holds its history."""
+    home, data_root = Home(scratch / "home"), scratch / "data"
+    home.memories.mkdir(parents=True, mode=0o700)
+    now = moment = datetime.now().astimezone()
+    workspace = open_workspace(home, data_root, lambda: moment.timestamp())
+    stories = [m.name for m in iter_modules([str(Path(__file__).parent)]) if m.name.endswith("_story")]
+    steps: list[Step] = [step for name in stories for step in import_module(f"{__package__}.{name}").STEPS]
+    try:
+        for step in sorted(steps, key=lambda step: -step.days_ago):
+            moment = now - timedelta(days=step.days_ago)
+            step.act(workspace, moment)
+            workspace.ledger.catch_up()
+    finally:
+        workspace.ledger.close()
+    return home, data_root

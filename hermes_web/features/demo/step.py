@@ -1,0 +1,14 @@
+"""The unit that the demo's stories are told in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermes_web.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Step:
+    days_ago: float
+    act: Callable[[Workspace, datetime], object]
+    """Called with the moment at which it happens. The ledger's clock shows the same."""

@@ -1,0 +1,36 @@
+"""Saving an export where the user asks, without letting a slip of the path destroy their data."""
+
+from pathlib import Path
+
+from hermes_web.errors import Invalid
+from hermes_web.history import allowlist
+from hermes_web.history.files import replace_file
+from hermes_web.message import msg
+from hermes_web.workspace import Workspace
+
+_EXPORT_SUFFIXES = (".txt", ".zip")
+
+
+def save(workspace: Workspace, file: Path, data: bytes) -> None:
+    """A new file is private to the user."""
+    check_destination(workspace, file)
+    if file.exists() and not file.is_file():
+        file.write_bytes(data)  # A device or a pipe.
+    else:
+        replace_file(file.resolve(), data)
+
+
+def check_destination(workspace: Workspace, file: Path) -> None:
+    target, home = file.resolve(), workspace.home
+    is_tracked = target.is_relative_to(home.path) and allowlist.area_of(
+        target.relative_to(home.path).as_posix()
+    )
+    is_hermes_own = (
+        target.is_relative_to(home.root) and target.exists() and target.suffix not in _EXPORT_SUFFIXES
+    )
+    if is_tracked or is_hermes_own or target.is_relative_to(workspace.folder):
+        raise Invalid(
+            msg("%(path)s belongs to Hermes or to its history. Save the export elsewhere.", path=str(file))
+        )
+    if not target.parent.is_dir():
+        raise Invalid(msg("The folder %(path)s does not exist. Create it first.", path=str(target.parent)))

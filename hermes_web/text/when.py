@@ -1,0 +1,30 @@
+"""Moments as people type them."""
+
+import re
+from datetime import datetime, timedelta
+
+from hermes_web.errors import Invalid
+from hermes_web.message import msg
+
+_AGO = re.compile(r"(\d{1,5}) *(m|min|minute|h|hour|d|day|w|week)s?(?: +ago)?")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse(text: str, *, end_of_day: bool = False) -> datetime:
+    """Local time unless the text has an offset. A day alone means its start, or its end."""
+    text, now = text.strip(), datetime.now().astimezone()
+    days = {"today": now.date(), "yesterday": now.date() - timedelta(days=1)}
+    try:
+        if ago := _AGO.fullmatch(text.lower()):
+            return now - timedelta(**{_UNITS[ago[2][0]]: int(ago[1])})
+        text = str(days.get(text.lower(), text))
+        if end_of_day and len(text) <= len("2026-01-31"):
+            text += "T23:59:59"
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError, OSError) as error:
+        raise Invalid(
+            msg(
+                "“%(text)s” is not a time. Write it like 2026-03-01, 2026-03-01T14:30, yesterday or 3d.",
+                text=text,
+            )
+        ) from error
