@@ -1,0 +1,41 @@
+"""`hermes-web doctor`"""
+
+import sys
+
+import click
+
+from hermes_web import wiring
+from hermes_web.cli import diffs, output
+from hermes_web.cli.console import Console, writes
+from hermes_web.features import differences, doctor
+from hermes_web.workspace import Finding
+
+_COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
+
+
+@click.command("doctor")
+@click.option(
+    "--check", "names", type=click.Choice(list(wiring.CHECKS)), multiple=True, help="Only this check."
+)
+@click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
+@writes
+def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
+    """Check the home and its history. Exits with 1 if there is an error."""
+    workspace = console.workspace_as_found
+
+    def examine() -> list[Finding]:
+        return [f for name in names or wiring.CHECKS for f in doctor.examine(workspace, wiring.CHECKS[name])]
+
+    findings, change = examine(), None
+    lines: list[str] = []
+    if fix and (plan := doctor.fix_all(findings)).edits:
+        lines += diffs.as_lines(differences.of_plan(workspace, plan))
+        if not console.dry_run and (change := workspace.ledger.apply(plan)):
+            lines.append(f"Fixed. Undo with: hermes-web history revert {change[:8]}")
+            findings = examine()
+    lines += [output.styled(doctor.as_line(finding), fg=_COLOURS[finding.level]) for finding in findings]
+    if any(finding.fix for finding in findings):
+        lines.append("Preview the fixes with: hermes-web doctor --fix --dry-run")
+    console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)
+    if any(finding.level == "error" for finding in findings):
+        sys.exit(1)

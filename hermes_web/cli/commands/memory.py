@@ -1,0 +1,143 @@
+"""`hermes-web memory`"""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import click
+
+from hermes_web.cli import diffs, output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option, store_option
+from hermes_web.features import differences, doctor
+from hermes_web.history.plan import Plan
+from memory import queries, service, stores, warnings
+from memory.queries import MemoryFile
+
+
+@click.group("memory")
+def command() -> None:
+    """Read and edit MEMORY.md and USER.md.
+
+    MATCH is an entry's id, or text that only that entry contains.
+    """
+
+
+@command.command("list")
+@click.option("--store", metavar="STORE", help="Only this file: memory, user or a shelf.")
+@reveal_option
+@reads
+def list_entries(console: Console, store: str | None, reveal: bool) -> None:
+    """List the entries, with each file's size and problems."""
+    workspace = console.workspace
+    files = (
+        [queries.read(workspace, stores.find(workspace.home, store))]
+        if store
+        else queries.read_all(workspace)
+    )
+    console.answer(queries.as_json(files), _listing(files, reveal))
+
+
+@command.command()
+@click.argument("text")
+@store_option
+@writes
+def add(console: Console, text: str, store: str) -> None:
+    """Add an entry at the end."""
+    workspace = console.workspace
+    _save(console, service.add_entry(workspace, stores.find(workspace.home, store), text))
+
+
+@command.command()
+@click.argument("match")
+@click.argument("text")
+@store_option
+@writes
+def replace(console: Console, match: str, text: str, store: str) -> None:
+    """Replace the whole of the matching entry with TEXT."""
+    workspace = console.workspace
+    _save(console, service.replace_entry(workspace, stores.find(workspace.home, store), match, text))
+
+
+@command.command()
+@click.argument("match")
+@store_option
+@writes
+def remove(console: Console, match: str, store: str) -> None:
+    """Remove the matching entry."""
+    workspace = console.workspace
+    console.apply(service.remove_entry(workspace, stores.find(workspace.home, store), match))
+
+
+@command.command()
+@click.argument("match")
+@click.option("--to", required=True, metavar="STORE", help="memory, user or a shelf.")
+@store_option
+@writes
+def move(console: Console, match: str, to: str, store: str) -> None:
+    """Move the matching entry to another file."""
+    home = console.workspace.home
+    _save(
+        console, service.move_entry(console.workspace, stores.find(home, store), match, stores.find(home, to))
+    )
+
+
+@command.command()
+@click.argument("match")
+@click.argument("position", type=click.IntRange(1))
+@store_option
+@writes
+def reorder(console: Console, match: str, position: int, store: str) -> None:
+    """Put the matching entry at POSITION, counting from 1."""
+    workspace = console.workspace
+    console.apply(service.reorder_entry(workspace, stores.find(workspace.home, store), match, position))
+
+
+@command.command()
+@store_option
+@click.option(
+    "--encoding", metavar="NAME", help="For a file that is not UTF-8, if the first guess reads wrong."
+)
+@writes
+def repair(console: Console, store: str, encoding: str | None) -> None:
+    """Put a messy file into the form that Hermes expects. Preview it with --dry-run."""
+    workspace = console.workspace
+    plan = service.repair_file(workspace, stores.find(workspace.home, store), encoding)
+    if not (console.json or console.dry_run):
+        output.print_lines(diffs.as_lines(differences.of_plan(workspace, plan)))
+    console.apply(plan)
+
+
+@command.command()
+@reads
+def prompt(console: Console) -> None:
+    """Print the memory blocks exactly as a new conversation gets them."""
+    text = queries.prompt_text(console.workspace)
+    console.answer({"text": text}, [text] if text else [])
+    for file in queries.read_all(console.workspace):
+        if not (file.readable or file.store.is_shelf):
+            output.warn(file.problems[0].message)
+
+
+def _save(console: Console, plan: Plan) -> None:
+    console.apply(plan, warnings.about(console.workspace, plan))
+
+
+def _listing(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
+    for number, file in enumerate(files):
+        if number:
+            yield ""
+        yield output.styled(f"{file.store.file_name}  {_usage(file)}", bold=True)
+        yield from map(doctor.as_line, file.problems)
+        for entry in file.entries:
+            text = output.masked(entry.text, reveal=reveal) + (
+                "\n[hidden from the agent]" if entry.hidden else ""
+            )
+            yield f"{entry.id}  {textwrap.indent(text, ' ' * (len(entry.id) + 2)).lstrip()}"
+
+
+def _usage(file: MemoryFile) -> str:
+    if not file.readable:
+        return "cannot be read"
+    if file.store.is_shelf:
+        return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
+    return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"

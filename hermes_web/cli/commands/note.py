@@ -1,0 +1,39 @@
+"""`hermes-web note`"""
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.features import notes
+
+
+@click.group("note")
+def command() -> None:
+    """Keep notes on memory problems that you solved. They appear in the snapshot."""
+
+
+@command.command()
+@click.argument("text")
+@writes
+def add(console: Console, text: str) -> None:
+    """Add a note."""
+    console.apply(notes.add(text))
+
+
+@command.command("list")
+@reads
+def list_notes(console: Console) -> None:
+    """List the notes, oldest first."""
+    found = notes.read_all(console.workspace)
+    console.answer(
+        {"notes": [{"id": note.id, "time": note.time.isoformat(), "text": note.text} for note in found]},
+        (f"{note.id}  {note.time:%Y-%m-%d %H:%M}  {output.masked(note.text)}" for note in found),
+    )
+
+
+@command.command()
+@click.argument("note_id", metavar="ID")
+@writes
+def remove(console: Console, note_id: str) -> None:
+    """Remove a note."""
+    console.apply(notes.remove(console.workspace, note_id))

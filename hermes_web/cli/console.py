@@ -1,0 +1,127 @@
+"""What a command works with: its workspace, its common flags, and the ways to answer."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from hermes_web import wiring
+from hermes_web.cli import diffs, output
+from hermes_web.errors import Refusal, Unwritable
+from hermes_web.features import differences, summary
+from hermes_web.history.plan import Plan
+from hermes_web.history.recorder import HomeMissing
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Finding, Workspace
+
+Callback = Callable[..., None]
+
+
+class Location(NamedTuple):
+    home: Path | None
+    profile: str | None
+    data_dir: Path | None
+
+
+class NotConfirmed(Refusal):
+    code = "not_confirmed"
+
+
+@dataclass
+class Console:
+    location: Location
+    json: bool
+    dry_run: bool = False
+    yes: bool = False
+
+    @cached_property
+    def options(self) -> wiring.Options:
+        return wiring.read_options(*self.location)
+
+    @cached_property
+    def workspace_as_found(self) -> Workspace:
+        """With what changed on disk recorded if that is possible. Its home may be missing."""
+        workspace = wiring.open_workspace(self.options.home, self.options.data_root)
+        click.get_current_context().call_on_close(workspace.ledger.close)
+        try:
+            workspace.ledger.catch_up()
+        except HomeMissing:
+            pass
+        except Refusal as refusal:
+            output.warn(f"Not recording: {refusal}")
+        return workspace
+
+    @property
+    def workspace(self) -> Workspace:
+        """Refuses if the home is missing, which must never pass for an empty one."""
+        if isinstance(fault := self.workspace_as_found.ledger.fault, HomeMissing):
+            raise fault
+        return self.workspace_as_found
+
+    def answer(self, data: Mapping[str, object], lines: Iterable[str]) -> None:
+        """Print `data` under --json, and otherwise `lines`."""
+        if self.json:
+            output.print_json(data)
+        else:
+            output.print_lines(lines)
+
+    def apply(self, plan: Plan, warnings: Sequence[Finding] = (), **extra: object) -> None:
+        """Apply the plan, or under --dry-run show what it would do. `extra` are more JSON keys."""
+        workspace = self.workspace_as_found
+        extra["warnings"] = [warning.as_json() for warning in warnings]
+        if self.dry_run:
+            found = differences.of_plan(workspace, plan)
+            lines = [
+                *diffs.as_lines(found),
+                "Dry run: nothing was changed." if found else "Nothing to change.",
+            ]
+            self.answer({"change": None, "dry_run": True, **diffs.as_json(found), **extra}, lines)
+        elif change_id := workspace.ledger.apply(plan):
+            sentence = summary.summarise(workspace.log.get(change_id))
+            lines = [f"{output.plain(sentence)}. Undo with: hermes-web history revert {change_id[:8]}"]
+            self.answer({"change": change_id, **extra}, lines)
+        else:
+            self.answer({"change": None, **extra}, ["Nothing to change."])
+        for warning in warnings:
+            output.warn(warning.message)
+
+    def confirm(self, question: Message) -> None:
+        """For what cannot be undone. Without a terminal it refuses rather than waits."""
+        if self.yes or self.dry_run:
+            return
+        if not sys.stdin.isatty():
+            raise NotConfirmed(
+                msg("%(question)s Run the command again with --yes to go ahead.", question=question)
+            )
+        if not click.confirm(output.plain(question), err=True):
+            raise NotConfirmed(msg("Nothing was changed."))
+
+
+def reads(callback: Callback) -> Callback:
+    """Give a command --json and a `Console` as its first argument, and turn refusals into exit status 1."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+    @wraps(callback)
+    def command(as_json: bool, dry_run: bool = False, yes: bool = False, **arguments: Any) -> None:
+        console = Console(click.get_current_context().obj, as_json, dry_run, yes)
+        try:
+            callback(console, **arguments)
+        except Refusal as refusal:
+            output.refuse(refusal, as_json=as_json)
+        except BrokenPipeError:
+            raise  # click ends quietly, as a command should when its reader has had enough.
+        except OSError as error:
+            output.refuse(Unwritable.because(error), as_json=as_json)
+
+    return command
+
+
+def writes(callback: Callback) -> Callback:
+    """Like `reads`, with --dry-run and --yes."""
+    dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+    yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+    return dry_run(yes(reads(callback)))

@@ -1,0 +1,58 @@
+"""Differences as terminal lines and as JSON."""
+
+import textwrap
+from collections.abc import Iterator
+
+from hermes_web.cli.output import masked, styled
+from hermes_web.features.differences import Differences, FileDifference
+from hermes_web.history.lineage import Place
+from hermes_web.text import diff
+
+_STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
+
+
+def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
+    for event in found.entries:
+        yield styled(f"{event.place.path}: entry {event.kind}", bold=True)
+        for place, kind in ((event.before, "removed"), (event.after, "added")):
+            if place:
+                yield _line(kind, masked(place.text, reveal=reveal))
+    for move in found.moves:
+        yield styled(f"{move.source} moved to {move.destination}", bold=True)
+    for file in found.files:
+        yield styled(f"{file.path}: {file.status}", bold=True)
+        yield from (_line(kind, text) for kind, text in _changed_lines(file, reveal))
+
+
+def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
+    def text(place: Place | None) -> str | None:
+        return masked(place.text, reveal=reveal) if place else None
+
+    def patch(file: FileDifference) -> str:
+        return "\n".join(f"{_STYLES[kind][0]}{line}" for kind, line in _changed_lines(file, reveal))
+
+    return {
+        "entries": [
+            {"kind": e.kind, "path": e.place.path, "before": text(e.before), "after": text(e.after)}
+            for e in found.entries
+        ],
+        "moves": [move._asdict() for move in found.moves],
+        "files": [{"path": file.path, "status": file.status, "diff": patch(file)} for file in found.files],
+    }
+
+
+def _changed_lines(file: FileDifference, reveal: bool) -> Iterator[tuple[str, str]]:
+    if file.executable is not None:
+        yield "same", "(now executable)" if file.executable else "(no longer executable)"
+    if file.texts is None:
+        yield "same", "(not text)"
+        return
+    for number, hunk in enumerate(diff.by_line(*(masked(text, reveal=reveal) for text in file.texts))):
+        if number:
+            yield "same", "…"
+        yield from ((line.kind, "".join(span.text for span in line.spans).rstrip("\r\n")) for line in hunk)
+
+
+def _line(kind: str, text: str) -> str:
+    sign, colour = _STYLES[kind]
+    return styled(textwrap.indent(text, f"{sign} ", lambda _: True) or sign, fg=colour)

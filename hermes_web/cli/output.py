@@ -1,0 +1,65 @@
+"""Printing. The agent wrote much of what is printed, so control characters never reach the terminal."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn
+
+import click
+
+from hermes_web.errors import Refusal
+from hermes_web.history.plan import Clashing
+from hermes_web.text import secrets
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Styled(str):
+    """A line whose escape codes are our own. Every other line is cleaned before it is printed."""
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def styled(text: object, **style: Any) -> Styled:
+    """`style` is as for `click.style`. Colour is dropped in a pipe, and under NO_COLOR."""
+    return Styled(plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style))
+
+
+def masked(text: str, *, reveal: bool = False) -> str:
+    return text if reveal else secrets.mask(text)
+
+
+def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
+        click.echo(line if isinstance(line, Styled) else plain(line), err=err)
+
+
+def print_json(data: Mapping[str, object]) -> None:
+    click.echo(json.dumps(data, ensure_ascii=False, indent=2))
+
+
+def warn(text: object) -> None:
+    print_lines([styled(f"Warning: {text}", fg="yellow")], err=True)
+
+
+def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
+    if as_json:
+        print_json(refusal.as_json())
+    else:
+        print_lines([styled(f"Error: {refusal}", fg="red"), *_details(refusal)], err=True)
+    sys.exit(1)
+
+
+def _details(refusal: Refusal) -> Iterable[str]:
+    if isinstance(matches := refusal.details.get("matches"), list):
+        for match in matches:
+            yield "  " + "  ".join(" ".join(str(value).split())[:100] for value in match.values())
+    if isinstance(refusal, Clashing):
+        for clash in refusal.clashes:
+            yield f"{clash.path}, conflict {clash.key}:"
+            for label, text in (("current", clash.theirs), ("wanted", clash.ours)):
+                yield f"  {label}: {'(removed)' if text is None else masked(text)}"

@@ -1,0 +1,52 @@
+"""The options that every command shares, and finding a command by name."""
+
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+from pkgutil import iter_modules
+
+import click
+
+from hermes_web.cli import commands
+from hermes_web.cli.console import Location
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(
+    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.option("--home", type=_FOLDER, help="The Hermes home. Default: HERMES_HOME, else ~/.hermes.")
+@click.option("--profile", metavar="NAME", help="A Hermes profile. Default: the active one.")
+@click.option(
+    "--data-dir", type=_FOLDER, help="Where history is kept. Default: HERMES_WEB_DATA, else your data folder."
+)
+@click.version_option(package_name="hermes-web")
+@click.pass_context
+def root(context: click.Context, home: Path | None, profile: str | None, data_dir: Path | None) -> None:
+    """See, search and undo what Hermes Agent remembers. With no command, open the dashboard."""
+    context.obj = Location(home, profile, data_dir)
+    if context.invoked_subcommand is None:
+        context.invoke(import_module(f"{commands.__name__}.serve").command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe gets UTF-8 on every system; a terminal that cannot show a character gets an escape.
+            stream.reconfigure(
+                encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
+    root(prog_name="hermes-web")
