@@ -1,9 +1,15 @@
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from hermes_web import wiring
 from hermes_web.hermes.home import Home
+from scripts.prepare_tests import system_browser
 from tests.support import hermes as releases
+from tests.support.browser import Browsing
+from tests.support.fronts import Cli, Server, client_for
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -38,3 +44,45 @@ def workspace(home, tmp_path):
 def hermes(request):
     """Runs the test once for each pinned release."""
     return request.param
+
+
+@pytest.fixture
+def cli(home):
+    """`cli("memory", "list")` runs the command on `home`; `cli.json(...)` returns its parsed answer."""
+    return Cli()
+
+
+@pytest.fixture
+def client(workspace):
+    """Django's test client, let in with the token, on `workspace`. No background worker runs."""
+    workspace.ledger.catch_up()
+    with client_for(workspace) as opened:
+        yield opened
+
+
+@pytest.fixture
+def serve():
+    """`serve()` starts the real `hermes-web serve` on this test's home; `serve("demo")` the demo."""
+    with ExitStack() as running:
+        yield lambda *command: running.enter_context(Server(*command))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    quiet = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=system_browser(), args=quiet)
+
+
+@pytest.fixture
+def browse(chromium):
+    """`browse(server, "/memory/")` returns a page. An error in its console fails the test."""
+    browsing = Browsing(chromium)
+    yield browsing.open
+    browsing.close()
+    assert browsing.errors == []

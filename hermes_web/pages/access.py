@@ -1,0 +1,82 @@
+"""Who may use the dashboard. Listening on loopback keeps out neither other users nor other web pages."""
+
+import hmac
+from collections.abc import Callable
+
+from django.core.exceptions import DisallowedHost
+from django.http import HttpResponse, HttpResponseRedirect
+from django.http.response import HttpResponseBase
+from django.utils.crypto import constant_time_compare
+from django.utils.http import escape_leading_slashes
+
+from hermes_web.message import msg
+from hermes_web.pages import errors, peer
+from hermes_web.pages.request import SITE_KEY, Request
+
+_COOKIE_AGE = 30 * 86_400
+
+
+class AccessMiddleware:
+    def __init__(self, get_response: Callable[[Request], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Request) -> HttpResponseBase:
+        request.served = request.META[SITE_KEY]
+        response = self._respond(request)
+        response.headers.setdefault("Cache-Control", "no-store")
+        response["Cross-Origin-Resource-Policy"] = "same-origin"
+        return response
+
+    def _respond(self, request: Request) -> HttpResponseBase:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            reason = msg("This server does not answer to that name. Start it with --allow-host to add one.")
+            return errors.denied(request, 403, "forbidden", reason)
+        if request.path_info == "/healthz":
+            return HttpResponse("ok\n", content_type="text/plain")
+        if _is_from_another_page(request):
+            return errors.denied(request, 403, "forbidden", msg("Other web pages may not use this server."))
+        token = request.served.token
+        if constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {token}"):
+            # No other page can make a browser send this header, so there is nothing to forge.
+            request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
+            return self.get_response(request)
+        if request.method == "GET" and constant_time_compare(request.GET.get("token", "").strip(), token):
+            return _trade_for_cookie(request)
+        if constant_time_compare(request.COOKIES.get(_cookie_name(token), ""), _cookie_value(request)):
+            return self.get_response(request)
+        reason = msg("Open the link that hermes-web printed when it started, or give its token.")
+        return errors.denied(request, 401, "unauthorized", reason)
+
+
+def _is_from_another_page(request: Request) -> bool:
+    """Following a link is allowed. Another port of localhost counts as the same site, so it is checked too."""
+    is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    return is_foreign and not (
+        request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+    )
+
+
+def _trade_for_cookie(request: Request) -> HttpResponse:
+    query = request.GET.copy()
+    del query["token"]
+    path = escape_leading_slashes(request.get_full_path().partition("?")[0])
+    response = HttpResponseRedirect(f"{path}?{query.urlencode()}" if query else path)
+    name = _cookie_name(request.served.token)
+    response.set_cookie(name, _cookie_value(request), max_age=_COOKIE_AGE, httponly=True, samesite="Lax")
+    return response
+
+
+def _cookie_name(token: str) -> str:
+    return f"hermes_web_{_sign(token, 'name')[:8]}"
+
+
+def _cookie_value(request: Request) -> str:
+    """Browsers send a cookie to every port of a host, another user's too. So it works for one user only."""
+    connection = (str(request.META.get(key, "")) for key in ("REMOTE_ADDR", "REMOTE_PORT", "SERVER_PORT"))
+    return _sign(request.served.token, f"user {peer.user_id(*connection)}")
+
+
+def _sign(token: str, purpose: str) -> str:
+    return hmac.new(token.encode(), purpose.encode(), "sha256").hexdigest()

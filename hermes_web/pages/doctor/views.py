@@ -1,0 +1,46 @@
+"""The doctor's findings, and their fixes."""
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from hermes_web import wiring
+from hermes_web.features import differences, doctor
+from hermes_web.message import msg
+from hermes_web.pages import writes
+from hermes_web.pages.request import Request
+
+_TITLES = {
+    "memory": msg("Memory"),
+    "sessions": msg("Sessions"),
+    "skills": msg("Skills"),
+    "history": msg("History"),
+    "provider": msg("Provider"),
+}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    groups = [
+        (name, _TITLES[name], doctor.examine(request.workspace, check))
+        for name, check in wiring.CHECKS.items()
+    ]
+    return render(request, "doctor/index.html", {"groups": groups})
+
+
+@require_http_methods(["GET", "POST"])
+def fix(request: Request, check: str) -> HttpResponse:
+    """Preview or apply the fixes for one file."""
+    if check not in wiring.CHECKS:
+        raise Http404
+    found = doctor.examine(request.workspace, wiring.CHECKS[check])
+    findings = [finding for finding in found if finding.fix and finding.path == request.GET.get("path")]
+    plan = findings[0].fix if findings else None
+    if request.method == "POST":
+        writes.apply(request, plan or doctor.fix_all([]))
+        return redirect("doctor:index")
+    context = {
+        "findings": findings,
+        "differences": differences.of_plan(request.workspace, plan) if plan else None,
+    }
+    return render(request, "doctor/fix.html", context)

@@ -1,0 +1,59 @@
+"""What the browser, or a script, is told when a request cannot be served."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from hermes_web.errors import NotFound, Refusal
+from hermes_web.message import Message, msg
+from hermes_web.pages import toasts
+from hermes_web.pages.request import wants_json
+
+_STATUS = {
+    "not_found": 404,
+    "invalid": 400,
+    "conflict": 409,
+    "ambiguous": 409,
+    "busy": 503,
+    "unavailable": 503,
+}
+
+
+def status_of(refusal: Refusal) -> int:
+    return _STATUS.get(refusal.code, 422)
+
+
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if wants_json(request):
+        return JsonResponse(refusal.as_json(), status=status_of(refusal))
+    if request.headers.get("HX-Request"):
+        toasts.error(request, refusal.message)
+        return toasts.show_in_place("refused")
+    return render(request, "error.html", {"message": refusal.message}, status=status_of(refusal))
+
+
+def denied(request: HttpRequest, status: int, code: str, message: Message) -> HttpResponse:
+    """Rendered without the request, so that nothing about the home can appear."""
+    if wants_json(request):
+        return JsonResponse({"error": {"code": code, "message": str(message)}}, status=status)
+    page = render_to_string("denied.html", {"message": message, "ask_token": status == 401})
+    return HttpResponse(page, status=status)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = msg("That form could not be verified, so nothing was changed. Reload the page and try again.")
+    return denied(request, 403, "forbidden", message)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = msg("That request is malformed or too large, so nothing was changed. Go back and try again.")
+    return denied(request, 400, "invalid", message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return refused(request, NotFound(msg("There is no page at this address.")))
+
+
+def crashed(request: HttpRequest) -> HttpResponse:
+    message = msg("Something went wrong in hermes-web. The terminal that runs it shows the details.")
+    return denied(request, 500, "internal", message)

@@ -1,0 +1,90 @@
+"""What surrounds every page: the rail, the state of recording, and the pulse that keeps a page current."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import NoReverseMatch, reverse
+from django.views.decorators.http import require_safe
+
+from hermes_web.errors import Refusal
+from hermes_web.message import Message, msg
+from hermes_web.pages.request import Request
+from hermes_web.workspace import Workspace
+
+# An area's URL namespace is also the name of its icon.
+_MAIN = {
+    "overview": msg("Overview"),
+    "inbox": msg("Inbox"),
+    "memory": msg("Memory"),
+    "sessions": msg("Sessions"),
+    "skills": msg("Skills"),
+    "history": msg("History"),
+}
+_MORE = {
+    "providers": msg("Providers"),
+    "secrets": msg("Secrets"),
+    "snapshot": msg("Snapshot"),
+    "doctor": msg("Doctor"),
+    "settings": msg("Settings"),
+}
+
+
+@dataclass(frozen=True)
+class RailItem:
+    area: str
+    label: Message
+    url: str
+    is_current: bool
+
+
+def context(request: Request) -> dict[str, object]:
+    workspace = request.workspace
+    fault, last, is_new = workspace.ledger.fault, None, False
+    try:
+        last = workspace.log.last_recorded()
+        is_new = last is None and not workspace.home.path.is_dir()
+    except Refusal as refusal:
+        fault = fault or refusal
+    unrecorded = next(iter(workspace.ledger.skipped(["memory"]).values()), None)
+    return {
+        "frame": {
+            "main": _rail(request, _MAIN),
+            "more": _rail(request, _MORE),
+            "fault": None if is_new else fault.message if fault else unrecorded,
+            "last_change": last[1] if last else None,
+            "is_new": is_new,
+            "is_demo": request.served.is_demo(workspace),
+            "pulse": getattr(request, "pulse", ""),
+        }
+    }
+
+
+def pulse_of(workspace: Workspace) -> str:
+    """Differs whenever a page may have gone out of date."""
+    state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
+    with suppress(Refusal, OSError):
+        state.append(workspace.ledger.repo.head())
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+
+
+@require_safe
+def pulse(request: Request) -> HttpResponse:
+    return HttpResponse(request.pulse, content_type="text/plain")
+
+
+@require_safe
+def bare(request: Request) -> HttpResponse:
+    """The frame alone, for pages whose content must not be fetched again."""
+    return render(request, "base.html")
+
+
+def _rail(request: Request, areas: dict[str, Message]) -> list[RailItem]:
+    current = request.resolver_match.namespace if request.resolver_match else ""
+    items = []
+    for area, label in areas.items():
+        with suppress(NoReverseMatch):
+            items.append(RailItem(area, label, reverse(f"{area}:index"), area == current))
+    return items

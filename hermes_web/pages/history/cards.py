@@ -1,0 +1,25 @@
+"""A change with all that `history/_card.html` shows of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from hermes_web.features import differences
+from hermes_web.features.differences import Differences
+from hermes_web.history.change import Change
+from hermes_web.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Card:
+    change: Change
+    differences: Differences
+    undone_by: str | None
+
+    @property
+    def day(self) -> date:
+        return self.change.time.date()
+
+
+def cards(workspace: Workspace, changes: Iterable[Change]) -> list[Card]:
+    return [Card(c, differences.of_change(workspace, c), workspace.log.undone_by(c)) for c in changes]

@@ -1,0 +1,46 @@
+"""Gives each request its workspace, and turns refusals into responses."""
+
+import re
+from collections.abc import Callable
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.urls import get_script_prefix, set_script_prefix
+
+from hermes_web.errors import Refusal, Unwritable
+from hermes_web.pages import errors, frame
+from hermes_web.pages.request import Request
+
+_PROFILE_PREFIX = re.compile(r"/p/([^/]+)(/.*)?", re.DOTALL)
+
+
+class WorkspaceMiddleware:
+    """Under `/p/<profile>/`, every URL that is built by name keeps that prefix."""
+
+    def __init__(self, get_response: Callable[[Request], HttpResponseBase]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Request) -> HttpResponseBase:
+        request.workspace = request.served.default
+        request.reveal, request.has_secrets = request.GET.get("reveal") == "1", False
+        if not (prefixed := _PROFILE_PREFIX.fullmatch(request.path_info)):
+            return self.get_response(request)
+        request.path_info = prefixed[2] or "/"
+        try:
+            request.workspace = request.served.workspace(prefixed[1])
+        except Refusal as refusal:
+            return errors.refused(request, refusal)
+        outer = get_script_prefix()
+        set_script_prefix(f"{outer}p/{prefixed[1]}/")
+        try:
+            return self.get_response(request)
+        finally:
+            set_script_prefix(outer)
+
+    def process_view(self, request: Request, *_: object) -> None:
+        request.pulse = frame.pulse_of(request.workspace)
+
+    def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, OSError):
+            exception = Unwritable.because(exception)
+        return errors.refused(request, exception) if isinstance(exception, Refusal) else None

@@ -1,0 +1,28 @@
+"""The request as our middleware leaves it."""
+
+import re
+
+from django.http import HttpRequest
+from django_htmx.middleware import HtmxDetails
+
+from hermes_web.site import Site
+from hermes_web.workspace import Workspace
+
+SITE_KEY = "hermes_web.site"
+"""Where the server puts the `Site` in each request's WSGI environment."""
+
+
+class Request(HttpRequest):
+    served: Site
+    workspace: Workspace
+    pulse: str
+    """The workspace's state from before the view read anything, so that no change is missed."""
+    htmx: HtmxDetails
+    reveal: bool
+    """The user asked, with `?reveal=1`, to see secrets on this page."""
+    has_secrets: bool
+    """Set once something was masked, so that the page offers to reveal it."""
+
+
+def wants_json(request: HttpRequest) -> bool:
+    return re.match(r"(/p/[^/]+)?/api/", request.path_info) is not None

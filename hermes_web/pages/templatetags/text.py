@@ -1,0 +1,60 @@
+"""Tags that put untrusted text on a page: masked unless revealed, escaped, rendered or compared."""
+
+from collections.abc import Iterable
+
+from django import template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from hermes_web.pages import translation
+from hermes_web.text import diff, secrets
+from hermes_web.text import markdown as renderer
+
+register = template.Library()
+register.filter("say", translation.say)
+
+_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+
+
+@register.simple_tag(takes_context=True)
+def mask(context: Context, text: str) -> str:
+    """If anything is masked, the page gains a link that reveals it."""
+    masked = secrets.mask(text)
+    request = getattr(context, "request", None)
+    if request is None or masked == text:
+        return masked
+    request.has_secrets = True
+    return text if request.reveal else masked
+
+
+@register.simple_tag(takes_context=True)
+def markdown(context: Context, text: str) -> SafeString:
+    return mark_safe(renderer.render(mask(context, text)))
+
+
+@register.simple_tag(takes_context=True)
+def entry_text(context: Context, text: str) -> SafeString:
+    return mark_safe(renderer.render_literal(mask(context, text)))
+
+
+@register.simple_tag(takes_context=True)
+def word_diff(context: Context, old: str, new: str) -> SafeString:
+    return spans(diff.by_word(mask(context, old), mask(context, new)))
+
+
+@register.simple_tag(takes_context=True)
+def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeString:
+    """At most `limit` lines; the rest are counted."""
+    hunks = diff.by_line(mask(context, old), mask(context, new))
+    rows = [
+        (line, bool(number and not i)) for number, hunk in enumerate(hunks) for i, line in enumerate(hunk)
+    ]
+    values = {"rows": rows[:limit], "more": max(0, len(rows) - limit)}
+    return mark_safe(render_to_string("_line_diff.html", values))
+
+
+@register.filter
+def spans(pieces: Iterable[diff.Span]) -> SafeString:
+    return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))

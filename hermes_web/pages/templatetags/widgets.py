@@ -1,0 +1,62 @@
+"""Small pieces that many pages use."""
+
+from datetime import datetime, timedelta
+
+from django import template
+from django.templatetags.static import static
+from django.utils.formats import date_format
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.translation import gettext, ngettext
+
+from hermes_web.features import summary
+from hermes_web.history.change import Change
+from hermes_web.pages.translation import say
+from memory import stores
+
+register = template.Library()
+register.filter("file_name", stores.file_name)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    """`name` is the id of a symbol in static/icons.svg."""
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+    )
+
+
+@register.simple_tag
+def ago(moment: datetime) -> SafeString:
+    moment = moment.astimezone()
+    exact = date_format(moment, "Y-m-d H:i")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, _ago(moment))
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def sentence(change: Change) -> str:
+    return say(summary.summarise(change))
+
+
+@register.filter
+def actor_name(actor: str) -> str:
+    return say(summary.actor_name(actor))
+
+
+def _ago(moment: datetime) -> str:
+    age = datetime.now().astimezone() - moment
+    minutes = age // timedelta(minutes=1)
+    if minutes < 1:
+        return gettext("just now")
+    if minutes < 60:
+        return gettext("%(count)s min ago") % {"count": minutes}
+    if age.days < 1:
+        return ngettext("%(count)s hour ago", "%(count)s hours ago", minutes // 60) % {"count": minutes // 60}
+    if age.days < 30:
+        return ngettext("%(count)s day ago", "%(count)s days ago", age.days) % {"count": age.days}
+    return date_format(moment, "DATE_FORMAT")

@@ -1,0 +1,6 @@
+// What every page loads. Each page also works without it.
+import "./counter.js";
+import "./drafts.js";
+import "./keys.js";
+import "./live.js";
+import "./menus.js";

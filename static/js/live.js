@@ -1,0 +1,79 @@
+// Keeps a page current. Parts marked data-live are updated in place; parts marked data-editor are left alone.
+import { showToasts } from "./toasts.js";
+
+const { pulseUrl, frameUrl } = document.body.dataset;
+let pulse = document.body.dataset.pulse;
+let queue = Promise.resolve();
+
+const holdsEditor = (node) => node.matches?.("[data-editor]") || node.querySelector?.("[data-editor]");
+
+const morphing = {
+  ignoreActiveValue: true,
+  callbacks: {
+    beforeNodeMorphed: (node) => !node.matches?.("[data-editor]"),
+    beforeNodeRemoved: (node) => !holdsEditor(node),
+    beforeAttributeUpdated: (name) => name !== "open",
+  },
+};
+
+async function get(url) {
+  const response = await fetch(url).catch(() => null);
+  const answered = response !== null && response.status !== 401;
+  document.getElementById("offline").hidden = answered;
+  return answered ? response.text() : null;
+}
+
+async function update() {
+  const html = await get(document.querySelector("main[data-live]") ? location.href : frameUrl);
+  if (html === null) return;
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const isWhole = document.querySelector("main[data-live]") !== null;
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh?.hasAttribute("data-live") || (part.id === "reveal" && !isWhole)) continue;
+    Idiomorph.morph(part, fresh, morphing);
+    htmx.process(part);
+  }
+  pulse = page.body.dataset.pulse || pulse;
+  showToasts(page.querySelectorAll(".toast"));
+  document.dispatchEvent(new CustomEvent("refreshed", { detail: page }));
+}
+
+/** Fetch the page again. Updates run one after another, so an older one never lands on a newer. */
+export function refresh() {
+  queue = queue.then(update).catch(console.error);
+  return queue;
+}
+
+/** Give an open editor back to the page, and keep the keyboard near where it was. */
+export async function closeEditor(inside) {
+  const home = inside.closest("[tabindex='-1']");
+  inside.closest("[data-editor]")?.removeAttribute("data-editor");
+  await refresh();
+  if (document.activeElement === document.body) home?.focus({ preventScroll: true });
+}
+
+async function poll(tick = 1) {
+  if (!document.hidden || tick % 10 === 0) {
+    const now = await get(pulseUrl);
+    if (now !== null && (now !== pulse || tick % 300 === 0)) {
+      pulse = now;
+      await refresh();
+    }
+  }
+  setTimeout(poll, 1000, tick + 1);
+}
+
+document.addEventListener("saved", ({ target }) => {
+  target.closest(".toast")?.remove();
+  closeEditor(target);
+});
+document.addEventListener("refused", refresh);
+document.addEventListener("htmx:sendError", () => get(pulseUrl));
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
+  const toast = Object.assign(document.createElement("div"), { className: "toast" });
+  toast.textContent = page.querySelector("main p")?.textContent ?? detail.xhr.statusText;
+  showToasts([toast]);
+});
+setTimeout(poll, 1000);

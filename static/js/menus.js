@@ -1,0 +1,16 @@
+// A menu is a <details>. It closes on a choice, a click elsewhere or Escape.
+const openMenus = () => document.querySelectorAll("details.menu[open]");
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of openMenus()) {
+    if (!menu.contains(target) || target.closest(".menu-list :is(a, button)")) menu.open = false;
+  }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  for (const menu of openMenus()) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+});
