@@ -1,0 +1,127 @@
+"""Hermes's rules for unused skills (0.13 to 0.19): a forecast of its curator, and a run on demand."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from hermes_web.hermes import config, version
+from hermes_web.hermes.version import Release
+from hermes_web.history.plan import Plan
+from hermes_web.workspace import Workspace
+from skills import manage, records, usage
+from skills.library import Library
+from skills.skill import Skill
+
+_NEVER_ARCHIVED = ("plan",)
+_MAX_DAYS = 36_500
+
+
+@dataclass(frozen=True)
+class Rules:
+    stale_days: int
+    archive_days: int
+    interval: timedelta
+    is_running: bool
+    """Neither switched off nor paused."""
+    takes_bundled: bool
+    next_run: datetime
+    """At the earliest: the curator also waits until Hermes is idle."""
+
+    def run_after(self, time: datetime) -> datetime:
+        return self.next_run + self.interval * max(0, math.ceil((time - self.next_run) / self.interval))
+
+
+@dataclass(frozen=True)
+class Transition:
+    skill: Skill
+    to: Literal["active", "stale", "archived"]
+    when: datetime
+    idle_since: datetime
+
+    def as_json(self) -> dict[str, object]:
+        times = {"when": self.when.isoformat(), "idle_since": self.idle_since.isoformat()}
+        return {"path": self.skill.path, "name": self.skill.name, "to": self.to, **times}
+
+
+@dataclass(frozen=True)
+class Forecast:
+    rules: Rules
+    now: datetime
+    transitions: Sequence[Transition]
+    """Soonest first, supposing that no skill is used meanwhile. None while the curator is not running."""
+
+    def archived_within(self, days: int) -> list[Transition]:
+        return [t for t in self.transitions if t.to == "archived" and t.when <= self.now + timedelta(days)]
+
+
+def read_rules(workspace: Workspace, now: datetime) -> Rules:
+    settings, state = config.read(workspace.home), records.curator_state(workspace.home)
+
+    def number(key: str, default: int) -> int:
+        return min(max(settings.number(f"curator.{key}", default), 0), _MAX_DAYS)
+
+    interval = timedelta(hours=number("interval_hours", 24 * 7) or 1)
+    is_recent = version.detect(workspace.home) >= Release.V0_19
+    return Rules(
+        stale_days=number("stale_after_days", 30),
+        archive_days=number("archive_after_days", 90),
+        interval=interval,
+        is_running=bool(settings.get("curator.enabled", True)) and not state.get("paused"),
+        takes_bundled=is_recent and bool(settings.get("curator.prune_builtins", True)),
+        next_run=max(now, (usage.parse_time(state.get("last_run_at")) or now) + interval),
+    )
+
+
+def forecast(workspace: Workspace, found: Library, now: datetime | None = None) -> Forecast:
+    now = now or datetime.now(UTC)
+    rules, transitions = read_rules(workspace, now), []
+    is_recent = version.detect(workspace.home) >= Release.V0_19
+    for skill in _candidates(found, records.scheduled(workspace.home) if is_recent else set()):
+        is_taken = skill.usage.by_agent if skill.origin != "bundled" else rules.takes_bundled
+        if not rules.is_running or not is_taken or (is_recent and skill.name in _NEVER_ARCHIVED):
+            continue
+        # The clock of a skill without a record starts when the curator first sees it.
+        since = skill.usage.last_active or skill.usage.created or rules.next_run
+        stale, archived = (
+            rules.run_after(since + timedelta(d)) for d in (rules.stale_days, rules.archive_days)
+        )
+        if skill.usage.state == "active" and stale < archived:
+            transitions.append(Transition(skill, "stale", stale, since))
+        if skill.usage.state != "archived":
+            transitions.append(Transition(skill, "archived", archived, since))
+    return Forecast(rules, now, sorted(transitions, key=lambda transition: transition.when))
+
+
+def due(
+    workspace: Workspace, found: Library, now: datetime | None = None, *, yours: bool = False
+) -> list[Transition]:
+    """What the rules ask for now. `yours` extends them to skills that Hermes's curator does not manage."""
+    now = now or datetime.now(UTC)
+    rules, transitions = read_rules(workspace, now), []
+    for skill in _candidates(found, records.scheduled(workspace.home)):
+        since = skill.usage.last_active or skill.usage.created
+        if skill.origin == "bundled" or not since or not (yours or skill.usage.by_agent):
+            continue
+        is_stale = now - since >= timedelta(rules.stale_days)
+        if now - since >= timedelta(rules.archive_days) and (is_stale or skill.usage.uses):
+            transitions.append(Transition(skill, "archived", now, since))
+        elif is_stale != (skill.usage.state == "stale"):
+            transitions.append(Transition(skill, "stale" if is_stale else "active", now, since))
+    return transitions
+
+
+def plan(workspace: Workspace, transitions: Sequence[Transition]) -> Plan:
+    """It moves folders and sets states. It never deletes."""
+    states = {t.skill.name: t.to for t in transitions if t.to != "archived"}
+    leaving = [t.skill for t in transitions if t.to == "archived"]
+    return replace(manage.archive(workspace, leaving, states), action="curate")
+
+
+def _candidates(found: Library, scheduled: set[str]) -> Iterator[Skill]:
+    holders = {skill.category for skill in found.live}
+    for skill in found.live:
+        is_exempt = skill.usage.pinned or skill.origin in ("hub", "external") or skill.name in scheduled
+        if not (is_exempt or skill.link or skill.is_flat or skill.path in holders):
+            yield skill

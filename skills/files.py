@@ -1,0 +1,133 @@
+"""The files of one skill. Only what is listed here can be read, so no path leaves the skill's folder."""
+
+import os
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web.errors import Invalid, NotFound, OverLimit
+from hermes_web.history import allowlist
+from hermes_web.history.disk import Content, Disk
+from hermes_web.message import msg
+from hermes_web.workspace import Workspace
+from skills import layout
+from skills.skill import Skill
+
+MAX_FILES = 5000
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    size: int
+    leads_outside: bool = False
+    """A link to a folder, or to a file that is no part of the skill. It is shown but never followed."""
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it can be read, and history holds it."""
+        return not self.leads_outside and self.size <= allowlist.MAX_FILE_BYTES
+
+
+def listing(skill: Skill) -> list[File]:
+    """The main file first. Caches, credential files and skills nested in this one are left out."""
+    files = [File(skill.main, _size(Path(skill.file)))]
+    if not skill.is_flat:
+        files += sorted(walk(skill.folder, skip=skill.main), key=lambda file: file.path)
+    return files
+
+
+def walk(top: Path, skip: str = "") -> list[File]:
+    files, real = [], top.resolve()
+    for parent, folders, names in os.walk(top):
+        here = Path(parent)
+        inside = here.relative_to(top).parts
+        links = [name for name in folders if (here / name).is_symlink()]
+        folders[:] = [
+            name for name in folders if allowlist.is_wanted(name) and not _is_skill(here / name, top)
+        ]
+        for name in filter(allowlist.is_wanted, names + links):
+            file, path = here / name, "/".join((*inside, name))
+            is_link = file.is_symlink()
+            if path != skip and (is_link or file.is_file()):
+                outside = is_link and not (file.is_file() and file.resolve().is_relative_to(real))
+                files.append(File(path, 0 if outside else _size(file), outside))
+        if len(files) > MAX_FILES:
+            raise OverLimit(
+                msg(
+                    "%(path)s holds more than %(limit)s files. Move large data out of it.",
+                    path=str(top),
+                    limit=f"{MAX_FILES:,}",
+                )
+            )
+    return files
+
+
+def find(skill: Skill, path: str) -> File:
+    file = next((file for file in listing(skill) if file.path == path), None)
+    if not file:
+        raise NotFound(
+            msg("%(name)s has no file %(path)s. Reload to see its files.", name=skill.name, path=path)
+        )
+    if file.leads_outside:
+        raise _outside(path)
+    return file
+
+
+def read(workspace: Workspace, skill: Skill, path: str) -> bytes:
+    return _content(workspace, skill, path if path == skill.main else find(skill, path).path).data
+
+
+def read_all(
+    workspace: Workspace, skill: Skill, max_bytes: int = allowlist.MAX_FILE_BYTES
+) -> dict[str, Content]:
+    kept = (file for file in listing(skill) if file.is_kept and file.size <= max_bytes)
+    return {file.path: _content(workspace, skill, file.path) for file in kept}
+
+
+def target(skill: Skill, path: str) -> str:
+    """The path in the home at which a file of the skill may be written, whether or not it exists."""
+    if path == skill.main:
+        return skill.tracked(path)
+    if skill.is_flat:
+        raise Invalid(msg("This skill has no folder yet. Repair it first."))
+    files = listing(skill)
+    if any(file.leads_outside and allowlist.is_within(path, file.path) for file in files):
+        raise _outside(path)
+    if path not in (file.path for file in files):
+        path = layout.valid_file(path)
+        is_nested = (
+            posixpath.basename(path) == layout.MAIN and path.split("/")[0] not in layout.SUPPORT_FOLDERS
+        )
+        if is_nested or any(_is_skill(skill.folder / up, skill.folder) for up in Path(path).parents[:-1]):
+            raise Invalid(msg("%(path)s would belong to another skill. Choose another path.", path=path))
+    return skill.tracked(path)
+
+
+def _content(workspace: Workspace, skill: Skill, path: str) -> Content:
+    content = Disk(workspace.home.path).read(
+        skill.tracked(path) if skill.is_versioned else str(skill.folder / path)
+    )
+    if content is None:
+        raise NotFound(
+            msg("%(name)s has no file %(path)s. Reload to see its files.", name=skill.name, path=path)
+        )
+    return content
+
+
+def _is_skill(folder: Path, top: Path) -> bool:
+    is_support = folder.relative_to(top).parts[0] in layout.SUPPORT_FOLDERS
+    return not is_support and os.path.lexists(folder / layout.MAIN)
+
+
+def _size(file: Path) -> int:
+    with suppress(OSError):
+        return file.stat().st_size
+    return 0
+
+
+def _outside(path: str) -> Invalid:
+    return Invalid(
+        msg("%(path)s is behind a link that leaves the skill. Open it where it really is.", path=path)
+    )

@@ -1,0 +1,116 @@
+"""Repairs for what Hermes misses or misreads. Each keeps every word that the author wrote."""
+
+import json
+import posixpath
+import re
+
+from hermes_web.errors import Conflict, Refusal
+from hermes_web.history.formats import as_text
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import msg
+from hermes_web.text import encoding, yaml_text
+from hermes_web.workspace import Workspace
+from skills import files, header, layout
+from skills.skill import Skill
+
+_ABOUT_TEXT = {
+    "encoding",
+    "bom",
+    "yaml",
+    "no_header",
+    "unclosed_header",
+    "not_mapping",
+    "no_name",
+    "no_description",
+}
+REPAIRABLE = _ABOUT_TEXT | {"flat", "file_name", "name_not_text"}
+_PAIR = re.compile(r"([\w-]+)(?::[ \t\xa0\u3000]+|：\s*)(.*\S)\s*")
+
+
+def plan(workspace: Workspace, skill: Skill) -> Plan:
+    """Empty if nothing can be repaired without the author."""
+    codes = {problem.code for problem in skill.problems}
+    if not skill.is_versioned or not codes & REPAIRABLE or "unreadable" in codes:
+        return Plan(action="repair")
+    old, data = skill.tracked(skill.main), files.read(workspace, skill, skill.main)
+    folder = layout.in_home(skill.path)
+    if skill.is_flat:
+        is_stray = skill.main.lower() == layout.MAIN.lower()
+        folder = layout.in_home(layout.valid_name(skill.name.lower())) if is_stray else folder[: -len(".md")]
+    mended = mend(data, posixpath.basename(folder))
+    if "bom" in codes:
+        mended = mended.removeprefix(encoding.BOM.encode())
+    new = f"{folder}/{layout.MAIN}"
+    if new == old:
+        return Plan([Edit(old, data, mended)] if mended != data else [], "repair")
+    if skill.is_flat and workspace.ledger.read(new) is not None:
+        raise Conflict(msg("%(path)s already exists. Rename or remove one of the two.", path=new))
+    return Plan([Edit(old, data, None), Edit(new, None, mended)], "repair")
+
+
+def offer(workspace: Workspace, skill: Skill) -> Plan | None:
+    try:
+        repair = plan(workspace, skill)
+    except Refusal:
+        return None
+    return repair if repair.edits else None
+
+
+def mend(data: bytes, folder_name: str) -> bytes:
+    """The SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
+    if as_text(data) is None:
+        readings = encoding.readings(data)
+        if not readings or set(readings[0].text) & {"\0", "\ufffd"}:
+            return data
+        data = readings[0].text.encode()
+    text = _with_header(encoding.for_editor(data), folder_name)
+    return encoding.from_editor(text, data) if header.parse(text).form == "ok" else data
+
+
+def _with_header(text: str, folder_name: str) -> str:
+    if text.lstrip().startswith(header.FENCE):
+        text = _closed(text.lstrip())
+    parsed = header.parse(text)
+    if parsed.form == "missing":
+        return header.compose(folder_name, _summary(text) or folder_name, text)
+    if parsed.form != "unclosed":
+        lines = parsed.source.split("\n")
+        source = "\n".join(map(_quoted, lines)) if parsed.form != "ok" else parsed.source
+        text = header.FENCE + source + text[len(header.FENCE) + len(parsed.source) :]
+    parsed = header.parse(text)
+    if parsed.form != "ok":
+        return text
+    if not isinstance(parsed.fields.get("name"), str) or not parsed.text("name"):
+        text = header.with_field(text, "name", folder_name)
+    if not parsed.text("description") and _summary(parsed.body):
+        text = header.with_field(text, "description", _summary(parsed.body))
+    return text
+
+
+def _closed(text: str) -> str:
+    if header.parse(text).form != "unclosed":
+        return text
+    if header.parse(f"{text}\n").form != "unclosed":
+        return f"{text}\n"
+    top, gap, rest = text.partition("\n\n")
+    return f"{top}\n{header.FENCE}{gap}{rest}" if gap else text
+
+
+def _quoted(line: str) -> str:
+    """The line, with its value in quotes if it cannot be read without them."""
+    line = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
+    pair = _PAIR.fullmatch(line)
+    if not pair:
+        return line
+    for candidate in (line, f"{pair[1]}: {pair[2]}"):
+        try:
+            fields = yaml_text.load(candidate)
+        except yaml_text.YamlError:
+            continue
+        if isinstance(fields, dict) and pair[1] in fields:
+            return candidate
+    return f"{pair[1]}: {json.dumps(pair[2], ensure_ascii=False)}"
+
+
+def _summary(body: str) -> str:
+    return header.first_sentence(body)[: layout.MAX_DESCRIPTION]

@@ -1,0 +1,87 @@
+"""What the list needs of one SKILL.md, remembered for as long as the file stays the same."""
+
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from hermes_web.errors import Unreadable
+from hermes_web.hermes.version import Release
+from hermes_web.history.disk import Disk
+from hermes_web.history.formats import as_text
+from hermes_web.message import msg
+from hermes_web.text import encoding, secrets
+from hermes_web.text.fold import well_formed
+from skills import header, layout, validate
+from skills.discovery import Found
+from skills.validate import Problem
+
+# Timestamps are coarse, so a file this recently changed could change again and look the same.
+_SETTLED_NS = 2_000_000_000
+_FATAL = frozenset({"dropped", "name_not_text"})
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    """As Hermes knows it: the header's name, or else the folder's."""
+    description: str = ""
+    """With secrets masked."""
+    index_text: str = ""
+    """As much of the description as the agent's prompt holds."""
+    chars: int = 0
+    loads: bool = False
+    runs_here: bool = True
+    problems: tuple[Problem, ...] = ()
+
+
+def of(home: Path, found: Found, folder_name: str, release: Release) -> Summary:
+    try:
+        status = found.entry.stat()
+    except OSError:
+        return _read(home, found.entry.path, folder_name, release)
+    if status.st_ctime_ns > time.time_ns() - _SETTLED_NS:
+        return _read(home, found.entry.path, folder_name, release)
+    signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _remembered(home, found.entry.path, folder_name, release, signature)
+
+
+def describe(data: bytes, folder_name: str, release: Release) -> Summary:
+    text = as_text(data)
+    if text is None:
+        message = msg("The file is not UTF-8, so Hermes cannot open the skill. Convert it to UTF-8.")
+        bad = encoding.bad_bytes(data)
+        problem = Problem("error", "encoding", message, bad.line if bad else 1, blocks=True)
+        return Summary(folder_name, problems=(problem,))
+    parsed = header.parse(text)
+    problems = validate.check(text, folder_name, release, parsed)
+    codes = {problem.code for problem in problems}
+    if "bom" in codes:
+        parsed = header.Header("missing", parsed.body)
+    described = secrets.mask(well_formed(parsed.text("description")))
+    cut = described.strip("'\"")
+    return Summary(
+        name=well_formed(parsed.text("name")) or folder_name,
+        description=described or secrets.mask(header.first_sentence(parsed.body)[: layout.LISTED_CHARS]),
+        index_text=cut if len(cut) <= layout.INDEX_CHARS else f"{cut[: layout.INDEX_CHARS - 3]}...",
+        chars=validate.length(text),
+        loads=not codes & _FATAL,
+        runs_here=validate.runs_here(parsed),
+        problems=tuple(problems),
+    )
+
+
+@lru_cache(maxsize=5000)
+def _remembered(home: Path, file: str, folder_name: str, release: Release, _signature: object) -> Summary:
+    return _read(home, file, folder_name, release)
+
+
+def _read(home: Path, file: str, folder_name: str, release: Release) -> Summary:
+    try:
+        content = Disk(home).read(file)
+    except Unreadable as refusal:
+        return Summary(folder_name, problems=(Problem("error", "unreadable", refusal.message),))
+    if content is None:
+        message = msg("SKILL.md is a folder or a link to nothing. Put a file in its place.")
+        return Summary(folder_name, problems=(Problem("error", "unreadable", message),))
+    return describe(content.data, folder_name, release)

@@ -1,0 +1,67 @@
+"""Edits to what Hermes keeps about a skill by name: whether it is disabled, pinned, stale or archived."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+
+from hermes_web.errors import Unreadable
+from hermes_web.history import projection
+from hermes_web.history.plan import Edit
+from hermes_web.workspace import Workspace
+from skills import records, usage
+
+_CONFIG = "config.yaml"
+
+
+def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
+    """A name that is dropped also leaves the list of each platform."""
+    seen = workspace.ledger.read(_CONFIG)
+    values, changes = projection.decode(seen), dict[str, object]()
+    before = records.names(values.get(records.DISABLED))
+    after = list(dict.fromkeys([*(name for name in before if name not in drop), *add]))
+    if set(after) != set(before):
+        changes[records.DISABLED] = after or None
+    platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
+    kept = {key: [name for name in names if name not in drop] for key, names in platforms.items()}
+    if kept != platforms:
+        changes[records.PLATFORM_DISABLED] = kept
+    return [projection.set_values(_CONFIG, seen, changes)] if changes else []
+
+
+def pinning(workspace: Workspace, names: Collection[str], pinned: bool) -> list[Edit]:
+    return _usage_edit(workspace, {f"{name}.pinned": pinned or None for name in names})
+
+
+def stating(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
+    """A damaged .usage.json is left as it is: where the folder lies decides what Hermes loads."""
+    with suppress(Unreadable):
+        changes = {f"{name}.state": None if state == "active" else state for name, state in states.items()}
+        return _usage_edit(workspace, changes)
+    return []
+
+
+def renaming(workspace: Workspace, old: str, new: str, state: str | None = None) -> list[Edit]:
+    """A skill stays pinned and disabled under its new name. The old name keeps its own, for a namesake."""
+    edits = []
+    with suppress(Unreadable):
+        changes: dict[str, object] = {f"{new}.state": None if state == "active" else state} if state else {}
+        if projection.decode(workspace.ledger.read(usage.PATH)).get(f"{old}.pinned"):
+            changes[f"{new}.pinned"] = True
+        edits += _usage_edit(workspace, changes)
+    with suppress(Unreadable):
+        seen = workspace.ledger.read(_CONFIG)
+        values, changes = projection.decode(seen), {}
+        names = records.names(values.get(records.DISABLED))
+        platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
+        if old in names and new not in names:
+            changes[records.DISABLED] = [*names, new]
+        wider = {key: [*off, new] if old in off and new not in off else off for key, off in platforms.items()}
+        if wider != platforms:
+            changes[records.PLATFORM_DISABLED] = wider
+        edits += [projection.set_values(_CONFIG, seen, changes)] if changes else []
+    return edits
+
+
+def _usage_edit(workspace: Workspace, changes: Mapping[str, object]) -> list[Edit]:
+    seen = workspace.ledger.read(usage.PATH)
+    edit = projection.set_values(usage.PATH, seen, changes)
+    return [edit] if edit.data != seen else []

@@ -1,0 +1,223 @@
+"""One skill's history, followed through its moves, and plans that take that skill alone back."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound
+from hermes_web.hermes.version import LATEST
+from hermes_web.history.allowlist import is_within
+from hermes_web.history.change import Change, FileChange
+from hermes_web.history.log import Filter
+from hermes_web.history.moves import moved, unmoved
+from hermes_web.history.objects import Blob
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import Message, msg, msg_n
+from hermes_web.workspace import Workspace
+from skills import layout, library, service, summary, switches
+from skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one change did to one skill."""
+
+    change: Change
+    was: str
+    path: str
+    """The skill's folder after the change; `was` is the one before."""
+    files: Sequence[FileChange]
+    """Those whose content changed, by their paths inside the skill."""
+
+    @property
+    def is_deletion(self) -> bool:
+        return any(file.path == layout.MAIN and not file.after for file in self.files)
+
+    @property
+    def sentence(self) -> Message:
+        if self.change.is_baseline:
+            return msg("First recorded")
+        if layout.is_archived(self.was) != layout.is_archived(self.path):
+            was, path = self.was, self.path
+            return (
+                msg("Restored to %(path)s", path=path)
+                if layout.is_archived(was)
+                else msg("Archived from %(path)s", path=was)
+            )
+        if self.was != self.path:
+            return msg("Moved from %(old)s to %(new)s", old=self.was, new=self.path)
+        if self.is_deletion:
+            return msg("Deleted")
+        if any(file.path == layout.MAIN and not file.before for file in self.files):
+            return msg("Brought back") if self.change.target else msg("Created")
+        if len(self.files) == 1:
+            return msg("Changed %(file)s", file=self.files[0].path)
+        return msg_n("Changed %(count)s file", "Changed %(count)s files", len(self.files))
+
+
+@dataclass(frozen=True)
+class Deleted:
+    path: str
+    name: str
+    description: str
+    change: Change
+
+
+def steps(workspace: Workspace, path: str) -> Iterator[Step]:
+    """Newest first."""
+    folder, before = layout.in_home(path), None
+    while changes := workspace.log.changes(Filter(paths=[folder], before=before), 20):
+        for before in changes:
+            earlier = unmoved(folder, before.moves)
+            if earlier == folder != moved(folder, before.moves):
+                return  # Another skill left this place; what came before is its story.
+            yield _step(before, earlier, folder)
+            if earlier != folder:
+                folder = earlier
+                break
+
+
+def step_of(workspace: Workspace, skill: Skill, change_id: str) -> Step:
+    workspace.ledger.catch_up(["skills"])
+    change = workspace.log.get(change_id)
+    for step in steps(workspace, skill.path):
+        if step.change.id == change.id:
+            return step
+    raise NotFound(msg("That change did not touch %(name)s. Pick one from its history.", name=skill.name))
+
+
+def files_after(workspace: Workspace, change: Change, path: str) -> dict[str, Blob]:
+    """The skill's own files as the change left them, without those of skills nested in it."""
+    folder = layout.in_home(path)
+    held = {
+        file.removeprefix(f"{folder}/"): blob for file, blob in workspace.log.files(change, folder).items()
+    }
+    nested = [
+        posixpath.dirname(file)
+        for file in held
+        if file.endswith(f"/{layout.MAIN}") and file.split("/")[0] not in layout.SUPPORT_FOLDERS
+    ]
+    return {file: blob for file, blob in held.items() if not any(is_within(file, inner) for inner in nested)}
+
+
+def undo(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
+    """Take back what one change did to this skill. Later changes, and other skills, stay."""
+    step = step_of(workspace, skill, change_id)
+    if step.change.is_baseline:
+        raise Invalid(msg("The first record cannot be undone. Remove the skill instead."))
+    path = step.was if step.was != step.path else skill.path
+    versions = {file.path: (file.after, file.before) for file in step.files}
+    return replace(_plan(workspace, skill, path, versions), action="revert", target=step.change.id)
+
+
+def roll_back(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
+    """Return every file of the skill, and its place, to how a change left them."""
+    step = step_of(workspace, skill, change_id)
+    if step.is_deletion:
+        raise Invalid(msg("That change deleted the skill. Pick an earlier one."))
+    now = files_after(workspace, workspace.log.latest() or step.change, skill.path)
+    then = files_after(workspace, step.change, step.path)
+    versions = {file: (now.get(file), then.get(file)) for file in sorted({*now, *then})}
+    return replace(_plan(workspace, skill, step.path, versions), action="restore", target=step.change.id)
+
+
+def deleted(workspace: Workspace) -> list[Deleted]:
+    """Skills that history has and the disk does not, latest first."""
+    gone, settled = [], set()
+    for change in workspace.log.changes(Filter(paths=[layout.ROOT])):
+        for file in change.files:
+            folder, name = posixpath.split(file.path)
+            if name != layout.MAIN or folder in settled or folder == layout.ROOT:
+                continue
+            settled.add(folder)
+            is_support = set(folder.split("/")[2:]) & set(layout.SUPPORT_FOLDERS)
+            if not file.after and moved(folder, change.moves) == folder and not is_support:
+                about = summary.describe(
+                    workspace.log.read(file.before) or b"", posixpath.basename(folder), LATEST
+                )
+                gone.append(
+                    Deleted(folder.removeprefix(f"{layout.ROOT}/"), about.name, about.description, change)
+                )
+    return gone
+
+
+def find_deleted(workspace: Workspace, wanted: str) -> Deleted:
+    workspace.ledger.catch_up(["skills"])
+    named = [gone for gone in deleted(workspace) if wanted in (gone.path, gone.name)]
+    named = [gone for gone in named if gone.path == wanted] or named
+    if not named:
+        raise NotFound(
+            msg("No archived or deleted skill is called “%(name)s”. Look in their lists.", name=wanted)
+        )
+    if len(named) > 1:
+        paths = ", ".join(gone.path for gone in named)
+        raise Ambiguous(
+            msg(
+                "Several skills are called “%(name)s”. Give one of these paths: %(paths)s.",
+                name=wanted,
+                paths=paths,
+            )
+        )
+    return named[0]
+
+
+def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
+    """Each as it was just before it was deleted."""
+    log, found = workspace.log, library.load(workspace)
+    edits, names = [], set()
+    for gone in skills:
+        if not layout.is_archived(gone.path):
+            if gone.name in names or found.named(gone.name):
+                raise _name_taken(gone.name)
+            names.add(gone.name)
+        last = log.latest(Filter(before=gone.change)) or gone.change
+        for file, blob in files_after(workspace, last, gone.path).items():
+            edits.append(Edit(layout.in_home(f"{gone.path}/{file}"), None, log.read(blob), blob.executable))
+    edits += switches.stating(workspace, dict.fromkeys(names, "active"))
+    return Plan(edits, "revert", target=skills[0].change.id if skills else None)
+
+
+def _plan(
+    workspace: Workspace, skill: Skill, path: str, versions: Mapping[str, tuple[Blob | None, Blob | None]]
+) -> Plan:
+    """`versions` has, for each file, what is taken back and what returns."""
+    read, edits = workspace.log.read, []
+    skill.tracked(skill.main)
+    for file, (base, wanted) in versions.items():
+        if base != wanted:
+            bit = wanted.executable if wanted and (not base or base.executable != wanted.executable) else None
+            edits.append(Edit(layout.in_home(f"{path}/{file}"), read(base), read(wanted), bit))
+    if path == skill.path:
+        return Plan(edits)
+    main = read(versions.get(layout.MAIN, (None, None))[1])
+    name = summary.describe(main, posixpath.basename(path), LATEST).name if main else skill.name
+    is_archived = layout.is_archived(path)
+    if not is_archived and any(other.path != skill.path for other in library.load(workspace).named(name)):
+        raise _name_taken(name)
+    crosses = is_archived != (skill.state == "archived")
+    state = ("archived" if is_archived else "active") if crosses else None
+    edits += switches.renaming(workspace, skill.name, name, state)
+    return Plan(edits, moves=[service.folder_move(skill, path)])
+
+
+def _step(change: Change, earlier: str, folder: str) -> Step:
+    def inside(top: str, side: int) -> dict[str, Blob | None]:
+        return {
+            file.path.removeprefix(f"{top}/") if file.path != top else posixpath.basename(top): (
+                file.before,
+                file.after,
+            )[side]
+            for file in change.files
+            if is_within(file.path, top)
+        }
+
+    before, after = inside(earlier, 0), inside(folder, 1)
+    changed = (FileChange(file, before.get(file), after.get(file)) for file in sorted({*before, *after}))
+    was, path = (top.removeprefix(f"{layout.ROOT}/") for top in (earlier, folder))
+    return Step(change, was, path, [file for file in changed if file.before != file.after])
+
+
+def _name_taken(name: str) -> Conflict:
+    return Conflict(
+        msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
+    )

@@ -1,0 +1,114 @@
+"""skills/.usage.json: Hermes's counters, and the two keys of each record that history holds."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from hermes_web.errors import Invalid, Unreadable
+from hermes_web.history.projection import Projection, Values
+from hermes_web.message import msg
+
+PATH = "skills/.usage.json"
+_DEFAULTS: dict[str, object] = {"state": "active", "pinned": False}
+
+
+@dataclass(frozen=True)
+class Usage:
+    state: str = "active"
+    pinned: bool = False
+    by_agent: bool = False
+    """Made by Hermes's background review, which is what puts a skill under the curator."""
+    uses: int = 0
+    views: int = 0
+    patches: int = 0
+    created: datetime | None = None
+    last_used: datetime | None = None
+    last_active: datetime | None = None
+    """The latest use, view or patch."""
+
+
+def read(data: bytes) -> dict[str, Usage]:
+    """Raises `Unreadable`."""
+    return {name: _usage(record) for name, record in _parse(data).items() if isinstance(record, dict)}
+
+
+def parse_time(value: object) -> datetime | None:
+    """Hermes takes a time without an offset for UTC."""
+    try:
+        time = datetime.fromisoformat(value) if isinstance(value, str) else None
+    except ValueError:
+        return None
+    if not time or not 1970 < time.year < 9000:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+class UsageFormat(Projection):
+    """The keys are `NAME.state` and `NAME.pinned`. Defaults are left out, so a first use is no change."""
+
+    def matches(self, path: str) -> bool:
+        return path == PATH
+
+    def lock_path(self, path: str) -> str:
+        return f"{PATH}.lock"
+
+    def pick(self, disk: bytes) -> Values:
+        values: dict[str, object] = {}
+        for name, record in _parse(disk).items():
+            if isinstance(record, dict) and record.get("state") in ("stale", "archived"):
+                values[f"{name}.state"] = record["state"]
+            if isinstance(record, dict) and record.get("pinned"):
+                values[f"{name}.pinned"] = True
+        return values
+
+    def put(self, disk: bytes, key: str, value: object) -> bytes:
+        name, _, field = key.rpartition(".")
+        if field not in _DEFAULTS:
+            raise Invalid(msg("hermes-web does not write %(key)s in .usage.json.", key=key))
+        records, now = _parse(disk), datetime.now(UTC).isoformat()
+        if not isinstance(records.get(name), dict):
+            records[name] = {**_DEFAULTS, "created_by": None, "created_at": now}
+        records[name][field] = _DEFAULTS[field] if value is None else value
+        if field == "state":
+            records[name]["archived_at"] = now if value == "archived" else None
+        return json.dumps(records, indent=2, sort_keys=True, ensure_ascii=False).encode()
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    try:
+        records = json.loads(data.decode("utf-8-sig")) if data.strip() else {}
+        json.dumps(list(records), ensure_ascii=False).encode()  # Half a character could not be stored.
+    except (ValueError, TypeError, RecursionError):
+        records = None
+    if not isinstance(records, dict):
+        raise Unreadable(
+            msg(
+                "skills/.usage.json is not valid JSON, so pins and use counts are unknown. "
+                "Correct it, or move it away to start the counts again."
+            )
+        )
+    return records
+
+
+def _usage(record: Mapping[str, object]) -> Usage:
+    used, viewed, patched = (
+        parse_time(record.get(f"last_{kind}_at")) for kind in ("used", "viewed", "patched")
+    )
+    uses, views, patches = (_count(record.get(f"{kind}_count")) for kind in ("use", "view", "patch"))
+    return Usage(
+        state=str(record.get("state") or "active"),
+        pinned=bool(record.get("pinned")),
+        by_agent=record.get("created_by") == "agent" or record.get("agent_created") is True,
+        uses=uses,
+        views=views,
+        patches=patches,
+        created=parse_time(record.get("created_at")),
+        last_used=max(filter(None, (used, viewed)), default=None),
+        last_active=max(filter(None, (used, viewed, patched)), default=None),
+    )
+
+
+def _count(value: object) -> int:
+    return value if isinstance(value, int) else 0
