@@ -51,7 +51,7 @@ class AccessMiddleware:
 
 
 def _is_from_another_page(request: Request) -> bool:
-    """Following a link is allowed. Another port of localhost counts as the same site, so it is checked too."""
+    """Following a link is allowed. Another port of localhost counts as "same-site"."""
     is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
     return is_foreign and not (
         request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"

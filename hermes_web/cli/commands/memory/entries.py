@@ -1,4 +1,4 @@
-"""`hermes-web memory`"""
+"""The `memory` commands that list and edit entries."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -14,15 +14,7 @@ from memory import queries, service, stores, warnings
 from memory.queries import MemoryFile
 
 
-@click.group("memory")
-def command() -> None:
-    """Read and edit MEMORY.md and USER.md.
-
-    MATCH is an entry's id, or text that only that entry contains.
-    """
-
-
-@command.command("list")
+@click.command("list")
 @click.option("--store", metavar="STORE", help="Only this file: memory, user or a shelf.")
 @reveal_option
 @reads
@@ -37,7 +29,7 @@ def list_entries(console: Console, store: str | None, reveal: bool) -> None:
     console.answer(queries.as_json(files), _listing(files, reveal))
 
 
-@command.command()
+@click.command()
 @click.argument("text")
 @store_option
 @writes
@@ -47,7 +39,7 @@ def add(console: Console, text: str, store: str) -> None:
     _save(console, service.add_entry(workspace, stores.find(workspace.home, store), text))
 
 
-@command.command()
+@click.command()
 @click.argument("match")
 @click.argument("text")
 @store_option
@@ -58,7 +50,7 @@ def replace(console: Console, match: str, text: str, store: str) -> None:
     _save(console, service.replace_entry(workspace, stores.find(workspace.home, store), match, text))
 
 
-@command.command()
+@click.command()
 @click.argument("match")
 @store_option
 @writes
@@ -68,7 +60,7 @@ def remove(console: Console, match: str, store: str) -> None:
     console.apply(service.remove_entry(workspace, stores.find(workspace.home, store), match))
 
 
-@command.command()
+@click.command()
 @click.argument("match")
 @click.option("--to", required=True, metavar="STORE", help="memory, user or a shelf.")
 @store_option
@@ -81,7 +73,7 @@ def move(console: Console, match: str, to: str, store: str) -> None:
     )
 
 
-@command.command()
+@click.command()
 @click.argument("match")
 @click.argument("position", type=click.IntRange(1))
 @store_option
@@ -92,7 +84,7 @@ def reorder(console: Console, match: str, position: int, store: str) -> None:
     console.apply(service.reorder_entry(workspace, stores.find(workspace.home, store), match, position))
 
 
-@command.command()
+@click.command()
 @store_option
 @click.option(
     "--encoding", metavar="NAME", help="For a file that is not UTF-8, if the first guess reads wrong."
@@ -107,7 +99,7 @@ def repair(console: Console, store: str, encoding: str | None) -> None:
     console.apply(plan)
 
 
-@command.command()
+@click.command()
 @reads
 def prompt(console: Console) -> None:
     """Print the memory blocks exactly as a new conversation gets them."""
@@ -141,3 +133,6 @@ def _usage(file: MemoryFile) -> str:
     if file.store.is_shelf:
         return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
     return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
+
+
+COMMANDS = (list_entries, add, replace, remove, move, reorder, repair, prompt)
