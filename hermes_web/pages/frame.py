@@ -25,6 +25,7 @@ _MAIN = {
 }
 _MORE = {
     "providers": msg("Providers"),
+    "graph": msg("Graph"),
     "secrets": msg("Secrets"),
     "snapshot": msg("Snapshot"),
     "doctor": msg("Doctor"),

@@ -12,5 +12,5 @@ command = click.Group(
         for module in iter_modules(__path__)
         for found in import_module(f"{__name__}.{module.name}").COMMANDS
     ],
-    help="Read and edit MEMORY.md and USER.md.\n\nMATCH is an entry's id, or text that only that entry contains.",
+    help="Read and edit MEMORY.md and USER.md.\n\nMATCH is an entry's id, or text that only it contains.",
 )
