@@ -1,0 +1,49 @@
+"""The `memory` commands that pin and unpin entries."""
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option, store_option
+from memory import pins, stores
+
+
+@click.command()
+@click.argument("match")
+@click.option("--put-back", is_flag=True, help="Put the entry back by itself if anything else changes it.")
+@store_option
+@writes
+def pin(console: Console, match: str, put_back: bool, store: str) -> None:
+    """Make the matching entry a hard rule. The inbox tells you first if anything else changes it."""
+    workspace = console.workspace
+    console.apply(pins.pin_entry(workspace, stores.find(workspace.home, store), match, put_back=put_back))
+
+
+@click.command()
+@click.argument("match")
+@store_option
+@writes
+def unpin(console: Console, match: str, store: str) -> None:
+    """Take the pin off the matching entry."""
+    workspace = console.workspace
+    console.apply(pins.unpin_entry(workspace, stores.find(workspace.home, store), match))
+
+
+@click.command("pins")
+@reveal_option
+@reads
+def list_pins(console: Console, reveal: bool) -> None:
+    """List the pinned entries."""
+    found, broken = pins.read_all(console.workspace), pins.broken(console.workspace)
+    listed = [
+        {**vars(p), "id": p.entry_id, "text": output.masked(p.text, reveal=reveal), "broken": p in broken}
+        for p in found
+    ]
+    lines = [
+        f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' * (p in broken)}{shown['text']}"
+        for p, shown in zip(found, listed, strict=True)
+    ]
+    console.answer({"pins": listed}, lines or ["No entry is pinned."])
+
+
+COMMANDS = (pin, unpin, list_pins)

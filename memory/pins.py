@@ -1,0 +1,149 @@
+"""Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from hermes_web.errors import NotFound, Unreadable
+from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.history.ledger import Ledger
+from hermes_web.history.lineage import Place
+from hermes_web.history.log import Filter
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import msg
+from hermes_web.text.merge import interleave
+from hermes_web.workspace import Workspace
+from memory import service, stores
+from memory.format import decode, encode, not_utf8
+from memory.queries import entry_id, match
+from memory.stores import Store
+
+FORMAT = 1
+FOLDER = f"{OWN_FOLDER}/pins"
+_PATH = re.compile(rf"{FOLDER}/([0-9a-f]{{1,64}})\.json")
+
+
+@dataclass(frozen=True)
+class Pin:
+    lineage: str
+    path: str
+    text: str
+    put_back: bool = False
+    """Whether the entry returns by itself when something else changes it."""
+
+    @property
+    def file(self) -> str:
+        return f"{FOLDER}/{self.lineage}.json"
+
+    @property
+    def entry_id(self) -> str:
+        return entry_id(self.path, self.text)
+
+    def encode(self) -> bytes:
+        return f"{json.dumps({'format': FORMAT, **vars(self)}, ensure_ascii=False, indent=2)}\n".encode()
+
+
+def parse(path: str, data: bytes | None) -> Pin | None:
+    """`None` unless this is a pin's file, in a form that this release can read."""
+    named = _PATH.fullmatch(path)
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        stored = json.loads(data or b"")
+        if named and stored["format"] == FORMAT and stores.holds_entries(stored["path"]):
+            pin = Pin(named[1], stored["path"], stored["text"], stored.get("put_back") is True)
+            return pin if decode(pin.text.encode()) == [pin.text] else None
+    return None
+
+
+def read_all(workspace: Workspace) -> list[Pin]:
+    """Every pin, whether it holds or is broken."""
+    found = []
+    for file in sorted((workspace.home.path / FOLDER).glob("*.json")):
+        with suppress(Unreadable):
+            path = f"{FOLDER}/{file.name}"
+            found.append(parse(path, workspace.ledger.read(path)) if _PATH.fullmatch(path) else None)
+    return [pin for pin in found if pin]
+
+
+def by_entry_id(workspace: Workspace) -> dict[str, Pin]:
+    """The pins, under the ids that `queries.Entry` has."""
+    return {pin.entry_id: pin for pin in read_all(workspace)}
+
+
+def broken(workspace: Workspace) -> list[Pin]:
+    """The pins whose text is no longer an entry of their file, as last recorded."""
+    pins = read_all(workspace)
+    texts = {path: set(workspace.log.entries(path).values()) for path in {pin.path for pin in pins}}
+    return [pin for pin in pins if pin.text not in texts[pin.path]]
+
+
+def successor(workspace: Workspace, pin: Pin) -> Place | None:
+    """What the entry has become; `None` if it is gone."""
+    event = workspace.log.last_event(pin.lineage)
+    return event.after if event else None
+
+
+def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool = False) -> Plan:
+    """Pinning an entry again changes the choice, and mends a broken pin with the entry's present text."""
+    workspace.ledger.catch_up(["memory"])
+    service.opened(workspace, store)  # Refuses a file that cannot be read.
+    lineages = {text: key for key, text in workspace.log.entries(store.path).items()}
+    text = match(store, list(lineages), wanted)
+    known = by_entry_id(workspace).get(entry_id(store.path, text))
+    return save(workspace, Pin(known.lineage if known else lineages[text], store.path, text, put_back))
+
+
+def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
+    """`wanted` is matched against the pinned texts, so it finds a broken pin too."""
+    pins = {pin.text: pin for pin in read_all(workspace) if pin.path == store.path}
+    try:
+        return drop(workspace, pins[match(store, list(pins), wanted)])
+    except NotFound:
+        raise NotFound(
+            msg("No pinned entry of %(file)s matches. Look at the pins again.", file=store.file_name)
+        ) from None
+
+
+def save(workspace: Workspace, pin: Pin) -> Plan:
+    return Plan([Edit(pin.file, workspace.ledger.read(pin.file), pin.encode())], "pin")
+
+
+def drop(workspace: Workspace, pin: Pin) -> Plan:
+    return Plan([Edit(pin.file, workspace.ledger.read(pin.file), None)], "unpin")
+
+
+def accept(workspace: Workspace, pin: Pin) -> Plan:
+    """Let a broken pin hold what the entry has become, or end with it."""
+    now = successor(workspace, pin)
+    return save(workspace, replace(pin, path=now.path, text=now.text)) if now else drop(workspace, pin)
+
+
+def put_back(workspace: Workspace, pin: Pin) -> Plan:
+    """The pinned text takes the place of what the entry became, or returns to where it was."""
+    ledger, now = workspace.ledger, successor(workspace, pin)
+    base, entries = _opened(ledger, pin.path)
+    if pin.text in entries:
+        return Plan(action="put-back")
+    is_pinned_too = now is not None and entry_id(*now) in by_entry_id(workspace)
+    if now and now.path == pin.path and now.text in entries and not is_pinned_too:
+        data = encode([pin.text if text == now.text else text for text in entries])
+        return Plan([Edit(pin.path, base, data)], "put-back", rewordings={pin.text: now.text})
+    edits = [Edit(pin.path, base, encode(_reinserted(workspace, pin, entries)))]
+    if now and now.path != pin.path and not is_pinned_too:
+        other, texts = _opened(ledger, now.path)
+        edits.append(Edit(now.path, other, encode([text for text in texts if text != now.text])))
+    return Plan(edits, "put-back")
+
+
+def _opened(ledger: Ledger, path: str) -> tuple[bytes | None, list[str]]:
+    base = ledger.read(path)
+    if (entries := decode(base)) is None:
+        raise not_utf8(path)
+    return base, entries
+
+
+def _reinserted(workspace: Workspace, pin: Pin, entries: list[str]) -> list[str]:
+    last = workspace.log.latest(Filter(lineage=pin.lineage))
+    earlier = workspace.log.entries(pin.path, last.seq - 1) if last else {}
+    order = [pin.text if key == pin.lineage else text for key, text in earlier.items()]
+    return [t for t in interleave(entries, [*dict.fromkeys([*order, pin.text])]) if t in (*entries, pin.text)]
