@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hermes_web.errors import Invalid
 from hermes_web.hermes.home import Home
-from hermes_web.message import msg
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
 from sessions import queries, space, state_db
 from sessions.content import parse_json
@@ -44,6 +44,28 @@ class Deletion:
     @property
     def sessions(self) -> list[str]:
         return _sessions(self.conversations)
+
+    def consequences(self) -> list[Message]:
+        counted = [
+            msg_n("%(count)s message will be deleted.", "%(count)s messages will be deleted.", self.messages),
+            msg_n(
+                "%(count)s conversation of a subagent goes too.",
+                "%(count)s conversations of subagents go too.",
+                self.subagents,
+            ),
+            msg_n(
+                "%(count)s transcript file will be removed.",
+                "%(count)s transcript files will be removed.",
+                len(self.files),
+            ),
+            msg_n(
+                "%(count)s conversation that came from these is kept.",
+                "%(count)s conversations that came from these are kept.",
+                self.kept,
+            ),
+        ]
+        freed = msg("About %(size)s will be freed.", size=space.in_words(self.freed))
+        return [*(message for message in counted if message.count), freed]
 
 
 def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:

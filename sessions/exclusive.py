@@ -11,7 +11,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from sessions.files import holders
 from sessions.space import in_words
-from sessions.state_db import StateDb, error_code
+from sessions.state_db import StateDb, error_code, spare
 
 NEWEST_SCHEMA = 22
 SEARCH_TABLES = ("messages_fts", "messages_fts_trigram")
@@ -59,6 +59,7 @@ def check_room(home: Home, needed: int) -> None:
 @contextmanager
 def writing(home: Home) -> Iterator[sqlite3.Connection]:
     """A connection in a transaction, which the caller commits. Raises `InUse` before anything is written."""
+    spare.drop()
     _wait_until_alone(home)
     try:
         with closing(sqlite3.connect(f"{home.state_db.as_uri()}?mode=rw", uri=True, timeout=3)) as connection:
@@ -84,7 +85,7 @@ def _wait_until_alone(home: Home) -> None:
     for _ in range(_LOOKS):
         if not (found := holders(home)):
             return
-        time.sleep(0.1)
+        time.sleep(0.25)
     raise InUse(
         msg(
             "state.db is open in %(processes)s. Stop Hermes, including its gateway, then try again.",

@@ -1,10 +1,14 @@
 """Writing conversations out: Markdown to read, JSON to keep. Both come in pieces, as they can be large."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
+from hermes_web.errors import Invalid
+from hermes_web.message import msg
 from hermes_web.text.secrets import mask
 from hermes_web.workspace import Workspace
 from sessions import state_db, transcript
@@ -31,6 +35,16 @@ def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> 
     """JSON Lines: a conversation a line."""
     for conversation in conversations:
         yield from export(workspace, conversation, "json")
+
+
+def save_many(workspace: Workspace, conversations: Iterable[Conversation], file: Path) -> None:
+    """Private to the user, and on the disk when this returns. An earlier one is never replaced."""
+    if file.exists():
+        raise Invalid(msg("%(path)s exists already. Choose another name for the export.", path=str(file)))
+    with open(file, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+        stream.writelines(export_many(workspace, conversations))
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def file_name(conversation: Conversation, form: str) -> str:

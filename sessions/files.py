@@ -32,7 +32,7 @@ def holders(home: Home) -> list[Holder]:
     """
     import psutil  # Only needed before a write; an idle server does without it.
 
-    paths = set(_paths(home))
+    paths = set(map(os.path.realpath, _paths(home)))
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
@@ -43,5 +43,6 @@ def holders(home: Home) -> list[Holder]:
 
 def _paths(home: Home) -> list[str]:
     # SQLite keeps its side files beside the real file, not beside a link to it.
-    real = os.path.realpath(home.state_db)
+    path = home.state_db
+    real = str(path.resolve() if path.is_symlink() else path)
     return [real + suffix for suffix in ("", "-wal", "-shm")]

@@ -50,7 +50,7 @@ class ChatMessage:
     @property
     def text(self) -> str:
         """All that a search looks at."""
-        return "\n".join([self.body, *(f"{call.name}\n{call.text}" for call in self.calls)])
+        return "\n".join(filter(None, [self.body, *(f"{call.name}\n{call.text}" for call in self.calls)]))
 
 
 def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterator[ChatMessage]:

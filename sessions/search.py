@@ -90,15 +90,16 @@ def _search(
     workspace: Workspace, query: Query, look: Callable[[Matches, StateDb, Coverage], Results]
 ) -> Results:
     """Catches up first if that is quick. During the first build it answers from what is there."""
+    signature = update.signature(workspace.home)
 
     def answer(index: sqlite3.Connection, coverage: Coverage) -> Results:
-        with state_db.connect(workspace.home) as db:
+        with state_db.connect_again(workspace.home, signature) as db:
             return look(Matches(index, db, query), db, coverage)
 
     try:
         with store.reading(workspace) as index:
             meta = store.read_meta(index)
-            if update.is_current(workspace.home, meta):
+            if update.is_current(meta, signature):
                 return answer(index, update.coverage_of(meta))
         building = meta and not meta.get("complete")
         refresh.briefly(workspace, wait=0 if building else 0.5)

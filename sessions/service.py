@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hermes_web.errors import Conflict, Unwritable
 from hermes_web.hermes.home import Home
-from hermes_web.message import Message, msg
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
 from sessions import exclusive, hermes_command, state_db
 from sessions.deletion import Deletion, token_of
@@ -18,15 +18,20 @@ from sessions.state_db import IN_LIST, StateDb, as_list
 
 @dataclass(frozen=True)
 class Deleted:
+    count: int
     by_hermes: bool
     warnings: Sequence[Message]
     """What is left undone, though the conversations are gone."""
+
+    @property
+    def message(self) -> Message:
+        return msg_n("Deleted %(count)s conversation.", "Deleted %(count)s conversations.", self.count)
 
 
 def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Deleted:
     """The freed space stays in state.db for new messages, unless `shrink` rewrites the file without it."""
     if not plan.conversations:
-        return Deleted(False, [])
+        return Deleted(0, False, [])
     home = workspace.home
     with state_db.connect(home) as db:
         exclusive.check_layout(db)
@@ -49,7 +54,7 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
         warnings = [msg("state.db was not shrunk, because Hermes is using it.")] if shrink else []
     warnings += [warning for file in plan.files if (warning := _remove(file))]
     refresh.purge(workspace)
-    return Deleted(by_hermes, warnings)
+    return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
 def _check_unchanged(db: StateDb, plan: Deletion) -> None:

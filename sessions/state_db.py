@@ -4,13 +4,14 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from hermes_web.errors import Busy, Refusal, Unreadable
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
+from sessions.spare import Spare
 
 DEADLINE = 15.0
 """Seconds that one statement may take. A long read keeps Hermes from trimming its log."""
@@ -56,6 +57,9 @@ class StateDb:
         )
 
 
+spare = Spare[tuple[ExitStack, StateDb]](0.5, lambda held: held[0].close())
+
+
 @contextmanager
 def connect(home: Home) -> Iterator[StateDb]:
     """Raises `Unreadable` or `Busy`, and so does every read."""
@@ -71,6 +75,16 @@ def connect(home: Home) -> Iterator[StateDb]:
         if opened:
             raise  # From the caller's own database: `StateDb` has already explained any from this one.
         raise explain(error, home) from error
+
+
+@contextmanager
+def connect_again(home: Home, signature: str) -> Iterator[StateDb]:
+    """Searches in quick succession share a connection, while the files' signature stays the same."""
+    stack, db = spare.take((home, signature)) or (ExitStack(), None)
+    with stack:
+        db = db or stack.enter_context(connect(home))
+        yield db
+        spare.keep((home, signature), (stack.pop_all(), db))
 
 
 def as_list(values: Iterable[object]) -> str:

@@ -1,12 +1,15 @@
 """What to call a conversation. Hermes leaves many without a title."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from hermes_web.text.snippet import opening
 from sessions.content import decode_content
 from sessions.state_db import IN_LIST, StateDb, as_list
 
 _LENGTH = 100
+# Masking is most of the cost of a title, and the same titles come back with every letter typed.
+_remembered = lru_cache(maxsize=1000)(opening)
 
 
 def read(db: StateDb, sessions: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -25,4 +28,8 @@ def shown(db: StateDb, session: str, title: str) -> str:
             session,
         )
         title = decode_content(rows[0][0]) if rows else ""
-    return opening(title.strip(), _LENGTH) or session
+    return _opening(title.strip()) or session
+
+
+def _opening(text: str) -> str:
+    return _remembered(text, _LENGTH) if len(text) < 1000 else opening(text, _LENGTH)

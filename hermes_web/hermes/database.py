@@ -18,5 +18,7 @@ def read_only(home: Home, *, glance: bool = False) -> Iterator[sqlite3.Connectio
     uri = f"{home.state_db.as_uri()}?mode=ro"
     if glance and not any(Path(f"{home.state_db.resolve()}-{log}").exists() for log in ("wal", "journal")):
         uri += "&immutable=1"
-    with closing(sqlite3.connect(uri, uri=True, timeout=0 if glance else 1)) as connection:
+    with closing(
+        sqlite3.connect(uri, uri=True, timeout=0 if glance else 1, check_same_thread=False)
+    ) as connection:
         yield connection

@@ -8,8 +8,8 @@ NAMES = ("role", "source", "tool", "in", "before", "after")
 ROLES = ("user", "assistant", "tool", "system")
 
 _CALENDAR = re.compile(r"(\d{4})(?:[-/.年](\d{1,2})(?:[-/.月](\d{1,2}))?)?[年月日]?")
-_AGO = re.compile(r"(\d{1,4})([dwmy])")
-_DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
+_AGO = re.compile(r"(\d{1,4})(d|w|mo|y)")
+_DAYS = {"d": 1, "w": 7, "mo": 30, "y": 365}
 _NAMED_DAYS = {"today": "0d", "yesterday": "1d", "今天": "0d", "昨天": "1d"}
 
 
@@ -34,7 +34,7 @@ def is_filter(name: str, value: str) -> bool:
 
 
 def start_of_day(value: str) -> datetime | None:
-    """Local midnight on `2026-03-01`, `2026-03`, `2026`, `today`, or `7d`, `2w`, `3m`, `1y` ago."""
+    """Local midnight on `2026-03-01`, `2026-03`, `2026`, `today`, or `7d`, `2w`, `3mo`, `1y` ago."""
     value = _NAMED_DAYS.get(value.lower(), value.lower())
     try:
         if ago := _AGO.fullmatch(value):

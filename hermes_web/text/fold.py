@@ -24,6 +24,7 @@ _BY_HAND = {
     **dict(zip("øłđıħ‘’ʼ“”‐‑\u200b", "oldih'''\"\"-- ", strict=True)),
     "æ": "ae",
     "œ": "oe",
+    "…": "…",  # As three dots it would shift every position after it.
     "™": "™",  # As "tm" it would join the word before it.
 }
 _TABLE_SIZE = 20_000

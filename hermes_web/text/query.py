@@ -33,7 +33,7 @@ _PIECE = re.compile(
 )
 _WORD = re.compile(r"\S+")
 _OPERATORS = ("AND", "OR", "NOT")
-_SENTENCE_MARKS = "?!,;:.。、"
+_SENTENCE_MARKS = "?!,;:.。、…"
 
 _Token = Term | Filter | str
 
@@ -64,6 +64,14 @@ class Query:
         damping = 0.3 + 0.9 * len(folded) / 500
         counts = (len(list(islice(term.spans(folded), 50))) for term in self.terms)
         return sum(count / (count + damping) for count in counts)
+
+    def as_prefix(self) -> "Query | None":
+        """For a search as one types: this query with its last word left open, if it ends in a word."""
+        last = (self.text.split() or [""])[-1]
+        is_word = (
+            len(last) > 1 and last not in _OPERATORS and all(kind(char) is Kind.WORD for char in fold(last))
+        )
+        return parse(f"{self.text.rstrip()}*") if is_word and len(self.text) < MAX_LENGTH else None
 
     def without(self, unwanted: Filter) -> str:
         """The text of this query with one of its filters taken out."""

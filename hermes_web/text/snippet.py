@@ -81,7 +81,8 @@ def _joined(spans: list[Span]) -> list[Span]:
 
 
 def _whole_words(text: str, start: int, end: int) -> Span:
-    start, end = max(start, 0), min(end, len(text))
+    # A few characters at either end are not worth an ellipsis.
+    start, end = start if start > 15 else 0, end if end < len(text) - 15 else len(text)
     backwards = text[max(start - 15, 0) : start][::-1]
     return start - _length(_PART_OF_WORD, backwards), end + _length(_PART_OF_WORD, text, end)
 
@@ -92,12 +93,13 @@ def _length(pattern: re.Pattern[str], text: str, position: int = 0) -> int:
 
 
 def _cut(text: str, windows: list[Span]) -> str:
-    line = " … ".join(" ".join(_masked(text, *window).split()) for window in windows)
+    line = " … ".join(" ".join(masked_part(text, *window).split()) for window in windows)
     return f"{'…' if windows[0][0] else ''}{line}{'…' if windows[-1][1] < len(text) else ''}"
 
 
-def _masked(text: str, start: int, end: int) -> str:
+def masked_part(text: str, start: int, end: int) -> str:
     """Secrets are sought in the surroundings too: a cut could part one from the words that give it away."""
+    end = min(end, len(text))
     left, right = text.rfind("\n", 0, start) + 1, text.find("\n", end)
     right = len(text) if right < 0 else right
     if start - left > _CONTEXT:

@@ -30,7 +30,7 @@ def coverage(workspace: Workspace) -> Coverage:
 def has_work(workspace: Workspace) -> bool:
     with suppress(store.Damaged), store.reading(workspace) as index:
         meta = store.read_meta(index)
-        if update.is_current(workspace.home, meta):
+        if update.is_current(meta, update.signature(workspace.home)):
             return _audit_due(meta) or _purge_due(index, meta) or upkeep.is_scattered(index)
     return True
 
@@ -99,7 +99,7 @@ def _steps(index: sqlite3.Connection, workspace: Workspace, thorough: bool) -> I
     home, meta = workspace.home, store.read_meta(index)
     if not meta:
         store.write_meta(index, audited=update.signature(home), audited_at=time.time())
-    if thorough or not update.is_current(home, meta):
+    if thorough or not update.is_current(meta, update.signature(home)):
         yield from update.steps(index, home)
     meta = store.read_meta(index)
     reached = update.coverage_of(meta)

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
+from sessions.spare import Spare
 from sessions.state_db import error_code
 
 VERSION = 1
@@ -39,8 +40,7 @@ INSERT INTO {tier} ({tier}, rank) VALUES ('automerge', 16), ('crisismerge', 64),
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
-# The last reader's connection. Searching as one types is twice as quick with its pages still cached.
-_idle: list[tuple[object, sqlite3.Connection]] = []
+_spare = Spare(10, sqlite3.Connection.close)
 
 
 class Damaged(Exception):
@@ -68,7 +68,7 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         except FileNotFoundError:
             raise Missing from None
         file = workspace.folder, state.st_ino, state.st_mtime_ns
-        index = _take_idle(file) or _connect(workspace, "ro")
+        index = _spare.take(file) or _connect(workspace, "ro")
         try:
             index.execute("BEGIN")
             _check_version(index)
@@ -77,8 +77,7 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         except BaseException:
             index.close()
             raise
-        _take_idle(None)
-        _idle.append((file, index))
+        _spare.keep(file, index)
 
 
 @contextmanager
@@ -116,7 +115,7 @@ def lock(workspace: Workspace, wait: float) -> Iterator[None]:
 
 def discard(workspace: Workspace) -> None:
     """The caller holds `lock`."""
-    _take_idle(None)
+    _spare.drop()
     with _explained(workspace):
         for suffix in ("-wal", "-shm", ""):
             Path(f"{path(workspace)}{suffix}").unlink(missing_ok=True)
@@ -137,18 +136,6 @@ def write_meta(index: sqlite3.Connection, **values: object) -> None:
 def _connect(workspace: Workspace, mode: str) -> sqlite3.Connection:
     uri = f"{path(workspace).absolute().as_uri()}?mode={mode}"
     return sqlite3.connect(uri, uri=True, timeout=10, check_same_thread=False)
-
-
-def _take_idle(file: object) -> sqlite3.Connection | None:
-    """The idle connection if it is to this file. Any other is closed."""
-    try:
-        held, index = _idle.pop()
-    except IndexError:
-        return None
-    if held == file:
-        return index
-    index.close()
-    return None
 
 
 def _check_version(index: sqlite3.Connection) -> None:

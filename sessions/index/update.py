@@ -56,8 +56,9 @@ def signature(home: Home) -> str:
     return " ".join(f"{state.st_ino}:{state.st_size}:{state.st_mtime_ns}" for state in file_states(home))
 
 
-def is_current(home: Home, meta: dict[str, Any]) -> bool:
-    unchanged = meta.get("complete") and meta["signature"] == signature(home)
+def is_current(meta: dict[str, Any], now: str) -> bool:
+    """`now` is the signature of state.db."""
+    unchanged = meta.get("complete") and meta["signature"] == now
     return bool(unchanged) and not 0 < meta["look_again"] <= time.time()
 
 

@@ -65,7 +65,7 @@ def test_deleting_leaves_a_database_that_hermes_finds_clean(hermes, home, worksp
     assert (plan.sessions, plan.subagents, plan.kept, plan.messages) == (["main", "next", "worker"], 1, 1, 4)
     assert [file.name for file in plan.files] == gone
 
-    assert service.delete(workspace, plan) == service.Deleted(False, [])
+    assert service.delete(workspace, plan) == service.Deleted(2, False, [])
     assert sessions(home) == [("fork", None), ("main_2", None)]
     assert sorted(file.name for file in (home / "sessions").iterdir()) == kept
     assert b"xylophone" not in index_bytes(workspace)

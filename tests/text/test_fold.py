@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hermes_web.text.fold import fold, unfold
 
-AWKWARD = st.text("aAßéÉe\u0301 ﬁ…ｶﾞカ\u3099備份后後서\u1109\u1165\u200d👩ำน้İ\n")
+AWKWARD = st.text("aAßéÉe\u0301 ﬁ½ｶﾞカ\u3099備份后後서\u1109\u1165\u200d👩ำน้İ\n")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,95 @@
+"""The JSON forms that the command line and the HTTP API share."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from sessions.deletion import Deletion
+from sessions.details import Details, Relative
+from sessions.index.update import Coverage
+from sessions.messages import ChatMessage
+from sessions.queries import Conversation, Listing
+from sessions.search import Hit, Results
+
+Json = dict[str, object]
+
+
+def results(found: Results) -> Json:
+    groups = [
+        {"id": group.id, "title": group.title, "source": group.source, "hits": [hit(h) for h in group.hits]}
+        for group in found.groups
+    ]
+    return {"total": found.total, "sessions": groups, "index": coverage(found.coverage)}
+
+
+def hit(found: Hit) -> Json:
+    return {
+        "message_id": found.message_id,
+        "session_id": found.session_id,
+        "role": found.role,
+        "tool": found.tool or None,
+        "time": _time(found.time),
+        "snippet": found.snippet.text,
+    }
+
+
+def coverage(reached: Coverage) -> Json:
+    return {"complete": reached.complete, "indexed": reached.indexed, "messages": reached.total}
+
+
+def listing(found: Listing) -> Json:
+    return {"total": found.total, "sessions": [conversation(item) for item in found.conversations]}
+
+
+def conversation(item: Conversation) -> Json:
+    return {
+        "id": item.id,
+        "title": item.title,
+        "source": item.source,
+        "model": item.model or None,
+        "kind": item.kind,
+        "started": _time(item.started),
+        "last_active": _time(item.last_active),
+        "message_count": item.messages,
+        "session_ids": list(item.sessions),
+    }
+
+
+def details(used: Details) -> Json:
+    def relative(item: Relative) -> Json:
+        return {"id": item.conversation.id, "title": item.conversation.title, "relation": item.relation}
+
+    return {
+        "tokens": dict(used.tokens),
+        "cost_usd": used.cost,
+        "tools": dict(used.tools),
+        "origin": relative(used.origin) if used.origin else None,
+        "offshoots": [relative(item) for item in used.offshoots],
+    }
+
+
+def message(item: ChatMessage, shown: Callable[[str], str]) -> Json:
+    return {
+        "id": item.id,
+        "session_id": item.session_id,
+        "role": item.role,
+        "time": _time(item.time),
+        "state": item.state,
+        "tool": item.tool or None,
+        "content": shown(item.body),
+        "reasoning": shown(item.reasoning) or None,
+        "tool_calls": [{"id": call.id, "name": call.name, "text": shown(call.text)} for call in item.calls],
+    }
+
+
+def deletion(plan: Deletion) -> Json:
+    return {
+        "conversations": [item.id for item in plan.conversations],
+        "session_ids": plan.sessions,
+        "messages": plan.messages,
+        "files": [str(file) for file in plan.files],
+        "freed_bytes": plan.freed,
+    }
+
+
+def _time(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds")
