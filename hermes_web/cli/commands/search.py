@@ -1,0 +1,41 @@
+"""`hermes-web search`"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import click
+
+from hermes_web.cli import output, searching
+from hermes_web.cli.console import Console, reads
+from hermes_web.errors import Refusal
+from hermes_web.features import search
+from hermes_web.text.query import parse
+
+_LABELS = {"memory": "Memory", "history": "Deleted entry", "skill": "Skill", "session": "Conversation"}
+
+
+@click.command("search", context_settings=searching.QUERY_SETTINGS)
+@searching.query_argument
+@searching.limit_option
+@reads
+def command(console: Console, text: str, limit: int) -> None:
+    """Search memory, deleted entries, skills and conversations."""
+    query, workspace = parse(text), console.workspace
+    with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
+        searching.finish_index(workspace)
+    found = search.everything(workspace, query, limit)
+    console.answer(search.as_json(found), _lines(found))
+    for problem in found.problems:
+        output.warn(problem)
+
+
+def _lines(found: search.Found) -> Iterator[str]:
+    heading = ""
+    for hit in found.hits:
+        name = hit.id[:8] if hit.kind == "history" else hit.id
+        if heading != (heading := f"{_LABELS[hit.kind]} {name}  {hit.title}"):
+            yield output.styled(heading, bold=True)
+        yield searching.marked("  ", hit.snippet)
+    total = sum(found.totals.values())
+    if total or not found.problems:
+        yield f"{len(found.hits):,} of {total:,} shown." if total else "Nothing matches."

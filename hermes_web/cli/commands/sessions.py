@@ -1,0 +1,160 @@
+"""`hermes-web sessions`"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from hermes_web.cli import output, searching, sessions_delete
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option
+from hermes_web.features import exports
+from hermes_web.text import secrets, when
+from hermes_web.text.query import parse
+from sessions import as_json, details, export, queries, search, transcript
+from sessions.details import Details
+from sessions.index import refresh, store
+from sessions.index.lookup import ORDERS, Order
+from sessions.messages import ChatMessage
+from sessions.queries import Conversation
+from sessions.space import in_words
+
+_offset_option = click.option("--offset", type=click.IntRange(0, 10**9), default=0, help="Skip this many.")
+
+
+@click.group("sessions", commands=[sessions_delete.delete, sessions_delete.prune])
+def command() -> None:
+    """Search, read, export and delete conversations. ID is a conversation's id, or the start of it."""
+
+
+@command.command("search", context_settings=searching.QUERY_SETTINGS)
+@searching.query_argument
+@searching.limit_option
+@_offset_option
+@click.option("--sort", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True, help="The order.")
+@reads
+def search_messages(console: Console, text: str, limit: int, offset: int, sort: Order) -> None:
+    """Find messages: words, "phrases", OR, NOT, prefix*, role:, source:, tool:, before:, after:."""
+    query = parse(text)
+    searching.finish_index(console.workspace)
+    found = search.best(console.workspace, query, limit=limit, offset=offset, order=sort)
+    console.answer(as_json.results(found), _result_lines(found))
+
+
+@command.command("list")
+@searching.limit_option
+@_offset_option
+@click.option("--source", default="", help="Such as cli, telegram or cron.")
+@click.option("--model", default="", help="The model's whole name.")
+@click.option(
+    "--kind", type=click.Choice(queries.KINDS), help="Your own conversations, or the automatic ones."
+)
+@click.option(
+    "--since", metavar="WHEN", help="Last active since a date, a time, yesterday, or an age such as 3d."
+)
+@click.option("--until", metavar="WHEN", help="Like --since.")
+@reads
+def list_conversations(
+    console: Console, limit: int, offset: int, source: str, model: str, kind: str, since: str, until: str
+) -> None:
+    """List conversations, the most recently active first."""
+    after, before = (
+        when.parse(since) if since else None,
+        when.parse(until, end_of_day=True) if until else None,
+    )
+    selection = queries.Selection(source, model, kind or "", after, before)
+    found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
+    lines = [sessions_delete.line(conversation) for conversation in found.conversations]
+    count = f"{len(lines):,} of {found.total:,} shown." if found.total else "No conversation matches."
+    console.answer(as_json.listing(found), [*lines, count])
+
+
+@command.command()
+@click.argument("name", metavar="ID")
+@click.option("--at", type=int, metavar="MESSAGE", help="Only this message, and five on each side.")
+@reveal_option
+@reads
+def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
+    """Print a conversation, with its tokens, cost and tools."""
+    workspace, shown = console.workspace, str if reveal else secrets.mask
+    page = (
+        transcript.read_page(workspace, name) if at is None else transcript.read_context(workspace, name, at)
+    )
+    messages = list(transcript.read_whole(workspace, page.conversation) if at is None else page.messages)
+    used = details.get_details(workspace, page.conversation, list(page.outline.originals))
+    data = as_json.conversation(page.conversation) | as_json.details(used)
+    data["messages"] = [as_json.message(message, shown) for message in messages] if console.json else []
+    console.answer(data, _transcript_lines(page.conversation, used, messages, shown))
+
+
+@command.command("export")
+@click.argument("name", metavar="ID")
+@click.option(
+    "--format", "form", type=click.Choice(export.FORMATS), help="Default: by FILE's name, else markdown."
+)
+@click.option(
+    "-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it."
+)
+@click.option("--redact", is_flag=True, help="Mask secrets.")
+@writes
+def export_conversation(
+    console: Console, name: str, form: str | None, file: Path | None, redact: bool
+) -> None:
+    """Export a conversation: Markdown to read, or JSON with every stored field."""
+    file = None if str(file) == "-" else file
+    form = form or ("json" if (file.suffix == ".json" if file else console.json) else "markdown")
+    conversation = queries.get_conversation(console.workspace, name)
+    text = "".join(export.export(console.workspace, conversation, form, redact=redact))
+    if file and not console.dry_run:
+        exports.save(console.workspace, file, text.encode())
+        console.answer({"path": str(file.resolve())}, [f"Wrote {file}."])
+    elif form == "json":
+        click.echo(text, nl=False)
+    else:
+        console.answer({"id": conversation.id, "text": text}, [text.rstrip()])
+
+
+@command.command()
+@click.option("--rebuild", is_flag=True, help="Start again from nothing.")
+@writes
+def index(console: Console, rebuild: bool) -> None:
+    """Bring the search index up to date, and purge deleted text from it. Searching does this as needed."""
+    workspace = console.workspace
+    if rebuild and not console.dry_run:
+        refresh.rebuild_later(workspace)
+    reached = (
+        refresh.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
+    )
+    size = store.size(workspace)
+    line = f"{reached.indexed:,} messages are indexed, in {in_words(size)}."
+    console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [line])
+
+
+def _result_lines(found: search.Results) -> Iterator[str]:
+    for group in found.groups:
+        yield output.styled(f"{group.id}  {group.title}", bold=True)
+        for hit in group.hits:
+            yield searching.marked(
+                f"  {hit.message_id:>6}  {hit.time:%Y-%m-%d}  {hit.tool or hit.role}: ", hit.snippet
+            )
+    shown = sum(len(group.hits) for group in found.groups)
+    yield f"{shown:,} of {found.total:,} shown." if found.total else "No message matches."
+
+
+def _transcript_lines(
+    conversation: Conversation, used: Details, messages: list[ChatMessage], shown: Callable[[str], str]
+) -> Iterator[str]:
+    yield output.styled(conversation.title, bold=True)
+    facts = [conversation.id, conversation.source, conversation.model, f"{conversation.messages:,} messages"]
+    facts += [f"{count:,} {name.replace('_', ' ')} tokens" for name, count in used.tokens.items() if count]
+    yield " · ".join(filter(None, [*facts, f"US${used.cost:.4f}" if used.cost else ""]))
+    if used.tools:
+        yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in used.tools.items())
+    for message in messages:
+        labels = [message.role, message.tool, "" if message.state == "active" else f"({message.state})"]
+        yield ""
+        yield output.styled(
+            f"[{message.id}] {message.time:%Y-%m-%d %H:%M} {' '.join(filter(None, labels))}", bold=True
+        )
+        texts = [message.body, *(f"→ {call.name}\n{call.text}" for call in message.calls)]
+        yield from (shown(text).replace("\r\n", "\n") for text in texts if text)

@@ -1,0 +1,154 @@
+"""One search over memory, deleted entries, skills and conversations."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from hermes_web.errors import Refusal, Unreadable
+from hermes_web.text import secrets
+from hermes_web.text.query import Query
+from hermes_web.text.snippet import Snippet, mark, snippet
+from hermes_web.workspace import Workspace
+from memory import queries as memory
+from memory import stores
+from sessions import as_json as sessions_json
+from sessions import queries as conversations
+from sessions import search as messages
+from sessions.index.update import Coverage
+from sessions.state_db import NoDatabase
+from skills import queries as skills
+
+Kind = Literal["memory", "history", "skill", "session"]
+
+
+@dataclass(frozen=True)
+class Hit:
+    kind: Kind
+    id: str
+    """Of the entry, the change that deleted it, the skill or the conversation."""
+    title: str
+    snippet: Snippet
+    """Masked. Of an entry, all of it."""
+    path: str
+    """Of its page, below the profile's address."""
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: Sequence[Hit]
+    """What the agent knows now comes first: memory, then deleted entries, skills and conversations."""
+    totals: Mapping[Kind, int]
+    problems: Sequence[Refusal]
+    """What could not be searched."""
+    coverage: Coverage | None = None
+
+
+def everything(workspace: Workspace, query: Query, limit: int) -> Found:
+    found = without_messages(workspace, query, limit)
+    try:
+        results = messages.best(workspace, query, limit=limit)
+    except Refusal as refusal:
+        return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
+    said = [
+        Hit("session", group.id, group.title, hit.snippet, f"{_conversation_path(group.id)}{_place(hit)}")
+        for group in results.groups
+        for hit in group.hits
+    ]
+    totals: dict[Kind, int] = {**found.totals, "session": found.totals["session"] + results.total}
+    return Found([*found.hits, *said][:limit], totals, found.problems, results.coverage)
+
+
+def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
+    """Up to `limit` of each kind. Conversations are matched by their titles only."""
+    hits: list[Hit] = []
+    totals: Counter[Kind] = Counter()
+    problems: list[Refusal] = []
+    for kind, source in _SOURCES.items():
+        totals[kind] = 0
+        try:
+            for hit in source(workspace, query) if query and not query.filters else ():
+                totals[kind] += 1
+                hits += [hit] if totals[kind] <= limit else []
+        except Refusal as refusal:
+            problems = with_problem(problems, refusal)
+    return Found(hits, totals, problems)
+
+
+def with_problem(problems: Sequence[Refusal], refusal: Refusal) -> list[Refusal]:
+    """A home without conversations has no problem."""
+    is_new = not isinstance(refusal, NoDatabase) and str(refusal) not in map(str, problems)
+    return [*problems, refusal] if is_new else list(problems)
+
+
+def as_json(found: Found, base: str = "/") -> dict[str, object]:
+    return {
+        "hits": [
+            {
+                "kind": hit.kind,
+                "id": hit.id,
+                "title": hit.title,
+                "text": hit.snippet.text,
+                "url": base + hit.path,
+            }
+            for hit in found.hits
+        ],
+        "totals": dict(found.totals),
+        "problems": [{"code": problem.code, "message": str(problem)} for problem in found.problems],
+        "index": sessions_json.coverage(found.coverage) if found.coverage else None,
+    }
+
+
+def _memory(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    files = memory.read_all(workspace)
+    entries = [(file.store, entry) for file in files for entry in file.entries if query.matches(entry.text)]
+    for store, entry in sorted(entries, key=lambda item: -query.score(item[1].text)):
+        yield Hit("memory", entry.id, store.file_name, _whole(entry.text, query), f"memory/#entry-{entry.id}")
+    for file in files:
+        if not file.readable and file.problems:
+            raise Unreadable(file.problems[0].message)
+
+
+def _deleted(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    removed = [item for item in workspace.log.removed_entries() if query.matches(item[1].place.text)]
+    for change_id, event in sorted(removed, key=lambda item: -query.score(item[1].place.text)):
+        title, page = stores.file_name(event.place.path), f"history/entries/{event.lineage}/"
+        yield Hit("history", change_id, title, _whole(event.place.text, query), page)
+
+
+def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    for match in skills.search(workspace, query):
+        skill = match.skill
+        yield Hit(
+            "skill",
+            skill.path,
+            secrets.mask(skill.name),
+            snippet(match.text, query),
+            f"skills/{quote(skill.path)}/",
+        )
+
+
+def _titles(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    for found in conversations.titled(workspace, query):
+        yield Hit("session", found.id, found.title, mark(found.title, query), _conversation_path(found.id))
+
+
+def _whole(entry: str, query: Query) -> Snippet:
+    return mark(secrets.mask(entry), query)
+
+
+def _conversation_path(name: str) -> str:
+    return f"sessions/{quote(name)}/"
+
+
+def _place(hit: messages.Hit) -> str:
+    return f"?at={hit.message_id}#m{hit.message_id}"
+
+
+_SOURCES: dict[Kind, Callable[[Workspace, Query], Iterator[Hit]]] = {
+    "memory": _memory,
+    "history": _deleted,
+    "skill": _skills,
+    "session": _titles,
+}
