@@ -8,12 +8,15 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
+from hermes_web.history import origin
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.lineage import EntryEvent, Keyed, Place
 from hermes_web.history.moves import Move
 from hermes_web.history.objects import Blob
+from hermes_web.history.origin import Origin
 from hermes_web.history.repo import Repo
+from hermes_web.history.review import Value
 from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
 
@@ -33,6 +36,11 @@ class Filter:
     since: datetime | None = None
     until: datetime | None = None
     before: Change | None = None
+    session_id: str | None = None
+    """A conversation in which any part of the change was made."""
+    with_fact: str | None = None
+    without_fact: str | None = None
+    """A kind of fact that is not known about the change as a whole."""
 
 
 EVERYTHING = Filter()
@@ -60,6 +68,39 @@ class Log:
 
     def latest(self, only: Filter = EVERYTHING) -> Change | None:
         return next(iter(self.changes(only, 1)), None)
+
+    def ids(self, only: Filter = EVERYTHING) -> list[str]:
+        """Newest first, without loading the changes."""
+        where, values = _conditions(only)
+        sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC"
+        return [key for (key,) in self._sidecar.query(sql, values)]
+
+    def count(self, only: Filter = EVERYTHING) -> int:
+        where, values = _conditions(only)
+        return int(self._sidecar.query(f"SELECT count(*) FROM changes WHERE {where}", values)[0][0])
+
+    def facts(self, kind: str, change_ids: Sequence[str]) -> dict[str, dict[str, Value]]:
+        """By change and part. Changes of which nothing is known are left out."""
+        rows = self._sidecar.query(
+            "SELECT change_id, part, value FROM facts"
+            " WHERE kind = ? AND change_id IN (SELECT value FROM json_each(?))",
+            (kind, json.dumps(list(change_ids))),
+        )
+        found: dict[str, dict[str, Value]] = {}
+        for key, part, value in rows:
+            found.setdefault(key, {})[part] = json.loads(value)
+        return found
+
+    def origin(self, change_id: str, part: str = origin.WHOLE) -> Origin:
+        """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
+        known = self.facts(origin.KIND, [change_id]).get(change_id, {})
+        if part in known:
+            return Origin.decode(known[part])
+        if (whole := known.get(origin.WHOLE)) and whole.get("actor") != "mixed":
+            return Origin.decode(whole)
+        sql = "SELECT stamped_actor, stamped_session FROM changes WHERE id = ?"
+        rows = self._sidecar.query(sql, (change_id,))
+        return Origin.stamped(*rows[0]) if rows else Origin("outside", "none")
 
     def last_recorded(self) -> tuple[int, datetime] | None:
         """How many changes there are and when the last was made, without loading it."""
@@ -131,11 +172,15 @@ class Log:
 
     def last_written(self, lineage: str) -> Written | None:
         rows = self._sidecar.query(
-            "SELECT id, actor, time, session_id FROM changes WHERE seq = (SELECT seq FROM events"
+            "SELECT id, time FROM changes WHERE seq = (SELECT seq FROM events"
             " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1)",
             (lineage,),
         )
-        return next((Written(key, actor, _local(time), session) for key, actor, time, session in rows), None)
+        if not rows:
+            return None
+        key, time = rows[0]
+        by = self.origin(key, lineage)
+        return Written(key, by.actor, _local(min(time, int(by.time or time))), by.session_id)
 
     def lineages_of(self, text: str) -> list[tuple[str, bool]]:
         """The entries that once had this text, latest first, each with whether it still exists."""
@@ -196,6 +241,13 @@ def _conditions(only: Filter) -> tuple[str, list[object]]:
         conditions.append(("time <= ?", [only.until.timestamp()]))
     if only.before:
         conditions.append(("seq < ?", [only.before.seq]))
+    if only.session_id:
+        named = "SELECT change_id FROM facts WHERE json_extract(value, '$.session_id') = ?"
+        conditions.append((f"(session_id = ? OR id IN ({named}))", [only.session_id] * 2))
+    for test, kind in (("EXISTS", only.with_fact), ("NOT EXISTS", only.without_fact)):
+        if kind:
+            fact = "SELECT 1 FROM facts WHERE kind = ? AND change_id = changes.id AND part = ''"
+            conditions.append((f"{test} ({fact})", [kind]))
     return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unwritable
-from hermes_web.history import lineage
+from hermes_web.history import fact_index, lineage, review
 from hermes_web.history.formats import Formats
 from hermes_web.history.lineage import Keyed
 from hermes_web.history.objects import Blob
@@ -16,10 +16,11 @@ from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
 from hermes_web.message import msg
 
-VERSION = 1
+VERSION = 2
 _SCHEMA = (
+    # `actor` and `session_id` follow the facts; the commit's own words stay in the last two columns.
     "CREATE TABLE changes (seq INTEGER PRIMARY KEY, id, commit_id, tree, time, actor, action, session_id,"
-    " target, moves)",
+    " target, moves, stamped_actor, stamped_session)",
     "CREATE INDEX changes_by_id ON changes (id)",
     "CREATE INDEX changes_by_time ON changes (time)",
     "CREATE INDEX changes_by_actor ON changes (actor)",
@@ -34,6 +35,7 @@ _SCHEMA = (
     "CREATE INDEX events_by_lineage ON events (lineage, seq)",
     "CREATE INDEX events_by_text ON events (new_text)",
     "CREATE INDEX events_removing ON events (seq) WHERE new_text IS NULL",
+    *fact_index.SCHEMA,
 )
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 LATEST = 2**62
@@ -96,11 +98,15 @@ class Sidecar:
 
     def _current(self) -> sqlite3.Connection:
         db = self._connection = self._connection or self._connect()
-        if not db.in_transaction and _last_commit(db) != self._repo.head():
+        if not db.in_transaction and self._is_behind(db):
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 self._catch_up(db)
+                fact_index.catch_up(db, self._repo)
         return db
+
+    def _is_behind(self, db: sqlite3.Connection) -> bool:
+        return (_last_commit(db), fact_index.indexed(db)) != (self._repo.head(), self._repo.head(review.REF))
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
@@ -136,8 +142,9 @@ class Sidecar:
         moves = json.dumps(stamp.moves) if stamp.moves else None
         facts = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
         seq = db.execute(
-            "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?)", (stamp.id, commit_id, *facts)
+            "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?5,?7)", (stamp.id, commit_id, *facts)
         ).lastrowid
+        fact_index.attribute(db, stamp.id)
         old, new = {}, {}
         for path, before, after in self._repo.diff(parent_tree, commit.tree):
             listed: tuple[str | None, str | None] = (None, None)

@@ -1,0 +1,139 @@
+"""Facts about changes that are learnt later, such as who made one and whether it was reviewed.
+
+They live in a ref of their own, a file for each kind and change: `KIND/ab/cdef0123456789.json`. They name
+changes by `Change-Id` and hold ids, never the user's text, so a rewrite of history leaves them working.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from hermes_web.errors import Unwritable
+from hermes_web.history import objects
+from hermes_web.history.locks import locked
+from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.repo import Repo
+
+REF = "refs/hermes-web/facts"
+FORMAT = 1
+_NAME = re.compile(r"([a-z]+)/([0-9a-f]{2})/([0-9a-f]+)\.json")
+
+Value = Mapping[str, str | int | float | bool | None]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Of two facts with the same kind, change and part, the later holds. That is the whole merge rule."""
+
+    kind: str
+    """A lower-case word, such as `origin` or `mark`."""
+    change_id: str
+    value: Value
+    """Ids, numbers and fixed words. An empty one withdraws the fact."""
+    part: str = ""
+    """Which part of the change this is about, such as an entry's lineage; empty for all of it."""
+    at: float = field(default_factory=time.time)
+
+
+class FactFile(NamedTuple):
+    kind: str
+    change_id: str
+    facts: list[Fact]
+
+
+def record(repo: Repo, facts: Iterable[Fact]) -> bool:
+    """Keep the facts, in one commit, and say if any was news. The ledger's lock may be held, or not."""
+    return _commit(repo, facts, _superseding)
+
+
+def merge(repo: Repo, theirs: str) -> bool:
+    """Take in another machine's facts from its commit. The order and number of merges make no difference."""
+    facts = (fact for file in between(repo, repo.head(REF), theirs) for fact in file.facts)
+    return _commit(repo, facts, lambda known, fresh: [*known, *fresh])
+
+
+def about(repo: Repo, kind: str, change_id: str) -> dict[str, Value]:
+    """What is known of one change, by part. `Log.facts` answers for many."""
+    found = _read(repo, repo.tree_of(repo.head(REF)), _path(kind, change_id))
+    return {fact.part: fact.value for fact in found if fact.value}
+
+
+def between(repo: Repo, old: str | None, new: str | None) -> Iterator[FactFile]:
+    """The files that differ between two commits of the ref, as `new` has them; all if `old` is `None`."""
+    for path, _, blob in repo.diff(repo.tree_of(old), repo.tree_of(new)):
+        if name := _NAME.fullmatch(path):
+            yield FactFile(name[1], name[2] + name[3], _decode(path, repo.read(blob.id)) if blob else [])
+
+
+def _commit(
+    repo: Repo, facts: Iterable[Fact], combine: Callable[[list[Fact], list[Fact]], list[Fact]]
+) -> bool:
+    by_file: dict[str, list[Fact]] = {}
+    for fact in facts:
+        by_file.setdefault(_path(fact.kind, fact.change_id), []).append(fact)
+    if not by_file:
+        return False
+    try:
+        with locked(repo.path.parent / "facts.lock"):
+            parent = repo.head(REF)
+            base = repo.tree_of(parent)
+            files = {
+                path: Blob(repo.store(_encode(combine(_read(repo, base, path), fresh))))
+                for path, fresh in by_file.items()
+            }
+            if (tree := repo.store_tree(base, files)) == base:
+                return False
+            commit = Commit(tree, (parent,) if parent else (), int(time.time()), "Record facts\n")
+            repo.advance(repo.store_commit(commit), parent, REF)
+    except OSError as error:
+        raise Unwritable.because(error) from error
+    return True
+
+
+def _superseding(known: list[Fact], fresh: list[Fact]) -> list[Fact]:
+    """What is said now holds, even against a fact from a clock that ran ahead."""
+    parts = {fact.part: fact for fact in known}
+    for fact in fresh:
+        old = parts.get(fact.part)
+        if not old or old.value != fact.value:
+            parts[fact.part] = replace(fact, at=max(fact.at, old.at + 0.001)) if old else fact
+    return list(parts.values())
+
+
+def _path(kind: str, change_id: str) -> str:
+    path = f"{kind}/{change_id[:2]}/{change_id[2:]}.json"
+    if not _NAME.fullmatch(path):
+        raise ValueError(f"{kind!r} and {change_id!r} do not name a fact.")
+    return path
+
+
+def _read(repo: Repo, tree: str | None, path: str) -> list[Fact]:
+    found = tree
+    for name in path.split("/"):
+        node = objects.decode_tree(repo.read(found)).get(name) if found else None
+        found = node.id if node else None
+    return _decode(path, repo.read(found)) if found else []
+
+
+def _encode(facts: Iterable[Fact]) -> bytes:
+    # The value breaks a tie, so that every machine settles on the same fact.
+    ranked = sorted(facts, key=lambda fact: (fact.at, json.dumps(fact.value, sort_keys=True)))
+    parts = {fact.part: {"at": fact.at, "value": fact.value} for fact in ranked}
+    return json.dumps({"format": FORMAT, "parts": parts}, sort_keys=True).encode()
+
+
+def _decode(path: str, data: bytes) -> list[Fact]:
+    """A file of another format or shape says nothing."""
+    try:
+        name, stored = _NAME.fullmatch(path), json.loads(data)
+        if not name or stored["format"] != FORMAT:
+            return []
+        return [
+            Fact(name[1], name[2] + name[3], dict(fact["value"]), part, float(fact["at"]))
+            for part, fact in stored["parts"].items()
+        ]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return []
