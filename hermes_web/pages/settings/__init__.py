@@ -1,0 +1,1 @@
+"""Hermes's settings, and the tabs that other areas add to that page."""
