@@ -11,6 +11,7 @@ import platformdirs
 
 import memory.checks
 import sessions.checks
+import skills.checks
 from hermes_web.features import data_folder, history_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
@@ -21,10 +22,13 @@ from hermes_web.history.ledger import Ledger
 from hermes_web.workspace import Workspace
 from memory.format import MemoryFormat
 from sessions.indexer import Indexer
+from skills.format import SkillFormat
+from skills.usage import UsageFormat
 
 CHECKS: dict[str, Check] = {
     "memory": memory.checks.run,
     "sessions": sessions.checks.run,
+    "skills": skills.checks.run,
     "history": history_checks.run,
 }
 
@@ -58,7 +62,7 @@ def fixed_token() -> str | None:
 
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
-    formats = Formats(MemoryFormat(home), ConfigFormat())
+    formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(), UsageFormat())
     return Workspace(home, folder, Ledger(home.path, folder, formats, clock))
 
 
