@@ -11,6 +11,8 @@ from hermes_web.text.secret_syntax import Rule
 
 MASK = "•" * 8
 _NAME_CHARS = 24
+# Personal details aside, every rule without a cue needs these.
+_FOUR_DIGITS = re.compile(r"\d\d\d\d")
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Secret:
 def find(text: str, *, personal: bool = False) -> list[Secret]:
     """In order. Values that overlap become one, so that no part of either is left out."""
     lowered = text.replace("İ", "i").lower()  # The one letter whose lower case would shift positions.
+    if not personal and not _any_cue().search(lowered) and not _FOUR_DIGITS.search(text):
+        return []
     found = [
         Secret(rule.kind, *match.span("value"))
         for rule in RULES
@@ -95,6 +99,21 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
                 yield match
             # A false value can end in the name of a true one. Going back further would not stay linear.
             at = lowered.find(cue, max(at + 1, match.end() - _NAME_CHARS if match else 0))
+
+
+@cache
+def _any_cue() -> re.Pattern[str]:
+    """Most short texts have none, and one pass to learn that is quicker than trying each rule."""
+    return re.compile(_any_of([cue for rule in RULES if not KINDS[rule.kind].personal for cue in rule.cues]))
+
+
+def _any_of(words: list[str]) -> str:
+    """As a tree, since `re` tries alternatives one by one."""
+    if "" in words:
+        return ""
+    firsts = dict.fromkeys(word[0] for word in words)
+    branches = (re.escape(first) + _any_of([w[1:] for w in words if w[0] == first]) for first in firsts)
+    return f"(?:{'|'.join(branches)})"
 
 
 _compiled = cache(re.compile)
