@@ -109,17 +109,22 @@ def _log(home: Home) -> Iterator[Finding]:
             yield Finding("warning", "sessions_large_log", message, f"{_PATH}-wal")
 
 
-def _file_system(home: Home) -> Iterator[Finding]:
+def shared_file_system(path: Path) -> str | None:
+    """The kind of file system that holds `path`, if it is one on which SQLite's locks are not reliable."""
     import psutil  # An idle server does without it.
 
-    real = home.state_db.resolve()
+    real = path.resolve()
     mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
     mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    if mount and mount.fstype in _UNSAFE_FILE_SYSTEMS and file_states(home):
+    return mount.fstype if mount and mount.fstype in _UNSAFE_FILE_SYSTEMS else None
+
+
+def _file_system(home: Home) -> Iterator[Finding]:
+    if (kind := shared_file_system(home.state_db)) and file_states(home):
         message = msg(
             "state.db is on a shared file system (%(kind)s), where SQLite's locks are not reliable. "
             "Run hermes-web on the same side of the mount as Hermes.",
-            kind=mount.fstype,
+            kind=kind,
         )
         yield Finding("warning", "sessions_file_system", message, _PATH)
 
