@@ -123,4 +123,4 @@ def _masked(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [_masked(item, key) for item in value]
     # The key may be what gives the value away.
-    return mask(f"{key}: {value}").partition(": ")[2] if isinstance(value, str) else value
+    return mask(f"{key.replace(':', ' ')}: {value}").partition(": ")[2] if isinstance(value, str) else value

@@ -31,7 +31,11 @@ _shrink_option = click.option(
 @_shrink_option
 @writes
 def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: bool) -> None:
-    """Delete conversations, with their continuations and subagents. This cannot be undone."""
+    """Delete conversations, with their continuations and subagents. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions delete 20260301_0930 --export kept.jsonl
+    """
     _carry_out(console, deletion.plan_delete(console.workspace, names), file, shrink)
 
 
@@ -49,7 +53,11 @@ def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: 
 @_shrink_option
 @writes
 def prune(console: Console, days: int, source: str, file: Path | None, shrink: bool) -> None:
-    """Delete old conversations. This cannot be undone."""
+    """Delete old conversations. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
+    """
     _carry_out(console, deletion.plan_prune(console.workspace, days, source), file, shrink)
 
 

@@ -7,6 +7,8 @@ from hermes_web.text.query import parse
 from sessions import search
 from sessions.index import refresh
 
+PASSWORD = "tulip-Kettle-93x"
+
 OPEN = """
 from pathlib import Path
 from hermes_state import SessionDB

@@ -19,7 +19,11 @@ _LABELS = {"memory": "Memory", "history": "Deleted entry", "skill": "Skill", "se
 @searching.limit_option
 @reads
 def command(console: Console, text: str, limit: int) -> None:
-    """Search memory, deleted entries, skills and conversations."""
+    """Search memory, deleted entries, skills and conversations.
+
+    \b
+    Example: hermes-web search 'backup OR 备份'
+    """
     query, workspace = parse(text), console.workspace
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)

@@ -34,7 +34,14 @@ def command() -> None:
 @click.option("--sort", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True, help="The order.")
 @reads
 def search_messages(console: Console, text: str, limit: int, offset: int, sort: Order) -> None:
-    """Find messages: words, "phrases", OR, NOT, prefix*, role:, source:, tool:, before:, after:."""
+    """Find messages, in any script.
+
+    QUERY takes words, "phrases", OR, NOT, prefix*, and the filters role:, source:, tool:, in:, before: and
+    after:.
+
+    \b
+    Example: hermes-web sessions search '"rate limit" role:user after:30d'
+    """
     query = parse(text)
     searching.finish_index(console.workspace)
     found = search.best(console.workspace, query, limit=limit, offset=offset, order=sort)
@@ -57,7 +64,11 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
 def list_conversations(
     console: Console, limit: int, offset: int, source: str, model: str, kind: str, since: str, until: str
 ) -> None:
-    """List conversations, the most recently active first."""
+    """List conversations, the most recently active first.
+
+    \b
+    Example: hermes-web sessions list --kind own --since 7d
+    """
     after, before = (
         when.parse(since) if since else None,
         when.parse(until, end_of_day=True) if until else None,
@@ -75,7 +86,11 @@ def list_conversations(
 @reveal_option
 @reads
 def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
-    """Print a conversation, with its tokens, cost and tools."""
+    """Print a conversation, with its tokens, cost and tools.
+
+    \b
+    Example: hermes-web sessions show 20260301_0930 --at 412
+    """
     workspace, shown = console.workspace, str if reveal else secrets.mask
     page = (
         transcript.read_page(workspace, name) if at is None else transcript.read_context(workspace, name, at)
@@ -100,7 +115,13 @@ def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
 def export_conversation(
     console: Console, name: str, form: str | None, file: Path | None, redact: bool
 ) -> None:
-    """Export a conversation: Markdown to read, or JSON with every stored field."""
+    """Export a conversation as Markdown or JSON.
+
+    Markdown is for reading. JSON has every stored field.
+
+    \b
+    Example: hermes-web sessions export 20260301_0930 -o chat.md --redact
+    """
     file = None if str(file) == "-" else file
     form = form or ("json" if (file.suffix == ".json" if file else console.json) else "markdown")
     conversation = queries.get_conversation(console.workspace, name)
@@ -118,7 +139,13 @@ def export_conversation(
 @click.option("--rebuild", is_flag=True, help="Start again from nothing.")
 @writes
 def index(console: Console, rebuild: bool) -> None:
-    """Bring the search index up to date, and purge deleted text from it. Searching does this as needed."""
+    """Update the search index, and purge deleted text from it.
+
+    Searching and the dashboard do this as needed.
+
+    \b
+    Example: hermes-web sessions index --rebuild
+    """
     workspace = console.workspace
     if rebuild and not console.dry_run:
         refresh.rebuild_later(workspace)

@@ -3,8 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
-from datetime import timedelta
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -16,7 +14,8 @@ from hermes_web.message import msg
 from hermes_web.pages import api
 from hermes_web.pages.request import Request
 from hermes_web.pages.sessions import chips
-from hermes_web.text.filters import Filter, start_of_day
+from hermes_web.text import when
+from hermes_web.text.filters import Filter
 from hermes_web.text.query import Query, parse
 from hermes_web.workspace import Workspace
 from sessions import as_json as forms
@@ -100,16 +99,13 @@ def _results(request: Request, query: Query, page: int) -> dict[str, object]:
 
 def _listing(request: Request, page: int) -> dict[str, object]:
     wanted = request.GET
-    selection = queries.Selection(wanted.get("source", ""), wanted.get("model", ""), wanted.get("kind", ""))
-    for name in ("since", "until"):
-        if text := wanted.get(name, "").strip():
-            if not (day := start_of_day(text)):
-                raise Invalid(msg("“%(text)s” is not a date. Write it like 2026-03-01.", text=text))
-            selection = (
-                replace(selection, after=day)
-                if name == "since"
-                else replace(selection, before=day + timedelta(1))
-            )
+    selection = queries.Selection(
+        wanted.get("source", ""),
+        wanted.get("model", ""),
+        wanted.get("kind", ""),
+        when.parse(since) if (since := wanted.get("since")) else None,
+        when.parse(until, end_of_day=True) if (until := wanted.get("until")) else None,
+    )
     listing = queries.list_conversations(
         request.workspace, selection, limit=_LISTED, offset=(page - 1) * _LISTED
     )
