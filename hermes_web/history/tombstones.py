@@ -1,0 +1,143 @@
+"""What a forgotten text leaves behind: enough to know it again in any bytes, without holding it."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from hermes_web.errors import Unreadable
+from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.repo import Repo
+from hermes_web.message import msg
+from hermes_web.text.scrub import Scrubber, Span, positions
+from hermes_web.text.spellings import ENCODINGS, spellings
+
+FORMAT = 1
+REF = "refs/hermes-web/tombstones"
+FILE = "tombstones.json"
+_SKETCH_BYTES = 6
+
+
+class Mark(NamedTuple):
+    """One spelling of the text."""
+
+    encoding: str
+    length: int
+    sketch: str
+    """Two salted bits of each of its last bytes, so that only one place in thousands needs hashing."""
+    digest: str
+
+
+@dataclass(frozen=True, order=True)
+class Tombstone:
+    salt: str
+    marks: tuple[Mark, ...]
+
+    @classmethod
+    def of(cls, text: str) -> "Tombstone":
+        blank = cls(secrets.token_hex(16), ())
+        marks = (
+            Mark(encoding, len(data), blank._sketch(data[-_SKETCH_BYTES:]).decode(), blank._digest(data))
+            for data, encoding in spellings(text)
+        )
+        return cls(blank.salt, tuple(marks))
+
+    def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
+        sketch = self._sketch(data)
+        for mark in self.marks:
+            if mark.encoding in encodings and mark.length <= len(data):
+                for at in positions(sketch, mark.sketch.encode()):
+                    end = at + len(mark.sketch)
+                    if end >= mark.length and self._digest(data[end - mark.length : end]) == mark.digest:
+                        yield Span(end - mark.length, end, mark.encoding)
+
+    @cached_property
+    def _classes(self) -> bytes:
+        return bytes(b"abcd"[byte & 3] for byte in hashlib.shake_128(self.salt.encode()).digest(256))
+
+    def _sketch(self, data: bytes) -> bytes:
+        return data.translate(self._classes)
+
+    def _digest(self, data: bytes) -> str:
+        return hashlib.sha256(self.salt.encode() + data).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Tombstones:
+    """A set that only grows: `a | b` merges, and `theirs - ours` is what is still to be applied here."""
+
+    stones: frozenset[Tombstone] = frozenset()
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> "Tombstones":
+        return cls(frozenset(map(Tombstone.of, texts)))
+
+    @property
+    def epoch(self) -> int:
+        """Rises with every rewrite. Two machines can reach the same epoch apart, so compare the sets."""
+        return len(self.stones)
+
+    def scrubber(self) -> Scrubber:
+        return Scrubber(sorted(self.stones))
+
+    def __bool__(self) -> bool:
+        return bool(self.stones)
+
+    def __or__(self, other: "Tombstones") -> "Tombstones":
+        return Tombstones(self.stones | other.stones)
+
+    def __sub__(self, other: "Tombstones") -> "Tombstones":
+        return Tombstones(self.stones - other.stones)
+
+    def encode(self) -> bytes:
+        """The same set always gives the same bytes."""
+        listed = [{"salt": stone.salt, "marks": stone.marks} for stone in sorted(self.stones)]
+        return json.dumps({"format": FORMAT, "epoch": self.epoch, "tombstones": listed}).encode()
+
+    @classmethod
+    def decode(cls, data: bytes, name: str = FILE) -> "Tombstones":
+        """Raises `Unreadable`: taking a damaged list for an empty one would let a text come back."""
+        try:
+            stored = json.loads(data)
+            if stored["format"] != FORMAT:
+                raise ValueError(stored["format"])
+            return cls(frozenset(map(_stone, stored["tombstones"])))
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise Unreadable(
+                msg(
+                    "%(path)s, a record of what was forgotten, is damaged or from a newer hermes-web. "
+                    "Upgrade, or restore that file from a backup.",
+                    path=name,
+                )
+            ) from error
+
+
+def load(repo: Repo, commit: str | None = None) -> Tombstones:
+    """Those that were applied to this history, or those in a commit of another machine's ref."""
+    files = repo.diff(None, repo.tree_of(commit or repo.head(REF)))
+    data = next((repo.read(blob.id) for path, _, blob in files if path == FILE and blob), None)
+    return Tombstones() if data is None else Tombstones.decode(data)
+
+
+def add(repo: Repo, applied: Tombstones) -> None:
+    """Only `rewrite` calls this, so that a tombstone in the ref means that its text is gone."""
+    parent, known = repo.head(REF), load(repo)
+    if applied - known:
+        tree = repo.store_tree(None, {FILE: Blob(repo.store((known | applied).encode()))})
+        commit = Commit(tree, (parent,) if parent else (), int(time.time()), "Add tombstones\n")
+        repo.advance(repo.store_commit(commit), parent, REF)
+
+
+def _stone(stored: Any) -> Tombstone:
+    stone = Tombstone(stored["salt"], tuple(Mark(*mark) for mark in stored["marks"]))
+    for encoding, length, sketch, digest in stone.marks:
+        words = all(isinstance(word, str) and word.isascii() for word in (stone.salt, sketch, digest))
+        if not (words and encoding in ENCODINGS and isinstance(length, int) and 0 < len(sketch) <= length):
+            raise ValueError(encoding)
+    if not stone.marks:
+        raise ValueError(stone.salt)
+    return stone

@@ -1,0 +1,146 @@
+"""Replacing a text with the placeholder wherever it stands, and leaving what is round it byte for byte."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+from hermes_web.text.spellings import ENCODINGS, UTF8, spellings
+
+PLACEHOLDER = "(forgotten)"
+"""It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
+
+_TOKEN = re.compile(r'(?P<string>"[^"\\]*+(?:\\.[^"\\]*+)*+")(?P<colon>\s*:)?|-?\d[\d.eE+-]*', re.DOTALL)
+_STRUCTURAL_KEY = re.compile(r"(?:.*_)?id|role|type|action|target|path|lineage|subsystem|origin|timestamp")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    encoding: str
+
+
+class Needle(Protocol):
+    """A text to look for, whether or not we still know it."""
+
+    def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]: ...
+
+
+class Known:
+    def __init__(self, text: str) -> None:
+        self._spellings = spellings(text)
+
+    def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
+        for wanted, encoding in self._spellings:
+            if encoding in encodings:
+                yield from (Span(at, at + len(wanted), encoding) for at in positions(data, wanted))
+
+
+class Scrubber:
+    def __init__(self, needles: Iterable[Needle]) -> None:
+        self._needles = list(needles)
+
+    @classmethod
+    def of(cls, *texts: str) -> "Scrubber":
+        return cls(map(Known, texts))
+
+    def count(self, data: bytes | str) -> int:
+        return len(self._spans(_encode(data) if isinstance(data, str) else data))
+
+    def data(self, data: bytes) -> bytes:
+        """Any file. One that is JSON stays JSON, unless the text itself takes in some of its structure."""
+        if not self._spans(data):
+            return data
+        with suppress(UnicodeDecodeError):
+            data = _encode(self._values(data.decode(), every=True))
+        pieces, position = [], 0
+        for span in self._spans(data):
+            pieces += [data[position : span.start], PLACEHOLDER.encode(span.encoding)]
+            position = span.end
+        return b"".join(pieces) + data[position:]
+
+    def text(self, text: str) -> str:
+        return _decode(self.data(_encode(text)))
+
+    def record(self, data: bytes) -> bytes:
+        """JSON, or lines of it, that a program reads back: its keys, ids and numbers stay as they are."""
+        if not self._spans(data):
+            return data
+        text = data.decode(errors="surrogateescape")
+        parts = [text] if _is_json(text) else text.split("\n")
+        if not any(map(_is_json, parts)):
+            return self.data(data)
+        return b"\n".join(
+            self._values(part, every=False).encode(errors="surrogateescape")
+            if _is_json(part)
+            else self.data(part.encode(errors="surrogateescape"))
+            for part in parts
+        )
+
+    def _spans(self, data: bytes) -> list[Span]:
+        """In order. Those that overlap become one."""
+        encodings = (UTF8,) if _is_plain(data) else ENCODINGS
+        merged: list[Span] = []
+        for span in sorted(span for needle in self._needles for span in needle.find(data, encodings)):
+            if merged and span.start < merged[-1].end:
+                merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+            else:
+                merged.append(span)
+        return merged
+
+    def _values(self, text: str, *, every: bool) -> str:
+        """Replace inside the decoded values of JSON, so that no escape is cut in two."""
+        key = ""
+
+        def rewritten(token: re.Match[str]) -> str:
+            nonlocal key
+            if token["colon"]:
+                key = token["string"][1:-1]
+            if token["colon"] or not self.count(token[0]):
+                return token[0]
+            if not every and (not token["string"] or _STRUCTURAL_KEY.fullmatch(key)):
+                return token[0]
+            old = json.loads(token[0]) if token["string"] else token[0]
+            is_call = key == "arguments" and _is_json(old)
+            new = self._values(old, every=True) if is_call else self.text(old)
+            return token[0] if new == old else _literal(new, narrow=token[0].isascii())
+
+        return _TOKEN.sub(rewritten, text) if _is_json(text) else text
+
+
+def positions(data: bytes, wanted: bytes) -> Iterator[int]:
+    at = data.find(wanted)
+    while at >= 0:
+        yield at
+        at = data.find(wanted, at + 1)
+
+
+def _is_plain(data: bytes) -> bool:
+    try:
+        return b"\0" not in data and (data.isascii() or bool(data.decode()))
+    except UnicodeDecodeError:
+        return False
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text.removeprefix("\ufeff")), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _literal(value: str, *, narrow: bool) -> str:
+    """Half of a surrogate pair can only be written as an escape."""
+    return json.dumps(value, ensure_ascii=narrow).encode(errors="backslashreplace").decode()
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _decode(data: bytes) -> str:
+    try:
+        return data.decode(errors="surrogatepass")
+    except UnicodeDecodeError:
+        return data.decode(errors="replace")
