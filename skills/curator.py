@@ -29,6 +29,11 @@ class Rules:
     next_run: datetime
     """At the earliest: the curator also waits until Hermes is idle."""
 
+    def takes(self, skill: Skill) -> bool:
+        """Whether Hermes's curator manages skills of this origin at all."""
+        by_origin = self.takes_bundled if skill.origin == "bundled" else skill.usage.by_agent
+        return self.is_running and by_origin and skill.origin != "hub"
+
     def run_after(self, time: datetime) -> datetime:
         return self.next_run + self.interval * max(0, math.ceil((time - self.next_run) / self.interval))
 
@@ -79,8 +84,7 @@ def forecast(workspace: Workspace, found: Library, now: datetime | None = None) 
     rules, transitions = read_rules(workspace, now), []
     is_recent = version.detect(workspace.home) >= Release.V0_19
     for skill in _candidates(found, records.scheduled(workspace.home) if is_recent else set()):
-        is_taken = skill.usage.by_agent if skill.origin != "bundled" else rules.takes_bundled
-        if not rules.is_running or not is_taken or (is_recent and skill.name in _NEVER_ARCHIVED):
+        if not rules.takes(skill) or (is_recent and skill.name in _NEVER_ARCHIVED):
             continue
         # The clock of a skill without a record starts when the curator first sees it.
         since = skill.usage.last_active or skill.usage.created or rules.next_run

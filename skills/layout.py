@@ -45,6 +45,12 @@ def valid_name(name: str) -> str:
     return name
 
 
+def slug(name: str, fallback: str = "skill") -> str:
+    """A folder name. Letters of any script stay, since Hermes loads them."""
+    name = re.sub(r"[^\w.]+", "-", name.lower())[:MAX_NAME].strip("-._")
+    return name if allowlist.is_wanted(name) else fallback
+
+
 def place(category: str, folder: str, known: frozenset[str] = frozenset()) -> str:
     """The path of a skill's folder. A `known` category is accepted whatever it is called."""
     category = category.strip().strip("/")

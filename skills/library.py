@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from hermes_web.errors import Ambiguous, NotFound, Unreadable
 from hermes_web.hermes import config, version
 from hermes_web.hermes.home import Home
+from hermes_web.history.allowlist import is_within
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout, records, summary, usage
@@ -35,8 +36,16 @@ class Library:
     def categories(self) -> frozenset[str]:
         return frozenset(skill.category for skill in self.live if skill.category and skill.is_versioned)
 
+    def as_json(self, skills: Sequence[Skill]) -> dict[str, object]:
+        return {"skills": [skill.as_json() for skill in skills], "notes": [str(note) for note in self.notes]}
+
     def at(self, path: str) -> Skill | None:
         return next((skill for skill in self.skills if skill.path == path), None)
+
+    def holding(self, path: str) -> Skill | None:
+        """The innermost skill that the path lies in."""
+        around = (skill for skill in self.skills if is_within(path, skill.path))
+        return max(around, key=lambda skill: len(skill.path), default=None)
 
     def named(self, name: str) -> list[Skill]:
         """The live skills that Hermes could take this name for."""

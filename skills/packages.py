@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 import stat
+import time
 import unicodedata
 import zipfile
 import zlib
@@ -93,8 +94,18 @@ def divide(entries: Iterable[tuple[str, Content]], name: str) -> list[Package]:
         }
         kept = {layout.valid_file(path): content for path, content in inside.items() if _is_kept(path)}
         left_out = tuple(path for path in inside if not _is_kept(path))
-        packages.append(Package(posixpath.basename(top.rstrip("/")) or name, kept, left_out))
+        packages.append(Package(layout.slug(posixpath.basename(top.rstrip("/")) or name), kept, left_out))
     return packages
+
+
+def as_zip(entries: Mapping[str, Content]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, content in entries.items():
+            member = zipfile.ZipInfo(path, time.localtime()[:6])
+            member.external_attr = (stat.S_IFREG | (0o755 if content.executable else 0o644)) << 16
+            archive.writestr(member, content.data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
 
 
 def check_size(size: int, count: int) -> None:

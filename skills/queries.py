@@ -30,6 +30,7 @@ VIEWS: dict[str, Callable[[Skill], bool]] = {
     "pinned": lambda skill: skill.usage.pinned,
     "unused": lambda skill: not (skill.usage.uses or skill.usage.views),
 }
+STATE_FILTERS = ("all", *STATES, *VIEWS)
 _LEVELS = ("error", "warning", "info")
 
 
@@ -60,8 +61,10 @@ def select(
     return sorted(filter(fits, skills), key=ORDERS.get(order, ORDERS["category"]))
 
 
-def search(workspace: Workspace, query: Query, among: Sequence[Skill] | None = None) -> list[Match]:
-    """One match for each skill, best first. Names count most, and support files least."""
+def search(
+    workspace: Workspace, query: Query, among: Sequence[Skill] | None = None, *, ranked: bool = True
+) -> list[Match]:
+    """One match for each skill, best first if `ranked`. Names count most, and support files least."""
     if not query or query.filters:
         return []
     matches = []
@@ -69,7 +72,7 @@ def search(workspace: Workspace, query: Query, among: Sequence[Skill] | None = N
         with suppress(Refusal):
             if match := _match(workspace, skill, query):
                 matches.append(match)
-    return sorted(matches, key=lambda match: -match.score)
+    return sorted(matches, key=lambda match: -match.score) if ranked else matches
 
 
 def problems(workspace: Workspace, skill: Skill) -> list[Problem]:

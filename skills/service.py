@@ -1,14 +1,13 @@
 """Writing skills and their files. Each verb returns a plan, for the ledger to preview or apply."""
 
 import os
-from collections.abc import Sequence
 
 from hermes_web.errors import Conflict, Invalid, Unreadable
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.moves import Move
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.message import Message, msg
+from hermes_web.message import msg
 from hermes_web.text.encoding import bad_bytes, for_editor, from_editor
 from hermes_web.workspace import Workspace
 from skills import files, header, layout, library, switches
@@ -21,7 +20,6 @@ TEMPLATE = msg(
     "## Pitfalls\n\n- Name what tends to go wrong, and how to avoid it.\n\n"
     "## Verification\n\nSay how to tell that it worked.\n"
 )
-RESTART = msg("A running Hermes keeps its old list of skills until it is restarted.")
 
 
 def from_template(name: str, description: str, body: str = str(TEMPLATE)) -> str:
@@ -133,11 +131,6 @@ def require_free(
         raise _exists(path)
 
 
-def notes(plan: Plan) -> Sequence[Message]:
-    """What to tell the user after the plan is applied."""
-    return [RESTART] if plan.moves or any(map(_changes_index, plan.edits)) else []
-
-
 def behind_link(skill: Skill) -> Invalid:
     return Invalid(
         msg(
@@ -153,14 +146,6 @@ def not_text(file: str) -> Unreadable:
     return Unreadable(
         msg("%(file)s is not UTF-8 text, so it cannot be edited here. Repair or replace it.", file=file)
     )
-
-
-def _changes_index(edit: Edit) -> bool:
-    """Hermes caches names and descriptions. It reads a skill's text, and what is disabled, afresh."""
-    if not edit.path.endswith(f"/{layout.MAIN}"):
-        return False
-    before, after = (header.parse(as_text(data or b"") or "") for data in (edit.base, edit.data))
-    return None in (edit.base, edit.data) or before.fields != after.fields
 
 
 def _exists(path: str) -> Conflict:

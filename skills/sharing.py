@@ -1,11 +1,7 @@
 """Exporting a skill as a zip, and importing one after a review."""
 
-import io
 import posixpath
 import re
-import stat
-import time
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +14,7 @@ from hermes_web.message import msg
 from hermes_web.text import encoding
 from hermes_web.workspace import Workspace
 from skills import content, files, layout, library, repair, service, summary, switches
-from skills.packages import Package
+from skills.packages import Package, as_zip
 from skills.skill import Skill
 from skills.validate import Problem
 
@@ -77,17 +73,11 @@ def export(workspace: Workspace, skill: Skill, *, with_secrets: bool = False) ->
             ),
             problems=[problem.as_json() for problem in found],
         )
-    name = skill.name if re.fullmatch(r"\w[\w .-]{0,63}", skill.name) else _slug(skill.folder_name) or "skill"
-    held, buffer = files.read_all(workspace, skill), io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path, file in held.items():
-            member = zipfile.ZipInfo(
-                f"{name}/{layout.MAIN if path == skill.main else path}", time.localtime()[:6]
-            )
-            member.external_attr = (stat.S_IFREG | (0o755 if file.executable else 0o644)) << 16
-            archive.writestr(member, file.data, zipfile.ZIP_DEFLATED)
+    name = skill.name if re.fullmatch(r"\w[\w .-]{0,63}", skill.name) else layout.slug(skill.folder_name)
+    held = files.read_all(workspace, skill)
+    data = as_zip({f"{name}/{layout.MAIN if path == skill.main else path}": held[path] for path in held})
     left_out = [file.path for file in files.listing(skill) if not file.is_kept]
-    return Export(f"{name}.zip", buffer.getvalue(), list(held), left_out)
+    return Export(f"{name}.zip", data, list(held), left_out)
 
 
 def review(
@@ -100,15 +90,13 @@ def review(
     reviews = []
     for package in packages:
         given = package.files[layout.MAIN]
-        data = repair.mend(given.data, name or _slug(package.folder_name) or "imported-skill")
+        data = repair.mend(given.data, name or package.folder_name)
         problems = []
         if data != given.data:
             message = msg("Hermes would misread the header or the encoding, so it is repaired on the way in.")
             problems.append(Problem("info", "repaired", message))
         own = summary.describe(data, package.folder_name, release).name
-        folder = (
-            layout.valid_name(name) if name else _slug(own) or _slug(package.folder_name) or "imported-skill"
-        )
+        folder = layout.valid_name(name) if name else layout.slug(own, package.folder_name)
         if name and name != own:
             data = service.with_name(data, folder)
         about = summary.describe(data, folder, release)
@@ -168,11 +156,6 @@ def _replacing(workspace: Workspace, skill: Skill, wanted: Mapping[str, Content]
             Edit(place, old.data if old else None, new.data if new else None, new.executable if new else None)
         )
     return edits
-
-
-def _slug(name: str) -> str:
-    """A folder name. Letters of any script stay, since Hermes loads them."""
-    return re.sub(r"[^\w.]+", "-", name.lower())[: layout.MAX_NAME].strip("-._")
 
 
 def _legible(data: bytes) -> str:

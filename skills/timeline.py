@@ -34,6 +34,11 @@ class Step:
         return any(file.path == layout.MAIN and not file.after for file in self.files)
 
     @property
+    def is_whole(self) -> bool:
+        """The skill came or went, so every line of it differs."""
+        return any(file.path == layout.MAIN and not (file.before and file.after) for file in self.files)
+
+    @property
     def sentence(self) -> Message:
         if self.change.is_baseline:
             return msg("First recorded")
@@ -75,6 +80,15 @@ def steps(workspace: Workspace, path: str) -> Iterator[Step]:
             if earlier != folder:
                 folder = earlier
                 break
+
+
+def moved_to(workspace: Workspace, path: str) -> str:
+    """Where the folder that was last at this path is now."""
+    folder = layout.in_home(path)
+    if last := workspace.log.latest(Filter(paths=[folder])):
+        for moves in (last.moves, *workspace.log.moves_after(last)):
+            folder = moved(folder, moves)
+    return folder.removeprefix(f"{layout.ROOT}/")
 
 
 def step_of(workspace: Workspace, skill: Skill, change_id: str) -> Step:

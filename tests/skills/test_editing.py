@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hermes_web.errors import Conflict, Invalid, NotFound, Refusal
 from hermes_web.history.plan import Clashing
 from hermes_web.text.merge import Referee
-from skills import files, header, queries, repair, service, summary, validate
+from skills import advice, files, header, queries, repair, service, summary, validate
 from skills.format import SkillFormat
 from tests.skills.shelf import STEPS, text_of
 from tests.support.cases import write
@@ -149,13 +149,15 @@ def test_a_rename_changes_folder_and_name_and_keeps_the_switches(workspace, shel
         "SKILL.md": text.replace('"water"', '"irrigate"').encode(),
         ".git/HEAD": b"ref",
     }
-    assert service.notes(plan) == [service.RESTART]
+    assert [finding.code for finding in advice.about(workspace, plan)] == ["restart"]
 
 
 def test_only_a_change_to_the_header_asks_for_a_restart(workspace, shelf):
     skill = shelf.put("water")
-    assert not service.notes(service.save(workspace, skill, "SKILL.md", text_of("water", "New.\n")))
-    assert service.notes(service.save(workspace, skill, "SKILL.md", text_of("water", description="New.")))
+    assert not advice.about(workspace, service.save(workspace, skill, "SKILL.md", text_of("water", "New.\n")))
+    assert advice.about(
+        workspace, service.save(workspace, skill, "SKILL.md", text_of("water", description="New."))
+    )
 
 
 LINES = st.sampled_from(
