@@ -1,0 +1,97 @@
+"""The `skills` commands about one skill's history."""
+
+from dataclasses import replace
+from itertools import islice
+
+import click
+
+from hermes_web.cli import diffs, output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option
+from hermes_web.cli.skill_console import apply, find
+from hermes_web.features import skill_differences, summary
+from hermes_web.history.plan import Clashing
+from hermes_web.text.merge import Side
+from skills import original, timeline
+
+_SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours"}
+
+
+@click.command(epilog="Example: hermes-web skills history release-notes --diff")
+@click.argument("name", metavar="SKILL")
+@click.option(
+    "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many changes."
+)
+@click.option("--diff", "with_diff", is_flag=True, help="Show what each one changed.")
+@reveal_option
+@reads
+def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bool) -> None:
+    """List a skill's changes, newest first, through its moves."""
+    workspace = console.workspace
+    data, lines = [], []
+    for step in islice(timeline.steps(workspace, find(console, name).path), limit):
+        change, found = step.change, skill_differences.of_step(workspace, step)
+        shown = diffs.as_json(found, reveal=reveal) if with_diff else {}
+        data.append({**summary.as_json(change), "summary": str(step.sentence), "path": step.path, **shown})
+        lines.append(f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {change.actor:8}  {step.sentence}")
+        lines += diffs.as_lines(found, reveal=reveal) if with_diff else []
+    console.answer({"changes": data}, lines or ["Nothing is recorded of this skill."])
+
+
+@click.command(epilog="Example: hermes-web skills undo release-notes 3f2a91c0")
+@click.argument("name", metavar="SKILL")
+@click.argument("change_id", metavar="ID")
+@click.option(
+    "--keep", type=click.Choice(list(_SIDES)), help="Which text to keep where a later change conflicts."
+)
+@writes
+def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
+    """Undo what one change did to this skill. Later changes and other skills stay."""
+    plan = timeline.undo(console.workspace, find(console, name), change_id)
+    try:
+        console.workspace.ledger.preview(plan)
+    except Clashing as clashing:
+        if not keep:
+            output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
+            raise
+        plan = replace(plan, choices={clash.key: _SIDES[keep] for clash in clashing.clashes})
+    apply(console, plan)
+
+
+@click.command(epilog="Example: hermes-web skills rollback release-notes 3f2a91c0")
+@click.argument("name", metavar="SKILL")
+@click.argument("change_id", metavar="ID")
+@writes
+def rollback(console: Console, name: str, change_id: str) -> None:
+    """Return the whole skill to its state after a change. Other skills stay."""
+    apply(console, timeline.roll_back(console.workspace, find(console, name), change_id))
+
+
+@click.command(epilog="Example: hermes-web skills deleted")
+@reads
+def deleted(console: Console) -> None:
+    """List the deleted skills that `skills restore` can bring back."""
+    gone = timeline.deleted(console.workspace)
+    data = [{"path": g.path, "name": g.name, "change": summary.as_json(g.change)} for g in gone]
+    lines = [f"{g.change.time:%Y-%m-%d %H:%M}  {g.change.actor:8}  {g.path}" for g in gone]
+    console.answer({"skills": data}, lines or ["No skill has been deleted since history began."])
+
+
+@click.command("original", epilog="Example: hermes-web skills original arxiv")
+@click.argument("name", metavar="SKILL")
+@click.option("--reset", is_flag=True, help="Put the original back.")
+@reveal_option
+@writes
+def against_original(console: Console, name: str, reset: bool, reveal: bool) -> None:
+    """Compare a bundled skill with the one that came with Hermes."""
+    skill = find(console, name)
+    if reset:
+        apply(console, original.reset(console.workspace, skill))
+        return
+    comparison = original.compare(console.workspace, skill)
+    found = skill_differences.of_revisions(comparison.revisions)
+    lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
+    console.answer({"exact": comparison.is_exact, **diffs.as_json(found, reveal=reveal)}, lines)
+
+
+COMMANDS = (history, undo, rollback, deleted, against_original)
