@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -20,7 +21,9 @@ from hermes_web.hermes.home import Home, find_home
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
 from hermes_web.workspace import Workspace
+from memory import pin_following
 from memory.format import MemoryFormat
+from memory.pin_guard import PinGuard
 from sessions.indexer import Indexer
 from skills.format import SkillFormat
 from skills.usage import UsageFormat
@@ -62,10 +65,21 @@ def fixed_token() -> str | None:
 
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
-    formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(), UsageFormat())
-    return Workspace(home, folder, Ledger(home.path, folder, formats, clock))
+    formats = Formats(
+        MemoryFormat(home),
+        ConfigFormat(),
+        SkillFormat(),
+        UsageFormat(),
+    )
+    workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock))
+    workspace.ledger.amend = partial(pin_following.amend, workspace)
+    return workspace
 
 
 def workers(workspace: Workspace) -> list[Worker]:
     """What runs in the background while a home is served or watched."""
-    return [Watcher(workspace), Indexer(workspace)]
+    return [
+        Watcher(workspace),
+        Indexer(workspace),
+        PinGuard(workspace),
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
@@ -11,6 +12,8 @@ from hermes_web.history.moves import Move, find_moves, moved
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
+
+_ALONGSIDE = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,9 @@ class Differences:
 def of_change(workspace: Workspace, change: Change) -> Differences:
     explained = {place.path for event in change.events for place in (event.before, event.after) if place}
     files = [file for file in change.files if file.path not in explained]
+    if change.actor == "you" and not all(is_within(path, OWN_FOLDER) for path in change.paths):
+        # A pin that went along with its entry, or the record of an approval, tells the user nothing new.
+        files = [file for file in files if not file.path.startswith(_ALONGSIDE)]
     return Differences(change.events, change.moves, _unexplained(workspace, files, change.moves))
 
 

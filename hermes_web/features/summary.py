@@ -1,6 +1,7 @@
 """A change in one sentence, and as JSON."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
@@ -19,6 +20,13 @@ ACTORS = {
     "baseline": msg("First record"),
     "outside": msg("Outside edit"),
     "mixed": msg("Several authors"),
+}
+_DEEDS = {
+    "pin": msg("%(who)s pinned an entry"),
+    "unpin": msg("%(who)s unpinned an entry"),
+    "put-back": msg("%(who)s put a pinned entry back in %(what)s"),
+    "approve": msg("%(who)s approved the agent's change to %(what)s"),
+    "reject": msg("%(who)s rejected a change that the agent proposed"),
 }
 _SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
 
@@ -39,6 +47,8 @@ def summarise(change: Change) -> Message:
         return msg("%(who)s restored %(what)s to an earlier state", who=who, what=what)
     if change.action == "repair":
         return msg("%(who)s repaired %(what)s", who=who, what=what)
+    if change.action in _DEEDS:
+        return replace(_DEEDS[change.action], values={"who": who, "what": what})
     if change.events:
         return _of_entries(change, who, what)
     if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):

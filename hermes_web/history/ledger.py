@@ -37,6 +37,8 @@ class Ledger:
         self.repo = Repo(folder / "history.git")
         self.sidecar = Sidecar(folder / "history-index.db", self.repo, formats)
         self.log = Log(self.sidecar, self.repo)
+        self.amend: Callable[[Plan], Plan] = lambda plan: plan
+        """Adds to the user's own changes of memory whatever must change with them, such as a pin."""
         self._disk = Disk(root)
         self._lock_file = folder / "ledger.lock"
         self._journal = Journal(folder, root)
@@ -92,7 +94,7 @@ class Ledger:
         areas = self._areas(plan)
         with self.exclusive():
             self._recorder.catch_up(areas)
-            return [write.revision for write in self._writer.resolve(plan)]
+            return [write.revision for write in self._writer.resolve(self._amended(plan, areas))]
 
     def apply(self, plan: Plan, actor: Actor = "you", session_id: str | None = None) -> str | None:
         """Write and record the plan. Returns the change's id, or `None` if nothing changed."""
@@ -102,6 +104,7 @@ class Ledger:
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)
             with self._hermes_locks(edit.path for edit in plan.edits):
+                plan = self._amended(plan, areas) if actor == "you" else plan
                 for _ in range(_ATTEMPTS):
                     writes = self._writer.resolve(plan)
                     if not writes and not plan.moves:
@@ -127,6 +130,12 @@ class Ledger:
     def close(self) -> None:
         self.sidecar.close()
         self.repo.close()
+
+    def _amended(self, plan: Plan, areas: Sequence[Area]) -> Plan:
+        if "memory" not in areas:
+            return plan
+        self._recorder.catch_up(["memory", "settings"])
+        return self.amend(plan)
 
     def _finish_interrupted(self) -> None:
         intent = self._journal.unfinished()
