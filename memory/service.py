@@ -112,7 +112,7 @@ def opened(workspace: Workspace, store: Store, seen: str | None = None) -> tuple
     """The bytes that an edit starts from, and their entries."""
     base = _base(workspace, store.path, seen)
     entries = decode(base)
-    if entries is None:
+    if entries is None or repair.other_readings(base or b""):
         raise not_utf8(store.path)
     return base, entries
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hermes_web.errors import Unreadable
 from hermes_web.history import allowlist
-from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, Area
+from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, Area, is_within
 from hermes_web.message import Message, msg
 
 _PRIVATE_FILES = (".env", "auth.json", "config.yaml", "state.db", "state.db-wal", "state.db-shm")
@@ -62,7 +62,11 @@ class Disk:
         tops = {"memory": ("memories",), "settings": (allowlist.OWN_FOLDER,), "skills": ("skills",)}[area]
         for entry in self._entries("", listing):
             if entry.name in tops or allowlist.area_of(entry.name) == area:
-                self._visit(entry.name, entry, listing, frozenset())
+                try:
+                    self._visit(entry.name, entry, listing, frozenset())
+                except Unreadable as too_many:
+                    listing.files = {p: s for p, s in listing.files.items() if not is_within(p, entry.name)}
+                    listing.skipped[entry.name] = too_many.message
         return listing
 
     def _entries(self, folder: str, listing: Listing) -> Iterator[os.DirEntry[str]]:
@@ -80,7 +84,7 @@ class Disk:
             raise Unreadable(
                 msg(
                     "There are more than %(limit)s files to record; the count ran out in %(path)s. "
-                    "Move large data out of the skills folder.",
+                    "Move large data out of that folder.",
                     limit=f"{MAX_FILES:,}",
                     path=folder or str(self.root),
                 )

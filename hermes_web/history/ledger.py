@@ -65,6 +65,7 @@ class Ledger:
         if data is None:
             return ""
         with suppress(OSError):  # Reading must work on a full disk.
+            self.repo.create()
             self.repo.store(data)
         return object_id("blob", data)
 
