@@ -22,9 +22,11 @@ def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:
     stories = [m.name for m in iter_modules([str(Path(__file__).parent)]) if m.name.endswith("_story")]
     steps: list[Step] = [step for name in stories for step in import_module(f"{__package__}.{name}").STEPS]
     try:
-        for step in sorted(steps, key=lambda step: -step.days_ago):
-            moment = now - timedelta(days=step.days_ago)
-            step.act(workspace, moment)
+        for days_ago in sorted({step.days_ago for step in steps}, reverse=True):
+            moment = now - timedelta(days=days_ago)
+            for step in steps:
+                if step.days_ago == days_ago:
+                    step.act(workspace, moment)
             workspace.ledger.catch_up()
     finally:
         workspace.ledger.close()
