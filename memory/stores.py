@@ -1,9 +1,11 @@
 """The files that hold entries: the two that Hermes loads, and shelves, which it does not."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from hermes_web.errors import NotFound
+from hermes_web.errors import Conflict, Invalid, NotFound
 from hermes_web.hermes import config
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import area_of
@@ -12,7 +14,10 @@ from hermes_web.message import msg
 MEMORY, USER, SOUL = "memories/MEMORY.md", "memories/USER.md", "SOUL.md"
 LIMIT_KEYS = {MEMORY: "memory.memory_char_limit", USER: "memory.user_char_limit"}
 SWITCH_KEYS = {MEMORY: "memory.memory_enabled", USER: "memory.user_profile_enabled"}
+ARCHIVE = "archive"
+"""The shelf that tidying fills. It can be named before its file exists."""
 _DEFAULT_LIMITS = {MEMORY: 2200, USER: 1375}
+_SHELF_NAME = re.compile(r"\w[\w-]{0,39}")
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ def all_stores(home: Home) -> list[Store]:
 def find(home: Home, name: str) -> Store:
     """By its name, its path or the name of its file."""
     stores = all_stores(home)
+    if all(store.name != ARCHIVE for store in stores):
+        stores.append(_shelf(ARCHIVE))
     found = [store for store in stores if store.name == name] or [
         store
         for store in stores
@@ -68,6 +75,20 @@ def find(home: Home, name: str) -> Store:
             msg("There is no memory file “%(name)s”. Choose one of: %(names)s.", name=name, names=names)
         )
     return found[0]
+
+
+def new_shelf(home: Home, name: str) -> Store:
+    """Where a shelf of this name would go. Some disks ignore case, so names must differ by more."""
+    name = unicodedata.normalize("NFC", name.strip()).removeprefix("MEMORY-").removesuffix(".md")
+    if not _SHELF_NAME.fullmatch(name):
+        raise Invalid(msg("Name the shelf with up to 40 letters, digits and hyphens, such as “work”."))
+    if name.casefold() in {store.name.casefold() for store in all_stores(home)}:
+        raise Conflict(msg("The name “%(name)s” is taken. Choose another.", name=name))
+    return _shelf(name)
+
+
+def _shelf(name: str) -> Store:
+    return Store(name, f"memories/MEMORY-{name}.md", None)
 
 
 def _shelf_name(path: str, taken: set[str]) -> str:

@@ -1,0 +1,1 @@
+"""Freeing a full memory without losing anything."""

@@ -1,0 +1,119 @@
+"""What an entry's wording says about it, in English and Chinese. Each pattern reads folded text."""
+
+import re
+from contextlib import suppress
+from datetime import date, timedelta
+
+from hermes_web.text import secrets
+from hermes_web.text.fold import fold
+
+_RULE = re.compile(
+    r"\b(?:never|always|must(?:n't)?|should(?:n't)?|shall|do not|don't|avoid|forbidden|prohibited|required?s?"
+    r"|mandatory|not allowed|make sure|ensure|only (?:if|when|after|with)|before \w+ing|ask first"
+    r"|important|critical|rule|warning)\b"
+    r"|不要|不得|不准|不许|不能|不可|不用|禁止|严禁|切勿|请勿|必须|务必|一定要|永远|绝不|始终|总是|一律|避免"
+    r"|前[要请须]?先|重要|规则|铁律|唔好|唔准|唔可以|(?:^|[,。;:\s])别(?![人的名墅])"
+)
+_HEALTH = re.compile(
+    r"\b(?:allerg|anaphyla|intoleran|medicat|diabet|epilep|asthma|pregnan|emergenc|blood type)"
+    r"|过敏|不耐受|忌口|服药|用药|糖尿病|癫痫|哮喘|怀孕|血型|紧急|敏感症"
+)
+_TEMPORARY = re.compile(
+    r"\b(?:(?:this|next) (?:week(?:end)?|month|sprint|morning|afternoon|evening)|today|tonight|tomorrow"
+    r"|for now|for the time being|at the moment|right now|temporarily|in progress|todo|wip"
+    r"|currently (?:working|debugging|waiting|trying|investigating))\b|^temp(?:orary)?\b"
+    r"|[本这下今]个?(?:周|星期|礼拜|月)|今天|今日|今晚|明天|明日|后天|听日"
+    r"|暂时|临时(?!文件|目录)|待办|进行中|正在(?:调试|排查|等待|处理|尝试)"
+)
+_UNCERTAIN = re.compile(
+    r"\b(?:maybe|perhaps|probably|possibly|apparently|presumably|might|seems? to|appears? to|i think|i guess"
+    r"|not sure|unsure|unclear|unconfirmed|unverified)\b"
+    r"|(?<![不尽])可能(?!性)|也许|或许|好像|似乎|貌似|不确定|未确认|待确认|据说|猜测"
+)
+_GENERIC = re.compile(
+    r"(?:the )?user (?:asked|asks|has|had) (?:some |a |many )?(?:questions?|for help)"
+    r"|(?:the )?user (?:is|was|seems) (?:very )?(?:nice|friendly|polite|happy|satisfied|curious)"
+    r"|(?:the )?user (?:said|says) (?:hello|hi|thanks|thank you)|(?:the )?user uses a computer"
+    r"|(?:be|stay) (?:helpful|accurate|polite|friendly)(?: and \w+)?"
+    r"|(?:the )?task (?:is |was )?(?:done|completed?)"
+    r"|(?:follow|use) best practices|write (?:good|clean) code"
+    r"|用户(?:问了|提了|有)(?:一些|一个|很多)?问题|用户很?(?:友好|礼貌|满意)"
+    r"|用户(?:打了招呼|表示感谢)"
+    r"|任务已?完成了?|遵循最佳实践"
+)
+_STEP = re.compile(
+    r"(?:^|[\s:;,。(])(?:step )?(\d)[.)、:](?!\d)|第[一二三四五六七八九]步"
+    r"|\b(?:first|then|next|after that|finally)\b|首先|然后|接着|最后|->|→"
+)
+_ABOUT_USER = re.compile(
+    r"(?:the )?user(?: (?:prefers|likes|loves|dislikes|hates|lives|speaks|works (?:at|as)"
+    r"|is (?:an?|allergic))"
+    r"|'s (?:name|birthday|time ?zone|wife|husband|partner|son|daughter))\b"
+    r"|(?:用户|使用者)(?:不?喜欢|偏好|讨厌|习惯|住在|名?叫|是一[名位个]|的(?:名字|生日|时区))"
+)
+_ABOUT_SYSTEM = re.compile(
+    r"(?:the |our )?(?:[\w-]+ )?(?:server|database|repo(?:sitory)?|project|service|cluster|api) "
+    r"(?:[\w-]+ )?(?:runs|listens|uses|lives|is (?:at|on|in|hosted|deployed))\b"
+    r"|(?:生产|测试|开发)?(?:服务器|数据库|仓库|项目|集群)[^,。;]{0,16}(?:端口|部署在|运行在|位于|路径|地址)"
+)
+_END_DATE = re.compile(
+    r"(?P<before>\b(?:until|till|through|expires?(?: on)?|due(?: on| by)?|deadline(?: is)?|ends(?: on)?):? "
+    r"|(?:截止|截至|有效期|直到|到期)(?:日期|时间)?[到至是为:]? ?)?"
+    r"(?:(?P<year>20\d\d) ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)(?!\d) ?[日号]?"
+    r"|(?:(?P<early>\d\d?) )?(?P<name>[a-z]{3})[a-z]{0,6}\.? (?:(?P<late>\d\d?),? )?(?P<named_year>20\d\d))"
+    r"(?P<after> ?(?:之?前|截止|到期|过期|为止))?"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def is_vital(text: str) -> bool:
+    """A rule or a matter of health. It may never come up, precisely because it is being obeyed."""
+    return bool(_RULE.search(folded := fold(text)) or _HEALTH.search(folded))
+
+
+def temporary(text: str) -> str | None:
+    """The words that tie the entry to a moment."""
+    return _found(_TEMPORARY, text)
+
+
+def uncertain(text: str) -> str | None:
+    return _found(_UNCERTAIN, text)
+
+
+def is_generic(text: str) -> bool:
+    return _GENERIC.fullmatch(fold(text).strip(" .。!")) is not None
+
+
+def is_procedure(text: str) -> bool:
+    return len(_STEP.findall(fold(text))) >= 3 and len(text) >= 40
+
+
+def is_about_user(text: str) -> bool:
+    return _ABOUT_USER.match(fold(text)) is not None
+
+
+def is_about_system(text: str) -> bool:
+    return _ABOUT_SYSTEM.match(fold(text)) is not None
+
+
+def expired(text: str, today: date) -> date | None:
+    """The entry's last deadline, if that has passed. A date alone, such as a birthday, is no deadline."""
+    ends = [_day(found) for found in _END_DATE.finditer(fold(text)) if found["before"] or found["after"]]
+    last = max(filter(None, ends), default=None)
+    return last if last and last < today else None
+
+
+def _day(found: re.Match[str]) -> date | None:
+    with suppress(ValueError):
+        if found["year"]:
+            return date(int(found["year"]), int(found["month"]), int(found["day"]))
+        first = date(int(found["named_year"]), _MONTHS.index(found["name"]) + 1, 1)
+        if day := found["early"] or found["late"]:
+            return first.replace(day=int(day))
+        return (first + timedelta(31)).replace(day=1) - timedelta(1)
+    return None
+
+
+def _found(pattern: re.Pattern[str], text: str) -> str | None:
+    found = pattern.search(fold(secrets.mask(text)))  # It gets quoted.
+    return found[0] if found else None
