@@ -91,15 +91,16 @@ def list_conversations(
     )
 
 
-def titled(workspace: Workspace, query: Query, limit: int = 5) -> list[Conversation]:
-    """The latest conversations whose title matches."""
+def titled(workspace: Workspace, query: Query, shown: int = 5) -> list[Conversation]:
+    """The conversations whose title matches, latest first. Only the first `shown` are `filled_in`."""
     if query.filters or not query.terms:
         return []
     with state_db.connect(workspace.home) as db:
         rows = db.rows("SELECT id, title FROM sessions WHERE title > ''")
         found = [session for session, title in rows if query.matches(title)]
         lineage = read_lineage(db) if found else Lineage({})
-        return [filled_in(db, conversation) for conversation in read_some(db, lineage, found)[:limit]]
+        matching = read_some(db, lineage, found)
+        return [filled_in(db, conversation) for conversation in matching[:shown]] + matching[shown:]
 
 
 def get_conversation(workspace: Workspace, name: str) -> Conversation:

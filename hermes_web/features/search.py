@@ -130,8 +130,9 @@ def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
 
 
 def _titles(workspace: Workspace, query: Query) -> Iterator[Hit]:
-    for found in conversations.titled(workspace, query):
-        yield Hit("session", found.id, found.title, mark(found.title, query), _conversation_path(found.id))
+    for found in conversations.titled(workspace, query, shown=0):
+        title = _whole(found.title, query)
+        yield Hit("session", found.id, title.text, title, _conversation_path(found.id))
 
 
 def _whole(entry: str, query: Query) -> Snippet:

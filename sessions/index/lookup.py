@@ -41,11 +41,15 @@ class Matches:
         self._values = [expression(query.node), *values]
         self._tiers = TIERS if query and self._values[0] else ()
         self._checked = ""
+        self._counts: dict[str, int] = {}
         if not is_exact(query.node):
             self._check(db, query)
 
     def count(self) -> int:
-        return sum(self._select("count(*)", tier).fetchone()[0] for tier in self._tiers)
+        """A tier that `batches` read to its end is not asked again."""
+        uncounted = (tier for tier in self._tiers if tier not in self._counts)
+        self._counts |= {tier: self._select("count(*)", tier).fetchone()[0] for tier in uncounted}
+        return sum(self._counts.values())
 
     def count_by_conversation(self) -> Counter[str]:
         names = dict(self._index.execute("SELECT number, conversation FROM sessions"))
@@ -68,6 +72,8 @@ class Matches:
                 rows = self._select(
                     f"{tier}.rowid", tier, f"ORDER BY bm25({tier}) LIMIT {limit:d}"
                 ).fetchall()
+                if len(rows) != limit:
+                    self._counts[tier] = len(rows)
                 limit -= len(rows) if limit > 0 else 0
                 yield self._found(rows)
 

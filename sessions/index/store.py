@@ -70,7 +70,8 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         file = workspace.folder, state.st_ino, state.st_mtime_ns
         index = _spare.take(file) or _connect(workspace, "ro")
         try:
-            index.execute("BEGIN")
+            # Ranking reads the length of every match, and the next keystroke ranks much the same ones.
+            index.executescript("PRAGMA cache_size = -8000; BEGIN")
             _check_version(index)
             yield index
             index.rollback()

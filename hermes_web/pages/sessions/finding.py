@@ -27,6 +27,7 @@ from sessions.state_db import NoDatabase
 
 _LISTED = 30
 _FOUND = 15
+_TITLED = 5
 _ORDERS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
 
 
@@ -89,7 +90,7 @@ def _results(request: Request, query: Query, page: int) -> dict[str, object]:
         "widened": query is not typed,
         "results": results,
         "coverage": results.coverage,
-        "titled": queries.titled(request.workspace, query) if page == 1 else [],
+        "titled": queries.titled(request.workspace, query, _TITLED)[:_TITLED] if page == 1 else [],
         "chips": chips.for_query(typed),
         "orders": _ORDERS,
         "order": order,
