@@ -17,11 +17,13 @@ from hermes_web.history.objects import Blob, Commit, object_id
 from hermes_web.history.projection import Projection
 from hermes_web.history.repo import Damaged, Repo
 from hermes_web.history.stamp import Stamp
+from hermes_web.history.witnessed import Witnessed
 from hermes_web.message import Message, msg
 
 Changes = Mapping[str, Blob | None]
 # Timestamps are coarse, so a file this recently changed could change again and look the same.
 _SETTLED_NS = 2_000_000_000
+_LOOKS = 20
 
 
 class HomeMissing(Unavailable):
@@ -42,22 +44,24 @@ class Recorder:
         self, disk: Disk, repo: Repo, log: Log, formats: Formats, clock: Callable[[], float]
     ) -> None:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
+        self._witnessed = Witnessed(self, disk, repo, log, formats)
         self._tree: str | None = None
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
         self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
         self.skipped: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
 
     def catch_up(self, areas: Sequence[Area]) -> None:
-        """Commit what differs from the last record: one change for each area, or the first record."""
+        """Commit the plugin's records, then what still differs: a change for each area, or the first one."""
         head = self._repo.head()
         if not self._disk.root.is_dir() or (self._disk.is_empty() and any(map(self.recorded, AREAS))):
             raise HomeMissing(self._disk.root)
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
             self.commit(everything, Stamp("baseline", "record"))
+            self._witnessed.drain()
             return
         for area in areas:
-            if changes := self._differences(area):
+            if changes := self._unwitnessed(area):
                 self.commit(changes, Stamp("outside", moves=find_moves(self.recorded(area), changes)))
 
     def recorded(self, area: Area) -> Mapping[str, Blob]:
@@ -76,11 +80,13 @@ class Recorder:
         self._tree = tree
         return self._recorded[area]
 
-    def commit(self, changes: Changes, stamp: Stamp) -> None:
+    def commit(self, changes: Changes, stamp: Stamp, when: float | None = None) -> None:
         parent = self._repo.head()
-        self._repo.advance(self.draft(changes, stamp), parent)
+        self._repo.advance(self.draft(changes, stamp, when=when), parent)
 
-    def draft(self, changes: Changes, stamp: Stamp, rewordings: Mapping[str, str] = {}) -> str:
+    def draft(
+        self, changes: Changes, stamp: Stamp, rewordings: Mapping[str, str] = {}, when: float | None = None
+    ) -> str:
         """Store the commit that would follow the last one. It is not history until the ref moves."""
         parent = self._repo.head()
         entries = {
@@ -90,7 +96,10 @@ class Recorder:
         stamp = replace(stamp, lineages=lineage.assign(old, entries, rewordings, self._log.lineages_of))
         tree = self._repo.store_tree(self._repo.tree_of(parent), changes)
         parents = (parent,) if parent else ()
-        return self._repo.store_commit(Commit(tree, parents, int(self._clock()), stamp.encode(list(changes))))
+        moment = int(self._clock())
+        if when is not None and parent:  # A write that was seen earlier, kept in order with the others.
+            moment = min(moment, max(int(when), self._repo.commit(parent).time))
+        return self._repo.store_commit(Commit(tree, parents, moment, stamp.encode(list(changes))))
 
     def project(self, path: str, content: Content | None) -> bytes | None:
         """What history holds of a file that was read from disk."""
@@ -102,6 +111,15 @@ class Recorder:
     def _entries(self, path: str, blob: Blob | None) -> list[str] | None:
         kind = self._formats.of(path)
         return None if kind.entries(b"") is None else kind.entries(self._log.read(blob) or b"")
+
+    def _unwitnessed(self, area: Area) -> Changes:
+        """A record that arrives while the disk is being read may be older than what was read."""
+        for _ in range(_LOOKS):
+            self._witnessed.drain()
+            changes = self._differences(area)
+            if not changes or not self._witnessed.waiting():
+                break
+        return changes
 
     def _differences(self, area: Area) -> Changes:
         recorded, listing = self.recorded(area), self._disk.list(area)

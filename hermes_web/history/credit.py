@@ -1,0 +1,53 @@
+"""Crediting a recorded change, part by part, to those who turn out to have made it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import get_args
+
+from hermes_web.history import origin
+from hermes_web.history.allowlist import PROJECTED
+from hermes_web.history.change import Change
+from hermes_web.history.log import Log
+from hermes_web.history.origin import Confidence, Origin
+from hermes_web.history.review import Fact
+
+
+def parts(change: Change) -> list[str]:
+    """Its entries by lineage, and its other files by path. Hermes's bookkeeping follows the rest."""
+    with_events = {place.path for event in change.events for place in (event.before, event.after) if place}
+    others = [path for path in change.paths if path not in with_events and path not in PROJECTED]
+    return [*(event.lineage for event in change.events), *others]
+
+
+def known(log: Log, change: Change) -> dict[str, Origin]:
+    """The origins of the parts that have one."""
+    facts = log.facts(origin.KIND, [change.id]).get(change.id, {})
+    found = {part: Origin.decode(value) for part, value in facts.items() if part != origin.WHOLE}
+    if not found and (whole := log.origin(change.id)).confidence != "none":
+        return dict.fromkeys(parts(change), whole)
+    return found
+
+
+def facts(log: Log, change: Change, found: Mapping[str, Origin], *, complete: bool = True) -> list[Fact]:
+    """What to record. Not `complete`: something more happened to a part than its origin explains."""
+    origins = {**known(log, change), **found}
+    stated = [by.about(change.id, part) for part, by in origins.items()]
+    if change.is_baseline or not found:
+        return stated
+    whole = _summary(list(origins.values()))
+    if not complete or not origins.keys() >= set(parts(change)):
+        whole = replace(whole, actor="mixed")
+    return [*stated, whole.about(change.id)]
+
+
+def _summary(origins: Sequence[Origin]) -> Origin:
+    """The last write stands for them all, as far as they agree."""
+    last = max(origins, key=lambda by: (by.time or 0, by.message_id or 0))
+    if any(by.session_id != last.session_id for by in origins):
+        last = Origin(last.actor, last.confidence, time=last.time)
+    return replace(
+        last,
+        actor=last.actor if all(by.actor == last.actor for by in origins) else "mixed",
+        confidence=max((by.confidence for by in origins), key=get_args(Confidence).index),
+        after_web=any(by.after_web for by in origins),
+    )

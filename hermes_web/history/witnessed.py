@@ -1,0 +1,115 @@
+"""Making a change of each write in the plugin's spool. The ledger's lock is held; the home is not written."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hermes_web.errors import Unreadable
+from hermes_web.history import allowlist, credit, review, spool
+from hermes_web.history.change import Change
+from hermes_web.history.disk import Disk
+from hermes_web.history.formats import Formats
+from hermes_web.history.log import Filter, Log
+from hermes_web.history.moves import find_moves
+from hermes_web.history.objects import Blob
+from hermes_web.history.origin import Origin
+from hermes_web.history.repo import Repo
+from hermes_web.history.review import Fact
+from hermes_web.history.spool import Record, Seen
+from hermes_web.history.stamp import Stamp
+
+if TYPE_CHECKING:
+    from hermes_web.history.recorder import Recorder
+
+_Versions = Mapping[str, Blob | None]
+_SLACK = 2
+"""Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
+_LOOK_BACK = 50
+
+
+class Witnessed:
+    def __init__(self, recorder: "Recorder", disk: Disk, repo: Repo, log: Log, formats: Formats) -> None:
+        self._recorder, self._disk, self._repo, self._log, self._formats = recorder, disk, repo, log, formats
+        self._stuck: set[Path] = set()
+
+    def waiting(self) -> list[Path]:
+        return [file for file in spool.waiting(self._disk.root) if file not in self._stuck]
+
+    def drain(self) -> None:
+        facts: list[Fact] = []
+        try:
+            for file in self.waiting():
+                if record := spool.read(file):
+                    facts += self._take(record)
+                try:
+                    file.unlink(missing_ok=True)
+                except OSError:  # The home is read-only to us.
+                    self._stuck.add(file)
+        finally:
+            review.record(self._repo, facts)
+
+    def _take(self, record: Record) -> list[Fact]:
+        before, after = self._versions(record)
+        if not after:
+            return []
+        since = datetime.fromtimestamp(int(record.began), UTC)
+        later = self._log.changes(Filter(paths=list(after), since=since), _LOOK_BACK)
+        follows = all(self._recorded(path) == blob for path, blob in before.items())
+        is_old = any(change.time.timestamp() > record.ended + _SLACK for change in later)
+        is_known = any((file.path, file.after) in after.items() for change in later for file in change.files)
+        if is_old or (is_known and not follows):
+            if record.origin:
+                self._credit(record, record.origin, later, after)
+            return []
+        self._commit(before, None, record.began)
+        change_id = self._commit(after, record.origin, record.ended)
+        return [record.origin.about(change_id)] if record.origin and change_id else []
+
+    def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
+        before, after = {}, {}
+        for path, old, new in record.files:
+            with suppress(Unreadable):  # What the recorder would refuse to read, it does not take from here.
+                now = self._disk.read(path) or self._recorded(path)
+                before[path], after[path] = (
+                    None if data is None else Blob(self._repo.store(data), bool(now and now.executable))
+                    for data in (old, new)
+                )
+        return before, after
+
+    def _recorded(self, path: str) -> Blob | None:
+        return self._log.version(path)
+
+    def _commit(self, versions: _Versions, by: Origin | None, when: float) -> str | None:
+        changes = {path: blob for path, blob in versions.items() if blob != self._recorded(path)}
+        if not changes:
+            return None
+        in_skills = any(allowlist.area_of(path) == "skills" for path in changes)
+        moves = find_moves(self._recorder.recorded("skills"), changes) if in_skills else []
+        stamp = (
+            Stamp(by.actor, session_id=by.session_id, moves=moves) if by else Stamp("outside", moves=moves)
+        )
+        self._recorder.commit(changes, stamp, when)
+        return stamp.id
+
+    def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:
+        """The watcher was quicker than the plugin, so the change is there and lacks only its author."""
+        files = [seen for seen in record.files if seen.path in after]
+        for change in reversed(later):
+            found = {part for seen in files for part in self._parts(change, seen, after[seen.path])}
+            if found:
+                known = credit.known(self._log, change)
+                fresh = {p: by for p in found if p not in known or known[p].confidence != "certain"}
+                review.record(self._repo, credit.facts(self._log, change, fresh) if fresh else [])
+                return
+
+    def _parts(self, change: Change, seen: Seen, after: Blob | None) -> Iterator[str]:
+        old, new = (self._formats.of(seen.path).entries(data or b"") for data in (seen.before, seen.after))
+        if old is None or new is None:
+            yield from (file.path for file in change.files if (file.path, file.after) == (seen.path, after))
+            return
+        for event in change.events:
+            gained, lost = (new, old) if event.after else (old, new)
+            if event.place.path == seen.path and event.place.text in gained and event.place.text not in lost:
+                yield event.lineage
