@@ -1,0 +1,60 @@
+"""A real `hermes-web serve` on a scratch home, for the benchmarks to measure from outside."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Served:
+    url: str
+    token: str
+    process: psutil.Process
+
+    def get(self, path: str) -> bytes:
+        request = Request(self.url + path, headers={"Authorization": f"Bearer {self.token}"})
+        with build_opener(ProxyHandler({})).open(request, timeout=600) as response:
+            return bytes(response.read())
+
+
+@contextmanager
+def serving(home: Path, data: Path) -> Iterator[Served]:
+    program = Path(sys.executable).with_name("hermes-web")
+    arguments = ["--home", str(home), "--data-dir", str(data), "serve", "--no-open", "--port", "0", "--json"]
+    with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            assert process.stdout
+            address = urlsplit(json.loads("".join(iter(process.stdout.readline, "}\n")) + "}")["url"])
+            token = address.query.removeprefix("token=")
+            yield Served(f"http://{address.netloc}", token, psutil.Process(process.pid))
+        finally:
+            process.terminate()
+
+
+def megabytes(process: psutil.Process) -> float:
+    """Resident memory, with that of the processes it started."""
+    return sum(int(each.memory_info().rss) for each in (process, *process.children(recursive=True))) / 2**20
+
+
+def median_ms(action: Callable[[], object], runs: int = 21) -> float:
+    action()
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1000
+
+
+def p95(values: Sequence[float]) -> float:
+    return statistics.quantiles(values, n=20)[-1]
