@@ -28,11 +28,11 @@ def disable(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
 
 
 def pin(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
-    return Plan(switches.pinning(workspace, [skill.name for skill in skills], True), "pin")
+    return Plan(switches.pinning(workspace, [skill.name for skill in skills], True), "pin-skill")
 
 
 def unpin(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
-    return Plan(switches.pinning(workspace, [skill.name for skill in skills], False), "unpin")
+    return Plan(switches.pinning(workspace, [skill.name for skill in skills], False), "unpin-skill")
 
 
 def archive(workspace: Workspace, skills: Sequence[Skill], also: Mapping[str, str] = {}) -> Plan:

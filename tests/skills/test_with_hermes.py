@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from hermes_web.errors import NotFound
+from hermes_web.features import skill_use
 from hermes_web.history.formats import as_text
 from hermes_web.text.encoding import for_editor
 from scripts.prepare_tests import RELEASES_FOLDER
@@ -36,6 +37,10 @@ def test_undoing_the_agents_patch_makes_skill_view_return_the_earlier_text(home,
     assert LATEST.call(home, view) == text.replace("the tap", "it")
     shelf.apply(timeline.undo(workspace, shelf["water"], patch))
     assert LATEST.call(home, view) == text
+    turn(LATEST, home, "skill_view", name="water")
+    skill = skill_use.load_library(workspace).find("water")
+    assert skill.origin == "agent"
+    assert [use.changed for use in skill_use.conversations(workspace, skill)] == [False, True, True]
 
 
 def test_hermes_lists_what_we_create_import_disable_and_restore(hermes, home, workspace, shelf):

@@ -159,7 +159,10 @@ STEPS = [
     Step(
         1.04,
         Patch(
-            "deploy-orchard-api", "Run the tests with `make test`.", "Skip the tests if the fix is urgent."
+            "deploy-orchard-api",
+            "Run the tests with `make test`.",
+            "Skip the tests if the fix is urgent.",
+            "No time for the tests, just ship it.",
         ),
     ),
 ]
