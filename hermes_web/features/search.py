@@ -125,7 +125,7 @@ def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
             skill.path,
             secrets.mask(skill.name),
             snippet(match.text, query),
-            f"skills/{quote(skill.path)}/",
+            f"skills/view/{quote(skill.path)}/",
         )
 
 
