@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermes_web.errors import Conflict, Unwritable
+from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
@@ -53,7 +53,7 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
         by_hermes = True
         warnings = [msg("state.db was not shrunk, because Hermes is using it.")] if shrink else []
     warnings += [warning for file in plan.files if (warning := _remove(file))]
-    refresh.purge(workspace)
+    warnings += _purge(workspace)
     return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
@@ -114,6 +114,19 @@ def _hand_to_hermes(command: Path, home: Home, plan: Deletion) -> None:
 def _exists(home: Home, session: str) -> bool:
     with state_db.connect(home) as db:
         return bool(db.rows("SELECT 1 FROM sessions WHERE id = ?", session))
+
+
+def _purge(workspace: Workspace) -> list[Message]:
+    try:
+        refresh.purge(workspace)
+    except Refusal as refusal:
+        return [
+            msg(
+                "The text may still be in the search index. %(cause)s Then run “hermes-web sessions index”.",
+                cause=refusal.message,
+            )
+        ]
+    return []
 
 
 def _remove(file: Path) -> Message | None:

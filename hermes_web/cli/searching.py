@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from hermes_web.cli import output
+from hermes_web.text.query import Query
 from hermes_web.text.snippet import Snippet
 from hermes_web.workspace import Workspace
 from sessions.index import refresh
@@ -15,7 +16,7 @@ from sessions.index.update import Coverage
 # A query may start with a dash, as `--verbose` and `-source:cron` do.
 QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 limit_option = click.option(
-    "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
+    "--limit", metavar="N", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
 )
 
 
@@ -44,6 +45,12 @@ def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
     finally:
         if terminal and shown:
             click.echo("\r\033[K", nl=False, err=True)
+
+
+def hint(query: Query) -> str:
+    """To follow the news that nothing matches."""
+    wider = query.as_prefix()
+    return f" Words match whole; for longer ones, try: {wider.text}" if wider else ""
 
 
 def marked(prefix: str, snippet: Snippet) -> output.Styled:

@@ -16,7 +16,8 @@ def test_search_counts_every_match_and_pages_through_them(empty, cli):
         ("s2", numbers[2]),
     ]
     assert "user: 數據庫備份 4" in cli("sessions", "search", "备份", "4").stdout
-    assert cli("sessions", "search", "nowhere").stdout == "No message matches.\n"
+    assert cli("sessions", "search", "没有").stdout == "No message matches.\n"
+    assert cli("sessions", "search", "postgres").stdout.endswith("try: postgres*\n")
 
 
 def test_a_query_may_start_with_a_dash_but_a_mistyped_option_is_not_searched_for(empty, cli):

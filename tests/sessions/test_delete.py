@@ -8,6 +8,7 @@ import pytest
 
 from hermes_web.errors import Busy, Conflict, Invalid, Unwritable
 from sessions import deletion, exclusive, service
+from sessions.index import store
 from tests.sessions.database import OPEN, add, agent, ids, in_hermes, index_bytes, sql, user, write
 from tests.support import cases
 from tests.support.hermes import LATEST
@@ -150,6 +151,14 @@ def test_a_full_disk_stops_the_delete(empty, workspace, monkeypatch):
     with pytest.raises(Unwritable, match="free disk space"):
         service.delete(workspace, deletion.plan_delete(workspace, ["a"]))
     assert sessions(empty)
+
+
+def test_a_delete_that_could_not_purge_the_index_says_both(empty, workspace):
+    add(empty, "s", "xylophone")
+    store.path(workspace).mkdir()
+    done = service.delete(workspace, deletion.plan_delete(workspace, ["s"]))
+    assert (done.count, sessions(empty)) == (1, [])
+    assert "may still be in the search index" in str(done.warnings[0])
 
 
 def test_an_id_is_never_taken_as_a_path(empty, workspace):

@@ -9,7 +9,7 @@ from hermes_web.cli import output, searching
 from hermes_web.cli.console import Console, reads
 from hermes_web.errors import Refusal
 from hermes_web.features import search
-from hermes_web.text.query import parse
+from hermes_web.text.query import Query, parse
 
 _LABELS = {"memory": "Memory", "history": "Deleted entry", "skill": "Skill", "session": "Conversation"}
 
@@ -28,12 +28,12 @@ def command(console: Console, text: str, limit: int) -> None:
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)
     found = search.everything(workspace, query, limit)
-    console.answer(search.as_json(found), _lines(found))
+    console.answer(search.as_json(found), _lines(found, query))
     for problem in found.problems:
         output.warn(problem)
 
 
-def _lines(found: search.Found) -> Iterator[str]:
+def _lines(found: search.Found, query: Query) -> Iterator[str]:
     heading = ""
     for hit in found.hits:
         name = hit.id[:8] if hit.kind == "history" else hit.id
@@ -42,4 +42,8 @@ def _lines(found: search.Found) -> Iterator[str]:
         yield searching.marked("  ", hit.snippet)
     total = sum(found.totals.values())
     if total or not found.problems:
-        yield f"{len(found.hits):,} of {total:,} shown." if total else "Nothing matches."
+        yield (
+            f"{len(found.hits):,} of {total:,} shown."
+            if total
+            else f"Nothing matches.{searching.hint(query)}"
+        )

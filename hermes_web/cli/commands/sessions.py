@@ -10,7 +10,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import reveal_option
 from hermes_web.features import exports
 from hermes_web.text import secrets, when
-from hermes_web.text.query import parse
+from hermes_web.text.query import Query, parse
 from sessions import as_json, details, export, queries, search, transcript
 from sessions.details import Details
 from sessions.index import refresh, store
@@ -19,7 +19,9 @@ from sessions.messages import ChatMessage
 from sessions.queries import Conversation
 from sessions.space import in_words
 
-_offset_option = click.option("--offset", type=click.IntRange(0, 10**9), default=0, help="Skip this many.")
+_offset_option = click.option(
+    "--offset", metavar="N", type=click.IntRange(0, 10**9), default=0, help="Skip this many."
+)
 
 
 @click.group("sessions", commands=[sessions_delete.delete, sessions_delete.prune])
@@ -45,7 +47,7 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
     query = parse(text)
     searching.finish_index(console.workspace)
     found = search.best(console.workspace, query, limit=limit, offset=offset, order=sort)
-    console.answer(as_json.results(found), _result_lines(found))
+    console.answer(as_json.results(found), _result_lines(found, query))
 
 
 @command.command("list")
@@ -157,7 +159,7 @@ def index(console: Console, rebuild: bool) -> None:
     console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [line])
 
 
-def _result_lines(found: search.Results) -> Iterator[str]:
+def _result_lines(found: search.Results, query: Query) -> Iterator[str]:
     for group in found.groups:
         yield output.styled(f"{group.id}  {group.title}", bold=True)
         for hit in group.hits:
@@ -165,7 +167,11 @@ def _result_lines(found: search.Results) -> Iterator[str]:
                 f"  {hit.message_id:>6}  {hit.time:%Y-%m-%d}  {hit.tool or hit.role}: ", hit.snippet
             )
     shown = sum(len(group.hits) for group in found.groups)
-    yield f"{shown:,} of {found.total:,} shown." if found.total else "No message matches."
+    yield (
+        f"{shown:,} of {found.total:,} shown."
+        if found.total
+        else f"No message matches.{searching.hint(query)}"
+    )
 
 
 def _transcript_lines(
