@@ -15,7 +15,16 @@ from memory.stores import MEMORY, USER
 
 FILES_PER_SKILL = 4
 _ENTRIES = 12
-_TOPICS = ("deploys", "backups", "the orchard API", "数据库", "发布流程", "billing", "the staging host", "周报")
+_TOPICS = (
+    "deploys",
+    "backups",
+    "the orchard API",
+    "数据库",
+    "发布流程",
+    "billing",
+    "the staging host",
+    "周报",
+)
 
 
 def build(scratch: Path, *, skills: int, changes: int) -> Workspace:
@@ -44,7 +53,9 @@ def _history(skills: int, changes: int) -> Iterator[tuple[Stamp, dict[str, str]]
         return f"Note {chance.randrange(10**6)} on {chance.choice(_TOPICS)}: run it on day {chance.randrange(28)}."
 
     def skill(number: int) -> dict[str, str]:
-        header = f"---\nname: skill-{number}\ndescription: Handle case {number} of {_TOPICS[number % 8]}.\n---\n"
+        header = (
+            f"---\nname: skill-{number}\ndescription: Handle case {number} of {_TOPICS[number % 8]}.\n---\n"
+        )
         return {f"skills/group-{number % 25}/skill-{number}/SKILL.md": header + f"\n{entry()}\n" * 40}
 
     stores = {path: [entry() for _ in range(_ENTRIES)] for path in (MEMORY, USER)}

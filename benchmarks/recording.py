@@ -25,7 +25,9 @@ def main() -> None:
                 ("/memory/", ("blame", "main", "--", MEMORY)),
             ):
                 ours, theirs = median_ms(partial(served.get, page)), median_ms(partial(git, *peer))
-                print(f"{page}: {ours:.0f} ms; git {' '.join(peer)}: {theirs:.0f} ms; ratio {ours / theirs:.2f}")
+                print(
+                    f"{page}: {ours:.0f} ms; git {' '.join(peer)}: {theirs:.0f} ms; ratio {ours / theirs:.2f}"
+                )
             before = workspace.log.last_recorded() or (0,)
             delays = _edit_and_wait(workspace)
             after = workspace.log.last_recorded() or (0,)
@@ -34,9 +36,13 @@ def main() -> None:
             served.process.cpu_percent()
             time.sleep(15)
             print(f"Idle: {served.process.memory_info().rss / 2**20:.0f} MB, ", end="")
-            print(f"{megabytes(served.process):.0f} MB with git, {served.process.cpu_percent():.1f}% of a core")
+            print(
+                f"{megabytes(served.process):.0f} MB with git, {served.process.cpu_percent():.1f}% of a core"
+            )
         ours, theirs = p95(delays), p95(_plain_git(workspace))
-        print(f"Edit to commit, p95: {ours:.0f} ms; git add and commit: {theirs:.0f} ms; ratio {ours / theirs:.2f}")
+        print(
+            f"Edit to commit, p95: {ours:.0f} ms; git add and commit: {theirs:.0f} ms; ratio {ours / theirs:.2f}"
+        )
         workspace.ledger.close()
 
 
@@ -58,7 +64,14 @@ def _edit_and_wait(workspace: Workspace) -> list[float]:
 
 def _plain_git(workspace: Workspace) -> list[float]:
     """What a script that commits the home takes, not counting the wait until it notices."""
-    tree = ("--work-tree", str(workspace.home.path), "-c", "user.name=peer", "-c", "user.email=peer@localhost")
+    tree = (
+        "--work-tree",
+        str(workspace.home.path),
+        "-c",
+        "user.name=peer",
+        "-c",
+        "user.email=peer@localhost",
+    )
     times = []
     for number in range(41):
         _write_as_hermes(workspace, f"Plain edit {number}.")

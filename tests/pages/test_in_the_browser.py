@@ -40,7 +40,9 @@ def test_an_earlier_change_by_hermes_is_undone_and_its_later_ones_stay(home, ser
         "备份在凌晨三点。",
     ]
     with read_only(Home(home)) as database:
-        newest_prompt = database.execute("SELECT system_prompt FROM sessions ORDER BY started_at DESC").fetchone()[0]
+        newest_prompt = database.execute(
+            "SELECT system_prompt FROM sessions ORDER BY started_at DESC"
+        ).fetchone()[0]
     assert "备份在凌晨三点。" in newest_prompt
     assert "PostgreSQL 16" in newest_prompt
 
