@@ -25,7 +25,7 @@ STATES: dict[State, Message] = {
     "archived": msg("Archived"),
 }
 ORIGINS: dict[Origin, Message] = {
-    "yours": msg("Yours"),
+    "yours": msg("Your own"),
     "agent": msg("Made by the agent"),
     "bundled": msg("Bundled"),
     "hub": msg("From a hub"),

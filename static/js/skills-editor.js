@@ -10,6 +10,11 @@ const theme = cm.EditorView.theme({
   ".cm-content": { caretColor: "var(--text)" },
   ".cm-gutters, .cm-panels, .cm-tooltip": { background: "var(--sunken)", color: "var(--muted)", borderColor: "var(--border)" },
   ".cm-activeLineGutter, .cm-button, .cm-textfield": { background: "var(--hover)", color: "var(--text)" },
+  // CodeMirror draws these marks with data: images, which the content security policy refuses.
+  ".cm-lint-marker": { content: "normal", width: "8px", height: "8px", margin: "4px 2px", borderRadius: "50%", background: "var(--attention-strong)" },
+  ".cm-lint-marker-error": { borderRadius: "0", background: "var(--removed)" },
+  ".cm-lintRange, .cm-lintRange-active": { backgroundImage: "none", textDecoration: "underline wavy var(--attention-strong)" },
+  ".cm-lintRange-error": { textDecorationColor: "var(--removed)" },
 });
 
 const colours = cm.HighlightStyle.define([
