@@ -12,7 +12,7 @@ _GRAMMAR = re.compile(
     r"a|an|the|this|that|these|those|it|its|he|she|they|them|his|her|their|i|me|my|we|our|you|your|user"
     r"|am|is|are|be|been|being|do|does|has|have|of|in|on|at|for|to|by|with|as|and|so|also|very|please"
 )
-_PARTICLES = re.compile("用户|使用者|[的地得了着是在和与及也都就很请把我你他她它们这那个嘅咗喺系佢哋]")
+_PARTICLES = re.compile("用户|使用者|[的了着是在和与及也都就很请把我你他她它们这那个嘅咗喺佢哋]")
 
 
 def sequence(text: str) -> list[str]:

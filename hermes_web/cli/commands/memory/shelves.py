@@ -1,0 +1,76 @@
+"""The `memory` commands for other places to keep an entry: shelves and skills."""
+
+import click
+
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import store_option
+from hermes_web.features.tidy import shelves, to_skill
+from memory import queries, stores
+from skills import advice
+
+
+@click.group()
+def shelf() -> None:
+    """Keep extra files without a limit. Hermes does not load them.
+
+    Example: hermes-web memory move "old router" --to archive
+    """
+
+
+@shelf.command("list")
+@reads
+def list_shelves(console: Console) -> None:
+    """List the shelves.
+
+    Example: hermes-web memory shelf list
+    """
+    files = [file for file in queries.read_all(console.workspace) if file.store.is_shelf]
+    listed = [{"name": f.store.name, "path": f.store.path, "entries": len(f.entries)} for f in files]
+    lines = [
+        f"{f.store.name}  {f.store.path}  entries: {len(f.entries) if f.readable else 'unreadable'}"
+        for f in files
+    ]
+    console.answer({"shelves": listed}, lines or ["No shelves. Make one: hermes-web memory shelf new NAME"])
+
+
+@shelf.command()
+@click.argument("name")
+@writes
+def new(console: Console, name: str) -> None:
+    """Make the empty shelf memories/MEMORY-NAME.md.
+
+    Example: hermes-web memory shelf new work
+    """
+    console.apply(shelves.create(console.workspace, name))
+
+
+@shelf.command()
+@click.argument("name")
+@writes
+def remove(console: Console, name: str) -> None:
+    """Remove an empty shelf.
+
+    Example: hermes-web memory shelf remove work
+    """
+    console.apply(shelves.remove(console.workspace, stores.find(console.workspace.home, name)))
+
+
+@click.command("to-skill")
+@click.argument("match")
+@store_option
+@click.option("--name", default="", help="By default, from the entry's opening words.")
+@click.option("--description", default="", help="When the agent should use the skill.")
+@click.option("--category", default="", help="A folder under skills/.")
+@writes
+def make_skill(console: Console, match: str, store: str, name: str, description: str, category: str) -> None:
+    """Turn the matching entry into a skill, as one change.
+
+    Example: hermes-web memory to-skill "Release steps" --name release
+    """
+    workspace = console.workspace
+    found = stores.find(workspace.home, store)
+    plan = to_skill.convert(workspace, found, match, name, description, category)
+    console.apply(plan, advice.about(workspace, plan))
+
+
+COMMANDS = (shelf, make_skill)
