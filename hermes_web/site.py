@@ -1,5 +1,6 @@
 """Everything that one server looks after: its workspaces, their background workers and the launch token."""
 
+import logging
 import secrets
 import tempfile
 import threading
@@ -8,17 +9,22 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hermes_web import wiring
+from hermes_web.errors import Refusal
+from hermes_web.features.backup.jobs import Jobs
 from hermes_web.features.demo import build as demo
 from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
 from hermes_web.workspace import Workspace
 
+logger = logging.getLogger(__name__)
+
+_LOOK_FOR_PROFILES = 1.0
 DEMO = "~demo"
 """The demo home's name in a URL. No profile can be called that."""
 
 
 class Site:
-    """Opening a workspace starts its workers. Use it as a context manager, or call `close`."""
+    """Records every profile, also those made later. Use it as a context manager, or call `close`."""
 
     def __init__(
         self,
@@ -32,10 +38,14 @@ class Site:
         self._is_demo = is_demo
         self._lock = threading.RLock()
         self._cleanup = ExitStack()
-        self._workspaces: dict[Home, Workspace] = {}
+        self._opened: dict[Home, tuple[Workspace, ExitStack]] = {}
         self._demo: Workspace | None = None
+        self.jobs = Jobs()
         self.default = self._open(options.home, options.data_root)
         self.token = options.token or _stored_token(self.default.folder / "token")
+        self._closing = threading.Event()
+        self._follower = threading.Thread(target=self._follow_profiles, name="profiles", daemon=True)
+        self._follower.start()
 
     def workspace(self, profile: str | None = None) -> Workspace:
         """`None` is the profile chosen at start. Raises `NotFound`."""
@@ -45,11 +55,19 @@ class Site:
             return self.default if self._is_demo else self._open_demo()
         return self._open(self.options.home.sibling(profile), self.options.data_root)
 
+    def profiles(self, workspace: Workspace) -> list[str]:
+        """The profiles beside this workspace's, itself included. A demo opened from a real home has none."""
+        return [] if workspace is self._demo else workspace.home.profiles()
+
     def is_demo(self, workspace: Workspace) -> bool:
         return self._is_demo or workspace is self._demo
 
     def close(self) -> None:
-        self._cleanup.close()
+        self._closing.set()
+        self._follower.join()
+        with self._cleanup:
+            self._cleanup.callback(self._release, list(self._opened))
+            self.jobs.close()
 
     def __enter__(self) -> "Site":
         return self
@@ -58,15 +76,22 @@ class Site:
         self.close()
 
     def _open(self, home: Home, data_root: Path) -> Workspace:
-        with self._lock:
-            if home not in self._workspaces:
+        if opened := self._opened.get(home):  # No page waits while another profile makes its first record.
+            return opened[0]
+        with self._lock, ExitStack() as running:
+            if home not in self._opened:
                 workspace = wiring.open_workspace(home, data_root)
-                self._cleanup.callback(workspace.ledger.close)
+                running.callback(workspace.ledger.close)
                 for worker in self._workers(workspace):
                     worker.start()
-                    self._cleanup.callback(worker.stop)
-                self._workspaces[home] = workspace
-            return self._workspaces[home]
+                    running.callback(worker.stop)
+                self._opened[home] = workspace, running.pop_all()
+            return self._opened[home][0]
+
+    def _release(self, homes: Iterable[Home]) -> None:
+        with self._lock, ExitStack() as stopping:
+            for home in homes:
+                stopping.push(self._opened.pop(home)[1])
 
     def _open_demo(self) -> Workspace:
         with self._lock:
@@ -74,6 +99,22 @@ class Site:
                 options = demo_options(self._cleanup)
                 self._demo = self._open(options.home, options.data_root)
             return self._demo
+
+    def _follow_profiles(self) -> None:
+        """A profile that cannot be opened is reported once, and the others are still recorded."""
+        start, reported = self.options.home, set()
+        while not self._closing.is_set():
+            names = start.profiles()
+            others = (home for home in list(self._opened) if home.root == start.root and home != start)
+            self._release([home for home in others if home.profile not in names])
+            for name in names:
+                try:
+                    self.workspace(name)
+                except (Refusal, OSError) as error:
+                    if name not in reported:
+                        logger.warning("Not recording the profile %s: %s", name, error)
+                    reported.add(name)
+            self._closing.wait(_LOOK_FOR_PROFILES)
 
 
 def demo_options(cleanup: ExitStack, token: str | None = None) -> wiring.Options:

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,8 +66,10 @@ class Home:
         return Home(self.root / "profiles" / profile)
 
     def profiles(self) -> list[str]:
-        folders = (self.root / "profiles").glob("*/")
-        return [DEFAULT_PROFILE, *sorted(f.name for f in folders if _PROFILE_NAME.fullmatch(f.name))]
+        names: set[str] = set()
+        with suppress(OSError):
+            names = {folder.name for folder in (self.root / "profiles").iterdir() if folder.is_dir()}
+        return [DEFAULT_PROFILE, *sorted(filter(_PROFILE_NAME.fullmatch, names - {DEFAULT_PROFILE}))]
 
 
 def find_home(environ: Mapping[str, str], path: Path | None = None, profile: str | None = None) -> Home:

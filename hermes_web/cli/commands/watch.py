@@ -12,9 +12,10 @@ from hermes_web.site import Site
 @click.command("watch")
 @reads
 def command(console: Console) -> None:
-    """Record every change, without the dashboard."""
+    """Record every change in every profile, without the dashboard."""
     with until_stopped(), Site(console.options):
-        home = str(console.options.home.path)
-        console.answer({"home": home}, [f"Recording changes to {home}. Press Ctrl+C to stop."])
+        home = console.options.home
+        line = f"Recording changes to {home.root} and its profiles. Press Ctrl+C to stop."
+        console.answer({"home": str(home.path), "profiles": home.profiles()}, [line])
         while True:
             time.sleep(3600)

@@ -1,0 +1,45 @@
+"""Copying an entry or a skill to another profile. Each verb returns a plan for the receiving ledger."""
+
+from dataclasses import replace
+
+from hermes_web.errors import Invalid
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.workspace import Finding, Workspace
+from memory import queries, service
+from memory.stores import Store
+from skills import files, layout, sharing
+from skills.packages import Package
+from skills.skill import Skill
+
+
+def find_entry(source: Workspace, store: Store, wanted: str) -> str:
+    return queries.match(store, service.opened(source, store)[1], wanted)
+
+
+def copy_entry(source: Workspace, text: str, target: Workspace, store: Store) -> Plan:
+    _require_another(source, target)
+    return replace(service.add_entry(target, store, text), action="copy")
+
+
+def copy_skill(
+    source: Workspace, skill: Skill, target: Workspace, *, name: str = "", overwrite: bool = False
+) -> tuple[Plan, list[Finding]]:
+    """It is checked as an import is. The findings name the files that stay behind."""
+    _require_another(source, target)
+    held = files.read_all(source, skill)
+    package = Package(skill.folder_name, {layout.MAIN if p == skill.main else p: held[p] for p in held})
+    reviews = sharing.review(target, [package], name, skill.category)
+    plan = replace(sharing.import_plan(target, reviews, overwrite=overwrite), action="copy")
+    left_out = [file.path for file in files.listing(skill) if not file.is_kept]
+    return plan, [
+        Finding("warning", "not_copied", msg("%(path)s is a link or too large, so it is not copied.", path=p))
+        for p in left_out
+    ]
+
+
+def _require_another(source: Workspace, target: Workspace) -> None:
+    if source.home == target.home:
+        raise Invalid(
+            msg("It is in the profile “%(name)s” already. Choose another.", name=target.home.profile)
+        )
