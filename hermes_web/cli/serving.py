@@ -9,7 +9,7 @@ from hermes_web import server
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console
 from hermes_web.cli.signals import until_stopped
-from hermes_web.pages import wsgi
+from hermes_web.pages import proxy, wsgi
 from hermes_web.site import Site
 from hermes_web.wiring import Options
 
@@ -34,12 +34,18 @@ def serve(
     no_open: bool,
     is_demo: bool = False,
     hosts: Sequence[str] = (),
+    public: proxy.PublicUrl | None = None,
 ) -> None:
     with until_stopped(), server.listen(host, port) as listener, Site(options, is_demo=is_demo) as site:
         app = wsgi.application(site, [host, *hosts])
         url = wsgi.launch_url(site, host, listener.getsockname()[1])
+        if public:
+            app, url = proxy.behind(app, public), public.launch_url(site.token)
         if host not in _LOOPBACK:
-            output.warn(f"Other computers can reach {host}, and the token travels unencrypted.")
+            output.warn(
+                f"Other computers may reach {host}, and the token travels to it unencrypted. "
+                "Let only a tunnel or a reverse proxy connect."
+            )
         console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"])
         if not no_open:
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
