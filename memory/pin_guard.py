@@ -21,7 +21,7 @@ def put_back_all(workspace: Workspace) -> list[str]:
     """Returns the ids of the changes made. A pin that cannot go back stays broken, and the inbox says why."""
     made = []
     for pin in pins.broken(workspace):
-        if pin.put_back and _is_the_users(workspace, pin) and not has_given_up(workspace, pin):
+        if pin.put_back and is_the_users(workspace, pin) and not has_given_up(workspace, pin):
             with suppress(Refusal):
                 made.append(workspace.ledger.apply(pins.put_back(workspace, pin), "guard"))
     return [change_id for change_id in made if change_id]
@@ -33,7 +33,7 @@ def has_given_up(workspace: Workspace, pin: pins.Pin) -> bool:
     return len(recent) == MOST_IN_A_DAY
 
 
-def _is_the_users(workspace: Workspace, pin: pins.Pin) -> bool:
+def is_the_users(workspace: Workspace, pin: pins.Pin) -> bool:
     """The agent can write files too, and must not get text into memory by making a pin of it."""
     last = workspace.log.latest(Filter(paths=[pin.file]))
     recorded = pins.parse(pin.file, workspace.log.read(workspace.log.version(pin.file)))

@@ -12,6 +12,7 @@ from hermes_web.text import yaml_text
 from hermes_web.text.encoding import bad_bytes
 
 ADMINISTRATOR_CONFIG = Path("/etc/hermes/config.yaml")
+_ON = ("on", "true", "yes", "1", "approve", "enabled")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Config:
             return int(value)
         return default
 
+    def switch(self, key: str, default: bool) -> bool:
+        """For the keys where Hermes also understands a word in quotes."""
+        value = self.get(key, default)
+        return value is True or (isinstance(value, str) and value.strip().lower() in _ON)
+
 
 def read(home: Home) -> Config:
     """The administrator's file overrides the home's, key by key."""
@@ -51,6 +57,14 @@ def read(home: Home) -> Config:
         except Unreadable as refusal:
             problem = refusal.message
     return Config(tuple(layers), problem)
+
+
+def is_imposed(key: str) -> bool:
+    """Whether the administrator's file sets the key, so that the home's value has no effect."""
+    try:
+        return lookup(parse(ADMINISTRATOR_CONFIG.read_bytes()), key) is not None
+    except (OSError, Unreadable):
+        return False
 
 
 @lru_cache(maxsize=8)

@@ -4,10 +4,12 @@ import json
 import secrets
 import time
 
+from hermes_web.features.inbox import queue
 from hermes_web.history import revert
 from memory import pins, stores
 
 TABS, TEA, PORT = "Indent with tabs, never spaces.", "Drinks green tea.", "The staging port is 5433."
+KEY = "sk-test" + "4fQ9x7Lm2Zr8Vb1Nc6Ty3Hw5Kd0Js"
 
 
 def skill_text(name, body="1. Do the thing.\n"):
@@ -44,6 +46,15 @@ class Scene:
 
     def undo(self, change_id, only=None):
         return self.ledger.apply(revert.revert(self.ledger, self.workspace.log.get(change_id), only))
+
+    def item(self, item_id):
+        return queue.find(self.workspace, item_id)
+
+    def risks(self, item_id):
+        return [risk.code for risk in self.item(item_id).risks]
+
+    def decide(self, item_id, verb, edited=None):
+        return queue.decide(self.workspace, item_id, verb, self.ledger.apply, edited or {})
 
     def propose(self, subsystem="memory", **payload):
         return propose(self.root, subsystem, payload)

@@ -45,7 +45,7 @@ class Draft(NamedTuple):
     """One text that can be edited. The key comes back with the user's version."""
 
     key: str
-    label: str
+    label: Message | str
     text: str
 
 

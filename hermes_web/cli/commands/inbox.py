@@ -1,0 +1,163 @@
+"""`hermes-web inbox`"""
+
+import sys
+from collections.abc import Iterator
+
+import click
+
+from hermes_web.cli import diffs, output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option
+from hermes_web.features import summary
+from hermes_web.features.inbox import queue
+from hermes_web.features.inbox.item import Item, Verb
+from hermes_web.history import unreviewed
+
+_HELP: dict[Verb, str] = {
+    "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",
+    "undo": "Undo a change. For a broken pin, put the entry back.",
+    "approve": "Apply a write that Hermes holds for approval.",
+    "reject": "Discard a write that Hermes holds for approval.",
+}
+
+
+@click.group("inbox")
+def command() -> None:
+    """Review what the agent changed, and what it asks to change."""
+
+
+@command.command("list")
+@reads
+def list_items(console: Console) -> None:
+    """List what waits for you, riskiest first.
+
+    Example: hermes-web inbox list --json
+    """
+    items, total = queue.ranked(console.workspace), len(queue.waiting(console.workspace))
+    lines = [_line(item) for item in items] or ["Nothing waits for review."]
+    lines += [f"{total - len(items):,} older items wait behind these."] * (total > len(items))
+    console.answer({"total": total, "items": [_as_json(item) for item in items]}, lines)
+
+
+@command.command()
+@click.argument("item_id", metavar="ID")
+@reveal_option
+@reads
+def show(console: Console, item_id: str, reveal: bool) -> None:
+    """Show one item with its differences.
+
+    Example: hermes-web inbox show 3f2a
+    """
+    item = queue.find(console.workspace, item_id)
+    found = item.review.differences
+    lines = [_line(item), *_remarks(item), *diffs.as_lines(found, reveal=reveal)]
+    lines += [
+        f"{action.label}: hermes-web inbox {verb} {_short(item)}" for verb, action in item.actions.items()
+    ]
+    console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
+
+
+@command.command()
+@writes
+def reopen(console: Console) -> None:
+    """Take back the last keep, of one change or of all.
+
+    Example: hermes-web inbox reopen
+    """
+    ids = unreviewed.last_marked(console.workspace.ledger)
+    if not console.dry_run:
+        unreviewed.unmark(console.workspace.ledger, ids)
+    done = "Would reopen" if console.dry_run else "Reopened"
+    console.answer({"change": None, "reopened": ids}, [f"{done}: {len(ids):,}."])
+
+
+def _add_verb(verb: Verb) -> None:
+    @command.command(verb, help=f"{_HELP[verb]}\n\nExample: hermes-web inbox {verb} 3f2a")
+    @click.argument("item_id", metavar="ID", required=False)
+    @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK[verb]}”.")
+    @writes
+    def run(console: Console, item_id: str | None, every: bool) -> None:
+        if every == bool(item_id):
+            raise click.UsageError("Give either an ID or --all.")
+        if item_id:
+            _decide(console, item_id, verb)
+        else:
+            _decide_all(console, verb)
+
+
+def _decide(console: Console, item_id: str, verb: Verb) -> None:
+    workspace = console.workspace
+    if console.dry_run:
+        console.apply(queue.prepare(workspace, item_id, verb).plan)
+    elif change_id := queue.decide(workspace, item_id, verb, workspace.ledger.apply):
+        sentence = summary.summarise(workspace.log.get(change_id))
+        console.answer(
+            {"change": change_id}, [f"{sentence}. Undo with: hermes-web history revert {change_id[:8]}"]
+        )
+    else:
+        console.answer({"change": None}, ["It is out of the inbox. No file changed."])
+
+
+def _decide_all(console: Console, verb: Verb) -> None:
+    items = queue.in_bulk(console.workspace, verb)
+    ids = [item.id for item in items]
+    if console.dry_run:
+        lines = [
+            *(f"{_short(item)}  {output.masked(str(item.summary))}" for item in items),
+            "Dry run: nothing was changed.",
+        ]
+        console.answer({"change": None, "dry_run": True, "decided": ids}, lines)
+        return
+    tally = queue.decide_all(console.workspace, ids, verb)
+    refused = [{"id": key, "code": why.code, "message": str(why)} for key, why in tally.refused.items()]
+    console.answer(
+        {
+            "change": next(reversed(tally.changes), None),
+            "changes": tally.changes,
+            "decided": tally.decided,
+            "refused": refused,
+        },
+        [
+            f"Decided {len(tally.decided):,} of {len(ids):,}.",
+            *(f"{r['id']} stays: {r['message']}" for r in refused),
+        ],
+    )
+    if refused:
+        sys.exit(1)
+
+
+def _short(item: Item) -> str:
+    return item.id[:8] if item.kind == "change" else item.id
+
+
+def _line(item: Item) -> str:
+    flags = [str(risk.label) for risk in item.risks] + ["Cannot be applied"] * bool(item.review.obstacle)
+    line = f"{_short(item)}  {item.time:%Y-%m-%d %H:%M}  {item.summary}" + "".join(
+        f"  [{flag}]" for flag in flags
+    )
+    return output.masked(line)
+
+
+def _remarks(item: Item) -> Iterator[str]:
+    obstacle = item.review.obstacle
+    for message in (obstacle and obstacle[1], *(risk.detail for risk in item.risks), item.note):
+        if message:
+            yield output.styled(output.masked(str(message)), fg="yellow")
+
+
+def _as_json(item: Item) -> dict[str, object]:
+    obstacle = item.review.obstacle
+    return {
+        "id": item.id,
+        "kind": item.kind,
+        "summary": output.masked(str(item.summary)),
+        "time": item.time.isoformat(),
+        "actor": item.change.actor if item.change else None,
+        "risks": [{"code": risk.code, "message": output.masked(str(risk.detail))} for risk in item.risks],
+        "obstacle": obstacle and {"code": obstacle[0], "message": output.masked(str(obstacle[1]))},
+        "actions": list(item.actions),
+    }
+
+
+for _verb in _HELP:
+    _add_verb(_verb)

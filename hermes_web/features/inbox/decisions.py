@@ -1,0 +1,63 @@
+"""The record of each approval and rejection: a file in the home, written in the same change as its effect."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from hermes_web.features.inbox.item import Verb
+from hermes_web.hermes import pending
+from hermes_web.hermes.pending import PendingWrite
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.history.log import Filter
+from hermes_web.history.plan import Edit
+from hermes_web.text import secrets
+from hermes_web.workspace import Workspace
+
+FORMAT = 1
+FOLDER = f"{OWN_FOLDER}/decisions"
+
+
+def record(workspace: Workspace, write: PendingWrite, verb: Verb, *, edited: bool = False) -> Edit:
+    """A rejected proposal is kept, so that the rejection can be undone. One with a secret is not."""
+    stored = {"format": FORMAT, "decision": verb, "edited": edited, **vars(write)}
+    if verb == "approve" or holds_secret(write):
+        del stored["payload"]
+    path = _path(write.id)
+    return Edit(
+        path, workspace.ledger.read(path), f"{json.dumps(stored, ensure_ascii=False, indent=2)}\n".encode()
+    )
+
+
+def holds_secret(write: PendingWrite) -> bool:
+    calls = [write.payload, *(write.payload.get("operations") or [])] if write.payload else []
+    return any(secrets.find(str(value)) for call in calls for value in call.values())
+
+
+def made(workspace: Workspace, write_id: str, created_at: float | None = None) -> Verb | None:
+    """Ids are short enough to recur, so with `created_at` only a decision on that very write counts."""
+    stored = _parse(workspace.ledger.read(_path(write_id))) if pending.ID.fullmatch(write_id) else {}
+    if not stored or created_at not in (None, stored.get("created_at")):
+        return None
+    return "approve" if stored.get("decision") == "approve" else "reject"
+
+
+def taken_back(workspace: Workspace) -> dict[str, PendingWrite]:
+    """The proposals whose rejection was undone. Hermes no longer has them, but they wait here again."""
+    log, last = workspace.log, dict[str, dict[str, Any]]()
+    for change in log.changes(Filter(paths=[FOLDER], actions=["revert"])):
+        for file in change.files:
+            if is_within(file.path, FOLDER) and not log.version(file.path):
+                last.setdefault(file.path, _parse(log.read(file.before)))
+    found = {path: pending.parse(str(s.get("id")), str(s.get("subsystem")), s) for path, s in last.items()}
+    return {write.id: write for path, write in found.items() if write and path == _path(write.id)}
+
+
+def _path(write_id: str) -> str:
+    return f"{FOLDER}/{write_id}.json"
+
+
+def _parse(data: bytes | None) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        stored = json.loads(data or b"")
+        return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {}
+    return {}

@@ -1,0 +1,1 @@
+"""Reviewing what the agent changed or proposed, and pinning entries."""

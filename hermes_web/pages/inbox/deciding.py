@@ -1,0 +1,112 @@
+"""Deciding items: one, one after editing it, or all of a kind."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import cast
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from hermes_web.errors import Invalid, NotFound, Refusal
+from hermes_web.features.inbox import queue
+from hermes_web.features.inbox.item import Draft, Item, Verb
+from hermes_web.history import unreviewed
+from hermes_web.history.plan import Clashing, Plan
+from hermes_web.message import msg, msg_n
+from hermes_web.pages import toasts, writes
+from hermes_web.pages.request import Request
+from memory import warnings
+
+_TEXT = "text-"
+
+
+@require_POST
+def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
+    try:
+        if not queue.decide(request.workspace, item_id, _verb(verb), partial(writes.apply, request)):
+            toasts.success(request, msg("Kept.") if verb == "keep" else msg("Done. No file changed."))
+    except Refusal as refusal:
+        if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
+            item = queue.find(request.workspace, item_id)
+            if item.kind == "change":  # That page asks which version to keep.
+                return redirect("history:undo", item.id)
+        toasts.error(request, refusal.message)
+        return _back(item_id)
+    return _back(request.POST.get("next", ""))
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: Request, item_id: str) -> HttpResponse:
+    workspace, item, refusal = request.workspace, None, None
+    texts = {
+        name.removeprefix(_TEXT): request.POST.get(name, "")
+        for name in request.POST
+        if name.startswith(_TEXT)
+    }
+    drafts: Sequence[Draft] = []
+
+    def apply(plan: Plan) -> str | None:
+        return writes.apply(request, plan, warnings.about(workspace, plan))
+
+    try:
+        item = queue.find(workspace, item_id)
+        if texts:
+            queue.decide(workspace, item.id, "approve" if "approve" in item.actions else "keep", apply, texts)
+            return _back(request.POST.get("next", ""))
+        drafts = _drafts(item)
+    except Refusal as refused:
+        refusal, drafts = refused, _typed(request, texts)
+    context = {"item": item, "drafts": drafts, "next": (request.POST or request.GET).get("next", "")}
+    return writes.form(request, "inbox/edit.html", context, refusal)
+
+
+@require_POST
+def decide_all(request: Request, verb: str) -> HttpResponse:
+    """Keeping is taken back with one key. The others are taken back one by one, so they ask first."""
+    workspace, ids = request.workspace, request.POST.get("ids", "").split()
+    if verb != "keep" and not request.POST.get("confirmed"):
+        items = queue.in_bulk(workspace, _verb(verb), ids)
+        return render(request, "inbox/all.html", {"verb": verb, "items": items, "ids": ids})
+    tally = queue.decide_all(workspace, ids, _verb(verb))
+    done = len(tally.decided)
+    toasts.success(request, msg_n("%(count)s item left the inbox.", "%(count)s items left the inbox.", done))
+    if tally.refused:
+        message = msg_n(
+            "%(count)s item stays. %(reason)s",
+            "%(count)s items stay. %(reason)s",
+            len(tally.refused),
+            reason=next(iter(tally.refused.values())).message,
+        )
+        toasts.warning(request, message)
+    return _back(next(iter(tally.refused), ""))
+
+
+@require_POST
+def reopen(request: Request) -> HttpResponse:
+    ids = unreviewed.last_marked(request.workspace.ledger)
+    unreviewed.unmark(request.workspace.ledger, ids)
+    return _back(ids[0] if len(ids) == 1 else "")
+
+
+def _verb(name: str) -> Verb:
+    if name not in queue.BULK:
+        raise NotFound(msg("There is no page at this address."))
+    return cast(Verb, name)
+
+
+def _drafts(item: Item) -> Sequence[Draft]:
+    if not (drafts := item.editor.drafts() if item.editor else []):
+        raise Invalid(msg("No text of this item is left to edit."))
+    return drafts
+
+
+def _typed(request: Request, texts: Mapping[str, str]) -> list[Draft]:
+    """What the user typed is shown again, whatever became of the item."""
+    return [Draft(key, request.POST.get(f"label-{key}", ""), text) for key, text in texts.items()]
+
+
+def _back(item_id: str) -> HttpResponse:
+    return redirect(reverse("inbox:index") + (f"?{urlencode({'item': item_id})}" if item_id else ""))

@@ -1,0 +1,42 @@
+"""The inbox: a ranked list, and one item of it in full."""
+
+from collections.abc import Sequence
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from hermes_web.features.inbox import queue
+from hermes_web.features.inbox.item import Item
+from hermes_web.history import unreviewed
+from hermes_web.pages.request import Request
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    items = queue.ranked(workspace)
+    context = {
+        "items": items,
+        "behind": max(0, len(queue.waiting(workspace)) - len(items)),
+        "changes": [item.id for item in items if item.kind == "change"],
+        "proposals": [item.id for item in items if item.kind == "pending"],
+        "can_reopen": bool(unreviewed.last_marked(workspace.ledger)),
+    }
+    return render(request, "inbox/index.html", context | _opened(items, request.GET.get("item", "")))
+
+
+def _opened(items: Sequence[Item], wanted: str) -> dict[str, object]:
+    """The first item, if the wanted one no longer waits."""
+    if not items:
+        return {}
+    at = next((at for at, item in enumerate(items) if item.id == wanted), 0)
+    item = items[at]
+    return {
+        "item": item,
+        "position": at + 1,
+        "previous": items[at - 1] if at else None,
+        "following": items[at + 1] if at + 1 < len(items) else None,
+        "page_url": reverse(item.page[0], args=item.page[1]) if item.page else "",
+    }
