@@ -82,7 +82,10 @@ class Console:
             self.answer({"change": None, "dry_run": True, **diffs.as_json(found), **extra}, lines)
         elif change_id := workspace.ledger.apply(plan):
             sentence = summary.summarise(workspace.log.get(change_id))
-            lines = [f"{output.plain(sentence)}. Undo with: hermes-web history revert {change_id[:8]}"]
+            program = (
+                f"hermes-web --profile {self.location.profile}" if self.location.profile else "hermes-web"
+            )
+            lines = [f"{output.plain(sentence)}. Undo with: {program} history revert {change_id[:8]}"]
             self.answer({"change": change_id, **extra}, lines)
         else:
             self.answer({"change": None, **extra}, ["Nothing to change."])

@@ -71,8 +71,12 @@ def between(workspace: Workspace, old: Change, new: Change, within: str = "") ->
 
 def of_plan(workspace: Workspace, plan: Plan) -> Differences:
     """What applying the plan would do. Raises whatever applying it would."""
+    return of_revisions(workspace, workspace.ledger.preview(plan), plan)
+
+
+def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan) -> Differences:
     entries, files = [], []
-    for revision in workspace.ledger.preview(plan):
+    for revision in revisions:
         found = _entries(workspace, revision.path, revision.before, revision.after, plan)
         entries += found
         files += [] if found else [_of_revision(revision)]
