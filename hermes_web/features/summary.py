@@ -27,6 +27,12 @@ _DEEDS = {
     "put-back": msg("%(who)s put a pinned entry back in %(what)s"),
     "approve": msg("%(who)s approved the agent's change to %(what)s"),
     "reject": msg("%(who)s rejected a change that the agent proposed"),
+    "enable": msg("%(who)s enabled one or more skills"),
+    "disable": msg("%(who)s disabled one or more skills"),
+    "pin-skill": msg("%(who)s pinned one or more skills"),
+    "unpin-skill": msg("%(who)s unpinned one or more skills"),
+    "unarchive": msg("%(who)s restored %(what)s from the archive"),
+    "import": msg("%(who)s imported %(what)s"),
 }
 _SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
 
