@@ -10,12 +10,12 @@ from typing import Protocol
 
 import platformdirs
 
-import memory.checks
 import sessions.checks
 import skills.checks
 from hermes_web.features import data_folder, history_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
+from hermes_web.features.tidy.checks import of_memory
 from hermes_web.features.watcher import Watcher
 from hermes_web.hermes.home import Home, find_home
 from hermes_web.history.formats import Formats
@@ -29,7 +29,7 @@ from skills.format import SkillFormat
 from skills.usage import UsageFormat
 
 CHECKS: dict[str, Check] = {
-    "memory": memory.checks.run,
+    "memory": of_memory,
     "sessions": sessions.checks.run,
     "skills": skills.checks.run,
     "history": history_checks.run,

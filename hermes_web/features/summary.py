@@ -22,6 +22,10 @@ ACTORS = {
     "mixed": msg("Several authors"),
 }
 _DEEDS = {
+    "tidy": msg("%(who)s tidied %(what)s"),
+    "to-skill": msg("%(who)s turned an entry into a skill"),
+    "dismiss": msg("%(who)s dismissed a suggestion"),
+    "undismiss": msg("%(who)s brought a suggestion back"),
     "pin": msg("%(who)s pinned an entry"),
     "unpin": msg("%(who)s unpinned an entry"),
     "put-back": msg("%(who)s put a pinned entry back in %(what)s"),

@@ -24,6 +24,7 @@ _MAIN = {
     "history": msg("History"),
 }
 _MORE = {
+    "tidy": msg("Tidy"),
     "providers": msg("Providers"),
     "graph": msg("Graph"),
     "secrets": msg("Secrets"),

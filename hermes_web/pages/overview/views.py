@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-import memory.checks
 from hermes_web.features import doctor, new_home
+from hermes_web.features.tidy.checks import of_memory
 from hermes_web.pages.history.cards import cards
 from hermes_web.pages.overview import chart
 from hermes_web.pages.request import Request
@@ -19,7 +19,7 @@ def index(request: Request) -> HttpResponse:
     if not workspace.home.path.is_dir():
         return render(request, "overview/welcome.html", {"demo_url": f"/p/{DEMO}/"})
     files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
-    findings = doctor.examine(workspace, memory.checks.run)
+    findings = doctor.examine(workspace, of_memory)
     context = {
         "files": files,
         "findings": [finding for finding in findings if finding.level in ("warning", "error")],
