@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -12,7 +13,7 @@ import platformdirs
 
 import sessions.checks
 import skills.checks
-from hermes_web.features import data_folder, history_checks
+from hermes_web.features import data_folder, history_checks, pruning_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
 from hermes_web.features.tidy.checks import of_memory
@@ -30,7 +31,7 @@ from skills.usage import UsageFormat
 
 CHECKS: dict[str, Check] = {
     "memory": of_memory,
-    "sessions": sessions.checks.run,
+    "sessions": lambda workspace: chain(pruning_checks.run(workspace), sessions.checks.run(workspace)),
     "skills": skills.checks.run,
     "history": history_checks.run,
 }

@@ -10,6 +10,7 @@ from django.urls import NoReverseMatch, reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
+from hermes_web.features.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.workspace import Workspace
@@ -58,6 +59,7 @@ def context(request: Request) -> dict[str, object]:
             "fault": None if is_new else fault.message if fault else unrecorded,
             "last_change": last[1] if last else None,
             "is_new": is_new,
+            "waiting": len(queue.glance(workspace)),
             "is_demo": request.served.is_demo(workspace),
             "pulse": getattr(request, "pulse", ""),
         }
@@ -67,6 +69,7 @@ def context(request: Request) -> dict[str, object]:
 def pulse_of(workspace: Workspace) -> str:
     """Differs whenever a page may have gone out of date."""
     state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
+    state.append(queue.glance(workspace))
     with suppress(Refusal, OSError):
         state.append(workspace.ledger.repo.head())
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
