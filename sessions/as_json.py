@@ -28,7 +28,7 @@ def hit(found: Hit) -> Json:
         "role": found.role,
         "tool": found.tool or None,
         "time": _time(found.time),
-        "snippet": found.snippet.text,
+        "snippet": found.excerpt,
     }
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import chain
 
 from hermes_web.text.query import Query
-from hermes_web.text.snippet import Snippet, snippet
+from hermes_web.text.snippet import Snippet, excerpt, mark
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db, titles
 from sessions.index import refresh, store, update
@@ -29,7 +29,12 @@ class Hit:
     tool: str
     time: datetime
     state: State
-    snippet: Snippet
+    excerpt: str
+    query: Query
+
+    @property
+    def snippet(self) -> Snippet:
+        return mark(self.excerpt, self.query)
 
 
 @dataclass(frozen=True)
@@ -120,8 +125,10 @@ def _groups(db: StateDb, query: Query, found: Sequence[Found]) -> list[Group]:
     hits: dict[str, list[Hit]] = {}
     for message in messages.read(db, list(conversations)):
         tool = message.tool or ", ".join(dict.fromkeys(call.name for call in message.calls))
-        shown = snippet(message.text, query)
-        hit = Hit(message.id, message.session_id, message.role, tool, message.time, message.state, shown)
+        shown = excerpt(message.text, query)
+        hit = Hit(
+            message.id, message.session_id, message.role, tool, message.time, message.state, shown, query
+        )
         hits.setdefault(conversations[message.id], []).append(hit)
     names = titles.read(db, list(hits))
     return [Group(key, *names.get(key, (key, "")), value) for key, value in hits.items()]

@@ -30,6 +30,10 @@ class Snippet:
 
 
 def snippet(text: str, query: Query) -> Snippet:
+    return mark(excerpt(text, query), query)
+
+
+def excerpt(text: str, query: Query) -> str:
     """One line around the first mention of each term, or the opening of the text if none is there."""
     folded = fold(text)
     windows: list[Span] = []
@@ -40,7 +44,7 @@ def snippet(text: str, query: Query) -> Snippet:
             if not any(left <= start and end <= right for left, right in windows):
                 windows.append(_whole_words(text, start - _BEFORE, end + _AFTER // (len(windows) + 1)))
     windows = _joined(windows) or [_whole_words(text, 0, _BEFORE + _AFTER)]
-    return mark(_cut(text, windows), query)
+    return _cut(text, windows)
 
 
 def opening(text: str, length: int) -> str:
