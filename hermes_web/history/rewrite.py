@@ -4,7 +4,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Unwritable
@@ -45,17 +45,17 @@ def rewrite(
     way to find the same texts.
     """
     repo = ledger.repo
-    tombstones.load(repo)  # If they cannot be read, refuse before anything is changed.
-    rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber())
     with ledger.exclusive():
-        refs = _refs(repo)
+        tombstones.load(repo)  # If they cannot be read, refuse before anything is changed.
+    rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber())
     try:
-        rewriter.copy(refs, progress)  # The slow pass, while recording goes on.
+        with no_rewrite(repo):
+            rewriter.copy(_refs(repo), progress)  # The slow pass, while recording goes on.
+            with ledger.exclusive(), locked(repo.path.parent / "facts.lock"):
+                _move_refs(repo, rewriter)
+                _drop_unreachable(repo)
     except OSError as error:
         raise Unwritable.because(error) from error
-    with ledger.exclusive(), locked(repo.path.parent / "facts.lock"):
-        _move_refs(repo, rewriter)
-        _drop_unreachable(repo)
     # The first query indexes the new history. Others may have the file open, so it is emptied in place.
     ledger.sidecar.query("VACUUM")
     ledger.sidecar.query("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -70,17 +70,17 @@ def rewrite_copy(repo: Repo, formats: Formats, stones: Tombstones) -> None:
     tombstones.add(repo, stones)
 
 
-def holding(repo: Repo, scrubber: Scrubber) -> Iterator[tuple[str, str]]:
-    """The type and id of every object that holds the text, whether or not a ref reaches it."""
-    for kind, object_id in every_object(repo):
-        if scrubber.count(repo.read(object_id)):
-            yield kind, object_id
+def holding(repo: Repo, scrubber: Scrubber) -> Iterator[str]:
+    """The id of every file version, commit and tag that holds the text, whether or not a ref reaches it."""
+    listing = repo.run("cat-file", "--batch-all-objects", "--unordered", "--batch-check")
+    for object_id, kind, _ in map(str.split, listing.splitlines()):
+        if kind != "tree" and scrubber.count(repo.read(object_id)):
+            yield object_id
 
 
-def every_object(repo: Repo) -> Iterator[tuple[str, str]]:
-    if repo.path.is_dir():
-        listing = repo.run("cat-file", "--batch-all-objects", "--unordered", "--batch-check")
-        yield from ((line.split()[1], line[:40]) for line in listing.splitlines())
+def no_rewrite(repo: Repo) -> AbstractContextManager[None]:
+    """Held by a rewrite, and by whoever stores objects outside the ledger's lock, such as a fetch."""
+    return locked(repo.path.parent / "rewrite.lock")
 
 
 def _refs(repo: Repo) -> dict[str, tuple[str, str]]:

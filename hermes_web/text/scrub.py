@@ -1,5 +1,6 @@
 """Replacing a text with the placeholder wherever it stands, and leaving what is round it byte for byte."""
 
+import codecs
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -114,6 +115,11 @@ def positions(data: bytes, wanted: bytes) -> Iterator[int]:
     while at >= 0:
         yield at
         at = data.find(wanted, at + 1)
+
+
+def is_binary(data: bytes) -> bool:
+    """Neither text in a narrow encoding, nor UTF-16 as Windows writes it."""
+    return b"\0" in data and not data.startswith(codecs.BOM_UTF16_LE)
 
 
 def _is_plain(data: bytes) -> bool:

@@ -7,7 +7,7 @@ Match = re.Match[str]
 
 _PLACEHOLDER = (
     r"xxxx|XXXX|\*\*\*|\.\.\.|^(?:\$[A-Z_a-z]+\Z|\$[A-Z_0-9]+\Z|\$[{(]|%[(A-Z]|<|\{|\[)"
-    r"|(?i:example|placeholder|change_?me|redacted|(?<![a-z0-9])(?:your|dummy|xxx(?![a-z0-9]))|[-_]here\Z)"
+    r"|(?i:example|placeholder|change_?me|redacted|\(forgotten|(?<![a-z0-9])(?:your|dummy|xxx(?![a-z0-9]))|[-_]here\Z)"
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _CODE_OR_PATH = (

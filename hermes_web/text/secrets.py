@@ -83,10 +83,15 @@ def mask(text: str, *, personal: bool = False) -> str:
     """The same run of dots stands for every value, so not even its length shows."""
     pieces, position = [], 0
     for secret in find(text, personal=personal):
-        prefix = _VENDOR_PREFIX.match(text, secret.start, secret.end) if secret.kind == "api_key" else None
-        pieces += [text[position : prefix.end() if prefix else secret.start], MASK]
+        pieces += [text[position : secret.start], mask_value(text[secret.start : secret.end], secret.kind)]
         position = secret.end
     return "".join(pieces) + text[position:]
+
+
+def mask_value(value: str, kind: str) -> str:
+    """A vendor's prefix stays: it tells which key this is, and is no secret."""
+    prefix = _VENDOR_PREFIX.match(value) if kind == "api_key" else None
+    return (prefix[0] if prefix else "") + MASK
 
 
 def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:

@@ -1,0 +1,79 @@
+"""`hermes-web secrets`"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import click
+
+from hermes_web.cli import output, progress
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option
+from hermes_web.features.secret_scan import dismissals
+from hermes_web.features.secret_scan.finding import Scan, SecretFinding
+from hermes_web.features.secret_scan.scan import scan
+
+_HEADINGS = {"findings": "Secrets", "personal": "Personal details", "dismissed": "Dismissed"}
+
+
+@click.group("secrets")
+def command() -> None:
+    """Find keys, passwords and personal details. To remove one, see `forget`."""
+
+
+@command.command("scan")
+@click.option("--all", "everything", is_flag=True, help="List dismissed findings too.")
+@reveal_option
+@reads
+def scan_home(console: Console, everything: bool, reveal: bool) -> None:
+    """Look through memory, skills, history and conversations.
+
+    \b
+    Example: hermes-web secrets scan
+    """
+    found = run_scan(console)
+    groups = found.sorted_out(dismissals.read(console.workspace).ids)
+    if not everything:
+        groups["dismissed"] = []
+    data = {name: [finding.as_json(reveal=reveal) for finding in group] for name, group in groups.items()}
+    console.answer({**data, "problems": list(map(str, found.problems))}, _lines(groups, reveal))
+    for problem in found.problems:
+        output.warn(problem)
+
+
+@command.command()
+@click.argument("finding_id", metavar="ID")
+@click.option("--undo", is_flag=True, help="Show the finding again.")
+@writes
+def dismiss(console: Console, finding_id: str, undo: bool) -> None:
+    """Say that a finding is no secret, so that scans leave it out.
+
+    \b
+    Example: hermes-web secrets dismiss 3fa9c1d27b40
+    """
+    if finding_id not in dismissals.read(console.workspace).ids:
+        run_scan(console).get(finding_id)
+    if console.dry_run:
+        console.answer({"change": None, "dry_run": True}, ["Dry run: nothing was changed."])
+        return
+    dismissals.mark(console.workspace, finding_id, dismissed=not undo)
+    console.answer({"change": None, "dismissed": not undo}, ["It will show again." if undo else "Dismissed."])
+
+
+def run_scan(console: Console) -> Scan:
+    with progress.status_line() as show:
+        return scan(console.workspace, show)
+
+
+def _lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Iterator[str]:
+    if not groups["findings"]:
+        yield "No secret was found."
+    for name, group in groups.items():
+        if group:
+            yield output.styled(f"{_HEADINGS[name]} ({len(group):,})", bold=True)
+        for finding in group:
+            variable = f"  ({finding.variable} in .env)" if finding.variable else ""
+            yield f"{finding.id}  {finding.label}  {finding.value if reveal else finding.masked}{variable}"
+            yield from (f"    {seen.area}, {seen.where.name}: {seen.excerpt}" for seen in finding.sightings)
+            if finding.more:
+                yield f"    and {finding.more:,} more"
+    if groups["findings"] or groups["personal"]:
+        yield "Remove one with: hermes-web forget --finding ID. If it is false: hermes-web secrets dismiss ID"

@@ -1,0 +1,82 @@
+"""Our own copies: the history, histories that were set aside, and the plugin's spool."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from hermes_web.features.forget.place import Copy, Job
+from hermes_web.history import rewrite, spool
+from hermes_web.history.repo import Repo
+from hermes_web.message import Message, msg
+from hermes_web.plugin.spooling import FOLDER as SPOOL
+from hermes_web.text.scrub import Scrubber
+from hermes_web.workspace import Workspace
+
+
+class History:
+    key = "history"
+    label = msg("History")
+    unseen: Message | None = msg("This also stops another machine from syncing the text back.")
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        repo = workspace.ledger.repo
+        paths = dict(workspace.ledger.sidecar.query("SELECT new, path FROM files"))
+        counts = Counter(paths.get(found, repo.path.name) for found in rewrite.holding(repo, scrubber))
+        return (Copy(scrubber.text(path), counts[path], unit="versions") for path in sorted(counts))
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        def show(done: int, total: int) -> None:
+            job.progress(msg("Rewriting history: %(percent)s%%", percent=100 * done // total))
+
+        workspace.ledger.catch_up()
+        rewrite.rewrite(workspace.ledger, job.stones, scrubber=job.scrubber, progress=show)
+
+
+class SetAside:
+    key = "set_aside"
+    label = msg("Histories that restoring a backup set aside")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for path in self._repositories(workspace):
+            with closing(Repo(path)) as repo:
+                if count := sum(1 for _ in rewrite.holding(repo, scrubber)):
+                    yield Copy(path.name, count, unit="versions")
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        for scratch in workspace.folder.glob("backup-*/"):
+            shutil.rmtree(scratch)
+        for path in self._repositories(workspace):
+            with closing(Repo(path)) as repo:
+                rewrite.rewrite_copy(repo, workspace.ledger.formats, job.stones)
+
+    def _repositories(self, workspace: Workspace) -> list[Path]:
+        return sorted(workspace.folder.glob("history-set-aside-*.git"))
+
+
+class Spool:
+    key = "spool"
+    label = msg("What the plugin has yet to hand over")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for file in self._files(workspace):
+            record = spool.read(file)
+            versions = [
+                data for seen in (record.files if record else ()) for data in (seen.before, seen.after)
+            ]
+            if count := sum(bool(data and scrubber.count(data)) for data in versions):
+                yield Copy(f"{SPOOL}/{file.name}", count, unit="versions")
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        """Catching up moves all that is usable into history, which is cleaned after this."""
+        waiting = self._files(workspace)
+        workspace.ledger.catch_up()
+        for file in waiting:
+            file.unlink(missing_ok=True)
+
+    def _files(self, workspace: Workspace) -> list[Path]:
+        folder = workspace.home.path / SPOOL
+        return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())

@@ -1,0 +1,1 @@
+"""Looking for secrets in all that a home holds."""

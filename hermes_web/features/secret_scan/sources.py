@@ -1,0 +1,95 @@
+"""The texts that a scan reads, each with where it stands."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from hermes_web.features.forget.place import Progress
+from hermes_web.features.forget.tracked import text_files
+from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
+from hermes_web.message import msg
+from hermes_web.text.encoding import bad_bytes, readings, unix_newlines
+from hermes_web.text.scrub import is_binary
+from hermes_web.workspace import Workspace
+from sessions import frozen, messages, state_db
+from sessions.content import as_text, parse_json
+from sessions.state_db import NoDatabase
+
+Area = Literal["memory", "skills", "notes", "history", "conversations"]
+_STEP = 500
+
+
+@dataclass(frozen=True)
+class Where:
+    area: Area
+    name: str
+    """A path, or a conversation's id."""
+    change_id: str | None = None
+    message_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    where: Where
+    text: str
+    is_personal: bool = True
+    """Whether a phone number or an address here is likely to be somebody's own."""
+
+
+def files(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    progress(msg("Scanning memory and skills"))
+    for path, data in text_files(workspace):
+        area: Area = "skills" if is_within(path, "skills") else "notes" if _is_own(path) else "memory"
+        yield Passage(Where(area, path), _readable(path, data), area != "skills")
+
+
+def history(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    """Each wording of an entry and each version of another file once, under the change that brought it."""
+    progress(msg("Scanning history"))
+    query = workspace.ledger.sidecar.query
+    for text, path, change_id, _ in query(
+        "SELECT new_text, new_path, id, min(seq) FROM events JOIN changes USING (seq)"
+        " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
+    ):
+        yield Passage(Where("history", path, change_id), text)
+    for blob, path, change_id, _ in query(
+        "SELECT new, path, id, min(seq) FROM files JOIN changes USING (seq)"
+        " WHERE new IS NOT NULL AND lineages IS NULL GROUP BY new, path ORDER BY 4"
+    ):
+        if path not in PROJECTED and not is_binary(data := workspace.ledger.repo.read(blob)):
+            yield Passage(
+                Where("history", path, change_id), _readable(path, data), not is_within(path, "skills")
+            )
+
+
+def conversations(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    with suppress(NoDatabase), state_db.connect(workspace.home) as db:
+        ids = [row[0] for row in db.rows("SELECT id FROM messages ORDER BY id")]
+        for done, message in enumerate(messages.read(db, ids, reasoning=True)):
+            if done % _STEP == 0:
+                progress(msg("Scanning conversations: %(percent)s%%", percent=100 * done // len(ids)))
+            where = Where("conversations", message.session_id, message_id=message.id)
+            yield Passage(
+                where, unix_newlines(f"{message.text}\n{message.reasoning}"), message.role == "user"
+            )
+        title = db.select("sessions", {"title": "''"})
+        for session, words in db.rows(f"SELECT id, {title} FROM sessions"):
+            entries = (entry for block in (frozen.read_blocks(db, session) or {}).values() for entry in block)
+            yield Passage(Where("conversations", session), "\n\n".join([words, *entries]))
+
+
+SOURCES = (files, history, conversations)
+
+
+def decoded(data: bytes) -> str:
+    is_foreign = bad_bytes(data) or b"\0" in data
+    return unix_newlines(readings(data)[0].text if is_foreign else data.decode("utf-8-sig"))
+
+
+def _is_own(path: str) -> bool:
+    return is_within(path, OWN_FOLDER)
+
+
+def _readable(path: str, data: bytes) -> str:
+    return as_text(parse_json(decoded(data))) if _is_own(path) else decoded(data)

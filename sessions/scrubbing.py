@@ -1,0 +1,133 @@
+"""Finding a text in every table of state.db, and replacing it so that no byte of it stays in the file."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from hermes_web.errors import Busy, Unwritable
+from hermes_web.message import msg
+from hermes_web.text.scrub import Scrubber
+from hermes_web.workspace import Workspace
+from sessions import exclusive, state_db
+from sessions.content import STRUCTURED, decode_calls, decode_content, result_text
+from sessions.files import file_states
+from sessions.index import refresh, store
+from sessions.space import in_words
+from sessions.state_db import StateDb, quoted
+
+_CHUNK = 100
+_PREFIX = STRUCTURED.encode()
+_STRUCTURE = re.compile(
+    r"(?:.*_)?(?:id|key|hash|state|status|source|session|type|mode|scope|reason)|role|model|tool_name|holder"
+)
+_RECORD = re.compile(r"tool_calls|reasoning_details|codex_.*|model_config|.*_json")
+
+
+@dataclass(frozen=True)
+class Row:
+    table: str
+    rowid: int
+    session: str
+    cells: Mapping[str, bytes]
+    """Those that hold the text."""
+
+    @property
+    def text(self) -> str:
+        """The first of them, made readable."""
+        column, raw = next(iter(self.cells.items()))
+        if column == "tool_calls":
+            return "\n".join(call.text for call in decode_calls(raw))
+        return result_text(decode_content(raw))
+
+
+def rows_holding(db: StateDb, scrubber: Scrubber) -> Iterator[Row]:
+    """Every column of every table, so that one that a later Hermes adds is not missed."""
+    for table in _tables(db):
+        columns = sorted(db.columns(table))
+        # As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
+        cells = ", ".join(f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), NULL)" for c in map(quoted, columns))
+        session = "session_id" if "session_id" in columns else "''"
+        sql = f"SELECT rowid, {session}, {cells} FROM {quoted(table)} WHERE rowid > ? ORDER BY rowid LIMIT ?"
+        after = -(2**63)
+        while rows := db.rows(sql, after, _CHUNK):
+            after = rows[-1][0]
+            for rowid, owner, *values in rows:
+                if scrubber.count(b"\n".join(filter(None, values))):
+                    named = zip(columns, values, strict=True)
+                    if holding := {name: raw for name, raw in named if raw and scrubber.count(raw)}:
+                        yield Row(table, rowid, str(owner), holding)
+
+
+def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
+    """Raises `Busy` while another program has state.db open. Cut short, it changes all rows or none."""
+    home = workspace.home
+    with state_db.connect(home) as db:
+        exclusive.check_layout(db)
+    _check_room(workspace)
+    try:
+        # Holding the index's lock also keeps our own server's indexer out of state.db.
+        with store.lock(workspace, refresh.PATIENCE), exclusive.writing(home) as connection:
+            for row in rows_holding(StateDb(connection, home), scrubber):
+                _update(connection, row, scrubber)
+            connection.commit()
+            _wipe_traces(connection)
+    except exclusive.InUse as error:
+        raise Busy(
+            msg("Hermes has state.db open. Stop Hermes, including its gateway, then finish.")
+        ) from error
+
+
+def _tables(db: StateDb) -> list[str]:
+    """Without the search indexes, which Hermes's triggers keep in step with the messages."""
+    tables = db.rows("SELECT name, upper(sql) FROM sqlite_master WHERE type = 'table' ORDER BY name")
+    indexes = tuple(name for name, sql in tables if sql.startswith("CREATE VIRTUAL"))
+    return [n for n, sql in tables if not n.startswith(("sqlite_", *indexes)) and "WITHOUT ROWID" not in sql]
+
+
+def _check_room(workspace: Workspace) -> None:
+    needed = 2 * sum(state.st_size for state in file_states(workspace.home))
+    try:
+        exclusive.check_room(workspace.home, needed)
+    except Unwritable as error:
+        raise Unwritable(
+            msg(
+                "Rewriting it needs %(needed)s of free disk space. Free some, then finish.",
+                needed=in_words(needed),
+            )
+        ) from error
+
+
+def _update(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> None:
+    for column, before in row.cells.items():
+        if _STRUCTURE.fullmatch(column) or (after := _scrubbed(column, before, scrubber)) == before:
+            continue
+        if (row.table, column) == ("sessions", "title"):
+            after = _free_title(connection, after)
+        sql = f"UPDATE {quoted(row.table)} SET {quoted(column)} = CAST(? AS TEXT) WHERE rowid = ?"
+        connection.execute(sql, (after, row.rowid))
+
+
+def _scrubbed(column: str, raw: bytes, scrubber: Scrubber) -> bytes:
+    if raw.startswith(_PREFIX):
+        return _PREFIX + scrubber.record(raw.removeprefix(_PREFIX))
+    return scrubber.record(raw) if _RECORD.fullmatch(column) else scrubber.data(raw)
+
+
+def _free_title(connection: sqlite3.Connection, title: bytes) -> bytes:
+    """Hermes wants titles unique. It would take “title #2” for a continuation."""
+    sql = "SELECT 1 FROM sessions WHERE title = CAST(? AS TEXT)"
+    candidates = (title if number == 1 else b"%s (%d)" % (title, number) for number in count(1))
+    return next(free for free in candidates if not connection.execute(sql, [free]).fetchone())
+
+
+def _wipe_traces(connection: sqlite3.Connection) -> None:
+    """The old words stay in Hermes's indexes until they are merged, and old pages until they are dropped."""
+    connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
+    for table in exclusive.SEARCH_TABLES:
+        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
+            connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    connection.commit()
+    connection.execute("VACUUM")
+    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
