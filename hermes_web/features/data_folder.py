@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
@@ -12,6 +13,7 @@ from hermes_web.history.files import replace_file
 from hermes_web.message import msg
 
 FORMAT = 1
+LABEL = "home.json"
 
 
 def path_for(home: Home, data_root: Path) -> Path:
@@ -30,7 +32,7 @@ def prepare(home: Home, data_root: Path) -> Path:
                 path=str(data_root),
             )
         )
-    label = folder / "home.json"
+    label = folder / LABEL
     try:
         data_root.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -50,6 +52,22 @@ def prepare(home: Home, data_root: Path) -> Path:
     if stored and stored > FORMAT:
         raise Unavailable(msg("A newer hermes-web wrote %(path)s. Upgrade to open it.", path=str(folder)))
     return folder
+
+
+def is_open(folder: Path) -> bool:
+    """False once the folder is being erased, and until it is prepared again."""
+    return (folder / LABEL).exists()
+
+
+def homes(data_root: Path) -> list[Home]:
+    """Every home that has a folder here, whether or not it still exists."""
+    found = []
+    for label in sorted(data_root.glob(f"*/{LABEL}")):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            home = Home(Path(json.loads(label.read_bytes())["home"]))
+            if path_for(home, data_root) == label.parent:
+                found.append(home)
+    return found
 
 
 def _format_of(label: Path) -> int | None:

@@ -1,0 +1,76 @@
+"""Runs a home's background workers for as long as its data folder is there, so that erasing it lasts."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Protocol
+
+from hermes_web.features import data_folder
+from hermes_web.history.locks import locked
+from hermes_web.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+_TICK = 0.5
+_PRESENCE = "running-*.lock"
+
+
+class Worker(Protocol):
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+
+class Attendant:
+    """While the workers run it holds a lock file, which is how another process knows to wait for them."""
+
+    def __init__(self, workspace: Workspace, workers: Callable[[Workspace], Iterable[Worker]]) -> None:
+        self._workspace, self._workers = workspace, workers
+        self._running: ExitStack | None = None
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._attend, name="attendant", daemon=True)
+
+    def start(self) -> None:
+        self._resume()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+        self._pause()
+
+    def _attend(self) -> None:
+        while not self._stopping.wait(_TICK):
+            try:
+                if not data_folder.is_open(self._workspace.folder):
+                    self._pause()
+                elif not self._running:
+                    self._resume()
+            except Exception:
+                logger.exception("The background work could not be started or stopped")
+
+    def _resume(self) -> None:
+        presence = self._workspace.folder / _PRESENCE.replace("*", secrets.token_hex(4))
+        with ExitStack() as running:
+            with suppress(OSError):  # A full disk must not keep the dashboard from opening.
+                running.callback(presence.unlink, missing_ok=True)
+                running.enter_context(locked(presence))
+            running.callback(self._workspace.ledger.close)
+            for worker in self._workers(self._workspace):
+                worker.start()
+                running.callback(worker.stop)
+            self._running = running.pop_all()
+
+    def _pause(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            running.close()
+
+
+def wait_for_all(folder: Path) -> None:
+    """Call it once the folder's label is gone. Raises `Busy` if some process does not let go."""
+    for presence in list(folder.glob(_PRESENCE)):
+        with locked(presence):
+            pass

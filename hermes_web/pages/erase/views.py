@@ -1,0 +1,48 @@
+"""The settings tab that erases, and the button that brings a home back."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_http_methods, require_POST
+
+from hermes_web.features.erase import recovery, service
+from hermes_web.message import msg
+from hermes_web.pages import errors, toasts
+from hermes_web.pages.request import Request, wants_json
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    home, data_root = workspace.home, workspace.folder.parent
+    if "confirmed" in request.POST:
+        service.erase(home, data_root)
+        return _erased_page(200)
+    context = {
+        "kept": service.kept(home, data_root),
+        "is_gone": recovery.is_gone(home),
+        "others": list(recovery.check(workspace)),
+        "left": service.LEFT,
+    }
+    return render(request, "erase/index.html", context)
+
+
+@require_POST
+def recover(request: Request) -> HttpResponse:
+    recovery.recover(request.workspace)
+    toasts.success(request, msg("Memory and skills are back. Run “hermes setup” to enter your keys again."))
+    return redirect("overview:index")
+
+
+def erased(request: Request) -> HttpResponse:
+    """The answer to every request afterwards: any view might start a new history."""
+    if wants_json(request):
+        return errors.denied(
+            request, 410, "erased", msg("All that hermes-web kept about this home is erased.")
+        )
+    return _erased_page(410)
+
+
+def _erased_page(status: int) -> HttpResponse:
+    """Rendered without the request, since the frame would open the history."""
+    return HttpResponse(render_to_string("erase/erased.html", {"left": service.LEFT}), status=status)
