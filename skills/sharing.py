@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.hermes import version
@@ -101,7 +101,8 @@ def review(
             data = service.with_name(data, folder)
         about = summary.describe(data, folder, release)
         held = {**package.files, layout.MAIN: Content(data, False)}
-        problems += about.problems
+        # An empty file is a failed download or export, not a skill.
+        problems += [replace(p, level="error") if p.code == "no_body" else p for p in about.problems]
         for path, file in held.items():
             problems += [
                 *content.too_large(path, len(file.data)),

@@ -84,8 +84,14 @@ class Skill:
         return self.origin != "external"
 
     @property
+    def concerns(self) -> list[Problem]:
+        """The problems worth a mark in a list. A bundled skill's warnings are for Hermes's authors."""
+        levels = ("error",) if self.origin == "bundled" else ("error", "warning")
+        return [problem for problem in self.problems if problem.level in levels]
+
+    @property
     def needs_attention(self) -> bool:
-        return any(problem.level != "info" for problem in self.problems)
+        return bool(self.concerns)
 
     @property
     def index_line(self) -> str:

@@ -117,3 +117,9 @@ def test_a_secret_is_masked_and_stops_an_export(cli, shelf, tmp_path):
     assert KEY in cli("skills", "show", "water", "--reveal").stdout
     cli("skills", "export", "water", "-o", tmp_path / "a.zip", status=1)
     assert not (tmp_path / "a.zip").exists()
+
+
+def test_an_empty_file_is_not_imported(cli, shelf, tmp_path):
+    (tmp_path / "notes.md").touch()
+    assert cli.json("skills", "import", tmp_path / "notes.md", status=1)["error"]["code"] == "invalid"
+    assert shelf.tree() == {}

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import click
 
@@ -56,6 +57,7 @@ def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
     workspace, skill = console.workspace, find(console, name)
     text = as_text(files.read(workspace, skill, file or skill.main))
     text = text and output.masked(text, reveal=reveal)
+    skill = replace(skill, problems=tuple(queries.problems(workspace, skill)))
     listing, uses = files.listing(skill), skill_use.conversations(workspace, skill)
     data = {
         **skill.as_json(),
@@ -96,7 +98,7 @@ def _listing(skills: Sequence[Skill]) -> Iterator[str]:
         pin = "  pinned" if skill.usage.pinned else ""
         use = f"{skill.usage.uses:4}  {_last_used(skill)}"
         yield f"{skill.path:{width}}  {skill.state:8}  {skill.origin:8}  {use}{pin}"
-        yield from (problem_line(problem) for problem in skill.problems if problem.level != "info")
+        yield from map(problem_line, skill.concerns)
 
 
 def _facts(skill: Skill, listing: Sequence[files.File], uses: Sequence[skill_use.Use]) -> Iterator[str]:
