@@ -57,7 +57,7 @@ def weigh(
             len(times),
         )
         terms.append(Term(min(4 * len(times), 20), reason))
-    if path == stores.USER:
+    if path == stores.USER or cues.is_about_user(text):
         terms.append(Term(15, msg("It is about you, which can matter without coming up.")))
     if written and written.actor == "you":
         terms.append(Term(10, msg("You wrote it yourself.")))

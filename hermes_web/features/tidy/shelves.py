@@ -9,7 +9,7 @@ from memory.stores import Store
 
 
 def create(workspace: Workspace, name: str) -> Plan:
-    return Plan([Edit(stores.new_shelf(workspace.home, name).path, None, b"")], "create")
+    return Plan([Edit(stores.new_shelf(workspace.home, name).path, None, b"")], "new-shelf")
 
 
 def remove(workspace: Workspace, store: Store) -> Plan:
@@ -18,4 +18,4 @@ def remove(workspace: Workspace, store: Store) -> Plan:
     data = workspace.ledger.read(store.path)
     if data and data.strip():
         raise Invalid(msg("%(file)s is not empty. Move or delete its entries first.", file=store.file_name))
-    return Plan([Edit(store.path, data, None)], "delete")
+    return Plan([Edit(store.path, data, None)], "remove-shelf")

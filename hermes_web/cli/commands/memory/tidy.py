@@ -30,7 +30,7 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     listed = found.dismissed if dismissed else found.open
     console.answer({"suggestions": [s.as_json() for s in listed]}, _listing(taken, listed, reveal))
     for finding in refused.warning(console.workspace):
-        output.warn(f"{finding.message} Or run: hermes-web memory refused")
+        output.warn(f"{finding.message} Or see: hermes-web memory refused")
 
 
 @click.command()
@@ -107,7 +107,7 @@ def prune_file(console: Console, store: str, aggressive: bool) -> None:
 @reveal_option
 @reads
 def importance(console: Console, reveal: bool) -> None:
-    """List the entries by importance, lowest first, with the reasons.
+    """Explain each entry's importance, lowest first.
 
     Example: hermes-web memory importance
     """
