@@ -69,11 +69,11 @@ class Log:
     def latest(self, only: Filter = EVERYTHING) -> Change | None:
         return next(iter(self.changes(only, 1)), None)
 
-    def ids(self, only: Filter = EVERYTHING) -> list[str]:
+    def ids(self, only: Filter = EVERYTHING, limit: int | None = None) -> list[str]:
         """Newest first, without loading the changes."""
         where, values = _conditions(only)
-        sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC"
-        return [key for (key,) in self._sidecar.query(sql, values)]
+        sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
+        return [key for (key,) in self._sidecar.query(sql, (*values, limit or -1))]
 
     def count(self, only: Filter = EVERYTHING) -> int:
         where, values = _conditions(only)
@@ -111,6 +111,19 @@ class Log:
         return next(
             (_local(time) for (time,) in self._sidecar.query("SELECT time FROM changes WHERE seq = 1")), None
         )
+
+    def time_of(self, change_id: str) -> float | None:
+        rows = self._sidecar.query("SELECT time FROM changes WHERE id = ?", (change_id,))
+        return rows[0][0] if rows else None
+
+    def known_since(self, path: str, change: Change) -> float:
+        """When the file, or its absence, was last recorded before this change; 0 for the first record."""
+        rows = self._sidecar.query(
+            "SELECT time FROM changes WHERE seq < ?2"
+            " AND seq = ifnull((SELECT max(seq) FROM files WHERE path = ?1 AND seq < ?2), 1)",
+            (path, change.seq),
+        )
+        return rows[0][0] if rows else 0
 
     def undone_by(self, change: Change) -> str | None:
         """The id of the latest change that reverted this one, unless that was itself reverted."""
@@ -165,6 +178,10 @@ class Log:
             (path, when.timestamp()),
         )
         return json.loads(rows[0][0]) if rows else None
+
+    def first_event(self, lineage: str) -> EntryEvent | None:
+        sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq LIMIT 1"
+        return next(map(_event, self._sidecar.query(sql, (lineage,))), None)
 
     def last_event(self, lineage: str) -> EntryEvent | None:
         sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq DESC LIMIT 1"

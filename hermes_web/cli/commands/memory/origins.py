@@ -1,0 +1,146 @@
+"""The `memory` commands that say where entries came from, and what became of those that are gone."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import reveal_option, store_option
+from hermes_web.errors import Refusal
+from hermes_web.features import summary
+from hermes_web.features.origins import attribution, past, why
+from hermes_web.features.origins.past import Lost, Past, Step
+from hermes_web.features.origins.why import Why
+from memory import stores, warnings
+
+_REQUEST_LENGTH = 600
+
+
+@click.command("why")
+@click.argument("match")
+@store_option
+@reveal_option
+@reads
+def explain(console: Console, match: str, store: str, reveal: bool) -> None:
+    """Say who wrote the matching entry, and in answer to what.
+
+    Example: hermes-web memory why "Never deploy on Fridays"
+    """
+    workspace = console.workspace
+    _read_conversations(console)
+    found = why.explain(workspace, stores.find(workspace.home, store), match)
+    lines = (output.masked(line, reveal=reveal) for line in _explanation(found, reveal))
+    console.answer(found.as_json(reveal=reveal), lines)
+
+
+@click.command("past")
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many steps.")
+@reveal_option
+@reads
+def show_past(console: Console, limit: int, reveal: bool) -> None:
+    """List lost entries, and what memory went through unrecorded.
+
+    Both are reconstructed from the conversations that Hermes has kept.
+
+    Example: hermes-web memory past --limit 200
+    """
+    found = past.rebuild(console.workspace, _progress)
+    data = {
+        "lost": [_lost_as_json(entry, reveal) for entry in found.lost],
+        "total": len(found.steps),
+        "steps": [why.step_as_json(step, reveal=reveal) for step in found.steps[:limit]],
+    }
+    console.answer(data, (output.masked(line, reveal=reveal) for line in _listing(found, limit)))
+
+
+@click.command("bring-back")
+@click.argument("match")
+@store_option
+@click.option("--to", metavar="STORE", help="Add it to this file instead of the one that held it.")
+@writes
+def bring_back(console: Console, match: str, store: str, to: str | None) -> None:
+    """Add again a lost entry that `memory past` lists.
+
+    Example: hermes-web memory bring-back "staging server" --dry-run
+    """
+    workspace = console.workspace
+    plan = past.bring_back(
+        workspace, stores.find(workspace.home, store), match, stores.find(workspace.home, to or store)
+    )
+    console.apply(plan, warnings.about(workspace, plan))
+
+
+def _read_conversations(console: Console) -> None:
+    try:
+        attribution.catch_up(console.workspace, _progress)
+    except Refusal as refusal:
+        output.warn(refusal)
+
+
+def _progress(share: float) -> bool:
+    if sys.stderr.isatty():
+        click.echo(f"Reading conversations: {share:.0%}\r", nl=False, err=True)
+    return True
+
+
+def _explanation(found: Why, reveal: bool) -> Iterator[str]:
+    source, by = found.source, found.source.origin
+    when = f", {found.written.time:%Y-%m-%d %H:%M}" if found.written else ""
+    yield from (found.text, "", f"Written by:    {summary.actor_name(by.actor)}{when}")
+    yield f"Confidence:    {by.confidence}. {why.EVIDENCE[by.confidence]}"
+    if source.deleted:
+        yield f"Conversation:  {by.session_id} (deleted, or kept on another machine)"
+    elif source.title:
+        message = f", message {source.message_id}" if source.message_id else ""
+        yield f"Conversation:  {source.title} ({by.session_id}{message})"
+    if source.request:
+        words = " ".join(output.masked(source.request, reveal=reveal).split())
+        yield f"You said:      {words[:_REQUEST_LENGTH]}{'…' if len(words) > _REQUEST_LENGTH else ''}"
+    if by.after_web:
+        yield "The agent had just read from the web."
+    yield ""
+    for change, _ in found.changes:
+        yield f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summary.summarise(change)}"
+    if found.earlier:
+        yield from ("", "Reconstructed from conversations:", *map(_step_line, found.earlier))
+
+
+def _listing(found: Past, limit: int) -> Iterator[str]:
+    if not found.steps:
+        yield "The conversations show nothing that the recorded history lacks."
+        return
+    yield "Lost entries (add one again with: hermes-web memory bring-back ID --store STORE):"
+    for entry in found.lost:
+        yield _hanging(f"{entry.id}  {_store(entry.path):6}  {entry.last.time:%Y-%m-%d}  ", entry.text)
+    yield from ([] if found.lost else ["None."])
+    yield from ("", "Reconstructed from conversations:", *map(_step_line, found.steps[:limit]))
+    if len(found.steps) > limit:
+        yield f"{len(found.steps) - limit} earlier steps are left out; raise --limit to see them."
+
+
+def _step_line(step: Step) -> str:
+    text = f"{step.before}\n→ {step.after}" if step.kind == "replaced" else step.text
+    return _hanging(f"{step.time:%Y-%m-%d %H:%M}  {_store(step.path):6}  {step.kind:8}  ", text)
+
+
+def _hanging(start: str, text: str) -> str:
+    return start + textwrap.indent(text, " " * len(start)).lstrip()
+
+
+def _store(path: str) -> str:
+    return "user" if path == stores.USER else "memory"
+
+
+def _lost_as_json(entry: Lost, reveal: bool) -> dict[str, object]:
+    return {
+        "id": entry.id,
+        "store": _store(entry.path),
+        "text": output.masked(entry.text, reveal=reveal),
+        "last": why.step_as_json(entry.last, reveal=reveal),
+    }
+
+
+COMMANDS = (explain, show_past, bring_back)

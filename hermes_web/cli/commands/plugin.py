@@ -1,0 +1,63 @@
+"""`hermes-web plugin`"""
+
+from dataclasses import asdict
+
+import click
+
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.features.origins import plugin_setup
+from hermes_web.history.plan import Plan
+from hermes_web.plugin.witness import FOLDER
+
+
+@click.group("plugin")
+def command() -> None:
+    """Have Hermes report each write, so that none is missed.
+
+    With the plugin every memory and skill write becomes a change of its own, with its author, even while
+    hermes-web is not running. It also refuses to let the agent alter a pinned entry.
+
+    Example: hermes-web plugin install
+    """
+
+
+@command.command()
+@writes
+def install(console: Console) -> None:
+    """Copy the plugin into the home and enable it, or update it."""
+    workspace = console.workspace
+    if console.dry_run:
+        _preview(console, plugin_setup.enabling(workspace), "Would copy the plugin to")
+    else:
+        _answer(console, str(plugin_setup.INSTALLED), change=plugin_setup.install(workspace))
+
+
+@command.command()
+@writes
+def uninstall(console: Console) -> None:
+    """Disable the plugin, and remove it and its spool."""
+    workspace = console.workspace
+    if console.dry_run:
+        _preview(console, plugin_setup.disabling(workspace), "Would remove")
+    else:
+        _answer(console, str(plugin_setup.UNINSTALLED), change=plugin_setup.uninstall(workspace))
+
+
+@command.command()
+@reads
+def status(console: Console) -> None:
+    """Say whether the plugin is installed, enabled and up to date."""
+    _answer(console, str(plugin_setup.status(console.workspace).message))
+
+
+def _answer(console: Console, line: str, **extra: object) -> None:
+    workspace = console.workspace
+    places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_setup.spool_folder(workspace))}
+    console.answer({**extra, **asdict(plugin_setup.status(workspace)), **places}, [line])
+
+
+def _preview(console: Console, plan: Plan, what: str) -> None:
+    folder = console.workspace.home.path / FOLDER
+    if not console.json:
+        console.answer({}, [f"{what} {folder}. In config.yaml:"])
+    console.apply(plan, path=str(folder))

@@ -1,0 +1,1 @@
+"""Where each entry and skill came from, and making sure that no write is missed."""

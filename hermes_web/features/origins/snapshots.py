@@ -1,0 +1,60 @@
+"""The memory that conversations started with, each time that it differed from the time before."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from hermes_web.history.files import replace_file
+from hermes_web.workspace import Workspace
+from sessions.frozen import read_blocks
+from sessions.messages import moment
+from sessions.state_db import StateDb
+
+FILE = "origins-snapshots.json"
+FORMAT = 1
+_SETTLED = 3600
+"""Seconds after its start by which a conversation has stored its prompt."""
+
+
+class Snapshot(NamedTuple):
+    time: float
+    session_id: str
+    blocks: Mapping[str, Sequence[str]]
+
+
+def read(workspace: Workspace, db: StateDb) -> list[Snapshot]:
+    """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
+    rows = db.rows("SELECT ifnull(CAST(started_at AS REAL), 0), id FROM sessions ORDER BY 1, 2")
+    settled = [row for row in rows if moment(row[0]).timestamp() < time.time() - _SETTLED]
+    repeats, known = _load(workspace), {session for _, session in rows}
+    # A repeat says something new once the conversation that it repeated has been deleted.
+    repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
+    count = len(repeats)
+    found = list(_distinct(db, settled, repeats))
+    if len(repeats) != count:
+        with suppress(OSError):
+            replace_file(workspace.folder / FILE, json.dumps({"format": FORMAT, "repeats": repeats}).encode())
+    return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
+
+
+def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str, str]) -> Iterator[Snapshot]:
+    last: Snapshot | None = None
+    for started, session in rows:
+        if session in repeats:
+            continue
+        blocks = read_blocks(db, session)
+        if not blocks or (last and blocks == last.blocks):
+            repeats[session] = last.session_id if last and blocks else ""
+        else:
+            last = Snapshot(moment(started).timestamp(), session, blocks)
+            yield last
+
+
+def _load(workspace: Workspace) -> dict[str, str]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        stored = json.loads((workspace.folder / FILE).read_bytes())
+        if stored["format"] == FORMAT:
+            return dict(stored["repeats"])
+    return {}

@@ -1,0 +1,104 @@
+"""Following an origin to its message as state.db has it now, and a message back to its changes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hermes_web.errors import Refusal
+from hermes_web.features.origins import turns
+from hermes_web.history import origin
+from hermes_web.history.log import Filter
+from hermes_web.history.origin import WHOLE, Origin
+from hermes_web.workspace import Workspace
+from sessions import messages, state_db, titles
+from sessions.content import ToolCall
+from sessions.messages import ChatMessage
+from sessions.state_db import StateDb
+
+_CANDIDATES = 200
+
+
+@dataclass(frozen=True)
+class Source:
+    origin: Origin
+    title: str = ""
+    """Of the conversation, masked. Empty if there is none, or state.db cannot be read."""
+    message_id: int | None = None
+    """The message with the call, as it is numbered now. For a review, the last one that it reviewed."""
+    request: str = ""
+    """The user's words that led to the write, not masked."""
+    deleted: bool = False
+    """The conversation is not in this home any more."""
+
+
+def source(workspace: Workspace, change_id: str, part: str = WHOLE) -> Source:
+    """`part` is an entry's lineage or another file's path."""
+    return follow(workspace, workspace.log.origin(change_id, part))
+
+
+def follow(workspace: Workspace, by: Origin) -> Source:
+    try:
+        if by.session_id and by.actor in ("agent", "review", "mixed"):
+            with state_db.connect(workspace.home) as db:
+                return locate(db, by)
+    except state_db.NoDatabase:
+        return Source(by, deleted=True)
+    except Refusal:
+        pass
+    return Source(by)
+
+
+def locate(db: StateDb, by: Origin) -> Source:
+    session = by.session_id or ""
+    if not (found := titles.read(db, [session])):
+        return Source(by, deleted=True)
+    if by.actor == "review":
+        said = turns.request_at(db, session, by.time) if by.time else None
+        message_id = said.id if said else None
+    else:
+        message_id = _message_now(db, by)
+        said = turns.request(db, session, message_id) if message_id else None
+    return Source(by, found[session][0], message_id, said.content if said else "")
+
+
+def change_made_by(workspace: Workspace, message: ChatMessage, call: ToolCall) -> str | None:
+    """The change that was traced to this call. The first record holds many, and so is not one."""
+    log = workspace.log
+    ids = log.ids(Filter(session_id=message.session_id, actors=("agent", "mixed")))
+    same_id = [
+        (key, by)
+        for key, parts in log.facts(origin.KIND, ids).items()
+        for by in map(Origin.decode, parts.values())
+        if (by.session_id, by.call_id, by.tool) == (message.session_id, call.id, call.name)
+    ]
+    exact = next((key for key, by in same_id if by.message_id == message.id), None)
+    if same_id and not exact:
+        with suppress(Refusal), state_db.connect(workspace.home) as db:
+            return next((key for key, by in same_id if _message_now(db, by) == message.id), None)
+    return exact
+
+
+def _message_now(db: StateDb, by: Origin) -> int | None:
+    """Rewriting a transcript renumbers it. If a model reused the call's id, there is no telling then."""
+    if not by.call_id:
+        return None
+    if by.message_id and _calls(db, by, [by.message_id]):
+        return by.message_id
+    rows = db.rows(
+        "SELECT id FROM messages WHERE session_id = ? AND role = 'assistant' AND instr(tool_calls, ?)"
+        " ORDER BY +id LIMIT ?",
+        by.session_id,
+        f'"{by.call_id}"',
+        _CANDIDATES,
+    )
+    found = _calls(db, by, [row[0] for row in rows])
+    return found[0][0] if found and all(call == found[0][1] for _, call in found) else None
+
+
+def _calls(db: StateDb, by: Origin, ids: Sequence[int]) -> list[tuple[int, ToolCall]]:
+    return [
+        (message.id, call)
+        for message in messages.read(db, ids)
+        for call in message.calls
+        if (message.session_id, call.id, call.name) == (by.session_id, by.call_id, by.tool)
+    ]
