@@ -11,11 +11,12 @@ from hermes_web.features.origins import attribution, matching, snapshots, writes
 from hermes_web.features.origins.snapshots import Snapshot
 from hermes_web.features.origins.writes import Write
 from hermes_web.hermes.prompt import is_placeholder
+from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.plan import Plan
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 from hermes_web.plugin.calls import STORES
 from hermes_web.workspace import Workspace
-from memory import queries, service
+from memory import queries, service, stores
 from memory.stores import Store
 from sessions import state_db
 from sessions.messages import moment
@@ -40,6 +41,22 @@ class Step:
     @property
     def text(self) -> str:
         return self.after or self.before or ""
+
+    @property
+    def event(self) -> EntryEvent:
+        before, after = (Place(self.path, text) if text else None for text in (self.before, self.after))
+        return EntryEvent("", before, after)
+
+    @property
+    def sentence(self) -> Message:
+        file = stores.file_name(self.path)
+        return {
+            "added": msg("Agent added an entry to %(file)s", file=file),
+            "removed": msg("Agent removed an entry from %(file)s", file=file),
+            "replaced": msg("Agent replaced an entry in %(file)s", file=file),
+            "appeared": msg("An entry was in %(file)s by this time", file=file),
+            "vanished": msg("An entry was gone from %(file)s by this time", file=file),
+        }[self.kind]
 
 
 @dataclass(frozen=True)

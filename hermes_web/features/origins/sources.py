@@ -16,6 +16,7 @@ from sessions.messages import ChatMessage
 from sessions.state_db import StateDb
 
 _CANDIDATES = 200
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,18 @@ class Source:
 def source(workspace: Workspace, change_id: str, part: str = WHOLE) -> Source:
     """`part` is an entry's lineage or another file's path."""
     return follow(workspace, workspace.log.origin(change_id, part))
+
+
+def of_change(workspace: Workspace, change_id: str, part: str = WHOLE) -> list[Source]:
+    """One for each request behind the change. None if it was made through hermes-web, or only found."""
+    log = workspace.log
+    by = log.origin(change_id, part)
+    if by.actor not in ("agent", "review", "curator", "mixed", "outside"):
+        return []
+    parts = log.facts(origin.KIND, [change_id]).get(change_id, {}) if part == WHOLE else {}
+    origins = dict.fromkeys(Origin.decode(value) for key, value in parts.items() if key != WHOLE) or [by]
+    found = (follow(workspace, one) for one in list(origins)[:_SHOWN])
+    return list({(one.origin.actor, one.origin.session_id, one.request): one for one in found}.values())
 
 
 def follow(workspace: Workspace, by: Origin) -> Source:

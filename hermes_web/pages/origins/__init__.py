@@ -1,0 +1,1 @@
+"""Where things came from: links to messages, the reconstructed past, and the plugin."""

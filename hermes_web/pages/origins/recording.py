@@ -1,0 +1,39 @@
+"""The settings tab for the plugin, and for starting the recorder at login."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from hermes_web.errors import Invalid
+from hermes_web.features.origins import autostart, plugin_setup
+from hermes_web.message import msg
+from hermes_web.pages import toasts
+from hermes_web.pages.request import Request
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    context = {"plugin": plugin_setup.status(workspace), "autostart": autostart.status(workspace)}
+    return render(request, "origins/recording.html", context)
+
+
+@require_POST
+def plugin(request: Request) -> HttpResponse:
+    if "uninstall" in request.POST:
+        plugin_setup.uninstall(request.workspace)
+        toasts.success(request, plugin_setup.UNINSTALLED)
+    else:
+        plugin_setup.install(request.workspace)
+        toasts.success(request, plugin_setup.INSTALLED)
+    return redirect("origins:recording")
+
+
+@require_POST
+def start_at_login(request: Request) -> HttpResponse:
+    if request.served.is_demo(request.workspace):
+        raise Invalid(msg("The demo home is deleted when hermes-web stops, so there is nothing to record."))
+    service = autostart.manager(request.workspace)
+    status = autostart.uninstall(service) if "uninstall" in request.POST else autostart.install(service)
+    (toasts.warning if status.failure else toasts.success)(request, status.message)
+    return redirect("origins:recording")
