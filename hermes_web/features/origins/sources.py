@@ -1,7 +1,6 @@
 """Following an origin to its message as state.db has it now, and a message back to its changes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import Refusal
@@ -9,6 +8,7 @@ from hermes_web.features.origins import turns
 from hermes_web.history import origin
 from hermes_web.history.log import Filter
 from hermes_web.history.origin import WHOLE, Origin
+from hermes_web.plugin.calls import TOOLS
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db, titles
 from sessions.content import ToolCall
@@ -30,6 +30,18 @@ class Source:
     """The user's words that led to the write, not masked."""
     deleted: bool = False
     """The conversation is not in this home any more."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    change_id: str
+    part: str
+    in_first_record: bool
+    """That holds the work of many calls, and cannot be undone."""
+
+    @property
+    def lineage(self) -> str | None:
+        return self.part if self.part.isalnum() else None
 
 
 def source(workspace: Workspace, change_id: str, part: str = WHOLE) -> Source:
@@ -74,21 +86,22 @@ def locate(db: StateDb, by: Origin) -> Source:
     return Source(by, found[session][0], message_id, said.content if said else "")
 
 
-def change_made_by(workspace: Workspace, message: ChatMessage, call: ToolCall) -> str | None:
-    """The change that was traced to this call. The first record holds many, and so is not one."""
+def trace(workspace: Workspace, message: ChatMessage, call: ToolCall) -> Trace | None:
+    """The change that was credited to this call."""
     log = workspace.log
-    ids = log.ids(Filter(session_id=message.session_id, actors=("agent", "mixed")))
+    ids = log.ids(Filter(session_id=message.session_id)) if call.name in TOOLS else []
     same_id = [
-        (key, by)
+        (key, part, by)
         for key, parts in log.facts(origin.KIND, ids).items()
-        for by in map(Origin.decode, parts.values())
+        for part, by in zip(parts, map(Origin.decode, parts.values()), strict=True)
         if (by.session_id, by.call_id, by.tool) == (message.session_id, call.id, call.name)
     ]
-    exact = next((key for key, by in same_id if by.message_id == message.id), None)
-    if same_id and not exact:
-        with suppress(Refusal), state_db.connect(workspace.home) as db:
-            return next((key for key, by in same_id if _message_now(db, by) == message.id), None)
-    return exact
+    found = [(key, part) for key, part, by in same_id if by.message_id == message.id]
+    if same_id and not found:
+        with state_db.connect(workspace.home) as db:
+            found = [(key, part) for key, part, by in same_id if _message_now(db, by) == message.id]
+    first = log.ids(Filter(actors=["baseline"]))
+    return next((Trace(key, part, key in first) for key, part in found), None)
 
 
 def _message_now(db: StateDb, by: Origin) -> int | None:

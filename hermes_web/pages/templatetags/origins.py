@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from django import template
 from django.template import Engine, RequestContext
+from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from hermes_web.errors import Refusal
@@ -12,6 +13,8 @@ from hermes_web.features.origins.sources import Source
 from hermes_web.history.log import Filter
 from hermes_web.history.origin import WHOLE
 from hermes_web.pages.request import Request
+from sessions.content import ToolCall
+from sessions.messages import ChatMessage
 
 register = template.Library()
 
@@ -31,6 +34,15 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
         for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
             found = sources.source(request.workspace, change_id, path)
             return _shown(context, "origins/_skill.html", [found] if found.origin.session_id else [])
+    return SafeString()
+
+
+@register.simple_tag(takes_context=True)
+def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | None) -> SafeString:
+    """A link from a call in a transcript to what it wrote."""
+    with suppress(Refusal):  # The transcript is still worth reading without the history.
+        if call and (trace := sources.trace(_request(context).workspace, message, call)):
+            return render_to_string("origins/_trace.html", {"trace": trace})
     return SafeString()
 
 
