@@ -11,7 +11,7 @@ from hermes_web.features.backup import database, succession
 from hermes_web.features.backup.reading import Backup
 from hermes_web.features.backup.succession import Standing
 from hermes_web.features.differences import Differences
-from hermes_web.history import review, rewrite, tombstones
+from hermes_web.history import review, rewrite, tombstones, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
 from hermes_web.history.files import make_folder
@@ -130,7 +130,11 @@ def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
     theirs.close()
     old_history = succession.replace_history(workspace, theirs.repo.path, spent=spent)
     with suppress(HomeMissing):
+        last = ledger.log.latest()
         ledger.catch_up()
+        if plan.edits:  # The step from the backup's state to this home's is about to be taken back: no news.
+            ids = ledger.log.ids()
+            unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])
     return Restored(ledger.apply(plan) if plan.edits else None, old_history, None)
 
 

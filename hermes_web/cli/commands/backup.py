@@ -1,0 +1,174 @@
+"""`hermes-web backup`"""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import click
+
+from hermes_web import wiring
+from hermes_web.cli import diffs, output
+from hermes_web.cli.console import Console, writes
+from hermes_web.cli.progress import status_line
+from hermes_web.features.backup import creating, moved, reading, restoring, wording
+from hermes_web.features.backup.progress import Progress
+from hermes_web.features.backup.restoring import Choices, Preview, Restored
+from hermes_web.hermes.home import DEFAULT_PROFILE, Home
+from hermes_web.message import msg
+from sessions.space import in_words
+
+_PATH = click.Path(path_type=Path)
+_MOST_FILES_SHOWN = 40
+
+
+@click.group("backup")
+def command() -> None:
+    """Save a profile and its whole history in one file, and bring it back."""
+
+
+@command.command()
+@click.argument("file", type=_PATH)
+@click.option("--conversations", is_flag=True, help="Add a copy of state.db. Hermes can keep running.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@writes
+def create(console: Console, file: Path, conversations: bool, overwrite: bool) -> None:
+    """Make a backup. If FILE is a folder, it gets a name with the date.
+
+    \b
+    Example: hermes-web backup create ~/Backups --conversations
+    """
+    workspace = console.workspace
+    file = file / creating.file_name(workspace) if file.is_dir() else file
+    creating.check_destination(workspace, file, overwrite=overwrite)
+    if console.dry_run:
+        console.answer({"path": None, "dry_run": True}, [f"Dry run: {file} was not written."])
+        return
+    with _progress() as show:
+        made = creating.create(workspace, file, conversations=conversations, progress=show)
+    console.answer(
+        {
+            "path": str(made.file),
+            "size": made.size,
+            "files": made.files,
+            "changes": made.changes,
+            "conversations": made.has_conversations,
+            "warnings": [str(reason) for reason in made.left_out],
+        },
+        [
+            f"Wrote {file} ({in_words(made.size)}). {wording.of_contents(made)}",
+            "It is not encrypted: keep it private.",
+        ],
+    )
+    for reason in made.left_out:
+        output.warn(reason)
+
+
+@command.command()
+@click.argument("file", type=_PATH)
+@click.option("--history-only", is_flag=True, help="Leave files and conversations alone, as after damage.")
+@click.option("--take-history", is_flag=True, help="Set this home's own history aside for the backup's.")
+@click.option("--replace-conversations", is_flag=True, help="Replace state.db. Stop Hermes first.")
+@writes
+def restore(console: Console, file: Path, **chosen: bool) -> None:
+    """Verify a backup, show what would change, and restore it. --dry-run stops after showing.
+
+    \b
+    Example: hermes-web --home ~/.hermes backup restore hermes-default-20260301-090000.zip
+    """
+    workspace, choices = console.workspace_as_found, Choices(**chosen)
+    with ExitStack() as held:
+        with _progress() as show:
+            seen = restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, show)))
+        if not console.json or not (console.yes or console.dry_run):
+            output.print_lines(_preview_lines(seen, choices, in_full=console.dry_run), err=console.json)
+        console.confirm(msg("Restore this backup into %(path)s?", path=str(workspace.home.path)))
+        restored = Restored(None, None, None)
+        if not console.dry_run:
+            restored = restoring.restore(workspace, seen, choices)
+    lines = ["Dry run: nothing was changed." if console.dry_run else "Restored."]
+    if restored.change:
+        program = (
+            f"hermes-web --profile {workspace.home.profile}" if console.location.profile else "hermes-web"
+        )
+        lines.append(f"Undo the change to the files with: {program} history revert {restored.change[:8]}")
+    data = {**_as_json(seen, choices, restored), "dry_run": console.dry_run}
+    console.answer(data, [*lines, *map(str, wording.of_result(restored))])
+
+
+@command.command()
+@click.argument("old", metavar="OLD_PATH", type=_PATH)
+@writes
+def follow(console: Console, old: Path) -> None:
+    """Give a home that was moved, or a profile that was renamed, its history back.
+
+    \b
+    Example: hermes-web --home /srv/hermes backup follow ~/.hermes
+    """
+    workspace = console.workspace
+    lines: list[str] = []
+    # Not resolved first: the old place may by now be a link to the new.
+    was = Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
+    was = was if moved.has_history(workspace, was) else Home(was.path.resolve())
+    moved.check(workspace, was)
+    pairs = {workspace.home: was}
+    if workspace.home.profile == was.profile == DEFAULT_PROFILE:
+        pairs |= {
+            workspace.home.sibling(n): Home(was.path / "profiles" / n) for n in workspace.home.profiles()[1:]
+        }
+    pairs = {home: before for home, before in pairs.items() if moved.has_history(workspace, before)}
+    for home, before in {} if console.dry_run else pairs.items():
+        target = wiring.open_workspace(home, console.options.data_root)
+        with closing(target.ledger):
+            lines += map(str, wording.of_result(Restored(None, moved.follow(target, before), None)))
+    verb = "would follow" if console.dry_run else "followed"
+    console.answer(
+        {
+            "followed": [{"from": str(b.path), "to": str(h.path)} for h, b in pairs.items()],
+            "dry_run": console.dry_run,
+        },
+        [*(f"History {verb} from {before.path} to {home.path}." for home, before in pairs.items()), *lines],
+    )
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    with status_line() as show:
+        yield lambda stage, done: show(
+            stage if done is None else msg("%(stage)s: %(part)s", stage=stage, part=f"{done:.0%}")
+        )
+
+
+def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterator[str]:
+    listed = seen.backup.manifest
+    yield f"A backup of {listed.home}, made {listed.created:%Y-%m-%d %H:%M}. It is intact."
+    if in_full and not (choices.history_only or seen.is_empty):
+        yield from diffs.as_lines(seen.differences)
+    elif not (choices.history_only or seen.is_empty):
+        for edit in seen.plan.edits[:_MOST_FILES_SHOWN]:
+            verb = "add" if edit.base is None else "remove" if edit.data is None else "change"
+            yield f"  {verb:<7}{edit.path}"
+        if len(seen.plan.edits) > _MOST_FILES_SHOWN:
+            yield "  … --dry-run shows all of them."
+    yield str(wording.of_files(seen, choices))
+    is_optional = seen.standing == "apart" and not choices.take_history
+    yield f"{wording.of_history(seen, choices)}{' To take it, add --take-history.' if is_optional else ''}"
+    is_optional = bool(seen.backup.database) and not (
+        seen.takes_conversations(choices) or choices.history_only
+    )
+    hint = " To restore them, add --replace-conversations." if is_optional else ""
+    yield f"{wording.of_conversations(seen, choices)}{hint}"
+    yield from (output.styled(f"Warning: {warning}", fg="yellow") for warning in seen.warnings)
+
+
+def _as_json(seen: Preview, choices: Choices, restored: Restored) -> dict[str, object]:
+    return {
+        "change": restored.change,
+        "created": seen.backup.manifest.created.isoformat(),
+        "paths": [] if choices.history_only else [edit.path for edit in seen.plan.edits],
+        "history": seen.takes_history(choices),
+        "conversations": seen.takes_conversations(choices),
+        "old_history": restored.old_history and str(restored.old_history),
+        "old_database": restored.old_database and str(restored.old_database),
+        "warnings": [str(warning) for warning in seen.warnings],
+    }
