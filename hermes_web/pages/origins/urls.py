@@ -4,8 +4,8 @@ from hermes_web.pages.origins import recording, views
 
 app_name = "origins"
 urlpatterns = [
-    path("origins/past/", views.reconstructed, name="past"),
-    path("origins/past/bring-back", views.bring_back, name="bring_back"),
+    path("history/memory/past/", views.reconstructed, name="past"),
+    path("history/memory/past/bring-back", views.bring_back, name="bring_back"),
     path("origins/<change_id>/", views.source, name="source"),
     path("settings/recording/", recording.index, name="recording"),
     path("settings/recording/plugin", recording.plugin, name="plugin"),
