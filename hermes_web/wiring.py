@@ -16,6 +16,7 @@ import skills.checks
 from hermes_web.features import data_folder, history_checks, pruning_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
+from hermes_web.features.erase.attendant import Attendant
 from hermes_web.features.tidy.checks import of_memory
 from hermes_web.features.watcher import Watcher
 from hermes_web.hermes.home import Home, find_home
@@ -78,7 +79,11 @@ def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = tim
 
 
 def workers(workspace: Workspace) -> list[Worker]:
-    """What runs in the background while a home is served or watched."""
+    """What runs in the background while a home is served or watched, and has not been erased."""
+    return [Attendant(workspace, _workers)]
+
+
+def _workers(workspace: Workspace) -> list[Worker]:
     return [
         Watcher(workspace),
         Indexer(workspace),

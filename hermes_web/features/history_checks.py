@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from hermes_web.errors import Refusal
+from hermes_web.features.erase import recovery
+from hermes_web.features.forget import unfinished
 from hermes_web.history import upkeep
 from hermes_web.history.repo import Damaged
 from hermes_web.message import msg, msg_n
@@ -11,6 +13,8 @@ from hermes_web.workspace import Finding, Workspace
 
 def run(workspace: Workspace) -> Iterator[Finding]:
     ledger = workspace.ledger
+    yield from unfinished.check(workspace)
+    yield from recovery.check(workspace)
     try:
         ledger.catch_up()
         upkeep.verify(ledger.repo)

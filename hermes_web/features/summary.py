@@ -50,6 +50,10 @@ def summarise(change: Change) -> Message:
     who = actor_name(change.actor)
     if change.is_baseline:
         return msg_n("First record: %(count)s file", "First record: %(count)s files", len(change.files))
+    if change.action == "forget":
+        return msg("%(who)s had a text forgotten", who=who)
+    if not change.files and not change.moves:
+        return msg("%(who)s changed only text that was later forgotten", who=who)
     what = _subject(change)
     if change.action == "revert":
         return msg("%(who)s undid a change to %(what)s", who=who, what=what)

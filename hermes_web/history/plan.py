@@ -42,8 +42,8 @@ class Plan:
 
     @property
     def brings_back(self) -> bool:
-        """Past bytes return as they were, even those that would not be accepted as new text."""
-        return self.target is not None
+        """Past bytes return, or stay, as they were, even those that would not be accepted as new text."""
+        return self.target is not None or self.action == "forget"
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,17 @@ _LOOKS = 20
 class HomeMissing(Unavailable):
     """A missing home pauses recording. It is not a deletion."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, has_history: bool = False) -> None:
+        gone = msg(
+            "The Hermes home %(path)s is missing or empty, so recording is paused. Mount it, or name another "
+            "with --home. If it was deleted, “hermes-web recover” brings back its memory and skills, and "
+            "“hermes-web erase” deletes the copy that hermes-web keeps.",
+            path=str(root),
+        )
         super().__init__(
-            msg(
+            gone
+            if has_history
+            else msg(
                 "The Hermes home %(path)s is missing or empty, so recording is paused. "
                 "Mount it or create it, or name another with --home.",
                 path=str(root),
@@ -54,7 +62,7 @@ class Recorder:
         """Commit the plugin's records, then what still differs: a change for each area, or the first one."""
         head = self._repo.head()
         if not self._disk.root.is_dir() or (self._disk.is_empty() and any(map(self.recorded, AREAS))):
-            raise HomeMissing(self._disk.root)
+            raise HomeMissing(self._disk.root, has_history=head is not None)
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
             self.commit(everything, Stamp("baseline", "record"))
