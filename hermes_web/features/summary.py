@@ -24,6 +24,8 @@ ACTORS = {
 _DEEDS = {
     "tidy": msg("%(who)s tidied %(what)s"),
     "to-skill": msg("%(who)s turned an entry into a skill"),
+    "new-shelf": msg("%(who)s made the shelf %(what)s"),
+    "remove-shelf": msg("%(who)s removed the shelf %(what)s"),
     "dismiss": msg("%(who)s dismissed a suggestion"),
     "undismiss": msg("%(who)s brought a suggestion back"),
     "pin": msg("%(who)s pinned an entry"),
