@@ -17,6 +17,7 @@ from hermes_web.features import data_folder, history_checks, pruning_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
 from hermes_web.features.erase.attendant import Attendant
+from hermes_web.features.origins.attribution import Attributor
 from hermes_web.features.tidy.checks import of_memory
 from hermes_web.features.watcher import Watcher
 from hermes_web.hermes.home import Home, find_home
@@ -87,5 +88,6 @@ def _workers(workspace: Workspace) -> list[Worker]:
     return [
         Watcher(workspace),
         Indexer(workspace),
+        Attributor(workspace),
         PinGuard(workspace),
     ]

@@ -13,6 +13,7 @@ from hermes_web import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.features import differences, summary
+from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
@@ -49,6 +50,7 @@ class Console:
         click.get_current_context().call_on_close(workspace.ledger.close)
         try:
             workspace.ledger.catch_up()
+            attribution.glance(workspace)
         except HomeMissing:
             pass
         except Refusal as refusal:
