@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hermes_web.errors import Refusal
+from hermes_web.features import placement_checks
 from hermes_web.features.erase import recovery
 from hermes_web.features.forget import unfinished
 from hermes_web.history import upkeep
@@ -15,13 +16,15 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     ledger = workspace.ledger
     yield from unfinished.check(workspace)
     yield from recovery.check(workspace)
+    yield from placement_checks.run(workspace)
     try:
         ledger.catch_up()
         upkeep.verify(ledger.repo)
     except Damaged as damage:
         message = msg(
-            "The history is damaged: %(cause)s. Your Hermes files are not affected. Put back a backup of "
-            "%(path)s, or rename that folder and keep it; a new history then starts from today's files.",
+            "The history is damaged: %(cause)s. Your Hermes files are not affected. If you have a backup, "
+            "run “hermes-web backup restore FILE --history-only”. Otherwise rename %(path)s and keep it; "
+            "a new history then starts from today's files.",
             cause=damage.details["cause"],
             path=str(ledger.repo.path),
         )
