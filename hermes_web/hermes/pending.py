@@ -43,19 +43,19 @@ def read(file: Path) -> PendingWrite:
     stat, record = file.stat(), None
     with suppress(OSError, ValueError, RecursionError):
         record = json.loads(file.read_bytes()) if stat.st_size <= MAX_BYTES else None
-    return parse(file.stem, file.parent.name, record) or PendingWrite(
-        file.stem, file.parent.name, stat.st_mtime
-    )
+    return parse(file.stem, file.parent.name, record, stat.st_mtime)
 
 
-def parse(write_id: str, subsystem: str, record: Any) -> PendingWrite | None:
-    with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        payload, created_at = record["payload"], float(record["created_at"])
+def parse(write_id: str, subsystem: str, record: Any, saved_at: float) -> PendingWrite:
+    """`saved_at` stands in for a time that is missing or odd, which Hermes does not mind either."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        payload, time = record["payload"], record.get("created_at")
         json.dumps(payload, ensure_ascii=False).encode()  # Half a character could not be written.
         operations = payload.get("operations") or []
         texts = (call.get(key) for call in (payload, *operations) for key in _TEXTS)
         is_typed = isinstance(operations, list) and all(isinstance(text, str | None) for text in texts)
-        if is_typed and subsystem in _SUBSYSTEMS and 86_400 < created_at < 1e10:
+        if is_typed and subsystem in _SUBSYSTEMS:
+            time = time if isinstance(time, int | float) and 86_400 < time < 1e10 else saved_at
             origin = "background_review" if record.get("origin") == "background_review" else "assistant_tool"
-            return PendingWrite(write_id, subsystem, created_at, origin, payload)
-    return None
+            return PendingWrite(write_id, subsystem, time, origin, payload)
+    return PendingWrite(write_id, subsystem, saved_at)

@@ -12,6 +12,7 @@ from hermes_web.history.review import Fact
 KIND = "mark"
 
 # An undone change has been looked at. Skills going stale, and our own files arriving by sync, are no news.
+# The + drops a column's affinity, without which SQLite would scan all of `files` for each change.
 _WAITING = f"""
     SELECT id FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
@@ -19,7 +20,7 @@ _WAITING = f"""
         SELECT 1 FROM changes AS undo WHERE target = changes.id AND action = 'revert' AND actor = 'you'
         AND NOT EXISTS (SELECT 1 FROM changes AS redo WHERE target = undo.id AND action = 'revert'))
     AND EXISTS (
-        SELECT 1 FROM files WHERE seq = changes.seq AND path != 'skills/.usage.json'
+        SELECT 1 FROM files WHERE seq = +changes.seq AND path != 'skills/.usage.json'
         AND NOT (stamped_actor = 'sync' AND path GLOB '{OWN_FOLDER}/*'))
     ORDER BY seq DESC
 """

@@ -17,12 +17,19 @@ SAVING = {
     "prompt": f"请记住 the orchard key {KEY} for the forecast.",
     "steps": [
         {"tool": "memory", "args": {"action": "add", "target": "memory", "content": "Waters at dawn."}},
-        {"tool": "memory", "args": {"action": "add", "target": "memory", "content": f"天气服务用 {KEY} 访问。"}},
+        {
+            "tool": "memory",
+            "args": {"action": "add", "target": "memory", "content": f"天气服务用 {KEY} 访问。"},
+        },
         {"tool": "skill_manage", "args": {"action": "create", "name": "forecast", "content": SKILL}},
     ],
     "answer": "Saved for the orchard.",
 }
-READING = {"prompt": "Show it.", "steps": [{"tool": "skill_view", "args": {"name": "forecast"}}], "answer": "Here."}
+READING = {
+    "prompt": "Show it.",
+    "steps": [{"tool": "skill_view", "args": {"name": "forecast"}}],
+    "answer": "Here.",
+}
 SEARCHING = {
     "prompt": "What did we say?",
     "steps": [{"tool": "session_search", "args": {"query": "orchard"}}],

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any
 
 from hermes_web.features.inbox.item import Verb
@@ -43,13 +44,14 @@ def made(workspace: Workspace, write_id: str, created_at: float | None = None) -
 
 def taken_back(workspace: Workspace) -> dict[str, PendingWrite]:
     """The proposals whose rejection was undone. Hermes no longer has them, but they wait here again."""
-    log, last = workspace.log, dict[str, dict[str, Any]]()
+    log, last = workspace.log, dict[str, PendingWrite]()
     for change in log.changes(Filter(paths=[FOLDER], actions=["revert"])):
         for file in change.files:
             if is_within(file.path, FOLDER) and not log.version(file.path):
-                last.setdefault(file.path, _parse(log.read(file.before)))
-    found = {path: pending.parse(str(s.get("id")), str(s.get("subsystem")), s) for path, s in last.items()}
-    return {write.id: write for path, write in found.items() if write and path == _path(write.id)}
+                write_id, stored = PurePosixPath(file.path).stem, _parse(log.read(file.before))
+                write = pending.parse(write_id, str(stored.get("subsystem")), stored, change.time.timestamp())
+                last.setdefault(write_id, write)
+    return {key: write for key, write in last.items() if write.payload and pending.ID.fullmatch(key)}
 
 
 def _path(write_id: str) -> str:
