@@ -86,7 +86,14 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
         restored = Restored(None, None, None)
         if not console.dry_run:
             restored = restoring.restore(workspace, seen, choices)
-    lines = ["Dry run: nothing was changed." if console.dry_run else "Restored."]
+    did_any = restored.change or seen.takes_history(choices) or seen.takes_conversations(choices)
+    lines = [
+        "Dry run: nothing was changed."
+        if console.dry_run
+        else "Restored."
+        if did_any
+        else "Nothing to change."
+    ]
     if restored.change:
         program = (
             f"hermes-web --profile {workspace.home.profile}" if console.location.profile else "hermes-web"
