@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from hermes_web.errors import Busy, Unwritable
+from hermes_web.hermes import entries, prompt
 from hermes_web.message import msg
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
@@ -18,6 +19,7 @@ from sessions.space import in_words
 from sessions.state_db import StateDb, quoted
 
 _CHUNK = 100
+_OPENING = 60
 _PREFIX = STRUCTURED.encode()
 _STRUCTURE = re.compile(
     r"(?:.*_)?(?:id|key|hash|state|status|source|session|type|mode|scope|reason)|role|model|tool_name|holder"
@@ -33,10 +35,9 @@ class Row:
     cells: Mapping[str, bytes]
     """Those that hold the text."""
 
-    @property
-    def text(self) -> str:
-        """The first of them, made readable."""
-        column, raw = next(iter(self.cells.items()))
+    def text(self, column: str) -> str:
+        """The cell, made readable."""
+        raw = self.cells[column]
         if column == "tool_calls":
             return "\n".join(call.text for call in decode_calls(raw))
         return result_text(decode_content(raw))
@@ -69,7 +70,9 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
     try:
         # Holding the index's lock also keeps our own server's indexer out of state.db.
         with store.lock(workspace, refresh.PATIENCE), exclusive.writing(home) as connection:
-            for row in rows_holding(StateDb(connection, home), scrubber):
+            db = StateDb(connection, home)
+            connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
+            for row in rows_holding(db, scrubber):
                 _update(connection, row, scrubber)
             connection.commit()
             _wipe_traces(connection)
@@ -110,9 +113,20 @@ def _update(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> Non
 
 
 def _scrubbed(column: str, raw: bytes, scrubber: Scrubber) -> bytes:
+    if column == "system_prompt":
+        raw = _recounted(raw, scrubber)
     if raw.startswith(_PREFIX):
         return _PREFIX + scrubber.record(raw.removeprefix(_PREFIX))
     return scrubber.record(raw) if _RECORD.fullmatch(column) else scrubber.data(raw)
+
+
+def _recounted(raw: bytes, scrubber: Scrubber) -> bytes:
+    """Only the count in a memory block's header tells where it ends, so that must fit the new text."""
+    text = raw.decode(errors="surrogateescape")
+    for block in map(entries.join, prompt.parse(text).values()):
+        old_count = rf"(?<=— ){len(block):,}(?=/.*\n═+\n{re.escape(block[:_OPENING])})"
+        text = re.sub(old_count, f"{len(scrubber.text(block)):,}", text, count=1)
+    return text.encode(errors="surrogateescape")
 
 
 def _free_title(connection: sqlite3.Connection, title: bytes) -> bytes:
@@ -124,7 +138,6 @@ def _free_title(connection: sqlite3.Connection, title: bytes) -> bytes:
 
 def _wipe_traces(connection: sqlite3.Connection) -> None:
     """The old words stay in Hermes's indexes until they are merged, and old pages until they are dropped."""
-    connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
     for table in exclusive.SEARCH_TABLES:
         if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
             connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
@@ -57,17 +56,6 @@ def prepare(home: Home, data_root: Path) -> Path:
 def is_open(folder: Path) -> bool:
     """False once the folder is being erased, and until it is prepared again."""
     return (folder / LABEL).exists()
-
-
-def homes(data_root: Path) -> list[Home]:
-    """Every home that has a folder here, whether or not it still exists."""
-    found = []
-    for label in sorted(data_root.glob(f"*/{LABEL}")):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            home = Home(Path(json.loads(label.read_bytes())["home"]))
-            if path_for(home, data_root) == label.parent:
-                found.append(home)
-    return found
 
 
 def _format_of(label: Path) -> int | None:

@@ -45,22 +45,21 @@ def rewrite(
     way to find the same texts.
     """
     repo = ledger.repo
-    with ledger.exclusive():
-        tombstones.load(repo)  # If they cannot be read, refuse before anything is changed.
     rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber())
     try:
         with no_rewrite(repo):
+            with ledger.exclusive():
+                tombstones.load(repo)  # If they cannot be read, refuse before anything is changed.
             rewriter.copy(_refs(repo), progress)  # The slow pass, while recording goes on.
             with ledger.exclusive(), locked(repo.path.parent / "facts.lock"):
                 _move_refs(repo, rewriter)
                 _drop_unreachable(repo)
+            # The first query indexes the new history. Others may have the file open, so it is not deleted.
+            ledger.sidecar.query("VACUUM")
+            ledger.sidecar.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            tombstones.add(repo, stones)
     except OSError as error:
         raise Unwritable.because(error) from error
-    # The first query indexes the new history. Others may have the file open, so it is emptied in place.
-    ledger.sidecar.query("VACUUM")
-    ledger.sidecar.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    with ledger.exclusive():
-        tombstones.add(repo, stones)
 
 
 def rewrite_copy(repo: Repo, formats: Formats, stones: Tombstones) -> None:

@@ -20,6 +20,8 @@ FORMAT = 1
 REF = "refs/hermes-web/tombstones"
 FILE = "tombstones.json"
 _SKETCH_BYTES = 6
+"""Also the least that a text can have. A shorter tombstone from another machine would shred a history."""
+_MAX_MARKS = 64
 
 
 class Mark(NamedTuple):
@@ -36,6 +38,11 @@ class Mark(NamedTuple):
 class Tombstone:
     salt: str
     marks: tuple[Mark, ...]
+
+    def __post_init__(self) -> None:
+        is_sound = all(_is_sound(mark, self.salt) for mark in self.marks)
+        if not (is_sound and isinstance(self.salt, str) and len(self.marks) <= _MAX_MARKS):
+            raise ValueError("No forget could have left this tombstone.")
 
     @classmethod
     def of(cls, text: str) -> "Tombstone":
@@ -133,11 +140,11 @@ def add(repo: Repo, applied: Tombstones) -> None:
 
 
 def _stone(stored: Any) -> Tombstone:
-    stone = Tombstone(stored["salt"], tuple(Mark(*mark) for mark in stored["marks"]))
-    for encoding, length, sketch, digest in stone.marks:
-        words = all(isinstance(word, str) and word.isascii() for word in (stone.salt, sketch, digest))
-        if not (words and encoding in ENCODINGS and isinstance(length, int) and 0 < len(sketch) <= length):
-            raise ValueError(encoding)
-    if not stone.marks:
-        raise ValueError(stone.salt)
-    return stone
+    return Tombstone(stored["salt"], tuple(Mark(*mark) for mark in stored["marks"]))
+
+
+def _is_sound(mark: Mark, salt: str) -> bool:
+    if not all(isinstance(word, str) and word.isascii() for word in (salt, mark.sketch, mark.digest)):
+        return False
+    has_length = isinstance(mark.length, int) and mark.length >= len(mark.sketch) == _SKETCH_BYTES
+    return has_length and mark.encoding in ENCODINGS

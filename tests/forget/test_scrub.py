@@ -90,6 +90,7 @@ def test_tombstones_merge_in_any_order_and_do_not_hold_the_text():
         b"[]",
         b'{"format": 2, "tombstones": []}',
         b'{"format": 1, "tombstones": [{"salt": "a", "marks": [["utf-8", 0, "", "b"]]}]}',
+        b'{"format": 1, "tombstones": [{"salt": "a", "marks": [["utf-8", 3, "abc", "b"]]}]}',
     ],
 )
 def test_a_damaged_list_of_tombstones_is_not_taken_for_an_empty_one(data):

@@ -12,7 +12,13 @@ from tests.support.hermes import LATEST
 
 # Search indexes keep the random part as a word of its own.
 CORE = KEY.rpartition("-")[2]
-SKILL = f"---\nname: forecast\ndescription: Call the forecast with {KEY}\n---\n\n# 天气\n\n密钥是 {KEY}，每天查一次。\n"
+SKILL = f"""---
+name: forecast
+description: Call the forecast with {KEY}
+---
+
+密钥是 {KEY}，每天查一次。
+"""
 SAVING = {
     "prompt": f"请记住 the orchard key {KEY} for the forecast.",
     "steps": [
@@ -111,7 +117,8 @@ from tools import write_approval
 from tools.memory_tool import MemoryStore, apply_memory_pending
 if given:
     payload = {"action": "add", "target": "memory", "content": given}
-    write_approval.stage_write("memory", payload, summary=f"add to memory: {given[:120]}", origin="foreground")
+    summary = f"add to memory: {given[:120]}"
+    write_approval.stage_write("memory", payload, summary=summary, origin="foreground")
     result = None
 else:
     store = MemoryStore()
@@ -134,7 +141,7 @@ for name, secret in (("a", text), ("b", "(forgotten)"), ("gone", key)):
     db.create_session(name, "cli", system_prompt=f"Notes: {secret}")
     db.set_session_title(name, f"About {secret}")
     db.append_message(name, "user", [{"type": "text", "text": f"之前 {secret} 之后"}])
-    db.append_message(name, "assistant", "Noted.", reasoning=f"So {secret}.", reasoning_details=[{"text": secret}])
+    db.append_message(name, "assistant", "Noted.", reasoning=secret, reasoning_details=[{"text": secret}])
 db.delete_session("gone")
 """
     in_hermes(LATEST, home, code, [text, KEY])

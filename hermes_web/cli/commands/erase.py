@@ -2,6 +2,7 @@
 
 import click
 
+from hermes_web import wiring
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
 from hermes_web.features.erase import service
@@ -16,17 +17,18 @@ def command(console: Console) -> None:
     \b
     Example: hermes-web --home ~/.hermes erase --dry-run
     """
-    home, data_root = console.options.home, console.options.data_root
-    found = service.kept(home, data_root)
+    # Not `console.workspace`, which would first record the home.
+    workspace = wiring.open_workspace(console.options.home, console.options.data_root)
+    found = service.kept(workspace)
     lines = [f"{item.part.label}: {item.path}" for item in found]
     data = {"change": None, "removed": [item.as_json() for item in found]}
-    if not found:
-        console.answer(data, [f"hermes-web keeps nothing about {home.path}."])
-    elif console.dry_run:
+    if console.dry_run:
         console.answer({**data, "dry_run": True}, [*lines, "Dry run: nothing was changed."])
-    else:
-        output.print_lines([] if console.yes else lines, err=True)
+        return
+    if found and not console.yes:
+        output.print_lines(lines, err=True)
         console.confirm(msg("Erase all this? It cannot be undone."))
-        service.erase(home, data_root)
-        erased = "Erased. Any other hermes-web command on this home starts a new history."
-        console.answer(data, [*(lines if console.yes else []), erased, str(service.LEFT)])
+    service.erase(workspace)
+    erased = [f"Erased. {service.LEFT}", "Any other hermes-web command on this home starts a new history."]
+    nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]
+    console.answer(data, [*(lines if console.yes else []), *erased] if found else nothing)

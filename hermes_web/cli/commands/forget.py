@@ -110,7 +110,9 @@ def _outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 def _copy_lines(holding: Holding, *, excerpts: bool) -> Iterator[str]:
     for copy, amount in holding.counted[:_LISTED]:
-        yield f"  {copy.name}, {amount}" + (f": {copy.excerpt}" if excerpts and copy.excerpt else "")
+        yield f"  {copy.title or copy.name}, {amount}" + (
+            f": {copy.excerpt}" if excerpts and copy.excerpt else ""
+        )
     if more := len(holding.copies[_LISTED:]):
         yield f"  and {more:,} more"
 

@@ -1,5 +1,6 @@
 """Each thing that hermes-web keeps about a home, and how to remove it."""
 
+import os
 import shutil
 import stat
 from collections.abc import Callable
@@ -7,21 +8,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hermes_web.errors import Refusal, Unavailable
 from hermes_web.features import data_folder
 from hermes_web.features.erase import attendant
-from hermes_web.hermes.home import Home
+from hermes_web.features.origins import autostart, plugin_setup
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
+from hermes_web.plugin.witness import FOLDER as PLUGIN
+from hermes_web.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Part:
     key: str
     label: Message
-    find: Callable[[Home, Path], list[Path]]
-    """Given the home and the root of the data folders. It must create nothing."""
-    remove: Callable[[Home, Path], None]
+    find: Callable[[Workspace], list[Path]]
+    remove: Callable[[Workspace], object]
 
 
 def delete(path: Path) -> None:
@@ -36,34 +39,59 @@ def delete(path: Path) -> None:
     shutil.rmtree(path)
 
 
+def _existing(*paths: Path) -> list[Path]:
+    return [path for path in paths if os.path.lexists(path)]
+
+
 def _in_home(key: str, label: Message, name: str) -> Part:
-    def find(home: Home, _: Path) -> list[Path]:
-        return [path for path in [home.path / name] if path.exists() or path.is_symlink()]
-
-    return Part(key, label, find, lambda home, _: delete(home.path / name))
+    return Part(key, label, lambda w: _existing(w.home.path / name), lambda w: delete(w.home.path / name))
 
 
-def _data_folders(home: Home, data_root: Path) -> list[Path]:
-    folder = data_folder.path_for(home, data_root)
-    return [path for path in (folder, folder.with_suffix(".erasing")) if path.exists()]
+def _service_files(workspace: Workspace) -> list[Path]:
+    with suppress(Unavailable):
+        return _existing(autostart.manager(workspace).file)
+    return []
 
 
-def _remove_data(home: Home, data_root: Path) -> None:
+def _plugin_files(workspace: Workspace) -> list[Path]:
+    return _existing(workspace.home.path / PLUGIN)
+
+
+def _remove_plugin(workspace: Workspace) -> None:
+    with suppress(Refusal):  # Its name then stays in config.yaml, where Hermes ignores it.
+        plugin_setup.uninstall(workspace)
+    delete(workspace.home.path / PLUGIN)
+
+
+def _data_folders(workspace: Workspace) -> list[Path]:
+    """One that holds only its label was made by opening the workspace just now."""
+    folders = _existing(workspace.folder, workspace.folder.with_suffix(".erasing"))
+    return [folder for folder in folders if any(f.name != data_folder.LABEL for f in folder.iterdir())]
+
+
+def _remove_data(workspace: Workspace) -> None:
     """Renamed first, so that an interrupted erase never leaves half a history in use."""
-    folder = data_folder.path_for(home, data_root)
-    doomed = folder.with_suffix(".erasing")
+    folder, doomed = workspace.folder, workspace.folder.with_suffix(".erasing")
     delete(doomed)
-    if folder.exists():
-        (folder / data_folder.LABEL).unlink(missing_ok=True)
-        attendant.wait_for_all(folder)
-        if folder.is_symlink():  # The history was moved to another disk.
-            delete(folder.resolve())
+    (folder / data_folder.LABEL).unlink(missing_ok=True)
+    attendant.wait_for_all(folder)
+    workspace.ledger.close()
+    if folder.is_symlink():  # The history was moved to another disk.
+        delete(folder.resolve())
+    with suppress(FileNotFoundError):
         folder.rename(doomed)
-        delete(doomed)
+    delete(doomed)
 
 
 PARTS = (
-    _in_home("notes", msg("Pins, notes and other records of hermes-web"), OWN_FOLDER),
+    Part(
+        "autostart",
+        msg("The recorder that starts at login"),
+        _service_files,
+        lambda workspace: autostart.uninstall(autostart.manager(workspace)),
+    ),
+    Part("plugin", msg("The plugin, and its line in config.yaml"), _plugin_files, _remove_plugin),
     _in_home("spool", msg("What the plugin has yet to hand over"), SPOOL),
-    Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data),
+    _in_home("notes", msg("Pins, notes and other records of hermes-web"), OWN_FOLDER),
 )
+DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)

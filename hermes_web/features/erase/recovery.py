@@ -5,13 +5,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 from hermes_web.errors import Conflict, NotFound
-from hermes_web.features import data_folder
+from hermes_web.features.backup import moved
 from hermes_web.hermes.home import Home
 from hermes_web.history import revert
 from hermes_web.history.change import Change
 from hermes_web.history.disk import Disk
 from hermes_web.history.files import make_folder
-from hermes_web.history.repo import Repo
 from hermes_web.message import msg
 from hermes_web.workspace import Finding, Workspace
 
@@ -42,24 +41,13 @@ def recover(workspace: Workspace) -> str | None:
     return workspace.ledger.apply(replace(revert.restore(workspace.ledger, wanted), past_limit=True))
 
 
-def others_gone(workspace: Workspace) -> list[Home]:
-    data_root = workspace.folder.parent
-    return [
-        home
-        for home in data_folder.homes(data_root)
-        if home != workspace.home
-        and is_gone(home)
-        and Repo(data_folder.path_for(home, data_root) / "history.git").head()
-    ]
-
-
 def check(workspace: Workspace) -> Iterator[Finding]:
     """For the doctor. A deleted profile would otherwise never be mentioned again."""
-    for home in others_gone(workspace):
+    for path in moved.homeless(workspace):
         message = msg(
             "The home %(path)s is gone, and hermes-web still has its history. With that path as --home, "
             "“hermes-web recover” brings it back and “hermes-web erase” deletes our copy.",
-            path=str(home.path),
+            path=str(path),
         )
         yield Finding("warning", "home_gone", message)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unwritable
-from hermes_web.features.erase.parts import PARTS, Part
-from hermes_web.hermes.home import Home
+from hermes_web.features.erase.parts import DATA, PARTS, Part
 from hermes_web.message import msg
+from hermes_web.workspace import Workspace
 
 LEFT = msg("Backups, exports and sync remotes keep their copies. Delete those yourself.")
 
@@ -20,16 +20,16 @@ class Kept:
         return {"part": self.part.key, "path": str(self.path)}
 
 
-def kept(home: Home, data_root: Path) -> list[Kept]:
-    return [Kept(part, path) for part in PARTS for path in part.find(home, data_root)]
+def kept(workspace: Workspace) -> list[Kept]:
+    return [Kept(part, path) for part in (*PARTS, DATA) for path in part.find(workspace)]
 
 
-def erase(home: Home, data_root: Path) -> list[Kept]:
-    """It needs no workspace, so it works on a damaged history and a missing home, and can be run again."""
-    found = kept(home, data_root)
+def erase(workspace: Workspace) -> None:
+    """It works on a damaged history and on a missing home, and can be run again if it is interrupted."""
     try:
-        for part in (part for part in PARTS if any(item.part is part for item in found)):
-            part.remove(home, data_root)
+        for part in PARTS:
+            if part.find(workspace):
+                part.remove(workspace)
+        DATA.remove(workspace)  # Last, and always: removing the others may have recorded something.
     except OSError as error:
         raise Unwritable.because(error) from error
-    return found

@@ -7,11 +7,17 @@ from dataclasses import replace
 from hermes_web.features.forget.excerpts import excerpt
 from hermes_web.features.forget.place import Copy, Job
 from hermes_web.message import Message, msg
+from hermes_web.text import secrets
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
 from sessions import scrubbing, state_db
 from sessions.index import refresh
-from sessions.state_db import NoDatabase
+from sessions.state_db import NoDatabase, StateDb
+
+_COLUMNS = {
+    "sessions.title": msg("Titles"),
+    "sessions.system_prompt": msg("Memory that conversations started with"),
+}
 
 
 class Conversations:
@@ -27,16 +33,11 @@ class Conversations:
         copies: dict[str, Copy] = {}
         with suppress(NoDatabase), state_db.connect(workspace.home) as db:
             for row in scrubbing.rows_holding(db, scrubber):
-                is_message = row.table == "messages"
                 for name in (
-                    [row.session] if is_message else [f"{row.table}.{column}" for column in row.cells]
+                    [row.session] if row.table == "messages" else [f"{row.table}.{c}" for c in row.cells]
                 ):
-                    if name not in copies:
-                        shown = excerpt(scrubber, row.text)
-                        copies[name] = Copy(
-                            scrubber.text(name), 0, shown, "messages" if is_message else "times"
-                        )
-                    copies[name] = replace(copies[name], count=copies[name].count + 1)
+                    known = copies.get(name) or _first_copy(db, row, name, scrubber)
+                    copies[name] = replace(known, count=known.count + 1)
         return iter(copies.values())
 
     def clean(self, workspace: Workspace, job: Job) -> None:
@@ -54,3 +55,16 @@ class SearchIndex:
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         refresh.rebuild_later(workspace)
+
+
+def _first_copy(db: StateDb, row: scrubbing.Row, name: str, scrubber: Scrubber) -> Copy:
+    column = next(iter(row.cells)) if row.table == "messages" else name.partition(".")[2]
+    shown = excerpt(scrubber, row.text(column))
+    if row.table != "messages":
+        return Copy(name, 0, shown, title=_COLUMNS.get(name, ""))
+    title = db.select("sessions", {"title": "''"})
+    titles = [
+        secrets.mask(scrubber.text(text))
+        for (text,) in db.rows(f"SELECT {title} FROM sessions WHERE id = ?", name)
+    ]
+    return Copy(scrubber.text(name), 0, shown, "messages", "".join(titles))

@@ -1,4 +1,4 @@
-"""Our own copies: the history, histories that were set aside, and the plugin's spool."""
+"""Our own copies: the history, histories that were set aside, temporary files and the plugin's spool."""
 
 import shutil
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from hermes_web.features.backup import succession
 from hermes_web.features.forget.place import Copy, Job
 from hermes_web.history import rewrite, spool
 from hermes_web.history.repo import Repo
@@ -40,20 +41,30 @@ class SetAside:
     unseen: Message | None = None
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        for path in self._repositories(workspace):
+        for path in succession.set_aside(workspace):
             with closing(Repo(path)) as repo:
                 if count := sum(1 for _ in rewrite.holding(repo, scrubber)):
                     yield Copy(path.name, count, unit="versions")
 
     def clean(self, workspace: Workspace, job: Job) -> None:
-        for scratch in workspace.folder.glob("backup-*/"):
-            shutil.rmtree(scratch)
-        for path in self._repositories(workspace):
+        for path in succession.set_aside(workspace):
             with closing(Repo(path)) as repo:
                 rewrite.rewrite_copy(repo, workspace.ledger.formats, job.stones)
 
-    def _repositories(self, workspace: Workspace) -> list[Path]:
-        return sorted(workspace.folder.glob("history-set-aside-*.git"))
+
+class Scratch:
+    """Skills uploaded but not imported, and what a backup was working on. They are compressed, and can go."""
+
+    key = "scratch"
+    label = msg("Temporary files of hermes-web")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        return iter(())
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        for folder in (*workspace.folder.glob("backup-*/"), *workspace.folder.glob("uploads/")):
+            shutil.rmtree(folder)
 
 
 class Spool:

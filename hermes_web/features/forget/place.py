@@ -37,6 +37,8 @@ class Copy:
     """What stands round the first occurrence, as it will read afterwards."""
     unit: str = "times"
     """What is counted: `times`, `versions` or `messages`."""
+    title: Message | str = ""
+    """What to call it, if `name` is an id."""
 
 
 class Place(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from hermes_web.errors import Invalid
 from hermes_web.features.forget import loose
 from hermes_web.features.forget.conversations import Conversations, SearchIndex
-from hermes_web.features.forget.past import History, SetAside, Spool
+from hermes_web.features.forget.past import History, Scratch, SetAside, Spool
 from hermes_web.features.forget.place import Place
 from hermes_web.features.forget.tracked import TrackedFiles
 from hermes_web.message import msg
@@ -16,6 +16,7 @@ PLACES: tuple[Place, ...] = (
     Spool(),
     History(),
     SetAside(),
+    Scratch(),
     Conversations(),
     SearchIndex(),
 )

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from hermes_web.errors import Refusal
-from hermes_web.features.secret_scan.finding import Scan
+from hermes_web.features.secret_scan.finding import Scan, SecretFinding
 from hermes_web.features.secret_scan.scan import scan
 from hermes_web.history import tombstones
 from hermes_web.message import Message, msg
@@ -55,8 +55,8 @@ def latest(workspace: Workspace, *, patience: float | None = _QUICK) -> Running:
     return run
 
 
-def value_of(workspace: Workspace, finding_id: str) -> str:
-    return (latest(workspace, patience=None).result or scan(workspace)).get(finding_id).value
+def find(workspace: Workspace, finding_id: str) -> SecretFinding:
+    return (latest(workspace, patience=None).result or scan(workspace)).get(finding_id)
 
 
 def drop(workspace: Workspace) -> None:

@@ -24,6 +24,8 @@ class Sighting:
     where: Where
     excerpt: str
     """Masked."""
+    title: str = ""
+    """Of a conversation. Masked."""
 
     @property
     def area(self) -> Message:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from hermes_web.errors import Refusal
+from hermes_web.features.forget import excerpts
 from hermes_web.features.forget.place import Progress, silent
 from hermes_web.features.secret_scan import dismissals, dotenv
 from hermes_web.features.secret_scan.finding import AREAS, Scan, SecretFinding, Sighting
@@ -16,8 +17,8 @@ from hermes_web.workspace import Workspace
 
 MAX_FINDINGS = 2000
 """Of secrets, and again of personal details."""
-MAX_SIGHTINGS = 5
-_SIDE, _CONTEXT = 45, 250
+MAX_SIGHTINGS = 3
+_CONTEXT = 250
 _REMEMBERED = 50_000
 
 
@@ -61,16 +62,15 @@ class _Tally:
             self._seen.add((value, where.area, where.name))
             finding.counts[where.area] += 1
             if finding.counts[where.area] <= MAX_SIGHTINGS:
-                finding.sightings.append(Sighting(where, _surroundings(text, span, spans)))
+                finding.sightings.append(Sighting(where, _surroundings(text, span, spans), passage.title))
 
     def finish(self) -> list[SecretFinding]:
         """A password that only one sentence gives away may stand bare beside another secret."""
         for finding in self._findings.values():
             for seen in finding.sightings:
                 before, _, after = self._hidden(seen.excerpt).partition("\0")
-                opening, closing = ("…" if len(side) > _SIDE else "" for side in (before, after))
-                shown = f"{opening}{before[-_SIDE:]}{finding.masked}{after[:_SIDE]}{closing}"
-                seen.excerpt = " ".join(shown.split())
+                seen.excerpt = excerpts.between(before, finding.masked, after)
+                seen.title = self._hidden(secrets.mask(seen.title, personal=True))
         return sorted(
             self._findings.values(), key=lambda f: (min(map(list(AREAS).index, f.counts)), not f.variable)
         )

@@ -1,6 +1,6 @@
 """The texts that a scan reads, each with where it stands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +15,7 @@ from hermes_web.workspace import Workspace
 from sessions import frozen, messages, state_db
 from sessions.content import as_text, parse_json
 from sessions.state_db import NoDatabase
+from skills import records
 
 Area = Literal["memory", "skills", "notes", "history", "conversations"]
 _STEP = 500
@@ -35,19 +36,21 @@ class Passage:
     text: str
     is_personal: bool = True
     """Whether a phone number or an address here is likely to be somebody's own."""
+    title: str = ""
 
 
 def files(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     progress(msg("Scanning memory and skills"))
+    is_own = _ownership(workspace)
     for path, data in text_files(workspace):
-        area: Area = "skills" if is_within(path, "skills") else "notes" if _is_own(path) else "memory"
-        yield Passage(Where(area, path), _readable(path, data), area != "skills")
+        area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
+        yield Passage(Where(area, path), _readable(path, data), is_own(path))
 
 
 def history(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     """Each wording of an entry and each version of another file once, under the change that brought it."""
     progress(msg("Scanning history"))
-    query = workspace.ledger.sidecar.query
+    query, is_own = workspace.ledger.sidecar.query, _ownership(workspace)
     for text, path, change_id, _ in query(
         "SELECT new_text, new_path, id, min(seq) FROM events JOIN changes USING (seq)"
         " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
@@ -58,25 +61,23 @@ def history(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
         " WHERE new IS NOT NULL AND lineages IS NULL GROUP BY new, path ORDER BY 4"
     ):
         if path not in PROJECTED and not is_binary(data := workspace.ledger.repo.read(blob)):
-            yield Passage(
-                Where("history", path, change_id), _readable(path, data), not is_within(path, "skills")
-            )
+            yield Passage(Where("history", path, change_id), _readable(path, data), is_own(path))
 
 
 def conversations(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     with suppress(NoDatabase), state_db.connect(workspace.home) as db:
+        title = db.select("sessions", {"title": "''"})
+        titles = dict(db.rows(f"SELECT id, {title} FROM sessions"))
         ids = [row[0] for row in db.rows("SELECT id FROM messages ORDER BY id")]
         for done, message in enumerate(messages.read(db, ids, reasoning=True)):
             if done % _STEP == 0:
                 progress(msg("Scanning conversations: %(percent)s%%", percent=100 * done // len(ids)))
             where = Where("conversations", message.session_id, message_id=message.id)
-            yield Passage(
-                where, unix_newlines(f"{message.text}\n{message.reasoning}"), message.role == "user"
-            )
-        title = db.select("sessions", {"title": "''"})
-        for session, words in db.rows(f"SELECT id, {title} FROM sessions"):
+            text = unix_newlines(f"{message.text}\n{message.reasoning}")
+            yield Passage(where, text, message.role != "tool", titles.get(message.session_id, ""))
+        for session, words in titles.items():
             entries = (entry for block in (frozen.read_blocks(db, session) or {}).values() for entry in block)
-            yield Passage(Where("conversations", session), "\n\n".join([words, *entries]))
+            yield Passage(Where("conversations", session), "\n\n".join([words, *entries]), title=words)
 
 
 SOURCES = (files, history, conversations)
@@ -87,9 +88,15 @@ def decoded(data: bytes) -> str:
     return unix_newlines(readings(data)[0].text if is_foreign else data.decode("utf-8-sig"))
 
 
-def _is_own(path: str) -> bool:
+def _ownership(workspace: Workspace) -> Callable[[str], bool]:
+    """Skills that came with Hermes or from a hub are full of example addresses, and of none of the user's."""
+    shipped = {*records.bundled(workspace.home), *records.from_hub(workspace.home)}
+    return lambda path: not (is_within(path, "skills") and shipped.intersection(path.split("/")[1:-1]))
+
+
+def _is_record(path: str) -> bool:
     return is_within(path, OWN_FOLDER)
 
 
 def _readable(path: str, data: bytes) -> str:
-    return as_text(parse_json(decoded(data))) if _is_own(path) else decoded(data)
+    return as_text(parse_json(decoded(data))) if _is_record(path) else decoded(data)

@@ -14,13 +14,12 @@ from hermes_web.pages.request import Request, wants_json
 @require_http_methods(["GET", "HEAD", "POST"])
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
-    home, data_root = workspace.home, workspace.folder.parent
     if "confirmed" in request.POST:
-        service.erase(home, data_root)
+        service.erase(workspace)
         return _erased_page(200)
     context = {
-        "kept": service.kept(home, data_root),
-        "is_gone": recovery.is_gone(home),
+        "kept": service.kept(workspace),
+        "is_gone": recovery.is_gone(workspace.home),
         "others": list(recovery.check(workspace)),
         "left": service.LEFT,
     }

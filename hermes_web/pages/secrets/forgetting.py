@@ -9,6 +9,7 @@ from hermes_web.errors import Refusal
 from hermes_web.features.forget import places, service, targets
 from hermes_web.features.forget.report import ROTATE, Outcome
 from hermes_web.features.secret_scan import background
+from hermes_web.features.secret_scan.finding import SecretFinding
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber
@@ -20,12 +21,15 @@ def forget(request: Request) -> HttpResponse:
     """`?entry=ID` and `?finding=ID` go straight to the preview."""
     typed = request.POST.get("text", "")
     try:
-        if not (texts := _texts(request)):
+        finding = (
+            background.find(request.workspace, request.GET["finding"]) if "finding" in request.GET else None
+        )
+        if not (texts := _texts(request, finding)):
             return writes.form(request, "secrets/forget.html", {})
         if "confirmed" in request.POST:
             return _report(request, service.forget(request.workspace, texts, _unticked(request)))
         wordings = targets.shown(texts) if "entry" in request.GET else []
-        return _preview(request, Scrubber.of(*texts), text=typed, wordings=wordings)
+        return _preview(request, Scrubber.of(*texts), text=typed, wordings=wordings, finding=finding)
     except Refusal as refusal:
         return writes.form(request, "secrets/forget.html", {"text": typed}, refusal)
 
@@ -38,12 +42,12 @@ def finish(request: Request) -> HttpResponse:
     return _preview(request, service.unfinished_scrubber(request.workspace), is_finish=True, skipped=skipped)
 
 
-def _texts(request: Request) -> list[str]:
+def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
     workspace = request.workspace
     if "entry" in request.GET:
         return targets.of_entry(workspace, request.GET["entry"])
-    if "finding" in request.GET:
-        return targets.of_text(workspace, background.value_of(workspace, request.GET["finding"]))
+    if finding:
+        return targets.of_text(workspace, finding.value)
     return targets.of_text(workspace, request.POST.get("text", "")) if request.method == "POST" else []
 
 
@@ -53,6 +57,7 @@ def _unticked(request: Request) -> set[str]:
 
 def _preview(request: Request, scrubber: Scrubber, **context: object) -> HttpResponse:
     preview = service.preview(request.workspace, scrubber)
+    context.setdefault("skipped", ())
     return render(
         request, "secrets/preview.html", {"preview": preview, "placeholder": PLACEHOLDER, **context}
     )

@@ -1,0 +1,3 @@
+from tests.sessions.conftest import _empty_database, empty
+
+__all__ = ["_empty_database", "empty"]
