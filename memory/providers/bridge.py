@@ -1,0 +1,95 @@
+"""Running one of our scripts in Hermes's interpreter, whose libraries match the data."""
+
+import json
+import queue
+import subprocess
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, Self, cast
+
+from hermes_web.errors import Unavailable
+from hermes_web.message import msg
+from hermes_web.text import secrets
+from memory.providers.base import SLOW_TIMEOUT, Failing
+from memory.providers.server import too_slow
+from memory.providers.settings import Settings
+
+_QUIET = {
+    "MEM0_TELEMETRY": "False",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HERMES_DISABLE_LAZY_INSTALLS": "1",
+}
+
+
+class NoHermes(Unavailable):
+    """Hermes's interpreter, or a library in it, is missing."""
+
+    def __init__(self, title: str) -> None:
+        super().__init__(
+            msg(
+                "This needs Hermes's own copy of %(name)s. Put the hermes command on the PATH, "
+                "and let it start with this provider once.",
+                name=title,
+            )
+        )
+
+
+class Bridge:
+    """One process for any number of requests, each a line of JSON."""
+
+    def __init__(self, title: str, settings: Settings, script: str) -> None:
+        self._title = title
+        folder = settings.hermes.resolve().parent if settings.hermes else None
+        found = [folder / name for name in ("python", "python3", "python.exe")] if folder else []
+        if not (python := next((file for file in found if file.is_file()), None)):
+            raise NoHermes(title)
+        # Importing Hermes can create folders in its home, so it gets an empty one.
+        self._scratch = tempfile.TemporaryDirectory(prefix="hermes-web-", ignore_cleanup_errors=True)
+        self._process = subprocess.Popen(
+            [python, "-P", Path(__file__).with_name("bridges") / "serve.py", script],
+            env=settings.environment | _QUIET | {"HERMES_HOME": self._scratch.name},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError, subprocess.TimeoutExpired):
+            self._requests.close()
+            self._process.wait(10)
+        self._process.kill()
+        self._process.wait()
+        self._scratch.cleanup()
+
+    def ask(self, function: str, seconds: float = SLOW_TIMEOUT, /, **arguments: object) -> Any:
+        with suppress(OSError):  # If it has ended, its silence says so below.
+            self._requests.write(json.dumps([function, arguments]).encode() + b"\n")
+            self._requests.flush()
+        try:
+            reply = json.loads(self._replies.get(timeout=seconds))
+        except queue.Empty:
+            self._process.kill()
+            raise too_slow(self._title, seconds) from None
+        if reply.get("missing"):
+            raise NoHermes(self._title)
+        if "result" not in reply:
+            cause = secrets.mask(reply.get("error", "-"))[:200].rstrip(".")
+            raise Failing(
+                msg("%(name)s failed: %(cause)s. Check its settings.", name=self._title, cause=cause)
+            )
+        return reply["result"]
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._process.stdout) as lines:
+            for line in lines:
+                self._replies.put(line)
+        self._replies.put(b"{}")

@@ -1,0 +1,1 @@
+"""Scripts that run in Hermes's interpreter. They import nothing of ours."""

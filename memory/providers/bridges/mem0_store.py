@@ -1,0 +1,69 @@
+"""Mem0's library, opened directly: Hermes's wrapper erases a collection whose vectors have another size."""
+
+from contextlib import closing
+from functools import cached_property
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+_ADDRESS_KEYS = {"openai": "openai_base_url", "ollama": "ollama_base_url"}
+
+
+class Store:
+    def __init__(self, oss: dict[str, Any], size: int | None) -> None:
+        self._oss, self._size = oss, size
+        self._store = dict(oss["vector_store"].get("config", {}))
+        self._collection = self._store.get("collection_name", "mem0")
+
+    def payloads(self, limit: int) -> list[tuple[str, Any]]:
+        """Read past the library, which would create the collection."""
+        if self._oss["vector_store"].get("provider") == "pgvector":
+            return self._from_postgres(limit)
+        given = {
+            key: self._store[key] for key in ("url", "host", "port", "api_key", "https") if key in self._store
+        }
+        with closing(import_module("qdrant_client").QdrantClient(**given)) as client:
+            if not client.collection_exists(self._collection):
+                return []
+            return [
+                (str(point.id), point.payload) for point in client.scroll(self._collection, limit=limit)[0]
+            ]
+
+    def add(self, text: str, user: str, agent: str) -> str:
+        messages = [{"role": "user", "content": text}]
+        return str(self._memory.add(messages, user_id=user, agent_id=agent, infer=False)["results"][0]["id"])
+
+    def delete(self, key: str) -> None:
+        self._memory.delete(key)
+
+    @cached_property
+    def _memory(self) -> Any:
+        if int(metadata.version("mem0ai").split(".")[0]) < 2:
+            raise ImportError("Earlier releases empty a local store as they open it.")
+        store: dict[str, Any] = self._store | ({"embedding_model_dims": self._size} if self._size else {})
+        if "path" in store:
+            store["path"] = str(Path(store["path"]).expanduser())
+        config = {part: self._model(part) for part in ("llm", "embedder")}
+        config["vector_store"] = self._oss["vector_store"] | {"config": store}
+        return import_module("mem0").Memory.from_config(config)
+
+    def _model(self, part: str) -> Any:
+        block, config = self._oss[part], dict(self._oss[part].get("config", {}))
+        if address := config.pop("api_base", None):
+            config.setdefault(_ADDRESS_KEYS[block["provider"]], address)
+        return block | {"config": config}
+
+    def _from_postgres(self, limit: int) -> list[tuple[str, Any]]:
+        try:
+            driver = import_module("psycopg")
+        except ImportError:
+            driver = import_module("psycopg2")
+        names = ("host", "port", "user", "password", "dbname", "sslmode")
+        table = '"{}"'.format(self._collection.replace('"', '""'))
+        with closing(driver.connect(**{k: self._store[k] for k in names if self._store.get(k)})) as database:
+            cursor = database.cursor()
+            cursor.execute("SELECT to_regclass(%s)", (table,))
+            if cursor.fetchone()[0] is None:
+                return []
+            cursor.execute(f"SELECT id::text, payload FROM {table} LIMIT {int(limit)}")
+            return list(cursor.fetchall())

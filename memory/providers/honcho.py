@@ -1,0 +1,156 @@
+"""Honcho. Mirrors the plugin of Hermes 0.19; checked against server 3.0."""
+
+import re
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from hermes_web.errors import Invalid
+from hermes_web.hermes import version
+from hermes_web.message import Message, msg
+from memory.providers.base import BASICS, MAX_PAGE, Item, Page, Stored, moment, two_parts
+from memory.providers.server import Server, segment
+from memory.providers.settings import Changes, Choice, Json, Settings, given
+
+_ADDRESSES = {"production": "https://api.honcho.dev", "local": "http://localhost:8000"}
+
+
+class Honcho(Server):
+    name, title = "honcho", "Honcho"
+    abilities = (*BASICS, "reflect", "profile")
+
+    def __init__(self, settings: Settings, scope: str = "") -> None:
+        super().__init__(settings)
+        config = _config(settings)
+        host, block = _host(settings, config)
+        values = config | given(**config.get("hosts", {}).get(block, {}))
+        url = config.get("baseUrl") or config.get("base_url") or settings.env("HONCHO_BASE_URL")
+        url = url or settings.yaml("honcho.base_url")
+        self.mode, self.needs_key = ("server", False) if url else ("cloud", True)
+        environment = values.get("environment") or settings.env("HONCHO_ENVIRONMENT", "production")
+        # An OAuth token is used as it is. Refreshing it would revoke Hermes's sign-in.
+        self.locate(
+            re.sub(r"/v\d+/*$", "", url or _ADDRESSES[environment]),
+            values.get("apiKey") or settings.env("HONCHO_API_KEY"),
+        )
+        if self.is_local and not config.get("hosts", {}).get(block, {}).get("apiKey"):
+            self._key, self.needs_key = "", False  # As in Hermes, the cloud's key stays away from it.
+        workspace = values.get("workspace") or (host if config else "hermes")
+        self._workspace, self._user = two_parts(scope, workspace, _peer(values.get("peerName") or ""))
+        self._agent = _peer(values.get("aiPeer") or host)
+        watches = values.get("observation", {}).get("ai", {}).get("observeOthers", True)
+        self._observer = self._agent if watches else self._user
+        self.scope = f"{self._workspace}/{self._user}"
+        self.recall = values["recallMode"] if values.get("recallMode") in ("context", "tools") else "hybrid"
+        self._base = f"/v3/workspaces/{segment(self._workspace)}"
+
+    @classmethod
+    def changes(cls, settings: Settings, choice: Choice) -> Changes:
+        file, config = settings.home.path / "honcho.json", dict(_config(settings))
+        hosts, (_, name) = config.get("hosts", {}), _host(settings, config)
+        if not file.exists() and any("oauth" in block for block in hosts.values()):
+            raise Invalid(msg("Honcho's sign-in is shared with other programs. Run: hermes honcho setup"))
+        workspace, user = two_parts(choice.scope, "" if config else "hermes", "")
+        block = hosts.get(name, {}) | {"enabled": True}
+        block |= given(apiKey=choice.key, workspace=workspace, peerName=user, recallMode=choice.recall)
+        if choice.key:
+            block.pop("oauth", None)
+        if choice.mode == "cloud":
+            config = {key: value for key, value in config.items() if key not in ("baseUrl", "base_url")}
+        return Changes(
+            files={file: config | given(baseUrl=choice.address) | {"hosts": hosts | {name: block}}}
+        )
+
+    def scopes(self) -> list[str]:
+        reply = self.call_or_none("POST", f"{self._base}/peers/list", {}, size=MAX_PAGE)
+        return [f"{self._workspace}/{peer['id']}" for peer in (reply["items"] if reply else [])]
+
+    def page(self, number: int, size: int) -> Page:
+        """Without a peer's name, Hermes invents one for each folder; then the whole workspace is listed."""
+        body = {"filters": given(observed_id=self._user)}
+        reply = self.call("POST", f"{self._base}/conclusions/list", body, page=number, size=size)
+        return Page([_item(found) for found in reply["items"]], number < reply["pages"], reply["total"])
+
+    def search(self, words: str, limit: int) -> list[Item]:
+        if not self._user:
+            return super().search(words, limit)
+        answers = [
+            self.call(
+                "POST",
+                f"{self._base}/conclusions/query",
+                {"query": words, "top_k": limit, "filters": {"observer_id": who, "observed_id": self._user}},
+            )
+            for who in dict.fromkeys((self._agent, self._user))
+        ]
+        return [_item(found) for found in chain(*zip_longest(*answers)) if found][:limit]
+
+    def add(self, text: str) -> Stored:
+        return self._conclude(text, self._observer, self._named_user())
+
+    def restore(self, item: Item) -> Stored:
+        if not item.extra:
+            return self.add(item.text)
+        return self._conclude(item.text, item.extra["observer"], item.extra["observed"])
+
+    def delete(self, item: Item) -> Message | None:
+        self.call("DELETE", f"{self._base}/conclusions/{segment(item.id)}")
+        return msg("Honcho keeps the messages that it drew this from, and may conclude it again.")
+
+    def reflect(self, question: str) -> str:
+        body = {"query": question, "target": self._named_user(), "reasoning_level": "low"}
+        reply = self.call("POST", f"{self._base}/peers/{segment(self._observer)}/chat", body, slow=True)
+        return str(reply["content"] or "")
+
+    def profile(self) -> list[str]:
+        user, peer = self._named_user(), f"{self._base}/peers/{segment(self._observer)}"
+        card = self.call_or_none("GET", f"{peer}/card", target=user) or {}
+        picture = self.call_or_none("POST", f"{peer}/representation", {"target": user}) or {}
+        return [*(card.get("peer_card") or []), *filter(None, [picture.get("representation", "").strip()])]
+
+    def _conclude(self, text: str, observer: str, observed: str) -> Stored:
+        # These two calls leave what exists as it is.
+        self.call("POST", "/v3/workspaces", {"id": self._workspace})
+        for peer in {observer, observed}:
+            self.call("POST", f"{self._base}/peers", {"id": peer})
+        body = {"conclusions": [{"content": text, "observer_id": observer, "observed_id": observed}]}
+        return Stored(self.call("POST", f"{self._base}/conclusions", body, slow=True)[0]["id"])
+
+    def _named_user(self) -> str:
+        if not self._user:
+            raise Invalid(msg("Honcho's configuration names no peer. Choose one as the scope."))
+        return self._user
+
+
+def _item(found: Json) -> Item:
+    observer, observed = found["observer_id"], found["observed_id"]
+    extra = {"observer": observer, "observed": observed}
+    return Item(
+        found["id"],
+        found["content"],
+        moment(found.get("created_at")),
+        f"{observer} → {observed}",
+        extra=extra,
+    )
+
+
+def _peer(name: str) -> str:
+    return re.sub(r"[^a-zA-Z0-9_-]", "-", name)
+
+
+def _config(settings: Settings) -> Json:
+    home = settings.home
+    return settings.first_file(
+        home.path / "honcho.json", home.root / "honcho.json", Path.home() / ".honcho" / "config.json"
+    )
+
+
+def _host(settings: Settings, config: Json) -> tuple[str, str]:
+    """The name that Hermes goes by, and that of its block under `hosts`."""
+    profile, hosts = settings.home.profile, config.get("hosts", {})
+    if host := settings.env("HERMES_HONCHO_HOST"):
+        return host, host
+    if profile in ("default", "custom"):
+        return (config.get("defaultHost") or "hermes",) * 2
+    old, new = f"hermes.{profile}", f"hermes_{profile.strip('_')}"
+    if version.detect(settings.home) < version.Release.V0_19:
+        return old, old
+    return new, old if hosts.get(old) and not hosts.get(new) else new

@@ -1,0 +1,149 @@
+"""Mem0 as a library inside Hermes. Its store on disk is read directly, because opening it takes a lock."""
+
+import io
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from hermes_web.errors import Busy, Invalid
+from hermes_web.message import Message, msg
+from memory.providers import mem0
+from memory.providers.base import MAX_ITEMS, Item, Page, Stored, Unsupported, Whole
+from memory.providers.bridge import Bridge
+from memory.providers.server import is_loopback, without_login
+from memory.providers.settings import Json, Settings
+
+_KNOWN_SIZES = {
+    "text-embedding-3-small": 1536,
+    "text-embedding-3-large": 3072,
+    "text-embedding-ada-002": 1536,
+    "nomic-embed-text": 768,
+}
+
+
+class Mem0Library(Whole):
+    name, title, mode = "mem0", "Mem0", "local"
+
+    def __init__(self, settings: Settings, scope: str = "") -> None:
+        super().__init__(settings)
+        config = mem0.configuration(settings)
+        self.scope, self._agent = scope or str(config["user_id"]), config["agent_id"]
+        self._oss = config.get("oss", {})
+        if not all(self._oss.get(part) for part in ("vector_store", "embedder", "llm")):
+            raise Invalid(msg("Mem0's library needs its models and store chosen. Run: hermes memory setup"))
+        kind, store = (
+            self._oss["vector_store"].get("provider", "qdrant"),
+            self._oss["vector_store"].get("config", {}),
+        )
+        if kind not in ("qdrant", "pgvector"):
+            raise Unsupported(msg("hermes-web reads Mem0's library only from Qdrant or pgvector."))
+        embedder = self._oss["embedder"].get("config", {})
+        self._size = embedder.get("embedding_dims") or _KNOWN_SIZES.get(embedder.get("model"))
+        self._collection, self._folder = store.get("collection_name", "mem0"), None
+        if kind == "qdrant" and not (store.get("url") or store.get("host")):
+            self._folder = Path(store.get("path", "/tmp/qdrant")).expanduser()
+            self.address, self.is_on_disk = str(self._folder), True
+        else:
+            url = store.get("url") or f"http://{store.get('host')}:{store.get('port')}"
+            self.address, self.is_local = without_login(url).partition("//")[2], is_loopback(url)
+
+    def problems(self) -> list[Message]:
+        meta = self.settings.first_file(self._folder / "meta.json") if self._folder else {}
+        stored = meta.get("collections", {}).get(self._collection, {}).get("vectors", {}).get("size")
+        if not (stored and self._size and stored != self._size):
+            return []
+        text = msg(
+            "Mem0's memories have %(stored)s dimensions, but mem0.json asks for %(wanted)s. Hermes erases "
+            "them all at its next start. Export them now, or put the earlier embedder back.",
+            stored=stored,
+            wanted=self._size,
+        )
+        return [text]
+
+    def everything(self) -> Page:
+        mine = [(key, payload) for key, payload in self._payloads() if payload.get("user_id") == self.scope]
+        items = [
+            mem0.item({**payload, "id": key, "memory": payload.get("data", "")}) for key, payload in mine
+        ]
+        items.sort(key=lambda item: item.time.timestamp() if item.time else 0, reverse=True)
+        return Page(items, False, len(items))
+
+    def scopes(self) -> list[str]:
+        return sorted({str(payload["user_id"]) for _, payload in self._payloads() if payload.get("user_id")})
+
+    def prepare_write(self) -> None:
+        if "_writer" in vars(self):
+            return
+        if problems := self.problems():
+            raise Invalid(problems[0])
+        if self._folder and (self._folder / ".lock").exists():
+            try:
+                with filelock.FileLock(self._folder / ".lock", timeout=0):
+                    pass
+            except filelock.Timeout:
+                raise Busy(msg("Hermes has Mem0's store open. Stop Hermes to change it.")) from None
+
+    def add(self, text: str) -> Stored:
+        return Stored(self._writer.ask("add", text=text, user=self.scope, agent=self._agent))
+
+    def delete(self, item: Item) -> Message | None:
+        self._writer.ask("delete", key=item.id)
+        return self.leftovers()
+
+    def leftovers(self) -> Message:
+        folder = Path(self.settings.env("MEM0_DIR", "~/.mem0"))
+        return msg("Mem0 keeps deleted text in %(path)s.", path=str(folder / "history.db"))
+
+    @cached_property
+    def _bridge(self) -> Bridge:
+        bridge = self.opened.enter_context(Bridge(self.title, self.settings, "mem0_store"))
+        bridge.ask("configure", self.timeout, oss=self._oss, size=self._size)
+        return bridge
+
+    @cached_property
+    def _writer(self) -> Bridge:
+        self.prepare_write()
+        return self._bridge
+
+    def _payloads(self) -> list[tuple[str, Json]]:
+        if self._folder is None:
+            found = self._bridge.ask("payloads", self.timeout, limit=MAX_ITEMS + 1)
+        else:
+            found = list(_on_disk(self._folder / "collection" / self._collection / "storage.sqlite"))
+        if len(found) > MAX_ITEMS:
+            raise self.too_many()
+        return [(key, payload) for key, payload in found]
+
+
+def _on_disk(file: Path) -> Iterator[tuple[str, Json]]:
+    """In short reads, so that Hermes never waits to write."""
+    if not file.exists():
+        return
+    with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as database:
+        last, sql = 0, "SELECT rowid, point FROM points WHERE rowid > ? ORDER BY rowid LIMIT 200"
+        while rows := database.execute(sql, (last,)).fetchall():
+            last = rows[-1][0]
+            for _, data in rows:
+                point = _Inert(io.BytesIO(data)).load().state["__dict__"]
+                yield str(point["id"]), point["payload"] or {}
+
+
+class _Shell:
+    def __init__(self, *_: object) -> None:
+        self.state: Any = None
+
+    def __setstate__(self, state: object) -> None:
+        self.state = state
+
+
+class _Inert(pickle.Unpickler):
+    """Qdrant pickles its points. Every class that one names becomes an empty shell, so no code runs."""
+
+    def find_class(self, module: str, name: str) -> type[_Shell]:
+        return _Shell

@@ -1,0 +1,145 @@
+"""OpenViking, where each memory is a Markdown file. Mirrors Hermes 0.19; checked against server 0.5."""
+
+import secrets
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from hermes_web.message import Message, msg
+from memory.providers.base import MAX_ITEMS, MAX_PAGE, Item, Page, Stored, moment, two_parts
+from memory.providers.server import Rejected, Server
+from memory.providers.settings import Changes, Choice, Json, Settings, given
+
+_LISTING = 1000
+
+
+class OpenViking(Server):
+    name, title = "openviking", "OpenViking"
+
+    def __init__(self, settings: Settings, scope: str = "") -> None:
+        super().__init__(settings)
+        linked, env = _linked(settings), settings.env
+        url = env("OPENVIKING_ENDPOINT", linked.get("url") or "http://127.0.0.1:1933")
+        self.locate(
+            url if "://" in url else f"http://{url}",
+            env("OPENVIKING_API_KEY", linked.get("api_key") or linked.get("root_api_key") or ""),
+        )
+        self._account = env(
+            "OPENVIKING_ACCOUNT", linked.get("account") or linked.get("account_id") or "default"
+        )
+        self._user, self._agent = two_parts(
+            scope,
+            env("OPENVIKING_USER", linked.get("user") or linked.get("user_id") or "default"),
+            env("OPENVIKING_AGENT", linked.get("actor_peer_id") or linked.get("agent_id") or "hermes"),
+        )
+        self.scope, self._names_user = f"{self._user}/{self._agent}", not self._key
+
+    @classmethod
+    def changes(cls, settings: Settings, choice: Choice) -> Changes:
+        user, agent = two_parts(choice.scope, "", "")
+        values = given(ENDPOINT=choice.address, API_KEY=choice.key, USER=user, AGENT=agent)
+        return Changes({f"OPENVIKING_{name}": value for name, value in values.items()})
+
+    def problems(self) -> list[Message]:
+        if self.settings.env("OPENVIKING_ENDPOINT") or _linked(self.settings).get("url"):
+            return super().problems()
+        return [msg("%(name)s needs the address of its server. Set it up with one.", name=self.title)]
+
+    def headers(self) -> dict[str, str]:
+        tenant = {"X-OpenViking-Account": self._account, "X-OpenViking-User": self._user}
+        key = {"X-API-Key": self._key} if self._key else {}
+        return (
+            super().headers()
+            | key
+            | (tenant if self._names_user else {})
+            | {"X-OpenViking-Actor-Peer": self._agent}
+        )
+
+    def page(self, number: int, size: int) -> Page:
+        return self._page(self._files(), number, size)
+
+    def pages(self) -> Iterator[Page]:
+        files = self._files()
+        for start in range(0, len(files) or 1, MAX_PAGE):
+            yield self._page(files, start // MAX_PAGE + 1, MAX_PAGE)
+
+    def search(self, words: str, limit: int) -> list[Item]:
+        """A hit carries a summary by a model, so the file itself is read."""
+        _ = self._trees
+        found = self.call("POST", "/api/v1/search/find", {"query": words, "limit": limit * 3})["result"]
+        hits = [hit for kind in ("memories", "resources") for hit in found.get(kind, [])]
+        hits.sort(key=lambda hit: -(hit.get("score") or 0))
+        uris = list(dict.fromkeys(hit["uri"] for hit in hits if self._is_memory(hit["uri"])))
+        return list(filter(None, map(self.find, uris[:limit])))
+
+    def find(self, item_id: str, time: object = None) -> Item | None:
+        reply = self._is_memory(item_id) and self.call_or_none("GET", "/api/v1/content/read", uri=item_id)
+        kind = item_id.partition("/memories/")[2].rpartition("/")[0]
+        return Item(item_id, reply["result"], moment(time), kind) if reply else None
+
+    def add(self, text: str) -> Stored:
+        return self._write(f"{self._trees[0]}/preferences/mem_{secrets.token_hex(6)}.md", text)
+
+    def restore(self, item: Item) -> Stored:
+        is_free = self._is_memory(item.id) and not self.find(item.id)
+        return self._write(item.id, item.text) if is_free else self.add(item.text)
+
+    def delete(self, item: Item) -> Message | None:
+        self.call("DELETE", "/api/v1/fs", slow=True, uri=item.id, recursive=False)
+        return msg(
+            "OpenViking keeps its copy of the conversation, and folder summaries may still mention this."
+        )
+
+    @cached_property
+    def _trees(self) -> tuple[str, ...]:
+        """The agent's memories, the user's, and where Hermes 0.19's tool writes."""
+        try:
+            status = self.call("GET", "/api/v1/system/status")
+        except Rejected as rejected:
+            if self._names_user or "X-OpenViking-" not in str(rejected):
+                raise
+            self._names_user = True  # A key usually stands for a user, but not in trusted mode.
+            status = self.call("GET", "/api/v1/system/status")
+        user, peer = status["result"].get("user") or self._user, f"peers/{self._agent}"
+        return tuple(f"viking://user/{owner}/memories" for owner in (f"{user}/{peer}", user, peer))
+
+    def _is_memory(self, uri: str) -> bool:
+        is_file = uri.endswith(".md") and "/." not in uri
+        return is_file and uri.startswith(tuple(f"{tree}/" for tree in self._trees))
+
+    def _files(self) -> list[Json]:
+        files = [node for tree in self._trees for node in self._nodes(tree) if self._is_memory(node["uri"])]
+        return sorted(files, key=lambda node: (node.get("modTime") or "", node["uri"]), reverse=True)
+
+    def _nodes(self, tree: str) -> Iterator[Json]:
+        for offset in range(0, MAX_ITEMS, _LISTING):
+            query = {
+                "uri": tree,
+                "recursive": True,
+                "output": "original",
+                "limit": _LISTING,
+                "offset": offset,
+            }
+            reply = self.call_or_none("GET", "/api/v1/fs/ls", **query) or {"result": []}
+            yield from reply["result"]
+            if not reply.get("has_more"):
+                return
+        raise self.too_many()
+
+    def _page(self, files: list[Json], number: int, size: int) -> Page:
+        read = (
+            self.find(node["uri"], node.get("modTime")) for node in files[(number - 1) * size : number * size]
+        )
+        return Page(list(filter(None, read)), number * size < len(files), len(files))
+
+    def _write(self, uri: str, text: str) -> Stored:
+        self.call("POST", "/api/v1/content/write", {"uri": uri, "content": text, "mode": "create"}, slow=True)
+        return Stored(uri)
+
+
+def _linked(settings: Settings) -> Json:
+    """The settings of OpenViking's own command, if Hermes is told to share them."""
+    if not settings.yaml("memory.openviking.use_ovcli_config"):
+        return {}
+    path = settings.env("OPENVIKING_CLI_CONFIG_FILE") or settings.yaml("memory.openviking.ovcli_config_path")
+    return settings.first_file(Path(path or "~/.openviking/ovcli.conf").expanduser())

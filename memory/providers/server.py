@@ -1,0 +1,152 @@
+"""What the providers that speak HTTP have in common."""
+
+import ipaddress
+import json
+import time
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
+
+from hermes_web.errors import Invalid
+from hermes_web.message import Message, msg
+from hermes_web.text import secrets
+from memory.providers.base import SLOW_TIMEOUT, Failing, Provider
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_REPLY_BYTES = 32 * 1024 * 1024
+
+
+class Rejected(Failing):
+    """The server answered with an error."""
+
+    def __init__(self, message: Message, status: int) -> None:
+        super().__init__(message, status=status)
+        self.status = status
+
+
+class Server(Provider):
+    needs_key = False
+    _key = ""
+
+    def locate(self, url: object, key: object) -> None:
+        self._url, self._key = str(url).strip().rstrip("/"), str(key or "").strip()
+        self.address, self.is_local = without_login(self._url), is_loopback(self._url)
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self._key}"} if self._key else {}
+
+    def problems(self) -> list[Message]:
+        if self.needs_key and not self._key:
+            return [msg("%(name)s needs an API key. Set it up with one.", name=self.title)]
+        if not all(value.isascii() and value.isprintable() for value in self.headers().values()):
+            return [msg("The key or scope of %(name)s has a stray character. Set it again.", name=self.title)]
+        return []
+
+    def call(self, method: str, path: str, body: object = None, *, slow: bool = False, **query: Any) -> Any:
+        """The parsed reply. It is never sent twice: a write that timed out may have arrived."""
+        import httpx
+
+        if problems := self.problems():
+            raise Invalid(problems[0])
+        seconds = SLOW_TIMEOUT if slow else self.timeout
+        try:
+            status, data = self._exchange(method, path, body, query, seconds)
+        except (httpx.TimeoutException, TimeoutError):
+            raise too_slow(self.title, seconds) from None
+        except (httpx.HTTPError, httpx.InvalidURL, ImportError, UnicodeError) as error:
+            text = msg(
+                "%(name)s cannot be reached at %(address)s (%(cause)s). Check that it is running.",
+                name=self.title,
+                address=self.address,
+                cause=self._quoted(str(error)),
+            )
+            raise Failing(text) from None
+        if not 200 <= status < 300:
+            raise Rejected(self._rejection(status, data), status)
+        return json.loads(data or b"{}")
+
+    def call_or_none(self, method: str, path: str, body: object = None, **query: Any) -> Any:
+        """`None` if there is no such thing."""
+        try:
+            return self.call(method, path, body, **query)
+        except Rejected as rejected:
+            if rejected.status != 404:
+                raise
+            return None
+
+    @cached_property
+    def _client(self) -> "httpx.Client":
+        import httpx
+
+        # A proxy from the environment must not see what is meant for this machine.
+        return self.opened.enter_context(
+            httpx.Client(trust_env=not self.is_local, verify=self._url.lower().startswith("https"))
+        )
+
+    def _exchange(
+        self, method: str, path: str, body: object, query: Mapping[str, Any], seconds: float
+    ) -> tuple[int, bytes]:
+        deadline, data = time.monotonic() + seconds, bytearray()
+        with self._client.stream(
+            method, self._url + path, json=body, params=query, headers=self.headers(), timeout=seconds
+        ) as reply:
+            for piece in reply.iter_bytes():
+                data += piece
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if len(data) > MAX_REPLY_BYTES:
+                    raise ValueError("The reply is too large.")
+            return reply.status_code, bytes(data)
+
+    def _rejection(self, status: int, data: bytes) -> Message:
+        if status in (401, 403):
+            return msg("%(name)s did not accept the key. Set it up with a valid one.", name=self.title)
+        return msg(
+            "%(name)s answered with error %(status)s: %(cause)s. Check its address and its log.",
+            name=self.title,
+            status=status,
+            cause=self._quoted(data[:4000].decode(errors="replace")),
+        )
+
+    def _quoted(self, text: str) -> str:
+        """A server may echo the key."""
+        text = text.replace(self._key, "…") if self._key else text
+        return " ".join(secrets.mask(text).split())[:200].rstrip(".") or "-"
+
+
+def too_slow(title: str, seconds: float) -> Failing:
+    return Failing(
+        msg(
+            "%(name)s did not answer within %(seconds)s s. Try again later.",
+            name=title,
+            seconds=f"{seconds:g}",
+        )
+    )
+
+
+def segment(value: str) -> str:
+    """One part of a path, whatever it holds."""
+    return quote(value, safe="").replace(".", "%2E") if not value.strip(".") else quote(value, safe="")
+
+
+def without_login(url: str) -> str:
+    """Refuses what is not a web address."""
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise Invalid(msg("The provider's address must look like http://localhost:8888. Set it again."))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
