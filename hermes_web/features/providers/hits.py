@@ -1,0 +1,24 @@
+"""The provider's part in the one search."""
+
+from hermes_web.features.providers import connection
+from hermes_web.text.query import Query
+from hermes_web.workspace import Workspace
+from memory.providers import catalog
+from memory.providers.base import Item
+
+LIMIT = 20
+_PATIENCE = 3.0
+
+
+def search(workspace: Workspace, query: Query, *, asked: bool) -> tuple[str, list[Item]]:
+    """The provider's title and its hits. One on another machine is left alone unless the user `asked`."""
+    if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
+        return "", []
+    if not (asked or connection.configured(workspace).is_local):
+        return "", []
+    with connection.connected(workspace) as provider:
+        provider.timeout = provider.timeout if asked else _PATIENCE
+        found = provider.search(query.text, LIMIT)
+    # A search by meaning always finds something. Unasked, only what has the words is worth showing.
+    exact = [item for item in found if query.matches(item.text)]
+    return provider.title, [*exact, *(item for item in found if asked and item not in exact)]

@@ -1,0 +1,107 @@
+"""What history keeps of a write to a provider: a small file in the home, one for each write."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.history.change import Change
+from hermes_web.history.plan import Edit
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.providers import catalog
+from memory.providers.base import Item, Provider
+
+FORMAT = 1
+FOLDER = f"{OWN_FOLDER}/providers"
+_PATH = re.compile(rf"{FOLDER}/(\w+)/[0-9a-f]+\.json")
+
+
+@dataclass(frozen=True)
+class Record:
+    provider: str
+    address: str
+    scope: str
+    added: Sequence[Item] = ()
+    deleted: Sequence[Item] = ()
+    undoes: str | None = None
+    """The change that this write takes back."""
+
+    @classmethod
+    def at(
+        cls,
+        provider: Provider,
+        added: Sequence[Item] = (),
+        deleted: Sequence[Item] = (),
+        undoes: str | None = None,
+    ) -> "Record":
+        return cls(provider.name, provider.address, provider.scope, added, deleted, undoes)
+
+    def edit(self) -> Edit:
+        stored = {
+            "format": FORMAT,
+            "provider": self.provider,
+            "address": self.address,
+            "scope": self.scope,
+            "added": [_encode(item) for item in self.added],
+            "deleted": [_encode(item) for item in self.deleted],
+            "undoes": self.undoes,
+        }
+        data = json.dumps(stored, ensure_ascii=False, indent=2) + "\n"
+        return Edit(f"{FOLDER}/{self.provider}/{secrets.token_hex(6)}.json", None, data.encode())
+
+
+def of_change(workspace: Workspace, change: Change) -> Record | None:
+    """The write that this change made. A restore or a sync only carries the files of earlier ones."""
+    if not (change.action.startswith("provider-") or change.action == "revert"):
+        return None
+    for file in change.files:
+        with suppress(ValueError, KeyError, TypeError):
+            stored = json.loads(workspace.log.read(file.after) or b"") if is_record(file.path) else {}
+            if stored["format"] == FORMAT and stored["undoes"] == change.target:
+                added, deleted = ([Item(**item) for item in stored[key]] for key in ("added", "deleted"))
+                return Record(
+                    stored["provider"], stored["address"], stored["scope"], added, deleted, change.target
+                )
+    return None
+
+
+def is_record(path: str) -> bool:
+    return _PATH.fullmatch(path) is not None
+
+
+def sentence(change: Change, who: Message) -> Message | None:
+    """The change in one sentence, if it is about a provider."""
+    names = [PurePosixPath(path).parent.name for path in change.paths if is_record(path)]
+    files = [stores.file_name(path) for path in change.paths if stores.holds_entries(path)]
+    name = catalog.KINDS[names[0]].title if names and names[0] in catalog.KINDS else ""
+    match change.action:
+        case "provider-setup":
+            return msg("%(who)s switched the memory provider", who=who)
+        case "provider-off":
+            return msg("%(who)s turned the memory provider off", who=who)
+        case "provider-add" if name:
+            return msg("%(who)s added a memory to %(name)s", who=who, name=name)
+        case "provider-delete" if name:
+            return msg("%(who)s deleted a memory from %(name)s", who=who, name=name)
+        case "provider-import" if name:
+            return msg("%(who)s imported memories into %(name)s", who=who, name=name)
+        case "provider-push" if name and files:
+            return msg("%(who)s moved an entry from %(file)s to %(name)s", who=who, name=name, file=files[0])
+        case "provider-pull" if name and files:
+            return msg("%(who)s moved a memory from %(name)s to %(file)s", who=who, name=name, file=files[0])
+        case "provider-failed" if name:
+            return msg("%(name)s did not confirm a deletion", name=name)
+        case "revert" if name:
+            return msg("%(who)s undid a change to %(what)s", who=who, what=name)
+    return None
+
+
+def _encode(item: Item) -> dict[str, object]:
+    details = {"kind": item.kind, "trust": item.trust, "extra": dict(item.extra)}
+    return {"id": item.id, "text": item.text} | {k: v for k, v in details.items() if v not in ("", None, {})}

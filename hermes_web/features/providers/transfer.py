@@ -1,0 +1,121 @@
+"""Taking a provider's memories out as JSON, and into another."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermes_web.errors import Invalid, OverLimit, Refusal
+from hermes_web.features.providers import queries, service
+from hermes_web.features.providers.connection import connected
+from hermes_web.features.providers.record import Record
+from hermes_web.history.plan import Plan
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Workspace
+from memory.providers.base import MAX_ITEMS, Declined, Item
+
+FORMAT = 1
+MAX_BYTES = 64 * 1024 * 1024
+_BATCH = 250
+"""Memories in one change, which keeps its record under the size that history holds."""
+
+
+@dataclass(frozen=True)
+class Export:
+    data: bytes
+    count: int
+    gap: Message | None
+
+
+@dataclass(frozen=True)
+class Imported:
+    changes: Sequence[str]
+    added: int
+    known: int
+    unfit: int
+    """Empty, too long, or refused by the provider."""
+
+    @property
+    def summary(self) -> Message:
+        return msg(
+            "Added: %(added)s. There already: %(known)s. Empty, too long or refused: %(unfit)s.",
+            added=f"{self.added:,}",
+            known=f"{self.known:,}",
+            unfit=f"{self.unfit:,}",
+        )
+
+
+def export(workspace: Workspace, scope: str = "") -> Export:
+    with connected(workspace, scope) as provider:
+        page = provider.everything()
+    stored = {
+        "format": FORMAT,
+        "provider": provider.name,
+        "scope": provider.scope or None,
+        "time": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "complete": page.gap is None,
+        "items": [queries.item_json(item) for item in page.items],
+    }
+    return Export(
+        (json.dumps(stored, ensure_ascii=False, indent=2) + "\n").encode(), len(page.items), page.gap
+    )
+
+
+def texts_in(data: bytes) -> list[str]:
+    """Reads an export, or what `provider list --json` printed."""
+    if len(data) > MAX_BYTES:
+        raise OverLimit(msg("An import can have %(limit)s MB. Split the file.", limit=MAX_BYTES >> 20))
+    try:
+        stored = json.loads(data)
+        is_known, texts = stored.get("format", FORMAT) == FORMAT, [item["text"] for item in stored["items"]]
+    except UnicodeDecodeError:
+        raise Invalid(msg("The file is not UTF-8. Save it as UTF-8 and try again.")) from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        is_known, texts = False, []
+    if not is_known or not all(isinstance(text, str) for text in texts):
+        raise Invalid(msg("This is not an export that this release can read. Export the provider again."))
+    if len(texts) > MAX_ITEMS:
+        raise OverLimit(msg("An import can have %(limit)s memories. Split the file.", limit=f"{MAX_ITEMS:,}"))
+    return texts
+
+
+def bring_in(
+    workspace: Workspace,
+    texts: Sequence[str],
+    scope: str = "",
+    *,
+    dry_run: bool = False,
+    progress: Callable[[Message], None] = lambda _: None,
+) -> Imported:
+    """Texts that the provider has are skipped, so an import that was cut short can be run again."""
+    fit = [text for text in map(_cleaned, texts) if text]
+    changes: list[str] = []
+    added, refused = 0, 0
+    workspace.ledger.catch_up(["settings"])
+    with connected(workspace, scope) as provider:
+        present = {item.text for item in provider.everything().items}
+        new = [text for text in dict.fromkeys(fit) if text not in present]
+        for start in range(0, 0 if dry_run else len(new), _BATCH):
+            provider.prepare_write()
+            batch: list[Item] = []
+            try:
+                for done, text in enumerate(new[start : start + _BATCH], start + 1):
+                    try:
+                        stored = provider.add(text)
+                        batch += [Item(stored.id, text)] if stored.is_new else []
+                    except Declined:
+                        refused += 1
+                    progress(msg("Importing: %(done)s of %(total)s", done=done, total=len(new)))
+            finally:
+                plan = Plan([Record.at(provider, batch).edit()] if batch else [], "provider-import")
+                changes += filter(None, [workspace.ledger.apply(plan)])
+            added += len(batch)
+    added = len(new) if dry_run else added
+    return Imported(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)
+
+
+def _cleaned(text: str) -> str:
+    try:
+        return service.clean(text)
+    except Refusal:
+        return ""
