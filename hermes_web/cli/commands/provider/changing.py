@@ -1,0 +1,102 @@
+"""The `provider` commands that change its memories."""
+
+from typing import BinaryIO
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console, writes
+from hermes_web.cli.options import store_option
+from hermes_web.cli.progress import status_line
+from hermes_web.cli.provider_console import report, scope_option
+from hermes_web.features.providers import service, transfer
+from hermes_web.message import msg
+from memory import stores
+from memory.providers.base import Item
+
+
+@click.command()
+@click.argument("text")
+@scope_option
+@writes
+def add(console: Console, text: str, scope: str) -> None:
+    """Add a memory.
+
+    Example: hermes-web provider add 'The staging database listens on port 5433.'
+    """
+    report(console, service.add(console.workspace, text, scope, dry_run=console.dry_run))
+
+
+@click.command()
+@click.argument("item_id", metavar="ID")
+@scope_option
+@writes
+def delete(console: Console, item_id: str, scope: str) -> None:
+    """Delete a memory. History keeps its text, for undo; `forget` does not.
+
+    Example: hermes-web provider delete 12
+    """
+
+    def confirm(name: str, item: Item) -> None:
+        console.confirm(
+            msg("Delete “%(text)s” from %(name)s?", text=output.masked(item.text)[:200], name=name)
+        )
+
+    report(
+        console, service.delete(console.workspace, item_id, scope, dry_run=console.dry_run, confirm=confirm)
+    )
+
+
+@click.command()
+@click.argument("match")
+@store_option
+@scope_option
+@writes
+def push(console: Console, match: str, store: str, scope: str) -> None:
+    """Move an entry from a memory file to the provider.
+
+    Example: hermes-web provider push 'sensor firmware'
+    """
+    found = stores.find(console.workspace.home, store)
+    report(console, service.push(console.workspace, found, match, scope, dry_run=console.dry_run))
+
+
+@click.command()
+@click.argument("item_id", metavar="ID")
+@store_option
+@scope_option
+@writes
+def pull(console: Console, item_id: str, store: str, scope: str) -> None:
+    """Move a memory from the provider to a memory file.
+
+    Example: hermes-web provider pull 12 --store user
+    """
+    found = stores.find(console.workspace.home, store)
+    report(console, service.pull(console.workspace, item_id, found, scope, dry_run=console.dry_run))
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@scope_option
+@writes
+def import_items(console: Console, file: BinaryIO, scope: str) -> None:
+    """Add the memories of an export, skipping those that the provider has.
+
+    Example: hermes-web provider import memories.json
+    """
+    texts = transfer.texts_in(file.read(transfer.MAX_BYTES + 1))
+    with status_line() as show:
+        done = transfer.bring_in(console.workspace, texts, scope, dry_run=console.dry_run, progress=show)
+    data = {"change": done.changes[-1] if done.changes else None, "changes": done.changes}
+    counts = {"added": done.added, "known": done.known, "unfit": done.unfit}
+    lines = [
+        str(done.summary),
+        *(f"Undo with: hermes-web history revert {change[:8]}" for change in done.changes),
+    ]
+    if console.dry_run:
+        console.answer({**data, **counts, "dry_run": True}, [*lines, "Dry run: nothing was changed."])
+    else:
+        console.answer({**data, **counts}, lines)
+
+
+COMMANDS = (add, delete, push, pull, import_items)

@@ -1,0 +1,52 @@
+"""Answering for commands that read or change a provider."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console
+from hermes_web.features import summary
+from hermes_web.features.providers import queries, undo
+from hermes_web.features.providers.service import Done
+from hermes_web.history.plan import Plan
+from memory.providers.base import Item
+
+scope_option = click.option(
+    "--scope", default="", help="Another bank, user, peer or tag than the one that Hermes uses."
+)
+
+
+def listing(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]:
+    for item in items:
+        trust = "" if item.trust is None else f"trust {item.trust:.2f}"
+        facts = (item.id, f"{item.time:%Y-%m-%d}" if item.time else "", item.kind, trust)
+        if any(facts):
+            yield output.styled("  ".join(filter(None, facts)), bold=True)
+        yield textwrap.indent(output.masked(item.text, reveal=reveal), "  ")
+
+
+def report(console: Console, done: Done) -> None:
+    data = {
+        "change": done.change,
+        "items": [queries.item_json(item) for item in done.items],
+        "notes": [str(note) for note in done.notes],
+    }
+    if console.dry_run:
+        console.answer({**data, "dry_run": True}, [*listing(done.items), "Dry run: nothing was changed."])
+    elif done.change:
+        sentence = summary.summarise(console.workspace.log.get(done.change))
+        console.answer(data, [f"{sentence}. Undo with: hermes-web history revert {done.change[:8]}"])
+    else:
+        console.answer(data, ["Nothing to change."])
+    for note in done.notes:
+        output.warn(note)
+
+
+def revert(console: Console, plan: Plan) -> None:
+    """Apply any revert. If it takes back a write to a provider, that is done too."""
+    if not console.dry_run and (done := undo.apply(console.workspace, plan)):
+        report(console, done)
+    else:
+        console.apply(plan)

@@ -1,0 +1,1 @@
+"""The memory provider: its memories, its answers, and choosing one."""
