@@ -155,3 +155,12 @@ def test_history_follows_a_moved_home_and_its_profiles(here, tmp_path):
     assert len(here("backup", "follow", old)["followed"]) == 2
     assert (here.changes(), here("--profile", "work", "history", "list")) == before
     assert here("backup", "follow", old, status=1)["error"]["code"] == "not_found"
+
+
+def test_text_forgotten_after_a_move_does_not_follow(here, cli, tmp_path):
+    old, here.home = here.home, here.home.rename(tmp_path / "moved")
+    cli("--home", here.home, "forget", "--yes", stdin="kettle is in the attic\n")
+    here("backup", "follow", old)
+    assert len(here.changes()) == 4
+    with here.workspace() as workspace:
+        assert not list(rewrite.holding(workspace.ledger.repo, Tombstones.of(["in the attic"]).scrubber()))

@@ -10,6 +10,7 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.features import data_folder
 from hermes_web.features.backup import succession
 from hermes_web.hermes.home import Home
+from hermes_web.history import rewrite, tombstones
 from hermes_web.history.disk import Disk
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.recorder import HomeMissing
@@ -63,6 +64,8 @@ def follow(workspace: Workspace, old: Home) -> Path | None:
     check(workspace, old)
     folder = data_folder.path_for(old, workspace.folder.parent)
     with closing(Ledger(old.path, folder, workspace.ledger.formats)) as ledger, ledger.exclusive():
+        if forgotten := tombstones.load(workspace.ledger.repo) - tombstones.load(ledger.repo):
+            rewrite.rewrite_copy(ledger.repo, ledger.formats, forgotten)
         is_spent = succession.standing(workspace, ledger.log) == "behind"
         spent = workspace.ledger.repo.head() if is_spent else None
         ledger.close()
