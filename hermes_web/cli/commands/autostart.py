@@ -11,7 +11,7 @@ from hermes_web.features.origins import autostart
 def command() -> None:
     """Keep the recorder running from login, with systemd or launchd.
 
-    It runs `hermes-web watch` for this home, and opens no port.
+    It runs `hermes-web watch` for this home and its profiles, and opens no port.
 
     Example: hermes-web autostart install
     """

@@ -13,6 +13,8 @@ from pathlib import Path
 import platformdirs
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
+from hermes_web.features import data_folder
+from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
@@ -61,11 +63,12 @@ class Status:
 
 
 class Manager(ABC):
-    """Each home has a service of its own, named like its data folder."""
+    """One service records a home with all its profiles. It is named like that home's data folder."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.name = f"hermes-web-{workspace.folder.name}"
+        self.root, self.data_root = workspace.home.root, workspace.folder.parent
+        self.name = f"hermes-web-{data_folder.path_for(Home(self.root), self.data_root).name}"
 
     @property
     @abstractmethod
@@ -86,9 +89,9 @@ class Manager(ABC):
 
     def command(self) -> list[str]:
         """By this interpreter, which stays where it is when the tool is upgraded."""
-        home, start = self.workspace.home, "from hermes_web.cli import main; main()"
-        place = ["--home", home.root, "--profile", home.profile, "--data-dir", self.workspace.folder.parent]
-        return [sys.executable, "-P", "-c", start, *map(str, place), "watch"]
+        start = "from hermes_web.cli import main; main()"
+        place = ["--home", str(self.root), "--data-dir", str(self.data_root)]
+        return [sys.executable, "-P", "-c", start, *place, "watch"]
 
 
 class Systemd(Manager):

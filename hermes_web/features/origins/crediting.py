@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from hermes_web.features.origins.matching import Authors, Match, match_file
 from hermes_web.features.origins.writes import Write
@@ -23,16 +24,16 @@ class Version:
     """When the file was last recorded before. Whatever happened to it, happened after that."""
     known: Mapping[str, Origin]
 
-    @property
+    @cached_property
     def time(self) -> float:
         return self.change.time.timestamp()
 
     def admits(self, write: Write) -> bool:
-        seen, certain = write.seen, [by for by in self.known.values() if by.confidence == "certain"]
-        is_witnessed = certain and self.change.actor == "agent"
-        if is_witnessed and not any(_is_same_call(by, write) for by in certain):
+        if write.seen.latest < self.since - SLACK or write.seen.earliest > self.time + SLACK:
             return False
-        return seen.latest >= self.since - SLACK and seen.earliest <= self.time + SLACK
+        certain = [by for by in self.known.values() if by.confidence == "certain"]
+        is_witnessed = certain and self.change.actor == "agent"
+        return not is_witnessed or any(_is_same_call(by, write) for by in certain)
 
 
 def explain(
@@ -40,21 +41,18 @@ def explain(
 ) -> Iterator[tuple[Version, str, Match]]:
     """Each part that a call accounts for. `versions` are oldest first, and a call explains only one."""
     unused = list(writes)
-    found: list[dict[str, Match]] = []
-    for version in versions:
-        found.append(dict(_matches(log, version, [write for write in unused if version.admits(write)])))
-        for match in found[
-            -1
-        ].values():  # What its conversation did before is in this change too, or earlier.
-            last = match.write
-            unused = [w for w in unused if w.session_id != last.session_id or not _precedes(w, last)]
-    for number, (version, matches) in enumerate(zip(versions, found, strict=True)):
-        rivals = [
-            v for v, taken in zip(versions[number + 1 :], found[number + 1 :], strict=True) if not taken
-        ]
-        for part, match in matches.items():
-            if part in version.known or not any(_also_fits(log, rival, match.write) for rival in rivals):
-                yield version, part, match
+    found: list[tuple[Version, str, Match]] = []
+    unexplained = []
+    for version in versions if writes else ():
+        matches = list(_matches(log, version, [write for write in unused if version.admits(write)]))
+        found += [(version, part, match) for part, match in matches]
+        unexplained += [] if matches else [version]
+        for _, match in matches:  # What its conversation did before is in this change too, or earlier.
+            unused = [write for write in unused if not _precedes(write, match.write)]
+    for version, part, match in found:
+        rivals = (rival for rival in unexplained if rival.change.seq > version.change.seq)
+        if part in version.known or not any(_also_fits(log, rival, match.write) for rival in rivals):
+            yield version, part, match
 
 
 def _is_same_call(by: Origin, write: Write) -> bool:
@@ -64,10 +62,8 @@ def _is_same_call(by: Origin, write: Write) -> bool:
 
 
 def _precedes(write: Write, last: Write) -> bool:
-    return write is last or (write.seen.latest, write.seen.result_id) < (
-        last.seen.latest,
-        last.seen.result_id,
-    )
+    a, b = write.seen, last.seen
+    return write.session_id == last.session_id and (a.latest, a.result_id) <= (b.latest, b.result_id)
 
 
 def _also_fits(log: Log, rival: Version, write: Write) -> bool:

@@ -57,7 +57,7 @@ def of_change(workspace: Workspace, change_id: str, part: str = WHOLE) -> list[S
         return []
     parts = log.facts(origin.KIND, [change_id]).get(change_id, {}) if part == WHOLE else {}
     origins = dict.fromkeys(Origin.decode(value) for key, value in parts.items() if key != WHOLE) or [by]
-    found = (follow(workspace, one) for one in list(origins)[:_SHOWN])
+    found = (follow(workspace, one) for one in sorted(origins, key=lambda one: one.time or 0)[-_SHOWN:])
     return list({(one.origin.actor, one.origin.session_id, one.request): one for one in found}.values())
 
 

@@ -1,0 +1,88 @@
+"""What the plugin adds to a write, inside each Hermes release, beside the write itself."""
+
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from hermes_web import wiring
+from hermes_web.features.origins import plugin_setup
+from hermes_web.hermes.home import Home
+from hermes_web.plugin.spooling import MAX_RECORDS
+from memory import pins, stores
+from tests.support import hermes as releases
+
+SKILLS, PINS, WRITES = 500, 5, 200
+_SKILL = "---\nname: {name}\ndescription: A skill.\n---\n\nstep 0\n" + "A line of instructions.\n" * 400
+# The hooks are called through Hermes's own dispatcher, those that each release fires round such a call.
+_MEASURE = """
+import time
+from hermes_cli import plugins
+from tools.memory_tool import MemoryStore, memory_tool
+from tools.skill_manager_tool import skill_manage
+
+plugins.discover_plugins()
+store = MemoryStore()
+store.load_from_disk()
+
+def timed(tool, arguments, write):
+    about = {"tool_name": tool, "args": arguments, "task_id": "task", "session_id": "session"}
+    start = time.perf_counter()
+    assert not plugins.invoke_hook("pre_tool_call", **about)
+    began = time.perf_counter()
+    answer = write(**arguments)
+    ended = time.perf_counter()
+    if tool != "memory" or hasattr(plugins, "has_hook"):
+        plugins.invoke_hook("post_tool_call", result=answer, **about)
+    plugins.invoke_hook("pre_api_request", task_id="task", session_id="session")
+    assert json.loads(answer)["success"], answer
+    return began - start + time.perf_counter() - ended, ended - began
+
+result = {"memory": [], "skill patch": []}
+for n in range(given):
+    old, new = f"step {n}", f"step {n + 1}"
+    change = {"action": "replace", "target": "memory", "old_text": old, "content": new}
+    result["memory"].append(timed("memory", change, lambda **a: memory_tool(store=store, **a)))
+    patch = {"action": "patch", "name": "skill-499", "old_string": old, "new_string": new}
+    result["skill patch"].append(timed("skill_manage", patch, skill_manage))
+"""
+
+
+def main() -> None:
+    print(f"{WRITES} writes of each kind; {SKILLS} skills, {PINS} pins, a spool that ends full.\n")
+    print(
+        "| Hermes | Write | Plugin, median | 95th percentile | The write itself | Ratio |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for release in releases.ALL:
+        with tempfile.TemporaryDirectory() as scratch:
+            home = _home(Path(scratch).resolve())
+            measured = release.call(home, _MEASURE, WRITES)  # type: ignore[no-untyped-call]
+            assert len(list((home / "hermes-web-spool").iterdir())) == MAX_RECORDS
+        for kind, pairs in measured.items():
+            ours, theirs = ([seconds * 1000 for seconds in column] for column in zip(*pairs, strict=True))
+            added, own = statistics.median(ours), statistics.median(theirs)
+            figures = f"{added:.1f} ms | {statistics.quantiles(ours, n=20)[-1]:.1f} ms | {own:.1f} ms"
+            print(f"| {release.version} | {kind} | {figures} | {added / own:.2f} |")
+
+
+def _home(scratch: Path) -> Path:
+    home = Home(scratch / "home")
+    home.memories.mkdir(parents=True)
+    rules = [f"Rule {number}: {'keep this as it is. ' * 18}".strip() for number in range(PINS)]
+    (home.path / stores.MEMORY).write_text("\n§\n".join([*rules, "step 0"]), encoding="utf-8")
+    workspace = wiring.open_workspace(home, scratch / "data")
+    plugin_setup.install(workspace)
+    for rule in rules:
+        workspace.ledger.apply(pins.pin_entry(workspace, stores.find(home, "memory"), rule))
+    workspace.ledger.close()
+    for number in range(SKILLS):
+        folder = home.skills / f"category-{number % 25}" / f"skill-{number}"
+        folder.mkdir(parents=True)
+        (folder / "SKILL.md").write_text(_SKILL.format(name=folder.name), encoding="utf-8")
+    spool = plugin_setup.spool_folder(workspace)
+    spool.mkdir()
+    for number in range(MAX_RECORDS - 2 * WRITES):
+        (spool / f"{number:020}-00000000-2.json").write_text(json.dumps({}), encoding="utf-8")
+    return home.path
