@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -12,6 +13,7 @@ from hermes_web.features.inbox import queue
 from hermes_web.hermes import patching
 from hermes_web.hermes.home import Home
 from tests.inbox.scene import PORT, TABS, TEA, skill_text
+from tests.support.fronts import client_for
 from tests.support.hermes import LATEST
 
 MEMORY, SKILL = "memories/MEMORY.md", "skills/ops/deploy/SKILL.md"
@@ -131,6 +133,13 @@ def approve_all(home, data):
         workspace.ledger.close()
 
 
+def page_of_the_skill_proposal(home, data):
+    (record,) = (home / "pending/skills").iterdir()
+    workspace = wiring.open_workspace(Home(home), data)
+    with closing(workspace.ledger), client_for(workspace) as client:
+        return client.get(f"/inbox/?item={record.stem}").text
+
+
 @pytest.fixture(scope="module")
 def homes(tmp_path_factory):
     """For each case, the home after Hermes's approval. A copy from just before lies beside it."""
@@ -164,6 +173,7 @@ def test_writes_that_a_real_conversation_left_are_approved_as_in_hermes(tmp_path
     LATEST.turn(theirs, "5-pending-0.19")
     shutil.copytree(theirs, ours)
     LATEST.call(theirs, APPROVE, [[str(theirs), subsystem, None] for subsystem in ("memory", "skills")])
+    assert "Frost alerts go to the night crew now." in page_of_the_skill_proposal(ours, tmp_path / "data")
     assert len(approve_all(ours, tmp_path / "data")[1].changes) == 2
     assert state(ours) == state(theirs)
     assert "2 °C" in (ours / MEMORY).read_text(encoding="utf-8")

@@ -81,6 +81,7 @@ def test_a_proposal_past_the_limit_can_be_shortened_and_approved(scene):
 
 def test_a_proposal_that_lost_its_entry_can_be_pointed_at_another(scene):
     proposal = scene.propose(action="replace", old_text="coffee", content="Drinks oolong.")
+    assert (scene.item(proposal).review.obstacle[0], scene.risks(proposal)) == ("not_found", [])
     old, new = scene.item(proposal).editor.drafts()
     scene.decide(proposal, "approve", {old.key: "tea", new.key: new.text})
     assert scene.entries() == [TABS, "Drinks oolong.", PORT]

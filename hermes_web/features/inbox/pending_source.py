@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from hermes_web.errors import NotFound, Refusal
+from hermes_web.errors import Ambiguous, NotFound, Refusal
 from hermes_web.features import summary
 from hermes_web.features.differences import Differences
 from hermes_web.features.inbox import decisions, pending_memory, pending_skills, risks
@@ -65,7 +65,10 @@ class _Proposal:
     def examine(self) -> Review:
         outcome = self.outcome()
         obstacle = (outcome.plan.code, outcome.plan.message) if isinstance(outcome.plan, Refusal) else None
-        return Review(outcome.differences, [*outcome.risks, *risks.of_text(outcome.differences)], obstacle)
+        found = [*outcome.risks, *risks.of_text(outcome.differences)]
+        if isinstance(outcome.plan, NotFound | Ambiguous):  # What it looks for is no text that would be lost.
+            found = [risk for risk in found if risk != risks.LOST]
+        return Review(outcome.differences, found, obstacle)
 
     def approve(self, edited: Mapping[str, str] = {}) -> Decision:
         if self.decided():

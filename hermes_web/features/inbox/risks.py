@@ -37,7 +37,7 @@ _SECRET = Risk(
     msg("Secret"),
     msg("This seems to add a credential. Memory and skills are sent to the model provider."),
 )
-_LOST = Risk(
+LOST = Risk(
     "lost_text", 50, msg("Lost text"), msg("Some text is gone, and nothing in this change restates it.")
 )
 
@@ -54,7 +54,7 @@ def of_text(found: Differences) -> list[Risk]:
     written = _words(" ".join(new for _, new in pairs))
     lines = (_words(line) for old, new in pairs for line in _only_in(old, new).split("\n"))
     if any(2 * len(words & written) < len(words) for words in lines):
-        risks.append(_LOST)
+        risks.append(LOST)
     return risks
 
 

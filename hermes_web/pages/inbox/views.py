@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from hermes_web.features.inbox import queue
+from hermes_web.features.inbox import asking, queue
 from hermes_web.features.inbox.item import Item
 from hermes_web.history import unreviewed
 from hermes_web.pages.request import Request
@@ -24,17 +24,18 @@ def index(request: Request) -> HttpResponse:
         "proposals": [item.id for item in items if item.kind == "pending"],
         "can_reopen": bool(unreviewed.last_marked(workspace.ledger)),
     }
-    return render(request, "inbox/index.html", context | _opened(items, request.GET.get("item", "")))
+    return render(request, "inbox/index.html", context | _opened(request, items))
 
 
-def _opened(items: Sequence[Item], wanted: str) -> dict[str, object]:
+def _opened(request: Request, items: Sequence[Item]) -> dict[str, object]:
     """The first item, if the wanted one no longer waits."""
     if not items:
         return {}
-    at = next((at for at, item in enumerate(items) if item.id == wanted), 0)
+    at = next((at for at, item in enumerate(items) if item.id == request.GET.get("item")), 0)
     item = items[at]
     return {
         "item": item,
+        "asked": asking.behind(request.workspace, item),
         "position": at + 1,
         "previous": items[at - 1] if at else None,
         "following": items[at + 1] if at + 1 < len(items) else None,
