@@ -78,7 +78,7 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
             _wipe_traces(connection)
     except exclusive.InUse as error:
         raise Busy(
-            msg("Hermes has state.db open. Stop Hermes, including its gateway, then finish.")
+            msg("Hermes or another program has it open. Stop Hermes, including its gateway, then finish.")
         ) from error
 
 
