@@ -1,0 +1,124 @@
+"""What a run of changes came to. Something that was added and taken back again does not appear."""
+
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hermes_web.hermes import version
+from hermes_web.history.change import Change
+from hermes_web.history.lineage import EntryEvent
+from hermes_web.history.log import Filter
+from hermes_web.history.moves import moved
+from hermes_web.history.objects import Blob
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Workspace
+from skills import layout, summary
+
+Outcome = Literal["learned", "changed", "dropped"]
+SkillKind = Literal["created", "restored", "edited", "moved", "archived", "deleted"]
+_SKILL_KINDS = {
+    "created": msg("Created"),
+    "restored": msg("Back from the archive"),
+    "edited": msg("Edited"),
+    "moved": msg("Moved"),
+    "archived": msg("Archived"),
+    "deleted": msg("Deleted"),
+}
+
+
+@dataclass(frozen=True)
+class EntryNews:
+    event: EntryEvent
+    change: Change
+    """The last one that touched it."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return "learned" if not self.event.before else "changed" if self.event.after else "dropped"
+
+
+@dataclass(frozen=True)
+class SkillNews:
+    kind: SkillKind
+    path: str
+    name: str
+    description: str
+    change: Change
+
+    @property
+    def how(self) -> Message:
+        return _SKILL_KINDS[self.kind]
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.kind in ("created", "restored"):
+            return "learned"
+        return "dropped" if self.kind in ("archived", "deleted") else "changed"
+
+
+def of_entries(changes: Sequence[Change]) -> list[EntryNews]:
+    """`changes` are oldest first."""
+    news: dict[str, EntryNews] = {}
+    for change in changes:
+        for event in change.events:
+            first = news[event.lineage].event if event.lineage in news else event
+            news[event.lineage] = EntryNews(EntryEvent(event.lineage, first.before, event.after), change)
+    return [item for item in news.values() if item.event.before != item.event.after]
+
+
+def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[SkillNews]:
+    log = workspace.log
+    touching = [change for change in changes if any(path.startswith("skills/") for path in change.paths)]
+    if not touching or not (start := log.latest(Filter(before=touching[0]))):
+        return
+    before, after = _by_skill(log.files(start, "skills")), _by_skill(log.files(touching[-1], "skills"))
+    origins = {_followed(folder, touching): folder for folder in before}
+    last = {_followed(path, touching[n + 1 :]): c for n, c in enumerate(touching) for path in _folders(c)}
+    release = version.detect(workspace.home)
+    for folder in sorted({*origins, *after}):
+        was = origins.get(folder, "")
+        if kind := _kind(was, folder, before.get(was), after.get(folder)):
+            main = (after.get(folder) or before[was])[layout.MAIN]
+            about = summary.describe(log.read(main) or b"", posixpath.basename(folder), release)
+            path = folder.removeprefix("skills/")
+            yield SkillNews(kind, path, about.name, about.description, last.get(folder, touching[-1]))
+
+
+def _kind(
+    was: str, now: str, old: Mapping[str, Blob] | None, new: Mapping[str, Blob] | None
+) -> SkillKind | None:
+    was_live = old is not None and not layout.is_archived(was.removeprefix("skills/"))
+    is_live = new is not None and not layout.is_archived(now.removeprefix("skills/"))
+    if was_live and is_live:
+        return "edited" if old != new else "moved" if was != now else None
+    if was_live:
+        return "archived" if new else "deleted"
+    return ("restored" if old else "created") if is_live else None
+
+
+def _by_skill(files: Mapping[str, Blob]) -> dict[str, dict[str, Blob]]:
+    """Each skill's folder, with its files by their paths inside it."""
+    skills: dict[str, dict[str, Blob]] = {
+        posixpath.dirname(path): {} for path in files if posixpath.basename(path) == layout.MAIN
+    }
+    for path, blob in files.items():
+        if folder := next((folder for folder in _above(path) if folder in skills), None):
+            skills[folder][path.removeprefix(f"{folder}/")] = blob
+    return skills
+
+
+def _folders(change: Change) -> set[str]:
+    return {folder for path in change.paths for folder in _above(path)}
+
+
+def _above(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path
+
+
+def _followed(path: str, changes: Sequence[Change]) -> str:
+    for change in changes:
+        if change.moves:
+            path = moved(path, change.moves)
+    return path
