@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Installing compiles the translations, so a changed catalogue installs again.
 INPUTS := pyproject.toml constraints.txt $(wildcard hermes_web/locale/*/LC_MESSAGES/*.po)
 
-.PHONY: run demo setup lint test format messages bench constraints
+.PHONY: run demo setup lint test test-providers format messages bench constraints
 
 run: .venv/installed
 	$(BIN)/hermes-web serve
@@ -23,6 +23,10 @@ lint: .venv/installed-dev
 
 test: setup lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-providers: .venv/installed-dev
+	$(BIN)/python -m scripts.prepare_providers
+	$(BIN)/pytest tests/providers/servers
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only --quiet .

@@ -18,6 +18,7 @@ from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
 from hermes_web.features.erase.attendant import Attendant
 from hermes_web.features.origins.attribution import Attributor
+from hermes_web.features.providers import checks as provider_checks
 from hermes_web.features.tidy.checks import of_memory
 from hermes_web.features.watcher import Watcher
 from hermes_web.hermes.home import Home, find_home
@@ -36,7 +37,10 @@ CHECKS: dict[str, Check] = {
     "sessions": lambda workspace: chain(pruning_checks.run(workspace), sessions.checks.run(workspace)),
     "skills": skills.checks.run,
     "history": history_checks.run,
+    "provider": provider_checks.run,
 }
+CHECKS_BY_NAME = CHECKS | {"provider": provider_checks.run_and_connect}
+"""A check that the user names may also use the network."""
 
 
 class Worker(Protocol):

@@ -7,6 +7,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from hermes_web.errors import Refusal, Unreadable
+from hermes_web.features.providers import hits as provider
 from hermes_web.text import secrets
 from hermes_web.text.query import Query
 from hermes_web.text.snippet import Snippet, mark, snippet
@@ -20,7 +21,7 @@ from sessions.index.update import Coverage
 from sessions.state_db import NoDatabase
 from skills import queries as skills
 
-Kind = Literal["memory", "history", "skill", "session"]
+Kind = Literal["memory", "history", "skill", "session", "provider"]
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,9 @@ class Found:
     coverage: Coverage | None = None
 
 
-def everything(workspace: Workspace, query: Query, limit: int) -> Found:
-    found = without_messages(workspace, query, limit)
+def everything(workspace: Workspace, query: Query, limit: int, *, remote: bool = False) -> Found:
+    """A provider on another machine is asked only if `remote`."""
+    found = _with_provider(workspace, query, without_messages(workspace, query, limit), remote)
     try:
         results = messages.best(workspace, query, limit=limit)
     except Refusal as refusal:
@@ -98,6 +100,17 @@ def as_json(found: Found, base: str = "/") -> dict[str, object]:
         "problems": [{"code": problem.code, "message": str(problem)} for problem in found.problems],
         "index": sessions_json.coverage(found.coverage) if found.coverage else None,
     }
+
+
+def _with_provider(workspace: Workspace, query: Query, found: Found, remote: bool) -> Found:
+    try:
+        title, items = provider.search(workspace, query, asked=remote)
+    except Refusal as refusal:
+        return Found(found.hits, found.totals, with_problem(found.problems, refusal))
+    page = f"providers/?q={quote(query.text)}"
+    hits = [Hit("provider", item.id, title, _whole(item.text, query), page) for item in items]
+    totals: Mapping[Kind, int] = {**found.totals, "provider": len(hits)} if title else found.totals
+    return Found([*found.hits, *hits], totals, found.problems)
 
 
 def _memory(workspace: Workspace, query: Query) -> Iterator[Hit]:

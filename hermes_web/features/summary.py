@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from hermes_web.features.providers import record as provider_record
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.change import Change
 from hermes_web.message import Message, msg, msg_n
@@ -56,6 +57,8 @@ def summarise(change: Change) -> Message:
         return msg("%(who)s had a text forgotten", who=who)
     if not change.files and not change.moves:
         return msg("%(who)s changed only text that was later forgotten", who=who)
+    if about_provider := provider_record.sentence(change, who):
+        return about_provider
     what = _subject(change)
     if change.action == "revert":
         return msg("%(who)s undid a change to %(what)s", who=who, what=what)

@@ -24,7 +24,8 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     workspace = console.workspace_as_found
 
     def examine() -> list[Finding]:
-        return [f for name in names or wiring.CHECKS for f in doctor.examine(workspace, wiring.CHECKS[name])]
+        checks = [wiring.CHECKS_BY_NAME[name] for name in names] or wiring.CHECKS.values()
+        return [finding for check in checks for finding in doctor.examine(workspace, check)]
 
     findings, change = examine(), None
     lines: list[str] = []

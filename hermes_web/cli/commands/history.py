@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import diffs, output, provider_console
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import reveal_option
 from hermes_web.errors import OverLimit
@@ -100,7 +100,7 @@ def revert(
         return replace(going_back.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
 
     with _offering_the_flag():
-        console.apply(_settled(console, build, keep))
+        provider_console.revert(console, _settled(console, build, keep))
 
 
 @command.command()

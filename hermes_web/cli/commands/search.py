@@ -11,14 +11,21 @@ from hermes_web.errors import Refusal
 from hermes_web.features import search
 from hermes_web.text.query import Query, parse
 
-_LABELS = {"memory": "Memory", "history": "Deleted entry", "skill": "Skill", "session": "Conversation"}
+_LABELS = {
+    "memory": "Memory",
+    "history": "Deleted entry",
+    "skill": "Skill",
+    "session": "Conversation",
+    "provider": "Provider",
+}
 
 
 @click.command("search", context_settings=searching.QUERY_SETTINGS)
 @searching.query_argument
 @searching.limit_option
+@click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
 @reads
-def command(console: Console, text: str, limit: int) -> None:
+def command(console: Console, text: str, limit: int, remote: bool) -> None:
     """Search memory, deleted entries, skills and conversations.
 
     \b
@@ -27,7 +34,7 @@ def command(console: Console, text: str, limit: int) -> None:
     query, workspace = parse(text), console.workspace
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)
-    found = search.everything(workspace, query, limit)
+    found = search.everything(workspace, query, limit, remote=remote)
     console.answer(search.as_json(found), _lines(found, query))
     for problem in found.problems:
         output.warn(problem)

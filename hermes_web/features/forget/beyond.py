@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermes_web.features.forget import loose, tracked
+from hermes_web.features.forget import loose, provider, tracked
 from hermes_web.hermes import config
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
@@ -114,10 +114,8 @@ def _unsearched(workspace: Workspace) -> Iterator[Unreached]:
         yield Unreached(
             "external_skills", msg("Skills outside the home are not changed."), "skills.external_dirs"
         )
-    if provider := settings.get("memory.provider", None):
-        yield Unreached(
-            "provider", msg("This memory provider keeps its own copy. Delete it there."), str(provider)
-        )
+    if leftovers := provider.leftovers(workspace):
+        yield Unreached("provider", leftovers, str(settings.get("memory.provider")))
 
 
 def _elsewhere() -> Iterator[Unreached]:

@@ -7,6 +7,7 @@ from hermes_web.features.forget import loose
 from hermes_web.features.forget.conversations import Conversations, SearchIndex
 from hermes_web.features.forget.past import History, Scratch, SetAside, Spool
 from hermes_web.features.forget.place import Place
+from hermes_web.features.forget.provider import ActiveProvider
 from hermes_web.features.forget.tracked import TrackedFiles
 from hermes_web.message import msg
 
@@ -19,6 +20,7 @@ PLACES: tuple[Place, ...] = (
     Scratch(),
     Conversations(),
     SearchIndex(),
+    ActiveProvider(),
 )
 KEYS = tuple(place.key for place in PLACES)
 ADOPTED = ("files", "copies", "spool", "history")

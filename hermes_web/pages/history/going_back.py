@@ -12,6 +12,7 @@ from hermes_web.features import differences, timeline
 from hermes_web.history import revert
 from hermes_web.history.plan import Clashing, Plan
 from hermes_web.pages import writes
+from hermes_web.pages.providers import changing as provider_writes
 from hermes_web.pages.request import Request
 
 
@@ -46,7 +47,10 @@ def _go_back(
     if request.method == "GET":
         return _preview(request, template, context, build)
     try:
-        writes.apply(request, replace(build(), past_limit=bool(request.POST.get("past_limit"))))
+        plan = replace(build(), past_limit=bool(request.POST.get("past_limit")))
+        if at_provider := provider_writes.undo(request, plan):
+            return at_provider
+        writes.apply(request, plan)
     except (Clashing, OverLimit):
         return writes.go(request, f"{request.path}?{_without_token(request.POST)}")
     return writes.done(request, reverse("history:index") if request.POST.get("previewed") else "")
