@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
 from hermes_web.features.inbox import queue
+from hermes_web.history import review
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.workspace import Workspace
@@ -71,7 +72,7 @@ def pulse_of(workspace: Workspace) -> str:
     state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
     state.append(queue.glance(workspace))
     with suppress(Refusal, OSError):
-        state.append(workspace.ledger.repo.head())
+        state += [workspace.ledger.repo.head(), workspace.ledger.repo.head(review.REF)]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 
@@ -87,7 +88,10 @@ def bare(request: Request) -> HttpResponse:
 
 
 def _rail(request: Request, areas: dict[str, Message]) -> list[RailItem]:
-    current = request.resolver_match.namespace if request.resolver_match else ""
+    match = request.resolver_match
+    # An area without an item of its own belongs to the one that its address starts with.
+    names = (match.namespace, match.route.partition("/")[0]) if match else ()
+    current = next((name for name in names if name in _MAIN or name in _MORE), "")
     items = []
     for area, label in areas.items():
         with suppress(NoReverseMatch):

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from hermes_web.features.origins import attribution
 from hermes_web.text.secrets import MASK
 from sessions.index import refresh, update
 from tests.sessions.database import PASSWORD, add, index_bytes, sql
@@ -25,6 +26,7 @@ def test_a_real_turn_is_listed_found_read_and_tied_to_its_change(hermes, home, w
     workspace.ledger.catch_up()
     hermes.turn(home, "2-chinese")
     workspace.ledger.catch_up()
+    attribution.catch_up(workspace)
     ((session,),) = sql(home, "SELECT id FROM sessions")
 
     assert f'href="/sessions/{session}/"' in text_of(client, "/sessions/")

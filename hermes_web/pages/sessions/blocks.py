@@ -1,14 +1,10 @@
 """Arranging messages for the page: each tool call with its result, folded unless it matters."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from hermes_web.errors import Refusal
 from hermes_web.message import Message, msg
-from hermes_web.pages.sessions import changes
 from hermes_web.text.snippet import opening
-from hermes_web.workspace import Workspace
 from sessions.content import ToolCall, parse_json
 from sessions.messages import ChatMessage, exchanges
 
@@ -22,8 +18,6 @@ class Step:
     call: ToolCall | None
     result: ChatMessage | None
     is_open: bool
-    change: str | None = None
-    """What it wrote, as the history has it."""
 
     @property
     def tool(self) -> str:
@@ -57,17 +51,13 @@ class Block:
         return self.message.role != "tool" and bool(self.message.content.strip() or not self.steps)
 
 
-def arrange(workspace: Workspace, messages: Sequence[ChatMessage], focus: int | None) -> list[Block]:
+def arrange(messages: Sequence[ChatMessage], focus: int | None) -> list[Block]:
     results = {id(call): result for _, call, result in exchanges(messages) if result}
     paired = {result.id for result in results.values()}
 
     def step(message: ChatMessage, call: ToolCall) -> Step:
         result = results.get(id(call))
-        found = Step(call, result, focus in (message.id, result.id if result else message.id))
-        with suppress(Refusal):  # The transcript is still worth reading without the history.
-            if found.write and not found.outcome:
-                return replace(found, change=changes.made_by(workspace, message, call))
-        return found
+        return Step(call, result, focus in (message.id, result.id if result else message.id))
 
     return [
         Block(message, [Step(None, message, message.id == focus)])

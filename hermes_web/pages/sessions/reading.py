@@ -88,6 +88,6 @@ def _shown(request: Request, page: Transcript) -> dict[str, object]:
     return {
         "conversation": page.conversation,
         "transcript": page,
-        "blocks": blocks.arrange(request.workspace, page.messages, page.focus),
+        "blocks": blocks.arrange(page.messages, page.focus),
         "query": parse(request.GET.get("q", "")),
     }
