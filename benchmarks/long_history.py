@@ -50,7 +50,7 @@ def _history(skills: int, changes: int) -> Iterator[tuple[Stamp, dict[str, str]]
     chance = random.Random(1)
 
     def entry() -> str:
-        return f"Note {chance.randrange(10**6)} on {chance.choice(_TOPICS)}: run it on day {chance.randrange(28)}."
+        return f"Note {chance.randrange(10**6)} on {chance.choice(_TOPICS)}: run it every month."
 
     def skill(number: int) -> dict[str, str]:
         header = (

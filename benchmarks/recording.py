@@ -40,9 +40,7 @@ def main() -> None:
                 f"{megabytes(served.process):.0f} MB with git, {served.process.cpu_percent():.1f}% of a core"
             )
         ours, theirs = p95(delays), p95(_plain_git(workspace))
-        print(
-            f"Edit to commit, p95: {ours:.0f} ms; git add and commit: {theirs:.0f} ms; ratio {ours / theirs:.2f}"
-        )
+        print(f"Edit to commit, p95: {ours:.0f} ms; plain git: {theirs:.0f} ms; ratio {ours / theirs:.2f}")
         workspace.ledger.close()
 
 

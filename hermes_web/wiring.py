@@ -19,6 +19,8 @@ from hermes_web.features.doctor import Check
 from hermes_web.features.erase.attendant import Attendant
 from hermes_web.features.origins.attribution import Attributor
 from hermes_web.features.providers import checks as provider_checks
+from hermes_web.features.sync import status as sync_status
+from hermes_web.features.sync.worker import Syncer
 from hermes_web.features.tidy.checks import of_memory
 from hermes_web.features.watcher import Watcher
 from hermes_web.hermes.home import Home, find_home
@@ -36,7 +38,7 @@ CHECKS: dict[str, Check] = {
     "memory": of_memory,
     "sessions": lambda workspace: chain(pruning_checks.run(workspace), sessions.checks.run(workspace)),
     "skills": skills.checks.run,
-    "history": history_checks.run,
+    "history": lambda workspace: chain(history_checks.run(workspace), sync_status.check(workspace)),
     "provider": provider_checks.run,
 }
 CHECKS_BY_NAME = CHECKS | {"provider": provider_checks.run_and_connect}
@@ -94,4 +96,5 @@ def _workers(workspace: Workspace) -> list[Worker]:
         Indexer(workspace),
         Attributor(workspace),
         PinGuard(workspace),
+        Syncer(workspace),
     ]

@@ -27,11 +27,11 @@ def compare(workspace: Workspace, skill: Skill) -> Comparison:
         raise Invalid(msg("%(name)s did not come with Hermes. See its history instead.", name=skill.name))
     now = {path: content.data for path, content in files.read_all(workspace, skill).items()}
     wanted = records.bundled(workspace.home).get(skill.name)
-    if _digest(now) == wanted:
+    if checksum(now) == wanted:
         return Comparison([], True)
     installed = list(_installed(workspace, skill))
-    exact = next((copy for copy in installed if _digest(copy) == wanted), None)
-    exact = exact or next((copy for copy in _recorded(workspace, skill) if _digest(copy) == wanted), None)
+    exact = next((copy for copy in installed if checksum(copy) == wanted), None)
+    exact = exact or next((copy for copy in _recorded(workspace, skill) if checksum(copy) == wanted), None)
     original = exact or next(iter(installed), None)
     if original is None:
         raise NotFound(
@@ -51,7 +51,7 @@ def reset(workspace: Workspace, skill: Skill) -> Plan:
     return Plan([Edit(skill.tracked(r.path), r.after, r.before) for r in revisions], "reset")
 
 
-def _digest(held: Mapping[str, bytes]) -> str:
+def checksum(held: Mapping[str, bytes]) -> str:
     """The checksum in .bundled_manifest (Hermes 0.13 to 0.19)."""
     digest = hashlib.md5(usedforsecurity=False)
     for path in sorted(map(Path, held)):

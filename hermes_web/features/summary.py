@@ -92,6 +92,7 @@ def as_json(change: Change) -> dict[str, object]:
         "paths": change.paths,
         "session_id": change.session_id,
         "target": change.target,
+        "machine": change.machine,
     }
 
 

@@ -34,6 +34,8 @@ class Change:
     moves: Sequence[Move]
     files: Sequence[FileChange]
     events: Sequence[EntryEvent]
+    machine: str | None = None
+    """Where the change was made, if not here."""
 
     @property
     def paths(self) -> list[str]:

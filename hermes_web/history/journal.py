@@ -29,6 +29,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Intent:
+    parent: str | None
     commit: str
     moves: Sequence[Move]
     steps: Sequence[Step]
@@ -102,7 +103,7 @@ def _load(file: Path) -> Intent | None:
         if stored["version"] != VERSION:
             raise ValueError(stored["version"])
         moves, steps = [Move(*m) for m in stored["moves"]], [Step(**step) for step in stored["steps"]]
-        return Intent(stored["commit"], moves, steps)
+        return Intent(stored["parent"], stored["commit"], moves, steps)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError) as error:

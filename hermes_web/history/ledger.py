@@ -108,7 +108,7 @@ class Ledger:
                 plan = self._amended(plan, areas) if actor == "you" else plan
                 for _ in range(_ATTEMPTS):
                     writes = self._writer.resolve(plan)
-                    if not writes and not plan.moves:
+                    if not (writes or plan.moves or plan.drafted):
                         return None
                     # After reading, so that whatever the write replaces is in history.
                     self._recorder.catch_up(areas)

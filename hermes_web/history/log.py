@@ -20,7 +20,7 @@ from hermes_web.history.review import Value
 from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
 
-_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves"
+_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine"
 _EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
 # "0" is the character after "/", so the range is everything below a folder.
 _WITHIN = "(path = ? OR path > ? || '/' AND path < ? || '0')"
@@ -220,7 +220,7 @@ class Log:
         return [_moves(moves) for (moves,) in self._sidecar.query(sql, (change.seq,))]
 
     def _change(self, row: Sequence[Any]) -> Change:
-        change_id, seq, commit, tree, time, actor, action, session_id, target, moves = row
+        change_id, seq, commit, tree, time, actor, action, session_id, target, moves, machine = row
         files = self._sidecar.query(
             "SELECT path, old, old_executable, new, new_executable FROM files WHERE seq = ?", (seq,)
         )
@@ -238,6 +238,7 @@ class Log:
             moves=_moves(moves),
             files=[FileChange(file[0], _blob(*file[1:3]), _blob(*file[3:5])) for file in files],
             events=[_event(event) for event in events],
+            machine=machine,
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hermes_web.errors import Conflict
 from hermes_web.history.moves import Move
@@ -24,6 +24,13 @@ class Edit:
     """`None` leaves the bit as it is."""
 
 
+class Drafted(NamedTuple):
+    """Commits, stored but not yet history, that lead from `parent` to the result of a plan."""
+
+    parent: str | None
+    last: str
+
+
 @dataclass(frozen=True)
 class Plan:
     edits: Sequence[Edit] = ()
@@ -39,6 +46,8 @@ class Plan:
     """The author's decisions on clashes, by `Clash.key`."""
     past_limit: bool = False
     """The author knows that the result is over a limit, and wants it all the same."""
+    drafted: Drafted | None = None
+    """Records one write as several changes. Such a plan is never merged: a later change outdates it."""
 
     @property
     def brings_back(self) -> bool:
@@ -54,6 +63,11 @@ class Revision:
     before: bytes | None
     after: bytes | None
     executable: bool = False
+
+
+class Outdated(Conflict):
+    def __init__(self) -> None:
+        super().__init__(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
 
 class Clashing(Conflict):

@@ -3,7 +3,9 @@
 import io
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -35,6 +37,23 @@ _CONFIG = b"""[core]
     packRefs = false
     writeCommitGraph = false
 """
+_LOCATION = ("GIT_DIR", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
+_TRANSFER_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "protocol.ext.allow=never",
+    "transfer.fsckObjects=true",
+    "fetch.fsckObjects=true",
+    "credential.interactive=false",
+)
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "LC_ALL": "C",
+}
 
 
 class Damaged(Unavailable):
@@ -103,6 +122,14 @@ class Repo:
                 self._git.clear_cache()
                 raise Damaged(f"object {object_id} is missing") from error
 
+    def size(self, object_id: str) -> int:
+        with self._reading:
+            try:
+                return self._git.get_object_header(object_id)[2]
+            except (ValueError, OSError) as error:
+                self._git.clear_cache()
+                raise Damaged(f"object {object_id} is missing") from error
+
     def store(self, data: bytes, kind: str = "blob") -> str:
         object_id = objects.object_id(kind, data)
         file = self.path / "objects" / object_id[:2] / object_id[2:]
@@ -157,6 +184,30 @@ class Repo:
         )
         return result
 
+    def transfer(self, *arguments: str, timeout: float) -> tuple[int, str]:
+        """Fetch or push; returns the exit status and all that git said. Raises `TimeoutError`.
+
+        Only here do the user's git settings count, for their credentials. Their hooks still do not run,
+        and with no terminal nothing can ask for a password.
+        """
+        ours = {name: value for name, value in self._git.environment().items() if name in _LOCATION}
+        with subprocess.Popen(
+            ["git", *(part for setting in _TRANSFER_SETTINGS for part in ("-c", setting)), *arguments],
+            env=os.environ | ours | _NO_PROMPTS,
+            cwd=self.path,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as process:
+            try:
+                said = process.communicate(timeout=timeout)[0]
+            except subprocess.TimeoutExpired:
+                raise TimeoutError from None
+            finally:
+                _end(process)
+        return process.returncode, said.decode(errors="replace")
+
     def run_attached(self, *arguments: str) -> int:
         """Run git on the user's terminal; returns its exit status."""
         return subprocess.run(
@@ -208,6 +259,15 @@ class Repo:
             elif _folder(tree.get(name)):
                 del tree[name]
         return self.store(objects.encode_tree(tree), "tree") if tree else None
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """Along with the ssh or the helper that it started. They may then remove their lock files."""
+    if process.poll() is None:
+        if sys.platform == "win32":
+            process.terminate()
+        else:
+            os.killpg(process.pid, signal.SIGTERM)
 
 
 def _folder(node: Node | None) -> str | None:

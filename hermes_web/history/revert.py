@@ -1,10 +1,11 @@
 """Plans that go back: revert undoes one change and keeps later ones; restore returns to a past state."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from hermes_web.errors import Invalid, NotFound, Unreadable
 from hermes_web.history.allowlist import area_of
-from hermes_web.history.change import Change
+from hermes_web.history.change import Change, FileChange
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import EntryEvent, Keyed
 from hermes_web.history.log import Filter, Log
@@ -48,14 +49,22 @@ def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | Non
     now = seen or log.latest() or change
     if within and not log.latest(Filter(paths=[within])):
         raise NotFound(msg("History has nothing at %(path)s. Give a path inside the home.", path=within))
-    files = log.compare(now, change, within)
+    plan = leading_to(log, log.compare(now, change, within), {} if within else log.files(now))
+    return replace(plan, action="restore", target=change.id)
+
+
+def leading_to(log: Log, files: Sequence[FileChange], everything: Mapping[str, Blob]) -> Plan:
+    """Take each file from its one version to the other.
+
+    Given `everything` that is there now, a folder that moved is renamed rather than copied file by file,
+    which takes along what history does not hold.
+    """
     wanted = {file.path: file.after for file in files}
-    # Moving a folder back, rather than copying its files, takes along what history does not hold.
-    moves = find_moves(log.files(now), wanted) if not within else []
+    moves = find_moves(everything, wanted) if everything else []
     present = {moved(file.path, moves): file.before for file in files if file.before}
     paths = sorted({*present, *(file.path for file in files if file.after)})
     edits = [_edit(log, p, present.get(p), wanted.get(p)) for p in paths if present.get(p) != wanted.get(p)]
-    return Plan(edits, "restore", moves, change.id)
+    return Plan(edits, moves=moves)
 
 
 def _edit(log: Log, path: str, base: Blob | None, wanted: Blob | None) -> Edit:

@@ -26,6 +26,8 @@ class Stamp:
     lineages: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each changed file of entries, the lineage id of every entry, in order."""
     id: str = field(default_factory=new_id)
+    machine: str | None = None
+    """Where the change was made, if it came by sync."""
 
     def encode(self, paths: Sequence[str]) -> str:
         trailers: list[tuple[str, ...]] = [
@@ -35,6 +37,7 @@ class Stamp:
             ("Action", self.action),
             ("Session", self.session_id or ""),
             ("Target", self.target or ""),
+            ("Machine", self.machine or ""),
             *(("Move", *move) for move in self.moves),
             *(("Lineage", path, *ids) for path, ids in self.lineages.items()),
         ]
@@ -57,4 +60,5 @@ class Stamp:
             moves=[Move(*values) for name, values in trailers if name == "Move" and len(values) == 2],
             lineages={values[0]: values[1:] for name, values in trailers if name == "Lineage"},
             id=single.get("Change-Id", fallback_id),
+            machine=single.get("Machine"),
         )

@@ -13,7 +13,7 @@ from hermes_web.history.formats import Formats
 from hermes_web.history.journal import Intent, Journal, Step
 from hermes_web.history.moves import Move, moved, unmoved
 from hermes_web.history.objects import Blob
-from hermes_web.history.plan import Clashing, Edit, Plan, Revision
+from hermes_web.history.plan import Clashing, Edit, Outdated, Plan, Revision
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
@@ -58,9 +58,14 @@ class Writer:
 
     def write(self, writes: Sequence[Write], plan: Plan, stamp: Stamp) -> None:
         parent = self._repo.head()
-        commit = self._recorder.draft(self._changes(writes, plan.moves), stamp, plan.rewordings)
+        if not plan.drafted:
+            commit = self._recorder.draft(self._changes(writes, plan.moves), stamp, plan.rewordings)
+        elif plan.drafted.parent == parent:
+            commit = plan.drafted.last
+        else:
+            raise Outdated
         steps = [self._step(write) for write in writes]
-        self._journal.begin(Intent(commit, plan.moves, steps))
+        self._journal.begin(Intent(parent, commit, plan.moves, steps))
         try:
             for write, step in zip(writes, steps, strict=True):
                 if step.staged and write.data is not None:
@@ -83,18 +88,16 @@ class Writer:
 
     def finish(self, intent: Intent) -> None:
         """Complete a write that was interrupted. What others wrote since is merged, or else kept."""
-        commit = self._repo.commit(intent.commit)
-        parent = next(iter(commit.parents), None)
-        if self._repo.head() != parent:
+        if self._repo.head() != intent.parent:
             return
-        versions = list(self._repo.diff(self._repo.tree_of(parent), commit.tree))
+        versions = list(self._repo.diff(self._repo.tree_of(intent.parent), self._repo.tree_of(intent.commit)))
         before = {moved(path, intent.moves): blob for path, blob, _ in versions if blob}
         after = {path: blob for path, _, blob in versions if blob}
         self._journal.move_folders(intent.moves)
         for step in _in_order(intent.steps):
             if self._journal.is_pending(step):
                 self._redo(step, before.get(step.path), after.get(step.path))
-        self._repo.advance(intent.commit, parent)
+        self._repo.advance(intent.commit, intent.parent)
 
     def _redo(self, step: Step, before: Blob | None, after: Blob | None) -> None:
         base, data = (self._repo.read(blob.id) if blob else None for blob in (before, after))

@@ -119,7 +119,8 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
 
 
 def _line(change: Change) -> str:
-    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summary.summarise(change)}"
+    where = f" (on {change.machine})" if change.machine else ""
+    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summary.summarise(change)}{where}"
 
 
 def _settled(console: Console, build: Callable[[Mapping[str, Side]], Plan], keep: tuple[str, ...]) -> Plan:

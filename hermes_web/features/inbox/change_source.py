@@ -9,6 +9,7 @@ from hermes_web.errors import NotFound
 from hermes_web.features import differences, summary
 from hermes_web.features.inbox import change_editing, pin_source, risks
 from hermes_web.features.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
+from hermes_web.features.sync.units import is_script
 from hermes_web.history import revert, unreviewed
 from hermes_web.history.change import Change
 from hermes_web.history.log import Filter
@@ -82,6 +83,11 @@ def _lasting_risks(workspace: Workspace, change_id: str, _commit: str) -> tuple[
     return (
         *risks.of_text(differences.of_change(workspace, change)),
         *risks.of_sizes(list(_sizes(workspace, change))),
+        *(
+            risks.of_scripts([f.path for f in change.files if is_script(f.path, f.after)])
+            if change.machine
+            else []
+        ),
         *([risks.PINNED] if _touches_a_pin(workspace, change) else []),
     )
 

@@ -77,6 +77,14 @@ def of_skills_gone(count: int) -> list[Risk]:
     return [Risk("bulk_archive", 60, msg("Many skills gone"), detail)] if count >= _BULK else []
 
 
+def of_scripts(paths: Sequence[str]) -> list[Risk]:
+    detail = msg(
+        "Another machine wrote code that the agent may run here: %(paths)s. Read it, or undo this.",
+        paths=", ".join(paths[:5]),
+    )
+    return [Risk("script", 85, msg("Script"), detail)] if paths else []
+
+
 def _injection(texts: Sequence[str]) -> Iterator[Risk]:
     found = (threat for text in texts if text for threat in threats.scan(text, LATEST))
     if threat := next((threat for threat in found if threat.code in _INJECTIONS), None):

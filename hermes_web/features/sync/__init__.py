@@ -1,0 +1,1 @@
+"""Keeping the homes of several machines alike, through a git remote."""

@@ -1,0 +1,115 @@
+"""This machine's sync settings, and how its last sync went. They stay in our data folder."""
+
+import json
+import re
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+
+from hermes_web.errors import Invalid, Unavailable, Unreadable
+from hermes_web.history.files import replace_file
+from hermes_web.history.locks import locked
+from hermes_web.message import msg
+from hermes_web.text.merge import Side
+from hermes_web.workspace import Workspace
+
+FORMAT = 1
+MAX_MACHINE = 40
+MAX_INTERVAL = 7 * 24 * 60
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+
+class NotSetUp(Unavailable):
+    code = "not_set_up"
+
+    def __init__(self) -> None:
+        super().__init__(
+            msg("Sync is off. Turn it on in the settings, or with “hermes-web sync setup REMOTE”.")
+        )
+
+
+@dataclass(frozen=True)
+class Settings:
+    remote: str
+    machine: str
+    branch: str
+    interval: int = 0
+    """Minutes between syncs while a recorder runs; 0 for none."""
+    allowed: Sequence[str] = ()
+    """The findings that the user chose to push anyway."""
+    choices: Mapping[str, Side] = field(default_factory=dict)
+    has_held: bool = False
+    """Whether the last sync left something to decide."""
+    tried: float = 0
+    succeeded: float = 0
+    failure: str = ""
+    """The code of the refusal that ended the last try."""
+    cause: str = ""
+
+    @property
+    def shown_remote(self) -> str:
+        return without_credentials(self.remote)
+
+
+def checked(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
+    """An empty `machine` is the computer's name, and an empty `branch` the profile's."""
+    remote, machine = remote.strip(), machine.strip() or socket.gethostname().partition(".")[0][:MAX_MACHINE]
+    branch = branch.strip() or workspace.home.profile
+    if not remote or remote.startswith("-") or not remote.isprintable() or len(remote) > 2000:
+        raise Invalid(msg("Give the address of a git repository, such as git@example.com:me/hermes.git."))
+    if not machine.isprintable() or not 0 < len(machine) <= MAX_MACHINE:
+        raise Invalid(msg("Give this machine a name of up to %(limit)s characters.", limit=MAX_MACHINE))
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", branch):
+        raise Invalid(msg("A branch's name has up to 64 letters, digits, - and _."))
+    if not 0 <= interval <= MAX_INTERVAL:
+        raise Invalid(msg("The interval is from 1 to %(limit)s minutes, or 0 for none.", limit=MAX_INTERVAL))
+    # As git tells them apart: a colon before any slash names a host, unless it follows a drive letter.
+    if not re.match(r"[^/\\]{2,}:", remote):
+        remote = str(Path(remote).expanduser().resolve())
+    return Settings(remote, machine, branch, interval)
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("…@", text) if "http" in text else text
+
+
+def read(workspace: Workspace) -> Settings | None:
+    try:
+        stored = json.loads(_file(workspace).read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(stored["format"])
+        return Settings(**{key.name: stored[key.name] for key in fields(Settings) if key.name in stored})
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError) as error:
+        raise Unreadable(
+            msg(
+                "%(path)s is damaged or from a newer hermes-web. Upgrade, or set sync up again.",
+                path=str(_file(workspace)),
+            )
+        ) from error
+
+
+def require(workspace: Workspace) -> Settings:
+    if found := read(workspace):
+        return found
+    raise NotSetUp
+
+
+def save(workspace: Workspace, settings: Settings) -> None:
+    replace_file(_file(workspace), json.dumps({"format": FORMAT, **asdict(settings)}).encode())
+
+
+def update(workspace: Workspace, change: Callable[[Settings], Settings]) -> Settings:
+    with locked(workspace.folder / "sync-settings.lock"):
+        save(workspace, changed := change(require(workspace)))
+        return changed
+
+
+def remove(workspace: Workspace) -> None:
+    _file(workspace).unlink(missing_ok=True)
+
+
+def _file(workspace: Workspace) -> Path:
+    return workspace.folder / "sync.json"

@@ -1,0 +1,1 @@
+"""The settings tab for sync."""

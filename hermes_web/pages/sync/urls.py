@@ -1,0 +1,10 @@
+from django.urls import path
+
+from hermes_web.pages.sync import views
+
+app_name = "sync"
+urlpatterns = [
+    path("settings/sync/", views.index, name="index"),
+    path("settings/sync/now", views.sync_now, name="now"),
+    path("settings/sync/off", views.turn_off, name="off"),
+]

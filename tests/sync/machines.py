@@ -1,0 +1,59 @@
+"""Several homes around one bare remote."""
+
+import subprocess
+
+from hermes_web import wiring
+from hermes_web.features.inbox import queue
+from hermes_web.features.sync import service, settings, status
+from hermes_web.hermes.home import Home
+from tests.support import cases, homes
+
+CHANGES = "hermes-web/default/changes"
+
+
+class Machine:
+    def __init__(self, folder, remote):
+        self.home = folder / "home"
+        (self.home / "memories").mkdir(parents=True, exist_ok=True)
+        self.workspace = wiring.open_workspace(Home(self.home), folder / "data")
+        self.log, self.ledger = self.workspace.log, self.workspace.ledger
+        service.set_up(self.workspace, settings.checked(self.workspace, str(remote), folder.name, "", 0))
+
+    def sync(self, **options):
+        return service.sync(self.workspace, **options)
+
+    def record(self, *entries, path=homes.MEMORY):
+        return homes.record(self.workspace, *entries, path=path)
+
+    def write(self, path, content):
+        cases.write(self.home, path, content)
+        return homes.caught_up(self.workspace)
+
+    def entries(self, path=homes.MEMORY):
+        return homes.entries_on_disk(self.home, path) if (self.home / path).exists() else []
+
+    def text(self, path):
+        return (self.home / path).read_text(encoding="utf-8") if (self.home / path).exists() else None
+
+    def held(self):
+        return [queue.find(self.workspace, held.id) for held in status.held(self.workspace)]
+
+    def decide(self, item, verb):
+        queue.decide(self.workspace, item.id, verb, self.ledger.apply)
+
+
+def sync_in_turn(*machines):
+    for machine in machines:
+        machine.sync()
+
+
+def git(folder, *arguments):
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
+    return subprocess.run(
+        ["git", "-C", folder, *identity, *arguments], check=True, capture_output=True
+    ).stdout
+
+
+def everything_in(remote):
+    """All that its branches reach."""
+    return git(remote, "log", "--all", "--patch", "--text")
