@@ -5,6 +5,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,11 +34,13 @@ Times = Mapping[str, Mapping[str, list[float]]]
 
 def main(sizes: Sequence[int] = SIZES) -> None:
     for size in sizes:
-        home = rivals.corpus(size)
-        classes: dict[str, list[str]] = json.loads((home / "queries.json").read_text(encoding="utf-8"))
+        corpus = rivals.corpus(size)
+        classes: dict[str, list[str]] = json.loads((corpus / "queries.json").read_text(encoding="utf-8"))
         queries = [query for members in classes.values() for query in members]
         with tempfile.TemporaryDirectory(dir=rivals.FOLDER) as name:
-            data = Path(name)
+            # On a copy: what a run writes would leave Hermes's indexes slower for the next.
+            home, data = Path(name, "home"), Path(name, "data")
+            shutil.copytree(corpus, home)
             print(f"\n## {size:,} messages\n")
             seconds, peak = _build(home, data)
             workspace = wiring.open_workspace(Home(home), data)
@@ -49,9 +52,10 @@ def main(sizes: Sequence[int] = SIZES) -> None:
             for clock, times in _race(workspace, data, queries).items():
                 print(f"{clock}, at a load average of {os.getloadavg()[0]:.1f}:\n")
                 _report(classes, times)
+            if size <= max(SIZES):  # Beyond that, the scan alone takes many minutes.
+                _check(workspace, queries)
             with rivals.server(home, data) as server:
                 search_live.report(home, server)
-            _check(workspace, queries)
             workspace.ledger.close()
 
 

@@ -26,16 +26,12 @@ _PAGES = {
 
 
 def report(home: Path, server: Server) -> None:
-    """The conversations that it adds are deleted again."""
+    server.count("warm")
     with closing(sqlite3.connect(home / "state.db", isolation_level=None, timeout=60)) as db:
-        try:
-            for name in ("live", "long", "huge"):
-                db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, 'bench', 2e9)", [name])
-            _follow(db, server)
-            _open_pages(db, server)
-        finally:
-            db.execute("DELETE FROM messages WHERE session_id IN ('live', 'long', 'huge')")
-            db.execute("DELETE FROM sessions WHERE source = 'bench'")
+        for name in ("live", "long", "huge"):
+            db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, 'cli', 2e9)", [name])
+        _follow(db, server)
+        _open_pages(db, server)
 
 
 def _follow(db: sqlite3.Connection, server: Server) -> None:
