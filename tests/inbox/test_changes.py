@@ -19,7 +19,7 @@ def test_only_what_the_user_did_not_write_waits(scene):
     unknown = scene.write({"SOUL.md": "Be brief."})
     scene.write({"skills/.usage.json": '{"old": {"state": "stale"}}'})
     assert set(queue.waiting(scene.workspace)) == {*others, unknown.id}
-    assert "Nothing shows who" in str(scene.item(unknown.id).note)
+    assert str(scene.item(unknown.id).summary).startswith("Outside edit")
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,6 @@ from skills import layout
 
 _BURST = timedelta(minutes=5)
 """The curator archives one skill after another, so one run can be many changes."""
-_UNKNOWN = msg(
-    "Nothing shows who made this change. It may be the agent's background review, another program, "
-    "or you in an editor."
-)
 
 
 def _waiting(workspace: Workspace) -> list[str]:
@@ -43,9 +39,8 @@ def _describe(workspace: Workspace, change_id: str) -> Item:
             "undo": Action(msg("Undo"), partial(_undo, workspace, change)),
         },
         partial(_examine, workspace, change),
-        _UNKNOWN if change.actor == "outside" else None,
-        change,
-        change_editing.editor(workspace, change),
+        change=change,
+        editor=change_editing.editor(workspace, change),
     )
 
 

@@ -41,9 +41,8 @@ def outcome(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = 
         base, old = service.opened(workspace, store)
         new, rewordings = _replay(old, steps)
     except Refusal as refusal:
-        asked = [
-            _event(store, step.old_text, step.content) for step in steps if step.old_text or step.content
-        ]
+        sides = (side for step in steps for side in ((step.old_text, ""), ("", step.content)))
+        asked = [_event(store, *side) for side in sides if any(side)]
         return Outcome(Differences(asked, (), ()), refusal)
     events = [
         *(_event(store, text, "") for text in old if text not in new and text not in rewordings.values()),

@@ -14,7 +14,10 @@ from memory import pins, stores
 @store_option
 @writes
 def pin(console: Console, match: str, put_back: bool, store: str) -> None:
-    """Make the matching entry a hard rule. The inbox tells you first if anything else changes it."""
+    """Make the matching entry a hard rule. The inbox tells you first if anything else changes it.
+
+    Example: hermes-web memory pin "Never deploy on Fridays" --put-back
+    """
     workspace = console.workspace
     console.apply(pins.pin_entry(workspace, stores.find(workspace.home, store), match, put_back=put_back))
 
@@ -24,7 +27,10 @@ def pin(console: Console, match: str, put_back: bool, store: str) -> None:
 @store_option
 @writes
 def unpin(console: Console, match: str, store: str) -> None:
-    """Take the pin off the matching entry."""
+    """Take the pin off the matching entry.
+
+    Example: hermes-web memory unpin Fridays
+    """
     workspace = console.workspace
     console.apply(pins.unpin_entry(workspace, stores.find(workspace.home, store), match))
 
@@ -33,7 +39,10 @@ def unpin(console: Console, match: str, store: str) -> None:
 @reveal_option
 @reads
 def list_pins(console: Console, reveal: bool) -> None:
-    """List the pinned entries."""
+    """List the pinned entries.
+
+    Example: hermes-web memory pins --json
+    """
     found, broken = pins.read_all(console.workspace), pins.broken(console.workspace)
     listed = [
         {**vars(p), "id": p.entry_id, "text": output.masked(p.text, reveal=reveal), "broken": p in broken}
