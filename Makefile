@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Installing compiles the translations, so a changed catalogue installs again.
 INPUTS := pyproject.toml constraints.txt $(wildcard hermes_web/locale/*/LC_MESSAGES/*.po)
 
-.PHONY: run demo setup lint test test-providers format messages bench constraints
+.PHONY: run demo setup lint test test-providers format messages reference bench constraints
 
 run: .venv/installed
 	$(BIN)/hermes-web serve
@@ -34,6 +34,9 @@ format: .venv/installed-dev
 
 messages: .venv/installed-dev
 	$(BIN)/python -m scripts.messages
+
+reference: .venv/installed-dev
+	$(BIN)/python -m scripts.reference
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -20,7 +20,11 @@ _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
 @click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
 @writes
 def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
-    """Check the home and its history. Exits with 1 if there is an error."""
+    """Check the home and its history. Exits with 1 if there is an error.
+
+    \b
+    Example: hermes-web doctor --check memory
+    """
     workspace = console.workspace_as_found
 
     def examine() -> list[Finding]:

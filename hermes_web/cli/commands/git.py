@@ -20,7 +20,11 @@ _READING = (
 @click.argument("arguments", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.pass_obj
 def command(location: Location, arguments: tuple[str, ...]) -> None:
-    """Run git on the history, for reading. Secrets are not masked."""
+    """Run git on the history, for reading. Secrets are not masked.
+
+    \b
+    Example: hermes-web git log --patch -- memories/USER.md
+    """
     words = (
         word for before, word in pairwise(("", *arguments)) if before != "-c" and not word.startswith("-")
     )

@@ -43,7 +43,11 @@ def command() -> None:
 @click.option("--until", default="", metavar="WHEN", help="Like --since.")
 @reads
 def list_changes(console: Console, limit: int, **wanted: str) -> None:
-    """List changes, newest first."""
+    """List changes, newest first.
+
+    \b
+    Example: hermes-web history list --actor agent --since yesterday
+    """
     workspace = console.workspace_as_found
     changes = workspace.log.changes(timeline.build_filter(workspace, **wanted), limit)
     console.answer(timeline.as_json(changes), map(_line, changes) if changes else ["No change matches."])
@@ -54,7 +58,11 @@ def list_changes(console: Console, limit: int, **wanted: str) -> None:
 @reveal_option
 @reads
 def show(console: Console, change_id: str, reveal: bool) -> None:
-    """Show what a change did."""
+    """Show what a change did.
+
+    \b
+    Example: hermes-web history show 3f2a9c1e
+    """
     workspace = console.workspace_as_found
     change = workspace.log.get(change_id)
     found = differences.of_change(workspace, change)
@@ -69,7 +77,11 @@ def show(console: Console, change_id: str, reveal: bool) -> None:
 @reveal_option
 @reads
 def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> None:
-    """Show what differs between the states after two changes."""
+    """Show what differs between the states after two changes.
+
+    \b
+    Example: hermes-web history compare 3f2a9c1e 8b41d07a --path MEMORY.md
+    """
     workspace = console.workspace_as_found
     within = timeline.resolve_path(workspace, path)
     found = differences.between(workspace, workspace.log.get(old), workspace.log.get(new), within)
@@ -91,7 +103,11 @@ def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> No
 def revert(
     console: Console, change_id: str, entry: str | None, keep: tuple[str, ...], past_limit: bool
 ) -> None:
-    """Undo one change and keep everything later."""
+    """Undo one change and keep everything later.
+
+    \b
+    Example: hermes-web history revert 3f2a9c1e --entry "PostgreSQL"
+    """
     workspace = console.workspace
     change = workspace.log.get(change_id)
     only = None if entry is None else timeline.find_event(change, entry)
@@ -109,7 +125,11 @@ def revert(
 @_past_limit_option
 @writes
 def restore(console: Console, change_id: str, path: str, past_limit: bool) -> None:
-    """Return one file or folder, or else everything, to its state after a change."""
+    """Return one file or folder, or else everything, to its state after a change.
+
+    \b
+    Example: hermes-web history restore 3f2a9c1e --path MEMORY.md --dry-run
+    """
     workspace = console.workspace
     plan = going_back.restore(
         workspace.ledger, workspace.log.get(change_id), timeline.resolve_path(workspace, path)

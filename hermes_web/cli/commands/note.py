@@ -16,14 +16,22 @@ def command() -> None:
 @click.argument("text")
 @writes
 def add(console: Console, text: str) -> None:
-    """Add a note."""
+    """Add a note.
+
+    \b
+    Example: hermes-web note add "Notepad had saved USER.md as GBK; converted it."
+    """
     console.apply(notes.add(text))
 
 
 @command.command("list")
 @reads
 def list_notes(console: Console) -> None:
-    """List the notes, oldest first."""
+    """List the notes, oldest first.
+
+    \b
+    Example: hermes-web note list
+    """
     found = notes.read_all(console.workspace)
     console.answer(
         {"notes": [{"id": note.id, "time": note.time.isoformat(), "text": note.text} for note in found]},
@@ -35,5 +43,9 @@ def list_notes(console: Console) -> None:
 @click.argument("note_id", metavar="ID")
 @writes
 def remove(console: Console, note_id: str) -> None:
-    """Remove a note."""
+    """Remove a note.
+
+    \b
+    Example: hermes-web note remove 9d2c41e07ab3
+    """
     console.apply(notes.remove(console.workspace, note_id))

@@ -21,7 +21,11 @@ from hermes_web.features import exports, snapshot
 @click.option("--no-redact", is_flag=True, help="Keep secrets and personal details.")
 @writes
 def command(console: Console, file: Path, no_redact: bool) -> None:
-    """Export a report on memory: its folder, its check, its entries and the problems solved."""
+    """Export a report on memory: its folder, its check, its entries and the problems solved.
+
+    \b
+    Example: hermes-web snapshot -o report.txt
+    """
     text = snapshot.build(console.workspace, redact=not no_redact)
     if console.dry_run or str(file) == "-":
         console.answer({"path": None, "text": text}, [text.rstrip()])

@@ -78,7 +78,11 @@ def setup(console: Console, remote: str, machine: str, branch: str, interval: in
 @command.command("status")
 @reads
 def show_status(console: Console) -> None:
-    """Show the remote, the last sync and what waits. It does not use the network."""
+    """Show the remote, the last sync and what waits. It does not use the network.
+
+    \b
+    Example: hermes-web sync status
+    """
     chosen = settings.read(console.workspace)
     lines = [str(settings.NotSetUp())]
     if chosen:
@@ -95,7 +99,11 @@ def show_status(console: Console) -> None:
 @command.command()
 @writes
 def off(console: Console) -> None:
-    """Stop syncing. This home and the remote keep what they have."""
+    """Stop syncing. This home and the remote keep what they have.
+
+    \b
+    Example: hermes-web sync off
+    """
     if not console.dry_run:
         service.turn_off(console.workspace_as_found)
     console.answer({"change": None}, ["Dry run: nothing was changed." if console.dry_run else "Sync is off."])

@@ -19,7 +19,11 @@ from memory.queries import MemoryFile
 @reveal_option
 @reads
 def list_entries(console: Console, store: str | None, reveal: bool) -> None:
-    """List the entries, with each file's size and problems."""
+    """List the entries, with each file's size and problems.
+
+    \b
+    Example: hermes-web memory list --store user
+    """
     workspace = console.workspace
     files = (
         [queries.read(workspace, stores.find(workspace.home, store))]
@@ -34,7 +38,11 @@ def list_entries(console: Console, store: str | None, reveal: bool) -> None:
 @store_option
 @writes
 def add(console: Console, text: str, store: str) -> None:
-    """Add an entry at the end."""
+    """Add an entry at the end.
+
+    \b
+    Example: hermes-web memory add "Prefers metric units." --store user
+    """
     workspace = console.workspace
     _save(console, service.add_entry(workspace, stores.find(workspace.home, store), text))
 
@@ -45,7 +53,11 @@ def add(console: Console, text: str, store: str) -> None:
 @store_option
 @writes
 def replace(console: Console, match: str, text: str, store: str) -> None:
-    """Replace the whole of the matching entry with TEXT."""
+    """Replace the whole of the matching entry with TEXT.
+
+    \b
+    Example: hermes-web memory replace "PostgreSQL 15" "The API runs PostgreSQL 16."
+    """
     workspace = console.workspace
     _save(console, service.replace_entry(workspace, stores.find(workspace.home, store), match, text))
 
@@ -55,7 +67,11 @@ def replace(console: Console, match: str, text: str, store: str) -> None:
 @store_option
 @writes
 def remove(console: Console, match: str, store: str) -> None:
-    """Remove the matching entry."""
+    """Remove the matching entry.
+
+    \b
+    Example: hermes-web memory remove "Staging is frozen"
+    """
     workspace = console.workspace
     console.apply(service.remove_entry(workspace, stores.find(workspace.home, store), match))
 
@@ -66,7 +82,11 @@ def remove(console: Console, match: str, store: str) -> None:
 @store_option
 @writes
 def move(console: Console, match: str, to: str, store: str) -> None:
-    """Move the matching entry to another file."""
+    """Move the matching entry to another file.
+
+    \b
+    Example: hermes-web memory move "Hangzhou" --to user
+    """
     home = console.workspace.home
     _save(
         console, service.move_entry(console.workspace, stores.find(home, store), match, stores.find(home, to))
@@ -79,7 +99,11 @@ def move(console: Console, match: str, to: str, store: str) -> None:
 @store_option
 @writes
 def reorder(console: Console, match: str, position: int, store: str) -> None:
-    """Put the matching entry at POSITION, counting from 1."""
+    """Put the matching entry at POSITION, counting from 1.
+
+    \b
+    Example: hermes-web memory reorder "Never deploy" 1
+    """
     workspace = console.workspace
     console.apply(service.reorder_entry(workspace, stores.find(workspace.home, store), match, position))
 
@@ -91,7 +115,11 @@ def reorder(console: Console, match: str, position: int, store: str) -> None:
 )
 @writes
 def repair(console: Console, store: str, encoding: str | None) -> None:
-    """Put a messy file into the form that Hermes expects. Preview it with --dry-run."""
+    """Put a messy file into the form that Hermes expects. Preview it with --dry-run.
+
+    \b
+    Example: hermes-web memory repair --store user --dry-run
+    """
     workspace = console.workspace
     plan = service.repair_file(workspace, stores.find(workspace.home, store), encoding)
     if not (console.json or console.dry_run):
@@ -102,7 +130,11 @@ def repair(console: Console, store: str, encoding: str | None) -> None:
 @click.command()
 @reads
 def prompt(console: Console) -> None:
-    """Print the memory blocks exactly as a new conversation gets them."""
+    """Print the memory blocks exactly as a new conversation gets them.
+
+    \b
+    Example: hermes-web memory prompt
+    """
     text = queries.prompt_text(console.workspace)
     console.answer({"text": text}, [text] if text else [])
     for file in queries.read_all(console.workspace):

@@ -1,0 +1,67 @@
+"""Writes the list of commands and routes in docs/reference.md from the code."""
+
+import inspect
+import os
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import click
+import django
+from django.urls import URLPattern, URLResolver, get_resolver
+
+from hermes_web.cli.root import root
+
+FILE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
+MARK = "<!-- `make reference` writes all that follows. -->"
+_COMMON_FLAGS = ("--json", "--dry-run", "--yes")
+
+
+def commands(group: click.Group = root, prefix: str = "") -> Iterator[tuple[str, click.Command]]:
+    """Everything that can be run, with its name after `hermes-web`."""
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if command and (not isinstance(command, click.Group) or command.invoke_without_command):
+            yield prefix + name, command
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{prefix}{name} ")
+
+
+def flags(command: click.Command) -> list[click.Option]:
+    return [parameter for parameter in command.params if isinstance(parameter, click.Option)]
+
+
+def routes() -> list[str]:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "hermes_web.settings"
+    django.setup()
+
+    def walk(patterns: Iterable[URLPattern | URLResolver], prefix: str) -> Iterator[str]:
+        for each in patterns:
+            route = prefix + str(each.pattern)
+            yield from walk(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
+
+    return sorted({"/healthz", *walk(get_resolver().url_patterns, "/")})
+
+
+def text() -> str:
+    lines = [FILE.read_text(encoding="utf-8").partition(MARK)[0] + MARK, "", "## Commands"]
+    lines += ["", "| Command | What it does | Flags |", "|---|---|---|"]
+    lines += [_row(name, command) for name, command in commands()]
+    lines += ["", "## Routes", "", "| Area | Routes |", "|---|---|"]
+    for area, found in groupby(routes(), lambda route: route.split("/")[1]):
+        lines.append(f"| {area or 'overview'} | {', '.join(f'`{route}`' for route in found)} |")
+    return "\n".join(lines) + "\n"
+
+
+def _row(name: str, command: click.Command) -> str:
+    context = click.Context(command)
+    arguments = [piece for parameter in command.params for piece in parameter.get_usage_pieces(context)]
+    own = [f"`{max(flag.opts, key=len)}`" for flag in flags(command) if flag.opts[0] not in _COMMON_FLAGS]
+    summary = " ".join(inspect.cleandoc(command.help or "").partition("\n\n")[0].split())
+    cells = (f"`{' '.join([name, *arguments])}`", summary, " ".join(own))
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+if __name__ == "__main__":
+    FILE.write_text(text(), encoding="utf-8")
