@@ -34,6 +34,10 @@ def test_chinese_phrases_come_whole_in_the_script_they_were_written_in():
     ) == {"數據庫", "公众号文章", "Docker"}
 
 
+def test_chinese_question_words_are_no_topics():
+    assert found("番茄怎么种", "黄瓜怎麼摘", "为什么下雨", "什么颜色") == []
+
+
 def test_what_is_always_talked_about_gives_way_to_what_is_new():
     week = ["standup", "standup?", "standup!", "passport", "my passport"]
     assert found(*week) == ["standup", "passport"]

@@ -1,4 +1,4 @@
-"""Words that turn up whatever the subject is. The Chinese ones are Simplified, as folded text is."""
+"""Words that turn up whatever the subject is."""
 
 ENGLISH = frozenset(
     """

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from hermes_web.features.report import stopwords
@@ -19,7 +20,6 @@ _NOISE = re.compile(r"(?s)```.*?(?:```|$)|https?://[!-~]+|\[(?:image|audio|video
 _LETTER = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"[{UNSPACED}]|{_LETTER}+(?:[-._'’]{_LETTER}+)*(?:\+\+|#)?|[^ ]")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_FILLER = re.compile("|".join([*stopwords.CHINESE, stopwords.COUNTED, f"[{stopwords.GLUE}\u3040-\u309f]"]))
 _PART_OF = 0.75
 
 Phrase = tuple[str, ...]
@@ -85,7 +85,7 @@ def _plain(text: str) -> str:
 def _runs(text: str) -> Iterator[list[_Token]]:
     """Stretches of one script with neither punctuation nor filler in them."""
     run: list[_Token] = []
-    for found in _TOKEN.finditer(_FILLER.sub(lambda filler: "\n" * len(filler[0]), fold(text))):
+    for found in _TOKEN.finditer(_filler().sub(lambda filler: "\n" * len(filler[0]), fold(text))):
         key = found[0] if _UNSPACED.match(found[0]) else _word(found[0])
         if run and (not key or _is_unspaced(key) != _is_unspaced(run[-1].key)):
             yield run
@@ -93,6 +93,14 @@ def _runs(text: str) -> Iterator[list[_Token]]:
         if key:
             run.append(_Token(key, found.start(), found.end()))
     yield run
+
+
+@cache
+def _filler() -> re.Pattern[str]:
+    """Folded as the text is, which changes some Simplified characters too. The range is Japanese endings."""
+    return re.compile(
+        fold("|".join([*stopwords.CHINESE, stopwords.COUNTED, f"[{stopwords.GLUE}]"])) + "|[ぁ-ゟ]"
+    )
 
 
 def _word(word: str) -> str:
