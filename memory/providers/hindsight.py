@@ -105,7 +105,7 @@ class Hindsight(Server):
         document = self._document(name)
         if document and document["original_text"] == item.text:
             self.call("DELETE", f"{self._bank}/documents/{segment(name)}")
-            return None
+            return msg("Hindsight may keep the text for a while in its log of model calls.")
         self.call("PATCH", f"{self._bank}/memories/{segment(item.id)}", {"state": "invalidated"})
         return msg("Hindsight no longer recalls it, but keeps the fact and the conversation it came from.")
 

@@ -7,17 +7,20 @@ from memory.providers import catalog
 from memory.providers.base import Item
 
 LIMIT = 20
-_PATIENCE = 3.0
+PATIENCE = 3.0
+"""Seconds, for a search that answers only once it has every part."""
 
 
-def search(workspace: Workspace, query: Query, *, asked: bool) -> tuple[str, list[Item]]:
+def search(
+    workspace: Workspace, query: Query, *, asked: bool, patience: float = PATIENCE
+) -> tuple[str, list[Item]]:
     """The provider's title and its hits. One on another machine is left alone unless the user `asked`."""
     if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
         return "", []
     if not (asked or connection.configured(workspace).is_local):
         return "", []
     with connection.connected(workspace) as provider:
-        provider.timeout = provider.timeout if asked else _PATIENCE
+        provider.timeout = provider.timeout if asked else patience
         found = provider.search(query.text, LIMIT)
     # A search by meaning always finds something. Unasked, only what has the words is worth showing.
     exact = [item for item in found if query.matches(item.text)]

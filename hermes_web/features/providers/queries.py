@@ -48,7 +48,10 @@ class Status:
 
 def active(workspace: Workspace, scope: str = "") -> Status | None:
     """Asks the provider nothing."""
-    return status_of(connection.configured(workspace, scope)) if connection.active_name(workspace) else None
+    try:
+        return status_of(connection.configured(workspace, scope))
+    except connection.NoProvider:
+        return None
 
 
 def status_of(provider: Provider) -> Status:

@@ -65,9 +65,8 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
             stored = json.loads(workspace.log.read(file.after) or b"") if is_record(file.path) else {}
             if stored["format"] == FORMAT and stored["undoes"] == change.target:
                 added, deleted = ([Item(**item) for item in stored[key]] for key in ("added", "deleted"))
-                return Record(
-                    stored["provider"], stored["address"], stored["scope"], added, deleted, change.target
-                )
+                name, address, scope = (str(stored[key]) for key in ("provider", "address", "scope"))
+                return Record(name, address, scope, added, deleted, change.target)
     return None
 
 

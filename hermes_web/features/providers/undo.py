@@ -29,7 +29,7 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
     plan = replace(plan, edits=[edit for edit in plan.edits if not record.is_record(edit.path)])
     workspace.ledger.preview(plan)
     with connected(workspace, written.scope, written.provider) as provider:
-        if provider.address != written.address:
+        if provider.address != written.address and not provider.is_on_disk:
             text = msg(
                 "That change was made at %(address)s, but %(name)s is now elsewhere. Set it back to undo.",
                 address=written.address,

@@ -13,6 +13,7 @@ from hermes_web.pages import api
 from hermes_web.pages.request import Request
 from hermes_web.text.query import parse
 from memory.providers import catalog
+from memory.providers.base import TIMEOUT
 
 _PAGE_SIZE = 30
 
@@ -73,7 +74,9 @@ def hits(request: Request) -> HttpResponse:
     try:
         context["query"] = query = parse(request.GET.get("q", ""))
         asked = context["asked"] = "asked" in request.GET
-        context["title"], context["hits"] = provider_hits.search(request.workspace, query, asked=asked)
+        context["title"], context["hits"] = provider_hits.search(
+            request.workspace, query, asked=asked, patience=TIMEOUT
+        )
     except Refusal as refusal:
         context["problem"] = refusal
     return render(request, "providers/_hits.html", {"found": context})

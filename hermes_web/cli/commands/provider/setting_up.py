@@ -7,9 +7,8 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.errors import Invalid, Refusal, Unreadable
+from hermes_web.errors import Invalid, Refusal
 from hermes_web.features.providers import queries, setup
-from hermes_web.hermes import config
 from hermes_web.message import msg
 from memory.providers import catalog
 from memory.providers.settings import Choice
@@ -23,8 +22,6 @@ def status(console: Console) -> None:
     Example: hermes-web provider status --json
     """
     workspace, problem = console.workspace, None
-    if unreadable := config.read(workspace.home).problem:
-        raise Unreadable(unreadable)
     if not (active := queries.active(workspace)):
         console.answer(
             {"provider": None}, ["No provider is active. See them with: hermes-web provider compare"]
