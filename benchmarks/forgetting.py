@@ -39,7 +39,9 @@ def _history(workspace: Workspace, scratch: Path) -> None:
 
     def export_and_import() -> None:
         stream = repo.try_run("fast-export", "--all")[1].replace(text.encode(), b"x" * len(text.encode()))
-        subprocess.run(["git", "-C", scratch / "peer.git", "fast-import", "--quiet"], input=stream, check=True)
+        subprocess.run(
+            ["git", "-C", scratch / "peer.git", "fast-import", "--quiet"], input=stream, check=True
+        )
 
     def blind() -> None:
         rewrite.rewrite(workspace.ledger, Tombstones.of([text]))

@@ -57,6 +57,19 @@ def test_erase_removes_all_of_ours_and_nothing_of_hermes(lived_in, cli, tmp_path
     assert list((tmp_path / "data").iterdir()) == []
 
 
+def test_a_clone_of_this_project_in_the_home_is_not_erased(lived_in, cli):
+    clone = lived_in.home.path / "hermes-web"
+    (clone / "docs").mkdir(parents=True)
+    for name in ("pyproject.toml", "docs/mine.md"):
+        (clone / name).write_text("Mine.")
+    before = contents(clone)
+    cli("memory", "pin", "tea")
+
+    cli("erase", "--yes")
+
+    assert contents(clone) == before
+
+
 def test_a_damaged_history_is_erased_and_another_homes_is_kept(lived_in, cli, tmp_path):
     (tmp_path / "other/memories").mkdir(parents=True)
     cli("--home", tmp_path / "other", "memory", "add", "Stays.")

@@ -166,6 +166,17 @@ def test_the_memory_that_a_conversation_started_with_can_still_be_read(empty, wo
     assert prompt.parse(stored).keys() == {"memory", "user"}
 
 
+def test_a_copy_that_was_cut_short_goes_but_another_key_with_that_beginning_stays(empty, workspace, cli):
+    others = [f"{KEY[:30]}zzzz", f"{KEY[:12]}..."]
+    add(empty, "a", f"Use {KEY[:30]}... or {KEY[:25]}…", *others)
+    assert cli.json("forget", "--dry-run", stdin=KEY)["removed"][0]["count"] == 1
+    cli("forget", "--yes", stdin=KEY)
+
+    stored = [text for (text,) in sql(empty, "SELECT content FROM messages")]
+    assert stored == [f"Use {PLACEHOLDER} or {PLACEHOLDER}", *others]
+    assert tombstones.load(workspace.ledger.repo).scrubber().count(f"{KEY[:30]}...") == 1
+
+
 def test_ids_are_never_changed(empty, cli):
     add(empty, "20260301_142233_a1b2c3", "See 142233_a1b2c3.")
     answer = cli.json("forget", "--yes", stdin="142233_a1b2c3")

@@ -75,6 +75,8 @@ def test_no_byte_of_a_key_is_left_and_hermes_carries_on(hermes, saved_homes, hom
     left = files_holding(home, CORE)
     assert left == sorted(item["name"] for item in answer["unreached"] if item["found"])
     assert [path for path in left if not path.startswith("logs/")] == [".env"]
+    # Hermes cuts the skill's description off in its prompts, in the middle of the key.
+    assert [path for path in files_holding(home, CORE[:12]) if not path.startswith("logs/")] == [".env"]
     assert files_holding(tmp_path / "data", CORE) == []
     assert CORE.encode() not in every_object(next((tmp_path / "data").glob("*/history.git")))
     assert sql(home, "PRAGMA integrity_check") == [("ok",)]

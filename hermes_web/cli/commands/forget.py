@@ -13,7 +13,7 @@ from hermes_web.features.forget import places, service, targets
 from hermes_web.features.forget.beyond import Unreached
 from hermes_web.features.forget.report import ROTATE, Holding, Outcome, Preview
 from hermes_web.message import msg
-from hermes_web.text.scrub import PLACEHOLDER, Scrubber
+from hermes_web.text.scrub import PLACEHOLDER
 
 _LISTED = 10
 
@@ -47,7 +47,7 @@ def command(
         raise click.UsageError("Give only one of --entry, --finding and --finish.")
     workspace = console.workspace
     texts = [] if finish else _texts(console, entry, finding)
-    scrubber = service.unfinished_scrubber(workspace) if finish else Scrubber.of(*texts)
+    scrubber = service.unfinished_scrubber(workspace) if finish else service.scrubber_for(texts)
     skipped = {*skip, *(service.unfinished_skips(workspace) if finish else ())}
     if console.dry_run or not console.yes:
         with progress.status_line() as show:

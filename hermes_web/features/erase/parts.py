@@ -43,8 +43,20 @@ def _existing(*paths: Path) -> list[Path]:
     return [path for path in paths if os.path.lexists(path)]
 
 
-def _in_home(key: str, label: Message, name: str) -> Part:
-    return Part(key, label, lambda w: _existing(w.home.path / name), lambda w: delete(w.home.path / name))
+def _files(key: str, label: Message, find: Callable[[Workspace], list[Path]]) -> Part:
+    return Part(key, label, find, lambda workspace: list(map(delete, find(workspace))))
+
+
+def _records(workspace: Workspace) -> list[Path]:
+    """Someone may have cloned this project into the home, under the same name. That is not ours to delete."""
+    folder = workspace.home.path / OWN_FOLDER
+    if not _existing(folder / ".git", folder / "pyproject.toml"):
+        return _existing(folder)
+    return [
+        inner
+        for inner in sorted(folder.glob("[!.]*/"))
+        if {file.suffix for file in inner.rglob("*") if file.is_file()} == {".json"}
+    ]
 
 
 def _service_files(workspace: Workspace) -> list[Path]:
@@ -91,7 +103,7 @@ PARTS = (
         lambda workspace: autostart.uninstall(autostart.manager(workspace)),
     ),
     Part("plugin", msg("The plugin, and its line in config.yaml"), _plugin_files, _remove_plugin),
-    _in_home("spool", msg("What the plugin has yet to hand over"), SPOOL),
-    _in_home("notes", msg("Pins, notes and other records of hermes-web"), OWN_FOLDER),
+    _files("spool", msg("What the plugin has yet to hand over"), lambda w: _existing(w.home.path / SPOOL)),
+    _files("notes", msg("Pins, notes and other records of hermes-web"), _records),
 )
 DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)

@@ -37,7 +37,12 @@ class Unreached:
 
 
 def survey(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
-    return [*_rest_of_home(workspace, scrubber), *_unsearched(workspace), *_elsewhere()]
+    seen = list(_rest_of_home(workspace, scrubber))
+    if any((workspace.home.path / "logs").glob("*")) and not any(item.place == "logs" for item in seen):
+        seen.append(
+            Unreached("logs", msg("Logs are left on purpose, and may hold the start of the text."), "logs")
+        )
+    return [*seen, *_unsearched(workspace), *_elsewhere()]
 
 
 def _rest_of_home(workspace: Workspace, scrubber: Scrubber) -> Iterator[Unreached]:

@@ -16,10 +16,16 @@ from hermes_web.history.plan import Actor
 from hermes_web.history.stamp import Stamp
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg
-from hermes_web.text.scrub import Scrubber
+from hermes_web.text.cut_short import CutShort
+from hermes_web.text.scrub import Known, Scrubber
 from hermes_web.workspace import Workspace
 
 _FORGETS = Filter(actions=["forget"])
+
+
+def scrubber_for(texts: Sequence[str]) -> Scrubber:
+    """Finds all that `forget` would remove."""
+    return Scrubber([*map(Known, texts), *map(CutShort, texts)])
 
 
 def preview(workspace: Workspace, scrubber: Scrubber, progress: Progress = silent) -> Preview:
@@ -34,8 +40,12 @@ def forget(
     places.chosen(skip)
     workspace.ledger.catch_up()
     earlier = workspace.log.latest(_FORGETS)
+    cut = [CutShort(text) for text in texts]
+    before = _look(workspace, Scrubber([*map(Known, texts), *cut]), progress)
+    # A tombstone knows only whole texts, so each copy that was cut short gets its own.
+    texts = [*texts, *sorted({copy for needle in cut for copy in needle.seen})]
     run = unfinished.begin(workspace, Tombstones.of(texts), sorted(skip))
-    outcome = _carry_out(workspace, [run], Scrubber.of(*texts), (), progress)
+    outcome = _carry_out(workspace, [run], Scrubber.of(*texts), before, progress)
     latest = workspace.log.latest(_FORGETS)
     is_recorded = latest is not None and not (earlier and earlier.id == latest.id)
     return replace(outcome, change=latest.id if latest and is_recorded else _record(workspace))
@@ -59,7 +69,8 @@ def finish(workspace: Workspace, skip: Collection[str] = (), progress: Progress 
     places.chosen(skip)
     scrubber = unfinished_scrubber(workspace)
     workspace.ledger.catch_up()
-    return _carry_out(workspace, unfinished.read_all(workspace), scrubber, skip, progress)
+    runs = [replace(run, skip=[*run.skip, *skip]) for run in unfinished.read_all(workspace)]
+    return _carry_out(workspace, runs, scrubber, _look(workspace, scrubber, progress), progress)
 
 
 def adopt(workspace: Workspace, stones: Tombstones, actor: Actor = "sync") -> None:
@@ -71,17 +82,20 @@ def adopt(workspace: Workspace, stones: Tombstones, actor: Actor = "sync") -> No
 
 
 def _carry_out(
-    workspace: Workspace, runs: Sequence[Run], scrubber: Scrubber, skip: Collection[str], progress: Progress
+    workspace: Workspace,
+    runs: Sequence[Run],
+    scrubber: Scrubber,
+    before: Sequence[Holding],
+    progress: Progress,
 ) -> Outcome:
-    before = _look(workspace, scrubber, progress)
     problems: dict[str, Message] = {}
     for run in runs:
         job = Job(run.stones, scrubber if len(runs) == 1 else run.stones.scrubber(), progress=progress)
-        refused = _clean(workspace, job, {*skip, *run.skip})
+        refused = _clean(workspace, job, run.skip)
         problems |= refused
         if not refused:
             run.end()
-    skipped = {*skip, *(key for run in runs for key in run.skip)}
+    skipped = {key for run in runs for key in run.skip}
     after = _look(workspace, scrubber, progress)
     left = [item for h in after if h.place.key not in problems for item in h.left(skipped, is_cleaned=True)]
     return Outcome(

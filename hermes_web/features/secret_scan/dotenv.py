@@ -1,5 +1,6 @@
 """The secret values in a home's `.env`, which are looked for whatever their shape."""
 
+import io
 import re
 
 from hermes_web.errors import Unreadable
@@ -8,11 +9,6 @@ from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.text import secrets
 
-_LINE = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.]+)[ \t]*=[ \t]*"""
-    r"""(?:"(?P<double>(?:\\.|[^"\\])*+)"|'(?P<single>[^']*+)'|(?P<bare>.*))""",
-    re.MULTILINE,
-)
 _SECRET_NAME = re.compile(
     r"(?i)(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|PWD|CREDENTIALS?|COOKIE|AUTH)(?:_?\d*)\Z"
 )
@@ -30,18 +26,18 @@ def values(home: Home) -> dict[str, str]:
     except OSError as error:
         raise Unreadable(msg(".env cannot be read: %(cause)s.", cause=error.strerror)) from error
     found: dict[str, str] = {}
-    for line in _LINE.finditer(text):
-        value = _value(line)
-        if _SECRET_NAME.search(line["name"]) and not _NOT_A_VALUE.match(value):
+    for name, value in _assignments(text):
+        if _SECRET_NAME.search(name) and not _NOT_A_VALUE.match(value):
             parts = [value]
         else:
             named = f"token: {value}"
             parts = [named[secret.start : secret.end] for secret in secrets.find(named)]
-        found |= {part: line["name"] for part in parts if len(part) >= _SHORTEST}
+        found |= {part: name for part in parts if len(part) >= _SHORTEST}
     return found
 
 
-def _value(line: re.Match[str]) -> str:
-    if line["double"] is not None:
-        return re.sub(r'\\([n"\\])', lambda escape: escape[1].replace("n", "\n"), line["double"])
-    return line["single"] if line["single"] is not None else re.split(r"\s#", line["bare"])[0].strip()
+def _assignments(text: str) -> list[tuple[str, str]]:
+    """With the parser that Hermes uses. A value that a later line overrides is a secret all the same."""
+    from dotenv.parser import parse_stream
+
+    return [(line.key, line.value) for line in parse_stream(io.StringIO(text)) if line.key and line.value]

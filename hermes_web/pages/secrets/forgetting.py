@@ -29,7 +29,7 @@ def forget(request: Request) -> HttpResponse:
         if "confirmed" in request.POST:
             return _report(request, service.forget(request.workspace, texts, _unticked(request)))
         wordings = targets.shown(texts) if "entry" in request.GET else []
-        return _preview(request, Scrubber.of(*texts), text=typed, wordings=wordings, finding=finding)
+        return _preview(request, service.scrubber_for(texts), text=typed, wordings=wordings, finding=finding)
     except Refusal as refusal:
         return writes.form(request, "secrets/forget.html", {"text": typed}, refusal)
 
