@@ -1,7 +1,7 @@
 """Copies of a text that a program cut short, as Hermes does with a skill's description in its prompt."""
 
 from collections.abc import Collection, Iterator
-from os.path import commonprefix
+from itertools import takewhile
 
 from hermes_web.text.encoding import bad_bytes
 from hermes_web.text.scrub import Span, positions
@@ -21,7 +21,8 @@ class CutShort:
 
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
         for at in positions(data, self._whole[: self._least]):
-            shared = len(commonprefix([self._whole, data[at : at + len(self._whole)]]))
+            pairs = zip(self._whole, data[at : at + len(self._whole)], strict=False)
+            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
             if shared < len(self._whole) and (copy := self._copy(data, at, shared)):
                 self.seen.add(copy.decode())
                 yield Span(at, at + len(copy), UTF8)
