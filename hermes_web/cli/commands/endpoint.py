@@ -1,0 +1,107 @@
+"""`hermes-web endpoint`"""
+
+import sys
+
+import click
+
+from hermes_web.cli import asking
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.features.assist import trial
+from hermes_web.features.assist.asking import asker
+from hermes_web.llm import endpoint_settings
+from hermes_web.llm.endpoint import NoEndpoint
+from hermes_web.llm.endpoint_settings import Settings
+
+_SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
+
+
+@click.group("endpoint")
+def command() -> None:
+    """Choose the language model for summaries, drafts and reviews.
+
+    It is the one in Hermes's config.yaml, unless you set an OpenAI-compatible endpoint here.
+    """
+
+
+@command.command()
+@reads
+def status(console: Console) -> None:
+    """Say where text would go. Nothing is sent.
+
+    Example: hermes-web endpoint status
+    """
+    _show(console, endpoint_settings.read(console.workspace))
+
+
+@command.command("set")
+@click.argument("url", required=False)
+@click.option("--model", metavar="NAME", help="The model's name on that server.")
+@click.option("--key-stdin", is_flag=True, help="Read the key from standard input. An empty one removes it.")
+@click.option("--timeout", type=int, metavar="SECONDS", help="How long one request may take.")
+@click.option("--budget", type=int, metavar="CHARACTERS", help="How much one request may hold.")
+@click.option(
+    "--threshold", type=int, metavar="0-100", help="Propose nothing that the model is less sure of."
+)
+@writes
+def set_endpoint(
+    console: Console, url: str | None, model: str | None, key_stdin: bool, **limits: int | None
+) -> None:
+    """Set an endpoint of your own, or change the limits. What you leave out stays.
+
+    An empty URL goes back to Hermes's endpoint. The key is dropped when URL names another server.
+
+    \b
+    Example: hermes-web endpoint set http://127.0.0.1:8080/v1 --model qwen3
+    """
+    given = {name: value for name, value in limits.items() if value is not None}
+    old = endpoint_settings.read(console.workspace)
+    settings = endpoint_settings.changed(old, url, model, _read_key() if key_stdin else None, **given)
+    if not console.dry_run:
+        endpoint_settings.save(console.workspace, settings)
+    _show(console, settings, change=None)
+
+
+@command.command()
+@writes
+def reset(console: Console) -> None:
+    """Delete your endpoint, its key and your limits, and go back to Hermes's endpoint.
+
+    Example: hermes-web endpoint reset
+    """
+    if not console.dry_run:
+        endpoint_settings.reset(console.workspace)
+    _show(console, Settings(), change=None)
+
+
+@command.command()
+@writes
+def test(console: Console) -> None:
+    """Send one fixed question, which holds nothing of yours.
+
+    Example: hermes-web endpoint test
+    """
+    task = trial.prepare(asker(console.workspace))
+    console.answer({"endpoint": task.endpoint.as_json()}, [str(asking.run(console, task))])
+
+
+def _read_key() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Key", default="", show_default=False, hide_input=True, err=True))
+    return sys.stdin.buffer.read(10_000).decode("utf-8-sig", errors="replace")
+
+
+def _show(console: Console, settings: Settings, **extra: object) -> None:
+    try:
+        found = endpoint_settings.endpoint(console.workspace, settings)
+        data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
+        lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
+    except NoEndpoint as missing:
+        data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
+    lines += [
+        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(
+            **settings.limits()
+        )
+    ]
+    console.answer(
+        data | settings.limits() | extra, lines + ["Dry run: nothing was changed."] * console.dry_run
+    )

@@ -1,0 +1,73 @@
+"""What every use of the model shares: preparing sends nothing, and only `run` does."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from hermes_web.features.secret_scan import dotenv
+from hermes_web.llm import client, endpoint_settings
+from hermes_web.llm.endpoint import Endpoint
+from hermes_web.llm.question import Answer, Question
+from hermes_web.message import Message
+from hermes_web.text import secrets
+from hermes_web.workspace import Workspace
+
+Mask = Callable[[str], str]
+Result = TypeVar("Result")
+
+
+def masker(workspace: Workspace, *keys: str) -> Mask:
+    """Hides what looks like a secret, and every secret of the home's .env whatever it looks like."""
+    known = sorted({*dotenv.values(workspace.home), *(key for key in keys if len(key) >= 8)}, key=len)
+    pattern = re.compile("|".join(map(re.escape, reversed(known))) or "(?!)")
+    return lambda text: secrets.mask(pattern.sub(secrets.MASK, text))
+
+
+@dataclass(frozen=True)
+class Asker:
+    workspace: Workspace
+    endpoint: Endpoint
+    threshold: int
+    mask: Mask
+    """Apply it before cutting a text: half of a key is no longer recognised as one."""
+
+    def room(self, question: Question) -> int:
+        """The characters of material that can still be added."""
+        return self.endpoint.budget - question.size
+
+
+def asker(workspace: Workspace) -> Asker:
+    """Raises `NoEndpoint`."""
+    settings = endpoint_settings.read(workspace)
+    endpoint = endpoint_settings.endpoint(workspace, settings)
+    return Asker(workspace, endpoint, settings.threshold, masker(workspace, endpoint.key))
+
+
+@dataclass(frozen=True)
+class Task(Generic[Result]):
+    endpoint: Endpoint
+    questions: Sequence[Question]
+    conclude: Callable[[Sequence[Answer]], Result]
+    notes: Sequence[Message] = ()
+    """What did not fit the budget."""
+
+    def __post_init__(self) -> None:
+        if (largest := max((q.size for q in self.questions), default=0)) > self.endpoint.budget:
+            raise client.over_budget(self.endpoint, largest)
+
+    @property
+    def outgoing(self) -> list[list[dict[str, str]]]:
+        return [client.outgoing(self.endpoint, question) for question in self.questions]
+
+    @property
+    def size(self) -> int:
+        return sum(question.size for question in self.questions)
+
+    @property
+    def longest(self) -> int:
+        """In seconds."""
+        return self.endpoint.timeout * len(self.questions)
+
+    def run(self) -> Result:
+        return self.conclude([client.ask(self.endpoint, question) for question in self.questions])

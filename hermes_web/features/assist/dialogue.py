@@ -1,0 +1,148 @@
+"""A conversation as turns: what the user asked, what the agent said, and the calls that it made."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from hermes_web.text.fold import UNSPACED, fold
+from hermes_web.workspace import Workspace
+from sessions import transcript
+from sessions.content import ToolCall
+from sessions.messages import ChatMessage
+from sessions.queries import Conversation
+
+KEPT_CHARS = 20_000
+"""Of each message. Whatever is shown or sent is cut far shorter, after masking."""
+BOOKKEEPING = ("memory", "todo", "clarify", "session_search", "skills_list", "skill_view", "skill_manage")
+_FROM_HERMES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
+_CORRECTION = re.compile(
+    r"^(?:no|nope|wrong|stop|wait|actually)[,.!:]|^not (?:that|like|this)\b|"
+    r"\b(?:that'?s|that is|this is) (?:wrong|not (?:right|what|it|correct))"
+    r"|\bi (?:said|told you|meant|asked for)\b|\byou (?:forgot|missed|should have)\b"
+    r"|\bwrong (?:file|folder|branch|one|port|server)\b|\buse \S+(?: \S+)?(?: instead|, not)\b"
+    r"|^(?:不对|不是|错了|不行|唔系|唔啱)|[搞弄写用]错|我说的是|我说过|我的意思是|你忘了|你漏了|而不是|应该用"
+)
+
+
+@dataclass(frozen=True)
+class Said:
+    id: int
+    text: str
+
+
+@dataclass
+class Call:
+    id: int
+    """The message that made it."""
+    call: ToolCall
+    lead: str
+    """What the agent said just before."""
+    output: str = ""
+    worked: bool | None = None
+    """`None` if it has no result."""
+
+    @property
+    def tool(self) -> str:
+        return self.call.name
+
+    def argument(self, *names: str) -> str:
+        arguments = self.call.arguments if isinstance(self.call.arguments, dict) else {}
+        return next((value.strip() for name in names if isinstance(value := arguments.get(name), str)), "")
+
+
+@dataclass
+class Turn:
+    request: Said | None
+    events: list[Said | Call] = field(default_factory=list)
+
+    @property
+    def answer(self) -> Said | None:
+        return next((event for event in reversed(self.events) if isinstance(event, Said)), None)
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    conversation: Conversation
+    turns: list[Turn]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [event for turn in self.turns for event in turn.events if isinstance(event, Call)]
+
+    @property
+    def work(self) -> list[Call]:
+        """The calls, without those in which the agent keeps its own notes."""
+        return [call for call in self.calls if call.tool not in BOOKKEEPING]
+
+    @property
+    def requests(self) -> list[Said]:
+        return [turn.request for turn in self.turns if turn.request]
+
+    @property
+    def corrections(self) -> list[Said]:
+        """By their wording, so some are missed. An opening message corrects nothing."""
+        return [
+            said for said in self.requests[1:] if _CORRECTION.search(fold(said.text[:500]).replace("’", "'"))
+        ]
+
+    @property
+    def recoveries(self) -> list[tuple[Call, Call]]:
+        """Each failed call after which the same tool worked, with the call that is most like it."""
+        work = self.work
+        later = (
+            (call, [c for c in work[at + 1 : at + 11] if c.worked and c.tool == call.tool])
+            for at, call in enumerate(work)
+            if call.worked is False
+        )
+        return [
+            (failed, max(calls, key=lambda c: len(_words(c) & _words(failed))))
+            for failed, calls in later
+            if calls
+        ]
+
+    @property
+    def is_chinese(self) -> bool:
+        said = " ".join(request.text[:300] for request in self.requests)
+        return 6 * len(re.findall(f"[{UNSPACED}]", said)) > len(said)
+
+    def skills(self, tool: str) -> list[str]:
+        """The names of those that it read with `skill_view`, or wrote with `skill_manage`."""
+        names = (call.argument("name") for call in self.calls if call.tool == tool and call.worked)
+        return list(dict.fromkeys(filter(None, names)))
+
+
+def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
+    """Without what the user took back, and what Hermes put in."""
+    turns, waiting, lead = [Turn(None)], dict[str, Call](), ""
+    for message in _spoken(workspace, conversation):
+        text = message.content.strip()[:KEPT_CHARS]
+        if message.role == "user":
+            turns.append(Turn(Said(message.id, text) if text and not text.startswith(_FROM_HERMES) else None))
+            lead = ""
+        elif message.role == "tool" and (made := waiting.pop(message.call_id, None)):
+            made.output, made.worked = message.body[: KEPT_CHARS // 4], _worked(message.content)
+        elif message.role == "assistant":
+            turns[-1].events += [Said(message.id, text)] if text else []
+            lead = text or lead
+            for call in message.calls:
+                waiting[call.id], lead = Call(message.id, call, lead), ""
+                turns[-1].events.append(waiting[call.id])
+    return Dialogue(conversation, [turn for turn in turns if turn.request or turn.events])
+
+
+def _spoken(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:
+    messages = transcript.read_whole(workspace, conversation)
+    return (message for message in messages if message.state != "undone" and not message.is_summary)
+
+
+def _worked(result: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        if isinstance(answer := json.JSONDecoder().raw_decode(result)[0], dict):
+            return not (answer.get("error") or answer.get("success") is False or answer.get("exit_code"))
+    return not result.startswith("Error")
+
+
+def _words(call: Call) -> set[str]:
+    return set(call.call.text[:2000].split())

@@ -1,0 +1,187 @@
+"""The one place that calls the user's model, over OpenAI's chat protocol."""
+
+import asyncio
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hermes_web.errors import Busy, OverLimit, Refusal, Unavailable
+from hermes_web.llm.endpoint import Endpoint
+from hermes_web.llm.question import Answer, BadAnswer, Question, read_answer
+from hermes_web.message import msg
+from hermes_web.text import secrets
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_REPLY_BYTES = 1024 * 1024
+_LONGEST_PAUSE = 10
+_SHORTEST_KEY = 8
+"""A local server's key is often a plain word, such as “ollama”, which is no secret."""
+
+
+class TimedOut(Unavailable):
+    code = "timeout"
+
+
+class _Reply(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: str
+
+
+def ask(endpoint: Endpoint, question: Question) -> Answer:
+    """Never call this under a lock. Nothing is sent anywhere but to `endpoint`, whatever it replies."""
+    import httpx
+
+    if question.size > endpoint.budget:
+        raise over_budget(endpoint, question.size)
+    try:
+        reply = asyncio.run(_converse(endpoint, question))
+    except TimeoutError:
+        message = msg(
+            "%(host)s did not answer within %(seconds)s s. Try again, or raise the timeout in the model "
+            "settings.",
+            host=endpoint.host,
+            seconds=endpoint.timeout,
+        )
+        raise TimedOut(message) from None
+    except (
+        httpx.HTTPError,
+        httpx.InvalidURL,
+        ImportError,
+        ValueError,
+    ) as error:  # The last two: a bad proxy.
+        message = msg(
+            "The connection to %(host)s failed (%(cause)s). Check that the server runs, and the model "
+            "settings.",
+            host=endpoint.host,
+            cause=_quoted(endpoint, str(error)) or type(error).__name__,
+        )
+        raise Unavailable(message) from None
+    if reply.status != 200:
+        raise _refusal(endpoint, reply)
+    return read_answer(_without_key(endpoint, _content(endpoint, reply.body)), question.schema)
+
+
+def over_budget(endpoint: Endpoint, size: int) -> OverLimit:
+    return OverLimit(
+        msg(
+            "This would send %(size)s characters, and the size budget is %(budget)s. Raise it in the model "
+            "settings.",
+            size=f"{size:,}",
+            budget=f"{endpoint.budget:,}",
+        )
+    )
+
+
+def outgoing(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
+    """The messages exactly as they are sent."""
+    return [
+        {"role": "system", "content": question.instructions},
+        {"role": "user", "content": secrets.mask(_without_key(endpoint, question.material))},
+    ]
+
+
+async def _converse(endpoint: Endpoint, question: Question) -> _Reply:
+    """Asynchronous only for the deadline: httpx times each read, and a server can drip bytes for ever."""
+    import httpx
+
+    plain: dict[str, object] = {"model": endpoint.model, "messages": outgoing(endpoint, question)}
+    form = {
+        "type": "json_schema",
+        "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
+    }
+    request = plain | {"response_format": form, "max_tokens": question.max_tokens, "temperature": 0.2}
+    headers = {"Accept-Encoding": "identity"}
+    if endpoint.key:
+        headers["Authorization"] = f"Bearer {endpoint.key}"
+    # A proxy from the environment would take text for a local model off the machine.
+    client = httpx.AsyncClient(headers=headers, timeout=None, trust_env=not endpoint.is_local)
+    async with asyncio.timeout(endpoint.timeout), client:
+        reply = await _post(client, endpoint, request)
+        if reply.status in (400, 422):  # Servers differ in which of the optional fields they take.
+            reply = await _post(client, endpoint, request := plain)
+        if reply.status in (429, 503) and (pause := _pause(reply)) < min(_LONGEST_PAUSE, endpoint.timeout):
+            await asyncio.sleep(pause)
+            reply = await _post(client, endpoint, request)
+        return reply
+
+
+async def _post(client: "httpx.AsyncClient", endpoint: Endpoint, request: dict[str, object]) -> _Reply:
+    content, headers = json.dumps(request).encode(), {"Content-Type": "application/json"}
+    async with client.stream("POST", endpoint.completions_url, content=content, headers=headers) as response:
+        body = bytearray()
+        async for chunk in response.aiter_raw():  # Raw, so that nothing small unpacks into something huge.
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                raise BadAnswer(msg("The model's answer passed 1 MB, so it was dropped. Try again."))
+        return _Reply(response.status_code, bytes(body), response.headers.get("Retry-After", ""))
+
+
+def _pause(reply: _Reply) -> int:
+    if not reply.retry_after:
+        return 1
+    return int(reply.retry_after) if reply.retry_after.isdecimal() else _LONGEST_PAUSE
+
+
+def _content(endpoint: Endpoint, body: bytes) -> str:
+    try:
+        choice = _parsed(body)["choices"][0]
+        content, is_cut = choice["message"].get("content") or "", choice.get("finish_reason") == "length"
+        text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    except (LookupError, TypeError, AttributeError):
+        message = msg(
+            "%(host)s did not answer as an OpenAI-compatible server does (%(cause)s). Check the address: "
+            "it usually ends in /v1.",
+            host=endpoint.host,
+            cause=_complaint(endpoint, body) or "HTTP 200",
+        )
+        raise BadAnswer(message) from None
+    if is_cut:
+        raise BadAnswer(
+            msg("The model's answer was cut off at its length limit. Try again, or use another model.")
+        )
+    return text
+
+
+def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
+    cause = ": ".join(filter(None, [f"HTTP {reply.status}", _complaint(endpoint, reply.body)]))
+    values = {"host": endpoint.host, "cause": cause}
+    if reply.status in (429, 503):
+        return Busy(msg("%(host)s is busy, or your quota is used up (%(cause)s). Try again later.", **values))
+    if reply.status in (401, 403):  # Its own words are left out: they tend to quote part of the key.
+        return Unavailable(msg("%(host)s did not accept the key. Check it in the model settings.", **values))
+    if 300 <= reply.status < 400:
+        return Unavailable(
+            msg(
+                "%(host)s points to another address, and nothing was sent there. Correct the address.",
+                **values,
+            )
+        )
+    return Unavailable(
+        msg(
+            "%(host)s refused (%(cause)s). Check the address, the model's name and the size budget.", **values
+        )
+    )
+
+
+def _complaint(endpoint: Endpoint, body: bytes) -> str:
+    found = _parsed(body)
+    error = found.get("error", found) if isinstance(found, dict) else None
+    said = error.get("message") if isinstance(error, dict) else error
+    return _quoted(endpoint, said) if isinstance(said, str) else ""
+
+
+def _quoted(endpoint: Endpoint, text: str) -> str:
+    return Answer({"": secrets.mask(_without_key(endpoint, text)[:5000])}).line("", 200)
+
+
+def _without_key(endpoint: Endpoint, text: str) -> str:
+    return text.replace(endpoint.key, secrets.MASK) if len(endpoint.key) >= _SHORTEST_KEY else text
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,1 @@
+"""Summaries, drafts and reviews, and the settings of the model."""
