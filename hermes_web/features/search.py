@@ -46,9 +46,12 @@ class Found:
     coverage: Coverage | None = None
 
 
-def everything(workspace: Workspace, query: Query, limit: int, *, remote: bool = False) -> Found:
+def everything(
+    workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
+) -> Found:
     """A provider on another machine is asked only if `remote`."""
-    found = _with_provider(workspace, query, without_messages(workspace, query, limit), remote)
+    found = without_messages(workspace, query, limit)
+    found = _with_provider(workspace, query, found, remote) if ask_provider else found
     try:
         results = messages.best(workspace, query, limit=limit)
     except Refusal as refusal:
