@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from hermes_web.cli import output, searching, sessions_delete
+from hermes_web.cli import output, searching, sessions_assist, sessions_delete
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import reveal_option
 from hermes_web.features import exports
@@ -24,7 +24,7 @@ _offset_option = click.option(
 )
 
 
-@click.group("sessions", commands=[sessions_delete.delete, sessions_delete.prune])
+@click.group("sessions", commands=[sessions_delete.delete, sessions_delete.prune, *sessions_assist.COMMANDS])
 def command() -> None:
     """Search, read, export and delete conversations. ID is a conversation's id, or the start of it."""
 

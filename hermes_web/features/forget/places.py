@@ -7,6 +7,7 @@ from hermes_web.features.forget import loose
 from hermes_web.features.forget.conversations import Conversations, SearchIndex
 from hermes_web.features.forget.past import History, Scratch, SetAside, Spool
 from hermes_web.features.forget.place import Place
+from hermes_web.features.forget.proposals import Proposals
 from hermes_web.features.forget.provider import ActiveProvider
 from hermes_web.features.forget.tracked import TrackedFiles
 from hermes_web.message import msg
@@ -18,12 +19,13 @@ PLACES: tuple[Place, ...] = (
     History(),
     SetAside(),
     Scratch(),
+    Proposals(),
     Conversations(),
     SearchIndex(),
     ActiveProvider(),
 )
 KEYS = tuple(place.key for place in PLACES)
-ADOPTED = ("files", "copies", "spool", "history")
+ADOPTED = ("files", "copies", "spool", "history", "proposals")
 """What a forget on another machine reaches here. Conversations change only when the user asks by name."""
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hermes_web.errors import OverLimit
+from hermes_web.features.assist import opinions
 from hermes_web.features.tidy import dismissals, paired, single
 from hermes_web.features.tidy.suggestion import KINDS, Proposer, Suggestion
 from hermes_web.features.tidy.survey import Survey
@@ -29,7 +30,8 @@ def find(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) -> Suggestio
                 limit=f"{MAX_ENTRIES:,}",
             )
         )
-    proposed = (_sparing_pins(suggestion) for propose in proposers for suggestion in propose(survey))
+    own = (suggestion for propose in proposers for suggestion in propose(survey))
+    proposed = map(_sparing_pins, opinions.added(survey, own))
     found = sorted(filter(None, proposed), key=lambda s: (list(KINDS).index(s.kind), -s.saves))
     gone = dismissals.ids(survey.workspace)
     return Suggestions(_one_each([s for s in found if s.id not in gone]), [s for s in found if s.id in gone])
@@ -45,7 +47,7 @@ def _one_each(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
     seen = {step.item.id for s in suggestions for o in s.options if o.lossless for step in o.steps}
     kept = []
     for suggestion in suggestions:
-        if len(suggestion.items) == 1:
+        if len(suggestion.items) == 1 and suggestion.kind != "shorter":
             if suggestion.items[0].id in seen:
                 continue
             seen.add(suggestion.items[0].id)

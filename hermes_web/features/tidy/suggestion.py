@@ -18,6 +18,8 @@ KINDS = {
     "misplaced": msg("Wrong file"),
     "vague": msg("Vague"),
     "unused": msg("Not coming up"),
+    "minor": msg("Rated low"),
+    "shorter": msg("Could be shorter"),
 }
 """In the order that they are shown."""
 _COMPARISONS = ("duplicate", "conflict", "similar")
