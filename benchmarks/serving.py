@@ -5,11 +5,12 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
@@ -21,8 +22,13 @@ class Served:
     token: str
     process: psutil.Process
 
-    def get(self, path: str) -> bytes:
-        request = Request(self.url + path, headers={"Authorization": f"Bearer {self.token}"})
+    def get(self, path: str, form: Mapping[str, str] | None = None) -> bytes:
+        """With a `form`, it is a POST."""
+        request = Request(
+            self.url + path,
+            urlencode(form).encode() if form else None,
+            headers={"Authorization": f"Bearer {self.token}"},
+        )
         with build_opener(ProxyHandler({})).open(request, timeout=600) as response:
             return bytes(response.read())
 
@@ -34,7 +40,8 @@ def serving(home: Path, data: Path) -> Iterator[Served]:
     with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, encoding="utf-8") as process:
         try:
             assert process.stdout
-            address = urlsplit(json.loads("".join(iter(process.stdout.readline, "}\n")) + "}")["url"])
+            answer = "".join(takewhile(lambda line: line != "}\n", process.stdout)) + "}"
+            address = urlsplit(json.loads(answer)["url"])
             token = address.query.removeprefix("token=")
             yield Served(f"http://{address.netloc}", token, psutil.Process(process.pid))
         finally:

@@ -16,15 +16,16 @@ def system_browser() -> str | None:
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def install_hermes(version: str) -> None:
+def install_hermes(version: str, extra: str = "") -> Path:
     """Hermes pins its dependencies exactly, so releases cannot share an environment."""
-    folder = RELEASES_FOLDER / version
+    folder = RELEASES_FOLDER / (f"{version}-{extra}" if extra else version)
     if (folder / "installed").exists():
-        return
+        return folder
     uv = (sys.executable, "-m", "uv", "--quiet")
     _run(*uv, "venv", "--clear", "--python", sys.executable, folder)
-    _run(*uv, "pip", "install", "--compile-bytecode", "--python", folder, f"hermes-agent=={version}")
+    _run(*uv, "pip", "install", "--compile-bytecode", "--python", folder, f"hermes-agent[{extra}]=={version}")
     (folder / "installed").touch()
+    return folder
 
 
 def install_browser() -> None:
