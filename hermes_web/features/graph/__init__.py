@@ -1,0 +1,1 @@
+"""How entries, skills, conversations, projects and people hang together."""

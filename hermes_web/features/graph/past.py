@@ -1,0 +1,37 @@
+"""What history knows of a node: the wording it replaced, and the conversations that wrote it."""
+
+from collections.abc import Iterator
+
+from hermes_web.features.graph import wording
+from hermes_web.features.graph.model import Link, Node
+from hermes_web.history.lineage import Place
+from hermes_web.history.log import Filter, Log
+from memory.queries import entry_id
+from skills import layout
+
+_RECENT = 5
+"""How many of a node's changes are looked at."""
+
+
+def former(place: Place, lineage: str) -> Node:
+    node_type = wording.type_of(place.text)
+    return Node("history", entry_id(*place), node_type, place.text, place.path, lineage, gone=True)
+
+
+def earlier_wording(log: Log, entry: Node) -> Node | None:
+    for change in log.changes(Filter(lineage=entry.lineage), _RECENT):
+        for event in change.events:
+            if event.lineage == entry.lineage and event.before and event.before.text != entry.text:
+                return former(event.before, entry.lineage)
+    return None
+
+
+def origins(log: Log, node: Node) -> Iterator[Link]:
+    """Each leads to a session, which may since have been deleted."""
+    if node.kind == "memory":
+        only, part = Filter(lineage=node.lineage), node.lineage
+    else:
+        only, part = Filter(paths=[layout.in_home(node.id)]), layout.in_home(f"{node.id}/{layout.MAIN}")
+    for change_id in log.ids(only, _RECENT):
+        if session := log.origin(change_id, part).session_id:
+            yield Link(node.key, "came_from", f"session:{session}", "origin")
