@@ -1,12 +1,22 @@
 """Precision and recall of tidy's verdicts on the model-labelled pairs in tests/cases/pairs.json."""
 
 import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rapidfuzz import fuzz
 
+from hermes_web import wiring
+from hermes_web.features.meaning import likeness
 from hermes_web.features.tidy import pairs
+from hermes_web.features.tidy.pairs import Relation
+from hermes_web.hermes.home import Home
 from hermes_web.text.fold import fold
+from hermes_web.workspace import Workspace
+from memory.queries import Entry
+from scripts import prepare_model
 
 CASES = Path(__file__).parents[1] / "tests" / "cases" / "pairs.json"
 DUPLICATE, CONTRADICTION = "duplicate", "contradiction-or-superseded"
@@ -20,8 +30,35 @@ ROWS = {
 PEER_THRESHOLD = 70
 
 
+Case = dict[str, str]
+
+
+def load() -> list[Case]:
+    return list(json.loads(CASES.read_text(encoding="utf-8"))["pairs"])
+
+
+@contextmanager
+def scratch_workspace() -> Iterator[Workspace]:
+    """An empty home, with the real embedding model."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home, data_root = Home(Path(scratch, "home")), Path(scratch, "data")
+        home.memories.mkdir(parents=True)
+        prepare_model.lend_to(data_root)
+        workspace = wiring.open_workspace(home, data_root)
+        with closing(workspace.ledger):
+            yield workspace
+
+
+def relations_by_meaning(workspace: Workspace, cases: list[Case]) -> list[Relation | None]:
+    def relation(*texts: str) -> Relation | None:
+        vectors = likeness.of_entries(workspace, [Entry("", text) for text in texts])
+        return next((found for _, _, found in pairs.find(texts, vectors)), None)
+
+    return [relation(case["a"], case["b"]) for case in cases]
+
+
 def main() -> None:
-    cases = json.loads(CASES.read_text(encoding="utf-8"))["pairs"]
+    cases = load()
     languages = list(dict.fromkeys(case["lang"] for case in cases))
     print(f"| Precision, recall | {' | '.join(languages)} | all |\n{'|---' * (len(languages) + 2)}|")
 
@@ -35,6 +72,10 @@ def main() -> None:
     relations = [pairs.compare(pairs.read(case["a"]), pairs.read(case["b"])) for case in cases]
     for name, (kinds, labels) in ROWS.items():
         row(name, [relation is not None and relation.kind in kinds for relation in relations], labels)
+    with scratch_workspace() as workspace:
+        relations = relations_by_meaning(workspace, cases)
+    for name, (kinds, labels) in ROWS.items():
+        row(f"with the model: {name}", [r is not None and r.kind in kinds for r in relations], labels)
     alike = [fuzz.ratio(fold(case["a"]), fold(case["b"])) >= PEER_THRESHOLD for case in cases]
     row(f"peer: rapidfuzz ratio ≥ {PEER_THRESHOLD}", alike, {DUPLICATE, CONTRADICTION})
 

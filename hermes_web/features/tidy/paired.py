@@ -1,7 +1,10 @@
 """Suggestions about two entries: duplicates, conflicts and look-alikes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from hermes_web.errors import Refusal
+from hermes_web.features.meaning import building, likeness
 from hermes_web.features.tidy import pairs
 from hermes_web.features.tidy.pairs import Relation, Vector
 from hermes_web.features.tidy.suggestion import Option, Step, Suggestion
@@ -9,8 +12,6 @@ from hermes_web.features.tidy.survey import Item, Survey
 from hermes_web.hermes import config
 from hermes_web.message import msg
 from memory import stores
-
-Embed = Callable[[Sequence[str]], Sequence[Vector]]
 
 _PER_ENTRY = 3
 """Twenty entries made from one pattern would otherwise give 190 pairs."""
@@ -25,11 +26,10 @@ _REASONS = {
 }
 
 
-def propose(survey: Survey, embed: Embed | None = None) -> Iterator[Suggestion]:
-    """`embed` turns texts into vectors. Without it, only wording is compared."""
+def propose(survey: Survey, *, by_meaning: bool = True) -> Iterator[Suggestion]:
+    """Without the model for search by meaning, only wording is compared."""
     items, archive = _given(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
-    texts = [item.text for item in items]
-    found = pairs.find(texts, embed(texts) if embed and texts else None)
+    found = pairs.find([item.text for item in items], _vectors(survey, items) if by_meaning else None)
     spare: set[str] = set()
     shown: list[str] = []
     for i, j, relation in sorted(found, key=lambda pair: list(Relation).index(pair[2])):
@@ -46,6 +46,13 @@ def propose(survey: Survey, embed: Embed | None = None) -> Iterator[Suggestion]:
             label = msg("Move this one to the archive")
             options = [Option(label, [Step(item, archive)]) for item in both if not item.pinned]
             yield Suggestion(relation.kind, _REASONS[relation], both, options)
+
+
+def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
+    if not building.lack(survey.workspace):
+        with suppress(Refusal):  # A broken model must not keep anyone from tidying. A search reports it.
+            return likeness.of_entries(survey.workspace, [item.entry for item in items])
+    return None
 
 
 def _given(survey: Survey) -> list[Item]:

@@ -1,14 +1,14 @@
 """Telling how two entries relate. Alike in wording is not alike in fact, so most verdicts only ask."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from itertools import combinations
+from operator import mul
 
-from hermes_web.features.tidy import words
+from hermes_web.features.tidy import values, words
 from hermes_web.text.fold import UNSPACED, converter, fold
 
 Vector = Sequence[float]
@@ -19,7 +19,9 @@ _CHANGED_SUBJECT = 0.5
 _ALIKE = 0.7
 # For paraphrase-multilingual-MiniLM-L12-v2. A contradiction scores as high as a paraphrase.
 _SAME_MEANING = 0.8
-_NEAR_MEANING = 0.6
+_LIKE_MEANING = 0.7
+_NEAR_MEANING = 0.55
+"""Enough only together with a negation or a word of change."""
 
 _NEGATION = re.compile(
     r"\b(?:not|no(?! longer)|never|cannot|without|avoids?|forbidden|disabled?|off)\b|\b\w+n't\b|\bdis(?=like)"
@@ -28,12 +30,6 @@ _NEGATION = re.compile(
 _CHANGE = re.compile(
     r"\b(?:no longer|any ?more|now|instead|formerly|used to|switched|moved|changed|migrated|upgraded|replaced"
     r"|renamed|stopped|quit)\b|不再|现在|已经?|改[为成用到]|换[成到]|搬[到去]|迁移?到|升级[到为]"
-)
-_VALUE = re.compile(
-    r"(?<![\d.])(?:(?<!\w)-)?\d+(?:[.:]\d+)*|(?:周|星期|礼拜)[一二三四五六日天]"
-    r"|[零一二两三四五六七八九十百千万]+(?=[点天周月年岁次个条分秒小号字])"
-    r"|\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day(?=s?\b)|(?:two|three|four|five|six|seven|eight|nine|ten"
-    r"|january|february|march|april|june|july|august|september|october|november|december)\b)"
 )
 # Questions with one answer. A preference is one only about a named thing, as in "prefers dark mode".
 _QUESTION = re.compile(
@@ -82,14 +78,14 @@ def find(
 ) -> Iterator[tuple[int, int, Relation]]:
     """The related pairs, by position. With a vector for each text, meaning counts as well as wording."""
     for (i, a), (j, b) in combinations(enumerate(map(read, texts)), 2):
-        cosine = math.fsum(x * y for x, y in zip(vectors[i], vectors[j], strict=True)) if vectors else 0
+        cosine = sum(map(mul, vectors[i], vectors[j])) if vectors else 0
         if relation := compare(a, b, cosine):
             yield i, j, relation
 
 
 def read(text: str) -> Reading:
     folded = fold(text)
-    rest = _VALUE.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
+    rest = values.PATTERN.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
     sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
     question = _QUESTION.fullmatch(folded)
     return Reading(
@@ -98,7 +94,7 @@ def read(text: str) -> Reading:
         words.sequence(text),
         frozenset(filter(None, sentences)),
         frozenset(words.sequence(rest)),
-        frozenset(_VALUE.findall(folded)),
+        values.find(folded),
         _NEGATION.search(folded) is not None,
         _CHANGE.search(folded) is not None,
         words.sequence(" ".join(question.groups(""))) if question else [],
@@ -108,10 +104,11 @@ def read(text: str) -> Reading:
 def compare(a: Reading, b: Reading, cosine: float = 0) -> Relation | None:
     if _is_identical(a.plain, b.plain):
         return Relation.IDENTICAL
-    if not (a.subject & b.subject or cosine):
+    shares_words = bool(a.subject & b.subject)
+    if not shares_words and cosine < _NEAR_MEANING:
         return None
     other_values = bool(a.values - b.values and b.values - a.values)
-    if not other_values and (a.sequence == b.sequence or _is_part(a, b) or _is_part(b, a)):
+    if shares_words and not other_values and (a.sequence == b.sequence or _is_part(a, b) or _is_part(b, a)):
         return Relation.REPEATS
     shared, sizes = _size(a.subject & b.subject), (_size(a.subject), _size(b.subject))
     alike = 2 * shared / (sum(sizes) or 1)
@@ -120,13 +117,14 @@ def compare(a: Reading, b: Reading, cosine: float = 0) -> Relation | None:
     is_same = within >= _SAME_SUBJECT or cosine >= _SAME_MEANING
     if other_values and is_same:
         return Relation.VALUES
-    if a.negated != b.negated and is_same:
+    if a.negated != b.negated and (is_same or cosine >= _NEAR_MEANING):
         return Relation.NEGATED
     if a.changed != b.changed and (within >= _CHANGED_SUBJECT or cosine >= _NEAR_MEANING):
         return Relation.CHANGED
     if a.question and a.question == b.question and a.subject - b.subject and b.subject - a.subject:
         return Relation.ANSWERS
-    return Relation.SIMILAR if not other_values and (is_same or alike >= _ALIKE) else None
+    is_alike = is_same or alike >= _ALIKE or cosine >= _LIKE_MEANING
+    return Relation.SIMILAR if is_alike and not other_values else None
 
 
 def _is_part(a: Reading, b: Reading) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from hermes_web.errors import Invalid
-from hermes_web.features.tidy import dismissals, refused, suggest
+from hermes_web.features.tidy import dismissals, paired, refused, suggest
 from hermes_web.features.tidy.suggestion import Step, Suggestion
 from hermes_web.features.tidy.survey import Survey, take
 from hermes_web.hermes import entries as hermes
@@ -43,7 +44,8 @@ def compact(survey: Survey, only: Store | None = None) -> Plan:
         raise no_limit(only)
     if unreadable := [file for file in files if not file.readable]:
         raise not_utf8(unreadable[0].store.path)
-    options = (option for found in suggest.find(survey).open for option in found.options if option.lossless)
+    pairs = suggest.find(survey, [partial(paired.propose, by_meaning=False)]).open
+    options = (option for found in pairs for option in found.options if option.lossless)
     steps = [step for option in options for step in option.steps if only in (None, step.item.store)]
     plan = of_steps(survey, steps, "compact")
     repeats = [

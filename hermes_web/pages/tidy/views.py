@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Conflict, Refusal
+from hermes_web.features.meaning import building
 from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest, survey
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.plan import Plan
@@ -21,6 +22,7 @@ from memory import queries, stores, warnings
 def index(request: Request) -> HttpResponse:
     taken = survey.take(request.workspace)
     context = {"survey": taken, "delimiter": len(DELIMITER), "nearly_full": queries.NEARLY_FULL}
+    context["meaning"] = building.status(request.workspace)
     try:
         context["suggestions"] = suggest.find(taken)
     except Refusal as refusal:  # Pruning, the way out, must stay in reach.

@@ -1,0 +1,166 @@
+"""Installing the model from its publisher, a mirror or a folder, and removing it."""
+
+import hashlib
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from hermes_web.errors import Busy, Invalid, NotFound, Unwritable
+from hermes_web.history.files import sync_to_disk
+from hermes_web.llm.embedding import embedder, model
+from hermes_web.llm.embedding.model import PIECES, WEIGHTS, Published
+from hermes_web.message import Message, msg
+
+Progress = Callable[[Message, float | None], None]
+"""Told the stage, and the share of it that is done if that is known."""
+
+
+def install(data_root: Path, source: str, progress: Progress) -> bool:
+    """`source` is the address of a hub, or a folder. False if the model was already there."""
+    folder = model.folder_in(data_root)
+    if not model.has_extra():
+        raise model.NoExtra
+    with _alone(folder):
+        if model.is_installed(folder):
+            return False
+        fetched, is_remote = _downloads(folder), source.startswith(("https://", "http://"))
+        missing = model.DOWNLOAD_SIZE - sum(file.stat().st_size for file in fetched.glob("*"))
+        _check_room(folder.parent, model.KEPT_SIZE + (missing if is_remote else 0))
+        origin = fetch(source, fetched, progress) if is_remote else _checked_folder(source, progress)
+        progress(msg("Converting the model"), None)
+        _convert(origin, folder)
+        shutil.rmtree(fetched, ignore_errors=True)
+    return True
+
+
+def remove(data_root: Path) -> bool:
+    """With whatever an unfinished download left. False if there was nothing."""
+    folder = model.folder_in(data_root)
+    with _alone(folder):
+        embedder.shared(data_root).rest()
+        found = [path for path in (folder, _downloads(folder), _draft(folder)) if path.exists()]
+        for path in found:
+            _delete(path)
+    return bool(found)
+
+
+def fetch(hub: str, folder: Path, progress: Progress) -> Path:
+    """Completes the publisher's files in `folder`, and checks them."""
+    from hermes_web.llm.embedding import download  # The idle server does without httpx.
+
+    def report(size: int) -> None:
+        done, total = before + size, model.DOWNLOAD_SIZE
+        stage = msg("Downloading the model: %(done)s of %(total)s MB", done=done // 10**6, total=_mb(total))
+        progress(stage, done / total)
+
+    folder.mkdir(exist_ok=True)
+    before = 0
+    for wanted in (PIECES, WEIGHTS):
+        download.fetch(hub, wanted, folder / wanted.name, report)
+        progress(msg("Checking the model"), None)
+        if not _is_genuine(folder / wanted.name, wanted):
+            (folder / wanted.name).unlink()
+            raise _not_genuine(f"{wanted.name} ({hub})")
+        before += wanted.size
+    return folder
+
+
+def _checked_folder(source: str, progress: Progress) -> Path:
+    folder = Path.home() / source[2:] if source.startswith("~/") else Path(source)
+    progress(msg("Checking the model"), None)
+    for wanted in (PIECES, WEIGHTS):
+        if not (folder / wanted.name).is_file():
+            raise NotFound(
+                msg(
+                    "There is no %(file)s in %(folder)s. Give a folder with the files of %(model)s.",
+                    file=wanted.name,
+                    folder=str(folder),
+                    model=model.NAME,
+                )
+            )
+        if not _is_genuine(folder / wanted.name, wanted):
+            raise _not_genuine(str(folder / wanted.name))
+    return folder
+
+
+def _convert(origin: Path, folder: Path) -> None:
+    draft = _draft(folder)
+    _delete(draft)
+    draft.mkdir()
+    try:
+        shutil.copyfile(origin / PIECES.name, draft / PIECES.name)
+        command = embedder.command("convert", origin / WEIGHTS.name, draft)
+        if (run := subprocess.run(command, capture_output=True, check=False)).returncode:
+            raise Unwritable(
+                msg(
+                    "The model could not be converted (%(cause)s). That takes about 1 GB of free memory.",
+                    cause=embedder.last_words(run.stderr, run.returncode),
+                )
+            )
+        for file in draft.iterdir():
+            sync_to_disk(file)
+        _delete(folder)
+        draft.rename(folder)
+    finally:
+        _delete(draft)
+
+
+def _is_genuine(file: Path, wanted: Published) -> bool:
+    with file.open("rb") as content:
+        is_whole = file.stat().st_size == wanted.size
+        return is_whole and hashlib.file_digest(content, "sha256").hexdigest() == wanted.sha256
+
+
+def _not_genuine(name: str) -> Invalid:
+    return Invalid(
+        msg(
+            "%(file)s is not the file that the publisher released. It may be cut short, a Git LFS pointer "
+            "or of another model. Fetch it again.",
+            file=name,
+        )
+    )
+
+
+def _check_room(folder: Path, needed: int) -> None:
+    if shutil.disk_usage(folder).free < needed:
+        raise Unwritable(
+            msg(
+                "The model needs %(size)s MB free in %(folder)s. Make room, then try again.",
+                size=_mb(needed),
+                folder=str(folder),
+            )
+        )
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        with FileLock(folder.with_suffix(".lock"), timeout=0):
+            yield
+    except Timeout:
+        raise Busy(msg("The model is being installed already. Wait for that to finish.")) from None
+
+
+def _delete(folder: Path) -> None:
+    if folder.is_symlink():
+        folder.unlink()
+    elif folder.exists():
+        shutil.rmtree(folder)
+
+
+def _downloads(folder: Path) -> Path:
+    return folder.with_suffix(".download")
+
+
+def _draft(folder: Path) -> Path:
+    return folder.with_suffix(".draft")
+
+
+def _mb(size: int) -> int:
+    return round(size / 10**6)

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from hermes_web.pages.meaning import finding, installing
+
+app_name = "meaning"
+urlpatterns = [
+    path("settings/meaning/", installing.index, name="settings"),
+    path("settings/meaning/install", installing.install, name="install"),
+    path("settings/meaning/cancel", installing.cancel, name="cancel"),
+    path("settings/meaning/remove", installing.remove, name="remove"),
+    path("search/skills/", finding.skills, name="skills"),
+]
