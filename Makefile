@@ -14,6 +14,7 @@ demo: .venv/installed
 
 setup: .venv/installed-dev
 	$(BIN)/python -m scripts.prepare_tests
+	$(BIN)/python -m scripts.prepare_model
 
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .

@@ -17,6 +17,7 @@ from hermes_web.features import data_folder, history_checks, pruning_checks
 from hermes_web.features.config_format import ConfigFormat
 from hermes_web.features.doctor import Check
 from hermes_web.features.erase.attendant import Attendant
+from hermes_web.features.meaning.builder import Builder
 from hermes_web.features.origins.attribution import Attributor
 from hermes_web.features.providers import checks as provider_checks
 from hermes_web.features.sync import status as sync_status
@@ -94,6 +95,7 @@ def _workers(workspace: Workspace) -> list[Worker]:
     return [
         Watcher(workspace),
         Indexer(workspace),
+        Builder(workspace),
         Attributor(workspace),
         PinGuard(workspace),
         Syncer(workspace),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.hermes.home import Home
+from hermes_web.llm import vectors
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
 from sessions import exclusive, hermes_command, state_db
@@ -53,7 +54,7 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
         by_hermes = True
         warnings = [msg("state.db was not shrunk, because Hermes is using it.")] if shrink else []
     warnings += [warning for file in plan.files if (warning := _remove(file))]
-    warnings += _purge(workspace)
+    warnings += _purge(workspace) + _drop_vectors(workspace, plan.sessions)
     return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
@@ -126,6 +127,14 @@ def _purge(workspace: Workspace) -> list[Message]:
                 cause=refusal.message,
             )
         ]
+    return []
+
+
+def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message]:
+    try:
+        vectors.drop_sessions(workspace.folder, sessions)
+    except Refusal as refusal:
+        return [refusal.message]
     return []
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import click
 
-from hermes_web.cli import output, searching
+from hermes_web.cli import by_meaning, output, searching
 from hermes_web.cli.console import Console, reads
 from hermes_web.errors import Refusal
 from hermes_web.features import search
@@ -23,9 +23,10 @@ _LABELS = {
 @click.command("search", context_settings=searching.QUERY_SETTINGS)
 @searching.query_argument
 @searching.limit_option
+@click.option("--semantic", is_flag=True, help="Go by meaning and links too. See: hermes-web model --help")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
 @reads
-def command(console: Console, text: str, limit: int, remote: bool) -> None:
+def command(console: Console, text: str, limit: int, semantic: bool, remote: bool) -> None:
     """Search memory, deleted entries, skills and conversations.
 
     \b
@@ -34,6 +35,9 @@ def command(console: Console, text: str, limit: int, remote: bool) -> None:
     query, workspace = parse(text), console.workspace
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)
+    if semantic:
+        by_meaning.search(console, query, limit, _LABELS, remote=remote)
+        return
     found = search.everything(workspace, query, limit, remote=remote)
     console.answer(search.as_json(found), _lines(found, query))
     for problem in found.problems:

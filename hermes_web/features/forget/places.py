@@ -10,6 +10,7 @@ from hermes_web.features.forget.place import Place
 from hermes_web.features.forget.proposals import Proposals
 from hermes_web.features.forget.provider import ActiveProvider
 from hermes_web.features.forget.tracked import TrackedFiles
+from hermes_web.features.forget.vectors import Vectors
 from hermes_web.message import msg
 
 PLACES: tuple[Place, ...] = (
@@ -22,10 +23,11 @@ PLACES: tuple[Place, ...] = (
     Proposals(),
     Conversations(),
     SearchIndex(),
+    Vectors(),
     ActiveProvider(),
 )
 KEYS = tuple(place.key for place in PLACES)
-ADOPTED = ("files", "copies", "spool", "history", "proposals")
+ADOPTED = ("files", "copies", "spool", "history", "proposals", "vectors")
 """What a forget on another machine reaches here. Conversations change only when the user asks by name."""
 
 

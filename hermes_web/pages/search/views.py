@@ -9,6 +9,7 @@ from hermes_web.errors import Refusal
 from hermes_web.features import search
 from hermes_web.message import msg
 from hermes_web.pages import api
+from hermes_web.pages.meaning import finding as meaning
 from hermes_web.pages.request import Request
 from hermes_web.pages.sessions import finding
 from hermes_web.text.query import Query, parse
@@ -26,12 +27,14 @@ _HEADINGS = {
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    context: dict[str, object] = {"state": finding.state_of(request.workspace)}
+    context: dict[str, object] = {"state": finding.state_of(request.workspace)} | meaning.mode(request)
     try:
         query = parse(request.GET.get("q", ""))
     except Refusal as refusal:
         return render(request, "search/index.html", context | {"problems": [refusal]})
-    if query:
+    if query and context["by_meaning"]:
+        context |= meaning.results(request, query)
+    elif query:
         found = _find(request, query)
         if not found["any"] and (wider := query.as_prefix()) and (more := _find(request, wider))["any"]:
             found = more | {"widened": True}
@@ -42,6 +45,8 @@ def index(request: Request) -> HttpResponse:
 @require_safe
 def as_json(request: Request) -> HttpResponse:
     query, limit = parse(request.GET.get("q", "")), api.number(request, "limit", 20)
+    if request.GET.get("semantic") == "1":
+        return api.answer(meaning.as_json(request.workspace, query, limit))
     return api.answer(search.as_json(search.everything(request.workspace, query, limit), get_script_prefix()))
 
 
