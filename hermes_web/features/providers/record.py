@@ -70,6 +70,17 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
     return None
 
 
+def as_difference(path: str, text: str) -> tuple[str, str] | None:
+    """What a new record says was deleted and added, for showing in place of its JSON."""
+    with suppress(ValueError, KeyError, TypeError):
+        stored = json.loads(text) if is_record(path) else {}
+        deleted, added = (
+            "".join(f"{item['text']}\n" for item in stored[key]) for key in ("deleted", "added")
+        )
+        return (deleted, added) if deleted != added else None
+    return None
+
+
 def is_record(path: str) -> bool:
     return _PATH.fullmatch(path) is not None
 

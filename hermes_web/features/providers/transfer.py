@@ -65,15 +65,18 @@ def texts_in(data: bytes) -> list[str]:
     """Reads an export, or what `provider list --json` printed."""
     if len(data) > MAX_BYTES:
         raise OverLimit(msg("An import can have %(limit)s MB. Split the file.", limit=MAX_BYTES >> 20))
-    try:
-        stored = json.loads(data)
-        is_known, texts = stored.get("format", FORMAT) == FORMAT, [item["text"] for item in stored["items"]]
-    except UnicodeDecodeError:
-        raise Invalid(msg("The file is not UTF-8. Save it as UTF-8 and try again.")) from None
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        is_known, texts = False, []
-    if not is_known or not all(isinstance(text, str) for text in texts):
-        raise Invalid(msg("This is not an export that this release can read. Export the provider again."))
+    stored = _parsed(data)
+    if not (
+        isinstance(stored, dict)
+        and stored.get("format", FORMAT) == FORMAT
+        and isinstance(stored.get("items"), list)
+    ):
+        raise Invalid(msg("This file has no “items” in format 1. Export the provider again."))
+    texts = []
+    for number, item in enumerate(stored["items"], 1):
+        if not (isinstance(item, dict) and isinstance(item.get("text"), str)):
+            raise Invalid(msg("Item %(number)s has no “text”. Give it one, or remove it.", number=number))
+        texts.append(item["text"])
     if len(texts) > MAX_ITEMS:
         raise OverLimit(msg("An import can have %(limit)s memories. Split the file.", limit=f"{MAX_ITEMS:,}"))
     return texts
@@ -112,6 +115,18 @@ def bring_in(
             added += len(batch)
     added = len(new) if dry_run else added
     return Imported(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)
+
+
+def _parsed(data: bytes) -> object:
+    try:
+        return json.loads(data)
+    except UnicodeDecodeError:
+        raise Invalid(msg("The file is not UTF-8. Save it as UTF-8 and try again.")) from None
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise Invalid(
+            msg("The file is not valid JSON (line %(line)s). Correct that line.", line=line)
+        ) from None
 
 
 def _cleaned(text: str) -> str:
