@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+from hermes_web.features.providers import record as provider_record
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.formats import as_text
@@ -31,7 +32,9 @@ class FileDifference:
     def texts(self) -> tuple[str, str] | None:
         """Before and after; `None` unless both are text."""
         old, new = (as_text(data or b"") for data in self.read())
-        return None if old is None or new is None else (old, new)
+        if old is None or new is None:
+            return None
+        return (None if old else provider_record.as_difference(self.path, new)) or (old, new)
 
 
 @dataclass(frozen=True)
