@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import threading
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hermes_web.errors import Busy, OverLimit, Refusal, Unavailable
@@ -36,7 +38,7 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
     if question.size > endpoint.budget:
         raise over_budget(endpoint, question.size)
     try:
-        reply = asyncio.run(_converse(endpoint, question))
+        reply = _in_background(endpoint, question).result(endpoint.timeout + 1)
     except TimeoutError:
         message = msg(
             "%(host)s did not answer within %(seconds)s s. Try again, or raise the timeout in the model "
@@ -80,6 +82,20 @@ def outgoing(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
         {"role": "system", "content": question.instructions},
         {"role": "user", "content": secrets.mask(_without_key(endpoint, question.material))},
     ]
+
+
+def _in_background(endpoint: Endpoint, question: Question) -> Future[_Reply]:
+    """In a thread of its own, since the caller may run an event loop, and a name lookup cannot be stopped."""
+    future = Future[_Reply]()
+
+    def work() -> None:
+        try:
+            future.set_result(asyncio.run(_converse(endpoint, question)))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, name="model", daemon=True).start()
+    return future
 
 
 async def _converse(endpoint: Endpoint, question: Question) -> _Reply:

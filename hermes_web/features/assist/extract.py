@@ -15,7 +15,6 @@ from hermes_web.text.snippet import mark
 
 MOST_TURNS = 6
 _POINT_CHARS = 260
-_MOST_SENTENCES = 60
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _MARKUP = re.compile(r"^[ \t]*(?:\|.*|#+ .*|[>*+-] |\d+[.)] )|\*\*", re.MULTILINE)
 _BOUNDARY = re.compile(r"\n+|(?<=[.!?])\s+(?![a-z])|(?<=[。！？])(?![”」）])")
@@ -58,7 +57,7 @@ def gist(
     text: str, subject: Collection[str] = (), query: Query | None = None, room: int = _POINT_CHARS
 ) -> str:
     """The best sentences that fit, in their order. `text` must be masked already."""
-    found = sentences(text)[:_MOST_SENTENCES] or [text]
+    found = list(dict.fromkeys(sentences(text))) or [text]
 
     def rank(at: int) -> tuple[bool, bool, float]:
         shared = len(topics(found[at]).intersection(subject)) + bool(re.search(r"[\d`]", found[at]))

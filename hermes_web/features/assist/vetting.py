@@ -45,7 +45,7 @@ def of_fact(text: str, quote: str, said: str) -> str | None:
         return "unfounded"
     if not words.topics(text) & words.topics(said) or not _figures(text) <= _figures(said):
         return "unfounded"
-    if secrets.find(text, personal=True) or _PRIVATE.search(fold(text)):
+    if secrets.find(text, personal=True) or _PRIVATE.search(fold(f"{text} {quote}")):
         return "sensitive"
     # The model tends to drop the "maybe" and the "this week" from what it quotes.
     around = [text, *(part for part in re.split(r"[.!?]\s|[\n。！？]", said) if _overlaps(part, quote))]
