@@ -5,6 +5,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from benchmarks.serving import p95
 from hermes_web import wiring
 from hermes_web.features.origins import plugin_setup
 from hermes_web.hermes.home import Home
@@ -25,18 +26,22 @@ plugins.discover_plugins()
 store = MemoryStore()
 store.load_from_disk()
 
+def clocks():
+    return time.perf_counter(), time.thread_time()
+
 def timed(tool, arguments, write):
     about = {"tool_name": tool, "args": arguments, "task_id": "task", "session_id": "session"}
-    start = time.perf_counter()
+    start = clocks()
     assert not plugins.invoke_hook("pre_tool_call", **about)
-    began = time.perf_counter()
+    began = clocks()
     answer = write(**arguments)
-    ended = time.perf_counter()
+    ended = clocks()
     if tool != "memory" or hasattr(plugins, "has_hook"):
         plugins.invoke_hook("post_tool_call", result=answer, **about)
     plugins.invoke_hook("pre_api_request", task_id="task", session_id="session")
     assert json.loads(answer)["success"], answer
-    return began - start + time.perf_counter() - ended, ended - began
+    added = [b - s + now - e for s, b, e, now in zip(start, began, ended, clocks())]
+    return *added, ended[0] - began[0]
 
 result = {"memory": [], "skill patch": []}
 for n in range(given):
@@ -51,7 +56,7 @@ for n in range(given):
 def main() -> None:
     print(f"{WRITES} writes of each kind; {SKILLS} skills, {PINS} pins, a spool that ends full.\n")
     print(
-        "| Hermes | Write | Plugin, median | 95th percentile | The write itself | Ratio |\n"
+        "| Hermes | Write | Plugin, median | Its CPU time, 95th percentile | The write itself | Ratio |\n"
         + "|---" * 6
         + "|"
     )
@@ -61,9 +66,11 @@ def main() -> None:
             measured = release.call(home, _MEASURE, WRITES)  # type: ignore[no-untyped-call]
             assert len(list((home / "hermes-web-spool").iterdir())) == MAX_RECORDS
         for kind, pairs in measured.items():
-            ours, theirs = ([seconds * 1000 for seconds in column] for column in zip(*pairs, strict=True))
+            ours, cpu, theirs = (
+                [seconds * 1000 for seconds in column] for column in zip(*pairs, strict=True)
+            )
             added, own = statistics.median(ours), statistics.median(theirs)
-            figures = f"{added:.1f} ms | {statistics.quantiles(ours, n=20)[-1]:.1f} ms | {own:.1f} ms"
+            figures = f"{added:.1f} ms | {p95(cpu):.1f} ms | {own:.1f} ms"
             print(f"| {release.version} | {kind} | {figures} | {added / own:.2f} |")
 
 

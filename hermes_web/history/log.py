@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +22,7 @@ from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
 
 _COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine"
+_VERSION_COLUMNS = "old, old_executable, new, new_executable"
 _EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
 # "0" is the character after "/", so the range is everything below a folder.
 _WITHIN = "(path = ? OR path > ? || '/' AND path < ? || '0')"
@@ -64,7 +66,7 @@ class Log:
         """Newest first."""
         where, values = _conditions(only)
         sql = f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
-        return [self._change(row) for row in self._sidecar.query(sql, (*values, limit or -1))]
+        return self._changes(self._sidecar.query(sql, (*values, limit or -1)))
 
     def latest(self, only: Filter = EVERYTHING) -> Change | None:
         return next(iter(self.changes(only, 1)), None)
@@ -145,7 +147,7 @@ class Log:
                 msg("Several changes start with “%(id)s”. Give more of the id.", id=prefix),
                 matches=[{"id": row[0]} for row in rows],
             )
-        return self._change(rows[0])
+        return self._changes(rows)[0]
 
     def actors(self) -> list[str]:
         return [actor for (actor,) in self._sidecar.query("SELECT DISTINCT actor FROM changes")]
@@ -219,27 +221,33 @@ class Log:
         sql = "SELECT moves FROM changes WHERE moves IS NOT NULL AND seq > ? ORDER BY seq"
         return [_moves(moves) for (moves,) in self._sidecar.query(sql, (change.seq,))]
 
-    def _change(self, row: Sequence[Any]) -> Change:
-        change_id, seq, commit, tree, time, actor, action, session_id, target, moves, machine = row
-        files = self._sidecar.query(
-            "SELECT path, old, old_executable, new, new_executable FROM files WHERE seq = ?", (seq,)
-        )
-        events = self._sidecar.query(f"SELECT {_EVENT_COLUMNS} FROM events WHERE seq = ?", (seq,))
-        return Change(
-            id=change_id,
-            seq=seq,
-            commit=commit,
-            tree=tree,
-            time=_local(time),
-            actor=actor,
-            action=action,
-            session_id=session_id,
-            target=target,
-            moves=_moves(moves),
-            files=[FileChange(file[0], _blob(*file[1:3]), _blob(*file[3:5])) for file in files],
-            events=[_event(event) for event in events],
-            machine=machine,
-        )
+    def _changes(self, rows: Sequence[Sequence[Any]]) -> list[Change]:
+        among, seqs = "WHERE seq IN (SELECT value FROM json_each(?))", [json.dumps([row[1] for row in rows])]
+        files, events = defaultdict(list), defaultdict(list)
+        sql = f"SELECT seq, path, {_VERSION_COLUMNS} FROM files {among} ORDER BY seq, path"
+        for seq, path, *versions in self._sidecar.query(sql, seqs):
+            files[seq].append(FileChange(path, _blob(*versions[:2]), _blob(*versions[2:])))
+        sql = f"SELECT seq, {_EVENT_COLUMNS} FROM events {among} ORDER BY seq, rowid"
+        for seq, *event in self._sidecar.query(sql, seqs):
+            events[seq].append(_event(event))
+        return [
+            Change(
+                id=change_id,
+                seq=seq,
+                commit=commit,
+                tree=tree,
+                time=_local(time),
+                actor=actor,
+                action=action,
+                session_id=session_id,
+                target=target,
+                moves=_moves(moves),
+                files=files[seq],
+                events=events[seq],
+                machine=machine,
+            )
+            for change_id, seq, commit, tree, time, actor, action, session_id, target, moves, machine in rows
+        ]
 
 
 def _conditions(only: Filter) -> tuple[str, list[object]]:

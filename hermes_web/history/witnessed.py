@@ -54,15 +54,13 @@ class Witnessed:
         before, after = self._versions(record)
         if not after:
             return []
-        since = datetime.fromtimestamp(int(record.began), UTC)
-        later = self._log.changes(Filter(paths=list(after), since=since), _LOOK_BACK)
-        follows = all(self._recorded(path) == blob for path, blob in before.items())
-        is_old = any(change.time.timestamp() > record.ended + _SLACK for change in later)
-        is_known = any((file.path, file.after) in after.items() for change in later for file in change.files)
-        if is_old or (is_known and not follows):
-            if record.origin:
-                self._credit(record, record.origin, later, after)
-            return []
+        is_old = self._log.ids(_touching(after, record.ended + _SLACK + 1), 1)
+        if is_old or any(self._recorded(path) != blob for path, blob in before.items()):
+            later = self._log.changes(_touching(after, record.began), _LOOK_BACK)
+            if is_old or any((f.path, f.after) in after.items() for change in later for f in change.files):
+                if record.origin:
+                    self._credit(record, record.origin, later, after)
+                return []
         self._commit(before, None, record.began)
         change_id = self._commit(after, record.origin, record.ended)
         return [record.origin.about(change_id)] if record.origin and change_id else []
@@ -113,3 +111,7 @@ class Witnessed:
             gained, lost = (new, old) if event.after else (old, new)
             if event.place.path == seen.path and event.place.text in gained and event.place.text not in lost:
                 yield event.lineage
+
+
+def _touching(versions: _Versions, since: float) -> Filter:
+    return Filter(paths=list(versions), since=datetime.fromtimestamp(since, UTC))

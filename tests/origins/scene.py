@@ -13,8 +13,8 @@ from hermes_web.hermes.version import Release
 from memory import stores
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source DEFAULT 'cli', model, model_config, system_prompt,
-    title, parent_session_id, started_at, ended_at, end_reason);
+CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source DEFAULT 'cli', model, model_config,
+    system_prompt, title, parent_session_id, started_at, ended_at, end_reason);
 CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id, role, content,
     tool_call_id, tool_calls, tool_name, timestamp{});
 """

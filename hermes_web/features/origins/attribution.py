@@ -124,7 +124,8 @@ def _versions(log: Log, index: CallIndex, since: float) -> dict[str, list[Versio
 
 def _changes(log: Log, since: float, *paths: str) -> list[Change]:
     start = datetime.fromtimestamp(max(since - SLACK, 0), UTC)
-    return log.changes(Filter(paths=paths, actors=_OPEN, since=start))[::-1]
+    found = log.changes(Filter(paths=paths, actors=_OPEN, since=start))
+    return [change for change in reversed(found) if not change.machine]  # Another has its own evidence.
 
 
 def _chain(log: Log, path: str, changes: Sequence[Change]) -> Iterator[Version]:
