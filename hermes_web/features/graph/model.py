@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal, NamedTuple
+from unicodedata import east_asian_width
 
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
@@ -67,6 +69,11 @@ class Node:
     def key(self) -> str:
         return f"{self.kind}:{self.id}"
 
+    @property
+    def address(self) -> str:
+        """Like the key, but an entry keeps it when it is reworded or moved."""
+        return f"memory:{self.lineage}" if self.kind == "memory" else self.key
+
     @cached_property
     def label(self) -> str:
         """Masked, on one line."""
@@ -75,6 +82,18 @@ class Node:
     @property
     def type_label(self) -> Message:
         return NODE_TYPES[self.type]
+
+    @property
+    def possible_types(self) -> tuple[NodeType, ...]:
+        """Those that the user may give it."""
+        return {"memory": ENTRY_TYPES, "name": NAME_TYPES}.get(self.kind, ())
+
+    def brief(self, width: int) -> str:
+        """The label, cut to about the room of that many Latin letters."""
+        for length, taken in enumerate(accumulate(1 + (east_asian_width(c) in "WF") for c in self.label)):
+            if taken > width:
+                return f"{self.label[:length].rstrip()}…"
+        return self.label
 
     def as_json(self) -> dict[str, object]:
         shown = {"type": self.type, "text": secrets.mask(self.text), "gone": self.gone}

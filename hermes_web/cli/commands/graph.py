@@ -1,0 +1,111 @@
+"""`hermes-web graph`"""
+
+from collections.abc import Iterator
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.features.graph import build, queries, service, view
+from hermes_web.features.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
+from hermes_web.features.graph.view import View
+
+_WIDTH = 70
+
+
+@click.group("graph")
+def command() -> None:
+    """See and correct how entries, skills and conversations hang together.
+
+    A NODE is a few words from an entry, the name of a skill, project or person, or a key from `graph show`.
+    """
+
+
+@command.command()
+@click.argument("node", required=False)
+@click.option("--type", "types", multiple=True, type=click.Choice(list(NODE_TYPES)), help="Only this type.")
+@click.option(
+    "--depth", default=1, show_default=True, type=click.IntRange(1, view.MAX_DEPTH), help="Links away from NODE."
+)
+@click.option("--limit", default=view.LIMIT, show_default=True, type=click.IntRange(1), help="Nodes at most.")
+@reads
+def show(console: Console, node: str | None, types: tuple[str, ...], depth: int, limit: int) -> None:
+    """List the nodes with their links, or those around one.
+
+    \b
+    Example: hermes-web graph show "PostgreSQL 16"
+    """
+    graph = build.load(console.workspace)
+    centre = None if node is None else queries.find(graph, node)
+    shown = view.select(console.workspace, graph, centre, types, depth, limit)
+    console.answer(shown.as_json(), _listing(graph, shown, depth))
+
+
+@command.command()
+@click.argument("source", metavar="NODE")
+@click.argument("target", metavar="OTHER")
+@click.option(
+    "--type",
+    "link_type",
+    default="relates_to",
+    show_default=True,
+    type=click.Choice(list(LINK_TYPES)),
+    help="What NODE is to OTHER.",
+)
+@writes
+def link(console: Console, source: str, target: str, link_type: str) -> None:
+    """Link two nodes. project:NAME and person:NAME make a new one.
+
+    \b
+    Example: hermes-web graph link deploy-api "nightly backup" --type depends_on
+    """
+    workspace, graph = console.workspace, build.load(console.workspace)
+    one, other = (queries.find_or_make(workspace, graph, wanted) for wanted in (source, target))
+    console.apply(service.link(workspace, one, link_type, other))
+
+
+@command.command()
+@click.argument("source", metavar="NODE")
+@click.argument("target", metavar="OTHER")
+@click.option("--type", "link_type", type=click.Choice(list(LINK_TYPES)), help="Only the link of this type.")
+@writes
+def unlink(console: Console, source: str, target: str, link_type: str | None) -> None:
+    """Remove the links between two nodes. One that was derived stays away.
+
+    \b
+    Example: hermes-web graph unlink "label printer" "The van"
+    """
+    graph = build.load(console.workspace)
+    one, other = (queries.find(graph, wanted) for wanted in (source, target))
+    console.apply(service.unlink(console.workspace, one, other, link_type))
+
+
+@command.command("type")
+@click.argument("node")
+@click.argument("node_type", metavar="TYPE", type=click.Choice(ENTRY_TYPES))
+@writes
+def set_type(console: Console, node: str, node_type: str) -> None:
+    """Say what an entry is: a fact, preference, decision, rule, project or person.
+
+    \b
+    Example: hermes-web graph type "PostgreSQL 16" decision
+    """
+    found = queries.find(build.load(console.workspace), node)
+    console.apply(service.set_type(console.workspace, found, node_type))
+
+
+def _listing(graph: Graph, shown: View, depth: int) -> Iterator[str]:
+    keys = {node.key for node in shown.nodes}
+    for node in shown.nodes[:1] if shown.centre and depth == 1 else shown.nodes:
+        yield output.styled(_line(node), bold=True)
+        for found in graph.neighbours(node.key):
+            if found.node.key in keys:
+                yield f"  {found.relation!s:<12} {_line(found.node)}  [{found.link.basis}]"
+    if not shown.nodes:
+        yield "Nothing to show."
+    elif shown.total > len(shown.nodes):
+        yield f"{len(shown.nodes):,} of {shown.total:,} nodes. Raise --limit for more."
+
+
+def _line(node: Node) -> str:
+    return f"{node.brief(_WIDTH)}  ({node.type}, {'gone, ' if node.gone else ''}{node.key})"
