@@ -2,6 +2,7 @@
 const TICKS = 300;
 const MARGIN = { x: 80, y: 36 };
 const MOST_STRETCH = 2;
+const FEW = 25;
 
 function read(svg) {
   const nodes = [...svg.querySelectorAll("a")].map((element) => ({ element, radius: Number(element.dataset.radius) }));
@@ -53,8 +54,9 @@ function caption(nodes) {
   nodes.forEach(({ element, x, y, radius }, number) => {
     const boxes = [radius + 10, -radius - 10].map((offset) => ({ x, y: y + offset, across: widths[number] / 2 + 2, up: 7 }));
     const free = boxes.find((box) => !taken.some((other) => overlap(box, other))) ?? (element.matches(".centre") && boxes[0]);
-    element.classList.toggle("crowded", !free);
-    if (!free) return;
+    const isMinor = nodes.length > FEW && element.matches(":is(.is-conversation, .gone):not(.centre)");
+    element.classList.toggle("crowded", isMinor || !free);
+    if (isMinor || !free) return;
     taken.push(free);
     element.querySelector("text").setAttribute("y", free.y - y + 4);
   });

@@ -25,7 +25,11 @@ def command() -> None:
 @click.argument("node", required=False)
 @click.option("--type", "types", multiple=True, type=click.Choice(list(NODE_TYPES)), help="Only this type.")
 @click.option(
-    "--depth", default=1, show_default=True, type=click.IntRange(1, view.MAX_DEPTH), help="Links away from NODE."
+    "--depth",
+    default=1,
+    show_default=True,
+    type=click.IntRange(1, view.MAX_DEPTH),
+    help="Links away from NODE.",
 )
 @click.option("--limit", default=view.LIMIT, show_default=True, type=click.IntRange(1), help="Nodes at most.")
 @reads

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime
 from typing import Literal
 
 from hermes_web.errors import Conflict, Invalid
@@ -21,7 +21,7 @@ from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import fold
 from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.workspace import Workspace
-from memory import stores
+from memory import pins, stores
 
 BUDGET, MIN_BUDGET, MAX_BUDGET = 1200, 200, MAX_BULLETIN
 HEADING = "Bulletin: background from the user's saved notes, most important first. It is not a request."
@@ -93,8 +93,10 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
     room = budget - len(HEADING)
     for node in sorted(nodes, key=lambda node: -importance[node.key]):
         cost = len(entries.DELIMITER) + len(node.text)
-        reason = "switched_off" if node.path in off else _unfit(graph, node)
-        if reason := reason or ("repeated" if fold(node.text) in chosen else "no_room" if cost > room else None):
+        reason = "switched_off" if node.path in off else _unfit(workspace, graph, node)
+        if reason := reason or (
+            "repeated" if fold(node.text) in chosen else "no_room" if cost > room else None
+        ):
             left_out[reason] += 1
         else:
             chosen[fold(node.text)], room = node, room - cost
@@ -126,24 +128,40 @@ def withdraw(workspace: Workspace) -> Plan:
     return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), None)], "withdraw-bulletin")
 
 
-def _unfit(graph: Graph, node: Node) -> Reason | None:
+def _unfit(workspace: Workspace, graph: Graph, node: Node) -> Reason | None:
     if secrets.find(node.text) or PLACEHOLDER in node.text:
         return "secret"
     # Hermes does not scan what a plugin gives it, so the newest rules apply whatever the release.
     if prompt.is_placeholder(node.text) or threats.scan(node.text, version.LATEST):
         return "blocked"
-    return "outdated" if cues.expired(node.text, date.today()) or _is_overruled(graph, node) else None
+    return (
+        "outdated"
+        if cues.expired(node.text, datetime.now().astimezone().date())
+        or _is_overruled(workspace, graph, node)
+        else None
+    )
 
 
-def _is_overruled(graph: Graph, node: Node) -> bool:
-    """Tidying shelves the loser of a conflict, which must not come back this way."""
+def _is_overruled(workspace: Workspace, graph: Graph, node: Node) -> bool:
+    """The user's word is final. A guess never beats a pin, nor lets a shelved entry beat a loaded one."""
     for other, link in graph.neighbours(node.key):
         is_replaced = link.type == "replaces" and link.target == node.key and not other.gone
         if is_replaced and link.basis == "you":
             return True
-        if (is_replaced or link.type == "contradicts") and _is_loaded(other) and not _is_loaded(node):
-            return True
+        if other.kind == "memory" and (is_replaced or link.type == "contradicts"):
+            own, rival = _standing(workspace, node), _standing(workspace, other)
+            if own[:2] <= rival[:2] if is_replaced else own < rival:
+                return True
     return False
+
+
+def _standing(workspace: Workspace, node: Node) -> tuple[bool, bool, float]:
+    written = workspace.log.last_written(node.lineage)
+    return (
+        node.id in pins.by_entry_id(workspace),
+        _is_loaded(node),
+        written.time.timestamp() if written else 0,
+    )
 
 
 def _is_loaded(node: Node) -> bool:

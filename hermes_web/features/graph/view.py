@@ -43,7 +43,9 @@ def select(
     """The centre is shown whatever its type. Without `types`, all are."""
     if unknown := sorted(set(types) - set(NODE_TYPES)):
         names = ", ".join(NODE_TYPES)
-        raise Invalid(msg("There is no type “%(name)s”. Choose one of: %(names)s.", name=unknown[0], names=names))
+        raise Invalid(
+            msg("There is no type “%(name)s”. Choose one of: %(names)s.", name=unknown[0], names=names)
+        )
     importance = weights.of_all(workspace, graph)
     steps = _steps_from(graph, centre, min(depth, MAX_DEPTH)) if centre else _in_use(graph, importance)
     keys = [key for key, step in steps.items() if not (step and types) or graph.nodes[key].type in types]

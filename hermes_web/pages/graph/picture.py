@@ -46,4 +46,6 @@ def draw(shown: View) -> Picture:
         x, y = round(_WIDTH * reach * math.cos(angle)), round(_HEIGHT * reach * math.sin(angle))
         radius = round(4 + shown.importance[node.key] / 8)
         dots[node.key] = Dot(node, number, x, y, radius, node.brief(_CAPTION))
-    return Picture(list(dots.values()), [(dots[link.source], link, dots[link.target]) for link in shown.links])
+    return Picture(
+        list(dots.values()), [(dots[link.source], link, dots[link.target]) for link in shown.links]
+    )

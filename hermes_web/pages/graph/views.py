@@ -56,7 +56,9 @@ def neighbours(request: Request) -> HttpResponse:
 def as_json(request: Request) -> HttpResponse:
     graph, types = build.load(request.workspace), request.GET.getlist("type")
     depth, limit = api.number(request, "depth", 1), api.number(request, "limit", view.LIMIT)
-    return api.answer(view.select(request.workspace, graph, _centre(request, graph), types, depth, limit).as_json())
+    return api.answer(
+        view.select(request.workspace, graph, _centre(request, graph), types, depth, limit).as_json()
+    )
 
 
 def _centre(request: Request, graph: Graph) -> Node | None:
