@@ -4,7 +4,7 @@ import random
 import statistics
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import psutil
@@ -33,29 +33,32 @@ class Places:
     fused: int
 
 
-def places_of_paraphrases(workspace: Workspace) -> list[Places]:
+def places_of_paraphrases() -> list[Places]:
     """Each side of a duplicate is looked for by the other, among the other sides of all 60 pairs."""
     cases, found = pairs.load(), []
-    for held, asked in ("ab", "ba"):
-        (workspace.home.memories / "MEMORY.md").write_text(join([c[held] for c in cases]), encoding="utf-8")
-        building.complete(workspace, lambda _: None)
-        for case in (case for case in cases if case["label"] == pairs.DUPLICATE):
-            query, loose = parse(case[asked]), parse(" OR ".join(sorted(words.topics(case[asked]))))
-            rankings = (
-                search.everything(workspace, query, 20).hits,
-                search.everything(workspace, loose, 20).hits,
-                fusion.search(workspace, query, 20).found.hits,
-            )
-            texts = ([hit.snippet.text for hit in hits] for hits in rankings)
-            places = (shown.index(case[held]) + 1 if case[held] in shown else _NOT_FOUND for shown in texts)
-            found.append(Places(case["lang"], *places))
+    duplicates = [case for case in cases if case["label"] == pairs.DUPLICATE]
+    for held, asked in (("a", "b"), ("b", "a")):
+        with pairs.scratch_workspace() as workspace:
+            (workspace.home.memories / "MEMORY.md").write_bytes(join([c[held] for c in cases]).encode())
+            building.complete(workspace, lambda _: None)
+            found += [Places(c["lang"], *_places(workspace, c[asked], c[held])) for c in duplicates]
     return found
 
 
 def main() -> None:
+    _print_recall(places_of_paraphrases())
     with pairs.scratch_workspace() as workspace:
-        _print_recall(places_of_paraphrases(workspace))
         _print_speed(workspace)
+
+
+def _places(workspace: Workspace, asked: str, meant: str) -> Iterator[int]:
+    for hits in (
+        search.everything(workspace, parse(asked), 20).hits,
+        search.everything(workspace, parse(" OR ".join(sorted(words.topics(asked)))), 20).hits,
+        fusion.search(workspace, parse(asked), 20).found.hits,
+    ):
+        shown = [hit.snippet.text for hit in hits]
+        yield shown.index(meant) + 1 if meant in shown else _NOT_FOUND
 
 
 def _print_recall(found: list[Places]) -> None:
@@ -76,6 +79,8 @@ def _print_speed(workspace: Workspace) -> None:
     """The scan costs the same whatever the values, so the stored vectors are random."""
     embedder, queries = building.embedder_of(workspace), [case["b"] for case in pairs.load()]
     values = [struct.pack("<e", random.Random(seed).gauss(0, DIMENSIONS**-0.5)) for seed in range(1000)]
+    (workspace.home.memories / "MEMORY.md").write_bytes(join([case["a"] for case in pairs.load()]).encode())
+    building.complete(workspace, lambda _: None)
     with vectors.writing(workspace.folder) as store:
         for number in range(VECTORS):
             store.add(talk.MESSAGE, f"{number}:0", [b"".join(random.choices(values, k=DIMENSIONS))])
@@ -84,26 +89,27 @@ def _print_speed(workspace: Workspace) -> None:
     def scan(text: str) -> object:
         return embedder.nearest(workspace.folder, text, [talk.MESSAGE], 60)
 
-    print(f"First query, which starts the model and reads the vectors: {_times(scan, queries[:1])[0]:.0f} ms")
-    ways: dict[str, Callable[[str], object]] = {
-        "peer: embedding the query alone": lambda text: embedder.embed([text]),
-        f"embedding it and scanning {VECTORS:,} vectors": scan,
-        "the whole fused search": lambda text: fusion.search(workspace, parse(text), 20),
-    }
-    for label, way in ways.items():
-        times = _times(way, queries)
-        print(f"{label}: median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
-    child = max(psutil.Process().children(), key=lambda process: process.memory_info().rss)
+    print("| Milliseconds | CPU, mean | Clock, median | Clock, slowest |\n|---|---|---|---|")
+    _time("First query: starting the model and reading the vectors", scan, queries[:1])
+    _time("peer: embedding the query alone", lambda text: embedder.embed([text]), queries)
+    _time(f"Embedding it and scanning {VECTORS:,} vectors", scan, queries)
+    _time("The whole fused search", lambda text: fusion.search(workspace, parse(text), 20), queries)
+    _time("Embedding a passage of full length", lambda text: embedder.embed([text * 20]), queries[:20])
+    held = max(child.memory_info().rss for child in psutil.Process().children())
     size = vectors.path(workspace.folder).stat().st_size
-    print(f"The model's process: {child.memory_info().rss / 1e6:.0f} MB. The file: {size / 1e6:.0f} MB.")
-    long = _times(lambda text: embedder.embed([text * 20]), queries)
-    print(f"One passage of full length: {statistics.median(long):.0f} ms")
+    print(f"\nThe model's process: {held / 1e6:.0f} MB. The file: {size / 1e6:.0f} MB.")
 
 
-def _times(action: Callable[[str], object], texts: list[str]) -> list[float]:
-    found = []
+def _time(label: str, action: Callable[[str], object], texts: list[str]) -> None:
+    times, spent = [], _cpu()
     for text in texts:
         began = time.perf_counter()
         action(text)
-        found.append(1000 * (time.perf_counter() - began))
-    return found
+        times.append(time.perf_counter() - began)
+    figures = (_cpu() - spent) / len(texts), statistics.median(times), max(times)
+    print(f"| {label} | {' | '.join(f'{1000 * seconds:,.0f}' for seconds in figures)} |")
+
+
+def _cpu() -> float:
+    """Of this process and the model's."""
+    return sum(sum(process.cpu_times()[:2]) for process in [psutil.Process(), *psutil.Process().children()])

@@ -1,12 +1,12 @@
 """One ranking from three kinds of evidence: the same words, a like meaning, and a link in the graph."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hermes_web.errors import Refusal
 from hermes_web.features import search as words
-from hermes_web.features.meaning import building, nearby, reasons, texts
+from hermes_web.features.meaning import building, linked, nearby, reasons, texts
 from hermes_web.features.meaning.building import Status
 from hermes_web.features.meaning.reasons import Reason
 from hermes_web.features.search import Found, Hit
@@ -17,6 +17,8 @@ from sessions.search import HITS_SHOWN
 MAX_HITS = 200
 _DAMPING = 5
 """Of reciprocal rank fusion. It is small, so that a first place counts for much more than a tenth."""
+_SEEDS = 3
+"""The best hits, whose links are followed."""
 _DEPTH = 3
 """Each source is asked for this many times the hits that are wanted."""
 
@@ -26,6 +28,9 @@ class Match:
     hit: Hit
     score: float = 0
     reasons: list[Reason] = field(default_factory=list)
+
+
+_Matches = dict[tuple[str, str, str], Match]
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def search(
     """Without the model it goes by words and links alone, and says so among the problems."""
     limit = min(limit, MAX_HITS)
     by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
-    matches: dict[tuple[str, str, str], Match] = {}
+    matches: _Matches = {}
     places: Counter[str] = Counter()
     for hit in by_words.hits:
         places[hit.kind] += 1  # Scores by words cannot be compared from one kind to another.
@@ -52,7 +57,9 @@ def search(
     problems = list(by_words.problems)
     for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
         _vote(matches, near.hit, place, reasons.meaning(near.cosine))
-    best = list(_varied(sorted(matches.values(), key=lambda match: -match.score)))[:limit]
+    if known and not query.filters:
+        _follow_links(workspace, query, known, matches)
+    best = list(_varied(_ranked(matches.values())))[:limit]
     hits = [match.hit for match in best]
     found = replace(by_words, hits=hits, totals=Counter(hit.kind for hit in hits), problems=problems)
     return Fused(best, found, building.status(workspace))
@@ -83,7 +90,22 @@ def _by_meaning(
     return list(best.values())
 
 
-def _vote(matches: dict[tuple[str, str, str], Match], hit: Hit, place: int, reason: Reason) -> None:
+def _follow_links(workspace: Workspace, query: Query, known: Sequence[texts.Text], matches: _Matches) -> None:
+    """A link lifts a hit to half the score of the one that it is linked to, and so never above that."""
+    seeds = _ranked(matches.values())[:_SEEDS]
+    for found in linked.around(workspace, query, [seed.hit for seed in seeds], known) if seeds else ():
+        same = (m for m in _ranked(matches.values()) if _key(m.hit)[:2] == _key(found.hit)[:2])
+        match = next(same, None) or matches.setdefault(_key(found.hit), Match(found.hit))
+        if match.score < (score := seeds[found.seed].score / 2):
+            match.score = score
+            match.reasons.append(found.reason)
+
+
+def _ranked(matches: Iterable[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _vote(matches: _Matches, hit: Hit, place: int, reason: Reason) -> None:
     match = matches.setdefault(_key(hit), Match(hit))
     match.score += 1 / (_DAMPING + place)
     match.reasons.append(reason)

@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hermes_web.features.graph.model import LINK_TYPES, Neighbour
+from hermes_web.features.search import Hit
 from hermes_web.message import Message, msg
+from hermes_web.text.snippet import opening
+
+_NAME_LENGTH = 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,14 @@ PROVIDER = Reason("provider", msg("Found by the provider"))
 def meaning(cosine: float) -> Reason:
     message = msg("Similar meaning (%(similarity)s)", similarity=f"{cosine:.2f}")
     return Reason("meaning", message, {"similarity": round(cosine, 2)})
+
+
+def link(found: Neighbour, other: Hit) -> Reason:
+    """Worded from the side of what was found: it “depends on”, or is “needed by”, the other hit."""
+    relation = LINK_TYPES[found.link.type][found.link.target == found.node.key]
+    name = opening(other.snippet.text if other.kind == "memory" else other.title, _NAME_LENGTH)
+    message = msg("%(relation)s: “%(other)s”", relation=relation, other=name)
+    return Reason("link", message, {"link": found.link.type, "kind": other.kind, "id": other.id})
 
 
 def triggers(found: Sequence[str]) -> Reason:

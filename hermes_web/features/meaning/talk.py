@@ -72,6 +72,10 @@ def hits(workspace: Workspace, query: Query, found: Sequence[Near]) -> Iterator[
             yield near, Hit("session", name, names.get(name, (name,))[0], shown, path), message.content
 
 
+def conversation_hit(name: str, title: str, query: Query) -> Hit:
+    return Hit("session", name, title, mark(title, query), f"sessions/{quote(name)}/")
+
+
 def _key(message: int, checksum: int) -> str:
     return f"{message}:{checksum}"
 
