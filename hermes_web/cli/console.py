@@ -13,6 +13,7 @@ from hermes_web import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.features import differences, summary
+from hermes_web.features.graph import dependents
 from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
@@ -74,6 +75,7 @@ class Console:
     def apply(self, plan: Plan, warnings: Sequence[Finding] = (), **extra: object) -> None:
         """Apply the plan, or under --dry-run show what it would do. `extra` are more JSON keys."""
         workspace = self.workspace_as_found
+        warnings = [*dependents.warnings(workspace, plan), *warnings]
         extra["warnings"] = [warning.as_json() for warning in warnings]
         if self.dry_run:
             found = differences.of_plan(workspace, plan)

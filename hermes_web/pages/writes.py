@@ -12,6 +12,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from hermes_web.errors import Refusal
 from hermes_web.features import summary
+from hermes_web.features.graph import dependents
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import errors, toasts
@@ -24,6 +25,8 @@ _CHOICE = "choice-"
 
 def apply(request: Request, plan: Plan, warnings: Sequence[Finding] = ()) -> str | None:
     """Apply the plan with the form's conflict choices, and say what happened. Raises `Refusal`."""
+    if not request.POST.get("confirmed"):
+        warnings = [*dependents.warnings(request.workspace, plan), *warnings]
     change_id = request.workspace.ledger.apply(
         replace(plan, choices={**choices(request.POST), **plan.choices})
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import calls, files, pins, spooling
+from . import bulletin, calls, files, pins, spooling
 from .calls import Arguments, FileEdit
 from .files import Snapshot
 
@@ -192,5 +192,7 @@ def _bulletin() -> dict[str, str] | None:
     if not home or not (home / BULLETIN).is_file() or (home / BULLETIN).is_symlink():
         return None
     with (home / BULLETIN).open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(MAX_BULLETIN).strip()
+        text = bulletin.still_true(home, file.read(MAX_BULLETIN + bulletin.STAMP_CHARS))[
+            :MAX_BULLETIN
+        ].strip()
     return {"context": text} if text else None

@@ -11,6 +11,7 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import writes
+from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
 from memory import queries, service, stores, warnings
 from memory.stores import Store
@@ -41,6 +42,8 @@ def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
 @require_POST
 def remove(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace = request.workspace
+    if question := deleting.ask_first(request, "memory", [entry_id]):
+        return question
     return _save(request, service.remove_entry(workspace, stores.find(workspace.home, store), entry_id))
 
 

@@ -14,6 +14,7 @@ from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import writes
+from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import Place, apply, locate, show, text_of
 from skills import layout, library, manage, repair, service
@@ -25,6 +26,8 @@ def act(request: Request) -> HttpResponse:
     skills = [found.at(path) or found.find(path) for path in request.POST.getlist("path")]
     if not skills or verb not in manage.VERBS:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
+    if verb == "remove" and (question := deleting.ask_first(request, "skill", [s.path for s in skills])):
+        return question
     apply(request, manage.VERBS[verb](request.workspace, skills), skills)
     if verb == "remove" and request.POST.get("leave"):
         return writes.go(request, reverse("skills:index"))
