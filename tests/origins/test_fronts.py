@@ -3,10 +3,11 @@
 import re
 
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect
 
 from memory import stores
-from tests.origins.scene import Scene, add, remove
+from tests.origins.scene import OK, Scene, add, remove
 
 SECRET = "ghp_" + "Zx81Qw7Lm2Kd93Hs04Jf65Ng76Vb87Tc98Yr"
 SAID = f"I like <b>tea</b>. My token is {SECRET}"
@@ -62,6 +63,18 @@ def test_a_call_from_before_the_first_record_links_to_its_entry(told, client):
     told.actors()
     (link,) = re.findall(r'href="([^"]+)">History of this entry', client.get("/sessions/old/").text)
     assert "Remember this." in client.get(link).text
+
+
+def test_a_skill_shows_the_words_that_led_to_it_and_links_to_the_message(told, client, home):
+    text = "---\nname: deploy\ndescription: Ship it.\n---\nRun the tests.\n"
+    create = {"action": "create", "name": "deploy", "content": text}
+    told.turn(200, ("skill_manage", create, OK), said="Make that a skill.")
+    (home / "skills/deploy").mkdir(parents=True)
+    (home / "skills/deploy/SKILL.md").write_text(text, encoding="utf-8")
+    told.record(200, "Owns a cat.", "Likes tea.")
+    told.actors()
+    section = client.get(reverse("skills:detail", args=["deploy"])).text.partition('id="origin"')[2]
+    assert re.search(r'Make that a skill\..*at=12#m12"[^>]*>Open the message', section, re.DOTALL)
 
 
 def test_an_entry_leads_to_its_message_and_back_and_the_buttons_work(told, home, serve, browse):
