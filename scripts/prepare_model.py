@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hermes_web.features.meaning import setup
 from hermes_web.llm.embedding import install, model
 
 DATA_ROOT = Path(__file__).resolve().parents[1] / ".embedding-model"
@@ -17,11 +18,9 @@ def prepare() -> None:
 
 def lend_to(data_root: Path) -> None:
     """Give a scratch data folder the model."""
-    source, link = model.folder_in(DATA_ROOT), model.folder_in(data_root)
-    if not model.is_installed(source):
+    setup.lend(DATA_ROOT, to=data_root)
+    if not model.is_installed(model.folder_in(data_root)):
         raise FileNotFoundError("The embedding model is not there. Run: make setup")
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.symlink_to(source, target_is_directory=True)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ def search(
     places: Counter[str] = Counter()
     for hit in by_words.hits:
         places[hit.kind] += 1  # Scores by words cannot be compared from one kind to another.
-        _vote(matches, hit, places[hit.kind], reasons.PROVIDER if hit.kind == "provider" else reasons.WORDS)
+        reason = reasons.PROVIDER if hit.kind == "provider" else reasons.WORDS
+        _vote(matches, hit, places[hit.kind], reason, 0.5 if _is_scattered(hit, query) else 1)
     known = [*texts.entries(workspace), *texts.skills(workspace)] if query.terms else []
     problems = list(by_words.problems)
     for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
@@ -105,10 +106,15 @@ def _ranked(matches: Iterable[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: -match.score)
 
 
-def _vote(matches: _Matches, hit: Hit, place: int, reason: Reason) -> None:
+def _vote(matches: _Matches, hit: Hit, place: int, reason: Reason, weight: float = 1) -> None:
     match = matches.setdefault(_key(hit), Match(hit))
-    match.score += 1 / (_DAMPING + place)
+    match.score += weight / (_DAMPING + place)
     match.reasons.append(reason)
+
+
+def _is_scattered(hit: Hit, query: Query) -> bool:
+    """A long text holds any few common words somewhere."""
+    return hit.kind in ("skill", "session") and not any(map(query.matches, hit.snippet.text.split(" … ")))
 
 
 def _key(hit: Hit) -> tuple[str, str, str]:

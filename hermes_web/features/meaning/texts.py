@@ -22,7 +22,7 @@ from skills.skill import Skill
 ENTRY, PURPOSE, STEPS = "entry", "purpose", "steps"
 """Kinds of text. A skill has two: what it is for, and the opening of its instructions."""
 
-_OF_ENTRY, _OF_TRIGGERS, _OF_WHEN, _OF_STEPS = 16, 2, 2, 4
+_OF_ENTRY, _OF_DESCRIPTION, _OF_TRIGGERS, _OF_WHEN, _OF_STEPS = 16, 2, 2, 2, 4
 """The most passages."""
 
 
@@ -70,10 +70,14 @@ def of_entry(entry: queries.Entry) -> list[str]:
 def purpose(skill: Skill, content: str) -> list[str]:
     cues = skill_cues.read(content)
     return [
-        *passages.cut(f"{skill.name.replace('-', ' ')}: {skill.description}", 2),
+        *_described(skill),
         *passages.cut(", ".join(cues.triggers), _OF_TRIGGERS),
         *passages.cut(cues.when, _OF_WHEN),
     ]
+
+
+def _described(skill: Skill) -> list[str]:
+    return passages.cut(f"{skill.name.replace('-', ' ')}: {skill.description}", _OF_DESCRIPTION)
 
 
 def _steps(content: str) -> list[str]:
@@ -87,5 +91,7 @@ def _entry_hit(file_name: str, entry: queries.Entry, query: Query, _part: int) -
 
 
 def _skill_hit(skill: Skill, cut: Callable[[], list[str]], query: Query, part: int) -> Hit:
-    shown = mark("".join(cut()[part : part + 1]), query)
+    passage = "".join(cut()[part : part + 1])
+    is_described = passage == "".join(_described(skill)[:1])
+    shown = mark(" … ".join(filter(None, [skill.description, "" if is_described else passage])), query)
     return Hit("skill", skill.path, secrets.mask(skill.name), shown, f"skills/view/{quote(skill.path)}/")

@@ -76,7 +76,8 @@ def _checked_folder(source: str, progress: Progress) -> Path:
         if not (folder / wanted.name).is_file():
             raise NotFound(
                 msg(
-                    "There is no %(file)s in %(folder)s. Give a folder with the files of %(model)s.",
+                    "There is no %(file)s in %(folder)s. Give a folder with the files of %(model)s, "
+                    "or the address of a mirror, starting with https.",
                     file=wanted.name,
                     folder=str(folder),
                     model=model.NAME,
