@@ -11,9 +11,11 @@ _TOKEN = re.compile(r"[a-z0-9]+(?:[-_.][a-z0-9]+)*")
 _CLAUSE_END = re.compile(r"[\n。;!?|]|\. ")
 _REACH = 60
 _NEEDS = re.compile(
-    r"\b(?:depends? on|rel(?:y|ies) on|builds? on|requires?|needs?|prerequisites?|load|run|follow|uses?|using"
-    r"|with the|via|through)\b[^,]{0,24}$|(?:依赖|需要|先|用|按照?|运行|执行|加载|通过)[^,]{0,8}$"
+    r"\b(?:depends? on|rel(?:y|ies) on|builds? on|requires?|needs?|prerequisites?|load|run|follow|uses|using"
+    r"|with the|via|through)\b[^,]{0,24}$|(?:依赖|需要|先|调用|按照?|运行|执行|加载|通过)[^,]{0,8}$"
 )
+# In an entry this is a standing order. In a skill it mostly points to a better skill for another job.
+_USE = re.compile(r"\buse\b[^,]{0,24}$|用[^,]{0,8}$")
 # Sending the reader elsewhere for another job is not a need.
 _ASIDE = re.compile(
     r"\b(?:not|never|don't|instead|see|if|unless|prefer|for)\b|不要|不用|别|勿|参见|如果|改用"
@@ -67,5 +69,6 @@ def _with_skill(source: Node, skill: Node, found: re.Match[str]) -> Link | None:
         return Link(source.key, "replaces", skill.key, "mention")
     if (passive := _REPLACED.search(before)) and (passive[0][0].isascii() or _TAKES_OVER.match(after)):
         return Link(skill.key, "replaces", source.key, "mention")
-    is_needed = _NEEDS.search(before) and not _ASIDE.search(before) and "instead" not in after
+    is_asked_for = _NEEDS.search(before) or (source.kind == "memory" and _USE.search(before))
+    is_needed = is_asked_for and not _ASIDE.search(before) and "instead" not in after
     return Link(source.key, "depends_on" if is_needed else "relates_to", skill.key, "mention")
