@@ -1,0 +1,1 @@
+"""The rules for what another agent, an MCP client, may read and write."""
