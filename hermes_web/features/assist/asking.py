@@ -1,20 +1,24 @@
 """What every use of the model shares: preparing sends nothing, and only `run` does."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from hermes_web.errors import Busy
 from hermes_web.features.secret_scan import dotenv
 from hermes_web.llm import client, endpoint_settings
 from hermes_web.llm.endpoint import Endpoint
 from hermes_web.llm.question import Answer, Question
-from hermes_web.message import Message
+from hermes_web.message import Message, msg
 from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 
 Mask = Callable[[str], str]
 Result = TypeVar("Result")
+# The server has few threads, and a slow model must not come to hold them all.
+_SLOTS = threading.BoundedSemaphore(3)
 
 
 def masker(workspace: Workspace, *keys: str) -> Mask:
@@ -70,4 +74,12 @@ class Task(Generic[Result]):
         return self.endpoint.timeout * len(self.questions)
 
     def run(self) -> Result:
-        return self.conclude([client.ask(self.endpoint, question) for question in self.questions])
+        if not _SLOTS.acquire(blocking=False):
+            raise Busy(
+                msg("The model is working on three requests already. Try again when one has finished.")
+            )
+        try:
+            answers = [client.ask(self.endpoint, question) for question in self.questions]
+        finally:
+            _SLOTS.release()
+        return self.conclude(answers)

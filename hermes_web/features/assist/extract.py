@@ -16,7 +16,9 @@ from hermes_web.text.snippet import mark
 MOST_TURNS = 6
 _POINT_CHARS = 260
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
-_MARKUP = re.compile(r"^[ \t]*(?:\|.*|#+ .*|[>*+-] |\d+[.)] )|\*\*", re.MULTILINE)
+_MARKUP = re.compile(r"^[ \t]*(?:#+ .*|> )|\*\*", re.MULTILINE)
+_TABLE = re.compile(r"(?:^[ \t]*\|.*\n?)+", re.MULTILINE)
+_ITEM = re.compile(r"^[ \t]*(?:[*+-]|\d+[.)]) ", re.MULTILINE)
 _BOUNDARY = re.compile(r"\n+|(?<=[.!?])\s+(?![a-z])|(?<=[。！？])(?![”」）])")
 
 
@@ -68,12 +70,13 @@ def gist(
         if not chosen or sum(len(found[i]) + 3 for i in chosen) + len(found[at]) <= room:
             chosen.append(at)
     pieces = [(" " if at - 1 in chosen or not at else " … ") + found[at] for at in sorted(chosen)]
-    return clip("".join(pieces), room + 2)
+    return clip(re.sub("(?<=[。！？：]) (?![…•])", "", "".join(pieces)), room + 2)
 
 
 def sentences(text: str) -> list[str]:
-    """Without code, tables and headings, which do not read well out of place."""
-    return list(filter(None, map(str.strip, _BOUNDARY.split(_MARKUP.sub("", _CODE.sub("\n", text))))))
+    """Code and tables do not read well out of place, so a mark stands for each."""
+    prose = _ITEM.sub("• ", _MARKUP.sub("", _TABLE.sub("[…]\n", _CODE.sub("[…]", text))))
+    return list(filter(None, map(str.strip, _BOUNDARY.split(prose))))
 
 
 def _said(turn: Turn) -> list[Said]:

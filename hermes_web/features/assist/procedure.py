@@ -52,7 +52,7 @@ class Procedure:
 def name_from(*texts: str) -> str:
     """From the first text that has Latin words, which are all that Hermes takes in a name."""
     words = next(filter(None, (re.findall("[a-z0-9]*[a-z][a-z0-9]*", fold(text)) for text in texts)), [])
-    kept = [word for word in words if word not in _IDLE] or words
+    kept = [word for word in dict.fromkeys(words) if word not in _IDLE] or words
     return "-".join(kept[:5])[: layout.MAX_NAME - 4].strip("-") or "procedure"
 
 
@@ -79,7 +79,7 @@ _IDLE = frozenset(
 
 
 def _numbered(steps: Sequence[str]) -> str:
-    return "\n".join(_item(f"{number}. ", step) for number, step in enumerate(steps, 1))
+    return "\n".join(_item(f"{number}. ", step) for number, step in enumerate(steps, 1)).rstrip()
 
 
 def _bullets(texts: Sequence[str]) -> str:

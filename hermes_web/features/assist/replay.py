@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from hermes_web.errors import Invalid
 from hermes_web.features.assist import extract, vetting
@@ -34,8 +33,7 @@ _WORDING = {
     "more": ("{} more steps followed. See the conversation.", "后面还有 {} 步，见原对话。"),
     "when": ("When the user asks for something like this: “{}”", "当用户提出类似的请求时：“{}”"),
     "again": ("{0} failed at first: {1}", "{0} 起初失败：{1}"),
-    "other": ("{0} failed: {1} What worked was {2}.", "{0} 失败：{1} 可行的做法是 {2}。"),
-    "then": (" The agent then said: “{}”", " 智能体当时说：“{}”"),
+    "other": ("{0} failed: {1}. What worked was {2}.", "{0} 失败：{1}。可行的做法是 {2}。"),
     "corrected": ("The user corrected the agent: “{}”", "用户纠正过：“{}”"),
     "check": ("Run {0}. Last time it printed: {1}", "运行 {0}。上次的输出：{1}"),
     "ended": ("Last time it ended with: “{}”", "上次的结果：“{}”"),
@@ -49,13 +47,13 @@ def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
     writer = _Writer(lambda text: _SECRET.sub("<SECRET>", hide(text)), talk.is_chinese)
     request = extract.gist(writer.mask(talk.requests[0].text)) if talk.requests else ""
     title = writer.mask(talk.conversation.title)
-    steps = [writer.step(call) for call in calls[:MOST_STEPS]]
+    steps = [writer.reason(call) + writer.step(call) for call in calls[:MOST_STEPS]]
     steps += [writer.say("more", len(calls) - MOST_STEPS)] * (len(calls) > MOST_STEPS)
     # What a tool printed is the one part that a stranger may have written.
     pitfalls = [text for text in dict.fromkeys(writer.pitfalls(talk)) if not vetting.steers(text)]
     verification = writer.verification(talk, calls[-1])
     found = Procedure(
-        name_from(title, request, writer.subject(calls[-1])),
+        name_from(title if title.isascii() else f"{title} {request}", request, writer.subject(calls[-1])),
         clip(title or request or calls[0].tool, layout.INDEX_CHARS),
         request and writer.say("when", request),
         steps,
@@ -88,6 +86,10 @@ class _Writer:
     def say(self, key: str, *values: object) -> str:
         return _WORDING[key][self.is_chinese].format(*values)
 
+    def reason(self, call: Call) -> str:
+        lead = extract.gist(self.mask(call.lead), room=160)
+        return f"{lead}\n" if lead and not vetting.steers(lead) else ""
+
     def step(self, call: Call) -> str:
         path = _inline(self.mask(call.argument("path")))
         if command := call.argument("command"):
@@ -106,17 +108,9 @@ class _Writer:
     def pitfalls(self, talk: Dialogue) -> Iterator[str]:
         for said in talk.corrections:
             yield self.say("corrected", extract.gist(self.mask(said.text)))
-        calls = talk.calls
-        following = {id(call): after.lead for call, after in pairwise(calls)}
         for failed, worked in talk.recoveries:
             tried, used = _inline(self.subject(failed)), _inline(self.subject(worked))
-            lines = self._printed(failed)
-            error = next(
-                (line for line in reversed(lines) if _ERROR.search(line)), lines[-1] if lines else ""
-            )
-            text = self.say("again" if tried == used else "other", tried, f"{_inline(error or '?')}.", used)
-            lead = extract.gist(self.mask(following[id(failed)]), room=160)
-            yield text + (self.say("then", lead) if lead else "")
+            yield self.say("again" if tried == used else "other", tried, _inline(self._error(failed)), used)
 
     def verification(self, talk: Dialogue, last: Call) -> str:
         if _CHECKING.search(last.argument("command")) and (lines := self._printed(last)):
@@ -128,6 +122,13 @@ class _Writer:
     def subject(self, call: Call) -> str:
         target = call.argument("path", "url", "query")
         return self.mask(call.argument("command") or f"{call.tool} {target}")
+
+    def _error(self, call: Call) -> str:
+        """A tool's own word for it, else the last line that sounds like one."""
+        if stated := re.search("^error: (.+)", self.mask(call.output), re.MULTILINE):
+            return stated[1]
+        lines = self._printed(call) or ["?"]
+        return next((line for line in reversed(lines) if _ERROR.search(line)), lines[-1])
 
     def _printed(self, call: Call) -> Sequence[str]:
         lines = (

@@ -1,8 +1,8 @@
 """Summaries of conversations, each point tied to the messages that it rests on. None is stored."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.features.assist import dialogue, extract, script
@@ -19,13 +19,11 @@ from sessions.queries import Conversation
 
 TOP = 3
 MOST_POINTS = 8
-_QUESTION = Question(
+_TASK = (
     "Summarise this conversation between a user and an agent in a few short points: what was wanted, what "
     "was found or decided, and what is still open. Write in the user's language and add nothing that it "
     "does not say. Each line starts with its message number in brackets: give the numbers that each point "
-    "rests on.",
-    "",
-    record(points=several(record(text=TEXT, messages=several(NUMBER, 4)), MOST_POINTS)),
+    "rests on."
 )
 
 
@@ -74,15 +72,22 @@ def extracts(
 def prepare(asker: Asker, dialogues: Sequence[Dialogue], query: Query | None = None) -> Task[list[Summary]]:
     """A question for each conversation, so that each has the whole budget."""
     focus = f"The reader searched for: {script.clip(asker.mask(query.text), 200)}\n\n" if query else ""
-    scripts = [script.write(d, asker.mask, asker.room(_QUESTION) - len(focus)) for d in dialogues]
+    room = asker.room(_question(focus, [10**15]))
+    scripts = [script.write(talk, asker.mask, room) for talk in dialogues]
     if not all(written.text for written in scripts):
         raise Invalid(msg("This conversation has no messages."))
 
     def conclude(answers: Sequence[Answer]) -> list[Summary]:
         return [_summary(asker, *parts) for parts in zip(dialogues, scripts, answers, strict=True)]
 
-    questions = [replace(_QUESTION, material=focus + written.text) for written in scripts]
+    questions = [_question(focus + written.text, written.ids) for written in scripts]
     return Task(asker.endpoint, questions, conclude, [note for written in scripts for note in written.notes])
+
+
+def _question(material: str, ids: Collection[int]) -> Question:
+    """Without these bounds a small model cites no message, or numbers its points instead."""
+    cited = {**several({**NUMBER, "minimum": min(ids), "maximum": max(ids)}, 4), "minItems": 1}
+    return Question(_TASK, material, record(points=several(record(text=TEXT, messages=cited), MOST_POINTS)))
 
 
 def _summary(asker: Asker, talk: Dialogue, written: Script, answer: Answer) -> Summary:

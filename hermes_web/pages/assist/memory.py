@@ -20,7 +20,6 @@ def advise(request: Request) -> HttpResponse:
     context = {
         "survey": taken,
         "asking": state,
-        "has_asked": state.result is not None,
         "reasons": [(vetting.REASONS[code], count) for code, count in (state.result or {}).items()],
         "wordings": [pair for pair in found if pair[0].kind != "score"],
         "scores": [(opinion, items[0]) for opinion, items in found if opinion.kind == "score"],
