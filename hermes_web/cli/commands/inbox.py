@@ -16,8 +16,8 @@ from hermes_web.history import unreviewed
 _HELP: dict[Verb, str] = {
     "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",
     "undo": "Undo a change. For a broken pin, put the entry back.",
-    "approve": "Apply a write that Hermes holds for approval.",
-    "reject": "Discard a write that Hermes holds for approval.",
+    "approve": "Apply a write that Hermes holds for approval, or a proposal.",
+    "reject": "Discard a write that Hermes holds for approval, or a proposal.",
 }
 
 
