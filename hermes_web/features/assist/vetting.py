@@ -30,7 +30,7 @@ _PRIVATE = re.compile(
 )
 _HOST = re.compile(r"(?i)\b[a-z][a-z0-9+]{1,9}://([^\s/?#)\]>\"'`，。]+)")
 _PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget|base64)\b[^\n|]{0,300}\|\s*(?:sudo )?(?:\w{0,2}sh|python3?)\b")
-_LITERAL = re.compile(r"`[^`\n]+`|[A-Za-z0-9~]*(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
+_LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
 
 
 def steers(text: str) -> bool:
