@@ -48,6 +48,9 @@ def search(
     """Without the model it goes by words and links alone, and says so among the problems."""
     limit = min(limit, MAX_HITS)
     by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
+    if not by_words.hits and len(query.terms) == 1 and (wider := query.as_prefix()):
+        # The start of a word has no meaning yet.
+        by_words = replace(by_words, hits=words.everything(workspace, wider, limit, ask_provider=False).hits)
     matches: _Matches = {}
     places: Counter[str] = Counter()
     for hit in by_words.hits:

@@ -21,8 +21,8 @@ from sessions.messages import ChatMessage
 MESSAGE = "message"
 
 _MOST_PASSAGES = 4
-_SHORTEST = 12
-"""In UTF-8 bytes. “OK” and “好的” are near to every query."""
+_SHORTEST = 22
+"""Letters, in UTF-8 bytes: five words or eight Han characters. “好的，记下了” is near to every query."""
 
 
 def waiting(workspace: Workspace, vectors: Store, limit: int) -> list[str]:
@@ -47,7 +47,7 @@ def read(workspace: Workspace, keys: Sequence[str]) -> dict[str, ChatMessage]:
 
 def cut(message: ChatMessage) -> list[str]:
     found = passages.cut(message.content, _MOST_PASSAGES)
-    return [passage for passage in found if len(passage.encode(errors="replace")) >= _SHORTEST]
+    return [passage for passage in found if len("".join(filter(str.isalnum, passage)).encode()) >= _SHORTEST]
 
 
 def passing_filters(workspace: Workspace, query: Query) -> list[str]:

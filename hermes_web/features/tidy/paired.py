@@ -18,8 +18,8 @@ _PER_ENTRY = 3
 _REASONS = {
     Relation.IDENTICAL: msg("These are the same, apart from script, spacing or a full stop."),
     Relation.REPEATS: msg("One of these seems to say nothing that the other does not."),
-    Relation.VALUES: msg("These are worded alike but give different numbers or days. Both may be true."),
-    Relation.NEGATED: msg("These are worded alike, but one of them says no."),
+    Relation.VALUES: msg("These are alike but give different numbers or days. Both may be true."),
+    Relation.NEGATED: msg("These are alike, but one of them says no."),
     Relation.CHANGED: msg("One of these tells of a change, and may replace the other."),
     Relation.ANSWERS: msg("These give different answers to the same question."),
     Relation.SIMILAR: msg("These are much alike. Check whether they state the same fact."),

@@ -21,7 +21,8 @@ class _Kind:
     def nearest(
         self, query: NDArray[np.float32], limit: int, among: Collection[str] | None
     ) -> list[tuple[str, int, float]]:
-        cosines = self._vectors @ query
+        # `@` would start a thread on every core, which only slows it on a busy machine.
+        cosines = np.einsum("ij,j->i", self._vectors, query)
         best: dict[str, tuple[str, int, float]] = {}
         for row in np.argsort(-cosines):
             key, part = self._places[row]
