@@ -12,6 +12,7 @@ from hermes_web import wiring
 from hermes_web.errors import Refusal
 from hermes_web.features.backup.jobs import Jobs
 from hermes_web.features.demo import build as demo
+from hermes_web.features.meaning import setup
 from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
 from hermes_web.workspace import Workspace
@@ -96,7 +97,7 @@ class Site:
     def _open_demo(self) -> Workspace:
         with self._lock:
             if self._demo is None:
-                options = demo_options(self._cleanup)
+                options = demo_options(self._cleanup, self.options.data_root)
                 self._demo = self._open(options.home, options.data_root)
             return self._demo
 
@@ -117,10 +118,12 @@ class Site:
             self._closing.wait(_LOOK_FOR_PROFILES)
 
 
-def demo_options(cleanup: ExitStack, token: str | None = None) -> wiring.Options:
-    """Build the demo in a scratch folder, which `cleanup` removes."""
+def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) -> wiring.Options:
+    """Build the demo in a scratch folder, which `cleanup` removes. It borrows the model of `data_root`."""
     scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hermes-web-demo-"))
-    return wiring.Options(*demo.build(Path(scratch).resolve(), wiring.open_workspace), token)
+    options = wiring.Options(*demo.build(Path(scratch).resolve(), wiring.open_workspace), token)
+    setup.lend(data_root, to=options.data_root)
+    return options
 
 
 def _stored_token(file: Path) -> str:

@@ -63,10 +63,12 @@ def read_options(
     home: Path | None = None, profile: str | None = None, data_dir: Path | None = None
 ) -> Options:
     """What the command line does not say comes from the environment."""
-    data_root = data_dir or Path(
-        os.environ.get("HERMES_WEB_DATA") or platformdirs.user_data_dir("hermes-web", False)
-    )
-    return Options(find_home(os.environ, home, profile), data_root.expanduser().resolve(), fixed_token())
+    return Options(find_home(os.environ, home, profile), find_data_root(data_dir), fixed_token())
+
+
+def find_data_root(given: Path | None) -> Path:
+    named = given or os.environ.get("HERMES_WEB_DATA") or platformdirs.user_data_dir("hermes-web", False)
+    return Path(named).expanduser().resolve()
 
 
 def fixed_token() -> str | None:

@@ -133,8 +133,12 @@ def _purge(workspace: Workspace) -> list[Message]:
 def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message]:
     try:
         vectors.drop_sessions(workspace.folder, sessions)
-    except Refusal as refusal:
-        return [refusal.message]
+    except Refusal:
+        return [
+            msg(
+                "Their vectors for search by meaning are left until the dashboard or such a search next runs."
+            )
+        ]
     return []
 
 

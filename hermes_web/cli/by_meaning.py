@@ -30,12 +30,17 @@ def finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
         building.complete(workspace, report, messages=messages)
 
 
-def search(console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool) -> None:
-    finish_vectors(console.workspace)
+def search(
+    console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool, wait: bool
+) -> None:
+    if wait:
+        finish_vectors(console.workspace)
     fused = fusion.search(console.workspace, query, limit, remote=remote)
     console.answer(fusion.as_json(fused), _lines(fused, labels) if fused.matches else ["Nothing matches."])
     for problem in fused.found.problems:
         output.warn(problem)
+    if fused.status.is_building:
+        output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
 
 
 def why(reasons: Iterable[Reason]) -> output.Styled:

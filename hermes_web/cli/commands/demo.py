@@ -16,5 +16,7 @@ from hermes_web.cli.signals import until_stopped
 def command(console: Console, host: str, port: int, no_open: bool) -> None:
     """Try the dashboard on an invented home, which is deleted afterwards."""
     with until_stopped(), ExitStack() as cleanup:
-        options = site.demo_options(cleanup, wiring.fixed_token())
+        options = site.demo_options(
+            cleanup, wiring.find_data_root(console.location.data_dir), wiring.fixed_token()
+        )
         serving.serve(console, options, host, port, no_open=no_open, is_demo=True)

@@ -24,9 +24,10 @@ _LABELS = {
 @searching.query_argument
 @searching.limit_option
 @click.option("--semantic", is_flag=True, help="Go by meaning and links too. See: hermes-web model --help")
+@click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
 @reads
-def command(console: Console, text: str, limit: int, semantic: bool, remote: bool) -> None:
+def command(console: Console, text: str, limit: int, semantic: bool, no_wait: bool, remote: bool) -> None:
     """Search memory, deleted entries, skills and conversations.
 
     \b
@@ -36,7 +37,7 @@ def command(console: Console, text: str, limit: int, semantic: bool, remote: boo
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)
     if semantic:
-        by_meaning.search(console, query, limit, _LABELS, remote=remote)
+        by_meaning.search(console, query, limit, _LABELS, remote=remote, wait=not no_wait)
         return
     found = search.everything(workspace, query, limit, remote=remote)
     console.answer(search.as_json(found), _lines(found, query))

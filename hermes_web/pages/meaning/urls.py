@@ -1,6 +1,6 @@
 from django.urls import path
 
-from hermes_web.pages.meaning import finding, installing
+from hermes_web.pages.meaning import installing
 
 app_name = "meaning"
 urlpatterns = [
@@ -8,5 +8,4 @@ urlpatterns = [
     path("settings/meaning/install", installing.install, name="install"),
     path("settings/meaning/cancel", installing.cancel, name="cancel"),
     path("settings/meaning/remove", installing.remove, name="remove"),
-    path("search/skills/", finding.skills, name="skills"),
 ]

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Invalid, Refusal
+from hermes_web.features.meaning import building
 from hermes_web.message import msg
 from hermes_web.pages import api
 from hermes_web.pages.request import Request
@@ -66,7 +67,8 @@ def state_of(workspace: Workspace) -> str:
     percent = 0
     with suppress(Refusal):
         percent = refresh.coverage(workspace).percent
-    return hashlib.sha256(f"{update.signature(workspace.home)} {percent}".encode()).hexdigest()[:16]
+    reached = update.signature(workspace.home), percent, building.status(workspace).percent
+    return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]
 
 
 def _results(request: Request, query: Query, page: int) -> dict[str, object]:

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from hermes_web.pages.meaning import finding
 from hermes_web.pages.skills import actions, curating, editor, listing, past, reading, transfer
 
 app_name = "skills"
@@ -22,6 +23,7 @@ urlpatterns = [
     path("skills/export/<path:path>/", transfer.export, name="export"),
     path("skills/import/", transfer.upload, name="import"),
     path("skills/import/<token>/", transfer.review, name="review"),
+    path("skills/match/", finding.skills, name="match"),
     path("skills/curate/", curating.curate, name="curate"),
     path("skills/overlaps/", curating.overlaps, name="overlaps"),
     path("skills/compare/", curating.compare, name="compare"),
