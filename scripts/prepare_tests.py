@@ -46,4 +46,5 @@ def _run(*command: str | Path) -> None:
 if __name__ == "__main__":
     for release in RELEASES:
         install_hermes(release)
+    install_hermes(RELEASES[-1], "mcp")
     install_browser()

@@ -49,13 +49,15 @@ _DEEDS = {
 _SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
 
 
-def actor_name(actor: str) -> Message:
+def actor_name(actor: str, client: str | None = None) -> Message:
+    if actor == "mcp" and client:
+        return msg("MCP client “%(name)s”", name=client)
     return ACTORS.get(actor, ACTORS["outside"])
 
 
 def summarise(change: Change) -> Message:
     """It names files and skills, and never quotes an entry."""
-    who = actor_name(change.actor)
+    who = actor_name(change.actor, change.client)
     if change.is_baseline:
         return msg_n("First record: %(count)s file", "First record: %(count)s files", len(change.files))
     if change.action == "forget":
@@ -98,6 +100,7 @@ def as_json(change: Change) -> dict[str, object]:
         "session_id": change.session_id,
         "target": change.target,
         "machine": change.machine,
+        "client": change.client,
     }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.hermes.home import Home
+from hermes_web.text.names import plain_name
 
 MAX_BYTES = 8 * 1024 * 1024
 ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{0,63}")
@@ -27,6 +28,8 @@ class PendingWrite:
     origin: str = ""
     payload: Mapping[str, Any] | None = None
     """The arguments of the tool call. `None` if the record cannot be read."""
+    client: str = ""
+    """The MCP client that proposed it through hermes-web, if one did."""
 
 
 def files(home: Home) -> dict[str, Path]:
@@ -57,5 +60,6 @@ def parse(write_id: str, subsystem: str, record: Any, saved_at: float) -> Pendin
         if is_typed and subsystem in _SUBSYSTEMS:
             time = time if isinstance(time, int | float) and 86_400 < time < 1e10 else saved_at
             origin = "background_review" if record.get("origin") == "background_review" else "assistant_tool"
-            return PendingWrite(write_id, subsystem, time, origin, payload)
+            client = plain_name(str(record.get("client") or ""))
+            return PendingWrite(write_id, subsystem, time, origin, payload, client)
     return PendingWrite(write_id, subsystem, saved_at)

@@ -36,6 +36,8 @@ class Change:
     events: Sequence[EntryEvent]
     machine: str | None = None
     """Where the change was made, if not here."""
+    client: str | None = None
+    """What the MCP client that made it calls itself."""
 
     @property
     def paths(self) -> list[str]:

@@ -97,10 +97,12 @@ class Ledger:
             self._recorder.catch_up(areas)
             return [write.revision for write in self._writer.resolve(self._amended(plan, areas))]
 
-    def apply(self, plan: Plan, actor: Actor = "you", session_id: str | None = None) -> str | None:
+    def apply(
+        self, plan: Plan, actor: Actor = "you", session_id: str | None = None, *, client: str | None = None
+    ) -> str | None:
         """Write and record the plan. Returns the change's id, or `None` if nothing changed."""
         areas = self._areas(plan)
-        stamp = Stamp(actor, plan.action, session_id, plan.target, plan.moves)
+        stamp = Stamp(actor, plan.action, session_id, plan.target, plan.moves, client=client)
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)

@@ -21,7 +21,7 @@ from hermes_web.history.review import Value
 from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
 
-_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine"
+_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine, client"
 _VERSION_COLUMNS = "old, old_executable, new, new_executable"
 _EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
 # "0" is the character after "/", so the range is everything below a folder.
@@ -232,21 +232,22 @@ class Log:
             events[seq].append(_event(event))
         return [
             Change(
-                id=change_id,
+                id=key,
                 seq=seq,
                 commit=commit,
                 tree=tree,
                 time=_local(time),
                 actor=actor,
                 action=action,
-                session_id=session_id,
+                session_id=session,
                 target=target,
                 moves=_moves(moves),
                 files=files[seq],
                 events=events[seq],
                 machine=machine,
+                client=client,
             )
-            for change_id, seq, commit, tree, time, actor, action, session_id, target, moves, machine in rows
+            for key, seq, commit, tree, time, actor, action, session, target, moves, machine, client in rows
         ]
 
 

@@ -16,11 +16,11 @@ from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
 from hermes_web.message import msg
 
-VERSION = 3
+VERSION = 4
 _SCHEMA = (
     # `actor` and `session_id` follow the facts; the commit's own words stay in the last two columns.
     "CREATE TABLE changes (seq INTEGER PRIMARY KEY, id, commit_id, tree, time, actor, action, session_id,"
-    " target, moves, machine, stamped_actor, stamped_session)",
+    " target, moves, machine, client, stamped_actor, stamped_session)",
     "CREATE INDEX changes_by_id ON changes (id)",
     "CREATE INDEX changes_by_time ON changes (time)",
     "CREATE INDEX changes_by_actor ON changes (actor)",
@@ -142,8 +142,8 @@ class Sidecar:
         moves = json.dumps(stamp.moves) if stamp.moves else None
         facts = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
         seq = db.execute(
-            "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?5,?7)",
-            (stamp.id, commit_id, *facts, stamp.machine),
+            "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?5,?7)",
+            (stamp.id, commit_id, *facts, stamp.machine, stamp.client),
         ).lastrowid
         fact_index.attribute(db, stamp.id)
         old, new = {}, {}

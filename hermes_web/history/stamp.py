@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from hermes_web.history.moves import Move
 from hermes_web.history.plan import Actor
+from hermes_web.text.names import plain_name
 
 FORMAT = 1
 
@@ -28,6 +29,8 @@ class Stamp:
     id: str = field(default_factory=new_id)
     machine: str | None = None
     """Where the change was made, if it came by sync."""
+    client: str | None = None
+    """What an MCP client calls itself."""
 
     def encode(self, paths: Sequence[str]) -> str:
         trailers: list[tuple[str, ...]] = [
@@ -38,6 +41,7 @@ class Stamp:
             ("Session", self.session_id or ""),
             ("Target", self.target or ""),
             ("Machine", self.machine or ""),
+            ("Client", self.client or ""),
             *(("Move", *move) for move in self.moves),
             *(("Lineage", path, *ids) for path, ids in self.lineages.items()),
         ]
@@ -61,4 +65,5 @@ class Stamp:
             lineages={values[0]: values[1:] for name, values in trailers if name == "Lineage"},
             id=single.get("Change-Id", fallback_id),
             machine=single.get("Machine"),
+            client=plain_name(single.get("Client", "")) or None,
         )

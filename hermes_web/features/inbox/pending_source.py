@@ -41,7 +41,8 @@ class _Proposal:
             return Item(
                 write.id, "pending", msg("A proposal that cannot be read"), time, actions, self.examine
             )
-        who = summary.actor_name("review" if write.origin == "background_review" else "agent")
+        actor = "review" if write.origin == "background_review" else "agent"
+        who = summary.actor_name("mcp" if write.client else actor, write.client)
         item = Item(write.id, "pending", kind.summarise(payload, who), time, actions)
         if self.decided():
             return replace(item, note=_LEFT_OVER)
