@@ -1,0 +1,25 @@
+import re
+
+import polib
+import pytest
+
+from scripts import messages
+
+PLACEHOLDER = re.compile(r"%\(\w+\)\w|\{\w+\}|</?\w+")
+
+
+@pytest.mark.parametrize("catalogue", messages.CATALOGUES, ids=lambda path: path.parts[-3])
+def test_every_text_is_translated_with_the_same_placeholders(catalogue):
+    entries = polib.pofile(str(catalogue)).translated_entries()
+    translated = {entry.msgid: entry.msgstr or entry.msgstr_plural[0] for entry in entries}
+    texts = messages.extract()
+    assert translated.keys() == texts.keys(), "Run `make messages`, and translate what is new."
+    for text, (plural, _) in texts.items():
+        assert set(PLACEHOLDER.findall(translated[text])) == set(PLACEHOLDER.findall(plural or text)), text
+
+
+@pytest.mark.parametrize(
+    ("accepted", "word"), [("zh-CN", "记忆"), ("zh-TW", "記憶"), ("zh-HK", "記憶"), ("fr", "Memory")]
+)
+def test_the_browsers_language_is_used(client, accepted, word):
+    assert f"<title>{word} · " in client.get("/memory/", headers={"Accept-Language": accepted}).text
