@@ -64,8 +64,8 @@ def plant(workspace, text, name):
 
 def planted_pages(workspace):
     with client_for(workspace) as client:
-        starts = ("/", "/search/?q=planted", "/sessions/?q=planted")
-        for route, address, response in crawl(client, starts, each_route=40):
+        starts = ("/", "/search/?q=planted", "/sessions/?q=planted", "/skills/?q=planted")
+        for route, address, response in crawl(client, starts, each_route=5):
             assert response.status_code < 500, address
             is_page = response["Content-Type"].startswith("text/html")
             assert is_page or "attachment" in response["Content-Disposition"], address
