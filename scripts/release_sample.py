@@ -18,7 +18,15 @@ from scripts import reference
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests" / "released"
 REMOTE = "sample:remote.git"
-QUESTIONS = ("history list", "memory list", "memory pins", "note list", "skills list --all", "inbox list", "graph show")
+QUESTIONS = (
+    "history list",
+    "memory list",
+    "memory pins",
+    "note list",
+    "skills list --all",
+    "inbox list",
+    "graph show",
+)
 FORGOTTEN = "Orsolya Verhaeghe"
 _STORY = (
     'memory add "The orchard API runs PostgreSQL 15."',
@@ -42,7 +50,12 @@ _STORY = (
 
 def interface() -> list[str]:
     names = [f"hermes-web {name}" for name, _ in reference.commands()]
-    flags = [f"hermes-web {n} {flag}" for n, c in reference.commands() for f in reference.flags(c) for flag in f.opts]
+    flags = [
+        f"hermes-web {n} {flag}"
+        for n, c in reference.commands()
+        for f in reference.flags(c)
+        for flag in f.opts
+    ]
     return sorted([*names, *flags, *reference.routes()])
 
 
@@ -56,7 +69,9 @@ def _build(folder: Path) -> None:
         program = [str(Path(sys.executable).with_name("hermes-web")), "--home", "home", "--data-dir", "data"]
         environment = {**os.environ, "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "TZ": "UTC"}
         arguments = [*program, *shlex.split(command), "--json"]
-        return json.loads(subprocess.check_output(arguments, input=FORGOTTEN.encode(), cwd=folder, env=environment))
+        return json.loads(
+            subprocess.check_output(arguments, input=FORGOTTEN.encode(), cwd=folder, env=environment)
+        )
 
     (folder / "home" / "memories").mkdir(parents=True)
     (folder / "gitconfig").write_text(remote_at(folder), encoding="utf-8")

@@ -34,6 +34,7 @@ class Listing:
 class Disk:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._private_files = [root / name for name in _PRIVATE_FILES]
 
     def is_empty(self) -> bool:
         """True of a home that was deleted, and of the mount point of one that is not mounted."""
@@ -143,9 +144,9 @@ class Disk:
 
     def _is_private(self, status: os.stat_result) -> bool:
         """By inode, which sees through any chain of links, hard ones too."""
-        for name in _PRIVATE_FILES:
+        for file in self._private_files:
             with suppress(OSError):
-                if os.path.samestat(status, (self.root / name).stat()):
+                if os.path.samestat(status, file.stat()):
                     return True
         return False
 

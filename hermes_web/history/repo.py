@@ -94,7 +94,8 @@ class Repo:
     def head(self, ref: str = MAIN) -> str | None:
         """Read from the files, since every page and every tick of the watcher asks."""
         with suppress(FileNotFoundError):
-            commit = (self.path / ref).read_text(encoding="ascii", errors="replace").strip()
+            with open(f"{self.path}/{ref}", "rb", buffering=0) as file:  # noqa: PTH123
+                commit = file.read().decode("ascii", "replace").strip()
             if len(commit) != 40 or not commit.isalnum():
                 raise Damaged(f"{ref} is not valid")
             return commit

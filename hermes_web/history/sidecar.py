@@ -27,10 +27,10 @@ _SCHEMA = (
     "CREATE INDEX changes_by_target ON changes (target) WHERE target IS NOT NULL",
     "CREATE INDEX changes_with_moves ON changes (seq) WHERE moves IS NOT NULL",
     # `lineages` and `sizes` are JSON lists with an item for each entry, or NULL for other files.
-    "CREATE TABLE files (seq, path, old, old_executable, new, new_executable, lineages, sizes,"
+    "CREATE TABLE files (seq INTEGER, path, old, old_executable, new, new_executable, lineages, sizes,"
     " PRIMARY KEY (seq, path)) WITHOUT ROWID",
     "CREATE INDEX files_by_path ON files (path, seq)",
-    "CREATE TABLE events (seq, lineage, old_path, old_text, new_path, new_text)",
+    "CREATE TABLE events (seq INTEGER, lineage, old_path, old_text, new_path, new_text)",
     "CREATE INDEX events_by_seq ON events (seq)",
     "CREATE INDEX events_by_lineage ON events (lineage, seq)",
     "CREATE INDEX events_by_text ON events (new_text)",

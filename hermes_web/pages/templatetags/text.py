@@ -1,12 +1,14 @@
 """Tags that put untrusted text on a page: masked unless revealed, escaped, rendered or compared."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from django import template
 from django.template import Context
 from django.template.loader import render_to_string
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import get_language
 
 from hermes_web.pages import translation
 from hermes_web.text import diff, secrets
@@ -16,6 +18,7 @@ register = template.Library()
 register.filter("say", translation.say)
 
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
+_MOST_REMEMBERED = 20_000
 
 
 @register.simple_tag(takes_context=True)
@@ -47,7 +50,17 @@ def word_diff(context: Context, old: str, new: str) -> SafeString:
 @register.simple_tag(takes_context=True)
 def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeString:
     """At most `limit` lines; the rest are counted."""
-    hunks = diff.by_line(mask(context, old), mask(context, new))
+    render = _remembered_line_diff if len(old) + len(new) <= _MOST_REMEMBERED else _line_diff
+    return render(mask(context, old), mask(context, new), limit, get_language())
+
+
+@register.filter
+def spans(pieces: Iterable[diff.Span]) -> SafeString:
+    return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
+
+
+def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:
+    hunks = diff.by_line(old, new)
     rows = [
         (line, bool(number and not i)) for number, hunk in enumerate(hunks) for i, line in enumerate(hunk)
     ]
@@ -55,6 +68,5 @@ def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeSt
     return mark_safe(render_to_string("_line_diff.html", values))
 
 
-@register.filter
-def spans(pieces: Iterable[diff.Span]) -> SafeString:
-    return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
+# An open page is drawn again after every change, mostly with the same texts.
+_remembered_line_diff = lru_cache(maxsize=32)(_line_diff)

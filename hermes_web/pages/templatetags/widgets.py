@@ -1,6 +1,7 @@
 """Small pieces that many pages use."""
 
 from datetime import datetime, timedelta
+from functools import cache
 
 from django import template
 from django.templatetags.static import static
@@ -19,6 +20,7 @@ register.filter("file_name", stores.file_name)
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     """`name` is the id of a symbol in static/icons.svg."""
     return format_html(
