@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.history import origin
-from hermes_web.history.allowlist import is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.lineage import EntryEvent, Keyed, Place
 from hermes_web.history.moves import Move
@@ -165,8 +164,8 @@ class Log:
         return {file.path: file.after for file in self.compare(None, change, within) if file.after}
 
     def compare(self, old: Change | None, new: Change, within: str = "") -> list[FileChange]:
-        found = self._repo.diff(old.tree if old else None, new.tree)
-        return [FileChange(*file) for file in found if not within or is_within(file[0], within)]
+        found = self._repo.diff(old.tree if old else None, new.tree, within=within)
+        return [FileChange(*file) for file in found]
 
     def entries(self, path: str, seq: int = LATEST) -> Keyed:
         return self._sidecar.entries(path, seq)

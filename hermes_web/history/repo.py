@@ -157,15 +157,16 @@ class Repo:
         return self._rebuild(base, changes) or self.store(b"", "tree")
 
     def diff(
-        self, old: str | None, new: str | None, prefix: str = ""
+        self, old: str | None, new: str | None, prefix: str = "", within: str = ""
     ) -> Iterator[tuple[str, Blob | None, Blob | None]]:
-        """The files that differ between two trees, each with its old and new version."""
+        """The files that differ between two trees, or `within` one of their paths, each with both versions."""
         if old == new:
             return
         a, b = (self._tree(tree) if tree else {} for tree in (old, new))
-        for name in sorted({name for name, _ in a.items() ^ b.items()}):
-            yield from self.diff(_folder(a.get(name)), _folder(b.get(name)), f"{prefix}{name}/")
-            if (before := _blob(a.get(name))) != (after := _blob(b.get(name))):
+        first, _, rest = within.partition("/")
+        for name in [first] if within else sorted({name for name, _ in a.items() ^ b.items()}):
+            yield from self.diff(_folder(a.get(name)), _folder(b.get(name)), f"{prefix}{name}/", rest)
+            if not rest and (before := _blob(a.get(name))) != (after := _blob(b.get(name))):
                 yield prefix + name, before, after
 
     def run(self, *arguments: str) -> str:

@@ -29,7 +29,7 @@ def answers(sample):
 
 
 def within(old, new):
-    """`new`, without the keys that `old` did not have. Sentences may be reworded, and times be in any zone."""
+    """`new`, without the keys that `old` did not have. Sentences and time zones may differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: old[key] if key in _WORDING else within(old[key], new[key]) for key in old if key in new}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
