@@ -159,7 +159,7 @@ class Repo:
     def diff(
         self, old: str | None, new: str | None, prefix: str = "", within: str = ""
     ) -> Iterator[tuple[str, Blob | None, Blob | None]]:
-        """The files that differ between two trees, or `within` one of their paths, each with both versions."""
+        """The files that differ between two trees, or `within` a path of them, with both versions."""
         if old == new:
             return
         a, b = (self._tree(tree) if tree else {} for tree in (old, new))
