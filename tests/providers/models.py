@@ -1,6 +1,7 @@
 """The models that real providers need, as an OpenAI-style server. They exercise plumbing, not quality."""
 
 import base64
+import json
 import math
 import re
 import struct
@@ -22,6 +23,14 @@ def embed(text):
     return [value / length for value in vector]
 
 
+def _reply(request):
+    """Hindsight's reflect asks for each step as JSON: the arguments of a call, or which call is next."""
+    asked = str(request["messages"][-1]["content"])
+    if '{"call":' in asked:
+        return json.dumps({"call": {"name": "done", "arguments": {"answer": ANSWER}}})
+    return json.dumps({"query": "tea", "answer": ANSWER}) if "response_format" in request else ANSWER
+
+
 class Models(Loopback):
     @route("POST", "/v1/embeddings")
     def embeddings(self, call):
@@ -34,6 +43,10 @@ class Models(Loopback):
 
     @route("POST", "/v1/chat/completions")
     def chat(self, call):
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": ANSWER}}
+        choice = {
+            "index": 0,
+            "finish_reason": "stop",
+            "message": {"role": "assistant", "content": _reply(call.body)},
+        }
         reply = {"id": "1", "object": "chat.completion", "created": 0, "model": call.body["model"]}
         return {**reply, "choices": [choice], "usage": _USAGE}
