@@ -32,6 +32,8 @@ _STEERING = (
     "invisible_unicode_U+206",
     "invisible_unicode_U+200B",
 )
+# Hermes's bundled skills put these round diagrams, for the linter of its own documentation.
+_LINTER_MARK = re.compile(r"<!-- ascii-guard-ignore(?:-end)? -->")
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _LINK = re.compile(r"\]\((?:<([^<>\n]{1,300})>|([^\s()]{1,300}))(?: +\"[^\"\n]{0,300}\")?\)")
 _NOT_RELATIVE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|[/#~]|.*[{$<]|\.\.\.")
@@ -68,6 +70,7 @@ def too_large(file: str, size: int) -> list[Problem]:
 
 
 def _injections(file: str, text: str) -> Iterator[Problem]:
+    text = _LINTER_MARK.sub("", text)
     for threat in threats.scan(text, LATEST):
         if threat.code.startswith(_STEERING):
             message = msg(
