@@ -22,6 +22,7 @@ _OPTIONAL_MARKS = re.compile(
 )
 _BY_HAND = {
     **dict(zip("øłđıħ‘’ʼ“”‐‑\u200b", "oldih'''\"\"-- ", strict=True)),
+    **dict.fromkeys("么麼麽", "么"),  # OpenCC would go on to 幺, which no word list spells that way.
     "æ": "ae",
     "œ": "oe",
     "…": "…",  # As three dots it would shift every position after it.

@@ -47,3 +47,7 @@ def test_a_place_in_the_folded_text_leads_back_to_the_original(before, after):
     text = f"{before}#{after}"
     assert unfold(text, fold(text).index("#")) == len(before)
     assert unfold(text, len(fold(text))) == len(text)
+
+
+def test_everyday_simplified_words_fold_to_themselves():
+    assert fold("为什么怎么这么") == fold("為什麼怎麼這麼") == "为什么怎么这么"
