@@ -31,7 +31,7 @@ class Usage:
 
 def read(data: bytes) -> dict[str, Usage]:
     """Raises `Unreadable`."""
-    return {name: _usage(record) for name, record in _parse(data).items() if isinstance(record, dict)}
+    return {name: _usage(record) for name, record in parse(data).items() if isinstance(record, dict)}
 
 
 def parse_time(value: object) -> datetime | None:
@@ -56,7 +56,7 @@ class UsageFormat(Projection):
 
     def pick(self, disk: bytes) -> Values:
         values: dict[str, object] = {}
-        for name, record in _parse(disk).items():
+        for name, record in parse(disk).items():
             if isinstance(record, dict) and record.get("state") in ("stale", "archived"):
                 values[f"{name}.state"] = record["state"]
             if isinstance(record, dict) and record.get("pinned"):
@@ -67,16 +67,22 @@ class UsageFormat(Projection):
         name, _, field = key.rpartition(".")
         if field not in _DEFAULTS:
             raise Invalid(msg("hermes-web does not write %(key)s in .usage.json.", key=key))
-        records, now = _parse(disk), datetime.now(UTC).isoformat()
+        records, now = parse(disk), datetime.now(UTC).isoformat()
         if not isinstance(records.get(name), dict):
             records[name] = {**_DEFAULTS, "created_by": None, "created_at": now}
         records[name][field] = _DEFAULTS[field] if value is None else value
         if field == "state":
             records[name]["archived_at"] = now if value == "archived" else None
-        return json.dumps(records, indent=2, sort_keys=True, ensure_ascii=False).encode()
+        return encode(records)
 
 
-def _parse(data: bytes) -> dict[str, Any]:
+def encode(records: Mapping[str, object]) -> bytes:
+    """As Hermes writes the file."""
+    return json.dumps(records, indent=2, sort_keys=True, ensure_ascii=False).encode()
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    """The records as they are stored. Raises `Unreadable`."""
     try:
         records = json.loads(data.decode("utf-8-sig")) if data.strip() else {}
         json.dumps(list(records), ensure_ascii=False).encode()  # Half a character could not be stored.

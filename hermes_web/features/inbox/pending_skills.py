@@ -8,7 +8,7 @@ from typing import Any
 
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Refusal
 from hermes_web.features.differences import Differences, FileDifference
-from hermes_web.features.inbox import risks, skill_counters
+from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Draft, Risk
 from hermes_web.features.inbox.outcome import Outcome, malformed
 from hermes_web.hermes import config, patching
@@ -17,7 +17,7 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.text.encoding import for_editor, from_editor, unix_newlines
 from hermes_web.workspace import Workspace
-from skills import files, layout, library, manage, service, switches, validate
+from skills import counters, files, layout, library, manage, service, switches, validate
 from skills.skill import Skill
 
 Payload = Mapping[str, Any]
@@ -54,7 +54,7 @@ def outcome(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = 
         Differences((), (), [_difference(edit) for edit in shown]),
         _objection(workspace, payload, shown) or Plan(edits),
         [*found, *risks.of_sizes(sizes)],
-        partial(skill_counters.update, workspace, payload["name"], payload["action"]),
+        partial(counters.update, workspace, payload["name"], payload["action"]),
     )
 
 
