@@ -1,16 +1,12 @@
 """Putting pinned entries back by themselves, for the pins where the user chose that."""
 
-import logging
-import threading
-from contextlib import suppress
 from datetime import datetime, timedelta
 
-from hermes_web.errors import Refusal
+from hermes_web.background import Repeater
+from hermes_web.errors import Busy, Refusal
 from hermes_web.history.log import Filter
 from hermes_web.workspace import Workspace
 from memory import pins
-
-logger = logging.getLogger(__name__)
 
 MOST_IN_A_DAY = 3
 """An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
@@ -22,8 +18,12 @@ def put_back_all(workspace: Workspace) -> list[str]:
     made = []
     for pin in pins.broken(workspace):
         if pin.put_back and is_the_users(workspace, pin) and not has_given_up(workspace, pin):
-            with suppress(Refusal):
+            try:
                 made.append(workspace.ledger.apply(pins.put_back(workspace, pin), "guard"))
+            except Busy:
+                raise  # That passes, so the guard must look again although nothing has changed.
+            except Refusal:
+                continue
     return [change_id for change_id in made if change_id]
 
 
@@ -40,27 +40,16 @@ def is_the_users(workspace: Workspace, pin: pins.Pin) -> bool:
     return last is not None and last.actor in ("you", "sync", "baseline") and recorded == pin
 
 
-class PinGuard:
+class PinGuard(Repeater):
+    delay = after_refusal = _TICK
+
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
         self._workspace = workspace
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="pin-guard", daemon=True)
+        self._seen: str | None = None
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join(10)
-
-    def _watch(self) -> None:
-        seen = None
-        while not self._stopping.wait(_TICK):
-            try:
-                if (head := self._workspace.ledger.repo.head()) != seen:
-                    seen = head
-                    put_back_all(self._workspace)
-            except (Refusal, OSError):
-                continue  # Recording fails too, and every page says so.
-            except Exception:
-                logger.exception("Cannot guard the pins.")
+    def step(self) -> float:
+        if (head := self._workspace.ledger.repo.head()) != self._seen:
+            put_back_all(self._workspace)
+            self._seen = head
+        return _TICK

@@ -1,6 +1,5 @@
 """Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from hermes_web.history.lineage import Place
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
+from hermes_web.text import stamped
 from hermes_web.text.merge import interleave
 from hermes_web.workspace import Workspace
 from memory import service, stores
@@ -41,15 +41,15 @@ class Pin:
         return entry_id(self.path, self.text)
 
     def encode(self) -> bytes:
-        return f"{json.dumps({'format': FORMAT, **vars(self)}, ensure_ascii=False, indent=2)}\n".encode()
+        return stamped.encode_readable(FORMAT, vars(self))
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
     """`None` unless this is a pin's file, in a form that this release can read."""
     named = _PATH.fullmatch(path)
-    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        stored = json.loads(data or b"")
-        if named and stored["format"] == FORMAT and stores.holds_entries(stored["path"]):
+    with suppress(*stamped.MALFORMED):
+        stored = stamped.decode(FORMAT, data)
+        if named and stores.holds_entries(stored["path"]):
             pin = Pin(named[1], stored["path"], stored["text"], stored.get("put_back") is True)
             return pin if decode(pin.text.encode()) == [pin.text] else None
     return None

@@ -10,7 +10,7 @@ from hermes_web.errors import Invalid, Unreadable
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text.encoding import BOM, bad_bytes, from_editor, unix_newlines
+from hermes_web.text.encoding import BOM, bad_bytes, from_editor, require_utf8, unix_newlines
 from hermes_web.workspace import Workspace
 from memory import problems, repair, stores
 from memory.format import decode, encode, has_delimiter_line, lone_delimiter, not_utf8
@@ -59,7 +59,7 @@ def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Pl
 def save_raw(workspace: Workspace, store: Store, text: str, seen: str | None = None) -> Plan:
     """Saved in the form that Hermes writes. Text that was not touched leaves the file as it is."""
     base, _ = opened(workspace, store, seen)
-    text = _encodable(text)
+    text = require_utf8(text)
     if from_editor(text, base) == (base or b""):
         return Plan()
     return Plan([Edit(store.path, base, encode(hermes.parse(text)))])
@@ -69,7 +69,7 @@ def save_soul(workspace: Workspace, text: str, seen: str | None = None) -> Plan:
     base = _base(workspace, stores.SOUL, seen)
     if bad_bytes(base or b""):
         raise soul_not_utf8()
-    data = from_editor(_encodable(text), base)
+    data = from_editor(require_utf8(text), base)
     return Plan([Edit(stores.SOUL, base, data)] if data != (base or b"") else [])
 
 
@@ -96,7 +96,7 @@ def repair_file(
 
 
 def clean_text(text: str) -> str:
-    return unix_newlines(_encodable(text)).strip().lstrip(BOM).strip()
+    return unix_newlines(require_utf8(text)).strip().lstrip(BOM).strip()
 
 
 def clean_entry(text: str) -> str:
@@ -124,10 +124,3 @@ def edits_to(store: Store, base: bytes | None, entries: Sequence[str]) -> list[E
 
 def _base(workspace: Workspace, path: str, seen: str | None) -> bytes | None:
     return workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
-
-
-def _encodable(text: str) -> str:
-    """A terminal in another encoding hands Python bytes that it can only keep as lone surrogates."""
-    if "\0" in text or bad_bytes(text.encode(errors="surrogatepass")):
-        raise Invalid(msg("The text is not valid UTF-8. Set your terminal or editor to UTF-8 and try again."))
-    return text

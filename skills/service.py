@@ -8,7 +8,7 @@ from hermes_web.history.formats import as_text
 from hermes_web.history.moves import Move
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text.encoding import bad_bytes, for_editor, from_editor
+from hermes_web.text.encoding import for_editor, from_editor, require_utf8
 from hermes_web.workspace import Workspace
 from skills import files, header, layout, library, switches
 from skills.library import Library
@@ -26,7 +26,7 @@ def from_template(name: str, description: str, body: str = str(TEMPLATE)) -> str
     if not description.strip():
         raise Invalid(msg("A skill needs a description. Say in one short sentence when to use it."))
     return header.compose(
-        name.strip(), " ".join(_encodable(description).split()), f"# {name.strip()}\n\n{body}"
+        name.strip(), " ".join(require_utf8(description).split()), f"# {name.strip()}\n\n{body}"
     )
 
 
@@ -35,7 +35,7 @@ def create(workspace: Workspace, name: str, text: str, category: str = "") -> Pl
     found = library.load(workspace)
     path = layout.place(category, layout.valid_name(name), found.categories)
     require_free(workspace, found, path, name.strip())
-    edit = Edit(layout.in_home(f"{path}/{layout.MAIN}"), None, _encodable(text).encode())
+    edit = Edit(layout.in_home(f"{path}/{layout.MAIN}"), None, require_utf8(text).encode())
     return Plan([edit, *switches.stating(workspace, {name.strip(): "active"})], "create")
 
 
@@ -45,7 +45,7 @@ def save(workspace: Workspace, skill: Skill, file: str, text: str, seen: str | N
     base = workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
     if as_text(base or b"") is None:
         raise not_text(file)
-    data = from_editor(_encodable(text), base)
+    data = from_editor(require_utf8(text), base)
     return Plan([Edit(path, base, data)] if data != base else [])
 
 
@@ -150,9 +150,3 @@ def not_text(file: str) -> Unreadable:
 
 def _exists(path: str) -> Conflict:
     return Conflict(msg("%(path)s already exists. Choose another name, or replace it.", path=path))
-
-
-def _encodable(text: str) -> str:
-    if "\0" in text or bad_bytes(text.encode(errors="surrogatepass")):
-        raise Invalid(msg("The text is not valid UTF-8. Set your terminal or editor to UTF-8 and try again."))
-    return text

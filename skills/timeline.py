@@ -196,7 +196,7 @@ def _plan(
 ) -> Plan:
     """`versions` has, for each file, what is taken back and what returns."""
     read, edits = workspace.log.read, []
-    skill.tracked(skill.main)
+    skill.tracked(skill.main)  # Refuses a skill that history does not hold.
     for file, (base, wanted) in versions.items():
         if base != wanted:
             bit = wanted.executable if wanted and (not base or base.executable != wanted.executable) else None
@@ -215,17 +215,16 @@ def _plan(
 
 
 def _step(change: Change, earlier: str, folder: str) -> Step:
-    def inside(top: str, side: int) -> dict[str, Blob | None]:
+    def inside(top: str) -> dict[str, FileChange]:
+        """By path in the skill. A flat skill is itself the file."""
         return {
-            file.path.removeprefix(f"{top}/") if file.path != top else posixpath.basename(top): (
-                file.before,
-                file.after,
-            )[side]
+            posixpath.basename(top) if file.path == top else file.path.removeprefix(f"{top}/"): file
             for file in change.files
             if is_within(file.path, top)
         }
 
-    before, after = inside(earlier, 0), inside(folder, 1)
+    before = {path: file.before for path, file in inside(earlier).items()}
+    after = {path: file.after for path, file in inside(folder).items()}
     changed = (FileChange(file, before.get(file), after.get(file)) for file in sorted({*before, *after}))
     was, path = (top.removeprefix(f"{layout.ROOT}/") for top in (earlier, folder))
     return Step(change, was, path, [file for file in changed if file.before != file.after])

@@ -10,6 +10,7 @@ from hermes_web.errors import Invalid, Unavailable, Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
 from hermes_web.message import msg
+from hermes_web.text import stamped
 
 FORMAT = 1
 LABEL = "home.json"
@@ -39,7 +40,7 @@ def prepare(home: Home, data_root: Path) -> Path:
             folder.chmod(0o700)
         stored = _format_of(label)
         if stored is None:
-            replace_file(label, json.dumps({"format": FORMAT, "home": str(home.path)}).encode())
+            replace_file(label, stamped.encode(FORMAT, {"home": str(home.path)}))
     except OSError as error:
         raise Unwritable(
             msg(
@@ -61,5 +62,5 @@ def is_open(folder: Path) -> bool:
 def _format_of(label: Path) -> int | None:
     try:
         return int(json.loads(label.read_bytes())["format"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, *stamped.MALFORMED):
         return None

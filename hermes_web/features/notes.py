@@ -1,14 +1,17 @@
 """The user's own notes on memory problems. Each is a file, so two machines never write to the same one."""
 
-import json
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-from hermes_web.errors import Invalid, NotFound, OverLimit
+from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
+from hermes_web.text import stamped
+from hermes_web.text.fold import well_formed
 from hermes_web.workspace import Workspace
 from memory.service import clean_text
 
@@ -28,15 +31,8 @@ def read_all(workspace: Workspace) -> list[Note]:
     """Oldest first. A note that was edited by hand into something else is shown as it stands."""
     notes = []
     for file in (workspace.home.path / FOLDER).glob("[!.]*.json"):
-        data = workspace.ledger.read(f"{FOLDER}/{file.name}") or b""
-        try:
-            stored = json.loads(data)
-            notes.append(
-                Note(file.stem, datetime.fromisoformat(stored["time"]).astimezone(), str(stored["text"]))
-            )
-        except (ValueError, KeyError, TypeError):
-            changed = datetime.fromtimestamp(file.stat().st_mtime).astimezone()
-            notes.append(Note(file.stem, changed, data.decode(errors="replace")))
+        with suppress(Refusal, OSError):  # The doctor names a file that cannot be read.
+            notes.append(_read(workspace, file))
     return sorted(notes, key=lambda note: note.time)
 
 
@@ -46,10 +42,8 @@ def add(text: str, time: datetime | None = None) -> Plan:
         raise Invalid(msg("A note cannot be empty. Say what went wrong and how you solved it."))
     if len(text) > MAX_CHARS:
         raise OverLimit(msg("A note can have %(limit)s characters. Shorten it.", limit=f"{MAX_CHARS:,}"))
-    stored = json.dumps(
-        {"format": FORMAT, "time": time.isoformat(), "text": text}, ensure_ascii=False, indent=2
-    )
-    return Plan([Edit(f"{FOLDER}/{secrets.token_hex(6)}.json", None, f"{stored}\n".encode())], "note")
+    data = stamped.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
+    return Plan([Edit(f"{FOLDER}/{secrets.token_hex(6)}.json", None, data)], "note")
 
 
 def remove(workspace: Workspace, note_id: str) -> Plan:
@@ -57,3 +51,13 @@ def remove(workspace: Workspace, note_id: str) -> Plan:
     if (data := workspace.ledger.read(path)) is None:
         raise NotFound(msg("That note is already gone."))
     return Plan([Edit(path, data, None)], "note")
+
+
+def _read(workspace: Workspace, file: Path) -> Note:
+    data = workspace.ledger.read(f"{FOLDER}/{file.name}") or b""
+    try:
+        stored = stamped.decode(FORMAT, data)
+        time, text = datetime.fromisoformat(stored["time"]).astimezone(), well_formed(str(stored["text"]))
+    except stamped.MALFORMED:
+        time, text = datetime.fromtimestamp(file.stat().st_mtime).astimezone(), data.decode(errors="replace")
+    return Note(file.stem, time, text)

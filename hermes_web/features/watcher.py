@@ -10,9 +10,11 @@ from pathlib import Path
 
 from watchfiles import Change, watch
 
+from hermes_web.background import Repeater
 from hermes_web.errors import Refusal
 from hermes_web.history import allowlist, upkeep
 from hermes_web.history.allowlist import Area
+from hermes_web.history.repo import Repo
 from hermes_web.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -47,20 +49,19 @@ class Watcher:
         self._root = workspace.home.path
         self._stopping = threading.Event()
         self._threads = [
-            *(
-                threading.Thread(target=self._follow, args=[lane], name="watcher", daemon=True)
-                for lane in _LANES
-            ),
-            threading.Thread(target=self._pack, name="upkeep", daemon=True),
+            threading.Thread(target=self._follow, args=[lane], name="Watcher", daemon=True) for lane in _LANES
         ]
+        self._packer = _Packer(workspace.ledger.repo)
 
     def start(self) -> None:
         self._record(allowlist.AREAS)
         for thread in self._threads:
             thread.start()
+        self._packer.start()
 
     def stop(self) -> None:
         self._stopping.set()
+        self._packer.stop()
         for thread in self._threads:
             thread.join(10)
         self._record(allowlist.AREAS)
@@ -128,11 +129,17 @@ class Watcher:
             if str(self._ledger.fault) != known:
                 logger.warning("Not recording: %s", error, exc_info=not isinstance(error, Refusal))
 
-    def _pack(self) -> None:
-        pause = 60
-        while not self._stopping.wait(pause):
-            pause = _PACK_EVERY
-            try:
-                upkeep.pack(self._ledger.repo)
-            except (Refusal, OSError) as error:
-                logger.warning("Cannot pack the history: %s", error)
+
+class _Packer(Repeater):
+    delay = 60.0
+
+    def __init__(self, repo: Repo) -> None:
+        super().__init__()
+        self._repo = repo
+
+    def step(self) -> float:
+        try:
+            upkeep.pack(self._repo)
+        except (Refusal, OSError) as error:  # No page would show it.
+            logger.warning("Cannot pack the history: %s", error)
+        return _PACK_EVERY

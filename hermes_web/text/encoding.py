@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hermes_web.errors import Invalid
+from hermes_web.message import msg
 from hermes_web.text import diff
 
 BOM = "\ufeff"
@@ -41,6 +43,13 @@ def bad_bytes(data: bytes) -> BadBytes | None:
     except UnicodeDecodeError as error:
         return BadBytes(data.count(b"\n", 0, error.start) + 1, data[error.start : error.end].hex(" ").upper())
     return None
+
+
+def require_utf8(text: str) -> str:
+    """A terminal in another encoding hands Python bytes that it can only keep as lone surrogates."""
+    if "\0" in text or bad_bytes(text.encode(errors="surrogatepass")):
+        raise Invalid(msg("The text is not valid UTF-8. Set your terminal or editor to UTF-8 and try again."))
+    return text
 
 
 def readings(data: bytes) -> list[Reading]:

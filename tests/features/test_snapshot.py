@@ -59,3 +59,28 @@ def test_an_export_cannot_be_saved_over_a_file_of_hermes(home, workspace, path):
     with pytest.raises(Invalid):
         exports.save(workspace, file, b"export")
     assert file.read_text() == "precious"
+
+
+@pytest.mark.parametrize(("link", "path"), [("state.db", "state.db"), ("memories", MEMORY)])
+def test_nor_over_one_that_a_link_keeps_on_another_disk(home, workspace, tmp_path, link, path):
+    write(home, path, "precious")
+    (home / link).rename(tmp_path / "elsewhere")
+    (home / link).symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(Invalid):
+        exports.save(workspace, home / path, b"export")
+    assert (home / path).read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"format": 1, "time": "2026-03-01T09:00+00:00", "text": "Mended \\ud800"}',
+        '{"format": 1, "time": "0001-01-01T00:00+14:00", "text": "Mended"}',
+        "[" * 10_000 + "Mended",
+    ],
+    ids=["half a character", "year one", "deep"],
+)
+def test_a_note_that_was_spoilt_by_hand_still_appears(home, workspace, text):
+    write(home, f"{notes.FOLDER}/one.json", text)
+    (home / notes.FOLDER / "folder.json").mkdir()
+    assert b"Mended" in snapshot.build(workspace).encode()

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from hermes_web.errors import NotFound
+from hermes_web.errors import Busy, NotFound
+from hermes_web.history import locks
 from memory import pin_guard, pins, service
 from memory.stores import MEMORY, USER
 from tests.inbox.scene import PORT, TABS, TEA
@@ -125,3 +126,14 @@ def test_a_file_that_is_no_pin_is_passed_over(scene, text):
 def test_unpinning_what_is_not_pinned_says_so(scene):
     with pytest.raises(NotFound, match="No pinned entry"):
         pins.unpin_entry(scene.workspace, scene.memory, "tea")
+
+
+def test_the_guard_looks_again_after_hermes_held_the_lock(scene, monkeypatch):
+    scene.pin("tea", put_back=True)
+    scene.outside(TABS, PORT)
+    guard = pin_guard.PinGuard(scene.workspace)
+    monkeypatch.setattr(locks, "PATIENCE", 0)
+    with locks.locked(scene.root / f"{MEMORY}.lock"), pytest.raises(Busy):
+        guard.step()
+    guard.step()
+    assert scene.entries() == [TABS, TEA, PORT]

@@ -174,7 +174,7 @@ def test_an_interval_syncs_by_itself(pair, monkeypatch):
     laptop, desktop = pair
     laptop.record("changed")
     laptop.sync()
-    monkeypatch.setattr(worker, "TICK", 0.01)
+    monkeypatch.setattr(worker.Syncer, "delay", 0)
     settings.update(desktop.workspace, lambda chosen: replace(chosen, interval=5, tried=0))
     syncer = worker.Syncer(desktop.workspace)
     syncer.start()

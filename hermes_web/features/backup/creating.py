@@ -13,11 +13,11 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.features import exports
 from hermes_web.features.backup import database, manifest, scratch
 from hermes_web.features.backup.manifest import Manifest, Member
-from hermes_web.features.backup.progress import Progress, silent
 from hermes_web.history import bundle, files
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import MAIN
 from hermes_web.message import Message, msg
+from hermes_web.progress import Progress, silent
 from hermes_web.workspace import Workspace
 
 _CHUNK = 1 << 20
@@ -54,7 +54,7 @@ def create(
     ledger.catch_up()
     skipped = ledger.skipped()
     with scratch.folder(workspace) as work:
-        progress(msg("Packing the history"), None)
+        progress(msg("Packing the history"))
         head = bundle.write(ledger.repo, work / manifest.HISTORY)[MAIN]
         tracked = {path: blob for path, _, blob in ledger.repo.diff(None, ledger.repo.tree_of(head)) if blob}
         if conversations:

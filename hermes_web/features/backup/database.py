@@ -12,11 +12,11 @@ from pathlib import Path
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.features.backup import scratch
 from hermes_web.features.backup.manifest import Broken
-from hermes_web.features.backup.progress import Progress
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
 from hermes_web.history import files
 from hermes_web.message import msg
+from hermes_web.progress import Progress
 from sessions import exclusive, state_db
 from sessions.files import file_states
 
@@ -53,7 +53,7 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
             copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         raise state_db.explain(error, home) from error
-    progress(msg("Checking conversations"), None)
+    progress(msg("Checking conversations"))
     if fault := _fault(file):
         raise state_db.damaged(home, fault)
 

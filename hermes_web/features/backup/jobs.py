@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hermes_web.errors import Refusal, Unwritable
-from hermes_web.features.backup.progress import Progress
 from hermes_web.message import Message, msg
+from hermes_web.progress import Progress
 from hermes_web.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class Job:
                 self.ended.set()
                 self.result = None
 
-    def _report(self, stage: Message, done: float | None) -> None:
+    def _report(self, stage: Message, done: float | None = None) -> None:
         if self.ended.is_set():
             raise _Cancelled
         self.stage, self.done = stage, done

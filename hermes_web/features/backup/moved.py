@@ -1,6 +1,7 @@
 """Letting history follow a home that was moved, or a profile that was renamed."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.features import data_folder
 from hermes_web.features.backup import succession
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import DEFAULT_PROFILE, Home
 from hermes_web.history import rewrite, tombstones
 from hermes_web.history.disk import Disk
 from hermes_web.history.ledger import Ledger
@@ -23,7 +24,7 @@ _STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
 
 def homeless(workspace: Workspace) -> Iterator[Path]:
     """The homes that have a history in the data folder, but are no longer there."""
-    for label in sorted(workspace.folder.parent.glob("*/home.json")):
+    for label in sorted(workspace.folder.parent.glob(f"*/{data_folder.LABEL}")):
         with suppress(OSError, ValueError, LookupError, TypeError):
             path = Path(json.loads(label.read_bytes())["home"])
             if path != workspace.home.path and has_history(workspace, Home(path)) and Disk(path).is_empty():
@@ -33,6 +34,18 @@ def homeless(workspace: Workspace) -> Iterator[Path]:
 def has_history(workspace: Workspace, old: Home) -> bool:
     repository = data_folder.path_for(old, workspace.folder.parent) / workspace.ledger.repo.path.name
     return (repository / "refs/heads/main").exists() or (repository / "packed-refs").exists()
+
+
+def homes_to_follow(workspace: Workspace, old: Path) -> dict[Home, Home]:
+    """Where each home is now, and where it was. A default profile has taken the others along."""
+    # Not resolved first: the old place may by now be a link to the new.
+    now, was = workspace.home, Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
+    was = was if has_history(workspace, was) else Home(was.path.resolve())
+    check(workspace, was)
+    pairs = {now: was}
+    if now.profile == was.profile == DEFAULT_PROFILE:
+        pairs |= {now.sibling(name): Home(was.path / "profiles" / name) for name in now.profiles()[1:]}
+    return {home: before for home, before in pairs.items() if has_history(workspace, before)}
 
 
 def check(workspace: Workspace, old: Home) -> None:

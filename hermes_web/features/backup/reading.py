@@ -13,12 +13,12 @@ from pathlib import Path
 from hermes_web.errors import NotFound, OverLimit
 from hermes_web.features.backup import database, manifest, scratch
 from hermes_web.features.backup.manifest import Broken, Manifest
-from hermes_web.features.backup.progress import Progress, silent
 from hermes_web.history import allowlist, bundle, projection, tombstones
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Damaged, Repo
 from hermes_web.message import msg
+from hermes_web.progress import Progress, silent
 from hermes_web.workspace import Workspace
 
 MAX_TRACKED_BYTES = 1024**3
@@ -59,7 +59,7 @@ def opened(workspace: Workspace, file: Path, progress: Progress = silent) -> Ite
     with ExitStack() as held:
         work = held.enter_context(scratch.folder(workspace))
         listed = _unzip(file, work, progress)
-        progress(msg("Checking the history"), None)
+        progress(msg("Checking the history"))
         ledger = held.enter_context(closing(Ledger(work / "no-home", work, workspace.ledger.formats)))
         try:
             bundle.unpack(work / manifest.HISTORY, ledger.repo)
@@ -72,7 +72,7 @@ def opened(workspace: Workspace, file: Path, progress: Progress = silent) -> Ite
             raise Broken(f"{manifest.HISTORY}: {error}") from error
         copy = work / manifest.DATABASE if manifest.DATABASE in listed.members else None
         if copy:
-            progress(msg("Checking conversations"), None)
+            progress(msg("Checking conversations"))
             database.check(copy)
         yield Backup(listed, ledger, copy)
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
 
+from hermes_web import discovery
 from hermes_web.features.demo.step import Step
 from hermes_web.hermes.home import Home
 from hermes_web.workspace import Workspace
@@ -19,8 +18,9 @@ def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:
     home.memories.mkdir(parents=True, mode=0o700)
     now = moment = datetime.now().astimezone()
     workspace = open_workspace(home, data_root, lambda: moment.timestamp())
-    stories = [m.name for m in iter_modules([str(Path(__file__).parent)]) if m.name.endswith("_story")]
-    steps: list[Step] = [step for name in stories for step in import_module(f"{__package__}.{name}").STEPS]
+    steps: list[Step] = [
+        step for story in discovery.collect(__package__, "STEPS", "_story") for step in story
+    ]
     try:
         for days_ago in sorted({step.days_ago for step in steps}, reverse=True):
             moment = now - timedelta(days=days_ago)

@@ -1,55 +1,44 @@
 """Runs a home's background workers for as long as its data folder is there, so that erasing it lasts."""
 
-import logging
 import secrets
-import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Protocol
 
+from hermes_web.background import Repeater, Worker
 from hermes_web.features import data_folder
 from hermes_web.history.locks import locked
 from hermes_web.workspace import Workspace
 
-logger = logging.getLogger(__name__)
 _TICK = 0.5
 _PRESENCE = "running-*.lock"
 
 
-class Worker(Protocol):
-    def start(self) -> None: ...
-
-    def stop(self) -> None: ...
-
-
-class Attendant:
+class Attendant(Repeater):
     """While the workers run it holds a lock file, which is how another process knows to wait for them."""
 
+    delay = after_refusal = after_fault = _TICK
+    patience = None
+
     def __init__(self, workspace: Workspace, workers: Callable[[Workspace], Iterable[Worker]]) -> None:
+        super().__init__()
         self._workspace, self._workers = workspace, workers
         self._running: ExitStack | None = None
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._attend, name="attendant", daemon=True)
 
     def start(self) -> None:
         self._resume()
-        self._thread.start()
+        super().start()
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
+        super().stop()
         self._pause()
 
-    def _attend(self) -> None:
-        while not self._stopping.wait(_TICK):
-            try:
-                if not data_folder.is_open(self._workspace.folder):
-                    self._pause()
-                elif not self._running:
-                    self._resume()
-            except Exception:
-                logger.exception("The background work could not be started or stopped")
+    def step(self) -> float:
+        if not data_folder.is_open(self._workspace.folder):
+            self._pause()
+        elif not self._running:
+            self._resume()
+        return _TICK
 
     def _resume(self) -> None:
         presence = self._workspace.folder / _PRESENCE.replace("*", secrets.token_hex(4))

@@ -1,20 +1,15 @@
 """What every place that may hold a copy of a text must be able to do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 from hermes_web.history.plan import Actor
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message
+from hermes_web.progress import Progress, silent
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
-
-Progress = Callable[[Message], None]
-
-
-def silent(_: Message) -> None:
-    return None
 
 
 @dataclass(frozen=True)

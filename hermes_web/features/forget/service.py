@@ -7,7 +7,7 @@ from dataclasses import replace
 from hermes_web.errors import NotFound, Refusal, Unwritable
 from hermes_web.features.forget import beyond, places, unfinished
 from hermes_web.features.forget.beyond import Unreached
-from hermes_web.features.forget.place import Job, Place, Progress, silent
+from hermes_web.features.forget.place import Job, Place
 from hermes_web.features.forget.report import Holding, Outcome, Preview
 from hermes_web.features.forget.unfinished import Run
 from hermes_web.history.log import Filter
@@ -16,6 +16,7 @@ from hermes_web.history.plan import Actor
 from hermes_web.history.stamp import Stamp
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg
+from hermes_web.progress import Progress, silent
 from hermes_web.text.cut_short import CutShort
 from hermes_web.text.scrub import Known, Scrubber
 from hermes_web.workspace import Workspace

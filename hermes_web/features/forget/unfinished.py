@@ -10,6 +10,7 @@ from hermes_web.errors import Unreadable
 from hermes_web.history.files import replace_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
+from hermes_web.text import stamped
 from hermes_web.workspace import Finding, Workspace
 
 FORMAT = 1
@@ -28,8 +29,8 @@ class Run:
 
 def begin(workspace: Workspace, stones: Tombstones, skip: Sequence[str]) -> Run:
     file = workspace.folder / _PATTERN.replace("*", secrets.token_hex(4))
-    record = {"format": FORMAT, "skip": list(skip), "tombstones": json.loads(stones.encode())}
-    replace_file(file, json.dumps(record).encode())
+    record = {"skip": list(skip), "tombstones": json.loads(stones.encode())}
+    replace_file(file, stamped.encode(FORMAT, record))
     return Run(file, stones, skip)
 
 
@@ -50,12 +51,10 @@ def read_all(workspace: Workspace) -> list[Run]:
 
 def _read(file: Path) -> Run:
     try:
-        record = json.loads(file.read_bytes())
-        if record["format"] != FORMAT:
-            raise ValueError(record["format"])
+        record = stamped.decode(FORMAT, file.read_bytes())
         stones = Tombstones.decode(json.dumps(record["tombstones"]).encode())
         return Run(file, stones, [str(key) for key in record["skip"]])
-    except (ValueError, KeyError, TypeError, Unreadable) as error:
+    except (*stamped.MALFORMED, Unreadable) as error:
         raise Unreadable(
             msg(
                 "%(path)s describes an unfinished forget that this version cannot read. "

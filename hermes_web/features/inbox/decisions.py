@@ -1,6 +1,5 @@
 """The record of each approval and rejection: a file in the home, written in the same change as its effect."""
 
-import json
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,7 +10,7 @@ from hermes_web.hermes.pending import PendingWrite
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit
-from hermes_web.text import secrets
+from hermes_web.text import secrets, stamped
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -20,13 +19,11 @@ FOLDER = f"{OWN_FOLDER}/decisions"
 
 def record(workspace: Workspace, write: PendingWrite, verb: Verb, *, edited: bool = False) -> Edit:
     """A rejected proposal is kept, so that the rejection can be undone. One with a secret is not."""
-    stored = {"format": FORMAT, "decision": verb, "edited": edited, **vars(write)}
+    stored = {"decision": verb, "edited": edited, **vars(write)}
     if verb == "approve" or holds_secret(write):
         del stored["payload"]
     path = _path(write.id)
-    return Edit(
-        path, workspace.ledger.read(path), f"{json.dumps(stored, ensure_ascii=False, indent=2)}\n".encode()
-    )
+    return Edit(path, workspace.ledger.read(path), stamped.encode_readable(FORMAT, stored))
 
 
 def holds_secret(write: PendingWrite) -> bool:
@@ -59,7 +56,6 @@ def _path(write_id: str) -> str:
 
 
 def _parse(data: bytes | None) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        stored = json.loads(data or b"")
-        return stored if isinstance(stored, dict) and stored.get("format") == FORMAT else {}
+    with suppress(ValueError):
+        return stamped.decode(FORMAT, data)
     return {}

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
-from pathlib import Path
-from pkgutil import iter_modules
 
+from hermes_web import discovery
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.features.inbox.item import Decision, Item, Source, Verb
 from hermes_web.history import unreviewed
@@ -147,5 +145,4 @@ def _alone(workspace: Workspace) -> Iterator[None]:
 
 @cache
 def _sources() -> list[Source]:
-    names = [m.name for m in iter_modules([str(Path(__file__).parent)]) if m.name.endswith("_source")]
-    return [import_module(f"{__package__}.{name}").SOURCE for name in names]
+    return discovery.collect(__package__, "SOURCE", "_source")

@@ -1,7 +1,5 @@
 """Finding the tool call behind each recorded change. The evidence may come later, so this runs often."""
 
-import logging
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from hermes_web.background import Repeater
 from hermes_web.errors import Refusal
 from hermes_web.features.origins import call_index, crediting, turns, writes
 from hermes_web.features.origins.call_index import CallIndex
@@ -23,8 +22,6 @@ from hermes_web.workspace import Workspace
 from sessions import state_db
 from sessions.index.update import signature
 from sessions.state_db import StateDb
-
-logger = logging.getLogger(__name__)
 
 _OPEN = ("outside", "baseline", "mixed", "agent")
 """The actors of changes that a stored call may have made."""
@@ -52,37 +49,20 @@ def glance(workspace: Workspace) -> None:
         catch_up(workspace, lambda _: time.monotonic() < deadline)
 
 
-class Attributor:
+class Attributor(Repeater):
     """The background worker. While nothing changes it keeps no database open."""
 
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
         self._workspace = workspace
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="attributor", daemon=True)
+        self._seen: list[object] = []
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join(5)
-
-    def _run(self) -> None:
-        seen: list[object] = []
-        pause = 0.0
-        while not self._stopping.wait(pause):
-            pause = _INTERVAL
-            try:
-                state = (signature(self._workspace.home), self._workspace.ledger.repo.head())
-                if seen != [state, state]:  # Twice, for a row that was written but not yet readable.
-                    catch_up(self._workspace, lambda _: not self._stopping.is_set())
-                    seen = [*seen[-1:], state]
-            except Refusal as refusal:
-                logger.debug("Not attributing: %s", refusal)  # The pages meet the same cause, and show it.
-                pause = 5
-            except Exception:
-                logger.exception("Attributing changes failed")
-                pause = 60
+    def step(self) -> float:
+        state = (signature(self._workspace.home), self._workspace.ledger.repo.head())
+        if self._seen != [state, state]:  # Twice, for a row that was written but not yet readable.
+            catch_up(self._workspace, lambda _: not self.stopping.is_set())
+            self._seen = [*self._seen[-1:], state]
+        return _INTERVAL
 
 
 def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:

@@ -1,6 +1,5 @@
 """A cache, without text, of where in state.db the writing calls are. So it is read through only once."""
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from hermes_web.features.origins import writes
 from hermes_web.features.origins.writes import Sighting, Unanswered
 from hermes_web.history.files import replace_file
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 from sessions import messages
 from sessions.state_db import StateDb
@@ -76,16 +76,15 @@ class CallIndex:
 
 
 def load(workspace: Workspace) -> CallIndex:
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        stored = json.loads((workspace.folder / FILE).read_bytes())
-        if stored.pop("format") == FORMAT:
-            return CallIndex(**{**stored, "sightings": [Sighting(*seen) for seen in stored["sightings"]]})
+    with suppress(OSError, *stamped.MALFORMED):
+        stored = stamped.decode(FORMAT, (workspace.folder / FILE).read_bytes())
+        return CallIndex(**{**stored, "sightings": [Sighting(*seen) for seen in stored["sightings"]]})
     return CallIndex()
 
 
 def save(workspace: Workspace, index: CallIndex) -> None:
     """Whichever process saves last, the file is consistent: at worst some work is done again."""
-    file, data = workspace.folder / FILE, json.dumps({"format": FORMAT, **vars(index)}).encode()
+    file, data = workspace.folder / FILE, stamped.encode(FORMAT, vars(index))
     with suppress(OSError):
         if not file.exists() or file.read_bytes() != data:
             replace_file(file, data)

@@ -1,12 +1,12 @@
 """The memory that conversations started with, each time that it differed from the time before."""
 
-import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from hermes_web.history.files import replace_file
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 from sessions.frozen import read_blocks
 from sessions.messages import moment
@@ -35,7 +35,7 @@ def read(workspace: Workspace, db: StateDb) -> list[Snapshot]:
     found = list(_distinct(db, settled, repeats))
     if len(repeats) != count:
         with suppress(OSError):
-            replace_file(workspace.folder / FILE, json.dumps({"format": FORMAT, "repeats": repeats}).encode())
+            replace_file(workspace.folder / FILE, stamped.encode(FORMAT, {"repeats": repeats}))
     return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
 
 
@@ -53,8 +53,6 @@ def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str,
 
 
 def _load(workspace: Workspace) -> dict[str, str]:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        stored = json.loads((workspace.folder / FILE).read_bytes())
-        if stored["format"] == FORMAT:
-            return dict(stored["repeats"])
+    with suppress(OSError, *stamped.MALFORMED):
+        return dict(stamped.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
     return {}

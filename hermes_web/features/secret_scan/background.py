@@ -30,10 +30,13 @@ class Running:
         self.thread = threading.Thread(target=self._run, args=[workspace], name="secret-scan", daemon=True)
         self.thread.start()
 
+    def _report(self, stage: Message, _done: float | None = None) -> None:
+        self.status = stage
+
     def _run(self, workspace: Workspace) -> None:
         began = time.monotonic()
         try:
-            self.result = scan(workspace, lambda status: setattr(self, "status", status))
+            self.result = scan(workspace, self._report)
             self.seconds = time.monotonic() - began
         except Refusal as refusal:
             self.refusal = refusal

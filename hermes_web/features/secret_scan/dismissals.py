@@ -1,13 +1,13 @@
 """The ids of findings, and which of them the user called false. Both belong to this machine."""
 
 import hmac
-import json
 import secrets
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.history.files import replace_file
 from hermes_web.history.locks import locked
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -42,13 +42,13 @@ def _file(workspace: Workspace) -> Path:
 def _load(workspace: Workspace) -> Dismissals:
     """A damaged file is started afresh: dismissed findings then show again, which is the safe side."""
     try:
-        stored = json.loads(_file(workspace).read_bytes())
+        stored = stamped.decode(FORMAT, _file(workspace).read_bytes())
         return Dismissals(str(stored["salt"]), frozenset(stored["dismissed"]))
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, *stamped.MALFORMED):
         _save(workspace, fresh := Dismissals(secrets.token_hex(16)))
         return fresh
 
 
 def _save(workspace: Workspace, known: Dismissals) -> None:
-    stored = {"format": FORMAT, "salt": known.salt, "dismissed": sorted(known.ids)}
-    replace_file(_file(workspace), json.dumps(stored).encode())
+    stored = {"salt": known.salt, "dismissed": sorted(known.ids)}
+    replace_file(_file(workspace), stamped.encode(FORMAT, stored))

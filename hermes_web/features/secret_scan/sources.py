@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from hermes_web.features.forget.place import Progress
 from hermes_web.features.forget.tracked import text_files
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
 from hermes_web.message import msg
+from hermes_web.progress import Progress
 from hermes_web.text.encoding import bad_bytes, readings, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace

@@ -1,7 +1,7 @@
 """Setting sync up, running it, and deciding what it held back."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
@@ -16,12 +16,12 @@ from hermes_web.history import review, rewrite, tombstones
 from hermes_web.history.locks import locked
 from hermes_web.history.plan import Outdated
 from hermes_web.history.rewriter import Rewriter
-from hermes_web.message import Message, msg
+from hermes_web.message import msg
+from hermes_web.progress import Progress, silent
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
 _ATTEMPTS = 5
-Progress = Callable[[Message], None]
 
 
 class MustReplace(Refusal):
@@ -73,9 +73,7 @@ def allow(workspace: Workspace, finding_ids: Sequence[str]) -> None:
     settings.update(workspace, lambda s: replace(s, allowed=sorted({*s.allowed, *finding_ids})))
 
 
-def sync(
-    workspace: Workspace, *, replace_history: bool = False, progress: Progress = lambda _: None
-) -> Result:
+def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progress = silent) -> Result:
     """What arrives is taken in even if the push is then refused."""
     with _alone(workspace):
         result = Result()

@@ -1,6 +1,5 @@
 """This machine's sync settings, and how its last sync went. They stay in our data folder."""
 
-import json
 import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +10,7 @@ from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.history.files import replace_file
 from hermes_web.history.locks import locked
 from hermes_web.message import msg
+from hermes_web.text import stamped
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
@@ -76,13 +76,11 @@ def without_credentials(text: str) -> str:
 
 def read(workspace: Workspace) -> Settings | None:
     try:
-        stored = json.loads(_file(workspace).read_bytes())
-        if stored["format"] != FORMAT:
-            raise ValueError(stored["format"])
+        stored = stamped.decode(FORMAT, _file(workspace).read_bytes())
         return Settings(**{key.name: stored[key.name] for key in fields(Settings) if key.name in stored})
     except FileNotFoundError:
         return None
-    except (ValueError, KeyError, TypeError) as error:
+    except stamped.MALFORMED as error:
         raise Unreadable(
             msg(
                 "%(path)s is damaged or from a newer hermes-web. Upgrade, or set sync up again.",
@@ -98,7 +96,7 @@ def require(workspace: Workspace) -> Settings:
 
 
 def save(workspace: Workspace, settings: Settings) -> None:
-    replace_file(_file(workspace), json.dumps({"format": FORMAT, **asdict(settings)}).encode())
+    replace_file(_file(workspace), stamped.encode(FORMAT, asdict(settings)))
 
 
 def update(workspace: Workspace, change: Callable[[Settings], Settings]) -> Settings:

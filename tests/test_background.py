@@ -1,0 +1,31 @@
+import pytest
+
+from hermes_web.background import Repeater
+from hermes_web.errors import Busy
+from hermes_web.message import msg
+from tests.support.fronts import eventually
+
+
+class Stumbling(Repeater):
+    after_refusal = after_fault = 0
+
+    def __init__(self, fault):
+        super().__init__()
+        self.faults, self.has_worked = [fault], False
+
+    def step(self):
+        if self.faults:
+            raise self.faults.pop()
+        self.has_worked = True
+        return 3600
+
+
+@pytest.mark.parametrize(
+    ("fault", "is_logged"), [(Busy(msg("Busy.")), False), (PermissionError(), False), (KeyError(), True)]
+)
+def test_a_worker_outlives_a_fault_and_logs_only_the_unexpected(fault, is_logged, caplog):
+    worker = Stumbling(fault)
+    worker.start()
+    eventually(lambda: worker.has_worked)
+    worker.stop()
+    assert ("Stumbling failed" in caplog.text) == is_logged
