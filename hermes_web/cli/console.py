@@ -4,13 +4,14 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from hermes_web import wiring
 from hermes_web.cli import diffs, output
+from hermes_web.cli.location import Location
+from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.features import differences, summary
 from hermes_web.features.graph import dependents
@@ -18,15 +19,11 @@ from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
+from hermes_web.text.encoding import require_utf8
 from hermes_web.workspace import Finding, Workspace
 
 Callback = Callable[..., None]
-
-
-class Location(NamedTuple):
-    home: Path | None
-    profile: str | None
-    data_dir: Path | None
+DRY_RUN = "Dry run: nothing was changed."
 
 
 class NotConfirmed(Refusal):
@@ -50,8 +47,9 @@ class Console:
         workspace = wiring.open_workspace(self.options.home, self.options.data_root)
         click.get_current_context().call_on_close(workspace.ledger.close)
         try:
-            workspace.ledger.catch_up()
-            attribution.glance(workspace)
+            with status_line("Recording what changed"):
+                workspace.ledger.catch_up()
+                attribution.glance(workspace)
         except HomeMissing:
             pass
         except Refusal as refusal:
@@ -68,7 +66,7 @@ class Console:
     def answer(self, data: Mapping[str, object], lines: Iterable[str]) -> None:
         """Print `data` under --json, and otherwise `lines`."""
         if self.json:
-            output.print_json(data)
+            output.print_json({**data, "dry_run": True} if self.dry_run else data)
         else:
             output.print_lines(lines)
 
@@ -81,20 +79,22 @@ class Console:
             found = differences.of_plan(workspace, plan)
             lines = [
                 *diffs.as_lines(found),
-                "Dry run: nothing was changed." if found else "Nothing to change.",
+                DRY_RUN if found else "Nothing to change.",
             ]
-            self.answer({"change": None, "dry_run": True, **diffs.as_json(found), **extra}, lines)
+            self.answer({"change": None, **diffs.as_json(found), **extra}, lines)
         elif change_id := workspace.ledger.apply(plan):
-            sentence = summary.summarise(workspace.log.get(change_id))
-            program = (
-                f"hermes-web --profile {self.location.profile}" if self.location.profile else "hermes-web"
-            )
-            lines = [f"{output.plain(sentence)}. Undo with: {program} history revert {change_id[:8]}"]
-            self.answer({"change": change_id, **extra}, lines)
+            self.answer({"change": change_id, **extra}, [self.changed(change_id)])
         else:
             self.answer({"change": None, **extra}, ["Nothing to change."])
         for warning in warnings:
             output.warn(warning.message)
+
+    def changed(self, change_id: str) -> str:
+        """What a change did, and how to take it back."""
+        return f"{summary.summarise(self.workspace_as_found.log.get(change_id))}. {self.undo(change_id)}"
+
+    def undo(self, change_id: str) -> str:
+        return f"Undo with: {self.location.program} history revert {change_id[:8]}"
 
     def confirm(self, question: Message) -> None:
         """For what cannot be undone. Without a terminal it refuses rather than waits."""
@@ -116,6 +116,7 @@ def reads(callback: Callback) -> Callback:
     def command(as_json: bool, dry_run: bool = False, yes: bool = False, **arguments: Any) -> None:
         console = Console(click.get_current_context().obj, as_json, dry_run, yes)
         try:
+            _check_encoding(arguments.values())
             callback(console, **arguments)
         except Refusal as refusal:
             output.refuse(refusal, as_json=as_json)
@@ -132,3 +133,12 @@ def writes(callback: Callback) -> Callback:
     dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
     yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
     return dry_run(yes(reads(callback)))
+
+
+def _check_encoding(values: Iterable[object]) -> None:
+    """A path may hold any bytes, but text must be text before it reaches SQLite or a file."""
+    for value in values:
+        if isinstance(value, str):
+            require_utf8(value)
+        elif isinstance(value, tuple):
+            _check_encoding(value)

@@ -1,8 +1,49 @@
-"""Options that several commands share."""
+"""Options that several commands share, so that one idea has one name and one behaviour."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import click
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_MAX_KEY_BYTES = 10_000
 
 store_option = click.option(
     "--store", default="memory", show_default=True, metavar="STORE", help="memory, user or a shelf."
 )
 reveal_option = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
+
+
+def limit_option(default: int, of: str) -> Decorator:
+    return click.option(
+        "--limit",
+        metavar="N",
+        type=click.IntRange(1, 10**9),
+        default=default,
+        show_default=True,
+        help=f"How many {of}.",
+    )
+
+
+def output_option(default: str | None = None) -> Decorator:
+    """The command gets `file`, which is `None` for standard output."""
+    return click.option(
+        "-o",
+        "--output",
+        "file",
+        type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+        default=default or "-",
+        show_default=True,
+        callback=lambda _context, _parameter, file: None if str(file) == "-" else file,
+        help="Where to write it; - prints it.",
+    )
+
+
+def read_key() -> str:
+    """A key is never an argument, which the shell's history and other users would see."""
+    if sys.stdin.isatty():
+        key = click.prompt("API key", default="", show_default=False, hide_input=True, err=True)
+        return str(key).strip()
+    return sys.stdin.buffer.read(_MAX_KEY_BYTES).decode("utf-8-sig", errors="replace").strip()

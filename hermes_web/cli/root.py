@@ -4,29 +4,21 @@ import io
 import sys
 from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
 
 import click
 
 from hermes_web.cli import commands
-from hermes_web.cli.console import Location
+from hermes_web.cli.groups import ModulePerCommand
+from hermes_web.cli.location import Location
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in iter_modules(commands.__path__))
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
-
-
 @click.group(
-    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+    cls=ModulePerCommand,
+    package=commands.__name__,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.option("--home", type=_FOLDER, help="The Hermes home. Default: HERMES_HOME, else ~/.hermes.")
 @click.option("--profile", metavar="NAME", help="A Hermes profile. Default: the active one.")

@@ -1,6 +1,5 @@
 import pytest
 
-from hermes_web.cli.commands.skills import command
 from tests.skills.shelf import days_ago, text_of
 from tests.skills.test_pages import KEY
 
@@ -12,11 +11,6 @@ def water(shelf):
 
 def states(cli, *flags):
     return {skill["path"]: skill["state"] for skill in cli.json("skills", "list", *flags)["skills"]}
-
-
-def test_every_command_has_an_example():
-    for name, found in command.commands.items():
-        assert f"hermes-web skills {name}" in f"{found.epilog} {found.help}"
 
 
 def test_a_skill_is_created_shown_and_checked(cli):

@@ -3,7 +3,7 @@
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.features.origins import autostart
 
 
@@ -13,6 +13,7 @@ def command() -> None:
 
     It runs `hermes-web watch` for this home and its profiles, and opens no port.
 
+    \b
     Example: hermes-web autostart install
     """
 
@@ -20,12 +21,16 @@ def command() -> None:
 @command.command()
 @writes
 def install(console: Console) -> None:
-    """Start the recorder now and at every login."""
+    """Start the recorder now and at every login.
+
+    \b
+    Example: hermes-web autostart install
+    """
     service = autostart.manager(console.workspace)
     if console.dry_run:
         text = service.content().decode(errors="replace")
-        data = {"dry_run": True, "path": str(service.file), "text": text}
-        console.answer(data, [f"Would write {service.file}:", "", text, "Dry run: nothing was changed."])
+        data = {"path": str(service.file), "text": text}
+        console.answer(data, [f"Would write {service.file}:", "", text, DRY_RUN])
     else:
         _answer(console, autostart.install(service))
 
@@ -33,11 +38,15 @@ def install(console: Console) -> None:
 @command.command()
 @writes
 def uninstall(console: Console) -> None:
-    """Stop that recorder, and do not start it again."""
+    """Stop that recorder, and do not start it again.
+
+    \b
+    Example: hermes-web autostart uninstall
+    """
     service = autostart.manager(console.workspace_as_found)
     if console.dry_run:
         line = f"Would stop and remove {service.file}." if service.file.exists() else "Nothing to change."
-        console.answer({"dry_run": True, "path": str(service.file)}, [line])
+        console.answer({"path": str(service.file)}, [line])
     else:
         _answer(console, autostart.uninstall(service))
 
@@ -45,7 +54,11 @@ def uninstall(console: Console) -> None:
 @command.command()
 @reads
 def status(console: Console) -> None:
-    """Say whether the recorder is set to start, and whether it runs."""
+    """Say whether the recorder is set to start, and whether it runs.
+
+    \b
+    Example: hermes-web autostart status
+    """
     _answer(console, autostart.status(console.workspace_as_found))
 
 

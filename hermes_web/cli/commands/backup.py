@@ -1,20 +1,18 @@
 """`hermes-web backup`"""
 
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
 
 from hermes_web import wiring
 from hermes_web.cli import diffs, output
-from hermes_web.cli.console import Console, writes
+from hermes_web.cli.console import DRY_RUN, Console, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.features.backup import creating, moved, reading, restoring, wording
-from hermes_web.features.backup.progress import Progress
 from hermes_web.features.backup.restoring import Choices, Preview, Restored
-from hermes_web.hermes.home import DEFAULT_PROFILE, Home
 from hermes_web.message import msg
 from sessions.space import in_words
 
@@ -42,9 +40,9 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
     file = file / creating.file_name(workspace) if file.is_dir() else file
     creating.check_destination(workspace, file, overwrite=overwrite)
     if console.dry_run:
-        console.answer({"path": None, "dry_run": True}, [f"Dry run: {file} was not written."])
+        console.answer({"path": None}, [f"Dry run: {file} was not written."])
         return
-    with _progress() as show:
+    with status_line() as show:
         made = creating.create(workspace, file, conversations=conversations, progress=show)
     console.answer(
         {
@@ -78,27 +76,20 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
     """
     workspace, choices = console.workspace_as_found, Choices(**chosen)
     with ExitStack() as held:
-        with _progress() as show:
+        with status_line() as show:
             seen = restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, show)))
         if not console.json or not (console.yes or console.dry_run):
             output.print_lines(_preview_lines(seen, choices, in_full=console.dry_run), err=console.json)
         console.confirm(msg("Restore this backup into %(path)s?", path=str(workspace.home.path)))
         restored = Restored(None, None, None)
         if not console.dry_run:
-            restored = restoring.restore(workspace, seen, choices)
+            with status_line("Restoring"):
+                restored = restoring.restore(workspace, seen, choices)
     did_any = restored.change or seen.takes_history(choices) or seen.takes_conversations(choices)
-    lines = [
-        "Dry run: nothing was changed."
-        if console.dry_run
-        else "Restored."
-        if did_any
-        else "Nothing to change."
-    ]
+    outcome = "Restored." if did_any else "Nothing to change."
+    lines = [DRY_RUN if console.dry_run else outcome]
     if restored.change:
-        program = (
-            f"hermes-web --profile {workspace.home.profile}" if console.location.profile else "hermes-web"
-        )
-        lines.append(f"Undo the change to the files with: {program} history revert {restored.change[:8]}")
+        lines.append(f"Undo the change to the files with: {program()} history revert {restored.change[:8]}")
     data = {**_as_json(seen, choices, restored), "dry_run": console.dry_run}
     console.answer(data, [*lines, *map(str, wording.of_result(restored))])
 
@@ -113,21 +104,12 @@ def follow(console: Console, old: Path) -> None:
     Example: hermes-web --home /srv/hermes backup follow ~/.hermes
     """
     workspace = console.workspace
-    lines: list[str] = []
-    # Not resolved first: the old place may by now be a link to the new.
-    was = Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
-    was = was if moved.has_history(workspace, was) else Home(was.path.resolve())
-    moved.check(workspace, was)
-    pairs = {workspace.home: was}
-    if workspace.home.profile == was.profile == DEFAULT_PROFILE:
-        pairs |= {
-            workspace.home.sibling(n): Home(was.path / "profiles" / n) for n in workspace.home.profiles()[1:]
-        }
-    pairs = {home: before for home, before in pairs.items() if moved.has_history(workspace, before)}
-    for home, before in {} if console.dry_run else pairs.items():
-        target = wiring.open_workspace(home, console.options.data_root)
-        with closing(target.ledger):
-            lines += map(str, wording.of_result(Restored(None, moved.follow(target, before), None)))
+    pairs, lines = moved.homes_to_follow(workspace, old), list[str]()
+    if not console.dry_run:
+        for home, before in pairs.items():
+            target = wiring.open_workspace(home, console.options.data_root)
+            with closing(target.ledger):
+                lines += map(str, wording.of_result(Restored(None, moved.follow(target, before), None)))
     verb = "would follow" if console.dry_run else "followed"
     console.answer(
         {
@@ -136,14 +118,6 @@ def follow(console: Console, old: Path) -> None:
         },
         [*(f"History {verb} from {before.path} to {home.path}." for home, before in pairs.items()), *lines],
     )
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    with status_line() as show:
-        yield lambda stage, done: show(
-            stage if done is None else msg("%(stage)s: %(part)s", stage=stage, part=f"{done:.0%}")
-        )
 
 
 def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterator[str]:

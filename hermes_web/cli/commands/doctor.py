@@ -7,6 +7,8 @@ import click
 from hermes_web import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.progress import status_line
 from hermes_web.features import differences, doctor
 from hermes_web.workspace import Finding
 
@@ -29,18 +31,19 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
 
     def examine() -> list[Finding]:
         checks = [wiring.CHECKS_BY_NAME[name] for name in names] or wiring.CHECKS.values()
-        return [finding for check in checks for finding in doctor.examine(workspace, check)]
+        with status_line("Checking"):
+            return [finding for check in checks for finding in doctor.examine(workspace, check)]
 
     findings, change = examine(), None
     lines: list[str] = []
     if fix and (plan := doctor.fix_all(findings)).edits:
         lines += diffs.as_lines(differences.of_plan(workspace, plan))
         if not console.dry_run and (change := workspace.ledger.apply(plan)):
-            lines.append(f"Fixed. Undo with: hermes-web history revert {change[:8]}")
+            lines.append(f"Fixed. {console.undo(change)}")
             findings = examine()
     lines += [output.styled(doctor.as_line(finding), fg=_COLOURS[finding.level]) for finding in findings]
     if any(finding.fix for finding in findings):
-        lines.append("Preview the fixes with: hermes-web doctor --fix --dry-run")
+        lines.append(f"Preview the fixes with: {program()} doctor --fix --dry-run")
     console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)
     if any(finding.level == "error" for finding in findings):
         sys.exit(1)

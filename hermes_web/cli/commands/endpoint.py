@@ -1,11 +1,10 @@
 """`hermes-web endpoint`"""
 
-import sys
-
 import click
 
-from hermes_web.cli import asking
-from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.options import read_key
+from hermes_web.cli.shared import asking
 from hermes_web.features.assist import trial
 from hermes_web.features.assist.asking import asker
 from hermes_web.llm import endpoint_settings
@@ -28,6 +27,7 @@ def command() -> None:
 def status(console: Console) -> None:
     """Say where text would go. Nothing is sent.
 
+    \b
     Example: hermes-web endpoint status
     """
     _show(console, endpoint_settings.read(console.workspace))
@@ -36,9 +36,13 @@ def status(console: Console) -> None:
 @command.command("set")
 @click.argument("url", required=False)
 @click.option("--model", metavar="NAME", help="The model's name on that server.")
-@click.option("--key-stdin", is_flag=True, help="Read the key from standard input. An empty one removes it.")
+@click.option(
+    "--key-stdin",
+    is_flag=True,
+    help="Ask for the key, or read it from standard input. An empty one removes it.",
+)
 @click.option("--timeout", type=int, metavar="SECONDS", help="How long one request may take.")
-@click.option("--budget", type=int, metavar="CHARACTERS", help="How much one request may hold.")
+@click.option("--budget", type=int, metavar="CHARS", help="How much one request may hold.")
 @click.option(
     "--threshold", type=int, metavar="0-100", help="Propose nothing that the model is less sure of."
 )
@@ -55,7 +59,7 @@ def set_endpoint(
     """
     given = {name: value for name, value in limits.items() if value is not None}
     old = endpoint_settings.read(console.workspace)
-    settings = endpoint_settings.changed(old, url, model, _read_key() if key_stdin else None, **given)
+    settings = endpoint_settings.changed(old, url, model, read_key() if key_stdin else None, **given)
     if not console.dry_run:
         endpoint_settings.save(console.workspace, settings)
     _show(console, settings, change=None)
@@ -66,6 +70,7 @@ def set_endpoint(
 def reset(console: Console) -> None:
     """Delete your endpoint, its key and your limits, and go back to Hermes's endpoint.
 
+    \b
     Example: hermes-web endpoint reset
     """
     if not console.dry_run:
@@ -78,16 +83,11 @@ def reset(console: Console) -> None:
 def test(console: Console) -> None:
     """Send one fixed question, which holds nothing of yours.
 
+    \b
     Example: hermes-web endpoint test
     """
     task = trial.prepare(asker(console.workspace))
     console.answer({"endpoint": task.endpoint.as_json()}, [str(asking.run(console, task))])
-
-
-def _read_key() -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt("Key", default="", show_default=False, hide_input=True, err=True))
-    return sys.stdin.buffer.read(10_000).decode("utf-8-sig", errors="replace")
 
 
 def _show(console: Console, settings: Settings, **extra: object) -> None:
@@ -97,11 +97,8 @@ def _show(console: Console, settings: Settings, **extra: object) -> None:
         lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
     except NoEndpoint as missing:
         data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
-    lines += [
-        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(
-            **settings.limits()
-        )
-    ]
-    console.answer(
-        data | settings.limits() | extra, lines + ["Dry run: nothing was changed."] * console.dry_run
+    limits = settings.limits()
+    lines.append(
+        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(**limits)
     )
+    console.answer(data | limits | extra, [*lines, DRY_RUN] if console.dry_run else lines)

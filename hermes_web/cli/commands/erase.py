@@ -4,7 +4,7 @@ import click
 
 from hermes_web import wiring
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, writes
+from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.features.erase import service
 from hermes_web.message import msg
 
@@ -23,7 +23,7 @@ def command(console: Console) -> None:
     lines = [f"{item.part.label}: {item.path}" for item in found]
     data = {"change": None, "removed": [item.as_json() for item in found]}
     if console.dry_run:
-        console.answer({**data, "dry_run": True}, [*lines, "Dry run: nothing was changed."])
+        console.answer(data, [*lines, DRY_RUN])
         return
     if found and not console.yes:
         output.print_lines(lines, err=True)

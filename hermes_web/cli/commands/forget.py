@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 import click
 
-from hermes_web.cli import output, progress
+from hermes_web.cli import output
 from hermes_web.cli.commands.secrets import run_scan
-from hermes_web.cli.console import Console, writes
+from hermes_web.cli.console import DRY_RUN, Console, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.progress import status_line
 from hermes_web.features.forget import places, service, targets
 from hermes_web.features.forget.beyond import Unreached
 from hermes_web.features.forget.report import ROTATE, Holding, Outcome, Preview
@@ -50,18 +52,18 @@ def command(
     scrubber = service.unfinished_scrubber(workspace) if finish else service.scrubber_for(texts)
     skipped = {*skip, *(service.unfinished_skips(workspace) if finish else ())}
     if console.dry_run or not console.yes:
-        with progress.status_line() as show:
+        with status_line() as show:
             preview = service.preview(workspace, scrubber, show)
         lines = [
             *(f"Forget: {text}" for text in targets.shown(texts) if entry),
             *_preview_lines(preview, skipped),
         ]
         if console.dry_run:
-            console.answer(preview.as_json(skipped), [*lines, "Dry run: nothing was changed."])
+            console.answer(preview.as_json(skipped), [*lines, DRY_RUN])
             return
         output.print_lines(lines, err=True)
     console.confirm(msg("Replace it with “%(placeholder)s”? This cannot be undone.", placeholder=PLACEHOLDER))
-    with progress.status_line() as show:
+    with status_line() as show:
         outcome = (
             service.finish(workspace, skip, show) if finish else service.forget(workspace, texts, skip, show)
         )
@@ -103,7 +105,7 @@ def _outcome_lines(outcome: Outcome) -> Iterator[str]:
     yield output.styled(outcome.summary, bold=True, fg="yellow" if outcome.waiting else None)
     if outcome.waiting:
         yield from (f"  {item.reason}" for item in outcome.waiting)
-        yield "  Finish with: hermes-web forget --finish"
+        yield f"  Finish with: {program()} forget --finish"
     yield from _unreached_lines("Not reached", outcome.unreached)
     yield str(ROTATE)
 

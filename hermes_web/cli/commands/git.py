@@ -6,7 +6,8 @@ from itertools import pairwise
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, Location
+from hermes_web.cli.console import Console
+from hermes_web.cli.location import Location
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.message import msg
 

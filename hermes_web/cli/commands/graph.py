@@ -6,6 +6,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import limit_option
 from hermes_web.features.graph import build, queries, service, view
 from hermes_web.features.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
 from hermes_web.features.graph.view import View
@@ -31,7 +32,7 @@ def command() -> None:
     type=click.IntRange(1, view.MAX_DEPTH),
     help="Links away from NODE.",
 )
-@click.option("--limit", default=view.LIMIT, show_default=True, type=click.IntRange(1), help="Nodes at most.")
+@limit_option(view.LIMIT, "nodes")
 @reads
 def show(console: Console, node: str | None, types: tuple[str, ...], depth: int, limit: int) -> None:
     """List the nodes with their links, or those around one.

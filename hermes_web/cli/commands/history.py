@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import click
 
-from hermes_web.cli import diffs, output, provider_console
+from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import reveal_option
+from hermes_web.cli.options import limit_option, reveal_option
+from hermes_web.cli.shared import providers
 from hermes_web.errors import OverLimit
 from hermes_web.features import differences, summary, timeline
 from hermes_web.history import revert as going_back
@@ -30,13 +31,7 @@ def command() -> None:
 
 
 @command.command("list")
-@click.option(
-    "--limit",
-    type=click.IntRange(1, 10**9),
-    default=timeline.DEFAULT_LIMIT,
-    show_default=True,
-    help="How many.",
-)
+@limit_option(timeline.DEFAULT_LIMIT, "changes")
 @_path_option
 @click.option("--actor", default="", help="Who made the change, such as you, agent or outside.")
 @click.option("--since", default="", metavar="WHEN", help="A date, a time, yesterday, or an age such as 3d.")
@@ -116,7 +111,7 @@ def revert(
         return replace(going_back.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
 
     with _offering_the_flag():
-        provider_console.revert(console, _settled(console, build, keep))
+        providers.revert(console, _settled(console, build, keep))
 
 
 @command.command()

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import click
 
 from hermes_web.cli import diffs, output
-from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
-from hermes_web.features import summary
 from hermes_web.features.inbox import queue
 from hermes_web.features.inbox.item import Item, Verb
 from hermes_web.history import unreviewed
@@ -31,11 +31,13 @@ def command() -> None:
 def list_items(console: Console) -> None:
     """List what waits for you, riskiest first.
 
+    \b
     Example: hermes-web inbox list --json
     """
     items, total = queue.ranked(console.workspace), len(queue.waiting(console.workspace))
     lines = [_line(item) for item in items] or ["Nothing waits for review."]
-    lines += [f"{total - len(items):,} older items wait behind these."] * (total > len(items))
+    if total > len(items):
+        lines.append(f"{total - len(items):,} older items wait behind these.")
     console.answer({"total": total, "items": [_as_json(item) for item in items]}, lines)
 
 
@@ -46,13 +48,14 @@ def list_items(console: Console) -> None:
 def show(console: Console, item_id: str, reveal: bool) -> None:
     """Show one item with its differences.
 
+    \b
     Example: hermes-web inbox show 3f2a
     """
     item = queue.find(console.workspace, item_id)
     found = item.review.differences
     lines = [_line(item), *_remarks(item), *diffs.as_lines(found, reveal=reveal)]
     lines += [
-        f"{action.label}: hermes-web inbox {verb} {_short(item)}" for verb, action in item.actions.items()
+        f"{action.label}: {program()} inbox {verb} {_short(item)}" for verb, action in item.actions.items()
     ]
     console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
 
@@ -62,6 +65,7 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
 def reopen(console: Console) -> None:
     """Take back the last keep, of one change or of all.
 
+    \b
     Example: hermes-web inbox reopen
     """
     ids = unreviewed.last_marked(console.workspace.ledger)
@@ -72,7 +76,7 @@ def reopen(console: Console) -> None:
 
 
 def _add_verb(verb: Verb) -> None:
-    @command.command(verb, help=f"{_HELP[verb]}\n\nExample: hermes-web inbox {verb} 3f2a")
+    @command.command(verb, help=f"{_HELP[verb]}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
     @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK[verb]}”.")
     @writes
@@ -90,10 +94,7 @@ def _decide(console: Console, item_id: str, verb: Verb) -> None:
     if console.dry_run:
         console.apply(queue.prepare(workspace, item_id, verb).plan)
     elif change_id := queue.decide(workspace, item_id, verb, workspace.ledger.apply):
-        sentence = summary.summarise(workspace.log.get(change_id))
-        console.answer(
-            {"change": change_id}, [f"{sentence}. Undo with: hermes-web history revert {change_id[:8]}"]
-        )
+        console.answer({"change": change_id}, [console.changed(change_id)])
     else:
         console.answer({"change": None}, ["It is out of the inbox. No file changed."])
 
@@ -104,9 +105,9 @@ def _decide_all(console: Console, verb: Verb) -> None:
     if console.dry_run:
         lines = [
             *(f"{_short(item)}  {output.masked(str(item.summary))}" for item in items),
-            "Dry run: nothing was changed.",
+            DRY_RUN,
         ]
-        console.answer({"change": None, "dry_run": True, "decided": ids}, lines)
+        console.answer({"change": None, "decided": ids}, lines)
         return
     tally = queue.decide_all(console.workspace, ids, verb)
     refused = [{"id": key, "code": why.code, "message": str(why)} for key, why in tally.refused.items()]
@@ -131,10 +132,10 @@ def _short(item: Item) -> str:
 
 
 def _line(item: Item) -> str:
-    flags = [str(risk.label) for risk in item.risks] + ["Cannot be applied"] * bool(item.review.obstacle)
-    line = f"{_short(item)}  {item.time:%Y-%m-%d %H:%M}  {item.summary}" + "".join(
-        f"  [{flag}]" for flag in flags
-    )
+    flags = [f"[{risk.label}]" for risk in item.risks]
+    if item.review.obstacle:
+        flags.append("[Cannot be applied]")
+    line = "  ".join([_short(item), f"{item.time:%Y-%m-%d %H:%M}", str(item.summary), *flags])
     return output.masked(line)
 
 

@@ -3,6 +3,7 @@
 import click
 
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.features.meaning import building, setup
 from hermes_web.llm.embedding import install, model
@@ -10,7 +11,7 @@ from hermes_web.llm.embedding import install, model
 command = click.Group("model", help="Install the model for search by meaning. It runs on this machine.")
 
 
-@command.command(epilog="Example: hermes-web model download --from ~/Downloads/minilm")
+@command.command()
 @click.option(
     "--from",
     "source",
@@ -21,7 +22,11 @@ command = click.Group("model", help="Install the model for search by meaning. It
 )
 @writes
 def download(console: Console, source: str) -> None:
-    """Fetch the model (476 MB), check it and convert it. An interrupted download carries on."""
+    """Fetch the model (476 MB), check it and convert it. An interrupted download carries on.
+
+    \b
+    Example: hermes-web model download --from ~/Downloads/minilm
+    """
     data_root = console.options.data_root
     folder, is_new = model.folder_in(data_root), False
     if not console.dry_run:
@@ -30,26 +35,36 @@ def download(console: Console, source: str) -> None:
     if not model.is_installed(folder):
         line = f"Dry run: {model.NAME} would be taken from {source} and kept in {folder}."
     elif is_new:
-        line = f"The model is installed in {folder}. Try: hermes-web search --semantic 'what I like to drink'"
+        line = (
+            f"The model is installed in {folder}. Try: {program()} search --semantic 'what I like to drink'"
+        )
     else:
         line = f"The model is already installed in {folder}."
     console.answer({"model": model.NAME, "path": str(folder), "changed": is_new}, [line])
 
 
-@command.command(epilog="Example: hermes-web model status --json")
+@command.command()
 @reads
 def status(console: Console) -> None:
-    """Say whether search by meaning works, and how much of this home it covers."""
+    """Say whether search by meaning works, and how much of this home it covers.
+
+    \b
+    Example: hermes-web model status --json
+    """
     found, folder = building.status(console.workspace), model.folder_in(console.options.data_root)
     covered = f"{found.done:,} of {found.total:,} texts have vectors." if found.total else "No vectors yet."
     lines = [str(found.lack)] if found.lack else [f"{model.NAME} is installed in {folder}.", covered]
     console.answer({"model": model.NAME, "path": str(folder), **found.as_json()}, lines)
 
 
-@command.command(epilog="Example: hermes-web model remove")
+@command.command()
 @writes
 def remove(console: Console) -> None:
-    """Delete the model, and the vectors of every home."""
+    """Delete the model, and the vectors of every home.
+
+    \b
+    Example: hermes-web model remove
+    """
     data_root = console.options.data_root
     folder = model.folder_in(data_root)
     if console.dry_run:

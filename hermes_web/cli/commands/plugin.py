@@ -17,6 +17,7 @@ def command() -> None:
     With the plugin every memory and skill write becomes a change of its own, with its author, even while
     hermes-web is not running. It also refuses to let the agent alter a pinned entry.
 
+    \b
     Example: hermes-web plugin install
     """
 
@@ -24,7 +25,11 @@ def command() -> None:
 @command.command()
 @writes
 def install(console: Console) -> None:
-    """Copy the plugin into the home and enable it, or update it."""
+    """Copy the plugin into the home and enable it, or update it.
+
+    \b
+    Example: hermes-web plugin install
+    """
     workspace = console.workspace
     if console.dry_run:
         _preview(console, plugin_setup.enabling(workspace), "Would copy the plugin to")
@@ -35,7 +40,11 @@ def install(console: Console) -> None:
 @command.command()
 @writes
 def uninstall(console: Console) -> None:
-    """Disable the plugin, and remove it and its spool."""
+    """Disable the plugin, and remove it and its spool.
+
+    \b
+    Example: hermes-web plugin uninstall
+    """
     workspace = console.workspace
     if console.dry_run:
         _preview(console, plugin_setup.disabling(workspace), "Would remove")
@@ -46,7 +55,11 @@ def uninstall(console: Console) -> None:
 @command.command()
 @reads
 def status(console: Console) -> None:
-    """Say whether the plugin is installed, enabled and up to date."""
+    """Say whether the plugin is installed, enabled and up to date.
+
+    \b
+    Example: hermes-web plugin status
+    """
     _answer(console, str(plugin_setup.status(console.workspace).message))
 
 

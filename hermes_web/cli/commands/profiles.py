@@ -21,7 +21,11 @@ def command() -> None:
 @command.command("list")
 @reads
 def list_profiles(console: Console) -> None:
-    """List the profiles. A star marks the one that commands use."""
+    """List the profiles. A star marks the one that commands use.
+
+    \b
+    Example: hermes-web profiles list
+    """
     home = console.options.home
     found = [home.sibling(name) for name in home.profiles()]
     console.answer(

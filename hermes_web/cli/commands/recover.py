@@ -22,7 +22,7 @@ def command(console: Console) -> None:
     state = f"{workspace.home.path} as it was on {wanted.time:%Y-%m-%d %H:%M}"
     if console.dry_run:
         lines = [*paths, f"Dry run: this would bring back {state}."]
-        console.answer({"change": None, "dry_run": True, "paths": paths}, lines)
+        console.answer({"change": None, "paths": paths}, lines)
     else:
         lines = [f"Brought back {state}. Run “hermes setup” to enter your keys again."]
         console.answer({"change": recovery.recover(workspace), "paths": paths}, lines)

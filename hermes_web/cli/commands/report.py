@@ -6,6 +6,8 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.options import output_option
+from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.features import exports
 from hermes_web.features.report import build, reflection, writing
@@ -21,9 +23,7 @@ from hermes_web.features.report import build, reflection, writing
 )
 @click.option("--days", type=click.IntRange(1, 366), default=build.DAYS, show_default=True, help="How many.")
 @click.option("--reflect", is_flag=True, help="Also ask the memory provider what it makes of these days.")
-@click.option(
-    "-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path), help="Write it to a file."
-)
+@output_option()
 @writes
 def command(console: Console, until: str, days: int, reflect: bool, file: Path | None) -> None:
     """Print what the agent learned, changed and dropped this week, and what you talked about, as Markdown.
@@ -35,7 +35,8 @@ def command(console: Console, until: str, days: int, reflect: bool, file: Path |
     file = None if console.dry_run else file
     if file:
         exports.check_destination(workspace, file)
-    report = build.build(workspace, build.last_day(until), days)
+    with status_line("Reading these days"):
+        report = build.build(workspace, build.last_day(until), days)
     answer, fault = None, None
     if reflect and not console.dry_run:
         output.print_lines(["Asking the provider. This can take two minutes."], err=True)

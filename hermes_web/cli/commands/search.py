@@ -5,8 +5,10 @@ from contextlib import suppress
 
 import click
 
-from hermes_web.cli import by_meaning, output, searching
+from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads
+from hermes_web.cli.options import limit_option
+from hermes_web.cli.shared import by_meaning, searching
 from hermes_web.errors import Refusal
 from hermes_web.features import search
 from hermes_web.text.query import Query, parse
@@ -22,7 +24,7 @@ _LABELS = {
 
 @click.command("search", context_settings=searching.QUERY_SETTINGS)
 @searching.query_argument
-@searching.limit_option
+@limit_option(20, "hits")
 @click.option("--semantic", is_flag=True, help="Go by meaning and links too. See: hermes-web model --help")
 @click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")

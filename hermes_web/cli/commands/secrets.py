@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
-from hermes_web.cli import output, progress
-from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli import output
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
+from hermes_web.cli.progress import status_line
 from hermes_web.features.secret_scan import dismissals
 from hermes_web.features.secret_scan.finding import Scan, SecretFinding
 from hermes_web.features.secret_scan.scan import scan
@@ -52,14 +54,14 @@ def dismiss(console: Console, finding_id: str, undo: bool) -> None:
     if finding_id not in dismissals.read(console.workspace).ids:
         run_scan(console).get(finding_id)
     if console.dry_run:
-        console.answer({"change": None, "dry_run": True}, ["Dry run: nothing was changed."])
+        console.answer({"change": None}, [DRY_RUN])
         return
     dismissals.mark(console.workspace, finding_id, dismissed=not undo)
     console.answer({"change": None, "dismissed": not undo}, ["It will show again." if undo else "Dismissed."])
 
 
 def run_scan(console: Console) -> Scan:
-    with progress.status_line() as show:
+    with status_line() as show:
         return scan(console.workspace, show)
 
 
@@ -76,4 +78,5 @@ def _lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Itera
             if finding.more:
                 yield f"    and {finding.more:,} more"
     if groups["findings"] or groups["personal"]:
-        yield "Remove one with: hermes-web forget --finding ID. If it is false: hermes-web secrets dismiss ID"
+        yield f"Remove one with: {program()} forget --finding ID"
+        yield f"If it is no secret: {program()} secrets dismiss ID"

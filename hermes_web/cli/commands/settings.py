@@ -19,6 +19,7 @@ def command() -> None:
 def get(console: Console, key: str | None) -> None:
     """Print one setting's value, or list them all.
 
+    \b
     Example: hermes-web settings get memory.memory_char_limit
     """
     workspace = console.workspace
@@ -35,6 +36,7 @@ def get(console: Console, key: str | None) -> None:
 def set_value(console: Console, key: str, value: str) -> None:
     """Set a key to a number, true or false. Comments and other keys stay as they are.
 
+    \b
     Example: hermes-web settings set memory.write_approval true
     """
     _change(console, key, value)
@@ -46,6 +48,7 @@ def set_value(console: Console, key: str, value: str) -> None:
 def unset(console: Console, key: str) -> None:
     """Remove a key, so that Hermes uses its default.
 
+    \b
     Example: hermes-web settings unset memory.nudge_interval
     """
     _change(console, key, None)
@@ -57,5 +60,6 @@ def _change(console: Console, key: str, value: str | None) -> None:
 
 
 def _line(current: Current) -> str:
-    notes = " (default)" * (not current.is_set) + " (needs Hermes 0.19)" * (not current.is_read)
+    notes = "" if current.is_set else " (default)"
+    notes += "" if current.is_read else " (needs Hermes 0.19)"
     return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"

@@ -5,29 +5,22 @@ from pathlib import Path
 import click
 
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.options import output_option
 from hermes_web.features import exports, snapshot
 
 
 @click.command("snapshot")
-@click.option(
-    "-o",
-    "--output",
-    "file",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    default=snapshot.FILE_NAME,
-    show_default=True,
-    help="Where to write it; - prints it.",
-)
+@output_option(snapshot.FILE_NAME)
 @click.option("--no-redact", is_flag=True, help="Keep secrets and personal details.")
 @writes
-def command(console: Console, file: Path, no_redact: bool) -> None:
+def command(console: Console, file: Path | None, no_redact: bool) -> None:
     """Export a report on memory: its folder, its check, its entries and the problems solved.
 
     \b
     Example: hermes-web snapshot -o report.txt
     """
     text = snapshot.build(console.workspace, redact=not no_redact)
-    if console.dry_run or str(file) == "-":
+    if console.dry_run or file is None:
         console.answer({"path": None, "text": text}, [text.rstrip()])
         return
     exports.save(console.workspace, file, text.encode())

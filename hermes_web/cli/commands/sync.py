@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.features.sync import service, settings, status
 from hermes_web.features.sync.leaks import Leak, WouldLeak
@@ -24,7 +25,10 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
     \b
     Example: hermes-web sync setup git@example.com:me/hermes.git && hermes-web sync
     """
-    if click.get_current_context().invoked_subcommand:
+    if name := click.get_current_context().invoked_subcommand:
+        if allowed or replace_history or console.dry_run or console.json or console.yes:
+            # The subcommand would not see them, and so would really do what --dry-run was to show.
+            raise click.UsageError(f"Put the flags after “{name}”.")
         return
     if console.dry_run:
         _preview(console)
@@ -39,7 +43,7 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
         output.print_lines(_leaks(refusal.leaks), err=True)
         raise
     except service.MustReplace:
-        output.print_lines(["Confirm with: hermes-web sync --replace-history"], err=True)
+        output.print_lines([f"Confirm with: {program()} sync --replace-history"], err=True)
         raise
     data = {"change": next(reversed(result.received), None), "received": result.received, "sent": result.sent}
     lines = [f"Changes received: {len(result.received)}. Sent: {len(result.sent)}.", *_held(result.held)]
@@ -66,12 +70,10 @@ def setup(console: Console, remote: str, machine: str, branch: str, interval: in
     """
     wanted = settings.checked(console.workspace, remote, machine, branch, interval)
     if console.dry_run:
-        console.answer(
-            {"change": None, "dry_run": True}, [f"Dry run: would sync with {wanted.shown_remote}."]
-        )
+        console.answer({"change": None}, [f"Dry run: would sync with {wanted.shown_remote}."])
         return
     service.set_up(console.workspace, wanted)
-    lines = [f"“{wanted.machine}” will sync with {wanted.shown_remote}. Run: hermes-web sync"]
+    lines = [f"“{wanted.machine}” will sync with {wanted.shown_remote}. Run: {program()} sync"]
     console.answer({"change": None, **status.as_json(console.workspace)}, lines)
 
 
@@ -106,7 +108,7 @@ def off(console: Console) -> None:
     """
     if not console.dry_run:
         service.turn_off(console.workspace_as_found)
-    console.answer({"change": None}, ["Dry run: nothing was changed." if console.dry_run else "Sync is off."])
+    console.answer({"change": None}, [DRY_RUN if console.dry_run else "Sync is off."])
 
 
 def _preview(console: Console) -> None:
@@ -117,7 +119,6 @@ def _preview(console: Console) -> None:
     console.answer(
         {
             "change": None,
-            "dry_run": True,
             **paths,
             "findings": list(map(vars, leaks)),
             **status.held_as_json(state.held),
@@ -126,7 +127,7 @@ def _preview(console: Console) -> None:
             *lines,
             *(f"held: {held.unit.path}" for held in state.held),
             *_leaks(leaks),
-            "Dry run: nothing was changed.",
+            DRY_RUN,
         ],
     )
 
@@ -134,10 +135,11 @@ def _preview(console: Console) -> None:
 def _held(items: Sequence[Held]) -> Iterator[str]:
     yield from (f"{held.id}  {held.unit.path}: {held.refusal or held.kind}" for held in items)
     if items:
-        yield "These wait in the inbox. See one with: hermes-web inbox show ID"
+        yield f"These wait in the inbox. See one with: {program()} inbox show ID"
 
 
 def _leaks(leaks: Sequence[Leak]) -> Iterator[str]:
     yield from (f"{leak.id}  {leak.label}  {leak.masked}  in {leak.path}" for leak in leaks)
     if leaks:
-        yield "Remove one with “hermes-web forget --finding ID”, or use “hermes-web sync --push-anyway ID”."
+        yield f"Remove one with: {program()} forget --finding ID"
+        yield f"Or let it leave: {program()} sync --push-anyway ID"

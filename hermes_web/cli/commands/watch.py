@@ -5,14 +5,18 @@ import time
 import click
 
 from hermes_web.cli.console import Console, reads
-from hermes_web.cli.signals import until_stopped
+from hermes_web.cli.shared.signals import until_stopped
 from hermes_web.site import Site
 
 
 @click.command("watch")
 @reads
 def command(console: Console) -> None:
-    """Record every change in every profile, without the dashboard."""
+    """Record every change in every profile, without the dashboard.
+
+    \b
+    Example: hermes-web watch
+    """
     with until_stopped(), Site(console.options):
         home = console.options.home
         line = f"Recording changes to {home.root} and its profiles. Press Ctrl+C to stop."

@@ -1,16 +1,9 @@
-"""`hermes-web memory`. Each module here lists its subcommands in `COMMANDS`."""
+"""`hermes-web memory`"""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from hermes_web.cli.groups import CommandsInModules
 
-import click
-
-command = click.Group(
-    "memory",
-    [
-        found
-        for module in iter_modules(__path__)
-        for found in import_module(f"{__name__}.{module.name}").COMMANDS
-    ],
+command = CommandsInModules(
+    __name__,
+    ["entries", "pins", "origins", "tidy", "shelves", "refused", "advising"],
     help="Read and edit MEMORY.md and USER.md.\n\nMATCH is an entry's id, or text that only it contains.",
 )

@@ -2,8 +2,9 @@
 
 import click
 
-from hermes_web.cli import asking
-from hermes_web.cli.console import Console, writes
+from hermes_web.cli.console import DRY_RUN, Console, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.shared import asking
 from hermes_web.features.assist import opinions, tidying
 from hermes_web.features.assist.asking import asker
 from hermes_web.features.assist.script import clip
@@ -26,9 +27,7 @@ def advise(console: Console, clear: bool) -> None:
     if clear:
         if not console.dry_run:
             opinions.discard(workspace)
-        console.answer(
-            {"change": None}, ["Dry run: nothing was changed." if console.dry_run else "Discarded."]
-        )
+        console.answer({"change": None}, [DRY_RUN if console.dry_run else "Discarded."])
         return
     taken = survey.take(workspace)
     left_out = asking.run(console, tidying.prepare(asker(workspace), taken))
@@ -39,7 +38,7 @@ def advise(console: Console, clear: bool) -> None:
     ]
     lines += [
         *asking.left_out(left_out),
-        f"See what can be applied with: {asking.program(console)} memory suggest",
+        f"See what can be applied with: {program()} memory suggest",
     ]
     console.answer(
         {"change": None, "opinions": [vars(opinion) for opinion, _ in found], "left_out": left_out}, lines
@@ -52,4 +51,4 @@ def _said(opinion: opinions.Opinion) -> str:
     return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))
 
 
-COMMANDS = [advise]
+COMMANDS = (advise,)

@@ -1,14 +1,16 @@
 """The `memory` commands that say where entries came from, and what became of those that are gone."""
 
-import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import reveal_option, store_option
+from hermes_web.cli.location import program
+from hermes_web.cli.options import limit_option, reveal_option, store_option
+from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.features import summary
 from hermes_web.features.origins import attribution, past, why
@@ -27,6 +29,7 @@ _REQUEST_LENGTH = 600
 def explain(console: Console, match: str, store: str, reveal: bool) -> None:
     """Say who wrote the matching entry, and in answer to what.
 
+    \b
     Example: hermes-web memory why "Never deploy on Fridays"
     """
     workspace = console.workspace
@@ -37,7 +40,7 @@ def explain(console: Console, match: str, store: str, reveal: bool) -> None:
 
 
 @click.command("past")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="How many steps.")
+@limit_option(50, "steps")
 @reveal_option
 @reads
 def show_past(console: Console, limit: int, reveal: bool) -> None:
@@ -45,9 +48,12 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
 
     Both are reconstructed from the conversations that Hermes has kept.
 
+    \b
     Example: hermes-web memory past --limit 200
     """
-    found = past.rebuild(console.workspace, _progress)
+    workspace = console.workspace
+    with _reading() as carry_on:
+        found = past.rebuild(workspace, carry_on)
     data = {
         "lost": [_lost_as_json(entry, reveal) for entry in found.lost],
         "total": len(found.steps),
@@ -64,6 +70,7 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
 def bring_back(console: Console, match: str, store: str, to: str | None) -> None:
     """Add again a lost entry that `memory past` lists.
 
+    \b
     Example: hermes-web memory bring-back "staging server" --dry-run
     """
     workspace = console.workspace
@@ -75,15 +82,21 @@ def bring_back(console: Console, match: str, store: str, to: str | None) -> None
 
 def _read_conversations(console: Console) -> None:
     try:
-        attribution.catch_up(console.workspace, _progress)
+        with _reading() as carry_on:
+            attribution.catch_up(console.workspace, carry_on)
     except Refusal as refusal:
         output.warn(refusal)
 
 
-def _progress(share: float) -> bool:
-    if sys.stderr.isatty():
-        click.echo(f"Reading conversations: {share:.0%}\r", nl=False, err=True)
-    return True
+@contextmanager
+def _reading() -> Iterator[Callable[[float], bool]]:
+    with status_line() as show:
+
+        def carry_on(done: float) -> bool:
+            show("Reading conversations", done)
+            return True
+
+        yield carry_on
 
 
 def _explanation(found: Why, reveal: bool) -> Iterator[str]:
@@ -112,7 +125,7 @@ def _listing(found: Past, limit: int) -> Iterator[str]:
     if not found.steps:
         yield "The conversations show nothing that the recorded history lacks."
         return
-    yield "Lost entries (add one again with: hermes-web memory bring-back ID --store STORE):"
+    yield f"Lost entries (add one again with: {program()} memory bring-back ID --store STORE):"
     for entry in found.lost:
         yield _hanging(f"{entry.id}  {_store(entry.path):6}  {entry.last.time:%Y-%m-%d}  ", entry.text)
     yield from ([] if found.lost else ["None."])

@@ -16,6 +16,7 @@ from memory import pins, stores
 def pin(console: Console, match: str, put_back: bool, store: str) -> None:
     """Make the matching entry a hard rule. The inbox tells you first if anything else changes it.
 
+    \b
     Example: hermes-web memory pin "Never deploy on Fridays" --put-back
     """
     workspace = console.workspace
@@ -29,6 +30,7 @@ def pin(console: Console, match: str, put_back: bool, store: str) -> None:
 def unpin(console: Console, match: str, store: str) -> None:
     """Take the pin off the matching entry.
 
+    \b
     Example: hermes-web memory unpin Fridays
     """
     workspace = console.workspace
@@ -41,6 +43,7 @@ def unpin(console: Console, match: str, store: str) -> None:
 def list_pins(console: Console, reveal: bool) -> None:
     """List the pinned entries.
 
+    \b
     Example: hermes-web memory pins --json
     """
     found, broken = pins.read_all(console.workspace), pins.broken(console.workspace)
@@ -49,7 +52,7 @@ def list_pins(console: Console, reveal: bool) -> None:
         for p in found
     ]
     lines = [
-        f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' * (p in broken)}{shown['text']}"
+        f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' if p in broken else ''}{shown['text']}"
         for p, shown in zip(found, listed, strict=True)
     ]
     console.answer({"pins": listed}, lines or ["No entry is pinned."])

@@ -7,6 +7,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.features.tidy import refused
 from hermes_web.features.tidy.refused import RefusedWrite
@@ -19,6 +20,7 @@ from memory import stores, warnings
 def list_refused(console: Console, reveal: bool) -> None:
     """List what the agent could not save because memory was full.
 
+    \b
     Example: hermes-web memory refused
     """
     found = refused.find(console.workspace)
@@ -32,6 +34,7 @@ def list_refused(console: Console, reveal: bool) -> None:
 def add_refused(console: Console, write: str, to: str | None) -> None:
     """Save a write from `memory refused` now.
 
+    \b
     Example: hermes-web memory add-refused 7c40e1d2b9a3
     """
     workspace = console.workspace
@@ -47,7 +50,7 @@ def _listing(found: Sequence[RefusedWrite], reveal: bool) -> Iterator[str]:
         for label, text in (("", write.text), ("Replaces: ", write.replaces), ("Resembles: ", write.like)):
             if text:
                 yield textwrap.indent(label + output.masked(text, reveal=reveal), "  ")
-    yield "Save one with: hermes-web memory add-refused ID" if found else "No refused write is waiting."
+    yield f"Save one with: {program()} memory add-refused ID" if found else "No refused write is waiting."
 
 
 COMMANDS = (list_refused, add_refused)

@@ -3,6 +3,7 @@
 import click
 
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.options import store_option
 from hermes_web.features.tidy import shelves, to_skill
 from memory import queries, stores
@@ -13,6 +14,7 @@ from skills import advice
 def shelf() -> None:
     """Keep extra files without a limit. Hermes does not load them.
 
+    \b
     Example: hermes-web memory move "old router" --to archive
     """
 
@@ -22,6 +24,7 @@ def shelf() -> None:
 def list_shelves(console: Console) -> None:
     """List the shelves.
 
+    \b
     Example: hermes-web memory shelf list
     """
     files = [file for file in queries.read_all(console.workspace) if file.store.is_shelf]
@@ -30,7 +33,7 @@ def list_shelves(console: Console) -> None:
         f"{f.store.name}  {f.store.path}  entries: {len(f.entries) if f.readable else 'unreadable'}"
         for f in files
     ]
-    console.answer({"shelves": listed}, lines or ["No shelves. Make one: hermes-web memory shelf new NAME"])
+    console.answer({"shelves": listed}, lines or [f"No shelves. Make one: {program()} memory shelf new NAME"])
 
 
 @shelf.command()
@@ -39,6 +42,7 @@ def list_shelves(console: Console) -> None:
 def new(console: Console, name: str) -> None:
     """Make the empty shelf memories/MEMORY-NAME.md.
 
+    \b
     Example: hermes-web memory shelf new work
     """
     console.apply(shelves.create(console.workspace, name))
@@ -50,6 +54,7 @@ def new(console: Console, name: str) -> None:
 def remove(console: Console, name: str) -> None:
     """Remove an empty shelf.
 
+    \b
     Example: hermes-web memory shelf remove work
     """
     console.apply(shelves.remove(console.workspace, stores.find(console.workspace.home, name)))
@@ -65,6 +70,7 @@ def remove(console: Console, name: str) -> None:
 def make_skill(console: Console, match: str, store: str, name: str, description: str, category: str) -> None:
     """Turn the matching entry into a skill, as one change.
 
+    \b
     Example: hermes-web memory to-skill "Release steps" --name release
     """
     workspace = console.workspace

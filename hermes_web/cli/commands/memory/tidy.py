@@ -7,6 +7,7 @@ import click
 
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option, store_option
 from hermes_web.features import differences
 from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest, survey
@@ -23,6 +24,7 @@ from memory import stores
 def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     """List what could go or shrink, and why. Nothing is changed.
 
+    \b
     Example: hermes-web memory suggest
     """
     taken = _survey(console)
@@ -30,7 +32,7 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     listed = found.dismissed if dismissed else found.open
     console.answer({"suggestions": [s.as_json() for s in listed]}, _listing(taken, listed, reveal))
     for finding in refused.warning(console.workspace):
-        output.warn(f"{finding.message} Or see: hermes-web memory refused")
+        output.warn(f"{finding.message} Or see: {program()} memory refused")
 
 
 @click.command()
@@ -39,6 +41,7 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
 def tidy(console: Console, options: Sequence[str]) -> None:
     """Apply options from `memory suggest`, as one change.
 
+    \b
     Example: hermes-web memory tidy 3f2a9c1b7d40 91be02c4a6f7
     """
     taken = _survey(console)
@@ -52,6 +55,7 @@ def tidy(console: Console, options: Sequence[str]) -> None:
 def dismiss(console: Console, suggestion: str, undo: bool) -> None:
     """Stop showing a suggestion or a refused write.
 
+    \b
     Example: hermes-web memory dismiss 5d1e8a02c3b9
     """
     workspace = console.workspace
@@ -66,6 +70,7 @@ def dismiss(console: Console, suggestion: str, undo: bool) -> None:
 def compact(console: Console, store: str | None) -> None:
     """Remove copies of entries that stay, and nothing else.
 
+    \b
     Example: hermes-web memory compact --dry-run
     """
     workspace = console.workspace
@@ -84,6 +89,7 @@ def prune_file(console: Console, store: str, aggressive: bool) -> None:
 
     The least important entries move to the archive shelf. It shows them and asks first.
 
+    \b
     Example: hermes-web memory prune --aggressive
     """
     workspace = console.workspace
@@ -97,10 +103,9 @@ def prune_file(console: Console, store: str, aggressive: bool) -> None:
         workspace.ledger.preview(pruning.plan)
     change = None if console.dry_run else workspace.ledger.apply(pruning.plan)
     counts = f"{len(pruning.pruned)} entries, retained {len(pruning.retained)}"
-    lines = [f"Undo with: hermes-web history revert {change[:8]}"] if change else []
+    lines = [console.undo(change)] if change else []
     lines.append(f"Dry run: would have pruned {counts}" if console.dry_run else f"Pruned {counts}")
-    dry_run = {"dry_run": True} if console.dry_run else {}
-    console.answer({"change": change, **dry_run, **pruning.as_json()}, lines)
+    console.answer({"change": change, **pruning.as_json()}, lines)
 
 
 @click.command()
@@ -109,6 +114,7 @@ def prune_file(console: Console, store: str, aggressive: bool) -> None:
 def importance(console: Console, reveal: bool) -> None:
     """Explain each entry's importance, lowest first.
 
+    \b
     Example: hermes-web memory importance
     """
     items = sorted(_survey(console).items, key=lambda item: item.importance.score)
@@ -133,12 +139,12 @@ def _listing(taken: Survey, suggestions: Sequence[Suggestion], reveal: bool) -> 
             yield f"  {_origin(item)}"
             yield textwrap.indent(output.masked(item.text, reveal=reveal), "    ")
             for option in options:
-                yield f"    > {option.label} (saves {option.saves}): hermes-web memory tidy {option.id}"
+                yield f"    > {option.label} (saves {option.saves}): {program()} memory tidy {option.id}"
             if suggestion.kind == "procedure":
                 command = f"hermes-web memory to-skill {item.id} --store {item.store.name}"
                 yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
     yield ""
-    yield "Hide one with: hermes-web memory dismiss ID" if suggestions else "Nothing to suggest."
+    yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
 
 
 def _origin(item: Item) -> str:

@@ -1,11 +1,9 @@
 """`hermes-web provider`"""
 
-import click
+from hermes_web.cli.groups import CommandsInModules
 
-from hermes_web.cli.commands.provider import changing, looking, setting_up
-
-command = click.Group(
-    "provider",
-    [*setting_up.COMMANDS, *looking.COMMANDS, *changing.COMMANDS],
+command = CommandsInModules(
+    __name__,
+    ["setting_up", "looking", "changing"],
     help="See, search and clean the external memory provider.",
 )

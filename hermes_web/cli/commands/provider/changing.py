@@ -5,10 +5,10 @@ from typing import BinaryIO
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, writes
+from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.options import store_option
 from hermes_web.cli.progress import status_line
-from hermes_web.cli.provider_console import report, scope_option
+from hermes_web.cli.shared.providers import report, scope_option
 from hermes_web.features.providers import service, transfer
 from hermes_web.message import msg
 from memory import stores
@@ -22,6 +22,7 @@ from memory.providers.base import Item
 def add(console: Console, text: str, scope: str) -> None:
     """Add a memory.
 
+    \b
     Example: hermes-web provider add 'The staging database listens on port 5433.'
     """
     report(console, service.add(console.workspace, text, scope, dry_run=console.dry_run))
@@ -34,6 +35,7 @@ def add(console: Console, text: str, scope: str) -> None:
 def delete(console: Console, item_id: str, scope: str) -> None:
     """Delete a memory. History keeps its text, for undo; `forget` does not.
 
+    \b
     Example: hermes-web provider delete 12
     """
 
@@ -55,6 +57,7 @@ def delete(console: Console, item_id: str, scope: str) -> None:
 def push(console: Console, match: str, store: str, scope: str) -> None:
     """Move an entry from a memory file to the provider.
 
+    \b
     Example: hermes-web provider push 'sensor firmware'
     """
     found = stores.find(console.workspace.home, store)
@@ -69,6 +72,7 @@ def push(console: Console, match: str, store: str, scope: str) -> None:
 def pull(console: Console, item_id: str, store: str, scope: str) -> None:
     """Move a memory from the provider to a memory file.
 
+    \b
     Example: hermes-web provider pull 12 --store user
     """
     found = stores.find(console.workspace.home, store)
@@ -82,6 +86,7 @@ def pull(console: Console, item_id: str, store: str, scope: str) -> None:
 def import_items(console: Console, file: BinaryIO, scope: str) -> None:
     """Add the memories of an export, skipping those that the provider has.
 
+    \b
     Example: hermes-web provider import memories.json
     """
     texts = transfer.texts_in(file.read(transfer.MAX_BYTES + 1))
@@ -89,14 +94,8 @@ def import_items(console: Console, file: BinaryIO, scope: str) -> None:
         done = transfer.bring_in(console.workspace, texts, scope, dry_run=console.dry_run, progress=show)
     data = {"change": done.changes[-1] if done.changes else None, "changes": done.changes}
     counts = {"added": done.added, "known": done.known, "unfit": done.unfit}
-    lines = [
-        str(done.summary),
-        *(f"Undo with: hermes-web history revert {change[:8]}" for change in done.changes),
-    ]
-    if console.dry_run:
-        console.answer({**data, **counts, "dry_run": True}, [*lines, "Dry run: nothing was changed."])
-    else:
-        console.answer({**data, **counts}, lines)
+    lines = [str(done.summary), *map(console.undo, done.changes)]
+    console.answer({**data, **counts}, [*lines, DRY_RUN] if console.dry_run else lines)
 
 
 COMMANDS = (add, delete, push, pull, import_items)

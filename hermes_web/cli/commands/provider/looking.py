@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console, reads
-from hermes_web.cli.options import reveal_option
-from hermes_web.cli.provider_console import listing, scope_option
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import output_option, reveal_option
+from hermes_web.cli.shared.providers import listing, scope_option
 from hermes_web.features import exports
 from hermes_web.features.providers import queries, transfer
 from memory.providers.base import MAX_ITEMS, MAX_PAGE
@@ -24,6 +24,7 @@ _LIMIT = click.IntRange(1, MAX_PAGE, clamp=True)
 def list_items(console: Console, limit: int | None, number: int | None, scope: str, reveal: bool) -> None:
     """List what the provider knows.
 
+    \b
     Example: hermes-web provider list --limit 20 --page 2
     """
     if limit or number:
@@ -49,6 +50,7 @@ def list_items(console: Console, limit: int | None, number: int | None, scope: s
 def search(console: Console, query: str, limit: int, scope: str, reveal: bool) -> None:
     """Search the provider. A server is sent the query.
 
+    \b
     Example: hermes-web provider search 乌龙茶
     """
     items = queries.search(console.workspace, query, limit, scope)
@@ -64,6 +66,7 @@ def search(console: Console, query: str, limit: int, scope: str, reveal: bool) -
 def reflect(console: Console, question: str, scope: str, reveal: bool) -> None:
     """Have the provider's model answer from its memories: Hindsight, Honcho or RetainDB.
 
+    \b
     Example: hermes-web provider reflect 'What am I working on?'
     """
     text = queries.reflect(console.workspace, question, scope)
@@ -77,6 +80,7 @@ def reflect(console: Console, question: str, scope: str, reveal: bool) -> None:
 def profile(console: Console, scope: str, reveal: bool) -> None:
     """Show the provider's picture of the user: Honcho, Mem0's platform, RetainDB or supermemory.
 
+    \b
     Example: hermes-web provider profile
     """
     facts = queries.profile(console.workspace, scope)
@@ -85,16 +89,16 @@ def profile(console: Console, scope: str, reveal: bool) -> None:
 
 
 @click.command()
-@click.option(
-    "--output", "-o", "file", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it."
-)
+@output_option()
 @scope_option
-@reads
+@writes
 def export(console: Console, file: Path | None, scope: str) -> None:
     """Export the memories as JSON, secrets included.
 
+    \b
     Example: hermes-web provider export -o memories.json
     """
+    file = None if console.dry_run else file
     if file:
         exports.check_destination(console.workspace, file)
     done = transfer.export(console.workspace, scope)

@@ -1,12 +1,13 @@
 """The `provider` commands that show and choose the provider."""
 
-import sys
 from collections.abc import Iterator
 
 import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.options import read_key
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.features.providers import queries, setup
 from hermes_web.message import msg
@@ -19,12 +20,13 @@ from memory.providers.settings import Choice
 def status(console: Console) -> None:
     """Show the active provider, and test the connection.
 
+    \b
     Example: hermes-web provider status --json
     """
     workspace, problem = console.workspace, None
     if not (active := queries.active(workspace)):
         console.answer(
-            {"provider": None}, ["No provider is active. See them with: hermes-web provider compare"]
+            {"provider": None}, [f"No provider is active. See them with: {program()} provider compare"]
         )
         return
     try:
@@ -40,6 +42,7 @@ def status(console: Console) -> None:
 def compare(console: Console) -> None:
     """Compare the eight providers.
 
+    \b
     Example: hermes-web provider compare
     """
     rows = [
@@ -63,6 +66,7 @@ def compare(console: Console) -> None:
 def set_up(console: Console, name: str, ask_key: bool, **given: str | None) -> None:
     """Test a provider and make it the active one. What you leave out stays as it is configured.
 
+    \b
     Example: hermes-web provider setup hindsight --address http://localhost:8888
     """
     choice = Choice(key=_key() if ask_key else "", **{field: value or "" for field, value in given.items()})
@@ -74,7 +78,7 @@ def set_up(console: Console, name: str, ask_key: bool, **given: str | None) -> N
         "notes": [str(warning) for warning in chosen.warnings],
     }
     if console.dry_run:
-        console.answer({**data, "dry_run": True}, [*_described(chosen.status), "Dry run: nothing was saved."])
+        console.answer(data, [*_described(chosen.status), "Dry run: nothing was saved."])
     else:
         console.answer(data, [*_described(chosen.status), "It answers. Restart Hermes to use it."])
     for warning in chosen.warnings:
@@ -86,19 +90,16 @@ def set_up(console: Console, name: str, ask_key: bool, **given: str | None) -> N
 def off(console: Console) -> None:
     """Have Hermes use its built-in memory alone. The provider keeps what it has.
 
+    \b
     Example: hermes-web provider off
     """
     console.apply(setup.turn_off(console.workspace))
 
 
 def _key() -> str:
-    """Never an argument, which the shell's history and other users would see."""
-    key = (
-        click.prompt("API key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline(5000)
-    )
-    if not key.strip():
+    if not (key := read_key()):
         raise Invalid(msg("No key was given. Type or pipe one."))
-    return str(key).strip()
+    return key
 
 
 def _described(active: queries.Status) -> Iterator[str]:

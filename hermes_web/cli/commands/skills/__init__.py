@@ -1,17 +1,10 @@
-"""`hermes-web skills`. Each module here lists its subcommands in `COMMANDS`."""
+"""`hermes-web skills`"""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from hermes_web.cli.groups import CommandsInModules
 
-import click
-
-command = click.Group(
-    "skills",
-    [
-        found
-        for module in iter_modules(__path__)
-        for found in import_module(f"{__name__}.{module.name}").COMMANDS
-    ],
+command = CommandsInModules(
+    __name__,
+    ["reading", "editing", "managing", "past", "curating", "transfer", "matching", "assisting"],
     help="Read, edit, version, curate and share skills.\n\n"
     "SKILL is a skill's path below skills/, or its name if no other skill has it.",
 )

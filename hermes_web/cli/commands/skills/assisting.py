@@ -2,8 +2,9 @@
 
 import click
 
-from hermes_web.cli import asking, skill_console
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.shared import asking, skills
 from hermes_web.features.assist import candidates, lessons, replay, skill_review, store, summaries
 from hermes_web.features.assist.asking import asker
 
@@ -44,7 +45,7 @@ def review(console: Console, name: str) -> None:
     \b
     Example: hermes-web skills review deploy-api
     """
-    skill = skill_console.find(console, name)
+    skill = skills.find(console, name)
     asking.report(console, asking.run(console, skill_review.prepare_review(asker(console.workspace), skill)))
 
 
@@ -60,7 +61,7 @@ def merge(console: Console, kept: str, other: str) -> None:
     \b
     Example: hermes-web skills merge frost-alert frost-warning
     """
-    both = skill_console.find(console, kept), skill_console.find(console, other)
+    both = skills.find(console, kept), skills.find(console, other)
     asking.report(console, asking.run(console, skill_review.prepare_merge(asker(console.workspace), *both)))
 
 
@@ -70,9 +71,9 @@ def _list_candidates(console: Console) -> None:
         f"{c.conversation.id}  {c.conversation.title}  [{'; '.join(map(str, c.signs.values()))}]"
         for c in found
     ]
-    end = f"Draft one with: {asking.program(console)} skills draft ID"
+    end = f"Draft one with: {program()} skills draft ID"
     none = f"None of your last {candidates.LOOKED_AT} conversations looks worth a new skill."
     console.answer({"sessions": [c.as_json() for c in found]}, [*lines, end if found else none])
 
 
-COMMANDS = [draft, review, merge]
+COMMANDS = (draft, review, merge)

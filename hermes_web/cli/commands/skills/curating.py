@@ -4,12 +4,12 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.skill_console import apply
+from hermes_web.cli.shared.skills import apply
 from hermes_web.message import msg_n
 from skills import curator, library, overlap
 
 
-@click.command(epilog="Example: hermes-web skills curate --dry-run")
+@click.command()
 @click.option(
     "--yours", is_flag=True, help="Also skills that Hermes's curator does not manage, such as your own."
 )
@@ -18,6 +18,9 @@ def curate(console: Console, yours: bool) -> None:
     """Mark unused skills stale, or archive them, by the rules of Hermes's curator.
 
     It never deletes, and leaves pinned, bundled and hub skills alone.
+
+    \b
+    Example: hermes-web skills curate --dry-run
     """
     workspace = console.workspace
     due = curator.due(workspace, library.load(workspace), yours=yours)
@@ -31,10 +34,14 @@ def curate(console: Console, yours: bool) -> None:
     apply(console, curator.plan(workspace, due), transitions=[step.as_json() for step in due])
 
 
-@click.command(epilog="Example: hermes-web skills forecast")
+@click.command()
 @reads
 def forecast(console: Console) -> None:
-    """Show what Hermes's curator will make stale or archive, and from when, if nothing is used meanwhile."""
+    """Show what Hermes's curator will make stale or archive, and from when, if nothing is used meanwhile.
+
+    \b
+    Example: hermes-web skills forecast
+    """
     coming = curator.forecast(console.workspace, library.load(console.workspace))
     rules, steps = coming.rules, coming.transitions
     data = {
@@ -49,10 +56,14 @@ def forecast(console: Console) -> None:
     console.answer(data, lines or [nothing])
 
 
-@click.command(epilog="Example: hermes-web skills overlaps")
+@click.command()
 @reads
 def overlaps(console: Console) -> None:
-    """List pairs of skills that say much the same."""
+    """List pairs of skills that say much the same.
+
+    \b
+    Example: hermes-web skills overlaps
+    """
     pairs = overlap.find(console.workspace, library.load(console.workspace).live)
     lines = [f"{pair.score:.2f}  {pair.one.path}  {pair.other.path}" for pair in pairs]
     console.answer(

@@ -3,7 +3,7 @@
 import click
 
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.skill_console import apply
+from hermes_web.cli.shared.skills import apply
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.message import msg
 from skills import library, manage, timeline
@@ -21,7 +21,7 @@ _names = click.argument("names", metavar="SKILL...", nargs=-1, required=True)
 
 
 def _command(verb: str) -> click.Command:
-    @click.command(verb, help=_HELP[verb], epilog=f"Example: hermes-web skills {verb} release-notes")
+    @click.command(verb, help=f"{_HELP[verb]}\n\n\b\nExample: hermes-web skills {verb} release-notes")
     @_names
     @writes
     def command(console: Console, names: tuple[str, ...]) -> None:
@@ -32,12 +32,16 @@ def _command(verb: str) -> click.Command:
     return command
 
 
-@click.command(epilog="Example: hermes-web skills restore release-notes")
+@click.command()
 @_names
 @click.option("--category", help="For archived skills. Default: the category that each came from.")
 @writes
 def restore(console: Console, names: tuple[str, ...], category: str | None) -> None:
-    """Bring back archived skills, or deleted ones."""
+    """Bring back archived skills, or deleted ones.
+
+    \b
+    Example: hermes-web skills restore release-notes
+    """
     workspace, found = console.workspace, library.load(console.workspace)
     present: list[Skill] = []
     deleted: list[timeline.Deleted] = []

@@ -4,18 +4,24 @@ from collections.abc import Iterator
 
 import click
 
-from hermes_web.cli import by_meaning, output
+from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads
+from hermes_web.cli.options import limit_option
+from hermes_web.cli.shared import by_meaning
 from hermes_web.features.meaning import skill_match
 from hermes_web.text import secrets
 
 
-@click.command(epilog="Example: hermes-web skills match 'put the new version live'")
+@click.command()
 @click.argument("request", nargs=-1, required=True)
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=5, show_default=True, help="How many.")
+@limit_option(5, "skills")
 @reads
 def match(console: Console, request: tuple[str, ...], limit: int) -> None:
-    """Rank skills for a request, by their descriptions and trigger words."""
+    """Rank skills for a request, by their descriptions and trigger words.
+
+    \b
+    Example: hermes-web skills match 'put the new version live'
+    """
     by_meaning.finish_vectors(console.workspace, messages=False)
     ranking = skill_match.rank(console.workspace, " ".join(request), limit)
     lines = _lines(ranking) if ranking.candidates else ["No skill matches this request."]
@@ -32,4 +38,4 @@ def _lines(ranking: skill_match.Ranking) -> Iterator[str]:
         yield by_meaning.why(found.reasons)
 
 
-COMMANDS = [match]
+COMMANDS = (match,)

@@ -7,8 +7,8 @@ import click
 
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import reveal_option
-from hermes_web.cli.skill_console import apply, find
+from hermes_web.cli.options import limit_option, reveal_option
+from hermes_web.cli.shared.skills import apply, find
 from hermes_web.features import skill_differences, summary
 from hermes_web.history.plan import Clashing
 from hermes_web.text.merge import Side
@@ -17,16 +17,18 @@ from skills import original, timeline
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours"}
 
 
-@click.command(epilog="Example: hermes-web skills history release-notes --diff")
+@click.command()
 @click.argument("name", metavar="SKILL")
-@click.option(
-    "--limit", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many changes."
-)
+@limit_option(20, "changes")
 @click.option("--diff", "with_diff", is_flag=True, help="Show what each one changed.")
 @reveal_option
 @reads
 def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bool) -> None:
-    """List a skill's changes, newest first, through its moves."""
+    """List a skill's changes, newest first, through its moves.
+
+    \b
+    Example: hermes-web skills history release-notes --diff
+    """
     workspace = console.workspace
     data, lines = [], []
     for step in islice(timeline.steps(workspace, find(console, name).path), limit):
@@ -38,7 +40,7 @@ def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bo
     console.answer({"changes": data}, lines or ["Nothing is recorded of this skill."])
 
 
-@click.command(epilog="Example: hermes-web skills undo release-notes 3f2a91c0")
+@click.command()
 @click.argument("name", metavar="SKILL")
 @click.argument("change_id", metavar="ID")
 @click.option(
@@ -46,7 +48,11 @@ def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bo
 )
 @writes
 def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
-    """Undo what one change did to this skill. Later changes and other skills stay."""
+    """Undo what one change did to this skill. Later changes and other skills stay.
+
+    \b
+    Example: hermes-web skills undo release-notes 3f2a91c0
+    """
     plan = timeline.undo(console.workspace, find(console, name), change_id)
     try:
         console.workspace.ledger.preview(plan)
@@ -58,32 +64,44 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
     apply(console, plan)
 
 
-@click.command(epilog="Example: hermes-web skills rollback release-notes 3f2a91c0")
+@click.command()
 @click.argument("name", metavar="SKILL")
 @click.argument("change_id", metavar="ID")
 @writes
 def rollback(console: Console, name: str, change_id: str) -> None:
-    """Return the whole skill to its state after a change. Other skills stay."""
+    """Return the whole skill to its state after a change. Other skills stay.
+
+    \b
+    Example: hermes-web skills rollback release-notes 3f2a91c0
+    """
     apply(console, timeline.roll_back(console.workspace, find(console, name), change_id))
 
 
-@click.command(epilog="Example: hermes-web skills deleted")
+@click.command()
 @reads
 def deleted(console: Console) -> None:
-    """List the deleted skills that `skills restore` can bring back."""
+    """List the deleted skills that `skills restore` can bring back.
+
+    \b
+    Example: hermes-web skills deleted
+    """
     gone = timeline.deleted(console.workspace)
     data = [{"path": g.path, "name": g.name, "change": summary.as_json(g.change)} for g in gone]
     lines = [f"{g.change.time:%Y-%m-%d %H:%M}  {g.change.actor:8}  {g.path}" for g in gone]
     console.answer({"skills": data}, lines or ["No skill has been deleted since history began."])
 
 
-@click.command("original", epilog="Example: hermes-web skills original arxiv")
+@click.command("original")
 @click.argument("name", metavar="SKILL")
 @click.option("--reset", is_flag=True, help="Put the original back.")
 @reveal_option
 @writes
 def against_original(console: Console, name: str, reset: bool, reveal: bool) -> None:
-    """Compare a bundled skill with the one that came with Hermes."""
+    """Compare a bundled skill with the one that came with Hermes.
+
+    \b
+    Example: hermes-web skills original arxiv
+    """
     skill = find(console, name)
     if reset:
         apply(console, original.reset(console.workspace, skill))

@@ -8,8 +8,10 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads
+from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
-from hermes_web.cli.skill_console import find, problem_line
+from hermes_web.cli.progress import status_line
+from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.features import skill_use
 from hermes_web.history.formats import as_text
 from hermes_web.text.query import parse
@@ -17,7 +19,7 @@ from skills import files, queries
 from skills.skill import ORIGINS, Skill
 
 
-@click.command("list", epilog="Example: hermes-web skills list --origin agent --sort recent")
+@click.command("list")
 @click.option("--all", "everything", is_flag=True, help="Archived skills too.")
 @click.option("--state", type=click.Choice(queries.STATE_FILTERS), help="Only these.")
 @click.option("--origin", type=click.Choice(list(ORIGINS)), help="Only those that came from here.")
@@ -34,26 +36,36 @@ def list_skills(
     search: str,
     sort: str | None,
 ) -> None:
-    """List skills, with those that Hermes misses and why."""
+    """List skills, with those that Hermes misses and why.
+
+    \b
+    Example: hermes-web skills list --origin agent --sort recent
+    """
     found = skill_use.load_library(console.workspace)
     skills = queries.select(
         found.skills, state or ("all" if everything else ""), origin or "", category, sort or ""
     )
     if search.strip():
         skills = [m.skill for m in queries.search(console.workspace, parse(search), skills, ranked=not sort)]
-    nothing = "No skill matches." if found.skills else "No skills yet. Write one with: hermes-web skills new"
+    nothing = (
+        "No skill matches." if found.skills else f"No skills yet. Write one with: {program()} skills new"
+    )
     console.answer(found.as_json(skills), _listing(skills) if skills else [nothing])
     for note in found.notes:
         output.warn(note)
 
 
-@click.command(epilog="Example: hermes-web skills show release-notes --file references/style.md")
+@click.command()
 @click.argument("name", metavar="SKILL")
 @click.option("--file", metavar="PATH", help="Print only this file of the skill.")
 @reveal_option
 @reads
 def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
-    """Show a skill: its use, what the agent loads, its files and its text."""
+    """Show a skill: its use, what the agent loads, its files and its text.
+
+    \b
+    Example: hermes-web skills show release-notes --file references/style.md
+    """
     workspace, skill = console.workspace, find(console, name)
     text = as_text(files.read(workspace, skill, file or skill.main))
     text = text and output.masked(text, reveal=reveal)
@@ -70,14 +82,22 @@ def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
     console.answer(data, body if file else [*_facts(skill, listing, uses), "", *body])
 
 
-@click.command(epilog="Example: hermes-web skills check release-notes")
+@click.command()
 @click.argument("names", metavar="[SKILL]...", nargs=-1)
 @reads
 def check(console: Console, names: tuple[str, ...]) -> None:
-    """Check every file of these skills, or of all. Exits with 1 if there is an error."""
+    """Check every file of these skills, or of all. Exits with 1 if there is an error.
+
+    \b
+    Example: hermes-web skills check release-notes
+    """
     found = skill_use.load_library(console.workspace)
     skills = [found.find(name) for name in names] or found.live
-    checked = [(skill, queries.problems(console.workspace, skill)) for skill in skills]
+    checked = []
+    with status_line() as show_progress:
+        for number, skill in enumerate(skills):
+            show_progress("Checking skills", number / len(skills))
+            checked.append((skill, queries.problems(console.workspace, skill)))
     levels = [problem.level for _, problems in checked for problem in problems]
     lines = [
         line for skill, problems in checked if problems for line in (skill.path, *map(problem_line, problems))

@@ -7,14 +7,14 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.skill_console import apply, find, problem_line
+from hermes_web.cli.shared.skills import apply, find, problem_line
 from hermes_web.errors import Conflict
 from hermes_web.features import exports
 from hermes_web.message import msg
 from skills import packages, sharing
 
 
-@click.command(epilog="Example: hermes-web skills export release-notes -o notes.zip")
+@click.command()
 @click.argument("name", metavar="SKILL")
 @click.option(
     "-o",
@@ -26,7 +26,11 @@ from skills import packages, sharing
 @click.option("--with-secrets", is_flag=True, help="Export it even if it seems to hold a secret.")
 @writes
 def export(console: Console, name: str, file: Path | None, with_secrets: bool) -> None:
-    """Save a skill as a zip in the agentskills.io layout, after a check for secrets."""
+    """Save a skill as a zip in the agentskills.io layout, after a check for secrets.
+
+    \b
+    Example: hermes-web skills export release-notes -o notes.zip
+    """
     exported = sharing.export(console.workspace, find(console, name), with_secrets=with_secrets)
     if not file and Path(exported.file_name).exists():
         raise Conflict(
@@ -43,14 +47,18 @@ def export(console: Console, name: str, file: Path | None, with_secrets: bool) -
         output.warn(f"{path} is a link or is too large, so it was left out.")
 
 
-@click.command("import", epilog="Example: hermes-web skills import notes.zip --category writing --dry-run")
+@click.command("import")
 @click.argument("source", type=click.Path(path_type=Path))
 @click.option("--name", default="", help="Import it under another name.")
 @click.option("--category", default="", help="The folder below skills/ to put it in.")
 @click.option("--overwrite", is_flag=True, help="Replace a skill of the same name. It stays in history.")
 @writes
 def import_skills(console: Console, source: Path, name: str, category: str, overwrite: bool) -> None:
-    """Import a zip, a folder or a SKILL.md. Read it first with --dry-run: the agent will follow it."""
+    """Import a zip, a folder or a SKILL.md. Read it first with --dry-run: the agent will follow it.
+
+    \b
+    Example: hermes-web skills import notes.zip --category writing --dry-run
+    """
     reviews = sharing.review(console.workspace, packages.from_path(source), name, category)
     if not console.json:
         output.print_lines(line for review in reviews for line in _review(review))

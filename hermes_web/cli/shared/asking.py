@@ -8,6 +8,7 @@ import click
 
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console
+from hermes_web.cli.location import program
 from hermes_web.features.assist import asking, vetting
 from hermes_web.features.assist.asking import Asker, Task
 from hermes_web.features.assist.store import Outcome
@@ -33,7 +34,6 @@ def run(console: Console, task: Task[Result]) -> Result:
     if console.dry_run:
         data = {
             "change": None,
-            "dry_run": True,
             "endpoint": task.endpoint.as_json(),
             "requests": task.outgoing,
         }
@@ -58,7 +58,7 @@ def report(console: Console, outcome: Outcome) -> None:
             *(output.styled(text, fg="yellow") for text in remarks),
         ]
         if not console.dry_run:
-            lines += [f"Apply it with: {program(console)} inbox approve {proposal.id}", ""]
+            lines += [f"Apply it with: {program()} inbox approve {proposal.id}", ""]
     end = (
         "Dry run: nothing was kept."
         if console.dry_run
@@ -70,7 +70,3 @@ def report(console: Console, outcome: Outcome) -> None:
 
 def left_out(counts: Counter[str]) -> Iterator[str]:
     return (f"Left out ({count}): {vetting.REASONS[code]}." for code, count in counts.items())
-
-
-def program(console: Console) -> str:
-    return f"hermes-web --profile {console.location.profile}" if console.location.profile else "hermes-web"

@@ -1,4 +1,4 @@
-"""`hermes-web sessions delete` and `prune`"""
+"""The `sessions` commands that delete."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,12 +6,13 @@ from pathlib import Path
 import click
 
 from hermes_web.cli import output
+from hermes_web.cli.commands.sessions.reading import line
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.progress import status_line
 from hermes_web.features import exports
 from hermes_web.message import msg_n
 from sessions import as_json, deletion, export, service
 from sessions.deletion import Deletion
-from sessions.queries import Conversation
 
 _LISTED = 20
 _export_option = click.option(
@@ -61,13 +62,6 @@ def prune(console: Console, days: int, source: str, file: Path | None, shrink: b
     _carry_out(console, deletion.plan_prune(console.workspace, days, source), file, shrink)
 
 
-def line(conversation: Conversation) -> str:
-    return (
-        f"{conversation.id}  {conversation.last_active:%Y-%m-%d %H:%M}  {conversation.source:<8}"
-        f"  {conversation.messages:>4}  {conversation.title}"
-    )
-
-
 def _carry_out(console: Console, plan: Deletion, file: Path | None, shrink: bool) -> None:
     data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
     if not plan.conversations:
@@ -87,7 +81,8 @@ def _carry_out(console: Console, plan: Deletion, file: Path | None, shrink: bool
     )
     if file:
         export.save_many(console.workspace, plan.conversations, file)
-    done = service.delete(console.workspace, plan, shrink=shrink)
+    with status_line("Deleting"):
+        done = service.delete(console.workspace, plan, shrink=shrink)
     data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
     console.answer(data, [str(done.message)])
     for warning in done.warnings:
@@ -99,3 +94,6 @@ def _preview(plan: Deletion) -> Iterator[str]:
     if len(plan.conversations) > _LISTED:
         yield f"and {len(plan.conversations) - _LISTED:,} more"
     yield from map(str, plan.consequences())
+
+
+COMMANDS = (delete, prune)

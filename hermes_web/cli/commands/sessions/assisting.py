@@ -1,11 +1,13 @@
-"""`hermes-web sessions summarize` and `review`"""
+"""The `sessions` commands that ask the model."""
 
 from collections.abc import Iterator, Sequence
 
 import click
 
-from hermes_web.cli import asking, output, searching
+from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.location import program
+from hermes_web.cli.shared import asking, searching
 from hermes_web.features.assist import lessons, summaries
 from hermes_web.features.assist.asking import asker
 from hermes_web.features.assist.summaries import Summary
@@ -70,7 +72,7 @@ def _lines(found: Sequence[Summary]) -> Iterator[str]:
         if summary.tools:
             yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in summary.tools.items())
         yield ""
-    yield "Read round a message with: hermes-web sessions show ID --at NUMBER"
+    yield f"Read round a message with: {program()} sessions show ID --at NUMBER"
 
 
-COMMANDS = [summarize, review]
+COMMANDS = (summarize, review)

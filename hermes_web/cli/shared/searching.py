@@ -1,12 +1,11 @@
 """What the search commands share: the query argument, waiting for the index, and marked lines."""
 
-import sys
-import time
 from typing import Any
 
 import click
 
 from hermes_web.cli import output
+from hermes_web.cli.progress import status_line
 from hermes_web.text.query import Query
 from hermes_web.text.snippet import Snippet
 from hermes_web.workspace import Workspace
@@ -15,9 +14,6 @@ from sessions.index.update import Coverage
 
 # A query may start with a dash, as `--verbose` and `-source:cron` do.
 QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-limit_option = click.option(
-    "--limit", metavar="N", type=click.IntRange(1, 10**9), default=20, show_default=True, help="How many."
-)
 
 
 def _one_query(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> str:
@@ -30,21 +26,13 @@ query_argument = click.argument("text", metavar="QUERY", nargs=-1, required=True
 
 
 def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
-    """Shows progress on standard error if there is enough to do."""
-    terminal, shown_at, shown = sys.stderr.isatty(), time.monotonic(), False
+    with status_line() as show:
 
-    def show(reached: Coverage) -> None:
-        nonlocal shown_at, shown
-        if not reached.complete and time.monotonic() - shown_at > (0.3 if terminal else 5):
-            line = f"Indexing conversations: {reached.percent}% of {reached.total:,} messages"
-            click.echo(f"\r{line}" if terminal else line, nl=not terminal, err=True)
-            shown_at, shown = time.monotonic(), True
+        def report(reached: Coverage) -> None:
+            if not reached.complete:
+                show(f"Indexing {reached.total:,} messages", reached.percent / 100)
 
-    try:
-        return refresh.complete(workspace, show, thorough=thorough)
-    finally:
-        if terminal and shown:
-            click.echo("\r\033[K", nl=False, err=True)
+        return refresh.complete(workspace, report, thorough=thorough)
 
 
 def hint(query: Query) -> str:

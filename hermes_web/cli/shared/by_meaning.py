@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from hermes_web.cli import output, searching
+from hermes_web.cli import output
 from hermes_web.cli.console import Console
 from hermes_web.cli.progress import status_line
+from hermes_web.cli.shared import searching
 from hermes_web.errors import Refusal
 from hermes_web.features.meaning import building, fusion
 from hermes_web.features.meaning.reasons import Reason

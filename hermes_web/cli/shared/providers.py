@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from hermes_web.cli import output
-from hermes_web.cli.console import Console
-from hermes_web.features import summary
+from hermes_web.cli.console import DRY_RUN, Console
 from hermes_web.features.providers import queries, undo
 from hermes_web.features.providers.service import Done
 from hermes_web.history.plan import Plan
@@ -34,10 +33,9 @@ def report(console: Console, done: Done) -> None:
         "notes": [str(note) for note in done.notes],
     }
     if console.dry_run:
-        console.answer({**data, "dry_run": True}, [*listing(done.items), "Dry run: nothing was changed."])
+        console.answer(data, [*listing(done.items), DRY_RUN])
     elif done.change:
-        sentence = summary.summarise(console.workspace.log.get(done.change))
-        console.answer(data, [f"{sentence}. Undo with: hermes-web history revert {done.change[:8]}"])
+        console.answer(data, [console.changed(done.change)])
     else:
         console.answer(data, ["Nothing to change."])
     for note in done.notes:

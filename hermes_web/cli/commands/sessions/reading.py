@@ -1,13 +1,14 @@
-"""`hermes-web sessions`"""
+"""The `sessions` commands that search, list, show and export."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
 
-from hermes_web.cli import output, searching, sessions_assist, sessions_delete
+from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import reveal_option
+from hermes_web.cli.options import limit_option, output_option, reveal_option
+from hermes_web.cli.shared import searching
 from hermes_web.features import exports
 from hermes_web.text import secrets, when
 from hermes_web.text.query import Query, parse
@@ -24,14 +25,9 @@ _offset_option = click.option(
 )
 
 
-@click.group("sessions", commands=[sessions_delete.delete, sessions_delete.prune, *sessions_assist.COMMANDS])
-def command() -> None:
-    """Search, read, export and delete conversations. ID is a conversation's id, or the start of it."""
-
-
-@command.command("search", context_settings=searching.QUERY_SETTINGS)
+@click.command("search", context_settings=searching.QUERY_SETTINGS)
 @searching.query_argument
-@searching.limit_option
+@limit_option(20, "messages")
 @_offset_option
 @click.option("--sort", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True, help="The order.")
 @reads
@@ -50,8 +46,8 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
     console.answer(as_json.results(found), _result_lines(found, query))
 
 
-@command.command("list")
-@searching.limit_option
+@click.command("list")
+@limit_option(20, "conversations")
 @_offset_option
 @click.option("--source", default="", help="Such as cli, telegram or cron.")
 @click.option("--model", default="", help="The model's whole name.")
@@ -71,18 +67,16 @@ def list_conversations(
     \b
     Example: hermes-web sessions list --kind own --since 7d
     """
-    after, before = (
-        when.parse(since) if since else None,
-        when.parse(until, end_of_day=True) if until else None,
-    )
+    after = when.parse(since) if since else None
+    before = when.parse(until, end_of_day=True) if until else None
     selection = queries.Selection(source, model, kind or "", after, before)
     found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
-    lines = [sessions_delete.line(conversation) for conversation in found.conversations]
+    lines = [line(conversation) for conversation in found.conversations]
     count = f"{len(lines):,} of {found.total:,} shown." if found.total else "No conversation matches."
     console.answer(as_json.listing(found), [*lines, count])
 
 
-@command.command()
+@click.command()
 @click.argument("name", metavar="ID")
 @click.option("--at", type=int, metavar="MESSAGE", help="Only this message, and five on each side.")
 @reveal_option
@@ -104,14 +98,12 @@ def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
     console.answer(data, _transcript_lines(page.conversation, used, messages, shown))
 
 
-@command.command("export")
+@click.command("export")
 @click.argument("name", metavar="ID")
 @click.option(
     "--format", "form", type=click.Choice(export.FORMATS), help="Default: by FILE's name, else markdown."
 )
-@click.option(
-    "-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path), help="Default: print it."
-)
+@output_option()
 @click.option("--redact", is_flag=True, help="Mask secrets.")
 @writes
 def export_conversation(
@@ -124,7 +116,6 @@ def export_conversation(
     \b
     Example: hermes-web sessions export 20260301_0930 -o chat.md --redact
     """
-    file = None if str(file) == "-" else file
     form = form or ("json" if (file.suffix == ".json" if file else console.json) else "markdown")
     conversation = queries.get_conversation(console.workspace, name)
     text = "".join(export.export(console.workspace, conversation, form, redact=redact))
@@ -137,7 +128,7 @@ def export_conversation(
         console.answer({"id": conversation.id, "text": text}, [text.rstrip()])
 
 
-@command.command()
+@click.command()
 @click.option("--rebuild", is_flag=True, help="Start again from nothing.")
 @writes
 def index(console: Console, rebuild: bool) -> None:
@@ -155,8 +146,15 @@ def index(console: Console, rebuild: bool) -> None:
         refresh.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
     )
     size = store.size(workspace)
-    line = f"{reached.indexed:,} messages are indexed, in {in_words(size)}."
-    console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [line])
+    summary = f"{reached.indexed:,} messages are indexed, in {in_words(size)}."
+    console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [summary])
+
+
+def line(conversation: Conversation) -> str:
+    return (
+        f"{conversation.id}  {conversation.last_active:%Y-%m-%d %H:%M}  {conversation.source:<8}"
+        f"  {conversation.messages:>4}  {conversation.title}"
+    )
 
 
 def _result_lines(found: search.Results, query: Query) -> Iterator[str]:
@@ -191,3 +189,6 @@ def _transcript_lines(
         )
         texts = [message.body, *(f"→ {call.name}\n{call.text}" for call in message.calls)]
         yield from (shown(text).replace("\r\n", "\n") for text in texts if text)
+
+
+COMMANDS = (search_messages, list_conversations, show, export_conversation, index)

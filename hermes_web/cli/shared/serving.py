@@ -8,7 +8,7 @@ import click
 from hermes_web import server
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console
-from hermes_web.cli.signals import until_stopped
+from hermes_web.cli.shared.signals import until_stopped
 from hermes_web.pages import proxy, wsgi
 from hermes_web.site import Site
 from hermes_web.wiring import Options

@@ -1,0 +1,31 @@
+"""Which home a command is about, and the commands that we suggest for that same home."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+
+class Location(NamedTuple):
+    """What was given before the command. The rest comes from the environment."""
+
+    home: Path | None
+    profile: str | None
+    data_dir: Path | None
+
+    @property
+    def program(self) -> str:
+        words = ["hermes-web"]
+        for flag, value in zip(("--home", "--profile", "--data-dir"), self, strict=True):
+            if value:
+                words += [flag, str(value)]
+        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def program() -> str:
+    """How to start a suggested command. Pasted without these flags, it would act on another home."""
+    location: Location = click.get_current_context().obj
+    return location.program

@@ -1,0 +1,1 @@
+"""What the commands of several groups have in common, by subject."""

@@ -1,0 +1,80 @@
+"""What holds for every command."""
+
+import inspect
+import re
+import shlex
+import sys
+
+import pytest
+
+from hermes_web import discovery
+from hermes_web.cli import commands, output
+from hermes_web.cli.progress import status_line
+from hermes_web.cli.root import root
+from scripts import reference
+from tests.support.fronts import eventually
+from tests.support.homes import entries_on_disk, write_entries
+
+
+def test_help_ends_with_an_example_of_that_command_which_is_never_wrapped():
+    for name, command in reference.commands():
+        last = inspect.cleandoc(command.help).split("\n\n")[-1]
+        assert re.match(rf"\x08\nExample: .*hermes-web .*{name}", last), name
+        assert not command.epilog, name
+
+
+@pytest.mark.parametrize("group", ["memory", "provider", "sessions", "skills"])
+def test_a_group_offers_the_commands_of_all_its_modules(group):
+    listed = discovery.collect(f"{commands.__name__}.{group}", "COMMANDS")
+    offered = root.get_command(None, group).list_commands(None)
+    assert offered == sorted(command.name for module in listed for command in module)
+
+
+@pytest.mark.parametrize("command", [["memory", "remove", "tea"], ["doctor", "--fix"]])
+def test_a_suggested_undo_acts_on_the_home_that_was_named(cli, tmp_path, command):
+    other = tmp_path / "another home"
+    write_entries(other, "\ufeffLikes tea.", "Keeps bees.")
+    said = cli("--home", other, "--data-dir", tmp_path / "kept", *command).stdout
+    cli(*shlex.split(re.search("Undo with: hermes-web (.*)", said)[1]))
+    assert (other / "memories/MEMORY.md").read_text(encoding="utf-8").startswith("\ufeffLikes tea.")
+
+
+def test_a_flag_before_a_subcommand_of_sync_is_refused_rather_than_ignored(cli, tmp_path):
+    cli("sync", "--dry-run", "setup", tmp_path / "remote.git", status=2)
+    assert not list((tmp_path / "data").rglob("sync*"))
+
+
+@pytest.mark.parametrize(
+    "command", [["sync", "off"], ["inbox", "reopen"], ["endpoint", "reset"], ["snapshot"]]
+)
+def test_a_dry_run_says_so_in_json(cli, command):
+    assert cli.json(*command, "--dry-run")["dry_run"] is True
+
+
+@pytest.mark.parametrize("command", [["history", "list", "--path"], ["forget", "--entry"], ["memory", "add"]])
+def test_text_from_a_terminal_in_another_encoding_is_refused(cli, home, command):
+    write_entries(home, "Likes tea.")
+    assert cli.json(*command, "\udcb2\udce8", status=1)["error"]["code"] == "invalid"
+    assert entries_on_disk(home) == ["Likes tea."]
+
+
+@pytest.mark.parametrize("command", ["snapshot", "report"])
+def test_a_dash_for_the_output_prints_it(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    assert cli(command, "-o", "-").stdout.count("\n") > 1
+    assert not (tmp_path / "-").exists()
+
+
+def test_no_color_drops_every_escape_code(monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "\033" in output.styled("Error", fg="red")
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert output.styled("Error", fg="red", bold=True) == "Error"
+
+
+def test_a_stage_is_shown_although_the_work_says_nothing_more(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with status_line() as show:
+        show("Packing", 0.5)
+        assert eventually(lambda: capsys.readouterr().err) == "\r\033[KPacking: 50%"
+    assert capsys.readouterr().err == "\r\033[K"
