@@ -1,6 +1,6 @@
 // Lays out the graph that the server drew. The result is the same each time, and nothing keeps moving.
 const TICKS = 300;
-const MARGIN = { x: 80, y: 36 };
+const MARGIN = 36;
 const MOST_STRETCH = 2;
 const FEW = 25;
 
@@ -32,7 +32,7 @@ function settle({ nodes, links }, width, height) {
 function fit(nodes, axis, room) {
   const values = nodes.map((node) => node[axis]);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const scale = Math.min((room - 2 * MARGIN[axis]) / (most - least || 1), MOST_STRETCH);
+  const scale = Math.min((room - 2 * MARGIN) / (most - least || 1), MOST_STRETCH);
   for (const node of nodes) node[axis] = (node[axis] - (least + most) / 2) * scale;
 }
 
@@ -47,13 +47,16 @@ function place({ nodes, links }) {
 }
 
 /** Nodes come most important first. A caption goes below its node, or else above, or else waits for a hover. */
-function caption(nodes) {
+function caption(nodes, width) {
   const overlap = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
   const taken = nodes.filter((node) => node.radius > 6).map(({ x, y, radius }) => ({ x, y, across: radius, up: radius }));
   const widths = nodes.map((node) => node.element.querySelector("text").getComputedTextLength());
   nodes.forEach(({ element, x, y, radius }, number) => {
-    const boxes = [radius + 10, -radius - 10].map((offset) => ({ x, y: y + offset, across: widths[number] / 2 + 2, up: 7 }));
-    const free = boxes.find((box) => !taken.some((other) => overlap(box, other))) ?? (element.matches(".centre") && boxes[0]);
+    const across = widths[number] / 2 + 3;
+    const inside = Math.max(across - width / 2, Math.min(x, width / 2 - across));
+    const boxes = [radius + 10, -radius - 10].map((offset) => ({ x: inside, y: y + offset, across, up: 7 }));
+    element.querySelector("text").setAttribute("x", inside - x);
+    const free = boxes.find((box) => !taken.some((other) => overlap(box, other))) ?? (element.matches(".centre, .is-project") && boxes[0]);
     const isMinor = nodes.length > FEW && element.matches(":is(.is-conversation, .gone):not(.centre)");
     element.classList.toggle("crowded", isMinor || !free);
     if (isMinor || !free) return;
@@ -78,7 +81,7 @@ function draw() {
   fit(graph.nodes, "x", width);
   fit(graph.nodes, "y", height);
   place(graph);
-  caption(graph.nodes);
+  caption(graph.nodes, width);
   svg.onpointerover = ({ target }) => highlight(graph, target.closest("a"));
   svg.onpointerleave = () => highlight(graph, null);
 }

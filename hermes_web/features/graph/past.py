@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hermes_web.features.graph import wording
 from hermes_web.features.graph.model import Link, Node
-from hermes_web.history.lineage import Place
+from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import Filter, Log
 from memory.queries import entry_id
 from skills import layout
@@ -19,10 +19,9 @@ def former(place: Place, lineage: str) -> Node:
 
 
 def earlier_wording(log: Log, entry: Node) -> Node | None:
-    for change in log.changes(Filter(lineage=entry.lineage), _RECENT):
-        for event in change.events:
-            if event.lineage == entry.lineage and event.before and event.before.text != entry.text:
-                return former(event.before, entry.lineage)
+    for event in _events(log, entry):
+        if event.before and event.before.text != entry.text:
+            return former(event.before, entry.lineage)
     return None
 
 
@@ -35,3 +34,14 @@ def origins(log: Log, node: Node) -> Iterator[Link]:
     for change_id in log.ids(only, _RECENT):
         if session := log.origin(change_id, part).session_id:
             yield Link(node.key, "came_from", f"session:{session}", "origin")
+
+
+def _events(log: Log, entry: Node) -> Iterator[EntryEvent]:
+    """Latest first. Whole changes are loaded only as a last resort, since one can hold a whole shelf."""
+    last = log.last_event(entry.lineage)
+    if last and last.before:
+        yield last
+        first = log.first_event(entry.lineage)
+        if first and first.place.text != entry.text:
+            changes = log.changes(Filter(lineage=entry.lineage), _RECENT)
+            yield from (e for change in changes for e in change.events if e.lineage == entry.lineage)

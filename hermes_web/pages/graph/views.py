@@ -14,7 +14,7 @@ from hermes_web.pages.graph import picture
 from hermes_web.pages.request import Request
 
 _TABLE_ROWS = 500
-_LISTED = 12
+_LISTED = 8
 
 
 @require_safe
@@ -36,7 +36,7 @@ def index(request: Request) -> HttpResponse:
         "depths": range(1, view.MAX_DEPTH + 1),
         "types": types,
         "chips": [(name, label, sorted({*types} ^ {name})) for name, label in NODE_TYPES.items()],
-        "rows": [(n, shown.importance[n.key], graph.neighbours(n.key)[:_LISTED]) for n in shown.nodes],
+        "rows": [(n, shown.importance[n.key], graph.neighbours(n.key)) for n in shown.nodes],
         "picture": None if is_table else picture.draw(shown),
         **(_about(graph, centre) if centre else {"stranded": list(_stranded(graph))[:_LISTED]}),
     }
