@@ -6,7 +6,7 @@ import click
 
 from hermes_web import wiring
 from hermes_web.cli import output
-from hermes_web.cli.console import Location
+from hermes_web.cli.location import Location
 from hermes_web.errors import Refusal, Unavailable
 from hermes_web.message import msg
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
 from hermes_web.features.clients import approval, screening, showing
 from hermes_web.features.clients.skill_access import offered_skill, text_file
-from hermes_web.features.inbox import skill_counters
 from hermes_web.hermes import config
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
@@ -15,7 +14,7 @@ from hermes_web.workspace import Workspace
 from memory import pins, queries, stores
 from memory import service as memory
 from memory.stores import Store
-from skills import files, header, layout
+from skills import counters, files, header, layout
 from skills import service as skills
 
 
@@ -46,7 +45,7 @@ def submit(workspace: Workspace, client: str, request: Request) -> Receipt:
         return Receipt(pending=approval.stage(workspace, client, request.subsystem, request.call))
     change_id = workspace.ledger.apply(request.plan, "mcp", client=client)
     if change_id and request.patched:
-        skill_counters.update(workspace, request.patched, "patch")
+        counters.update(workspace, request.patched, "patch")
     return Receipt(change_id)
 
 
