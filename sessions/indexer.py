@@ -1,11 +1,9 @@
 """The background worker that keeps the search index in step with state.db."""
 
-import logging
-import threading
 import time
 from contextlib import closing
 
-from hermes_web.errors import Refusal
+from hermes_web.background import Repeater
 from hermes_web.workspace import Workspace
 from sessions.index import refresh, store, update
 
@@ -14,43 +12,32 @@ _IDLE_LOOK = 30.0
 _TURN = 5.0
 """Seconds before the lock is offered to a command that waits for it."""
 
-log = logging.getLogger(__name__)
 
-
-class Indexer:
+class Indexer(Repeater):
     """While nothing changes it only asks for the times of two files, and keeps no database open."""
 
+    after_refusal = 1.0
+    after_fault = _IDLE_LOOK
+    patience = 3.0
+    """What is indexed so far is kept. A purge is not waited for: cut short, it rolls back."""
+
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
         self._workspace = workspace
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="session-indexer", daemon=True)
+        self._seen: tuple[str, bool] | None = None
+        self._look_at = 0.0
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        """What is indexed so far is kept. A purge is not waited for: cut short, it rolls back."""
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join(timeout=3)
-
-    def _run(self) -> None:
-        seen, look_at, pause = None, 0.0, 0.0
-        while not self._stopping.wait(pause):
-            state, pause = self._state(), _INTERVAL
-            if state == seen and time.monotonic() < look_at:
-                continue
-            # Soon after a change there is one more look, for a write that was not yet readable.
-            seen, look_at = state, time.monotonic() + (_IDLE_LOOK if state == seen else 1.1)
-            try:
-                if refresh.has_work(self._workspace):
-                    self._take_turn(state[0])
-                    seen, pause = None, 0.05 if update.signature(self._workspace.home) == state[0] else pause
-            except Refusal as refusal:
-                log.debug("Not indexing: %s", refusal)  # The pages meet the same cause, and show it.
-                look_at = time.monotonic() + 1
-            except Exception:
-                log.exception("Indexing conversations failed")
+    def step(self) -> float:
+        state, now = self._state(), time.monotonic()
+        if state == self._seen and now < self._look_at:
+            return _INTERVAL
+        if refresh.has_work(self._workspace):
+            self._seen = None
+            self._take_turn(state[0])
+            return 0.05 if update.signature(self._workspace.home) == state[0] else _INTERVAL
+        # Soon after a change there is one more look, for a write that was not yet readable.
+        self._seen, self._look_at = state, now + (_IDLE_LOOK if state == self._seen else 1.1)
+        return _INTERVAL
 
     def _state(self) -> tuple[str, bool]:
         return update.signature(self._workspace.home), store.path(self._workspace).exists()
@@ -62,5 +49,5 @@ class Indexer:
             for _ in steps:
                 spent = time.monotonic() - began
                 changed = spent > 1 and update.signature(self._workspace.home) != signature
-                if self._stopping.is_set() or changed or spent > _TURN:
+                if self.stopping.is_set() or changed or spent > _TURN:
                     return

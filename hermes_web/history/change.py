@@ -1,7 +1,7 @@
 """One recorded change, as queries return it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Change:
     moves: Sequence[Move]
     files: Sequence[FileChange]
     events: Sequence[EntryEvent]
+    read: Callable[[Blob | None], bytes | None] = field(compare=False, repr=False)
+    """Gives the contents of a version in `files`."""
     machine: str | None = None
     """Where the change was made, if not here."""
     client: str | None = None

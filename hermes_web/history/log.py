@@ -243,6 +243,7 @@ class Log:
                 moves=_moves(moves),
                 files=files[seq],
                 events=events[seq],
+                read=self.read,
                 machine=machine,
                 client=client,
             )
