@@ -5,7 +5,8 @@ const MOST_STRETCH = 2;
 const FEW = 25;
 
 function read(svg) {
-  const nodes = [...svg.querySelectorAll("a")].map((element) => ({ element, radius: Number(element.dataset.radius) }));
+  // The most important are drawn last, on top.
+  const nodes = [...svg.querySelectorAll("a")].reverse().map((element) => ({ element, radius: Number(element.dataset.radius) }));
   const links = [...svg.querySelectorAll("line")].map((element) => ({
     element,
     source: nodes[element.dataset.source],
