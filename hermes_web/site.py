@@ -9,9 +9,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hermes_web import wiring
+from hermes_web.background import Worker
 from hermes_web.errors import Refusal
 from hermes_web.features.backup.jobs import Jobs
 from hermes_web.features.demo import build as demo
+from hermes_web.features.homes.workers import all_workers
 from hermes_web.features.meaning import setup
 from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
@@ -32,7 +34,7 @@ class Site:
         options: wiring.Options,
         *,
         is_demo: bool = False,
-        workers: Callable[[Workspace], Iterable[wiring.Worker]] = wiring.workers,
+        workers: Callable[[Workspace], Iterable[Worker]] = all_workers,
     ) -> None:
         self._workers = workers
         self.options = options

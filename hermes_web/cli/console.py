@@ -13,8 +13,7 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.location import Location
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal, Unwritable
-from hermes_web.features import differences, summary
-from hermes_web.features.graph import dependents
+from hermes_web.features.changes import differences, summary
 from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
@@ -72,6 +71,8 @@ class Console:
 
     def apply(self, plan: Plan, warnings: Sequence[Finding] = (), **extra: object) -> None:
         """Apply the plan, or under --dry-run show what it would do. `extra` are more JSON keys."""
+        from hermes_web.features.graph import dependents  # Slow to load, and no reading command needs it.
+
         workspace = self.workspace_as_found
         warnings = [*dependents.warnings(workspace, plan), *warnings]
         extra["warnings"] = [warning.as_json() for warning in warnings]

@@ -12,7 +12,9 @@ from typing import Literal
 
 import memory.checks
 from hermes_web.errors import Refusal
-from hermes_web.features import doctor, notes, summary
+from hermes_web.features import notes
+from hermes_web.features.changes import summary
+from hermes_web.features.checks import doctor
 from hermes_web.history.change import Change
 from hermes_web.history.log import Filter
 from hermes_web.text import secrets

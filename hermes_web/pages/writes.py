@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from hermes_web.errors import Refusal
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.features.graph import dependents
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import psutil
 
-from hermes_web.features import placement_checks
+from hermes_web.features.checks import placement
 
 
 def codes(workspace):
-    return [finding.code for finding in placement_checks.run(workspace)]
+    return [finding.code for finding in placement.run(workspace)]
 
 
 def test_an_ordinary_home_has_no_finding(workspace):

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hermes_web import wiring
+from hermes_web.features.homes.workers import all_workers
 from hermes_web.hermes.home import Home
 from hermes_web.site import Site
 from tests.backup.homes import Place
@@ -27,9 +28,7 @@ def test_a_profile_that_hermes_makes_later_is_recorded_without_being_visited(hom
             self.start = lambda: started.update({workspace.home: workspace})
             self.stop = lambda: stopped.append(workspace.home)
 
-    with Site(
-        wiring.Options(Home(home), tmp_path / "data"), workers=lambda w: [*wiring.workers(w), Noting(w)]
-    ):
+    with Site(wiring.Options(Home(home), tmp_path / "data"), workers=lambda w: [*all_workers(w), Noting(w)]):
         subprocess.run(
             [LATEST.bin / "hermes", "profile", "create", "work", "--no-alias", "--no-skills"],
             env={"HERMES_HOME": str(home), "HOME": str(tmp_path), "PATH": "/usr/bin:/bin"},

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from hermes_web.features.watcher import Watcher
+from hermes_web.features.homes.watcher import Watcher
 from tests.support.cases import write
 from tests.support.fronts import eventually
 from tests.support.homes import MEMORY, write_entries

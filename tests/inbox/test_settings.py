@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.features.setting_list import SETTINGS
+from hermes_web.features.settings.setting_list import SETTINGS
 from hermes_web.hermes import config
 from memory import service
 

@@ -29,7 +29,7 @@ def server(home):
 
 def set_up(cli, address, *more, key=KEY, status=0):
     return cli.json(
-        "provider", "setup", "mem0", "--address", address, "--key", *more, stdin=key, status=status
+        "provider", "setup", "mem0", "--address", address, "--key-stdin", *more, stdin=key, status=status
     )
 
 

@@ -35,7 +35,7 @@ def test_a_shared_name_asks_for_a_path(cli, shelf, water):
     shelf.put("kitchen/water")
     assert cli.json("skills", "archive", "water", status=1)["error"]["code"] == "ambiguous"
     assert cli.json("skills", "show", "nothing", status=1)["error"]["code"] == "not_found"
-    assert states(cli, "--search", "loam") == {"garden/water": "active"}
+    assert states(cli, "--query", "loam") == {"garden/water": "active"}
 
 
 def test_disabling_keeps_comments_and_can_be_undone(cli, home, water):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.features import doctor
+from hermes_web.features.checks import doctor
 from hermes_web.text.query import parse
 from skills import checks, files, queries, repair, service
 from tests.skills.shelf import text_of

@@ -4,21 +4,20 @@ import sys
 
 import click
 
-from hermes_web import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features import differences, doctor
+from hermes_web.features.changes import differences
+from hermes_web.features.checks import doctor
+from hermes_web.features.checks.registry import CHECKS, CHECKS_BY_NAME
 from hermes_web.workspace import Finding
 
 _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
 
 
 @click.command("doctor")
-@click.option(
-    "--check", "names", type=click.Choice(list(wiring.CHECKS)), multiple=True, help="Only this check."
-)
+@click.option("--check", "names", type=click.Choice(list(CHECKS)), multiple=True, help="Only this check.")
 @click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
 @writes
 def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
@@ -30,7 +29,7 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     workspace = console.workspace_as_found
 
     def examine() -> list[Finding]:
-        checks = [wiring.CHECKS_BY_NAME[name] for name in names] or wiring.CHECKS.values()
+        checks = [CHECKS_BY_NAME[name] for name in names] or CHECKS.values()
         with status_line("Checking"):
             return [finding for check in checks for finding in doctor.examine(workspace, check)]
 

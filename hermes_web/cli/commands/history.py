@@ -11,7 +11,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared import providers
 from hermes_web.errors import OverLimit
-from hermes_web.features import differences, summary, timeline
+from hermes_web.features.changes import differences, summary, timeline
 from hermes_web.history import revert as going_back
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Clashing, Plan

@@ -6,7 +6,7 @@ import click
 
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import store_option
-from hermes_web.features import profiles
+from hermes_web.features.homes import profiles
 from memory import stores
 from skills import library
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console
-from hermes_web.features import doctor, skill_use
+from hermes_web.features import skill_use
+from hermes_web.features.checks import doctor
 from hermes_web.history.plan import Plan
 from skills import advice
 from skills.skill import Skill

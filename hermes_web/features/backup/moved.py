@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from hermes_web.errors import Conflict, NotFound
-from hermes_web.features import data_folder
 from hermes_web.features.backup import succession
+from hermes_web.features.homes import data_folder
 from hermes_web.hermes.home import DEFAULT_PROFILE, Home
 from hermes_web.history import rewrite, tombstones
 from hermes_web.history.disk import Disk

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.errors import Conflict, Unreadable
-from hermes_web.features import differences
 from hermes_web.features.backup import database, succession
 from hermes_web.features.backup.reading import Backup
 from hermes_web.features.backup.succession import Standing
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes import differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.history import review, rewrite, tombstones, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable

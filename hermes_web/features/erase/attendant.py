@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hermes_web.background import Repeater, Worker
-from hermes_web.features import data_folder
+from hermes_web.features.homes import data_folder
 from hermes_web.history.locks import locked
 from hermes_web.workspace import Workspace
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Refusal, Unavailable
-from hermes_web.features import data_folder
 from hermes_web.features.erase import attendant
+from hermes_web.features.homes import data_folder
 from hermes_web.features.origins import autostart, plugin_setup
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg

@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import lru_cache, partial
 
 from hermes_web.errors import NotFound
-from hermes_web.features import differences, summary
+from hermes_web.features.changes import differences, summary
 from hermes_web.features.inbox import change_editing, pin_source, risks
 from hermes_web.features.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
 from hermes_web.features.sync.units import is_script

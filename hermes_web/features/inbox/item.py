@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox.item import Risk
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg

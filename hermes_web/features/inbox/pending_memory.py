@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound, OverLimit, Refusal
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Draft
 from hermes_web.features.inbox.outcome import Outcome, malformed

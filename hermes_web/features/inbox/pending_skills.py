@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Refusal
-from hermes_web.features.differences import Differences, FileDifference
+from hermes_web.features.changes.differences import Differences, FileDifference
 from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Draft, Risk
 from hermes_web.features.inbox.outcome import Outcome, malformed

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from hermes_web.errors import Ambiguous, NotFound, Refusal
-from hermes_web.features import summary
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes import summary
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox import decisions, pending_memory, pending_skills, risks
 from hermes_web.features.inbox.item import Action, Decision, Editor, Item, Review, Source, Verb
 from hermes_web.features.inbox.outcome import Outcome, malformed

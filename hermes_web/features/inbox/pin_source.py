@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import partial
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox.item import Action, Decision, Item, Review, Risk, Source
 from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent, Place

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from hermes_web.errors import Refusal
-from hermes_web.features import differences
 from hermes_web.features.assist import proposal as proposals
 from hermes_web.features.assist import store
 from hermes_web.features.assist.proposal import Proposal
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes import differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Action, Decision, Draft, Editor, Item, Review, Source
 from hermes_web.message import Message, msg

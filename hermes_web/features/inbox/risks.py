@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox.item import Risk
 from hermes_web.hermes import threats
 from hermes_web.hermes.version import LATEST

@@ -5,8 +5,8 @@ from datetime import datetime
 from functools import partial
 
 from hermes_web.errors import NotFound, OverLimit
-from hermes_web.features import differences
-from hermes_web.features.differences import Differences, FileDifference
+from hermes_web.features.changes import differences
+from hermes_web.features.changes.differences import Differences, FileDifference
 from hermes_web.features.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
 from hermes_web.features.sync import service, settings, sides, status
 from hermes_web.features.sync.outcome import Held

@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
-from hermes_web.features import data_folder
+from hermes_web.features.homes import data_folder
 from hermes_web.hermes.home import Home
 from hermes_web.history.files import replace_file
 from hermes_web.message import Message, msg

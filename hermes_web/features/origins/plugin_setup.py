@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hermes_web import plugin
 from hermes_web.errors import Invalid, Unreadable, Unwritable
-from hermes_web.features.config_format import PATH
+from hermes_web.features.settings.config_format import PATH
 from hermes_web.hermes import config
 from hermes_web.history import projection, spool
 from hermes_web.history.files import make_folder, replace_file

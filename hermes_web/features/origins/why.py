@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import Refusal
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.features.origins import past, sources
 from hermes_web.features.origins.past import Step
 from hermes_web.features.origins.sources import Source

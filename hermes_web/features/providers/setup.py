@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unwritable
-from hermes_web.features import config_format
 from hermes_web.features.providers import connection, queries
+from hermes_web.features.settings import config_format
 from hermes_web.history.files import make_folder, replace_file
 from hermes_web.history.plan import Plan
 from hermes_web.history.projection import set_values

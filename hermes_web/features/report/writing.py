@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+from hermes_web.features.changes.summary import actor_name
 from hermes_web.features.report.build import Report, Section
 from hermes_web.features.report.learning import EntryNews
 from hermes_web.features.report.topics import Topic
-from hermes_web.features.summary import actor_name
 from hermes_web.history.lineage import Place
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text.secrets import mask

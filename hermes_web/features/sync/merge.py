@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hermes_web.features import config_format
+from hermes_web.features.settings import config_format
 from hermes_web.features.sync.outcome import Held, Outcome, key_of
 from hermes_web.features.sync.sides import Files, entries_of, has_entries
 from hermes_web.features.sync.units import Unit

@@ -4,8 +4,9 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web import wiring
-from hermes_web.features import differences, doctor
+from hermes_web.features.changes import differences
+from hermes_web.features.checks import doctor
+from hermes_web.features.checks.registry import CHECKS
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
@@ -22,8 +23,7 @@ _TITLES = {
 @require_safe
 def index(request: Request) -> HttpResponse:
     groups = [
-        (name, _TITLES[name], doctor.examine(request.workspace, check))
-        for name, check in wiring.CHECKS.items()
+        (name, _TITLES[name], doctor.examine(request.workspace, check)) for name, check in CHECKS.items()
     ]
     return render(request, "doctor/index.html", {"groups": groups})
 
@@ -31,9 +31,9 @@ def index(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def fix(request: Request, check: str) -> HttpResponse:
     """Preview or apply the fixes for one file."""
-    if check not in wiring.CHECKS:
+    if check not in CHECKS:
         raise Http404
-    found = doctor.examine(request.workspace, wiring.CHECKS[check])
+    found = doctor.examine(request.workspace, CHECKS[check])
     findings = [finding for finding in found if finding.fix and finding.path == request.GET.get("path")]
     plan = findings[0].fix if findings else None
     if request.method == "POST":

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from django.http.response import HttpResponseBase
 
-from hermes_web.features import data_folder
+from hermes_web.features.homes import data_folder
 from hermes_web.pages.erase import views
 from hermes_web.pages.request import Request
 

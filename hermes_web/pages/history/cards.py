@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from hermes_web.features import differences
-from hermes_web.features.differences import Differences
+from hermes_web.features.changes import differences
+from hermes_web.features.changes.differences import Differences
 from hermes_web.history.change import Change
 from hermes_web.workspace import Workspace
 

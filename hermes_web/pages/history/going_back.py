@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import OverLimit, Refusal
-from hermes_web.features import differences, timeline
+from hermes_web.features.changes import differences, timeline
 from hermes_web.history import revert
 from hermes_web.history.plan import Clashing, Plan
 from hermes_web.pages import writes

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import NotFound
-from hermes_web.features import differences, timeline
+from hermes_web.features.changes import differences, timeline
 from hermes_web.history.change import Change
 from hermes_web.history.log import Filter
 from hermes_web.message import msg

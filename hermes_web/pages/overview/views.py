@@ -4,7 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from hermes_web.features import doctor, new_home
+from hermes_web.features.checks import doctor
+from hermes_web.features.homes import new_home
 from hermes_web.features.tidy.checks import of_memory
 from hermes_web.pages.history.cards import cards
 from hermes_web.pages.overview import chart

@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.features import profiles
+from hermes_web.features.homes import profiles
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import writes

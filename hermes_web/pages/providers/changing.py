@@ -9,7 +9,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.features.providers import service, transfer
 from hermes_web.features.providers import undo as undoing
 from hermes_web.history.plan import Plan

@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Refusal
-from hermes_web.features import hermes_settings
+from hermes_web.features.settings import hermes_settings
 from hermes_web.hermes import config
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request

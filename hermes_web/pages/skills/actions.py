@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features import differences
+from hermes_web.features.changes import differences
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features import skill_differences
+from hermes_web.features.changes import skill_differences
 from hermes_web.message import msg
 from hermes_web.pages import api, writes
 from hermes_web.pages.request import Request

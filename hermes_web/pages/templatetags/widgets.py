@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext, ngettext
 
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.history.change import Change
 from hermes_web.pages.translation import say
 from memory import stores

@@ -23,7 +23,7 @@ def test_mem0s_platform_is_shared_with_hermes(cli, home, programs, monkeypatch):
 
 def test_supermemory_is_shared_with_hermes(cli, home, programs):
     with stand_ins.Supermemory() as server:
-        cli("provider", "setup", "supermemory", "--address", server.url, "--key", stdin=KEY)
+        cli("provider", "setup", "supermemory", "--address", server.url, "--key-stdin", stdin=KEY)
         plugin(home, "supermemory", ("supermemory_store", {"content": THEIRS}), programs=programs)
         cli("provider", "add", OURS)
         assert texts(cli) == sorted([OURS, THEIRS])

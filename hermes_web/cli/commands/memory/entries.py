@@ -8,7 +8,8 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import reveal_option, store_option
-from hermes_web.features import differences, doctor
+from hermes_web.features.changes import differences
+from hermes_web.features.checks import doctor
 from hermes_web.history.plan import Plan
 from memory import queries, service, stores, warnings
 from memory.queries import MemoryFile

@@ -12,7 +12,7 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import limit_option, reveal_option, store_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.features.origins import attribution, past, why
 from hermes_web.features.origins.past import Lost, Past, Step
 from hermes_web.features.origins.why import Why

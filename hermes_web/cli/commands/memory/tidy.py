@@ -9,7 +9,7 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option, store_option
-from hermes_web.features import differences
+from hermes_web.features.changes import differences
 from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest, survey
 from hermes_web.features.tidy.prune import Pruning
 from hermes_web.features.tidy.suggestion import Suggestion

@@ -59,7 +59,7 @@ def compare(console: Console) -> None:
     "--mode", type=click.Choice(list(catalog.MODES)), help="Where it runs. --address implies server."
 )
 @click.option("--address", metavar="URL", help="Your own server.")
-@click.option("--key", "ask_key", is_flag=True, help="Ask for the API key, or read it from standard input.")
+@click.option("--key-stdin", "ask_key", is_flag=True, help="Ask for the key, or read it from standard input.")
 @click.option("--scope", help="The bank, user, peer or tag for Hermes to use.")
 @click.option("--recall", type=click.Choice(list(catalog.RECALLS)), help="When Hermes recalls.")
 @writes

@@ -9,7 +9,7 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared.skills import apply, find
-from hermes_web.features import skill_differences, summary
+from hermes_web.features.changes import skill_differences, summary
 from hermes_web.history.plan import Clashing
 from hermes_web.text.merge import Side
 from skills import original, timeline

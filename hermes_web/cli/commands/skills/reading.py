@@ -24,7 +24,7 @@ from skills.skill import ORIGINS, Skill
 @click.option("--state", type=click.Choice(queries.STATE_FILTERS), help="Only these.")
 @click.option("--origin", type=click.Choice(list(ORIGINS)), help="Only those that came from here.")
 @click.option("--category", default="", help="Only those in this category.")
-@click.option("--search", default="", metavar="QUERY", help="Only those whose name or text matches.")
+@click.option("--query", default="", metavar="QUERY", help="Only those whose name or text matches.")
 @click.option("--sort", type=click.Choice(list(queries.ORDERS)), help="Default: category, or best match.")
 @reads
 def list_skills(
@@ -33,7 +33,7 @@ def list_skills(
     state: str | None,
     origin: str | None,
     category: str,
-    search: str,
+    query: str,
     sort: str | None,
 ) -> None:
     """List skills, with those that Hermes misses and why.
@@ -45,8 +45,8 @@ def list_skills(
     skills = queries.select(
         found.skills, state or ("all" if everything else ""), origin or "", category, sort or ""
     )
-    if search.strip():
-        skills = [m.skill for m in queries.search(console.workspace, parse(search), skills, ranked=not sort)]
+    if query.strip():
+        skills = [m.skill for m in queries.search(console.workspace, parse(query), skills, ranked=not sort)]
     nothing = (
         "No skill matches." if found.skills else f"No skills yet. Write one with: {program()} skills new"
     )

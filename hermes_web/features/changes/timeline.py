@@ -1,7 +1,7 @@
 """Choosing changes, and the entries in them, from what a user types."""
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.features import summary
+from hermes_web.features.changes import summary
 from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Filter

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hermes_web.errors import Refusal
-from hermes_web.features import placement_checks
+from hermes_web.features.checks import placement
 from hermes_web.features.erase import recovery
 from hermes_web.features.forget import unfinished
 from hermes_web.history import upkeep
@@ -16,7 +16,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     ledger = workspace.ledger
     yield from unfinished.check(workspace)
     yield from recovery.check(workspace)
-    yield from placement_checks.run(workspace)
+    yield from placement.run(workspace)
     try:
         ledger.catch_up()
         upkeep.verify(ledger.repo)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, NotFound
-from hermes_web.features import config_format, pruning_checks
-from hermes_web.features.setting_list import SETTINGS, Setting
+from hermes_web.features.checks import pruning
+from hermes_web.features.settings import config_format
+from hermes_web.features.settings.setting_list import SETTINGS, Setting
 from hermes_web.hermes import config, version
 from hermes_web.history import projection
 from hermes_web.history.plan import Plan
@@ -87,11 +88,9 @@ def warnings(workspace: Workspace, plan: Plan) -> list[Finding]:
                 file=file.store.file_name,
             )
             found.append(Finding("warning", "over_limit", message, path))
-    if after.get(pruning_checks.SWITCH) and changed.keys() & {pruning_checks.SWITCH, pruning_checks.PERIOD}:
-        days = after.get(pruning_checks.PERIOD)
-        found.append(
-            pruning_checks.warning(workspace, days if isinstance(days, int) else pruning_checks.DAYS)
-        )
+    if after.get(pruning.SWITCH) and changed.keys() & {pruning.SWITCH, pruning.PERIOD}:
+        days = after.get(pruning.PERIOD)
+        found.append(pruning.warning(workspace, days if isinstance(days, int) else pruning.DAYS))
     if any(c.setting.key in changed and not c.is_read for c in read_all(workspace)):
         message = msg("The Hermes that uses this home is older than 0.19, and ignores this setting.")
         found.append(Finding("warning", "unsupported", message, config_format.PATH))

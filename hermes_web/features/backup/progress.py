@@ -1,3 +1,0 @@
-from hermes_web.progress import Progress
-
-__all__ = ["Progress"]

@@ -1,0 +1,1 @@
+"""Recorded changes as the fronts show them: chosen, summarised and compared."""

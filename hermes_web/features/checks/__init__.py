@@ -1,0 +1,1 @@
+"""The doctor, and those of its checks that span domains."""

@@ -1,0 +1,1 @@
+"""Looking after a home: its data folder, its profiles and its background workers."""

@@ -1,0 +1,1 @@
+"""Hermes's settings in config.yaml: which ones history holds, and changing them."""
