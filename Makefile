@@ -13,6 +13,7 @@ demo: .venv/installed
 	$(BIN)/hermes-web demo
 
 setup: .venv/installed-dev
+	$(BIN)/python -m compileall -q hermes_web memory sessions skills
 	$(BIN)/python -m scripts.prepare_tests
 	$(BIN)/python -m scripts.prepare_model
 

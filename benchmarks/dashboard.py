@@ -57,7 +57,7 @@ def _visit(browser: Browser, command: Sequence[str], scratch: Path) -> Visit:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     # Whatever the peer tries to fetch goes to a port that we hold, and that refuses it.
-    with socket.socket() as closed, browser.new_context() as context:
+    with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
         environment = {
@@ -69,8 +69,8 @@ def _visit(browser: Browser, command: Sequence[str], scratch: Path) -> Visit:
             "HERMES_WEB_DATA": str(scratch / "data"),
             "HERMES_WEB_TOKEN": _TOKEN,
         }
-        page, responses = context.new_page(), list[Response]()
-        page.route(lambda url: not url.startswith(f"http://127.0.0.1:{port}/"), lambda route: route.abort())
+        page = browser.new_page(proxy={"server": proxy, "bypass": "127.0.0.1"})
+        responses: list[Response] = []
         page.on("response", lambda response: responses.append(response))
         began = time.perf_counter()
         with subprocess.Popen(
@@ -87,6 +87,7 @@ def _visit(browser: Browser, command: Sequence[str], scratch: Path) -> Visit:
                 page.wait_for_timeout(3000)
                 return Visit(seconds, size / 1000, megabytes(psutil.Process(server.pid)))
             finally:
+                page.close()
                 server.terminate()
 
 
