@@ -5,8 +5,9 @@ import pytest
 
 from hermes_web.errors import Refusal
 from hermes_web.pages.history.views import PAGE_SIZE
+from memory import pins, stores
 from tests.support.fronts import client_for
-from tests.support.homes import MEMORY, USER, entries_on_disk, record
+from tests.support.homes import KEY, MEMORY, USER, caught_up, entries_on_disk, record
 
 
 def listed(response):
@@ -87,3 +88,16 @@ def test_without_a_home_the_first_page_offers_to_create_one(home, workspace):
         assert not home.exists()
         assert "No entries yet" in client.post("/create-home", follow=True).text
         assert home.stat().st_mode & 0o777 == 0o700
+
+
+def test_our_own_records_are_said_in_words_unless_they_cannot_be_read(client, workspace, home):
+    record(workspace, f"Never deploy with {KEY}.")
+    pinned = workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "Never"))
+    for address, kind in ((f"/history/{pinned}/", "added"), (f"/history/{pinned}/undo/", "removed")):
+        page = client.get(address).text
+        assert re.search(rf'(?s)event {kind}">.*Pinned</span> Never deploy with', page)
+        assert "lineage" not in page
+        assert KEY not in page
+
+    next((home / pins.FOLDER).iterdir()).write_text("damaged by hand")
+    assert "by hand" in client.get(f"/history/{caught_up(workspace).id}/").text

@@ -1,6 +1,6 @@
 """Small pieces that many pages use."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 
 from django import template
@@ -12,11 +12,13 @@ from django.utils.translation import gettext, ngettext
 
 from hermes_web.features.changes import summary
 from hermes_web.history.change import Change
+from hermes_web.pages.history import records
 from hermes_web.pages.translation import say
 from memory import stores
 
 register = template.Library()
 register.filter("file_name", stores.file_name)
+register.filter("record_lines", records.lines)
 
 
 @register.simple_tag
@@ -33,6 +35,12 @@ def ago(moment: datetime) -> SafeString:
     moment = moment.astimezone()
     exact = date_format(moment, "Y-m-d H:i")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, _ago(moment))
+
+
+@register.filter
+def day_name(day: date) -> str:
+    age = (datetime.now().astimezone().date() - day).days
+    return {0: gettext("Today"), 1: gettext("Yesterday")}.get(age) or date_format(day, "l")
 
 
 @register.filter
