@@ -80,7 +80,7 @@ def test_a_skill_shows_the_words_that_led_to_it_and_links_to_the_message(told, c
 def test_an_entry_leads_to_its_message_and_back_and_the_buttons_work(told, home, serve, browse):
     server = serve()
     page = browse(server, "/memory/")
-    page.locator(".entry", has_text="Likes tea.").get_by_role("link", name="Conversation").click()
+    page.locator(".entry", has_text="Likes tea.").get_by_role("link", name="Why?").click()
     expect(page.locator("#m9.focus")).to_be_visible()
     page.get_by_role("link", name="See or undo this change").click()
     expect(page.locator(".origin blockquote")).to_contain_text("I like <b>tea</b>")

@@ -1,6 +1,7 @@
 """Looking at history."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -76,6 +77,11 @@ def at(request: Request) -> HttpResponse:
 def compare(request: Request) -> HttpResponse:
     workspace = request.workspace
     old, new = _point(request, "from"), _point(request, "to")
+    if new and not request.GET:
+        # The page opens on the last week of changes rather than on no difference at all.
+        old = workspace.log.latest(
+            Filter(until=max(new.time - timedelta(weeks=1), workspace.log.began() or new.time))
+        )
     within = timeline.resolve_path(workspace, request.GET.get("path", ""))
     context = {
         "old": old,
