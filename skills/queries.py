@@ -1,6 +1,6 @@
 """Questions about skills: filtering, searching, and everything that is wrong with one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +9,10 @@ from hermes_web.errors import Refusal
 from hermes_web.hermes import version
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
+from hermes_web.text.fold import fold
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
-from skills import content, files, layout, library, validate
+from skills import content, files, layout, library, search_cache, validate
 from skills.format import as_draft
 from skills.skill import ORIGINS, STATES, Skill
 from skills.validate import Problem
@@ -68,9 +69,10 @@ def search(
     if not query or query.filters:
         return []
     matches = []
-    for skill in library.load(workspace).skills if among is None else among:
+    skills = library.load(workspace).skills if among is None else among
+    for skill, folded in search_cache.folded(workspace, skills):
         with suppress(Refusal):
-            if match := _match(workspace, skill, query):
+            if match := _match(workspace, skill, folded, query):
                 matches.append(match)
     return sorted(matches, key=lambda match: -match.score) if ranked else matches
 
@@ -96,17 +98,18 @@ def draft_problems(workspace: Workspace, skill: Skill, file: str, text: str) -> 
     return _in_order(found)
 
 
-def _match(workspace: Workspace, skill: Skill, query: Query) -> Match | None:
+def _match(workspace: Workspace, skill: Skill, folded: Mapping[str, str], query: Query) -> Match | None:
     label = f"{skill.name} {skill.path}\n{skill.description}"
     weight = 0.5 if skill.state == "archived" else 1
-    main = as_text(files.read(workspace, skill, skill.main)) or ""
-    if query.matches(f"{label}\n{main}"):
-        score = 2 * query.score(skill.name) + query.score(label) + query.score(main)
-        return Match(skill, skill.main, main, weight * score)
-    for path, held in files.read_all(workspace, skill, layout.MAX_SUPPORT_BYTES).items():
-        text = None if path == skill.main else as_text(held.data)
+    main, holds = f"{fold(label)}\n{folded[skill.main]}", query.node.holds
+    if holds(main):
+        text = as_text(files.read(workspace, skill, skill.main)) or ""
+        score = 2 * query.score(skill.name) + query.score(label) + query.score(text)
+        return Match(skill, skill.main, text, weight * score)
+    for path, support in folded.items():
         # With the main text too, so that a word which the query rules out counts wherever it stands.
-        if text and query.matches(text) and query.matches(f"{label}\n{main}\n{text}"):
+        if path != skill.main and holds(support) and holds(f"{main}\n{support}"):
+            text = as_text(files.read(workspace, skill, path)) or ""
             return Match(skill, path, text, weight * query.score(text) / 2)
     return None
 

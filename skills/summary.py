@@ -1,6 +1,8 @@
 """What the list needs of one SKILL.md, remembered for as long as the file stays the same."""
 
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +17,8 @@ from hermes_web.text.fold import well_formed
 from skills import header, layout, validate
 from skills.discovery import Found
 from skills.validate import Problem
+
+Signature = tuple[int, int, int, int]
 
 # Timestamps are coarse, so a file this recently changed could change again and look the same.
 _SETTLED_NS = 2_000_000_000
@@ -36,14 +40,17 @@ class Summary:
 
 
 def of(home: Path, found: Found, folder_name: str, release: Release) -> Summary:
-    try:
-        status = found.entry.stat()
-    except OSError:
-        return _read(home, found.entry.path, folder_name, release)
+    with suppress(OSError):
+        if signature := settled_signature(found.entry.stat()):
+            return _remembered(home, found.entry.path, folder_name, release, signature)
+    return _read(home, found.entry.path, folder_name, release)
+
+
+def settled_signature(status: os.stat_result) -> Signature | None:
+    """What differs once a file has changed; `None` if it changed too recently to tell."""
     if status.st_ctime_ns > time.time_ns() - _SETTLED_NS:
-        return _read(home, found.entry.path, folder_name, release)
-    signature = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _remembered(home, found.entry.path, folder_name, release, signature)
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def describe(data: bytes, folder_name: str, release: Release) -> Summary:
