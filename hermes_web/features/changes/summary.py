@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from hermes_web.features.changes import switched
 from hermes_web.features.providers import record as provider_record
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.change import Change
@@ -39,10 +40,10 @@ _DEEDS = {
     "put-back": msg("%(who)s put a pinned entry back in %(what)s"),
     "approve": msg("%(who)s approved the agent's change to %(what)s"),
     "reject": msg("%(who)s rejected a change that the agent proposed"),
-    "enable": msg("%(who)s enabled one or more skills"),
-    "disable": msg("%(who)s disabled one or more skills"),
-    "pin-skill": msg("%(who)s pinned one or more skills"),
-    "unpin-skill": msg("%(who)s unpinned one or more skills"),
+    "enable": msg("%(who)s enabled %(what)s"),
+    "disable": msg("%(who)s disabled %(what)s"),
+    "pin-skill": msg("%(who)s pinned %(what)s"),
+    "unpin-skill": msg("%(who)s unpinned %(what)s"),
     "unarchive": msg("%(who)s restored %(what)s from the archive"),
     "import": msg("%(who)s imported %(what)s"),
 }
@@ -152,6 +153,8 @@ def _of_entries(change: Change, who: Message, what: Message | str) -> Message:
 
 def _subject(change: Change) -> Message | str:
     """What the change is about. Our own bookkeeping counts only if nothing else changed."""
+    if names := switched.skills(change):
+        return _skills(names)
     paths = [p for p in change.paths if not is_within(p, OWN_FOLDER) and p != "skills/.usage.json"]
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
     if not paths:
@@ -171,6 +174,14 @@ def _subject(change: Change) -> Message | str:
         if len(paths) == 1
         else msg_n("%(count)s file", "%(count)s files", len(paths))
     )
+
+
+def _skills(names: list[str]) -> Message:
+    if len(names) == 1:
+        return msg("the skill %(name)s", name=names[0])
+    if len(names) == 2:
+        return msg("the skills %(first)s and %(second)s", first=names[0], second=names[1])
+    return msg_n("%(count)s skill", "%(count)s skills", len(names))
 
 
 def _bookkeeping(paths: list[str]) -> Message:
