@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,13 +39,19 @@ def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> 
 
 
 def save_many(workspace: Workspace, conversations: Iterable[Conversation], file: Path) -> None:
-    """Private to the user, and on the disk when this returns. An earlier one is never replaced."""
+    """Private to the user, and on the disk when this returns. It is whole or absent, and replaces nothing."""
     if file.exists():
         raise Invalid(msg("%(path)s exists already. Choose another name for the export.", path=str(file)))
     with open(file, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-        stream.writelines(export_many(workspace, conversations))
-        stream.flush()
-        os.fsync(stream.fileno())
+        try:
+            stream.writelines(export_many(workspace, conversations))
+            stream.flush()
+            os.fsync(stream.fileno())
+        except BaseException:
+            with suppress(OSError):  # Closing writes the rest, which a full disk refuses again.
+                stream.close()
+            file.unlink()
+            raise
 
 
 def file_name(conversation: Conversation, form: str) -> str:

@@ -7,7 +7,6 @@ from hermes_web.errors import NotFound
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 from sessions import messages, queries, state_db
-from sessions.content import ToolCall
 from sessions.lineage import read_lineage
 from sessions.messages import ChatMessage
 from sessions.outline import Outline, read_outline
@@ -53,13 +52,6 @@ def read_whole(workspace: Workspace, conversation: Conversation) -> Iterator[Cha
         with state_db.connect(workspace.home) as db:
             page = list(messages.read(db, ids[start : start + PAGE], reasoning=True))
         yield from page
-
-
-def tool_exchanges(
-    workspace: Workspace, conversation: Conversation
-) -> Iterator[tuple[ChatMessage, ToolCall, ChatMessage | None]]:
-    """Every tool call: the message that made it, the call, and its result if there is one."""
-    return messages.exchanges(read_whole(workspace, conversation))
 
 
 def _read(

@@ -7,6 +7,7 @@ import pytest
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.text.query import parse
 from sessions import activity, details, export, frozen, queries, transcript
+from sessions.messages import exchanges
 from sessions.queries import Selection
 from tests.sessions.database import add, agent, exchange, ids, in_hermes, sql, user, write
 from tests.support import cases
@@ -166,7 +167,7 @@ def test_a_real_turn_shows_its_tools_tokens_and_the_memory_it_started_with(herme
         ("新的条目", "new"),
     ]
     assert not profile.entries
-    ((_, call, result),) = transcript.tool_exchanges(workspace, conversation)
+    ((_, call, result),) = exchanges(transcript.read_whole(workspace, conversation))
     assert (call.arguments, result.tool) == (step["args"], "memory")
     assert "success: true" in result.body
     used = details.get_details(workspace, conversation)
@@ -209,3 +210,15 @@ def test_exports_keep_everything_unless_asked_to_redact(hermes, home, workspace)
     )
     for form in export.FORMATS:
         assert "Zq7X" not in "".join(export.export(workspace, conversation, form, redact=True))
+
+
+def test_an_export_that_is_cut_short_leaves_no_file_to_pass_for_a_copy(empty, workspace, tmp_path):
+    add(empty, "s", "text")
+
+    def interrupted():
+        yield queries.get_conversation(workspace, "s")
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        export.save_many(workspace, interrupted(), tmp_path / "kept.jsonl")
+    assert not (tmp_path / "kept.jsonl").exists()
