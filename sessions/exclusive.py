@@ -80,6 +80,15 @@ def writing(home: Home) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
+def rewrite_file(connection: sqlite3.Connection) -> None:
+    """Deleted words stay in Hermes's indexes until these are merged, and old pages until they are dropped."""
+    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+    for table in tables.intersection(SEARCH_TABLES):
+        connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+    connection.commit()
+    connection.execute("VACUUM")
+
+
 def _wait_until_alone(home: Home) -> None:
     """Our own server's reads are over in a moment; Hermes stays."""
     for _ in range(_LOOKS):

@@ -75,7 +75,8 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
             for row in rows_holding(db, scrubber):
                 _update(connection, row, scrubber)
             connection.commit()
-            _wipe_traces(connection)
+            exclusive.rewrite_file(connection)
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     except exclusive.InUse as error:
         raise Busy(
             msg("Hermes or another program has it open. Stop Hermes, including its gateway, then finish.")
@@ -134,13 +135,3 @@ def _free_title(connection: sqlite3.Connection, title: bytes) -> bytes:
     sql = "SELECT 1 FROM sessions WHERE title = CAST(? AS TEXT)"
     candidates = (title if number == 1 else b"%s (%d)" % (title, number) for number in count(1))
     return next(free for free in candidates if not connection.execute(sql, [free]).fetchone())
-
-
-def _wipe_traces(connection: sqlite3.Connection) -> None:
-    """The old words stay in Hermes's indexes until they are merged, and old pages until they are dropped."""
-    for table in exclusive.SEARCH_TABLES:
-        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchone():
-            connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-    connection.commit()
-    connection.execute("VACUUM")
-    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

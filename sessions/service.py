@@ -82,13 +82,8 @@ def _delete_rows(connection: sqlite3.Connection, sessions: Sequence[str]) -> Non
 
 
 def _shrink(connection: sqlite3.Connection) -> list[Message]:
-    """Merging is what drops the deleted words from Hermes's indexes."""
     try:
-        tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-        for table in tables.intersection(exclusive.SEARCH_TABLES):
-            connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-        connection.commit()
-        connection.execute("VACUUM")
+        exclusive.rewrite_file(connection)
     except sqlite3.Error as error:
         return [msg("state.db could not be shrunk (%(cause)s).", cause=str(error))]
     return []

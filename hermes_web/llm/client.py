@@ -47,12 +47,8 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
             seconds=endpoint.timeout,
         )
         raise TimedOut(message) from None
-    except (
-        httpx.HTTPError,
-        httpx.InvalidURL,
-        ImportError,
-        ValueError,
-    ) as error:  # The last two: a bad proxy.
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
+        # The last two come of a bad proxy setting.
         message = msg(
             "The connection to %(host)s failed (%(cause)s). Check that the server runs, and the model "
             "settings.",

@@ -1,6 +1,5 @@
 """This machine's settings for the model. They hold a key, so they stay in the data folder, out of history."""
 
-import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from hermes_web.history.files import replace_file
 from hermes_web.llm import endpoint_of_home
 from hermes_web.llm.endpoint import Endpoint, valid_key, valid_model, valid_url
 from hermes_web.message import msg
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -39,19 +39,15 @@ class Settings:
 def read(workspace: Workspace) -> Settings:
     """A damaged file is refused: falling back on the home's endpoint could send text off the machine."""
     try:
-        stored = json.loads(_file(workspace).read_bytes())
-        if stored.pop("format") == FORMAT:
-            return _valid(Settings(**stored))
+        return _valid(Settings(**stamped.decode(FORMAT, _file(workspace).read_bytes())))
     except FileNotFoundError:
         return Settings()
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, Invalid):
-        pass
-    raise Unreadable(
-        msg(
+    except (OSError, Invalid, *stamped.MALFORMED):
+        message = msg(
             "%(path)s is damaged or from a newer hermes-web. Reset the model settings and enter them again.",
             path=str(_file(workspace)),
         )
-    )
+        raise Unreadable(message) from None  # The cause may quote the key.
 
 
 def changed(
@@ -71,7 +67,7 @@ def save(workspace: Workspace, settings: Settings) -> None:
     file = _file(workspace)
     if file.exists():
         file.chmod(0o600)  # The new file takes the old one's mode.
-    replace_file(file, json.dumps({"format": FORMAT, **asdict(settings)}, indent=2).encode())
+    replace_file(file, stamped.encode(FORMAT, asdict(settings)))
 
 
 def reset(workspace: Workspace) -> None:

@@ -192,7 +192,6 @@ def _bulletin() -> dict[str, str] | None:
     if not home or not (home / BULLETIN).is_file() or (home / BULLETIN).is_symlink():
         return None
     with (home / BULLETIN).open(encoding="utf-8-sig", errors="replace") as file:
-        text = bulletin.still_true(home, file.read(MAX_BULLETIN + bulletin.STAMP_CHARS))[
-            :MAX_BULLETIN
-        ].strip()
+        published = file.read(MAX_BULLETIN + bulletin.STAMP_CHARS)
+    text = bulletin.still_true(home, published)[:MAX_BULLETIN].strip()
     return {"context": text} if text else None

@@ -51,7 +51,8 @@ def _lines(found: search.Found, query: Query) -> Iterator[str]:
     heading = ""
     for hit in found.hits:
         name = hit.id[:8] if hit.kind == "history" else hit.id
-        if heading != (heading := f"{_LABELS[hit.kind]} {name}  {hit.title}"):
+        earlier, heading = heading, f"{_LABELS[hit.kind]} {name}  {hit.title}"
+        if heading != earlier:
             yield output.styled(heading, bold=True)
         yield searching.marked("  ", hit.snippet)
     total = sum(found.totals.values())

@@ -1,6 +1,5 @@
 """A model's stored opinions on entries, and what tidy makes of them. Nothing here calls the model."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -13,6 +12,7 @@ from hermes_web.features.tidy.suggestion import Option, Step, Suggestion
 from hermes_web.features.tidy.survey import Item, Survey
 from hermes_web.llm import endpoint_settings
 from hermes_web.message import Message, msg
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 from memory import stores
 
@@ -53,9 +53,8 @@ def discard(workspace: Workspace) -> None:
 def current(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
     """Those on entries that are still there, and at or above the threshold as it is now."""
     items = {item.id: item for item in survey.items}
-    with suppress(Refusal, OSError, ValueError, TypeError, KeyError):
-        stored = json.loads((store.folder(survey.workspace) / f"{_NAME}.json").read_bytes())
-        opinions = [Opinion(**fields) for fields in stored["opinions"] if stored["format"] == store.FORMAT]
+    with suppress(Refusal, OSError, *stamped.MALFORMED):
+        opinions = [Opinion(**fields) for fields in store.read(survey.workspace, _NAME)["opinions"]]
         threshold = endpoint_settings.read(survey.workspace).threshold
         sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]
         return [(opinion, [items[key] for key in opinion.entries]) for opinion in sure]
@@ -95,4 +94,5 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
     # A fact about the user stays in USER.md.
     kept, other = sorted(suggestion.items, key=lambda item: item.store.path != stores.USER)
     merge = Option(msg("Merge both into this wording"), [Step(kept, text=opinion.text), Step(other)])
-    return replace(suggestion, reason=reason, options=[*suggestion.options, *[merge] * bool(opinion.text)])
+    options = [*suggestion.options, merge] if opinion.text else suggestion.options
+    return replace(suggestion, reason=reason, options=options)

@@ -48,7 +48,8 @@ def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
     request = extract.gist(writer.mask(talk.requests[0].text)) if talk.requests else ""
     title = writer.mask(talk.conversation.title)
     steps = [writer.reason(call) + writer.step(call) for call in calls[:MOST_STEPS]]
-    steps += [writer.say("more", len(calls) - MOST_STEPS)] * (len(calls) > MOST_STEPS)
+    if len(calls) > MOST_STEPS:
+        steps.append(writer.say("more", len(calls) - MOST_STEPS))
     # What a tool printed is the one part that a stranger may have written.
     pitfalls = [text for text in dict.fromkeys(writer.pitfalls(talk)) if not vetting.steers(text)]
     verification = writer.verification(talk, calls[-1])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.features.assist import proposal as proposals
@@ -14,6 +15,7 @@ from hermes_web.features.assist import vetting
 from hermes_web.features.assist.proposal import Proposal
 from hermes_web.history.files import make_folder, replace_file
 from hermes_web.message import Message, msg
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -56,6 +58,11 @@ def write(workspace: Workspace, name: str, fields: dict[str, object]) -> None:
     replace_file(folder(workspace) / f"{name}.json", text.encode(errors="replace"))
 
 
+def read(workspace: Workspace, name: str) -> dict[str, Any]:
+    """Raises `OSError` or `ValueError`."""
+    return stamped.decode(FORMAT, (folder(workspace) / f"{name}.json").read_bytes())
+
+
 def waiting(workspace: Workspace) -> list[str]:
     return sorted(file.stem for file in folder(workspace).glob("proposal-*.json") if _read(file))
 
@@ -73,9 +80,8 @@ def discard(workspace: Workspace, proposal_id: str) -> None:
 
 
 def _read(file: Path) -> Proposal | None:
-    with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
-        stored = json.loads(file.read_bytes())
-        return Proposal(**stored) if stored.pop("format") == FORMAT else None
+    with suppress(OSError, *stamped.MALFORMED):
+        return Proposal(**stamped.decode(FORMAT, file.read_bytes()))
     return None
 
 

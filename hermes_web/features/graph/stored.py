@@ -1,6 +1,5 @@
 """The user's own links and types. A file holds one and is never edited, so two machines cannot clash."""
 
-import json
 import re
 import secrets
 import time
@@ -13,6 +12,7 @@ from hermes_web.errors import Unreadable
 from hermes_web.features.graph.model import ENTRY_TYPES, LINK_TYPES, NAME_TYPES, Node
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit
+from hermes_web.text import stamped
 from hermes_web.text.fold import well_formed
 from hermes_web.workspace import Workspace
 
@@ -53,11 +53,10 @@ def anchor(node: Node) -> Anchor:
 
 
 def state(source: Node, stated_type: str, target: Node | None = None, *, holds: bool = True) -> Edit:
-    fields = {"format": FORMAT, "time": round(time.time(), 3), "source": anchor(source), "type": stated_type}
+    fields: dict[str, object] = {"time": round(time.time(), 3), "source": anchor(source), "type": stated_type}
     if target:
         fields |= {"target": anchor(target), "holds": holds}
-    text = json.dumps(fields, ensure_ascii=False, indent=2)
-    return Edit(f"{FOLDER}/{secrets.token_hex(8)}.json", None, f"{text}\n".encode())
+    return Edit(f"{FOLDER}/{secrets.token_hex(8)}.json", None, stamped.encode_readable(FORMAT, fields))
 
 
 def withdraw(statement: Statement) -> Edit:
@@ -75,11 +74,11 @@ def read_all(workspace: Workspace) -> list[Statement]:
 
 
 def parse(path: str, data: bytes | None) -> Statement | None:
-    with suppress(ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        fields = json.loads(data or b"")
+    with suppress(*stamped.MALFORMED):
+        fields = stamped.decode(FORMAT, data)
         source, target = _anchor(fields["source"]), _anchor(fields["target"]) if "target" in fields else None
         types = LINK_TYPES if target else {"memory": ENTRY_TYPES, "name": NAME_TYPES}[source["kind"]]
-        if data and fields["format"] == FORMAT and fields["type"] in types:
+        if data and fields["type"] in types:
             holds = fields.get("holds") is not False
             return Statement(path, data, float(fields["time"]), source, fields["type"], target, holds)
     return None

@@ -1,6 +1,5 @@
 """Leaves a failing provider alone for a while. The count is a file, so commands and the server share it."""
 
-import json
 import math
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ from hermes_web.errors import Unavailable
 from hermes_web.history.files import replace_file
 from hermes_web.history.locks import locked
 from hermes_web.message import msg
+from hermes_web.text import stamped
 
 FORMAT = 1
 FAILURES = 5
@@ -36,9 +36,9 @@ class Breaker:
 
     def read(self) -> tuple[int, int]:
         """The failures in a row, and the seconds until the next try is let through."""
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            stored = json.loads(self.file.read_bytes())
-            if stored["format"] == FORMAT and stored["key"] == self.key:
+        with suppress(OSError, *stamped.MALFORMED):
+            stored = stamped.decode(FORMAT, self.file.read_bytes())
+            if stored["key"] == self.key:
                 failures, age = int(stored["failures"]), now() - stored["time"]
                 is_open = failures >= FAILURES and 0 <= age < PAUSE
                 return failures, math.ceil(PAUSE - age) if is_open else 0
@@ -46,8 +46,8 @@ class Breaker:
 
     def fail(self) -> None:
         with suppress(OSError), locked(self.file.with_suffix(".lock")):
-            stored = {"format": FORMAT, "key": self.key, "failures": self.read()[0] + 1, "time": now()}
-            replace_file(self.file, json.dumps(stored).encode())
+            stored = {"key": self.key, "failures": self.read()[0] + 1, "time": now()}
+            replace_file(self.file, stamped.encode(FORMAT, stored))
 
     def reset(self) -> None:
         with suppress(OSError):

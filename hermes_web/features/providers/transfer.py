@@ -1,7 +1,7 @@
 """Taking a provider's memories out as JSON, and into another."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,6 +11,7 @@ from hermes_web.features.providers.connection import connected
 from hermes_web.features.providers.record import Record
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
+from hermes_web.progress import Progress, silent
 from hermes_web.workspace import Workspace
 from memory.providers.base import MAX_ITEMS, Declined, Item
 
@@ -88,7 +89,7 @@ def bring_in(
     scope: str = "",
     *,
     dry_run: bool = False,
-    progress: Callable[[Message], None] = lambda _: None,
+    progress: Progress = silent,
 ) -> Imported:
     """Texts that the provider has are skipped, so an import that was cut short can be run again."""
     fit = [text for text in map(_cleaned, texts) if text]

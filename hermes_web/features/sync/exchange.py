@@ -52,12 +52,8 @@ def take_in(workspace: Workspace, state: Reconciled) -> list[str]:
         plan = replace(plan_for(workspace, state.incoming, state.here.files), past_limit=True)
         try:
             workspace.ledger.preview(plan)
-        except (
-            Conflict,
-            Invalid,
-            NotFound,
-            Unreadable,
-        ):  # A folder cannot be renamed, so its files are copied.
+        except (Conflict, Invalid, NotFound, Unreadable):
+            # A folder cannot be renamed, so its files are copied.
             plan = replace(plan_for(workspace, state.incoming, {}), past_limit=True)
         workspace.ledger.apply(replace(plan, drafted=Drafted(state.here.commit, commits[-1].commit)), "sync")
     pulled = state.files(lambda outcome: outcome.pulled)

@@ -63,9 +63,9 @@ def find(
 
     found: dict[str, Leak] = {}
     for path, blob in dict.fromkeys((f.path, f.after) for commit in commits for f in commit.files if f.after):
-        for value, kind in (fresh := set(values(path, blob))) and fresh - set(
-            values(path, there.files.get(path))
-        ):
+        if not (held := set(values(path, blob))):
+            continue
+        for value, kind in held - set(values(path, there.files.get(path))):
             masked = secrets.MASK if kind == "forgotten" else secrets.mask_value(value, kind)
             found.setdefault(known.id_of(value), Leak(known.id_of(value), kind, masked, secrets.mask(path)))
     return [leak for key, leak in sorted(found.items()) if key not in allowed and key not in known.ids]

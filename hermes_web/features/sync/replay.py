@@ -112,17 +112,10 @@ class Replay:
         found = {path: entries_of(workspace, path, blob) for path, blob in changes.items()}
         new = {path: list(keyed.values()) for path, keyed in self._entries.items()}
         new |= {path: texts for path, texts in found.items() if texts is not None}
-        theirs = {
-            text: key
-            for file in step.files
-            for key, text in zip(
-                step.stamp.lineages.get(file.path, ()),
-                entries_of(workspace, file.path, file.after) or ()
-                if file.path in step.stamp.lineages
-                else (),
-                strict=False,
-            )
-        }
+        theirs: dict[str, str] = {}
+        for file in step.files:
+            if keys := step.stamp.lineages.get(file.path):
+                theirs.update(zip(entries_of(workspace, file.path, file.after) or (), keys, strict=False))
         old = {path: self._entries.get(path, {}) for path in new}
         ours = {key: text for keyed in old.values() for key, text in keyed.items()}
         rewordings = self._rewordings(step, set(ours.values())) | {

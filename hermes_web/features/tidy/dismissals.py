@@ -1,11 +1,10 @@
 """What the user does not want to be told again. Each is a file, so two machines never write to one."""
 
-import json
-
 from hermes_web.errors import NotFound
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
+from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -19,7 +18,7 @@ def ids(workspace: Workspace) -> set[str]:
 def dismiss(workspace: Workspace, wanted: str) -> Plan:
     if wanted in ids(workspace):
         return Plan(action="dismiss")
-    return Plan([Edit(_path(wanted), None, f"{json.dumps({'format': FORMAT})}\n".encode())], "dismiss")
+    return Plan([Edit(_path(wanted), None, stamped.encode_readable(FORMAT, {}))], "dismiss")
 
 
 def bring_back(workspace: Workspace, wanted: str) -> Plan:

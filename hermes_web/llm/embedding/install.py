@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,10 +13,8 @@ from hermes_web.errors import Busy, Invalid, NotFound, Unwritable
 from hermes_web.history.files import sync_to_disk
 from hermes_web.llm.embedding import embedder, model
 from hermes_web.llm.embedding.model import PIECES, WEIGHTS, Published
-from hermes_web.message import Message, msg
-
-Progress = Callable[[Message, float | None], None]
-"""Told the stage, and the share of it that is done if that is known."""
+from hermes_web.message import msg
+from hermes_web.progress import Progress
 
 
 def install(data_root: Path, source: str, progress: Progress) -> bool:
@@ -31,7 +29,7 @@ def install(data_root: Path, source: str, progress: Progress) -> bool:
         missing = model.DOWNLOAD_SIZE - sum(file.stat().st_size for file in fetched.glob("*"))
         _check_room(folder.parent, model.KEPT_SIZE + (missing if is_remote else 0))
         origin = fetch(source, fetched, progress) if is_remote else _checked_folder(source, progress)
-        progress(msg("Converting the model"), None)
+        progress(msg("Converting the model"))
         _convert(origin, folder)
         shutil.rmtree(fetched, ignore_errors=True)
     return True
@@ -61,7 +59,7 @@ def fetch(hub: str, folder: Path, progress: Progress) -> Path:
     before = 0
     for wanted in (PIECES, WEIGHTS):
         download.fetch(hub, wanted, folder / wanted.name, report)
-        progress(msg("Checking the model"), None)
+        progress(msg("Checking the model"))
         if not _is_genuine(folder / wanted.name, wanted):
             (folder / wanted.name).unlink()
             raise _not_genuine(f"{wanted.name} ({hub})")
@@ -71,7 +69,7 @@ def fetch(hub: str, folder: Path, progress: Progress) -> Path:
 
 def _checked_folder(source: str, progress: Progress) -> Path:
     folder = Path.home() / source[2:] if source.startswith("~/") else Path(source)
-    progress(msg("Checking the model"), None)
+    progress(msg("Checking the model"))
     for wanted in (PIECES, WEIGHTS):
         if not (folder / wanted.name).is_file():
             raise NotFound(
