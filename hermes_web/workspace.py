@@ -36,6 +36,8 @@ class Finding:
     """The file concerned, relative to the home."""
     fix: Plan | None = None
     """The change that solves it, if one can be made without asking anything. Findings may share one."""
+    entry_id: str = ""
+    """The entry of memory concerned, if it is about one."""
 
     def as_json(self) -> dict[str, object]:
         message, fixable = str(self.message), self.fix is not None

@@ -66,7 +66,7 @@ def _content(file: MemoryFile) -> Iterator[Finding]:
                 file=name,
                 reason=entry.threats[0].reason,
             )
-            yield Finding("warning", "hidden", message, path)
+            yield Finding("warning", "hidden", message, path, entry_id=entry.id)
         if entry.has_secret:
             message = msg(
                 "Entry %(number)s of %(file)s seems to hold a credential. Remove it, and replace the "
@@ -74,7 +74,7 @@ def _content(file: MemoryFile) -> Iterator[Finding]:
                 number=number,
                 file=name,
             )
-            yield Finding("warning", "secret", message, path)
+            yield Finding("warning", "secret", message, path, entry_id=entry.id)
 
 
 def _soul(workspace: Workspace) -> Iterator[Finding]:
