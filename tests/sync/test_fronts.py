@@ -51,3 +51,17 @@ def test_the_panel_sets_up_stops_on_a_secret_and_leads_to_the_inbox(home, serve,
     page.get_by_role("button", name="Keep both").click()
     expect(page.get_by_role("button", name="Keep both")).to_have_count(0)
     assert {"port 1", "port 2"} <= set(entries_on_disk(home))
+
+
+def test_a_machine_set_up_from_a_backup_joins_without_repeating_changes(home, cli, pair, remote, tmp_path):
+    laptop, _ = pair
+    cli("--home", laptop.home, "--data-dir", laptop.workspace.folder.parent, "backup", "create", tmp_path / "b.zip")
+    cli("backup", "restore", tmp_path / "b.zip", "--yes")
+    later = laptop.record("first", "port 22", "last", "after the backup")
+    laptop.sync()
+
+    cli("sync", "setup", remote)
+    assert cli.json("sync")["received"] == [later.id]
+    cli("memory", "remove", "first")
+    assert len(cli.json("sync")["sent"]) == len(laptop.sync().received) == 1
+    assert laptop.entries() == entries_on_disk(home) == ["port 22", "last", "after the backup"]
