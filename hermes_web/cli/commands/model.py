@@ -31,7 +31,7 @@ def download(console: Console, source: str) -> None:
     folder, is_new = model.folder_in(data_root), False
     if not console.dry_run:
         with status_line() as show:
-            is_new = install.install(data_root, source, lambda stage, _: show(stage))
+            is_new = install.install(data_root, source, show)
     if not model.is_installed(folder):
         line = f"Dry run: {model.NAME} would be taken from {source} and kept in {folder}."
     elif is_new:

@@ -7,11 +7,12 @@ from pathlib import Path
 from hermes_web.features.backup.jobs import Job, Jobs
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding import install, model
+from hermes_web.progress import Progress
 from hermes_web.workspace import Workspace
 
 
 def start(workspace: Workspace, source: str) -> None:
-    def work(_: ExitStack, progress: install.Progress) -> bool:
+    def work(_: ExitStack, progress: Progress) -> bool:
         return install.install(workspace.folder.parent, source, progress)
 
     _jobs().start(workspace, work)
