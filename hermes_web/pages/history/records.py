@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hermes_web.features import notes
-from hermes_web.features.differences import FileDifference
+from hermes_web.features.changes.differences import FileDifference
 from hermes_web.features.graph import model, stored
 from hermes_web.features.inbox import decisions
 from hermes_web.features.providers import record
