@@ -28,7 +28,7 @@ test: setup lint
 
 test-providers: .venv/installed-dev
 	$(BIN)/python -m scripts.prepare_providers
-	$(BIN)/pytest tests/providers/servers
+	$(BIN)/pytest tests/features/providers/servers
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only --quiet .

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -7,9 +8,11 @@ from playwright.sync_api import sync_playwright
 from hermes_web import wiring
 from hermes_web.hermes.home import Home
 from scripts.prepare_tests import system_browser
+from tests.support import database
 from tests.support import hermes as releases
 from tests.support.browser import Browsing
 from tests.support.fronts import Cli, Server, client_for
+from tests.support.shelf import Shelf
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -44,6 +47,26 @@ def workspace(home, tmp_path):
 def hermes(request):
     """Runs the test once for each pinned release."""
     return request.param
+
+
+@pytest.fixture
+def shelf(workspace):
+    return Shelf(workspace)
+
+
+@pytest.fixture(scope="session")
+def _empty_database(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty") / "home"
+    folder.mkdir()
+    database.write(releases.LATEST, folder)
+    return folder / "state.db"
+
+
+@pytest.fixture
+def empty(home, _empty_database):
+    """The home, with a state.db as the latest Hermes creates it."""
+    shutil.copy(_empty_database, home)
+    return home
 
 
 @pytest.fixture

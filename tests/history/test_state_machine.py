@@ -18,8 +18,8 @@ from hermes_web.history.repo import Repo
 from hermes_web.history.revert import restore, revert
 from memory import service, stores
 from memory.format import decode
+from tests.features.sync import machines
 from tests.support.homes import MEMORY, USER, git, write_entries
-from tests.sync import machines
 
 FILES = (MEMORY, USER)
 PATHS, PICKS = st.sampled_from(FILES), st.integers(0, 99)

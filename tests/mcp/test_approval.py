@@ -1,10 +1,10 @@
 import pytest
 
 from hermes_web.features.clients import approval
-from tests.skills.shelf import text_of
 from tests.support.cases import write
 from tests.support.hermes import LATEST
 from tests.support.homes import entries_on_disk, write_entries
+from tests.support.shelf import text_of
 
 APPROVE_ALL = """
 from hermes_cli.write_approval_commands import handle_pending_subcommand

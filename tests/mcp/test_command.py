@@ -7,13 +7,13 @@ import pytest
 
 from hermes_web.mcp import server
 from tests.mcp.client import arguments_for, connect, process
-from tests.sessions import database
-from tests.skills.shelf import text_of
+from tests.support import database
 from tests.support.fronts import COMMAND, eventually
 from tests.support.homes import entries_on_disk, write_entries
+from tests.support.shelf import text_of
 
 
-@pytest.mark.usefixtures("state_db")
+@pytest.mark.usefixtures("empty")
 def test_the_official_client_exercises_every_tool_of_the_real_command(home, cli):
     with connect(process(home)) as agent:
         agent("memory_add", text="The orchard has 40 trees.")
@@ -43,7 +43,7 @@ def test_the_official_client_exercises_every_tool_of_the_real_command(home, cli)
     assert all(item["summary"].startswith("MCP client “Orchard Editor”") for item in items)
 
 
-@pytest.mark.usefixtures("state_db")
+@pytest.mark.usefixtures("empty")
 def test_it_works_beside_a_dashboard_and_each_sees_what_the_other_did(home, serve, cli):
     dashboard = serve()
     with connect(process(home, "--client", "Hermes"), mode="legacy") as agent:

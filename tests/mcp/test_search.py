@@ -1,12 +1,12 @@
 import pytest
 
 from scripts.prepare_model import lend_to
-from tests.sessions import database
+from tests.support import database
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
 from tests.support.homes import write_entries
 
-pytestmark = pytest.mark.usefixtures("state_db")
+pytestmark = pytest.mark.usefixtures("empty")
 
 
 def test_the_best_three_conversations_come_with_five_messages_on_each_side(home, agent):

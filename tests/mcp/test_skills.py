@@ -1,7 +1,7 @@
 import pytest
 
-from tests.skills.shelf import STEPS, text_of
 from tests.support.cases import write
+from tests.support.shelf import STEPS, text_of
 
 LOGIN = "Log in with password: tulip-Kettle-93x\n"
 

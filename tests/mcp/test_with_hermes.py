@@ -2,8 +2,8 @@ import json
 
 from scripts.prepare_tests import RELEASES
 from tests.mcp.client import arguments_for
-from tests.sessions import database
-from tests.sessions.database import agent, user
+from tests.support import database
+from tests.support.database import agent, user
 from tests.support.fronts import COMMAND
 from tests.support.hermes import Hermes
 from tests.support.homes import entries_on_disk

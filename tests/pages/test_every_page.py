@@ -11,11 +11,11 @@ from hermes_web.features import notes
 from hermes_web.features.demo import build, state_db
 from hermes_web.features.demo.state_db import Chat, Said, Tool
 from sessions.index import refresh
-from tests.inbox.scene import propose
-from tests.sessions.database import sql
+from tests.features.inbox.scene import propose
 from tests.support.browser import serious_violations
 from tests.support.cases import write
 from tests.support.crawl import crawl
+from tests.support.database import sql
 from tests.support.fronts import client_for
 from tests.support.homes import KEY, USER, record
 

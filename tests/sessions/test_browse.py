@@ -9,8 +9,8 @@ from hermes_web.text.query import parse
 from sessions import activity, details, export, frozen, queries, transcript
 from sessions.messages import exchanges
 from sessions.queries import Selection
-from tests.sessions.database import add, agent, exchange, ids, in_hermes, sql, user, write
 from tests.support import cases
+from tests.support.database import add, agent, exchange, ids, in_hermes, sql, user, write
 from tests.support.hermes import LATEST
 
 SUMMARY = user("[CONTEXT COMPACTION — REFERENCE ONLY] They talked about fruit.")

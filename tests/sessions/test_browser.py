@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from tests.sessions.database import add, sql
 from tests.support.browser import serious_violations
+from tests.support.database import add, sql
 
 
 def test_typing_finds_a_message_which_opens_in_its_context(empty, serve, browse):

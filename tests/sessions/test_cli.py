@@ -4,7 +4,7 @@ import time
 import pytest
 
 from hermes_web.text.secrets import MASK
-from tests.sessions.database import PASSWORD, add, index_bytes, sql
+from tests.support.database import PASSWORD, add, index_bytes, sql
 
 
 def test_search_counts_every_match_and_pages_through_them(empty, cli):

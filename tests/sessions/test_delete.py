@@ -9,8 +9,8 @@ import pytest
 from hermes_web.errors import Busy, Conflict, Invalid, Unwritable
 from sessions import deletion, exclusive, service
 from sessions.index import store
-from tests.sessions.database import OPEN, add, agent, ids, in_hermes, index_bytes, sql, user, write
 from tests.support import cases
+from tests.support.database import OPEN, add, agent, ids, in_hermes, index_bytes, sql, user, write
 from tests.support.hermes import LATEST
 
 FAMILY = [

@@ -9,7 +9,7 @@ from hermes_web.text.query import parse
 from sessions import search
 from sessions.index import documents, refresh, store, update
 from sessions.indexer import Indexer
-from tests.sessions.database import OPEN, add, agent, hits, ids, in_hermes, index_bytes, sql, user, write
+from tests.support.database import OPEN, add, agent, hits, ids, in_hermes, index_bytes, sql, user, write
 from tests.support.hermes import LATEST
 
 

@@ -7,8 +7,8 @@ import pytest
 from hermes_web.features.origins import attribution
 from hermes_web.text.secrets import MASK
 from sessions.index import refresh, update
-from tests.sessions.database import PASSWORD, add, index_bytes, sql
 from tests.support import cases
+from tests.support.database import PASSWORD, add, index_bytes, sql
 
 
 def text_of(client, path, **query):

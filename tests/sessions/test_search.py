@@ -8,8 +8,8 @@ from hermes_web.text.query import parse
 from hermes_web.text.secrets import MASK
 from sessions import search
 from sessions.index import refresh
-from tests.sessions.database import add, agent, exchange, hits, ids, sql, user, write
 from tests.support import cases
+from tests.support.database import add, agent, exchange, hits, ids, sql, user, write
 from tests.support.hermes import LATEST
 
 

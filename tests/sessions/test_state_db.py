@@ -6,7 +6,7 @@ import pytest
 from hermes_web.errors import Busy, Unreadable
 from sessions import checks, queries, state_db
 from sessions.queries import Selection
-from tests.sessions.database import add, hits, ids, sql
+from tests.support.database import add, hits, ids, sql
 
 
 def refusals(workspace, kind):

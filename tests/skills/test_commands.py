@@ -1,7 +1,7 @@
 import pytest
 
-from tests.skills.shelf import days_ago, text_of
 from tests.skills.test_pages import KEY
+from tests.support.shelf import days_ago, text_of
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import json
 from datetime import UTC, datetime
 
 from skills import curator, overlap
-from tests.skills.shelf import days_ago, text_of
 from tests.support.cases import write
+from tests.support.shelf import days_ago, text_of
 
 
 def learned(days, **more):

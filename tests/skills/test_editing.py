@@ -9,8 +9,8 @@ from hermes_web.history.plan import Clashing
 from hermes_web.text.merge import Referee
 from skills import advice, files, header, queries, repair, service, summary, validate
 from skills.format import SkillFormat
-from tests.skills.shelf import STEPS, text_of
 from tests.support.cases import write
+from tests.support.shelf import STEPS, text_of
 
 KEY = "sk-ant-api03-" + "Zq8xW2mK9vB4nL7cR1tY6uH3jF5dS0aG" * 2
 

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.skills.shelf import text_of
 from tests.support.browser import serious_violations
 from tests.support.cases import write
+from tests.support.shelf import text_of
 
 EDIT = "/skills/edit/water/SKILL.md"
 

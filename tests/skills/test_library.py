@@ -6,8 +6,8 @@ from hermes_web.errors import Ambiguous, Invalid, NotFound
 from hermes_web.features.checks import doctor
 from hermes_web.text.query import parse
 from skills import checks, files, queries, repair, service
-from tests.skills.shelf import text_of
 from tests.support import cases
+from tests.support.shelf import text_of
 
 CASES = cases.load("skills")["cases"]
 EXPECTED = {

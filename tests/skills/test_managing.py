@@ -5,8 +5,8 @@ import pytest
 from hermes_web.errors import Conflict, Invalid, Unreadable
 from hermes_web.history import revert
 from skills import service, timeline
-from tests.skills.shelf import text_of
 from tests.support.cases import write
+from tests.support.shelf import text_of
 
 
 def sentences(workspace, path):

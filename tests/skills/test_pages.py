@@ -9,9 +9,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.disk import Content
 from skills.packages import as_zip
-from tests.skills.shelf import days_ago, text_of
 from tests.skills.test_library import CASES
 from tests.support.cases import write
+from tests.support.shelf import days_ago, text_of
 
 KEY = "sk-ant-api03-" + "Zq8vT3mK9xW2bN7c" * 3
 EDIT = "/skills/edit/garden/water/SKILL.md"

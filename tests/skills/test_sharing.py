@@ -6,9 +6,9 @@ import pytest
 
 from hermes_web.errors import Conflict, Invalid, OverLimit
 from skills import files, packages, sharing
-from tests.skills.shelf import text_of
 from tests.skills.test_editing import KEY
 from tests.support.cases import write
+from tests.support.shelf import text_of
 
 
 def zipped(members):

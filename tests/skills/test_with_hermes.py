@@ -8,10 +8,10 @@ from hermes_web.history.formats import as_text
 from hermes_web.text.encoding import for_editor
 from scripts.prepare_tests import RELEASES_FOLDER
 from skills import checks, files, original, queries, service, sharing, timeline, validate
-from tests.skills.shelf import text_of
 from tests.skills.test_library import CASES
 from tests.skills.test_sharing import reviewed
 from tests.support.hermes import LATEST, Hermes
+from tests.support.shelf import text_of
 
 SHIPPED = RELEASES_FOLDER / "0.15.2"
 LIST = """

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.skills.shelf import Shelf
-
-
-@pytest.fixture
-def shelf(workspace):
-    return Shelf(workspace)
