@@ -5,12 +5,14 @@ const { pulseUrl, frameUrl } = document.body.dataset;
 let pulse = document.body.dataset.pulse;
 let queue = Promise.resolve();
 
+// The fresh page lacks the items that such a menu has fetched.
+const MENU_IN_USE = "[data-fetches]:is([open], :has(.htmx-request))";
 const holdsEditor = (node) => node.matches?.("[data-editor]") || node.querySelector?.("[data-editor]");
 
 const morphing = {
   ignoreActiveValue: true,
   callbacks: {
-    beforeNodeMorphed: (node) => !node.matches?.("[data-editor]"),
+    beforeNodeMorphed: (node) => !node.matches?.(`[data-editor], ${MENU_IN_USE}`),
     beforeNodeRemoved: (node) => !holdsEditor(node),
     beforeAttributeUpdated: (name) => name !== "open",
   },

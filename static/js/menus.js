@@ -1,4 +1,4 @@
-// A menu is a <details>. It closes on a choice, a click elsewhere or Escape.
+// A menu is a <details>. It closes on a choice, a click elsewhere or Escape. Some fetch their items when opened.
 const openMenus = () => document.querySelectorAll("details.menu[open]");
 
 document.addEventListener("click", ({ target }) => {
@@ -14,3 +14,9 @@ document.addEventListener("keydown", ({ key }) => {
     menu.querySelector("summary").focus();
   }
 });
+
+document.addEventListener(
+  "toggle",
+  ({ target }) => target.open && target.querySelector(":scope > [data-unfetched]")?.dispatchEvent(new Event("opened")),
+  true,
+);

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
+from hermes_web.pages.memory.views import MOST_ON_A_SHELF
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
 from tests.support.homes import KEY, entries_on_disk, write_entries
@@ -91,3 +92,32 @@ def test_the_snapshot_is_downloaded_with_a_choice_for_each_entry(home, serve, br
     assert started.value.suggested_filename == "chapter9_memory_snapshot.txt"
     assert "13812345678" in text
     assert KEY not in text
+
+
+def test_an_entrys_menu_outlives_an_outside_change_and_works_without_javascript(home, serve, browse):
+    write_entries(home, "first", "second")
+    server = serve()
+    page = browse(server, "/memory/")
+    page.get_by_label("More actions").first.click()
+    expect(page.get_by_role("button", name="Move down")).to_be_visible()
+    write_entries(home, "first", "second", "third")
+    expect(page.locator(".entry")).to_have_count(3)
+    page.get_by_role("button", name="Move down").click()
+    expect(page.locator(".entry .prose")).to_have_text(["second", "first", "third"])
+
+    plain = browse(server, "/memory/", java_script_enabled=False)
+    plain.get_by_label("More actions").last.click()
+    plain.get_by_role("link", name="Show the actions").click()
+    plain.get_by_role("button", name="Move up").click()
+    expect(plain.locator(".entry .prose")).to_have_text(["second", "third", "first"])
+
+
+def test_a_long_shelf_is_folded_until_a_link_names_an_earlier_entry(home, serve, browse):
+    shelf = "memories/MEMORY-archive.md"
+    write_entries(home, *(f"Tray {n}." for n in range(MOST_ON_A_SHELF + 1)), path=shelf)
+    server = serve()
+    page = browse(server, "/memory/")
+    expect(page.locator(".entry")).to_have_count(MOST_ON_A_SHELF)
+    page.goto(f"{server.url}/search/?q=Tray+0.")
+    page.get_by_role("link", name="Tray 0.").click()
+    expect(page.locator(".entry:target")).to_contain_text("Tray 0.")

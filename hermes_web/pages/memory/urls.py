@@ -11,6 +11,7 @@ urlpatterns = [
     path("memory/<store>/repair/", files.repair, name="repair"),
     path("memory/<store>/new/", entries.add, name="add"),
     path("memory/<store>/entries/<entry_id>/", entries.edit, name="edit"),
+    path("memory/<store>/entries/<entry_id>/actions", views.actions, name="actions"),
     path("memory/<store>/entries/<entry_id>/remove", entries.remove, name="remove"),
     path("memory/<store>/entries/<entry_id>/move", entries.move, name="move"),
     path("memory/<store>/entries/<entry_id>/reorder", entries.reorder, name="reorder"),

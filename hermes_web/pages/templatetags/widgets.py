@@ -54,8 +54,8 @@ def sentence(change: Change) -> str:
 
 
 @register.filter
-def actor_name(actor: str) -> str:
-    return say(summary.actor_name(actor))
+def actor_name(actor: str, client: str = "") -> str:
+    return say(summary.actor_name(actor, client))
 
 
 def _ago(moment: datetime) -> str:
