@@ -72,9 +72,13 @@ def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[Skill
     touching = [change for change in changes if any(path.startswith("skills/") for path in change.paths)]
     if not touching or not (start := log.latest(Filter(before=touching[0]))):
         return
-    before, after = _by_skill(log.files(start, "skills")), _by_skill(log.files(touching[-1], "skills"))
-    origins = {_followed(folder, touching): folder for folder in before}
-    last = {_followed(path, touching[n + 1 :]): c for n, c in enumerate(touching) for path in _folders(c)}
+    files = log.files(start, "skills")
+    since = {file.path: file.after for file in log.compare(start, touching[-1], "skills")}
+    before = _by_skill(files)
+    after = _by_skill({path: blob for path, blob in {**files, **since}.items() if blob})
+    moving = [change for change in touching if change.moves]
+    origins = {_followed(folder, moving, start): folder for folder in before}
+    last = {_followed(path, moving, change): change for change in touching for path in _folders(change)}
     release = version.detect(workspace.home)
     for folder in sorted({*origins, *after}):
         was = origins.get(folder, "")
@@ -117,8 +121,9 @@ def _above(path: str) -> Iterator[str]:
         yield path
 
 
-def _followed(path: str, changes: Sequence[Change]) -> str:
-    for change in changes:
-        if change.moves:
+def _followed(path: str, moving: Sequence[Change], since: Change) -> str:
+    """Where the moves after that change took the path."""
+    for change in moving:
+        if change.seq > since.seq:
             path = moved(path, change.moves)
     return path
