@@ -3,6 +3,7 @@
 import inspect
 import re
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -13,7 +14,8 @@ from hermes_web.cli.progress import status_line
 from hermes_web.cli.root import root
 from scripts import reference
 from tests.support.fronts import eventually
-from tests.support.homes import entries_on_disk, write_entries
+from tests.support.homes import KEY, entries_on_disk, write_entries
+from tests.support.shelf import text_of
 
 
 def test_help_ends_with_an_example_of_that_command_which_is_never_wrapped():
@@ -78,3 +80,28 @@ def test_a_stage_is_shown_although_the_work_says_nothing_more(capsys, monkeypatc
         show("Packing", 0.5)
         assert eventually(lambda: capsys.readouterr().err) == "\r\033[KPacking: 50%"
     assert capsys.readouterr().err == "\r\033[K"
+
+
+def test_listing_memory_loads_no_worker_check_or_web_framework(home):
+    code = (
+        "import sys; from hermes_web.cli.root import root;"
+        "root(['memory', 'list'], standalone_mode=False); print(*sys.modules, file=sys.stderr)"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    unneeded = r"django|watchfiles|httpx|hermes_web\.llm|hermes_web\.features\.(sync|graph|checks\.registry)"
+    assert "MEMORY.md" in run.stdout
+    assert [name for name in run.stderr.split() if re.match(unneeded, name)] == []
+
+
+def test_no_listing_prints_a_secret_unless_asked(cli, home, shelf):
+    write_entries(home, f"The key is {KEY}", f"The key is {KEY}.")
+    shelf.put("water", text_of("water", f"Use {KEY}\n", f"With {KEY}"))
+    cli("memory", "pin", f"{KEY}.")
+    cli("note", "add", f"Removed {KEY}")
+    for command in (
+        *(f"memory {verb}" for verb in ("list", "pins", "suggest", "importance", "compact --dry-run")),
+        *(f"skills {verb}" for verb in ("list", "check", "show water", "history water --diff")),
+        *("note list", "inbox list", "graph show", "secrets scan", "search key", "doctor"),
+        *("bulletin", "report", "snapshot -o -"),
+    ):
+        assert KEY[13:29] not in cli(*command.split()).output, command
