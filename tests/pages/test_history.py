@@ -6,6 +6,7 @@ import pytest
 from hermes_web.errors import Refusal
 from hermes_web.pages.history.views import PAGE_SIZE
 from memory import pins, stores
+from tests.support.cases import write
 from tests.support.fronts import client_for
 from tests.support.homes import KEY, MEMORY, USER, caught_up, entries_on_disk, record
 
@@ -101,3 +102,8 @@ def test_our_own_records_are_said_in_words_unless_they_cannot_be_read(client, wo
 
     next((home / pins.FOLDER).iterdir()).write_text("damaged by hand")
     assert "by hand" in client.get(f"/history/{caught_up(workspace).id}/").text
+
+
+def test_pinning_a_skill_is_said_in_words(client, workspace, home):
+    write(home, "skills/.usage.json", '{"frost-alert": {"pinned": true, "use_count": 3}}')
+    assert "Pinned</span> frost-alert" in client.get(f"/history/{caught_up(workspace).id}/").text

@@ -93,3 +93,10 @@ def test_the_json_routes_answer_as_the_commands_do(client, cli, workspace):
     assert client.get("/api/memory").json() == cli.json("memory", "list")
     assert client.get("/api/history").json() == cli.json("history", "list")
     assert client.get("/api/history?limit=x").json()["error"]["code"] == "invalid"
+
+
+def test_a_finding_about_an_entry_leads_to_it_and_to_forgetting_it(client, workspace):
+    record(workspace, "first", f"The key is {KEY}.")
+    page, leaked = client.get("/").text, entry_id(MEMORY, f"The key is {KEY}.")
+    assert f"/memory/#entry-{leaked}" in page
+    assert f"/secrets/forget/?entry={leaked}" in page

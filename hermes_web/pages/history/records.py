@@ -1,5 +1,6 @@
 """Our own records in a change, such as pins and links, said in words instead of as JSON."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -18,6 +19,12 @@ from memory import pins
 from memory.providers import catalog
 
 Fields = Mapping[str, Any]
+_SKILL_STATES = "skills/.usage.json"
+_STATES = {
+    ("pinned", True): msg("Pinned"),
+    ("state", "stale"): msg("Stale"),
+    ("state", "archived"): msg("Archived"),
+}
 
 
 class Line(NamedTuple):
@@ -31,11 +38,25 @@ class Line(NamedTuple):
 
 def lines(file: FileDifference) -> list[Line]:
     """Empty for any other file, and for a record that cannot be read: those are shown as they are."""
+    if file.path == _SKILL_STATES:
+        return _skill_states(file)
     for folder, (version, describe) in _RECORDS.items():
         if is_within(file.path, folder):
             with suppress(*stamped.MALFORMED):
                 old, new = (describe(stamped.decode(version, data)) if data else () for data in file.read())
                 return [*map(Line.taken_back, old), *new]
+    return []
+
+
+def _skill_states(file: FileDifference) -> list[Line]:
+    """History keeps this file of Hermes's as one flat object, with keys such as `NAME.pinned`."""
+    with suppress(*stamped.MALFORMED, RecursionError):
+        old, new = (set(json.loads(data or b"{}").items()) for data in file.read())
+        return [
+            Line(_STATES[key.rpartition(".")[2], value], well_formed(key.rpartition(".")[0]), adds)
+            for adds, changed in ((False, old - new), (True, new - old))
+            for key, value in sorted(changed)
+        ]
     return []
 
 
