@@ -34,6 +34,7 @@ plan = Plan(
         Edit("skills/b/SKILL.md", b"old", b"new"),
         Edit("skills/b/gone.md", b"gone", None),
     ],
+    "move",
     moves=[Move("skills/a", "skills/b")],
 )
 STEPS = ("os.rename", "os.remove", "os.rmdir", "os.chown", "os.chmod", "subprocess.Popen")
