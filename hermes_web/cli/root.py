@@ -1,5 +1,6 @@
 """The options that every command shares, and finding a command by name."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -41,4 +42,6 @@ def main() -> None:
             stream.reconfigure(
                 encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
             )
+    # At the default of 700, a tenth of the start-up goes on searching fresh modules for garbage.
+    gc.set_threshold(20_000)
     root(prog_name="hermes-web")
