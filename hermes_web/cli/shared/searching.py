@@ -6,6 +6,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.progress import status_line
+from hermes_web.text.fold import well_formed
 from hermes_web.text.query import Query
 from hermes_web.text.snippet import Snippet
 from hermes_web.workspace import Workspace
@@ -19,7 +20,7 @@ QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_n
 def _one_query(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> str:
     if len(words) > 1 and (option := next((word for word in words if word.startswith("--")), None)):
         raise click.UsageError(f"No such option: {option}. To search for it, put the whole query in quotes.")
-    return " ".join(words)
+    return well_formed(" ".join(words)).replace("\0", " ")  # A query is never refused for what it holds.
 
 
 query_argument = click.argument("text", metavar="QUERY", nargs=-1, required=True, callback=_one_query)
