@@ -125,15 +125,11 @@ def test_without_the_model_words_are_still_found_and_the_next_step_is_named(home
     assert ["model download" in problem["message"] for problem in answer["problems"]] == [True]
 
 
-@pytest.mark.parametrize("query", ["?!", "role:user", "NOT tea", "a \0", "茶" * 2000])
+@pytest.mark.parametrize("query", ["?!", "role:user", "NOT tea", "\udc80 \0", "茶" * 2000])
 def test_an_odd_query_is_answered(home, workspace, cli, model, query):
     write_entries(home, TEA, "…")
     say(workspace, "chat", TOOTH)
     assert cli.json("search", "--semantic", query)["problems"] == []
-
-
-def test_a_query_that_is_not_utf8_is_refused_with_the_cause(cli):
-    assert "UTF-8" in cli.json("search", "--semantic", "\udc80", status=1)["error"]["message"]
 
 
 @given(st.lists(st.sampled_from(["word", " ", "\n", ". ", "。", "字" * 90, "x" * 450, "😀"]), max_size=30))
