@@ -69,8 +69,14 @@ class Recorder:
             self._witnessed.drain()
             return
         for area in areas:
-            if changes := self._unwitnessed(area):
-                self.commit(changes, Stamp("outside", moves=find_moves(self.recorded(area), changes)))
+            head = self._repo.head()
+            try:
+                self._record(area)
+            except Damaged:
+                # A writer that was killed gives up our lock at once, while its git may still move the ref.
+                if self._repo.head() == head:
+                    raise
+                self._record(area)
 
     def recorded(self, area: Area) -> Mapping[str, Blob]:
         """The area's files at the last commit."""
@@ -119,6 +125,10 @@ class Recorder:
     def _entries(self, path: str, blob: Blob | None) -> list[str] | None:
         kind = self._formats.of(path)
         return None if kind.entries(b"") is None else kind.entries(self._log.read(blob) or b"")
+
+    def _record(self, area: Area) -> None:
+        if changes := self._unwitnessed(area):
+            self.commit(changes, Stamp("outside", moves=find_moves(self.recorded(area), changes)))
 
     def _unwitnessed(self, area: Area) -> Changes:
         """A record that arrives while the disk is being read may be older than what was read."""

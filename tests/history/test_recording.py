@@ -242,6 +242,21 @@ def test_a_lock_left_by_a_killed_git_does_not_stop_recording(workspace):
     assert record(workspace, "a", "b").seq == 2
 
 
+def test_a_commit_that_a_killed_writers_git_lands_late_is_no_damage(home, workspace, monkeypatch):
+    first, late = record(workspace, "a"), record(workspace, "a", "b")
+    git(workspace, "update-ref", "refs/heads/main", first.commit)
+    advance = workspace.ledger.repo.advance
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(workspace.ledger.repo, "advance", advance)
+        git(workspace, "update-ref", "refs/heads/main", late.commit)
+        advance(*arguments)
+
+    monkeypatch.setattr(workspace.ledger.repo, "advance", overtaken)
+    record(workspace, "a", "b", "c")
+    assert [change.events[0].place.text for change in workspace.log.changes()] == ["c", "b", "a"]
+
+
 def test_a_data_folder_from_a_newer_release_is_left_alone(workspace):
     (workspace.folder / "home.json").write_text('{"format": 99}')
     with pytest.raises(Unavailable, match="Upgrade"):
