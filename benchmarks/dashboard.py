@@ -21,11 +21,15 @@ from scripts.prepare_tests import RELEASES, install_hermes, system_browser
 
 RUNS = 5
 _TOKEN = "benchmark"
+_QUIET_SECONDS = 0.5
+"""What Playwright takes for an idle network."""
 
 
 class Visit(NamedTuple):
     seconds: float
     """From the command to the loaded page."""
+    settled: float
+    """To the last answer that the page asks for before it falls quiet."""
     kilobytes: float
     megabytes: float
 
@@ -49,7 +53,8 @@ def main() -> None:
         Visit(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds[1:], strict=True)
     )
     for name, visit in zip(commands, (ours, theirs), strict=True):
-        print(f"{name}: {visit.seconds:.2f} s, {visit.kilobytes:,.0f} KB, {visit.megabytes:.0f} MB")
+        print(f"{name}: loaded in {visit.seconds:.2f} s, settled in {visit.settled:.2f} s, ", end="")
+        print(f"{visit.kilobytes:,.0f} KB, {visit.megabytes:.0f} MB")
     print("Hermes over ours:", ", ".join(f"{b / a:.1f}x" for a, b in zip(ours, theirs, strict=True)))
 
 
@@ -83,9 +88,11 @@ def _visit(browser: Browser, command: Sequence[str], scratch: Path) -> Visit:
                 _wait_for(port, server)
                 page.goto(f"http://127.0.0.1:{port}/?token={_TOKEN}", timeout=120_000)
                 seconds, loaded = time.perf_counter() - began, list(responses)
+                page.wait_for_load_state("networkidle")
+                settled = time.perf_counter() - began - _QUIET_SECONDS
                 size = sum(len(response.body()) for response in loaded if response.ok)
                 page.wait_for_timeout(3000)
-                return Visit(seconds, size / 1000, megabytes(psutil.Process(server.pid)))
+                return Visit(seconds, settled, size / 1000, megabytes(psutil.Process(server.pid)))
             finally:
                 page.close()
                 server.terminate()

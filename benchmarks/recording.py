@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import long_history
-from benchmarks.serving import median_ms, megabytes, p95, serving
+from benchmarks.serving import Served, median_ms, megabytes, p95, serving
 from hermes_web.workspace import Workspace
 from memory.stores import MEMORY
 
@@ -18,7 +18,10 @@ EDITS, INTERVAL = 200, 0.1
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = long_history.build(Path(scratch), skills=500, changes=10_000)
+        workspace.log.last_recorded()  # A history that grew by itself has its index already.
         with serving(workspace.home.path, workspace.folder.parent) as served:
+            served.get("/")
+            _report_idle(served, "after the first page")
             git = partial(_git, workspace)
             for page, peer in (
                 ("/history/", ("log", "--patch", "-20")),
@@ -32,16 +35,18 @@ def main() -> None:
             delays = _edit_and_wait(workspace)
             after = workspace.log.last_recorded() or (0,)
             print(f"{EDITS} edits {INTERVAL * 1000:.0f} ms apart: {after[0] - before[0]} changes")
-            time.sleep(5)
-            served.process.cpu_percent()
-            time.sleep(15)
-            print(f"Idle: {served.process.memory_info().rss / 2**20:.0f} MB, ", end="")
-            print(
-                f"{megabytes(served.process):.0f} MB with git, {served.process.cpu_percent():.1f}% of a core"
-            )
+            _report_idle(served, "after all that")
         ours, theirs = p95(delays), p95(_plain_git(workspace))
         print(f"Edit to commit, p95: {ours:.0f} ms; plain git: {theirs:.0f} ms; ratio {ours / theirs:.2f}")
         workspace.ledger.close()
+
+
+def _report_idle(served: Served, when: str) -> None:
+    time.sleep(3)
+    served.process.cpu_percent()
+    time.sleep(10)
+    own, share = served.process.memory_info().rss / 2**20, served.process.cpu_percent()
+    print(f"Idle {when}: {own:.0f} MB, {megabytes(served.process):.0f} MB with git, {share:.1f}% of a core")
 
 
 def _edit_and_wait(workspace: Workspace) -> list[float]:
