@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hermes_web.hermes import entries, prompt
+from hermes_web.hermes import entries, prompt, small_files
 from hermes_web.hermes.home import Home
 from hermes_web.workspace import Workspace
 from sessions import state_db
@@ -66,7 +66,7 @@ def _compare(then: Sequence[str], now: Sequence[str] | None) -> list[FrozenEntry
 
 def _today(home: Home, file: str) -> list[str] | None:
     try:
-        return entries.parse((home.memories / file).read_bytes().decode())
+        return entries.parse(small_files.read(home.memories / file).decode())
     except FileNotFoundError:
         return []
     except (OSError, UnicodeDecodeError):

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hermes_web.errors import Refusal
+from hermes_web.hermes import small_files
 from hermes_web.history.files import replace_file
 from hermes_web.history.locks import locked
 from hermes_web.workspace import Workspace
@@ -34,7 +35,7 @@ def update(workspace: Workspace, name: str, action: str) -> None:
         workspace.ledger.exclusive(),
         locked(workspace.home.path / kind.lock_path(usage.PATH)),
     ):
-        before = file.read_bytes() if file.exists() else b""
+        before = small_files.read(file) if file.exists() else b""
         records = usage.parse(before)
         record = records.pop(name, None)
         if action != "delete":

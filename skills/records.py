@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hermes_web.hermes import small_files
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
 
 DISABLED = "skills.disabled"
 PLATFORM_DISABLED = "skills.platform_disabled"
-_MAX_BYTES = 16 * 1024 * 1024
 
 
 def names(value: object) -> list[str]:
@@ -64,8 +64,8 @@ def curator_state(home: Home) -> Mapping[str, object]:
 def read(file: Path) -> bytes:
     """Like Hermes, take a record that cannot be read for an empty one."""
     with suppress(OSError):
-        if file.is_file() and file.stat().st_size <= _MAX_BYTES:
-            return file.read_bytes()
+        if file.is_file():
+            return small_files.read(file)
     return b""
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hermes_web.errors import Unreadable
+from hermes_web.hermes import small_files
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg
 from hermes_web.text import yaml_text
@@ -47,12 +48,12 @@ def read(home: Home) -> Config:
     for file in (ADMINISTRATOR_CONFIG, home.config):
         problem = None
         try:
-            layers.append(parse(file.read_bytes()))
+            layers.append(parse(small_files.read(file)))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             problem = msg(
-                "config.yaml cannot be read: %(cause)s. Check its permissions.", cause=error.strerror
+                "config.yaml cannot be read: %(cause)s. Check its size and permissions.", cause=error.strerror
             )
         except Unreadable as refusal:
             problem = refusal.message

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid
-from hermes_web.hermes import config
+from hermes_web.hermes import config, small_files
 from hermes_web.hermes.home import Home
 from hermes_web.llm.endpoint import NoEndpoint, valid_key, valid_model, valid_url
 from hermes_web.message import msg
@@ -125,7 +125,7 @@ def _variables(home: Home) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        data = (home.path / ".env").read_bytes()
+        data = small_files.read(home.path / ".env")
     except OSError:
         return {}
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")

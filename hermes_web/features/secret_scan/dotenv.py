@@ -5,6 +5,7 @@ import re
 
 from hermes_web.errors import Unreadable
 from hermes_web.features.secret_scan.sources import decoded
+from hermes_web.hermes import small_files
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.text import secrets
@@ -22,7 +23,7 @@ def values(home: Home) -> dict[str, str]:
     """Each value, with its variable's name. Settings such as a model's name are left out."""
     file = home.path / ".env"
     try:
-        text = decoded(file.read_bytes()) if file.is_file() else ""
+        text = decoded(small_files.read(file)) if file.is_file() else ""
     except OSError as error:
         raise Unreadable(msg(".env cannot be read: %(cause)s.", cause=error.strerror)) from error
     found: dict[str, str] = {}
