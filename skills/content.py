@@ -1,5 +1,6 @@
 """Warnings about what a skill's files say: secrets, injection-like text and links that lead nowhere."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Collection, Iterator
@@ -37,10 +38,22 @@ _LINTER_MARK = re.compile(r"<!-- ascii-guard-ignore(?:-end)? -->")
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 _LINK = re.compile(r"\]\((?:<([^<>\n]{1,300})>|([^\s()]{1,300}))(?: +\"[^\"\n]{0,300}\")?\)")
 _NOT_RELATIVE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|[/#~]|.*[{$<]|\.\.\.")
+_MOST_REMEMBERED = 20_000
+_harmless: set[bytes] = set()
 
 
 def check(file: str, text: str, files: Collection[str]) -> list[Problem]:
-    """`files` are the paths that the skill holds."""
+    """`files` are the paths that the skill holds. The doctor asks about every file, mostly unchanged."""
+    key = hashlib.sha256("\0".join([file, *files, "", text]).encode(errors="surrogatepass")).digest()
+    if key in _harmless:
+        return []
+    problems = _check(file, text, files)
+    if not problems and len(_harmless) < _MOST_REMEMBERED:
+        _harmless.add(key)
+    return problems
+
+
+def _check(file: str, text: str, files: Collection[str]) -> list[Problem]:
     text = unix_newlines(text.removeprefix(BOM))
     problems = find_secrets(file, text)
     if file.lower().endswith((".md", ".txt")):

@@ -1,5 +1,8 @@
 """The doctor's findings, and their fixes."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
@@ -22,9 +25,9 @@ _TITLES = {
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    groups = [
-        (name, _TITLES[name], doctor.examine(request.workspace, check)) for name, check in CHECKS.items()
-    ]
+    with ThreadPoolExecutor() as pool:  # The history's check mostly waits for git.
+        found = pool.map(partial(doctor.examine, request.workspace), CHECKS.values())
+        groups = [(name, _TITLES[name], findings) for name, findings in zip(CHECKS, found, strict=True)]
     return render(request, "doctor/index.html", {"groups": groups})
 
 

@@ -19,12 +19,13 @@ register.filter("say", translation.say)
 
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
 _MOST_REMEMBERED = 20_000
+_ENTRY_SIZED = 2000
 
 
 @register.simple_tag(takes_context=True)
 def mask(context: Context, text: str) -> str:
     """If anything is masked, the page gains a link that reveals it."""
-    masked = secrets.mask(text)
+    masked = _remembered_mask(text) if len(text) <= _ENTRY_SIZED else secrets.mask(text)
     request = getattr(context, "request", None)
     if request is None or masked == text:
         return masked
@@ -44,7 +45,8 @@ def entry_text(context: Context, text: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def word_diff(context: Context, old: str, new: str) -> SafeString:
-    return spans(diff.by_word(mask(context, old), mask(context, new)))
+    render = _remembered_word_diff if len(old) + len(new) <= _ENTRY_SIZED else _word_diff
+    return render(mask(context, old), mask(context, new))
 
 
 @register.simple_tag(takes_context=True)
@@ -59,6 +61,10 @@ def spans(pieces: Iterable[diff.Span]) -> SafeString:
     return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
 
 
+def _word_diff(old: str, new: str) -> SafeString:
+    return spans(diff.by_word(old, new))
+
+
 def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:
     hunks = diff.by_line(old, new)
     rows = [
@@ -69,4 +75,6 @@ def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeStr
 
 
 # An open page is drawn again after every change, mostly with the same texts.
+_remembered_mask = lru_cache(maxsize=256)(secrets.mask)
+_remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
 _remembered_line_diff = lru_cache(maxsize=32)(_line_diff)
