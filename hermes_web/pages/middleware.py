@@ -9,7 +9,7 @@ from django.urls import get_script_prefix, set_script_prefix
 
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.pages import errors, frame
-from hermes_web.pages.request import Request
+from hermes_web.pages.request import Request, wants_json
 
 _PROFILE_PREFIX = re.compile(r"/p/([^/]+)(/.*)?", re.DOTALL)
 
@@ -38,7 +38,8 @@ class WorkspaceMiddleware:
             set_script_prefix(outer)
 
     def process_view(self, request: Request, *_: object) -> None:
-        request.pulse = frame.pulse_of(request.workspace)
+        if not wants_json(request):
+            request.pulse = frame.pulse_of(request.workspace)
 
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OSError):

@@ -1,10 +1,12 @@
 """What must hold on every page, checked by following the links of the demo home."""
 
+import inspect
 import json
 import re
 from datetime import datetime
 
 import pytest
+from django.urls import get_resolver
 
 from hermes_web import wiring
 from hermes_web.features import notes
@@ -71,6 +73,13 @@ def planted_pages(workspace):
             assert is_page or "attachment" in response["Content-Disposition"], address
             if is_page:
                 yield route, address, response.text
+
+
+def test_every_route_names_a_view_that_takes_its_arguments(client):
+    areas = [each for each in get_resolver().url_patterns if hasattr(each, "url_patterns")]
+    assert {area.namespace for area in areas} >= AREAS
+    for route in (route for area in areas for route in area.url_patterns):
+        inspect.signature(route.callback.view).bind("request", **route.pattern.converters)
 
 
 def test_markup_in_any_field_or_file_name_stays_text_and_a_secret_stays_masked(demo):

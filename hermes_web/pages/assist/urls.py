@@ -1,19 +1,17 @@
-from django.urls import path
-
-from hermes_web.pages.assist import conversations, endpoint, library, memory
+from hermes_web.pages.routing import route
 
 app_name = "assist"
 urlpatterns = [
-    path("settings/model/", endpoint.settings, name="settings"),
-    path("settings/model/reset", endpoint.reset, name="reset"),
-    path("settings/model/test", endpoint.test, name="test"),
-    path("sessions/summary", conversations.summarise_top, name="top"),
-    path("sessions/<path:name>/summary", conversations.summarise, name="summary"),
-    path("sessions/<path:name>/review", conversations.review, name="review"),
-    path("skills/draft/", library.worth_a_skill, name="candidates"),
-    path("sessions/<path:name>/draft", conversations.draft, name="draft"),
-    path("skills/review/<path:path>/", library.review, name="review_skill"),
-    path("skills/merge/", library.merge, name="merge"),
-    path("tidy/advise/", memory.advise, name="tidy"),
-    path("tidy/advise/clear", memory.clear, name="clear"),
+    route("settings/model/", "assist.endpoint.settings", name="settings"),
+    route("settings/model/reset", "assist.endpoint.reset", name="reset"),
+    route("settings/model/test", "assist.endpoint.test", name="test"),
+    route("sessions/summary", "assist.conversations.summarise_top", name="top"),
+    route("sessions/<path:name>/summary", "assist.conversations.summarise", name="summary"),
+    route("sessions/<path:name>/review", "assist.conversations.review", name="review"),
+    route("skills/draft/", "assist.library.worth_a_skill", name="candidates"),
+    route("sessions/<path:name>/draft", "assist.conversations.draft", name="draft"),
+    route("skills/review/<path:path>/", "assist.library.review", name="review_skill"),
+    route("skills/merge/", "assist.library.merge", name="merge"),
+    route("tidy/advise/", "assist.memory.advise", name="tidy"),
+    route("tidy/advise/clear", "assist.memory.clear", name="clear"),
 ]

@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.doctor import views
+from hermes_web.pages.routing import route
 
 app_name = "doctor"
 urlpatterns = [
-    path("doctor/", views.index, name="index"),
-    path("doctor/<check>/fix/", views.fix, name="fix"),
+    route("doctor/", "doctor.views.index", name="index"),
+    route("doctor/<check>/fix/", "doctor.views.fix", name="fix"),
 ]

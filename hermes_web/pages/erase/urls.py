@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.erase import views
+from hermes_web.pages.routing import route
 
 app_name = "erase"
 urlpatterns = [
-    path("settings/erase/", views.index, name="index"),
-    path("settings/erase/recover", views.recover, name="recover"),
+    route("settings/erase/", "erase.views.index", name="index"),
+    route("settings/erase/recover", "erase.views.recover", name="recover"),
 ]

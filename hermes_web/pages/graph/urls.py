@@ -1,15 +1,13 @@
-from django.urls import path
-
-from hermes_web.pages.graph import bulletins, deleting, editing, views
+from hermes_web.pages.routing import route
 
 app_name = "graph"
 urlpatterns = [
-    path("graph/", views.index, name="index"),
-    path("graph/neighbours", views.neighbours, name="neighbours"),
-    path("graph/link", editing.link, name="link"),
-    path("graph/unlink", editing.unlink, name="unlink"),
-    path("graph/type", editing.set_type, name="type"),
-    path("graph/delete/", deleting.confirm, name="delete"),
-    path("graph/bulletin/", bulletins.index, name="bulletin"),
-    path("api/graph", views.as_json, name="api"),
+    route("graph/", "graph.views.index", name="index"),
+    route("graph/neighbours", "graph.views.neighbours", name="neighbours"),
+    route("graph/link", "graph.editing.link", name="link"),
+    route("graph/unlink", "graph.editing.unlink", name="unlink"),
+    route("graph/type", "graph.editing.set_type", name="type"),
+    route("graph/delete/", "graph.deleting.confirm", name="delete"),
+    route("graph/bulletin/", "graph.bulletins.index", name="bulletin"),
+    route("api/graph", "graph.views.as_json", name="api"),
 ]

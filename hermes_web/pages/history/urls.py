@@ -1,15 +1,13 @@
-from django.urls import path
-
-from hermes_web.pages.history import going_back, views
+from hermes_web.pages.routing import route
 
 app_name = "history"
 urlpatterns = [
-    path("history/", views.index, name="index"),
-    path("history/at/", views.at, name="at"),
-    path("history/compare/", views.compare, name="compare"),
-    path("history/entries/<lineage>/", views.entry, name="entry"),
-    path("history/<change_id>/", views.change, name="change"),
-    path("history/<change_id>/undo/", going_back.undo, name="undo"),
-    path("history/<change_id>/restore/", going_back.restore, name="restore"),
-    path("api/history", views.as_json, name="api"),
+    route("history/", "history.views.index", name="index"),
+    route("history/at/", "history.views.at", name="at"),
+    route("history/compare/", "history.views.compare", name="compare"),
+    route("history/entries/<lineage>/", "history.views.entry", name="entry"),
+    route("history/<change_id>/", "history.views.change", name="change"),
+    route("history/<change_id>/undo/", "history.going_back.undo", name="undo"),
+    route("history/<change_id>/restore/", "history.going_back.restore", name="restore"),
+    route("api/history", "history.views.as_json", name="api"),
 ]

@@ -1,11 +1,9 @@
-from django.urls import path
-
-from hermes_web.pages.meaning import installing
+from hermes_web.pages.routing import route
 
 app_name = "meaning"
 urlpatterns = [
-    path("settings/meaning/", installing.index, name="settings"),
-    path("settings/meaning/install", installing.install, name="install"),
-    path("settings/meaning/cancel", installing.cancel, name="cancel"),
-    path("settings/meaning/remove", installing.remove, name="remove"),
+    route("settings/meaning/", "meaning.installing.index", name="settings"),
+    route("settings/meaning/install", "meaning.installing.install", name="install"),
+    route("settings/meaning/cancel", "meaning.installing.cancel", name="cancel"),
+    route("settings/meaning/remove", "meaning.installing.remove", name="remove"),
 ]

@@ -1,13 +1,11 @@
-from django.urls import path
-
-from hermes_web.pages.origins import recording, views
+from hermes_web.pages.routing import route
 
 app_name = "origins"
 urlpatterns = [
-    path("history/memory/past/", views.reconstructed, name="past"),
-    path("history/memory/past/bring-back", views.bring_back, name="bring_back"),
-    path("origins/<change_id>/", views.source, name="source"),
-    path("settings/recording/", recording.index, name="recording"),
-    path("settings/recording/plugin", recording.plugin, name="plugin"),
-    path("settings/recording/autostart", recording.start_at_login, name="autostart"),
+    route("history/memory/past/", "origins.views.reconstructed", name="past"),
+    route("history/memory/past/bring-back", "origins.views.bring_back", name="bring_back"),
+    route("origins/<change_id>/", "origins.views.source", name="source"),
+    route("settings/recording/", "origins.recording.index", name="recording"),
+    route("settings/recording/plugin", "origins.recording.plugin", name="plugin"),
+    route("settings/recording/autostart", "origins.recording.start_at_login", name="autostart"),
 ]

@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.overview import views
+from hermes_web.pages.routing import route
 
 app_name = "overview"
 urlpatterns = [
-    path("", views.index, name="index"),
-    path("create-home", views.create_home, name="create_home"),
+    route("", "overview.views.index", name="index"),
+    route("create-home", "overview.views.create_home", name="create_home"),
 ]

@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.profiles import views
+from hermes_web.pages.routing import route
 
 app_name = "profiles"
 urlpatterns = [
-    path("profiles/copy/entry/<store>/<entry_id>/", views.copy_entry, name="copy_entry"),
-    path("profiles/copy/skill/<path:path>", views.copy_skill, name="copy_skill"),
+    route("profiles/copy/entry/<store>/<entry_id>/", "profiles.views.copy_entry", name="copy_entry"),
+    route("profiles/copy/skill/<path:path>", "profiles.views.copy_skill", name="copy_skill"),
 ]

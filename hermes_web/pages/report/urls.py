@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.report import views
+from hermes_web.pages.routing import route
 
 app_name = "report"
 urlpatterns = [
-    path("report/", views.index, name="index"),
-    path("report/download", views.download, name="download"),
+    route("report/", "report.views.index", name="index"),
+    route("report/download", "report.views.download", name="download"),
 ]

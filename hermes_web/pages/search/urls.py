@@ -1,9 +1,7 @@
-from django.urls import path
-
-from hermes_web.pages.search import views
+from hermes_web.pages.routing import route
 
 app_name = "search"
 urlpatterns = [
-    path("search/", views.index, name="index"),
-    path("api/search", views.as_json, name="api"),
+    route("search/", "search.views.index", name="index"),
+    route("api/search", "search.views.as_json", name="api"),
 ]

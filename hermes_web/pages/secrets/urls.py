@@ -1,12 +1,10 @@
-from django.urls import path
-
-from hermes_web.pages.secrets import findings, forgetting
+from hermes_web.pages.routing import route
 
 app_name = "secrets"
 urlpatterns = [
-    path("secrets/", findings.index, name="index"),
-    path("secrets/scan", findings.scan_again, name="scan"),
-    path("secrets/<slug:finding_id>/dismiss", findings.dismiss, name="dismiss"),
-    path("secrets/forget/", forgetting.forget, name="forget"),
-    path("secrets/finish/", forgetting.finish, name="finish"),
+    route("secrets/", "secrets.findings.index", name="index"),
+    route("secrets/scan", "secrets.findings.scan_again", name="scan"),
+    route("secrets/<slug:finding_id>/dismiss", "secrets.findings.dismiss", name="dismiss"),
+    route("secrets/forget/", "secrets.forgetting.forget", name="forget"),
+    route("secrets/finish/", "secrets.forgetting.finish", name="finish"),
 ]

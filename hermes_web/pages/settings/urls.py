@@ -1,6 +1,4 @@
-from django.urls import path
-
-from hermes_web.pages.settings import views
+from hermes_web.pages.routing import route
 
 app_name = "settings"
-urlpatterns = [path("settings/", views.index, name="index")]
+urlpatterns = [route("settings/", "settings.views.index", name="index")]

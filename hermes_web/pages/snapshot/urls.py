@@ -1,11 +1,9 @@
-from django.urls import path
-
-from hermes_web.pages.snapshot import views
+from hermes_web.pages.routing import route
 
 app_name = "snapshot"
 urlpatterns = [
-    path("snapshot/", views.index, name="index"),
-    path("snapshot/download", views.download, name="download"),
-    path("snapshot/notes/", views.add_note, name="add_note"),
-    path("snapshot/notes/<note_id>/remove", views.remove_note, name="remove_note"),
+    route("snapshot/", "snapshot.views.index", name="index"),
+    route("snapshot/download", "snapshot.views.download", name="download"),
+    route("snapshot/notes/", "snapshot.views.add_note", name="add_note"),
+    route("snapshot/notes/<note_id>/remove", "snapshot.views.remove_note", name="remove_note"),
 ]

@@ -1,10 +1,8 @@
-from django.urls import path
-
-from hermes_web.pages.sync import views
+from hermes_web.pages.routing import route
 
 app_name = "sync"
 urlpatterns = [
-    path("settings/sync/", views.index, name="index"),
-    path("settings/sync/now", views.sync_now, name="now"),
-    path("settings/sync/off", views.turn_off, name="off"),
+    route("settings/sync/", "sync.views.index", name="index"),
+    route("settings/sync/now", "sync.views.sync_now", name="now"),
+    route("settings/sync/off", "sync.views.turn_off", name="off"),
 ]

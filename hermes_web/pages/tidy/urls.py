@@ -1,17 +1,15 @@
-from django.urls import path
-
-from hermes_web.pages.tidy import places, views
+from hermes_web.pages.routing import route
 
 app_name = "tidy"
 urlpatterns = [
-    path("tidy/", views.index, name="index"),
-    path("tidy/apply", views.apply, name="apply"),
-    path("tidy/dismiss", views.dismiss, name="dismiss"),
-    path("tidy/bring-back", views.bring_back, name="bring_back"),
-    path("tidy/refused/<write_id>/add", views.add_refused, name="add_refused"),
-    path("tidy/importance/", views.importance, name="importance"),
-    path("tidy/prune/<store>/", views.prune_file, name="prune"),
-    path("tidy/shelves/", places.list_shelves, name="shelves"),
-    path("tidy/shelves/<store>/remove", places.remove_shelf, name="remove_shelf"),
-    path("tidy/to-skill/<store>/<entry_id>/", places.make_skill, name="to_skill"),
+    route("tidy/", "tidy.views.index", name="index"),
+    route("tidy/apply", "tidy.views.apply", name="apply"),
+    route("tidy/dismiss", "tidy.views.dismiss", name="dismiss"),
+    route("tidy/bring-back", "tidy.views.bring_back", name="bring_back"),
+    route("tidy/refused/<write_id>/add", "tidy.views.add_refused", name="add_refused"),
+    route("tidy/importance/", "tidy.views.importance", name="importance"),
+    route("tidy/prune/<store>/", "tidy.views.prune_file", name="prune"),
+    route("tidy/shelves/", "tidy.places.list_shelves", name="shelves"),
+    route("tidy/shelves/<store>/remove", "tidy.places.remove_shelf", name="remove_shelf"),
+    route("tidy/to-skill/<store>/<entry_id>/", "tidy.places.make_skill", name="to_skill"),
 ]
