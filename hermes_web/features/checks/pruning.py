@@ -24,16 +24,16 @@ def warning(workspace: Workspace, days: int) -> Finding:
     period = msg_n("%(count)s day", "%(count)s days", days)
     if linked:
         message = msg_n(
-            "Hermes prunes conversations after %(period)s, for good. That will cut the link from %(count)s "
+            "Hermes deletes conversations after %(period)s, for good. That will cut the link from %(count)s "
             "entry to what you said. To keep it, switch off sessions.auto_prune in the settings.",
-            "Hermes prunes conversations after %(period)s, for good. That will cut the links from %(count)s "
+            "Hermes deletes conversations after %(period)s, for good. That will cut the links from %(count)s "
             "entries to what you said. To keep them, switch off sessions.auto_prune in the settings.",
             linked,
             period=period,
         )
     else:
         message = msg(
-            "Hermes prunes conversations after %(period)s, for good. That will cut the links from changes "
+            "Hermes deletes conversations after %(period)s, for good. That will cut the links from changes "
             "to what you said. To keep them, switch off sessions.auto_prune in the settings.",
             period=period,
         )

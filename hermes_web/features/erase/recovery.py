@@ -46,7 +46,7 @@ def check(workspace: Workspace) -> Iterator[Finding]:
     for path in moved.homeless(workspace):
         message = msg(
             "The home %(path)s is gone, and hermes-web still has its history. With that path as --home, "
-            "“hermes-web recover” brings it back and “hermes-web erase” deletes our copy.",
+            "“hermes-web recover” brings it back and “hermes-web erase” deletes that history.",
             path=str(path),
         )
         yield Finding("warning", "home_gone", message)

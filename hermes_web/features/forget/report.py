@@ -78,7 +78,7 @@ class Outcome:
     @property
     def summary(self) -> Message:
         if self.waiting:
-            return msg("Not finished yet. The rest is done.")
+            return msg("Not finished yet, but all that could be reached is done.")
         if any(item.found for item in self.unreached):
             return msg("Done, but a second search still finds the text in the places below.")
         return msg("Done. A second search finds no copy.")

@@ -9,6 +9,8 @@ from hermes_web.workspace import Workspace
 def create(workspace: Workspace) -> None:
     """Hermes adds the rest when it first runs."""
     if workspace.log.last_recorded() and not workspace.home.path.is_dir():
-        raise Conflict(msg("This home has a history, so it may only be unmounted. Bring it back instead."))
+        raise Conflict(
+            msg("This home has a history, so perhaps its disk is not mounted. Bring it back instead.")
+        )
     make_folder(workspace.home.memories)
     workspace.ledger.catch_up()

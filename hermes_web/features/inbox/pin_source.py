@@ -38,7 +38,7 @@ def _is_all_of(change: Change) -> bool:
 
 def _describe(workspace: Workspace, item_id: str) -> Item:
     if not (pin := _broken(workspace).get(item_id)):
-        raise NotFound(msg("That pin holds again."))
+        raise NotFound(msg("That pinned entry is back as it was."))
     cause, file = _cause(workspace, pin), stores.file_name(pin.path)
     reviewed = [cause.id] if cause and _is_all_of(cause) else []
     if pins.successor(workspace, pin):

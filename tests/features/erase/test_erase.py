@@ -123,7 +123,7 @@ def test_the_page_of_a_home_that_is_gone_offers_both_ways(lived_in, client):
     shutil.rmtree(lived_in.home.path)
     page = client.get("/").text
     assert "Bring back memory and skills" in page
-    assert "Erase our copy" in page
+    assert "Erase hermes-web’s copy" in page
 
     assert client.post("/settings/erase/").status_code == 200
     assert lived_in.folder.exists()
