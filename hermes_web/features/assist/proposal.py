@@ -10,7 +10,7 @@ from hermes_web.errors import Conflict
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.text.encoding import for_editor
+from hermes_web.text.encoding import for_editor, from_editor
 from hermes_web.workspace import Workspace
 from memory import service as memory
 from memory import stores
@@ -68,7 +68,9 @@ class Proposal:
 
 def plan(workspace: Workspace, proposal: Proposal, text: str | None = None, seen: str | None = None) -> Plan:
     """`text` is the user's version of `whole_text`, made when the skill was `seen`."""
-    text = whole_text(workspace, proposal) if text is None else text
+    if text is None and proposal.kind == "patch":
+        return _patching(workspace, proposal)
+    text = proposal.text if text is None else text
     if proposal.kind == "entry":
         return memory.add_entry(workspace, stores.find(workspace.home, proposal.target), text)
     if proposal.kind == "skill":
@@ -89,7 +91,18 @@ def whole_text(workspace: Workspace, proposal: Proposal) -> str:
     """The entry, or all of SKILL.md as it would be."""
     if proposal.kind != "patch":
         return proposal.text
-    text = main_text(workspace, skill_at(workspace, proposal.target))
+    return _patched(main_text(workspace, skill_at(workspace, proposal.target)), proposal)
+
+
+def _patching(workspace: Workspace, proposal: Proposal) -> Plan:
+    """The file is read once: what the agent wrote before a second reading would be taken back."""
+    skill = skill_at(workspace, proposal.target)
+    path, base = files.target(skill, skill.main), _main_data(workspace, skill)
+    data = from_editor(_patched(for_editor(base), proposal), base)
+    return Plan([Edit(path, base, data)] if data != base else [])
+
+
+def _patched(text: str, proposal: Proposal) -> str:
     if not proposal.old:
         return text if proposal.text in text else f"{text.rstrip()}\n\n{proposal.text}\n"
     if text.count(proposal.old) != 1:
@@ -108,9 +121,13 @@ def carried_over(workspace: Workspace, skill: Skill, other: Skill) -> Iterator[E
 
 
 def main_text(workspace: Workspace, skill: Skill) -> str:
+    return for_editor(_main_data(workspace, skill))
+
+
+def _main_data(workspace: Workspace, skill: Skill) -> bytes:
     if as_text(data := files.read(workspace, skill, skill.main)) is None:
         raise skills.not_text(skill.main)
-    return for_editor(data)
+    return data
 
 
 def version(workspace: Workspace, found: Sequence[Skill]) -> str:

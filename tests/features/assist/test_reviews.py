@@ -1,5 +1,6 @@
 import pytest
 
+from hermes_web.features.assist import proposal
 from hermes_web.features.demo.chats import terminal, user
 from hermes_web.features.demo.state_db import Tool
 from tests.support.homes import KEY, USER, entries_on_disk, record
@@ -188,3 +189,17 @@ def test_forget_reaches_a_proposal(cli, workspace, review):
 def test_without_a_model_a_review_says_how_to_get_one(cli, hold):
     error = cli.json("sessions", "review", hold(*TALK), status=1)["error"]
     assert (error["code"], "model settings" in error["message"]) == ("no_endpoint", True)
+
+
+def test_what_the_agent_writes_while_a_patch_is_planned_is_kept(workspace, shelf, monkeypatch):
+    shelf.put("one", text_of("one", "First.\n\nSecond.\n\nThird.\n"))
+    read = proposal.files.read
+
+    def read_then_write(*arguments):
+        data = read(*arguments)
+        shelf.put("one", text_of("one", "First.\n\nSecond.\n\nLast.\n"))
+        return data
+
+    monkeypatch.setattr(proposal.files, "read", read_then_write)
+    workspace.ledger.apply(proposal.plan(workspace, proposal.Proposal("patch", "one", "Look.", "First.")))
+    assert shelf.read("one/SKILL.md") == text_of("one", "Look.\n\nSecond.\n\nLast.\n")
