@@ -1,31 +1,21 @@
 """What every use of the model shares: preparing sends nothing, and only `run` does."""
 
-import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from hermes_web.errors import Busy
-from hermes_web.features.secret_scan import dotenv
+from hermes_web.features.assist.masking import Mask, masker
 from hermes_web.llm import client, endpoint_settings
 from hermes_web.llm.endpoint import Endpoint
 from hermes_web.llm.question import Answer, Question
 from hermes_web.message import Message, msg
-from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 
-Mask = Callable[[str], str]
 Result = TypeVar("Result")
 # The server has few threads, and a slow model must not come to hold them all.
 _SLOTS = threading.BoundedSemaphore(3)
-
-
-def masker(workspace: Workspace, *keys: str) -> Mask:
-    """Hides what looks like a secret, and every secret of the home's .env whatever it looks like."""
-    known = sorted({*dotenv.values(workspace.home), *(key for key in keys if len(key) >= 8)}, key=len)
-    pattern = re.compile("|".join(map(re.escape, reversed(known))) or "(?!)")
-    return lambda text: secrets.mask(pattern.sub(secrets.MASK, text))
 
 
 @dataclass(frozen=True)

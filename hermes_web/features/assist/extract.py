@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from hermes_web.features.assist.asking import Mask
 from hermes_web.features.assist.dialogue import Dialogue, Said, Turn
+from hermes_web.features.assist.masking import Mask
 from hermes_web.features.assist.script import clip
 from hermes_web.features.tidy.words import topics
 from hermes_web.text.query import Query

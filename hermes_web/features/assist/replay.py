@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from hermes_web.errors import Invalid
 from hermes_web.features.assist import extract, vetting
-from hermes_web.features.assist.asking import Mask, masker
 from hermes_web.features.assist.dialogue import Call, Dialogue
+from hermes_web.features.assist.masking import Mask, masker
 from hermes_web.features.assist.procedure import Procedure, name_from
 from hermes_web.features.assist.proposal import Proposal
 from hermes_web.features.assist.script import clip

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hermes_web.features.assist.asking import Mask
 from hermes_web.features.assist.dialogue import Call, Dialogue
+from hermes_web.features.assist.masking import Mask
 from hermes_web.message import Message, msg
 
 # The longest that a message may be, tried in turn. Tool output gets a quarter of it.

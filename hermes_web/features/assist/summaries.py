@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.features.assist import dialogue, extract, script
-from hermes_web.features.assist.asking import Asker, Task, masker
+from hermes_web.features.assist.asking import Asker, Task
 from hermes_web.features.assist.dialogue import Dialogue
 from hermes_web.features.assist.extract import Point
+from hermes_web.features.assist.masking import masker
 from hermes_web.features.assist.script import Script
 from hermes_web.llm.question import NUMBER, TEXT, Answer, BadAnswer, Question, record, several
 from hermes_web.message import msg

@@ -93,3 +93,21 @@ def test_a_long_conversation_is_fitted_to_the_budget_and_the_user_is_told(cli, h
 def test_a_failure_is_an_error_and_never_passes_for_a_summary(cli, hold, model, reply, code):
     model.says(reply)
     assert cli.json("sessions", "summarize", hold(*SLOW), status=1)["error"]["code"] == code
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        ("password", "The router password: tulip-Kettle-93x"),
+        ("sunflower", "The router password: sunflower-Kettle-93x"),
+        ("Kettle&lane/7", "Open http://gate.invalid/?p=Kettle%26lane%2F7 now."),
+        ('Kettle"lane', 'It printed {"gate": "Kettle\\"lane"}.'),
+        ("Kettle-tractor-lane", "It was cut at Kettle-tra…"),
+    ],
+)
+def test_a_value_of_the_env_file_is_masked_in_any_spelling_and_uncovers_no_other(
+    cli, hold, home, model, value, said
+):
+    write(home, ".env", f"GATE_PASSWORD='{value}'\n")
+    sent = cli("sessions", "summarize", hold(user(said)), "--dry-run").stdout
+    assert (said[:4] in sent, "Kettle" in sent) == (True, False)
