@@ -11,6 +11,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from hermes_web.errors import Refusal, Unavailable, Unwritable
+from hermes_web.features.assist.masking import Known
 from hermes_web.features.clients import showing
 from hermes_web.features.erase.attendant import Attendant
 from hermes_web.features.homes import data_folder
@@ -29,6 +30,8 @@ _INSTRUCTIONS = (
 )
 _MESSAGE_CHARS = 2000
 _MOST_MATCHES = 20
+_PROSE = ("text", "title", "description", "request")
+"""Names, paths and ids stay as they are, since the client must give them back."""
 
 
 def serve(workspace: Workspace, *, read_only: bool = False, client: str = "") -> None:
@@ -75,7 +78,8 @@ def _handler(workspace: Workspace, client: str, tool: Tool) -> Callable[..., Cal
     def handle(context: Context, **arguments: Any) -> CallToolResult:
         try:
             _catch_up(workspace)
-            return _result(tool.function(Caller(workspace, _name(context, client)), **arguments))
+            caller = Caller(workspace, _name(context, client), Known(workspace))
+            return _result(_hidden(caller.known, tool.function(caller, **arguments)))
         except Refusal as refusal:
             return _result(_error(refusal), is_error=True)
         except OSError as error:
@@ -99,6 +103,14 @@ def _catch_up(workspace: Workspace) -> None:
 def _name(context: Context, chosen: str) -> str:
     given = context.session.client_params
     return plain_name(chosen or (given.client_info.name if given else "")) or "unnamed"
+
+
+def _hidden(known: Known, value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _hidden(known, item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_hidden(known, item) for item in value]
+    return known.hide(value) if key in _PROSE and isinstance(value, str) else value
 
 
 def _error(refusal: Refusal) -> Json:

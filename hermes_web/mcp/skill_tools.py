@@ -40,10 +40,8 @@ def skill_read(caller: Caller, skill: Wanted, file: File = layout.MAIN, offset: 
     """Read a skill's SKILL.md with the list of its other files, or one of those files."""
     found = skill_access.offered_skill(caller.workspace, skill)
     # Masked as a whole, since half of a key is no longer recognised as one.
-    text, end = (
-        secrets.mask(for_editor(skill_access.text_file(caller.workspace, found, file))),
-        offset + PAGE_CHARS,
-    )
+    whole = for_editor(skill_access.text_file(caller.workspace, found, file))
+    text, end = secrets.mask(caller.known.hide(whole)), offset + PAGE_CHARS
     answer: Json = {"path": found.path, "file": file, "text": text[offset:end]}
     if file == found.main and not offset:
         others = [other.path for other in files.listing(found)[1:] if other.is_kept]

@@ -2,9 +2,11 @@ import pytest
 
 from scripts.prepare_model import lend_to
 from tests.support import database
+from tests.support.cases import write
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
 from tests.support.homes import write_entries
+from tests.support.shelf import text_of
 
 pytestmark = pytest.mark.usefixtures("empty")
 
@@ -82,3 +84,19 @@ def test_memory_is_still_searched_when_the_conversations_cannot_be(home, agent):
 )
 def test_an_empty_or_endless_query_is_refused(agent, query, code):
     assert agent.refused("search", query=query)["code"] == code
+
+
+def test_a_secret_that_only_the_env_file_gives_away_is_masked_even_when_cut(home, agent, shelf):
+    write(home, ".env", "GATE_PASSWORD=violet-tractor-lane\n")
+    said = "The gate opens with violet-tractor-lane."
+    write_entries(home, said, f"The gate {'x ' * 240}violet-tractor-lane")
+    database.add(home, "talk", said)
+    shelf.put("gate", text_of("gate", said).replace("Water the beds.", said))
+    answers = [
+        agent("search", query="gate"),
+        agent("memory_read"),
+        agent("memory_history", entry="opens"),
+        agent("skills_list"),
+        agent("skill_read", skill="gate"),
+    ]
+    assert [answer for answer in map(str, answers) if "violet" in answer or "with •••" not in answer] == []

@@ -105,3 +105,9 @@ def test_hermes_gets_the_bulletin_but_not_what_it_deleted_while_we_were_stopped(
     workspace.ledger.catch_up()
     attribution.glance(workspace)
     assert [found[:2] for found in links(workspace, "origin")] == [(RELEASE, "came_from")]
+
+
+def test_an_entry_with_a_value_of_the_env_file_is_left_out(workspace, home):
+    write(home, ".env", "GATE_PASSWORD=violet-tractor-lane\n")
+    record(workspace, RULE, "The gate opens with violet-tractor-lane.", path=SHELF)
+    assert (texts(workspace), bulletin.compose(workspace).left_out) == ([RULE], {"secret": 1})
