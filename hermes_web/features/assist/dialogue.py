@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from hermes_web.text.fold import UNSPACED, fold
+from hermes_web.text.fold import UNSPACED, fold, well_formed
+from hermes_web.text.snippet import masked_part
 from hermes_web.workspace import Workspace
 from sessions import transcript
 from sessions.content import ToolCall
@@ -16,6 +18,7 @@ from sessions.queries import Conversation
 KEPT_CHARS = 20_000
 """Of each message. Whatever is shown or sent is cut far shorter, after masking."""
 BOOKKEEPING = ("memory", "todo", "clarify", "session_search", "skills_list", "skill_view", "skill_manage")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
 _FROM_HERMES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
 _CORRECTION = re.compile(
     r"^(?:no|nope|wrong|stop|wait|actually)[,.!:]|^not (?:that|like|this)\b|"
@@ -39,7 +42,7 @@ class Call:
     call: ToolCall
     lead: str
     """What the agent said just before."""
-    output: str = ""
+    result: str = ""
     worked: bool | None = None
     """`None` if it has no result."""
 
@@ -47,9 +50,18 @@ class Call:
     def tool(self) -> str:
         return self.call.name
 
+    @cached_property
+    def output(self) -> str:
+        return _TERMINAL_CODES.sub("", shortened(self.result, KEPT_CHARS // 4))
+
     def argument(self, *names: str) -> str:
+        return self.verbatim(*names).strip()
+
+    def verbatim(self, *names: str) -> str:
         arguments = self.call.arguments if isinstance(self.call.arguments, dict) else {}
-        return next((value.strip() for name in names if isinstance(value := arguments.get(name), str)), "")
+        return well_formed(
+            next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+        )
 
 
 @dataclass
@@ -117,12 +129,12 @@ def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
     """Without what the user took back, and what Hermes put in."""
     turns, waiting, lead = [Turn(None)], dict[str, Call](), ""
     for message in _spoken(workspace, conversation):
-        text = message.content.strip()[:KEPT_CHARS]
+        text = shortened(message.content.strip())
         if message.role == "user":
             turns.append(Turn(Said(message.id, text) if text and not text.startswith(_FROM_HERMES) else None))
             lead = ""
         elif message.role == "tool" and (made := waiting.pop(message.call_id, None)):
-            made.output, made.worked = message.body[: KEPT_CHARS // 4], _worked(message.content)
+            made.result, made.worked = message.body, _worked(message.content)
         elif message.role == "assistant":
             turns[-1].events += [Said(message.id, text)] if text else []
             lead = text or lead
@@ -130,6 +142,13 @@ def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
                 waiting[call.id], lead = Call(message.id, call, lead), ""
                 turns[-1].events.append(waiting[call.id])
     return Dialogue(conversation, [turn for turn in turns if turn.request or turn.events])
+
+
+def shortened(text: str, most: int = KEPT_CHARS) -> str:
+    """Its start and its end, where the outcome is. A secret is masked before a cut can halve it."""
+    if len(text) <= most:
+        return text
+    return f"{masked_part(text, 0, most // 2)}…\n…{masked_part(text, len(text) - most // 2, len(text))}"
 
 
 def _spoken(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:

@@ -16,7 +16,9 @@ from hermes_web.text.snippet import mark
 MOST_TURNS = 6
 _POINT_CHARS = 260
 _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
-_MARKUP = re.compile(r"^[ \t]*(?:#+ .*|> )|\*\*", re.MULTILINE)
+_MARKUP = re.compile(r"^[ \t]*(?:#+ .*|> )", re.MULTILINE)
+# Stars that belong to a path, a power or code stay.
+_BOLD = re.compile(r"(`[^`\n]*`)|(?<![A-Za-z0-9/*])\*\*(?![\s/*])([^*\n]+)(?<![\s/])\*\*(?![A-Za-z0-9])")
 _TABLE = re.compile(r"(?:^[ \t]*\|.*\n?)+", re.MULTILINE)
 _ITEM = re.compile(r"^[ \t]*(?:[*+-]|\d+[.)]) ", re.MULTILINE)
 _BOUNDARY = re.compile(r"\n+|(?<=[.!?])\s+(?![a-z])|(?<=[。！？])(?![”」）])")
@@ -76,7 +78,7 @@ def gist(
 def sentences(text: str) -> list[str]:
     """Code and tables do not read well out of place, so a mark stands for each."""
     prose = _ITEM.sub("• ", _MARKUP.sub("", _TABLE.sub("[…]\n", _CODE.sub("[…]", text))))
-    return list(filter(None, map(str.strip, _BOUNDARY.split(prose))))
+    return list(filter(None, map(str.strip, _BOUNDARY.split(_BOLD.sub(r"\1\2", prose)))))
 
 
 def _said(turn: Turn) -> list[Said]:

@@ -1,6 +1,7 @@
 """A draft of a skill from the steps that worked. No model is involved, and nothing is made up."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from hermes_web.errors import Invalid
@@ -94,14 +95,13 @@ class _Writer:
     def step(self, call: Call) -> str:
         path = _inline(self.mask(call.argument("path")))
         if command := call.argument("command"):
-            folder = call.argument("workdir")
-            return self._with_code(self.say("run"), f"cd {folder}\n{command}" if folder else command, "sh")
+            return self._with_code(self.say("run"), _entering(call.argument("workdir")) + command, "sh")
         if call.tool == "execute_code":
             return self._with_code(self.say("run"), call.argument("code"), "python")
         if call.tool == "write_file":
-            return self._with_code(self.say("write_file", path), call.argument("content"))
+            return self._with_code(self.say("write_file", path), call.verbatim("content").rstrip())
         if call.tool == "patch" and call.argument("old_string"):
-            sides = (("-", call.argument("old_string")), ("+", call.argument("new_string")))
+            sides = (("-", call.verbatim("old_string")), ("+", call.verbatim("new_string")))
             lines = (sign + line for sign, text in sides for line in self.mask(text).splitlines())
             return self._with_code(self.say("patch", path), "\n".join(lines), "diff")
         return self._with_code(self.say("call", _inline(call.tool)), call.call.text)
@@ -146,6 +146,12 @@ class _Writer:
         )
         fence = "`" * max(3, _longest_ticks(code) + 1)
         return f"{words}\n\n{fence}{language}\n{code}\n{fence}\n"
+
+
+def _entering(folder: str) -> str:
+    """If that fails, the command must not run in another folder."""
+    home, rest = ("~/", folder[2:]) if folder.startswith("~/") or folder == "~" else ("", folder)
+    return folder and f"cd {home}{rest and shlex.quote(rest)} &&\n"
 
 
 def _inline(code: str) -> str:

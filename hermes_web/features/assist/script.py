@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hermes_web.features.assist.dialogue import Call, Dialogue
+from hermes_web.features.assist.dialogue import Call, Dialogue, shortened
 from hermes_web.features.assist.masking import Mask
 from hermes_web.message import Message, msg
 
@@ -69,7 +69,7 @@ def clip(text: str, length: int) -> str:
 def _of_call(call: Call, mask: Mask) -> _Line:
     outcome = {True: "ok", False: "FAILED", None: "no result"}[call.worked]
     text = call.argument("command") or call.call.text
-    return _Line(call.id, f"tool {clip(call.tool, 60)} ({outcome})", mask(text[:20_000]), mask(call.output))
+    return _Line(call.id, f"tool {clip(call.tool, 60)} ({outcome})", mask(shortened(text)), mask(call.output))
 
 
 def _fitting(lines: Sequence[_Line], length: int, room: int) -> Iterator[int]:

@@ -1,4 +1,6 @@
 import re
+import sqlite3
+from contextlib import closing
 
 from hermes_web.features.demo.chats import agent, terminal, user
 from hermes_web.features.demo.state_db import Tool
@@ -81,3 +83,40 @@ def test_nothing_is_drafted_from_talk_alone_and_a_dry_run_keeps_nothing(cli, hol
     )
     assert cli.json("skills", "draft", hold(*RECOVERY), "--dry-run")["proposals"]
     assert cli.json("inbox", "list")["items"] == []
+
+
+def test_a_draft_quotes_the_end_of_a_long_output_and_no_half_of_a_key(cli, home, hold):
+    lines = "ok\n" * 1660
+    talk = hold(
+        user("Test it."),
+        terminal("make check", f"{lines}{KEY}\n{lines}Error: no database", 2),
+        terminal("make check DB=1", f"{lines}{KEY}\n{lines}12 passed"),
+    )
+    text = drafted(cli, home, talk)
+    assert ("`Error: no database`" in text, "`12 passed`" in text, KEY[:10] in text) == (True, True, False)
+
+
+def test_a_draft_keeps_indentation_stars_and_a_folder_with_a_space(cli, home, hold):
+    patch = {"path": "a.py", "old_string": "    a = 1\n    b = 2", "new_string": "    a = 3"}
+    talk = hold(
+        user("Clean **all** of **/build and src/**, and set 2**8."),
+        Tool("patch", patch, {"success": True}),
+        Tool("write_file", {"path": "a.yml", "content": "  a: 1\n  b: 2\n"}, {"bytes_written": 14}),
+        Tool("terminal", {"command": "rm -r build", "workdir": "~/My Work"}, {"exit_code": 0}),
+    )
+    text = drafted(cli, home, talk).replace("\n   ", "\n")
+    wanted = [
+        "all of **/build and src/**, and set 2**8",
+        "-    a = 1\n-    b",
+        "\n  a: 1\n  b",
+        "cd ~/'My Work' &&\nrm",
+    ]
+    assert [part for part in wanted if part not in text] == []
+
+
+def test_half_characters_and_control_codes_do_not_spoil_a_draft(cli, client, home, hold):
+    talk = hold(user("Test it."), terminal("make check HALF", "\x1b[32m12 passed\x1b[0m\0"))
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        db.execute("UPDATE messages SET tool_calls = replace(tool_calls, 'HALF', ?)", [r"\\ud83d"])
+    assert [client.get(f"/sessions/{talk}/{page}").status_code for page in ("draft", "review")] == [200, 200]
+    assert "`12 passed`" in drafted(cli, home, talk)
