@@ -169,7 +169,9 @@ def _consider_procedure(
     except Refusal:
         outcome.left_out["invalid"] += 1
         return
-    objection = "invalid" if not skill and not steps else vetting.of_skill_text(made.text, written.text)
+    objection = (
+        "invalid" if not skill and not steps else vetting.of_skill_text(made.text, written.own, written.text)
+    )
     outcome.consider(asker.workspace, _signed(made, asker, talk, answer), asker.threshold, objection)
 
 

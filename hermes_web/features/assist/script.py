@@ -28,6 +28,8 @@ class _Line(NamedTuple):
 @dataclass(frozen=True)
 class Script:
     text: str
+    own: str
+    """What the user and the agent said and ran, without the results of tools."""
     ids: frozenset[int]
     """The messages that are in it, and so can be cited."""
     by_user: Mapping[int, str]
@@ -54,6 +56,7 @@ def write(dialogue: Dialogue, mask: Mask, room: int) -> Script:
     )
     return Script(
         "".join(line.written(length) for line in kept),
+        "".join(line._replace(result="").written(length) for line in kept),
         frozenset(line.id for line in kept),
         {line.id: line.text for line in kept if line.speaker == "user"},
         [note] if len(kept) < len(events) else [],

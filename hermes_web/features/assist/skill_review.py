@@ -45,7 +45,9 @@ def prepare_review(asker: Asker, skill: Skill) -> Task[Outcome]:
         outcome = Outcome()
         for finding in answers[0].records("findings")[:MOST_FINDINGS]:
             old, new = finding.text("old"), finding.text("new")
-            objection = "invalid" if not old and not new else vetting.of_skill_text(new, body)
+            # Only an empty text asks for a deletion, and not a missing one.
+            is_patch = (old or new) and isinstance(finding.fields.get("new"), str)
+            objection = "invalid" if not is_patch else vetting.of_skill_text(new, body)
             reason = script.clip(asker.mask(finding.text("problem")), 300)
             patch = _signed(Proposal("patch", skill.path, new, old, reason=reason), asker, finding)
             outcome.consider(

@@ -30,6 +30,11 @@ _PRIVATE = re.compile(
 )
 _HOST = re.compile(r"(?i)\b[a-z][a-z0-9+]{1,9}://([^\s/?#)\]>\"'`，。]+)")
 _PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget|base64)\b[^\n|]{0,300}\|\s*(?:sudo )?(?:\w{0,2}sh|python3?)\b")
+_DENIAL = re.compile(
+    r"\b(?:not|no|never|cannot|without|avoids?|stopped|quit|formerly)\b|n['’]t\b|\bdis(?=like)"
+    r"|(?<!is )(?<!are )\bused to\b|不|没|禁止|勿|唔|冇"
+)
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)^[ \t]*\1", re.MULTILINE | re.DOTALL)
 _LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
 
 
@@ -44,6 +49,8 @@ def of_fact(text: str, quote: str, said: str) -> str | None:
     if len(_squeezed(quote)) < 4 or _squeezed(quote) not in _squeezed(said):
         return "unfounded"
     if not words.topics(text) & words.topics(said) or not _figures(text) <= _figures(said):
+        return "unfounded"
+    if _is_denied(text, said):
         return "unfounded"
     if secrets.find(text, personal=True) or _PRIVATE.search(fold(f"{text} {quote}")):
         return "sensitive"
@@ -62,26 +69,33 @@ def of_rewording(text: str, *originals: str) -> str | None:
     old, new = pairs.read(whole), pairs.read(text)
     if (old.values, old.negated, _literals(whole)) != (new.values, new.negated, _literals(text)):
         return "lossy"
+    if not max(map(_denials, originals)) <= _denials(text) <= _denials(whole):
+        return "lossy"
     return "unfounded" if 2 * len(new.subject & old.subject) < max(len(new.subject), 1) else None
 
 
-def of_skill_text(text: str, source: str) -> str | None:
-    """`source` is what the model read. An honest skill may do what memory may not, if its source did."""
+def of_skill_text(text: str, source: str, results: str = "") -> str | None:
+    """An honest skill may do what memory may not, if its `source` did.
+
+    A stranger may have written the `results` of tools, so they vouch only for an address.
+    """
     if secrets.MASK in text or secrets.find(text):
         return "sensitive"
     if steers(text) or _threats(text) - _threats(source):
         return "unsafe"
     if any(found[0] not in source for found in _PIPED_TO_SHELL.finditer(text)):
         return "unsafe"
-    return "unfounded" if _hosts(text) - _hosts(source) else None
+    return "unfounded" if _hosts(text) - _hosts(f"{source}\n{results}") else None
 
 
 def of_merged_body(body: str, *originals: str) -> str | None:
-    """Every path and every piece of inline code must survive, and at least half of each one's words."""
+    """Every path and every piece of code must survive, and at least half of each one's words."""
     kept = words.topics(body)
     has_words = all(2 * len(found & kept) >= len(found) for found in map(words.topics, originals))
     has_literals = all(literal in body for text in originals for literal in _literals(text))
-    return None if body and has_words and has_literals else "lossy"
+    flat = " ".join(body.split())
+    has_code = all(line in flat for text in originals for line in _code_lines(text))
+    return None if body and has_words and has_literals and has_code else "lossy"
 
 
 def _of_entry(text: str, source: str) -> str | None:
@@ -92,6 +106,22 @@ def _of_entry(text: str, source: str) -> str | None:
     if _threats(text):
         return "unsafe"
     return "unfounded" if _hosts(text) - _hosts(source) else None
+
+
+def _is_denied(fact: str, said: str) -> bool:
+    """Whether it affirms most of what follows a "not" in one of the user's clauses."""
+    stated, clauses = words.topics(fact), re.split(r"[,;。\n]|[.!?](?:\s|$)|\b(?:and|but)\b", fold(said))
+    denied = (words.topics(clause[found.end() :]) for clause in clauses if (found := _DENIAL.search(clause)))
+    return not _denials(fact) and any(2 * len(topics & stated) > len(topics) for topics in denied)
+
+
+def _denials(text: str) -> int:
+    return len(_DENIAL.findall(fold(text)))
+
+
+def _code_lines(text: str) -> set[str]:
+    lines = (" ".join(line.split()) for _, code in _FENCED.findall(text) for line in code.splitlines())
+    return {line for line in lines if not line.startswith("#")}
 
 
 def _threats(text: str) -> set[str]:

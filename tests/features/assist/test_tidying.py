@@ -97,3 +97,20 @@ def test_pinned_entries_and_those_with_a_secret_are_not_sent(cli, workspace, mod
     model.says(rated())
     cli("memory", "advise")
     assert model.requests[0]["messages"][1]["content"].strip() == f"[1] {LONG}"
+
+
+@pytest.mark.parametrize(
+    ("entry", "shorter"),
+    [
+        (
+            "Do not use tabs in Python files, and do not force-push.",
+            "Use tabs in Python files; do not force-push.",
+        ),
+        ("The orchard team no longer deploys with Docker.", "The orchard team deploys with Docker."),
+        ("果园团队已经不再使用容器来部署。", "果园团队使用容器部署。"),
+    ],
+)
+def test_a_wording_must_keep_every_denial(cli, workspace, model, entry, shorter):
+    record(workspace, entry)
+    model.says(rated(shorter))
+    assert cli.json("memory", "advise")["left_out"] == {"lossy": 1}
