@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from hermes_web.errors import Busy
+from hermes_web.errors import Busy, Conflict, Refusal
 from hermes_web.features.assist.masking import Mask, masker
+from hermes_web.history import tombstones
 from hermes_web.llm import client, endpoint_settings
 from hermes_web.llm.endpoint import Endpoint
 from hermes_web.llm.question import Answer, Question
@@ -25,6 +27,8 @@ class Asker:
     threshold: int
     mask: Mask
     """Apply it before cutting a text: half of a key is no longer recognised as one."""
+    forgotten: str | None
+    """The state of the tombstones when the material was read."""
 
     def room(self, question: Question) -> int:
         """The characters of material that can still be added."""
@@ -35,12 +39,19 @@ def asker(workspace: Workspace) -> Asker:
     """Raises `NoEndpoint`."""
     settings = endpoint_settings.read(workspace)
     endpoint = endpoint_settings.endpoint(workspace, settings)
-    return Asker(workspace, endpoint, settings.threshold, masker(workspace, endpoint.key))
+    mask = masker(workspace, endpoint.key)
+    return Asker(workspace, endpoint, settings.threshold, mask, _forgotten(workspace))
+
+
+def _forgotten(workspace: Workspace) -> str | None:
+    with suppress(Refusal):  # A summary needs no history.
+        return workspace.ledger.repo.head(tombstones.REF)
+    return None
 
 
 @dataclass(frozen=True)
 class Task(Generic[Result]):
-    endpoint: Endpoint
+    asker: Asker
     questions: Sequence[Question]
     conclude: Callable[[Sequence[Answer]], Result]
     notes: Sequence[Message] = ()
@@ -49,6 +60,10 @@ class Task(Generic[Result]):
     def __post_init__(self) -> None:
         if (largest := max((q.size for q in self.questions), default=0)) > self.endpoint.budget:
             raise client.over_budget(self.endpoint, largest)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.asker.endpoint
 
     @property
     def outgoing(self) -> list[list[dict[str, str]]]:
@@ -69,7 +84,16 @@ class Task(Generic[Result]):
                 msg("The model is working on three requests already. Try again when one has finished.")
             )
         try:
-            answers = [client.ask(self.endpoint, question) for question in self.questions]
+            answers = [self._ask(question) for question in self.questions]
         finally:
             _SLOTS.release()
         return self.conclude(answers)
+
+    def _ask(self, question: Question) -> Answer:
+        """A model can take minutes. What is forgotten meanwhile must be neither sent on nor stored."""
+        answer = client.ask(self.endpoint, question)
+        if _forgotten(self.asker.workspace) != self.asker.forgotten:
+            raise Conflict(
+                msg("A text was forgotten while the model worked, so its answer was dropped. Ask again.")
+            )
+        return answer

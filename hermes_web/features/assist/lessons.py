@@ -85,7 +85,7 @@ def prepare_review(asker: Asker, talk: Dialogue) -> Task[Outcome]:
             _consider_procedure(asker, talk, written, found, skills, outcome)
         return outcome
 
-    return Task(asker.endpoint, [replace(_REVIEW, material=context + written.text)], conclude, written.notes)
+    return Task(asker, [replace(_REVIEW, material=context + written.text)], conclude, written.notes)
 
 
 def prepare_draft(asker: Asker, talk: Dialogue) -> Task[Outcome]:
@@ -95,7 +95,7 @@ def prepare_draft(asker: Asker, talk: Dialogue) -> Task[Outcome]:
         _consider_procedure(asker, talk, written, answers[0], [], outcome := Outcome())
         return outcome
 
-    return Task(asker.endpoint, [replace(_DRAFT, material=written.text)], conclude, written.notes)
+    return Task(asker, [replace(_DRAFT, material=written.text)], conclude, written.notes)
 
 
 def _script(asker: Asker, talk: Dialogue, room: int) -> Script:

@@ -55,7 +55,7 @@ def prepare_review(asker: Asker, skill: Skill) -> Task[Outcome]:
             )
         return outcome
 
-    return Task(asker.endpoint, [replace(_REVIEW, material=_written(asker, skill, body))], conclude)
+    return Task(asker, [replace(_REVIEW, material=_written(asker, skill, body))], conclude)
 
 
 def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[Outcome]:
@@ -90,7 +90,7 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[Outcome]:
         return outcome
 
     material = "\n\n".join(_written(asker, *pair) for pair in zip((kept, other), bodies, strict=True))
-    return Task(asker.endpoint, [replace(_MERGE, material=material)], conclude)
+    return Task(asker, [replace(_MERGE, material=material)], conclude)
 
 
 def _changeable_text(asker: Asker, skill: Skill) -> str:

@@ -82,7 +82,7 @@ def prepare(asker: Asker, dialogues: Sequence[Dialogue], query: Query | None = N
         return [_summary(asker, *parts) for parts in zip(dialogues, scripts, answers, strict=True)]
 
     questions = [_question(focus + written.text, written.ids) for written in scripts]
-    return Task(asker.endpoint, questions, conclude, [note for written in scripts for note in written.notes])
+    return Task(asker, questions, conclude, [note for written in scripts for note in written.notes])
 
 
 def _question(material: str, ids: Collection[int]) -> Question:

@@ -85,9 +85,7 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
     note = msg(
         "%(sent)s of %(total)s entries and pairs are sent, the longest entries first.", sent=sent, total=total
     )
-    return Task(
-        asker.endpoint, [batch.question for batch in batches], conclude, [note] if sent < total else []
-    )
+    return Task(asker, [batch.question for batch in batches], conclude, [note] if sent < total else [])
 
 
 def written(number: int, texts: Sequence[str]) -> str:

@@ -11,4 +11,4 @@ _QUESTION = Question(
 
 def prepare(asker: Asker) -> Task[Message]:
     works = msg("%(model)s answered, in the form asked for.", model=asker.endpoint.model)
-    return Task(asker.endpoint, [_QUESTION], lambda _: works)
+    return Task(asker, [_QUESTION], lambda _: works)

@@ -1,8 +1,11 @@
 import pytest
 
-from hermes_web.features.assist import proposal
+from hermes_web.errors import Conflict
+from hermes_web.features.assist import lessons, proposal, summaries
+from hermes_web.features.assist.asking import asker
 from hermes_web.features.demo.chats import terminal, user
 from hermes_web.features.demo.state_db import Tool
+from tests.features.assist.scripted import completion
 from tests.support.homes import KEY, USER, entries_on_disk, record
 from tests.support.shelf import text_of
 
@@ -243,3 +246,18 @@ def test_a_patch_without_its_new_text_is_no_deletion(cli, shelf, model):
     )
     found = cli.json("skills", "review", "reset")
     assert (len(found["proposals"]), found["left_out"]) == (1, {"invalid": 1})
+
+
+def test_an_answer_that_arrives_after_a_forget_is_dropped(cli, workspace, hold, model):
+    record(workspace, "Drinks only oolong tea.")
+    task = lessons.prepare_review(asker(workspace), summaries.named(workspace, hold(*TALK)))
+
+    def forget_then_answer(handler):
+        cli("forget", "--yes", stdin="only oolong tea")
+        facts = [fact("User drinks only oolong tea.", "only drink oolong")]
+        completion({"facts": facts, "procedures": []})(handler)
+
+    model.says(forget_then_answer)
+    with pytest.raises(Conflict):
+        task.run()
+    assert list(workspace.folder.glob("proposals/*")) == []
