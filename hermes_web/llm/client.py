@@ -47,8 +47,8 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
             seconds=endpoint.timeout,
         )
         raise TimedOut(message) from None
-    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
-        # The last two come of a bad proxy setting.
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError, OSError) as error:
+        # The last three come of a bad proxy or certificate setting.
         message = msg(
             "The connection to %(host)s failed (%(cause)s). Check that the server runs, and the model "
             "settings.",

@@ -24,7 +24,8 @@ def fetch(hub: str, wanted: Published, file: Path, report: Callable[[int], None]
             )
             if status != httpx.codes.NOT_FOUND:
                 break
-    except (httpx.HTTPError, httpx.InvalidURL, ImportError) as error:  # ImportError: a SOCKS proxy.
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
+        # The last two come of a bad proxy setting.
         raise _failed(hub, str(error) or type(error).__name__) from error
     if not httpx.codes.is_success(status):
         raise _failed(hub, f"HTTP {status}")

@@ -149,3 +149,9 @@ def test_any_json_reads_as_the_type_asked_for_or_is_refused(value):
     assert b"\0" not in "".join([answer.text("word"), *answer.texts("word")]).encode()
     assert answer.percent("word") in (None, *range(101))
     assert all(type(number) is int for number in answer.numbers("word"))
+
+
+def test_a_missing_certificate_file_is_explained(server, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
+    monkeypatch.setattr(Endpoint, "is_local", False)
+    assert (refusal(server).code, server.requests) == ("unavailable", [])

@@ -86,3 +86,11 @@ def test_without_the_extra_commands_work_and_say_what_to_install(home, model):
     search, download = run("search", "--semantic", "乌龙茶"), run("model", "download")
     assert (search.returncode, TEA in search.stdout, "[semantic]" in search.stderr) == (0, True, True)
     assert (download.returncode, "[semantic]" in download.stderr) == (1, True)
+
+
+def test_a_proxy_setting_that_cannot_be_used_is_explained(home, cli, monkeypatch):
+    with hub(503) as mirror:
+        monkeypatch.setenv("all_proxy", mirror.url.replace("http:", "socks:"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        assert "proxy" in cli("model", "download", "--from", mirror.url, status=1).stderr
