@@ -34,5 +34,5 @@ def own_page(node: Node) -> str:
     if node.kind == "history":
         return reverse("history:entry", args=[node.lineage])
     if node.kind == "session":
-        return reverse("sessions:conversation", args=[node.id]) if "/" not in node.id else ""
+        return reverse("sessions:conversation", args=[node.id])
     return reverse("skills:detail", args=[node.id]) if node.kind == "skill" else ""

@@ -1,10 +1,13 @@
 import hashlib
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from hermes_web.features.demo import state_db
+from hermes_web.features.demo.chats import user
 from hermes_web.plugin.witness import BULLETIN
 from tests.features.graph.scene import BACKUP, RELEASE, link, links, node, skill
 from tests.support.browser import serious_violations
@@ -162,3 +165,10 @@ def test_the_vendored_files_match_their_checksums():
     folder = Path(__file__).parents[3] / "static/vendor/d3-force"
     listed = set(re.findall(r"sha256 (\w+)  (\S+)", (folder / "VERSION").read_text(encoding="utf-8")))
     assert listed == {(hashlib.sha256(f.read_bytes()).hexdigest(), f.name) for f in folder.glob("*.js")}
+
+
+def test_a_conversation_whose_id_has_a_slash_can_be_opened_from_the_graph(client, workspace):
+    record(workspace, BACKUP)
+    state_db.store(workspace, state_db.Chat("A talk", "cli", [user("Hello.")]), "room/7", datetime.now(UTC))
+    link(workspace, "backup", "came_from", "session:room/7")
+    assert 'href="/sessions/room/7/"' in client.get("/graph/", {"node": "session:room/7"}).text
