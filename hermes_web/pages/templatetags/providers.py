@@ -9,6 +9,7 @@ from hermes_web.errors import Refusal
 from hermes_web.features.providers import connection, hits, queries
 from hermes_web.pages.request import Request
 from hermes_web.text.query import Query
+from hermes_web.text.secrets import find as find_secrets
 from memory.providers import catalog
 
 register = template.Library()
@@ -31,7 +32,8 @@ def provider_search(request: Request, query: Query | None) -> dict[str, object]:
     found: dict[str, object] = {"query": query, "title": status.title}
     if not status.is_on_disk:
         # A new id makes a page that is updated in place ask again.
-        return found | {"later": secrets.token_hex(4), "is_local": status.is_local}
+        later = {"later": secrets.token_hex(4), "is_local": status.is_local}
+        return found | later | {"at_once": status.is_local and not find_secrets(query.text)}
     try:
         return found | {"hits": hits.search(request.workspace, query, asked=False)[1]}
     except Refusal as refusal:

@@ -36,6 +36,12 @@ def activate(home, name, env=None, files=None):
         (home / path).write_text(json.dumps(values))
 
 
+def mem0_library(store):
+    """The files for `activate` that run Mem0 inside Hermes."""
+    models = {"llm": {"provider": "ollama"}, "embedder": {"config": {"model": "nomic-embed-text"}}}
+    return {"mem0.json": {"mode": "oss", "oss": {"vector_store": store, **models}}}
+
+
 def plugin(home, name, *calls, programs=None, prelude=""):
     """Start Hermes's plugin, call its tools as the agent would, and return their answers as one text."""
     environment = {"HERMES_HOME": str(home), "HOME": str(home.parent), "PATH": os.environ["PATH"]}

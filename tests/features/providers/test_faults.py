@@ -5,7 +5,7 @@ import pytest
 
 from hermes_web.features.providers import breaker
 from memory.providers.base import Provider
-from tests.features.providers.homes import OURS, activate
+from tests.features.providers.homes import OURS, activate, mem0_library
 from tests.features.providers.stand_ins import KEY
 from tests.support.fronts import eventually
 
@@ -98,13 +98,8 @@ def test_the_doctor_connects_when_asked_by_name(cli, home, mem0, closed_address)
 
 def test_the_doctor_warns_before_hermes_erases_a_mem0_collection(cli, home):
     store = {"provider": "qdrant", "config": {"path": str(home / "qdrant")}}
-    oss = {
-        "vector_store": store,
-        "llm": {"provider": "ollama"},
-        "embedder": {"config": {"model": "nomic-embed-text"}},
-    }
     meta = {"collections": {"mem0": {"vectors": {"size": 1536}}}}
-    activate(home, "mem0", files={"mem0.json": {"mode": "oss", "oss": oss}, "qdrant/meta.json": meta})
+    activate(home, "mem0", files=mem0_library(store) | {"qdrant/meta.json": meta})
     assert "erases" in cli("doctor", status=1).stdout
     assert "erases" in cli("provider", "add", OURS, status=1).stderr
 
@@ -117,6 +112,14 @@ def test_the_one_search_asks_another_machine_only_when_told(cli, client, faraway
     assert faraway.calls == []
     (hit,) = cli.json("search", "staging", "--remote")["hits"]
     assert (hit["kind"], hit["title"], hit["text"]) == ("provider", "Mem0", OURS)
+
+
+def test_the_one_search_does_not_send_a_secret_unasked(cli, client, mem0):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    cli("search", token)
+    assert b"asked=1" in client.get(f"/search/?q={token}").content
+    client.get(f"/providers/hits?q={token}")
+    assert mem0.calls == []
 
 
 def test_the_one_search_goes_on_when_the_provider_fails(cli, mem0):
