@@ -1,13 +1,14 @@
 """What every provider can be asked, and the answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import ClassVar, Literal, NamedTuple
 
 from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal, Unavailable
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from hermes_web.text.fold import well_formed
 from hermes_web.text.query import parse
@@ -20,6 +21,8 @@ MAX_ITEMS = 50_000
 TIMEOUT = 20.0
 SLOW_TIMEOUT = 120.0
 """For calls in which the provider runs a model."""
+_PAGE_SIZES = (MAX_PAGE, 89, 73, 97, 61, 83)
+"""For each try at a whole listing. They share no factor, so the pages end at other places."""
 
 
 class Failing(Unavailable):
@@ -64,6 +67,10 @@ class Page:
     def of(cls, items: Sequence[Item], number: int, size: int, gap: Message | None = None) -> "Page":
         return cls(items[(number - 1) * size : number * size], number * size < len(items), len(items), gap)
 
+    @classmethod
+    def whole(cls, items: Sequence[Item], gap: Message | None = None) -> "Page":
+        return cls(items, False, len(items), gap)
+
 
 class Stored(NamedTuple):
     id: str
@@ -87,6 +94,10 @@ class Provider(ABC):
     is_local = True
     is_on_disk = False
     """Reading it waits for no server."""
+    rewords = False
+    """What it stores is not the text that it was given."""
+    since = Release.V0_13
+    """An earlier Hermes ignores this address, wholly or in part, and uses the provider's cloud."""
     least_trust: float | None = None
     """Hermes does not recall what it trusts less."""
     timeout = TIMEOUT
@@ -118,7 +129,8 @@ class Provider(ABC):
         return sorted(found, key=lambda item: -query.score(item.text))[:limit]
 
     def find(self, item_id: str) -> Item | None:
-        return next((item for page in self.pages() for item in page.items if item.id == item_id), None)
+        first = (item for page in self._pages(MAX_PAGE) for item in page.items)
+        return _named(item_id, first) or _named(item_id, self.everything().items)
 
     def restore(self, item: Item) -> Stored:
         return self.add(item.text)
@@ -149,8 +161,14 @@ class Provider(ABC):
         return iter(())
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Wipe what deleted items left behind, where that is within reach."""
-        return
+        """Wipe what deleted items left behind, where that is within reach. Refuses if some went unseen."""
+        if self.everything().gap:
+            text = msg(
+                "%(name)s did not list all of its memories, so some were not checked. "
+                "Clear those with its own tools, then finish with this place skipped.",
+                name=self.title,
+            )
+            raise OverLimit(text)
 
     def leftovers(self) -> Message | None:
         """Where a text may stay although no item holds it."""
@@ -160,18 +178,24 @@ class Provider(ABC):
             name=self.title,
         )
 
-    def pages(self) -> Iterator[Page]:
-        for number in range(1, MAX_ITEMS // MAX_PAGE + 1):
-            yield (page := self.page(number, MAX_PAGE))
-            if not page.more:
-                return
-        raise self.too_many()
-
     def everything(self) -> Page:
-        pages = list(self.pages())
-        # A write between two pages can shift an item onto both.
-        items = {item.id: item for page in pages for item in page.items}
-        return Page(list(items.values()), False, len(items), pages[-1].gap)
+        """A write between two pages shifts the rest, and items of the same time can come in any order."""
+        items: dict[str, Item] = {}
+        for size in _PAGE_SIZES:
+            pages = list(self._pages(size))
+            listed = [item for page in pages for item in page.items]
+            items |= {item.id: item for item in listed}
+            found = list(items.values())
+            if len({page.total for page in pages}) > 1:
+                items.clear()
+            # An item that came twice took the place of another.
+            elif len(found) >= min(len(listed), pages[0].total or len(listed)):
+                return Page.whole(found)
+        gap = msg(
+            "%(name)s kept changing its list while it was read, so some memories may be missing.",
+            name=self.title,
+        )
+        return Page.whole(found, gap)
 
     def get(self, item_id: str) -> Item:
         # An empty id could turn the deletion of one item into that of all.
@@ -190,6 +214,13 @@ class Provider(ABC):
         )
         return OverLimit(text)
 
+    def _pages(self, size: int) -> Iterator[Page]:
+        for number in range(1, MAX_ITEMS // size + 1):
+            yield (page := self.page(number, size))
+            if not page.more:
+                return
+        raise self.too_many()
+
 
 class Whole(Provider):
     """A provider that can only be read at once."""
@@ -201,8 +232,12 @@ class Whole(Provider):
         whole = self.everything()
         return Page.of(whole.items, number, size, whole.gap)
 
-    def pages(self) -> Iterator[Page]:
-        yield self.everything()
+    def find(self, item_id: str) -> Item | None:
+        return _named(item_id, self.everything().items)
+
+
+def _named(item_id: str, items: Iterable[Item]) -> Item | None:
+    return next((item for item in items if item.id == item_id), None)
 
 
 def moment(value: object) -> datetime | None:

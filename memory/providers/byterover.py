@@ -24,6 +24,7 @@ class ByteRover(Whole):
     name, title = "byterover", "ByteRover"
     abilities = ("list", "search", "add")
     is_on_disk = True
+    rewords = True
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
@@ -43,7 +44,7 @@ class ByteRover(Whole):
         if len(files) > MAX_ITEMS:
             raise self.too_many()
         items = [self._item(file) for file in files if file.is_file() and not file.is_symlink()]
-        return Page(items, False, len(items))
+        return Page.whole(items)
 
     def add(self, text: str) -> Stored:
         """Its model rewords the text into one file or several. `brv` can fail and still exit with 0."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hermes_web.errors import Unavailable
+from hermes_web.hermes.config import lookup
 from hermes_web.message import Message, msg
 from memory.providers.base import BASICS, MAX_ITEMS, MAX_PAGE, Declined, Item, Page, Stored, moment
 from memory.providers.server import Rejected, Server, segment
@@ -34,7 +35,7 @@ class Hindsight(Server):
             config.get("apiKey") or config.get("api_key") or settings.env("HINDSIGHT_API_KEY"),
         )
         self.scope = scope or _bank(config, settings.home.profile)
-        self.recall = config.get("memory_mode", "hybrid")
+        self.recall = config["memory_mode"] if config.get("memory_mode") in ("context", "tools") else "hybrid"
         self._bank = f"/v1/default/banks/{segment(self.scope)}"
 
     @classmethod
@@ -49,7 +50,10 @@ class Hindsight(Server):
         config |= in_file | given(
             mode=_MODES.get(mode), api_url=choice.address, bank_id=choice.scope, memory_mode=choice.recall
         )
-        return Changes(given(HINDSIGHT_API_KEY=choice.key), {_file(settings): config})
+        env = given(HINDSIGHT_API_KEY=choice.key)
+        if mode == "cloud" and not config.get("api_url") and settings.env("HINDSIGHT_API_URL"):
+            env["HINDSIGHT_API_URL"] = ""
+        return Changes(env, {_file(settings): config})
 
     def probe(self) -> None:
         self.scopes()
@@ -165,7 +169,7 @@ def _config(settings: Settings) -> Json:
 
 def _bank(config: Json, profile: str) -> str:
     """A template is filled in as for a conversation in the terminal."""
-    fixed = config.get("bank_id") or config.get("banks", {}).get("hermes", {}).get("bankId", "hermes")
+    fixed = config.get("bank_id") or lookup(config, "banks.hermes.bankId") or "hermes"
     values = {
         "profile": profile.strip("-_"),
         "workspace": "hermes",

@@ -48,11 +48,11 @@ class Holographic(Provider):
         total = sum(count for (count,) in self._read("SELECT count(*) FROM facts"))
         return Page([_item(*row) for row in rows], number * size < total, total)
 
-    def pages(self) -> Iterator[Page]:
+    def everything(self) -> Page:
         page = self.page(1, MAX_ITEMS)
         if page.more:
             raise self.too_many()
-        yield page
+        return page
 
     def find(self, item_id: str) -> Item | None:
         is_number = item_id.isascii() and item_id.isdecimal() and len(item_id) < 19

@@ -1,11 +1,14 @@
 """Honcho. Mirrors the plugin of Hermes 0.19; checked against server 3.0."""
 
+import ipaddress
 import re
 from itertools import chain, zip_longest
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid
 from hermes_web.hermes import version
+from hermes_web.hermes.config import lookup
 from hermes_web.message import Message, msg
 from memory.providers.base import BASICS, MAX_PAGE, Item, Page, Stored, moment, two_parts
 from memory.providers.server import Server, segment
@@ -21,24 +24,25 @@ class Honcho(Server):
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
         config = _config(settings)
-        host, block = _host(settings, config)
-        values = config | given(**config.get("hosts", {}).get(block, {}))
+        host, name = _host(settings, config)
+        block = _hosts(config).get(name, {})
+        values = config | given(**block)
         url = config.get("baseUrl") or config.get("base_url") or settings.env("HONCHO_BASE_URL")
         url = url or settings.yaml("honcho.base_url")
         self.mode, self.needs_key = ("server", False) if url else ("cloud", True)
-        environment = values.get("environment") or settings.env("HONCHO_ENVIRONMENT", "production")
+        environment = values.get("environment") if config else settings.env("HONCHO_ENVIRONMENT")
         # An OAuth token is used as it is. Refreshing it would revoke Hermes's sign-in.
         self.locate(
-            re.sub(r"/v\d+/*$", "", url or _ADDRESSES[environment]),
+            re.sub(r"/v\d+/*$", "", url or _ADDRESSES[environment or "production"]),
             values.get("apiKey") or settings.env("HONCHO_API_KEY"),
         )
-        if self.is_local and not config.get("hosts", {}).get(block, {}).get("apiKey"):
-            self._key, self.needs_key = "", False  # As in Hermes, the cloud's key stays away from it.
+        if url and not block.get("apiKey") and (self.is_local or _is_nearby(settings, self.address)):
+            self._key = ""  # As in Hermes, the cloud's key stays away from it.
         workspace = values.get("workspace") or (host if config else "hermes")
         self._workspace, self._user = two_parts(scope, workspace, _peer(values.get("peerName") or ""))
         self._agent = _peer(values.get("aiPeer") or host)
-        watches = values.get("observation", {}).get("ai", {}).get("observeOthers", True)
-        self._observer = self._agent if watches else self._user
+        watches = lookup(values, "observation.ai.observeOthers")
+        self._observer = self._agent if watches or watches is None else self._user
         self.scope = f"{self._workspace}/{self._user}"
         self.recall = values["recallMode"] if values.get("recallMode") in ("context", "tools") else "hybrid"
         self._base = f"/v3/workspaces/{segment(self._workspace)}"
@@ -46,7 +50,7 @@ class Honcho(Server):
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
         file, config = settings.home.path / "honcho.json", dict(_config(settings))
-        hosts, (_, name) = config.get("hosts", {}), _host(settings, config)
+        hosts, (_, name) = _hosts(config), _host(settings, config)
         if not file.exists() and any("oauth" in block for block in hosts.values()):
             raise Invalid(msg("Honcho's sign-in is shared with other programs. Run: hermes honcho setup"))
         workspace, user = two_parts(choice.scope, "" if config else "hermes", "")
@@ -143,9 +147,22 @@ def _config(settings: Settings) -> Json:
     )
 
 
+def _is_nearby(settings: Settings, url: str) -> bool:
+    """Since 0.19, Hermes takes a server on a private network or a VPN for the user's own."""
+    try:
+        address = ipaddress.ip_address(urlsplit(url).hostname or "")
+    except ValueError:
+        return False
+    return not address.is_global and version.detect(settings.home) >= version.Release.V0_19
+
+
+def _hosts(config: Json) -> Json:
+    return config.get("hosts") or {}
+
+
 def _host(settings: Settings, config: Json) -> tuple[str, str]:
     """The name that Hermes goes by, and that of its block under `hosts`."""
-    profile, hosts = settings.home.profile, config.get("hosts", {})
+    profile, hosts = settings.home.profile, _hosts(config)
     if host := settings.env("HERMES_HONCHO_HOST"):
         return host, host
     if profile in ("default", "custom"):

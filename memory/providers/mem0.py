@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers.base import BASICS, Item, Page, Stored, Whole, moment, newest_only
 from memory.providers.server import Server, segment
@@ -85,7 +86,7 @@ class Mem0Platform(_Mem0Server):
 
 
 class Mem0SelfHosted(_Mem0Server, Whole):
-    mode = "server"
+    mode, since = "server", Release.V0_19
     _search, _add, _one = "/search", "/memories", "/memories/{}"
 
     def headers(self) -> dict[str, str]:
@@ -94,7 +95,7 @@ class Mem0SelfHosted(_Mem0Server, Whole):
     def everything(self) -> Page:
         reply = self.call("GET", "/memories", user_id=self.scope, top_k=_MAX_LISTED)
         items = [item(found) for found in results(reply)]
-        return Page(items, False, len(items), newest_only(self.title, len(items), _MAX_LISTED))
+        return Page.whole(items, newest_only(self.title, len(items), _MAX_LISTED))
 
     def find(self, item_id: str) -> Item | None:
         found = self.call_or_none("GET", self._one.format(segment(item_id)))

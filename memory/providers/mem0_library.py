@@ -12,6 +12,7 @@ from typing import Any
 import filelock
 
 from hermes_web.errors import Busy, Invalid
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers import mem0
 from memory.providers.base import MAX_ITEMS, Item, Page, Stored, Unsupported, Whole
@@ -29,6 +30,7 @@ _KNOWN_SIZES = {
 
 class Mem0Library(Whole):
     name, title, mode = "mem0", "Mem0", "local"
+    since = Release.V0_19
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
@@ -50,7 +52,8 @@ class Mem0Library(Whole):
             self._folder = Path(store.get("path", "/tmp/qdrant")).expanduser()
             self.address, self.is_on_disk = str(self._folder), True
         else:
-            url = store.get("url") or f"http://{store.get('host')}:{store.get('port')}"
+            port = f":{store['port']}" if store.get("port") else ""
+            url = store.get("url") or f"http://{store.get('host') or ''}{port}"
             self.address, self.is_local = without_login(url).partition("//")[2], is_loopback(url)
 
     def problems(self) -> list[Message]:
@@ -72,7 +75,7 @@ class Mem0Library(Whole):
             mem0.item({**payload, "id": key, "memory": payload.get("data", "")}) for key, payload in mine
         ]
         items.sort(key=lambda item: item.time.timestamp() if item.time else 0, reverse=True)
-        return Page(items, False, len(items))
+        return Page.whole(items)
 
     def scopes(self) -> list[str]:
         return sorted({str(payload["user_id"]) for _, payload in self._payloads() if payload.get("user_id")})

@@ -1,12 +1,13 @@
 """OpenViking, where each memory is a Markdown file. Mirrors Hermes 0.19; checked against server 0.5."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
 from hermes_web.message import Message, msg
-from memory.providers.base import MAX_ITEMS, MAX_PAGE, Item, Page, Stored, moment, two_parts
+from memory.providers.base import MAX_ITEMS, Item, Page, Stored, moment, two_parts
 from memory.providers.server import Rejected, Server
 from memory.providers.settings import Changes, Choice, Json, Settings, given
 
@@ -19,9 +20,8 @@ class OpenViking(Server):
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
         linked, env = _linked(settings), settings.env
-        url = env("OPENVIKING_ENDPOINT", linked.get("url") or "http://127.0.0.1:1933")
         self.locate(
-            url if "://" in url else f"http://{url}",
+            _url(env("OPENVIKING_ENDPOINT", linked.get("url") or "127.0.0.1")),
             env("OPENVIKING_API_KEY", linked.get("api_key") or linked.get("root_api_key") or ""),
         )
         self._account = env(
@@ -58,10 +58,9 @@ class OpenViking(Server):
     def page(self, number: int, size: int) -> Page:
         return self._page(self._files(), number, size)
 
-    def pages(self) -> Iterator[Page]:
+    def everything(self) -> Page:
         files = self._files()
-        for start in range(0, len(files) or 1, MAX_PAGE):
-            yield self._page(files, start // MAX_PAGE + 1, MAX_PAGE)
+        return self._page(files, 1, len(files))
 
     def search(self, words: str, limit: int) -> list[Item]:
         """A hit carries a summary by a model, so the file itself is read."""
@@ -108,8 +107,18 @@ class OpenViking(Server):
         return is_file and uri.startswith(tuple(f"{tree}/" for tree in self._trees))
 
     def _files(self) -> list[Json]:
-        files = [node for tree in self._trees for node in self._nodes(tree) if self._is_memory(node["uri"])]
+        files = [node for tree in self._trees for node in self._walk(tree) if self._is_memory(node["uri"])]
         return sorted(files, key=lambda node: (node.get("modTime") or "", node["uri"]), reverse=True)
+
+    def _walk(self, folder: str) -> Iterator[Json]:
+        """A listing silently stops three levels down, so a folder that looks empty is listed by itself."""
+        nodes = list(self._nodes(folder))
+        parents = {node["uri"].rstrip("/").rpartition("/")[0] for node in nodes}
+        for node in nodes:
+            yield node
+            uri = node["uri"].rstrip("/")
+            if node.get("isDir") and uri not in parents and uri.startswith(f"{folder}/"):
+                yield from self._walk(uri)
 
     def _nodes(self, tree: str) -> Iterator[Json]:
         for offset in range(0, MAX_ITEMS, _LISTING):
@@ -135,6 +144,13 @@ class OpenViking(Server):
     def _write(self, uri: str, text: str) -> Stored:
         self.call("POST", "/api/v1/content/write", {"uri": uri, "content": text, "mode": "create"}, slow=True)
         return Stored(uri)
+
+
+def _url(endpoint: str) -> str:
+    """This machine can be named without a scheme or a port."""
+    if own := re.fullmatch(r"(?i)(?:(localhost|127\.0\.0\.1)|\[?::1\]?)(?::(\d+))?/*", endpoint):
+        return f"http://{own[1] or '[::1]'}:{own[2] or 1933}"
+    return endpoint if "://" in endpoint else f"http://{endpoint}"
 
 
 def _linked(settings: Settings) -> Json:

@@ -43,7 +43,7 @@ class RetainDB(Server, Whole):
             return Page()
         reply = self.call("GET", "/v1/memories", project=self._project, user_id=self._user, limit=_MAX_LISTED)
         items = [_item(memory) for memory in reply["memories"]]
-        return Page(items, False, len(items), newest_only(self.title, len(items), _MAX_LISTED))
+        return Page.whole(items, newest_only(self.title, len(items), _MAX_LISTED))
 
     def search(self, words: str, limit: int) -> list[Item]:
         if not self._has_project():

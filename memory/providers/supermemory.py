@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers.base import BASICS, Item, Page, Stored, moment
 from memory.providers.server import Server, segment
 from memory.providers.settings import Changes, Choice, Json, Settings, given
 
+_CLOUD = "https://api.supermemory.ai"
 _DOCUMENT = "document:"
 
 
@@ -19,12 +21,15 @@ class Supermemory(Server):
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
         config = settings.first_file(settings.home.path / "supermemory.json")
-        url = config.get("base_url") or settings.env("SUPERMEMORY_BASE_URL", "https://api.supermemory.ai")
+        url = config.get("base_url") or settings.env("SUPERMEMORY_BASE_URL", _CLOUD)
         self.locate(url, settings.env("SUPERMEMORY_API_KEY"))
+        if self.address != _CLOUD:
+            self.since = Release.V0_19
         tag = settings.env("SUPERMEMORY_CONTAINER_TAG", config.get("container_tag") or "")
         tag = re.sub(r"[^a-zA-Z0-9]+", "_", tag.replace("{identity}", settings.home.profile)).strip("_")
         self.scope = scope or tag or "hermes"
-        self.recall = "hybrid" if config.get("auto_recall", True) else "tools"
+        is_off = str(config.get("auto_recall")).strip().lower() in ("false", "0", "no", "n", "off")
+        self.recall = "tools" if is_off else "hybrid"
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:

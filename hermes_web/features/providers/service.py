@@ -110,10 +110,10 @@ def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record
 
 
 def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:
-    """Read it back, since some providers accept a text first and store it later, or never."""
+    """Read it back: a provider may store a text later or never, or answer with a similar one."""
     listed = () if stored.id else provider.everything().items
     found = provider.find(stored.id) if stored.id else next((i for i in listed if i.text == text), None)
-    if not found:
+    if not (found and (provider.rewords or " ".join(text.split()) in " ".join(found.text.split()))):
         raise Failing(
             msg(
                 "%(name)s took the text but does not show it yet, so nothing else was changed. "

@@ -14,9 +14,11 @@ from hermes_web.message import Message, msg
 from hermes_web.progress import Progress, silent
 from hermes_web.workspace import Workspace
 from memory.providers.base import MAX_ITEMS, Declined, Item
+from memory.providers.server import Rejected
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024 * 1024
+_ABOUT_THE_TEXT = (413, 422)
 _BATCH = 250
 """Memories in one change, which keeps its record under the size that history holds."""
 
@@ -108,6 +110,10 @@ def bring_in(
                         stored = provider.add(text)
                         batch += [Item(stored.id, text)] if stored.is_new else []
                     except Declined:
+                        refused += 1
+                    except Rejected as rejected:
+                        if rejected.status not in _ABOUT_THE_TEXT:
+                            raise
                         refused += 1
                     progress(msg("Importing: %(done)s of %(total)s", done=done, total=len(new)))
             finally:

@@ -18,9 +18,8 @@ from memory.providers.base import Item, Provider
 def apply(workspace: Workspace, plan: Plan) -> Done | None:
     """Apply a plan from `revert.revert`, with its part at the provider. `None` if it has no such part."""
     change = workspace.log.get(plan.target) if plan.action == "revert" and plan.target else None
-    written = (
-        change and any(record.is_record(e.path) for e in plan.edits) and record.of_change(workspace, change)
-    )
+    # Also if the plan is for one entry: a move has no other, and half of it would leave the text nowhere.
+    written = change and record.of_change(workspace, change)
     if not (change and written):
         return None
     if workspace.log.undone_by(change) and _is_undone(workspace, change):
@@ -29,7 +28,9 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
     plan = replace(plan, edits=[edit for edit in plan.edits if not record.is_record(edit.path)])
     workspace.ledger.preview(plan)
     with connected(workspace, written.scope, written.provider) as provider:
-        if provider.address != written.address and not provider.is_on_disk:
+        # A store on disk moves with its home.
+        has_moved = provider.is_on_disk and "://" not in written.address
+        if provider.address != written.address and not has_moved:
             text = msg(
                 "That change was made at %(address)s, but %(name)s is now elsewhere. Set it back to undo.",
                 address=written.address,

@@ -86,5 +86,6 @@ def hits(request: Request) -> HttpResponse:
 def export(request: Request) -> HttpResponse:
     done = transfer.export(request.workspace, scope_of(request))
     name = catalog.find(connection.active_name(request.workspace)).name
-    headers = {"Content-Disposition": f'attachment; filename="{name}-memories.json"'}
+    file = f"{name}-memories{'-incomplete' if done.gap else ''}.json"
+    headers = {"Content-Disposition": f'attachment; filename="{file}"'}
     return HttpResponse(done.data, content_type="application/json", headers=headers)

@@ -88,6 +88,29 @@ def test_mem0s_platform_is_listed_by_page_and_by_user(cli, platform):
     assert cli.json("provider", "profile", "--scope", "telegram-7")["facts"] == ["Likes rain"]
 
 
+def test_a_memory_is_not_missed_when_another_goes_between_two_pages(cli, platform):
+    keys = [platform.put("hermes-user", f"Fact {number:03}") for number in range(150)]
+
+    def agent_deletes(call):
+        if call.query["page"] == "2":
+            platform.rows.pop(keys[0], None)
+
+    platform.fault = agent_deletes
+    assert texts(cli) == platform.texts
+
+
+def test_an_export_is_not_called_complete_if_pages_overlap_and_leave_some_out(cli, platform):
+    for number in range(150):
+        platform.put("hermes-user", f"Fact {number:03}")
+
+    def overlap(call):
+        rows = [{"id": key, "memory": text} for key, text in platform.of("hermes-user")[:75]]
+        return {"count": 150, "next": call.query["page"] == "1", "results": rows}
+
+    platform.fault = overlap
+    assert cli.json("provider", "export")["complete"] is False
+
+
 def test_mem0s_platform_adds_finds_and_deletes(cli, platform):
     cli("provider", "add", OURS)
     assert texts(cli, "search", "staging") == [OURS]

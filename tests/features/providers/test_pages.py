@@ -56,6 +56,12 @@ def test_a_download_is_imported_into_another_provider(client, home, mem0):
     assert "<mark>乌龙茶</mark>" in client.get("/search/?q=乌龙茶").content.decode()
 
 
+def test_a_download_that_is_not_everything_says_so(client, mem0):
+    for number in range(1001):
+        mem0.put("hermes-user", str(number))
+    assert "mem0-memories-incomplete.json" in client.get("/providers/export")["Content-Disposition"]
+
+
 def test_moving_finding_deleting_and_undoing_in_the_browser(cli, serve, browse, mem0):
     cli("memory", "add", OURS)
     page = browse(server := serve(), "/memory/")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.features.providers.homes import OURS, THEIRS, activate, id_of, snapshot, texts
+from tests.features.providers.homes import OURS, THEIRS, activate, id_of, mem0_library, snapshot, texts
 
 SECRET = "hunter2-kX9vQ4mZ7pLw"
 
@@ -46,6 +46,12 @@ def test_undo_reaches_the_provider_and_scope_of_the_time(cli, home, mem0):
 def test_undo_refuses_another_server(cli, home, mem0, closed_address):
     change = cli.json("provider", "add", OURS)["change"]
     (home / "mem0.json").write_text(json.dumps({"host": closed_address}))
+    assert cli.json("history", "revert", change, status=1)["error"]["code"] == "conflict"
+
+
+def test_undo_refuses_a_store_on_disk_in_place_of_the_server(cli, home, mem0):
+    change = cli.json("provider", "add", OURS)["change"]
+    activate(home, "mem0", files=mem0_library({"config": {"path": str(home / "qdrant")}}))
     assert cli.json("history", "revert", change, status=1)["error"]["code"] == "conflict"
 
 
@@ -92,6 +98,20 @@ def test_an_entry_stays_unless_the_provider_has_it(cli, mem0, answer):
     mem0.fault = lambda call: answer if call.method == "POST" else None
     cli("provider", "push", "Staging", status=1)
     assert entries(cli) == [OURS]
+
+
+def test_an_entry_stays_if_the_provider_answers_with_another_memory(cli, mem0):
+    cli("memory", "add", OURS)
+    similar = mem0.put("hermes-user", "Staging listens on port 6000.")
+    mem0.fault = lambda call: {"results": [{"id": similar}]} if call.method == "POST" else None
+    cli("provider", "push", "Staging", status=1)
+    assert entries(cli) == [OURS]
+
+
+def test_undoing_the_entry_of_a_move_undoes_the_whole_move(cli, mem0):
+    pulled = cli.json("provider", "pull", mem0.put("hermes-user", OURS))["change"]
+    cli("history", "revert", pulled, "--entry", "Staging")
+    assert (entries(cli), mem0.texts) == ([], [OURS])
 
 
 def test_what_the_agent_writes_during_a_move_is_kept(cli, home, mem0):
@@ -143,6 +163,14 @@ def test_an_import_that_is_cut_short_logs_its_part_and_can_be_run_again(cli, mem
     assert cli.json("provider", "import", "-", stdin=data)["added"] == 3
 
 
+@pytest.mark.parametrize("status", [413, 422])
+def test_an_import_goes_on_past_a_text_that_the_provider_refuses(cli, mem0, status):
+    data = json.dumps({"items": [{"text": text} for text in ("Too many tokens", OURS)]})
+    mem0.fault = lambda call: (status, {}) if "tokens" in str(call.body) else None
+    done = cli.json("provider", "import", "-", stdin=data)
+    assert (done["added"], done["unfit"], mem0.texts) == (1, 1, [OURS])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_export_that_windows_saved_is_read(cli, mem0, encoding):
     data = json.dumps({"items": [{"text": THEIRS}]}, ensure_ascii=False, indent=1).replace("\n", "\r\n")
@@ -178,3 +206,11 @@ def test_forget_is_unfinished_while_the_provider_is_down(cli, mem0):
     mem0.fault = None
     cli("forget", "--finish", "--yes")
     assert mem0.texts == []
+
+
+def test_forget_is_unfinished_if_the_provider_does_not_list_everything(cli, mem0):
+    for text in (f"{SECRET} is listed", *map(str, range(1000)), f"{SECRET} is not"):
+        mem0.put("hermes-user", text)
+    assert cli.json("forget", "--yes", stdin=SECRET)["finished"] is False
+    assert [text for text in mem0.texts if SECRET in text] == [f"{SECRET} is not"]
+    assert cli.json("forget", "--finish", "--yes", "--skip", "provider")["finished"]

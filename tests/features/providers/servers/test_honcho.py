@@ -41,3 +41,15 @@ def test_looking_creates_no_workspace_and_an_unnamed_peer_lists_everyone(cli, se
     batch = [{"content": f"Fact {n}", "observer_id": "hermes", "observed_id": "mei"} for n in range(100)]
     httpx.post(f"{server}/v3/workspaces/{name}/conclusions", json={"conclusions": batch}, timeout=120)
     assert len(texts(cli, "list", "--scope", "mei")) == 101
+
+
+def test_conclusions_of_the_same_moment_are_all_listed(cli, server):
+    name = uuid.uuid4().hex
+    cli("provider", "setup", "honcho", "--address", server, "--scope", f"{name}/mei")
+    cli("provider", "add", OURS)
+    for start in range(0, 600, 60):
+        peers = {"observer_id": "hermes", "observed_id": "mei"}
+        batch = [{"content": f"Fact {n}", **peers} for n in range(start, start + 60)]
+        httpx.post(f"{server}/v3/workspaces/{name}/conclusions", json={"conclusions": batch}, timeout=120)
+    listed = cli.json("provider", "list")
+    assert (len(listed["items"]), listed["complete"]) == (601, True)

@@ -45,3 +45,18 @@ def test_more_than_a_page_is_listed_and_a_move_is_undone(cli, server):
             }
             client.post(f"{server}/api/v1/content/write", json=body, timeout=120).raise_for_status()
     assert texts(cli) == ["Fact"] * 105
+
+
+def test_a_memory_in_a_deep_folder_is_listed(cli, server):
+    cli("provider", "setup", "openviking", "--address", server, "--scope", "deep/deep")
+    httpx.post(
+        f"{server}/api/v1/content/write",
+        json={
+            "uri": "viking://user/deep/memories/events/2026/03/04/tea.md",
+            "content": OURS,
+            "mode": "create",
+        },
+        headers={"X-OpenViking-Account": "default", "X-OpenViking-User": "deep"},
+        timeout=120,
+    ).raise_for_status()
+    assert texts(cli) == [OURS]
