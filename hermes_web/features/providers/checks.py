@@ -33,6 +33,8 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     elif not problems:
         text = msg("%(name)s is set up at %(address)s.", name=provider.title, address=provider.address)
         yield Finding("ok", "provider", text)
+    if bypassed := queries.bypassed(provider):
+        yield Finding("warning", "provider_bypassed", bypassed)
     if isinstance(provider, Server) and not provider.is_local and provider.address.startswith("http:"):
         text = msg("Memories travel to %(name)s unencrypted. Use an https address.", name=provider.title)
         yield Finding("warning", "provider_unencrypted", text)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from hermes_web.errors import Invalid
 from hermes_web.features.providers import connection
 from hermes_web.features.providers.connection import connected
-from hermes_web.message import msg
+from hermes_web.hermes import version
+from hermes_web.message import Message, msg
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
@@ -65,6 +66,18 @@ def status_of(provider: Provider) -> Status:
         str(provider.recall),
         provider.abilities,
         provider.least_trust,
+    )
+
+
+def bypassed(provider: Provider) -> Message | None:
+    """Why this home's Hermes would not keep to the provider's address."""
+    if (release := version.detect(provider.settings.home)) >= provider.since:
+        return None
+    return msg(
+        "Hermes %(release)s sends conversations to the cloud of %(name)s whatever address is set. "
+        "Update Hermes and start it once.",
+        release=str(release),
+        name=provider.title,
     )
 
 

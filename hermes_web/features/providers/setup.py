@@ -36,17 +36,18 @@ def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = F
     _check(kind, choice)
     plan = replace(_switch(workspace, kind.name), action="provider-setup")
     workspace.ledger.preview(plan)
-    if choice:
-        with connection.reading_settings(kind.title):
-            settings = replace(settings, pending=kind.changes(settings, choice))
-    provider = connection.adapter(kind, settings)
+    provider = connection.adapter(kind, _with(choice, kind, settings))
+    if bypassed := queries.bypassed(provider):
+        raise Invalid(bypassed)
     if choice.mode and provider.mode != choice.mode:
         raise Invalid(msg("That mode and the address do not fit together. Check both."))
     with connection.using(provider):
         if problems := provider.problems():
             raise Invalid(problems[0])
         provider.probe()
-    files = {file: data for file, data in _contents(settings).items() if data != read(file)}
+    # Read again, since Hermes may have saved something during the test, such as a renewed sign-in.
+    contents = _contents(_with(choice, kind, settings))
+    files = {file: data for file, data in contents.items() if data != read(file)}
     warnings = [kind.warning] if kind.warning and connection.active_name(workspace) != kind.name else []
     change = None if dry_run else _save(workspace, files, plan)
     if not dry_run:
@@ -89,6 +90,11 @@ def _check(kind: catalog.Kind, choice: Choice) -> None:
             raise Invalid(text)
     if choice.address:
         without_login(choice.address)
+
+
+def _with(choice: Choice, kind: catalog.Kind, settings: Settings) -> Settings:
+    with connection.reading_settings(kind.title):
+        return replace(settings, pending=kind.changes(settings, choice)) if choice else settings
 
 
 def _contents(settings: Settings) -> dict[Path, bytes]:

@@ -5,11 +5,12 @@ import pytest
 
 from hermes_web import wiring
 from hermes_web.errors import Busy
-from hermes_web.features.providers import queries
+from hermes_web.features.providers import connection, queries
 from hermes_web.hermes.home import Home
 from hermes_web.history.ledger import Ledger
+from memory.providers import hindsight
 from tests.features.providers import stand_ins
-from tests.features.providers.homes import activate, plugin, snapshot
+from tests.features.providers.homes import activate, mem0_library, plugin, snapshot
 from tests.features.providers.loopback import Loopback, route
 from tests.features.providers.stand_ins import KEY
 from tests.support.hermes import LATEST
@@ -64,6 +65,29 @@ def test_a_failed_or_dry_set_up_leaves_every_byte(cli, home, server, closed_addr
     monkeypatch.setattr(Ledger, "apply", busy)
     assert set_up(cli, server.url, status=1)["error"]["code"] == "busy"
     assert snapshot(home) == before
+
+
+def test_what_hermes_saves_during_the_test_is_kept(cli, home, server):
+    def hermes_saves(call):
+        (home / "mem0.json").write_text('{"agent_id": "saved meanwhile"}')
+
+    server.fault = hermes_saves
+    set_up(cli, server.url)
+    assert json.loads((home / "mem0.json").read_text())["agent_id"] == "saved meanwhile"
+
+
+@pytest.mark.parametrize(
+    ("name", "stand_in"), [("mem0", stand_ins.Mem0Server), ("supermemory", stand_ins.Supermemory)]
+)
+def test_an_own_server_is_refused_for_a_hermes_that_would_still_use_the_cloud(cli, home, name, stand_in):
+    with stand_in() as running:
+        command = ("provider", "setup", name, "--address", running.url, "--key-stdin")
+        (home / "config.yaml").write_text("_config_version: 24\n")
+        assert "Hermes 0.15" in cli(*command, stdin=KEY, status=1).stderr
+        (home / "config.yaml").write_text("")
+        cli(*command, stdin=KEY)
+    (home / "config.yaml").write_text(f"_config_version: 24\nmemory:\n  provider: {name}\n")
+    assert "provider_bypassed" in {finding["code"] for finding in cli.json("doctor")["findings"]}
 
 
 def test_turning_off_keeps_the_settings_and_is_undone(cli, home, mem0):
@@ -135,3 +159,57 @@ def test_a_profile_has_the_scopes_that_hermes_gives_it(home, tmp_path, closed_ad
         status = queries.active(workspace)
         ours[name] = status.scope if name == "supermemory" else [status.address, status.scope, status.recall]
     assert ours == LATEST.call(profile, _AS_HERMES_READS, "work-2")
+
+
+@pytest.fixture
+def configured(home, tmp_path):
+    """The adapter for a configuration. It is asked nothing."""
+
+    def read(name, env=None, files=None):
+        activate(home, name, env, files)
+        return connection.configured(wiring.open_workspace(Home(home), tmp_path / "data"))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("host", "is_sent"),
+    [("127.0.0.1", False), ("192.168.1.9", False), ("100.100.1.9", False), ("honcho.example", True)],
+)
+def test_honchos_cloud_key_goes_only_where_hermes_sends_it(configured, host, is_sent):
+    honcho = configured("honcho", files={"honcho.json": {"baseUrl": f"http://{host}:8000", "apiKey": KEY}})
+    assert (KEY in str(honcho.headers())) is is_sent
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "files", "expected"),
+    [
+        ("openviking", {"OPENVIKING_ENDPOINT": "localhost"}, {}, {"address": "http://localhost:1933"}),
+        ("openviking", {"OPENVIKING_ENDPOINT": "::1"}, {}, {"address": "http://[::1]:1933"}),
+        ("openviking", {"OPENVIKING_ENDPOINT": "127.0.0.1:7"}, {}, {"address": "http://127.0.0.1:7"}),
+        ("honcho", {}, {"honcho.json": {"hosts": None, "observation": None}}, {"scope": "hermes/"}),
+        ("honcho", {"HONCHO_ENVIRONMENT": "local"}, {"honcho.json": {"apiKey": KEY}}, {"is_local": False}),
+        ("hindsight", {}, {"hindsight/config.json": {"banks": None}}, {"scope": "hermes"}),
+        ("hindsight", {}, {"hindsight/config.json": {"memory_mode": "auto"}}, {"recall": "hybrid"}),
+        ("supermemory", {}, {"supermemory.json": {"auto_recall": "false"}}, {"recall": "tools"}),
+        (
+            "mem0",
+            {},
+            mem0_library({"provider": "pgvector", "config": {"host": "localhost"}}),
+            {"address": "localhost", "is_local": True},
+        ),
+    ],
+)
+def test_settings_that_hermes_accepts_mean_the_same_here(configured, name, env, files, expected):
+    provider = configured(name, env, files)
+    assert {key: getattr(provider, key) for key in expected} == expected
+
+
+def test_choosing_hindsights_cloud_drops_the_address_in_the_environment(
+    cli, home, closed_address, monkeypatch
+):
+    activate(home, "hindsight", {"HINDSIGHT_API_URL": closed_address, "HINDSIGHT_API_KEY": KEY})
+    with Empty() as cloud:
+        monkeypatch.setattr(hindsight, "_CLOUD", cloud.url)
+        cli("provider", "setup", "hindsight", "--mode", "cloud")
+        assert cli.json("provider", "status")["address"] == cloud.url
