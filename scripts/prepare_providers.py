@@ -1,5 +1,6 @@
 """Installs the real memory providers for `make test-providers`: about 2 GB, each in its own environment."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -19,16 +20,30 @@ ENVIRONMENTS = {
     "hindsight": ("hindsight-api-slim==1.2.0", "openai<3"),  # With a later one it cannot use a model.
     "openviking": ("openviking==0.5.2",),
 }
+_UV = (sys.executable, "-m", "uv", "--quiet")
 
 
-def install(name: str) -> None:
+def honcho_source() -> Path | None:
+    """Honcho's server is not a package, so it is tested only where a checkout of it is named."""
+    named = os.environ.get("HONCHO_SOURCE")
+    return Path(named).expanduser().resolve() if named else None
+
+
+def install(name: str, *requirements: str | Path) -> None:
     folder = FOLDER / name
     if (folder / "installed").exists():
         return
-    uv = (sys.executable, "-m", "uv", "--quiet")
-    _run(*uv, "venv", "--clear", "--python", sys.executable, folder)
-    _run(*uv, "pip", "install", "--python", folder, *ENVIRONMENTS[name])
+    _run(*_UV, "venv", "--clear", "--python", sys.executable, folder)
+    _run(*_UV, "pip", "install", "--python", folder, *requirements)
     (folder / "installed").touch()
+
+
+def install_honcho(source: Path) -> None:
+    """At the versions that it has locked: it does not start with the latest."""
+    locked = FOLDER / "honcho.txt"
+    only_its_needs = ("--no-dev", "--no-emit-workspace", "--no-hashes")
+    _run(*_UV, "export", "--frozen", "--project", source, *only_its_needs, "--output-file", locked)
+    install("honcho", "--requirements", locked)
 
 
 def postgres_bin() -> Path | None:
@@ -60,6 +75,8 @@ def _run(*command: str | Path) -> None:
 
 
 if __name__ == "__main__":
-    for environment in ENVIRONMENTS:
-        install(environment)
+    for environment, packages in ENVIRONMENTS.items():
+        install(environment, *packages)
+    if source := honcho_source():
+        install_honcho(source)
     install_postgres()

@@ -1,13 +1,10 @@
-import os
-
 import pytest
 
-from scripts.prepare_providers import FOLDER
+from scripts.prepare_providers import FOLDER, honcho_source
 from tests.features.providers.models import Models
 from tests.features.providers.servers import running
 
-# Honcho's server is not a package, so its tests need one that you have started on loopback.
-collect_ignore = [] if os.environ.get("HONCHO_TEST_URL") else ["test_honcho.py"]
+collect_ignore = [] if honcho_source() else ["test_honcho.py"]
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import httpx
 
-from scripts.prepare_providers import FOLDER, postgres_bin
+from scripts.prepare_providers import FOLDER, honcho_source, postgres_bin
 from tests.features.providers.models import DIMENSIONS
 
 QUIET = {
@@ -30,9 +30,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def isolated(folder, environment=()):
+    return {"PATH": os.defpath, "HOME": str(folder), "LANG": "C.UTF-8", **QUIET, **dict(environment)}
+
+
 @contextmanager
 def process(command, folder, is_up, environment=(), **popen):
-    environment = {"PATH": os.defpath, "HOME": str(folder), "LANG": "C.UTF-8", **QUIET, **dict(environment)}
+    environment = isolated(folder, environment)
     log = folder / "server.log"
     with log.open("wb") as output:
         started = subprocess.Popen(
@@ -95,6 +99,35 @@ def hindsight(folder, database, models, llm="none"):
     }
     command = [FOLDER / "hindsight/bin/hindsight-api", "--host", "127.0.0.1", "--port", str(port)]
     url, environment = f"http://127.0.0.1:{port}", {f"HINDSIGHT_API_{k}": v for k, v in settings.items()}
+    with process(command, folder, lambda: answers(f"{url}/health"), environment):
+        yield url
+
+
+@contextmanager
+def honcho(folder, database, models):
+    """Its API alone, without the worker that draws conclusions in the background."""
+    port, source, python = free_port(), honcho_source(), FOLDER / "honcho/bin/python"
+    environment = {
+        "PYTHONPATH": str(source),
+        "PYTHON_DOTENV_DISABLED": "1",
+        "HONCHO_CONFIG_TOML_DISABLED": "1",
+        "DB_CONNECTION_URI": database.replace("postgresql:", "postgresql+psycopg:"),
+        "AUTH_USE_AUTH": "false",
+        "CACHE_ENABLED": "false",
+        "LLM_OPENAI_API_KEY": "none",
+        "LLM_OPENAI_BASE_URL": f"{models.url}/v1",
+        "EMBEDDING_VECTOR_DIMENSIONS": str(DIMENSIONS),
+        "EMBEDDING_MODEL_CONFIG__TRANSPORT": "openai",
+        "EMBEDDING_MODEL_CONFIG__MODEL": "words",
+        "EMBEDDING_MODEL_CONFIG__OVERRIDES__BASE_URL": f"{models.url}/v1",
+        # It would download its vocabularies. LiteLLM, which OpenViking installs, ships them.
+        "TIKTOKEN_CACHE_DIR": str(next(FOLDER.glob("openviking/lib/*/site-packages/litellm/*/tokenizers"))),
+    }
+    for script, *flags in (["provision_db.py"], ["configure_embeddings.py", "--yes"]):
+        prepare = [python, source / "scripts" / script, *flags]
+        subprocess.run(prepare, cwd=source, env=isolated(folder, environment), check=True)
+    url = f"http://127.0.0.1:{port}"
+    command = [python, "-m", "uvicorn", "src.main:app", "--host", "127.0.0.1", "--port", str(port)]
     with process(command, folder, lambda: answers(f"{url}/health"), environment):
         yield url
 

@@ -1,15 +1,19 @@
-import os
 import uuid
 
 import httpx
 import pytest
 
 from tests.features.providers.homes import OURS, THEIRS, plugin, round_trip, texts
+from tests.features.providers.servers import running
 
 
-@pytest.fixture
-def server():
-    return os.environ["HONCHO_TEST_URL"]
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, models):
+    with (
+        running.postgres() as database,
+        running.honcho(tmp_path_factory.mktemp("honcho"), database, models) as url,
+    ):
+        yield url
 
 
 def test_it_is_shared_with_hermes(cli, home, server, programs):
