@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hermes_web.features.assist import store
+from hermes_web.features.assist import opinions, store
 from hermes_web.features.forget.excerpts import copy_in
 from hermes_web.features.forget.place import Copy, Job
 from hermes_web.message import Message, msg
@@ -21,5 +21,7 @@ class Proposals:
                 yield copy
 
     def clean(self, workspace: Workspace, job: Job) -> None:
+        # They reword entries, so they can say what the text said without holding it.
+        opinions.discard(workspace)
         for copy in list(self.look(workspace, job.scrubber)):
             (store.folder(workspace) / copy.name).unlink(missing_ok=True)

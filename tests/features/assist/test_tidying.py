@@ -59,6 +59,15 @@ def test_the_threshold_decides_what_is_offered(cli, workspace, model):
     assert suggestions(cli) == {}
 
 
+def test_forgetting_a_text_drops_the_models_rewording_of_it(cli, workspace, model):
+    record(workspace, LONG)
+    model.says(rated(SHORT))
+    cli("memory", "advise")
+    (stored,) = workspace.folder.glob("proposals/*")
+    cli("forget", "--yes", stdin="the staging server does not listen")
+    assert not stored.exists()
+
+
 def test_a_pair_gains_the_models_verdict_and_a_merge(cli, home, workspace, model):
     record(workspace, *ALIKE)
     model.says({"entries": [{"number": 99, "confidence": 99}]}, judged("related", MERGED))
