@@ -14,6 +14,7 @@ from hermes_web.history.formats import as_text
 from hermes_web.message import msg
 from hermes_web.text import encoding, secrets
 from hermes_web.text.fold import well_formed
+from hermes_web.text.snippet import masked_part
 from skills import header, layout, validate
 from skills.discovery import Found
 from skills.validate import Problem
@@ -69,7 +70,7 @@ def describe(data: bytes, folder_name: str, release: Release) -> Summary:
     cut = described.strip("'\"")
     return Summary(
         name=well_formed(parsed.text("name")) or folder_name,
-        description=described or secrets.mask(header.first_sentence(parsed.body)[: layout.LISTED_CHARS]),
+        description=described or masked_part(header.first_sentence(parsed.body), 0, layout.LISTED_CHARS),
         index_text=cut if len(cut) <= layout.INDEX_CHARS else f"{cut[: layout.INDEX_CHARS - 3]}...",
         chars=validate.length(text),
         loads=not codes & _FATAL,

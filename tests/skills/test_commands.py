@@ -1,5 +1,7 @@
 import pytest
 
+from hermes_web.text.secrets import MASK
+from skills.layout import LISTED_CHARS
 from tests.skills.test_pages import KEY
 from tests.support.shelf import days_ago, text_of
 
@@ -111,6 +113,12 @@ def test_a_secret_is_masked_and_stops_an_export(cli, shelf, tmp_path):
     assert KEY in cli("skills", "show", "water", "--reveal").stdout
     cli("skills", "export", "water", "-o", tmp_path / "a.zip", status=1)
     assert not (tmp_path / "a.zip").exists()
+
+
+def test_a_secret_is_masked_where_the_listed_text_is_cut(cli, shelf):
+    shelf.put("water", f"{'.' * (LISTED_CHARS - 17)} {KEY}\n")
+    (skill,) = cli.json("skills", "list")["skills"]
+    assert skill["description"].endswith(f". {MASK}")
 
 
 def test_an_empty_file_is_not_imported(cli, shelf, tmp_path):
