@@ -43,7 +43,7 @@ _WORDING = {
 
 def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
     if not (calls := _steps(talk)):
-        raise Invalid(msg("No tool call worked in this conversation, so there are no steps to draft from."))
+        raise Invalid(msg("This conversation has no successful steps to draft a skill from."))
     hide = masker(workspace)
     writer = _Writer(lambda text: _SECRET.sub("<SECRET>", hide(text)), talk.is_chinese)
     request = extract.gist(writer.mask(talk.requests[0].text)) if talk.requests else ""
