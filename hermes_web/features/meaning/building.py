@@ -66,6 +66,8 @@ def one_round(workspace: Workspace, *, messages: bool = True) -> Generator[bool,
     """Yields after each step whether it calls for another round. With nothing to add, no model runs."""
     if lack(workspace):
         return
+    with vectors.writing(workspace.folder) as held:
+        began = held.identity()
     known = {(text.kind, text.key): text for text in chain(texts.entries(workspace), texts.skills(workspace))}
     with vectors.writing(workspace.folder) as held:
         files = [
@@ -74,7 +76,6 @@ def one_round(workspace: Workspace, *, messages: bool = True) -> Generator[bool,
             for key in held.expect(kind, (k for of, k in known if of == kind), is_all=True, limit=_ROUND)
         ]
         said = talk.waiting(workspace, held, _ROUND) if messages else []
-        began = held.identity()
     steps = [partial(_add_files, files[at : at + _STEP]) for at in range(0, len(files), _STEP)]
     steps += [partial(_add_messages, said[at : at + _STEP]) for at in range(0, len(said), _STEP)]
     for step in steps:

@@ -65,6 +65,19 @@ def test_a_forget_from_another_machine_in_the_middle_of_a_build_leaves_no_vector
     assert stored(workspace) == set()
 
 
+def test_a_forget_just_after_the_entries_were_read_leaves_no_vector(home, workspace, model, monkeypatch):
+    write_entries(home, SEAT)
+    workspace.ledger.catch_up()
+
+    def forget_meanwhile(_):
+        forget.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
+        return []
+
+    monkeypatch.setattr(building.texts, "skills", forget_meanwhile)
+    list(building.one_round(workspace))
+    assert stored(workspace) == set()
+
+
 def test_erase_takes_the_vectors_and_leaves_the_model(built, cli):
     built.ledger.close()
     cli("erase", "--yes")
