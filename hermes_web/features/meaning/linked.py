@@ -40,9 +40,7 @@ def _as_hit(node: Node, query: Query, known: Sequence[texts.Text]) -> Hit | None
     """None for a project or a person, which has no text of its own."""
     if node.kind == "session":
         hit = talk.conversation_hit(node.id, node.label, query)
-    else:
-        kind = {"memory": texts.ENTRY, "skill": texts.PURPOSE}.get(node.kind)
-        if not (text := next((text for text in known if (text.kind, text.id) == (kind, node.id)), None)):
-            return None
-        hit = text.hit(query, 0)
-    return None if nearby.is_ruled_out(query, hit.snippet.text) else hit
+        return None if nearby.is_ruled_out(query, hit.snippet.text) else hit
+    kind = {"memory": texts.ENTRY, "skill": texts.PURPOSE}.get(node.kind)
+    text = next((text for text in known if (text.kind, text.id) == (kind, node.id)), None)
+    return text.hit(query, 0) if text and not nearby.is_ruled_out(query, text.whole) else None

@@ -33,7 +33,7 @@ def in_files(workspace: Workspace, query: Query, known: Sequence[texts.Text], li
     kinds = (texts.ENTRY, texts.PURPOSE, texts.STEPS)
     for near in building.embedder_of(workspace).nearest(workspace.folder, _idea(query), kinds, limit):
         text = by_key.get((near.kind, near.key))
-        if text and near.cosine >= FLOOR and not is_ruled_out(query, " ".join(text.passages())):
+        if text and near.cosine >= FLOOR and not is_ruled_out(query, text.whole):
             yield Nearby(text.hit(query, near.part), near.cosine, near.cosine + _HEAD_START.get(near.kind, 0))
 
 

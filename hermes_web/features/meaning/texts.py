@@ -35,6 +35,8 @@ class Text:
     """Given the number of the passage that was found."""
     id: str
     """Of the entry, or the skill's path."""
+    whole: str
+    """The entry or SKILL.md, of which the passages may be only the opening."""
 
 
 def entries(workspace: Workspace) -> Iterator[Text]:
@@ -42,14 +44,14 @@ def entries(workspace: Workspace) -> Iterator[Text]:
     for file in queries.read_all(workspace):
         for entry in file.entries:
             hit = partial(_entry_hit, file.store.file_name, entry)
-            yield Text(ENTRY, entry.id, partial(of_entry, entry), hit, entry.id)
+            yield Text(ENTRY, entry.id, partial(of_entry, entry), hit, entry.id, entry.text)
 
 
 def skills(workspace: Workspace) -> Iterator[Text]:
     for skill, content in read_skills(workspace):
         key = skill_key(skill, content)
         for kind, cut in ((PURPOSE, partial(purpose, skill, content)), (STEPS, partial(_steps, content))):
-            yield Text(kind, key, cut, partial(_skill_hit, skill, cut), skill.path)
+            yield Text(kind, key, cut, partial(_skill_hit, skill, cut), skill.path, content)
 
 
 def read_skills(workspace: Workspace) -> Iterator[tuple[Skill, str]]:

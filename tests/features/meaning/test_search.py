@@ -82,6 +82,12 @@ def test_filters_and_words_to_avoid_hold_for_meaning_too(home, workspace, model)
     assert found(workspace, "dental pain NOT dentist") == [answer]
 
 
+def test_a_word_to_avoid_counts_anywhere_in_a_skill(home, cli, model):
+    add_skill(home, "roses", "Cut back rose bushes in late winter.", f"{'Snip a cane. ' * 400} Wear gloves.")
+    assert len(cli.json("search", "--semantic", "修剪玫瑰 NOT boots")["hits"]) == 1
+    assert cli.json("search", "--semantic", "修剪玫瑰 NOT gloves")["hits"] == []
+
+
 def test_scheduled_jobs_get_no_vectors_and_one_conversation_does_not_fill_the_list(workspace, model):
     say(workspace, "job", "Reminder: your molar hurts.", source="cron")
     say(workspace, "chat", *(f"{TOOTH} ({number})" for number in range(5)))
