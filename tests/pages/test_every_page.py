@@ -14,7 +14,7 @@ from hermes_web.features.demo import build, state_db
 from hermes_web.features.demo.state_db import Chat, Said, Tool
 from sessions.index import refresh
 from tests.features.inbox.scene import propose
-from tests.support.browser import serious_violations
+from tests.support.browser import serious_violations, squeezed_texts
 from tests.support.cases import write
 from tests.support.crawl import crawl
 from tests.support.database import sql
@@ -113,6 +113,6 @@ def test_every_page_is_accessible_and_fits_the_screen(demo, serve, browse, width
         overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
         # Axe is slow, and the second look changes only colours and layout, which an area's pages share.
         violations = serious_violations(page) if width > 720 or address.count("/") <= 2 else []
-        if found := [*violations, *([f"{overflow} px too wide"] if overflow > 0 else [])]:
+        if found := [*violations, *squeezed_texts(page), *([f"{overflow} px too wide"] if overflow > 0 else [])]:
             faults[address] = found
     assert faults == {}

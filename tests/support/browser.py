@@ -38,3 +38,19 @@ def serious_violations(page):
     """What axe finds wrong with the page's accessibility."""
     violations = Axe().run(page).response["violations"]
     return [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")]
+
+
+def squeezed_texts(page):
+    """Those that wrap in a column only a few letters wide."""
+    return page.evaluate("""() => {
+      const found = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+      while (walker.nextNode()) {
+        const text = walker.currentNode, range = document.createRange();
+        range.selectNode(text);
+        const lines = new Set([...range.getClientRects()].filter((box) => box.width).map((box) => box.top));
+        if (lines.size > 1 && range.getBoundingClientRect().width < 70 && !text.data.trim().includes("\\n")) {
+          found.push(text.data.trim());
+        }
+      }
+      return found;
+    }""")
