@@ -39,5 +39,5 @@ def periods(days: Sequence[date]) -> list[Period]:
         starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS - 1 :]]
     return [
         Period(start, end, sum(count for day, count in counts.items() if start <= day < end))
-        for start, end in pairwise(starts)
+        for start, end in pairwise([*starts[:-1], last + timedelta(1)])
     ]

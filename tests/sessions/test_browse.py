@@ -128,6 +128,7 @@ def test_the_chart_counts_every_day_once(span):
     periods = activity.periods(days)
     assert sum(period.count for period in periods) == len(days)
     assert len(periods) <= 70
+    assert periods[-1].last_day == max(days)
     assert all(one.end == other.start for one, other in pairwise(periods))
 
 
