@@ -113,6 +113,7 @@ def test_every_page_is_accessible_and_fits_the_screen(demo, serve, browse, width
         overflow = page.evaluate("document.documentElement.scrollWidth - innerWidth")
         # Axe is slow, and the second look changes only colours and layout, which an area's pages share.
         violations = serious_violations(page) if width > 720 or address.count("/") <= 2 else []
-        if found := [*violations, *squeezed_texts(page), *([f"{overflow} px too wide"] if overflow > 0 else [])]:
+        too_wide = [f"{overflow} px too wide"] if overflow > 0 else []
+        if found := [*violations, *too_wide, *squeezed_texts(page)]:
             faults[address] = found
     assert faults == {}
