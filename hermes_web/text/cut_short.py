@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import takewhile
+from typing import AnyStr
 
 from hermes_web.text.encoding import bad_bytes
 from hermes_web.text.scrub import Span, positions
@@ -21,8 +22,7 @@ class CutShort:
 
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
         for at in positions(data, self._whole[: self._least]):
-            pairs = zip(self._whole, data[at : at + len(self._whole)], strict=False)
-            shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            shared = shared_start(self._whole, data[at : at + len(self._whole)])
             if shared < len(self._whole) and (copy := self._copy(data, at, shared)):
                 self.seen.add(copy.decode())
                 yield Span(at, at + len(copy), UTF8)
@@ -31,3 +31,8 @@ class CutShort:
         # The text may happen to go on with the first bytes of the ellipsis.
         copies = (self._whole[:end] + mark for end in range(shared, shared - 3, -1) for mark in _ELLIPSES)
         return next((copy for copy in copies if data.startswith(copy, at) and not bad_bytes(copy)), None)
+
+
+def shared_start(one: AnyStr, other: AnyStr) -> int:
+    """The length of what both start with."""
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

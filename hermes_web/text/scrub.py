@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import AnyStr, NamedTuple, Protocol
 
 from hermes_web.text.spellings import ENCODINGS, UTF8, spellings
 
@@ -110,7 +110,7 @@ class Scrubber:
         return _TOKEN.sub(rewritten, text) if _is_json(text) else text
 
 
-def positions(data: bytes, wanted: bytes) -> Iterator[int]:
+def positions(data: AnyStr, wanted: AnyStr) -> Iterator[int]:
     at = data.find(wanted)
     while at >= 0:
         yield at

@@ -43,7 +43,7 @@ def excerpt(text: str, query: Query) -> str:
             start, end = _locate(text, folded, span)
             if not any(left <= start and end <= right for left, right in windows):
                 windows.append(_whole_words(text, start - _BEFORE, end + _AFTER // (len(windows) + 1)))
-    windows = _joined(windows) or [_whole_words(text, 0, _BEFORE + _AFTER)]
+    windows = merged(windows) or [_whole_words(text, 0, _BEFORE + _AFTER)]
     return _cut(text, windows)
 
 
@@ -55,7 +55,7 @@ def opening(text: str, length: int) -> str:
 def mark(text: str, query: Query) -> Snippet:
     """The whole text, with its matches marked. Nothing is masked here."""
     parts, position = [], 0
-    for start, end in _joined(_matches(text, query.terms)):
+    for start, end in merged(_matches(text, query.terms)):
         parts += [(text[position:start], False), (text[start:end], True)]
         position = end
     return Snippet(tuple(part for part in [*parts, (text[position:], False)] if part[0]))
@@ -74,7 +74,7 @@ def _locate(text: str, folded: str, span: Span) -> Span:
     return first, max(unfold(text, end), first + 1)
 
 
-def _joined(spans: list[Span]) -> list[Span]:
+def merged(spans: list[Span]) -> list[Span]:
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:

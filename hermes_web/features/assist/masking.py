@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 
 from hermes_web.features.secret_scan import dotenv
 from hermes_web.text import secrets
+from hermes_web.text.cut_short import shared_start
+from hermes_web.text.scrub import positions
+from hermes_web.text.snippet import merged
 from hermes_web.text.spellings import UTF8, spellings
 from hermes_web.workspace import Workspace
 
@@ -30,10 +33,9 @@ class Known:
         spans += [(secret.start, secret.end) for secret in secrets.find(text)]
         pieces: list[str] = []
         position = 0
-        for start, end in sorted(spans):
-            if start > position or not pieces:
-                pieces += [text[position:start], secrets.MASK]
-            position = max(position, end)
+        for start, end in merged(spans):
+            pieces += [text[position:start], secrets.MASK]
+            position = end
         return "".join(pieces) + text[position:]
 
 
@@ -45,22 +47,11 @@ def masker(workspace: Workspace, *keys: str) -> Mask:
 
 def _places(value: str, text: str) -> Iterator[tuple[int, int]]:
     """Where it stands whole, and where a cut or a mask has left its start or its end."""
-    for start in _starts(value[:_SHORTEST_PIECE], text):
-        end = start + _shared(value, text[start : start + len(value)])
+    for start in positions(text, value[:_SHORTEST_PIECE]):
+        end = start + shared_start(value, text[start : start + len(value)])
         if end - start == len(value) or _CUT_AFTER.match(text, end):
             yield start, end
-    for end in (at + _SHORTEST_PIECE for at in _starts(value[-_SHORTEST_PIECE:], text)):
-        start = end - _shared(value[::-1], text[max(end - len(value), 0) : end][::-1])
+    for end in (at + _SHORTEST_PIECE for at in positions(text, value[-_SHORTEST_PIECE:])):
+        start = end - shared_start(value[::-1], text[max(end - len(value), 0) : end][::-1])
         if text.endswith(_CUT_BEFORE, 0, start):
             yield start, end
-
-
-def _starts(piece: str, text: str) -> Iterator[int]:
-    at = -1
-    while (at := text.find(piece, at + 1)) >= 0:
-        yield at
-
-
-def _shared(value: str, part: str) -> int:
-    """How many characters they start with alike. `part` is not the longer."""
-    return next((at for at, character in enumerate(part) if character != value[at]), len(part))
