@@ -45,7 +45,12 @@ def save(workspace: Workspace, skill: Skill, file: str, text: str, seen: str | N
     base = workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
     if as_text(base or b"") is None:
         raise not_text(file)
-    data = from_editor(require_utf8(text), base)
+    return rewrite(path, base, require_utf8(text))
+
+
+def rewrite(path: str, base: bytes | None, text: str) -> Plan:
+    """`text` is an editor's version of `base`."""
+    data = from_editor(text, base)
     return Plan([Edit(path, base, data)] if data != base else [])
 
 

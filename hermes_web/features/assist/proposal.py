@@ -10,7 +10,7 @@ from hermes_web.errors import Conflict
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.text.encoding import for_editor, from_editor
+from hermes_web.text.encoding import for_editor
 from hermes_web.workspace import Workspace
 from memory import service as memory
 from memory import stores
@@ -98,8 +98,7 @@ def _patching(workspace: Workspace, proposal: Proposal) -> Plan:
     """The file is read once: what the agent wrote before a second reading would be taken back."""
     skill = skill_at(workspace, proposal.target)
     path, base = files.target(skill, skill.main), _main_data(workspace, skill)
-    data = from_editor(_patched(for_editor(base), proposal), base)
-    return Plan([Edit(path, base, data)] if data != base else [])
+    return skills.rewrite(path, base, _patched(for_editor(base), proposal))
 
 
 def _patched(text: str, proposal: Proposal) -> str:
