@@ -30,14 +30,14 @@ def periods(days: Sequence[date]) -> list[Period]:
     first, last = min(min(counts), max(counts) - timedelta(_MIN_DAYS - 1)), max(counts)
     span = (last - first).days
     if span < _MAX_PERIODS:
-        starts = [first + timedelta(number) for number in range(span + 2)]
+        starts = [first + timedelta(number) for number in range(span + 1)]
     elif span < 7 * (_MAX_PERIODS - 1):
         monday = first - timedelta(first.weekday())
-        starts = [monday + timedelta(7 * number) for number in range((last - monday).days // 7 + 2)]
+        starts = [monday + timedelta(7 * number) for number in range((last - monday).days // 7 + 1)]
     else:
-        months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month + 1)
-        starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS - 1 :]]
+        months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month)
+        starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS:]]
     return [
         Period(start, end, sum(count for day, count in counts.items() if start <= day < end))
-        for start, end in pairwise([*starts[:-1], last + timedelta(1)])
+        for start, end in pairwise([*starts, last + timedelta(1)])
     ]
