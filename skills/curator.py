@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from hermes_web.hermes import config, version
+from hermes_web.errors import Unreadable
+from hermes_web.hermes import config, cron, version
 from hermes_web.hermes.version import Release
 from hermes_web.history.plan import Plan
 from hermes_web.workspace import Workspace
@@ -83,8 +85,12 @@ def forecast(workspace: Workspace, found: Library, now: datetime | None = None) 
     now = now or datetime.now(UTC)
     rules, transitions = read_rules(workspace, now), []
     is_recent = version.detect(workspace.home) >= Release.V0_19
-    for skill in _candidates(found, records.scheduled(workspace.home) if is_recent else set()):
-        if not rules.takes(skill) or (is_recent and skill.name in _NEVER_ARCHIVED):
+    # Hermes's own curator knows a job's skills by name only, and takes a damaged list for an empty one.
+    spared = set(_NEVER_ARCHIVED)
+    with suppress(Unreadable):
+        spared.update(name for job in cron.read_jobs(workspace.home) for name in job.skills)
+    for skill in _candidates(found):
+        if not rules.takes(skill) or (is_recent and skill.name in spared):
             continue
         # The clock of a skill without a record starts when the curator first sees it.
         since = skill.usage.last_active or skill.usage.created or rules.next_run
@@ -101,10 +107,16 @@ def forecast(workspace: Workspace, found: Library, now: datetime | None = None) 
 def due(
     workspace: Workspace, found: Library, now: datetime | None = None, *, yours: bool = False
 ) -> list[Transition]:
-    """What the rules ask for now. `yours` extends them to skills that Hermes's curator does not manage."""
+    """Return what the rules ask for now, sparing whatever a scheduled job loads.
+
+    `yours` extends them to skills that Hermes's curator does not manage.
+    """
     now = now or datetime.now(UTC)
     rules, transitions = read_rules(workspace, now), []
-    for skill in _candidates(found, records.scheduled(workspace.home)):
+    jobs = cron.read_jobs(workspace.home)
+    for skill in _candidates(found):
+        if cron.jobs_loading(jobs, skill.name, skill.path):
+            continue
         since = skill.usage.last_active or skill.usage.created
         if skill.origin == "bundled" or not since or not (yours or skill.usage.by_agent):
             continue
@@ -123,9 +135,9 @@ def plan(workspace: Workspace, transitions: Sequence[Transition]) -> Plan:
     return replace(manage.archive(workspace, leaving, states), action="curate")
 
 
-def _candidates(found: Library, scheduled: set[str]) -> Iterator[Skill]:
+def _candidates(found: Library) -> Iterator[Skill]:
     holders = {skill.category for skill in found.live}
     for skill in found.live:
-        is_exempt = skill.usage.pinned or skill.origin in ("hub", "external") or skill.name in scheduled
+        is_exempt = skill.usage.pinned or skill.origin in ("hub", "external")
         if not (is_exempt or skill.link or skill.is_flat or skill.path in holders):
             yield skill

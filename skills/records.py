@@ -1,4 +1,4 @@
-"""What Hermes notes about skills outside their folders: origins, switches, schedules and the curator."""
+"""What Hermes notes about skills outside their folders: origins, switches and the curator."""
 
 import json
 import os
@@ -47,14 +47,6 @@ def from_hub(home: Home) -> set[str]:
         return set()
     paths = (entry.get("install_path") for entry in installed.values() if isinstance(entry, dict))
     return {*installed, *(path.removeprefix(f"{home.skills}/") for path in paths if isinstance(path, str))}
-
-
-def scheduled(home: Home) -> set[str]:
-    """The skills that cron jobs load."""
-    stored = _json(home.path / "cron" / "jobs.json")
-    jobs = stored.get("jobs") if isinstance(stored, dict) else stored
-    jobs = [job for job in jobs if isinstance(job, dict)] if isinstance(jobs, list) else []
-    return {name.lstrip("/") for job in jobs for name in names(job.get("skills") or job.get("skill"))}
 
 
 def curator_state(home: Home) -> Mapping[str, object]:

@@ -1,0 +1,109 @@
+"""Hermes's scheduled jobs (cron/jobs.json) and the skills that they load. Checked against Hermes 0.19."""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web.errors import Unreadable
+from hermes_web.hermes import small_files
+from hermes_web.hermes.home import Home
+from hermes_web.message import msg
+from hermes_web.text import yaml_text
+
+PATH = "cron/jobs.json"
+_BUNDLES = "skill-bundles"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A paused job counts like any other: it needs its skills when it is resumed."""
+
+    name: str
+    skills: tuple[str, ...]
+    """Each is a name, a path below skills/, or an absolute path elsewhere. Bundles are expanded."""
+
+    def loads(self, name: str, path: str) -> bool:
+        """Return whether it loads the skill with this header name and this path below skills/."""
+        return any(refers_to(reference, name, path) for reference in self.skills)
+
+
+def read_jobs(home: Home) -> list[Job]:
+    """Return every job. Raises `Unreadable` for a damaged file, which must not pass for "no jobs"."""
+    try:
+        stored = json.loads(small_files.read(home.path / PATH).decode("utf-8-sig"), strict=False)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, RecursionError) as error:
+        raise _damaged() from error
+    records = stored.get("jobs", []) if isinstance(stored, dict) else stored
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise _damaged()
+    bundles = _read_bundles(home) if records else {}
+    return [_job(home, record, bundles) for record in records]
+
+
+def jobs_loading(jobs: Iterable[Job], name: str, path: str) -> list[Job]:
+    """Return the jobs that load the skill with this header name and this path below skills/."""
+    return [job for job in jobs if job.loads(name, path)]
+
+
+def refers_to(reference: str, name: str, path: str) -> bool:
+    """Return whether one of a job's `skills` means this skill: by name, by folder name or by path."""
+    path = path.removesuffix(".md")
+    if reference in (name, path, posixpath.basename(path)) or reference.replace(":", "/", 1) == path:
+        return True
+    # Hermes may see the home at another place than we do, as it does in a container.
+    return reference.endswith(f"/skills/{path}")
+
+
+def _job(home: Home, record: dict[str, object], bundles: dict[str, list[str]]) -> Job:
+    listed = record.get("skills")
+    references = [
+        _relative(home, member)
+        for entry in _strings(record.get("skill") if listed is None else listed)
+        for member in bundles.get(entry.lstrip("/").replace("_", "-"), [entry])
+    ]
+    return Job(str(record.get("name") or record.get("id") or "?"), tuple(dict.fromkeys(references)))
+
+
+def _strings(value: object) -> list[str]:
+    items = value if isinstance(value, list | dict) else [value]
+    return [text for item in items if (text := str(item or "").strip())]
+
+
+def _relative(home: Home, reference: str) -> str:
+    """Return the reference without the home's skills folder, a slash command's slash or a file name."""
+    path = posixpath.normpath(os.path.expanduser(reference).replace("\\", "/"))  # noqa: PTH111
+    path = path.removesuffix("/SKILL.md").removesuffix(".md")
+    if Path(path).is_absolute():
+        with suppress(ValueError):
+            return Path(path).relative_to(home.skills).as_posix()
+        with suppress(ValueError, OSError, RuntimeError):
+            return Path(path).resolve().relative_to(home.skills.resolve()).as_posix()
+    return path.lstrip("/") if path.count("/") == 1 else path
+
+
+def _read_bundles(home: Home) -> dict[str, list[str]]:
+    """Return the skills of each bundle by its command name. Hermes skips a bundle that it cannot read."""
+    bundles: dict[str, list[str]] = {}
+    for file in sorted((home.path / _BUNDLES).glob("*.y*ml")):
+        with suppress(OSError, ValueError, yaml_text.YamlError):
+            bundle = yaml_text.load(small_files.read(file).decode())
+            if isinstance(bundle, dict) and (members := _strings(bundle.get("skills"))):
+                name = re.sub(r"[^a-z0-9 _-]", "", str(bundle.get("name") or file.stem).lower())
+                bundles.setdefault(re.sub(r"[ _-]+", "-", name).strip("-"), members)
+    return bundles
+
+
+def _damaged() -> Unreadable:
+    return Unreadable(
+        msg(
+            "The list of scheduled jobs (cron/jobs.json) cannot be read, so it is not known which skills "
+            "they need. Correct that file."
+        )
+    )
