@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from hermes_web import wiring
+from hermes_web import confirmation, wiring
 from hermes_web.cli import diffs, output
 from hermes_web.cli.location import Location
 from hermes_web.cli.progress import status_line
@@ -27,6 +27,10 @@ DRY_RUN = "Dry run: nothing was changed."
 
 class NotConfirmed(Refusal):
     code = "not_confirmed"
+
+
+class _AskAgain(confirmation.StalePreview):
+    """The preview went out of date while the question was waiting."""
 
 
 @dataclass
@@ -97,16 +101,28 @@ class Console:
     def undo(self, change_id: str) -> str:
         return f"Undo with: {self.location.program} history revert {change_id[:8]}"
 
-    def confirm(self, question: Message) -> None:
-        """For what cannot be undone. Without a terminal it refuses rather than waits."""
+    def confirm(
+        self,
+        question: Message,
+        shown: object = None,
+        again: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Ask whether to go ahead with `shown`. Without a terminal, refuse rather than wait.
+
+        After a yes, `again` prints nothing and computes those values anew. If they differ, the command
+        starts over and shows the new preview, so it must change nothing before it asks.
+        """
         if self.yes or self.dry_run:
             return
         if not sys.stdin.isatty():
             raise NotConfirmed(
                 msg("%(question)s Run the command again with --yes to go ahead.", question=question)
             )
+        agreed = confirmation.fingerprint(shown)
         if not click.confirm(output.plain(question), err=True):
             raise NotConfirmed(msg("Nothing was changed."))
+        if confirmation.fingerprint(again()) != agreed:
+            raise _AskAgain
 
 
 def reads(callback: Callback) -> Callback:
@@ -118,7 +134,11 @@ def reads(callback: Callback) -> Callback:
         console = Console(click.get_current_context().obj, as_json, dry_run, yes)
         try:
             _check_encoding(arguments.values())
-            callback(console, **arguments)
+            while True:
+                try:
+                    return callback(console, **arguments)
+                except _AskAgain as stale:
+                    output.warn(stale.message)
         except Refusal as refusal:
             output.refuse(refusal, as_json=as_json)
         except BrokenPipeError:
