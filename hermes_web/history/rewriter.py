@@ -11,13 +11,15 @@ from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Node
 from hermes_web.history.packs import PackWriter
 from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
-from hermes_web.text.scrub import Scrubber
+from hermes_web.text.scrub import Scrubber, is_binary
 
 _LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 
 
 def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
     """The one rule for a tracked file, so that the disk and every history agree on the result."""
+    if is_binary(data, path):
+        return data
     is_record = path in PROJECTED or (path.endswith(".json") and not path.startswith("skills/"))
     is_own_list = path.startswith(f"{OWN_FOLDER}/") and path.endswith(".jsonl")
     return scrubber.record(data) if is_record or is_own_list else scrubber.data(data)

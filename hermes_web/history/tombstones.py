@@ -13,8 +13,8 @@ from hermes_web.errors import Unreadable
 from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.repo import Repo
 from hermes_web.message import msg
-from hermes_web.text.scrub import Scrubber, Span, positions
-from hermes_web.text.spellings import ENCODINGS, spellings
+from hermes_web.text.scrub import Scrubber, Span
+from hermes_web.text.spellings import ENCODINGS, positions, spellings
 
 FORMAT = 1
 REF = "refs/hermes-web/tombstones"

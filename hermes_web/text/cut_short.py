@@ -5,8 +5,8 @@ from itertools import takewhile
 from typing import AnyStr
 
 from hermes_web.text.encoding import bad_bytes
-from hermes_web.text.scrub import Span, positions
-from hermes_web.text.spellings import UTF8
+from hermes_web.text.scrub import Span
+from hermes_web.text.spellings import UTF8, positions
 
 _ELLIPSES = (b"...", "…".encode())
 _LEAST_BYTES = 16

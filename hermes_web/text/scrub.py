@@ -5,15 +5,18 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import AnyStr, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from hermes_web.text.spellings import ENCODINGS, UTF8, spellings
+from hermes_web.text.spellings import ENCODINGS, UTF8, positions, readings, spellings
 
 PLACEHOLDER = "(forgotten)"
 """It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
 
 _TOKEN = re.compile(r'(?P<string>"[^"\\]*+(?:\\.[^"\\]*+)*+")(?P<colon>\s*:)?|-?\d[\d.eE+-]*', re.DOTALL)
 _STRUCTURAL_KEY = re.compile(r"(?:.*_)?id|role|type|action|target|path|lineage|subsystem|origin|timestamp")
+_MARKDOWN = re.compile(r"\.md(?:~|\.bak[^/]*)?$")
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
 
 
 class Span(NamedTuple):
@@ -47,10 +50,13 @@ class Scrubber:
         return cls(map(Known, texts))
 
     def count(self, data: bytes | str) -> int:
-        return len(self._spans(_encode(data) if isinstance(data, str) else data))
+        return len(self._spans(_encode(data) if isinstance(data, str) else _from_utf16(data)[0]))
 
     def data(self, data: bytes) -> bytes:
         """Any file. One that is JSON stays JSON, unless the text itself takes in some of its structure."""
+        narrow, encoding = _from_utf16(data)
+        if encoding:
+            return _decode(self.data(narrow)).encode(encoding)
         if not self._spans(data):
             return data
         with suppress(UnicodeDecodeError):
@@ -66,7 +72,7 @@ class Scrubber:
 
     def record(self, data: bytes) -> bytes:
         """JSON, or lines of it, that a program reads back: its keys, ids and numbers stay as they are."""
-        if not self._spans(data):
+        if not self.count(data):
             return data
         text = data.decode(errors="surrogateescape")
         parts = [text] if _is_json(text) else text.split("\n")
@@ -81,14 +87,22 @@ class Scrubber:
 
     def _spans(self, data: bytes) -> list[Span]:
         """In order. Those that overlap become one."""
-        encodings = (UTF8,) if _is_plain(data) else ENCODINGS
         merged: list[Span] = []
-        for span in sorted(span for needle in self._needles for span in needle.find(data, encodings)):
+        for span in sorted(self._matches(data)):
             if merged and span.start < merged[-1].end:
                 merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
             else:
                 merged.append(span)
         return merged
+
+    def _matches(self, data: bytes) -> Iterator[Span]:
+        is_plain = _is_plain(data)
+        for reading in readings(data) if self._needles else ():
+            # A URL can hold GBK, so what was UTF-8 need not be once it is decoded.
+            encodings = (UTF8,) if is_plain and _is_plain(reading.data) else ENCODINGS
+            for needle in self._needles:
+                for start, end, encoding in needle.find(reading.data, encodings):
+                    yield Span(*reading.original(start, end), UTF8 if is_plain else encoding)
 
     def _values(self, text: str, *, every: bool) -> str:
         """Replace inside the decoded values of JSON, so that no escape is cut in two."""
@@ -110,16 +124,26 @@ class Scrubber:
         return _TOKEN.sub(rewritten, text) if _is_json(text) else text
 
 
-def positions(data: AnyStr, wanted: AnyStr) -> Iterator[int]:
-    at = data.find(wanted)
-    while at >= 0:
-        yield at
-        at = data.find(wanted, at + 1)
+def is_binary(data: bytes, path: str = "") -> bool:
+    """Whether replacing a text in the file could break it, since such formats count on lengths and offsets.
+
+    A Markdown file, or a spare copy of one, is text whatever stray bytes it has.
+    """
+    if _MARKDOWN.search(path):
+        return False
+    data = _from_utf16(data)[0]
+    if b"\0" in data or data.startswith(b"%PDF-"):
+        return True
+    controls = len(data) - len(data.translate(None, _CONTROLS))
+    return controls > 0 and (controls * 50 > len(data) or not _is_plain(data))
 
 
-def is_binary(data: bytes) -> bool:
-    """Neither text in a narrow encoding, nor UTF-16 as Windows writes it."""
-    return b"\0" in data and not data.startswith(codecs.BOM_UTF16_LE)
+def _from_utf16(data: bytes) -> tuple[bytes, str]:
+    """A UTF-16 file as UTF-8, with its encoding. Other data comes back as it is, with none."""
+    if encoding := _UTF16.get(data[:2]):
+        with suppress(UnicodeDecodeError):
+            return data.decode(encoding).encode(), encoding
+    return data, ""
 
 
 def _is_plain(data: bytes) -> bool:

@@ -1,4 +1,5 @@
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
 import yaml
@@ -7,7 +8,8 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Unreadable
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.text.scrub import PLACEHOLDER, Scrubber
+from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
+from hermes_web.text.spellings import occurrences
 from tests.support.traces import KEY
 
 CHINESE = '门禁密码是"青瓷"\\九七'
@@ -72,6 +74,53 @@ def test_nested_json_stays_json_and_a_tombstone_finds_what_the_text_finds(text, 
     assert content.startswith(before)
     assert content.endswith(after)
     assert Tombstones.of([text]).scrubber().record(record) == scrubbed
+
+
+ESCAPES = [
+    quote,
+    quote_plus,
+    lambda text: quote(text, safe="!'()*+"),
+    lambda text: "".join(f"%{byte:02x}" for byte in text.encode()),
+    lambda text: json.dumps(text)[1:-1].replace("/", "\\/"),
+    lambda text: json.dumps(text, ensure_ascii=False)[1:-1].replace("&", "\\u0026").replace("+", "\\u002B"),
+]
+
+
+@given(st.text('a4F门"\\\n 😀%+/&', max_size=10), st.lists(st.sampled_from(ESCAPES), max_size=3))
+def test_a_text_is_found_under_any_layers_of_escapes(middle, layers):
+    text = spelled = f"Zq{middle}W0rd"
+    for escape in layers:
+        spelled = escape(spelled)
+    before, after = "前 \\n 100% a+b %20 =", "; \\u4e2d 后"
+    found = occurrences(before + spelled + after, [text, "absent"])
+    assert found == [(len(before), len(before + spelled), text)]
+    for scrubber in (Scrubber.of(text), Tombstones.of([text]).scrubber()):
+        assert scrubber.text(before + spelled + after) == before + PLACEHOLDER + after
+
+
+def test_escapes_are_undone_in_utf_16_and_a_url_may_hold_gbk(scrubber_of):
+    saved = '\ufeff{"key": "%s"}'
+    for encoding in ("utf-16-le", "utf-16-be"):
+        scrubbed = scrubber_of("p&ssw0rd").data((saved % "p\\u0026ssw0rd").encode(encoding))
+        assert scrubbed == (saved % PLACEHOLDER).encode(encoding)
+    assert scrubber_of("青瓷九七").text(f"?q={quote('青瓷九七', encoding='gbk')}&") == f"?q={PLACEHOLDER}&"
+
+
+@pytest.mark.parametrize(
+    ("path", "data", "expected"),
+    [
+        ("a.sqlite", b"SQLite format 3\0", True),
+        ("a.pdf", b"%PDF-1.4\nxref\n", True),
+        ("a.pb", b"\n\x16alice.wong@example.org\x10\x01", True),
+        ("a.mp3", b"\xff\xfe\0\0\x01\0", True),
+        ("a.txt", "门禁\r\n".encode("gbk"), False),
+        ("a.txt", "门禁\r\n".encode("utf-16"), False),
+        ("a.log", b"\x1b[31mred\x1b[0m\a", False),
+        ("SKILL.md", b"A stray \0", False),
+    ],
+)
+def test_binary_files_are_told_from_text(path, data, expected):
+    assert is_binary(data, path) == expected
 
 
 def test_tombstones_merge_in_any_order_and_do_not_hold_the_text():

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from hermes_web.features.secret_scan import dotenv
 from hermes_web.text import secrets
 from hermes_web.text.cut_short import shared_start
-from hermes_web.text.scrub import positions
 from hermes_web.text.snippet import merged
-from hermes_web.text.spellings import UTF8, spellings
+from hermes_web.text.spellings import occurrences, positions
 from hermes_web.workspace import Workspace
 
 Mask = Callable[[str], str]
@@ -23,11 +22,13 @@ class Known:
 
     def __init__(self, workspace: Workspace, *keys: str) -> None:
         values = {*dotenv.values(workspace.home), *(key for key in keys if len(key) >= _SHORTEST_KEY)}
-        self._forms = {s.data.decode() for value in values for s in spellings(value) if s.encoding == UTF8}
+        self._values = values
 
     def hide(self, text: str) -> str:
         """A text that holds none of them is left as it is."""
-        if not (spans := [span for form in self._forms for span in _places(form, text)]):
+        spans = [(start, end) for start, end, _ in occurrences(text, self._values)]
+        spans += [span for value in self._values for span in _places(value, text)]
+        if not spans:
             return text
         # The others are found first: a known value can be the very word that gives one away.
         spans += [(secret.start, secret.end) for secret in secrets.find(text)]

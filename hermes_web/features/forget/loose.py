@@ -45,8 +45,8 @@ class LooseFiles:
         for file in sorted({file for pattern in self.patterns for file in home.glob(pattern)}):
             path = file.relative_to(home).as_posix()
             with suppress(FileNotFoundError, PermissionError):
-                is_plain = file.is_file() and not file.is_symlink() and file.stat().st_size <= MAX_BYTES
-                if is_plain and not allowlist.area_of(path) and not is_binary(data := file.read_bytes()):
+                is_file = file.is_file() and not file.is_symlink() and file.stat().st_size <= MAX_BYTES
+                if is_file and not allowlist.area_of(path) and not is_binary(data := file.read_bytes(), path):
                     yield path, data
 
     def _swap(self, file: Path, scrubber: Scrubber) -> bool:

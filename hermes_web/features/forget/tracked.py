@@ -46,7 +46,7 @@ def text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
     for path in workspace.log.files(latest) if latest else ():
         with suppress(Unreadable):
             data = None if path in PROJECTED else workspace.ledger.read(path)
-            if data and not is_binary(data):
+            if data and not is_binary(data, path):
                 yield path, data
 
 
