@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import platformdirs
@@ -17,8 +17,7 @@ from hermes_web.features.settings.config_format import ConfigFormat
 from hermes_web.hermes.home import Home, find_home
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
-from hermes_web.workspace import Workspace
-from memory import pin_following
+from hermes_web.workspace import SaveRules, Workspace
 from memory.format import MemoryFormat
 from skills.format import SkillFormat
 from skills.usage import UsageFormat
@@ -50,6 +49,25 @@ def fixed_token() -> str | None:
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
     formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(), UsageFormat())
-    workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock))
-    workspace.ledger.amend = partial(pin_following.amend, workspace)
-    return workspace
+    return Workspace(home, folder, Ledger(home.path, folder, formats, clock), _save_rules)
+
+
+@cache
+def _save_rules() -> SaveRules:
+    # Slow to load, and no reading command needs them.
+    from hermes_web.features import skill_use
+    from hermes_web.features.graph import dependents
+    from hermes_web.features.settings import hermes_settings
+    from memory import pin_following, warnings
+    from skills import advice
+
+    return SaveRules(
+        pin_following.amend,
+        [
+            dependents.warnings,
+            warnings.about_pins,
+            warnings.about_text,
+            hermes_settings.warnings,
+            partial(advice.about, load_library=skill_use.load_library),
+        ],
+    )

@@ -1,5 +1,6 @@
 """The handle that every service and query takes first, and the result types that they share."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from hermes_web.hermes.home import Home
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import Log
-from hermes_web.history.plan import Plan
+from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message
 
 Level = Literal["ok", "info", "warning", "error"]
@@ -19,6 +20,8 @@ class Workspace:
     folder: Path
     """Our private data about this home: its history and indexes."""
     ledger: Ledger
+    save_rules: Callable[[], "SaveRules"]
+    """Called only by a save, so that a command that only reads does not load them."""
 
     @property
     def log(self) -> Log:
@@ -48,3 +51,13 @@ class Finding:
             "path": self.path,
             "fixable": fixable,
         }
+
+
+@dataclass(frozen=True)
+class SaveRules:
+    """What `saving.save` needs from the layers above it."""
+
+    amend: Callable[[Workspace, Plan], Plan]
+    """Adds to the user's plan whatever must change with it, such as a pin."""
+    warnings: Sequence[Callable[[Workspace, Effect], Iterable[Finding]]]
+    """The most urgent first. None may refuse: a warning never stops a save."""

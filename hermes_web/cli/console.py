@@ -18,6 +18,7 @@ from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
+from hermes_web.saving import Saved, save
 from hermes_web.text.encoding import require_utf8
 from hermes_web.workspace import Finding, Workspace
 
@@ -73,24 +74,23 @@ class Console:
         else:
             output.print_lines(lines)
 
-    def apply(self, plan: Plan, warnings: Sequence[Finding] = (), **extra: object) -> None:
-        """Apply the plan, or under --dry-run show what it would do. `extra` are more JSON keys."""
-        from hermes_web.features.graph import dependents  # Slow to load, and no reading command needs it.
+    def apply(self, plan: Plan, notes: Sequence[Finding] = (), **extra: object) -> None:
+        """Save the plan, or under --dry-run show what it would do. `extra` are more JSON keys.
 
-        workspace = self.workspace_as_found
-        warnings = [*dependents.warnings(workspace, plan), *warnings]
-        extra["warnings"] = [warning.as_json() for warning in warnings]
+        `notes` are what only the plan's author knows, such as files that it left out.
+        """
+        self.report(save(self.workspace_as_found, plan, dry_run=self.dry_run), notes, **extra)
+
+    def report(self, saved: Saved, notes: Sequence[Finding] = (), **extra: object) -> None:
+        """Print what a save did, with its undo and its warnings."""
+        warnings = [*saved.warnings, *notes]
+        data = {"change": saved.change_id, **extra, "warnings": [warning.as_json() for warning in warnings]}
         if self.dry_run:
-            found = differences.of_plan(workspace, plan)
-            lines = [
-                *diffs.as_lines(found),
-                DRY_RUN if found else "Nothing to change.",
-            ]
-            self.answer({"change": None, **diffs.as_json(found), **extra}, lines)
-        elif change_id := workspace.ledger.apply(plan):
-            self.answer({"change": change_id, **extra}, [self.changed(change_id)])
+            found = differences.of_revisions(self.workspace_as_found, saved.revisions, saved.plan)
+            last = DRY_RUN if found else "Nothing to change."
+            self.answer({**data, **diffs.as_json(found)}, [*diffs.as_lines(found), last])
         else:
-            self.answer({"change": None, **extra}, ["Nothing to change."])
+            self.answer(data, [self.changed(saved.change_id) if saved.change_id else "Nothing to change."])
         for warning in warnings:
             output.warn(warning.message)
 

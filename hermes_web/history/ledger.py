@@ -1,5 +1,7 @@
-"""The one write path. Every change to a tracked file is a plan that passes through `Ledger.apply`."""
+"""The one write path. Every change to a tracked file is a plan that passes through `Ledger.run`."""
 
+import errno
+import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +17,7 @@ from hermes_web.history.journal import Journal
 from hermes_web.history.locks import locked
 from hermes_web.history.log import Log
 from hermes_web.history.objects import object_id
-from hermes_web.history.plan import Actor, Plan, Revision
+from hermes_web.history.plan import Actor, Effect, Plan, Revision
 from hermes_web.history.projection import Projection
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.repo import Repo
@@ -37,8 +39,6 @@ class Ledger:
         self.repo = Repo(folder / "history.git")
         self.sidecar = Sidecar(folder / "history-index.db", self.repo, formats)
         self.log = Log(self.sidecar, self.repo)
-        self.amend: Callable[[Plan], Plan] = lambda plan: plan
-        """Adds to the user's own changes of memory whatever must change with them, such as a pin."""
         self._disk = Disk(root)
         self._lock_file = folder / "ledger.lock"
         self._journal = Journal(folder, root)
@@ -91,32 +91,50 @@ class Ledger:
         self._faults.update(dict.fromkeys(areas))
 
     def preview(self, plan: Plan) -> list[Revision]:
-        """What `apply` would write. It refuses whatever `apply` would refuse."""
-        areas = self._areas(plan)
-        with self.exclusive():
-            self._recorder.catch_up(areas)
-            return [write.revision for write in self._writer.resolve(self._amended(plan, areas))]
+        """Return what `apply` would write."""
+        return list(self.run(plan, dry_run=True).revisions)
 
     def apply(
         self, plan: Plan, actor: Actor = "you", session_id: str | None = None, *, client: str | None = None
     ) -> str | None:
-        """Write and record the plan. Returns the change's id, or `None` if nothing changed."""
+        """Run the plan as it stands. Returns the change's id, or `None` if nothing changed."""
+        return self.run(plan, actor, session_id, client=client).change_id
+
+    def run(
+        self,
+        plan: Plan,
+        actor: Actor = "you",
+        session_id: str | None = None,
+        *,
+        client: str | None = None,
+        amend: Callable[[Plan], Plan] | None = None,
+        dry_run: bool = False,
+    ) -> Effect:
+        """Write and record the plan. A dry run stops short of the write, with the same refusals.
+
+        `amend` adds to a change of memory whatever must change with it. It runs under the locks, so that
+        nothing can come between what it reads and the write.
+        """
         areas = self._areas(plan)
         stamp = Stamp(actor, plan.action, session_id, plan.target, plan.moves, client=client)
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)
-            with self._hermes_locks(edit.path for edit in plan.edits):
-                plan = self._amended(plan, areas) if actor == "you" else plan
+            with self._hermes_locks(() if dry_run else (edit.path for edit in plan.edits)):
+                if amend and "memory" in areas:
+                    self._recorder.catch_up(["memory", "settings"])
+                    plan = amend(plan)
                 for _ in range(_ATTEMPTS):
                     writes = self._writer.resolve(plan)
-                    if not (writes or plan.moves or plan.drafted):
-                        return None
+                    revisions = [write.revision for write in writes]
+                    self._check_folders(plan, revisions)
+                    if dry_run or not (writes or plan.moves or plan.drafted):
+                        return Effect(plan, revisions)
                     # After reading, so that whatever the write replaces is in history.
                     self._recorder.catch_up(areas)
                     with suppress(Overtaken):
                         self._writer.write(writes, plan, stamp)
-                        return stamp.id
+                        return Effect(plan, revisions, stamp.id)
         raise Busy(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
     @contextmanager
@@ -134,11 +152,14 @@ class Ledger:
         self.sidecar.close()
         self.repo.close()
 
-    def _amended(self, plan: Plan, areas: Sequence[Area]) -> Plan:
-        if "memory" not in areas:
-            return plan
-        self._recorder.catch_up(["memory", "settings"])
-        return self.amend(plan)
+    def _check_folders(self, plan: Plan, revisions: Sequence[Revision]) -> None:
+        """Refuse a write into a read-only folder before it starts, so that a dry run refuses it too."""
+        written = {(self._disk.root / r.path).resolve().parent for r in revisions if r.after is not None}
+        removed = [r.path for r in revisions if r.after is None] + [p for move in plan.moves for p in move]
+        for folder in written | {(self._disk.root / path).parent for path in removed}:
+            existing = next(place for place in (folder, *folder.parents) if place.is_dir())
+            if not os.access(existing, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(existing))
 
     def _finish_interrupted(self) -> None:
         intent = self._journal.unfinished()

@@ -65,6 +65,15 @@ class Revision:
     executable: bool = False
 
 
+@dataclass(frozen=True)
+class Effect:
+    """What a plan came to, or in a dry run would come to."""
+
+    plan: Plan
+    revisions: Sequence[Revision]
+    change_id: str | None = None
+
+
 class Outdated(Conflict):
     def __init__(self) -> None:
         super().__init__(msg("Another program keeps changing the same file. Nothing was saved. Try again."))

@@ -12,31 +12,49 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from hermes_web.errors import Refusal
 from hermes_web.features.changes import summary
-from hermes_web.features.graph import dependents
 from hermes_web.history.plan import Plan
-from hermes_web.message import msg
+from hermes_web.message import msg, msg_n
 from hermes_web.pages import errors, toasts
 from hermes_web.pages.request import Request
+from hermes_web.saving import Saved, save
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Finding
 
 _CHOICE = "choice-"
 
 
-def apply(request: Request, plan: Plan, warnings: Sequence[Finding] = ()) -> str | None:
-    """Apply the plan with the form's conflict choices, and say what happened. Raises `Refusal`."""
-    if not request.POST.get("confirmed"):
-        warnings = [*dependents.warnings(request.workspace, plan), *warnings]
-    change_id = request.workspace.ledger.apply(
-        replace(plan, choices={**choices(request.POST), **plan.choices})
-    )
+def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
+    """Save the plan with the form's conflict choices, and say what happened. Raises `Refusal`.
+
+    `notes` are what only the plan's author knows, such as files that it left out.
+    """
+    saved = save(request.workspace, replace(plan, choices={**choices(request.POST), **plan.choices}))
+    announce(request, saved.change_id, [*saved.warnings, *notes])
+    return saved
+
+
+def announce(request: Request, change_id: str | None, warnings: Sequence[Finding] = ()) -> None:
+    """Say what a change did, with its Undo and its warnings."""
     if change_id:
         toasts.success(request, summary.summarise(request.workspace.log.get(change_id)), change_id)
     else:
         toasts.success(request, msg("Nothing needed changing."))
-    for warning in warnings[:2]:
-        toasts.warning(request, warning.message)
-    return change_id
+    warn(request, warnings)
+
+
+def warn(request: Request, warnings: Sequence[Finding]) -> None:
+    """Show one warning of each kind, and count the rest: toasts travel in a cookie, which is small."""
+    first = {warning.code: warning for warning in reversed(warnings)}
+    for warning in (warning for warning in warnings if warning is first[warning.code]):
+        message = warning.message
+        if others := sum(other.code == warning.code for other in warnings) - 1:
+            message = msg_n(
+                "%(warning)s There is %(count)s more like it.",
+                "%(warning)s There are %(count)s more like it.",
+                others,
+                warning=message,
+            )
+        toasts.warning(request, message)
 
 
 def done(request: Request, url: str = "") -> HttpResponse:

@@ -2,7 +2,8 @@ import pytest
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound, OverLimit
 from hermes_web.history.plan import Clashing
-from memory import queries, service, stores, warnings
+from hermes_web.saving import save
+from memory import queries, service, stores
 from tests.support.cases import write
 from tests.support.homes import KEY, MEMORY, USER, entries_on_disk, write_entries
 
@@ -108,4 +109,4 @@ def test_soul_keeps_its_mark_and_line_endings(home, workspace):
 )
 def test_saving_blocked_text_or_a_credential_warns(workspace, store, text, codes):
     plan = service.add_entry(workspace, store, text)
-    assert [warning.code for warning in warnings.about(workspace, plan)] == codes
+    assert [warning.code for warning in save(workspace, plan).warnings] == codes

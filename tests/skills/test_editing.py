@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Refusal
 from hermes_web.history.plan import Clashing
+from hermes_web.saving import save
 from hermes_web.text.merge import Referee
-from skills import advice, files, header, queries, repair, service, summary, validate
+from skills import files, header, queries, repair, service, summary, validate
 from skills.format import SkillFormat
 from tests.support.cases import write
 from tests.support.shelf import STEPS, text_of
@@ -142,22 +143,22 @@ def test_a_rename_changes_folder_and_name_and_keeps_the_switches(workspace, shel
     shelf.do("pin", "water")
     shelf.do("disable", "water")
     plan = service.move(workspace, shelf["water"], "irrigate", "garden")
-    shelf.apply(plan)
+    saved = save(workspace, plan)
     skill = shelf["garden/irrigate"]
     assert (skill.name, skill.state, skill.usage.pinned) == ("irrigate", "disabled", True)
     assert shelf.tree("garden/irrigate") == {
         "SKILL.md": text.replace('"water"', '"irrigate"').encode(),
         ".git/HEAD": b"ref",
     }
-    assert [finding.code for finding in advice.about(workspace, plan)] == ["restart"]
+    assert [finding.code for finding in saved.warnings] == ["restart"]
 
 
 def test_only_a_change_to_the_header_asks_for_a_restart(workspace, shelf):
     skill = shelf.put("water")
-    assert not advice.about(workspace, service.save(workspace, skill, "SKILL.md", text_of("water", "New.\n")))
-    assert advice.about(
-        workspace, service.save(workspace, skill, "SKILL.md", text_of("water", description="New."))
-    )
+    body = service.save(workspace, skill, "SKILL.md", text_of("water", "New.\n"))
+    described = service.save(workspace, skill, "SKILL.md", text_of("water", description="New."))
+    assert not save(workspace, body, dry_run=True).warnings
+    assert save(workspace, described, dry_run=True).warnings
 
 
 LINES = st.sampled_from(

@@ -12,6 +12,7 @@ from hermes_web.cli.options import reveal_option
 from hermes_web.features.inbox import queue
 from hermes_web.features.inbox.item import Item, Verb
 from hermes_web.history import unreviewed
+from hermes_web.saving import save
 
 _HELP: dict[Verb, str] = {
     "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",
@@ -93,7 +94,7 @@ def _decide(console: Console, item_id: str, verb: Verb) -> None:
     workspace = console.workspace
     if console.dry_run:
         console.apply(queue.prepare(workspace, item_id, verb).plan)
-    elif change_id := queue.decide(workspace, item_id, verb, workspace.ledger.apply):
+    elif change_id := queue.decide(workspace, item_id, verb, lambda p: save(workspace, p).change_id):
         console.answer({"change": change_id}, [console.changed(change_id)])
     else:
         console.answer({"change": None}, ["It is out of the inbox. No file changed."])

@@ -56,7 +56,7 @@ def unset(console: Console, key: str) -> None:
 
 def _change(console: Console, key: str, value: str | None) -> None:
     plan = hermes_settings.change(console.workspace, {key: value})
-    console.apply(plan, hermes_settings.warnings(console.workspace, plan))
+    console.apply(plan)
 
 
 def _line(current: Current) -> str:

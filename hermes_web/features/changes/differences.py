@@ -11,6 +11,7 @@ from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.moves import Move, find_moves, moved
 from hermes_web.history.plan import Plan, Revision
+from hermes_web.saving import save
 from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
 
@@ -74,7 +75,7 @@ def between(workspace: Workspace, old: Change, new: Change, within: str = "") ->
 
 def of_plan(workspace: Workspace, plan: Plan) -> Differences:
     """What applying the plan would do. Raises whatever applying it would."""
-    return of_revisions(workspace, workspace.ledger.preview(plan), plan)
+    return of_revisions(workspace, save(workspace, plan, dry_run=True).revisions, plan)
 
 
 def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan) -> Differences:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hermes_web.errors import Refusal
 from hermes_web.features.graph import build
 from hermes_web.features.graph.model import Node
-from hermes_web.history.plan import Plan
+from hermes_web.history.plan import Effect
 from hermes_web.message import Message, msg_n
 from hermes_web.text.align import align
 from hermes_web.workspace import Finding, Workspace
@@ -35,9 +35,9 @@ def without(workspace: Workspace, keys: Collection[str]) -> list[Loss]:
     return []
 
 
-def warnings(workspace: Workspace, plan: Plan) -> list[Finding]:
-    """Ask before applying the plan."""
-    losses = without(workspace, [*_entries_removed(plan), *_skills_removed(plan)])
+def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
+    """Warn of each entry or skill that the save takes away while another depends on it."""
+    losses = without(workspace, [*_entries_removed(effect), *_skills_removed(effect)])
     return [Finding("warning", "depended_on", _sentence(loss)) for loss in losses]
 
 
@@ -52,19 +52,20 @@ def _sentence(loss: Loss) -> Message:
     )
 
 
-def _entries_removed(plan: Plan) -> Iterator[str]:
+def _entries_removed(effect: Effect) -> Iterator[str]:
     """An entry that is reworded or moved keeps its links."""
-    edits = [edit for edit in plan.edits if stores.holds_entries(edit.path)]
-    staying = {text for edit in edits for text in decode(edit.data) or []} | set(plan.rewordings.values())
-    for edit in edits:
-        before = decode(edit.base) or []
+    files = [revision for revision in effect.revisions if stores.holds_entries(revision.path)]
+    staying = {text for file in files for text in decode(file.after) or []}
+    staying |= {old for new, old in effect.plan.rewordings.items() if new in staying}
+    for file in files:
+        before = decode(file.before) or []
         if going := set(before) - staying:
-            going -= set(align(before, decode(edit.data) or []).values())
-            yield from (f"memory:{entry_id(edit.path, text)}" for text in before if text in going)
+            going -= set(align(before, decode(file.after) or []).values())
+            yield from (f"memory:{entry_id(file.path, text)}" for text in before if text in going)
 
 
-def _skills_removed(plan: Plan) -> Iterator[str]:
-    paths = [edit.path.removesuffix(f"/{layout.MAIN}") for edit in plan.edits if edit.data is None]
-    paths += [move.source for move in plan.moves if layout.is_archived(move.destination)]
+def _skills_removed(effect: Effect) -> Iterator[str]:
+    paths = [file.path.removesuffix(f"/{layout.MAIN}") for file in effect.revisions if file.after is None]
+    paths += [move.source for move in effect.plan.moves if layout.is_archived(move.destination)]
     prefix = layout.in_home("")
     return (f"skill:{path.removeprefix(prefix)}" for path in paths if path.startswith(prefix))

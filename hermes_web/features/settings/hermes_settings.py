@@ -10,7 +10,7 @@ from hermes_web.features.settings import config_format
 from hermes_web.features.settings.setting_list import SETTINGS, Setting
 from hermes_web.hermes import config, version
 from hermes_web.history import projection
-from hermes_web.history.plan import Plan
+from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
@@ -75,9 +75,12 @@ def change(workspace: Workspace, typed: Mapping[str, str | None]) -> Plan:
     return Plan([projection.set_values(config_format.PATH, seen, values)])
 
 
-def warnings(workspace: Workspace, plan: Plan) -> list[Finding]:
+def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
     """What follows from the new values that the user may not expect."""
-    before, after = (projection.decode(data) for data in (plan.edits[0].base, plan.edits[0].data))
+    revision = next((one for one in effect.revisions if one.path == config_format.PATH), None)
+    if revision is None:
+        return []
+    before, after = projection.decode(revision.before), projection.decode(revision.after)
     changed = {key: value for key, value in after.items() if before.get(key) != value}
     found = []
     for path, key in stores.LIMIT_KEYS.items():

@@ -15,7 +15,6 @@ from hermes_web.pages import writes
 from hermes_web.pages.assist import asking
 from hermes_web.pages.request import Request
 from hermes_web.text.query import Query, parse
-from skills import advice
 
 
 @require_http_methods(["GET", "POST"])
@@ -49,7 +48,7 @@ def draft(request: Request, name: str) -> HttpResponse:
         else:
             context["text"] = text
             plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
-            writes.apply(request, plan, advice.about(workspace, plan))
+            writes.apply(request, plan)
             return writes.go(request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]]))
     except Refusal as refusal:
         context["refusal"] = refusal

@@ -1,7 +1,6 @@
 """Deciding items: one, one after editing it, or all of a kind."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import cast
 from urllib.parse import urlencode
 
@@ -18,7 +17,6 @@ from hermes_web.history.plan import Clashing, Plan
 from hermes_web.message import msg, msg_n
 from hermes_web.pages import toasts, writes
 from hermes_web.pages.request import Request
-from memory import warnings
 
 _TEXT = "text-"
 
@@ -26,7 +24,9 @@ _TEXT = "text-"
 @require_POST
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     try:
-        if not queue.decide(request.workspace, item_id, _verb(verb), partial(writes.apply, request)):
+        if not queue.decide(
+            request.workspace, item_id, _verb(verb), lambda p: writes.apply(request, p).change_id
+        ):
             toasts.success(request, msg("Kept.") if verb == "keep" else msg("Done. No file changed."))
     except Refusal as refusal:
         if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
@@ -49,7 +49,7 @@ def edit(request: Request, item_id: str) -> HttpResponse:
     drafts: Sequence[Draft] = []
 
     def apply(plan: Plan) -> str | None:
-        return writes.apply(request, plan, warnings.about(workspace, plan))
+        return writes.apply(request, plan).change_id
 
     try:
         item = queue.find(workspace, item_id)

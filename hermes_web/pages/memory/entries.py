@@ -13,7 +13,7 @@ from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
-from memory import queries, service, stores, warnings
+from memory import queries, service, stores
 from memory.stores import Store
 
 
@@ -64,7 +64,7 @@ def reorder(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 
 def _save(request: Request, plan: Plan) -> HttpResponse:
-    writes.apply(request, plan, warnings.about(request.workspace, plan))
+    writes.apply(request, plan)
     return writes.done(request, reverse("memory:index"))
 
 

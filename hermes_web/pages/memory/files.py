@@ -11,7 +11,7 @@ from hermes_web.history.plan import Plan
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
 from hermes_web.text.encoding import bad_bytes, for_editor
-from memory import queries, service, stores, warnings
+from memory import queries, service, stores
 from memory.repair import other_readings
 
 
@@ -82,7 +82,7 @@ def _editor(
     text, seen = request.POST["text"], request.POST.get("seen")
     try:
         plan = build(text, seen)
-        writes.apply(request, plan, warnings.about(request.workspace, plan))
+        writes.apply(request, plan)
     except Refusal as refusal:
         return writes.form(request, template, {**context, "text": text, "seen": seen or ""}, refusal)
     return redirect(request.path)

@@ -11,7 +11,7 @@ from hermes_web.features.origins import past, sources
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
-from memory import stores, warnings
+from memory import stores
 
 _PAGE = 50
 _LOST_AT_FIRST = 8
@@ -56,5 +56,5 @@ def bring_back(request: Request) -> HttpResponse:
     workspace = request.workspace
     store = stores.find(workspace.home, request.POST.get("store", ""))
     plan = past.bring_back(workspace, store, request.POST.get("entry", ""))
-    writes.apply(request, plan, warnings.about(workspace, plan))
+    writes.apply(request, plan)
     return writes.done(request)

@@ -24,7 +24,7 @@ def index(request: Request) -> HttpResponse:
         typed = {c.setting.key: text for c, text, was in rows if c.setting.key in fields and text != was}
         try:
             plan = hermes_settings.change(workspace, typed)
-            writes.apply(request, plan, hermes_settings.warnings(workspace, plan))
+            writes.apply(request, plan)
             return writes.done(request, reverse("settings:index"))
         except Refusal as refused:
             refusal = refused

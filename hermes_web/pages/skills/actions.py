@@ -16,7 +16,7 @@ from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
-from hermes_web.pages.skills.place import Place, apply, locate, show, text_of
+from hermes_web.pages.skills.place import Place, locate, show, text_of
 from skills import layout, library, manage, repair, service
 
 
@@ -28,7 +28,7 @@ def act(request: Request) -> HttpResponse:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
     if verb == "remove" and (question := deleting.ask_first(request, "skill", [s.path for s in skills])):
         return question
-    apply(request, manage.VERBS[verb](request.workspace, skills), skills)
+    writes.apply(request, manage.VERBS[verb](request.workspace, skills))
     if verb == "remove" and request.POST.get("leave"):
         return writes.go(request, reverse("skills:index"))
     return writes.done(request)
@@ -40,12 +40,12 @@ def change_files(request: Request, path: str) -> HttpResponse:
     workspace, skill, verb = request.workspace, place.skill, request.POST.get("verb")
     name = request.POST.get("name", "").strip()
     if verb == "add":
-        apply(request, service.add_file(workspace, skill, name, b""))
+        writes.apply(request, service.add_file(workspace, skill, name, b""))
         return writes.go(request, reverse("skills:edit", args=[f"{skill.path}/{name}"]))
     if verb == "rename":
-        apply(request, service.rename_file(workspace, skill, place.file, name))
+        writes.apply(request, service.rename_file(workspace, skill, place.file, name))
         return writes.go(request, replace(place, file=name).url)
-    apply(
+    writes.apply(
         request,
         service.delete_file(workspace, skill, place.file) if verb == "delete" else _uploads(request, place),
     )
@@ -63,7 +63,7 @@ def move(request: Request, path: str) -> HttpResponse:
     if request.method == "POST":
         try:
             name = None if draft["name"] == skill.name and not request.POST.get("align") else draft["name"]
-            apply(request, service.move(request.workspace, skill, name, draft["category"]), [skill])
+            writes.apply(request, service.move(request.workspace, skill, name, draft["category"]))
             return redirect(locate(request, skill.path).url)
         except Refusal as raised:
             refusal = raised
@@ -77,7 +77,7 @@ def mend(request: Request, path: str) -> HttpResponse:
     place = locate(request, path)
     plan = repair.plan(request.workspace, place.skill)
     if request.method == "POST" and plan.edits:
-        apply(request, plan)
+        writes.apply(request, plan)
         return redirect(
             "skills:detail", posixpath.dirname(plan.edits[-1].path).removeprefix(f"{layout.ROOT}/")
         )

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from hermes_web.features import skill_use
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
-from hermes_web.pages.skills.place import apply, document, text_of
+from hermes_web.pages.skills.place import document, text_of
 from skills import curator, files, overlap
 
 
@@ -20,7 +20,7 @@ def curate(request: Request) -> HttpResponse:
     due = curator.due(workspace, found, yours=yours)
     if request.method == "POST":
         ticked = request.POST.getlist("step")
-        apply(
+        writes.apply(
             request,
             curator.plan(workspace, [step for step in due if f"{step.to} {step.skill.path}" in ticked]),
         )

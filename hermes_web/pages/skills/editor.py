@@ -8,7 +8,7 @@ from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
-from hermes_web.pages.skills.place import Place, apply, document, locate, show, text_of
+from hermes_web.pages.skills.place import Place, document, locate, show, text_of
 from hermes_web.pages.translation import say
 from skills import files, layout, library, queries, service
 
@@ -21,7 +21,7 @@ def new(request: Request) -> HttpResponse:
         try:
             text = service.from_template(draft["name"], draft["description"], say(service.TEMPLATE))
             plan = service.create(workspace, draft["name"], text, draft["category"])
-            apply(request, plan)
+            writes.apply(request, plan)
             return redirect("skills:edit", plan.edits[0].path.removeprefix(f"{layout.ROOT}/"))
         except Refusal as raised:
             refusal = raised
@@ -45,7 +45,7 @@ def edit(request: Request, path: str) -> HttpResponse:
     except NotFound as refusal:
         return writes.form(request, "skills/orphan.html", {"text": text, "seen": seen or ""}, refusal)
     try:
-        apply(request, service.save(workspace, place.skill, place.file, text, seen))
+        writes.apply(request, service.save(workspace, place.skill, place.file, text, seen))
     except Refusal as refusal:
         return _form(request, place, text, seen or "", refusal)
     return redirect(place.url)

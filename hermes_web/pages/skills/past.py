@@ -11,7 +11,7 @@ from hermes_web.features.changes import skill_differences
 from hermes_web.message import msg
 from hermes_web.pages import api, writes
 from hermes_web.pages.request import Request
-from hermes_web.pages.skills.place import apply, locate, show
+from hermes_web.pages.skills.place import locate, show
 from skills import original, timeline
 
 _PAGE = 15
@@ -23,7 +23,7 @@ def history(request: Request, path: str) -> HttpResponse:
     if request.method == "POST":
         verb, change = request.POST.get("verb"), request.POST.get("change", "")
         try:
-            apply(
+            writes.apply(
                 request,
                 (timeline.undo if verb == "undo" else timeline.roll_back)(workspace, place.skill, change),
             )
@@ -46,7 +46,7 @@ def history(request: Request, path: str) -> HttpResponse:
 def against_original(request: Request, path: str) -> HttpResponse:
     place = locate(request, path)
     if request.method == "POST":
-        apply(request, original.reset(request.workspace, place.skill))
+        writes.apply(request, original.reset(request.workspace, place.skill))
         return writes.done(request, request.path)
     try:
         comparison = original.compare(request.workspace, place.skill)
@@ -64,5 +64,5 @@ def deleted(request: Request) -> HttpResponse:
     wanted = [skill for skill in gone if skill.path in request.POST.getlist("path")]
     if not wanted:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
-    apply(request, timeline.bring_back(request.workspace, wanted))
+    writes.apply(request, timeline.bring_back(request.workspace, wanted))
     return writes.done(request, request.path)

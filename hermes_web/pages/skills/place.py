@@ -1,6 +1,6 @@
 """Turning an address into a skill and one of its files, and what the pages of one skill share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from django.http import HttpResponse
@@ -9,13 +9,12 @@ from django.urls import reverse
 from hermes_web.errors import Refusal
 from hermes_web.features import skill_use
 from hermes_web.history.formats import as_text
-from hermes_web.history.plan import Plan
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills import sidebar
 from hermes_web.text import markdown
 from hermes_web.text.encoding import for_editor
-from skills import advice, header, timeline
+from skills import header, timeline
 from skills.library import Library
 from skills.skill import Skill
 
@@ -62,10 +61,6 @@ def show(
 ) -> HttpResponse:
     shared = {"place": place, "skill": place.skill, "side": sidebar.build(place.library, current=place.skill)}
     return writes.form(request, f"skills/{template}.html", {**shared, **context}, refusal)
-
-
-def apply(request: Request, plan: Plan, skills: Sequence[Skill] = ()) -> None:
-    writes.apply(request, plan, advice.about(request.workspace, plan, skills))
 
 
 def document(file: str, text: str | None) -> dict[str, object]:

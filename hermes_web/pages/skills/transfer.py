@@ -10,7 +10,7 @@ from hermes_web.history.disk import Content
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
-from hermes_web.pages.skills.place import apply, document, locate, show, text_of
+from hermes_web.pages.skills.place import document, locate, show, text_of
 from skills import library, packages, sharing, uploads
 from skills.packages import Package
 
@@ -53,7 +53,7 @@ def review(request: Request, token: str) -> HttpResponse:
             if not chosen:
                 raise Invalid(msg("Tick at least one skill, then choose what to do."))
             reviews = sharing.review(workspace, chosen, name, category)
-            apply(
+            writes.apply(
                 request,
                 sharing.import_plan(workspace, reviews, overwrite=bool(request.POST.get("overwrite"))),
             )

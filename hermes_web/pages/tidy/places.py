@@ -9,7 +9,6 @@ from hermes_web.features.tidy import shelves, to_skill
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
 from memory import queries, service, stores
-from skills import advice
 
 
 @require_http_methods(["GET", "POST"])
@@ -41,7 +40,7 @@ def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
     if request.method == "POST":
         try:
             plan = to_skill.convert(workspace, found, entry_id, name, description)
-            writes.apply(request, plan, advice.about(workspace, plan))
+            writes.apply(request, plan)
             return writes.go(request, reverse("tidy:index"))
         except Refusal as refused:
             refusal = refused

@@ -15,7 +15,7 @@ from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
-from memory import queries, stores, warnings
+from memory import queries, stores
 
 
 @require_safe
@@ -52,7 +52,7 @@ def bring_back(request: Request) -> HttpResponse:
 def add_refused(request: Request, write_id: str) -> HttpResponse:
     workspace, to = request.workspace, request.POST.get("to")
     plan = refused.add(workspace, write_id, stores.find(workspace.home, to) if to else None)
-    writes.apply(request, plan, warnings.about(workspace, plan))
+    writes.apply(request, plan)
     return writes.done(request, reverse("tidy:index"))
 
 

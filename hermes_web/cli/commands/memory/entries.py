@@ -11,7 +11,7 @@ from hermes_web.cli.options import reveal_option, store_option
 from hermes_web.features.changes import differences
 from hermes_web.features.checks import doctor
 from hermes_web.history.plan import Plan
-from memory import queries, service, stores, warnings
+from memory import queries, service, stores
 from memory.queries import MemoryFile
 
 
@@ -144,7 +144,7 @@ def prompt(console: Console) -> None:
 
 
 def _save(console: Console, plan: Plan) -> None:
-    console.apply(plan, warnings.about(console.workspace, plan))
+    console.apply(plan)
 
 
 def _listing(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:

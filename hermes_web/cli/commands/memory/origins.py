@@ -16,7 +16,7 @@ from hermes_web.features.changes import summary
 from hermes_web.features.origins import attribution, past, why
 from hermes_web.features.origins.past import Lost, Past, Step
 from hermes_web.features.origins.why import Why
-from memory import stores, warnings
+from memory import stores
 
 _REQUEST_LENGTH = 600
 
@@ -77,7 +77,7 @@ def bring_back(console: Console, match: str, store: str, to: str | None) -> None
     plan = past.bring_back(
         workspace, stores.find(workspace.home, store), match, stores.find(workspace.home, to or store)
     )
-    console.apply(plan, warnings.about(workspace, plan))
+    console.apply(plan)
 
 
 def _read_conversations(console: Console) -> None:

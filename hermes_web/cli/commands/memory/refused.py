@@ -11,7 +11,7 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.features.tidy import refused
 from hermes_web.features.tidy.refused import RefusedWrite
-from memory import stores, warnings
+from memory import stores
 
 
 @click.command("refused")
@@ -39,7 +39,7 @@ def add_refused(console: Console, write: str, to: str | None) -> None:
     """
     workspace = console.workspace
     plan = refused.add(workspace, write, stores.find(workspace.home, to) if to else None)
-    console.apply(plan, warnings.about(workspace, plan))
+    console.apply(plan)
 
 
 def _listing(found: Sequence[RefusedWrite], reveal: bool) -> Iterator[str]:

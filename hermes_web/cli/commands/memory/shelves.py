@@ -7,7 +7,6 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import store_option
 from hermes_web.features.tidy import shelves, to_skill
 from memory import queries, stores
-from skills import advice
 
 
 @click.group()
@@ -76,7 +75,7 @@ def make_skill(console: Console, match: str, store: str, name: str, description:
     workspace = console.workspace
     found = stores.find(workspace.home, store)
     plan = to_skill.convert(workspace, found, match, name, description, category)
-    console.apply(plan, advice.about(workspace, plan))
+    console.apply(plan)
 
 
 COMMANDS = (shelf, make_skill)

@@ -4,7 +4,6 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.shared.skills import apply
 from hermes_web.message import msg_n
 from skills import curator, library, overlap
 
@@ -31,7 +30,7 @@ def curate(console: Console, yours: bool) -> None:
     output.print_lines(lines, err=True)
     if due:
         console.confirm(msg_n("Change %(count)s skill?", "Change %(count)s skills?", len(due)))
-    apply(console, curator.plan(workspace, due), transitions=[step.as_json() for step in due])
+    console.apply(curator.plan(workspace, due), transitions=[step.as_json() for step in due])
 
 
 @click.command()

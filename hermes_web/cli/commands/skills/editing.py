@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.shared.skills import apply, find
+from hermes_web.cli.shared.skills import find
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from skills import layout, repair, service
 
@@ -25,7 +25,7 @@ def new(console: Console, name: str, description: str | None, category: str) -> 
     """
     text = service.from_template(layout.valid_name(name), name if description is None else description)
     plan = service.create(console.workspace, name, text, category)
-    apply(console, plan, file=str(console.workspace.home.path / plan.edits[0].path))
+    console.apply(plan, file=str(console.workspace.home.path / plan.edits[0].path))
 
 
 @click.command()
@@ -41,7 +41,7 @@ def put(console: Console, name: str, path: str, source: BinaryIO, overwrite: boo
     Example: hermes-web skills put release-notes references/style.md ~/style.md
     """
     data = source.read(MAX_FILE_BYTES + 1)
-    apply(console, service.add_file(console.workspace, find(console, name), path, data, overwrite=overwrite))
+    console.apply(service.add_file(console.workspace, find(console, name), path, data, overwrite=overwrite))
 
 
 @click.command("rename-file")
@@ -55,7 +55,7 @@ def rename_file(console: Console, name: str, path: str, to: str) -> None:
     \b
     Example: hermes-web skills rename-file release-notes a.md references/a.md
     """
-    apply(console, service.rename_file(console.workspace, find(console, name), path, to))
+    console.apply(service.rename_file(console.workspace, find(console, name), path, to))
 
 
 @click.command("delete-file")
@@ -68,7 +68,7 @@ def delete_file(console: Console, name: str, path: str) -> None:
     \b
     Example: hermes-web skills delete-file release-notes references/a.md
     """
-    apply(console, service.delete_file(console.workspace, find(console, name), path))
+    console.apply(service.delete_file(console.workspace, find(console, name), path))
 
 
 @click.command()
@@ -85,7 +85,7 @@ def move(console: Console, skill_name: str, name: str | None, category: str | No
     if name is None and category is None:
         raise click.UsageError("Give --name, --category or both.")
     skill = find(console, skill_name)
-    apply(console, service.move(console.workspace, skill, name, category), [skill])
+    console.apply(service.move(console.workspace, skill, name, category))
 
 
 @click.command("repair")
@@ -97,7 +97,7 @@ def mend(console: Console, name: str) -> None:
     \b
     Example: hermes-web skills repair release-notes --dry-run
     """
-    apply(console, repair.plan(console.workspace, find(console, name)))
+    console.apply(repair.plan(console.workspace, find(console, name)))
 
 
 COMMANDS = (new, put, rename_file, delete_file, move, mend)

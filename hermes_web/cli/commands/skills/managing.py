@@ -3,7 +3,6 @@
 import click
 
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.shared.skills import apply
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.message import msg
 from skills import library, manage, timeline
@@ -27,7 +26,7 @@ def _command(verb: str) -> click.Command:
     def command(console: Console, names: tuple[str, ...]) -> None:
         found = library.load(console.workspace)
         skills = [found.find(name) for name in names]
-        apply(console, manage.VERBS[verb](console.workspace, skills), skills)
+        console.apply(manage.VERBS[verb](console.workspace, skills))
 
     return command
 
@@ -55,7 +54,7 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
     plan = (
         timeline.bring_back(workspace, deleted) if deleted else manage.restore(workspace, present, category)
     )
-    apply(console, plan, present)
+    console.apply(plan)
 
 
 COMMANDS = (*map(_command, _HELP), restore)

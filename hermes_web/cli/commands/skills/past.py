@@ -8,7 +8,7 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
-from hermes_web.cli.shared.skills import apply, find
+from hermes_web.cli.shared.skills import find
 from hermes_web.features.changes import skill_differences, summary
 from hermes_web.history.plan import Clashing
 from hermes_web.text.merge import Side
@@ -61,7 +61,7 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
             output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
             raise
         plan = replace(plan, choices={clash.key: _SIDES[keep] for clash in clashing.clashes})
-    apply(console, plan)
+    console.apply(plan)
 
 
 @click.command()
@@ -74,7 +74,7 @@ def rollback(console: Console, name: str, change_id: str) -> None:
     \b
     Example: hermes-web skills rollback release-notes 3f2a91c0
     """
-    apply(console, timeline.roll_back(console.workspace, find(console, name), change_id))
+    console.apply(timeline.roll_back(console.workspace, find(console, name), change_id))
 
 
 @click.command()
@@ -104,7 +104,7 @@ def against_original(console: Console, name: str, reset: bool, reveal: bool) -> 
     """
     skill = find(console, name)
     if reset:
-        apply(console, original.reset(console.workspace, skill))
+        console.apply(original.reset(console.workspace, skill))
         return
     comparison = original.compare(console.workspace, skill)
     found = skill_differences.of_revisions(comparison.revisions)

@@ -7,7 +7,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.shared.skills import apply, find, problem_line
+from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.errors import Conflict
 from hermes_web.features import exports
 from hermes_web.message import msg
@@ -63,7 +63,7 @@ def import_skills(console: Console, source: Path, name: str, category: str, over
     if not console.json:
         output.print_lines(line for review in reviews for line in _review(review))
     plan = sharing.import_plan(console.workspace, reviews, overwrite=overwrite)
-    apply(console, plan, reviews=[review.as_json() for review in reviews])
+    console.apply(plan, reviews=[review.as_json() for review in reviews])
 
 
 def _review(review: sharing.Review) -> Iterator[str]:
