@@ -73,6 +73,12 @@ def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def decode_text(data: bytes) -> str:
+    """Return the likeliest reading of a text file, with Unix line ends."""
+    is_foreign = bad_bytes(data) or b"\0" in data
+    return unix_newlines(readings(data)[0].text if is_foreign else data.decode("utf-8-sig"))
+
+
 def for_editor(data: bytes) -> str:
     """Raises `UnicodeDecodeError`."""
     return unix_newlines(data.decode().removeprefix(BOM))

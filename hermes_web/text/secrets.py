@@ -1,9 +1,11 @@
 """Finding and masking secrets and personal details in any text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
 from hermes_web.message import Message, msg
 from hermes_web.text.secret_rules import RULES
@@ -13,6 +15,9 @@ MASK = "•" * 8
 _NAME_CHARS = 24
 # Personal details aside, every rule without a cue needs these.
 _FOUR_DIGITS = re.compile(r"\d\d\d\d")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}")
+_NAMES_OF_IDS = ("key", "token")
+"""In our own JSON, these name an item or a preview."""
 
 
 @dataclass(frozen=True)
@@ -56,18 +61,45 @@ class Secret:
         return KINDS[self.kind].personal
 
 
+class Active(NamedTuple):
+    """The redactor at work in this request or command, and how to get its search for known values."""
+
+    owner: object
+    search: Callable[[], Callable[[str], list[Secret]]]
+
+
+ACTIVE: ContextVar[Active | None] = ContextVar("redactor", default=None)
+"""Set by `Redactor.active` alone."""
+
+
 def find(text: str, *, personal: bool = False) -> list[Secret]:
-    """In order. Values that overlap become one, so that no part of either is left out."""
-    lowered = text.replace("İ", "i").lower()  # The one letter whose lower case would shift positions.
+    """Return what the rules recognise, in order. The result depends on the text alone."""
+    lowered = _lowered(text)
     if not personal and not _any_cue().search(lowered) and not _FOUR_DIGITS.search(text):
         return []
-    found = [
-        Secret(rule.kind, *match.span("value"))
-        for rule in RULES
-        if personal or not KINDS[rule.kind].personal
-        for match in _matches(rule, text, lowered)
-        if rule.accept(match)
-    ]
+    return _apply((rule for rule in RULES if personal or not KINDS[rule.kind].personal), text, lowered)
+
+
+def find_all(text: str, *, personal: bool = False) -> list[Secret]:
+    """Return what the rules recognise and the values that the active redactor knows, in order."""
+    found = find(text, personal=personal)
+    known = active.search()(text) if (active := ACTIVE.get()) else []
+    return merge([*found, *known]) if known else found
+
+
+def find_reusable(text: str) -> list[Secret]:
+    """Return the keys and passwords that are worth looking for in other texts, where no word gives them away."""
+    found = _apply(_rules_with_cues(), text, _lowered(text))
+    return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
+
+
+def is_distinctive(value: str) -> bool:
+    """Whether a copy of this value elsewhere is the same secret, rather than a word or a small number."""
+    return len(value) >= 6 and not _WORDS.fullmatch(value)
+
+
+def merge(found: Iterable[Secret]) -> list[Secret]:
+    """Put them in order. Values that overlap become one, so that no part of either is left out."""
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if not secrets or secret.start >= secrets[-1].end:
@@ -80,9 +112,27 @@ def find(text: str, *, personal: bool = False) -> list[Secret]:
 
 
 def mask(text: str, *, personal: bool = False) -> str:
-    """The same run of dots stands for every value, so not even its length shows."""
+    """Mask as the active redactor does. This is for code that has no workspace at hand."""
+    return replace(text, find_all(text, personal=personal))
+
+
+def mask_json(value: Any, key: str = "") -> Any:
+    """Mask every text in a JSON value, reading it after its key, which may give it away."""
+    if isinstance(value, dict):
+        return {name: mask_json(item, str(name)) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [mask_json(item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    label = "" if key in _NAMES_OF_IDS else f"{key}: "
+    found = (s for s in find_all(label + value) if s.end > len(label))
+    return replace(value, [Secret(s.kind, max(s.start - len(label), 0), s.end - len(label)) for s in found])
+
+
+def replace(text: str, found: Iterable[Secret]) -> str:
+    """Put dots for these secrets. The same run stands for every value, so not even its length shows."""
     pieces, position = [], 0
-    for secret in find(text, personal=personal):
+    for secret in found:
         pieces += [text[position : secret.start], mask_value(text[secret.start : secret.end], secret.kind)]
         position = secret.end
     return "".join(pieces) + text[position:]
@@ -92,6 +142,24 @@ def mask_value(value: str, kind: str) -> str:
     """A vendor's prefix stays: it tells which key this is, and is no secret."""
     prefix = _VENDOR_PREFIX.match(value) if kind == "api_key" else None
     return (prefix[0] if prefix else "") + MASK
+
+
+def _lowered(text: str) -> str:
+    return text.replace("İ", "i").lower()  # The one letter whose lower case would shift positions.
+
+
+def _apply(rules: Iterable[Rule], text: str, lowered: str) -> list[Secret]:
+    return merge(
+        Secret(rule.kind, *match.span("value"))
+        for rule in rules
+        for match in _matches(rule, text, lowered)
+        if rule.accept(match)
+    )
+
+
+@cache
+def _rules_with_cues() -> list[Rule]:
+    return [rule for rule in RULES if rule.cues and not KINDS[rule.kind].personal]
 
 
 def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
@@ -109,15 +177,15 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
 @cache
 def _any_cue() -> re.Pattern[str]:
     """Most short texts have none, and one pass to learn that is quicker than trying each rule."""
-    return re.compile(_any_of([cue for rule in RULES if not KINDS[rule.kind].personal for cue in rule.cues]))
+    return re.compile(any_of([cue for rule in RULES if not KINDS[rule.kind].personal for cue in rule.cues]))
 
 
-def _any_of(words: list[str]) -> str:
-    """As a tree, since `re` tries alternatives one by one."""
+def any_of(words: list[str]) -> str:
+    """Return a pattern for these words, as a tree, since `re` tries alternatives one by one."""
     if "" in words:
         return ""
     firsts = dict.fromkeys(word[0] for word in words)
-    branches = (re.escape(first) + _any_of([w[1:] for w in words if w[0] == first]) for first in firsts)
+    branches = (re.escape(first) + any_of([w[1:] for w in words if w[0] == first]) for first in firsts)
     return f"(?:{'|'.join(branches)})"
 
 

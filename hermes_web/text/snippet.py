@@ -114,7 +114,7 @@ def masked_part(text: str, start: int, end: int) -> str:
     if (key := text.find("PRIVATE KEY", 0, right)) >= 0:
         left, right = min(left, key), len(text)
     pieces, position = [], start
-    for secret in secrets.find(text[left:right]):
+    for secret in secrets.find_all(text[left:right]):
         if left + secret.end > start and left + secret.start < end:
             pieces += [text[position : left + secret.start], secrets.MASK]
             position = left + secret.end

@@ -2,6 +2,7 @@
 
 import hmac
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def read(workspace: Workspace) -> Dismissals:
         return _load(workspace)
 
 
+def not_dismissed(workspace: Workspace, values: Iterable[str]) -> list[str]:
+    """Return the values that the user has not called false. It neither waits nor writes."""
+    known = _stored(workspace)
+    return [value for value in values if not (known and known.ids and known.id_of(value) in known.ids)]
+
+
 def mark(workspace: Workspace, finding_id: str, *, dismissed: bool) -> None:
     with locked(workspace.folder / "secrets.lock"):
         known = _load(workspace)
@@ -41,12 +48,17 @@ def _file(workspace: Workspace) -> Path:
 
 def _load(workspace: Workspace) -> Dismissals:
     """A damaged file is started afresh: dismissed findings then show again, which is the safe side."""
+    if not (known := _stored(workspace)):
+        _save(workspace, known := Dismissals(secrets.token_hex(16)))
+    return known
+
+
+def _stored(workspace: Workspace) -> Dismissals | None:
     try:
         stored = stamped.decode(FORMAT, _file(workspace).read_bytes())
         return Dismissals(str(stored["salt"]), frozenset(stored["dismissed"]))
-    except (FileNotFoundError, *stamped.MALFORMED):
-        _save(workspace, fresh := Dismissals(secrets.token_hex(16)))
-        return fresh
+    except (OSError, *stamped.MALFORMED):
+        return None
 
 
 def _save(workspace: Workspace, known: Dismissals) -> None:

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from hermes_web.errors import Refusal
 from hermes_web.features.forget import excerpts
-from hermes_web.features.secret_scan import dismissals, dotenv
+from hermes_web.features.secret_scan import dismissals
+from hermes_web.hermes import credentials
 from hermes_web.features.secret_scan.finding import AREAS, Scan, SecretFinding, Sighting
 from hermes_web.features.secret_scan.sources import SOURCES, Passage
 from hermes_web.message import Message, msg
@@ -28,7 +29,7 @@ def scan(workspace: Workspace, progress: Progress = silent) -> Scan:
     workspace.ledger.catch_up()
     problems: list[Message] = []
     try:
-        variables = dotenv.values(workspace.home)
+        variables = credentials.values(workspace.home)
     except Refusal as refusal:
         variables, problems = {}, [refusal.message]
     tally = _Tally(dismissals.read(workspace), variables)

@@ -9,7 +9,7 @@ from hermes_web.features.forget.tracked import text_files
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
 from hermes_web.message import msg
 from hermes_web.progress import Progress
-from hermes_web.text.encoding import bad_bytes, readings, unix_newlines
+from hermes_web.text.encoding import decode_text, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
 from sessions import frozen, messages, state_db
@@ -83,11 +83,6 @@ def conversations(workspace: Workspace, progress: Progress) -> Iterator[Passage]
 SOURCES = (files, history, conversations)
 
 
-def decoded(data: bytes) -> str:
-    is_foreign = bad_bytes(data) or b"\0" in data
-    return unix_newlines(readings(data)[0].text if is_foreign else data.decode("utf-8-sig"))
-
-
 def _ownership(workspace: Workspace) -> Callable[[str], bool]:
     """Skills that came with Hermes or from a hub are full of example addresses, and of none of the user's."""
     shipped = {*records.bundled(workspace.home), *records.from_hub(workspace.home)}
@@ -99,4 +94,4 @@ def _is_record(path: str) -> bool:
 
 
 def _readable(path: str, data: bytes) -> str:
-    return as_text(parse_json(decoded(data))) if _is_record(path) else decoded(data)
+    return as_text(parse_json(decode_text(data))) if _is_record(path) else decode_text(data)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from hermes_web.errors import Refusal
-from hermes_web.features.secret_scan import dismissals, dotenv
+from hermes_web.features.secret_scan import dismissals
+from hermes_web.hermes import credentials
 from hermes_web.features.secret_scan.sources import decoded
 from hermes_web.features.sync.replay import Replayed
 from hermes_web.features.sync.sides import Tip
@@ -50,7 +51,7 @@ def find(
     workspace: Workspace, there: Tip, commits: Sequence[Replayed], allowed: Collection[str]
 ) -> list[Leak]:
     """What the remote's version of the same file already holds is no news."""
-    known, variables = dismissals.read(workspace), dotenv.values(workspace.home)
+    known, variables = dismissals.read(workspace), credentials.values(workspace.home)
     forgotten = tombstones.load(workspace.ledger.repo).scrubber()
 
     def values(path: str, blob: Blob | None) -> Iterator[tuple[str, str]]:

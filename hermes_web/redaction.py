@@ -1,0 +1,98 @@
+"""The one redactor. It hides secrets by their shape, and every value that is known to be one in this home.
+
+Code with a workspace calls `workspace.redactor`. Each front also runs its work inside `Redactor.active`, so
+that the pure functions that cut, compare and highlight text hide the same values before they do so.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hermes_web.errors import Refusal
+from hermes_web.hermes import credentials
+from hermes_web.hermes.home import Home
+from hermes_web.text import secrets
+from hermes_web.text.known_secrets import KnownSecrets
+from hermes_web.text.secrets import Secret
+
+Mask = Callable[[str], str]
+_SHORTEST_KEY = 8
+
+
+class Redactor:
+    """`found_elsewhere` returns the values that the rules find anywhere in the home, each with its kind."""
+
+    def __init__(self, home: Home, found_elsewhere: Callable[[], Mapping[str, str]]) -> None:
+        self._home = home
+        self._found_elsewhere = found_elsewhere
+        self._lock = threading.RLock()
+        self._states: list[object] = []
+        self._credentials: dict[str, str] = {}
+        self._known = KnownSecrets({})
+
+    def mask(self, text: str, *, personal: bool = False) -> str:
+        """Return the text with dots for each secret, and with `personal` for each personal detail too."""
+        return secrets.replace(text, self.find(text, personal=personal))
+
+    def find(self, text: str, *, personal: bool = False) -> list[Secret]:
+        """Return the secrets in the text, in order."""
+        with self.active():
+            return secrets.find_all(text, personal=personal)
+
+    def mask_json(self, value: Any) -> Any:
+        """Mask every text in a JSON value. A key such as `password` gives its value away."""
+        with self.active():
+            return secrets.mask_json(value)
+
+    def for_sending(self, *keys: str) -> Mask:
+        """Return a mask for text that leaves the machine, which also hides `keys`.
+
+        Raises `Unreadable` if `.env` cannot be read: a page may then do without it, but this may not.
+        """
+        credentials.values_in(self._home.path / ".env")
+        known = KnownSecrets({**self.known().kinds, **{k: "api_key" for k in keys if len(k) >= _SHORTEST_KEY}})
+        return lambda text: secrets.replace(text, secrets.merge([*secrets.find(text), *known.find(text)]))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Make `text.secrets.mask` hide this home's values. They are looked up once, when first needed."""
+        if (current := secrets.ACTIVE.get()) and current.owner is self:
+            yield
+            return
+        token = secrets.ACTIVE.set(secrets.Active(self, cache(lambda: self.known().find)))
+        try:
+            yield
+        finally:
+            secrets.ACTIVE.reset(token)
+
+    def known(self) -> KnownSecrets:
+        """Return the values that are secrets in this home now."""
+        found = self._found_elsewhere()
+        with self._lock:
+            stores = credentials.files(self._home)
+            if (states := [*map(file_state, stores)]) != self._states:
+                self._credentials, self._states = _read_credentials(stores), states
+            if (kinds := {**found, **self._credentials}) != self._known.kinds:
+                self._known = KnownSecrets(kinds)
+            return self._known
+
+
+def file_state(file: Path) -> tuple[int, ...] | None:
+    """Return what differs whenever the file has changed, or None if it is missing."""
+    try:
+        state = file.stat()
+    except OSError:
+        return None
+    return state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+
+
+def _read_credentials(stores: Iterable[Path]) -> dict[str, str]:
+    kinds: dict[str, str] = {}
+    for file in stores:
+        with suppress(Refusal):
+            named = credentials.values_in(file)
+            kinds |= {value: "password" if "PASS" in name.upper() else "api_key" for value, name in named.items()}
+    return kinds
