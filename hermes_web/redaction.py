@@ -47,13 +47,16 @@ class Redactor:
         with self.active():
             return secrets.mask_json(value)
 
-    def for_sending(self, *keys: str) -> Mask:
-        """Return a mask for text that leaves the machine, which also hides `keys`.
-
-        Raises `Unreadable` if `.env` cannot be read: a page may then do without it, but this may not.
-        """
+    def require_credentials(self) -> None:
+        """Raise `Unreadable` if `.env` cannot be read. Pages do without it; what is passed on may not."""
         credentials.values_in(self._home.path / ".env")
-        known = KnownSecrets({**self.known().kinds, **{k: "api_key" for k in keys if len(k) >= _SHORTEST_KEY}})
+
+    def for_sending(self, *keys: str) -> Mask:
+        """Return a mask for text that leaves the machine, which also hides `keys`. Raises `Unreadable`."""
+        self.require_credentials()
+        known = KnownSecrets(
+            {**self.known().kinds, **{k: "api_key" for k in keys if len(k) >= _SHORTEST_KEY}}
+        )
         return lambda text: secrets.replace(text, secrets.merge([*secrets.find(text), *known.find(text)]))
 
     @contextmanager
@@ -94,5 +97,7 @@ def _read_credentials(stores: Iterable[Path]) -> dict[str, str]:
     for file in stores:
         with suppress(Refusal):
             named = credentials.values_in(file)
-            kinds |= {value: "password" if "PASS" in name.upper() else "api_key" for value, name in named.items()}
+            kinds |= {
+                value: "password" if "PASS" in name.upper() else "api_key" for value, name in named.items()
+            }
     return kinds

@@ -5,7 +5,7 @@ Each command imports this, so checks and workers are listed elsewhere.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from hermes_web.features.settings.config_format import ConfigFormat
 from hermes_web.hermes.home import Home, find_home
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
+from hermes_web.redaction import Redactor
 from hermes_web.workspace import SaveRules, Workspace
 from memory.format import MemoryFormat
 from skills.format import SkillFormat
@@ -49,7 +50,16 @@ def fixed_token() -> str | None:
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
     formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(), UsageFormat())
-    return Workspace(home, folder, Ledger(home.path, folder, formats, clock), _save_rules)
+    found_values = cache(lambda: _found_values(workspace))
+    redactor = Redactor(home, lambda: found_values()())
+    workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock), redactor, _save_rules)
+    return workspace
+
+
+def _found_values(workspace: Workspace) -> Callable[[], Mapping[str, str]]:
+    from hermes_web.features.secret_scan.known import FoundValues  # Loaded when something is first masked.
+
+    return FoundValues(workspace)
 
 
 @cache

@@ -10,6 +10,7 @@ from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import Log
 from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message
+from hermes_web.redaction import Redactor
 
 Level = Literal["ok", "info", "warning", "error"]
 
@@ -20,6 +21,7 @@ class Workspace:
     folder: Path
     """Our private data about this home: its history and indexes."""
     ledger: Ledger
+    redactor: Redactor
     save_rules: Callable[[], "SaveRules"]
     """Called only by a save, so that a command that only reads does not load them."""
 

@@ -17,7 +17,7 @@ def find(home: Home) -> list[Path]:
 
 
 def read(file: Path) -> str:
-    """Return all that the file says, without JSON's escapes. Damaged lines stay as they are. Raises `OSError`."""
+    """Return the text without JSON escapes. Damaged lines stay as they are. Raises `OSError`."""
     text = decode_text(file.read_bytes())
     parts = text.split("\n") if file.suffix == ".jsonl" else [text]
     return "\n".join(as_text(_unpacked(parse_json(part), 0)) for part in parts)

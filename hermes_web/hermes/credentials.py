@@ -92,7 +92,9 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
 def _settings(file: Path, text: str) -> list[tuple[str, str]]:
     """Return each text value with its key. A damaged file is read line by line, since errors quote it."""
     try:
-        return list(_leaves(json.loads(text) if file.suffix == ".json" else yaml_text.load(text), "", 0, set()))
+        return list(
+            _leaves(json.loads(text) if file.suffix == ".json" else yaml_text.load(text), "", 0, set())
+        )
     except (Invalid, ValueError, RecursionError):
         return re.findall(r"""(?<![\w-])([\w-]++)["']?:[ \t]*+["']?([^\s"',]+)""", text)
 

@@ -11,7 +11,6 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from hermes_web.errors import Refusal, Unavailable, Unwritable
-from hermes_web.features.assist.masking import Known
 from hermes_web.features.clients import showing
 from hermes_web.features.erase.attendant import Attendant
 from hermes_web.features.homes import data_folder
@@ -30,8 +29,6 @@ _INSTRUCTIONS = (
 )
 _MESSAGE_CHARS = 2000
 _MOST_MATCHES = 20
-_PROSE = ("text", "title", "description", "request")
-"""Names, paths and ids stay as they are, since the client must give them back."""
 
 
 def serve(workspace: Workspace, *, read_only: bool = False, client: str = "") -> None:
@@ -76,14 +73,16 @@ def build(workspace: Workspace, *, read_only: bool = False, client: str = "") ->
 
 def _handler(workspace: Workspace, client: str, tool: Tool) -> Callable[..., CallToolResult]:
     def handle(context: Context, **arguments: Any) -> CallToolResult:
-        try:
-            _catch_up(workspace)
-            caller = Caller(workspace, _name(context, client), Known(workspace))
-            return _result(_hidden(caller.known, tool.function(caller, **arguments)))
-        except Refusal as refusal:
-            return _result(_error(refusal), is_error=True)
-        except OSError as error:
-            return _result(_error(Unwritable.because(error)), is_error=True)
+        with workspace.redactor.active():
+            try:
+                _catch_up(workspace)
+                workspace.redactor.require_credentials()
+                answer = tool.function(Caller(workspace, _name(context, client)), **arguments)
+                return _result(workspace.redactor.mask_json(answer))
+            except Refusal as refusal:
+                return _result(_error(refusal), is_error=True)
+            except OSError as error:
+                return _result(_error(Unwritable.because(error)), is_error=True)
 
     # The SDK derives the schema from the signature: the tool's own, with the context for the caller.
     own, (_, *arguments) = inspect.signature(handle), inspect.signature(tool.function).parameters.values()
@@ -103,14 +102,6 @@ def _catch_up(workspace: Workspace) -> None:
 def _name(context: Context, chosen: str) -> str:
     given = context.session.client_params
     return plain_name(chosen or (given.client_info.name if given else "")) or "unnamed"
-
-
-def _hidden(known: Known, value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _hidden(known, item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_hidden(known, item) for item in value]
-    return known.hide(value) if key in _PROSE and isinstance(value, str) else value
 
 
 def _error(refusal: Refusal) -> Json:

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from hermes_web.features.clients import showing, skill_access, writing
 from hermes_web.mcp.tool import PAGE_CHARS, Caller, Json, Offset, Tool, page
-from hermes_web.text import secrets
 from hermes_web.text.encoding import for_editor
 from skills import files, layout, queries
 
@@ -41,7 +40,7 @@ def skill_read(caller: Caller, skill: Wanted, file: File = layout.MAIN, offset: 
     found = skill_access.offered_skill(caller.workspace, skill)
     # Masked as a whole, since half of a key is no longer recognised as one.
     whole = for_editor(skill_access.text_file(caller.workspace, found, file))
-    text, end = secrets.mask(caller.known.hide(whole)), offset + PAGE_CHARS
+    text, end = caller.workspace.redactor.mask(whole), offset + PAGE_CHARS
     answer: Json = {"path": found.path, "file": file, "text": text[offset:end]}
     if file == found.main and not offset:
         others = [other.path for other in files.listing(found)[1:] if other.is_kept]

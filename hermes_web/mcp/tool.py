@@ -8,7 +8,6 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from hermes_web.features.assist.masking import Known
 from hermes_web.features.clients import writing
 from hermes_web.workspace import Workspace
 
@@ -21,7 +20,6 @@ Offset = Annotated[int, Field(ge=0, le=10**9, description="To read on, the last 
 class Caller:
     workspace: Workspace
     name: str
-    known: Known
 
     def submit(self, request: writing.Request) -> Json:
         receipt = writing.submit(self.workspace, self.name, request)

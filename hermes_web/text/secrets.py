@@ -15,7 +15,9 @@ MASK = "•" * 8
 _NAME_CHARS = 24
 # Personal details aside, every rule without a cue needs these.
 _FOUR_DIGITS = re.compile(r"\d\d\d\d")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}")
+_WORDS = re.compile(
+    r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}"
+)
 _NAMES_OF_IDS = ("key", "token")
 """In our own JSON, these name an item or a preview."""
 
@@ -88,7 +90,7 @@ def find_all(text: str, *, personal: bool = False) -> list[Secret]:
 
 
 def find_reusable(text: str) -> list[Secret]:
-    """Return the keys and passwords that are worth looking for in other texts, where no word gives them away."""
+    """Return the keys and passwords worth looking for in other texts, where no word gives them away."""
     found = _apply(_rules_with_cues(), text, _lowered(text))
     return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
 

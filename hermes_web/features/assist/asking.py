@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from hermes_web.errors import Busy, Conflict, Refusal
-from hermes_web.features.assist.masking import Mask, masker
 from hermes_web.history import tombstones
 from hermes_web.llm import client, endpoint_settings
 from hermes_web.llm.endpoint import Endpoint
 from hermes_web.llm.question import Answer, Question
 from hermes_web.message import Message, msg
+from hermes_web.redaction import Mask
 from hermes_web.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ def asker(workspace: Workspace) -> Asker:
     """Raises `NoEndpoint`."""
     settings = endpoint_settings.read(workspace)
     endpoint = endpoint_settings.endpoint(workspace, settings)
-    mask = masker(workspace, endpoint.key)
+    mask = workspace.redactor.for_sending(endpoint.key)
     return Asker(workspace, endpoint, settings.threshold, mask, _forgotten(workspace))
 
 

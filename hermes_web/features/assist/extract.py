@@ -7,9 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from hermes_web.features.assist.dialogue import Dialogue, Said, Turn
-from hermes_web.features.assist.masking import Mask
 from hermes_web.features.assist.script import clip
 from hermes_web.features.tidy.words import topics
+from hermes_web.redaction import Mask
 from hermes_web.text.query import Query
 from hermes_web.text.snippet import mark
 

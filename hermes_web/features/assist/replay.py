@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from hermes_web.errors import Invalid
 from hermes_web.features.assist import extract, vetting
 from hermes_web.features.assist.dialogue import Call, Dialogue
-from hermes_web.features.assist.masking import Mask, masker
 from hermes_web.features.assist.procedure import Procedure, name_from
 from hermes_web.features.assist.proposal import Proposal
 from hermes_web.features.assist.script import clip
 from hermes_web.message import msg
+from hermes_web.redaction import Mask
 from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 from skills import layout, library
@@ -44,7 +44,7 @@ _WORDING = {
 def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
     if not (calls := _steps(talk)):
         raise Invalid(msg("This conversation has no successful steps to draft a skill from."))
-    hide = masker(workspace)
+    hide = workspace.redactor.for_sending()
     writer = _Writer(lambda text: _SECRET.sub("<SECRET>", hide(text)), talk.is_chinese)
     request = extract.gist(writer.mask(talk.requests[0].text)) if talk.requests else ""
     title = writer.mask(talk.conversation.title)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hermes_web.features.assist.dialogue import Call, Dialogue, shortened
-from hermes_web.features.assist.masking import Mask
 from hermes_web.message import Message, msg
+from hermes_web.redaction import Mask
 
 # The longest that a message may be, tried in turn. Tool output gets a quarter of it.
 _LENGTHS = (4000, 2000, 1000, 500, 240)

@@ -9,7 +9,6 @@ from hermes_web.features.assist import dialogue, extract, script
 from hermes_web.features.assist.asking import Asker, Task
 from hermes_web.features.assist.dialogue import Dialogue
 from hermes_web.features.assist.extract import Point
-from hermes_web.features.assist.masking import masker
 from hermes_web.features.assist.script import Script
 from hermes_web.llm.question import NUMBER, TEXT, Answer, BadAnswer, Question, record, several
 from hermes_web.message import msg
@@ -66,7 +65,7 @@ def top(workspace: Workspace, query: Query) -> list[Dialogue]:
 def extracts(
     workspace: Workspace, dialogues: Sequence[Dialogue], query: Query | None = None
 ) -> list[Summary]:
-    mask = masker(workspace)
+    mask = workspace.redactor.for_sending()
     return [Summary(d.conversation, extract.points(d, mask, query), _tools(d)) for d in dialogues]
 
 

@@ -62,7 +62,7 @@ def _of_any(text: str, before: str) -> None:
             msg("This looks like a credential. Keep it in Hermes's .env file, and name the variable instead.")
         )
     if old:
-        shown, was_shown = secrets.mask(text), secrets.mask(before)
+        shown, was_shown = (secrets.replace(side, secrets.find(side)) for side in (text, before))
         if any(shown.count(value) > was_shown.count(value) for value in old):
             raise Blocked(
                 msg("This would part a secret from the words that mark it as one. Leave that line alone.")

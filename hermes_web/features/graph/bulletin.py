@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Literal
 
 from hermes_web.errors import Conflict, Invalid
-from hermes_web.features.assist.masking import Known
 from hermes_web.features.graph import build, weights
 from hermes_web.features.graph.model import Graph, Node
 from hermes_web.features.tidy import cues
@@ -17,7 +16,7 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.plugin.bulletin import STAMP, still_true
 from hermes_web.plugin.witness import BULLETIN, MAX_BULLETIN
-from hermes_web.text import secrets
+from hermes_web.redaction import Mask
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import fold
 from hermes_web.text.scrub import PLACEHOLDER
@@ -88,13 +87,13 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
     graph, settings = build.load(workspace), config.read(workspace.home)
     off = {path for path, key in stores.SWITCH_KEYS.items() if not settings.get(key, True)}
     nodes = [n for n in graph.nodes.values() if n.kind == "memory" and not (shelves_only and _is_loaded(n))]
-    importance, known = weights.of_entries(workspace, nodes), Known(workspace)
+    importance, mask = weights.of_entries(workspace, nodes), workspace.redactor.for_sending()
     chosen: dict[str, Node] = {}
     left_out: Counter[Reason] = Counter()
     room = budget - len(HEADING)
     for node in sorted(nodes, key=lambda node: -importance[node.key]):
         cost = len(entries.DELIMITER) + len(node.text)
-        reason = "switched_off" if node.path in off else _unfit(workspace, graph, node, known)
+        reason = "switched_off" if node.path in off else _unfit(workspace, graph, node, mask)
         if reason := reason or (
             "repeated" if fold(node.text) in chosen else "no_room" if cost > room else None
         ):
@@ -129,8 +128,8 @@ def withdraw(workspace: Workspace) -> Plan:
     return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), None)], "withdraw-bulletin")
 
 
-def _unfit(workspace: Workspace, graph: Graph, node: Node, known: Known) -> Reason | None:
-    if secrets.find(node.text) or known.hide(node.text) != node.text or PLACEHOLDER in node.text:
+def _unfit(workspace: Workspace, graph: Graph, node: Node, mask: Mask) -> Reason | None:
+    if mask(node.text) != node.text or PLACEHOLDER in node.text:
         return "secret"
     # Hermes does not scan what a plugin gives it, so the newest rules apply whatever the release.
     if prompt.is_placeholder(node.text) or threats.scan(node.text, version.LATEST):

@@ -7,9 +7,9 @@ from datetime import datetime
 from hermes_web.errors import Refusal
 from hermes_web.features.forget import excerpts
 from hermes_web.features.secret_scan import dismissals
-from hermes_web.hermes import credentials
 from hermes_web.features.secret_scan.finding import AREAS, Scan, SecretFinding, Sighting
 from hermes_web.features.secret_scan.sources import SOURCES, Passage
+from hermes_web.hermes import credentials
 from hermes_web.message import Message, msg
 from hermes_web.progress import Progress, silent
 from hermes_web.text import secrets

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from hermes_web.errors import Refusal
 from hermes_web.features.secret_scan import dismissals
-from hermes_web.hermes import credentials
-from hermes_web.features.secret_scan.sources import decoded
 from hermes_web.features.sync.replay import Replayed
 from hermes_web.features.sync.sides import Tip
+from hermes_web.hermes import credentials
 from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import secrets
+from hermes_web.text.encoding import decode_text
 from hermes_web.workspace import Workspace
 
 
@@ -56,7 +56,7 @@ def find(
 
     def values(path: str, blob: Blob | None) -> Iterator[tuple[str, str]]:
         data = workspace.log.read(blob) or b""
-        text = f"{path}\n{decoded(data)}"
+        text = f"{path}\n{decode_text(data)}"
         yield from ((text[secret.start : secret.end], secret.kind) for secret in secrets.find(text))
         yield from ((value, "api_key") for value in variables if value in text)
         if blob and forgotten.count(data):
