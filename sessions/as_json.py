@@ -47,8 +47,8 @@ def conversation(item: Conversation) -> Json:
         "source": item.source,
         "model": item.model or None,
         "kind": item.kind,
-        "started": _time(item.started),
-        "last_active": _time(item.last_active),
+        "started": _time(item.started) if item.started_at else None,
+        "last_active": _time(item.last_active) if item.active_at else None,
         "message_count": item.messages,
         "session_ids": list(item.sessions),
     }
@@ -72,7 +72,7 @@ def message(item: ChatMessage, shown: Callable[[str], str]) -> Json:
         "id": item.id,
         "session_id": item.session_id,
         "role": item.role,
-        "time": _time(item.time),
+        "time": _time(item.time) if item.timestamp else None,
         "state": item.state,
         "tool": item.tool or None,
         "content": shown(item.body),
@@ -88,6 +88,7 @@ def deletion(plan: Deletion) -> Json:
         "messages": plan.messages,
         "files": [str(file) for file in plan.files],
         "freed_bytes": plan.freed,
+        "spared": dict(plan.spared),
     }
 
 

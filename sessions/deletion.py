@@ -2,13 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 from hermes_web.errors import Invalid
+from hermes_web.hermes import small_files
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
@@ -26,6 +29,8 @@ NAMED = 100
 _TRANSCRIPT = re.compile(r"(?:session_)?(?P<session>.+)\.jsonl?")
 _DUMP = re.compile(r"request_dump_(?P<rest>.+)\.json")
 
+Spared = Literal["pinned", "active", "undated"]
+
 
 @dataclass(frozen=True)
 class Deletion:
@@ -40,6 +45,8 @@ class Deletion:
     """About this many bytes."""
     token: str
     """Differs if anything was added to these conversations, or if others now qualify."""
+    spared: Mapping[str, Spared] = field(default_factory=dict)
+    """The conversations that pruning leaves although they may be old enough, by id."""
 
     @property
     def sessions(self) -> list[str]:
@@ -65,7 +72,34 @@ class Deletion:
             ),
         ]
         freed = msg("About %(size)s will be freed.", size=space.in_words(self.freed))
-        return [*(message for message in counted if message.count), freed]
+        pinned = msg_n(
+            "%(count)s of these is pinned in Hermes.",
+            "%(count)s of these are pinned in Hermes.",
+            sum(conversation.pinned for conversation in self.conversations),
+        )
+        return [*(message for message in [*counted, pinned] if message.count), *self.exceptions(), freed]
+
+    def exceptions(self) -> list[Message]:
+        """Return what pruning spares and why. It is worth saying even when nothing is deleted."""
+        counts = Counter(self.spared.values())
+        messages = [
+            msg_n(
+                "%(count)s conversation is kept because it is pinned in Hermes.",
+                "%(count)s conversations are kept because they are pinned in Hermes.",
+                counts["pinned"],
+            ),
+            msg_n(
+                "%(count)s conversation is kept because it is still in use.",
+                "%(count)s conversations are kept because they are still in use.",
+                counts["active"],
+            ),
+            msg_n(
+                "%(count)s conversation is kept because its age is not known.",
+                "%(count)s conversations are kept because their age is not known.",
+                counts["undated"],
+            ),
+        ]
+        return [message for message in messages if message.count]
 
 
 def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
@@ -75,12 +109,19 @@ def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
 
 
 def plan_prune(workspace: Workspace, days: int, source: str = "") -> Deletion:
-    """The conversations whose last message is more than `days` old, whether or not Hermes marked an end."""
+    """Plan to delete those whose last message is more than `days` old, unless they are pinned or in use.
+
+    Hermes marks no end on many finished conversations, so the lack of one does not make it "in use".
+    """
     if not 0 <= days <= MAX_DAYS:
         raise Invalid(msg("Give an age from 0 to %(most)s days.", most=f"{MAX_DAYS:,}"))
-    selection = Selection(source=source, before=datetime.now(UTC) - timedelta(days))
+    cutoff = (datetime.now(UTC) - timedelta(days)).timestamp()
     with state_db.connect(workspace.home) as db:
-        return _plan(db, read_lineage(db), list(filter(selection.admits, queries.read_all(db))))
+        every = queries.read_all(db)
+        old = [item for item in filter(Selection(source=source).admits, every) if item.active_at < cutoff]
+        reasons = _reasons_to_spare(db, every, cutoff)
+        plan = _plan(db, read_lineage(db), [item for item in old if item.id not in reasons])
+        return replace(plan, spared={item.id: reasons[item.id] for item in old if item.id in reasons})
 
 
 def token_of(db: StateDb, sessions: Sequence[str]) -> tuple[str, int]:
@@ -94,12 +135,7 @@ def token_of(db: StateDb, sessions: Sequence[str]) -> tuple[str, int]:
 def _plan(db: StateDb, lineage: Lineage, chosen: Sequence[Conversation]) -> Deletion:
     doomed = {conversation.id: conversation for conversation in chosen}
     count = len(doomed)
-    # As in Hermes 0.19, only the subagents that it marked as such go with their parent.
-    rows = db.rows("SELECT id, model_config FROM sessions WHERE instr(model_config, '_delegate_from')")
-    configs = ((session, parse_json(config)) for session, config in rows)
-    delegates = {
-        key: str(config.get("_delegate_from")) for key, config in configs if isinstance(config, dict)
-    }
+    delegates = _delegates(db)
     sessions = set(_sessions(doomed.values()))
     while found := [key for key, parent in delegates.items() if parent in sessions and key not in sessions]:
         doomed |= {conversation.id: conversation for conversation in queries.read_some(db, lineage, found)}
@@ -117,6 +153,45 @@ def _plan(db: StateDb, lineage: Lineage, chosen: Sequence[Conversation]) -> Dele
         space.taken_by(db, list(sessions)) + sum(files.values()) if sessions else 0,
         token,
     )
+
+
+def _delegates(db: StateDb) -> dict[str, str]:
+    """Return each subagent's parent. As in Hermes 0.19, only those marked as such go with their parent."""
+    rows = db.rows("SELECT id, model_config FROM sessions WHERE instr(model_config, '_delegate_from')")
+    configs = ((session, parse_json(config)) for session, config in rows)
+    return {key: str(config.get("_delegate_from")) for key, config in configs if isinstance(config, dict)}
+
+
+def _reasons_to_spare(db: StateDb, every: Sequence[Conversation], cutoff: float) -> dict[str, Spared]:
+    """Return why each conversation must stay. A subagent would go with its parent, so it keeps that too."""
+    open_chats, reasons = _open_chats(db), dict[str, Spared]()
+    for conversation in every:
+        if conversation.pinned:
+            reasons[conversation.id] = "pinned"
+        elif conversation.active_at >= cutoff or not open_chats.isdisjoint(conversation.sessions):
+            reasons[conversation.id] = "active"
+        elif not conversation.active_at:
+            reasons[conversation.id] = "undated"
+    owners = {session: conversation.id for conversation in every for session in conversation.sessions}
+    parents = {owners.get(child): owners.get(parent) for child, parent in _delegates(db).items()}
+    for child, reason in list(reasons.items()):
+        parent = parents.get(child)
+        while parent and parent not in reasons:
+            reasons[parent], parent = reason, parents.get(parent)
+    return reasons
+
+
+def _open_chats(db: StateDb) -> set[str]:
+    """Return the sessions that the gateway will carry on when their chat's next message arrives."""
+    try:
+        chats = parse_json(small_files.read(db.home.path / "sessions" / "sessions.json").decode("utf-8-sig"))
+    except (OSError, ValueError):
+        return set()
+    records = chats.values() if isinstance(chats, dict) else []
+    listed = as_list(str(chat.get("session_id")) for chat in records if isinstance(chat, dict))
+    return {
+        row[0] for row in db.rows(f"SELECT id FROM sessions WHERE ended_at IS NULL AND id {IN_LIST}", listed)
+    }
 
 
 def _sessions(conversations: Iterable[Conversation]) -> list[str]:

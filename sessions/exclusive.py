@@ -59,8 +59,7 @@ def check_room(home: Home, needed: int) -> None:
 @contextmanager
 def writing(home: Home) -> Iterator[sqlite3.Connection]:
     """A connection in a transaction, which the caller commits. Raises `InUse` before anything is written."""
-    spare.drop()
-    _wait_until_alone(home)
+    wait_until_alone(home)
     try:
         with closing(sqlite3.connect(f"{home.state_db.as_uri()}?mode=rw", uri=True, timeout=3)) as connection:
             # In this mode SQLite refuses if there is any other connection, even one that we could not see.
@@ -89,8 +88,9 @@ def rewrite_file(connection: sqlite3.Connection) -> None:
     connection.execute("VACUUM")
 
 
-def _wait_until_alone(home: Home) -> None:
-    """Our own server's reads are over in a moment; Hermes stays."""
+def wait_until_alone(home: Home) -> None:
+    """Raises `InUse` unless state.db is closed soon. Our own server's reads are over in a moment."""
+    spare.drop()
     for _ in range(_LOOKS):
         if not (found := holders(home)):
             return

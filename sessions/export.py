@@ -116,7 +116,7 @@ def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any
 def _rows(db: StateDb, table: str, ids: Iterable[object]) -> list[dict[str, Any]]:
     names = sorted(db.columns(table))
     sql = f"SELECT {', '.join(map(quoted, names))} FROM {table} WHERE id {IN_LIST} ORDER BY id"
-    return [dict(zip(names, row, strict=True)) for row in db.rows(sql, as_list(ids))]
+    return [dict(zip(names, row, strict=True)) for row in db.stored_rows(sql, as_list(ids))]
 
 
 def _dump(value: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sessions.content import parse_json
 from sessions.state_db import StateDb
+from sessions.times import seconds_sql
 
 Relation = Literal["continuation", "branch", "subagent"]
 Kind = Literal["own", "cron", "subagent"]
@@ -62,16 +63,21 @@ def read_lineage(db: StateDb) -> Lineage:
     """Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by."""
     rows = db.rows(
         "SELECT child.id, parent.id, ifnull(child.model_config, ''), parent.end_reason,"
-        " child.started_at - ifnull(parent.ended_at, 0),"
-        " child.source = 'subagent' AND parent.source != 'subagent'"
+        f" {seconds_sql('child.started_at')} - {seconds_sql('parent.ended_at')},"
+        " child.source IN ('subagent', 'tool') AND parent.source != child.source"
         " FROM sessions child CROSS JOIN sessions parent ON parent.id = child.parent_session_id"
-        " WHERE child.parent_session_id > '' ORDER BY +child.started_at DESC"
+        " WHERE child.parent_session_id > ''"
+        # Of several that could continue it, Hermes 0.19 takes one that was compacted again or is still open.
+        " ORDER BY child.end_reason IS 'compression' DESC, child.ended_at IS NULL DESC,"
+        f" {seconds_sql('child.started_at')} DESC"
     )
     links: dict[str, Link] = {}
     continued = set()
     for child, parent, config, reason, delay, delegated in rows:
         marks = parse_json(config) if "_from" in config else {}
         marks = marks if isinstance(marks, dict) else {}
+        if marks.get("_reset_from") == parent:  # The user started afresh: it shares nothing with its parent.
+            continue
         follows = (delay or 0) > -_CLOCK_SLACK and not delegated
         relation: Relation
         if marks.get("_delegate_from") == parent:

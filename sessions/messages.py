@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from sessions.content import ToolCall, decode_calls, decode_content, result_text
 from sessions.state_db import IN_LIST, StateDb, as_list
+from sessions.times import message_time_sql, moment
 
 State = Literal["active", "compacted", "undone"]
 
@@ -16,7 +17,6 @@ SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT
 RAW_TEXT = "ifnull(CAST(content AS BLOB), x''), ifnull(CAST(tool_calls AS BLOB), x'')"
 _CHUNK = 50
 _CALL_DISTANCE = 2000
-_YEAR_3000 = 32_503_680_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,8 @@ def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterato
         db.select("messages", {"reasoning": "''", "reasoning_content": "''"}) if reasoning else "'', ''"
     )
     sql = (
-        f"SELECT id, session_id, role, CAST(timestamp AS REAL), {state_sql(db)}, {RAW_TEXT}, {optional},"
-        f" {thoughts} FROM messages WHERE id {IN_LIST}"
+        f"SELECT id, session_id, ifnull(role, ''), {message_time_sql()}, {state_sql(db)}, {RAW_TEXT},"
+        f" {optional}, {thoughts} FROM messages WHERE id {IN_LIST}"
     )
     for start in range(0, len(ids), _CHUNK):
         chunk = ids[start : start + _CHUNK]
@@ -72,7 +72,7 @@ def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterato
                 number,
                 session,
                 role,
-                timestamp or 0.0,
+                timestamp,
                 state,
                 decode_content(content),
                 decode_calls(calls),
@@ -111,12 +111,6 @@ def state_sql(db: StateDb) -> str:
 
 def checksum(content: bytes, calls: bytes) -> int:
     return zlib.crc32(calls, zlib.crc32(content))
-
-
-def moment(timestamp: float) -> datetime:
-    """In the local time zone. Some platforms report milliseconds."""
-    seconds = timestamp / 1000 if timestamp > _YEAR_3000 else timestamp
-    return datetime.fromtimestamp(min(max(seconds, 86_400), _YEAR_3000), UTC).astimezone()
 
 
 def _called_tool(db: StateDb, session: str, result: int, call_id: str) -> str:

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.message import msg
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
-from sessions import activity, state_db, titles
+from sessions import activity, state_db, times, titles
 from sessions.lineage import Kind, Lineage, read_lineage
-from sessions.messages import moment
 from sessions.outline import count_messages
 from sessions.state_db import IN_LIST, StateDb, as_list
+from sessions.times import moment
 
 KINDS: tuple[Kind, ...] = ("own", "cron", "subagent")
 
@@ -29,7 +30,10 @@ class Conversation:
     kind: Kind
     started_at: float
     active_at: float
+    """`times.UNKNOWN` if it has no valid timestamp at all."""
     messages: int = 0
+    pinned: bool = False
+    """In Hermes, after 0.19."""
 
     @property
     def started(self) -> datetime:
@@ -57,7 +61,7 @@ class Selection:
             and self.model in ("", conversation.model)
             and self.kind in ("", conversation.kind)
             and (self.after is None or conversation.active_at >= self.after.timestamp())
-            and (self.before is None or conversation.active_at < self.before.timestamp())
+            and (self.before is None or 0 < conversation.active_at < self.before.timestamp())
             and (self.title is None or self.title.matches(conversation.title))
         )
 
@@ -84,7 +88,9 @@ def list_conversations(
     return Listing(
         len(selected),
         page,
-        activity.periods([conversation.last_active.date() for conversation in selected]),
+        activity.periods(
+            [conversation.last_active.date() for conversation in selected if conversation.active_at]
+        ),
         _tally(conversation.source for conversation in every),
         _tally(conversation.model for conversation in every),
         _tally(conversation.kind for conversation in every),
@@ -146,26 +152,62 @@ def filled_in(db: StateDb, conversation: Conversation, messages: int = 0) -> Con
     return replace(conversation, title=title, messages=messages or count_messages(db, conversation.sessions))
 
 
+class _Session(NamedTuple):
+    id: str
+    title: str
+    source: str
+    model: str
+    pinned: int
+    touched: float
+    """Hermes's own note of the last activity, after 0.19."""
+    started: float
+    first_message: object
+    last_message: object
+
+
 def _read(db: StateDb, lineage: Lineage, where: str, *values: object) -> list[Conversation]:
-    columns = db.select("sessions", {"title": "''", "source": "''", "model": "''"})
+    wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0", "last_activity_at": "0"}
     rows = db.rows(
-        f"SELECT id, {columns}, ifnull(CAST(started_at AS REAL), 0),"
-        " (SELECT CAST(max(timestamp) AS REAL) FROM messages WHERE session_id = sessions.id)"
+        f"SELECT id, {db.select('sessions', wanted)}, {times.session_start_sql()},"
+        " (SELECT min(timestamp) FROM messages WHERE session_id = sessions.id),"
+        " (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)"
         f" FROM sessions {where}",
         *values,
     )
-    by_id = {row[0]: row for row in rows}
+    by_id = {row[0]: _Session(*row) for row in rows if row[0] is not None}
     found = []
-    for session, _, source, _, started, _ in rows:
-        chain = lineage.chain(session)
-        if chain[0] == session:
+    for first in by_id.values():
+        chain = lineage.chain(first.id)
+        if chain[0] == first.id:
             parts = [by_id[part] for part in chain if part in by_id]
-            title = next((part[1] for part in parts if part[1]), "")
-            model = next((part[3] for part in reversed(parts) if part[3]), "")
-            active = max(part[5] or part[4] for part in parts)
-            kind = lineage.kind(session, source)
-            found.append(Conversation(session, chain, title, source, model, kind, started, active))
+            conversation = Conversation(
+                id=first.id,
+                sessions=chain,
+                title=next((part.title for part in parts if part.title), ""),
+                source=first.source,
+                model=next((part.model for part in reversed(parts) if part.model), ""),
+                kind=lineage.kind(first.id, first.source),
+                started_at=next((part.started for part in parts if part.started), times.UNKNOWN),
+                active_at=max(_last_active(db, part) for part in parts),
+                pinned=any(part.pinned for part in parts),
+            )
+            found.append(conversation)
     return sorted(found, key=lambda conversation: conversation.active_at, reverse=True)
+
+
+def _last_active(db: StateDb, session: _Session) -> float:
+    """Return the time of the last message. If a timestamp is bad, the latest valid one of any kind."""
+    first, last = times.seconds(session.first_message), times.seconds(session.last_message)
+    if session.last_message is None:
+        last = session.started
+    elif (first, last) != (session.first_message, session.last_message) or not first:
+        [valid] = db.rows(
+            f"SELECT (SELECT max({times.seconds_sql('timestamp')}) FROM messages WHERE session_id = ?1),"
+            f" (SELECT {times.seconds_sql('ended_at')} FROM sessions WHERE id = ?1)",
+            session.id,
+        )
+        last = max(session.started, *(time or times.UNKNOWN for time in valid))
+    return max(last, times.seconds(session.touched))
 
 
 def _tally(values: Iterable[str]) -> dict[str, int]:

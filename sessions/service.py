@@ -1,5 +1,7 @@
 """Deleting conversations, as Hermes 0.19 does it. This cannot be undone."""
 
+import errno
+import os
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,16 +31,20 @@ class Deleted:
         return msg_n("Deleted %(count)s conversation.", "Deleted %(count)s conversations.", self.count)
 
 
+def check(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> None:
+    """Raise whatever `delete` would refuse with now, so that a preview promises only what can be done."""
+    if plan.conversations:
+        _check_database(workspace.home, plan, shrink)
+        if not _command_for(workspace.home, plan):
+            exclusive.wait_until_alone(workspace.home)
+
+
 def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Deleted:
     """The freed space stays in state.db for new messages, unless `shrink` rewrites the file without it."""
     if not plan.conversations:
         return Deleted(0, False, [])
     home = workspace.home
-    with state_db.connect(home) as db:
-        exclusive.check_layout(db)
-    exclusive.check_room(
-        home, 2 * sum(state.st_size for state in file_states(home)) if shrink else plan.freed
-    )
+    _check_database(home, plan, shrink)
     by_hermes = False
     try:
         # Holding the index's lock also keeps our own server's indexer out of state.db.
@@ -47,8 +53,7 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
             _delete_rows(connection, plan.sessions)
             warnings = _shrink(connection) if shrink else []
     except exclusive.InUse:
-        command = hermes_command.locate(home)
-        if not command or len(plan.sessions) > hermes_command.MAX_SESSIONS:
+        if not (command := _command_for(home, plan)):
             raise
         _hand_to_hermes(command, home, plan)
         by_hermes = True
@@ -56,6 +61,21 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
     warnings += [warning for file in plan.files if (warning := _remove(file))]
     warnings += _purge(workspace) + _drop_vectors(workspace, plan.sessions)
     return Deleted(len(plan.conversations), by_hermes, warnings)
+
+
+def _check_database(home: Home, plan: Deletion, shrink: bool) -> None:
+    with state_db.connect(home) as db:
+        exclusive.check_layout(db)
+    if not all(os.access(path, os.W_OK) for path in (home.state_db, home.state_db.resolve().parent)):
+        raise Unwritable.because(PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(home.state_db)))
+    exclusive.check_room(
+        home, 2 * sum(state.st_size for state in file_states(home)) if shrink else plan.freed
+    )
+
+
+def _command_for(home: Home, plan: Deletion) -> Path | None:
+    """Return Hermes's command, if it could do this deletion while Hermes runs."""
+    return hermes_command.locate(home) if len(plan.sessions) <= hermes_command.MAX_SESSIONS else None
 
 
 def _check_unchanged(db: StateDb, plan: Deletion) -> None:

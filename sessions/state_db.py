@@ -3,8 +3,9 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 from typing import Any
 
 from hermes_web.errors import Busy, Refusal, Unreadable
@@ -36,11 +37,16 @@ class StateDb:
         connection.set_progress_handler(lambda: time.monotonic() > self._deadline, 20_000)
 
     def rows(self, sql: str, *values: object) -> list[Any]:
-        self._deadline = time.monotonic() + DEADLINE
-        try:
-            return self._connection.execute(sql, values).fetchall()
-        except sqlite3.Error as error:
-            raise explain(error, self.home) from error
+        """Return the rows. Any column can hold a blob, so one is read as text unless it is cast `AS BLOB`."""
+        names, rows = self._execute(sql, values)
+        for column, name in enumerate(names):
+            if "AS BLOB" not in name and bytes in map(type, map(itemgetter(column), rows)):
+                rows = [(*row[:column], _as_text(row[column]), *row[column + 1 :]) for row in rows]
+        return rows
+
+    def stored_rows(self, sql: str, *values: object) -> list[Any]:
+        """Return the rows with each value in the type that it was stored in."""
+        return self._execute(sql, values)[1]
 
     def columns(self, table: str) -> set[str]:
         """Empty if there is no such table. Hermes adds columns whatever its schema version says."""
@@ -49,12 +55,26 @@ class StateDb:
         return self._columns[table]
 
     def select(self, table: str, fallbacks: Mapping[str, str]) -> str:
-        """A column list in which a missing column, or an empty value, becomes its SQL fallback."""
+        """A column list in which a missing column, or an empty value, becomes its SQL fallback.
+
+        A fallback that is not quoted text asks for a count or an amount, and also replaces what is neither.
+        """
+
+        def column(name: str, fallback: str) -> str:
+            if fallback.startswith("'"):
+                return f"ifnull({name}, {fallback})"
+            return f"iif({name} BETWEEN 0 AND 1e18, {name}, {fallback})"
+
         present = self.columns(table)
-        return ", ".join(
-            f"ifnull({name}, {fallback})" if name in present else fallback
-            for name, fallback in fallbacks.items()
-        )
+        return ", ".join(column(name, sql) if name in present else sql for name, sql in fallbacks.items())
+
+    def _execute(self, sql: str, values: Sequence[object]) -> tuple[list[str], list[Any]]:
+        self._deadline = time.monotonic() + DEADLINE
+        try:
+            cursor = self._connection.execute(sql, values)
+            return [column[0] for column in cursor.description or ()], cursor.fetchall()
+        except sqlite3.Error as error:
+            raise explain(error, self.home) from error
 
 
 spare = Spare[tuple[ExitStack, StateDb]](0.5, lambda held: held[0].close())
@@ -135,6 +155,10 @@ def damaged(home: Home, cause: str) -> Unreadable:
             cause=cause,
         )
     )
+
+
+def _as_text(value: object) -> object:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def _is_absent(home: Home) -> bool:

@@ -24,7 +24,7 @@ def shown(db: StateDb, session: str, title: str) -> str:
     if not title.strip():
         rows = db.rows(
             "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
-            " ORDER BY timestamp, id LIMIT 1",
+            " ORDER BY +id LIMIT 1",
             session,
         )
         title = decode_content(rows[0][0]) if rows else ""

@@ -10,6 +10,7 @@ from sessions.lineage import Kind
 from sessions.messages import RAW_TEXT, ChatMessage, inactive_sql
 from sessions.outline import read_outline
 from sessions.state_db import IN_LIST, StateDb, as_list
+from sessions.times import message_time_sql
 
 _CHUNK = 200
 
@@ -28,8 +29,7 @@ def reconcile(index: sqlite3.Connection, db: StateDb, session: Session) -> Itera
     # Hermes's own index of the session holds these columns, so no message is read for this.
     current = set(
         db.rows(
-            f"SELECT id, ifnull(CAST(timestamp AS REAL), 0), {inactive_sql(db)} FROM messages"
-            " WHERE session_id = ?",
+            f"SELECT id, {message_time_sql()}, {inactive_sql(db)} FROM messages WHERE session_id = ?",
             session.id,
         )
     )

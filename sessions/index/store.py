@@ -14,7 +14,7 @@ from hermes_web.workspace import Workspace
 from sessions.spare import Spare
 from sessions.state_db import error_code
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tables, the tokens or the folding change."""
 
 TIERS = ("talk", "work", "cron")

@@ -12,8 +12,9 @@ from sessions import state_db
 from sessions.files import file_states
 from sessions.index import documents, store
 from sessions.lineage import read_lineage
-from sessions.messages import inactive_sql, moment
+from sessions.messages import inactive_sql
 from sessions.state_db import StateDb
+from sessions.times import moment, seconds
 
 # SQLite writes a file before the change can be read, and file times are coarse. So after this many
 # seconds we look once more, though the files seem the same.
@@ -113,8 +114,8 @@ def _plan(index: sqlite3.Connection, db: StateDb) -> tuple[int, list[_Stale]]:
         f"SELECT session_id, count(*), max(timestamp), sum(id), sum(id * {inactive_sql(db)}),"
         " total(timestamp) FROM messages GROUP BY session_id"
     )
-    revision = db.select("sessions", {"transcript_revision": "0"})
-    details = {row[0]: row[1:] for row in db.rows(f"SELECT id, source, {revision} FROM sessions")}
+    columns = db.select("sessions", {"source": "''", "transcript_revision": "0"})
+    details = {row[0]: row[1:] for row in db.rows(f"SELECT id, {columns} FROM sessions")}
     lineage = read_lineage(db)
     known = {
         row[0]: row[1:] for row in index.execute("SELECT id, number, conversation, fingerprint FROM sessions")
@@ -136,9 +137,10 @@ def _plan(index: sqlite3.Connection, db: StateDb) -> tuple[int, list[_Stale]]:
         if recorded and not recorded.startswith(f"{revised} "):
             sql = "SELECT document, message, checksum FROM documents WHERE session = ?"
             documents.remove_edited(index, db, index.execute(sql, [number]).fetchall())
-        last_active = last_active if isinstance(last_active, float | int) else 0
         stale.append(
-            _Stale(documents.Session(number, session, kind, previous), fingerprint, count, last_active)
+            _Stale(
+                documents.Session(number, session, kind, previous), fingerprint, count, seconds(last_active)
+            )
         )
     for number, _, _ in known.values():
         gone = index.execute("SELECT document FROM documents WHERE session = ?", [number]).fetchall()

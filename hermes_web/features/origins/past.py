@@ -19,7 +19,7 @@ from hermes_web.workspace import Workspace
 from memory import queries, service, stores
 from memory.stores import Store
 from sessions import state_db
-from sessions.messages import moment
+from sessions.times import moment
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from hermes_web.history.files import replace_file
 from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 from sessions.frozen import read_blocks
-from sessions.messages import moment
 from sessions.state_db import StateDb
+from sessions.times import session_start_sql
 
 FILE = "origins-snapshots.json"
 FORMAT = 1
@@ -26,8 +26,8 @@ class Snapshot(NamedTuple):
 
 def read(workspace: Workspace, db: StateDb) -> list[Snapshot]:
     """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
-    rows = db.rows("SELECT ifnull(CAST(started_at AS REAL), 0), id FROM sessions ORDER BY 1, 2")
-    settled = [row for row in rows if moment(row[0]).timestamp() < time.time() - _SETTLED]
+    rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
+    settled = [row for row in rows if row[0] < time.time() - _SETTLED]
     repeats, known = _load(workspace), {session for _, session in rows}
     # A repeat says something new once the conversation that it repeated has been deleted.
     repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
@@ -48,7 +48,7 @@ def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str,
         if not blocks or (last and blocks == last.blocks):
             repeats[session] = last.session_id if last and blocks else ""
         else:
-            last = Snapshot(moment(started).timestamp(), session, blocks)
+            last = Snapshot(started, session, blocks)
             yield last
 
 

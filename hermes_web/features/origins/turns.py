@@ -5,6 +5,7 @@ from sessions import messages
 from sessions.content import decode_calls
 from sessions.messages import ChatMessage
 from sessions.state_db import StateDb
+from sessions.times import message_time_sql
 
 _SUMMARIES = 5
 
@@ -23,7 +24,9 @@ def request(db: StateDb, session: str, before: int) -> ChatMessage | None:
 
 def request_at(db: StateDb, session: str, time: float) -> ChatMessage | None:
     """The user's last message before that time, for a write that left no message of its own."""
-    rows = db.rows("SELECT max(id) FROM messages WHERE session_id = ? AND timestamp <= ?", session, time)
+    rows = db.rows(
+        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, time
+    )
     return request(db, session, rows[0][0] + 1) if rows[0][0] else None
 
 

@@ -12,6 +12,7 @@ from hermes_web.message import Message
 from sessions import messages, queries, state_db
 from sessions.queries import Conversation
 from sessions.state_db import IN_LIST, StateDb, as_list
+from sessions.times import message_time_sql
 
 MESSAGES = 1000
 """The most that are read, of the period and of the weeks before it. Beyond that it is an even sample."""
@@ -54,8 +55,8 @@ def _rows(
     db: StateDb, own: Mapping[str, Conversation], since: datetime, until: datetime
 ) -> list[tuple[int, str]]:
     return db.rows(
-        f"SELECT id, session_id FROM messages WHERE session_id {IN_LIST} AND timestamp >= ? AND timestamp < ?"
-        " AND role = 'user' ORDER BY +id",
+        f"SELECT id, session_id FROM messages WHERE session_id {IN_LIST} AND role = 'user'"
+        f" AND {message_time_sql()} >= ? AND {message_time_sql()} < ? ORDER BY +id",
         as_list(own),
         since.timestamp(),
         until.timestamp(),

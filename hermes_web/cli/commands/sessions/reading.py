@@ -152,7 +152,7 @@ def index(console: Console, rebuild: bool) -> None:
 
 def line(conversation: Conversation) -> str:
     return (
-        f"{conversation.id}  {conversation.last_active:%Y-%m-%d %H:%M}  {conversation.source:<8}"
+        f"{conversation.id}  {_last_active(conversation):<16}  {conversation.source:<8}"
         f"  {conversation.messages:>4}  {conversation.title}"
     )
 
@@ -189,6 +189,10 @@ def _transcript_lines(
         )
         texts = [message.body, *(f"→ {call.name}\n{call.text}" for call in message.calls)]
         yield from (shown(text).replace("\r\n", "\n") for text in texts if text)
+
+
+def _last_active(conversation: Conversation) -> str:
+    return f"{conversation.last_active:%Y-%m-%d %H:%M}" if conversation.active_at else "no date"
 
 
 COMMANDS = (search_messages, list_conversations, show, export_conversation, index)
