@@ -96,7 +96,7 @@ def test_filters_narrow_the_search(empty, workspace):
 
 def test_what_people_said_comes_first_and_cron_last(empty, workspace):
     cron = add(empty, "job", "backup backup", source="cron", time=1_760_000_000)
-    tool = add(empty, "a", "backup backup backup", role="tool", time=2e9)
+    tool = add(empty, "a", "backup backup backup", role="tool", time=1.6e9)
     buried = add(empty, "b", "backup " + "and so on " * 100, time=1e9)
     plain = add(empty, "c", "the backup", time=1.5e9)
     add(empty, "d", *["unrelated"] * 10)
