@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from hermes_web.message import Message, msg
+
 Area = Literal["memory", "settings", "skills"]
 AREAS: tuple[Area, ...] = ("memory", "settings", "skills")
 
@@ -14,21 +16,118 @@ MAX_FILES = 50_000
 MAX_DEPTH = 32
 
 _MEMORY = re.compile(r"memories/[^./][^/]*\.md|MEMORY[^/]*\.md|USER\.md|SOUL\.md")
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL
+_UNSAFE_NAME = re.compile(r"\.{0,2} | \.git[. ]+ | git~1 | .*[\x00-\x1f\\\ud800-\udfff].*", _FLAGS)
+_PRIVATE_NAME = re.compile(
+    r"\.env | \.env\.(?!example$|sample$|template$).* | auth\.json | state\.db(?!.*\.md$).*", _FLAGS
+)
+_TOOL_NAME = re.compile(
+    r"\.git | node_modules | \.?venv | site-packages | \.tox | \.nox | .*~ | \.hub | \.curator_.*"
+    r"| \.bundled_manifest | \.usage\.json.*",
+    _FLAGS,
+)
+_LITTER_NAME = re.compile(
+    r"__pycache__ | \.\w+_cache | .*\.pyc | \..*\.tmp(\..*)? | \..*\.sw[a-p] | \.\#.* | \.DS_Store", _FLAGS
+)
 _UNWANTED_NAME = re.compile(
+    "|".join(rule.pattern for rule in (_UNSAFE_NAME, _PRIVATE_NAME, _TOOL_NAME, _LITTER_NAME)), _FLAGS
+)
+_CREDENTIAL_FOLDERS = frozenset(
+    {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store", ".secrets", ".credentials", ".auth"}
+)
+_CREDENTIAL_FILE = re.compile(
     r"""
-      \.{0,2} | \.git[. ]* | git~1 | .*[\x00-\x1f\\\ud800-\udfff].*            # not safe as a name
-    | \.env | \.env\.(?!example$|sample$|template$).* | auth\.json | state\.db.*   # credentials
-    | node_modules | __pycache__ | \.?venv | site-packages | \.tox | \.nox | \.\w+_cache | .*\.pyc
-    | \.hub | \.curator_.* | \.bundled_manifest | \.usage\.json.*              # Hermes's bookkeeping
-    | \..*\.tmp(\..*)? | \..*\.sw[a-p] | .*~ | \.\#.* | \.DS_Store             # writes in progress, litter
+    (?!(example|sample|template)\.env)
+    (.*/)?
+    (   # Logins that a tool reads
+        [._]netrc | \.?pgpass(\.conf)? | \.my(login)?\.cnf | \.?htpasswd | \.git-credentials | \.npmrc
+      | \.pypirc | \.authinfo(\.gpg)? | \.s3cfg | \.boto | \.ossutilconfig | \.dockercfg | \.envrc
+      | \.docker/config\.json | gh/hosts\.yml | rclone\.conf | \.?kubeconfig | \.vault[-_](token|pass\w*)
+      | [^/]+\.(env|kubeconfig|ovpn|tfstate)
+        # Keys and key stores
+      | id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)? | ssh_host_\w+_key | secring\.gpg | key[34]\.db
+      | [^/]+\.(p8|p12|pfx|pkcs12|jks|jceks|bks|keystore|keychain(-db)?|kdbx?|ppk|key|keytab)
+      | (?!(ca|cacert|cert|chain|fullchain|ca-[\w-]+|([^/]*[._-])?pub(lic)?([_-]?key)?)\.pem)[^/]+\.pem
+        # Saved tokens, cookie jars and browser logins
+      | \.?(credentials|cookies|cookie[_-]?jar|token|secrets?) | login[ ]data | logins\.json
+      | ([^/]*[._-])?
+        (credentials?|creds|secrets?|token|cookies?|cookie[_-]?jar|storage[_-]?state|auth[_-]?state)
+        \.(json|ya?ml|toml|ini|txt|pickle|pkl|sqlite|db|jar|lwp|dat)
+      | (client[_-]secrets?|service[_-]?account|cookies?[_-])[^/]*\.json | cookies[_-][^/]*\.txt
+      | [^/]+\.(cookies?|cookiejar|session)
+    )
+    (\.(bak|old|orig|backup))?
     """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+    _FLAGS,
 )
 
 
 def is_wanted(name: str) -> bool:
-    """Whether a file or folder of this name may be part of a tracked path."""
+    """Whether a file or folder of this name may be part of a tracked path. See also `is_credential_file`."""
     return not _UNWANTED_NAME.fullmatch(name)
+
+
+def is_credential_file(path: str) -> bool:
+    """Whether a skill's file, given by its path in the home, is named like a login, key or cookie jar.
+
+    The first release recorded most of these, so a history may hold one. It then stays in the tree, untouched:
+    recording a deletion would make other machines delete their copies.
+    """
+    top, *names = path.split("/")
+    return (
+        top == "skills"
+        and bool(names)
+        and (
+            any(name.lower() in _CREDENTIAL_FOLDERS or _PRIVATE_NAME.fullmatch(name) for name in names)
+            or _is_credential_name(names)
+        )
+    )
+
+
+def _is_credential_name(names: list[str]) -> bool:
+    in_tool_folder = len(names) > 1 and names[-2] in (".docker", "gh")
+    return bool(_CREDENTIAL_FILE.fullmatch("/".join(names[-2:]) if in_tool_folder else names[-1]))
+
+
+def why_excluded(path: str) -> Message | None:
+    """Say why a file or folder in `skills/` is left out for its name.
+
+    Return None if it is kept, or is not worth a word: caches, and Hermes's own records beside the skills.
+    """
+    names, shown = path.split("/"), printable(path)
+    if any(map(_LITTER_NAME.fullmatch, names)) or (
+        len(names) == 2 and names[1] != ".git" and names[1][:1] == "." and _TOOL_NAME.fullmatch(names[1])
+    ):
+        return None
+    if has_unsafe_name(path):
+        return msg(
+            "%(path)s is left out: its name is not UTF-8, or has a character that other systems refuse. "
+            "Rename it.",
+            path=shown,
+        )
+    if is_credential_file(path):
+        return msg(
+            "%(path)s is left out, since it is named like a file of passwords or keys. "
+            "Keep a copy of it yourself.",
+            path=shown,
+        )
+    if not all(map(is_wanted, names)):
+        return msg(
+            "%(path)s is left out, since it is named like installed packages or a tool's own files. "
+            "Rename it if it is your work.",
+            path=shown,
+        )
+    return None
+
+
+def has_unsafe_name(path: str) -> bool:
+    return any(map(_UNSAFE_NAME.fullmatch, path.split("/")))
+
+
+def printable(path: str) -> str:
+    """Escape the control characters and undecodable bytes of a file name."""
+    text = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return re.sub(r"[\x00-\x1f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def area_of(path: str) -> Area | None:
@@ -40,7 +139,7 @@ def area_of(path: str) -> Area | None:
         return "memory"
     if path == "config.yaml" or path.startswith(f"{OWN_FOLDER}/"):
         return "settings"
-    return "skills" if path.startswith("skills/") else None
+    return "skills" if path.startswith("skills/") and not is_credential_file(path) else None
 
 
 def is_within(path: str, folder: str) -> bool:

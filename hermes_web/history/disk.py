@@ -28,6 +28,8 @@ class Listing:
     files: dict[str, os.stat_result] = field(default_factory=dict)
     skipped: dict[str, Message] = field(default_factory=dict)
     """Files and folders that cannot be recorded, and why. History keeps what it last had of them."""
+    excluded: dict[str, Message] = field(default_factory=dict)
+    """Files and folders of skills that are never recorded because of their names, by printable path."""
     visited: int = 0
 
 
@@ -112,8 +114,12 @@ class Disk:
                 below = f"{path}/{child.name}"
                 if is_flat and (child.is_dir() or not allowlist.area_of(below)):
                     continue
-                if allowlist.is_wanted(child.name) or below in allowlist.PROJECTED:
+                if below in allowlist.PROJECTED or (
+                    allowlist.is_wanted(child.name) and not _holds_credentials(below, child)
+                ):
                     self._visit(below, child, listing, above)
+                elif below.startswith("skills/") and (reason := allowlist.why_excluded(below)):
+                    listing.excluded[allowlist.printable(below)] = reason
 
     def _folder_objection(self, path: str, entry: os.DirEntry[str], is_loop: bool) -> Message | None:
         if path.count("/") >= MAX_DEPTH - 1:
@@ -155,7 +161,10 @@ class Disk:
         target = (self.root / path).resolve()
         in_a_skill = self._is_in_skills(target) or any((f / "SKILL.md").is_file() for f in target.parents)
         is_harmless = target.suffix == ".md" or in_a_skill or path in allowlist.PROJECTED
-        return not is_harmless or not (allowlist.is_wanted(target.name) or path in allowlist.PROJECTED)
+        is_wanted = allowlist.is_wanted(target.name) and not allowlist.is_credential_file(
+            f"skills/{target.parent.name}/{target.name}"
+        )
+        return not is_harmless or not (is_wanted or path in allowlist.PROJECTED)
 
     def _is_in_skills(self, target: Path) -> bool:
         skills = (self.root / "skills").resolve()
@@ -170,6 +179,17 @@ def is_executable(status: os.stat_result) -> bool:
 
 def _inode(status: os.stat_result) -> _Inode:
     return status.st_dev, status.st_ino
+
+
+def _holds_credentials(path: str, entry: os.DirEntry[str]) -> bool:
+    """A folder is judged by what it would hold, since a skill may well be called “credentials”."""
+    return allowlist.is_credential_file(f"{path}/SKILL.md" if _is_folder(entry) else path)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        return entry.is_dir()
+    return False
 
 
 def _holds_a_skill(folder: Path) -> bool:

@@ -57,6 +57,7 @@ class Recorder:
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
         self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
         self.skipped: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
+        self.excluded: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
 
     def catch_up(self, areas: Sequence[Area]) -> None:
         """Commit the plugin's records, then what still differs: a change for each area, or the first one."""
@@ -154,7 +155,7 @@ class Recorder:
             else:
                 if status.st_ctime_ns < settled:
                     seen[path] = (signature, found[path])
-        self._seen[area], self.skipped[area] = seen, listing.skipped
+        self._seen[area], self.skipped[area], self.excluded[area] = seen, listing.skipped, listing.excluded
         for path in recorded.keys() - found.keys():
             if not any(allowlist.is_within(path, skipped) for skipped in listing.skipped):
                 found[path] = None
