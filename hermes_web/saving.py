@@ -53,7 +53,7 @@ def save(
     run = partial(workspace.ledger.run, plan, actor, session_id, client=client, amend=amend)
     if not (is_users and warn):
         effect = run(dry_run=dry_run)
-        return Saved(effect.change_id, effect.plan, effect.revisions)
+        return Saved(effect.change_id, effect.plan, effect.revisions, partial(_left_alone, effect))
     expected = run(dry_run=True)
     if dry_run:
         return Saved(None, expected.plan, expected.revisions, partial(_warnings, workspace, expected))
@@ -67,9 +67,13 @@ def save(
 
 def _warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
     if not (effect.revisions or effect.plan.moves):
-        return []
+        return _left_alone(effect)
     found = (finding for source in workspace.save_rules().warnings for finding in source(workspace, effect))
-    return list({str(finding.message): finding for finding in found}.values())
+    return _left_alone(effect) + list({str(finding.message): finding for finding in found}.values())
+
+
+def _left_alone(effect: Effect) -> list[Finding]:
+    return [Finding("warning", "left_alone", message) for message in effect.left_alone]
 
 
 def _outline(workspace: Workspace, effect: Effect) -> dict[str, object]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from hermes_web.errors import Unavailable
 from hermes_web.history.files import make_folder, replace_file, sync_to_disk
+from hermes_web.history.links import way_out
 from hermes_web.history.moves import Move
 from hermes_web.message import msg
 
@@ -25,6 +26,8 @@ class Step:
     path: str
     staged: str | None
     """The temporary file with the new content; `None` to delete."""
+    is_link: bool = False
+    """The path is a link to a folder. The link is deleted, and nothing behind it."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Journal:
             self._staging.unlink()
 
     def is_pending(self, step: Step) -> bool:
+        if step.is_link:
+            return (self._root / step.path).is_symlink()
         return Path(step.staged).exists() if step.staged else (self._root / step.path).is_file()
 
     def move_folders(self, moves: Sequence[Move]) -> None:
@@ -82,8 +87,10 @@ class Journal:
     def perform(self, step: Step) -> None:
         file = self._root / step.path
         if step.staged is None:
-            file.unlink(missing_ok=True)
-            self._prune(step.path)
+            # The writer plans no such step, but a link may have appeared since an interrupted write.
+            if not way_out(self._root, step.path):
+                file.unlink(missing_ok=True)
+                self._prune(step.path)
             return
         target = file.resolve()  # Replace what a link leads to, so that the link survives.
         make_folder(target.parent)

@@ -55,6 +55,14 @@ class Ledger:
         """The paths that the last catch-up could not record, and why."""
         return {path: why for area in areas for path, why in self._recorder.skipped[area].items()}
 
+    def left_out(self, within: str = "") -> dict[str, Message]:
+        """Everything that the last catch-up left out of history, in the home or in one folder, and why.
+
+        That is what it could not record, and what it never records: credential files, installed packages.
+        """
+        found = sorted({**self.skipped(), **self._recorder.excluded["skills"]}.items())
+        return {path: why for path, why in found if not within or allowlist.is_within(path, within)}
+
     def read(self, path: str) -> bytes | None:
         """The tracked file as it is now, or its projection; `None` if absent. Raises `Unreadable`."""
         self._area(path)
@@ -125,16 +133,16 @@ class Ledger:
                     self._recorder.catch_up(["memory", "settings"])
                     plan = amend(plan)
                 for _ in range(_ATTEMPTS):
-                    writes = self._writer.resolve(plan)
+                    writes, left_alone = self._writer.resolve(plan)
                     revisions = [write.revision for write in writes]
                     self._check_folders(plan, revisions)
                     if dry_run or not (writes or plan.moves or plan.drafted):
-                        return Effect(plan, revisions)
+                        return Effect(plan, revisions, None, left_alone)
                     # After reading, so that whatever the write replaces is in history.
                     self._recorder.catch_up(areas)
                     with suppress(Overtaken):
                         self._writer.write(writes, plan, stamp)
-                        return Effect(plan, revisions, stamp.id)
+                        return Effect(plan, revisions, stamp.id, left_alone)
         raise Busy(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
     @contextmanager
@@ -182,7 +190,10 @@ class Ledger:
         paths = [edit.path for edit in plan.edits]
         if len(set(paths)) < len(paths):
             raise ValueError("A plan has one edit for each path.")
-        return sorted({self._area(path) for path in [*paths, *(move.source for move in plan.moves)]})
+        if plan.follows_history:  # An older history may hold credential files. The writer passes over them.
+            paths = [path for path in paths if not allowlist.is_credential_file(path)]
+        moving = [f"{move.source}/SKILL.md" for move in plan.moves]
+        return sorted({self._area(path) for path in [*paths, *moving]})
 
     def _area(self, path: str) -> Area:
         area = allowlist.area_of(path)

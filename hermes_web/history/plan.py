@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from hermes_web.errors import Conflict
 from hermes_web.history.moves import Move
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 from hermes_web.text.merge import Clash, Side
 from hermes_web.text.secrets import mask
 
@@ -54,6 +54,11 @@ class Plan:
         """Past bytes return, or stay, as they were, even those that would not be accepted as new text."""
         return self.target is not None or self.action == "forget"
 
+    @property
+    def follows_history(self) -> bool:
+        """Whether its files come from a recorded state. Then one that must be left alone stops no other."""
+        return self.brings_back or self.action in ("sync", "recover")
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -72,6 +77,8 @@ class Effect:
     plan: Plan
     revisions: Sequence[Revision]
     change_id: str | None = None
+    left_alone: Sequence[Message] = ()
+    """What the writer did not delete or bring back: files behind links, credentials, the rest of a skill."""
 
 
 class Outdated(Conflict):

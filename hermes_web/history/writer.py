@@ -1,12 +1,15 @@
 """Resolving a plan against the disk, and carrying it out. The ledger holds the locks meanwhile."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
-from hermes_web.history import allowlist, files
+from hermes_web.history import allowlist, files, links
 from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.formats import Formats
@@ -17,8 +20,10 @@ from hermes_web.history.plan import Clashing, Edit, Outdated, Plan, Revision
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 from hermes_web.text.merge import Clash, Referee
+
+_MOST_NAMED = 20
 
 
 class Overtaken(Exception):
@@ -31,6 +36,14 @@ class Write:
     found: Content | None
     data: bytes | None
     """The bytes for the disk. They differ from `revision.after` where history holds a projection."""
+    link: str | None = None
+    """For a deletion: the link to a folder above the file that is removed in its place."""
+
+
+class Resolved(NamedTuple):
+    writes: list[Write]
+    left_alone: list[Message]
+    """What the plan names, or leaves behind in a deleted skill, that stays as it is."""
 
 
 class Writer:
@@ -40,21 +53,24 @@ class Writer:
         self._disk, self._repo, self._recorder = disk, repo, recorder
         self._formats, self._journal = formats, journal
 
-    def resolve(self, plan: Plan) -> list[Write]:
+    def resolve(self, plan: Plan) -> Resolved:
         """Merge each edit with what is there now, and validate the results."""
         for move in plan.moves:
             self._check_move(move)
         clashes: list[Clash] = []
-        writes = [self._resolve(edit, plan, clashes) for edit in plan.edits]
+        untouched = {edit.path for edit in plan.edits if allowlist.is_credential_file(edit.path)}
+        writes = [self._resolve(edit, plan, clashes) for edit in plan.edits if edit.path not in untouched]
         if clashes:
             raise Clashing(clashes)
         writes = [write for write in writes if write.found != _content(write)]
+        writes, notes = self._around_links(writes, plan)
         deleted = {write.revision.path for write in writes if write.data is None}
         for write in writes:
             self._formats.of(write.revision.path).validate(write.revision, plan)
             if write.data is not None:
                 self._check_room(write.revision.path, plan.moves, deleted)
-        return writes
+        notes += [*map(_credentials_untouched, sorted(untouched)), *self._leftovers(writes, plan.moves)]
+        return Resolved(writes, notes)
 
     def write(self, writes: Sequence[Write], plan: Plan, stamp: Stamp) -> None:
         parent = self._repo.head()
@@ -95,7 +111,11 @@ class Writer:
         after = {path: blob for path, _, blob in versions if blob}
         self._journal.move_folders(intent.moves)
         for step in _in_order(intent.steps):
-            if self._journal.is_pending(step):
+            if not self._journal.is_pending(step):
+                continue
+            if step.is_link:
+                self._journal.perform(step)
+            else:
                 self._redo(step, before.get(step.path), after.get(step.path))
         self._repo.advance(intent.commit, intent.parent)
 
@@ -138,6 +158,53 @@ class Writer:
             after = self._recorder.project(edit.path, None if data is None else Content(data, executable))
         return Write(Revision(edit.path, now, after, executable), found, data)
 
+    def _around_links(self, writes: list[Write], plan: Plan) -> Resolved:
+        """Turn deletions behind a link into the removal of the link, or else leave those files."""
+        root = self._disk.root
+        deleted = {write.revision.path for write in writes if write.data is None}
+        paths = chain(
+            (moved(path, plan.moves) for path in self._recorder.recorded("skills")),
+            (write.revision.path for write in writes),
+        )
+        found = links.detours(root, sorted(deleted), (p for p in paths if p not in deleted), plan.moves)
+        by_path, notes = {write.revision.path: write for write in writes}, []
+        for link, behind in found.unlinked.items():
+            by_path |= {path: replace(by_path[path], link=link) for path in behind}
+            notes.append(_link_removed(link, links.target_of(root, unmoved(link, plan.moves))))
+        for link, behind in found.spared.items():
+            target, spared = links.target_of(root, unmoved(link, plan.moves)), []
+            for path in behind:
+                write = by_path.pop(path)
+                if self._formats.of(path).entries(b"") is None:
+                    spared.append(path)
+                elif write.revision.before:  # To Hermes, a file without entries is as good as none.
+                    by_path[path] = Write(replace(write.revision, after=b""), write.found, b"")
+            if spared and not plan.follows_history:
+                raise Invalid(_behind_link(spared, link, target))
+            notes += [_behind_link(spared, link, target)] if spared else []
+        return Resolved(list(by_path.values()), notes)
+
+    def _leftovers(self, writes: Sequence[Write], moves: Sequence[Move]) -> Iterator[Message]:
+        """Name what stays in the folder of a skill that is deleted."""
+        deleted = {write.revision.path for write in writes if write.data is None}
+        for write in writes:
+            folder, name = posixpath.split(write.revision.path)
+            if name != "SKILL.md" or write.data is not None or write.link:
+                continue
+            known = chain(
+                self._recorder.recorded("skills"),
+                self._recorder.skipped["skills"],
+                self._recorder.excluded["skills"],
+            )
+            source = unmoved(folder, moves)
+            inside = (moved(path, moves) for path in known if is_within(path, source))
+            if staying := sorted({p.removeprefix(f"{folder}/") for p in inside if p not in deleted}):
+                yield msg(
+                    "These stay in %(folder)s, although the skill is gone: %(paths)s.",
+                    folder=folder,
+                    paths=_listed(staying),
+                )
+
     def _changes(self, writes: Sequence[Write], moves: Sequence[Move]) -> dict[str, Blob | None]:
         changes: dict[str, Blob | None] = {}
         for path, blob in self._recorder.recorded("skills").items() if moves else ():
@@ -151,6 +218,8 @@ class Writer:
         return changes
 
     def _step(self, write: Write) -> Step:
+        if write.link:
+            return Step(write.link, None, is_link=True)
         path = write.revision.path
         staged = None if write.data is None else files.temporary_beside((self._disk.root / path).resolve())
         return Step(path, str(staged) if staged else None)
@@ -164,7 +233,8 @@ class Writer:
 
     def _check_move(self, move: Move) -> None:
         for folder in move:
-            if allowlist.area_of(folder) != "skills" or is_within(move.destination, move.source):
+            is_kept = allowlist.area_of(f"{folder}/SKILL.md") == "skills" and "/" in folder
+            if not is_kept or is_within(move.destination, move.source):
                 raise Invalid(msg("A folder cannot be moved from or to %(path)s.", path=folder))
             self._check_recordable(folder)
         if not (self._disk.root / move.source).is_dir():
@@ -174,6 +244,9 @@ class Writer:
         if os.path.lexists(self._disk.root / move.destination):
             raise _in_the_way(move.destination)
         self._check_room(move.destination, (), set())
+        link = links.way_out(self._disk.root, move.source)
+        if link and not is_within(move.destination, link):
+            raise Invalid(_behind_link([move.source], link, links.target_of(self._disk.root, link)))
 
     def _check_room(self, path: str, moves: Sequence[Move], deleted: set[str]) -> None:
         """A file cannot take the place of a folder, or the reverse, unless the plan clears it."""
@@ -194,10 +267,37 @@ def _content(write: Write) -> Content | None:
 
 def _in_order(steps: Sequence[Step]) -> list[Step]:
     """Deletions first: they may clear the way, as when only the case of a name changes."""
-    return sorted(steps, key=lambda step: step.staged is not None)
+    return sorted(dict.fromkeys(steps), key=lambda step: step.staged is not None)
 
 
 def _in_the_way(path: str) -> Conflict:
     return Conflict(
         msg("%(path)s already exists. Rename or remove it first, or choose another name.", path=path)
     )
+
+
+def _link_removed(link: str, target: str) -> Message:
+    return msg(
+        "For %(link)s, only the link is removed. Its files stay in %(target)s.", link=link, target=target
+    )
+
+
+def _behind_link(paths: Sequence[str], link: str, target: str) -> Message:
+    return msg(
+        "Left in place: %(paths)s. %(link)s is a link to %(target)s, and hermes-web takes nothing away "
+        "outside the home. Delete or move it there yourself.",
+        paths=_listed(paths),
+        link=link,
+        target=target,
+    )
+
+
+def _credentials_untouched(path: str) -> Message:
+    return msg(
+        "%(path)s is named like a file of passwords or keys, so it is neither written nor deleted.", path=path
+    )
+
+
+def _listed(paths: Sequence[str]) -> str:
+    more = len(paths) - _MOST_NAMED
+    return ", ".join(paths[:_MOST_NAMED]) + (f" … (+{more})" if more > 0 else "")
