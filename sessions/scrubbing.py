@@ -9,7 +9,7 @@ from itertools import count
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.hermes import entries, prompt
 from hermes_web.message import msg
-from hermes_web.text.scrub import Scrubber
+from hermes_web.text.scrub import Scrubber, is_binary
 from hermes_web.workspace import Workspace
 from sessions import exclusive, state_db
 from sessions.content import STRUCTURED, decode_calls, decode_content, result_text
@@ -48,7 +48,9 @@ def rows_holding(db: StateDb, scrubber: Scrubber) -> Iterator[Row]:
     for table in _tables(db):
         columns = sorted(db.columns(table))
         # As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
-        cells = ", ".join(f"iif(typeof({c}) = 'text', CAST({c} AS BLOB), NULL)" for c in map(quoted, columns))
+        cells = ", ".join(
+            f"iif(typeof({c}) IN ('text', 'blob'), CAST({c} AS BLOB), NULL)" for c in map(quoted, columns)
+        )
         session = "session_id" if "session_id" in columns else "''"
         sql = f"SELECT rowid, {session}, {cells} FROM {quoted(table)} WHERE rowid > ? ORDER BY rowid LIMIT ?"
         after = -(2**63)
@@ -109,8 +111,14 @@ def _update(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> Non
             continue
         if (row.table, column) == ("sessions", "title"):
             after = _free_title(connection, after)
-        sql = f"UPDATE {quoted(row.table)} SET {quoted(column)} = CAST(? AS TEXT) WHERE rowid = ?"
-        connection.execute(sql, (after, row.rowid))
+        # A blob may be text that a program stored as bytes. A binary one is left whole.
+        cell = quoted(column)
+        sql = (
+            f"UPDATE {quoted(row.table)} SET {cell} = iif(typeof({cell}) = 'blob', :new, CAST(:new AS TEXT))"
+            f" WHERE rowid = :row AND NOT (typeof({cell}) = 'blob' AND :binary)"
+        )
+        binary = is_binary(before.removeprefix(_PREFIX))
+        connection.execute(sql, {"new": after, "row": row.rowid, "binary": binary})
 
 
 def _scrubbed(column: str, raw: bytes, scrubber: Scrubber) -> bytes:

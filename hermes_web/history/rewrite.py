@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hermes_web.errors import Unwritable
 from hermes_web.history import review, tombstones
+from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.locks import PATIENCE, locked
@@ -45,7 +46,7 @@ def rewrite(
     way to find the same texts.
     """
     repo = ledger.repo
-    rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber())
+    rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber(), stones.files)
     try:
         with no_rewrite(repo):
             with ledger.exclusive():
@@ -64,7 +65,7 @@ def rewrite(
 
 def rewrite_copy(repo: Repo, formats: Formats, stones: Tombstones) -> None:
     """The same for a repository that nobody else is using, and that has no sidecar."""
-    _move_refs(repo, Rewriter(repo, formats, stones.scrubber()))
+    _move_refs(repo, Rewriter(repo, formats, stones.scrubber(), stones.files))
     _drop_unreachable(repo)
     tombstones.add(repo, stones)
 
@@ -75,6 +76,13 @@ def holding(repo: Repo, scrubber: Scrubber) -> Iterator[str]:
     for object_id, kind, _ in map(str.split, listing.splitlines()):
         if kind != "tree" and scrubber.count(repo.read(object_id)):
             yield object_id
+
+
+def credential_files(repo: Repo) -> set[str]:
+    """The paths of the credential files that any commit of any ref holds."""
+    every_change = ("--all", "--full-history", "--root", "-m", "--no-renames")
+    listing = repo.run("log", *every_change, "--format=", "--name-only", "-z", "--", "skills")
+    return set(filter(is_credential_file, set(listing.split("\0"))))
 
 
 def no_rewrite(repo: Repo) -> AbstractContextManager[None]:

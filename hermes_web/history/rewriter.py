@@ -1,7 +1,7 @@
 """Copying git objects without a text. The copy depends on nothing but the objects and the text."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from urllib.parse import quote
 
 from hermes_web.history import objects
@@ -14,6 +14,7 @@ from hermes_web.history.stamp import Stamp
 from hermes_web.text.scrub import Scrubber, is_binary
 
 _LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
+_EMPTY_TREE = objects.object_id("tree", b"")
 
 
 def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
@@ -28,8 +29,9 @@ def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
 class Rewriter:
     """Remembers what it has copied, so a second pass costs only what is new."""
 
-    def __init__(self, repo: Repo, formats: Formats, scrubber: Scrubber) -> None:
-        self._repo, self._formats, self._scrubber = repo, formats, scrubber
+    def __init__(self, repo: Repo, formats: Formats, scrubber: Scrubber, files: Collection[str] = ()) -> None:
+        """`files` are paths to drop whole."""
+        self._repo, self._formats, self._scrubber, self._files = repo, formats, scrubber, files
         self._pack = PackWriter(repo)
         self._commits: dict[str, str] = {}
         self._nodes: dict[tuple[str, Node], Node] = {}
@@ -79,7 +81,12 @@ class Rewriter:
 
     def _tree(self, path: str, old: str) -> str:
         tree, prefix = objects.decode_tree(self._repo.read(old)), f"{path}/" if path else ""
-        copy = {name: self._node(prefix + name, node) for name, node in tree.items()}
+        copy = {
+            name: new
+            for name, node in tree.items()
+            if node.mode == FOLDER or prefix + name not in self._files
+            if (new := self._node(prefix + name, node)) == node or new.id != _EMPTY_TREE
+        }
         return old if copy == tree else self._store(objects.encode_tree(copy), "tree", old)
 
     def _blob(self, path: str, old: str) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from hermes_web.errors import Unreadable
+from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.repo import Repo
 from hermes_web.message import msg
@@ -17,6 +18,8 @@ from hermes_web.text.scrub import Scrubber, Span
 from hermes_web.text.spellings import ENCODINGS, positions, spellings
 
 FORMAT = 1
+FORMAT_WITH_FILES = 2
+"""A release that knows only format 1 would take the removal for a deletion on disk, so it must refuse."""
 REF = "refs/hermes-web/tombstones"
 FILE = "tombstones.json"
 _SKETCH_BYTES = 6
@@ -38,10 +41,17 @@ class Mark(NamedTuple):
 class Tombstone:
     salt: str
     marks: tuple[Mark, ...]
+    file: str = ""
+    """In place of marks: the path of a credential file that was removed from history."""
 
     def __post_init__(self) -> None:
         is_sound = all(_is_sound(mark, self.salt) for mark in self.marks)
-        if not (is_sound and isinstance(self.salt, str) and len(self.marks) <= _MAX_MARKS):
+        if not (
+            is_sound
+            and isinstance(self.salt, str)
+            and isinstance(self.file, str)
+            and len(self.marks) <= _MAX_MARKS
+        ):
             raise ValueError("No forget could have left this tombstone.")
 
     @classmethod
@@ -83,13 +93,22 @@ class Tombstones:
     def of(cls, texts: Iterable[str]) -> "Tombstones":
         return cls(frozenset(map(Tombstone.of, texts)))
 
+    @classmethod
+    def of_files(cls, paths: Iterable[str]) -> "Tombstones":
+        return cls(frozenset(Tombstone(secrets.token_hex(16), (), path) for path in paths))
+
+    @property
+    def files(self) -> frozenset[str]:
+        """The paths to drop from history. Only credential files count, whatever another machine says."""
+        return frozenset(stone.file for stone in self.stones if is_credential_file(stone.file))
+
     @property
     def epoch(self) -> int:
         """Rises with every rewrite. Two machines can reach the same epoch apart, so compare the sets."""
         return len(self.stones)
 
     def scrubber(self) -> Scrubber:
-        return Scrubber(sorted(self.stones))
+        return Scrubber(sorted(stone for stone in self.stones if stone.marks))
 
     def __bool__(self) -> bool:
         return bool(self.stones)
@@ -102,15 +121,19 @@ class Tombstones:
 
     def encode(self) -> bytes:
         """The same set always gives the same bytes."""
-        listed = [{"salt": stone.salt, "marks": stone.marks} for stone in sorted(self.stones)]
-        return json.dumps({"format": FORMAT, "epoch": self.epoch, "tombstones": listed}).encode()
+        listed = [
+            {"salt": stone.salt, "marks": stone.marks, **({"file": stone.file} if stone.file else {})}
+            for stone in sorted(self.stones)
+        ]
+        version = FORMAT_WITH_FILES if any(stone.file for stone in self.stones) else FORMAT
+        return json.dumps({"format": version, "epoch": self.epoch, "tombstones": listed}).encode()
 
     @classmethod
     def decode(cls, data: bytes, name: str = FILE) -> "Tombstones":
         """Raises `Unreadable`: taking a damaged list for an empty one would let a text come back."""
         try:
             stored = json.loads(data)
-            if stored["format"] != FORMAT:
+            if stored["format"] not in (FORMAT, FORMAT_WITH_FILES):
                 raise ValueError(stored["format"])
             return cls(frozenset(map(_stone, stored["tombstones"])))
         except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -140,7 +163,7 @@ def add(repo: Repo, applied: Tombstones) -> None:
 
 
 def _stone(stored: Any) -> Tombstone:
-    return Tombstone(stored["salt"], tuple(Mark(*mark) for mark in stored["marks"]))
+    return Tombstone(stored["salt"], tuple(Mark(*mark) for mark in stored["marks"]), stored.get("file", ""))
 
 
 def _is_sound(mark: Mark, salt: str) -> bool:

@@ -2,7 +2,7 @@
 
 import codecs
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import click
 
@@ -11,10 +11,11 @@ from hermes_web.cli.commands.secrets import run_scan
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.forget import places, service, targets
+from hermes_web.features.forget import credentials, places, service, targets
 from hermes_web.features.forget.beyond import Unreached
 from hermes_web.features.forget.report import ROTATE, Holding, Outcome, Preview
 from hermes_web.message import msg
+from hermes_web.progress import Progress, silent
 from hermes_web.text.scrub import PLACEHOLDER
 
 _LISTED = 10
@@ -31,43 +32,130 @@ _LISTED = 10
     metavar="PLACE",
     help=f"Leave a place alone: {', '.join(places.KEYS)}.",
 )
+@click.option(
+    "--credential-files", is_flag=True, help="Remove credential files from history. They stay on disk."
+)
+@click.option("--keep", multiple=True, metavar="PATH", help="With --credential-files: leave this one in.")
 @writes
 def command(
-    console: Console, entry: str | None, finding: str | None, finish: bool, skip: tuple[str, ...]
+    console: Console,
+    entry: str | None,
+    finding: str | None,
+    finish: bool,
+    skip: tuple[str, ...],
+    credential_files: bool,
+    keep: tuple[str, ...],
 ) -> None:
     """Remove a text from memory, skills, history and conversations, for good.
 
     The text comes from standard input, so that it stays out of your shell's history. In a terminal, you are
-    asked for it.
+    asked for it. The exit status is 1 while the run is unfinished.
 
     \b
     Example: hermes-web forget --dry-run < leaked-key.txt
     """
     if click.get_current_context().args:  # Click's own error would print the text.
         raise click.UsageError("Unknown option or argument. The text to forget goes on standard input.")
-    if sum([entry is not None, finding is not None, finish]) > 1:
-        raise click.UsageError("Give only one of --entry, --finding and --finish.")
-    workspace = console.workspace
-    texts = [] if finish else _texts(console, entry, finding)
-    scrubber = service.unfinished_scrubber(workspace) if finish else service.scrubber_for(texts)
-    skipped = {*skip, *(service.unfinished_skips(workspace) if finish else ())}
-    if console.dry_run or not console.yes:
-        with status_line() as show:
-            preview = service.preview(workspace, scrubber, show)
-        lines = [
-            *(f"Forget: {text}" for text in targets.shown(texts) if entry),
-            *_preview_lines(preview, skipped),
-        ]
-        if console.dry_run:
-            console.answer(preview.as_json(skipped), [*lines, DRY_RUN])
-            return
-        output.print_lines(lines, err=True)
-    console.confirm(msg("Replace it with “%(placeholder)s”? This cannot be undone.", placeholder=PLACEHOLDER))
+    if sum([entry is not None, finding is not None, finish, credential_files]) > 1:
+        raise click.UsageError("Give only one of --entry, --finding, --finish and --credential-files.")
+    if skip if credential_files else keep:
+        raise click.UsageError("--keep goes with --credential-files, and --skip with the others.")
+    if credential_files:
+        outcome = _remove_credential_files(console, keep)
+    elif finish:
+        outcome = _finish(console, skip)
+    else:
+        outcome = _forget(console, entry, finding, skip)
+    if outcome and outcome.waiting:
+        click.get_current_context().exit(1)
+
+
+def _forget(console: Console, entry: str | None, finding: str | None, skip: Sequence[str]) -> Outcome | None:
+    workspace, texts = console.workspace, _texts(console, entry, finding)
+    wordings = [f"Forget: {text}" for text in targets.shown(workspace, texts) if entry]
+
+    def look(progress: Progress) -> tuple[object, Preview]:
+        now = targets.of_entry(workspace, entry) if entry else texts
+        return now == texts, service.preview(workspace, service.scrubber_for(texts), progress)
+
+    if not _agreed(console, look, skip, wordings):
+        return None
     with status_line() as show:
-        outcome = (
-            service.finish(workspace, skip, show) if finish else service.forget(workspace, texts, skip, show)
-        )
+        outcome = service.forget(workspace, texts, skip, show)
     console.answer(outcome.as_json(), _outcome_lines(outcome))
+    return outcome
+
+
+def _finish(console: Console, skip: Sequence[str]) -> Outcome | None:
+    workspace = console.workspace
+
+    def look(progress: Progress) -> tuple[object, Preview]:
+        stones = service.unfinished_stones(workspace)
+        return stones.encode(), service.preview(workspace, stones.scrubber(), progress, files=stones.files)
+
+    if not _agreed(console, look, {*skip, *service.unfinished_skips(workspace)}):
+        return None
+    with status_line() as show:
+        outcome = service.finish(workspace, skip, show)
+    console.answer(outcome.as_json(), _outcome_lines(outcome))
+    return outcome
+
+
+def _agreed(
+    console: Console,
+    look: Callable[[Progress], tuple[object, Preview]],
+    skip: Collection[str],
+    heading: Sequence[str] = (),
+) -> bool:
+    """Show the preview and ask. `look` gives what is to be forgotten, and the preview of that."""
+    if console.yes and not console.dry_run:
+        return True
+    with status_line() as show:
+        subject, preview = look(show)
+    lines = [*heading, *_preview_lines(preview, skip)]
+    if console.dry_run:
+        console.answer(preview.as_json(skip), [*lines, DRY_RUN])
+        return False
+
+    def again() -> object:
+        subject, preview = look(silent)
+        return subject, preview.shown
+
+    output.print_lines(lines, err=True)
+    question = msg("Replace it with “%(placeholder)s”? This cannot be undone.", placeholder=PLACEHOLDER)
+    console.confirm(question, (subject, preview.shown), again)
+    return True
+
+
+def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome | None:
+    workspace = console.workspace
+
+    def chosen() -> list[credentials.RecordedFile]:
+        return credentials.without(credentials.find(workspace), keep)
+
+    if not (files := chosen()):
+        console.answer(
+            {"files": [], "finished": True}, ["There is no credential file to remove from history."]
+        )
+        return None
+    data = {"files": [vars(file) for file in files]}
+    lines = [
+        f"  {file.path}{'' if file.on_disk else ' (no longer on disk: the last copy)'}" for file in files
+    ]
+    preview = ["To be removed from history. The files on disk stay:", *lines]
+    if console.dry_run:
+        console.answer(data, [*preview, DRY_RUN])
+        return None
+    if not console.yes:
+        output.print_lines(preview, err=True)
+    console.confirm(msg("Remove them from history? This cannot be undone."), files, chosen)
+    with status_line() as show:
+        outcome = credentials.remove(workspace, files, show)
+    done = ["Removed from history. The files on disk stay:", *lines, str(credentials.AFTERWARDS)]
+    console.answer(
+        {**data, "finished": not outcome.waiting}, _waiting_lines(outcome) if outcome.waiting else done
+    )
+    return outcome
 
 
 def _texts(console: Console, entry: str | None, finding: str | None) -> list[str]:
@@ -80,7 +168,11 @@ def _texts(console: Console, entry: str | None, finding: str | None) -> list[str
 
 def _typed() -> str:
     if sys.stdin.isatty():
-        return str(click.prompt("Text to forget (not shown)", hide_input=True, err=True))
+        # The command starts over if its preview goes out of date, and need not ask again.
+        kept = click.get_current_context().meta
+        if "forget.text" not in kept:
+            kept["forget.text"] = click.prompt("Text to forget (not shown)", hide_input=True, err=True)
+        return str(kept["forget.text"])
     data = sys.stdin.buffer.read(8 * targets.MAX_CHARS + 8)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
@@ -88,26 +180,29 @@ def _typed() -> str:
 
 
 def _preview_lines(preview: Preview, skip: Collection[str]) -> Iterator[str]:
-    if not preview.found:
-        yield "No copy was found where forget can reach."
+    if preview.notice:
+        yield str(preview.notice)
     for holding in (holding for holding in preview.holdings if holding.matters):
         place = holding.place
         yield output.styled(f"{place.label} [{'skipped' if place.key in skip else place.key}]", bold=True)
         yield from _copy_lines(holding, excerpts=True)
         yield from (f"  {note}" for note in (holding.problem, place.unseen) if note)
-    yield from _unreached_lines("Will not be changed", preview.unreached)
+    yield from _unreached_lines("Will not be changed", preview.left(skip))
 
 
 def _outcome_lines(outcome: Outcome) -> Iterator[str]:
     for holding in outcome.removed:
         yield output.styled(f"Removed: {holding.place.label}", bold=True)
         yield from _copy_lines(holding, excerpts=False)
-    yield output.styled(outcome.summary, bold=True, fg="yellow" if outcome.waiting else None)
-    if outcome.waiting:
-        yield from (f"  {item.reason}" for item in outcome.waiting)
-        yield f"  Finish with: {program()} forget --finish"
+    yield from _waiting_lines(outcome) if outcome.waiting else [output.styled(outcome.summary, bold=True)]
     yield from _unreached_lines("Not reached", outcome.unreached)
     yield str(ROTATE)
+
+
+def _waiting_lines(outcome: Outcome) -> Iterator[str]:
+    yield output.styled(outcome.summary, bold=True, fg="yellow")
+    yield from (f"  {item.reason}" for item in outcome.waiting)
+    yield f"  Finish with: {program()} forget --finish"
 
 
 def _copy_lines(holding: Holding, *, excerpts: bool) -> Iterator[str]:

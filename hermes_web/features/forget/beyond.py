@@ -1,15 +1,20 @@
 """Where a text may stay: the rest of the home, which is only searched, and what is out of reach."""
 
+import gzip
 import os
+import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from hermes_web.features.forget import loose, provider, tracked
 from hermes_web.hermes import config
+from hermes_web.history.allowlist import printable
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
-from hermes_web.text.scrub import Scrubber
+from hermes_web.text.scrub import Scrubber, is_binary
 from hermes_web.workspace import Workspace
 
 MAX_FILES = 20_000
@@ -19,8 +24,11 @@ _OVERLAP = 256 * 1024
 
 _BACKUPS = ("backups/*", "state-snapshots/*", "checkpoints/*", "skills/.curator_backups/*", "state.db.*")
 _PROGRAMS = ("hermes-agent", "node", "bin", "mcp-installs")
-_PASSED_OVER = {*_PROGRAMS, "profiles", "backups", "state-snapshots", "checkpoints", SPOOL}
-_PASSED_OVER_ANYWHERE = {"node_modules", "site-packages", "__pycache__", ".curator_backups"}
+_REPORTED_APART = {"profiles", "backups", "state-snapshots", "checkpoints", "skills/.curator_backups", SPOOL}
+_PACKAGES = ("node_modules", "site-packages")
+_UNOPENED = (".7z", ".rar", ".xz", ".bz2", ".zst", ".pdf", ".pack")
+_DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_NAMES_SHOWN = 5
 _SETTINGS = (".env", "auth.json", "config.yaml")
 
 
@@ -46,35 +54,68 @@ def survey(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
 
 
 def _rest_of_home(workspace: Workspace, scrubber: Scrubber) -> Iterator[Unreached]:
-    home, size = workspace.home.path, 0
-    cleaned = {path for path, _ in tracked.text_files(workspace)}
-    cleaned |= {path for place in loose.ALL for path, _ in place.contents(workspace)}
-    for count, file in enumerate(_walk(home)):
+    """Search every file that no place cleans, and name whatever could not be searched."""
+    home, search = workspace.home.path, _FileSearch(scrubber)
+    cleaned = {(home / path).resolve() for path, _ in tracked.text_files(workspace)}
+    cleaned |= {(home / path).resolve() for place in loose.ALL for path, _ in place.contents(workspace)}
+    folders: list[str] = []
+    packed: list[str] = []
+    for count, file in enumerate(_walk(workspace, folders)):
         path = file.relative_to(home).as_posix()
-        name = scrubber.text(path)
-        if name != path:
+        name = printable(scrubber.text(path))
+        if scrubber.count(path):
             yield Unreached(
                 "name", msg("The text is in its name. Rename it; history keeps the old name."), name, True
             )
-        if count >= MAX_FILES or size > MAX_BYTES:
+        try:
+            if file.is_file() and file.resolve() not in cleaned and not _is_state_db(workspace, file):
+                if search.holds(file):
+                    yield Unreached(*_why_left(path, file), name, True)
+                elif file.suffix.lower() in _UNOPENED:
+                    packed.append(path)
+        except _DAMAGED:
+            packed.append(path)
+        except OSError as error:
+            yield Unreached("home", msg("It could not be read: %(cause)s.", cause=error.strerror), name)
+        if count >= MAX_FILES or search.bytes_left <= 0:
             yield Unreached(
                 "home", msg("The home is too large to search whole. The search ended here."), name
             )
-            return
-        try:
-            if path not in cleaned and file.is_file() and not _is_state_db(workspace, file):
-                size += file.stat().st_size
-                if _holds(file, scrubber):
-                    yield Unreached(*_why_left(path), name, True)
-        except OSError as error:
-            yield Unreached("home", msg("It could not be read: %(cause)s.", cause=error.strerror), name)
+            break
+    for paths, reason in (
+        (folders, msg("Not searched: folders of programs, and folders that cannot be entered.")),
+        (packed, msg("Not searched: what these files hold is compressed or encrypted.")),
+    ):
+        if paths:
+            names = ", ".join([*paths[:_NAMES_SHOWN], *(["…"] if paths[_NAMES_SHOWN:] else [])])
+            yield Unreached("home", reason, printable(scrubber.text(names)))
 
 
-def _walk(home: Path) -> Iterator[Path]:
-    """The top level comes first, so that `.env` is searched however large the home is."""
-    for folder, folders, names in os.walk(home):
-        unwanted = _PASSED_OVER_ANYWHERE | (_PASSED_OVER if folder == str(home) else set())
-        folders[:] = sorted(set(folders) - unwanted, key=lambda name: (name != "logs", name))
+def _walk(workspace: Workspace, passed_over: list[str]) -> Iterator[Path]:
+    """Yield the home's files, also those behind links, and note the folders that are not entered.
+
+    The top level comes first, so that `.env` is searched however large the home is.
+    """
+    home = workspace.home.path
+    seen = {home.resolve(), workspace.folder.parent.resolve()}
+
+    def relative(folder: str | Path) -> str:
+        return Path(folder).relative_to(home).as_posix()
+
+    def enters(folder: Path) -> bool:
+        path, real = relative(folder), folder.resolve()
+        if path in _REPORTED_APART or real in seen:
+            return False
+        if path in _PROGRAMS or folder.name in _PACKAGES or home.resolve().is_relative_to(real):
+            passed_over.append(path)
+            return False
+        seen.add(real)
+        return True
+
+    walk = os.walk(home, onerror=lambda error: passed_over.append(relative(error.filename)), followlinks=True)
+    for folder, folders, names in walk:
+        folders.sort(key=lambda name: (name not in ("logs", "skills"), name))
+        folders[:] = [name for name in folders if enters(Path(folder, name))]
         yield from (Path(folder, name) for name in sorted(names))
 
 
@@ -84,23 +125,49 @@ def _is_state_db(workspace: Workspace, file: Path) -> bool:
     return os.path.realpath(file) in (real, f"{real}-wal", f"{real}-shm", f"{real}-journal")
 
 
-def _holds(file: Path, scrubber: Scrubber) -> bool:
-    with file.open("rb") as stream:
-        tail, left = b"", MAX_BYTES
-        while left > 0 and (chunk := stream.read(_CHUNK)):
-            if scrubber.count(tail + chunk):
+@dataclass
+class _FileSearch:
+    scrubber: Scrubber
+    bytes_left: int = MAX_BYTES
+
+    def holds(self, file: Path) -> bool:
+        """Search the file as it is, and unpacked if it is gzip or ZIP, as office documents are."""
+        with file.open("rb") as stream:
+            if self._stream_holds(stream):
                 return True
-            tail, left = chunk[-_OVERLAP:], left - _CHUNK
-    return False
+            stream.seek(0)
+            magic = stream.read(4)
+        if magic.startswith(b"\x1f\x8b"):
+            with gzip.open(file) as unpacked:
+                return self._stream_holds(unpacked)
+        if magic == b"PK\3\4":
+            with zipfile.ZipFile(file) as archive:
+                for member in archive.infolist():
+                    with archive.open(member) as content:
+                        if self._stream_holds(content):
+                            return True
+        return False
+
+    def _stream_holds(self, stream: IO[bytes] | gzip.GzipFile) -> bool:
+        tail = b""
+        while self.bytes_left > 0 and (chunk := stream.read(_CHUNK)):
+            self.bytes_left -= len(chunk)
+            if self.scrubber.count(tail + chunk):
+                return True
+            tail = chunk[-_OVERLAP:]
+        return False
 
 
-def _why_left(path: str) -> tuple[str, Message]:
-    if path.rpartition("/")[2] in _SETTINGS:
+def _why_left(path: str, file: Path) -> tuple[str, Message]:
+    if path in _SETTINGS:
         return "settings", msg(
             "Left on purpose: Hermes needs its settings. Put the new value there yourself."
         )
     if path.startswith("logs/") or path == ".hermes_history":
         return "logs", msg("Left on purpose: it is a log. Delete it while Hermes is stopped.")
+    with file.open("rb") as stream:
+        if is_binary(stream.read(_CHUNK), path):
+            return "home", msg("It is a binary file, left whole because an edit would break it.")
     return "home", msg("hermes-web does not change this file. Edit or delete it yourself.")
 
 

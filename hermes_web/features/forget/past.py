@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from hermes_web.history import rewrite, spool
 from hermes_web.history.repo import Repo
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
-from hermes_web.text.scrub import Scrubber
+from hermes_web.text.scrub import Scrubber, is_binary
 from hermes_web.workspace import Workspace
 
 
@@ -22,10 +22,8 @@ class History:
     unseen: Message | None = msg("This also stops another machine from syncing the text back.")
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        repo = workspace.ledger.repo
         paths = dict(workspace.ledger.sidecar.query("SELECT new, path FROM files"))
-        counts = Counter(paths.get(found, repo.path.name) for found in rewrite.holding(repo, scrubber))
-        return (Copy(scrubber.text(path), counts[path], unit="versions") for path in sorted(counts))
+        return _versions(workspace.ledger.repo, scrubber, paths)
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         def show(done: int, total: int) -> None:
@@ -43,8 +41,7 @@ class SetAside:
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         for path in succession.set_aside(workspace):
             with closing(Repo(path)) as repo:
-                if count := sum(1 for _ in rewrite.holding(repo, scrubber)):
-                    yield Copy(path.name, count, unit="versions")
+                yield from _versions(repo, scrubber, {})
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         for path in succession.set_aside(workspace):
@@ -57,7 +54,9 @@ class Scratch:
 
     key = "scratch"
     label = msg("Temporary files of hermes-web")
-    unseen: Message | None = None
+    unseen: Message | None = msg(
+        "Skill uploads that await review and half-made backups cannot be searched, so any are deleted."
+    )
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         return iter(())
@@ -91,3 +90,18 @@ class Spool:
     def _files(self, workspace: Workspace) -> list[Path]:
         folder = workspace.home.path / SPOOL
         return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())
+
+
+def _versions(repo: Repo, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
+    """Count the versions of each file that hold the text. `paths` names the objects that are indexed."""
+    found = list(rewrite.holding(repo, scrubber))
+    if any(object_id not in paths for object_id in found):
+        listing = (line.partition(" ") for line in repo.run("rev-list", "--objects", "--all").split("\n"))
+        paths = {**{object_id: path for object_id, _, path in listing if path}, **paths}
+    counts = Counter(
+        (path, is_binary(repo.read(object_id), path))
+        for object_id in found
+        for path in [paths.get(object_id, repo.path.name)]
+    )
+    for (path, binary), count in sorted(counts.items()):
+        yield Copy(scrubber.text(path), count, unit="versions", is_binary=binary)

@@ -31,9 +31,11 @@ class Copy:
     excerpt: str = ""
     """What stands round the first occurrence, as it will read afterwards."""
     unit: str = "times"
-    """What is counted: `times`, `versions` or `messages`."""
+    """What is counted: `times`, `versions`, `messages`, or `files` that go whole."""
     title: Message | str = ""
     """What to call it, if `name` is an id."""
+    is_binary: bool = False
+    """It is left whole, since an edit would break it."""
 
 
 class Place(Protocol):

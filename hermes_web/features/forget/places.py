@@ -27,7 +27,7 @@ PLACES: tuple[Place, ...] = (
     ActiveProvider(),
 )
 KEYS = tuple(place.key for place in PLACES)
-ADOPTED = ("files", "copies", "spool", "history", "proposals", "vectors")
+ADOPTED = ("files", "copies", "pending", "spool", "history", "set_aside", "proposals", "vectors")
 """What a forget on another machine reaches here. Conversations change only when the user asks by name."""
 
 

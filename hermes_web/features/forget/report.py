@@ -8,6 +8,10 @@ from hermes_web.features.forget.place import Copy, Place
 from hermes_web.message import Message, msg, msg_n
 
 ROTATE = msg("If this was a key or a password, replace it now: whoever has seen it can still use it.")
+_NOWHERE = msg("The text is in none of the places that were searched. Check its spelling and capitals.")
+_ONLY_LEFT = msg(
+    "There is nothing to replace: the text is only in places that are not changed, listed below."
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Holding:
     copies: Sequence[Copy] = ()
     problem: Message | None = None
     """Why it could not be searched."""
+    binaries: Sequence[Copy] = ()
+    """Files that hold the text and are left whole."""
 
     @property
     def matters(self) -> bool:
@@ -31,6 +37,10 @@ class Holding:
         key, label = self.place.key, self.place.label
         if self.problem:
             yield Unreached(key, self.problem)
+        reason = msg(
+            "%(place)s: it is a binary file, left whole because an edit would break it.", place=label
+        )
+        yield from (Unreached(key, reason, copy.name, True) for copy in self.binaries)
         if key in skip:
             reason = msg("%(place)s: left as you chose.", place=label)
             if self.place.unseen and not self.copies:
@@ -50,20 +60,41 @@ class Holding:
 class Preview:
     holdings: Sequence[Holding]
     unreached: Sequence[Unreached]
+    is_common: bool = False
+    """For a forget from another machine: a text is so widespread here that `targets` would refuse it."""
 
     @property
     def found(self) -> bool:
         return any(holding.copies for holding in self.holdings)
 
+    @property
+    def notice(self) -> Message | None:
+        """What to say if there is nothing to replace."""
+        if self.found:
+            return None
+        return _ONLY_LEFT if any(item.found for item in self.left(())) else _NOWHERE
+
+    @property
+    def shown(self) -> object:
+        """What a confirmation agrees to: every copy that goes, and every place that could not be searched."""
+        return [
+            (h.place.key, bool(h.problem), [(copy.name, copy.count, copy.excerpt) for copy in h.copies])
+            for h in self.holdings
+        ]
+
+    def left(self, skip: Collection[str]) -> list[Unreached]:
+        """All that a run would not change."""
+        skipped = [item for holding in self.holdings for item in holding.left(skip, is_cleaned=False)]
+        return [*skipped, *self.unreached]
+
     def as_json(self, skip: Collection[str]) -> dict[str, object]:
         """`removed` is what a run would remove."""
         chosen = [holding for holding in self.holdings if holding.place.key not in skip]
-        left = [item for holding in self.holdings for item in holding.left(skip, is_cleaned=False)]
         return {
             "change": None,
             "dry_run": True,
             "removed": [item for holding in chosen for item in holding.as_json()],
-            "unreached": [item.as_json() for item in (*left, *self.unreached)],
+            "unreached": [item.as_json() for item in self.left(skip)],
         }
 
 
@@ -74,19 +105,34 @@ class Outcome:
     waiting: Sequence[Unreached]
     """The places that refused. While there are any, the run can be finished later."""
     change: str | None
+    was_found: bool = True
+    """False if a new forget found nothing to replace."""
+
+    @property
+    def is_still_found(self) -> bool:
+        return any(item.found for item in self.unreached)
+
+    @property
+    def heading(self) -> Message:
+        if not (self.was_found or self.waiting):
+            return msg("Nothing was forgotten")
+        return msg("Partly forgotten") if self.waiting or self.is_still_found else msg("Forgotten")
 
     @property
     def summary(self) -> Message:
         if self.waiting:
             return msg("Not finished yet, but all that could be reached is done.")
-        if any(item.found for item in self.unreached):
+        if not self.was_found:
+            return _ONLY_LEFT if self.is_still_found else _NOWHERE
+        if self.is_still_found:
             return msg("Done, but a second search still finds the text in the places below.")
-        return msg("Done. A second search finds no copy.")
+        return msg("Done. The places that were searched hold no copy now. Those below may.")
 
     def as_json(self) -> dict[str, object]:
         return {
             "change": self.change,
             "finished": not self.waiting,
+            "found": self.was_found or self.is_still_found,
             "removed": [item for holding in self.removed for item in holding.as_json()],
             "unreached": [item.as_json() for item in (*self.waiting, *self.unreached)],
             "advice": str(ROTATE),
@@ -94,6 +140,8 @@ class Outcome:
 
 
 def _amount(copy: Copy) -> Message:
+    if copy.unit == "files":
+        return msg("every version; the file on disk stays")
     if copy.unit == "versions":
         return msg_n("%(count)s version", "%(count)s versions", copy.count)
     if copy.unit == "messages":

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hermes_web.errors import NotFound, Refusal, Unwritable
-from hermes_web.features.forget import beyond, places, unfinished
+from hermes_web.features.forget import beyond, places, targets, unfinished
 from hermes_web.features.forget.beyond import Unreached
-from hermes_web.features.forget.place import Job, Place
+from hermes_web.features.forget.place import Copy, Job, Place
 from hermes_web.features.forget.report import Holding, Outcome, Preview
 from hermes_web.features.forget.unfinished import Run
+from hermes_web.history import rewrite
 from hermes_web.history.log import Filter
 from hermes_web.history.objects import Commit
 from hermes_web.history.plan import Actor
@@ -29,9 +30,25 @@ def scrubber_for(texts: Sequence[str]) -> Scrubber:
     return Scrubber([*map(Known, texts), *map(CutShort, texts)])
 
 
-def preview(workspace: Workspace, scrubber: Scrubber, progress: Progress = silent) -> Preview:
+def preview(
+    workspace: Workspace, scrubber: Scrubber, progress: Progress = silent, *, files: Collection[str] = ()
+) -> Preview:
+    """`files` are credential files that are to leave the history."""
     workspace.ledger.catch_up()
-    return Preview(_look(workspace, scrubber, progress), beyond.survey(workspace, scrubber))
+    return Preview(_look(workspace, scrubber, progress, files), beyond.survey(workspace, scrubber))
+
+
+def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
+    """Find what `adopt` would change here, and the copies in places that it leaves."""
+    workspace.ledger.catch_up()
+    holdings = _look(workspace, stones.scrubber(), silent, stones.files)
+    reason = msg("A forget from another machine does not change this. Forget the text here too.")
+    others = [holding for holding in holdings if holding.place.key not in places.ADOPTED]
+    return Preview(
+        [holding for holding in holdings if holding.place.key in places.ADOPTED],
+        [Unreached(h.place.key, reason, copy.name, True) for h in others for copy in h.copies],
+        is_common=any(targets.is_common_here(workspace, stone) for stone in stones.stones),
+    )
 
 
 def forget(
@@ -47,17 +64,29 @@ def forget(
     texts = [*texts, *sorted({copy for needle in cut for copy in needle.seen})]
     run = unfinished.begin(workspace, Tombstones.of(texts), sorted(skip))
     outcome = _carry_out(workspace, [run], Scrubber.of(*texts), before, progress)
+    if not any(holding.copies for holding in before):
+        return replace(outcome, was_found=False)
     latest = workspace.log.latest(_FORGETS)
     is_recorded = latest is not None and not (earlier and earlier.id == latest.id)
     return replace(outcome, change=latest.id if latest and is_recorded else _record(workspace))
 
 
-def unfinished_scrubber(workspace: Workspace) -> Scrubber:
-    """Finds what the unfinished runs were removing. Raises `NotFound` if there are none."""
-    stones = [stone for run in unfinished.read_all(workspace) for stone in run.stones.stones]
+def apply_stones(
+    workspace: Workspace, stones: Tombstones, skip: Sequence[str], progress: Progress = silent
+) -> Outcome:
+    """Clean the places that are not skipped, and report only those that refused."""
+    run = unfinished.begin(workspace, stones, skip)
+    if not (problems := _clean(workspace, Job(stones, stones.scrubber(), progress=progress), skip)):
+        run.end()
+    return Outcome([], [], [Unreached(key, why) for key, why in problems.items()], change=None)
+
+
+def unfinished_stones(workspace: Workspace) -> Tombstones:
+    """What the unfinished runs were removing. Raises `NotFound` if there are none."""
+    stones = frozenset(stone for run in unfinished.read_all(workspace) for stone in run.stones.stones)
     if not stones:
         raise NotFound(msg("No forget is waiting to be finished."))
-    return Scrubber(stones)
+    return Tombstones(stones)
 
 
 def unfinished_skips(workspace: Workspace) -> set[str]:
@@ -68,7 +97,7 @@ def unfinished_skips(workspace: Workspace) -> set[str]:
 def finish(workspace: Workspace, skip: Collection[str] = (), progress: Progress = silent) -> Outcome:
     """Every place is cleaned again, since a Hermes that kept running may have saved the text again."""
     places.chosen(skip)
-    scrubber = unfinished_scrubber(workspace)
+    scrubber = unfinished_stones(workspace).scrubber()
     workspace.ledger.catch_up()
     runs = [replace(run, skip=[*run.skip, *skip]) for run in unfinished.read_all(workspace)]
     return _carry_out(workspace, runs, scrubber, _look(workspace, scrubber, progress), progress)
@@ -124,13 +153,20 @@ def _clean(workspace: Workspace, job: Job, skip: Collection[str]) -> dict[str, M
     return problems
 
 
-def _look(workspace: Workspace, scrubber: Scrubber, progress: Progress) -> list[Holding]:
+def _look(
+    workspace: Workspace, scrubber: Scrubber, progress: Progress, files: Collection[str] = ()
+) -> list[Holding]:
     def holding(place: Place) -> Holding:
         progress(msg("Searching: %(place)s", place=place.label))
         try:
-            return Holding(place, list(place.look(workspace, scrubber)))
+            found = list(place.look(workspace, scrubber))
+            if files and place.key == "history":
+                recorded = rewrite.credential_files(workspace.ledger.repo).intersection(files)
+                found += [Copy(path, 1, unit="files") for path in sorted(recorded)]
         except (Refusal, OSError) as error:
             return Holding(place, problem=_reason(error, scrubber))
+        binaries = [copy for copy in found if copy.is_binary]
+        return Holding(place, [copy for copy in found if not copy.is_binary], binaries=binaries)
 
     return [holding(place) for place in places.PLACES]
 

@@ -9,6 +9,7 @@ from hermes_web.errors import Busy, Invalid, NotFound, OverLimit, Unreadable
 from hermes_web.features.forget.conversations import Conversations
 from hermes_web.features.forget.tracked import TrackedFiles
 from hermes_web.history.log import Filter
+from hermes_web.history.tombstones import Tombstone
 from hermes_web.message import msg
 from hermes_web.text import secrets
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber
@@ -78,7 +79,13 @@ def of_entry(workspace: Workspace, wanted: str) -> list[str]:
     return texts
 
 
-def shown(texts: Sequence[str]) -> list[str]:
+def is_common_here(workspace: Workspace, stone: Tombstone) -> bool:
+    """Apply the “too common” rule to another machine's text, of which only the length is known."""
+    is_short = any(mark.length < _SHORT for mark in stone.marks)
+    return is_short and _is_widespread(workspace, Scrubber([stone]))
+
+
+def shown(workspace: Workspace, texts: Sequence[str]) -> list[str]:
     """The wordings of an entry, masked. A secret on its own would not be recognised, so it is left out."""
     inside = {text[found.start : found.end] for text in texts for found in secrets.find(text)}
     return [secrets.mask(text) for text in texts if text not in inside]
@@ -100,7 +107,10 @@ def _is_common(workspace: Workspace, text: str) -> bool:
     # A real key can be in thousands of messages, and must still be forgotten.
     if _weight(text) >= _SHORT or (re.search(r"\d", text) and re.search(r"[A-Za-z]|\d{9}", text)):
         return False
-    scrubber = Scrubber.of(text)
+    return _is_widespread(workspace, Scrubber.of(text))
+
+
+def _is_widespread(workspace: Workspace, scrubber: Scrubber) -> bool:
     if sum(1 for _ in TrackedFiles().look(workspace, scrubber)) > MAX_FILES:
         return True
     with suppress(Unreadable, Busy):  # The preview says that conversations cannot be searched.

@@ -7,7 +7,7 @@ from hermes_web.errors import Invalid, Unreadable
 from hermes_web.features.forget.excerpts import copy_in
 from hermes_web.features.forget.place import Copy, Job
 from hermes_web.hermes import entries as hermes
-from hermes_web.history.allowlist import PROJECTED
+from hermes_web.history.allowlist import PROJECTED, area_of
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.history.rewriter import scrub_file
 from hermes_web.message import Message, msg
@@ -45,7 +45,7 @@ def text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
     latest = workspace.log.latest()
     for path in workspace.log.files(latest) if latest else ():
         with suppress(Unreadable):
-            data = None if path in PROJECTED else workspace.ledger.read(path)
+            data = None if path in PROJECTED or not area_of(path) else workspace.ledger.read(path)
             if data and not is_binary(data, path):
                 yield path, data
 

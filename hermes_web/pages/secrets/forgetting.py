@@ -1,45 +1,75 @@
 """Forgetting: the form, the preview and the report. The text travels only in the body of a POST."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from hermes_web.confirmation import StalePreview
 from hermes_web.errors import Refusal
-from hermes_web.features.forget import places, service, targets
-from hermes_web.features.forget.report import ROTATE, Outcome
+from hermes_web.features.forget import credentials, places, service, targets
+from hermes_web.features.forget.report import ROTATE, Outcome, Preview
 from hermes_web.features.secret_scan import background
 from hermes_web.features.secret_scan.finding import SecretFinding
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
-from hermes_web.text.scrub import PLACEHOLDER, Scrubber
+from hermes_web.text.scrub import PLACEHOLDER
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 @sensitive_post_parameters("text")
 def forget(request: Request) -> HttpResponse:
     """`?entry=ID` and `?finding=ID` go straight to the preview."""
-    typed = request.POST.get("text", "")
+    workspace, typed = request.workspace, request.POST.get("text", "")
     try:
-        finding = (
-            background.find(request.workspace, request.GET["finding"]) if "finding" in request.GET else None
-        )
+        finding = background.find(workspace, request.GET["finding"]) if "finding" in request.GET else None
         if not (texts := _texts(request, finding)):
             return writes.form(request, "secrets/forget.html", {})
-        if "confirmed" in request.POST:
-            return _report(request, service.forget(request.workspace, texts, _unticked(request)))
-        wordings = targets.shown(texts) if "entry" in request.GET else []
-        return _preview(request, service.scrubber_for(texts), text=typed, wordings=wordings, finding=finding)
+        wordings = targets.shown(workspace, texts) if "entry" in request.GET else []
+        return _preview_or_run(
+            request,
+            service.preview(workspace, service.scrubber_for(texts)),
+            texts,
+            lambda skip: service.forget(workspace, texts, skip),
+            {"text": typed, "wordings": wordings, "finding": finding},
+        )
     except Refusal as refusal:
         return writes.form(request, "secrets/forget.html", {"text": typed}, refusal)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def finish(request: Request) -> HttpResponse:
-    if "confirmed" in request.POST:
-        return _report(request, service.finish(request.workspace, _unticked(request)))
-    skipped = service.unfinished_skips(request.workspace)
-    return _preview(request, service.unfinished_scrubber(request.workspace), is_finish=True, skipped=skipped)
+    workspace = request.workspace
+    stones = service.unfinished_stones(workspace)
+    return _preview_or_run(
+        request,
+        service.preview(workspace, stones.scrubber(), files=stones.files),
+        [stones.encode()],
+        lambda skip: service.finish(workspace, skip),
+        {"is_finish": True, "given_up": service.unfinished_skips(workspace)},
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def credential_files(request: Request) -> HttpResponse:
+    workspace, keep = request.workspace, _unticked(request)
+    context: dict[str, object] = {"afterwards": credentials.AFTERWARDS}
+    files, stale = credentials.find(workspace), None
+    chosen = [file for file in files if file.path not in keep]
+    if request.method == "POST" and chosen:
+        try:
+            confirming.redeem(request, chosen)
+        except StalePreview as refusal:
+            stale = refusal
+        else:
+            context["waiting"] = credentials.remove(workspace, chosen).waiting
+            files = credentials.find(workspace)
+            context["removed"] = [file.path for file in chosen if file not in files]
+            chosen = [file for file in chosen if file in files]
+    context |= {"files": files, "chosen": chosen, "confirmation": confirming.token(request, chosen)}
+    return writes.form(request, "secrets/credentials.html", context, stale)
 
 
 def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
@@ -52,17 +82,35 @@ def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
 
 
 def _unticked(request: Request) -> set[str]:
-    return set(places.KEYS).intersection(request.POST.getlist("offered")) - set(request.POST.getlist("place"))
+    return set(request.POST.getlist("offered")) - set(request.POST.getlist("ticked"))
 
 
-def _preview(request: Request, scrubber: Scrubber, **context: object) -> HttpResponse:
-    preview = service.preview(request.workspace, scrubber)
-    context.setdefault("skipped", ())
-    return render(
-        request, "secrets/preview.html", {"preview": preview, "placeholder": PLACEHOLDER, **context}
-    )
-
-
-def _report(request: Request, outcome: Outcome) -> HttpResponse:
-    background.drop(request.workspace)
-    return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
+def _preview_or_run(
+    request: Request,
+    preview: Preview,
+    subject: Sequence[str | bytes],
+    run: Callable[[Collection[str]], Outcome],
+    context: Mapping[str, object],
+) -> HttpResponse:
+    """Run if the form confirms this very subject, choice of places and preview. Otherwise show them."""
+    skip, stale = _unticked(request).intersection(places.KEYS), None
+    shown = (subject, skip, preview.shown)
+    if confirming.FIELD in request.POST and "search" not in request.POST:
+        try:
+            confirming.redeem(request, *shown)
+        except StalePreview as refusal:
+            stale = refusal
+        else:
+            outcome = run(skip)
+            background.drop(request.workspace)
+            return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
+    context = {
+        "given_up": (),
+        **context,
+        "preview": preview,
+        "skip": skip,
+        "left": preview.left(skip),
+        "placeholder": PLACEHOLDER,
+        "confirmation": confirming.token(request, *shown),
+    }
+    return writes.form(request, "secrets/preview.html", context, stale)

@@ -7,4 +7,5 @@ urlpatterns = [
     route("secrets/<slug:finding_id>/dismiss", "secrets.findings.dismiss", name="dismiss"),
     route("secrets/forget/", "secrets.forgetting.forget", name="forget"),
     route("secrets/finish/", "secrets.forgetting.finish", name="finish"),
+    route("secrets/credential-files/", "secrets.forgetting.credential_files", name="credential_files"),
 ]

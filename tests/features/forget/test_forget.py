@@ -191,7 +191,7 @@ def test_a_database_of_an_unknown_layout_is_not_touched_and_can_be_given_up(empt
     add(empty, "a", ENTRY)
     sql(empty, "UPDATE schema_version SET version = 99")
 
-    assert not cli.json("forget", "--yes", stdin=KEY)["finished"]
+    assert not cli.json("forget", "--yes", stdin=KEY, status=1)["finished"]
     assert cli.json("forget", "--finish", "--skip", "conversations", "--yes")["finished"]
     assert sql(empty, "SELECT content FROM messages") == [(ENTRY,)]
 

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import threading
 from contextlib import closing
@@ -10,6 +11,43 @@ from tests.support.browser import serious_violations
 from tests.support.database import add, sql
 from tests.support.fronts import eventually
 from tests.support.traces import KEY, OTHER_KEY, every_object, files_holding, write_memory
+
+
+def confirmed(page):
+    return {"confirmation": re.search(r'name="confirmation" value="(.*?)"', page.text)[1]}
+
+
+def test_a_changed_text_or_a_new_copy_gives_a_new_preview_and_a_token_works_once(
+    empty, workspace, serve, browse
+):
+    write_memory(workspace, f"The key is {KEY}.")
+    page = browse(serve(), "/secrets/forget/")
+    text, confirm = page.get_by_label("The exact text"), page.get_by_role("button", name="Forget for good")
+    text.fill(OTHER_KEY)
+    page.get_by_role("button", name="Find every copy").click()
+    expect(page.get_by_text("in none of the places")).to_be_visible()
+
+    text.fill(KEY)
+    confirm.click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was done")
+    (empty / "SOUL.md").write_text(f"Guard {KEY}")
+    confirm.click()
+    expect(page.get_by_text(f"Guard {PLACEHOLDER}")).to_be_visible()
+    assert len(files_holding(empty, KEY)) == 2
+
+    confirm.click()
+    expect(page.get_by_role("heading", name="Forgotten", exact=True)).to_be_visible()
+    (empty / "SOUL.md").write_text(f"Guard {KEY}")
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("already sent once")
+    assert files_holding(empty, KEY) == ["SOUL.md"]
+
+
+def test_the_report_of_a_text_that_is_nowhere_says_so(client):
+    preview = client.post("/secrets/forget/", {"text": KEY})
+    assert (
+        "Nothing was forgotten" in client.post("/secrets/forget/", {"text": KEY, **confirmed(preview)}).text
+    )
 
 
 def test_a_finding_is_forgotten_in_the_browser_while_the_server_records(empty, workspace, serve, browse):
@@ -25,8 +63,12 @@ def test_a_finding_is_forgotten_in_the_browser_while_the_server_records(empty, w
     assert KEY not in page.content()
     assert serious_violations(page) == []
     page.get_by_role("button", name="Forget for good").click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was done")
+    expect(page.get_by_label("spare copies")).not_to_be_checked()
+    assert "memories/MEMORY.md" in files_holding(empty, KEY)
+    page.get_by_role("button", name="Forget for good").click()
 
-    expect(page.get_by_role("heading", name="Forgotten", exact=True)).to_be_visible()
+    expect(page.get_by_role("heading", name="Partly forgotten")).to_be_visible()
     expect(page.get_by_text("left as you chose")).to_be_visible()
     assert serious_violations(page) == []
     assert files_holding(empty, KEY[-32:]) == ["memories/MEMORY.md.bak.1"]
@@ -57,15 +99,17 @@ def test_a_typed_text_is_previewed_waits_for_the_database_and_is_finished(empty,
     write_memory(workspace, f"大门：{text}")
     add(empty, "chat", text)
     typed = {"text": text.replace("\n", "\r\n")}
-    assert "1 message" in client.post("/secrets/forget/", typed).text
+    preview = client.post("/secrets/forget/", typed)
+    assert "1 message" in preview.text
     assert files_holding(empty, text) != []
 
     with closing(sqlite3.connect(empty / "state.db")) as holder:
         holder.execute("SELECT 1 FROM messages").fetchall()
-        assert "Stop Hermes" in client.post("/secrets/forget/", {**typed, "confirmed": "1"}).text
+        assert "Stop Hermes" in client.post("/secrets/forget/", typed | confirmed(preview)).text
     assert "A forget is not finished." in client.get("/secrets/").text
-    assert "1 message" in client.get("/secrets/finish/").text
-    assert "A second search finds no copy." in client.post("/secrets/finish/", {"confirmed": "1"}).text
+    preview = client.get("/secrets/finish/")
+    assert "1 message" in preview.text
+    assert "hold no copy now" in client.post("/secrets/finish/", confirmed(preview)).text
 
     assert sql(empty, "SELECT content FROM messages") == [(PLACEHOLDER,)]
     assert client.get("/secrets/finish/").status_code == 404

@@ -98,7 +98,7 @@ def test_while_hermes_runs_the_rest_is_done_and_the_run_can_be_finished(saved_ho
     with LATEST.start(home, f"{OPEN}\nprint('open', flush=True)\nsys.stdin.read()\ndb.close()") as running:
         assert running.stdout.readline() == "open\n"
         before = sql(home, "SELECT * FROM messages")
-        answer = cli.json("forget", "--yes", stdin=KEY)
+        answer = cli.json("forget", "--yes", stdin=KEY, status=1)
         assert sql(home, "SELECT * FROM messages") == before
         running.stdin.close()
 

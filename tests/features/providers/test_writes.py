@@ -202,7 +202,7 @@ def test_forget_cleans_the_provider_and_the_log_without_sending_the_secret(cli, 
 def test_forget_is_unfinished_while_the_provider_is_down(cli, mem0):
     mem0.put("hermes-user", SECRET)
     mem0.fault = lambda call: (503, {})
-    assert cli.json("forget", "--yes", stdin=SECRET)["finished"] is False
+    assert cli.json("forget", "--yes", stdin=SECRET, status=1)["finished"] is False
     mem0.fault = None
     cli("forget", "--finish", "--yes")
     assert mem0.texts == []
@@ -211,6 +211,6 @@ def test_forget_is_unfinished_while_the_provider_is_down(cli, mem0):
 def test_forget_is_unfinished_if_the_provider_does_not_list_everything(cli, mem0):
     for text in (f"{SECRET} is listed", *map(str, range(1000)), f"{SECRET} is not"):
         mem0.put("hermes-user", text)
-    assert cli.json("forget", "--yes", stdin=SECRET)["finished"] is False
+    assert cli.json("forget", "--yes", stdin=SECRET, status=1)["finished"] is False
     assert [text for text in mem0.texts if SECRET in text] == [f"{SECRET} is not"]
     assert cli.json("forget", "--finish", "--yes", "--skip", "provider")["finished"]
