@@ -14,6 +14,7 @@ from hermes_web.cli.progress import status_line
 from hermes_web.features.forget import credentials, places, service, targets
 from hermes_web.features.forget.beyond import Unreached
 from hermes_web.features.forget.report import ROTATE, Holding, Outcome, Preview
+from hermes_web.features.sync.service import blocking_secret
 from hermes_web.message import msg
 from hermes_web.progress import Progress, silent
 from hermes_web.text.scrub import PLACEHOLDER
@@ -23,7 +24,7 @@ _LISTED = 10
 
 @click.command("forget", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 @click.option("--entry", metavar="ID", help="A memory entry, with its earlier wordings.")
-@click.option("--finding", metavar="ID", help="A finding of `secrets scan`.")
+@click.option("--finding", metavar="ID", help="A finding of `secrets scan` or `sync`.")
 @click.option("--finish", is_flag=True, help="Finish a run that was interrupted, or had to wait for Hermes.")
 @click.option(
     "--skip",
@@ -161,9 +162,10 @@ def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome |
 def _texts(console: Console, entry: str | None, finding: str | None) -> list[str]:
     if entry is not None:
         return targets.of_entry(console.workspace, entry)
-    return targets.of_text(
-        console.workspace, _typed() if finding is None else run_scan(console).get(finding).value
-    )
+    if finding is None:
+        return targets.of_text(console.workspace, _typed())
+    found = blocking_secret(console.workspace, finding) or run_scan(console).get(finding)
+    return targets.of_text(console.workspace, found.value)
 
 
 def _typed() -> str:

@@ -120,7 +120,7 @@ def _preview(console: Console) -> None:
         {
             "change": None,
             **paths,
-            "findings": list(map(vars, leaks)),
+            "findings": [leak.as_json() for leak in leaks],
             **status.held_as_json(state.held),
         },
         [

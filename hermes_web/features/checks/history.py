@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hermes_web.errors import Refusal
 from hermes_web.features.checks import placement
 from hermes_web.features.erase import recovery
-from hermes_web.features.forget import unfinished
+from hermes_web.features.forget import credentials, unfinished
 from hermes_web.history import upkeep
 from hermes_web.history.repo import Damaged
 from hermes_web.message import msg, msg_n
@@ -41,5 +41,6 @@ def run(workspace: Workspace) -> Iterator[Finding]:
         path=str(ledger.repo.path),
     )
     yield Finding("ok", "history_ok", message)
+    yield from credentials.check(workspace)
     for path, reason in ledger.skipped().items():
         yield Finding("warning", "not_recorded", reason, path)

@@ -168,7 +168,8 @@ def _look(
         binaries = [copy for copy in found if copy.is_binary]
         return Holding(place, [copy for copy in found if not copy.is_binary], binaries=binaries)
 
-    return [holding(place) for place in places.PLACES]
+    with workspace.redactor.active():  # Excerpts and titles hide the home's other secrets.
+        return [holding(place) for place in places.PLACES]
 
 
 def _reason(error: Refusal | OSError, scrubber: Scrubber) -> Message:

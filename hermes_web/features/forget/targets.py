@@ -11,7 +11,6 @@ from hermes_web.features.forget.tracked import TrackedFiles
 from hermes_web.history.log import Filter
 from hermes_web.history.tombstones import Tombstone
 from hermes_web.message import msg
-from hermes_web.text import secrets
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber
 from hermes_web.workspace import Workspace
 from memory import queries, service, stores
@@ -70,7 +69,7 @@ def of_entry(workspace: Workspace, wanted: str) -> list[str]:
     ]
     if not wordings:
         raise NotFound(msg("No entry has this id. It may have changed, or been forgotten already."))
-    inside = [text[found.start : found.end] for text in wordings for found in secrets.find(text)]
+    inside = [text[found.start : found.end] for text in wordings for found in workspace.redactor.find(text)]
     latest, *others = dict.fromkeys([*wordings, *inside])
     texts = of_text(workspace, latest)
     for text in others:
@@ -87,8 +86,8 @@ def is_common_here(workspace: Workspace, stone: Tombstone) -> bool:
 
 def shown(workspace: Workspace, texts: Sequence[str]) -> list[str]:
     """The wordings of an entry, masked. A secret on its own would not be recognised, so it is left out."""
-    inside = {text[found.start : found.end] for text in texts for found in secrets.find(text)}
-    return [secrets.mask(text) for text in texts if text not in inside]
+    inside = {text[found.start : found.end] for text in texts for found in workspace.redactor.find(text)}
+    return [workspace.redactor.mask(text) for text in texts if text not in inside]
 
 
 def _weight(text: str) -> int:

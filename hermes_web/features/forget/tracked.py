@@ -11,6 +11,7 @@ from hermes_web.history.allowlist import PROJECTED, area_of
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.history.rewriter import scrub_file
 from hermes_web.message import Message, msg
+from hermes_web.saving import save
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
 from hermes_web.workspace import Workspace
 from memory import stores
@@ -34,9 +35,11 @@ class TrackedFiles:
         edits = [Edit(path, before, after) for path, before, after in scrubbed if after != before]
         entries = [text for edit in edits for text in _entries(edit)]
         rewordings = {new: old for old in entries if (new := job.scrubber.text(old)) != old}
-        workspace.ledger.apply(Plan(edits, "forget", rewordings=rewordings, past_limit=True), job.actor)
+        plan = Plan(edits, "forget", rewordings=rewordings, past_limit=True)
+        save(workspace, plan, actor=job.actor, warn=False)
         if job.actor == "you":  # Another machine gets this change by sync, like any other.
-            workspace.ledger.apply(_without_husks(workspace, [edit.path for edit in edits if _entries(edit)]))
+            paths = [edit.path for edit in edits if _entries(edit)]
+            save(workspace, _without_husks(workspace, paths), warn=False)
 
 
 def text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:

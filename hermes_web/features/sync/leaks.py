@@ -1,7 +1,7 @@
 """Looking for secrets in all that a push would send."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hermes_web.errors import Refusal
 from hermes_web.features.secret_scan import dismissals
@@ -16,24 +16,29 @@ from hermes_web.text.encoding import decode_text
 from hermes_web.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)  # Without a __dict__, so that `vars` cannot print the value.
 class Leak:
     id: str
     """As `secrets scan` names the same finding."""
     kind: str
     masked: str
     path: str
+    value: str = field(default="", repr=False, compare=False)
+    """For forgetting it. It is never shown."""
 
     @property
     def label(self) -> Message:
         return msg("Forgotten text") if self.kind == "forgotten" else secrets.KINDS[self.kind].label
+
+    def as_json(self) -> dict[str, str]:
+        return {"id": self.id, "kind": self.kind, "masked": self.masked, "path": self.path}
 
 
 class WouldLeak(Refusal):
     code = "secret"
 
     def __init__(self, leaks: Sequence[Leak]) -> None:
-        super().__init__(explain(len(leaks)), findings=[vars(leak) for leak in leaks])
+        super().__init__(explain(len(leaks)), findings=[leak.as_json() for leak in leaks])
         self.leaks = leaks
 
 
@@ -68,5 +73,7 @@ def find(
             continue
         for value, kind in held - set(values(path, there.files.get(path))):
             masked = secrets.MASK if kind == "forgotten" else secrets.mask_value(value, kind)
-            found.setdefault(known.id_of(value), Leak(known.id_of(value), kind, masked, secrets.mask(path)))
+            found.setdefault(
+                known.id_of(value), Leak(known.id_of(value), kind, masked, secrets.mask(path), value)
+            )
     return [leak for key, leak in sorted(found.items()) if key not in allowed and key not in known.ids]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.features.forget import service as forgetting
+from hermes_web.features.secret_scan.finding import SecretFinding
 from hermes_web.features.sync import exchange, leaks, remote, settings, sides
 from hermes_web.features.sync.outcome import Held
 from hermes_web.features.sync.reconcile import Reconciled, reconcile
@@ -119,6 +120,15 @@ def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[le
     )
 
 
+def blocking_secret(workspace: Workspace, finding_id: str) -> SecretFinding | None:
+    """Return the secret with this id if it stopped the last push. A scan may be older, or read less."""
+    with suppress(Refusal):
+        for leak in find_leaks(workspace) if settings.require(workspace).failure else ():
+            if leak.id == finding_id and leak.kind != "forgotten":
+                return SecretFinding(leak.id, leak.kind, leak.value, None)
+    return None
+
+
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
     repo, chosen = workspace.ledger.repo, settings.require(workspace)
     progress(msg("Fetching"))
@@ -183,7 +193,7 @@ def _clean_our_copy(workspace: Workspace, fetched: remote.Tips) -> None:
         else tombstones.Tombstones()
     )
     if commit and (news := tombstones.load(ledger.repo) - known_there):
-        rewriter = Rewriter(ledger.repo, ledger.formats, news.scrubber())
+        rewriter = Rewriter(ledger.repo, ledger.formats, news.scrubber(), news.files)
         if rewriter.copy({"": ("commit", commit)}, lambda done, total: None)[""] != commit:
             rewrite.rewrite(ledger, news)
 

@@ -13,6 +13,7 @@ from hermes_web.features.forget import credentials, places, service, targets
 from hermes_web.features.forget.report import ROTATE, Outcome, Preview
 from hermes_web.features.secret_scan import background
 from hermes_web.features.secret_scan.finding import SecretFinding
+from hermes_web.features.sync.service import blocking_secret
 from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.scrub import PLACEHOLDER
@@ -24,7 +25,7 @@ def forget(request: Request) -> HttpResponse:
     """`?entry=ID` and `?finding=ID` go straight to the preview."""
     workspace, typed = request.workspace, request.POST.get("text", "")
     try:
-        finding = background.find(workspace, request.GET["finding"]) if "finding" in request.GET else None
+        finding = _finding(request)
         if not (texts := _texts(request, finding)):
             return writes.form(request, "secrets/forget.html", {})
         wordings = targets.shown(workspace, texts) if "entry" in request.GET else []
@@ -70,6 +71,12 @@ def credential_files(request: Request) -> HttpResponse:
             chosen = [file for file in chosen if file in files]
     context |= {"files": files, "chosen": chosen, "confirmation": confirming.token(request, chosen)}
     return writes.form(request, "secrets/credentials.html", context, stale)
+
+
+def _finding(request: Request) -> SecretFinding | None:
+    if (wanted := request.GET.get("finding")) is None:
+        return None
+    return blocking_secret(request.workspace, wanted) or background.find(request.workspace, wanted)
 
 
 def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
