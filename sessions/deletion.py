@@ -108,7 +108,9 @@ def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
         return _plan(db, lineage, [queries.find(db, lineage, name) for name in names])
 
 
-def plan_prune(workspace: Workspace, days: int, source: str = "") -> Deletion:
+def plan_prune(
+    workspace: Workspace, days: int, source: str = "", *, within: Selection | None = None
+) -> Deletion:
     """Plan to delete those whose last message is more than `days` old, unless they are pinned or in use.
 
     Hermes marks no end on many finished conversations, so the lack of one does not make it "in use".
@@ -118,7 +120,8 @@ def plan_prune(workspace: Workspace, days: int, source: str = "") -> Deletion:
     cutoff = (datetime.now(UTC) - timedelta(days)).timestamp()
     with state_db.connect(workspace.home) as db:
         every = queries.read_all(db)
-        old = [item for item in filter(Selection(source=source).admits, every) if item.active_at < cutoff]
+        selected = filter(Selection(source=source).admits, filter((within or Selection()).admits, every))
+        old = [item for item in selected if item.active_at < cutoff]
         reasons = _reasons_to_spare(db, every, cutoff)
         plan = _plan(db, read_lineage(db), [item for item in old if item.id not in reasons])
         return replace(plan, spared={item.id: reasons[item.id] for item in old if item.id in reasons})

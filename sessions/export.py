@@ -1,5 +1,6 @@
 """Writing conversations out: Markdown to read, JSON to keep. Both come in pieces, as they can be large."""
 
+import errno
 import json
 import os
 import re
@@ -8,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hermes_web.errors import Invalid
+from hermes_web.errors import Invalid, Unwritable
 from hermes_web.message import msg
 from hermes_web.text.secrets import mask
 from hermes_web.workspace import Workspace
@@ -40,8 +41,7 @@ def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> 
 
 def save_many(workspace: Workspace, conversations: Iterable[Conversation], file: Path) -> None:
     """Private to the user, and on the disk when this returns. It is whole or absent, and replaces nothing."""
-    if file.exists():
-        raise Invalid(msg("%(path)s exists already. Choose another name for the export.", path=str(file)))
+    check_new_file(file)
     with open(file, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         try:
             stream.writelines(export_many(workspace, conversations))
@@ -52,6 +52,14 @@ def save_many(workspace: Workspace, conversations: Iterable[Conversation], file:
                 stream.close()
             file.unlink()
             raise
+
+
+def check_new_file(file: Path) -> None:
+    """Raise whatever `save_many` would refuse this path with."""
+    if os.path.lexists(file):
+        raise Invalid(msg("%(path)s exists already. Choose another name for the export.", path=str(file)))
+    if not os.access(file.absolute().parent, os.W_OK):
+        raise Unwritable.because(PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(file)))
 
 
 def file_name(conversation: Conversation, form: str) -> str:

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from hermes_web.text.numbers import whole_number
+
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _MAX_KEY_BYTES = 10_000
 
@@ -16,11 +18,19 @@ store_option = click.option(
 reveal_option = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
 
 
+class WholeNumber(click.IntRange):
+    """An integer that may be typed with thousands separators or in full-width digits."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = whole_number(str(value))
+        return super().convert(value if number < 0 else number, param, ctx)
+
+
 def limit_option(default: int, of: str) -> Decorator:
     return click.option(
         "--limit",
         metavar="N",
-        type=click.IntRange(1, 10**9),
+        type=WholeNumber(1, 10**9),
         default=default,
         show_default=True,
         help=f"How many {of}.",

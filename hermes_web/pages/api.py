@@ -6,6 +6,7 @@ from django.http import HttpRequest, JsonResponse
 
 from hermes_web.errors import Invalid
 from hermes_web.message import msg
+from hermes_web.text.numbers import whole_number
 
 
 def answer(data: Mapping[str, object]) -> JsonResponse:
@@ -14,7 +15,7 @@ def answer(data: Mapping[str, object]) -> JsonResponse:
 
 def number(request: HttpRequest, name: str, default: int) -> int:
     """A positive whole number from the query string."""
-    text = request.GET.get(name) or str(default)
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) > 0):
+    value = whole_number(request.GET.get(name) or str(default))
+    if not 0 < value < 10**9:
         raise Invalid(msg("“%(name)s” must be a whole number above zero.", name=name))
-    return int(text)
+    return value

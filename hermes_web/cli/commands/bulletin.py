@@ -4,6 +4,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.options import WholeNumber
 from hermes_web.features.graph import bulletin
 from hermes_web.features.graph.bulletin import Bulletin
 from hermes_web.features.origins import plugin_setup
@@ -12,7 +13,10 @@ from hermes_web.workspace import Finding
 
 @click.command("bulletin")
 @click.option(
-    "--budget", type=int, metavar="CHARS", help=f"Default: as last published, or else {bulletin.BUDGET}."
+    "--budget",
+    type=WholeNumber(0),
+    metavar="CHARS",
+    help=f"Default: as last published, or else {bulletin.BUDGET}.",
 )
 @click.option("--shelves-only/--all", default=None, help="Leave out what Hermes loads anyway, or do not.")
 @click.option("--publish", is_flag=True, help="Have the plugin give it to each new conversation.")

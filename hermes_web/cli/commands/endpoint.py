@@ -3,7 +3,7 @@
 import click
 
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.cli.options import read_key
+from hermes_web.cli.options import WholeNumber, read_key
 from hermes_web.cli.shared import asking
 from hermes_web.features.assist import trial
 from hermes_web.features.assist.asking import asker
@@ -41,10 +41,13 @@ def status(console: Console) -> None:
     is_flag=True,
     help="Ask for the key, or read it from standard input. An empty one removes it.",
 )
-@click.option("--timeout", type=int, metavar="SECONDS", help="How long one request may take.")
-@click.option("--budget", type=int, metavar="CHARS", help="How much one request may hold.")
+@click.option("--timeout", type=WholeNumber(0), metavar="SECONDS", help="How long one request may take.")
+@click.option("--budget", type=WholeNumber(0), metavar="CHARS", help="How much one request may hold.")
 @click.option(
-    "--threshold", type=int, metavar="0-100", help="Propose nothing that the model is less sure of."
+    "--threshold",
+    type=WholeNumber(0),
+    metavar="0-100",
+    help="Propose nothing that the model is less sure of.",
 )
 @writes
 def set_endpoint(

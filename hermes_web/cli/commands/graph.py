@@ -6,7 +6,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import limit_option
+from hermes_web.cli.options import WholeNumber, limit_option
 from hermes_web.features.graph import build, queries, service, view
 from hermes_web.features.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
 from hermes_web.features.graph.view import View
@@ -29,7 +29,7 @@ def command() -> None:
     "--depth",
     default=1,
     show_default=True,
-    type=click.IntRange(1, view.MAX_DEPTH),
+    type=WholeNumber(1, view.MAX_DEPTH),
     help="Links away from NODE.",
 )
 @limit_option(view.LIMIT, "nodes")

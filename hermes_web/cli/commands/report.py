@@ -6,7 +6,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
-from hermes_web.cli.options import output_option
+from hermes_web.cli.options import WholeNumber, output_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.features import exports
@@ -21,7 +21,7 @@ from hermes_web.features.report import build, reflection, writing
     metavar="DAY",
     help="The last day: a date, or an age such as 1w.",
 )
-@click.option("--days", type=click.IntRange(1, 366), default=build.DAYS, show_default=True, help="How many.")
+@click.option("--days", type=WholeNumber(1, 366), default=build.DAYS, show_default=True, help="How many.")
 @click.option("--reflect", is_flag=True, help="Also ask the memory provider what it makes of these days.")
 @output_option()
 @writes

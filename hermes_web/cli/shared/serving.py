@@ -8,6 +8,7 @@ import click
 from hermes_web import server
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console
+from hermes_web.cli.options import WholeNumber
 from hermes_web.cli.shared.signals import until_stopped
 from hermes_web.pages import proxy, wsgi
 from hermes_web.site import Site
@@ -19,7 +20,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 def address_options(callback: Callback) -> Callback:
     host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
     port = click.option(
-        "--port", type=click.IntRange(0, 65535), default=8722, show_default=True, help="0 picks a free one."
+        "--port", type=WholeNumber(0, 65535), default=8722, show_default=True, help="0 picks a free one."
     )
     no_open = click.option("--no-open", is_flag=True, help="Do not open a browser.")
     return host(port(no_open(callback)))

@@ -12,6 +12,7 @@ from hermes_web.hermes import config, version
 from hermes_web.history import projection
 from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message, msg
+from hermes_web.text.numbers import whole_number
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
 
@@ -126,7 +127,7 @@ def _parse(setting: Setting, text: str) -> bool | int:
         if text not in _SWITCH_WORDS:
             raise Invalid(msg("%(key)s is either true or false.", key=setting.key))
         return _SWITCH_WORDS[text]
-    if not (text.isdecimal() and len(text) < 10 and setting.least <= int(text) <= MOST):
+    if not setting.least <= (number := whole_number(text)) <= MOST:
         raise Invalid(
             msg(
                 "%(key)s must be a whole number from %(least)s to %(most)s.",
@@ -135,4 +136,4 @@ def _parse(setting: Setting, text: str) -> bool | int:
                 most=f"{MOST:,}",
             )
         )
-    return int(text)
+    return number

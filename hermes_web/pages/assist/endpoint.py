@@ -13,6 +13,7 @@ from hermes_web.message import msg
 from hermes_web.pages import toasts, writes
 from hermes_web.pages.assist import asking
 from hermes_web.pages.request import Request
+from hermes_web.text.numbers import whole_number
 
 
 @sensitive_post_parameters("key")
@@ -58,7 +59,7 @@ def test(request: Request) -> HttpResponse:
 
 def _entered(saved: Settings, form: QueryDict) -> Settings:
     typed = {name: form.get(name, "").strip() for name in RANGES}
-    limits = {name: int(text) if text.isdecimal() and len(text) < 9 else -1 for name, text in typed.items()}
+    limits = {name: whole_number(text) for name, text in typed.items()}
     url, key = form.get("url", "").strip(), form.get("key") or ("" if form.get("remove_key") else None)
     is_emptied = not url and form.get("model") == saved.model
     return endpoint_settings.changed(saved, url, None if is_emptied else form.get("model", ""), key, **limits)

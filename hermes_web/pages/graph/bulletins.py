@@ -34,7 +34,5 @@ def index(request: Request) -> HttpResponse:
         "is_current": given and given.says(composed),
         "left_out": [(bulletin.REASONS[why], count) for why, count in composed.left_out.items()],
         "needs_plugin": None if plugin_setup.status(workspace).works else bulletin.NEEDS_PLUGIN,
-        "least": bulletin.MIN_BUDGET,
-        "most": bulletin.MAX_BUDGET,
     }
     return writes.form(request, "graph/bulletin.html", context, refusal)

@@ -13,6 +13,7 @@ from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
+from hermes_web.text.numbers import whole_number
 from memory import queries, service, stores
 from memory.stores import Store
 
@@ -57,10 +58,10 @@ def move(request: Request, store: str, entry_id: str) -> HttpResponse:
 @require_POST
 def reorder(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace, position = request.workspace, request.POST.get("position", "")
-    if not position.isdecimal() or len(position) > 9:
+    if (number := whole_number(position)) < 0:
         raise Invalid(msg("“%(name)s” must be a whole number above zero.", name="position"))
     found = stores.find(workspace.home, store)
-    return _save(request, service.reorder_entry(workspace, found, entry_id, int(position)))
+    return _save(request, service.reorder_entry(workspace, found, entry_id, number))
 
 
 def _save(request: Request, plan: Plan) -> HttpResponse:

@@ -15,6 +15,7 @@ from hermes_web.features.sync.settings import Settings
 from hermes_web.message import msg
 from hermes_web.pages import toasts, writes
 from hermes_web.pages.request import Request
+from hermes_web.text.numbers import whole_number
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -64,5 +65,5 @@ def _wanted(request: Request, chosen: Settings | None) -> Settings:
     )
     if chosen and remote == chosen.shown_remote:  # The form never held the password in the address.
         remote = chosen.remote
-    minutes = int(interval) if interval.isdecimal() and len(interval) < 9 else -1 if interval else 0
+    minutes = whole_number(interval or "0")
     return settings.checked(request.workspace, remote, machine, branch, minutes)

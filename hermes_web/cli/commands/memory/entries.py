@@ -7,7 +7,7 @@ import click
 
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import reveal_option, store_option
+from hermes_web.cli.options import WholeNumber, reveal_option, store_option
 from hermes_web.features.changes import differences
 from hermes_web.features.checks import doctor
 from hermes_web.history.plan import Plan
@@ -96,7 +96,7 @@ def move(console: Console, match: str, to: str, store: str) -> None:
 
 @click.command()
 @click.argument("match")
-@click.argument("position", type=click.IntRange(1))
+@click.argument("position", type=WholeNumber(1))
 @store_option
 @writes
 def reorder(console: Console, match: str, position: int, store: str) -> None:

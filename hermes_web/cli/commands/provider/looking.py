@@ -6,18 +6,18 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import output_option, reveal_option
+from hermes_web.cli.options import WholeNumber, output_option, reveal_option
 from hermes_web.cli.shared.providers import listing, scope_option
 from hermes_web.features import exports
 from hermes_web.features.providers import queries, transfer
 from memory.providers.base import MAX_ITEMS, MAX_PAGE
 
-_LIMIT = click.IntRange(1, MAX_PAGE, clamp=True)
+_LIMIT = WholeNumber(1, MAX_PAGE, clamp=True)
 
 
 @click.command("list")
 @click.option("--limit", type=_LIMIT, help=f"Memories on a page, at most {MAX_PAGE}. Default: list them all.")
-@click.option("--page", "number", type=click.IntRange(1, MAX_ITEMS), help="Which page.")
+@click.option("--page", "number", type=WholeNumber(1, MAX_ITEMS), help="Which page.")
 @scope_option
 @reveal_option
 @reads

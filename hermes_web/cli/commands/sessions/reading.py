@@ -7,7 +7,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import limit_option, output_option, reveal_option
+from hermes_web.cli.options import WholeNumber, limit_option, output_option, reveal_option
 from hermes_web.cli.shared import searching
 from hermes_web.features import exports
 from hermes_web.text import secrets, when
@@ -21,7 +21,7 @@ from sessions.queries import Conversation
 from sessions.space import in_words
 
 _offset_option = click.option(
-    "--offset", metavar="N", type=click.IntRange(0, 10**9), default=0, help="Skip this many."
+    "--offset", metavar="N", type=WholeNumber(0, 10**9), default=0, help="Skip this many."
 )
 
 
@@ -78,7 +78,9 @@ def list_conversations(
 
 @click.command()
 @click.argument("name", metavar="ID")
-@click.option("--at", type=int, metavar="MESSAGE", help="Only this message, and five on each side.")
+@click.option(
+    "--at", type=WholeNumber(0), metavar="MESSAGE", help="Only this message, and five on each side."
+)
 @reveal_option
 @reads
 def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
