@@ -10,6 +10,7 @@ from hermes_web import wiring
 from hermes_web.features.origins import plugin_setup
 from hermes_web.hermes.home import Home
 from hermes_web.plugin.spooling import MAX_RECORDS
+from hermes_web.saving import save
 from memory import pins, stores
 from tests.support import hermes as releases
 
@@ -82,7 +83,7 @@ def _home(scratch: Path) -> Path:
     workspace = wiring.open_workspace(home, scratch / "data")
     plugin_setup.install(workspace)
     for rule in rules:
-        workspace.ledger.apply(pins.pin_entry(workspace, stores.find(home, "memory"), rule))
+        save(workspace, pins.pin_entry(workspace, stores.find(home, "memory"), rule), warn=False)
     workspace.ledger.close()
     for number in range(SKILLS):
         folder = home.skills / f"category-{number % 25}" / f"skill-{number}"

@@ -1,28 +1,53 @@
 """Which changes nobody has looked at yet. A look is kept as a fact of the kind `mark`."""
 
+import json
 import time
 from collections.abc import Iterable
 from functools import lru_cache
 
-from hermes_web.history import review
+from hermes_web.history import review, undone
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.review import Fact
 
 KIND = "mark"
 
-# An undone change has been looked at. Skills going stale, and our own files arriving by sync, are no news.
+# Skills going stale, and our own files arriving by sync, are no news. The second column: the user undid it.
 # The + drops a column's affinity, without which SQLite would scan all of `files` for each change.
-_WAITING = f"""
-    SELECT id FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
+_UNMARKED = f"""
+    SELECT id, EXISTS (
+        SELECT 1 FROM changes AS undo WHERE target = changes.id AND action = 'revert' AND actor = 'you')
+    FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
-    AND NOT EXISTS (
-        SELECT 1 FROM changes AS undo WHERE target = changes.id AND action = 'revert' AND actor = 'you'
-        AND NOT EXISTS (SELECT 1 FROM changes AS redo WHERE target = undo.id AND action = 'revert'))
     AND EXISTS (
-        SELECT 1 FROM files WHERE seq = +changes.seq AND path != 'skills/.usage.json'
+        SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{undone.USAGE}'
         AND NOT (stamped_actor = 'sync' AND path GLOB '{OWN_FOLDER}/*'))
     ORDER BY seq DESC
+"""
+# A change is mended once the user has brought back what each of its entries and other files was before it,
+# or has restored them to a still earlier state.
+_MENDED = f"""
+    WITH mending AS MATERIALIZED (
+        SELECT seq, (SELECT seq FROM changes WHERE id = m.target AND m.action = 'restore') AS back_to
+        FROM changes AS m WHERE actor = 'you' AND action IN ('revert', 'restore', 'recover', 'bring-back')
+        AND NOT EXISTS (SELECT 1 FROM changes WHERE target = m.id AND action = 'revert'))
+    SELECT id FROM changes AS c
+    WHERE id IN (SELECT value FROM json_each(?)) AND seq < (SELECT max(seq) FROM mending)
+    AND NOT EXISTS (
+        SELECT 1 FROM events AS e WHERE seq = +c.seq
+        AND NOT EXISTS (
+            SELECT 1 FROM events AS later CROSS JOIN mending USING (seq)
+            WHERE lineage = e.lineage AND later.seq > c.seq
+            AND (new_text IS e.old_text AND new_path IS e.old_path OR back_to < c.seq))
+        AND NOT EXISTS (
+            SELECT 1 FROM events AS later CROSS JOIN mending USING (seq)
+            WHERE e.new_text IS NULL AND new_text = e.old_text AND later.seq > c.seq))
+    AND NOT EXISTS (
+        SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{undone.USAGE}'
+        AND NOT EXISTS (SELECT 1 FROM events WHERE seq = +c.seq AND f.path IN (old_path, new_path))
+        AND NOT EXISTS (
+            SELECT 1 FROM files AS later CROSS JOIN mending USING (seq)
+            WHERE path = f.path AND later.seq > c.seq AND (new IS f.old OR back_to < c.seq)))
 """
 _LAST_KEPT = f"""
     SELECT change_id FROM facts WHERE kind = '{KIND}' AND json_extract(value, '$.batch') =
@@ -31,7 +56,7 @@ _LAST_KEPT = f"""
 
 
 def ids(ledger: Ledger) -> tuple[str, ...]:
-    """Newest first."""
+    """Newest first. A change that the user has wholly undone or mended needs no look."""
     return _ids(ledger, ledger.repo.head(), ledger.repo.head(review.REF))
 
 
@@ -51,4 +76,7 @@ def unmark(ledger: Ledger, change_ids: Iterable[str]) -> None:
 
 @lru_cache(maxsize=8)
 def _ids(ledger: Ledger, *_heads: str | None) -> tuple[str, ...]:
-    return tuple(change_id for (change_id,) in ledger.sidecar.query(_WAITING))
+    rows = ledger.sidecar.query(_UNMARKED)
+    waiting = [key for key, has_undo in rows if not (has_undo and undone.is_whole(ledger, key))]
+    mended = {key for (key,) in ledger.sidecar.query(_MENDED, (json.dumps(waiting),))}
+    return tuple(key for key in waiting if key not in mended)

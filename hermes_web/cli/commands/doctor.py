@@ -11,6 +11,7 @@ from hermes_web.cli.progress import status_line
 from hermes_web.features.changes import differences
 from hermes_web.features.checks import doctor
 from hermes_web.features.checks.registry import CHECKS, CHECKS_BY_NAME
+from hermes_web.saving import save
 from hermes_web.workspace import Finding
 
 _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
@@ -36,8 +37,11 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     findings, change = examine(), None
     lines: list[str] = []
     if fix and (plan := doctor.fix_all(findings)).edits:
-        lines += diffs.as_lines(differences.of_plan(workspace, plan))
-        if not console.dry_run and (change := workspace.ledger.apply(plan)):
+        saved = save(workspace, plan, dry_run=console.dry_run)
+        lines += diffs.as_lines(differences.of_revisions(workspace, saved.revisions, saved.plan))
+        for warning in saved.warnings:
+            output.warn(warning.message)
+        if change := saved.change_id:
             lines.append(f"Fixed. {console.undo(change)}")
             findings = examine()
     lines += [output.styled(doctor.as_line(finding), fg=_COLOURS[finding.level]) for finding in findings]

@@ -16,6 +16,7 @@ from hermes_web.history import revert as going_back
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Clashing, Plan
 from hermes_web.message import msg
+from hermes_web.saving import save
 from hermes_web.text.merge import Side
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours", "both": "both"}
@@ -147,7 +148,7 @@ def _settled(console: Console, build: Callable[[Mapping[str, Side]], Plan], keep
     while True:
         try:
             plan = build(choices)
-            console.workspace.ledger.preview(plan)
+            save(console.workspace, plan, dry_run=True)
             return plan
         except Clashing as clashing:
             chosen = {

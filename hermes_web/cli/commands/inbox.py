@@ -9,10 +9,10 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
+from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox import queue
 from hermes_web.features.inbox.item import Item, Verb
 from hermes_web.history import unreviewed
-from hermes_web.saving import save
 
 _HELP: dict[Verb, str] = {
     "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",
@@ -91,39 +91,41 @@ def _add_verb(verb: Verb) -> None:
 
 
 def _decide(console: Console, item_id: str, verb: Verb) -> None:
-    workspace = console.workspace
-    if console.dry_run:
-        console.apply(queue.prepare(workspace, item_id, verb).plan)
-    elif change_id := queue.decide(workspace, item_id, verb, lambda p: save(workspace, p).change_id):
-        console.answer({"change": change_id}, [console.changed(change_id)])
+    decided = queue.decide(console.workspace, item_id, verb, dry_run=console.dry_run)
+    if decided.saved.changes_something:
+        console.report(decided.saved)
+    elif console.dry_run:
+        found = decided.decision.expected or Differences((), (), ())
+        lines = diffs.as_lines(found) if found else ["It would leave the inbox. No file would change."]
+        console.answer({"change": None, **diffs.as_json(found), "warnings": []}, [*lines, DRY_RUN])
     else:
-        console.answer({"change": None}, ["It is out of the inbox. No file changed."])
+        data = {"change": next(reversed(decided.changes), None), "changes": decided.changes, "warnings": []}
+        console.answer(data, [*map(console.changed, decided.changes)] or [str(decided.unchanged)])
 
 
 def _decide_all(console: Console, verb: Verb) -> None:
     items = queue.in_bulk(console.workspace, verb)
-    ids = [item.id for item in items]
-    if console.dry_run:
-        lines = [
-            *(f"{_short(item)}  {output.masked(str(item.summary))}" for item in items),
-            DRY_RUN,
-        ]
-        console.answer({"change": None, "decided": ids}, lines)
-        return
-    tally = queue.decide_all(console.workspace, ids, verb)
+    tally = queue.decide_all(console.workspace, [item.id for item in items], verb, dry_run=console.dry_run)
     refused = [{"id": key, "code": why.code, "message": str(why)} for key, why in tally.refused.items()]
-    console.answer(
-        {
-            "change": next(reversed(tally.changes), None),
-            "changes": tally.changes,
-            "decided": tally.decided,
-            "refused": refused,
-        },
-        [
-            f"Decided {len(tally.decided):,} of {len(ids):,}.",
-            *(f"{r['id']} stays: {r['message']}" for r in refused),
-        ],
-    )
+    lines = [f"{one['id']} stays: {one['message']}" for one in refused]
+    if console.dry_run:
+        decided = set(tally.decided)
+        lines[:0] = [f"{_short(i)}  {output.masked(str(i.summary))}" for i in items if i.id in decided]
+        if tally.unchecked:
+            lines.append(f"Not checked, since they build on earlier ones: {len(tally.unchecked):,}.")
+        lines.append(DRY_RUN)
+    else:
+        lines.insert(0, f"Decided {len(tally.decided):,} of {len(items):,}.")
+    data = {
+        "change": next(reversed(tally.changes), None),
+        "changes": tally.changes,
+        "decided": tally.decided,
+        "refused": refused,
+        "warnings": [warning.as_json() for warning in tally.warnings],
+    }
+    console.answer({**data, "unchecked": tally.unchecked} if console.dry_run else data, lines)
+    for warning in tally.warnings:
+        output.warn(warning.message)
     if refused:
         sys.exit(1)
 

@@ -31,6 +31,7 @@ def report(console: Console, done: Done) -> None:
         "change": done.change,
         "items": [queries.item_json(item) for item in done.items],
         "notes": [str(note) for note in done.notes],
+        "warnings": [warning.as_json() for warning in done.warnings],
     }
     if console.dry_run:
         console.answer(data, [*listing(done.items), DRY_RUN])
@@ -38,7 +39,7 @@ def report(console: Console, done: Done) -> None:
         console.answer(data, [console.changed(done.change)])
     else:
         console.answer(data, ["Nothing to change."])
-    for note in done.notes:
+    for note in (*done.notes, *(warning.message for warning in done.warnings)):
         output.warn(note)
 
 

@@ -15,6 +15,7 @@ from hermes_web.features.assist import vetting
 from hermes_web.features.assist.proposal import Proposal
 from hermes_web.history.files import make_folder, replace_file
 from hermes_web.message import Message, msg
+from hermes_web.saving import save
 from hermes_web.text import stamped
 from hermes_web.workspace import Workspace
 
@@ -88,7 +89,8 @@ def _read(file: Path) -> Proposal | None:
 def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:
     """A full memory is none: the user can make room, and then approve."""
     try:
-        return None if workspace.ledger.preview(proposals.plan(workspace, proposal)) else "known"
+        expected = save(workspace, proposals.plan(workspace, proposal), dry_run=True)
+        return None if expected.changes_something else "known"
     except Refusal as refusal:
         if refusal.code in ("busy", "unavailable", "unwritable", "unreadable"):
             raise

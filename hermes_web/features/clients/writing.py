@@ -9,6 +9,7 @@ from hermes_web.features.clients.skill_access import offered_skill, text_file
 from hermes_web.hermes import config
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
+from hermes_web.saving import save
 from hermes_web.text.encoding import for_editor, unix_newlines
 from hermes_web.workspace import Workspace
 from memory import pins, queries, stores
@@ -40,10 +41,10 @@ class Receipt(NamedTuple):
 
 def submit(workspace: Workspace, client: str, request: Request) -> Receipt:
     if approval.is_required(workspace, request.subsystem):
-        if not workspace.ledger.preview(request.plan):
+        if not save(workspace, request.plan, actor="mcp", dry_run=True).changes_something:
             return Receipt()
         return Receipt(pending=approval.stage(workspace, client, request.subsystem, request.call))
-    change_id = workspace.ledger.apply(request.plan, "mcp", client=client)
+    change_id = save(workspace, request.plan, actor="mcp", client=client).change_id
     if change_id and request.patched:
         counters.update(workspace, request.patched, "patch")
     return Receipt(change_id)

@@ -6,6 +6,7 @@ from hermes_web.features.demo.step import Step
 from hermes_web.features.graph import build, queries
 from hermes_web.features.graph import service as graph
 from hermes_web.history.plan import Edit, Plan
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import service, stores
 from memory.format import encode
@@ -31,7 +32,7 @@ _LINKS = (
 def _shelve(workspace: Workspace, moment: datetime) -> None:
     store = stores.find(workspace.home, "work")
     base, entries = service.opened(workspace, store)
-    workspace.ledger.apply(Plan([Edit(store.path, base, encode([*entries, *_SHELVED]))]))
+    save(workspace, Plan([Edit(store.path, base, encode([*entries, *_SHELVED]))]), warn=False)
 
 
 def _link(workspace: Workspace, moment: datetime) -> None:
@@ -40,7 +41,7 @@ def _link(workspace: Workspace, moment: datetime) -> None:
     for source, link_type, target in _LINKS:
         one, other = (queries.find_or_make(workspace, found, wanted) for wanted in (source, target))
         edits += graph.link(workspace, one, link_type, other).edits
-    workspace.ledger.apply(Plan(edits, "link"))
+    save(workspace, Plan(edits, "link"), warn=False)
 
 
 STEPS = [Step(16.5, _shelve), Step(2.6, _link)]

@@ -8,6 +8,7 @@ from functools import partial
 from hermes_web.features.demo.step import Step
 from hermes_web.history import unreviewed
 from hermes_web.history.log import Filter
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import pins, stores
 
@@ -47,7 +48,7 @@ _PROPOSALS: Mapping[str, tuple[float, str, Mapping[str, str]]] = {
 
 def _pin(store: str, words: str, workspace: Workspace, moment: datetime) -> None:
     found = stores.find(workspace.home, store)
-    workspace.ledger.apply(pins.pin_entry(workspace, found, words, put_back=store == "user"))
+    save(workspace, pins.pin_entry(workspace, found, words, put_back=store == "user"), warn=False)
 
 
 def _review(workspace: Workspace, moment: datetime) -> None:

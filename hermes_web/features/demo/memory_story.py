@@ -9,6 +9,7 @@ from hermes_web.hermes import entries
 from hermes_web.history import revert
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Actor
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import service, stores
 
@@ -54,7 +55,7 @@ class Write:
             plan = service.replace_entry(workspace, store, self.old_text, self.content)
         else:
             plan = service.remove_entry(workspace, store, self.old_text)
-        workspace.ledger.apply(plan, self.actor, self.session_id(moment))
+        save(workspace, plan, actor=self.actor, session_id=self.session_id(moment), warn=False)
 
 
 WRITES = [
@@ -193,9 +194,11 @@ def _move_in(workspace: Workspace, moment: datetime) -> None:
 
 def _bring_back_the_allergy(workspace: Workspace, moment: datetime) -> None:
     for removal in workspace.log.changes(Filter(paths=[stores.USER]), 1):
-        workspace.ledger.apply(revert.revert(workspace.ledger, removal))
-    workspace.ledger.apply(
-        notes.add("The agent dropped the peanut allergy while tidying. I undid that.", moment)
+        save(workspace, revert.revert(workspace.ledger, removal), warn=False)
+    save(
+        workspace,
+        notes.add("The agent dropped the peanut allergy while tidying. I undid that.", moment),
+        warn=False,
     )
 
 

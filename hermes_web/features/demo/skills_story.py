@@ -11,6 +11,7 @@ from hermes_web.features.demo.skill_texts import files_of
 from hermes_web.features.demo.state_db import Chat, Said, Tool
 from hermes_web.features.demo.step import Step
 from hermes_web.history.plan import Actor, Edit, Plan
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from skills import curator, files, layout, library, manage, service
 
@@ -56,7 +57,7 @@ class Create:
         edits = [
             Edit(layout.in_home(name), None, text.encode()) for name, text in files_of(self.path).items()
         ]
-        workspace.ledger.apply(Plan(edits, "create"), self.actor, session)
+        save(workspace, Plan(edits, "create"), actor=self.actor, session_id=session, warn=False)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,12 @@ class Patch:
         session = _talk(workspace, moment, self.said, Tool("skill_manage", arguments, {"success": True}))
         skill = library.load(workspace).find(self.name)
         text = files.read(workspace, skill, layout.MAIN).decode().replace(self.old, self.new)
-        workspace.ledger.apply(
-            service.save(workspace, skill, layout.MAIN, text), "agent" if session else "you", session
+        save(
+            workspace,
+            service.save(workspace, skill, layout.MAIN, text),
+            actor="agent" if session else "you",
+            session_id=session,
+            warn=False,
         )
 
 
@@ -85,7 +90,7 @@ class Manage:
 
     def __call__(self, workspace: Workspace, moment: datetime) -> None:
         skill = library.load(workspace).find(self.name)
-        workspace.ledger.apply(manage.VERBS[self.verb](workspace, [skill]), self.actor)
+        save(workspace, manage.VERBS[self.verb](workspace, [skill]), actor=self.actor, warn=False)
 
 
 def _talk(workspace: Workspace, moment: datetime, said: str, call: Tool) -> str | None:
@@ -128,7 +133,7 @@ def _move_in(workspace: Workspace, moment: datetime) -> None:
 
 def _run_the_curator(workspace: Workspace, moment: datetime) -> None:
     due = curator.due(workspace, library.load(workspace), moment)
-    workspace.ledger.apply(curator.plan(workspace, due), "curator")
+    save(workspace, curator.plan(workspace, due), actor="curator")
     state = {"last_run_at": moment.isoformat(), "run_count": 6}
     (workspace.home.skills / ".curator_state").write_bytes(json.dumps(state).encode())
 

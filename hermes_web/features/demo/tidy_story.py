@@ -7,6 +7,7 @@ from hermes_web.features.demo import chats, state_db
 from hermes_web.features.demo.state_db import Chat, Tool
 from hermes_web.features.demo.step import Step
 from hermes_web.features.tidy import shelves
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import queries, service, stores
 
@@ -37,7 +38,7 @@ _REFUSED = (
 
 def _clutter(text: str, workspace: Workspace, moment: datetime) -> None:
     store = stores.find(workspace.home, "memory")
-    workspace.ledger.apply(service.add_entry(workspace, store, text), "review")
+    save(workspace, service.add_entry(workspace, store, text), actor="review")
 
 
 def _run_out_of_room(workspace: Workspace, moment: datetime) -> None:
@@ -60,9 +61,9 @@ def _run_out_of_room(workspace: Workspace, moment: datetime) -> None:
 
 
 def _start_a_shelf(workspace: Workspace, moment: datetime) -> None:
-    workspace.ledger.apply(shelves.create(workspace, "work"))
+    save(workspace, shelves.create(workspace, "work"), warn=False)
     text = "Last spring's tomato trial: the grafted plants gave a fifth more fruit, for twice the price."
-    workspace.ledger.apply(service.add_entry(workspace, stores.find(workspace.home, "work"), text))
+    save(workspace, service.add_entry(workspace, stores.find(workspace.home, "work"), text), warn=False)
 
 
 STEPS = [

@@ -34,6 +34,12 @@ class Decision:
     """The changes that leave the inbox with it."""
     finish: Callable[[], object] = lambda: None
     """Called once the plan is applied, and never in a dry run."""
+    carry_out: Callable[[], Sequence[str]] | None = None
+    """For a decision that no plan expresses. It returns the ids of the changes that it made."""
+    expected: Differences | None = None
+    """What `carry_out` is to change, for a dry run."""
+    unchanged: Message | None = None
+    """What to say if no file changes."""
 
 
 class Action(NamedTuple):

@@ -10,6 +10,7 @@ from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import Filter
 from hermes_web.message import Message, msg
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import pin_guard, pins, stores
 
@@ -64,7 +65,7 @@ def _examine(workspace: Workspace, pin: pins.Pin) -> Review:
     event = EntryEvent(pin.lineage, Place(pin.path, pin.text), pins.successor(workspace, pin))
     obstacle = None
     try:
-        workspace.ledger.preview(pins.put_back(workspace, pin))
+        save(workspace, pins.put_back(workspace, pin), dry_run=True)
     except Refusal as refusal:
         obstacle = refusal.code, refusal.message
     return Review(Differences([event], (), ()), [_BROKEN], obstacle)

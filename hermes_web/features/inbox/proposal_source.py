@@ -13,6 +13,7 @@ from hermes_web.features.changes.differences import Differences
 from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Action, Decision, Draft, Editor, Item, Review, Source
 from hermes_web.message import Message, msg
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from skills import files
 
@@ -51,7 +52,7 @@ def examine(workspace: Workspace, proposal: Proposal) -> Review:
     try:
         plan = proposals.plan(workspace, proposal)
         found = differences.of_plan(workspace, replace(plan, past_limit=True))
-        workspace.ledger.preview(plan)
+        save(workspace, plan, dry_run=True)
     except Refusal as refusal:
         obstacle = refusal.code, refusal.message
     return Review(found, risks.of_text(found), obstacle)

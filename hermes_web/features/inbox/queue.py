@@ -1,8 +1,8 @@
 """The inbox as a whole: what waits, in which order, and deciding it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from hermes_web import discovery
@@ -10,16 +10,30 @@ from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.features.inbox.item import Decision, Item, Source, Verb
 from hermes_web.history import unreviewed
 from hermes_web.history.locks import locked
-from hermes_web.history.plan import Plan
-from hermes_web.message import msg
-from hermes_web.workspace import Workspace
+from hermes_web.message import Message, msg
+from hermes_web.saving import Saved, save
+from hermes_web.text.merge import Side
+from hermes_web.workspace import Finding, Workspace
 
 MOST_RANKED = 300
 """Of each source. Older items wait their turn."""
 BULK: Mapping[Verb, str] = {"keep": "change", "undo": "change", "approve": "pending", "reject": "pending"}
 """The kind of item that each verb takes all at once. The other kinds need a look each."""
 
-Apply = Callable[[Plan], str | None]
+
+@dataclass(frozen=True)
+class Decided:
+    """What deciding one item did, or in a dry run would do."""
+
+    saved: Saved
+    changes: Sequence[str]
+    """The ids of all the changes that it made."""
+    decision: Decision
+
+    @property
+    def unchanged(self) -> Message:
+        """What to say if there are no `changes`."""
+        return self.decision.unchanged or msg("Done. No file changed.")
 
 
 @dataclass
@@ -27,6 +41,9 @@ class Tally:
     decided: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     refused: dict[str, Refusal] = field(default_factory=dict)
+    warnings: list[Finding] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """In a dry run, those of `decided` that build on an earlier one, so that they may yet be refused."""
 
 
 def waiting(workspace: Workspace) -> dict[str, Source]:
@@ -72,17 +89,25 @@ def find(workspace: Workspace, prefix: str) -> Item:
 
 
 def decide(
-    workspace: Workspace, prefix: str, verb: Verb, apply: Apply, edited: Mapping[str, str] = {}
-) -> str | None:
-    """Returns the change's id, if it made one. The same decision made again does nothing."""
+    workspace: Workspace,
+    prefix: str,
+    verb: Verb,
+    edited: Mapping[str, str] = {},
+    *,
+    choices: Mapping[str, Side] = {},
+    dry_run: bool = False,
+) -> Decided:
+    """Decide one item. The same decision made again does nothing."""
     with _alone(workspace):
-        decision = prepare(workspace, prefix, verb, edited)
-        change_id = _carry_out(decision, apply)
-        unreviewed.mark(workspace.ledger, decision.reviewed)
-        return change_id
+        decision = _prepare(workspace, prefix, verb, edited)
+        plan = replace(decision.plan, choices={**choices, **decision.plan.choices})
+        decided = _carry_out(workspace, replace(decision, plan=plan), dry_run)
+        if not dry_run:
+            unreviewed.mark(workspace.ledger, decision.reviewed)
+        return decided
 
 
-def prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}) -> Decision:
+def _prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}) -> Decision:
     try:
         item = find(workspace, prefix)
     except NotFound:
@@ -93,7 +118,7 @@ def prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, 
             raise Conflict(
                 msg("That was already decided another way. You can undo it in the history.")
             ) from None
-        return Decision()
+        return Decision(unchanged=msg("That was decided already. No file changed."))
     if edited and item.editor:
         return item.editor.decide(edited)
     if edited or verb not in item.actions:
@@ -105,19 +130,28 @@ def prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, 
     return item.actions[verb].decide()
 
 
-def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb) -> Tally:
+def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run: bool = False) -> Tally:
     """`ids` are what the user saw, so nothing that came later is decided. What is refused stays."""
-    tally, reviewed = Tally(), list[str]()
+    tally, reviewed, unwritten = Tally(), list[str](), set[str]()
     with _alone(workspace):
         try:
             for item in in_bulk(workspace, verb, ids):
-                try:
-                    decision = item.actions[verb].decide()
-                    tally.changes += filter(None, [_carry_out(decision, workspace.ledger.apply)])
+                if unwritten and unwritten & _paths(item):
                     tally.decided.append(item.id)
-                    reviewed += decision.reviewed
+                    tally.unchecked.append(item.id)
+                    continue
+                try:
+                    decided = _carry_out(workspace, item.actions[verb].decide(), dry_run)
                 except Refusal as refusal:
                     tally.refused[item.id] = refusal
+                    continue
+                tally.decided.append(item.id)
+                tally.changes += decided.changes
+                tally.warnings += [one for one in decided.saved.warnings if one not in tally.warnings]
+                if dry_run:
+                    unwritten |= {revision.path for revision in decided.saved.revisions}
+                else:
+                    reviewed += decided.decision.reviewed
         finally:
             unreviewed.mark(workspace.ledger, reviewed)
     return tally
@@ -130,10 +164,19 @@ def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) 
     return sorted(found, key=lambda item: item.time) if BULK[verb] == "pending" else found
 
 
-def _carry_out(decision: Decision, apply: Apply) -> str | None:
-    change_id = apply(decision.plan) if decision.plan.edits or decision.plan.moves else None
-    decision.finish()
-    return change_id
+def _carry_out(workspace: Workspace, decision: Decision, dry_run: bool) -> Decided:
+    plan = decision.plan
+    saved = save(workspace, plan, dry_run=dry_run) if plan.edits or plan.moves else Saved(None, plan, ())
+    changes = [saved.change_id] if saved.change_id else []
+    if not dry_run:
+        changes += decision.carry_out() if decision.carry_out else ()
+        decision.finish()
+    return Decided(saved, changes, decision)
+
+
+def _paths(item: Item) -> set[str]:
+    found = item.review.differences
+    return {event.place.path for event in found.entries} | {file.path for file in found.files}
 
 
 @contextmanager

@@ -1,15 +1,21 @@
 """What sync held back: conflicts, merges that cannot be written, and another machine's settings."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from hermes_web.errors import NotFound, OverLimit
 from hermes_web.features.changes import differences
 from hermes_web.features.changes.differences import Differences, FileDifference
+from hermes_web.features.inbox import risks
 from hermes_web.features.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
 from hermes_web.features.sync import service, settings, sides, status
 from hermes_web.features.sync.outcome import Held
+from hermes_web.features.sync.units import is_script
+from hermes_web.history import unreviewed
+from hermes_web.history.allowlist import is_within
+from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import Message, msg
@@ -41,10 +47,19 @@ def _describe(workspace: Workspace, item_id: str) -> Item:
         _summary(held),
         datetime.fromtimestamp(settings.require(workspace).tried).astimezone(),
         actions,
-        lambda: Review(_differences(workspace, held), [_HELD]),
+        partial(_examine, workspace, held),
         held.refusal.message if held.refusal else _DIRECTION,
         page=("tidy:index", []) if is_full else None,
     )
+
+
+def _examine(workspace: Workspace, held: Held) -> Review:
+    """The other version is reviewed here and not again, so its risks are shown here."""
+    found = _differences(workspace, held)
+    arriving = sides.differences(held.unit.here, held.unit.there)
+    scripts = risks.of_scripts([path for path, _, new in arriving if is_script(path, new)])
+    in_text = [risk for risk in risks.of_text(found) if risk != risks.LOST]
+    return Review(found, [_HELD, *scripts, *in_text])
 
 
 def _choices(held: Held) -> Mapping[Verb, tuple[Message, Side]]:
@@ -57,7 +72,33 @@ def _choices(held: Held) -> Mapping[Verb, tuple[Message, Side]]:
 
 
 def _decision(workspace: Workspace, held: Held, side: Side) -> Decision:
-    return Decision(finish=partial(service.decide, workspace, held.key, side))
+    return Decision(
+        carry_out=partial(_take, workspace, held, side),
+        expected=None if side == "ours" else _expected(workspace, held, side),
+        unchanged=msg("This machine's version stays. No file changed.") if side == "ours" else None,
+    )
+
+
+def _take(workspace: Workspace, held: Held, side: Side) -> list[str]:
+    """Decide it. The change that this makes is the user's own choice, and must not wait for review."""
+    received = service.decide(workspace, held.key, side)
+    unreviewed.mark(workspace.ledger, [key for key in received if _is_about(held, workspace.log.get(key))])
+    return received
+
+
+def _is_about(held: Held, change: Change) -> bool:
+    """Whatever else had been fetched arrives with the decision, and nobody has seen that yet."""
+    if held.clash and change.events:
+        shown = (held.clash.ours, held.clash.theirs)
+        return all(event.place.text in shown for event in change.events)
+    return all(is_within(path, held.unit.path) for path in change.paths)
+
+
+def _expected(workspace: Workspace, held: Held, side: Side) -> Differences:
+    found = _differences(workspace, held)
+    if held.clash and side == "both":
+        return replace(found, entries=[EntryEvent("", None, event.after) for event in found.entries])
+    return found
 
 
 def _summary(held: Held) -> Message:

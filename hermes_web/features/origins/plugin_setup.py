@@ -16,6 +16,7 @@ from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
 from hermes_web.plugin import spooling
 from hermes_web.plugin.witness import FOLDER
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 
 NAME = "hermes-web"
@@ -81,7 +82,7 @@ def install(workspace: Workspace) -> str | None:
     """Also updates it. Returns the change to config.yaml, if one was needed."""
     plan, folder = enabling(workspace), _folder(workspace)
     workspace.ledger.catch_up()  # The first record must come before the first spooled write.
-    workspace.ledger.preview(plan)
+    save(workspace, plan, dry_run=True)
     try:
         make_folder(folder)
         for file in _files():
@@ -89,13 +90,13 @@ def install(workspace: Workspace) -> str | None:
                 replace_file(folder / file.name, file.read_bytes())
     except OSError as error:
         raise Unwritable.because(error) from error
-    return workspace.ledger.apply(plan)
+    return save(workspace, plan, warn=False).change_id
 
 
 def uninstall(workspace: Workspace) -> str | None:
     """A Hermes that is running notices at once that the folder is gone, and stops spooling."""
     folder = _folder(workspace)
-    change_id = workspace.ledger.apply(disabling(workspace))
+    change_id = save(workspace, disabling(workspace), warn=False).change_id
     try:
         if folder.exists():
             shutil.rmtree(folder)

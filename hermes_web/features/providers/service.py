@@ -12,7 +12,8 @@ from hermes_web.features.providers.connection import configured, connected
 from hermes_web.features.providers.record import Record
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.workspace import Workspace
+from hermes_web.saving import Saved, save
+from hermes_web.workspace import Finding, Workspace
 from memory import queries as entries
 from memory import service as memory
 from memory.providers.base import Failing, Item, Provider, Stored
@@ -27,6 +28,12 @@ class Done:
     items: Sequence[Item] = ()
     """What was added or deleted, or under a dry run would be."""
     notes: Sequence[Message] = ()
+    warnings: Sequence[Finding] = ()
+    """About what it does to the files."""
+
+    @classmethod
+    def of(cls, saved: Saved, items: Sequence[Item], notes: Sequence[Message] = ()) -> "Done":
+        return cls(saved.change_id, items, notes, saved.warnings)
 
 
 def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = False) -> Done:
@@ -39,7 +46,7 @@ def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = Fal
         stored = provider.add(text)
         added = [Item(stored.id, text)]
         plan = Plan([Record.at(provider, added).edit()] if stored.is_new else [], "provider-add")
-        return Done(workspace.ledger.apply(plan), added)
+        return Done.of(save(workspace, plan), added)
 
 
 def delete(
@@ -64,19 +71,19 @@ def push(workspace: Workspace, store: Store, wanted: str, scope: str = "", *, dr
     """Move an entry to the provider. It leaves its file only once the provider shows that it has it."""
     text = clean(entries.match(store, memory.opened(workspace, store)[1], wanted))
     removal = memory.remove_entry(workspace, store, wanted)
-    workspace.ledger.preview(removal)
+    expected = save(workspace, removal, dry_run=True)
     if dry_run:
         configured(workspace, scope)
-        return Done(None, [Item("", text)])
+        return Done.of(expected, [Item("", text)])
     with connected(workspace, scope) as provider:
         stored = confirmed(provider, provider.add(text), text)
         added = [Item(stored.id, text)]
         record = Record.at(provider, added if stored.is_new else ()).edit()
         try:
-            return Done(workspace.ledger.apply(Plan([*removal.edits, record], "provider-push")), added)
+            return Done.of(save(workspace, Plan([*removal.edits, record], "provider-push")), added)
         except Refusal:
             # The entry changed meanwhile and stays. The provider has its copy all the same.
-            workspace.ledger.apply(Plan([record], "provider-add"))
+            save(workspace, Plan([record], "provider-add"))
             raise
 
 
@@ -85,12 +92,12 @@ def pull(workspace: Workspace, item_id: str, store: Store, scope: str = "", *, d
     with connected(workspace, scope) as provider:
         item = provider.get(item_id)
         plan = memory.add_entry(workspace, store, item.text)
-        workspace.ledger.preview(plan)
+        expected = save(workspace, plan, dry_run=True)
         if dry_run:
-            return Done(None, [item])
+            return Done.of(expected, [item])
         if not item.deletable:
             note = msg("%(name)s cannot delete this memory, so it keeps its copy.", name=provider.title)
-            return Done(workspace.ledger.apply(plan), [item], [note])
+            return Done.of(save(workspace, plan), [item], [note])
         plan = replace(plan, action="provider-pull" if plan.edits else "provider-delete")
         return log_then_delete(workspace, provider, plan, Record.at(provider, (), [item]))
 
@@ -100,13 +107,13 @@ def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record
     if record.deleted:
         provider.prepare_write()
     edit = record.edit()
-    change = workspace.ledger.apply(replace(plan, edits=[*plan.edits, edit]))
+    saved = save(workspace, replace(plan, edits=[*plan.edits, edit]))
     try:
         notes = {str(note): note for item in record.deleted if (note := provider.delete(item))}
     except Exception:
-        workspace.ledger.apply(Plan([Edit(edit.path, edit.data, None)], "provider-failed"))
+        save(workspace, Plan([Edit(edit.path, edit.data, None)], "provider-failed"))
         raise
-    return Done(change, [*record.added, *record.deleted], list(notes.values()))
+    return Done.of(saved, [*record.added, *record.deleted], list(notes.values()))
 
 
 def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:

@@ -13,6 +13,7 @@ from hermes_web.history.files import make_folder, replace_file
 from hermes_web.history.plan import Plan
 from hermes_web.history.projection import set_values
 from hermes_web.message import Message, msg
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.server import without_login
@@ -35,7 +36,7 @@ def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = F
     kind, settings = catalog.find(name), connection.settings_of(workspace)
     _check(kind, choice)
     plan = replace(_switch(workspace, kind.name), action="provider-setup")
-    workspace.ledger.preview(plan)
+    save(workspace, plan, dry_run=True)
     provider = connection.adapter(kind, _with(choice, kind, settings))
     if bypassed := queries.bypassed(provider):
         raise Invalid(bypassed)
@@ -114,7 +115,7 @@ def _save(workspace: Workspace, files: Mapping[Path, bytes], plan: Plan) -> str 
             if earlier[file]:
                 file.chmod(0o600)  # Before the key is in it.
             replace_file(file, data)
-        return workspace.ledger.apply(plan)
+        return save(workspace, plan, warn=False).change_id
     except BaseException as error:
         _put_back(earlier)
         if isinstance(error, OSError):

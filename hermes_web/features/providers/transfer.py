@@ -12,6 +12,7 @@ from hermes_web.features.providers.record import Record
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
 from hermes_web.progress import Progress, silent
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory.providers.base import MAX_ITEMS, Declined, Item
 from memory.providers.server import Rejected
@@ -118,7 +119,7 @@ def bring_in(
                     progress(msg("Importing: %(done)s of %(total)s", done=done, total=len(new)))
             finally:
                 plan = Plan([Record.at(provider, batch).edit()] if batch else [], "provider-import")
-                changes += filter(None, [workspace.ledger.apply(plan)])
+                changes += filter(None, [save(workspace, plan, warn=False).change_id])
             added += len(batch)
     added = len(new) if dry_run else added
     return Imported(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)

@@ -8,9 +8,11 @@ from hermes_web.features.providers import record, service
 from hermes_web.features.providers.connection import connected
 from hermes_web.features.providers.record import Record
 from hermes_web.features.providers.service import Done
+from hermes_web.history import undone
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory.providers.base import Item, Provider
 
@@ -22,11 +24,11 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
     written = change and record.of_change(workspace, change)
     if not (change and written):
         return None
-    if workspace.log.undone_by(change) and _is_undone(workspace, change):
+    if _is_undone(workspace, change):
         return Done()
     # The record of the first write stays: it did happen.
     plan = replace(plan, edits=[edit for edit in plan.edits if not record.is_record(edit.path)])
-    workspace.ledger.preview(plan)
+    save(workspace, plan, dry_run=True)
     with connected(workspace, written.scope, written.provider) as provider:
         # A store on disk moves with its home.
         has_moved = provider.is_on_disk and "://" not in written.address
@@ -51,8 +53,9 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
 
 def _is_undone(workspace: Workspace, change: Change) -> bool:
     """An undo that the provider did not confirm has lost its record, and can be tried again."""
-    undo = workspace.log.get(workspace.log.undone_by(change) or "")
-    return any(record.is_record(path) and workspace.log.version(path) for path in undo.paths)
+    found = undone.find(workspace.ledger, change.id)
+    paths = workspace.log.get(found.by).paths if found else []
+    return any(record.is_record(path) and workspace.log.version(path) for path in paths)
 
 
 def _put_back(provider: Provider, item: Item, present: Sequence[Item]) -> Item | None:

@@ -6,7 +6,9 @@ from datetime import date
 
 from hermes_web.features.changes import differences
 from hermes_web.features.changes.differences import Differences
+from hermes_web.history import undone
 from hermes_web.history.change import Change
+from hermes_web.history.undone import Undone
 from hermes_web.workspace import Workspace
 
 
@@ -14,7 +16,7 @@ from hermes_web.workspace import Workspace
 class Card:
     change: Change
     differences: Differences
-    undone_by: str | None
+    undone: Undone | None
 
     @property
     def day(self) -> date:
@@ -22,4 +24,6 @@ class Card:
 
 
 def cards(workspace: Workspace, changes: Iterable[Change]) -> list[Card]:
-    return [Card(c, differences.of_change(workspace, c), workspace.log.undone_by(c)) for c in changes]
+    return [
+        Card(c, differences.of_change(workspace, c), undone.find(workspace.ledger, c.id)) for c in changes
+    ]

@@ -14,6 +14,7 @@ from hermes_web.history.plan import Clashing, Plan
 from hermes_web.pages import writes
 from hermes_web.pages.providers import changing as provider_writes
 from hermes_web.pages.request import Request
+from hermes_web.saving import save
 
 
 @require_http_methods(["GET", "POST"])
@@ -63,7 +64,7 @@ def _preview(
     try:
         plan = replace(build(), choices=writes.choices(request.GET))
         found = differences.of_plan(request.workspace, replace(plan, past_limit=True))
-        request.workspace.ledger.preview(plan)
+        save(request.workspace, plan, dry_run=True)
     except Refusal as refused:
         refusal = refused
     return writes.form(request, template, {**context, "differences": found}, refusal)

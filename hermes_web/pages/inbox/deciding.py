@@ -13,21 +13,19 @@ from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.features.inbox import queue
 from hermes_web.features.inbox.item import Draft, Item, Verb
 from hermes_web.history import unreviewed
-from hermes_web.history.plan import Clashing, Plan
+from hermes_web.history.plan import Clashing
 from hermes_web.message import msg, msg_n
 from hermes_web.pages import toasts, writes
 from hermes_web.pages.request import Request
 
 _TEXT = "text-"
+_MOST_TOASTS = 3
 
 
 @require_POST
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     try:
-        if not queue.decide(
-            request.workspace, item_id, _verb(verb), lambda p: writes.apply(request, p).change_id
-        ):
-            toasts.success(request, msg("Kept.") if verb == "keep" else msg("Done. No file changed."))
+        _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
     except Refusal as refusal:
         if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
             item = queue.find(request.workspace, item_id)
@@ -47,14 +45,12 @@ def edit(request: Request, item_id: str) -> HttpResponse:
         if name.startswith(_TEXT)
     }
     drafts: Sequence[Draft] = []
-
-    def apply(plan: Plan) -> str | None:
-        return writes.apply(request, plan).change_id
-
     try:
         item = queue.find(workspace, item_id)
         if texts:
-            queue.decide(workspace, item.id, "approve" if "approve" in item.actions else "keep", apply, texts)
+            verb: Verb = "keep" if "keep" in item.actions else "approve"
+            choices = writes.choices(request.POST)
+            _announce(request, queue.decide(workspace, item.id, verb, texts, choices=choices))
             return _back(request.POST.get("next", ""))
         drafts = _drafts(item)
     except Refusal as refused:
@@ -73,6 +69,7 @@ def decide_all(request: Request, verb: str) -> HttpResponse:
     tally = queue.decide_all(workspace, ids, _verb(verb))
     done = len(tally.decided)
     toasts.success(request, msg_n("%(count)s item left the inbox.", "%(count)s items left the inbox.", done))
+    writes.warn(request, tally.warnings)
     if tally.refused:
         message = msg_n(
             "%(count)s item stays. %(reason)s",
@@ -89,6 +86,14 @@ def reopen(request: Request) -> HttpResponse:
     ids = unreviewed.last_marked(request.workspace.ledger)
     unreviewed.unmark(request.workspace.ledger, ids)
     return _back(ids[0] if len(ids) == 1 else "")
+
+
+def _announce(request: Request, decided: queue.Decided) -> None:
+    for change_id in decided.changes[-_MOST_TOASTS:]:
+        writes.announce(request, change_id)
+    if not decided.changes:
+        toasts.success(request, decided.unchanged)
+    writes.warn(request, decided.saved.warnings)
 
 
 def _verb(name: str) -> Verb:

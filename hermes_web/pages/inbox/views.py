@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.features.inbox import asking, queue
-from hermes_web.features.inbox.item import Item
+from hermes_web.features.inbox.item import Action, Item, Verb
 from hermes_web.history import unreviewed
 from hermes_web.pages.request import Request
 
@@ -35,9 +35,19 @@ def _opened(request: Request, items: Sequence[Item]) -> dict[str, object]:
     item = items[at]
     return {
         "item": item,
+        "buttons": _buttons(item),
         "asked": asking.behind(request.workspace, item),
         "position": at + 1,
         "previous": items[at - 1] if at else None,
         "following": items[at + 1] if at + 1 < len(items) else None,
         "page_url": reverse(item.page[0], args=item.page[1]) if item.page else "",
     }
+
+
+def _buttons(item: Item) -> list[tuple[Verb, Action, str]]:
+    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines."""
+    accepting = iter("ab")
+    return [
+        (verb, action, next(accepting) if verb in ("keep", "approve") else "u")
+        for verb, action in item.actions.items()
+    ]

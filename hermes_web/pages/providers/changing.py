@@ -9,7 +9,6 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.changes import summary
 from hermes_web.features.providers import service, transfer
 from hermes_web.features.providers import undo as undoing
 from hermes_web.history.plan import Plan
@@ -89,10 +88,7 @@ def _import(request: Request) -> HttpResponse:
 
 
 def _tell(request: Request, done: service.Done) -> None:
-    if done.change:
-        toasts.success(request, summary.summarise(request.workspace.log.get(done.change)), done.change)
-    else:
-        toasts.success(request, msg("Nothing needed changing."))
+    writes.announce(request, done.change, done.warnings)
     for note in done.notes:
         toasts.warning(request, note)
 

@@ -6,6 +6,7 @@ import time
 
 from hermes_web.features.inbox import queue
 from hermes_web.history import revert
+from hermes_web.saving import save
 from memory import pins, stores
 
 TABS, TEA, PORT = "Indent with tabs, never spaces.", "Drinks green tea.", "The staging port is 5433."
@@ -38,14 +39,17 @@ class Scene:
     def entries(self, path=stores.MEMORY):
         return list(filter(None, (self.root / path).read_text(encoding="utf-8").split("\n§\n")))
 
+    def save(self, plan, actor="you"):
+        return save(self.workspace, plan, actor=actor).change_id
+
     def pin(self, words, put_back=False):
-        return self.ledger.apply(pins.pin_entry(self.workspace, self.memory, words, put_back=put_back))
+        return self.save(pins.pin_entry(self.workspace, self.memory, words, put_back=put_back))
 
     def pinned(self):
         return [(pin.path, pin.text) for pin in pins.read_all(self.workspace)]
 
     def undo(self, change_id, only=None):
-        return self.ledger.apply(revert.revert(self.ledger, self.workspace.log.get(change_id), only))
+        return self.save(revert.revert(self.ledger, self.workspace.log.get(change_id), only))
 
     def item(self, item_id):
         return queue.find(self.workspace, item_id)
@@ -54,7 +58,7 @@ class Scene:
         return [risk.code for risk in self.item(item_id).risks]
 
     def decide(self, item_id, verb, edited=None):
-        return queue.decide(self.workspace, item_id, verb, self.ledger.apply, edited or {})
+        return queue.decide(self.workspace, item_id, verb, edited or {}).saved.change_id
 
     def propose(self, subsystem="memory", **payload):
         return propose(self.root, subsystem, payload)

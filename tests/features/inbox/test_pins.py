@@ -24,8 +24,8 @@ def test_a_pin_is_one_file_that_names_the_path_and_the_text(scene):
 
 def test_a_pin_follows_an_edit_a_move_and_their_undos(scene):
     scene.pin("tabs")
-    edit = scene.ledger.apply(service.replace_entry(scene.workspace, scene.memory, "tabs", "用制表符缩进。"))
-    scene.ledger.apply(service.move_entry(scene.workspace, scene.memory, "制表符", scene.user))
+    edit = scene.save(service.replace_entry(scene.workspace, scene.memory, "tabs", "用制表符缩进。"))
+    scene.save(service.move_entry(scene.workspace, scene.memory, "制表符", scene.user))
     assert scene.pinned() == [(USER, "用制表符缩进。")]
     scene.undo(edit)
     assert scene.pinned() == [(USER, TABS)]
@@ -35,9 +35,9 @@ def test_a_pin_follows_an_edit_a_move_and_their_undos(scene):
 
 def test_a_pin_follows_a_raw_edit_and_its_undo_after_unpinning_leaves_it_off(scene):
     scene.pin("tabs")
-    edit = scene.ledger.apply(service.save_raw(scene.workspace, scene.memory, f"{TABS} Always.\n§\n{TEA}"))
+    edit = scene.save(service.save_raw(scene.workspace, scene.memory, f"{TABS} Always.\n§\n{TEA}"))
     assert scene.pinned() == [(MEMORY, f"{TABS} Always.")]
-    scene.ledger.apply(pins.unpin_entry(scene.workspace, scene.memory, "tabs"))
+    scene.save(pins.unpin_entry(scene.workspace, scene.memory, "tabs"))
     scene.undo(edit)
     assert (scene.entries(), scene.pinned()) == ([TABS, TEA, PORT], [])
 
@@ -45,7 +45,7 @@ def test_a_pin_follows_a_raw_edit_and_its_undo_after_unpinning_leaves_it_off(sce
 @pytest.mark.parametrize("one_entry", [False, True])
 def test_deleting_an_entry_ends_its_pin_and_undo_brings_back_both(scene, one_entry):
     scene.pin("tabs")
-    removal = scene.ledger.apply(service.remove_entry(scene.workspace, scene.memory, "tabs"))
+    removal = scene.save(service.remove_entry(scene.workspace, scene.memory, "tabs"))
     assert scene.pinned() == []
     scene.undo(removal, scene.workspace.log.get(removal).events[0] if one_entry else None)
     assert scene.pinned() == [(MEMORY, TABS)]
@@ -53,8 +53,8 @@ def test_deleting_an_entry_ends_its_pin_and_undo_brings_back_both(scene, one_ent
 
 def test_nobody_else_moves_a_pin(scene):
     scene.pin("tabs")
-    scene.ledger.apply(service.replace_entry(scene.workspace, scene.memory, "tabs", "Use spaces."), "mcp")
-    scene.ledger.apply(service.add_entry(scene.workspace, scene.memory, "Something else."))
+    scene.save(service.replace_entry(scene.workspace, scene.memory, "tabs", "Use spaces."), "mcp")
+    scene.save(service.add_entry(scene.workspace, scene.memory, "Something else."))
     assert [pin.text for pin in pins.broken(scene.workspace)] == [TABS]
 
 

@@ -39,7 +39,7 @@ class Machine:
         return [queue.find(self.workspace, held.id) for held in status.held(self.workspace)]
 
     def decide(self, item, verb):
-        queue.decide(self.workspace, item.id, verb, self.ledger.apply)
+        queue.decide(self.workspace, item.id, verb)
 
 
 def sync_in_turn(*machines):
