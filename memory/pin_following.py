@@ -23,7 +23,7 @@ def amend(workspace: Workspace, plan: Plan) -> Plan:
         # Worked out afresh, these cannot clash with what happened to a pin since.
         edits = [edit for edit in edits if not is_within(edit.path, pins.FOLDER)]
     gone = [
-        pin
+        pins.with_lineage(workspace, pin)
         for file in (undone.files if undone else ())
         if not file.after and (pin := pins.parse(file.path, workspace.log.read(file.before)))
     ]

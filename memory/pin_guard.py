@@ -37,7 +37,8 @@ def is_the_users(workspace: Workspace, pin: pins.Pin) -> bool:
     """The agent can write files too, and must not get text into memory by making a pin of it."""
     last = workspace.log.latest(Filter(paths=[pin.file]))
     recorded = pins.parse(pin.file, workspace.log.read(workspace.log.version(pin.file)))
-    return last is not None and last.actor in ("you", "sync", "baseline") and recorded == pin
+    is_unchanged = recorded is not None and recorded.encode() == pin.encode()
+    return last is not None and last.actor in ("you", "sync", "baseline") and is_unchanged
 
 
 class PinGuard(Repeater):

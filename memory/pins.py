@@ -1,10 +1,11 @@
 """Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too."""
 
 import re
+import secrets
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from hermes_web.errors import NotFound, Unreadable
+from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import Place
@@ -31,17 +32,20 @@ class Pin:
     text: str
     put_back: bool = False
     """Whether the entry returns by itself when something else changes it."""
+    stored_as: str = field(default="", compare=False)
+    """The id that names the pin's file, where that is not the lineage that history gives the entry."""
 
     @property
     def file(self) -> str:
-        return f"{FOLDER}/{self.lineage}.json"
+        return f"{FOLDER}/{self.stored_as or self.lineage}.json"
 
     @property
     def entry_id(self) -> str:
         return entry_id(self.path, self.text)
 
     def encode(self) -> bytes:
-        return stamped.encode_readable(FORMAT, vars(self))
+        fields = {"path": self.path, "text": self.text, "put_back": self.put_back}
+        return stamped.encode_readable(FORMAT, {"lineage": self.stored_as or self.lineage, **fields})
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
@@ -62,7 +66,14 @@ def read_all(workspace: Workspace) -> list[Pin]:
         with suppress(Unreadable):
             path = f"{FOLDER}/{file.name}"
             found.append(parse(path, workspace.ledger.read(path)) if _PATH.fullmatch(path) else None)
-    return [pin for pin in found if pin]
+    return [with_lineage(workspace, pin) for pin in found if pin]
+
+
+def with_lineage(workspace: Workspace, pin: Pin) -> Pin:
+    """Return the pin under the lineage of the entry that has, or had, its text."""
+    with suppress(Refusal):  # Pins can be listed while the history is damaged.
+        return replace(pin, lineage=workspace.log.lineage_with(pin.text, pin.lineage), stored_as=pin.lineage)
+    return pin
 
 
 def by_entry_id(workspace: Workspace) -> dict[str, Pin]:
@@ -89,8 +100,15 @@ def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool
     service.opened(workspace, store)  # Refuses a file that cannot be read.
     lineages = {text: key for key, text in workspace.log.entries(store.path).items()}
     text = match(store, list(lineages), wanted)
-    known = by_entry_id(workspace).get(entry_id(store.path, text))
-    return save(workspace, Pin(known.lineage if known else lineages[text], store.path, text, put_back))
+    pin, present = Pin(lineages[text], store.path, text, put_back), read_all(workspace)
+    same = [p for p in present if p.entry_id == pin.entry_id] or [
+        p for p in present if p.lineage == pin.lineage
+    ]
+    if same:
+        pin = replace(pin, stored_as=same[0].stored_as)
+    elif any(other.file == pin.file for other in present):
+        pin = replace(pin, stored_as=secrets.token_hex(6))
+    return save(workspace, pin)
 
 
 def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:

@@ -95,7 +95,7 @@ def _entries(store: Store, text: str) -> Iterator[_Problem]:
                 file=file,
             )
             yield "warning", "glued_delimiter", message
-        elif not store.is_shelf and len(parts := repair.sections(entry, alone=len(entries) == 1)) > 1:
+        elif not store.is_shelf and len(parts := repair.sections(entry, is_first=number == 1)) > 1:
             message = msg(
                 "Entry %(number)s of %(file)s has %(parts)s parts with no § between them. Hermes sees one "
                 "entry; a single replace erases it all. Repair makes each part an entry.",

@@ -10,6 +10,9 @@ from hermes_web.history.moves import Move
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Actor
 
+RETURNING_ACTIONS = ("revert", "restore", "recover", "repair", "put-back", "bring-back")
+"""The actions that write no text of their own: they bring back, or rearrange, what was there before."""
+
 
 class FileChange(NamedTuple):
     path: str

@@ -1,11 +1,13 @@
 """Giving each entry an id that follows it through rewording, moves, deletion and return."""
 
+import hashlib
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from hermes_web.text.align import align
+from hermes_web.history.stamp import Stamp
+from hermes_web.text.align import align, are_alike, template_of
 
 Keyed = dict[str, str]
 """A file's entries in order: lineage id to text."""
@@ -70,6 +72,65 @@ def assign(
         for text, origin in align(list(olds), news).items():
             claim(Place(path, text), [olds[origin]])
     return {path: [ids.get(Place(path, text)) or secrets.token_hex(6) for text in new[path]] for path in new}
+
+
+def split_false_links(
+    old: Mapping[str, Keyed],
+    stamped: Mapping[str, Keyed],
+    stamp: Stamp,
+    splits: dict[str, str],
+    once_had: Callable[[str, str], bool],
+) -> dict[str, Keyed]:
+    """Return a commit's entries, with a lineage of its own for each that only took another's place.
+
+    Commits stay as they are, so later ones go on listing such an entry under the id that it inherited.
+    `splits` maps each lineage that was split off to that id, and gains those that are split off here.
+    They derive from the change's id, so every machine and every rebuilt index gets the same.
+    """
+    before = places(old)
+    key_at = {place: key for key, place in before.items()}
+    listed = {place: key for key, place in places(stamped).items()}
+    ids = {
+        place: key_at[place]
+        for place, key in listed.items()
+        if place in key_at and splits.get(key_at[place], key_at[place]) == splits.get(key, key)
+    }
+    unchanged, taken = [place.text for place in ids], set(ids.values())
+    is_trusted = _links_are_trusted(stamp, changed=max(len(before), len(listed)) - len(ids))
+
+    def identify(key: str, text: str) -> str:
+        root = splits.get(key, key)
+        family = dict.fromkeys([key, root, *(split for split, source in splits.items() if source == root)])
+        free = [member for member in family if member not in taken]
+        if is_trusted and stamp.links_checked and key in before and key in free:
+            return key
+        if returning := next((member for member in free if once_had(member, text)), None):
+            return returning
+        previous = next((member for member in free if member in before), None)
+        if previous and (is_trusted or are_alike(before[previous].text, text, template_of(unchanged))):
+            return previous
+        if not previous and key in free:
+            return key
+        split = hashlib.sha256(f"{stamp.id} {key}".encode()).hexdigest()[:12]
+        splits[split] = root
+        return split
+
+    for place, key in listed.items():
+        if place not in ids:
+            ids[place] = identify(key, place.text)
+            taken.add(ids[place])
+    return {path: {ids[Place(path, t)]: t for t in entries.values()} for path, entries in stamped.items()}
+
+
+def _links_are_trusted(stamp: Stamp, changed: int) -> bool:
+    """Return whether a commit's rewordings can be taken as stated. `changed` counts the entries touched."""
+    if stamp.action == "sync":  # It stands for changes that it does not describe.
+        return False
+    if stamp.links_checked or stamp.action == "forget":
+        return True
+    # These authors named the entry that they replaced, unless they wrote a whole file at once.
+    is_whole_file = stamp.action in ("restore", "repair") or (stamp.action == "edit" and changed > 1)
+    return stamp.actor in ("you", "mcp", "guard") and not is_whole_file
 
 
 def events(old: Mapping[str, Keyed], new: Mapping[str, Keyed]) -> Iterator[EntryEvent]:

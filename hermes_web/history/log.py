@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.history import origin
-from hermes_web.history.change import Change, FileChange
+from hermes_web.history.change import RETURNING_ACTIONS, Change, FileChange
 from hermes_web.history.lineage import EntryEvent, Keyed, Place
 from hermes_web.history.moves import Move
 from hermes_web.history.objects import Blob
@@ -19,6 +19,7 @@ from hermes_web.history.repo import Repo
 from hermes_web.history.review import Value
 from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
+from hermes_web.text.align import is_part_of
 
 _COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine, client"
 _VERSION_COLUMNS = "old, old_executable, new, new_executable"
@@ -48,12 +49,14 @@ EVERYTHING = Filter()
 
 
 class Written(NamedTuple):
-    """The change that gave an entry its present text."""
+    """The change that wrote an entry's present text. One that only brought it back does not count."""
 
     change_id: str
     actor: str
     time: datetime
     session_id: str | None
+    part: str
+    """The lineage that the text had in that change, under which its origin is known."""
 
 
 class Log:
@@ -95,6 +98,9 @@ class Log:
     def origin(self, change_id: str, part: str = origin.WHOLE) -> Origin:
         """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
         known = self.facts(origin.KIND, [change_id]).get(change_id, {})
+        if part and known and part not in known:  # It may be known by the id that the commit lists.
+            rows = self._sidecar.query("SELECT stamped FROM splits WHERE lineage = ?", (part,))
+            part = rows[0][0] if rows else part
         if part in known:
             return Origin.decode(known[part])
         if (whole := known.get(origin.WHOLE)) and whole.get("actor") != "mixed":
@@ -190,15 +196,49 @@ class Log:
 
     def last_written(self, lineage: str) -> Written | None:
         rows = self._sidecar.query(
-            "SELECT id, time FROM changes WHERE seq = (SELECT seq FROM events"
-            " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1)",
+            "SELECT seq, new_path, new_text FROM events"
+            " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1",
             (lineage,),
         )
         if not rows:
             return None
-        key, time = rows[0]
-        by = self.origin(key, lineage)
-        return Written(key, by.actor, _local(min(time, int(by.time or time))), by.session_id)
+        seq, path, text = rows[0]
+        while True:
+            sql = "SELECT id, time, action FROM changes WHERE seq = ?"
+            key, time, action = self._sidecar.query(sql, (seq,))[0]
+            by = self.origin(key, lineage)
+            # A file that was copied back by hand has no author, and its entries had one.
+            may_return = text and (action in RETURNING_ACTIONS or by.actor == "outside" or action == "sync")
+            earlier = self._writing_before(seq, path, text, action) if may_return else None
+            if not earlier:
+                return Written(key, by.actor, _local(min(time, int(by.time or time))), by.session_id, lineage)
+            seq, lineage, text = earlier
+
+    def _writing_before(self, seq: int, path: str, text: str, action: str) -> tuple[int, str, str] | None:
+        """Return the position, lineage and text of the entry that held `text` before the change at `seq`."""
+        rows = self._sidecar.query(
+            "SELECT seq, lineage, new_text FROM events WHERE new_text = ? AND seq < ?"
+            " AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1",
+            (text, seq),
+        )
+        if rows:
+            return rows[0][0], rows[0][1], text
+        if action != "repair":
+            return None
+        for whole in self.entries(path, seq - 1).values():
+            if whole != text and is_part_of(text, whole):
+                return self._writing_before(seq, path, whole, "")
+        # The file could not be read, so the text came with the change that left it so.
+        rows = self._sidecar.query("SELECT max(seq) FROM files WHERE path = ? AND seq < ?", (path, seq))
+        return (rows[0][0], origin.WHOLE, "") if rows[0][0] else None
+
+    def lineage_with(self, text: str, stored: str) -> str:
+        """Return the lineage that a pin or link means, given the id and the text that it stored.
+
+        The two disagree if the id came from another machine, or from a link that has since been split.
+        """
+        sql = "SELECT lineage FROM events WHERE new_text = ? ORDER BY lineage = ? DESC, seq DESC LIMIT 1"
+        return next((key for (key,) in self._sidecar.query(sql, (text, stored))), stored)
 
     def lineages_of(self, text: str) -> list[tuple[str, bool]]:
         """The entries that once had this text, latest first, each with whether it still exists."""
@@ -214,6 +254,23 @@ class Log:
             " ORDER BY seq DESC"
         )
         return [(row[0], _event(row[1:])) for row in rows]
+
+    def former_texts(self) -> list[tuple[str, datetime, EntryEvent]]:
+        """Return each text that was removed or replaced, latest first, with the last change that did so."""
+        rows = self._sidecar.query(
+            f"SELECT max(seq), id, time, {_EVENT_COLUMNS} FROM events JOIN changes USING (seq)"
+            " WHERE old_text IS NOT NULL AND old_text IS NOT new_text GROUP BY old_text ORDER BY 1 DESC"
+        )
+        return [(row[1], _local(row[2]), _event(row[3:])) for row in rows]
+
+    def unreadable_versions(self, path: str) -> list[tuple[str, datetime, Blob]]:
+        """Return a file's past versions that had no readable entries, with the change that ended each."""
+        rows = self._sidecar.query(
+            "SELECT id, time, old FROM files JOIN changes USING (seq) WHERE path = ?1 AND old IN"
+            " (SELECT new FROM files WHERE path = ?1 AND lineages IS NULL) ORDER BY seq DESC",
+            (path,),
+        )
+        return [(key, _local(time), Blob(blob, False)) for key, time, blob in rows]
 
     def moves_after(self, change: Change) -> list[list[Move]]:
         """The moves of each later change that has any, oldest first."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from hermes_web.errors import Invalid, NotFound, Unreadable
+from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
 from hermes_web.history.allowlist import area_of
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.ledger import Ledger
@@ -13,6 +13,7 @@ from hermes_web.history.moves import Move, find_moves, moved, unmoved
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Clashing, Edit, Plan
 from hermes_web.message import msg
+from hermes_web.text.align import is_part_of
 from hermes_web.text.merge import Clash, Referee, Side, interleave, merge_keyed
 
 _Versions = dict[str, tuple[Blob | None, Blob | None]]
@@ -27,7 +28,7 @@ def revert(
             msg("The first record cannot be undone: that would empty the home. Undo a later change.")
         )
     ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
-    events = [only] if only else change.events
+    events = _with_shared_text(change, only) if only else change.events
     by_entry = _files_to_merge_by_entry(ledger, change, only)
     edits = _entry_edits(ledger, change, by_entry, events, choices)
     moves: list[Move] = []
@@ -93,17 +94,47 @@ def _follow_moves(log: Log, change: Change) -> tuple[list[Move], _Versions]:
     }
 
 
+def _with_shared_text(change: Change, only: EntryEvent) -> list[EntryEvent]:
+    """Return the event, and those that the change split it from or merged it with.
+
+    Undone alone, a piece of a longer entry would vanish, although its text was there before the change.
+    """
+
+    def feeds(source: EntryEvent, event: EntryEvent) -> bool:
+        if not source.before or not event.after or source.kind == "moved":
+            return False
+        old, new = source.before.text, event.after.text
+        return is_part_of(new, old) or is_part_of(old, new)
+
+    found = [only]
+    for event in found:
+        found += [e for e in change.events if e not in found and (feeds(e, event) or feeds(event, e))]
+    return found
+
+
 def _files_to_merge_by_entry(ledger: Ledger, change: Change, only: EntryEvent | None) -> list[str]:
     """If nothing came later, none: then the earlier bytes return exactly."""
     log = ledger.log
     if not only and all(log.version(f.path) == f.after for f in change.files if area_of(f.path) == "memory"):
         return []
-    return [
-        file.path
-        for file in change.files
-        if ledger.formats.of(file.path).entries(b"") is not None
-        and (only or all(_is_readable(ledger, file.path, blob) for blob in (file.before, file.after)))
-    ]
+    paths = []
+    for path, before, after in change.files:
+        if ledger.formats.of(path).entries(b"") is None:
+            continue
+        now = log.version(path)
+        if _is_readable(ledger, path, before):
+            is_readable = _is_readable(ledger, path, after) or _is_readable(ledger, path, now)
+            paths += [path] if is_readable else []
+        elif only.place.path == path if only else now not in (before, after):
+            raise Conflict(
+                msg(
+                    "%(path)s could not be read before this change, so the change can only be undone whole, "
+                    "and only while nothing has come after it. Nothing was changed. Edit the entries "
+                    "instead, or restore the earlier file, which also takes back what came later.",
+                    path=path,
+                )
+            )
+    return paths
 
 
 def _is_readable(ledger: Ledger, path: str, blob: Blob | None) -> bool:

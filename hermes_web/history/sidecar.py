@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from hermes_web.history.repo import Repo
 from hermes_web.history.stamp import Stamp
 from hermes_web.message import msg
 
-VERSION = 4
+VERSION = 5
 _SCHEMA = (
     # `actor` and `session_id` follow the facts; the commit's own words stay in the last two columns.
     "CREATE TABLE changes (seq INTEGER PRIMARY KEY, id, commit_id, tree, time, actor, action, session_id,"
@@ -35,6 +35,8 @@ _SCHEMA = (
     "CREATE INDEX events_by_lineage ON events (lineage, seq)",
     "CREATE INDEX events_by_text ON events (new_text)",
     "CREATE INDEX events_removing ON events (seq) WHERE new_text IS NULL",
+    "CREATE TABLE splits (lineage PRIMARY KEY, stamped) WITHOUT ROWID",
+    "CREATE INDEX splits_by_stamped ON splits (stamped)",
     *fact_index.SCHEMA,
 )
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
@@ -146,12 +148,18 @@ class Sidecar:
             (stamp.id, commit_id, *facts, stamp.machine, stamp.client),
         ).lastrowid
         fact_index.attribute(db, stamp.id)
-        old, new = {}, {}
-        for path, before, after in self._repo.diff(parent_tree, commit.tree):
+        files = list(self._repo.diff(parent_tree, commit.tree))
+        stamped = {
+            path: entries
+            for path, _, after in files
+            if (entries := self._stamped_entries(path, after, stamp)) is not None
+        }
+        old = {path: self.entries(path) for path in stamped}
+        new = _split_false_links(db, old, stamped, stamp) if stamped else {}
+        for path, before, after in files:
             listed: tuple[str | None, str | None] = (None, None)
-            if (entries := self._stamped_entries(path, after, stamp)) is not None:
-                old[path], new[path] = self.entries(path), entries
-                listed = (json.dumps(list(entries)), json.dumps([len(text) for text in entries.values()]))
+            if path in new:
+                listed = (json.dumps(list(new[path])), json.dumps([len(text) for text in new[path].values()]))
             versions = (*(before or (None, None)), *(after or (None, None)))
             db.execute("INSERT INTO files VALUES (?,?,?,?,?,?,?,?)", (seq, path, *versions, *listed))
         db.executemany(
@@ -168,6 +176,24 @@ class Sidecar:
             return None
         texts = self._formats.of(path).entries(self._repo.read(blob.id)) if blob else []
         return dict(zip(stamp.lineages[path], texts or [], strict=False))
+
+
+def _split_false_links(
+    db: sqlite3.Connection, old: Mapping[str, Keyed], stamped: Mapping[str, Keyed], stamp: Stamp
+) -> dict[str, Keyed]:
+    def once_had(key: str, text: str) -> bool:
+        sql = "SELECT 1 FROM events WHERE new_text = ? AND +lineage = ?"
+        return db.execute(sql, (text, key)).fetchone() is not None
+
+    related = db.execute(
+        "SELECT lineage, stamped FROM splits WHERE stamped IN"
+        " (SELECT ifnull(stamped, value) FROM json_each(?) LEFT JOIN splits ON lineage = value)",
+        [json.dumps([key for entries in stamped.values() for key in entries])],
+    )
+    splits = dict(related.fetchall())
+    new = lineage.split_false_links(old, stamped, stamp, splits, once_had)
+    db.executemany("INSERT OR IGNORE INTO splits VALUES (?,?)", splits.items())
+    return new
 
 
 def _version(db: sqlite3.Connection) -> int:

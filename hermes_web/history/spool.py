@@ -30,6 +30,8 @@ class Record:
     origin: Origin | None
     """`None` if something else changed the file during the call."""
     files: list[Seen]
+    replaced: list[tuple[int, int]]
+    """The positions, before and after, of each memory entry that the call named and replaced."""
 
 
 def waiting(root: Path) -> list[Path]:
@@ -76,7 +78,8 @@ def _decode(stored: dict[str, Any]) -> Record | None:
         for file in stored["files"]
         if allowlist.area_of(file["path"]) in ("memory", "skills") and file["path"] not in allowlist.PROJECTED
     ]
-    return Record(began, ended, origin if stored["alone"] else None, files)
+    replaced = [(int(old), int(new)) for old, new in stored.get("replaced", [])]
+    return Record(began, ended, origin if stored["alone"] else None, files, replaced)
 
 
 def _word(value: object) -> str | None:

@@ -31,6 +31,8 @@ class Stamp:
     """Where the change was made, if it came by sync."""
     client: str | None = None
     """What an MCP client calls itself."""
+    links_checked: bool = True
+    """Each rewording in `lineages` rests on the author's word or on likeness. 0.1.0 also went by position."""
 
     def encode(self, paths: Sequence[str]) -> str:
         trailers: list[tuple[str, ...]] = [
@@ -42,6 +44,7 @@ class Stamp:
             ("Target", self.target or ""),
             ("Machine", self.machine or ""),
             ("Client", self.client or ""),
+            ("Links", "checked" if self.links_checked and self.lineages else ""),
             *(("Move", *move) for move in self.moves),
             *(("Lineage", path, *ids) for path, ids in self.lineages.items()),
         ]
@@ -66,4 +69,5 @@ class Stamp:
             id=single.get("Change-Id", fallback_id),
             machine=single.get("Machine"),
             client=plain_name(single.get("Client", "")) or None,
+            links_checked="Links" in single or "Lineage" not in single,
         )

@@ -62,7 +62,7 @@ class Witnessed:
                     self._credit(record, record.origin, later, after)
                 return []
         self._commit(before, None, record.began)
-        change_id = self._commit(after, record.origin, record.ended)
+        change_id = self._commit(after, record.origin, record.ended, self._rewordings(record))
         return [record.origin.about(change_id)] if record.origin and change_id else []
 
     def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
@@ -79,7 +79,17 @@ class Witnessed:
     def _recorded(self, path: str) -> Blob | None:
         return self._log.version(path)
 
-    def _commit(self, versions: _Versions, by: Origin | None, when: float) -> str | None:
+    def _rewordings(self, record: Record) -> dict[str, str]:
+        """Return the agent's own word on which entry each new text replaces."""
+        seen = record.files[0]
+        old, new = (
+            self._formats.of(seen.path).entries(data or b"") or [] for data in (seen.before, seen.after)
+        )
+        return {new[j]: old[i] for i, j in record.replaced if 0 <= i < len(old) and 0 <= j < len(new)}
+
+    def _commit(
+        self, versions: _Versions, by: Origin | None, when: float, rewordings: Mapping[str, str] = {}
+    ) -> str | None:
         changes = {path: blob for path, blob in versions.items() if blob != self._recorded(path)}
         if not changes:
             return None
@@ -88,7 +98,8 @@ class Witnessed:
         stamp = (
             Stamp(by.actor, session_id=by.session_id, moves=moves) if by else Stamp("outside", moves=moves)
         )
-        self._recorder.commit(changes, stamp, when)
+        parent = self._repo.head()
+        self._repo.advance(self._recorder.draft(changes, stamp, rewordings, when), parent)
         return stamp.id
 
     def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:

@@ -60,6 +60,17 @@ def parse_entries(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, pieces)))
 
 
+def replacements(entries: Sequence[str], steps: Sequence[Operation]) -> dict[str, str]:
+    """Map each text that a memory call put in an entry's place to the entry that it began as."""
+    found: dict[str, str] = {}
+    for step in steps:
+        named = [entry for entry in entries if step.old_text in entry]
+        if step.action == "replace" and len(named) == 1:
+            found[step.content] = found.pop(named[0], named[0])
+        entries = replay(entries, [step]) or []
+    return found
+
+
 def replay(entries: Sequence[str], steps: Sequence[Operation]) -> list[str] | None:
     """The entries after a memory call; `None` if Hermes would not find the entry that it names."""
     result = list(entries)

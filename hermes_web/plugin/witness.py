@@ -154,7 +154,17 @@ def _edits(home: Path, tool: str, arguments: Arguments) -> list[FileEdit]:
 
 def _finish(call: _Call) -> None:
     if (after := files.snapshot(call.home, call.paths)) is not None:
-        spooling.append(call.home, {**call.about, "alone": _acted_alone(call, after)}, call.before, after)
+        about = {**call.about, "alone": _acted_alone(call, after), "replaced": _replaced(call, after)}
+        spooling.append(call.home, about, call.before, after)
+
+
+def _replaced(call: _Call, after: Snapshot) -> list[tuple[int, int]]:
+    """Return the positions, before and after, of each entry that the call named and replaced."""
+    if call.tool != "memory":
+        return []
+    old, new = (calls.parse_entries(_text(seen.get(call.paths[0])) or "") for seen in (call.before, after))
+    pairs = calls.replacements(old, calls.operations(call.arguments)).items()
+    return [(old.index(was), new.index(now)) for now, was in pairs if was in old and now in new]
 
 
 def _acted_alone(call: _Call, after: Snapshot) -> bool:

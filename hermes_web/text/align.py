@@ -1,14 +1,43 @@
-"""Telling which entry of a new list is which entry of an old one, through rewording."""
+"""Telling which entry of a new list is which entry of an old one, through rewording.
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+A wrong link is worse than a missed one: undo and forget follow links, and would take an unrelated entry
+along. So an entry's position counts only between candidates that are alike anyway.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
-from hermes_web.text.diff import tokens
+from hermes_web.text.fold import UNSPACED, fold
 
 _ALIKE = 0.5
+_ALIKE_AS_A_FORM = 0.75
+"""Needed where two texts differ in several places, like one form that was filled in twice."""
 _MAX_COMPARISONS = 250_000
+_TEMPLATE_ENTRIES = 3
+"""A word that this many other entries have is part of the file's own template."""
+
+# An address, a path or a password is one word, however it is punctuated.
+_WORD = re.compile(rf"([{UNSPACED}]+)|[^\W{UNSPACED}]+(?:[-.:/@][^\W{UNSPACED}]+)*")
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TEMPLATE_WORDS = re.compile(
+    r"a|an|the|and|or|but|of|to|in|on|at|by|for|from|with|as|over|than|about|into|when|if|that|this|it|its|s|t"
+    r"|is|are|was|were|be|been|has|have|had|do|does|don|doesn|will|would|should|must|can|not|no|never|always"
+    r"|i|me|my|we|our|you|your|he|his|she|her|they|them|their|very|really|also|now|usually|often|every|all"
+    r"|(?:user|agent|assistant|project|note|fact|preference|reminder|rule)s?|remember|important|please"
+    r"|(?:prefer|like|dislike|love|hate|want|need|use|enjoy|expect|ask|say)s?|preferred|using|used|asked|said"
+    r"|called|named|favou?rite|strongly|currently|forgotten"
+)
+_TEMPLATE_PHRASES = re.compile(
+    "用户|使用者|助手|项目|专案|偏好|偏爱|喜欢|[钟锺]意|喜好|讨厌|希望|想要|要求|需要|习惯|倾向于?|使用|记住|注意|备注|重要|提醒"
+    "|总是|一直|经常|通常|平时|目前|现在|非常|比较|特别|不要|必须|应该|一个|名叫|时候|[我你他她]们?|[的了是在和与对很更最不请把都也叫唔嘅咗喺]"
+)
+# Two Chinese characters and their pair weigh about as much as one English word.
+_CHARACTER_WEIGHT = 0.3
 
 
 def align(old: Sequence[str], new: Sequence[str], rewordings: Mapping[str, str] = {}) -> dict[str, str]:
@@ -18,16 +47,92 @@ def align(old: Sequence[str], new: Sequence[str], rewordings: Mapping[str, str] 
     """
     old_texts, new_texts = set(old), set(new)
     found = {text: text for text in new if text in old_texts}
-    gone = old_texts - new_texts
+    unchanged, gone = list(found), old_texts - new_texts
     found |= {n: o for n, o in rewordings.items() if n in new_texts and n not in found and o in gone}
-    # Hermes replaces an entry where it stands, so the same place is better evidence than the same words.
+    if len(found) in (len(old), len(new)):
+        return found
+    template = template_of(unchanged)
+    # Hermes replaces an entry where it stands, so of several that are alike, the one in its place wins.
     for olds, news in _gaps(old, new, found):
-        found |= _alike(olds, news)
+        found |= _best_pairs(olds, news, template)
     taken = set(found.values())
-    found |= _alike([o for o in old if o not in taken], [n for n in new if n not in found])
-    for olds, news in _gaps(old, new, found):
-        if len(olds) == len(news) == 1:
-            found[news[0]] = olds[0]
+    return found | _best_pairs(
+        [o for o in old if o not in taken], [n for n in new if n not in found], template
+    )
+
+
+def are_alike(old: str, new: str, template: Collection[str] = ()) -> bool:
+    """Return whether two texts share enough of their subject to be wordings of one entry."""
+    return bool(_best_pairs([old], [new], template))
+
+
+def template_of(entries: Iterable[str]) -> set[str]:
+    """Return the words that so many of these entries have that sharing them means nothing."""
+    counts = Counter(word for entry in entries for word in _subject(entry))
+    return {word for word, count in counts.items() if count >= _TEMPLATE_ENTRIES}
+
+
+def words(text: str) -> list[str]:
+    """Return the folded words in order, without punctuation. Each Chinese character is one."""
+    return [word for found in _WORD.finditer(fold(text)) for word in found[1] or [found[0]]]
+
+
+def is_part_of(part: str, whole: str) -> bool:
+    """Return whether every line of `part` stands in `whole`, apart from case, spacing and punctuation."""
+    spelled = f" {' '.join(words(whole))} "
+    lines = [" ".join(found) for line in part.splitlines() if (found := words(line))]
+    return all(f" {line} " in spelled for line in lines) if lines else part in whole
+
+
+def _subject(text: str) -> dict[str, float]:
+    """Return the words that say what a text is about, each with its weight."""
+    weights: dict[str, float] = {}
+    for found in _WORD.finditer(fold(text)):
+        if found[1]:
+            for run in _TEMPLATE_PHRASES.split(found[1]):
+                weights |= dict.fromkeys([*run, *map("".join, pairwise(run))], _CHARACTER_WEIGHT)
+        elif not _TEMPLATE_WORDS.fullmatch(found[0]) and not _DATE.match(found[0]):
+            weights[_ENDING.sub("", found[0])] = 1
+    return weights
+
+
+def _likeness(a: Mapping[str, float], b: Mapping[str, float]) -> float:
+    """Return the share of weight that two subjects have in common (Dice's coefficient)."""
+    shared = sum(weight for word, weight in a.items() if word in b)
+    if not shared:
+        return 0
+    smaller, larger = sorted((sum(a.values()), sum(b.values())))
+    is_extended_or_cut = shared >= max(2, 0.8 * smaller)
+    return max(round(2 * shared / (smaller + larger), 6), _ALIKE if is_extended_or_cut else 0)
+
+
+def _substitutions(a: Sequence[str], b: Sequence[str]) -> int:
+    """Count the separate places where each text has a subject word of its own."""
+    count = i = j = 0
+    for block in Indel.editops(a, b).as_matching_blocks():
+        count += all(_subject(" ".join(gap)) for gap in (a[i : block.a], b[j : block.b]))
+        i, j = block.a + block.size, block.b + block.size
+    return count
+
+
+def _best_pairs(old: Sequence[str], new: Sequence[str], template: Collection[str]) -> dict[str, str]:
+    if not 0 < len(old) * len(new) <= _MAX_COMPARISONS:
+        return {}
+    subjects = {text: {w: n for w, n in _subject(text).items() if w not in template} for text in (*old, *new)}
+    spelled = {text: words(text) or [text] for text in subjects}
+
+    def score(o: str, n: str) -> float:
+        likeness = 1 if spelled[o] == spelled[n] else _likeness(subjects[o], subjects[n])
+        is_form = _ALIKE <= likeness < _ALIKE_AS_A_FORM and _substitutions(spelled[o], spelled[n]) > 1
+        return 0 if is_form else likeness
+
+    scores = [(score(o, n), n, o) for n in new for o in old]
+    found: dict[str, str] = {}
+    taken: set[str] = set()
+    for _, n, o in sorted((s for s in scores if s[0] >= _ALIKE), key=lambda s: -s[0]):
+        if n not in found and o not in taken:
+            found[n] = o
+            taken.add(o)
     return found
 
 
@@ -45,17 +150,3 @@ def _gaps(
             else:
                 gaps[anchor][side].append(text)
     return list(gaps.values())
-
-
-def _alike(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
-    if not 0 < len(old) * len(new) <= _MAX_COMPARISONS:
-        return {}
-    words = {text: [t for t in tokens(text.casefold()) if t.isalnum()] or [text] for text in (*old, *new)}
-    scores = [(Indel.normalized_similarity(words[o], words[n]), n, o) for n in new for o in old]
-    found: dict[str, str] = {}
-    taken: set[str] = set()
-    for _, n, o in sorted((s for s in scores if s[0] >= _ALIKE), key=lambda s: -s[0]):
-        if n not in found and o not in taken:
-            found[n] = o
-            taken.add(o)
-    return found

@@ -207,11 +207,11 @@ def test_text_in_a_path_or_a_conversation_id_cannot_forge_a_trailer(workspace):
 
 def test_an_entry_keeps_its_lineage_through_rewording_a_move_deletion_and_return(workspace):
     record(workspace, "first", "The API runs PostgreSQL 15.", "last")
-    record(workspace, "first", "数据库已升级。", "last")
-    write(workspace.home.path, USER, "数据库已升级。")
+    record(workspace, "first", "The API runs PostgreSQL 16.", "last")
+    write(workspace.home.path, USER, "The API runs PostgreSQL 16.")
     record(workspace, "first", "last")
     record(workspace, path=USER)
-    lineage = record(workspace, "first", "last", "数据库已升级。").events[0].lineage
+    lineage = record(workspace, "first", "last", "The API runs PostgreSQL 16.").events[0].lineage
 
     changes = reversed(workspace.log.changes(Filter(lineage=lineage)))
     kinds = [event.kind for change in changes for event in change.events if event.lineage == lineage]

@@ -29,6 +29,8 @@ class Finder:
         return Node("session", anchor["id"], "conversation", "")
 
     def _entry(self, lineage: str, text: str) -> Node | None:
+        with suppress(Refusal):
+            lineage = self._workspace.log.lineage_with(text, lineage)
         if present := self._by_lineage.get(lineage) or self._by_text.get(text):
             return present
         with suppress(Refusal):
@@ -39,9 +41,7 @@ class Finder:
             if last := next(filter(None, map(log.last_event, lineages)), None):
                 return past.former(last.place, last.lineage)
         # It was reworded on another machine before this one ever saw it.
-        # One entry alone would be taken for it by its place, whatever it says.
-        alike = align([text], list(self._by_text)) if len(self._by_text) > 1 else {}
-        return next((self._by_text[new] for new in alike), None)
+        return next((self._by_text[new] for new in align([text], list(self._by_text))), None)
 
     def _skill(self, path: str, name: str) -> Node:
         skill = self._library.at(path)

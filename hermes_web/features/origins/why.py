@@ -66,7 +66,8 @@ def explain(workspace: Workspace, store: Store, wanted: str) -> Why:
     earlier = before_recording(workspace, lineage)
     written = log.last_written(lineage)
     changes = [(change, log.origin(change.id, lineage)) for change in log.changes(Filter(lineage=lineage))]
-    source = sources.source(workspace, (written.change_id if written else changes[0][0].id), lineage)
+    change_id, part = (written.change_id, written.part) if written else (changes[0][0].id, lineage)
+    source = sources.source(workspace, change_id, part)
     return Why(store.path, text, written, source, changes, earlier)
 
 
