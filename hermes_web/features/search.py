@@ -7,8 +7,11 @@ from typing import Literal
 from urllib.parse import quote
 
 from hermes_web.errors import Refusal, Unreadable
+from hermes_web.features.origins import lost
+from hermes_web.features.origins.lost import LostText
 from hermes_web.features.providers import hits as provider
 from hermes_web.text import secrets
+from hermes_web.text.filters import start_of_day
 from hermes_web.text.query import Query
 from hermes_web.text.snippet import Snippet, mark, snippet
 from hermes_web.workspace import Workspace
@@ -28,12 +31,14 @@ Kind = Literal["memory", "history", "skill", "session", "provider"]
 class Hit:
     kind: Kind
     id: str
-    """Of the entry, the change that deleted it, the skill or the conversation."""
+    """Of the entry, the change that took it out if one did, the skill or the conversation."""
     title: str
     snippet: Snippet
     """Masked. Of an entry, all of it."""
     path: str
     """Of its page, below the profile's address."""
+    lost: LostText | None = None
+    """What can be brought back, for a text that is gone from memory."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +75,13 @@ def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
     hits: list[Hit] = []
     totals: Counter[Kind] = Counter()
     problems: list[Refusal] = []
+    # Filters describe messages, but a lost text has a date too.
+    only_dates = all(item.name in ("before", "after") for item in query.filters)
     for kind, source in _SOURCES.items():
         totals[kind] = 0
+        is_asked = not query.filters or (kind == "history" and only_dates)
         try:
-            for hit in source(workspace, query) if query and not query.filters else ():
+            for hit in source(workspace, query) if query and is_asked else ():
                 totals[kind] += 1
                 hits += [hit] if totals[kind] <= limit else []
         except Refusal as refusal:
@@ -96,6 +104,7 @@ def as_json(found: Found, base: str = "/") -> dict[str, object]:
                 "title": hit.title,
                 "text": hit.snippet.text,
                 "url": base + hit.path,
+                **({"entry": hit.lost.id} if hit.lost else {}),
             }
             for hit in found.hits
         ],
@@ -127,10 +136,36 @@ def _memory(workspace: Workspace, query: Query) -> Iterator[Hit]:
 
 
 def _deleted(workspace: Workspace, query: Query) -> Iterator[Hit]:
-    removed = [item for item in workspace.log.removed_entries() if query.matches(item[1].place.text)]
-    for change_id, event in sorted(removed, key=lambda item: -query.score(item[1].place.text)):
-        title, page = stores.file_name(event.place.path), f"history/entries/{event.lineage}/"
-        yield Hit("history", change_id, title, _whole(event.place.text, query), page)
+    """Texts that are gone come before earlier wordings of an entry that still matches."""
+    found = {entry.text: entry for entry in lost.recorded(workspace) if _matches_lost(entry, query)}
+    unread = None
+    try:
+        told = [entry for entry in lost.reconstructed(workspace) if _matches_lost(entry, query)]
+    except Refusal as refusal:
+        told, unread = [], refusal
+    entries = [*found.values(), *(entry for entry in told if entry.text not in found)]
+    for entry in sorted(entries, key=lambda e: (query.matches(e.successor or ""), -query.score(e.text))):
+        title, text = stores.file_name(entry.path), _whole(entry.text, query)
+        yield Hit("history", entry.change_id or entry.id, title, text, _lost_path(entry), entry)
+    if unread:
+        raise unread
+
+
+def _matches_lost(entry: LostText, query: Query) -> bool:
+    """`before:` and `after:` go by the day on which the text was lost."""
+    for item in query.filters:
+        day = start_of_day(item.value)
+        if day and ((entry.time < day) == (item.name == "before")) == item.negated:
+            return False
+    return query.matches(entry.text)
+
+
+def _lost_path(entry: LostText) -> str:
+    if entry.lineage:
+        return f"history/entries/{entry.lineage}/"
+    if entry.change_id:
+        return f"history/{entry.change_id}/#lost-{entry.id}"
+    return f"history/memory/past/?all=1#lost-{entry.id}"
 
 
 def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:

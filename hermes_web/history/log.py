@@ -246,15 +246,6 @@ class Log:
         found = (self.last_event(key) for (key,) in self._sidecar.query(sql, (text,)))
         return [(event.lineage, event.after is not None) for event in found if event]
 
-    def removed_entries(self) -> list[tuple[str, EntryEvent]]:
-        """Entries that were removed and have not come back, latest first, each with its change's id."""
-        rows = self._sidecar.query(
-            f"SELECT id, {_EVENT_COLUMNS} FROM events AS e JOIN changes USING (seq) WHERE new_text IS NULL"
-            " AND NOT EXISTS (SELECT 1 FROM events WHERE lineage = e.lineage AND seq > e.seq)"
-            " ORDER BY seq DESC"
-        )
-        return [(row[0], _event(row[1:])) for row in rows]
-
     def former_texts(self) -> list[tuple[str, datetime, EntryEvent]]:
         """Return each text that was removed or replaced, latest first, with the last change that did so."""
         rows = self._sidecar.query(

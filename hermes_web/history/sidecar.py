@@ -34,7 +34,6 @@ _SCHEMA = (
     "CREATE INDEX events_by_seq ON events (seq)",
     "CREATE INDEX events_by_lineage ON events (lineage, seq)",
     "CREATE INDEX events_by_text ON events (new_text)",
-    "CREATE INDEX events_removing ON events (seq) WHERE new_text IS NULL",
     "CREATE TABLE splits (lineage PRIMARY KEY, stamped) WITHOUT ROWID",
     "CREATE INDEX splits_by_stamped ON splits (stamped)",
     *fact_index.SCHEMA,

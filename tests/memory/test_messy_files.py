@@ -104,3 +104,26 @@ def test_a_repair_drops_no_word_and_needs_no_second_repair(text):
 def test_any_bytes_can_be_examined_and_repaired(data):
     problems.find(stores.Store("memory", MEMORY, 100), data)
     assert isinstance(encode(repair.intended_entries(data)).decode(), str)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Waters at dawn\n- Orders seeds\n- Keeps bees",
+        "* Waters at dawn\n* Keeps bees",
+        "# Notes\n\n- Waters at dawn\n- Orders seeds\n- Keeps bees",
+        "About me:\n- Waters at dawn\n- Orders seeds\n- Keeps bees",
+        "1、早上浇水\n2、周四订种子\n3、Keeps bees",
+        "Waters at dawn.\n\nOrders seeds.\n\nKeeps bees",
+        "## Garden\n- Waters at dawn\n- Keeps bees\n\n## Work\n- Orders seeds\n- Rows",
+    ],
+)
+def test_a_hand_written_list_is_named_and_divided_after_the_agent_adds_to_the_file(home, workspace, text):
+    cases.write(home, MEMORY, f"{text}\n§\nSteps:\n- build\n- test\n- ship")
+    store = stores.find(workspace.home, "memory")
+    assert [problem.code for problem in queries.read(workspace, store).problems] == ["one_entry"]
+    workspace.ledger.apply(service.repair_file(workspace, store))
+    assert not queries.read(workspace, store).problems
+    [bees] = [entry for entry in entries_on_disk(home) if "bees" in entry]
+    assert "\n" not in bees.removeprefix("## Garden\n")
+    assert entries_on_disk(home)[-1] == "Steps:\n- build\n- test\n- ship"

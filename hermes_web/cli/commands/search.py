@@ -42,12 +42,12 @@ def command(console: Console, text: str, limit: int, semantic: bool, no_wait: bo
         by_meaning.search(console, query, limit, _LABELS, remote=remote, wait=not no_wait)
         return
     found = search.everything(workspace, query, limit, remote=remote)
-    console.answer(search.as_json(found), _lines(found, query))
+    console.answer(search.as_json(found), _lines(found, query, console.location.program))
     for problem in found.problems:
         output.warn(problem)
 
 
-def _lines(found: search.Found, query: Query) -> Iterator[str]:
+def _lines(found: search.Found, query: Query, program: str) -> Iterator[str]:
     heading = ""
     for hit in found.hits:
         name = hit.id[:8] if hit.kind == "history" else hit.id
@@ -55,6 +55,8 @@ def _lines(found: search.Found, query: Query) -> Iterator[str]:
         if heading != earlier:
             yield output.styled(heading, bold=True)
         yield searching.marked("  ", hit.snippet)
+        if hit.lost:
+            yield f"  Bring it back with: {program} memory bring-back {hit.lost.id}"
     total = sum(found.totals.values())
     if total or not found.problems:
         yield (

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from hermes_web.errors import NotFound
 from hermes_web.features.origins import attribution, matching, snapshots, writes
 from hermes_web.features.origins.snapshots import Snapshot
 from hermes_web.features.origins.writes import Write
 from hermes_web.hermes.prompt import is_placeholder
 from hermes_web.history.lineage import EntryEvent, Place
-from hermes_web.history.plan import Plan
+from hermes_web.history.origin import Origin
 from hermes_web.message import Message, msg
 from hermes_web.plugin.calls import STORES
 from hermes_web.workspace import Workspace
-from memory import queries, service, stores
-from memory.stores import Store
+from memory import queries, stores
 from sessions import state_db
 from sessions.times import moment
 
@@ -31,6 +29,7 @@ class Step:
     session_id: str
     message_id: int | None = None
     """`None` if only a prompt shows it: it happened by the start of that conversation, author unknown."""
+    author: Origin | None = None
 
     @property
     def kind(self) -> Literal["added", "removed", "replaced", "appeared", "vanished"]:
@@ -131,21 +130,6 @@ def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda sha
     )
 
 
-def bring_back(workspace: Workspace, store: Store, wanted: str, to: Store | None = None) -> Plan:
-    """Add a lost entry of `store` again, there or to another file."""
-    texts = [entry.text for entry in rebuild(workspace).lost if entry.path == store.path]
-    try:
-        text = queries.match(store, texts, wanted)
-    except NotFound:
-        raise NotFound(
-            msg(
-                "No lost entry of %(file)s matches. It may be back already; look at the list again.",
-                file=store.file_name,
-            )
-        ) from None
-    return Plan(service.add_entry(workspace, to or store, text).edits, "bring-back")
-
-
 def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[Step]:
     path = STORES[store]
     timeline: list[tuple[float, Write | Snapshot]] = [(s.time, s) for s in frozen if store in s.blocks]
@@ -157,9 +141,11 @@ def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> It
             steps += _compare(entries, item, store)
             continue
         _recall(entries, item, steps)
+        seen = item.seen
+        by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, time)
         for before, after in matching.play(entries, item, path):
             if before or after:
-                steps.append(Step(path, moment(time), before, after, item.session_id, item.seen.message_id))
+                steps.append(Step(path, moment(time), before, after, item.session_id, seen.message_id, by))
     # Compaction replaces a prompt, which then shows a later state than its time says.
     told = [step for step in steps if step.message_id]
     written, removed = {step.after for step in told}, {step.before for step in told}
@@ -200,5 +186,5 @@ def _is_same(stored: str, real: str) -> bool:
 def _is_masked_copy(text: str, others: set[str], workspace: Workspace) -> bool:
     if not matching.is_masked(text):
         return False
-    recorded = {event.place.text for _, event in workspace.log.removed_entries()}
+    recorded = {event.before.text for *_, event in workspace.log.former_texts() if event.before}
     return any(matching.resembles(text, other) for other in others | recorded)

@@ -1,16 +1,19 @@
 """Following a change to its message, and the reconstructed past."""
 
+from dataclasses import replace
+
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web.errors import NotFound, Refusal
-from hermes_web.features.origins import past, sources
+from hermes_web.errors import NotFound, OverLimit, Refusal
+from hermes_web.features.origins import lost, past, sources
 from hermes_web.message import msg
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
+from hermes_web.saving import save
 from memory import stores
 
 _PAGE = 50
@@ -51,10 +54,21 @@ def reconstructed(request: Request) -> HttpResponse:
     return render(request, "origins/past.html", context)
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 def bring_back(request: Request) -> HttpResponse:
-    workspace = request.workspace
-    store = stores.find(workspace.home, request.POST.get("store", ""))
-    plan = past.bring_back(workspace, store, request.POST.get("entry", ""))
-    writes.apply(request, plan)
-    return writes.done(request)
+    """POST brings the text back. If it does not fit, that leads to GET, which offers to pass the limit."""
+    workspace, fields = request.workspace, request.POST or request.GET
+    found = lost.find(
+        workspace, stores.find(workspace.home, fields.get("store", "memory")), fields.get("entry", "")
+    )
+    plan = replace(lost.bring_back(workspace, found), past_limit=bool(request.POST.get("past_limit")))
+    try:
+        if request.method == "GET":
+            save(workspace, plan, dry_run=True)
+            return writes.form(request, "origins/bring_back.html", {"lost": found})
+        lost.credit_author(workspace, found, writes.apply(request, plan).change_id)
+    except OverLimit as refusal:
+        if request.method == "GET":
+            return writes.form(request, "origins/bring_back.html", {"lost": found}, refusal)
+        return writes.go(request, f"{request.path}?entry={found.id}")
+    return writes.done(request, reverse("memory:index") if request.POST.get("previewed") else "")

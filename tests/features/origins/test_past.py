@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.errors import NotFound, OverLimit
-from hermes_web.features.origins import past
+from hermes_web.features.origins import lost, past
 from memory import stores
 from tests.features.origins.scene import add, remove, replace
 
@@ -64,8 +64,8 @@ def test_bringing_back_respects_the_limit_and_takes_only_lost_entries(scene):
     workspace = scene.workspace
     memory, user = (stores.find(workspace.home, name) for name in ("memory", "user"))
     with pytest.raises(OverLimit):
-        workspace.ledger.apply(past.bring_back(workspace, memory, "dropped"))
-    workspace.ledger.apply(past.bring_back(workspace, memory, "dropped", user))
+        workspace.ledger.apply(lost.bring_back(workspace, lost.find(workspace, memory, "dropped")))
+    workspace.ledger.apply(lost.bring_back(workspace, lost.find(workspace, memory, "dropped"), user))
     assert (scene.home / stores.USER).read_text(encoding="utf-8") == "dropped"
     with pytest.raises(NotFound, match="back already"):
-        past.bring_back(workspace, memory, "dropped")
+        lost.find(workspace, memory, "dropped")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hermes_web import wiring
-from hermes_web.features.origins import attribution, past, plugin_setup, sources, why
+from hermes_web.features.origins import attribution, lost, past, plugin_setup, sources, why
 from hermes_web.hermes.home import Home
 from hermes_web.history import credit, spool
 from hermes_web.history.log import Filter
@@ -218,10 +218,11 @@ def test_without_the_plugin_entries_and_skills_lead_to_their_messages(without_pl
 def test_on_first_start_what_the_agent_dropped_is_reconstructed_and_comes_back(without_plugin, tmp_path):
     shutil.copytree(without_plugin.home, tmp_path / "home")
     with Played(tmp_path / "home", {}, [], set()).opened() as workspace:
-        lost = {entry.text: entry for entry in past.rebuild(workspace).lost}
-        assert lost.keys() == {"Uses an old laptop.", "Likes green tea."}
-        assert lost["Likes green tea."].successor == "Likes oolong."
-        workspace.ledger.apply(past.bring_back(workspace, stores.find(workspace.home, "memory"), "laptop"))
+        gone = {entry.text: entry for entry in past.rebuild(workspace).lost}
+        assert gone.keys() == {"Uses an old laptop.", "Likes green tea."}
+        assert gone["Likes green tea."].successor == "Likes oolong."
+        laptop = lost.find(workspace, stores.find(workspace.home, "memory"), "laptop")
+        workspace.ledger.apply(lost.bring_back(workspace, laptop))
         assert (
             (tmp_path / "home" / stores.MEMORY).read_text(encoding="utf-8").endswith("§\nUses an old laptop.")
         )

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import click
 
@@ -13,9 +14,10 @@ from hermes_web.cli.options import limit_option, reveal_option, store_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.features.changes import summary
-from hermes_web.features.origins import attribution, past, why
+from hermes_web.features.origins import attribution, lost, past, why
 from hermes_web.features.origins.past import Lost, Past, Step
 from hermes_web.features.origins.why import Why
+from hermes_web.saving import save
 from memory import stores
 
 _REQUEST_LENGTH = 600
@@ -66,18 +68,20 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
 @click.argument("match")
 @store_option
 @click.option("--to", metavar="STORE", help="Add it to this file instead of the one that held it.")
+@click.option("--past-limit", is_flag=True, help="Go ahead even if the file ends up over its limit.")
 @writes
-def bring_back(console: Console, match: str, store: str, to: str | None) -> None:
-    """Add again a lost entry that `memory past` lists.
+def bring_back(console: Console, match: str, store: str, to: str | None, past_limit: bool) -> None:
+    """Add again a lost text that `search` or `memory past` lists.
 
     \b
     Example: hermes-web memory bring-back "staging server" --dry-run
     """
     workspace = console.workspace
-    plan = past.bring_back(
-        workspace, stores.find(workspace.home, store), match, stores.find(workspace.home, to or store)
-    )
-    console.apply(plan)
+    found = lost.find(workspace, stores.find(workspace.home, store), match)
+    plan = lost.bring_back(workspace, found, stores.find(workspace.home, to) if to else None)
+    saved = save(workspace, replace(plan, past_limit=past_limit), dry_run=console.dry_run)
+    lost.credit_author(workspace, found, saved.change_id)
+    console.report(saved)
 
 
 def _read_conversations(console: Console) -> None:
