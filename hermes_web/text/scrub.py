@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
-from hermes_web.text.spellings import ENCODINGS, UTF8, positions, readings, spellings
+from hermes_web.text.spellings import ENCODINGS, UTF8, Reading, positions, readings, spellings
 
 PLACEHOLDER = "(forgotten)"
 """It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
@@ -52,6 +52,12 @@ class Scrubber:
     def count(self, data: bytes | str) -> int:
         return len(self._spans(_encode(data) if isinstance(data, str) else _from_utf16(data)[0]))
 
+    def first_text(self, data: bytes) -> str | None:
+        """Return the text itself, read from its first copy. A tombstone does not know it otherwise."""
+        for reading, span in self._matches(_from_utf16(data)[0]):
+            return reading.data[span.start : span.end].decode(span.encoding, errors="replace")
+        return None
+
     def data(self, data: bytes) -> bytes:
         """Any file. One that is JSON stays JSON, unless the text itself takes in some of its structure."""
         narrow, encoding = _from_utf16(data)
@@ -61,9 +67,9 @@ class Scrubber:
             return data
         with suppress(UnicodeDecodeError):
             data = _encode(self._values(data.decode(), every=True))
-        pieces, position = [], 0
+        pieces, position, is_plain = [], 0, _is_plain(data)
         for span in self._spans(data):
-            pieces += [data[position : span.start], PLACEHOLDER.encode(span.encoding)]
+            pieces += [data[position : span.start], PLACEHOLDER.encode(UTF8 if is_plain else span.encoding)]
             position = span.end
         return b"".join(pieces) + data[position:]
 
@@ -88,21 +94,23 @@ class Scrubber:
     def _spans(self, data: bytes) -> list[Span]:
         """In order. Those that overlap become one."""
         merged: list[Span] = []
-        for span in sorted(self._matches(data)):
+        found = (
+            Span(*reading.original(start, end), encoding)
+            for reading, (start, end, encoding) in self._matches(data)
+        )
+        for span in sorted(found):
             if merged and span.start < merged[-1].end:
                 merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
             else:
                 merged.append(span)
         return merged
 
-    def _matches(self, data: bytes) -> Iterator[Span]:
-        is_plain = _is_plain(data)
+    def _matches(self, data: bytes) -> Iterator[tuple[Reading, Span]]:
         for reading in readings(data) if self._needles else ():
             # A URL can hold GBK, so what was UTF-8 need not be once it is decoded.
-            encodings = (UTF8,) if is_plain and _is_plain(reading.data) else ENCODINGS
+            encodings = (UTF8,) if _is_plain(reading.data) else ENCODINGS
             for needle in self._needles:
-                for start, end, encoding in needle.find(reading.data, encodings):
-                    yield Span(*reading.original(start, end), UTF8 if is_plain else encoding)
+                yield from ((reading, span) for span in needle.find(reading.data, encodings))
 
     def _values(self, text: str, *, every: bool) -> str:
         """Replace inside the decoded values of JSON, so that no escape is cut in two."""

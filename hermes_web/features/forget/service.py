@@ -47,7 +47,7 @@ def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
     return Preview(
         [holding for holding in holdings if holding.place.key in places.ADOPTED],
         [Unreached(h.place.key, reason, copy.name, True) for h in others for copy in h.copies],
-        is_common=any(targets.is_common_here(workspace, stone) for stone in stones.stones),
+        is_common=targets.is_too_common(workspace, stones),
     )
 
 

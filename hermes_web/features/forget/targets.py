@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from hermes_web.errors import Busy, Invalid, NotFound, OverLimit, Unreadable
 from hermes_web.features.forget.conversations import Conversations
-from hermes_web.features.forget.tracked import TrackedFiles
+from hermes_web.features.forget.tracked import TrackedFiles, text_files
 from hermes_web.history.log import Filter
-from hermes_web.history.tombstones import Tombstone
+from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber
 from hermes_web.workspace import Workspace
@@ -78,10 +78,14 @@ def of_entry(workspace: Workspace, wanted: str) -> list[str]:
     return texts
 
 
-def is_common_here(workspace: Workspace, stone: Tombstone) -> bool:
-    """Apply the “too common” rule to another machine's text, of which only the length is known."""
-    is_short = any(mark.length < _SHORT for mark in stone.marks)
-    return is_short and _is_widespread(workspace, Scrubber([stone]))
+def is_too_common(workspace: Workspace, stones: Tombstones) -> bool:
+    """Whether `of_text` would refuse one of another machine's texts here. Each is read from a local copy."""
+    files = [data for _, data in text_files(workspace)]
+    for stone in (stone for stone in stones.stones if stone.marks):
+        text = next(filter(None, map(Scrubber([stone]).first_text, files)), None)
+        if text and (_is_too_short(text) or _is_common(workspace, text)):
+            return True
+    return False
 
 
 def shown(workspace: Workspace, texts: Sequence[str]) -> list[str]:
@@ -106,10 +110,7 @@ def _is_common(workspace: Workspace, text: str) -> bool:
     # A real key can be in thousands of messages, and must still be forgotten.
     if _weight(text) >= _SHORT or (re.search(r"\d", text) and re.search(r"[A-Za-z]|\d{9}", text)):
         return False
-    return _is_widespread(workspace, Scrubber.of(text))
-
-
-def _is_widespread(workspace: Workspace, scrubber: Scrubber) -> bool:
+    scrubber = Scrubber.of(text)
     if sum(1 for _ in TrackedFiles().look(workspace, scrubber)) > MAX_FILES:
         return True
     with suppress(Unreadable, Busy):  # The preview says that conversations cannot be searched.

@@ -54,9 +54,9 @@ def test_another_machines_forget_is_previewed_and_leaves_a_binary_file_whole(emp
 
 def test_a_short_text_from_another_machine_is_flagged_if_it_is_common_here(workspace):
     for number in range(targets.MAX_FILES + 1):
-        write(workspace.home.path, f"skills/s{number}/SKILL.md", f"greenhouse {KEY}")
+        write(workspace.home.path, f"skills/s{number}/SKILL.md", "greenhouse hunter2")
     assert service.preview_adoption(workspace, Tombstones.of(["greenhouse"])).is_common
-    assert not service.preview_adoption(workspace, Tombstones.of([KEY])).is_common
+    assert not service.preview_adoption(workspace, Tombstones.of(["hunter2"])).is_common
 
 
 def test_files_behind_links_and_inside_archives_are_searched_and_the_rest_is_named(workspace, cli, tmp_path):
