@@ -137,7 +137,7 @@ def test_tombstones_merge_in_any_order_and_do_not_hold_the_text():
     [
         b"",
         b"[]",
-        b'{"format": 2, "tombstones": []}',
+        b'{"format": 3, "tombstones": []}',
         b'{"format": 1, "tombstones": [{"salt": "a", "marks": [["utf-8", 0, "", "b"]]}]}',
         b'{"format": 1, "tombstones": [{"salt": "a", "marks": [["utf-8", 3, "abc", "b"]]}]}',
     ],
