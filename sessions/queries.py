@@ -97,7 +97,9 @@ def list_conversations(
     )
 
 
-def titled(workspace: Workspace, query: Query, shown: int = 5) -> list[Conversation]:
+def titled(
+    workspace: Workspace, query: Query, shown: int = 5, within: Selection | None = None
+) -> list[Conversation]:
     """The conversations whose title matches, latest first. Only the first `shown` are `filled_in`."""
     if query.filters or not query.terms:
         return []
@@ -105,7 +107,7 @@ def titled(workspace: Workspace, query: Query, shown: int = 5) -> list[Conversat
         rows = db.rows("SELECT id, title FROM sessions WHERE title > ''")
         found = [session for session, title in rows if query.matches(title)]
         lineage = read_lineage(db) if found else Lineage({})
-        matching = read_some(db, lineage, found)
+        matching = list(filter((within or Selection()).admits, read_some(db, lineage, found)))
         return [filled_in(db, conversation) for conversation in matching[:shown]] + matching[shown:]
 
 

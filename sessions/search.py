@@ -15,6 +15,7 @@ from sessions.index import refresh, store, update
 from sessions.index.lookup import Found, Matches, Order
 from sessions.index.update import Coverage
 from sessions.messages import State
+from sessions.queries import Selection
 from sessions.state_db import StateDb
 
 HITS_SHOWN = 3
@@ -58,7 +59,13 @@ class Results:
 
 
 def best(
-    workspace: Workspace, query: Query, *, limit: int = 20, offset: int = 0, order: Order = "relevance"
+    workspace: Workspace,
+    query: Query,
+    *,
+    limit: int = 20,
+    offset: int = 0,
+    order: Order = "relevance",
+    within: Selection | None = None,
 ) -> Results:
     """The best `limit` messages, grouped by conversation."""
 
@@ -68,11 +75,17 @@ def best(
         total = len(found) if len(found) < wanted else matches.count()
         return Results(total, _groups(db, query, found[offset:]), coverage)
 
-    return _search(workspace, query, look)
+    return _search(workspace, query, within, look)
 
 
 def by_conversation(
-    workspace: Workspace, query: Query, *, limit: int = 15, offset: int = 0, order: Order = "relevance"
+    workspace: Workspace,
+    query: Query,
+    *,
+    limit: int = 15,
+    offset: int = 0,
+    order: Order = "relevance",
+    within: Selection | None = None,
 ) -> Results:
     """The best `limit` conversations, each with its best few messages."""
 
@@ -88,18 +101,21 @@ def by_conversation(
         found = [item for items in page for item in items[:HITS_SHOWN]]
         return Results(counts.total(), _groups(db, query, found), coverage, counts)
 
-    return _search(workspace, query, look)
+    return _search(workspace, query, within, look)
 
 
 def _search(
-    workspace: Workspace, query: Query, look: Callable[[Matches, StateDb, Coverage], Results]
+    workspace: Workspace,
+    query: Query,
+    within: Selection | None,
+    look: Callable[[Matches, StateDb, Coverage], Results],
 ) -> Results:
     """Catches up first if that is quick. During the first build it answers from what is there."""
     signature = update.signature(workspace.home)
 
     def answer(index: sqlite3.Connection, coverage: Coverage) -> Results:
         with state_db.connect_again(workspace.home, signature) as db:
-            return look(Matches(index, db, query), db, coverage)
+            return look(Matches(index, db, query, within), db, coverage)
 
     try:
         with store.reading(workspace) as index:

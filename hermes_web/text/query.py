@@ -24,14 +24,26 @@ from hermes_web.text.terms import All, Either, Node, Not, Term, terms
 
 MAX_LENGTH = 2000
 _MAX_DEPTH = 6
+# Chinese has no spaces, so its punctuation is what parts the words of a query.
+_BREAKS = "，。、；：！？…《》〈〉【】〔〕｡､"
 _PIECE = re.compile(
     r"""
-      (?P<minus>(?:NOT\s+|-)?) (?P<name>[A-Za-z]+) [:：] (?:"(?P<quoted>[^"]*)" | (?P<value>[^\s"]+))
-    | (?P<opens>\(*) ["“「] (?P<phrase>[^"“”」]*) (?:["“”」]|\Z) (?P<star>\*?) (?P<closes>\)*)
+      (?P<minus>(?:NOT\s+|-)?) (?P<name>[A-Za-z]+) [:：]
+        (?:"(?P<quoted>[^"]*)" | (?P<value>[^\s"，。、；！？（）]+))
+    | (?P<opens>\(*) ["“「『＂] (?P<phrase>[^"“”」』＂]*) (?:["“”」』＂]|\Z)
+        (?P<star>\*?) (?P<closes>\)*)
     """,
     re.VERBOSE,
 )
-_WORD = re.compile(r"\S+")
+_WORD = re.compile(
+    rf"""
+      [（）]
+    | [^\s{_BREAKS}”」』] (?: [^\s{_BREAKS}（）“”「」『』] | (?<=\d) [，：] (?=\d) )*
+    """,
+    re.VERBOSE,
+)
+_ASCII_BREAK = re.compile(r"(?<=[\u3040-\u9fff])[,;!?]+|[,;!?]+(?=[\u3040-\u9fff])")
+_BRACKETS = {"（": "(", "）": ")"}
 _OPERATORS = ("AND", "OR", "NOT")
 _SENTENCE_MARKS = "?!,;:.。、…"
 
@@ -108,7 +120,8 @@ def _tokens(text: str) -> Iterator[_Token]:
             yield Filter(name, value, bool(piece["minus"]), piece.span())
         else:
             piece = None
-            yield from _bare(word[0])
+            for part in _ASCII_BREAK.split(_BRACKETS.get(word[0], word[0])):
+                yield from _bare(part)
         position = (piece or word).end()
 
 

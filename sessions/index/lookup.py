@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from hermes_web.errors import Busy
@@ -14,7 +15,8 @@ from hermes_web.text.query import Query
 from sessions import messages
 from sessions.index.store import TIERS
 from sessions.index.tokens import expression, is_exact
-from sessions.state_db import StateDb
+from sessions.queries import Selection, read_all
+from sessions.state_db import IN_LIST, StateDb, as_list
 
 Order = Literal["relevance", "newest", "oldest"]
 ORDERS: tuple[Order, ...] = ("relevance", "newest", "oldest")
@@ -34,11 +36,14 @@ _CONDITIONS = {
 
 
 class Matches:
-    def __init__(self, index: sqlite3.Connection, db: StateDb, query: Query) -> None:
+    def __init__(
+        self, index: sqlite3.Connection, db: StateDb, query: Query, within: Selection | None = None
+    ) -> None:
         self._index = index
         self._ranked = bool(query.terms)
-        self._filters, values = _conditions(query.filters)
-        self._values = [expression(query.node), *values]
+        conditions = [_conditions(query.filters), *(_selected(db, within) if within else ())]
+        self._filters = "".join(sql for sql, _ in conditions)
+        self._values = [expression(query.node), *(value for _, values in conditions for value in values)]
         self._tiers = TIERS if query and self._values[0] else ()
         self._checked = ""
         self._counts: dict[str, int] = {}
@@ -121,6 +126,17 @@ def _conditions(filters: Sequence[Filter]) -> tuple[str, list[object]]:
         for group in groups.values()
     )
     return sql, [_value(item) for group in groups.values() for item in group]
+
+
+def _selected(db: StateDb, within: Selection) -> Iterator[tuple[str, list[object]]]:
+    """Yield the conditions for a list's filters. In a search, its dates apply to each message."""
+    if within.after:
+        yield " AND time >= ?", [within.after.timestamp()]
+    if within.before:
+        yield " AND time < ?", [within.before.timestamp()]
+    if (undated := replace(within, after=None, before=None)) != Selection():
+        ids = as_list(conversation.id for conversation in filter(undated.admits, read_all(db)))
+        yield f" AND session IN (SELECT number FROM sessions WHERE conversation {IN_LIST})", [ids]
 
 
 def _value(item: Filter) -> object:

@@ -8,12 +8,14 @@ function search(box) {
   const url = new URL(location.href);
   if ((url.searchParams.get("q") ?? "") === box.value) return;
   for (const name of ["page", "all"]) url.searchParams.delete(name);
-  if (box.value) url.searchParams.set("q", box.value);
-  else url.searchParams.delete("q");
+  for (const [name, value] of new FormData(box.form)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
   url.hash = "";
   history.replaceState(null, "", url);
   // These are left alone while Hermes writes, but they belong to the page as it was before this search.
-  for (const kept of document.querySelectorAll(".around [data-editor], #narrowing")) kept.remove();
+  for (const kept of document.querySelectorAll(".around [data-editor]")) kept.remove();
   for (const context of document.querySelectorAll(".around")) context.open = false;
   refresh();
 }
@@ -49,6 +51,13 @@ if (state) setTimeout(follow, 1000);
 // A link to a copy opens at its original, which has another number than the address.
 const focus = document.querySelector("#transcript .focus");
 if (focus && !document.getElementById(location.hash.slice(1))) focus.scrollIntoView();
+
+// The address leads to the top of a message, and the match may lie far below. Back and Reload keep their place.
+addEventListener("load", () => {
+  if (!focus || performance.getEntriesByType("navigation")[0]?.type !== "navigate") return;
+  const marks = [...focus.querySelectorAll(".snippet mark"), ...focus.querySelectorAll("mark")];
+  marks.find((mark) => !mark.closest("details:not([open])"))?.scrollIntoView({ block: "center" });
+});
 
 const box = document.querySelector("[data-main-search]");
 box?.setSelectionRange(box.value.length, box.value.length);

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import serious_violations
@@ -52,3 +53,34 @@ def test_searching_and_deleting_work_without_javascript(empty, serve, browse):
     page.get_by_role("button", name="Delete 1 conversation").click()
     expect(page.get_by_text("Deleted 1 conversation.")).to_be_visible()
     assert sql(empty, "SELECT id FROM sessions") == [("kept",)]
+
+
+def test_filters_and_words_combine(empty, serve, browse):
+    add(empty, "wanted", "发票已经整理", source="weixin", time=1_780_000_000)
+    add(empty, "too-old", "整理旧发票", source="weixin")
+    add(empty, "elsewhere", "发票整理好了", time=1_780_000_000)
+    page = browse(serve(), "/sessions/")
+    box, hits = page.get_by_role("searchbox", name="Search conversations"), page.locator("a.snippet")
+    page.get_by_label("Source").select_option("weixin")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.locator(".conversation-row")).to_have_count(2)
+    page.get_by_label("From").fill("2026-01-01")
+    box.fill("发票，整理")
+    expect(hits).to_have_text(["发票已经整理"])
+    with page.expect_navigation():
+        box.press("Enter")
+    expect(hits).to_have_text(["发票已经整理"])
+    expect(page.get_by_label("Source")).to_have_value("weixin")
+    assert serious_violations(page) == []
+    page.get_by_role("link", name="Clear filters").click()
+    expect(hits).to_have_count(3)
+
+
+@pytest.mark.parametrize(
+    ("role", "lines"), [("user", 400), ("assistant", 4000), ("tool", 150), ("tool", 4000)]
+)
+def test_a_hit_at_the_end_of_a_long_message_opens_at_the_hit(empty, serve, browse, role, lines):
+    add(empty, "long", "Another line of it.\n\n" * lines + "xylophone", *["later"] * 20, role=role)
+    page = browse(serve(), "/sessions/?q=xylophone")
+    page.locator("a.snippet").click()
+    expect(page.locator("#transcript .focus mark").last).to_be_in_viewport()

@@ -96,3 +96,30 @@ def test_nothing_typed_is_an_error(pieces):
 @given(st.text(st.characters(exclude_characters='"“”」')))
 def test_any_text_in_quotes_finds_itself(text):
     assert parse(f'"say {text} now"').matches(f"I say {text} now.")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "发票，整理",
+        "发票、整理。",
+        "发票；整理？",
+        "发票：整理！",
+        "发票,整理",
+        "《发票》整理",
+        "发票（整理）",
+        "发票「整理」",
+        "『发票』，整理",
+    ],
+)
+def test_chinese_punctuation_parts_words_as_a_space_does(typed):
+    assert parse(typed).node == parse("发票 整理").node
+
+
+def test_full_width_punctuation_groups_ends_a_filter_and_is_kept_in_quotes_and_numbers():
+    assert parse("（发票 OR 收据），整理").node == parse("(发票 OR 收据) 整理").node
+    query = parse("source:cli，发票")
+    assert ([str(item) for item in query.filters], query.node) == (["source:cli"], parse("发票").node)
+    assert not parse("“发票，整理”").matches("整理了发票")
+    assert parse("10：30").node == parse("10:30").node
+    assert parse("，").matches("好，走")

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from hermes_web.errors import Invalid
 from hermes_web.features.tidy import cues, plans
-from hermes_web.features.tidy.suggestion import Step, digest
+from hermes_web.features.tidy.suggestion import Step
 from hermes_web.features.tidy.survey import Item, Survey
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Finding
-from memory import stores
+from memory import queries, stores
 from memory.format import not_utf8
 from memory.queries import NEARLY_FULL, MemoryFile
 from memory.stores import Store
@@ -27,6 +29,18 @@ class Pruning:
     pruned: Sequence[Item]
     retained: Sequence[Item]
     plan: Plan
+    tied: Sequence[Item] = ()
+    """Entries of equal importance, not all of which must go. The user chooses among them."""
+
+    @property
+    def certain(self) -> list[Item]:
+        """Return the entries that go whatever the user chooses."""
+        return [item for item in self.pruned if item not in self.tied]
+
+    @property
+    def undecided(self) -> list[Item]:
+        """Return the tied entries that are left, while the file is still over its target."""
+        return [item for item in self.tied if item not in self.pruned] if self.percent >= self.target else []
 
     @property
     def chars(self) -> int:
@@ -37,9 +51,9 @@ class Pruning:
         return self.chars * 100 // (self.file.store.limit or 1)
 
     @property
-    def id(self) -> str:
-        """Ties a confirmation to the entries that were shown."""
-        return digest(sorted(item.id for item in self.pruned))
+    def shown(self) -> tuple[list[str], list[str]]:
+        """Return what a confirmation stands for: the entries that go, and those offered to choose from."""
+        return sorted(item.id for item in self.certain), sorted(item.id for item in self.tied)
 
     @property
     def warnings(self) -> list[Finding]:
@@ -48,6 +62,8 @@ class Pruning:
     @property
     def outcome(self) -> Message:
         values = {"file": self.file.store.file_name, "before": self.file.percent}
+        if not self.pruned and self.tied:
+            return msg("%(file)s is %(before)s%% full.", **values)
         if not self.pruned:
             return msg("%(file)s is %(before)s%% full. There is nothing to prune.", **values)
         return msg("%(file)s goes from %(before)s%% to %(after)s%% full.", after=self.percent, **values)
@@ -65,6 +81,7 @@ class Pruning:
             "pruned": len(self.pruned),
             "retained": len(self.retained),
             "entries": [item.id for item in self.pruned],
+            "tied": [item.id for item in self.undecided],
             "chars": self.chars,
             "warnings": [warning.as_json() for warning in self.warnings],
         }
@@ -78,7 +95,15 @@ class Pruning:
                 vital,
             )
             yield Finding("warning", "vital", message, path)
-        if self.retained and self.percent >= self.target:
+        if self.undecided:
+            message = msg(
+                "Entries of equal importance cannot be ranked, so choose which of them go. "
+                "Characters still to free to get under %(target)s%%: %(chars)s.",
+                chars=f"{self.chars - (self.target * (self.file.store.limit or 0) - 1) // 100:,}",
+                target=self.target,
+            )
+            yield Finding("warning", "tied", message, path)
+        elif self.retained and self.percent >= self.target:
             message = msg(
                 "Pinned entries keep %(file)s at %(percent)s%%. Unpin or shorten some to go lower.",
                 file=name,
@@ -93,19 +118,43 @@ class Pruning:
             yield Finding("warning", "run_together", message, path)
 
 
-def choose(survey: Survey, store: Store, *, aggressive: bool = False) -> Pruning:
-    """Rules go only once nothing else is left to go, whatever their score; pinned entries never."""
+def choose(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Sequence[str] = ()) -> Pruning:
+    """Pick the least important entries. Rules go last, whatever their score, and pinned entries never.
+
+    An entry's place in the file says nothing of its worth, so pruning stops at a tie. `chosen` are the
+    tied entries that the user gives up, each by its id or some of its words.
+    """
     if store.limit is None:
         raise plans.no_limit(store)
     file, target = survey.file(store.path), AGGRESSIVE if aggressive else NEARLY_FULL
     if not file.readable:
         raise not_utf8(store.path)
     items = [item for item in survey.items if item.store.path == store.path]
-    pruned, chars = {}, file.chars
-    for item in sorted(items, key=lambda item: (cues.is_vital(item.text), item.importance.score)):
-        if chars * 100 >= target * store.limit > 0 and not item.pinned:
-            pruned[item.id] = item
-            chars -= item.cost
-    archive = stores.find(survey.workspace.home, stores.ARCHIVE)
-    plan = plans.of_steps(survey, [Step(item, archive) for item in pruned.values()], "prune")
-    return Pruning(file, target, list(pruned.values()), [i for i in items if i.id not in pruned], plan)
+    excess = file.chars - (target * store.limit - 1) // 100 if store.limit > 0 else 0
+    pruned, tied = _least_important([item for item in items if not item.pinned], excess)
+    texts = {queries.match(store, [item.text for item in items], wanted) for wanted in chosen}
+    if texts - {item.text for item in (*pruned, *tied)}:
+        raise Invalid(msg("Only an entry that cannot be ranked can be chosen here. Look at the list again."))
+    pruned += [item for item in tied if item.text in texts]
+    archive, leaving = stores.find(survey.workspace.home, stores.ARCHIVE), {item.id for item in pruned}
+    plan = plans.of_steps(survey, [Step(item, archive) for item in pruned], "prune")
+    return Pruning(file, target, pruned, [item for item in items if item.id not in leaving], plan, tied)
+
+
+def _least_important(items: Sequence[Item], excess: int) -> tuple[list[Item], list[Item]]:
+    """Return the entries that must go to free `excess` characters, and the tie at which that stops."""
+
+    def rank(item: Item) -> tuple[bool, int]:
+        return cues.is_vital(item.text), item.importance.score
+
+    pruned: list[Item] = []
+    for _, group in groupby(sorted(items, key=rank), key=rank):
+        if excess <= 0:
+            break
+        equals = list(group)
+        costs = [item.cost for item in equals]
+        if sum(costs) - min(costs) >= excess:  # One of them could stay.
+            return pruned, equals
+        pruned += equals
+        excess -= sum(costs)
+    return pruned, []

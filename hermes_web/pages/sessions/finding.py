@@ -41,7 +41,9 @@ def index(request: Request) -> HttpResponse:
     context: dict[str, object] = {"state": state_of(request.workspace)}
     try:
         query, page = parse(request.GET.get("q", "")), api.number(request, "page", 1)
-        context |= _results(request, query, page) if query else _listing(request, page)
+        selection = _selection(request)
+        context |= _listing(request, selection, page, 0 if query else _LISTED)
+        context |= _results(request, query, selection, page) if query else {}
     except NoDatabase as refusal:
         context["nothing_yet"] = refusal.message
     except Refusal as refusal:
@@ -71,28 +73,34 @@ def state_of(workspace: Workspace) -> str:
     return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]
 
 
-def _results(request: Request, query: Query, page: int) -> dict[str, object]:
+def _results(request: Request, query: Query, selection: queries.Selection, page: int) -> dict[str, object]:
     def find(wanted: Query) -> search.Results:
         return search.by_conversation(
-            request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order
+            request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order, within=selection
         )
 
     order, typed = _order(request), query
     if within := next((item for item in query.filters if item.name == "in" and not item.negated), None):
         results = search.best(
-            request.workspace, query, limit=_LISTED, offset=(page - 1) * _LISTED, order=order
+            request.workspace,
+            query,
+            limit=_LISTED,
+            offset=(page - 1) * _LISTED,
+            order=order,
+            within=selection,
         )
     else:
         results = find(query)
         if not results.total and (wider := query.as_prefix()) and (more := find(wider)).total:
             query, results = wider, more
     has_more = results.total > page * _LISTED if within else len(results.counts) > page * _FOUND
+    titled = queries.titled(request.workspace, query, _TITLED, selection) if page == 1 else []
     return {
         "query": query,
         "widened": query is not typed,
         "results": results,
         "coverage": results.coverage,
-        "titled": queries.titled(request.workspace, query, _TITLED)[:_TITLED] if page == 1 else [],
+        "titled": titled[:_TITLED],
         "chips": chips.for_query(typed),
         "orders": _ORDERS,
         "order": order,
@@ -100,18 +108,19 @@ def _results(request: Request, query: Query, page: int) -> dict[str, object]:
     }
 
 
-def _listing(request: Request, page: int) -> dict[str, object]:
+def _selection(request: Request) -> queries.Selection:
     wanted = request.GET
-    selection = queries.Selection(
+    return queries.Selection(
         wanted.get("source", ""),
         wanted.get("model", ""),
         wanted.get("kind", ""),
         when.parse(since) if (since := wanted.get("since")) else None,
         when.parse(until, end_of_day=True) if (until := wanted.get("until")) else None,
     )
-    listing = queries.list_conversations(
-        request.workspace, selection, limit=_LISTED, offset=(page - 1) * _LISTED
-    )
+
+
+def _listing(request: Request, selection: queries.Selection, page: int, limit: int) -> dict[str, object]:
+    listing = queries.list_conversations(request.workspace, selection, limit=limit, offset=(page - 1) * limit)
     return {
         "listing": listing,
         "selection": selection,

@@ -1,19 +1,20 @@
 """Suggestions, refused writes, importance and pruning."""
 
 from contextlib import suppress
+from functools import partial
 
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from hermes_web.errors import Conflict, Refusal
+from hermes_web.errors import Invalid, Refusal
 from hermes_web.features.meaning import building
 from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest, survey
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from memory import queries, stores
 
@@ -67,13 +68,18 @@ def importance(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def prune_file(request: Request, store: str) -> HttpResponse:
     taken, aggressive = survey.take(request.workspace), request.GET.get("aggressive") == "1"
-    pruning = prune.choose(taken, stores.find(request.workspace.home, store), aggressive=aggressive)
-    refusal = None
+    choose = partial(prune.choose, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
+    pruning, chosen, refusal = choose(), request.POST.getlist("choose"), None
     if request.method == "POST":
-        if request.POST.get("shown") == pruning.id:
-            return _save(request, pruning.plan)
-        refusal = Conflict(msg("Memory changed meanwhile, so nothing was moved. This is the new list."))
-    context = {"survey": taken, "pruning": pruning, "aggressive": aggressive}
+        try:
+            confirming.redeem(request, store, pruning.shown)
+            if not (decided := choose(chosen=chosen)).pruned:
+                raise Invalid(msg("Tick the entries that may go to the archive."))
+            return _save(request, decided.plan)
+        except Refusal as error:
+            refusal = error
+    context = {"survey": taken, "pruning": pruning, "aggressive": aggressive, "chosen": chosen}
+    context["confirmation"] = confirming.token(request, store, pruning.shown)
     return writes.form(request, "tidy/prune.html", context, refusal)
 
 

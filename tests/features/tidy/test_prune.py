@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from hermes_web.hermes import entries as hermes
 from memory import pins, stores
@@ -61,9 +62,46 @@ def test_an_archive_in_the_root_is_used_and_a_shelf_is_not_pruned(home, cli):
     assert cli.json("memory", "prune", "--store", "archive", status=1)["error"]["code"] == "invalid"
 
 
+def token(response):
+    return {"confirmation": re.search(r'name="confirmation" value="([^"]+)"', response.text)[1]}
+
+
 def test_the_page_prunes_only_what_it_showed(home, client):
-    shown = re.search(r'name="shown" value="(\w+)"', client.get("/tidy/prune/memory/").text)[1]
-    assert client.post("/tidy/prune/memory/?aggressive=1", {"shown": shown}).status_code == 409
+    shown = token(client.get("/tidy/prune/memory/"))
+    assert client.post("/tidy/prune/memory/?aggressive=1", shown).status_code == 409
     assert held(home) == ALL
-    client.post("/tidy/prune/memory/", {"shown": shown})
+    client.post("/tidy/prune/memory/", token(client.get("/tidy/prune/memory/")))
     assert held(home) == [RULE, USED, QUIET]
+
+
+TIED = [
+    "Не отправляй ничего в общий канал",
+    "Row one of the orchard was mown.",
+    "The well pump is painted green..",
+]
+
+
+@pytest.mark.parametrize("tied", [TIED, TIED[::-1]])
+def test_a_tie_is_left_to_the_user_whatever_the_order_of_the_file(home, cli, tied):
+    fill(home, *tied, STALE)
+    limit(home, 120)
+    answer = cli.json("memory", "prune", "--yes")
+    assert (held(home), len(answer["tied"])) == (tied, 3)
+    assert [warning["code"] for warning in answer["warnings"]] == ["tied"]
+    assert "--choose" in cli("memory", "prune", "--dry-run").stdout
+    answer = cli.json("memory", "prune", "--choose", "mown", "--yes")
+    assert (answer["tied"], answer["warnings"]) == ([], [])
+    assert held(home, "MEMORY-archive.md") == [STALE, TIED[1]]
+
+
+def test_the_page_lets_the_user_choose_among_tied_entries(home, serve, browse):
+    fill(home, *TIED)
+    limit(home, 120)
+    page = browse(serve(), "/tidy/prune/memory/")
+    expect(page.get_by_text("cannot be ranked")).to_be_visible()
+    page.get_by_role("button", name="Move to the archive").click()
+    expect(page.get_by_text("Tick the entries")).to_be_visible()
+    page.locator(".entry", has_text="mown").get_by_role("checkbox").check()
+    page.get_by_role("button", name="Move to the archive").click()
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+    assert held(home, "MEMORY-archive.md") == [TIED[1]]

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import click
 
@@ -83,8 +84,15 @@ def compact(console: Console, store: str | None) -> None:
 @click.command("prune")
 @store_option
 @click.option("--aggressive", is_flag=True, help="Go under 60% of the limit.")
+@click.option(
+    "--choose",
+    "chosen",
+    metavar="MATCH",
+    multiple=True,
+    help="Of entries that cannot be ranked, archive this one. Repeat it for more.",
+)
 @writes
-def prune_file(console: Console, store: str, aggressive: bool) -> None:
+def prune_file(console: Console, store: str, aggressive: bool, chosen: Sequence[str]) -> None:
     """Bring a file under 80% of its limit.
 
     The least important entries move to the archive shelf. It shows them and asks first.
@@ -93,12 +101,14 @@ def prune_file(console: Console, store: str, aggressive: bool) -> None:
     Example: hermes-web memory prune --aggressive
     """
     workspace = console.workspace
-    pruning = prune.choose(_survey(console), stores.find(workspace.home, store), aggressive=aggressive)
+    file = stores.find(workspace.home, store)
+    choose = partial(prune.choose, store=file, aggressive=aggressive, chosen=chosen)
+    pruning = choose(_survey(console))
     output.print_lines(_preview(pruning), err=console.json)
     for warning in pruning.warnings:
         output.warn(warning.message)
     if pruning.pruned:
-        console.confirm(pruning.question)
+        console.confirm(pruning.question, pruning.shown, lambda: choose(survey.take(workspace)).shown)
     if console.dry_run:
         workspace.ledger.preview(pruning.plan)
     change = None if console.dry_run else workspace.ledger.apply(pruning.plan)
@@ -157,6 +167,11 @@ def _preview(pruning: Pruning) -> Iterator[str]:
     if pruning.pruned:
         yield "To the archive, each with its importance:"
         yield from (_scored(item, reveal=False) for item in pruning.pruned)
+    if pruning.undecided:
+        yield "These cannot be ranked. Add --choose ID for each that may go:"
+        for item in pruning.undecided:
+            yield f"{item.id}  {item.cost:,} characters"
+            yield _scored(item, reveal=False)
 
 
 def _explained(item: Item, reveal: bool) -> Iterator[str]:
