@@ -1,15 +1,23 @@
 """Sentences for the user: written in English where they arise, translated by the front end."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from gettext import NullTranslations
 
 _ENGLISH = NullTranslations()
+_SUGGESTED = re.compile(r"(?<=[“「`])hermes-web(?= [a-z])")
+_program = ContextVar("program", default="hermes-web")
 
 
 @dataclass(frozen=True)
 class Message:
-    """A `%(name)s` template with its values. A value may itself be a message."""
+    """A `%(name)s` template with its values. A value may itself be a message.
+
+    A command in quotes, as in “hermes-web recover”, is rendered with the flags that name the home.
+    """
 
     template: str
     values: Mapping[str, object] = field(default_factory=dict)
@@ -22,7 +30,7 @@ class Message:
             name: value.render(gettext, ngettext) if isinstance(value, Message) else value
             for name, value in self.values.items()
         }
-        return template % values
+        return _SUGGESTED.sub(lambda _: program().replace("%", "%%"), template) % values
 
     def __str__(self) -> str:
         return self.render(_ENGLISH.gettext, _ENGLISH.ngettext)
@@ -36,3 +44,18 @@ def msg(template: str, /, **values: object) -> Message:
 def msg_n(singular: str, plural: str, count: int, /, **values: object) -> Message:
     """Like `msg`, for a sentence that depends on `%(count)s`."""
     return Message(singular, {"count": f"{count:,}", **values}, plural, count)
+
+
+def program() -> str:
+    """Return how a suggested command starts. Pasted without these flags, it would act on another home."""
+    return _program.get()
+
+
+@contextmanager
+def suggesting(start: str) -> Iterator[None]:
+    """Make every suggested command begin with `start`, for one command or request."""
+    token = _program.set(start)
+    try:
+        yield
+    finally:
+        _program.reset(token)

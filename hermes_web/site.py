@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from hermes_web import wiring
+from hermes_web import message, wiring
 from hermes_web.background import Worker
 from hermes_web.errors import Refusal
 from hermes_web.features.backup.jobs import Jobs
@@ -38,6 +38,8 @@ class Site:
     ) -> None:
         self._workers = workers
         self.options = options
+        self.program = message.program()
+        """How the server was started, for the commands that pages suggest."""
         self._is_demo = is_demo
         self._lock = threading.RLock()
         self._cleanup = ExitStack()

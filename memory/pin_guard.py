@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from hermes_web.background import Repeater
 from hermes_web.errors import Busy, Refusal
 from hermes_web.history.log import Filter
+from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import pins
 
@@ -19,7 +20,7 @@ def put_back_all(workspace: Workspace) -> list[str]:
     for pin in pins.broken(workspace):
         if pin.put_back and is_the_users(workspace, pin) and not has_given_up(workspace, pin):
             try:
-                made.append(workspace.ledger.apply(pins.put_back(workspace, pin), "guard"))
+                made.append(save(workspace, pins.put_back(workspace, pin), actor="guard").change_id)
             except Busy:
                 raise  # That passes, so the guard must look again although nothing has changed.
             except Refusal:

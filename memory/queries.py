@@ -1,7 +1,8 @@
 """Reading memory: the files, their entries and what the agent is given."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -114,6 +115,49 @@ def match(store: Store, texts: Sequence[str], wanted: str) -> str:
             matches=[{"id": entry_id(store.path, text), "text": secrets.mask(text)} for text in found],
         )
     return found[0]
+
+
+def store_holding(
+    workspace: Workspace,
+    wanted: str,
+    named: str | None = None,
+    *,
+    is_removal: bool = False,
+    texts_of: Callable[[Store], Sequence[str]] | None = None,
+) -> Store:
+    """Return the file in which to look for `wanted`: the named one, else MEMORY.md, else where it is.
+
+    A removal goes to another file only for an id or a whole entry. A few words may have been meant for an
+    entry of MEMORY.md that is gone, as when a command is run twice. `texts_of` replaces a file's entries.
+    """
+    first, wanted = stores.find(workspace.home, named or "memory"), unix_newlines(wanted).strip()
+
+    def matching(store: Store) -> list[str]:
+        texts: Sequence[str] = ()
+        with suppress(Unreadable):  # The caller says so, if it is the file that it opens.
+            texts = texts_of(store) if texts_of else decode(workspace.ledger.read(store.path)) or ()
+        return [text for text in texts if wanted in text or wanted == entry_id(store.path, text)]
+
+    if not wanted or matching(first):
+        return first
+    found = [(store, text) for store in stores.all_stores(workspace.home) for text in matching(store)]
+    holders = list(dict.fromkeys(store for store, _ in found))
+    if not holders:
+        return first
+    is_certain = not is_removal or any(wanted in (text, entry_id(store.path, text)) for store, text in found)
+    if len(holders) == 1 and is_certain and not named:
+        return holders[0]
+    message = msg(
+        "No entry of %(file)s matches, but one of %(others)s does. To choose it, add %(flags)s.",
+        file=first.file_name,
+        others=", ".join(store.file_name for store in holders),
+        flags=" / ".join(f"--store {store.name}" for store in holders),
+    )
+    matches = [
+        {"id": entry_id(store.path, text), "store": store.name, "text": secrets.mask(text)}
+        for store, text in found[:10]
+    ]
+    raise NotFound(message, matches=matches)
 
 
 def prompt_text(workspace: Workspace) -> str:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-import click
+from hermes_web import message
 
 
 class Location(NamedTuple):
@@ -26,6 +26,5 @@ class Location(NamedTuple):
 
 
 def program() -> str:
-    """How to start a suggested command. Pasted without these flags, it would act on another home."""
-    location: Location = click.get_current_context().obj
-    return location.program
+    """How to start a suggested command."""
+    return message.program()

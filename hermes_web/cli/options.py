@@ -15,6 +15,9 @@ _MAX_KEY_BYTES = 10_000
 store_option = click.option(
     "--store", default="memory", show_default=True, metavar="STORE", help="memory, user or a shelf."
 )
+match_store_option = click.option(
+    "--store", metavar="STORE", help="memory, user or a shelf. Default: memory, else the file that has it."
+)
 reveal_option = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
 
 

@@ -11,6 +11,7 @@ import click
 from hermes_web.cli import commands
 from hermes_web.cli.groups import ModulePerCommand
 from hermes_web.cli.location import Location
+from hermes_web.message import suggesting
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -31,6 +32,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def root(context: click.Context, home: Path | None, profile: str | None, data_dir: Path | None) -> None:
     """See, search and undo what Hermes Agent remembers. With no command, open the dashboard."""
     context.obj = Location(home, profile, data_dir)
+    context.with_resource(suggesting(context.obj.program))
     if context.invoked_subcommand is None:
         context.invoke(import_module(f"{commands.__name__}.serve").command)
 

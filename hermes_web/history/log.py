@@ -132,15 +132,6 @@ class Log:
         )
         return rows[0][0] if rows else 0
 
-    def undone_by(self, change: Change) -> str | None:
-        """The id of the latest change that reverted this one, unless that was itself reverted."""
-        rows = self._sidecar.query(
-            "SELECT id FROM changes AS undo WHERE target = ? AND action = 'revert' AND NOT EXISTS"
-            " (SELECT 1 FROM changes WHERE target = undo.id AND action = 'revert') ORDER BY seq DESC LIMIT 1",
-            (change.id,),
-        )
-        return rows[0][0] if rows else None
-
     def get(self, prefix: str) -> Change:
         """The change with this id, or the only one whose id starts like this."""
         sql = f"SELECT {_COLUMNS} FROM changes WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 10"

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from hermes_web.history import review, undone
 from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.history.change import RETURNING_ACTIONS
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.review import Fact
 
@@ -29,7 +30,7 @@ _UNMARKED = f"""
 _MENDED = f"""
     WITH mending AS MATERIALIZED (
         SELECT seq, (SELECT seq FROM changes WHERE id = m.target AND m.action = 'restore') AS back_to
-        FROM changes AS m WHERE actor = 'you' AND action IN ('revert', 'restore', 'recover', 'bring-back')
+        FROM changes AS m WHERE actor = 'you' AND action IN {RETURNING_ACTIONS!r}
         AND NOT EXISTS (SELECT 1 FROM changes WHERE target = m.id AND action = 'revert'))
     SELECT id FROM changes AS c
     WHERE id IN (SELECT value FROM json_each(?)) AND seq < (SELECT max(seq) FROM mending)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hermes_web.errors import Invalid, OverLimit
 from hermes_web.history.plan import Clashing
 from hermes_web.history.revert import restore, revert
+from hermes_web.history.undone import find as find_undone
 from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, entries_on_disk, record, write_entries
 
@@ -34,7 +35,7 @@ def test_undo_takes_back_one_change_and_keeps_the_later_ones(home, workspace):
 
     assert entries_on_disk(home) == ["A!", "port 2222", "dropped", "z", "later"]
     assert (undone.actor, undone.action, undone.target) == ("you", "revert", change.id)
-    assert workspace.log.undone_by(change) == undone.id
+    assert find_undone(workspace.ledger, change.id).by == undone.id
 
 
 def test_an_undo_can_be_undone_and_a_second_undo_changes_nothing(home, workspace):
@@ -44,7 +45,7 @@ def test_an_undo_can_be_undone_and_a_second_undo_changes_nothing(home, workspace
     assert undo(workspace, change) is None
     undo(workspace, undone)
     assert entries_on_disk(home) == ["a", "b"]
-    assert workspace.log.undone_by(change) is None
+    assert find_undone(workspace.ledger, change.id) is None
 
 
 def test_one_entry_of_a_change_can_be_undone(home, workspace):

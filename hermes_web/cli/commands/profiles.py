@@ -5,9 +5,9 @@ from dataclasses import replace
 import click
 
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import store_option
+from hermes_web.cli.options import match_store_option
 from hermes_web.features.homes import profiles
-from memory import stores
+from memory import queries, stores
 from skills import library
 
 _to_option = click.option("--to", required=True, metavar="PROFILE", help="The profile that gets the copy.")
@@ -37,18 +37,19 @@ def list_profiles(console: Console) -> None:
 @command.command("copy-entry")
 @click.argument("wanted", metavar="MATCH")
 @_to_option
-@store_option
+@match_store_option
 @click.option("--to-store", metavar="STORE", help="The file that gets it. Default: the same as --store.")
 @writes
-def copy_entry(console: Console, wanted: str, to: str, store: str, to_store: str | None) -> None:
+def copy_entry(console: Console, wanted: str, to: str, store: str | None, to_store: str | None) -> None:
     """Copy an entry to another profile.
 
     \b
     Example: hermes-web profiles copy-entry "time zone" --store user --to work
     """
     source, target = console.workspace, _console_of(console, to)
-    text = profiles.find_entry(source, stores.find(source.home, store), wanted)
-    destination = stores.find(target.workspace.home, to_store or store)
+    found = queries.store_holding(source, wanted, store)
+    text = profiles.find_entry(source, found, wanted)
+    destination = stores.find(target.workspace.home, to_store or found.name)
     target.apply(profiles.copy_entry(source, text, target.workspace, destination), profile=to)
 
 

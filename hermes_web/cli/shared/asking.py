@@ -24,7 +24,7 @@ def asker_if_any(console: Console, no_model: bool) -> Asker | None:
     try:
         return None if no_model else asking.asker(console.workspace)
     except NoEndpoint as missing:
-        output.print_lines([f"No model is used. {missing} See: hermes-web endpoint --help"], err=True)
+        output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
         return None
 
 

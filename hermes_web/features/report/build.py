@@ -21,6 +21,7 @@ _HEADINGS: dict[Outcome, Message] = {
     "learned": msg("Learned"),
     "changed": msg("Changed"),
     "dropped": msg("Dropped"),
+    "returned": msg("Brought back"),
 }
 
 
@@ -48,6 +49,11 @@ class Report:
     talk: Talk
     began: datetime | None
     """When recording began, if that was too late for the whole period."""
+
+    @property
+    def shown_sections(self) -> list[Section]:
+        """In most weeks nothing is brought back, and that needs no heading."""
+        return [section for section in self.sections if section.count or section.outcome != "returned"]
 
     @property
     def totals(self) -> Message:
@@ -83,7 +89,7 @@ def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
     since, until = (datetime.combine(day, time()).astimezone() for day in (first, last + timedelta(1)))
     within = Filter(since=since, until=until - timedelta(seconds=1))
     changes = [change for change in reversed(log.changes(within)) if not change.is_baseline]
-    entries, skills = learning.of_entries(changes), list(learning.of_skills(workspace, changes))
+    entries, skills = learning.of_entries(log, changes), list(learning.of_skills(workspace, changes))
     sections = [
         Section(
             outcome,

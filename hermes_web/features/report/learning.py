@@ -6,19 +6,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hermes_web.hermes import version
-from hermes_web.history.change import Change
-from hermes_web.history.lineage import EntryEvent
-from hermes_web.history.log import Filter
+from hermes_web.history.change import RETURNING_ACTIONS, Change
+from hermes_web.history.lineage import EntryEvent, Place
+from hermes_web.history.log import Filter, Log
 from hermes_web.history.moves import moved
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout, summary
 
-Outcome = Literal["learned", "changed", "dropped"]
-SkillKind = Literal["created", "restored", "edited", "moved", "archived", "deleted"]
+Outcome = Literal["learned", "changed", "dropped", "returned"]
+SkillKind = Literal["created", "returned", "restored", "edited", "moved", "archived", "deleted"]
 _SKILL_KINDS = {
     "created": msg("Created"),
+    "returned": msg("Brought back"),
     "restored": msg("Back from the archive"),
     "edited": msg("Edited"),
     "moved": msg("Moved"),
@@ -31,10 +32,14 @@ _SKILL_KINDS = {
 class EntryNews:
     event: EntryEvent
     change: Change
-    """The last one that touched it."""
+    """The last one that touched it, unless that only brought back what an earlier one of them wrote."""
+    has_returned: bool = False
+    """It was known before, and the first of the changes brought it back."""
 
     @property
     def outcome(self) -> Outcome:
+        if self.has_returned:
+            return "returned"
         return "learned" if not self.event.before else "changed" if self.event.after else "dropped"
 
 
@@ -52,19 +57,37 @@ class SkillNews:
 
     @property
     def outcome(self) -> Outcome:
+        if self.kind == "returned":
+            return "returned"
         if self.kind in ("created", "restored"):
             return "learned"
         return "dropped" if self.kind in ("archived", "deleted") else "changed"
 
 
-def of_entries(changes: Sequence[Change]) -> list[EntryNews]:
+def of_entries(log: Log, changes: Sequence[Change]) -> list[EntryNews]:
     """`changes` are oldest first."""
     news: dict[str, EntryNews] = {}
+    writers: dict[Place | None, Change] = {}
     for change in changes:
         for event in change.events:
-            first = news[event.lineage].event if event.lineage in news else event
-            news[event.lineage] = EntryNews(EntryEvent(event.lineage, first.before, event.after), change)
+            if change.action not in RETURNING_ACTIONS and event.after:
+                writers[event.after] = change
+            writer = writers.get(event.after, change)
+            if earlier := news.get(event.lineage):
+                whole = EntryEvent(event.lineage, earlier.event.before, event.after)
+                news[event.lineage] = EntryNews(whole, writer, earlier.has_returned)
+            else:
+                news[event.lineage] = EntryNews(event, writer, _brings_back(log, change, event))
     return [item for item in news.values() if item.event.before != item.event.after]
+
+
+def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:
+    """A file that was copied back by hand counts too."""
+    if event.before:
+        return False
+    if change.actor == "outside":
+        return bool(log.ids(Filter(lineage=event.lineage, before=change), 1))
+    return change.action in RETURNING_ACTIONS
 
 
 def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[SkillNews]:
@@ -79,14 +102,31 @@ def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[Skill
     moving = [change for change in touching if change.moves]
     origins = {_followed(folder, moving, start): folder for folder in before}
     last = {_followed(path, moving, change): change for change in touching for path in _folders(change)}
+    arrived = _first_arrivals(touching, moving)
     release = version.detect(workspace.home)
     for folder in sorted({*origins, *after}):
         was = origins.get(folder, "")
         if kind := _kind(was, folder, before.get(was), after.get(folder)):
+            change = last.get(folder, touching[-1])
+            if kind in ("created", "restored") and (arrival := arrived.get(folder)):
+                if arrival.action in RETURNING_ACTIONS:
+                    kind = "returned"
+                elif change.action in RETURNING_ACTIONS:
+                    change = arrival
             main = (after.get(folder) or before[was])[layout.MAIN]
             about = summary.describe(log.read(main) or b"", posixpath.basename(folder), release)
             path = folder.removeprefix("skills/")
-            yield SkillNews(kind, path, about.name, about.description, last.get(folder, touching[-1]))
+            yield SkillNews(kind, path, about.name, about.description, change)
+
+
+def _first_arrivals(changes: Sequence[Change], moving: Sequence[Change]) -> dict[str, Change]:
+    """Return the first change that put a SKILL.md in each folder, by the path that the folder ends at."""
+    return {
+        _followed(posixpath.dirname(file.path), moving, change): change
+        for change in reversed(changes)
+        for file in change.files
+        if file.after and not file.before and posixpath.basename(file.path) == layout.MAIN
+    }
 
 
 def _kind(

@@ -31,7 +31,7 @@ def busyness(topic: Topic) -> Message:
 def as_markdown(report: Report, reflection: str | None = None, say: Say = str) -> str:
     title = msg("Report for %(first)s to %(last)s", first=report.first_day, last=report.last_day)
     blocks = [f"# {say(title)}", say(report.totals), *(_literal(say(caveat)) for caveat in report.caveats)]
-    for section in report.sections:
+    for section in report.shown_sections:
         blocks += [f"## {say(section.heading)}", "\n".join(_items(section, say)) or say(msg("Nothing."))]
     topics = (f"- {_literal(topic.text)}: {say(busyness(topic))}" for topic in report.talk.topics)
     blocks += [f"## {say(msg('Busy topics'))}", "\n".join(topics) or say(msg("No subject came up twice."))]

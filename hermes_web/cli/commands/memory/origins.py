@@ -10,7 +10,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
-from hermes_web.cli.options import limit_option, reveal_option, store_option
+from hermes_web.cli.options import limit_option, match_store_option, reveal_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.features.changes import summary
@@ -18,17 +18,17 @@ from hermes_web.features.origins import attribution, lost, past, why
 from hermes_web.features.origins.past import Lost, Past, Step
 from hermes_web.features.origins.why import Why
 from hermes_web.saving import save
-from memory import stores
+from memory import queries, stores
 
 _REQUEST_LENGTH = 600
 
 
 @click.command("why")
 @click.argument("match")
-@store_option
+@match_store_option
 @reveal_option
 @reads
-def explain(console: Console, match: str, store: str, reveal: bool) -> None:
+def explain(console: Console, match: str, store: str | None, reveal: bool) -> None:
     """Say who wrote the matching entry, and in answer to what.
 
     \b
@@ -36,7 +36,7 @@ def explain(console: Console, match: str, store: str, reveal: bool) -> None:
     """
     workspace = console.workspace
     _read_conversations(console)
-    found = why.explain(workspace, stores.find(workspace.home, store), match)
+    found = why.explain(workspace, queries.store_holding(workspace, match, store), match)
     lines = (output.masked(line, reveal=reveal) for line in _explanation(found, reveal))
     console.answer(found.as_json(reveal=reveal), lines)
 
@@ -66,18 +66,23 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
 
 @click.command("bring-back")
 @click.argument("match")
-@store_option
+@match_store_option
 @click.option("--to", metavar="STORE", help="Add it to this file instead of the one that held it.")
 @click.option("--past-limit", is_flag=True, help="Go ahead even if the file ends up over its limit.")
 @writes
-def bring_back(console: Console, match: str, store: str, to: str | None, past_limit: bool) -> None:
+def bring_back(console: Console, match: str, store: str | None, to: str | None, past_limit: bool) -> None:
     """Add again a lost text that `search` or `memory past` lists.
 
     \b
     Example: hermes-web memory bring-back "staging server" --dry-run
     """
     workspace = console.workspace
-    found = lost.find(workspace, stores.find(workspace.home, store), match)
+    known = [*lost.recorded(workspace), *lost.reconstructed(workspace)]
+
+    def lost_from(file: stores.Store) -> list[str]:
+        return [one.text for one in known if one.path == file.path]
+
+    found = lost.find(workspace, queries.store_holding(workspace, match, store, texts_of=lost_from), match)
     plan = lost.bring_back(workspace, found, stores.find(workspace.home, to) if to else None)
     saved = save(workspace, replace(plan, past_limit=past_limit), dry_run=console.dry_run)
     lost.credit_author(workspace, found, saved.change_id)

@@ -4,7 +4,7 @@ import click
 
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
-from hermes_web.cli.options import store_option
+from hermes_web.cli.options import match_store_option
 from hermes_web.features.tidy import shelves, to_skill
 from memory import queries, stores
 
@@ -61,19 +61,21 @@ def remove(console: Console, name: str) -> None:
 
 @click.command("to-skill")
 @click.argument("match")
-@store_option
+@match_store_option
 @click.option("--name", default="", help="By default, from the entry's opening words.")
 @click.option("--description", default="", help="When the agent should use the skill.")
 @click.option("--category", default="", help="A folder under skills/.")
 @writes
-def make_skill(console: Console, match: str, store: str, name: str, description: str, category: str) -> None:
+def make_skill(
+    console: Console, match: str, store: str | None, name: str, description: str, category: str
+) -> None:
     """Turn the matching entry into a skill, as one change.
 
     \b
     Example: hermes-web memory to-skill "Release steps" --name release
     """
     workspace = console.workspace
-    found = stores.find(workspace.home, store)
+    found = queries.store_holding(workspace, match, store, is_removal=True)
     plan = to_skill.convert(workspace, found, match, name, description, category)
     console.apply(plan)
 

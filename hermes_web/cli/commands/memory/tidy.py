@@ -15,6 +15,7 @@ from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest,
 from hermes_web.features.tidy.prune import Pruning
 from hermes_web.features.tidy.suggestion import Suggestion
 from hermes_web.features.tidy.survey import Item, Survey
+from hermes_web.saving import save
 from memory import stores
 
 
@@ -109,9 +110,10 @@ def prune_file(console: Console, store: str, aggressive: bool, chosen: Sequence[
         output.warn(warning.message)
     if pruning.pruned:
         console.confirm(pruning.question, pruning.shown, lambda: choose(survey.take(workspace)).shown)
-    if console.dry_run:
-        workspace.ledger.preview(pruning.plan)
-    change = None if console.dry_run else workspace.ledger.apply(pruning.plan)
+    saved = save(workspace, pruning.plan, dry_run=console.dry_run)
+    for warning in saved.warnings:
+        output.warn(warning.message)
+    change = saved.change_id
     counts = f"{len(pruning.pruned)} entries, retained {len(pruning.retained)}"
     lines = [console.undo(change)] if change else []
     lines.append(f"Dry run: would have pruned {counts}" if console.dry_run else f"Pruned {counts}")
@@ -151,7 +153,7 @@ def _listing(taken: Survey, suggestions: Sequence[Suggestion], reveal: bool) -> 
             for option in options:
                 yield f"    > {option.label} (saves {option.saves}): {program()} memory tidy {option.id}"
             if suggestion.kind == "procedure":
-                command = f"hermes-web memory to-skill {item.id} --store {item.store.name}"
+                command = f"{program()} memory to-skill {item.id} --store {item.store.name}"
                 yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
     yield ""
     yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
