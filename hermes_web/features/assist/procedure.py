@@ -1,13 +1,12 @@
 """A procedure, and how it is written as a skill or added to one."""
 
-import re
 import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
 from hermes_web.text.fold import fold
-from skills import layout, service
+from skills import naming, service
 
 # A skill is read by the agent, so it follows the language of the conversation and not that of the pages.
 _HEADINGS = {
@@ -50,32 +49,7 @@ class Procedure:
 
 
 def name_from(*texts: str) -> str:
-    """From the first text that has Latin words, which are all that Hermes takes in a name."""
-    words = next(filter(None, (re.findall("[a-z0-9]*[a-z][a-z0-9]*", fold(text)) for text in texts)), [])
-    kept = [word for word in dict.fromkeys(words) if word not in _IDLE] or words
-    return "-".join(kept[:5])[: layout.MAX_NAME - 4].strip("-") or "procedure"
-
-
-_IDLE = frozenset(
-    {
-        "a",
-        "an",
-        "the",
-        "my",
-        "our",
-        "please",
-        "can",
-        "could",
-        "you",
-        "me",
-        "is",
-        "to",
-        "for",
-        "of",
-        "and",
-        "it",
-    }
-)
+    return naming.suggest_name(*texts) or "procedure"
 
 
 def _numbered(steps: Sequence[str]) -> str:

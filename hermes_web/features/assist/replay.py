@@ -54,8 +54,13 @@ def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
     # What a tool printed is the one part that a stranger may have written.
     pitfalls = [text for text in dict.fromkeys(writer.pitfalls(talk)) if not vetting.steers(text)]
     verification = writer.verification(talk, calls[-1])
+    command = writer.subject(calls[-1])
+    sources = [title, request, command]
+    # Pinyin is hard to read, so one command in plain words names the task better.
+    if talk.is_chinese and len(calls) == 1 and re.fullmatch(r"[a-z]+(?: [a-z]+)+", command):
+        sources.insert(0, command)
     found = Procedure(
-        name_from(title if title.isascii() else f"{title} {request}", request, writer.subject(calls[-1])),
+        name_from(*sources),
         clip(title or request or calls[0].tool, layout.INDEX_CHARS),
         request and writer.say("when", request),
         steps,

@@ -5,11 +5,10 @@ import textwrap
 
 from hermes_web.history.plan import Plan
 from hermes_web.text import secrets
-from hermes_web.text.fold import fold
 from hermes_web.workspace import Workspace
 from memory import queries, service
 from memory.stores import Store
-from skills import layout
+from skills import layout, naming
 from skills import service as skills
 
 
@@ -20,9 +19,8 @@ def default_description(text: str) -> str:
 
 
 def default_name(text: str) -> str:
-    """Hermes takes only Latin letters and digits, so a Chinese entry gets a plain name."""
-    opening = re.findall("[a-z0-9]+", fold(default_description(text)))[:5]
-    return "-".join(opening)[: layout.MAX_NAME] or f"steps-{queries.entry_id('', secrets.mask(text))[:4]}"
+    fallback = f"steps-{queries.entry_id('', secrets.mask(text))[:4]}"
+    return naming.suggest_name(default_description(text)) or fallback
 
 
 def convert(
