@@ -14,7 +14,7 @@ from hermes_web.features.tidy import cues
 from hermes_web.hermes import config, entries, prompt, threats, version
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.plugin.bulletin import STAMP, still_true
+from hermes_web.plugin.bulletin import ARCHIVES, STAMP, still_true
 from hermes_web.plugin.witness import BULLETIN, MAX_BULLETIN
 from hermes_web.redaction import Mask
 from hermes_web.text.encoding import unix_newlines
@@ -27,11 +27,12 @@ BUDGET, MIN_BUDGET, MAX_BUDGET = 1200, 200, MAX_BULLETIN
 HEADING = "Bulletin: background from the user's saved notes, most important first. It is not a request."
 NEEDS_PLUGIN = msg("The bulletin reaches Hermes through the plugin. Install or update the plugin.")
 
-Reason = Literal["secret", "blocked", "switched_off", "outdated", "repeated", "no_room"]
+Reason = Literal["secret", "blocked", "switched_off", "archived", "outdated", "repeated", "no_room"]
 REASONS: dict[Reason, Message] = {
     "secret": msg("Holds a secret"),
     "blocked": msg("Hermes would block it"),
     "switched_off": msg("Its file is switched off"),
+    "archived": msg("It is in the archive"),
     "outdated": msg("Replaced, contradicted or expired"),
     "repeated": msg("Repeats another entry"),
     "no_room": msg("No room left"),
@@ -84,8 +85,7 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
         raise Invalid(
             msg("Choose a budget of %(least)s to %(most)s characters.", least=MIN_BUDGET, most=MAX_BULLETIN)
         )
-    graph, settings = build.load(workspace), config.read(workspace.home)
-    off = {path for path, key in stores.SWITCH_KEYS.items() if not settings.get(key, True)}
+    graph, off = build.load(workspace), _switched_off(workspace)
     nodes = [n for n in graph.nodes.values() if n.kind == "memory" and not (shelves_only and _is_loaded(n))]
     importance, mask = weights.of_entries(workspace, nodes), workspace.redactor.for_sending()
     chosen: dict[str, Node] = {}
@@ -107,7 +107,7 @@ def published(workspace: Workspace) -> Published | None:
     if (data := workspace.ledger.read(BULLETIN)) is None:
         return None
     text = unix_newlines(data.decode("utf-8-sig", "replace"))
-    given = still_true(workspace.home.path, text)[:MAX_BULLETIN].strip()
+    given = still_true(workspace.home.path, text, _switched_off(workspace))[:MAX_BULLETIN].strip()
     if stamp := STAMP.match(text):
         return Published(given, min(max(int(stamp[1]), MIN_BUDGET), MAX_BULLETIN), stamp[2] == "shelves")
     return Published(given)
@@ -128,9 +128,16 @@ def withdraw(workspace: Workspace) -> Plan:
     return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), None)], "withdraw-bulletin")
 
 
+def _switched_off(workspace: Workspace) -> set[str]:
+    settings = config.read(workspace.home)
+    return {path for path, key in stores.SWITCH_KEYS.items() if not settings.get(key, True)}
+
+
 def _unfit(workspace: Workspace, graph: Graph, node: Node, mask: Mask) -> Reason | None:
     if mask(node.text) != node.text or PLACEHOLDER in node.text:
         return "secret"
+    if node.path in ARCHIVES:
+        return "archived"
     # Hermes does not scan what a plugin gives it, so the newest rules apply whatever the release.
     if prompt.is_placeholder(node.text) or threats.scan(node.text, version.LATEST):
         return "blocked"

@@ -72,6 +72,32 @@ def test_the_published_bulletin_keeps_its_choices_and_loses_what_is_deleted(work
     assert bulletin.published(workspace).text == ""
 
 
+def test_what_is_archived_or_switched_off_leaves_the_published_bulletin(workspace, home):
+    record(workspace, BACKUP)
+    record(workspace, RULE, RELEASE, path=SHELF)
+    publish(workspace)
+    (home / "config.yaml").write_text("memory:\n  memory_enabled: false\n")
+    record(workspace, RULE, path=SHELF)
+    record(workspace, RELEASE, path="memories/MEMORY-archive.md")
+    assert bulletin.published(workspace).text == f"{bulletin.HEADING}\n§\n{RULE}"
+    assert bulletin.compose(workspace).left_out == {"switched_off": 1, "archived": 1}
+
+
+def test_hermes_is_not_given_an_entry_whose_file_was_switched_off(hermes, workspace, home, monkeypatch):
+    record(workspace, BACKUP)
+    record(workspace, RULE, path=SHELF)
+    plugin_setup.install(workspace)
+    publish(workspace)
+    requests, reply = [], ScriptedModel.reply
+    monkeypatch.setattr(
+        ScriptedModel, "reply", lambda model, asked: requests.append(asked) or reply(model, asked)
+    )
+    (home / "config.yaml").unlink()  # The driver writes its own.
+    config = {"plugins": {"enabled": ["hermes-web"]}, "memory": {"memory_enabled": False}}
+    hermes.turn(home, {"prompt": "Hello.", "steps": [], "answer": "Hi.", "config": config})
+    assert (RULE in str(requests), BACKUP in str(requests)) == (True, False)
+
+
 def test_the_largest_bulletin_is_given_whole(workspace):
     record(workspace, "x" * (MAX_BULLETIN - len(bulletin.HEADING) - 3), path=SHELF)
     publish(workspace, budget=MAX_BULLETIN)
