@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hermes_web.errors import Unreadable
-from hermes_web.hermes import config
 from hermes_web.message import msg, msg_n
 from hermes_web.workspace import Finding, Workspace
-from memory import advice, problems, queries, service, stores
+from memory import advice, problems, queries, service, setting_checks, stores
 from memory.queries import MemoryFile
 
 
@@ -19,7 +18,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     findings = [
         *(finding for file in files for finding in (*_form(workspace, file), *_content(file))),
         *_soul(workspace),
-        *_settings(workspace),
+        *setting_checks.run(workspace.home),
         *_permissions(workspace),
         *_backups(workspace, files),
         *advice.ignored(workspace),
@@ -85,27 +84,6 @@ def _soul(workspace: Workspace) -> Iterator[Finding]:
         return
     if fix.edits:
         yield Finding("error", "encoding", service.soul_not_utf8().message, stores.SOUL, fix)
-
-
-def _settings(workspace: Workspace) -> Iterator[Finding]:
-    settings = config.read(workspace.home)
-    if settings.problem:
-        yield Finding("error", "config_unreadable", settings.problem, "config.yaml")
-    for path, key in stores.LIMIT_KEYS.items():
-        if (value := settings.get(key)) is not None and (type(value) is not int or value <= 0):
-            message = msg(
-                "%(key)s in config.yaml is not a positive whole number, so the agent's writes may fail. "
-                "Write it as digits without quotes.",
-                key=key,
-            )
-            yield Finding("warning", "bad_limit", message, "config.yaml")
-        if not settings.get(stores.SWITCH_KEYS[path], True):
-            message = msg(
-                "The agent is not given %(file)s, because %(key)s is off in config.yaml.",
-                file=stores.file_name(path),
-                key=stores.SWITCH_KEYS[path],
-            )
-            yield Finding("info", "switched_off", message, "config.yaml")
 
 
 def _permissions(workspace: Workspace) -> Iterator[Finding]:

@@ -11,6 +11,8 @@ from hermes_web.text.encoding import BOM, unix_newlines
 FENCE = "---"
 _CLOSING = re.compile(r"\n---\s*\n")
 _KEY = re.compile(r"""["']?([^\s#:"'-][^:"']*)["']?\s*:""")
+_LINE_NUMBER = re.compile(r"( *)(\d{1,6})[|\t→]")
+_NUMBER_DRIFT = 10
 
 Form = Literal["ok", "missing", "unclosed", "broken", "not_mapping"]
 
@@ -58,6 +60,27 @@ def key_of(line: str) -> str | None:
     """The top-level key that starts on this line."""
     found = _KEY.match(line)
     return found[1].strip() if found else None
+
+
+def first_numbered_line(text: str, parsed: Header) -> int | None:
+    """Return where the header first has a line number, as the agent's tool for reading files prints them."""
+    if parsed.form == "ok" and not any(_LINE_NUMBER.match(str(key)) for key in parsed.fields):
+        return None
+    top = parsed.source or text.removeprefix(BOM).partition("\n")[0]
+    numbers = (number for number, line in enumerate(top.split("\n"), 1) if _LINE_NUMBER.match(line))
+    return next(numbers, None)
+
+
+def without_line_numbers(text: str) -> str:
+    """Remove pasted line numbers. One that is neither padded nor about right may be a table's, and stays."""
+
+    def bare(position: int, line: str) -> str:
+        found = _LINE_NUMBER.match(line)
+        if found and (found[1] or abs(int(found[2]) - position) <= _NUMBER_DRIFT):
+            return line[found.end() :]
+        return line
+
+    return "\n".join(bare(position, line) for position, line in enumerate(text.split("\n"), 1))
 
 
 def with_field(text: str, key: str, value: str) -> str:

@@ -11,7 +11,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import is_within
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
-from skills import layout, records, summary, usage
+from skills import environments, layout, records, summary, usage
 from skills.discovery import Found, Walk
 from skills.skill import Origin, Skill, State
 from skills.summary import Summary
@@ -104,6 +104,7 @@ class _Facts:
         self.notes = [self.settings.problem] if self.settings.problem else []
         self.disabled = set(records.names(self.settings.get(records.DISABLED)))
         self.by_platform = records.disabled_by_platform(self.settings.get(records.PLATFORM_DISABLED))
+        self.environments = environments.active(self.settings)
         self.bundled, self.hub = records.bundled(home), records.from_hub(home)
         self.usage: dict[str, Usage] = {}
         try:
@@ -124,7 +125,9 @@ class _Facts:
             state=state,
             origin="external" if prefix else self._origin(found.path, about.name, used),
             usage=used,
-            problems=() if state == "archived" else (*_placement(found, state), *about.problems),
+            problems=()
+            if state == "archived"
+            else (*_placement(found, state), *about.problems, *self._elsewhere(about)),
             link=found.link,
             is_flat=found.is_flat,
             disabled_on=tuple(key for key, names in self.by_platform.items() if about.name in names),
@@ -137,11 +140,19 @@ class _Facts:
             return "missed"
         if about.name in self.disabled or folder_name in self.disabled:
             return "disabled"
-        if not about.runs_here:
+        if not about.runs_here or not environments.admit(about.environments, self.environments):
             return "inactive"
         if "/." in f"/{found.path}":
             return "hidden"
         return "stale" if used.state == "stale" else "active"
+
+    def _elsewhere(self, about: Summary) -> Iterator[Problem]:
+        if not environments.admit(about.environments, self.environments):
+            message = msg(
+                "“environments” limits the skill to %(names)s, so Hermes does not offer it here.",
+                names=", ".join(about.environments),
+            )
+            yield Problem("info", "other_environment", message)
 
     def _origin(self, path: str, name: str, used: Usage) -> Origin:
         if name in self.hub or path in self.hub:

@@ -5,17 +5,18 @@ import posixpath
 import re
 
 from hermes_web.errors import Conflict, Refusal
-from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
 from hermes_web.text import encoding, yaml_text
 from hermes_web.workspace import Workspace
-from skills import files, header, layout
+from skills import files, header, layout, validate
 from skills.skill import Skill
 
 _ABOUT_TEXT = {
     "encoding",
     "bom",
+    "nul",
+    "line_numbers",
     "yaml",
     "no_header",
     "unclosed_header",
@@ -58,12 +59,17 @@ def offer(workspace: Workspace, skill: Skill) -> Plan | None:
 
 def mend(data: bytes, folder_name: str) -> bytes:
     """The SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
-    if as_text(data) is None:
+    if validate.decode(data) is not None:
+        data = data.replace(b"\0", b"")
+    else:
         readings = encoding.readings(data)
         if not readings or set(readings[0].text) & {"\0", "\ufffd"}:
             return data
         data = readings[0].text.encode()
-    text = _with_header(encoding.for_editor(data), folder_name)
+    text = encoding.for_editor(data)
+    if header.first_numbered_line(text, header.parse(text)):
+        text = header.without_line_numbers(text)
+    text = _with_header(text, folder_name)
     return encoding.from_editor(text, data) if header.parse(text).form == "ok" else data
 
 

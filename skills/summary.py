@@ -10,7 +10,6 @@ from pathlib import Path
 from hermes_web.errors import Unreadable
 from hermes_web.hermes.version import Release
 from hermes_web.history.disk import Disk
-from hermes_web.history.formats import as_text
 from hermes_web.message import msg
 from hermes_web.text import encoding, secrets
 from hermes_web.text.fold import well_formed
@@ -38,6 +37,8 @@ class Summary:
     loads: bool = False
     runs_here: bool = True
     problems: tuple[Problem, ...] = ()
+    environments: tuple[str, ...] = ()
+    """Where alone Hermes offers it."""
 
 
 def of(home: Path, found: Found, folder_name: str, release: Release) -> Summary:
@@ -55,13 +56,13 @@ def settled_signature(status: os.stat_result) -> Signature | None:
 
 
 def describe(data: bytes, folder_name: str, release: Release) -> Summary:
-    text = as_text(data)
+    text = validate.decode(data)
     if text is None:
         message = msg("The file is not UTF-8, so Hermes cannot open the skill. Convert it to UTF-8.")
         bad = encoding.bad_bytes(data)
         problem = Problem("error", "encoding", message, bad.line if bad else 1, blocks=True)
         return Summary(folder_name, problems=(problem,))
-    parsed = header.parse(text)
+    parsed = header.parse(text.replace("\0", ""))
     problems = validate.check(text, folder_name, release, parsed)
     codes = {problem.code for problem in problems}
     if "bom" in codes:
@@ -76,6 +77,7 @@ def describe(data: bytes, folder_name: str, release: Release) -> Summary:
         loads=not codes & _FATAL,
         runs_here=validate.runs_here(parsed),
         problems=tuple(problems),
+        environments=validate.listed(parsed, "environments") if release >= Release.V0_19 else (),
     )
 
 

@@ -1,5 +1,6 @@
 """Edits to what Hermes keeps about a skill by name: whether it is disabled, pinned, stale or archived."""
 
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
@@ -10,20 +11,42 @@ from hermes_web.workspace import Workspace
 from skills import records, usage
 
 _CONFIG = "config.yaml"
+_SEPARATORS = re.compile(r"[][,，]")
 
 
 def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
     """A name that is dropped also leaves the list of each platform."""
     seen = workspace.ledger.read(_CONFIG)
     values, changes = projection.decode(seen), dict[str, object]()
-    before = records.names(values.get(records.DISABLED))
+    before = meant_names(values.get(records.DISABLED))
     after = list(dict.fromkeys([*(name for name in before if name not in drop), *add]))
-    if set(after) != set(before):
+    if (add or set(after) != set(before)) and set(after) != set(records.names(values.get(records.DISABLED))):
         changes[records.DISABLED] = after or None
     platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
     kept = {key: [name for name in names if name not in drop] for key, names in platforms.items()}
     if kept != platforms:
         changes[records.PLATFORM_DISABLED] = kept
+    return [projection.set_values(_CONFIG, seen, changes)] if changes else []
+
+
+def meant_names(value: object) -> list[str]:
+    """Return the names of a list, also where several were written as one string, which Hermes 0.19 ignores.
+
+    `hermes config set` stores a list that way.
+    """
+    parts = (part for name in records.names(value) for part in _SEPARATORS.split(name))
+    return [name for part in parts if (name := part.strip(" \"'"))]
+
+
+def mending(workspace: Workspace) -> list[Edit]:
+    """Return the edit that turns each list of disabled skills that is written as a string into a list."""
+    seen = workspace.ledger.read(_CONFIG)
+    values, changes = projection.decode(seen), dict[str, object]()
+    if (meant := meant_names(values.get(records.DISABLED))) != records.names(values.get(records.DISABLED)):
+        changes[records.DISABLED] = meant or None
+    platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
+    if (lists := {key: meant_names(names) for key, names in platforms.items()}) != platforms:
+        changes[records.PLATFORM_DISABLED] = lists
     return [projection.set_values(_CONFIG, seen, changes)] if changes else []
 
 

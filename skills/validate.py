@@ -34,9 +34,15 @@ class Problem:
 
 def check(text: str, folder: str, release: Release = LATEST, parsed: Header | None = None) -> list[Problem]:
     parsed = parsed or header.parse(text)
-    problems = list(_form(parsed))
+    problems = _line_numbers(text, parsed) or list(_form(parsed))
     if parsed.form == "ok":
         problems += [*_name(parsed, folder), *_description(parsed), *_rest(parsed)]
+    if "\0" in text:
+        message = msg(
+            "The file holds an invisible NUL character. Hermes lists the skill, but may misread its header "
+            "or fail to edit it. Repair removes the character."
+        )
+        problems.append(Problem("warning", "nul", message, text.count("\n", 0, text.index("\0")) + 1))
     if text.startswith(BOM) and release < Release.V0_19:
         message = msg(
             "The file starts with a byte-order mark, so Hermes before 0.19 ignores its header. "
@@ -56,14 +62,34 @@ def length(text: str) -> int:
     return len(unix_newlines(text))
 
 
+def decode(data: bytes) -> str | None:
+    """Return the text if Hermes can read it. A stray NUL is valid UTF-8; UTF-16 is full of them."""
+    try:
+        return None if data.count(b"\0") > len(data) // 8 else data.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def listed(parsed: Header, key: str) -> tuple[str, ...]:
+    """Return the names under a key of the header. Hermes takes one name in place of a list."""
+    value = parsed.fields.get(key) or []
+    return tuple(str(name).strip().lower() for name in (value if isinstance(value, list) else [value]))
+
+
 def runs_here(parsed: Header) -> bool:
-    platforms = parsed.fields.get("platforms")
-    if not platforms:
-        return True
-    names = (
-        str(name).strip().lower() for name in (platforms if isinstance(platforms, list) else [platforms])
+    names = listed(parsed, "platforms")
+    return not names or any(sys.platform.startswith(_PLATFORMS.get(name, name)) for name in names)
+
+
+def _line_numbers(text: str, parsed: Header) -> list[Problem]:
+    if not (line := header.first_numbered_line(text, parsed)):
+        return []
+    message = msg(
+        "Line numbers such as “2|” were pasted into the file, so Hermes misreads its header. "
+        "Repair removes them."
     )
-    return any(sys.platform.startswith(_PLATFORMS.get(name, name)) for name in names)
+    dropped = [problem for problem in _form(parsed) if problem.code == "dropped"]
+    return [Problem("error", "line_numbers", message, line, blocks=parsed.form != "ok"), *dropped]
 
 
 def _form(parsed: Header) -> Iterator[Problem]:
