@@ -1,10 +1,13 @@
 // Shows that a slow form is working, and follows a scan until it ends.
 function showWorking(form, isWorking) {
   form.querySelector("progress").hidden = !isWorking;
-  form.querySelector("button").disabled = isWorking;
+  for (const button of form.querySelectorAll("button")) button.disabled = isWorking;
 }
 
-document.addEventListener("submit", ({ target }) => target.matches("[data-working]") && showWorking(target, true));
+// Only once the form has been read: a disabled button does not send its name.
+document.addEventListener("submit", ({ target }) => {
+  if (target.matches("[data-working]")) setTimeout(showWorking, 0, target, true);
+});
 // Back can bring a page out of the browser's cache just as it was left.
 window.addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("[data-working]")) showWorking(form, false);

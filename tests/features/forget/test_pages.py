@@ -26,6 +26,9 @@ def test_a_changed_text_or_a_new_copy_gives_a_new_preview_and_a_token_works_once
     text.fill(OTHER_KEY)
     page.get_by_role("button", name="Find every copy").click()
     expect(page.get_by_text("in none of the places")).to_be_visible()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Find every copy").click()
+    expect(page.get_by_role("heading", name="Forget this text?")).to_be_visible()
 
     text.fill(KEY)
     confirm.click()
