@@ -4,9 +4,10 @@ Code with a workspace calls `workspace.redactor`. Each front also runs its work 
 that the pure functions that cut, compare and highlight text hide the same values before they do so.
 """
 
+import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from hermes_web.text.secrets import Secret
 
 Mask = Callable[[str], str]
 _SHORTEST_KEY = 8
+ID_KEYS = ("key", "token")
+"""In our own JSON these name an item or a preview, so they say nothing about their value."""
 
 
 class Redactor:
@@ -39,13 +42,9 @@ class Redactor:
 
     def find(self, text: str, *, personal: bool = False) -> list[Secret]:
         """Return the secrets in the text, in order."""
-        with self.active():
+        active = secrets.ACTIVE.get()
+        with nullcontext() if active and active.owner is self else self.active():
             return secrets.find_all(text, personal=personal)
-
-    def mask_json(self, value: Any) -> Any:
-        """Mask every text in a JSON value. A key such as `password` gives its value away."""
-        with self.active():
-            return secrets.mask_json(value)
 
     def require_credentials(self) -> None:
         """Raise `Unreadable` if `.env` cannot be read. Pages do without it; what is passed on may not."""
@@ -62,9 +61,6 @@ class Redactor:
     @contextmanager
     def active(self) -> Iterator[None]:
         """Make `text.secrets.mask` hide this home's values. They are looked up once, when first needed."""
-        if (current := secrets.ACTIVE.get()) and current.owner is self:
-            yield
-            return
         token = secrets.ACTIVE.set(secrets.Active(self, cache(lambda: self.known().find)))
         try:
             yield
@@ -81,6 +77,24 @@ class Redactor:
             if (kinds := {**found, **self._credentials}) != self._known.kinds:
                 self._known = KnownSecrets(kinds)
             return self._known
+
+
+def mask_json(value: Any, mask: Mask, ids: Collection[str] = ID_KEYS, key: str = "") -> Any:
+    """Mask every text in a JSON value, each read after its key, since `password` gives its value away."""
+    if isinstance(value, dict):
+        return {
+            name if re.fullmatch("[a-z_]*", str(name)) else mask(str(name)): mask_json(
+                item, mask, ids, str(name)
+            )
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [mask_json(item, mask, ids, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    label = "" if key in ids else key.replace(":", " ")
+    _, separator, masked = mask(f"{label}: {value}").partition(": ")
+    return masked if separator else mask(value)
 
 
 def file_state(file: Path) -> tuple[int, ...] | None:

@@ -24,6 +24,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "hermes_web.pages.middleware.WorkspaceMiddleware",
     "hermes_web.pages.erase.middleware.erased_guard",
+    "hermes_web.pages.redacting.RedactionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -11,7 +11,7 @@ from typing import Any
 
 from hermes_web.errors import Invalid, Unwritable
 from hermes_web.message import msg
-from hermes_web.text.secrets import mask
+from hermes_web.redaction import mask_json
 from hermes_web.workspace import Workspace
 from sessions import state_db, transcript
 from sessions.content import STRUCTURED, parse_json
@@ -28,9 +28,10 @@ _CHUNK = 100
 def export(
     workspace: Workspace, conversation: Conversation, form: str, *, redact: bool = False
 ) -> Iterator[str]:
+    mask = workspace.redactor.for_sending() if redact else str
     if form == "json":
-        return _json(workspace, conversation, _masked if redact else lambda value: value)
-    return _markdown(workspace, conversation, mask if redact else str)
+        return _json(workspace, conversation, lambda value: mask_json(value, mask, ()) if redact else value)
+    return _markdown(workspace, conversation, mask)
 
 
 def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> Iterator[str]:
@@ -68,7 +69,7 @@ def file_name(conversation: Conversation, form: str) -> str:
 
 def _markdown(workspace: Workspace, conversation: Conversation, shown: Callable[[str], str]) -> Iterator[str]:
     facts = filter(None, [f"`{conversation.id}`", conversation.source, conversation.model])
-    yield f"# {conversation.title}\n\n{' · '.join(facts)}\n"
+    yield f"# {shown(conversation.title)}\n\n{' · '.join(facts)}\n"
     for message in transcript.read_whole(workspace, conversation):
         yield "\n" + "\n\n".join(_sections(message, shown)) + "\n"
 
@@ -104,7 +105,7 @@ def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any
     head = {
         "version": VERSION,
         "id": conversation.id,
-        "title": conversation.title,
+        "title": shown(conversation.title),
         "sessions": shown(sessions),
     }
     yield _dump(head)[:-1] + ', "messages": ['
@@ -130,12 +131,3 @@ def _rows(db: StateDb, table: str, ids: Iterable[object]) -> list[dict[str, Any]
 def _dump(value: Any) -> str:
     """A blob becomes hexadecimal, and half a character stays an escape."""
     return json.dumps(value, ensure_ascii=False, default=bytes.hex).encode(errors="backslashreplace").decode()
-
-
-def _masked(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _masked(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, key) for item in value]
-    # The key may be what gives the value away.
-    return mask(f"{key.replace(':', ' ')}: {value}").partition(": ")[2] if isinstance(value, str) else value

@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from urllib.parse import unquote
 
 from hermes_web.hermes import threats
@@ -63,9 +63,11 @@ def _check(file: str, text: str, files: Collection[str]) -> list[Problem]:
     return problems
 
 
-def find_secrets(file: str, text: str) -> list[Problem]:
+def find_secrets(
+    file: str, text: str, find: Callable[[str], list[secrets.Secret]] = secrets.find
+) -> list[Problem]:
     problems = []
-    for secret in secrets.find(text)[:_MAX_OF_A_KIND]:
+    for secret in find(text)[:_MAX_OF_A_KIND]:
         message = msg(
             "This looks like a secret (%(kind)s). Skills are sent to the model: keep it in .env and name the "
             "variable here.",

@@ -58,6 +58,7 @@ class Console:
             pass
         except Refusal as refusal:
             output.warn(f"Not recording: {refusal}")
+        click.get_current_context().with_resource(workspace.redactor.active())
         return workspace
 
     @property
@@ -67,12 +68,12 @@ class Console:
             raise fault
         return self.workspace_as_found
 
-    def answer(self, data: Mapping[str, object], lines: Iterable[str]) -> None:
-        """Print `data` under --json, and otherwise `lines`."""
+    def answer(self, data: Mapping[str, object], lines: Iterable[str], *, raw: bool = False) -> None:
+        """Print `data` under --json, and otherwise `lines`. Only `raw` or --reveal leaves secrets unmasked."""
         if self.json:
-            output.print_json({**data, "dry_run": True} if self.dry_run else data)
+            output.print_json({**data, "dry_run": True} if self.dry_run else data, raw=raw)
         else:
-            output.print_lines(lines)
+            output.print_lines(lines, raw=raw)
 
     def apply(self, plan: Plan, notes: Sequence[Finding] = (), **extra: object) -> None:
         """Save the plan, or under --dry-run show what it would do. `extra` are more JSON keys.
@@ -119,7 +120,7 @@ class Console:
                 msg("%(question)s Run the command again with --yes to go ahead.", question=question)
             )
         agreed = confirmation.fingerprint(shown)
-        if not click.confirm(output.plain(question), err=True):
+        if not click.confirm(output.plain(output.masked(str(question))), err=True):
             raise NotConfirmed(msg("Nothing was changed."))
         if confirmation.fingerprint(again()) != agreed:
             raise _AskAgain

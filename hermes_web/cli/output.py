@@ -11,6 +11,7 @@ import click
 
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import Clashing
+from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -33,13 +34,16 @@ def masked(text: str, *, reveal: bool = False) -> str:
     return text if reveal else secrets.mask(text)
 
 
-def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
+def print_lines(lines: Iterable[str], *, err: bool = False, raw: bool = False) -> None:
+    """Secrets are masked, unless the command was given --reveal or the docs call this output `raw`."""
     for line in lines:
-        click.echo(line if isinstance(line, Styled) else plain(line), err=err)
+        shown = masked(line, reveal=raw or _is_revealing())
+        click.echo(shown if isinstance(line, Styled) else plain(shown), err=err)
 
 
-def print_json(data: Mapping[str, object]) -> None:
-    click.echo(json.dumps(data, ensure_ascii=False, indent=2))
+def print_json(data: Mapping[str, object], *, raw: bool = False) -> None:
+    shown = data if raw or _is_revealing() else mask_json(dict(data), secrets.mask)
+    click.echo(json.dumps(shown, ensure_ascii=False, indent=2))
 
 
 def warn(text: object) -> None:
@@ -54,12 +58,17 @@ def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
     sys.exit(1)
 
 
+def _is_revealing() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.params.get("reveal"))
+
+
 def _details(refusal: Refusal) -> Iterable[str]:
     if isinstance(matches := refusal.details.get("matches"), list):
         for match in matches:
-            yield "  " + "  ".join(" ".join(str(value).split())[:100] for value in match.values())
+            yield "  " + "  ".join(" ".join(masked(str(value)).split())[:100] for value in match.values())
     if isinstance(refusal, Clashing):
         for clash in refusal.clashes:
             yield f"{clash.path}, conflict {clash.key}:"
             for label, text in (("current", clash.theirs), ("wanted", clash.ours)):
-                yield f"  {label}: {'(removed)' if text is None else masked(text)}"
+                yield f"  {label}: {'(removed)' if text is None else text}"

@@ -40,14 +40,14 @@ def scan(text: str, release: Release) -> list[Threat]:
             gap = rule.gap if release >= Release.V0_19 else phrases.UNLIMITED
             if span := phrases.search(rule.phrase, folded, phrases.Reach(_SKIPPED_WORDS[release], gap)):
                 spans[rule.code] = rule.reason, span
-    found = secrets.find(text) if spans else []
+    found = secrets.find_all(text) if spans else []
     return threats + [Threat(code, why, _excerpt(text, *span, found)) for code, (why, span) in spans.items()]
 
 
 def _invisible(text: str, release: Release) -> list[Threat]:
     pattern = _INVISIBLE if release == Release.V0_13 else _INVISIBLE_FROM_0_15
     characters = sorted(set(pattern.findall(text)))
-    found = secrets.find(text) if characters else []
+    found = secrets.find_all(text) if characters else []
     threats = []
     for character in characters:
         at, name = text.index(character), f"U+{ord(character):04X}"

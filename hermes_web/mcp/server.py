@@ -18,6 +18,7 @@ from hermes_web.history.recorder import HomeMissing
 from hermes_web.mcp import memory_tools, search_tool, skill_tools
 from hermes_web.mcp.tool import Caller, Json, Tool, encode
 from hermes_web.message import msg
+from hermes_web.redaction import mask_json
 from hermes_web.text.names import plain_name
 from hermes_web.workspace import Workspace
 from sessions.indexer import Indexer
@@ -78,7 +79,7 @@ def _handler(workspace: Workspace, client: str, tool: Tool) -> Callable[..., Cal
                 _catch_up(workspace)
                 workspace.redactor.require_credentials()
                 answer = tool.function(Caller(workspace, _name(context, client)), **arguments)
-                return _result(workspace.redactor.mask_json(answer))
+                return _result(mask_json(answer, workspace.redactor.mask))
             except Refusal as refusal:
                 return _result(_error(refusal), is_error=True)
             except OSError as error:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from hermes_web.text.cut_short import shared_start
 from hermes_web.text.secrets import Secret, any_of
-from hermes_web.text.spellings import occurrences, readings
+from hermes_web.text.spellings import Occurrence, occurrences, readings
 
 _PIECE = 6
 """The fewest characters by which a value is recognised."""
@@ -29,39 +29,42 @@ class KnownSecrets:
         self._starts = re.compile(any_of(list(self._by_start)))
 
     def find(self, text: str) -> list[Secret]:
-        """Return every copy, in no order. They may overlap."""
-        return [*self._from_start(text), *self._ends(text), *self._escaped(text)] if self.kinds else []
+        """Return every copy and every piece beside an ellipsis, in no order. They may overlap."""
+        if not self.kinds:
+            return []
+        found = (*self._from_start(text, pieces=True), *self._escaped(text), *self._ends(text))
+        return [Secret(self.kinds[copy.value], copy.start, copy.end) for copy in found]
 
-    def _escaped(self, text: str) -> Iterator[Secret]:
+    def copies(self, text: str) -> set[Occurrence]:
+        """Return where a whole value stands, plain or escaped."""
+        return {*self._from_start(text), *self._escaped(text)} if self.kinds else set()
+
+    def _escaped(self, text: str) -> list[Occurrence]:
         if not _ESCAPE.search(text):
-            return
-        decoded = (
-            reading.data.decode(errors="replace") for reading in readings(text.encode(errors="replace"))
-        )
-        present = {form[s.start : s.end] for form in decoded if form != text for s in self._from_start(form)}
-        for found in occurrences(text, present & self.kinds.keys()):
-            if _stands_alone(text, found.start, found.end):
-                yield Secret(self.kinds[found.value], found.start, found.end)
+            return []
+        forms = (reading.data.decode(errors="replace") for reading in readings(text.encode(errors="replace")))
+        present = {copy.value for form in forms if form != text for copy in self._from_start(form)}
+        return [copy for copy in occurrences(text, present) if _stands_alone(text, copy.start, copy.end)]
 
-    def _from_start(self, text: str) -> Iterator[Secret]:
+    def _from_start(self, text: str, *, pieces: bool = False) -> Iterator[Occurrence]:
         position = 0
         while match := self._starts.search(text, position):
             start, position = match.start(), match.start() + 1
             for value in self._by_start[match[0]]:
-                end = start + shared_start(value, text[start : start + len(value)])
-                if (
-                    _stands_alone(text, start, end)
-                    if end - start == len(value)
-                    else _CUT_AFTER.match(text, end)
-                ):
-                    yield Secret(self.kinds[value], start, end)
+                if text.startswith(value, start):
+                    if _stands_alone(text, start, start + len(value)):
+                        yield Occurrence(start, start + len(value), value)
+                elif pieces:
+                    end = start + shared_start(value, text[start : start + len(value)])
+                    if _CUT_AFTER.match(text, end):
+                        yield Occurrence(start, end, value)
 
-    def _ends(self, text: str) -> Iterator[Secret]:
+    def _ends(self, text: str) -> Iterator[Occurrence]:
         for cut in _CUT_BEFORE.finditer(text) if "…" in text or "..." in text else ():
             for length in range(_PIECE, len(cut[1]) + 1):
                 for value in self._by_end.get(cut[1][length - _PIECE : length], ()):
                     if value.endswith(cut[1][:length]):
-                        yield Secret(self.kinds[value], cut.end(), cut.end() + length)
+                        yield Occurrence(cut.end(), cut.end() + length, value)
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hermes_web.message import Message, msg
 from hermes_web.text.secret_rules import RULES
@@ -18,8 +18,6 @@ _FOUR_DIGITS = re.compile(r"\d\d\d\d")
 _WORDS = re.compile(
     r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}"
 )
-_NAMES_OF_IDS = ("key", "token")
-"""In our own JSON, these name an item or a preview."""
 
 
 @dataclass(frozen=True)
@@ -116,19 +114,6 @@ def merge(found: Iterable[Secret]) -> list[Secret]:
 def mask(text: str, *, personal: bool = False) -> str:
     """Mask as the active redactor does. This is for code that has no workspace at hand."""
     return replace(text, find_all(text, personal=personal))
-
-
-def mask_json(value: Any, key: str = "") -> Any:
-    """Mask every text in a JSON value, reading it after its key, which may give it away."""
-    if isinstance(value, dict):
-        return {name: mask_json(item, str(name)) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [mask_json(item, key) for item in value]
-    if not isinstance(value, str):
-        return value
-    label = "" if key in _NAMES_OF_IDS else f"{key}: "
-    found = (s for s in find_all(label + value) if s.end > len(label))
-    return replace(value, [Secret(s.kind, max(s.start - len(label), 0), s.end - len(label)) for s in found])
 
 
 def replace(text: str, found: Iterable[Secret]) -> str:

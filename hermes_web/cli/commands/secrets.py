@@ -72,7 +72,7 @@ def _lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Itera
         if group:
             yield output.styled(f"{_HEADINGS[name]} ({len(group):,})", bold=True)
         for finding in group:
-            variable = f"  ({finding.variable} in .env)" if finding.variable else ""
+            variable = f"  ({finding.stored_as})" if finding.variable else ""
             yield f"{finding.id}  {finding.label}  {finding.value if reveal else finding.masked}{variable}"
             yield from (f"    {seen.area}, {seen.where.name}: {seen.excerpt}" for seen in finding.sightings)
             if finding.more:

@@ -21,7 +21,7 @@ def command(console: Console, file: Path | None, no_redact: bool) -> None:
     """
     text = snapshot.build(console.workspace, redact=not no_redact)
     if console.dry_run or file is None:
-        console.answer({"path": None, "text": text}, [text.rstrip()])
+        console.answer({"path": None, "text": text}, [text.rstrip()], raw=no_redact)
         return
     exports.save(console.workspace, file, text.encode())
     console.answer({"path": str(file.resolve())}, [f"Wrote {file}. Read it before you share it."])

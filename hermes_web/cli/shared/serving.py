@@ -47,7 +47,7 @@ def serve(
                 f"Other computers may reach {host}, and the token travels to it unencrypted. "
                 "Let only a tunnel or a reverse proxy connect."
             )
-        console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"])
+        console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
         if not no_open:
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
         server.serve(app, listener)

@@ -52,7 +52,7 @@ def of_fact(text: str, quote: str, said: str) -> str | None:
         return "unfounded"
     if _is_denied(text, said):
         return "unfounded"
-    if secrets.find(text, personal=True) or _PRIVATE.search(fold(f"{text} {quote}")):
+    if secrets.find_all(text, personal=True) or _PRIVATE.search(fold(f"{text} {quote}")):
         return "sensitive"
     # The model tends to drop the "maybe" and the "this week" from what it quotes.
     around = [text, *(part for part in re.split(r"[.!?]\s|[\n。！？]", said) if _overlaps(part, quote))]
@@ -79,7 +79,7 @@ def of_skill_text(text: str, source: str, results: str = "") -> str | None:
 
     A stranger may have written the `results` of tools, so they vouch only for an address.
     """
-    if secrets.MASK in text or secrets.find(text):
+    if secrets.MASK in text or secrets.find_all(text):
         return "sensitive"
     if steers(text) or _threats(text) - _threats(source):
         return "unsafe"
@@ -101,7 +101,7 @@ def of_merged_body(body: str, *originals: str) -> str | None:
 def _of_entry(text: str, source: str) -> str | None:
     if not text or has_delimiter_line(text):
         return "invalid"
-    if secrets.MASK in text or secrets.find(text):
+    if secrets.MASK in text or secrets.find_all(text):
         return "sensitive"
     if _threats(text):
         return "unsafe"

@@ -59,7 +59,7 @@ def find_or_make(workspace: Workspace, graph: Graph, wanted: str) -> Node:
     if not (colon and prefix in NAME_TYPES):
         return find(graph, wanted)
     name = " ".join(well_formed(rest).split())
-    if not 2 <= len(fold(name)) <= MAX_NAME or secrets.find(name):
+    if not 2 <= len(fold(name)) <= MAX_NAME or secrets.find_all(name):
         raise Invalid(msg("Give a name of 2 to %(most)s characters, without a secret in it.", most=MAX_NAME))
     made = named(name, "person" if prefix == "person" else "project")
     return graph.nodes.get(made.key, made)

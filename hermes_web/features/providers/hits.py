@@ -31,4 +31,4 @@ def search(
 
 def _may_ask(provider: Provider, query: Query) -> bool:
     """Even on this machine, a server logs what it is asked and passes it to its embedder."""
-    return provider.is_local and not (isinstance(provider, Server) and secrets.find(query.text))
+    return provider.is_local and not (isinstance(provider, Server) and secrets.find_all(query.text))

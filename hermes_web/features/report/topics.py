@@ -77,7 +77,7 @@ def find(said: Sequence[Said], earlier: Sequence[Said] = ()) -> list[Topic]:
 
 
 def _plain(text: str) -> str:
-    for found in reversed(secrets.find(text)):
+    for found in reversed(secrets.find_all(text)):
         text = f"{text[: found.start]}\n{text[found.end :]}"
     return _NOISE.sub("\n", text)[:_CHARS]
 

@@ -6,14 +6,17 @@ import time
 from pathlib import Path
 
 from hermes_web.errors import Refusal
+from hermes_web.features.secret_scan import known
 from hermes_web.features.secret_scan.finding import Scan, SecretFinding
 from hermes_web.features.secret_scan.scan import scan
 from hermes_web.history import tombstones
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 
-_QUICK = 3.0
-"""Seconds. A scan that takes less is simply made again whenever it is asked for."""
+PATIENCE = 3.0
+"""Seconds that a page waits for a scan before it shows the progress instead."""
+_GRACE = 5.0
+"""Seconds in which a page that waited can fetch its result. While Hermes writes, no scan is ever current."""
 
 logger = logging.getLogger(__name__)
 _runs: dict[Path, "Running"] = {}
@@ -26,9 +29,17 @@ class Running:
         self.refusal: Refusal | None = None
         self.status: Message = msg("Scanning memory and skills")
         self.epoch = workspace.ledger.repo.head(tombstones.REF)
-        self.seconds = 0.0
+        self.state = known.state_of(workspace)
+        self.kept_until = 0.0
         self.thread = threading.Thread(target=self._run, args=[workspace], name="secret-scan", daemon=True)
         self.thread.start()
+
+    def is_current(self, workspace: Workspace) -> bool:
+        """Whether nothing that a scan reads has changed since this one began."""
+        return self.state == known.state_of(workspace) and not self.is_before_a_forget(workspace)
+
+    def is_before_a_forget(self, workspace: Workspace) -> bool:
+        return self.epoch != workspace.ledger.repo.head(tombstones.REF)
 
     def _report(self, stage: Message, _done: float | None = None) -> None:
         self.status = stage
@@ -37,7 +48,8 @@ class Running:
         began = time.monotonic()
         try:
             self.result = scan(workspace, self._report)
-            self.seconds = time.monotonic() - began
+            if time.monotonic() - began > PATIENCE:
+                self.kept_until = time.monotonic() + _GRACE
         except Refusal as refusal:
             self.refusal = refusal
         except Exception:
@@ -45,21 +57,31 @@ class Running:
             self.refusal = Refusal(msg("The scan failed. The terminal that runs hermes-web shows why."))
 
 
-def latest(workspace: Workspace, *, patience: float | None = _QUICK) -> Running:
-    """Starts a scan if there is none to go by, and waits a little for it. Raises what the scan raised."""
+def latest(workspace: Workspace) -> Running:
+    """Start a scan if the last is out of date, and wait a little for it. Raises what the scan raised."""
+    workspace.ledger.catch_up()
     with _lock:
         run = _runs.get(workspace.folder)
-        is_old = run and run.epoch != workspace.ledger.repo.head(tombstones.REF)
-        if not run or (not run.thread.is_alive() and (is_old or run.seconds < _QUICK)):
+        if not run or not (run.thread.is_alive() or _can_be_shown(workspace, run)):
             run = _runs[workspace.folder] = Running(workspace)
-    run.thread.join(patience)
+    run.thread.join(PATIENCE)
     if run.refusal:
         raise run.refusal
     return run
 
 
 def find(workspace: Workspace, finding_id: str) -> SecretFinding:
-    return (latest(workspace, patience=None).result or scan(workspace)).get(finding_id)
+    """Return the finding from the last scan if that is current, and otherwise from a new one."""
+    workspace.ledger.catch_up()
+    run = _runs.get(workspace.folder)
+    result = run.result if run and run.is_current(workspace) else None
+    return (result or scan(workspace)).get(finding_id)
+
+
+def _can_be_shown(workspace: Workspace, run: Running) -> bool:
+    if not run.result or run.is_before_a_forget(workspace):
+        return False
+    return time.monotonic() < run.kept_until or (run.is_current(workspace) and not run.result.problems)
 
 
 def drop(workspace: Workspace) -> None:

@@ -16,6 +16,7 @@ AREAS = {
     "notes": msg("Pins and notes"),
     "history": msg("History"),
     "conversations": msg("Conversations"),
+    "transcripts": msg("Transcript files"),
 }
 
 
@@ -38,7 +39,7 @@ class SecretFinding:
     kind: str
     value: str = field(repr=False)
     variable: str | None
-    """Its name in `.env`, if it is there."""
+    """Its name in `.env`, or the file and key of another of Hermes's credential stores."""
     sightings: list[Sighting] = field(default_factory=list)
     """The first in each file or conversation, and only so many of each area."""
     counts: Counter[str] = field(default_factory=Counter)
@@ -55,6 +56,12 @@ class SecretFinding:
     @property
     def masked(self) -> str:
         return secrets.mask_value(self.value, self.kind)
+
+    @property
+    def stored_as(self) -> Message:
+        """Where Hermes keeps it, for a finding with a `variable`."""
+        file, _, name = (self.variable or "").rpartition(": ")
+        return msg("%(name)s in %(file)s", name=name, file=file or ".env")
 
     @property
     def more(self) -> int:

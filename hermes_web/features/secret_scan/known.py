@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from hermes_web.errors import Refusal
 from hermes_web.features.secret_scan import dismissals
-from hermes_web.hermes import small_files
+from hermes_web.hermes import credentials, small_files
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.files import replace_file
@@ -54,16 +54,23 @@ class Places:
     """Texts that hold only values seen before. They are read again only when one of `first` changes."""
 
 
+def state_of(workspace: Workspace) -> list[object]:
+    """Return what differs whenever a source, or a store of credentials, may have changed."""
+    stores = map(file_state, credentials.files(workspace.home))
+    return [*(source.state() for source in _sources(workspace).values()), *stores]
+
+
+def _sources(workspace: Workspace) -> dict[str, Source]:
+    home = workspace.home
+    return {"history": _History(workspace), "messages": _Messages(home), "files": _Files(home)}
+
+
 class FoundValues:
     """Call it for each value with its kind. Findings that the user dismissed are left out."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._sources: dict[str, Source] = {
-            "history": _History(workspace),
-            "messages": _Messages(workspace.home),
-            "files": _Files(workspace.home),
-        }
+        self._sources = _sources(workspace)
         self._lock = threading.RLock()
         self._states: dict[str, object] = {}
         self._values: dict[str, dict[str, str]] = {}
@@ -132,9 +139,10 @@ class _History:
         return self._ledger.repo.head()
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
-        query = self._ledger.sidecar.query
-        if not (latest := query("SELECT seq, commit_id FROM changes ORDER BY seq DESC LIMIT 1")):
+        if not self.state():
             return [], None
+        query = self._ledger.sidecar.query
+        latest = query("SELECT seq, commit_id FROM changes ORDER BY seq DESC LIMIT 1")
         is_continued = cursor and query("SELECT 1 FROM changes WHERE seq = ? AND commit_id = ?", cursor)
         rows = query(
             "SELECT DISTINCT new, path FROM files WHERE seq > ? AND new IS NOT NULL",
@@ -190,7 +198,7 @@ class _Files:
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
         now = self.state()
-        return [path for path, state in now.items() if (cursor or {}).get(path) != state], now
+        return [path for path, state in now.items() if (cursor or {}).get(path) != state], now or None
 
     def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
         for path in keys:

@@ -13,6 +13,7 @@ from hermes_web.hermes import credentials
 from hermes_web.message import Message, msg
 from hermes_web.progress import Progress, silent
 from hermes_web.text import secrets
+from hermes_web.text.known_secrets import KnownSecrets
 from hermes_web.text.secrets import MASK, Secret
 from hermes_web.workspace import Workspace
 
@@ -32,7 +33,7 @@ def scan(workspace: Workspace, progress: Progress = silent) -> Scan:
         variables = credentials.values(workspace.home)
     except Refusal as refusal:
         variables, problems = {}, [refusal.message]
-    tally = _Tally(dismissals.read(workspace), variables)
+    tally = _Tally(dismissals.read(workspace), variables, workspace.redactor.known())
     for source in SOURCES:
         try:
             for passage in source(workspace, progress):
@@ -45,25 +46,27 @@ def scan(workspace: Workspace, progress: Progress = silent) -> Scan:
 
 
 class _Tally:
-    def __init__(self, known: dismissals.Dismissals, variables: Mapping[str, str]) -> None:
-        self._known, self._variables = known, variables
+    def __init__(
+        self, known: dismissals.Dismissals, variables: Mapping[str, str], values: KnownSecrets
+    ) -> None:
+        self._known, self._variables, self._values = known, variables, values
         self._findings: dict[str, SecretFinding] = {}
         self._seen: set[tuple[str, str, str]] = set()
         self._room = {False: MAX_FINDINGS, True: MAX_FINDINGS}
-        self._spans: dict[tuple[bytes, bool], list[Secret]] = {}
+        self._spans: dict[tuple[bytes, bool], list[tuple[str, Secret]]] = {}
         self.overflowed = False
 
     def add(self, passage: Passage) -> None:
         text, where = passage.text, passage.where
-        spans = self._find(passage)
-        for span in spans:
-            value = text[span.start : span.end]
+        found = self._find(passage)
+        for value, span in found:
             if (value, where.area, where.name) in self._seen or not (finding := self._finding(value, span)):
                 continue
             self._seen.add((value, where.area, where.name))
             finding.counts[where.area] += 1
             if finding.counts[where.area] <= MAX_SIGHTINGS:
-                finding.sightings.append(Sighting(where, _surroundings(text, span, spans), passage.title))
+                excerpt = _surroundings(text, span, [other for _, other in found])
+                finding.sightings.append(Sighting(where, excerpt, passage.title))
 
     def finish(self) -> list[SecretFinding]:
         """A password that only one sentence gives away may stand bare beside another secret."""
@@ -81,24 +84,26 @@ class _Tally:
             text = text.replace(value, MASK)
         return text
 
-    def _find(self, passage: Passage) -> list[Secret]:
+    def _find(self, passage: Passage) -> list[tuple[str, Secret]]:
         """The same text comes up again and again: in history, in frozen prompts, in scheduled jobs."""
         text = passage.text
         key = hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest(), passage.is_personal
-        if (spans := self._spans.get(key)) is None:
-            exact = list(self._exact(text))
-            by_rule = secrets.find(text, personal=passage.is_personal)
-            spans = sorted([*exact, *(s for s in by_rule if not _overlaps(s, exact))], key=lambda s: s.start)
+        if (found := self._spans.get(key)) is None:
+            kinds = self._values.kinds
+            copies = [(c.value, Secret(kinds[c.value], c.start, c.end)) for c in self._values.copies(text)]
+            by_rule = [(text[s.start : s.end], s) for s in secrets.find(text, personal=passage.is_personal)]
+            found = list(self._outermost([*copies, *by_rule]))
             if len(self._spans) < _REMEMBERED:
-                self._spans[key] = spans
-        return spans
+                self._spans[key] = found
+        return found
 
-    def _exact(self, text: str) -> Iterator[Secret]:
-        for value, name in self._variables.items():
-            at = text.find(value)
-            while at >= 0:
-                yield Secret("password" if "PASS" in name.upper() else "api_key", at, at + len(value))
-                at = text.find(value, at + len(value))
+    def _outermost(self, found: list[tuple[str, Secret]]) -> Iterator[tuple[str, Secret]]:
+        """A value inside a longer one is no finding of its own, unless it is one of Hermes's credentials."""
+        reach = 0
+        for value, span in sorted(found, key=lambda each: (each[1].start, -each[1].end)):
+            if span.end > reach or value in self._variables:
+                yield value, span
+            reach = max(reach, span.end)
 
     def _finding(self, value: str, span: Secret) -> SecretFinding | None:
         if value not in self._findings:
@@ -109,10 +114,6 @@ class _Tally:
             variable = self._variables.get(value)
             self._findings[value] = SecretFinding(self._known.id_of(value), span.kind, value, variable)
         return self._findings[value]
-
-
-def _overlaps(span: Secret, others: Sequence[Secret]) -> bool:
-    return any(other.start < span.end and span.start < other.end for other in others)
 
 
 def _surroundings(text: str, middle: Secret, spans: Sequence[Secret]) -> str:

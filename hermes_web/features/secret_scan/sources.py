@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+from hermes_web.errors import Unreadable
 from hermes_web.features.forget.tracked import text_files
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
 from hermes_web.message import msg
@@ -12,12 +13,12 @@ from hermes_web.progress import Progress
 from hermes_web.text.encoding import decode_text, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
-from sessions import frozen, messages, state_db
+from sessions import frozen, messages, state_db, transcript_files
 from sessions.content import as_text, parse_json
 from sessions.state_db import NoDatabase
 from skills import records
 
-Area = Literal["memory", "skills", "notes", "history", "conversations"]
+Area = Literal["memory", "skills", "notes", "history", "conversations", "transcripts"]
 _STEP = 500
 
 
@@ -80,7 +81,21 @@ def conversations(workspace: Workspace, progress: Progress) -> Iterator[Passage]
             yield Passage(Where("conversations", session), "\n\n".join([words, *entries]), title=words)
 
 
-SOURCES = (files, history, conversations)
+def transcripts(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    """Every file is tried before one that cannot be read is reported."""
+    progress(msg("Scanning transcript files"))
+    unread = []
+    for file in transcript_files.find(workspace.home):
+        path = f"{transcript_files.FOLDER}/{file.name}"
+        try:
+            yield Passage(Where("transcripts", path), transcript_files.read(file), is_personal=False)
+        except OSError:
+            unread.append(path)
+    if unread:
+        raise Unreadable(msg("These files could not be scanned: %(paths)s.", paths=", ".join(unread)))
+
+
+SOURCES = (files, history, conversations, transcripts)
 
 
 def _ownership(workspace: Workspace) -> Callable[[str], bool]:

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from hermes_web.errors import Refusal
 from hermes_web.hermes import version
 from hermes_web.history.log import Written
-from hermes_web.pages import api
+from hermes_web.pages import api, redacting
 from hermes_web.pages.request import Request
 from hermes_web.workspace import Workspace
 from memory import queries, stores
@@ -77,7 +77,7 @@ def prompt(request: Request) -> HttpResponse:
 
 @require_safe
 def as_json(request: Request) -> HttpResponse:
-    return api.answer(queries.as_json(queries.read_all(request.workspace)))
+    return redacting.raw(api.answer(queries.as_json(queries.read_all(request.workspace))))
 
 
 def _cards(workspace: Workspace, file: MemoryFile, *, is_folded: bool) -> list[Card]:

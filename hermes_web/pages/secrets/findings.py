@@ -25,6 +25,7 @@ def index(request: Request) -> HttpResponse:
         request.has_secrets = bool(groups[shown])
         page = Paginator(groups[shown], _PAGE).get_page(request.GET.get("page"))
         context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
+        context["is_current"] = run.is_current(workspace)
     return render(request, "secrets/index.html", context)
 
 

@@ -9,7 +9,7 @@ from hermes_web.errors import Refusal
 from hermes_web.features.providers import connection, hits, queries
 from hermes_web.pages.request import Request
 from hermes_web.text.query import Query
-from hermes_web.text.secrets import find as find_secrets
+from hermes_web.text.secrets import find_all as find_secrets
 from memory.providers import catalog
 
 register = template.Library()

@@ -25,7 +25,7 @@ _ENTRY_SIZED = 2000
 @register.simple_tag(takes_context=True)
 def mask(context: Context, text: str) -> str:
     """If anything is masked, the page gains a link that reveals it."""
-    masked = _remembered_mask(text) if len(text) <= _ENTRY_SIZED else secrets.mask(text)
+    masked = secrets.mask(text)
     request = getattr(context, "request", None)
     if request is None or masked == text:
         return masked
@@ -75,6 +75,5 @@ def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeStr
 
 
 # An open page is drawn again after every change, mostly with the same texts.
-_remembered_mask = lru_cache(maxsize=256)(secrets.mask)
 _remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
 _remembered_line_diff = lru_cache(maxsize=32)(_line_diff)

@@ -31,7 +31,7 @@ def list_entries(console: Console, store: str | None, reveal: bool) -> None:
         if store
         else queries.read_all(workspace)
     )
-    console.answer(queries.as_json(files), _listing(files, reveal))
+    console.answer(queries.as_json(files), _listing(files, reveal), raw=console.json)
 
 
 @click.command()
@@ -137,7 +137,7 @@ def prompt(console: Console) -> None:
     Example: hermes-web memory prompt
     """
     text = queries.prompt_text(console.workspace)
-    console.answer({"text": text}, [text] if text else [])
+    console.answer({"text": text}, [text] if text else [], raw=True)
     for file in queries.read_all(console.workspace):
         if not (file.readable or file.store.is_shelf):
             output.warn(file.problems[0].message)

@@ -36,6 +36,7 @@ def list_items(console: Console, limit: int | None, number: int | None, scope: s
     console.answer(
         {"items": items, "total": page.total, "more": page.more, "complete": page.gap is None},
         [*listing(page.items, reveal=reveal), end],
+        raw=console.json,
     )
     if page.gap:
         output.warn(page.gap)
@@ -55,7 +56,7 @@ def search(console: Console, query: str, limit: int, scope: str, reveal: bool) -
     """
     items = queries.search(console.workspace, query, limit, scope)
     lines = listing(items, reveal=reveal) if items else ["Nothing matches."]
-    console.answer({"items": [queries.item_json(item) for item in items]}, lines)
+    console.answer({"items": [queries.item_json(item) for item in items]}, lines, raw=console.json)
 
 
 @click.command()
@@ -70,7 +71,7 @@ def reflect(console: Console, question: str, scope: str, reveal: bool) -> None:
     Example: hermes-web provider reflect 'What am I working on?'
     """
     text = queries.reflect(console.workspace, question, scope)
-    console.answer({"text": text}, [output.masked(text, reveal=reveal) or "It has nothing to say yet."])
+    console.answer({"text": text}, [text or "It has nothing to say yet."], raw=console.json)
 
 
 @click.command()
@@ -84,8 +85,7 @@ def profile(console: Console, scope: str, reveal: bool) -> None:
     Example: hermes-web provider profile
     """
     facts = queries.profile(console.workspace, scope)
-    lines = [output.masked(fact, reveal=reveal) for fact in facts]
-    console.answer({"facts": facts}, lines or ["It has nothing to say yet."])
+    console.answer({"facts": facts}, facts or ["It has nothing to say yet."], raw=console.json)
 
 
 @click.command()

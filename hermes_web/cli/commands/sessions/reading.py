@@ -127,7 +127,7 @@ def export_conversation(
     elif form == "json":
         click.echo(text, nl=False)
     else:
-        console.answer({"id": conversation.id, "text": text}, [text.rstrip()])
+        console.answer({"id": conversation.id, "text": text}, [text.rstrip()], raw=True)
 
 
 @click.command()
