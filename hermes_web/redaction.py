@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import Context
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,7 @@ class Redactor:
 
     def known(self) -> KnownSecrets:
         """Return the values that are secrets in this home now."""
-        found = self._found_elsewhere()
+        found = Context().run(self._found_elsewhere)  # With no redactor active, it cannot call this again.
         with self._lock:
             stores = credentials.files(self._home)
             if (states := [*map(file_state, stores)]) != self._states:

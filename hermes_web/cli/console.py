@@ -69,7 +69,7 @@ class Console:
         return self.workspace_as_found
 
     def answer(self, data: Mapping[str, object], lines: Iterable[str], *, raw: bool = False) -> None:
-        """Print `data` under --json, and otherwise `lines`. Only `raw` or --reveal leaves secrets unmasked."""
+        """Print `data` under --json, and otherwise `lines`. Only `raw` or --reveal shows secrets."""
         if self.json:
             output.print_json({**data, "dry_run": True} if self.dry_run else data, raw=raw)
         else:
