@@ -83,11 +83,9 @@ def repair_soul(workspace: Workspace) -> Plan:
     return Plan([Edit(stores.SOUL, base, readings[0].text.encode())] if readings else [], "repair")
 
 
-def repair_file(
-    workspace: Workspace, store: Store, encoding: str | None = None, seen: str | None = None
-) -> Plan:
+def repair_file(workspace: Workspace, store: Store, encoding: str | None = None) -> Plan:
     """Dividing a file adds delimiters, so a repair may pass the limit: it never drops text to fit."""
-    base = _base(workspace, store.path, seen)
+    base = _base(workspace, store.path, None)
     if not base or not any(problem.code in problems.REPAIRABLE for problem in problems.find(store, base)):
         return Plan(action="repair")
     return Plan(

@@ -46,6 +46,11 @@ def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str,
     return "\n".join(lines) + "\n"
 
 
+def without_times(text: str) -> str:
+    """Cut the heading and the folder's listing, whose times change while the content stays the same."""
+    return text.split("=" * 72, 3)[3]
+
+
 def _listing(folder: Path) -> Iterator[str]:
     if not folder.is_dir():
         yield "The folder does not exist yet."

@@ -1,10 +1,13 @@
 """What the browser, or a script, is told when a request cannot be served."""
 
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.template.loader import render_to_string
+from urllib.parse import unquote, urlsplit
 
-from hermes_web.errors import NotFound, Refusal
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.message import Message, msg
 from hermes_web.pages import toasts
 from hermes_web.pages.request import wants_json
@@ -24,12 +27,32 @@ def status_of(refusal: Refusal) -> int:
 
 
 def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """Tell the user on the page that they came from, unless going there would lose what they typed."""
     if wants_json(request):
         return JsonResponse(refusal.as_json(), status=status_of(refusal))
     if request.headers.get("HX-Request"):
         toasts.error(request, refusal.message)
         return toasts.show_in_place("refused")
-    return render(request, "error.html", {"message": refusal.message}, status=status_of(refusal))
+    came_from = _came_from(request)
+    typed = [text for name in request.POST if name.startswith("text") and (text := request.POST.get(name))]
+    if came_from and not typed and "text/html" in request.headers.get("Accept", ""):
+        toasts.error(request, refusal.message)
+        return redirect(came_from)
+    context = {"message": refusal.message, "came_from": came_from, "typed": typed}
+    return render(request, "error.html", context, status=status_of(refusal))
+
+
+def missing_field() -> Invalid:
+    return Invalid(msg("The form is incomplete, so nothing was saved. Reload the page and try again."))
+
+
+def _came_from(request: HttpRequest) -> str:
+    """Our page that led here. A page that fails itself does not count, or the redirects would never end."""
+    page = request.headers.get("Referer", "")
+    if not url_has_allowed_host_and_scheme(page, request.get_host()):
+        return ""
+    is_same = unquote(urlsplit(page).path) == request.path
+    return "" if is_same and request.method != "POST" else page
 
 
 def denied(request: HttpRequest, status: int, code: str, message: Message) -> HttpResponse:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import get_script_prefix, set_script_prefix
+from django.utils.datastructures import MultiValueDictKeyError
 
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.pages import errors, frame
@@ -44,4 +45,6 @@ class WorkspaceMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OSError):
             exception = Unwritable.because(exception)
+        elif isinstance(exception, MultiValueDictKeyError):  # A view reads a required field by indexing.
+            exception = errors.missing_field()
         return errors.refused(request, exception) if isinstance(exception, Refusal) else None

@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from http import HTTPStatus
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 from django.http.response import HttpResponseBase
-from django.urls import URLPattern, path
+from django.urls import NoReverseMatch, URLPattern, path, reverse
 from django.utils.module_loading import import_string
 
 # Two threads that enter one package by different modules can deadlock.
@@ -30,4 +32,10 @@ class _Deferred:
         return view
 
     def __call__(self, request: HttpRequest, **arguments: object) -> HttpResponseBase:
-        return self.view(request, **arguments)
+        response = self.view(request, **arguments)
+        is_visit = request.method == "GET" and "text/html" in request.headers.get("Accept", "")
+        if is_visit and response.status_code == HTTPStatus.METHOD_NOT_ALLOWED and request.resolver_match:
+            # A refused form is shown at the address that it posts to, and Back or a reload can lead there.
+            with suppress(NoReverseMatch):
+                return HttpResponseRedirect(reverse(f"{request.resolver_match.namespace}:index"))
+        return response

@@ -5,6 +5,6 @@ function setWaiting(form, isWaiting) {
 }
 
 for (const form of document.querySelectorAll("form[data-asks]")) {
-  form.addEventListener("submit", () => setWaiting(form, true));
+  form.addEventListener("submit", ({ submitter }) => submitter?.name || setWaiting(form, true));
   addEventListener("pageshow", () => setWaiting(form, false));
 }

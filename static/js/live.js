@@ -1,4 +1,5 @@
 // Keeps a page current. Parts marked data-live are updated in place; parts marked data-editor are left alone.
+import { settleAfter } from "./settling.js";
 import { showToasts } from "./toasts.js";
 
 const { pulseUrl, frameUrl } = document.body.dataset;
@@ -9,26 +10,46 @@ let queue = Promise.resolve();
 const MENU_IN_USE = "[data-fetches]:is([open], :has(.htmx-request))";
 const holdsEditor = (node) => node.matches?.("[data-editor]") || node.querySelector?.("[data-editor]");
 
+const TEXT_FIELD = "textarea, input:not([type=hidden], [type=checkbox], [type=radio])";
+
+/** Whether the node is a field whose content the user has changed. */
+export const holdsTyping = (node) => node.matches?.(TEXT_FIELD) && node.value !== node.defaultValue;
+
+// Idiomorph's ignoreActiveValue would freeze everything inside the focused element, which can be all of <main>.
 const morphing = {
-  ignoreActiveValue: true,
   callbacks: {
-    beforeNodeMorphed: (node) => !node.matches?.(`[data-editor], ${MENU_IN_USE}`),
+    beforeNodeMorphed: (node) => !node.matches?.(`[data-editor], ${MENU_IN_USE}`) && !holdsTyping(node),
     beforeNodeRemoved: (node) => !holdsEditor(node),
     beforeAttributeUpdated: (name) => name !== "open",
   },
 };
 
 async function get(url) {
-  const response = await fetch(url).catch(() => null);
-  const answered = response !== null && response.status !== 401;
-  document.getElementById("offline").hidden = answered;
-  return answered ? response.text() : null;
+  const text = await fetch(url)
+    .then((response) => (response.status === 401 ? null : response.text()))
+    .catch(() => null);
+  document.getElementById("offline").hidden = text !== null;
+  return text;
+}
+
+/** Ask whether the server is there. If not, the page says so. */
+export async function isAnswering() {
+  if ((await get(pulseUrl)) !== null) return true;
+  document.getElementById("offline").scrollIntoView({ block: "nearest" });
+  return false;
 }
 
 async function update() {
   const html = await get(document.querySelector("main[data-live]") ? location.href : frameUrl);
-  if (html === null) return;
+  if (html === null) {
+    pulse = ""; // So that the next poll tries again.
+    return;
+  }
   const page = new DOMParser().parseFromString(html, "text/html");
+  settleAfter(() => show(page));
+}
+
+function show(page) {
   const isWhole = document.querySelector("main[data-live]") !== null;
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
@@ -68,10 +89,11 @@ async function poll(tick = 1) {
 
 document.addEventListener("saved", ({ target }) => {
   target.closest(".toast")?.remove();
+  if (!target.closest("[data-draft]")) target.closest("form")?.reset();
   closeEditor(target);
 });
 document.addEventListener("refused", refresh);
-document.addEventListener("htmx:sendError", () => get(pulseUrl));
+document.addEventListener("htmx:sendError", isAnswering);
 document.addEventListener("htmx:responseError", ({ detail }) => {
   const page = new DOMParser().parseFromString(detail.xhr.responseText, "text/html");
   const toast = Object.assign(document.createElement("div"), { className: "toast" });

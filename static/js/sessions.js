@@ -28,10 +28,10 @@ for (const type of ["input", "compositionend"]) {
   });
 }
 
-document.addEventListener("submit", ({ target }) => {
-  if (!target.matches("[data-slow]")) return;
+document.addEventListener("submit", ({ target, submitter }) => {
+  if (!target.matches("[data-slow]") || !submitter?.matches(".danger")) return;
   target.querySelector("progress").hidden = false;
-  target.querySelector("button").disabled = true;
+  submitter.disabled = true;
 });
 
 const state = document.querySelector("meta[name=conversations-state]");

@@ -7,6 +7,7 @@ from hermes_web.errors import Refusal
 from hermes_web.pages.history.views import PAGE_SIZE
 from memory import pins, stores
 from tests.support.cases import write
+from tests.support.forms import submit
 from tests.support.fronts import client_for
 from tests.support.homes import KEY, MEMORY, USER, caught_up, entries_on_disk, record
 
@@ -41,10 +42,21 @@ def test_undo_and_restore_are_previewed_before_they_change_anything(client, home
         (f"/history/{change.id}/undo/", {}, ["kept", "later"]),
         (f"/history/{first.id}/restore/", {"path": MEMORY}, ["kept"]),
     ]:
-        assert "What will change" in client.get(page, fields).text
+        preview = client.get(page, fields)
+        assert "What will change" in preview.text
         assert entries_on_disk(home) != expected
-        client.post(page, fields)
+        submit(client, preview, "")
         assert entries_on_disk(home) == expected
+
+
+def test_an_undo_that_would_now_do_something_else_is_shown_again(client, home, workspace):
+    record(workspace, "kept")
+    preview = client.get(f"/history/{record(workspace, 'kept', 'one', 'two').id}/undo/")
+    record(workspace, "kept", "one")
+    again = submit(client, preview, "Undo", follow=True)
+    assert ("out of date" in again.text, entries_on_disk(home)) == (True, ["kept", "one"])
+    submit(client, again, "Undo")
+    assert entries_on_disk(home) == ["kept"]
 
 
 def test_an_undo_that_conflicts_leads_to_the_choice(client, home, workspace):

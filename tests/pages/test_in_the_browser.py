@@ -7,7 +7,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.pages.memory.views import MOST_ON_A_SHELF
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
-from tests.support.homes import KEY, entries_on_disk, write_entries
+from tests.support.homes import entries_on_disk, write_entries
 
 
 def turn(home, **arguments):
@@ -80,18 +80,6 @@ def test_a_draft_survives_the_agent_removing_its_entry(home, serve, browse):
     page.get_by_label("Use my version").check()
     page.get_by_role("button", name="Save").click()
     eventually(lambda: entries_on_disk(home) == ["only this", "first", "my draft"])
-
-
-def test_the_snapshot_is_downloaded_with_a_choice_for_each_entry(home, serve, browse):
-    write_entries(home, f"key {KEY}", "手机 13812345678")
-    page = browse(serve(), "/snapshot/", java_script_enabled=False)
-    page.locator("select").last.select_option("show")
-    with page.expect_download() as started:
-        page.get_by_role("button", name="Download").click()
-    text = started.value.path().read_text(encoding="utf-8")
-    assert started.value.suggested_filename == "chapter9_memory_snapshot.txt"
-    assert "13812345678" in text
-    assert KEY not in text
 
 
 def test_an_entrys_menu_outlives_an_outside_change_and_works_without_javascript(home, serve, browse):

@@ -5,6 +5,7 @@ import pytest
 
 from memory.queries import entry_id
 from tests.support.cases import write
+from tests.support.forms import submit
 from tests.support.homes import KEY, MEMORY, USER, entries_on_disk, record, write_entries
 
 
@@ -73,7 +74,7 @@ def test_an_unreadable_file_is_not_shown_as_empty_and_its_repair_is_previewed(cl
 
     preview = client.get("/memory/memory/raw/", follow=True)
     assert "种子订单每周四发出。" in preview.text
-    client.post("/memory/memory/repair/", {name: field(preview, name) for name in ("seen", "encoding")})
+    submit(client, client.get("/memory/memory/repair/"), "Repair")
     assert entries_on_disk(home) == ["种子订单每周四发出。"]
 
 

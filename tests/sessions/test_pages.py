@@ -9,6 +9,7 @@ from hermes_web.text.secrets import MASK
 from sessions.index import refresh, update
 from tests.support import cases
 from tests.support.database import PASSWORD, add, index_bytes, sql
+from tests.support.forms import submit
 
 
 def text_of(client, path, **query):
@@ -143,22 +144,21 @@ def test_exports_are_downloads(empty, client):
     assert whole["Content-Disposition"] == 'attachment; filename="s.json"'
     assert PASSWORD in json.loads(whole.getvalue())["messages"][0]["content"]
     assert PASSWORD.encode() not in client.get("/sessions/s/export?redact").getvalue()
-    assert json.loads(client.get("/sessions/export?days=1").getvalue())["id"] == "s"
+    exported = submit(client, client.get("/sessions/delete?days=1"), "Export first")
+    assert json.loads(exported.getvalue())["id"] == "s"
 
 
 def test_a_delete_takes_only_what_its_preview_showed(empty, workspace, client):
-    def token():
-        return re.search(r'name="token" value="(\w+)"', text_of(client, "/sessions/delete", days=30))[1]
-
     add(empty, "first", "xylophone")
     add(empty, "recent", "stays", time=time.time())
     refresh.complete(workspace)
-    agreed = token()
+    agreed = client.get("/sessions/delete?days=30")
     add(empty, "second", "not in the preview")
-    assert client.post("/sessions/delete?days=30", {"token": agreed}).status_code == 409
+    again = submit(client, agreed, "Delete 1 conversation")
+    assert again.status_code == 409
     assert len(sql(empty, "SELECT id FROM sessions")) == 3
 
-    done = client.post("/sessions/delete?days=30", {"token": token()}, follow=True)
+    done = submit(client, again, "Delete 2 conversations", follow=True)
     assert "Deleted 2 conversations." in done.text
     assert sql(empty, "SELECT id FROM sessions") == [("recent",)]
     assert b"xylophone" not in index_bytes(workspace)

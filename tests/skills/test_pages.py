@@ -11,6 +11,7 @@ from hermes_web.history.disk import Content
 from skills.packages import as_zip
 from tests.skills.test_library import CASES
 from tests.support.cases import write
+from tests.support.forms import submit
 from tests.support.shelf import days_ago, text_of
 
 KEY = "sk-ant-api03-" + "Zq8vT3mK9xW2bN7c" * 3
@@ -199,7 +200,7 @@ def test_undo_keeps_later_changes_and_restore_returns_the_whole_skill(client, sh
     shelf.write("garden/water/SKILL.md", text_of("water").replace("soil", "sand").replace("tap", "valve"))
     client.post(url, {"verb": "undo", "change": patch})
     assert shelf.read("garden/water/SKILL.md") == text_of("water").replace("tap", "valve")
-    client.post(url, {"verb": "restore", "change": first})
+    submit(client, client.get(url), "Restore to this point", change=first)
     assert shelf.tree() == before
     assert client.post(url, {"verb": "undo", "change": first}).url == "/skills/deleted/"
 
@@ -207,7 +208,10 @@ def test_undo_keeps_later_changes_and_restore_returns_the_whole_skill(client, sh
 def test_a_flat_skill_is_repaired_after_a_preview(client, shelf):
     shelf.write("notes.md", "# 笔记\n\n每天记录收成的重量和日期。\n".encode("gbk"))
     assert "每天记录收成" in client.get("/skills/repair/notes.md/").text
-    assert client.post("/skills/repair/notes.md/").url == "/skills/view/notes/"
+    assert (
+        submit(client, client.get("/skills/edit/notes.md", follow=True), "Repair").url
+        == "/skills/view/notes/"
+    )
     assert shelf.states() == {"notes": "active"}
 
 
@@ -218,14 +222,15 @@ def test_curating_changes_only_what_was_ticked(client, shelf):
         {name: {"created_by": "agent", "last_used_at": days_ago(99)} for name in ("old", "older")}
     )
     assert 'value="archived old"' in client.get("/skills/curate/").text
-    client.post("/skills/curate/", {"step": "archived older"})
+    submit(client, client.get("/skills/curate/"), "Apply to", step="archived older")
     assert shelf.states() == {".archive/older": "archived", "old": "active"}
 
 
 def test_an_export_stops_at_a_secret_until_told_to_go_on(client, shelf):
     shelf.put("water", files={"run.sh": f"KEY={KEY}\n"})
     assert "run.sh:1" in client.get("/skills/export/water/").text
-    archive = zipfile.ZipFile(io.BytesIO(client.get("/skills/export/water/?secrets=keep").content))
+    download = submit(client, client.get("/skills/export/water/"), "Export anyway")
+    archive = zipfile.ZipFile(io.BytesIO(download.content))
     assert archive.namelist() == ["water/SKILL.md", "water/run.sh"]
 
 
@@ -244,3 +249,15 @@ def test_a_zip_with_an_escaping_path_is_refused(client, shelf):
     response = client.post("/skills/import/", {"file": zipped({"SKILL.md": text_of("a"), "../b": ""})})
     assert "leads out of" in response.text
     assert shelf.tree() == {}
+
+
+@pytest.mark.parametrize(
+    ("address", "label"), [("remove/?path=one", "Remove"), ("export/one/", "Export as a zip")]
+)
+def test_a_skill_that_gained_a_file_after_the_preview_is_shown_again(client, shelf, address, label):
+    shelf.put("one")
+    preview = client.get(f"/skills/{address}")
+    (shelf["one"].folder / "later.md").write_text("New.")
+    again = submit(client, preview, label)
+    assert (again.status_code, "later.md" in again.text) == (409, True)
+    assert submit(client, again, label).status_code in (200, 302)

@@ -80,7 +80,11 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
             seen = restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, show)))
         if not console.json or not (console.yes or console.dry_run):
             output.print_lines(_preview_lines(seen, choices, in_full=console.dry_run), err=console.json)
-        console.confirm(msg("Restore this backup into %(path)s?", path=str(workspace.home.path)))
+        console.confirm(
+            msg("Restore this backup into %(path)s?", path=str(workspace.home.path)),
+            seen.shown(choices),
+            lambda: restoring.preview(workspace, seen.backup).shown(choices),
+        )
         restored = Restored(None, None, None)
         if not console.dry_run:
             with status_line("Restoring"):

@@ -27,7 +27,11 @@ def command(console: Console) -> None:
         return
     if found and not console.yes:
         output.print_lines(lines, err=True)
-        console.confirm(msg("Erase all this? It cannot be undone."))
+        console.confirm(
+            msg("Erase all this? It cannot be undone."),
+            data["removed"],
+            lambda: [item.as_json() for item in service.kept(workspace)],
+        )
     service.erase(workspace)
     erased = [f"Erased. {service.LEFT}", "Any other hermes-web command on this home starts a new history."]
     nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]

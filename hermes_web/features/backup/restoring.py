@@ -45,6 +45,10 @@ class Preview:
     """The backup's conversations may hold text that was forgotten here."""
     warnings: list[Message]
 
+    def shown(self, choices: Choices) -> object:
+        """What a confirmation stands for."""
+        return self.plan, self.standing, self.has_database, self.may_hold_forgotten, choices
+
     def takes_history(self, choices: Choices) -> bool:
         return self.standing in ("behind", "damaged") or (self.standing == "apart" and choices.take_history)
 

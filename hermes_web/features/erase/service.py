@@ -1,9 +1,10 @@
 """Removing all that hermes-web keeps about a home, and nothing of Hermes's. It cannot be undone."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermes_web.errors import Unwritable
+from hermes_web.errors import Refusal, Unwritable
 from hermes_web.features.erase.parts import DATA, PARTS, Part
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
@@ -22,6 +23,14 @@ class Kept:
 
 def kept(workspace: Workspace) -> list[Kept]:
     return [Kept(part, path) for part in (*PARTS, DATA) for path in part.find(workspace)]
+
+
+def summary(workspace: Workspace) -> object:
+    """What a confirmation stands for. A history begun since an erase is not the one agreed to."""
+    began = None
+    with suppress(Refusal):
+        began = workspace.log.began()
+    return [item.as_json() for item in kept(workspace)], began
 
 
 def erase(workspace: Workspace) -> None:

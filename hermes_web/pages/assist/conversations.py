@@ -43,17 +43,20 @@ def draft(request: Request, name: str) -> HttpResponse:
     workspace, talk = request.workspace, summaries.named(request.workspace, name)
     context: dict[str, object] = {"conversation": talk.conversation, "signs": candidates.weigh(talk).signs}
     try:
-        if (text := request.POST.get("text")) is None:
-            context["text"] = replay.draft(workspace, talk).text
-        else:
-            context["text"] = text
+        text = request.POST["text"] if "text" in request.POST else replay.draft(workspace, talk).text
+        context["text"] = text
+        if "create" in request.POST and "text" in request.POST:
             plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
             writes.apply(request, plan)
             return writes.go(request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]]))
     except Refusal as refusal:
         context["refusal"] = refusal
     return asking.for_proposals(
-        request, "assist/draft.html", context, partial(lessons.prepare_draft, talk=talk)
+        request,
+        "assist/draft.html",
+        context,
+        partial(lessons.prepare_draft, talk=talk),
+        send="create" not in request.POST,
     )
 
 

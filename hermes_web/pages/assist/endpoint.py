@@ -20,7 +20,7 @@ from hermes_web.text.numbers import whole_number
 @require_http_methods(["GET", "POST"])
 def settings(request: Request) -> HttpResponse:
     workspace, saved, refusal = request.workspace, Settings(), None
-    context: dict[str, object] = {}
+    context: dict[str, object] = {"trial": asking.preview(request, trial.prepare)}
     try:
         saved = endpoint_settings.read(workspace)
         context["endpoint"] = endpoint_settings.endpoint(workspace, saved)

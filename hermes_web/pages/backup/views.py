@@ -14,7 +14,7 @@ from hermes_web.features.backup.jobs import Job
 from hermes_web.features.backup.restoring import Choices, Preview, Restored
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
-from hermes_web.pages import toasts
+from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.progress import Progress
 from sessions.space import in_words
@@ -33,8 +33,7 @@ def index(request: Request) -> HttpResponse:
     elif job and not job.refusal:
         context["is_running"] = True
     else:
-        size = database.size(workspace.home)
-        context |= {"database_size": size and in_words(size), "homeless": list(moved.homeless(workspace))}
+        context |= _start(request)
     return render(request, "backup/index.html", context)
 
 
@@ -62,7 +61,11 @@ def download(request: Request, job_id: str) -> FileResponse:
 def open_backup(request: Request) -> HttpResponse:
     workspace = request.workspace
     with ExitStack() as uploaded:
-        file = _given_file(request, uploaded)
+        try:
+            file = _given_file(request, uploaded)
+        except Invalid as refusal:
+            context = {**_start(request), "typed_path": request.POST.get("path", "")}
+            return writes.form(request, "backup/index.html", context, refusal)
 
         def work(held: ExitStack, progress: Progress) -> Preview:
             return restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, progress)))
@@ -77,6 +80,10 @@ def restore(request: Request, job_id: str) -> HttpResponse:
     with job.in_use:
         if job.ended.is_set() or not isinstance(job.result, Preview):
             raise _gone()
+        job.result = restoring.preview(request.workspace, job.result.backup)
+        if stale := confirming.check(request, job.result.shown(_choices(request))):
+            context = {"job": job, **_preview(request, job.result)}
+            return writes.form(request, "backup/index.html", context, stale)
         try:
             restored = restoring.restore(request.workspace, job.result, _choices(request))
         finally:
@@ -101,10 +108,20 @@ def follow(request: Request) -> HttpResponse:
     return _to_history(request, Restored(None, aside, None))
 
 
+def _start(request: Request) -> dict[str, object]:
+    size = database.size(request.workspace.home)
+    return {"database_size": size and in_words(size), "homeless": list(moved.homeless(request.workspace))}
+
+
 def _preview(request: Request, seen: Preview) -> dict[str, object]:
     choices = _choices(request)
     outcomes = (wording.of_files, wording.of_history, wording.of_conversations)
-    return {"seen": seen, "choices": choices, "outcomes": [outcome(seen, choices) for outcome in outcomes]}
+    return {
+        "seen": seen,
+        "chosen": choices,
+        "outcomes": [outcome(seen, choices) for outcome in outcomes],
+        "confirmation": confirming.token(request, seen.shown(choices)),
+    }
 
 
 def _choices(request: Request) -> Choices:

@@ -11,7 +11,7 @@ from hermes_web.features.changes import differences
 from hermes_web.features.checks import doctor
 from hermes_web.features.checks.registry import CHECKS
 from hermes_web.message import msg
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 
 _TITLES = {
@@ -39,11 +39,13 @@ def fix(request: Request, check: str) -> HttpResponse:
     found = doctor.examine(request.workspace, CHECKS[check])
     findings = [finding for finding in found if finding.fix and finding.path == request.GET.get("path")]
     plan = findings[0].fix if findings else None
-    if request.method == "POST":
+    refusal = None
+    if request.method == "POST" and not (refusal := confirming.check(request, plan)):
         writes.apply(request, plan or doctor.fix_all([]))
         return redirect("doctor:index")
     context = {
         "findings": findings,
         "differences": differences.of_plan(request.workspace, plan) if plan else None,
+        "confirmation": confirming.token(request, plan),
     }
-    return render(request, "doctor/fix.html", context)
+    return writes.form(request, "doctor/fix.html", context, refusal)

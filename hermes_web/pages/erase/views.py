@@ -1,20 +1,21 @@
 """The settings tab that erases, and the button that brings a home back."""
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.features.erase import recovery, service
 from hermes_web.message import msg
-from hermes_web.pages import errors, toasts
+from hermes_web.pages import confirming, errors, toasts, writes
 from hermes_web.pages.request import Request, wants_json
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def index(request: Request) -> HttpResponse:
-    workspace = request.workspace
-    if "confirmed" in request.POST:
+    workspace, refusal = request.workspace, None
+    shown = service.summary(workspace)
+    if "confirmed" in request.POST and not (refusal := confirming.check(request, shown)):
         service.erase(workspace)
         return _erased_page(200)
     context = {
@@ -22,8 +23,9 @@ def index(request: Request) -> HttpResponse:
         "is_gone": recovery.is_gone(workspace.home),
         "others": list(recovery.check(workspace)),
         "left": service.LEFT,
+        "confirmation": confirming.token(request, shown),
     }
-    return render(request, "erase/index.html", context)
+    return writes.form(request, "erase/index.html", context, refusal)
 
 
 @require_POST

@@ -1,6 +1,4 @@
-"""Asking before an entry or a skill is deleted, if something depends on it."""
-
-from collections.abc import Sequence
+"""Asking before an entry is deleted, if something depends on it."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -8,32 +6,41 @@ from django.urls import reverse
 from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
+from hermes_web.confirmation import StalePreview
 from hermes_web.errors import NotFound
 from hermes_web.features.graph import build, dependents
 from hermes_web.message import msg
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request
 from memory import stores
 
 
-def ask_first(request: Request, kind: str, ids: Sequence[str]) -> HttpResponse | None:
-    """The way to the question, unless there is nothing to ask or it has been answered."""
-    keys = [f"{kind}:{key}" for key in ids]
-    if request.POST.get("confirmed") or not dependents.without(request.workspace, keys):
+def ask_first(request: Request, entry_id: str) -> HttpResponse | None:
+    """Return the way to the question, unless there is nothing to ask or it has been answered."""
+    key = f"memory:{entry_id}"
+    if not (losses := dependents.without(request.workspace, [key])):
         return None
-    return writes.go(request, f"{reverse('graph:delete')}?{urlencode({'node': keys}, doseq=True)}")
+    if confirming.FIELD in request.POST:
+        try:
+            confirming.redeem(request, key, [node.address for loss in losses for node in loss.dependents])
+            return None
+        except StalePreview as stale:
+            toasts.error(request, stale.message)
+    return writes.go(request, f"{reverse('graph:delete')}?{urlencode({'node': key})}")
 
 
 @require_safe
 def confirm(request: Request) -> HttpResponse:
-    workspace, keys = request.workspace, request.GET.getlist("node")
-    nodes = list(filter(None, map(build.load(workspace).nodes.get, keys)))
-    if not nodes or {node.kind for node in nodes} not in ({"skill"}, {"memory"}):
+    workspace, key = request.workspace, request.GET.get("node", "")
+    entry = build.load(workspace).nodes.get(key)
+    if not entry or entry.kind != "memory":
         raise NotFound(msg("That has changed or is gone already. Nothing was deleted."))
-    if nodes[0].kind == "memory":
-        nodes, store = nodes[:1], stores.find(workspace.home, nodes[0].path)
-        action = reverse("memory:remove", args=[store.name, nodes[0].id])
-    else:
-        action = reverse("skills:act")
-    context = {"nodes": nodes, "losses": dependents.without(workspace, keys), "action": action}
+    losses = dependents.without(workspace, [key])
+    depending = [node.address for loss in losses for node in loss.dependents]
+    context = {
+        "entry": entry,
+        "losses": losses,
+        "action": reverse("memory:remove", args=[stores.find(workspace.home, entry.path).name, entry.id]),
+        "confirmation": confirming.token(request, key, depending),
+    }
     return render(request, "graph/delete.html", context)

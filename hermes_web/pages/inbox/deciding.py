@@ -5,7 +5,7 @@ from typing import cast
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -15,7 +15,8 @@ from hermes_web.features.inbox.item import Draft, Item, Verb
 from hermes_web.history import unreviewed
 from hermes_web.history.plan import Clashing
 from hermes_web.message import msg, msg_n
-from hermes_web.pages import toasts, writes
+from hermes_web.pages import confirming, toasts, writes
+from hermes_web.pages.inbox.views import shown_of
 from hermes_web.pages.request import Request
 
 _TEXT = "text-"
@@ -24,7 +25,11 @@ _MOST_TOASTS = 3
 
 @require_POST
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
+    if item_id not in queue.waiting(request.workspace):
+        toasts.warning(request, msg("That item was decided already, so nothing more was done."))
+        return _back(request.POST.get("next", ""))
     try:
+        confirming.redeem(request, shown_of(queue.find(request.workspace, item_id)))
         _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
     except Refusal as refusal:
         if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
@@ -63,9 +68,17 @@ def edit(request: Request, item_id: str) -> HttpResponse:
 def decide_all(request: Request, verb: str) -> HttpResponse:
     """Keeping is taken back with one key. The others are taken back one by one, so they ask first."""
     workspace, ids = request.workspace, request.POST.get("ids", "").split()
-    if verb != "keep" and not request.POST.get("confirmed"):
-        items = queue.in_bulk(workspace, _verb(verb), ids)
-        return render(request, "inbox/all.html", {"verb": verb, "items": items, "ids": ids})
+    if verb != "keep":
+        items, stale = queue.in_bulk(workspace, _verb(verb), ids), None
+        shown = verb, list(map(shown_of, items))
+        if confirming.FIELD not in request.POST or (stale := confirming.check(request, shown)):
+            context = {
+                "verb": verb,
+                "items": items,
+                "ids": ids,
+                "confirmation": confirming.token(request, shown),
+            }
+            return writes.form(request, "inbox/all.html", context, stale)
     tally = queue.decide_all(workspace, ids, _verb(verb))
     done = len(tally.decided)
     toasts.success(request, msg_n("%(count)s item left the inbox.", "%(count)s items left the inbox.", done))

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 from hermes_web.features.inbox import asking, queue
 from hermes_web.features.inbox.item import Action, Item, Verb
 from hermes_web.history import unreviewed
+from hermes_web.pages import confirming
 from hermes_web.pages.request import Request
 
 
@@ -27,6 +28,11 @@ def index(request: Request) -> HttpResponse:
     return render(request, "inbox/index.html", context | _opened(request, items))
 
 
+def shown_of(item: Item) -> object:
+    """What a decision on the item is confirmed for."""
+    return item.id, confirming.content_of(item.review.differences)
+
+
 def _opened(request: Request, items: Sequence[Item]) -> dict[str, object]:
     """The first item, if the wanted one no longer waits."""
     if not items:
@@ -36,6 +42,7 @@ def _opened(request: Request, items: Sequence[Item]) -> dict[str, object]:
     return {
         "item": item,
         "buttons": _buttons(item),
+        "confirmation": confirming.token(request, shown_of(item)),
         "asked": asking.behind(request.workspace, item),
         "position": at + 1,
         "previous": items[at - 1] if at else None,

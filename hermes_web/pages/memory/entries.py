@@ -43,7 +43,7 @@ def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
 @require_POST
 def remove(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace = request.workspace
-    if question := deleting.ask_first(request, "memory", [entry_id]):
+    if question := deleting.ask_first(request, entry_id):
         return question
     return _save(request, service.remove_entry(workspace, stores.find(workspace.home, store), entry_id))
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import Plan
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.encoding import bad_bytes, for_editor
 from memory import queries, service, stores
@@ -50,8 +50,9 @@ def repair(request: Request, store: str) -> HttpResponse:
     workspace = request.workspace
     found = stores.find(workspace.home, store)
     fields = request.POST or request.GET
-    plan = service.repair_file(workspace, found, fields.get("encoding") or None, request.POST.get("seen"))
-    if request.method == "POST":
+    plan = service.repair_file(workspace, found, fields.get("encoding") or None)
+    refusal = None
+    if request.method == "POST" and not (refusal := confirming.check(request, plan)):
         writes.apply(request, plan)
         return redirect("memory:index")
     file = queries.read(workspace, found)
@@ -59,11 +60,11 @@ def repair(request: Request, store: str) -> HttpResponse:
     context = {
         "file": file,
         "repaired": queries.describe(workspace, found, plan.edits[0].data) if plan.edits else None,
-        "seen": workspace.ledger.remember(plan.edits[0].base) if plan.edits else "",
+        "confirmation": confirming.token(request, plan),
         "encodings": encodings,
         "encoding": fields.get("encoding") or next(iter(encodings), ""),
     }
-    return render(request, "memory/repair.html", context)
+    return writes.form(request, "memory/repair.html", context, refusal)
 
 
 def _editor(

@@ -1,5 +1,7 @@
 """Changing the provider's memories."""
 
+from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -13,8 +15,8 @@ from hermes_web.features.providers import service, transfer
 from hermes_web.features.providers import undo as undoing
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import toasts, writes
-from hermes_web.pages.providers.views import frame, scope_of
+from hermes_web.pages import confirming, toasts, writes
+from hermes_web.pages.providers.views import destination, frame, scope_of
 from hermes_web.pages.request import Request
 from memory import stores
 
@@ -24,6 +26,7 @@ def add(request: Request) -> HttpResponse:
     text, refusal = request.POST.get("text", ""), None
     if request.method == "POST":
         try:
+            confirming.redeem(request, *destination(request))
             _tell(request, service.add(request.workspace, text, scope_of(request)))
             return redirect(_index(request))
         except Refusal as refused:
@@ -33,25 +36,18 @@ def add(request: Request) -> HttpResponse:
 
 @require_POST
 def delete(request: Request) -> HttpResponse:
-    try:
-        _tell(request, service.delete(request.workspace, request.POST.get("id", ""), scope_of(request)))
-    except Refusal as refusal:
-        toasts.error(request, refusal.message)
-    return writes.done(request)
+    return _change_item(request, partial(service.delete, request.workspace, request.POST["id"]))
 
 
 @require_POST
 def pull(request: Request) -> HttpResponse:
-    try:
-        store = stores.find(request.workspace.home, request.POST.get("to", ""))
-        _tell(request, service.pull(request.workspace, request.POST.get("id", ""), store, scope_of(request)))
-    except Refusal as refusal:
-        toasts.error(request, refusal.message)
-    return writes.done(request)
+    store = stores.find(request.workspace.home, request.POST.get("to", ""))
+    return _change_item(request, partial(service.pull, request.workspace, request.POST["id"], store))
 
 
 @require_POST
 def push(request: Request, store: str, entry_id: str) -> HttpResponse:
+    confirming.redeem(request, *destination(request), entry_id)
     _tell(request, service.push(request.workspace, stores.find(request.workspace.home, store), entry_id))
     return writes.done(request, reverse("memory:index"))
 
@@ -78,9 +74,22 @@ def undo(request: Request, plan: Plan) -> HttpResponse | None:
     return writes.done(request, reverse("history:index") if request.POST.get("previewed") else "")
 
 
+def _change_item(request: Request, change: Callable[..., service.Done]) -> HttpResponse:
+    """Change a memory only if it reads as it did on the page. Otherwise show it as it is now."""
+    try:
+        (item,) = change(scope_of(request), dry_run=True).items
+        if stale := confirming.check(request, *destination(request), item.id, item.text):
+            return writes.form(request, "providers/index.html", frame(request) | {"items": [item]}, stale)
+        _tell(request, change(scope_of(request)))
+    except Refusal as refusal:
+        toasts.error(request, refusal.message)
+    return writes.done(request)
+
+
 def _import(request: Request) -> HttpResponse:
     if not (files := request.FILES.getlist("file")):
         raise Invalid(msg("Choose a file first."))
+    confirming.redeem(request, *destination(request))
     texts = transfer.texts_in(files[0].read(transfer.MAX_BYTES + 1))
     done = transfer.bring_in(request.workspace, texts, scope_of(request))
     toasts.success(request, done.summary, done.changes[0] if len(done.changes) == 1 else None)

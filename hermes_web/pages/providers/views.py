@@ -4,12 +4,12 @@ from contextlib import suppress
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.errors import Refusal
 from hermes_web.features.providers import connection, queries, transfer
 from hermes_web.features.providers import hits as provider_hits
-from hermes_web.pages import api
+from hermes_web.pages import api, confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.query import parse
 from memory.providers import catalog
@@ -20,6 +20,11 @@ _PAGE_SIZE = 30
 
 def scope_of(request: Request) -> str:
     return request.POST.get("scope", request.GET.get("scope", "")).strip()
+
+
+def destination(request: Request) -> tuple[str, str]:
+    """The provider and scope that a form is confirmed for. A template has them as `active_name`, `scope`."""
+    return connection.active_name(request.workspace), scope_of(request)
 
 
 def frame(request: Request) -> dict[str, object]:
@@ -82,8 +87,11 @@ def hits(request: Request) -> HttpResponse:
     return render(request, "providers/_hits.html", {"found": context})
 
 
-@require_safe
+@require_http_methods(["GET", "POST"])
 def export(request: Request) -> HttpResponse:
+    stale = None
+    if request.method != "POST" or (stale := confirming.check(request, *destination(request))):
+        return writes.form(request, "providers/transfer.html", frame(request), stale)
     done = transfer.export(request.workspace, scope_of(request))
     name = catalog.find(connection.active_name(request.workspace)).name
     file = f"{name}-memories{'-incomplete' if done.gap else ''}.json"

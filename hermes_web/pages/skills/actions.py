@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import replace
+from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -13,8 +14,7 @@ from hermes_web.features.changes import differences
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import writes
-from hermes_web.pages.graph import deleting
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import Place, locate, show, text_of
 from skills import layout, library, manage, repair, service
@@ -26,11 +26,10 @@ def act(request: Request) -> HttpResponse:
     skills = [found.at(path) or found.find(path) for path in request.POST.getlist("path")]
     if not skills or verb not in manage.VERBS:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
-    if verb == "remove" and (question := deleting.ask_first(request, "skill", [s.path for s in skills])):
-        return question
+    if verb == "remove":
+        chosen = urlencode({"path": [skill.path for skill in skills]}, doseq=True)
+        return writes.go(request, f"{reverse('skills:remove')}?{chosen}")
     writes.apply(request, manage.VERBS[verb](request.workspace, skills))
-    if verb == "remove" and request.POST.get("leave"):
-        return writes.go(request, reverse("skills:index"))
     return writes.done(request)
 
 
@@ -76,7 +75,8 @@ def move(request: Request, path: str) -> HttpResponse:
 def mend(request: Request, path: str) -> HttpResponse:
     place = locate(request, path)
     plan = repair.plan(request.workspace, place.skill)
-    if request.method == "POST" and plan.edits:
+    refusal = None
+    if request.method == "POST" and not (refusal := confirming.check(request, plan)) and plan.edits:
         writes.apply(request, plan)
         return redirect(
             "skills:detail", posixpath.dirname(plan.edits[-1].path).removeprefix(f"{layout.ROOT}/")
@@ -84,7 +84,8 @@ def mend(request: Request, path: str) -> HttpResponse:
     found = differences.of_plan(request.workspace, plan)
     # A file in another encoding has no lines to compare, so the result is shown whole.
     converted = text_of(plan.edits[-1].data or b"") if any(file.texts is None for file in found.files) else ""
-    return show(request, place, "repair", {"differences": found, "converted": converted})
+    context = {"differences": found, "converted": converted, "confirmation": confirming.token(request, plan)}
+    return show(request, place, "repair", context, refusal)
 
 
 def _uploads(request: Request, place: Place) -> Plan:

@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.features import skill_use
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import document, text_of
 from skills import curator, files, overlap
@@ -18,21 +18,22 @@ def curate(request: Request) -> HttpResponse:
     workspace, yours = request.workspace, request.GET.get("yours") == "1"
     found = skill_use.load_library(workspace)
     due = curator.due(workspace, found, yours=yours)
-    if request.method == "POST":
+    steps, refusal = [f"{step.to} {step.skill.path}" for step in due], None
+    if request.method == "POST" and not (refusal := confirming.check(request, steps)):
         ticked = request.POST.getlist("step")
-        writes.apply(
-            request,
-            curator.plan(workspace, [step for step in due if f"{step.to} {step.skill.path}" in ticked]),
-        )
+        chosen = [step for step, name in zip(due, steps, strict=True) if name in ticked]
+        writes.apply(request, curator.plan(workspace, chosen))
         return writes.done(request)
     forecast = curator.forecast(workspace, found)
     times: dict[str, dict[str, datetime]] = {}
     for step in forecast.transitions:
         times.setdefault(step.skill.path, {})[step.to] = step.when
     coming = [(found.at(path), when) for path, when in times.items()]
-    return render(
-        request, "skills/curate.html", {"rules": forecast.rules, "coming": coming, "due": due, "yours": yours}
-    )
+    context: dict[str, object] = {"rules": forecast.rules, "coming": coming, "due": due, "yours": yours}
+    # After a refusal, what the user had unticked stays so.
+    context["ticked"] = request.POST.getlist("step") if refusal else steps
+    context["confirmation"] = confirming.token(request, steps)
+    return writes.form(request, "skills/curate.html", context, refusal)
 
 
 @require_safe

@@ -4,13 +4,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from hermes_web.errors import Invalid, NotFound, Refusal
-from hermes_web.message import msg
-from hermes_web.pages import writes
+from hermes_web.errors import NotFound, Refusal
+from hermes_web.pages import toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import Place, document, locate, show, text_of
 from hermes_web.pages.translation import say
-from skills import files, layout, library, queries, service
+from skills import files, layout, library, queries, repair, service
 
 
 @require_http_methods(["GET", "POST"])
@@ -37,9 +36,12 @@ def edit(request: Request, path: str) -> HttpResponse:
         files.target(place.skill, place.file)
         data = files.read(workspace, place.skill, place.file)
         if (text := text_of(data)) is None:
+            if place.is_main and repair.plan(workspace, place.skill).edits:
+                toasts.warning(request, service.not_text(place.file).message)
+                return redirect("skills:repair", place.skill.path)
             raise service.not_text(place.file)
         return _form(request, place, text, workspace.ledger.remember(data))
-    text, seen = _draft(request), request.POST.get("seen")
+    text, seen = request.POST["text"], request.POST.get("seen")
     try:
         place = locate(request, path)
     except NotFound as refusal:
@@ -54,7 +56,7 @@ def edit(request: Request, path: str) -> HttpResponse:
 @require_POST
 def preview(request: Request, path: str) -> HttpResponse:
     try:
-        context = _checked(request, locate(request, path), _draft(request))
+        context = _checked(request, locate(request, path), request.POST["text"])
     except NotFound as refusal:
         context = {"failure": refusal.message}
     return render(request, "skills/_preview.html", context)
@@ -75,9 +77,3 @@ def _checked(request: Request, place: Place, text: str) -> dict[str, object]:
     except Refusal as refusal:
         return {"failure": refusal.message}
     return {"problems": problems, "document": document(place.file, text)}
-
-
-def _draft(request: Request) -> str:
-    if "text" not in request.POST:
-        raise Invalid(msg("The form holds no text, so nothing was saved. Reload the page and try again."))
-    return request.POST["text"]

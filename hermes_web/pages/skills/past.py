@@ -9,7 +9,7 @@ from django.views.decorators.http import require_http_methods
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.features.changes import skill_differences
 from hermes_web.message import msg
-from hermes_web.pages import api, writes
+from hermes_web.pages import api, confirming, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import locate, show
 from skills import original, timeline
@@ -21,14 +21,23 @@ _PAGE = 15
 def history(request: Request, path: str) -> HttpResponse:
     workspace, place = request.workspace, locate(request, path)
     if request.method == "POST":
-        verb, change = request.POST.get("verb"), request.POST.get("change", "")
+        workspace.ledger.catch_up(["skills"])
+    # A restore takes back every later change, so it is confirmed for the newest one that was listed.
+    shown = [step.change.id for step in islice(timeline.steps(workspace, place.skill.path), 1)]
+    token = confirming.token(request, shown)
+    if request.method == "POST":
+        verb, change = request.POST["verb"], request.POST["change"]
+        if verb != "undo" and (stale := confirming.check(request, shown)):
+            toasts.error(request, stale.message)
+            return redirect(request.path)
         try:
             writes.apply(
                 request,
                 (timeline.undo if verb == "undo" else timeline.roll_back)(workspace, place.skill, change),
             )
         except Refusal as refusal:
-            return show(request, place, "going_back", {"verb": verb, "change": change}, refusal)
+            fields = {"verb": verb, "change": change, "confirmation": token}
+            return show(request, place, "going_back", fields, refusal)
         if any(gone.path == place.skill.path for gone in timeline.deleted(workspace)):
             return redirect("skills:deleted")
         return redirect("skills:history", locate(request, place.skill.path).skill.path)
@@ -37,6 +46,7 @@ def history(request: Request, path: str) -> HttpResponse:
     context = {
         "steps": [(step, skill_differences.of_step(workspace, step)) for step in steps[:_PAGE]],
         "page": page,
+        "confirmation": token,
         "has_more": len(steps) > _PAGE,
     }
     return show(request, place, "history", context)
@@ -44,16 +54,20 @@ def history(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def against_original(request: Request, path: str) -> HttpResponse:
-    place = locate(request, path)
-    if request.method == "POST":
-        writes.apply(request, original.reset(request.workspace, place.skill))
-        return writes.done(request, request.path)
+    place, stale = locate(request, path), None
     try:
         comparison = original.compare(request.workspace, place.skill)
     except Refusal as refusal:
         return show(request, place, "original", {}, refusal)
-    found = skill_differences.of_revisions(comparison.revisions)
-    return show(request, place, "original", {"differences": found, "is_exact": comparison.is_exact})
+    if request.method == "POST" and not (stale := confirming.check(request, comparison.revisions)):
+        writes.apply(request, original.reset(request.workspace, place.skill))
+        return writes.done(request, request.path)
+    context = {
+        "differences": skill_differences.of_revisions(comparison.revisions),
+        "is_exact": comparison.is_exact,
+        "confirmation": confirming.token(request, comparison.revisions),
+    }
+    return show(request, place, "original", context, stale)
 
 
 @require_http_methods(["GET", "POST"])

@@ -3,27 +3,35 @@
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.history.disk import Content
 from hermes_web.message import msg
-from hermes_web.pages import writes
+from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import document, locate, show, text_of
-from skills import library, packages, sharing, uploads
+from skills import files, library, packages, sharing, uploads
 from skills.packages import Package
 
 _SHOWN_BYTES = 100_000
 _SHOWN_FILES = 40
 
 
-@require_safe
+@require_http_methods(["GET", "POST"])
 def export(request: Request, path: str) -> HttpResponse:
-    place = locate(request, path)
-    if request.GET.get("secrets") != "keep" and (found := sharing.secrets_in(request.workspace, place.skill)):
-        return show(request, place, "export", {"problems": found})
-    exported = sharing.export(request.workspace, place.skill, with_secrets=True)
+    """Show the files and any secret in them. Only the form on that page downloads them."""
+    workspace, place, refusal = request.workspace, locate(request, path), None
+    exported = sharing.export(workspace, place.skill, with_secrets=True)
+    problems = sharing.secrets_in(workspace, place.skill)
+    shown = place.skill.path, files.read_all(workspace, place.skill), len(problems)
+    if request.method != "POST" or (refusal := confirming.check(request, shown)):
+        context = {
+            "exported": exported,
+            "problems": problems,
+            "confirmation": confirming.token(request, shown),
+        }
+        return show(request, place, "export", context, refusal)
     disposition = content_disposition_header(True, exported.file_name) or ""
     return HttpResponse(
         exported.data, content_type="application/zip", headers={"Content-Disposition": disposition}

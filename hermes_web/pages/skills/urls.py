@@ -11,6 +11,7 @@ urlpatterns = [
     route("skills/preview/<path:path>", "skills.editor.preview", name="preview"),
     route("skills/new/", "skills.editor.new", name="new"),
     route("skills/act", "skills.actions.act", name="act"),
+    route("skills/remove/", "skills.removing.remove", name="remove"),
     route("skills/files/<path:path>", "skills.actions.change_files", name="files"),
     route("skills/move/<path:path>/", "skills.actions.move", name="move"),
     route("skills/repair/<path:path>/", "skills.actions.mend", name="repair"),

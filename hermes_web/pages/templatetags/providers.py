@@ -7,6 +7,7 @@ from django import template
 
 from hermes_web.errors import Refusal
 from hermes_web.features.providers import connection, hits, queries
+from hermes_web.pages import confirming
 from hermes_web.pages.request import Request
 from hermes_web.text.query import Query
 from hermes_web.text.secrets import find_all as find_secrets
@@ -19,6 +20,11 @@ register = template.Library()
 def provider_title(request: Request) -> str:
     kind = catalog.KINDS.get(connection.active_name(request.workspace))
     return kind.title if kind else ""
+
+
+@register.simple_tag
+def push_confirmation(request: Request, entry_id: str) -> str:
+    return confirming.token(request, connection.active_name(request.workspace), "", entry_id)
 
 
 @register.simple_tag

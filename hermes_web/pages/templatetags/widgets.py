@@ -12,6 +12,7 @@ from django.utils.translation import gettext, ngettext
 
 from hermes_web.features.changes import summary
 from hermes_web.history.change import Change
+from hermes_web.pages import confirming
 from hermes_web.pages.history import records
 from hermes_web.pages.translation import say
 from memory import stores
@@ -19,6 +20,7 @@ from memory import stores
 register = template.Library()
 register.filter("file_name", stores.file_name)
 register.filter("record_lines", records.lines)
+register.simple_tag(confirming.token, name="confirmation_for")
 
 
 @register.simple_tag

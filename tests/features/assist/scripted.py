@@ -1,17 +1,11 @@
 """An OpenAI-compatible server on loopback that replies from a script, and keeps what it was sent."""
 
 import json
-import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MODEL_KEY = "plain-words-as-a-key"
-
-
-def endpoint_in(page):
-    """What the page's form would post."""
-    return re.search(r'name="endpoint" value="(\w+)"', page.text)[1]
 
 
 def completion(content, finish_reason="stop"):

@@ -4,8 +4,9 @@ import pytest
 
 from hermes_web.llm import endpoint_of_home
 from hermes_web.llm.endpoint import NoEndpoint
-from tests.features.assist.scripted import MODEL_KEY, endpoint_in, raw
+from tests.features.assist.scripted import MODEL_KEY, raw
 from tests.support.cases import write
+from tests.support.forms import submit
 from tests.support.hermes import LATEST
 from tests.support.homes import every_object, record
 
@@ -136,7 +137,7 @@ def test_the_settings_page_never_shows_the_key(client, server):
     client.post("/settings/model/", form | {"key": ""})
     assert (refused.status_code, server.requests) == (400, [])
     server.says(raw(500, {"error": {"message": f"Sick of {MODEL_KEY}"}}))
-    tried = client.post("/settings/model/test", {"endpoint": endpoint_in(saved)}, follow=True)
+    tried = submit(client, saved, "Send a test question", follow=True)
     assert server.requests[0]["key"] == f"Bearer {MODEL_KEY}"
     assert "Sick of" in tried.text
     assert all(server.url in page.text and MODEL_KEY not in page.text for page in (refused, saved, tried))

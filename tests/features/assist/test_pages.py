@@ -4,8 +4,9 @@ import re
 from playwright.sync_api import expect
 
 from hermes_web.features.demo.chats import agent, terminal, user
-from tests.features.assist.scripted import endpoint_in, raw
+from tests.features.assist.scripted import raw
 from tests.support.browser import serious_violations
+from tests.support.forms import submit
 from tests.support.homes import USER, entries_on_disk, record
 from tests.support.shelf import text_of
 
@@ -23,7 +24,7 @@ PAGES = [
 
 
 def send(client, path):
-    return client.post(path, {"endpoint": endpoint_in(client.get(path))})
+    return submit(client, client.get(path), "")
 
 
 def field_in(page):
@@ -62,10 +63,30 @@ def test_the_pages_are_reached_from_where_their_subject_is(client, hold, shelf):
 
 def test_nothing_is_sent_if_the_endpoint_is_no_longer_the_one_shown(cli, client, hold, model):
     hold(*TALK)
-    shown = endpoint_in(client.get(PAGES[0]))
+    shown = client.get(PAGES[0])
     cli("endpoint", "set", "--model", "another")
-    assert "nothing was sent" in client.post(PAGES[0], {"endpoint": shown}).text
+    assert "out of date" in submit(client, shown, "").text
     assert model.requests == []
+
+
+def test_only_the_text_that_was_shown_is_sent_and_only_once(client, workspace, model):
+    record(workspace, "A fact.")
+    shown = client.get(PAGES[6])
+    record(workspace, "A fact.", "Something private.")
+    again = submit(client, shown, "")
+    assert ("Something private." in again.text, model.requests) == (True, [])
+    model.says(raw(400))
+    submit(client, again, "")
+    sent = len(model.requests)
+    assert "already sent" in submit(client, again, "").text
+    assert len(model.requests) == sent > 0
+
+
+def test_a_typed_draft_survives_asking_the_model(client, hold, model):
+    hold(*TALK)
+    model.says(raw(429, Retry_After=60))
+    page = submit(client, client.get(PAGES[3]), "Draft with your model", text="My own words.")
+    assert (field_in(page)[1], "HTTP 429" in page.text) == ("My own words.", True)
 
 
 def test_a_summary_is_text_with_links_and_a_failure_leaves_the_extract(client, hold, model):
@@ -82,9 +103,9 @@ def test_a_summary_is_text_with_links_and_a_failure_leaves_the_extract(client, h
 def test_a_draft_is_created_as_edited_and_a_refused_one_is_kept(client, home, hold):
     hold(*TALK)
     _, text = field_in(client.get(PAGES[3]))
-    assert "my words" in client.post(PAGES[3], {"text": "No header, my words"}).text
+    assert "my words" in client.post(PAGES[3], {"text": "No header, my words", "create": 1}).text
     edited = text.replace("name: talk", "name: feed-bees").replace("\n", "\r\n")
-    assert client.post(PAGES[3], {"text": edited}).url == "/skills/view/feed-bees/"
+    assert client.post(PAGES[3], {"text": edited, "create": 1}).url == "/skills/view/feed-bees/"
     assert (home / "skills/feed-bees/SKILL.md").read_bytes() == edited.replace("\r\n", "\n").encode()
 
 

@@ -4,6 +4,7 @@ from urllib.error import HTTPError
 import pytest
 
 from hermes_web.features.origins import autostart
+from tests.support.forms import submit
 from tests.support.fronts import eventually
 from tests.support.traces import write_memory
 
@@ -127,7 +128,7 @@ def test_the_page_of_a_home_that_is_gone_offers_both_ways(lived_in, client):
 
     assert client.post("/settings/erase/").status_code == 200
     assert lived_in.folder.exists()
-    assert "Erased" in client.post("/settings/erase/", {"confirmed": "on"}).text
+    assert "Erased" in submit(client, client.get("/settings/erase/"), "Erase", confirmed="on").text
     assert client.get("/history/").status_code == 410
     assert not lived_in.folder.exists()
     assert not lived_in.home.path.exists()

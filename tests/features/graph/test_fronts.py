@@ -134,7 +134,7 @@ def test_without_javascript_links_are_made_and_a_needed_skill_is_removed(needed,
     page.locator(".skill-actions summary").click()
     page.get_by_role("button", name="Remove", exact=True).click()
     expect(page.locator(".notice.warning")).to_contain_text(RELEASE)
-    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Remove", exact=True).click()
     expect(page).to_have_url(re.compile("/skills/$"))
     assert node(workspace, "deploy").gone
 

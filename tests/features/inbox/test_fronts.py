@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.features.inbox.scene import KEY, PORT, TABS, TEA
 from tests.support.browser import serious_violations
+from tests.support.forms import submit
 from tests.support.fronts import eventually
 
 
@@ -43,15 +44,18 @@ def test_a_draft_survives_when_hermes_settles_the_proposal_first(scene, client):
 def test_an_undo_that_clashes_leads_to_the_choice(scene, client):
     change = scene.outside(TABS, TEA, "The staging port is 1.")
     scene.outside(TABS, TEA, "The staging port is 2.")
-    assert client.post(f"/inbox/items/{change.id}/undo").url == f"/history/{change.id}/undo/"
+    assert (
+        submit(client, client.get(f"/inbox/?item={change.id}"), "Undou").url == f"/history/{change.id}/undo/"
+    )
 
 
 def test_approving_all_asks_first_and_says_what_stays(scene, client):
     ids = " ".join(scene.propose(action="add", content=text) for text in (f"<b>{KEY}", "x" * 3000))
-    assert "Over the limit" in client.post("/inbox/all/approve", {"ids": ids}).text
+    question = client.post("/inbox/all/approve", {"ids": ids})
+    assert "Over the limit" in question.text
     shown = client.get("/inbox/").text
     assert (len(scene.entries()), KEY in shown, "&lt;b&gt;" in shown) == (3, False, True)
-    assert "1 item stays" in client.post("/inbox/all/approve", {"ids": ids, "confirmed": 1}, follow=True).text
+    assert "1 item stays" in submit(client, question, "Approve", follow=True).text
     assert len(scene.entries()) == 4
 
 
@@ -62,6 +66,7 @@ def test_the_whole_inbox_is_cleared_by_keyboard(scene, serve, browse):
     page = browse(serve(), "/inbox/")
 
     def press(key):
+        page.evaluate("Promise.all(document.getAnimations().map(({ finished }) => finished))")
         with page.expect_event("load"):
             page.keyboard.press(key)
 

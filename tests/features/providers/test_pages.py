@@ -7,6 +7,7 @@ from tests.features.providers import stand_ins
 from tests.features.providers.homes import OURS, THEIRS, activate
 from tests.features.providers.stand_ins import KEY
 from tests.support.browser import serious_violations
+from tests.support.forms import submit
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -27,11 +28,12 @@ def test_memories_are_paged_escaped_and_masked(client, mem0):
 
 
 def test_a_failing_provider_is_not_shown_as_empty_and_a_draft_is_kept(client, mem0):
+    form = client.get("/providers/add")
     mem0.fault = lambda call: (500, {})
     page = client.get("/providers/").content.decode()
     assert "error 500" in page
     assert "Nothing is stored" not in page
-    assert THEIRS in client.post("/providers/add", {"text": THEIRS}).content.decode()
+    assert THEIRS in submit(client, form, "Save", text=THEIRS).content.decode()
 
 
 def test_set_up_never_shows_the_key(client, home):
@@ -40,7 +42,7 @@ def test_set_up_never_shows_the_key(client, home):
         refused = client.post("/providers/setup/retaindb/", form).content.decode()
         assert ("did not accept" in refused, server.url in refused, KEY in refused) == (True, True, False)
         assert client.post("/providers/setup/retaindb/", form | {"new_key": KEY}).status_code == 302
-        client.post("/providers/add", {"text": THEIRS})
+        submit(client, client.get("/providers/add"), "Save", text=THEIRS)
         for path in ("ask/?question=tea", "ask/?profile=1", ""):
             assert THEIRS in client.get(f"/providers/{path}").content.decode()
         assert KEY.encode() not in client.get("/providers/setup/retaindb/").content
@@ -48,10 +50,10 @@ def test_set_up_never_shows_the_key(client, home):
 
 def test_a_download_is_imported_into_another_provider(client, home, mem0):
     mem0.put("hermes-user", THEIRS)
-    data = client.get("/providers/export").content
+    data = submit(client, client.get("/providers/transfer/"), "Download").content
     assert json.loads(data)["items"][0]["text"] == THEIRS
     activate(home, "holographic")
-    client.post("/providers/transfer/", {"file": SimpleUploadedFile("m.json", data)})
+    submit(client, client.get("/providers/transfer/"), "Import", file=SimpleUploadedFile("m.json", data))
     assert "Trust 0.50" in client.get("/providers/").content.decode()
     assert "<mark>乌龙茶</mark>" in client.get("/search/?q=乌龙茶").content.decode()
 
@@ -59,7 +61,15 @@ def test_a_download_is_imported_into_another_provider(client, home, mem0):
 def test_a_download_that_is_not_everything_says_so(client, mem0):
     for number in range(1001):
         mem0.put("hermes-user", str(number))
-    assert "mem0-memories-incomplete.json" in client.get("/providers/export")["Content-Disposition"]
+    download = submit(client, client.get("/providers/transfer/"), "Download")
+    assert "mem0-memories-incomplete.json" in download["Content-Disposition"]
+
+
+def test_a_form_made_for_one_provider_does_nothing_to_another(client, home, mem0):
+    form = client.get("/providers/add")
+    activate(home, "holographic")
+    assert submit(client, form, "Save", text=THEIRS).status_code == 409
+    assert THEIRS not in client.get("/providers/").text
 
 
 def test_moving_finding_deleting_and_undoing_in_the_browser(cli, serve, browse, mem0):

@@ -41,7 +41,9 @@ def delete(console: Console, item_id: str, scope: str) -> None:
 
     def confirm(name: str, item: Item) -> None:
         console.confirm(
-            msg("Delete “%(text)s” from %(name)s?", text=output.masked(item.text)[:200], name=name)
+            msg("Delete “%(text)s” from %(name)s?", text=output.masked(item.text)[:200], name=name),
+            item.text,
+            lambda: service.delete(console.workspace, item_id, scope, dry_run=True).items[0].text,
         )
 
     report(

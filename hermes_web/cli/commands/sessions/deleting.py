@@ -1,6 +1,6 @@
 """The `sessions` commands that delete."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -11,7 +11,7 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.progress import status_line
 from hermes_web.features import exports
 from hermes_web.message import msg_n
-from sessions import as_json, deletion, export, service
+from sessions import as_json, deletion, export, service, tally
 from sessions.deletion import Deletion
 
 _LISTED = 20
@@ -37,7 +37,7 @@ def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: 
     \b
     Example: hermes-web sessions delete 20260301_0930 --export kept.jsonl
     """
-    _carry_out(console, deletion.plan_delete(console.workspace, names), file, shrink)
+    _carry_out(console, lambda: deletion.plan_delete(console.workspace, names), file, shrink)
 
 
 @click.command()
@@ -59,10 +59,11 @@ def prune(console: Console, days: int, source: str, file: Path | None, shrink: b
     \b
     Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
     """
-    _carry_out(console, deletion.plan_prune(console.workspace, days, source), file, shrink)
+    _carry_out(console, lambda: deletion.plan_prune(console.workspace, days, source), file, shrink)
 
 
-def _carry_out(console: Console, plan: Deletion, file: Path | None, shrink: bool) -> None:
+def _carry_out(console: Console, make_plan: Callable[[], Deletion], file: Path | None, shrink: bool) -> None:
+    plan = make_plan()
     data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
     if not plan.conversations:
         console.answer(data, ["No conversation matches, so nothing was deleted."])
@@ -77,7 +78,9 @@ def _carry_out(console: Console, plan: Deletion, file: Path | None, shrink: bool
         output.print_lines([*_preview(plan), *advice], err=True)
     count = len(plan.conversations)
     console.confirm(
-        msg_n("Delete %(count)s conversation for good?", "Delete %(count)s conversations for good?", count)
+        msg_n("Delete %(count)s conversation for good?", "Delete %(count)s conversations for good?", count),
+        plan.token,
+        lambda: make_plan().token,
     )
     if file:
         export.save_many(console.workspace, plan.conversations, file)
@@ -93,6 +96,8 @@ def _preview(plan: Deletion) -> Iterator[str]:
     yield from map(line, plan.conversations[:_LISTED])
     if len(plan.conversations) > _LISTED:
         yield f"and {len(plan.conversations) - _LISTED:,} more"
+    for title, counts in (("source", tally.by_source), ("age", tally.by_age)):
+        yield f"By {title}: " + ", ".join(f"{name} ({count:,})" for name, count in counts(plan.conversations))
     yield from map(str, plan.consequences())
 
 

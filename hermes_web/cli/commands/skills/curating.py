@@ -29,7 +29,13 @@ def curate(console: Console, yours: bool) -> None:
     )
     output.print_lines(lines, err=True)
     if due:
-        console.confirm(msg_n("Change %(count)s skill?", "Change %(count)s skills?", len(due)))
+        console.confirm(
+            msg_n("Change %(count)s skill?", "Change %(count)s skills?", len(due)),
+            [(step.skill.path, step.to) for step in due],
+            lambda: [
+                (s.skill.path, s.to) for s in curator.due(workspace, library.load(workspace), yours=yours)
+            ],
+        )
     console.apply(curator.plan(workspace, due), transitions=[step.as_json() for step in due])
 
 
