@@ -49,7 +49,7 @@ def fixed_token() -> str | None:
 
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
-    formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(), UsageFormat())
+    formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(home, folder), UsageFormat())
     found_values = cache(lambda: _found_values(workspace))
     redactor = Redactor(home, lambda: found_values()())
     workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock), redactor, _save_rules)

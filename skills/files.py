@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from hermes_web.errors import Invalid, NotFound, OverLimit
 from hermes_web.history import allowlist
 from hermes_web.history.disk import Content, Disk
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout
 from skills.skill import Skill
@@ -40,19 +41,11 @@ def listing(skill: Skill) -> list[File]:
 
 def walk(top: Path, skip: str = "") -> list[File]:
     files, real = [], top.resolve()
-    for parent, folders, names in os.walk(top):
-        here = Path(parent)
-        inside = here.relative_to(top).parts
-        links = [name for name in folders if (here / name).is_symlink()]
-        folders[:] = [
-            name for name in folders if allowlist.is_wanted(name) and not _is_skill(here / name, top)
-        ]
-        for name in filter(allowlist.is_wanted, names + links):
-            file, path = here / name, "/".join((*inside, name))
-            is_link = file.is_symlink()
-            if path != skip and (is_link or file.is_file()):
-                outside = is_link and not (file.is_file() and file.resolve().is_relative_to(real))
-                files.append(File(path, 0 if outside else _size(file), outside))
+    for path, is_own in _paths(top):
+        file = top / path
+        if is_own and path != skip and (file.is_symlink() or file.is_file()):
+            outside = file.is_symlink() and not (file.is_file() and file.resolve().is_relative_to(real))
+            files.append(File(path, 0 if outside else _size(file), outside))
         if len(files) > MAX_FILES:
             raise OverLimit(
                 msg(
@@ -62,6 +55,53 @@ def walk(top: Path, skip: str = "") -> list[File]:
                 )
             )
     return files
+
+
+def left_out(skill: Skill) -> dict[str, Message]:
+    """Return what is in the skill's folder but not in `read_all`, by printable path, with the reason."""
+    reasons = {
+        file.path: msg("%(path)s is left out, since it is a link that leaves the skill.", path=file.path)
+        if file.leads_outside
+        else msg(
+            "%(path)s is left out, since it is larger than %(limit)s MB.",
+            path=file.path,
+            limit=allowlist.MAX_FILE_BYTES >> 20,
+        )
+        for file in listing(skill)
+        if not file.is_kept
+    }
+    for path, is_own in () if skill.is_flat else _paths(skill.folder):
+        if is_own:
+            continue
+        if reason := allowlist.why_excluded(_as_tracked(path), shown_as=path):
+            reasons[allowlist.printable(path)] = reason
+        elif _is_skill(skill.folder / path, skill.folder):
+            reasons[path] = msg("%(path)s is left out, since it is a skill of its own.", path=path)
+    return dict(sorted(reasons.items()))
+
+
+def is_wanted(path: str) -> bool:
+    """Whether history keeps a file at this path inside a skill."""
+    return allowlist.area_of(_as_tracked(path)) is not None
+
+
+def _paths(top: Path) -> Iterator[tuple[str, bool]]:
+    """Yield each file, link and folder that is not entered, and whether it counts as part of the skill."""
+    for parent, folders, names in os.walk(top):
+        here = Path(parent)
+        inside = here.relative_to(top).parts
+        for name in folders.copy():
+            path = "/".join((*inside, name))
+            is_own, is_link = is_wanted(f"{path}/{layout.MAIN}"), (here / name).is_symlink()
+            if is_link or not is_own or _is_skill(here / name, top):
+                folders.remove(name)
+                yield path, is_link and is_own
+        for path in ("/".join((*inside, name)) for name in names):
+            yield path, is_wanted(path)
+
+
+def _as_tracked(path: str) -> str:
+    return layout.in_home(f"skill/{path}")
 
 
 def find(skill: Skill, path: str) -> File:

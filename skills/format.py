@@ -1,10 +1,12 @@
 """Skill files for the history engine: merged by header key and by line, and checked before a save."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from hermes_web.errors import Invalid
+from hermes_web.hermes.home import Home
 from hermes_web.history.formats import Format, as_text
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import msg
@@ -18,6 +20,14 @@ _AUTHORED = ("edit", "create")
 
 
 class SkillFormat(Format):
+    def __init__(self, home: Home, folder: Path) -> None:
+        self._home, self._folder = home, folder
+
+    def after_write(self, paths: Sequence[str]) -> None:
+        from skills import provenance  # Slow to load, and no reading command needs it.
+
+        provenance.follow(self._home, self._folder, paths)
+
     def matches(self, path: str) -> bool:
         return path.startswith(f"{layout.ROOT}/") and path != usage.PATH
 

@@ -55,8 +55,15 @@ def place(category: str, folder: str, known: frozenset[str] = frozenset()) -> st
     """The path of a skill's folder. A `known` category is accepted whatever it is called."""
     category = category.strip().strip("/")
     if category and category not in known:
-        category = "/".join(map(valid_name, category.split("/")))
+        category = "/".join(map(_valid_category, category.split("/")))
     return f"{category}/{folder}" if category else folder
+
+
+def _valid_category(name: str) -> str:
+    """Hermes 0.13 to 0.19 load and edit a skill in a category of any script, though they create none."""
+    name = name.strip()
+    is_other_script = not name.isascii() and re.fullmatch(rf"[^\W_][\w.-]{{0,{MAX_NAME - 1}}}", name)
+    return name if is_other_script and allowlist.is_wanted(name) else valid_name(name)
 
 
 def valid_file(path: str) -> str:

@@ -1,8 +1,7 @@
 """A bundled skill as Hermes shipped it: from history if the checksum fits, or else from Hermes's own copy."""
 
-import hashlib
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +26,13 @@ def compare(workspace: Workspace, skill: Skill) -> Comparison:
         raise Invalid(msg("%(name)s did not come with Hermes. See its history instead.", name=skill.name))
     now = {path: content.data for path, content in files.read_all(workspace, skill).items()}
     wanted = records.bundled(workspace.home).get(skill.name)
-    if checksum(now) == wanted:
+    if records.checksum(now) == wanted:
         return Comparison([], True)
     installed = list(_installed(workspace, skill))
-    exact = next((copy for copy in installed if checksum(copy) == wanted), None)
-    exact = exact or next((copy for copy in _recorded(workspace, skill) if checksum(copy) == wanted), None)
+    exact = next((copy for copy in installed if records.checksum(copy) == wanted), None)
+    exact = exact or next(
+        (copy for copy in _recorded(workspace, skill) if records.checksum(copy) == wanted), None
+    )
     original = exact or next(iter(installed), None)
     if original is None:
         raise NotFound(
@@ -49,14 +50,6 @@ def reset(workspace: Workspace, skill: Skill) -> Plan:
     """Hermes updates a bundled skill only while it is as shipped."""
     revisions = compare(workspace, skill).revisions
     return Plan([Edit(skill.tracked(r.path), r.after, r.before) for r in revisions], "reset")
-
-
-def checksum(held: Mapping[str, bytes]) -> str:
-    """The checksum in .bundled_manifest (Hermes 0.13 to 0.19)."""
-    digest = hashlib.md5(usedforsecurity=False)
-    for path in sorted(map(Path, held)):
-        digest.update(str(path).encode() + held[path.as_posix()])
-    return digest.hexdigest()
 
 
 def _recorded(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:

@@ -18,7 +18,7 @@ from hermes_web.errors import Invalid, NotFound, OverLimit, Unreadable
 from hermes_web.history import allowlist
 from hermes_web.history.disk import Content, is_executable
 from hermes_web.message import msg
-from skills import layout
+from skills import files, layout
 
 MAX_BYTES = 50 * 1024 * 1024
 """Both as sent and unpacked."""
@@ -81,7 +81,9 @@ def divide(entries: Iterable[tuple[str, Content]], name: str) -> list[Package]:
         if not re.search(r"(^|/)(__MACOSX/|\._|Thumbs\.db$|\.DS_Store$)", path):
             held[path] = content
     mains = [
-        path for path in held if posixpath.basename(path).lower() == layout.MAIN.lower() and _is_kept(path)
+        path
+        for path in held
+        if posixpath.basename(path).lower() == layout.MAIN.lower() and files.is_wanted(path)
     ]
     tops = {path[: -len(layout.MAIN)]: path for path in sorted(mains)}
     outermost = [top for top in tops if not any(top.startswith(other) and top != other for other in tops)]
@@ -92,8 +94,8 @@ def divide(entries: Iterable[tuple[str, Content]], name: str) -> list[Package]:
         inside = {
             layout.MAIN if p == tops[top] else p.removeprefix(top): held[p] for p in held if p.startswith(top)
         }
-        kept = {layout.valid_file(path): content for path, content in inside.items() if _is_kept(path)}
-        left_out = tuple(path for path in inside if not _is_kept(path))
+        kept = {layout.valid_file(path): content for path, content in inside.items() if files.is_wanted(path)}
+        left_out = tuple(path for path in inside if not files.is_wanted(path))
         packages.append(Package(layout.slug(posixpath.basename(top.rstrip("/")) or name), kept, left_out))
     return packages
 
@@ -159,10 +161,13 @@ def _name(member: zipfile.ZipInfo) -> str:
 def _from_folder(top: Path) -> list[tuple[str, Content]]:
     entries, size = [], 0
     for parent, folders, names in os.walk(top, onerror=_raise):
+        every = folders + names
         folders[:] = filter(allowlist.is_wanted, folders)
-        for file in (Path(parent, name) for name in folders + names):
+        for file in (Path(parent, name) for name in every):
             status, path = file.lstat(), file.relative_to(top).as_posix()
-            if not allowlist.is_wanted(file.name):
+            if not (
+                allowlist.is_wanted(file.name) if stat.S_ISDIR(status.st_mode) else files.is_wanted(path)
+            ):
                 entries.append((path, Content(b"", False)))
             elif stat.S_ISREG(status.st_mode):
                 check_size(size := size + status.st_size, len(entries) + 1)
@@ -181,10 +186,6 @@ def _inside(path: str) -> str:
             )
         )
     return posixpath.normpath(path)
-
-
-def _is_kept(path: str) -> bool:
-    return all(map(allowlist.is_wanted, path.split("/")))
 
 
 def _link(path: str) -> Invalid:

@@ -1,5 +1,6 @@
 """What Hermes notes about skills outside their folders: origins, switches and the curator."""
 
+import hashlib
 import json
 import os
 from collections.abc import Mapping
@@ -38,6 +39,14 @@ def bundled(home: Home) -> dict[str, str]:
     lines = read(home.skills / ".bundled_manifest").decode("utf-8-sig", "replace").splitlines()
     pairs = (line.partition(":") for line in lines if line.strip())
     return {name.strip(): digest.strip() for name, _, digest in pairs}
+
+
+def checksum(held: Mapping[str, bytes]) -> str:
+    """The checksum in .bundled_manifest (Hermes 0.13 to 0.19)."""
+    digest = hashlib.md5(usedforsecurity=False)
+    for path in sorted(map(Path, held)):
+        digest.update(str(path).encode() + held[path.as_posix()])
+    return digest.hexdigest()
 
 
 def from_hub(home: Home) -> set[str]:

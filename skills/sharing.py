@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.hermes import version
+from hermes_web.history import allowlist
 from hermes_web.history.disk import Content
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 from hermes_web.text import encoding
 from hermes_web.workspace import Workspace
 from skills import content, files, layout, library, repair, service, summary, switches
@@ -24,8 +25,7 @@ class Export:
     file_name: str
     data: bytes
     files: Sequence[str]
-    left_out: Sequence[str]
-    """Links and very large files."""
+    left_out: Mapping[str, Message]
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,7 @@ def export(workspace: Workspace, skill: Skill, *, with_secrets: bool = False) ->
     name = skill.name if re.fullmatch(r"\w[\w .-]{0,63}", skill.name) else layout.slug(skill.folder_name)
     held = files.read_all(workspace, skill)
     data = as_zip({f"{name}/{layout.MAIN if path == skill.main else path}": held[path] for path in held})
-    left_out = [file.path for file in files.listing(skill) if not file.is_kept]
-    return Export(f"{name}.zip", data, list(held), left_out)
+    return Export(f"{name}.zip", data, list(held), files.left_out(skill))
 
 
 def review(
@@ -111,9 +110,8 @@ def review(
         rival = next(iter(found.named(about.name) or found.named(folder)), None)
         path = rival.path if rival else layout.place(category, folder, found.categories)
         ordered = dict(sorted(held.items(), key=lambda item: (item[0] != layout.MAIN, item[0])))
-        reviews.append(
-            Review(about.name, about.description, path, ordered, package.left_out, problems, rival)
-        )
+        left_out = [*map(allowlist.printable, package.left_out)]
+        reviews.append(Review(about.name, about.description, path, ordered, left_out, problems, rival))
     return reviews
 
 

@@ -13,7 +13,7 @@ from hermes_web.history.moves import moved, unmoved
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg, msg_n
-from hermes_web.workspace import Workspace
+from hermes_web.workspace import Finding, Workspace
 from skills import layout, library, service, summary, switches
 from skills.skill import Skill
 
@@ -173,6 +173,33 @@ def find_deleted(workspace: Workspace, wanted: str) -> Deleted:
             )
         )
     return named[0]
+
+
+def one_of_each_name(workspace: Workspace, skills: Sequence[Deleted]) -> tuple[list[Deleted], list[Finding]]:
+    """Choose the skills that can come back together, and say why each other one stays deleted.
+
+    Hermes loads one skill of a name. Of namesakes, the one that was deleted last comes back.
+    """
+    found, chosen, notes = library.load(workspace), list[Deleted](), []
+    taken: dict[str, str] = {}
+    for gone in sorted(skills, key=lambda gone: -gone.change.seq):
+        rival = taken.get(gone.name) or next((skill.path for skill in found.named(gone.name)), None)
+        if layout.is_archived(gone.path):
+            chosen.append(gone)
+        elif rival:
+            message = msg(
+                "%(path)s stays deleted, since %(other)s has the same name. "
+                "Rename or archive that one, then bring it back.",
+                path=gone.path,
+                other=rival,
+            )
+            notes.append(Finding("warning", "name_taken", message))
+        else:
+            chosen.append(gone)
+            taken[gone.name] = gone.path
+    if notes and not chosen:
+        raise Conflict(notes[0].message)
+    return chosen, notes
 
 
 def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:

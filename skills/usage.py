@@ -67,13 +67,20 @@ class UsageFormat(Projection):
         name, _, field = key.rpartition(".")
         if field not in _DEFAULTS:
             raise Invalid(msg("hermes-web does not write %(key)s in .usage.json.", key=key))
-        records, now = parse(disk), datetime.now(UTC).isoformat()
-        if not isinstance(records.get(name), dict):
-            records[name] = {**_DEFAULTS, "created_by": None, "created_at": now}
-        records[name][field] = _DEFAULTS[field] if value is None else value
+        records = parse(disk)
+        record = record_of(records, name)
+        record[field] = _DEFAULTS[field] if value is None else value
         if field == "state":
-            records[name]["archived_at"] = now if value == "archived" else None
+            record["archived_at"] = datetime.now(UTC).isoformat() if value == "archived" else None
         return encode(records)
+
+
+def record_of(records: dict[str, Any], name: str) -> dict[str, Any]:
+    """Return the skill's record, after adding an empty one if it has none."""
+    if not isinstance(records.get(name), dict):
+        records[name] = {**_DEFAULTS, "created_by": None, "created_at": datetime.now(UTC).isoformat()}
+    record: dict[str, Any] = records[name]
+    return record
 
 
 def encode(records: Mapping[str, object]) -> bytes:

@@ -89,12 +89,12 @@ def _is_credential_name(names: list[str]) -> bool:
     return bool(_CREDENTIAL_FILE.fullmatch("/".join(names[-2:]) if in_tool_folder else names[-1]))
 
 
-def why_excluded(path: str) -> Message | None:
+def why_excluded(path: str, shown_as: str = "") -> Message | None:
     """Say why a file or folder in `skills/` is left out for its name.
 
     Return None if it is kept, or is not worth a word: caches, and Hermes's own records beside the skills.
     """
-    names, shown = path.split("/"), printable(path)
+    names, shown = path.split("/"), printable(shown_as or path)
     if any(map(_LITTER_NAME.fullmatch, names)) or (
         len(names) == 2 and names[1] != ".git" and names[1][:1] == "." and _TOOL_NAME.fullmatch(names[1])
     ):

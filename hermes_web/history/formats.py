@@ -45,6 +45,9 @@ class Format:
     def validate(self, revision: Revision, plan: Plan) -> None:
         """Raise a `Refusal` if the result must not be written."""
 
+    def after_write(self, paths: Sequence[str]) -> None:
+        """Update what Hermes records elsewhere about these files, which were written, moved or deleted."""
+
 
 class Formats:
     """The first format that matches a path is its format."""

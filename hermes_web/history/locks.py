@@ -42,3 +42,17 @@ def locked(path: Path) -> Iterator[None]:
             unlock_descriptor(descriptor)
     finally:
         os.close(descriptor)
+
+
+def is_held(path: Path) -> bool:
+    """Return whether a living process holds the lock."""
+    try:
+        descriptor = os.open(path, os.O_RDWR)
+    except FileNotFoundError:
+        return False
+    try:
+        if is_free := lock_descriptor(descriptor, blocking=False):
+            unlock_descriptor(descriptor)
+        return not is_free
+    finally:
+        os.close(descriptor)

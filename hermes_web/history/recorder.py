@@ -17,6 +17,7 @@ from hermes_web.history.objects import Blob, Commit, object_id
 from hermes_web.history.projection import Projection
 from hermes_web.history.repo import Damaged, Repo
 from hermes_web.history.stamp import Stamp
+from hermes_web.history.unrecorded import Unrecorded
 from hermes_web.history.witnessed import Witnessed
 from hermes_web.message import Message, msg
 
@@ -53,6 +54,7 @@ class Recorder:
     ) -> None:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
         self._witnessed = Witnessed(self, disk, repo, log, formats)
+        self.unrecorded = Unrecorded(repo.path.parent)
         self._tree: str | None = None
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
         self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
@@ -156,6 +158,8 @@ class Recorder:
                 if status.st_ctime_ns < settled:
                     seen[path] = (signature, found[path])
         self._seen[area], self.skipped[area], self.excluded[area] = seen, listing.skipped, listing.excluded
+        if area == "skills":
+            self.unrecorded.update([*listing.skipped, *listing.excluded], listing.files)
         for path in recorded.keys() - found.keys():
             if not any(allowlist.is_within(path, skipped) for skipped in listing.skipped):
                 found[path] = None

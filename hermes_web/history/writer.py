@@ -2,7 +2,9 @@
 
 import os
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -70,6 +72,8 @@ class Writer:
             if write.data is not None:
                 self._check_room(write.revision.path, plan.moves, deleted)
         notes += [*map(_credentials_untouched, sorted(untouched)), *self._leftovers(writes, plan.moves)]
+        if plan.follows_history:
+            notes += self._missing(writes, untouched)
         return Resolved(writes, notes)
 
     def write(self, writes: Sequence[Write], plan: Plan, stamp: Stamp) -> None:
@@ -99,6 +103,7 @@ class Writer:
             # Trying again would fail again. The next catch-up records whatever did reach the disk.
             self._journal.clear()
             raise
+        self._update_records(steps, plan.moves)
         self._repo.advance(commit, parent)
         self._journal.clear()
 
@@ -117,7 +122,22 @@ class Writer:
                 self._journal.perform(step)
             else:
                 self._redo(step, before.get(step.path), after.get(step.path))
+        self._update_records(intent.steps, intent.moves)
         self._repo.advance(intent.commit, intent.parent)
+
+    def _update_records(self, steps: Sequence[Step], moves: Sequence[Move]) -> None:
+        arrived = [
+            path
+            for move in moves
+            for path in self._recorder.recorded("skills")
+            if is_within(path, move.source)
+        ]
+        by_format = defaultdict(list)
+        for path in (*(step.path for step in steps), *(moved(path, moves) for path in arrived)):
+            by_format[self._formats.of(path)].append(path)
+        for kind, paths in by_format.items():
+            with suppress(OSError):  # The files are written, so the change must be recorded all the same.
+                kind.after_write(paths)
 
     def _redo(self, step: Step, before: Blob | None, after: Blob | None) -> None:
         base, data = (self._repo.read(blob.id) if blob else None for blob in (before, after))
@@ -204,6 +224,22 @@ class Writer:
                     folder=folder,
                     paths=_listed(staying),
                 )
+
+    def _missing(self, writes: Sequence[Write], named: set[str]) -> Iterator[Message]:
+        """Name the files that a skill had beyond those in history, when the skill comes back."""
+        created = (write.revision.path for write in writes if not write.found)
+        folders = {posixpath.dirname(path) for path in created if path.endswith("/SKILL.md")}
+        if missing := [
+            path
+            for path in (self._recorder.unrecorded.paths() if folders else ())
+            if any(is_within(path, folder) for folder in folders)
+            and path not in named
+            and not os.path.lexists(self._disk.root / path)
+        ]:
+            yield msg(
+                "History did not keep these as they were, so restore them from your own copy: %(paths)s.",
+                paths=_listed(missing),
+            )
 
     def _changes(self, writes: Sequence[Write], moves: Sequence[Move]) -> dict[str, Blob | None]:
         changes: dict[str, Blob | None] = {}

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Refusal
+from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Clashing
 from hermes_web.saving import save
 from hermes_web.text.merge import Referee
@@ -195,8 +197,8 @@ def test_any_text_can_be_described_and_a_repair_loses_no_word(text):
 def test_a_merge_with_an_unchanged_side_gives_the_other(base, changed):
     base, changed = (f"---\nname: a\n{text}\n---\nBody\n".encode() for text in (base, changed))
     referee = Referee("skills/a/SKILL.md")
-    assert SkillFormat().merge(base, changed, base, referee, {}) == changed
-    assert SkillFormat().merge(base, base, changed, referee, {}) == changed
+    assert SkillFormat(Home(Path()), Path()).merge(base, changed, base, referee, {}) == changed
+    assert SkillFormat(Home(Path()), Path()).merge(base, base, changed, referee, {}) == changed
     assert not referee.open
 
 

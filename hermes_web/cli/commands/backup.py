@@ -89,13 +89,17 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
         if not console.dry_run:
             with status_line("Restoring"):
                 restored = restoring.restore(workspace, seen, choices)
-    did_any = restored.change or seen.takes_history(choices) or seen.takes_conversations(choices)
+    did_any = (
+        restored.change or restored.mended or seen.takes_history(choices) or seen.takes_conversations(choices)
+    )
     outcome = "Restored." if did_any else "Nothing to change."
     lines = [DRY_RUN if console.dry_run else outcome]
     if restored.change:
         lines.append(f"Undo the change to the files with: {program()} history revert {restored.change[:8]}")
     data = {**_as_json(seen, choices, restored), "dry_run": console.dry_run}
     console.answer(data, [*lines, *map(str, wording.of_result(restored))])
+    for warning in restored.warnings:
+        output.warn(warning.message)
 
 
 @command.command()
@@ -155,5 +159,5 @@ def _as_json(seen: Preview, choices: Choices, restored: Restored) -> dict[str, o
         "conversations": seen.takes_conversations(choices),
         "old_history": restored.old_history and str(restored.old_history),
         "old_database": restored.old_database and str(restored.old_database),
-        "warnings": [str(warning) for warning in seen.warnings],
+        "warnings": list(dict.fromkeys(map(str, [*seen.warnings, *(w.message for w in restored.warnings)]))),
     }

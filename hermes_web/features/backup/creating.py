@@ -13,12 +13,14 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.features import exports
 from hermes_web.features.backup import database, manifest, scratch
 from hermes_web.features.backup.manifest import Manifest, Member
-from hermes_web.history import bundle, files
+from hermes_web.history import allowlist, bundle, files
+from hermes_web.history.log import Filter
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import MAIN
 from hermes_web.message import Message, msg
 from hermes_web.progress import Progress, silent
 from hermes_web.workspace import Workspace
+from skills import provenance
 
 _CHUNK = 1 << 20
 
@@ -52,21 +54,21 @@ def create(
     """The file appears whole or not at all, readable by this user alone."""
     ledger, file = workspace.ledger, file.resolve()
     ledger.catch_up()
-    skipped = ledger.skipped()
+    left_out = ledger.left_out()
     with scratch.folder(workspace) as work:
         progress(msg("Packing the history"))
         head = bundle.write(ledger.repo, work / manifest.HISTORY)[MAIN]
-        tracked = {path: blob for path, _, blob in ledger.repo.diff(None, ledger.repo.tree_of(head)) if blob}
+        recorded = ledger.repo.diff(None, ledger.repo.tree_of(head))
+        tracked = {path: blob for path, _, blob in recorded if blob and allowlist.area_of(path)}
         if conversations:
             _copy_database(workspace, work / manifest.DATABASE, progress)
-        temporary = files.temporary_beside(file)
+        temporary = scratch.temporary_beside(file, work)
         try:
             files.stage(temporary, b"", like=temporary)
             with zipfile.ZipFile(temporary, "w") as archive:
                 members = dict(_write_members(archive, workspace, tracked, work, progress))
-                listed = Manifest(
-                    datetime.now().astimezone(), str(workspace.home.path), members, list(skipped)
-                )
+                now, origins = datetime.now().astimezone(), provenance.read(workspace.home)
+                listed = Manifest(now, str(workspace.home.path), members, list(left_out), origins)
                 _write(archive, manifest.NAME, [listed.encode()])
             files.sync_to_disk(temporary)
             temporary.replace(file)
@@ -74,7 +76,19 @@ def create(
             temporary.unlink(missing_ok=True)
     files.sync_to_disk(file.parent)
     changes = int(ledger.repo.run("rev-list", "--count", "--first-parent", head))
-    return Created(file, file.stat().st_size, len(tracked), changes, conversations, list(skipped.values()))
+    warnings = [*left_out.values(), *_credentials_in_history(workspace)]
+    return Created(file, file.stat().st_size, len(tracked), changes, conversations, warnings)
+
+
+def _credentials_in_history(workspace: Workspace) -> Iterator[Message]:
+    changes = workspace.log.changes(Filter(paths=["skills"]))
+    paths = {path for change in changes for path in change.paths}
+    if held := sorted(filter(allowlist.is_credential_file, paths)):
+        yield msg(
+            "The history in this backup holds earlier copies of %(paths)s. "
+            "The doctor can remove them from the history; then make a new backup.",
+            paths=", ".join(held),
+        )
 
 
 def _copy_database(workspace: Workspace, file: Path, progress: Progress) -> None:

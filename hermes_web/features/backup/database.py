@@ -101,7 +101,7 @@ def _fault(file: Path) -> str | None:
 
 def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
     target = home.state_db.resolve()
-    temporary, aside = files.temporary_beside(target), _aside(home)
+    temporary, aside = scratch.temporary_beside(target, copy.parent), _aside(home)
     try:
         files.stage(temporary, b"", like=target)
         shutil.copyfile(copy, temporary)

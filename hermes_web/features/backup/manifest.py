@@ -10,6 +10,7 @@ from typing import Any
 from hermes_web.errors import Invalid, Unavailable
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.message import Message, msg
+from skills.provenance import Origins
 
 FORMAT = 1
 NAME, HISTORY, DATABASE = "manifest.json", "history.bundle", "state.db"
@@ -40,6 +41,8 @@ class Manifest:
     members: Mapping[str, Member]
     left_out: Sequence[str]
     """Paths that could not be recorded. The backup has their last recorded version, if there was one."""
+    origins: Origins | None = None
+    """The first release kept none."""
 
     def encode(self) -> bytes:
         stored = {"kind": _KIND, "format": FORMAT, **asdict(self), "created": self.created.isoformat()}
@@ -58,6 +61,7 @@ class Manifest:
                 _text(stored["home"]),
                 {name: _member(member) for name, member in stored["members"].items()},
                 [_text(path) for path in stored["left_out"]],
+                Origins.from_json(stored["origins"]) if stored.get("origins") else None,
             )
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise Broken(msg("its manifest cannot be read")) from error

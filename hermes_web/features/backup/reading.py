@@ -48,7 +48,15 @@ class Backup:
     database: Path | None
 
     def files(self) -> dict[str, Blob]:
-        return _files(self.ledger.repo)
+        return {path: blob for path, blob in _files(self.ledger.repo).items() if allowlist.area_of(path)}
+
+    def credential_files(self) -> dict[str, Blob]:
+        """Return those that the first release backed up like any other file of a skill."""
+        return {
+            path: blob
+            for path, blob in _files(self.ledger.repo).items()
+            if _is_old_credential_file(path) and manifest.member_name(path) in self.manifest.members
+        }
 
 
 @contextmanager
@@ -134,7 +142,10 @@ def _check_files(repo: Repo, listed: Manifest) -> None:
     """What is restored comes from the history, so the files that a person can look at must be the same."""
     unmatched = {name: member for name, member in listed.members.items() if name not in _WHOLE_FILES}
     for path, blob in _files(repo).items():
-        if not allowlist.area_of(path):
+        if _is_old_credential_file(path):
+            if manifest.member_name(path) not in unmatched:
+                continue
+        elif not allowlist.area_of(path):
             raise Broken(msg("it holds %(path)s, which hermes-web does not keep", path=path[:200]))
         member, data = unmatched.pop(manifest.member_name(path), None), repo.read(blob.id)
         if not member or member.sha256 != hashlib.sha256(data).hexdigest():
@@ -143,6 +154,10 @@ def _check_files(repo: Repo, listed: Manifest) -> None:
             raise _differs(path)
     if unmatched:
         raise _differs(min(unmatched))
+
+
+def _is_old_credential_file(path: str) -> bool:
+    return allowlist.is_credential_file(path) and all(map(allowlist.is_wanted, path.split("/")))
 
 
 def _files(repo: Repo) -> dict[str, Blob]:

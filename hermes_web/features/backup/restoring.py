@@ -1,26 +1,30 @@
 """Restoring a verified backup: first what it would do, then doing it."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hermes_web.errors import Conflict, Unreadable
+from hermes_web.errors import Conflict, Refusal, Unreadable
 from hermes_web.features.backup import database, succession
 from hermes_web.features.backup.reading import Backup
 from hermes_web.features.backup.succession import Standing
 from hermes_web.features.changes import differences
 from hermes_web.features.changes.differences import Differences
-from hermes_web.history import review, rewrite, tombstones, unreviewed
+from hermes_web.history import links, review, rewrite, tombstones, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
-from hermes_web.history.files import make_folder
+from hermes_web.history.files import make_folder, replace_file
 from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.history.repo import Damaged
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg
-from hermes_web.workspace import Workspace
+from hermes_web.saving import save
+from hermes_web.workspace import Finding, Workspace
+from skills import layout, provenance
+from skills.provenance import Origins
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ class Restored:
     """The change to undo. There is none if the home was empty and took the backup's history."""
     old_history: Path | None
     old_database: Path | None
+    warnings: Sequence[Finding] = ()
+    mended: bool = False
+    """Origins or credential files came back, which history does not hold."""
 
 
 def preview(workspace: Workspace, backup: Backup) -> Preview:
@@ -80,12 +87,6 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
     ]
     # Bytes that come back are not judged as new text. That takes a target, but no change here need match.
     plan = Plan(edits, "restore", target="", past_limit=True)
-    missing = [
-        msg(
-            "%(path)s could not be recorded when the backup was made, so it may be missing or old.", path=path
-        )
-        for path in backup.manifest.left_out[:20]
-    ]
     return Preview(
         backup,
         plan,
@@ -94,8 +95,38 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         not present,
         database.size(workspace.home) > 0,
         forgotten != Tombstones(),
-        [*_of_forgetting(forgotten, backup), *missing, *skipped.values()],
+        [
+            *_of_forgetting(forgotten, backup),
+            *_gaps(backup),
+            *skipped.values(),
+            *_left_alone(workspace, plan),
+        ],
     )
+
+
+def _gaps(backup: Backup) -> Iterator[Message]:
+    for path in backup.manifest.left_out:
+        yield msg(
+            "%(path)s could not be recorded when the backup was made, so it may be missing or old.", path=path
+        )
+    if not backup.manifest.origins and _mains(backup):
+        yield msg(
+            "This older backup does not say where its skills came from. Hermes will not update one that it "
+            "takes for yours: run “hermes skills reset NAME” for a bundled skill, or install a hub's again."
+        )
+    for path in backup.credential_files():
+        yield msg("%(path)s is put back only if it is missing, and undo will not remove it.", path=path)
+
+
+def _left_alone(workspace: Workspace, plan: Plan) -> Sequence[Message]:
+    with suppress(Refusal):  # The restore itself reports it, unless the user's choices avoid it.
+        if any(edit.data is None for edit in plan.edits):
+            return workspace.ledger.run(plan, dry_run=True).left_alone
+    return ()
+
+
+def _mains(backup: Backup) -> list[str]:
+    return [path for path in backup.files() if path.endswith(f"/{layout.MAIN}")]
 
 
 def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
@@ -105,6 +136,9 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
             msg("Text was forgotten since this preview. Nothing was changed. Open the backup again.")
         )
     plan = Plan() if choices.history_only else seen.plan
+    backup = seen.backup  # Read now: its history may be moved away below.
+    mains = _mains(backup)
+    credentials = {path: backup.ledger.repo.read(blob.id) for path, blob in backup.credential_files().items()}
     with ExitStack() as held:
         copy = seen.backup.database if seen.takes_conversations(choices) else None
         install = held.enter_context(database.installing(workspace.home, copy)) if copy else None
@@ -113,8 +147,18 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
         if seen.takes_history(choices):
             restored = _with_history(workspace, seen, plan)
         else:
-            restored = Restored(workspace.ledger.apply(plan) if plan.edits else None, None, None)
+            restored = _save(workspace, plan)
+        if not choices.history_only:
+            mended = _restore_untracked(workspace, backup.manifest.origins, mains, credentials)
+            restored = replace(restored, mended=mended)
         return replace(restored, old_database=install() if install else None)
+
+
+def _save(workspace: Workspace, plan: Plan) -> Restored:
+    if not plan.edits:
+        return Restored(None, None, None)
+    saved = save(workspace, plan)
+    return Restored(saved.change_id, None, None, saved.warnings)
 
 
 def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
@@ -122,11 +166,11 @@ def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
     spent = None
     if seen.standing != "damaged":
         if plan.edits:
-            ledger.preview(plan)  # So that a refusal comes before anything has changed.
+            save(workspace, plan, dry_run=True)  # So that a refusal comes before anything has changed.
         is_spent = succession.standing(workspace, theirs.log) == "behind"
         if seen.is_empty and plan.edits:
             # Files first: then the backup's history goes on as if nothing had happened.
-            ledger.apply(plan)
+            save(workspace, plan, warn=False)
             plan = Plan()
         spent = ledger.repo.head() if is_spent else None
         known = review.between(ledger.repo, None, ledger.repo.head(review.REF))
@@ -139,7 +183,20 @@ def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
         if plan.edits:  # The step from the backup's state to this home's is about to be taken back: no news.
             ids = ledger.log.ids()
             unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])
-    return Restored(ledger.apply(plan) if plan.edits else None, old_history, None)
+    return replace(_save(workspace, plan), old_history=old_history)
+
+
+def _restore_untracked(
+    workspace: Workspace, origins: Origins | None, mains: Sequence[str], credentials: Mapping[str, bytes]
+) -> bool:
+    """Bring back what history does not hold, and return whether any of it was missing."""
+    home = workspace.home
+    missing = [p for p in credentials if not (os.path.lexists(home.path / p) or links.way_out(home.path, p))]
+    with workspace.ledger.exclusive():
+        for path in missing:
+            make_folder((home.path / path).parent)
+            replace_file(home.path / path, credentials[path])
+        return bool(origins and provenance.restore(home, workspace.folder, origins, mains)) or bool(missing)
 
 
 def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
@@ -185,12 +242,13 @@ def _present(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Messag
 def _revisions(
     backup: Backup, present: Mapping[str, Content], skipped: Mapping[str, Message]
 ) -> Iterator[Revision]:
-    """What cannot be recorded is left alone, since writing over it could not be undone."""
+    """What cannot be recorded is left alone, as is what the backup lacks only because it could not."""
     wanted = backup.files()
     for path in sorted({*present, *wanted}):
         old, blob = present.get(path), wanted.get(path)
         new = blob and Content(backup.ledger.repo.read(blob.id), blob.executable and path not in PROJECTED)
-        if old != new and not any(is_within(path, folder) for folder in skipped):
+        spared = skipped if new else (*skipped, *backup.manifest.left_out)
+        if old != new and not any(is_within(path, folder) for folder in spared):
             yield Revision(
                 path, old.data if old else None, new.data if new else None, bool(new and new.executable)
             )

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from hermes_web.errors import Refusal
+from hermes_web.features.backup import scratch
 from hermes_web.features.checks import placement
 from hermes_web.features.erase import recovery
 from hermes_web.features.forget import credentials, unfinished
-from hermes_web.history import upkeep
+from hermes_web.history import allowlist, upkeep
 from hermes_web.history.repo import Damaged
 from hermes_web.message import msg, msg_n
 from hermes_web.workspace import Finding, Workspace
@@ -14,6 +15,7 @@ from hermes_web.workspace import Finding, Workspace
 
 def run(workspace: Workspace) -> Iterator[Finding]:
     ledger = workspace.ledger
+    scratch.sweep(workspace)
     yield from unfinished.check(workspace)
     yield from recovery.check(workspace)
     yield from placement.run(workspace)
@@ -42,5 +44,9 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     )
     yield Finding("ok", "history_ok", message)
     yield from credentials.check(workspace)
-    for path, reason in ledger.skipped().items():
-        yield Finding("warning", "not_recorded", reason, path)
+    skipped = ledger.skipped()
+    for path, reason in ledger.left_out().items():
+        if path in skipped or allowlist.has_unsafe_name(path):  # Escaping a name leaves it unsafe.
+            yield Finding("warning", "not_recorded", reason, path)
+        else:
+            yield Finding("ok", "left_out", reason, path)

@@ -31,11 +31,7 @@ def copy_skill(
     package = Package(skill.folder_name, {layout.MAIN if p == skill.main else p: held[p] for p in held})
     reviews = sharing.review(target, [package], name, skill.category)
     plan = replace(sharing.import_plan(target, reviews, overwrite=overwrite), action="copy")
-    left_out = [file.path for file in files.listing(skill) if not file.is_kept]
-    return plan, [
-        Finding("warning", "not_copied", msg("%(path)s is a link or too large, so it is not copied.", path=p))
-        for p in left_out
-    ]
+    return plan, [Finding("warning", "not_copied", reason) for reason in files.left_out(skill).values()]
 
 
 def _require_another(source: Workspace, target: Workspace) -> None:

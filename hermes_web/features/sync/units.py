@@ -11,7 +11,7 @@ from hermes_web.features.sync.sides import Files
 from hermes_web.history.log import Log
 from hermes_web.history.objects import Blob
 from hermes_web.workspace import Workspace
-from skills import layout, original, records
+from skills import layout, records
 
 _SCRIPT_SUFFIXES = frozenset(
     [
@@ -84,4 +84,4 @@ def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> boo
 
 @lru_cache(maxsize=1024)
 def _checksum(log: Log, held: tuple[tuple[str, Blob], ...]) -> str:
-    return original.checksum({path: log.read(blob) or b"" for path, blob in held})
+    return records.checksum({path: log.read(blob) or b"" for path, blob in held})

@@ -153,6 +153,7 @@ def _gone() -> NotFound:
 
 
 def _to_history(request: Request, restored: Restored) -> HttpResponse:
+    writes.warn(request, restored.warnings)
     for note in wording.of_result(restored):
         toasts.warning(request, note)
     return redirect("history:index")

@@ -78,5 +78,6 @@ def deleted(request: Request) -> HttpResponse:
     wanted = [skill for skill in gone if skill.path in request.POST.getlist("path")]
     if not wanted:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
-    writes.apply(request, timeline.bring_back(request.workspace, wanted))
+    chosen, notes = timeline.one_of_each_name(request.workspace, wanted)
+    writes.apply(request, timeline.bring_back(request.workspace, chosen), notes)
     return writes.done(request, request.path)

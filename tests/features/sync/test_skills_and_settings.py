@@ -4,7 +4,7 @@ import pytest
 
 from hermes_web.features.inbox import queue
 from hermes_web.history import unreviewed
-from skills import original
+from skills import records
 from tests.features.sync.machines import everything_in, sync_in_turn
 from tests.support.cases import write
 from tests.support.homes import KEY
@@ -24,7 +24,7 @@ def both(pair):
 def install_bundled(machine, text):
     machine.write("skills/ops/DESCRIPTION.md", f"Category of {text}")
     write(
-        machine.home, "skills/.bundled_manifest", f"deploy:{original.checksum({'SKILL.md': text.encode()})}\n"
+        machine.home, "skills/.bundled_manifest", f"deploy:{records.checksum({'SKILL.md': text.encode()})}\n"
     )
     machine.write(SKILL, text)
 

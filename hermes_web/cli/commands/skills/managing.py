@@ -51,10 +51,11 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
             deleted.append(timeline.find_deleted(workspace, name))
     if deleted and (present or category is not None):
         raise Invalid(msg("Bring back deleted skills in a command of their own, without --category."))
-    plan = (
-        timeline.bring_back(workspace, deleted) if deleted else manage.restore(workspace, present, category)
-    )
-    console.apply(plan)
+    if deleted:
+        chosen, notes = timeline.one_of_each_name(workspace, deleted)
+        console.apply(timeline.bring_back(workspace, chosen), notes)
+    else:
+        console.apply(manage.restore(workspace, present, category))
 
 
 COMMANDS = (*map(_command, _HELP), restore)

@@ -88,7 +88,7 @@ def deleted(console: Console) -> None:
     gone = timeline.deleted(console.workspace)
     data = [{"path": g.path, "name": g.name, "change": summary.as_json(g.change)} for g in gone]
     lines = [f"{g.change.time:%Y-%m-%d %H:%M}  {g.change.actor:8}  {g.path}" for g in gone]
-    console.answer({"skills": data}, lines or ["No skill has been deleted since history began."])
+    console.answer({"skills": data}, lines or ["There is no deleted skill to bring back."])
 
 
 @click.command("original")

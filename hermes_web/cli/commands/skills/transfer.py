@@ -43,8 +43,8 @@ def export(console: Console, name: str, file: Path | None, with_secrets: bool) -
     else:
         exports.save(console.workspace, file, exported.data)
         console.answer({"path": str(file.resolve()), **data}, [f"Wrote {file}."])
-    for path in exported.left_out:
-        output.warn(f"{path} is a link or is too large, so it was left out.")
+    for reason in exported.left_out.values():
+        output.warn(reason)
 
 
 @click.command("import")
