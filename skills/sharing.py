@@ -110,7 +110,7 @@ def review(
         rival = next(iter(found.named(about.name) or found.named(folder)), None)
         path = rival.path if rival else layout.place(category, folder, found.categories)
         ordered = dict(sorted(held.items(), key=lambda item: (item[0] != layout.MAIN, item[0])))
-        left_out = [*map(allowlist.printable, package.left_out)]
+        left_out = tuple(map(allowlist.printable, package.left_out))
         reviews.append(Review(about.name, about.description, path, ordered, left_out, problems, rival))
     return reviews
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound
 from hermes_web.hermes.version import LATEST
+from hermes_web.history import revert
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.log import Filter
@@ -121,7 +122,9 @@ def undo(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
         raise Invalid(msg("The first record cannot be undone. Remove the skill instead."))
     path = step.was if step.was != step.path else skill.path
     versions = {file.path: (file.after, file.before) for file in step.files}
-    return replace(_plan(workspace, skill, path, versions), action="revert", target=step.change.id)
+    plan = _plan(workspace, skill, path, versions)
+    edits = [*plan.edits, *revert.later_files(workspace.log, step.change, plan.edits)]
+    return replace(plan, edits=edits, action="revert", target=step.change.id)
 
 
 def roll_back(workspace: Workspace, skill: Skill, change_id: str) -> Plan:

@@ -1,10 +1,11 @@
 """Plans that go back: revert undoes one change and keeps later ones; restore returns to a past state."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
-from hermes_web.history.allowlist import area_of
+from hermes_web.history.allowlist import area_of, is_within
 from hermes_web.history.change import Change, FileChange
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import EntryEvent, Keyed
@@ -36,6 +37,7 @@ def revert(
         moves, versions = _follow_moves(ledger.log, change)
         done = {*by_entry, *(edit.path for edit in edits)}
         edits += [_edit(ledger.log, path, *versions[path]) for path in versions if path not in done]
+        edits += later_files(ledger.log, change, edits)
     rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
     return Plan(edits, "revert", moves, change.id, rewordings, choices)
 
@@ -61,11 +63,35 @@ def leading_to(log: Log, files: Sequence[FileChange], everything: Mapping[str, B
     which takes along what history does not hold.
     """
     wanted = {file.path: file.after for file in files}
-    moves = find_moves(everything, wanted) if everything else []
+    # A credential file that an older release recorded stays at its path in every tree, whatever moves.
+    kept = {path: blob for path, blob in everything.items() if area_of(path)}
+    moves = find_moves(kept, {path: blob for path, blob in wanted.items() if area_of(path)}) if kept else []
     present = {moved(file.path, moves): file.before for file in files if file.before}
     paths = sorted({*present, *(file.path for file in files if file.after)})
     edits = [_edit(log, p, present.get(p), wanted.get(p)) for p in paths if present.get(p) != wanted.get(p)]
     return Plan(edits, moves=moves)
+
+
+def later_files(log: Log, change: Change, edits: Sequence[Edit]) -> list[Edit]:
+    """Return the deletions of the files that a skill gained after `change`, where `edits` undo its creation.
+
+    The agent writes a skill's support files in later calls, and they are of no use without it. None is taken
+    if SKILL.md changed since, as the user may then choose to keep it, nor any of a skill nested inside.
+    """
+    latest, previous = log.latest() or change, log.latest(Filter(before=change))
+    named, found = {edit.path for edit in edits}, []
+    for edit in (edit for edit in edits if edit.data is None and edit.path.endswith("/SKILL.md")):
+        folder = posixpath.dirname(edit.path)
+        if log.read(log.version(edit.path)) != edit.base or (previous and log.files(previous, folder)):
+            continue
+        if any(other.data is not None and is_within(other.path, folder) for other in edits):
+            continue  # The skill stays, under the name that its main file had before.
+        held = {p: blob for p, blob in log.files(latest, folder).items() if p not in named and area_of(p)}
+        nested = [posixpath.dirname(path) for path in held if path.endswith("/SKILL.md")]
+        own = [path for path in held if not any(is_within(path, inner) for inner in nested)]
+        found += [_edit(log, path, held[path], None) for path in own]
+        named.update(own)
+    return found
 
 
 def _edit(log: Log, path: str, base: Blob | None, wanted: Blob | None) -> Edit:

@@ -1,5 +1,8 @@
+import shutil
+
 from playwright.sync_api import expect
 
+from hermes_web.history import unreviewed
 from tests.support.browser import serious_violations
 from tests.support.cases import write
 from tests.support.shelf import text_of
@@ -85,3 +88,18 @@ def test_the_demos_skill_pages_are_accessible_and_fit_a_phone(serve, browse):
         expect(page.locator("main")).to_contain_text(shown)
         assert serious_violations(page) == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+
+
+def test_ticking_all_deleted_skills_brings_back_the_later_of_two_namesakes(serve, browse, workspace, shelf):
+    shelf.put("first")
+    for path in ("old/water", "new/water", "weed"):
+        shutil.rmtree(shelf.put(path).folder)
+        shelf.record()
+    page = browse(serve(), "/skills/deleted/")
+    page.get_by_label("Tick all on this page").check()
+    page.get_by_role("button", name="Bring back").click()
+    expect(page.get_by_text("old/water stays deleted, since new/water has the same name")).to_be_visible()
+    expect(page.locator("#deleted .skill-row")).to_have_count(1)
+    assert set(shelf.states()) == {"first", "new/water", "weed"}
+    asked = [workspace.log.get(key) for key in unreviewed.ids(workspace.ledger)]
+    assert [f.path for change in asked for f in change.files if not f.after] == ["skills/old/water/SKILL.md"]

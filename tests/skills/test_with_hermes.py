@@ -126,3 +126,13 @@ def test_a_bundled_skill_is_compared_with_its_original_and_reset(home, workspace
         assert original.compare(workspace, skill).is_exact
         shelf.apply(original.reset(workspace, skill))
     assert hermes.call(home, SYNC) == []
+
+
+def test_hermes_loads_and_edits_a_skill_imported_into_a_chinese_category(hermes, home, workspace, shelf):
+    reviews = reviewed(workspace, {"SKILL.md": text_of("papers")}, category="研究")
+    shelf.apply(sharing.import_plan(workspace, reviews))
+    patch = "from tools.skill_manager_tool import skill_manage\n"
+    patch += "skill_manage(action='patch', name='papers', old_string='the tap', new_string='it')"
+    listed, prompt = hermes.call(home, patch + LIST)
+    assert (listed, "研究" in prompt) == (["papers"], True)
+    assert "Close it." in shelf.read("研究/papers/SKILL.md")

@@ -13,8 +13,7 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.features import exports
 from hermes_web.features.backup import database, manifest, scratch
 from hermes_web.features.backup.manifest import Manifest, Member
-from hermes_web.history import allowlist, bundle, files
-from hermes_web.history.log import Filter
+from hermes_web.history import allowlist, bundle, files, rewrite
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import MAIN
 from hermes_web.message import Message, msg
@@ -81,9 +80,7 @@ def create(
 
 
 def _credentials_in_history(workspace: Workspace) -> Iterator[Message]:
-    changes = workspace.log.changes(Filter(paths=["skills"]))
-    paths = {path for change in changes for path in change.paths}
-    if held := sorted(filter(allowlist.is_credential_file, paths)):
+    if held := sorted(rewrite.credential_files(workspace.ledger.repo)):
         yield msg(
             "The history in this backup holds earlier copies of %(paths)s. "
             "The doctor can remove them from the history; then make a new backup.",

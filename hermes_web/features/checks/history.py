@@ -49,4 +49,4 @@ def run(workspace: Workspace) -> Iterator[Finding]:
         if path in skipped or allowlist.has_unsafe_name(path):  # Escaping a name leaves it unsafe.
             yield Finding("warning", "not_recorded", reason, path)
         else:
-            yield Finding("ok", "left_out", reason, path)
+            yield Finding("info", "left_out", reason, path)

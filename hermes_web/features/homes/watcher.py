@@ -12,6 +12,7 @@ from watchfiles import Change, watch
 
 from hermes_web.background import Repeater
 from hermes_web.errors import Refusal
+from hermes_web.features.backup import scratch
 from hermes_web.history import allowlist, upkeep
 from hermes_web.history.allowlist import Area
 from hermes_web.history.repo import Repo
@@ -51,9 +52,11 @@ class Watcher:
         self._threads = [
             threading.Thread(target=self._follow, args=[lane], name="Watcher", daemon=True) for lane in _LANES
         ]
+        self._workspace = workspace
         self._packer = _Packer(workspace.ledger.repo)
 
     def start(self) -> None:
+        scratch.sweep(self._workspace)
         self._record(allowlist.AREAS)
         for thread in self._threads:
             thread.start()
