@@ -56,11 +56,11 @@ def _describe(workspace: Workspace, change_id: str) -> Item:
 
 def _put_back_by_guard(workspace: Workspace, change: Change) -> Change | None:
     """Return the change in which the pin guard took this one back, if the entry is still as that left it."""
+    log = workspace.log
     for event in change.events:
-        if event.before and workspace.log.version(f"{pins.FOLDER}/{event.lineage}.json", change.seq):
-            last = workspace.log.changes(Filter(lineage=event.lineage), 2)
-            if len(last) == 2 and last[0].actor == "guard" and last[1].id == change.id:
-                return last[0]
+        later = log.ids(Filter(lineage=event.lineage), 2) if event.before else []
+        if later[1:] == [change.id] and (last := log.get(later[0])).actor == "guard":
+            return last
     return None
 
 

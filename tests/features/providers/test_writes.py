@@ -214,3 +214,14 @@ def test_forget_is_unfinished_if_the_provider_does_not_list_everything(cli, mem0
     assert cli.json("forget", "--yes", stdin=SECRET, status=1)["finished"] is False
     assert [text for text in mem0.texts if SECRET in text] == [f"{SECRET} is not"]
     assert cli.json("forget", "--finish", "--yes", "--skip", "provider")["finished"]
+
+
+def test_moving_a_pinned_entry_warns_and_undo_brings_the_pin_back(cli, mem0):
+    cli("memory", "add", "Never deploy on Fridays.")
+    cli("memory", "pin", "Fridays")
+    pinned = cli.json("memory", "pins")
+    for flags in (["--dry-run"], []):
+        moved = cli.json("provider", "push", "Fridays", *flags)
+        assert [warning["code"] for warning in moved["warnings"]] == ["pin_ended"]
+    cli("history", "revert", moved["change"])
+    assert cli.json("memory", "pins") == pinned
