@@ -28,6 +28,7 @@ def export(request: Request, path: str) -> HttpResponse:
     if request.method != "POST" or (refusal := confirming.check(request, shown)):
         context = {
             "exported": exported,
+            "reasons": exported.left_out.values(),
             "problems": problems,
             "confirmation": confirming.token(request, shown),
         }
