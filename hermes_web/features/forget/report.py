@@ -1,7 +1,8 @@
 """What a preview found, and what a run did."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from hermes_web.features.forget.beyond import Unreached
 from hermes_web.features.forget.place import Copy, Place
@@ -59,9 +60,14 @@ class Holding:
 @dataclass(frozen=True)
 class Preview:
     holdings: Sequence[Holding]
-    unreached: Sequence[Unreached]
+    survey: Callable[[], Sequence[Unreached]]
+    """Searches the rest of the home. That can be slow, and checking a confirmation does not need it."""
     is_common: bool = False
     """For a forget from another machine: a text is so widespread here that `targets` would refuse it."""
+
+    @cached_property
+    def unreached(self) -> Sequence[Unreached]:
+        return self.survey()
 
     @property
     def found(self) -> bool:

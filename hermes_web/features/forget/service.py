@@ -35,7 +35,7 @@ def preview(
 ) -> Preview:
     """`files` are credential files that are to leave the history."""
     workspace.ledger.catch_up()
-    return Preview(_look(workspace, scrubber, progress, files), beyond.survey(workspace, scrubber))
+    return Preview(_look(workspace, scrubber, progress, files), lambda: beyond.survey(workspace, scrubber))
 
 
 def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
@@ -46,7 +46,7 @@ def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
     others = [holding for holding in holdings if holding.place.key not in places.ADOPTED]
     return Preview(
         [holding for holding in holdings if holding.place.key in places.ADOPTED],
-        [Unreached(h.place.key, reason, copy.name, True) for h in others for copy in h.copies],
+        lambda: [Unreached(h.place.key, reason, copy.name, True) for h in others for copy in h.copies],
         is_common=targets.is_too_common(workspace, stones),
     )
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sqlite3
+import subprocess
 import zipfile
 from contextlib import closing
 
@@ -101,3 +102,15 @@ def test_a_text_that_is_nowhere_is_not_called_forgotten(workspace, cli):
     write(workspace.home.path, ".env", f"KEY={KEY}")
     assert "only in places that are not changed" in cli("forget", "--yes", stdin=KEY).stdout
     assert workspace.log.latest().id == latest
+
+
+def test_a_secret_that_stopped_a_sync_is_found_although_no_scan_lists_it(workspace, cli, client, tmp_path):
+    subprocess.run(["git", "init", "-q", "--bare", tmp_path / "remote.git"], check=True)
+    write(workspace.home.path, f"skills/a/{KEY} notes.md", "Only its name holds the key.")
+    cli("sync", "setup", tmp_path / "remote.git")
+    refused = cli("sync", "--json", status=1)
+    assert KEY not in refused.output
+    (finding,) = json.loads(refused.stdout)["error"]["findings"]
+
+    assert "The text is in its name." in client.get(f"/secrets/forget/?finding={finding['id']}").text
+    assert "The text is in its name." in cli("forget", "--finding", finding["id"], "--dry-run").stdout
