@@ -71,7 +71,7 @@ def find(
     for path, blob in dict.fromkeys((f.path, f.after) for commit in commits for f in commit.files if f.after):
         if not (held := set(values(path, blob))):
             continue
-        for value, kind in held - set(values(path, there.files.get(path))):
+        for value, kind in held - set(values(path, there.files[path]) if path in there.files else ()):
             masked = secrets.MASK if kind == "forgotten" else secrets.mask_value(value, kind)
             found.setdefault(
                 known.id_of(value), Leak(known.id_of(value), kind, masked, secrets.mask(path), value)
