@@ -15,6 +15,7 @@ from hermes_web.errors import Refusal
 from hermes_web.features import notes
 from hermes_web.features.changes import summary
 from hermes_web.features.checks import doctor
+from hermes_web.history import undone
 from hermes_web.history.change import Change
 from hermes_web.history.log import Filter
 from hermes_web.text import secrets
@@ -110,16 +111,17 @@ def _solved(workspace: Workspace) -> Iterator[str]:
 
 
 def _story(workspace: Workspace, change: Change) -> str:
-    """The change, what it undid, and the problems that it made go away."""
+    """The change, what it undid, and the problems that it made go away and that have not come back."""
     lines = [f"{summary.summarise(change)} (change {change.id[:8]})"]
     if change.action == "revert" and change.target:
         lines.append(f"Undone: {summary.summarise(workspace.log.get(change.target))}")
+    if undone.is_whole(workspace.ledger, change.id):
+        return "\n".join([*lines, "This was undone later."])
     for file in change.files:
         if file.path in stores.LIMIT_KEYS:
             store = stores.find(workspace.home, file.path)
-            before, after = (
-                problems.find(store, workspace.log.read(b) or b"") for b in (file.before, file.after)
-            )
-            remaining = {problem.code for problem in after}
+            versions = (file.before, file.after, workspace.log.version(file.path))
+            before, after, now = (problems.find(store, workspace.log.read(b) or b"") for b in versions)
+            remaining = {problem.code for problem in (*after, *now)}
             lines += [f"Solved: {problem.message}" for problem in before if problem.code not in remaining]
     return "\n".join(lines)

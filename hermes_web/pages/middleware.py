@@ -1,6 +1,7 @@
 """Gives each request its workspace, and turns refusals into responses."""
 
 import re
+import shlex
 from collections.abc import Callable
 
 from django.http import HttpResponse
@@ -9,6 +10,7 @@ from django.urls import get_script_prefix, set_script_prefix
 from django.utils.datastructures import MultiValueDictKeyError
 
 from hermes_web.errors import Refusal, Unwritable
+from hermes_web.message import suggesting
 from hermes_web.pages import errors, frame
 from hermes_web.pages.request import Request, wants_json
 
@@ -25,7 +27,8 @@ class WorkspaceMiddleware:
         request.workspace = request.served.default
         request.reveal, request.has_secrets = request.GET.get("reveal") == "1", False
         if not (prefixed := _PROFILE_PREFIX.fullmatch(request.path_info)):
-            return self.get_response(request)
+            with suggesting(request.served.program):
+                return self.get_response(request)
         request.path_info = prefixed[2] or "/"
         try:
             request.workspace = request.served.workspace(prefixed[1])
@@ -34,7 +37,9 @@ class WorkspaceMiddleware:
         outer = get_script_prefix()
         set_script_prefix(f"{outer}p/{prefixed[1]}/")
         try:
-            return self.get_response(request)
+            # Of two --profile flags the later counts.
+            with suggesting(f"{request.served.program} --profile {shlex.quote(prefixed[1])}"):
+                return self.get_response(request)
         finally:
             set_script_prefix(outer)
 

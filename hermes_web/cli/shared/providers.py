@@ -45,7 +45,8 @@ def report(console: Console, done: Done) -> None:
 
 def revert(console: Console, plan: Plan) -> None:
     """Apply any revert. If it takes back a write to a provider, that is done too."""
-    if not console.dry_run and (done := undo.apply(console.workspace, plan)):
+    done = undo.apply(console.workspace, plan, dry_run=console.dry_run)  # A dry run gets its refusals too.
+    if done and not (console.dry_run and done.items):
         report(console, done)
     else:
         console.apply(plan)

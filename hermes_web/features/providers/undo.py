@@ -17,7 +17,7 @@ from hermes_web.workspace import Workspace
 from memory.providers.base import Item, Provider
 
 
-def apply(workspace: Workspace, plan: Plan) -> Done | None:
+def apply(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> Done | None:
     """Apply a plan from `revert.revert`, with its part at the provider. `None` if it has no such part."""
     change = workspace.log.get(plan.target) if plan.action == "revert" and plan.target else None
     # Also if the plan is for one entry: a move has no other, and half of it would leave the text nowhere.
@@ -28,7 +28,7 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
         return Done()
     # The record of the first write stays: it did happen.
     plan = replace(plan, edits=[edit for edit in plan.edits if not record.is_record(edit.path)])
-    save(workspace, plan, dry_run=True)
+    expected = save(workspace, plan, dry_run=True)
     with connected(workspace, written.scope, written.provider) as provider:
         # A store on disk moves with its home.
         has_moved = provider.is_on_disk and "://" not in written.address
@@ -43,6 +43,8 @@ def apply(workspace: Workspace, plan: Plan) -> Done | None:
         can_delete = "delete" in provider.abilities
         if not (can_delete or plan.edits):
             raise provider.cannot_delete()
+        if dry_run:
+            return Done.of(expected, [*written.added, *written.deleted])
         added = [back for item in written.deleted if (back := _put_back(provider, item, present))]
         deleted = [now for item in written.added if can_delete and (now := _now(provider, item, present))]
         done = service.log_then_delete(

@@ -18,6 +18,7 @@ from hermes_web.pages.providers import changing as provider_writes
 from hermes_web.pages.request import Request
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
+from hermes_web.workspace import Finding
 
 Build = Callable[[Mapping[str, Side]], Plan]
 """Makes the plan, given the user's choices on conflicts."""
@@ -83,13 +84,14 @@ def _preview(request: Request, template: str, context: Mapping[str, object], bui
     # Made first: if the agent writes while the page is built, the token is the older of the two.
     token = confirming.token(request, _shown(request, build))
     found, refusal, choices = None, None, writes.choices(request.GET)
+    warnings: list[Finding] = []
     try:
         plan = replace(build(choices), choices=choices)
         found = differences.of_plan(request.workspace, replace(plan, past_limit=True))
-        save(request.workspace, plan, dry_run=True)
+        warnings = save(request.workspace, plan, dry_run=True).warnings
     except Refusal as refused:
         refusal = refused
-    context = {**context, "differences": found, "confirmation": token}
+    context = {**context, "differences": found, "warnings": warnings, "confirmation": token}
     return writes.form(request, template, context, refusal)
 
 

@@ -10,12 +10,17 @@ from hermes_web.message import msg
 from hermes_web.pages import toasts
 from hermes_web.pages.request import Request
 
+_NO_AUTOSTART = msg(
+    "Starting at login needs systemd or launchd. On this system, have a scheduled task run "
+    "“hermes-web watch” at login."
+)
+
 
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
     context = {"plugin": plugin_setup.status(workspace), "autostart": autostart.status(workspace)}
-    return render(request, "origins/recording.html", context)
+    return render(request, "origins/recording.html", {**context, "no_autostart": _NO_AUTOSTART})
 
 
 @require_POST

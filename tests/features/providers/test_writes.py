@@ -46,7 +46,8 @@ def test_undo_reaches_the_provider_and_scope_of_the_time(cli, home, mem0):
 def test_undo_refuses_another_server(cli, home, mem0, closed_address):
     change = cli.json("provider", "add", OURS)["change"]
     (home / "mem0.json").write_text(json.dumps({"host": closed_address}))
-    assert cli.json("history", "revert", change, status=1)["error"]["code"] == "conflict"
+    for flags in (["--dry-run"], []):
+        assert cli.json("history", "revert", change, *flags, status=1)["error"]["code"] == "conflict"
 
 
 def test_undo_refuses_a_store_on_disk_in_place_of_the_server(cli, home, mem0):

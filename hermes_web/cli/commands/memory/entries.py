@@ -7,10 +7,9 @@ import click
 
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import WholeNumber, reveal_option, store_option
+from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
 from hermes_web.features.changes import differences
 from hermes_web.features.checks import doctor
-from hermes_web.history.plan import Plan
 from memory import queries, service, stores
 from memory.queries import MemoryFile
 
@@ -45,68 +44,83 @@ def add(console: Console, text: str, store: str) -> None:
     Example: hermes-web memory add "Prefers metric units." --store user
     """
     workspace = console.workspace
-    _save(console, service.add_entry(workspace, stores.find(workspace.home, store), text))
+    console.apply(service.add_entry(workspace, stores.find(workspace.home, store), text))
 
 
 @click.command()
 @click.argument("match")
 @click.argument("text")
-@store_option
+@match_store_option
 @writes
-def replace(console: Console, match: str, text: str, store: str) -> None:
+def replace(console: Console, match: str, text: str, store: str | None) -> None:
     """Replace the whole of the matching entry with TEXT.
 
     \b
     Example: hermes-web memory replace "PostgreSQL 15" "The API runs PostgreSQL 16."
     """
     workspace = console.workspace
-    _save(console, service.replace_entry(workspace, stores.find(workspace.home, store), match, text))
+    console.apply(
+        service.replace_entry(
+            workspace, queries.store_holding(workspace, match, store, is_removal=True), match, text
+        )
+    )
 
 
 @click.command()
 @click.argument("match")
-@store_option
+@match_store_option
 @writes
-def remove(console: Console, match: str, store: str) -> None:
+def remove(console: Console, match: str, store: str | None) -> None:
     """Remove the matching entry.
 
     \b
     Example: hermes-web memory remove "Staging is frozen"
     """
     workspace = console.workspace
-    console.apply(service.remove_entry(workspace, stores.find(workspace.home, store), match))
+    console.apply(
+        service.remove_entry(
+            workspace, queries.store_holding(workspace, match, store, is_removal=True), match
+        )
+    )
 
 
 @click.command()
 @click.argument("match")
 @click.option("--to", required=True, metavar="STORE", help="memory, user or a shelf.")
-@store_option
+@match_store_option
 @writes
-def move(console: Console, match: str, to: str, store: str) -> None:
+def move(console: Console, match: str, to: str, store: str | None) -> None:
     """Move the matching entry to another file.
 
     \b
     Example: hermes-web memory move "Hangzhou" --to user
     """
     home = console.workspace.home
-    _save(
-        console, service.move_entry(console.workspace, stores.find(home, store), match, stores.find(home, to))
+    console.apply(
+        service.move_entry(
+            console.workspace,
+            queries.store_holding(console.workspace, match, store, is_removal=True),
+            match,
+            stores.find(home, to),
+        )
     )
 
 
 @click.command()
 @click.argument("match")
 @click.argument("position", type=WholeNumber(1))
-@store_option
+@match_store_option
 @writes
-def reorder(console: Console, match: str, position: int, store: str) -> None:
+def reorder(console: Console, match: str, position: int, store: str | None) -> None:
     """Put the matching entry at POSITION, counting from 1.
 
     \b
     Example: hermes-web memory reorder "Never deploy" 1
     """
     workspace = console.workspace
-    console.apply(service.reorder_entry(workspace, stores.find(workspace.home, store), match, position))
+    console.apply(
+        service.reorder_entry(workspace, queries.store_holding(workspace, match, store), match, position)
+    )
 
 
 @click.command()
@@ -141,10 +155,6 @@ def prompt(console: Console) -> None:
     for file in queries.read_all(console.workspace):
         if not (file.readable or file.store.is_shelf):
             output.warn(file.problems[0].message)
-
-
-def _save(console: Console, plan: Plan) -> None:
-    console.apply(plan)
 
 
 def _listing(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:

@@ -6,12 +6,12 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, writes
-from hermes_web.cli.options import store_option
+from hermes_web.cli.options import match_store_option, store_option
 from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared.providers import report, scope_option
 from hermes_web.features.providers import service, transfer
 from hermes_web.message import msg
-from memory import stores
+from memory import queries, stores
 from memory.providers.base import Item
 
 
@@ -53,16 +53,16 @@ def delete(console: Console, item_id: str, scope: str) -> None:
 
 @click.command()
 @click.argument("match")
-@store_option
+@match_store_option
 @scope_option
 @writes
-def push(console: Console, match: str, store: str, scope: str) -> None:
+def push(console: Console, match: str, store: str | None, scope: str) -> None:
     """Move an entry from a memory file to the provider.
 
     \b
     Example: hermes-web provider push 'sensor firmware'
     """
-    found = stores.find(console.workspace.home, store)
+    found = queries.store_holding(console.workspace, match, store, is_removal=True)
     report(console, service.push(console.workspace, found, match, scope, dry_run=console.dry_run))
 
 

@@ -11,6 +11,7 @@ from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared.skills import find
 from hermes_web.features.changes import skill_differences, summary
 from hermes_web.history.plan import Clashing
+from hermes_web.saving import save
 from hermes_web.text.merge import Side
 from skills import original, timeline
 
@@ -55,7 +56,7 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
     """
     plan = timeline.undo(console.workspace, find(console, name), change_id)
     try:
-        console.workspace.ledger.preview(plan)
+        save(console.workspace, plan, dry_run=True)
     except Clashing as clashing:
         if not keep:
             output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
