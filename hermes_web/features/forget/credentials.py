@@ -4,7 +4,7 @@ Only history changes. The files on disk stay, here and on every machine that syn
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid
@@ -12,7 +12,7 @@ from hermes_web.features.backup import succession
 from hermes_web.features.forget import places, service
 from hermes_web.features.forget.report import Outcome
 from hermes_web.history import allowlist, rewrite
-from hermes_web.history.repo import Repo
+from hermes_web.history.repo import Damaged, Repo
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
 from hermes_web.progress import Progress, silent
@@ -36,7 +36,8 @@ def find(workspace: Workspace) -> list[RecordedFile]:
     """List the credential files in any version of the history, or of one that was set aside."""
     paths = rewrite.credential_files(workspace.ledger.repo)
     for folder in succession.set_aside(workspace):
-        with closing(Repo(folder)) as repo:
+        # Damage is one reason for setting a history aside, and must not stop the doctor.
+        with suppress(Damaged), closing(Repo(folder)) as repo:
             paths |= rewrite.credential_files(repo)
     return [RecordedFile(path, (workspace.home.path / path).is_file()) for path in sorted(paths)]
 
