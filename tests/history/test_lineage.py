@@ -11,6 +11,7 @@ from hermes_web.features.graph.model import Node
 from hermes_web.history.revert import restore, revert
 from hermes_web.saving import save
 from memory import pins, service, stores
+from tests.features.sync.machines import Machine, git, sync_in_turn
 from tests.support.cases import write
 from tests.support.homes import MEMORY, caught_up, entries_on_disk, every_object, record
 
@@ -85,6 +86,20 @@ def test_true_links_of_the_last_release_keep_their_pins_links_and_origins(home, 
     for pin in pins.broken(released):
         save(released, pins.put_back(released, pin))
     assert entries_on_disk(home) == ["Staging listens on port 5432.", "只喝咖啡。", ALLERGY]
+
+
+def test_a_false_link_stays_split_on_the_machines_that_it_reaches(released, tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    here, there = (Machine(folder, tmp_path / "remote.git") for folder in (tmp_path, tmp_path / "other"))
+    sync_in_turn(here, there)
+    save(here.workspace, revert(here.ledger, *removal_of(here, PASSWORD)))
+    there.record(*(text.replace("nuts", "eggs") for text in there.entries()))
+    sync_in_turn(here, there, here)
+    for machine in (here, there):
+        allergy = lineage_of(machine, ALLERGY.replace("nuts", "eggs"))
+        assert "penicillin" in machine.log.first_event(allergy).after.text
+        assert machine.log.first_event(lineage_of(machine, PASSWORD)).after.text == PASSWORD
+        machine.ledger.close()
 
 
 @pytest.mark.parametrize("way", ["undo", "restore", "by hand"])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hermes_web.errors import Refusal
+from hermes_web.errors import NotFound, Refusal
 from hermes_web.features.changes import summary
 from hermes_web.features.origins import past, sources
 from hermes_web.features.origins.past import Step
@@ -59,7 +59,7 @@ class Why:
 
 def explain(workspace: Workspace, store: Store, wanted: str) -> Why:
     log = workspace.log
-    text = queries.match(store, service.opened(workspace, store)[1], wanted)
+    store, text = _find(workspace, store, wanted)
     lineage = next((key for key, entry in log.entries(store.path).items() if entry == text), None)
     if not lineage:  # Recording is failing.
         return Why(store.path, text, None, Source(Origin("outside", "none")), [], [])
@@ -69,6 +69,17 @@ def explain(workspace: Workspace, store: Store, wanted: str) -> Why:
     change_id, part = (written.change_id, written.part) if written else (changes[0][0].id, lineage)
     source = sources.source(workspace, change_id, part)
     return Why(store.path, text, written, source, changes, earlier)
+
+
+def _find(workspace: Workspace, store: Store, wanted: str) -> tuple[Store, str]:
+    """Look in `store`, and then in the other files: whoever asks why seldom knows which one holds it."""
+    try:
+        return store, queries.match(store, service.opened(workspace, store)[1], wanted)
+    except NotFound:
+        for file in queries.read_all(workspace):
+            with suppress(NotFound):
+                return file.store, queries.match(file.store, [entry.text for entry in file.entries], wanted)
+        raise
 
 
 def before_recording(workspace: Workspace, lineage: str) -> list[Step]:

@@ -32,10 +32,10 @@ def linked(workspace):
 
 def test_a_link_and_a_type_survive_rewording_and_a_move(workspace, linked):
     workspace.ledger.apply(service.set_type(workspace, node(workspace, "backup"), "decision"))
-    record(workspace, "每晚四点做快照。", RELEASE)
+    record(workspace, reworded := "The database backup (快照) runs at 04:00 every night.", RELEASE)
     places = (stores.find(workspace.home, name) for name in ("memory", "archive"))
     workspace.ledger.apply(memory.move_entry(workspace, next(places), "快照", next(places)))
-    assert links(workspace, "you") == {(RELEASE, "depends_on", "每晚四点做快照。")}
+    assert links(workspace, "you") == {(RELEASE, "depends_on", reworded)}
     assert node(workspace, "快照").type == "decision"
 
 

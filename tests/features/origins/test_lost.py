@@ -4,7 +4,7 @@ import pytest
 
 from tests.features.origins.scene import Scene, add, remove
 from tests.support.cases import write
-from tests.support.homes import MEMORY, caught_up, entries_on_disk, record
+from tests.support.homes import MEMORY, USER, caught_up, entries_on_disk, record
 
 CUT = "Deploys go out on Tuesdays."
 WHOLE = f"{CUT} Ask Marguerite first."
@@ -73,3 +73,11 @@ def test_dates_and_words_combine(workspace, cli, query, count):
     record(workspace, "Keeps bees.", "Rows.")
     record(workspace)
     assert len(lost_hits(cli, query)) == count
+
+
+def test_a_text_returns_to_its_own_file_and_why_finds_it_there(home, workspace, cli):
+    record(workspace, "Keeps bees.", path=USER)
+    record(workspace, path=USER)
+    cli("memory", "bring-back", lost_hits(cli, "bees")[0]["entry"])
+    assert entries_on_disk(home, USER) == ["Keeps bees."]
+    assert cli.json("memory", "why", "bees")["actor"] == "baseline"

@@ -198,3 +198,20 @@ def test_uninstalling_records_what_waited_and_a_running_hermes_spools_no_more(wi
     add(witness, home, "one", "two")
     assert not (home / spooling.FOLDER).exists()
     assert workspace.log.actors().count("agent") == 1
+
+
+def test_only_the_entry_that_a_call_replaces_is_continued(witness, workspace, home):
+    add(witness, home, "Drinks tea.", "Keeps bees.")
+    steps = [
+        {"action": "replace", "old_text": "tea", "content": "只喝咖啡。"},
+        {"action": "remove", "old_text": "bees"},
+        {"action": "add", "content": "Rows on Sundays."},
+    ]
+    with calling(witness, "memory", operations=steps):
+        edit(home, RULE, "只喝咖啡。", "Rows on Sundays.")
+    workspace.ledger.catch_up()
+    assert [(event.kind, event.place.text) for event in workspace.log.latest().events] == [
+        ("replaced", "只喝咖啡。"),
+        ("removed", "Keeps bees."),
+        ("added", "Rows on Sundays."),
+    ]
