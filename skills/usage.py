@@ -35,12 +35,12 @@ def read(data: bytes) -> dict[str, Usage]:
 
 
 def parse_time(value: object) -> datetime | None:
-    """Hermes takes a time without an offset for UTC."""
+    """Hermes takes a time without an offset for UTC. One that cannot be true is ignored."""
     try:
         time = datetime.fromisoformat(value) if isinstance(value, str) else None
     except ValueError:
         return None
-    if not time or not 1970 < time.year < 9000:
+    if not time or not 2000 <= time.year <= datetime.now(UTC).year + 1:
         return None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 

@@ -70,6 +70,12 @@ def decode(data: bytes) -> str | None:
         return None
 
 
+def shown(data: bytes) -> str | None:
+    """Return the text for reading, with a stray NUL made visible."""
+    text = decode(data)
+    return text and text.replace("\0", "␀")
+
+
 def listed(parsed: Header, key: str) -> tuple[str, ...]:
     """Return the names under a key of the header. Hermes takes one name in place of a list."""
     value = parsed.fields.get(key) or []

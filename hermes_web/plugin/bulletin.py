@@ -31,7 +31,8 @@ def still_true(home: Path, text: str, switched_off: Collection[str] | None = Non
 
 
 def _switched_off() -> list[str]:
-    settings = getattr(sys.modules.get("hermes_cli.config"), "load_config", dict)().get("memory") or {}
+    config = sys.modules.get("hermes_cli.config")
+    settings = (config and config.load_config().get("memory")) or {}
     return [path for path, key in _SWITCHES.items() if not settings.get(key, True)]
 
 

@@ -91,3 +91,16 @@ def test_a_wrongly_typed_value_in_any_column_stops_nothing(empty, cli, client, o
         assert cli(*command.split()).stdout
     for url in ("/", "/sessions/", "/sessions/?q=plum", "/sessions/odd/", "/search/?q=plum", "/tidy/"):
         assert client.get(url).status_code == 200
+
+
+@pytest.mark.parametrize("command", [("delete", "old"), ("prune", "--older-than", "30")])
+def test_a_dry_run_refuses_whatever_the_real_run_would(empty, cli, tmp_path, command):
+    def refusals(*options):
+        answers = [cli.json("sessions", *command, *options, how, status=1) for how in ("--dry-run", "--yes")]
+        assert answers[0] == answers[1]
+        return answers[0]["error"]["code"]
+
+    add(empty, "old", "plum")
+    assert refusals("--export", write(tmp_path, "kept.jsonl", "earlier")) == "invalid"
+    sql(empty, "UPDATE schema_version SET version = 26")
+    assert refusals() == "unwritable"

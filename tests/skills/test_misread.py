@@ -49,10 +49,12 @@ def numbered(text, form, lines=range(1, 99)):
         ("line_numbers", numbered(text_of("graft"), "{:6}\t")),
     ],
 )
-def test_a_nul_or_pasted_line_numbers_are_named_and_repaired(shelf, cli, code, text):
+def test_a_nul_or_pasted_line_numbers_are_named_and_repaired(shelf, cli, client, code, text):
     skill = shelf.put("graft", text)
     assert skill.is_offered
     assert skill.problems[0].code == code
+    assert "Check the soil" in cli("skills", "show", "graft").stdout
+    assert "Check the soil" in client.get("/skills/view/graft/").text
     cli("skills", "repair", "graft", "--yes")
     assert shelf.read("graft/SKILL.md") == text_of("graft")
 

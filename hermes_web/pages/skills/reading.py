@@ -13,7 +13,7 @@ from hermes_web.features import skill_use
 from hermes_web.history.allowlist import is_within
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import document, locate, show, text_of
-from skills import curator, files, queries, repair, timeline
+from skills import curator, files, queries, repair, timeline, validate
 
 # By their first bytes, never by name. SVG can hold scripts, so it is no picture here.
 _PICTURES = {
@@ -44,7 +44,7 @@ def detail(request: Request, path: str) -> HttpResponse:
     context: dict[str, object] = {
         "files": listing,
         "support": {"count": len(listing) - 1, "size": sum(file.size for file in listing[1:])},
-        "document": document(place.file, text_of(data)),
+        "document": document(place.file, validate.shown(data) if b"\0" in data else text_of(data)),
         "unreadable": unreadable,
         "is_picture": _picture_type(data) is not None,
         "problems": problems if place.is_main else [p for p in problems if p.file == place.file],

@@ -8,6 +8,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.commands.sessions.reading import line
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.options import WholeNumber
 from hermes_web.cli.progress import status_line
 from hermes_web.features import exports
 from hermes_web.message import msg_n
@@ -44,7 +45,7 @@ def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: 
 @click.option(
     "--older-than",
     "days",
-    type=click.IntRange(0),
+    type=WholeNumber(0),
     required=True,
     metavar="DAYS",
     help="Since the last message.",
@@ -66,10 +67,14 @@ def _carry_out(console: Console, make_plan: Callable[[], Deletion], file: Path |
     plan = make_plan()
     data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
     if not plan.conversations:
-        console.answer(data, ["No conversation matches, so nothing was deleted."])
+        console.answer(
+            data, ["No conversation matches, so nothing was deleted.", *map(str, plan.exceptions())]
+        )
         return
     if file:
         exports.check_destination(console.workspace, file)
+        export.check_new_file(file)
+    service.check(console.workspace, plan, shrink=shrink)
     if console.dry_run:
         console.answer(data, [*_preview(plan), "Dry run: nothing was deleted."])
         return
@@ -87,7 +92,7 @@ def _carry_out(console: Console, make_plan: Callable[[], Deletion], file: Path |
     with status_line("Deleting"):
         done = service.delete(console.workspace, plan, shrink=shrink)
     data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
-    console.answer(data, [str(done.message)])
+    console.answer(data, [str(done.message), *map(str, plan.exceptions())])
     for warning in done.warnings:
         output.warn(warning)
 

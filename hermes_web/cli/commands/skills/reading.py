@@ -13,9 +13,8 @@ from hermes_web.cli.options import reveal_option
 from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.features import skill_use
-from hermes_web.history.formats import as_text
 from hermes_web.text.query import parse
-from skills import files, queries
+from skills import files, queries, validate
 from skills.skill import ORIGINS, Skill
 
 
@@ -67,7 +66,7 @@ def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
     Example: hermes-web skills show release-notes --file references/style.md
     """
     workspace, skill = console.workspace, find(console, name)
-    text = as_text(files.read(workspace, skill, file or skill.main))
+    text = validate.shown(files.read(workspace, skill, file or skill.main))
     text = text and output.masked(text, reveal=reveal)
     skill = replace(skill, problems=tuple(queries.problems(workspace, skill)))
     listing, uses = files.listing(skill), skill_use.conversations(workspace, skill)
