@@ -1,23 +1,26 @@
 """`hermes-web sync`"""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 
 import click
 
+from hermes_web import confirmation
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.sync import service, settings, status
+from hermes_web.features.erase import recovery
+from hermes_web.features.sync import deletions, forgets, service, settings, status
 from hermes_web.features.sync.leaks import Leak, WouldLeak
 from hermes_web.features.sync.outcome import Held
+from hermes_web.message import Message, msg
+from hermes_web.workspace import Workspace
 
 
 @click.group("sync", invoke_without_command=True)
 @click.option("--push-anyway", "allowed", multiple=True, metavar="FINDING", help="Let this finding leave.")
-@click.option(
-    "--replace-history", is_flag=True, help="After a forget, replace the remote's history. So does --yes."
-)
+@click.option("--replace-history", is_flag=True, help="After a forget, replace the remote's history.")
 @writes
 def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -> None:
     """Exchange changes with your other machines, through a git remote.
@@ -33,12 +36,14 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
     if console.dry_run:
         _preview(console)
         return
-    service.allow(console.workspace, allowed)
+    workspace = console.workspace
+    if replace_history and sys.stdin.isatty():  # In a script, the flag is itself the explicit step.
+        question = msg("Replace the remote's history with a cleaned copy? This cannot be undone.")
+        console.confirm(question, service.replacement(workspace), lambda: service.replacement(workspace))
+    service.allow(workspace, allowed)
     try:
         with status_line() as show:
-            result = service.sync(
-                console.workspace, replace_history=replace_history or console.yes, progress=show
-            )
+            result = service.sync(workspace, replace_history=replace_history, progress=show)
     except WouldLeak as refusal:
         output.print_lines(_leaks(refusal.leaks), err=True)
         raise
@@ -46,12 +51,68 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
         output.print_lines([f"Confirm with: {program()} sync --replace-history"], err=True)
         raise
     data = {"change": next(reversed(result.received), None), "received": result.received, "sent": result.sent}
-    lines = [f"Changes received: {len(result.received)}. Sent: {len(result.sent)}.", *_held(result.held)]
-    console.answer({**data, "ignored": result.ignored, **status.held_as_json(result.held)}, lines)
+    left_out = status.left_out(workspace, result.withheld)
+    console.answer(
+        {
+            **data,
+            "ignored": result.ignored,
+            "warnings": [warning.as_json() for warning in result.warnings],
+            "left_out": status.left_out_as_json(left_out),
+            **status.held_as_json(workspace, result.held),
+        },
+        [
+            f"Changes received: {len(result.received)}. Sent: {len(result.sent)}.",
+            *_held(workspace, result.held),
+            *_left_out(left_out),
+        ],
+    )
+    for warning in result.warnings:
+        output.warn(warning.message)
     if result.ignored:
         output.warn(
-            f"Left on the remote, as hermes-web does not keep such files: {', '.join(result.ignored[:5])}"
+            f"Left on the remote, as hermes-web does not keep such files: {', '.join(result.ignored)}"
         )
+
+
+@command.command()
+@click.option("--accept", "answer", flag_value="accept", help="Erase it here too, for good.")
+@click.option("--decline", "answer", flag_value="declined", help="Keep it here, and do not send it.")
+@click.option("--share", "answer", flag_value="shared", help="Keep it here, and let it sync again.")
+@writes
+def forget(console: Console, answer: str | None) -> None:
+    """Show where this machine holds a text that another one forgot, and decide what happens to it.
+
+    \b
+    Example: hermes-web sync forget && hermes-web sync forget --accept
+    """
+    workspace = console.workspace
+
+    def look() -> forgets.Preview:
+        return forgets.preview(workspace, settings.require(workspace))
+
+    found = look()
+    data = {
+        "change": None,
+        "copies": [item for holding in found.holdings for item in holding.as_json()],
+        "unreached": [item.as_json() for item in found.unreached],
+        "too_common": found.is_too_common,
+    }
+    if answer == "accept":
+        found.require_removable()
+    if console.dry_run or not answer:
+        ways = ["--accept"] if found.removable else []
+        hint = f"Decide with: {program()} sync forget {' | '.join([*ways, '--decline', '--share'])}"
+        console.answer(data, [*_copies(found), hint])
+    elif answer == "accept":
+        output.print_lines(_copies(found), err=True)
+        console.confirm(
+            msg("Erase it on this machine too? This cannot be undone."), found.shown, lambda: look().shown
+        )
+        service.accept_forget(workspace, confirmation.token_for(workspace, found.shown))
+        console.answer(data, [str(forgets.ACCEPTED)])
+    else:
+        service.decline_forget(workspace, found.salts, "shared" if answer == "shared" else "declined")
+        console.answer(data, [str(forgets.SHARED if answer == "shared" else forgets.DECLINED)])
 
 
 @command.command()
@@ -92,8 +153,9 @@ def show_status(console: Console) -> None:
         lines = [
             f"“{chosen.machine}” syncs with {chosen.shown_remote}, branch {chosen.branch}.",
             f"Last synced: {synced:%Y-%m-%d %H:%M}" if synced else "Not synced yet.",
-            *map(str, filter(None, [status.failure(chosen)])),
-            *_held(status.held(console.workspace)),
+            *map(str, filter(None, [status.failure(console.workspace, chosen)])),
+            *_held(console.workspace, status.all_held(console.workspace)),
+            *_left_out(status.left_out(console.workspace, chosen.withheld)),
         ]
     console.answer(status.as_json(console.workspace), lines)
 
@@ -114,6 +176,7 @@ def off(console: Console) -> None:
 def _preview(console: Console) -> None:
     state = service.preview(console.workspace)
     leaks = service.find_leaks(console.workspace, state)
+    left_out = status.left_out(console.workspace, state.withheld)
     paths = {"incoming": [f.path for f in state.incoming], "outgoing": [f.path for f in state.outgoing]}
     lines = [f"{way}: {path}" for way in paths for path in paths[way]]
     console.answer(
@@ -121,21 +184,58 @@ def _preview(console: Console) -> None:
             "change": None,
             **paths,
             "findings": [leak.as_json() for leak in leaks],
-            **status.held_as_json(state.held),
+            "left_out": status.left_out_as_json(left_out),
+            **status.held_as_json(console.workspace, state.held),
         },
         [
             *lines,
-            *(f"held: {held.unit.path}" for held in state.held),
+            *(f"held: {held.unit.path}" for held in state.held if not held.loss),
+            *(f"held: {deletions.WORDING[h.way].title}. {h.loss.summary}" for h in state.held if h.loss),
+            *_waiting_forget(console.workspace),
+            *_left_out(left_out),
             *_leaks(leaks),
             DRY_RUN,
         ],
     )
 
 
-def _held(items: Sequence[Held]) -> Iterator[str]:
-    yield from (f"{held.id}  {held.unit.path}: {held.refusal or held.kind}" for held in items)
+def _held(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
+    for held in items:
+        if held.loss:
+            wording = deletions.WORDING[held.way]
+            yield f"{held.id}  {wording.title}. {held.loss.summary}"
+            yield f"  {wording.keep}: {program()} inbox reject {held.id}"
+            yield f"  {wording.delete}: {program()} inbox approve {held.id}"
+        else:
+            yield f"{held.id}  {held.unit.path}: {held.refusal or held.kind}"
     if items:
         yield f"These wait in the inbox. See one with: {program()} inbox show ID"
+    if recovery.pending(workspace):
+        yield str(recovery.WIPED)
+    yield from _waiting_forget(workspace)
+
+
+def _waiting_forget(workspace: Workspace) -> Iterator[str]:
+    if status.waiting_forgets(workspace):
+        yield f"{forgets.WAITING} See it with: {program()} sync forget"
+
+
+def _left_out(found: Mapping[str, Message]) -> Iterator[str]:
+    if found:
+        yield "Not synced:"
+        yield from (f"  {why}" for why in found.values())
+
+
+def _copies(found: forgets.Preview) -> Iterator[str]:
+    for holding in found.holdings:
+        yield output.styled(str(holding.place.label), bold=True)
+        for copy, amount in holding.counted:
+            yield f"  {copy.title or copy.name}, {amount}" + (f": {copy.excerpt}" if copy.excerpt else "")
+        if holding.problem:
+            yield f"  {holding.problem}"
+    yield from (f"Will not be changed: {item.name}. {item.reason}" for item in found.unreached)
+    if found.is_too_common:
+        yield str(forgets.TOO_COMMON)
 
 
 def _leaks(leaks: Sequence[Leak]) -> Iterator[str]:

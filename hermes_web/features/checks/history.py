@@ -35,6 +35,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     except Refusal as refusal:
         yield Finding("error", "not_recording", refusal.message)
         return
+    yield from recovery.check_wiped(workspace)
     count, _ = workspace.log.last_recorded() or (0, None)
     message = msg_n(
         "History is intact: %(count)s change in %(path)s",

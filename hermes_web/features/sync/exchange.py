@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
-from hermes_web.features.sync import remote, sides, steps, units
+from hermes_web.features.sync import forgets, remote, sides, steps, units
 from hermes_web.features.sync.reconcile import Reconciled, plan_for
 from hermes_web.features.sync.remote import Branch
 from hermes_web.features.sync.replay import Replay, Replayed
 from hermes_web.features.sync.sides import Base, Tip
 from hermes_web.features.sync.steps import Step
 from hermes_web.history import review, tombstones, unreviewed
-from hermes_web.history.objects import Commit
+from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.plan import Drafted
 from hermes_web.history.repo import Repo
 from hermes_web.history.review import Fact
 from hermes_web.history.stamp import Stamp, new_id
-from hermes_web.workspace import Workspace
+from hermes_web.saving import save
+from hermes_web.workspace import Finding, Workspace
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,11 @@ def has_news(state: Reconciled) -> bool:
     return bool(state.incoming) or state.there.change_id != state.base.received
 
 
-def take_in(workspace: Workspace, state: Reconciled) -> list[str]:
-    """One write, recorded as the changes that led to it. Returns their ids. Raises `Conflict` if outdated."""
+def take_in(workspace: Workspace, state: Reconciled) -> tuple[list[str], list[Finding]]:
+    """Make one write, recorded as the changes that led to it. Raises `Conflict` if outdated.
+
+    Returns their ids, and what the write left alone.
+    """
     known, now = set(workspace.log.ids()), int(time.time())
 
     def finish(step: Step) -> Step:
@@ -48,21 +52,28 @@ def take_in(workspace: Workspace, state: Reconciled) -> list[str]:
     fresh = [step for step in steps.made_there(workspace, state) if step.stamp.id not in known]
     closing = _closing(state.there, state.there.machine)
     commits = Replay(workspace, state.here, state.incoming, finish).run(fresh, closing, state.stopped)
+    warnings: list[Finding] = []
     if commits:
         plan = replace(plan_for(workspace, state.incoming, state.here.files), past_limit=True)
         try:
-            workspace.ledger.preview(plan)
+            save(workspace, plan, actor="sync", dry_run=True)
         except (Conflict, Invalid, NotFound, Unreadable):
             # A folder cannot be renamed, so its files are copied.
             plan = replace(plan_for(workspace, state.incoming, {}), past_limit=True)
-        workspace.ledger.apply(replace(plan, drafted=Drafted(state.here.commit, commits[-1].commit)), "sync")
+        plan = replace(plan, drafted=Drafted(state.here.commit, commits[-1].commit))
+        warnings = save(workspace, plan, actor="sync").warnings
     pulled = state.files(lambda outcome: outcome.pulled)
     sides.agree(workspace.ledger.repo, Base(pulled, state.there.change_id, state.base.sent))
-    return [commit.stamp.id for commit in commits]
+    return [commit.stamp.id for commit in commits], warnings
 
 
 def prepare(workspace: Workspace, state: Reconciled, machine: str) -> Outgoing:
-    replay = Replay(workspace, state.there, state.outgoing, lambda step: step, list_every_entry=True)
+    def is_barred(blob: Blob | None) -> bool:
+        return state.unsendable is not None and forgets.holds(workspace, state.unsendable, blob)
+
+    replay = Replay(
+        workspace, state.there, state.outgoing, lambda step: step, list_every_entry=True, is_barred=is_barred
+    )
     commits = replay.run(
         steps.made_here(workspace, state, machine), _closing(state.here, machine), state.stopped
     )
@@ -76,8 +87,8 @@ def branches(workspace: Workspace, outgoing: Outgoing, fetched: remote.Tips) -> 
     _mark_own_as_reviewed(workspace, outgoing.commits)
     wanted: dict[Branch, str | None] = {
         "changes": outgoing.commits[-1].commit if outgoing.commits else repo.head(remote.ref("changes")),
-        "facts": _published(repo, review.REF, fetched["facts"]),
-        "tombstones": _published(repo, tombstones.REF, fetched["tombstones"]),
+        "facts": _published(repo, repo.tree_of(repo.head(review.REF)), fetched["facts"]),
+        "tombstones": _published(repo, _tombstones_tree(workspace), fetched["tombstones"]),
     }
     return {branch: commit for branch, commit in wanted.items() if commit and commit != fetched[branch]}
 
@@ -95,9 +106,16 @@ def _mark_own_as_reviewed(workspace: Workspace, commits: Sequence[Replayed]) -> 
     review.record(workspace.ledger.repo, [Fact(unreviewed.KIND, key, {"as": "own"}) for key in unmarked])
 
 
-def _published(repo: Repo, ref: str, fetched: str | None) -> str | None:
-    """Our files of that ref, which by now hold the remote's too, as the next commit of its branch."""
-    tree = repo.tree_of(repo.head(ref))
+def _tombstones_tree(workspace: Workspace) -> str | None:
+    """Ours and the remote's together, if we have new ones. A forget that was declined here stays there."""
+    repo, theirs = workspace.ledger.repo, forgets.on_remote(workspace)
+    if not (news := tombstones.load(repo) - theirs):
+        return None
+    return repo.store_tree(None, {tombstones.FILE: Blob(repo.store((theirs | news).encode()))})
+
+
+def _published(repo: Repo, tree: str | None, fetched: str | None) -> str | None:
+    """The tree, which holds the remote's files too, as the next commit of its branch."""
     if tree is None or tree == repo.tree_of(fetched):
         return fetched
     return repo.store_commit(Commit(tree, (fetched,) if fetched else (), int(time.time()), "Sync\n"))

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hermes_web.errors import Refusal
+from hermes_web.features.erase.losses import Loss
 from hermes_web.features.sync.sides import Files
 from hermes_web.features.sync.units import Unit
 from hermes_web.text.merge import Clash
+
+Way = Literal["outgoing", "incoming"]
 
 
 @dataclass(frozen=True)
@@ -17,11 +20,15 @@ class Held:
 
     key: str
     """Made from the versions, so that a choice never carries over to one that nobody saw."""
-    kind: Literal["conflict", "setting", "refused"]
+    kind: Literal["conflict", "setting", "refused", "deletion"]
     unit: Unit
+    """For a deletion, `here` is the files that would be affected and `there` what would be left of them."""
     clash: Clash | None = None
     """The one entry or setting, if it is not the whole unit. "Ours" is this machine's."""
     refusal: Refusal | None = None
+    way: Way | None = None
+    loss: Loss | None = None
+    """What a deletion would take from the other machines (`outgoing`) or from this one (`incoming`)."""
 
     @property
     def id(self) -> str:
@@ -39,6 +46,8 @@ class Outcome:
     """The base once `there` is pushed too."""
     held: Sequence[Held] = ()
     is_stopped: bool = False
+    is_withheld: bool = False
+    """Whether some of it stays here because it holds a text that another machine forgot."""
 
     @classmethod
     def settled(cls, unit: Unit, merged: Files) -> "Outcome":

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hermes_web.errors import Busy, Invalid, OverLimit, Refusal, Unavailable
-from hermes_web.features.sync import remote, sides, units
+from hermes_web.features.sync import deletions, forgets, remote, sides, units
 from hermes_web.features.sync.merge import Choices, merge
 from hermes_web.features.sync.outcome import Held, Outcome, key_of
+from hermes_web.features.sync.settings import Settings
 from hermes_web.features.sync.sides import Base, Files, Tip, differences, entries_of, has_entries
 from hermes_web.features.sync.units import Unit
 from hermes_web.history import revert
@@ -17,6 +18,8 @@ from hermes_web.history.change import FileChange
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
+from hermes_web.saving import save
+from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
 from memory import pins
 
@@ -27,6 +30,10 @@ class Reconciled:
     there: Tip
     base: Base
     outcomes: Sequence[Outcome]
+    deletion_keys: Sequence[str] = ()
+    """Of the mass deletions that were found, decided or not."""
+    unsendable: Scrubber | None = None
+    """Finds the texts that another machine forgot and this one has not."""
 
     @cached_property
     def incoming(self) -> list[FileChange]:
@@ -44,28 +51,37 @@ class Reconciled:
     def stopped(self) -> set[str]:
         return {path for outcome in self.outcomes if outcome.is_stopped for path in outcome.unit.paths}
 
+    @property
+    def withheld(self) -> list[str]:
+        return [outcome.unit.path for outcome in self.outcomes if outcome.is_withheld]
+
     def files(self, pick: Callable[[Outcome], Files]) -> Files:
         return {path: blob for outcome in self.outcomes for path, blob in pick(outcome).items()}
 
 
-def reconcile(workspace: Workspace, choices: Choices) -> Reconciled:
+def reconcile(workspace: Workspace, chosen: Settings) -> Reconciled:
     """With the remote as it was last fetched. It changes nothing."""
-    repo = workspace.ledger.repo
+    repo, choices = workspace.ledger.repo, chosen.choices
     workspace.ledger.catch_up()
     here = sides.here(workspace, workspace.log.latest())
     there = sides.there(workspace, repo.head(remote.ref("changes")))
     base = sides.base(repo, there.commit)
-    outcomes = [
+    stones = forgets.withheld(workspace, chosen)
+    unsendable = stones.scrubber() if stones else None
+    agreed = forgets.without_texts(workspace, base, there.files, unsendable) if unsendable else base
+    outcomes: Sequence[Outcome] = [
         _refused(unit, refusal)
         if (refusal := _objection(workspace, unit))
         else merge(workspace, unit, choices)
-        for unit in units.divide(workspace, base.files, here.files, there.files)
+        for unit in units.divide(workspace, agreed.files, here.files, there.files)
     ]
+    outcomes, deletion_keys = deletions.review(workspace, outcomes, choices)
     if _refusal(workspace, outcomes):
         outcomes = [_vetted(workspace, outcome, choices) for outcome in outcomes]
-    return Reconciled(
-        here, there, base, _with_pins_waiting(workspace, _with_moves_whole(workspace, outcomes))
-    )
+    outcomes = _with_pins_waiting(workspace, _with_moves_whole(workspace, outcomes))
+    if unsendable:
+        outcomes = [forgets.hold_back(workspace, outcome, unsendable) for outcome in outcomes]
+    return Reconciled(here, there, base, outcomes, deletion_keys, unsendable)
 
 
 def plan_for(workspace: Workspace, files: Sequence[FileChange], everything: Files) -> Plan:
@@ -105,7 +121,8 @@ def _refusal(
     files = [file for outcome in outcomes for file in differences(outcome.unit.here, outcome.here)]
     try:
         if files:
-            workspace.ledger.preview(replace(plan_for(workspace, files, {}), past_limit=past_limit))
+            plan = replace(plan_for(workspace, files, {}), past_limit=past_limit)
+            save(workspace, plan, actor="sync", dry_run=True)
     except (Busy, Unavailable):
         raise
     except Refusal as refusal:

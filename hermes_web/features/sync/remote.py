@@ -1,10 +1,15 @@
 """Talking to the remote. A home has three branches there: its changes, its facts and its tombstones."""
 
+import os
 from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
 from typing import Literal, get_args
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from hermes_web.errors import Unavailable
-from hermes_web.features.sync.settings import Settings, without_credentials
+from hermes_web.features.sync.settings import Settings, is_path, without_credentials
 from hermes_web.history.repo import Repo
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
@@ -45,6 +50,11 @@ def explain(code: str, cause: str) -> Message | None:
         ),
         "no_remote": msg(
             "There is no git repository at that address (%(cause)s). Create an empty, private one there.",
+            cause=cause,
+        ),
+        "not_pruned": msg(
+            "The remote's history was replaced, but its folder still holds the old copy (%(cause)s). "
+            "Sync again to remove that.",
             cause=cause,
         ),
         "bad_remote": msg(
@@ -102,6 +112,35 @@ def push(repo: Repo, settings: Settings, commits: Mapping[Branch, str], fetched:
     )
     for branch, commit in commits.items():
         repo.advance(commit, repo.head(ref(branch)), ref(branch))
+
+
+def local_folder(settings: Settings) -> Path | None:
+    """The git folder of a remote that is on this machine, found as git finds it."""
+    address = settings.remote
+    if address.startswith("file://"):
+        address = url2pathname(urlsplit(address).path)
+    elif not is_path(address):
+        return None
+    candidates = (Path(address + suffix) for suffix in ("/.git", "", ".git/.git", ".git"))
+    return next((path for path in candidates if (path / "objects").is_dir()), None)
+
+
+def prune(settings: Settings) -> None:
+    """Delete what no branch reaches from a remote in a local folder, where no git host would do it.
+
+    The repository may serve something else as well, so only the reflogs of our own branches are emptied.
+    """
+    if not (folder := local_folder(settings)):
+        return
+    options = (f"core.hooksPath={os.devnull}", "gc.reflogExpire=never", "gc.reflogExpireUnreachable=never")
+    git = [part for option in (*options, "gc.worktreePruneExpire=never") for part in ("-c", option)]
+    names = [f"{_prefix(settings)}/{branch}" for branch in get_args(Branch)]
+    with closing(Repo(folder)) as repo:
+        expiries = [("reflog", "expire", "--expire=all", n) for n in names if (folder / "logs" / n).exists()]
+        for command in (*expiries, ("gc", "--prune=now", "--quiet")):
+            status, _, said = repo.try_run(*git, *command)
+            if status:
+                raise TransferFailed("not_pruned", said.strip().partition("\n")[0][:300])
 
 
 def drop_copies(repo: Repo) -> None:

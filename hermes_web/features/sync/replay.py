@@ -32,7 +32,7 @@ class Replayed:
 
 
 class Replay:
-    """`finish` has the last word on each commit's stamp and time."""
+    """`finish` has the last word on each commit's stamp and time. No version that `is_barred` is stored."""
 
     def __init__(
         self,
@@ -42,9 +42,10 @@ class Replay:
         finish: Callable[[Step], Step],
         *,
         list_every_entry: bool = False,
+        is_barred: Callable[[Blob | None], bool] = lambda blob: False,
     ) -> None:
         self._workspace, self._onto, self._finish = workspace, onto, finish
-        self._list_every_entry = list_every_entry
+        self._list_every_entry, self._is_barred = list_every_entry, is_barred
         self._changing = {file.path for file in result}
         self._result = {**onto.files, **{file.path: file.after for file in result}}
         self._files, self._entries = dict(onto.files), dict(onto.entries)
@@ -91,6 +92,7 @@ class Replay:
 
     def _commit(self, step: Step, wanted: Changes) -> None:
         changes = {path: blob for path, blob in wanted.items() if blob != self._files.get(path)}
+        changes = {p: b for p, b in changes.items() if b == self._result.get(p) or not self._is_barred(b)}
         if not changes:
             return
         repo, parent = self._workspace.ledger.repo, self._made[-1].commit if self._made else self._onto.commit

@@ -5,22 +5,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from hermes_web import confirmation
 from hermes_web.errors import Conflict, Refusal, Unwritable
+from hermes_web.features.erase import recovery
 from hermes_web.features.forget import service as forgetting
 from hermes_web.features.secret_scan.finding import SecretFinding
-from hermes_web.features.sync import exchange, leaks, remote, settings, sides
+from hermes_web.features.sync import deletions, exchange, forgets, leaks, remote, settings, sides
 from hermes_web.features.sync.outcome import Held
 from hermes_web.features.sync.reconcile import Reconciled, reconcile
 from hermes_web.features.sync.remote import TransferFailed
-from hermes_web.features.sync.settings import Settings
-from hermes_web.history import review, rewrite, tombstones
+from hermes_web.features.sync.settings import ForgetAnswer, Settings
+from hermes_web.history import review, rewrite, tombstones, unreviewed
 from hermes_web.history.locks import locked
 from hermes_web.history.plan import Outdated
 from hermes_web.history.rewriter import Rewriter
 from hermes_web.message import msg
 from hermes_web.progress import Progress, silent
 from hermes_web.text.merge import Side
-from hermes_web.workspace import Workspace
+from hermes_web.workspace import Finding, Workspace
 
 _ATTEMPTS = 5
 
@@ -29,7 +31,7 @@ class MustReplace(Refusal):
     code = "replace_history"
     explanation = msg(
         "Nothing was pushed: the remote's history holds text that was forgotten here. Confirm that it may be "
-        "replaced by a cleaned copy. Other machines then clean theirs when they next sync."
+        "replaced by a cleaned copy. Other machines are then asked to clean theirs."
     )
 
     def __init__(self) -> None:
@@ -44,6 +46,10 @@ class Result:
     held: Sequence[Held] = ()
     ignored: Sequence[str] = ()
     """Files on the remote that are outside the allow-list."""
+    withheld: Sequence[str] = ()
+    """What stays here, whole or in part, because it holds a text that another machine forgot."""
+    warnings: list[Finding] = field(default_factory=list)
+    """What was not deleted here because it lies behind a link."""
 
 
 def set_up(workspace: Workspace, wanted: Settings) -> None:
@@ -98,8 +104,32 @@ def preview(workspace: Workspace) -> Reconciled:
     """Fetches, and changes neither side."""
     with _alone(workspace):
         chosen = settings.require(workspace)
-        _clean_our_copy(workspace, _fetch(workspace, chosen))
-        return reconcile(workspace, chosen.choices)
+        _receive(workspace, chosen)
+        return reconcile(workspace, settings.require(workspace))
+
+
+def replacement(workspace: Workspace) -> object:
+    """What replacing the history is about, for a confirmation: the remote, and our forgets that it lacks."""
+    chosen = settings.require(workspace)
+    news = tombstones.load(workspace.ledger.repo) - forgets.on_remote(workspace)
+    return chosen.remote, chosen.branch, forgets.salts(news)
+
+
+def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
+    """Erase for good what another machine forgot. `token` is for the preview's `shown`."""
+    with _alone(workspace):
+        found = forgets.preview(workspace, settings.require(workspace))
+        confirmation.redeem(workspace, token, found.shown)
+        found.require_removable()
+        forgetting.adopt(workspace, found.removable, "you")
+        settings.update(workspace, lambda s: replace(s, withheld=()))
+        return found
+
+
+def decline_forget(workspace: Workspace, salts: Sequence[str], answer: ForgetAnswer = "declined") -> None:
+    """Keep the texts here. They stay out of what is sent, unless the answer is `shared`."""
+    with _alone(workspace):
+        settings.update(workspace, lambda s: forgets.answered(s, salts, answer))
 
 
 def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
@@ -111,10 +141,22 @@ def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
         return result.received
 
 
+def decide_deletion(workspace: Workspace, held: Held, *, delete: bool) -> list[str]:
+    """Let a mass deletion through, or keep the files on every machine. Returns the changes' ids."""
+    offer = recovery.pending(workspace)
+    received = decide(workspace, held.key, "ours" if delete == (held.way == "outgoing") else "theirs")
+    # The user has just seen these. Whatever else arrived with them still waits for review.
+    shown = set(held.unit.paths)
+    seen = [key for key in received if shown.issuperset(workspace.log.get(key).paths)]
+    mended = offer.changes if offer and not recovery.pending(workspace) else []
+    unreviewed.mark(workspace.ledger, [*seen, *mended])
+    return received
+
+
 def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[leaks.Leak]:
     """What would stop a push now."""
     chosen = settings.require(workspace)
-    state = state or reconcile(workspace, chosen.choices)
+    state = state or reconcile(workspace, chosen)
     return leaks.find(
         workspace, state.there, exchange.prepare(workspace, state, chosen.machine).commits, chosen.allowed
     )
@@ -132,13 +174,7 @@ def blocking_secret(workspace: Workspace, finding_id: str) -> SecretFinding | No
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
     repo, chosen = workspace.ledger.repo, settings.require(workspace)
     progress(msg("Fetching"))
-    fetched = _fetch(workspace, chosen)
-    if fetched["tombstones"] and (
-        missing := tombstones.load(repo, fetched["tombstones"]) - tombstones.load(repo)
-    ):
-        progress(msg("Forgetting what another machine forgot"))
-        forgetting.adopt(workspace, missing)
-    _clean_our_copy(workspace, fetched)
+    fetched = _receive(workspace, chosen)
     with rewrite.no_rewrite(workspace.ledger.repo):
         progress(msg("Merging"))
         if fetched["facts"]:
@@ -147,14 +183,19 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
         outgoing = exchange.prepare(workspace, state, chosen.machine)
         if found := leaks.find(workspace, state.there, outgoing.commits, chosen.allowed):
             raise leaks.WouldLeak(found)
-        if state.there.commit != fetched["changes"] and not replace_history:
-            raise MustReplace
+        if state.there.commit != fetched["changes"]:
+            if not replace_history:
+                raise MustReplace
+            settings.update(workspace, lambda s: replace(s, must_prune=True))
         if branches := exchange.branches(workspace, outgoing, fetched):
             progress(msg("Pushing"))
             remote.push(repo, chosen, branches, fetched)
         if outgoing.agreed != state.base:
             sides.agree(repo, outgoing.agreed)
         result.sent = [commit.stamp.id for commit in outgoing.commits]
+    if settings.require(workspace).must_prune:
+        remote.prune(chosen)
+        settings.update(workspace, lambda s: replace(s, must_prune=False))
 
 
 def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
@@ -164,22 +205,44 @@ def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
     settings.update(workspace, lambda s: replace(s, failure=code, cause=cause))
 
 
-def _fetch(workspace: Workspace, chosen: Settings) -> remote.Tips:
+def _receive(workspace: Workspace, chosen: Settings) -> remote.Tips:
+    """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
     workspace.ledger.catch_up()
     with rewrite.no_rewrite(workspace.ledger.repo):
-        return remote.fetch(workspace.ledger.repo, chosen)
+        fetched = remote.fetch(workspace.ledger.repo, chosen)
+    _clean_our_copy(workspace, fetched)
+    if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, chosen))):
+        settings.update(workspace, lambda s: forgets.answered(s, absent, "absent"))
+    return fetched
+
+
+def _note_waiting(workspace: Workspace, state: Reconciled) -> None:
+    """A decision on a deletion ends with that deletion, so that it cannot answer for the next one."""
+
+    def noted(chosen: Settings) -> Settings:
+        choices = {
+            key: side
+            for key, side in chosen.choices.items()
+            if key in state.deletion_keys or not key.startswith(deletions.KEY_PREFIX)
+        }
+        left = replace(chosen, withheld=state.withheld, ignored=state.there.ignored)
+        return replace(left, has_held=bool(state.held), choices=choices)
+
+    settings.update(workspace, noted)
 
 
 def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -> Reconciled:
     """Returns once nothing more is to arrive. The agent may be writing meanwhile."""
     for _ in range(_ATTEMPTS * 2):
-        state = reconcile(workspace, settings.require(workspace).choices)
+        state = reconcile(workspace, settings.require(workspace))
         if not (is_forced or exchange.has_news(state)):
-            result.held, result.ignored = state.held, state.there.ignored
-            settings.update(workspace, lambda s: replace(s, has_held=bool(result.held)))
+            result.held, result.ignored, result.withheld = state.held, state.there.ignored, state.withheld
+            _note_waiting(workspace, state)
             return state
         with suppress(Conflict):
-            result.received += exchange.take_in(workspace, state)
+            received, warnings = exchange.take_in(workspace, state)
+            result.received += received
+            result.warnings += warnings
             is_forced = False
     raise Outdated
 
@@ -187,12 +250,7 @@ def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -
 def _clean_our_copy(workspace: Workspace, fetched: remote.Tips) -> None:
     """The remote may not know yet what was forgotten here, and a fetch then brings it back."""
     ledger, commit = workspace.ledger, fetched["changes"]
-    known_there = (
-        tombstones.load(ledger.repo, fetched["tombstones"])
-        if fetched["tombstones"]
-        else tombstones.Tombstones()
-    )
-    if commit and (news := tombstones.load(ledger.repo) - known_there):
+    if commit and (news := tombstones.load(ledger.repo) - forgets.on_remote(workspace)):
         rewriter = Rewriter(ledger.repo, ledger.formats, news.scrubber(), news.files)
         if rewriter.copy({"": ("commit", commit)}, lambda done, total: None)[""] != commit:
             rewrite.rewrite(ledger, news)

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Literal
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.history.files import replace_file
@@ -18,6 +19,10 @@ FORMAT = 1
 MAX_MACHINE = 40
 MAX_INTERVAL = 7 * 24 * 60
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
+
+ForgetAnswer = Literal["declined", "shared", "absent"]
+"""Why another machine's forget was not carried out here. The user keeps the text on this machine (`declined`)
+or also syncs it again (`shared`), or there was no copy to erase (`absent`)."""
 
 
 class NotSetUp(Unavailable):
@@ -39,6 +44,14 @@ class Settings:
     allowed: Sequence[str] = ()
     """The findings that the user chose to push anyway."""
     choices: Mapping[str, Side] = field(default_factory=dict)
+    forgets: Mapping[str, ForgetAnswer] = field(default_factory=dict)
+    """By the salt of the tombstone."""
+    must_prune: bool = False
+    """Whether a remote in a local folder may still hold the objects of a history that was replaced."""
+    withheld: Sequence[str] = ()
+    """What the last sync did not send, because it holds a text that another machine forgot."""
+    ignored: Sequence[str] = ()
+    """The files that the last sync left on the remote."""
     has_held: bool = False
     """Whether the last sync left something to decide."""
     tried: float = 0
@@ -64,10 +77,14 @@ def checked(workspace: Workspace, remote: str, machine: str, branch: str, interv
         raise Invalid(msg("A branch's name has up to 64 letters, digits, - and _."))
     if not 0 <= interval <= MAX_INTERVAL:
         raise Invalid(msg("The interval is from 1 to %(limit)s minutes, or 0 for none.", limit=MAX_INTERVAL))
-    # As git tells them apart: a colon before any slash names a host, unless it follows a drive letter.
-    if not re.match(r"[^/\\]{2,}:", remote):
+    if is_path(remote):
         remote = str(Path(remote).expanduser().resolve())
     return Settings(remote, machine, branch, interval)
+
+
+def is_path(remote: str) -> bool:
+    """As git tells them apart: a colon before any slash names a host, unless it follows a drive letter."""
+    return not re.match(r"[^/\\]{2,}:", remote)
 
 
 def without_credentials(text: str) -> str:

@@ -18,7 +18,7 @@ from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
 BASE = f"{remote.REFS}/base"
-_ONLY_HERE = (f"{allowlist.OWN_FOLDER}/bulletin.md",)
+ONLY_HERE = (f"{allowlist.OWN_FOLDER}/bulletin.md",)
 _MOST_FILES = 2 * allowlist.MAX_FILES
 
 Files = Mapping[str, Blob]
@@ -46,7 +46,7 @@ class Base:
 
 
 def travels(path: str) -> bool:
-    return allowlist.area_of(path) is not None and path not in _ONLY_HERE
+    return allowlist.area_of(path) is not None and path not in ONLY_HERE
 
 
 def here(workspace: Workspace, change: Change | None) -> Tip:
@@ -84,7 +84,8 @@ def base(repo: Repo, remote_commit: str | None) -> Base:
     seen = ("rev-list", "--max-count=1", "--first-parent", f"--grep=^Change-Id: {stamp.id}$", remote_commit)
     if not (repo.run(*seen) or stamp.id in (c[:16] for c in repo.run("rev-list", remote_commit).split())):
         return Base()
-    files = {file.path: file.after for file in compare(repo, None, commit) if file.after}
+    # An older release agreed on files that no longer travel. Their absence must not pass for a deletion.
+    files = {f.path: f.after for f in compare(repo, None, commit) if f.after and travels(f.path)}
     return Base(files, stamp.id, stamp.target)
 
 

@@ -1,14 +1,12 @@
 """What syncs as one piece: a skill's whole folder, or else a single file."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import PurePosixPath
 
+from hermes_web.features.erase import losses
 from hermes_web.features.sync.sides import Files
-from hermes_web.history.log import Log
 from hermes_web.history.objects import Blob
 from hermes_web.workspace import Workspace
 from skills import layout, records
@@ -51,13 +49,11 @@ class Unit:
 
 def divide(workspace: Workspace, base: Files, here: Files, there: Files) -> Iterator[Unit]:
     """What came with Hermes and was never touched stays out, since releases differ."""
-    mains = (path for side in (base, here, there) for path in side if path.endswith(f"/{layout.MAIN}"))
-    skills = {posixpath.dirname(path) for path in mains} - {layout.ROOT}
+    skills = losses.skill_folders([*base, *here, *there])
     grouped: dict[str, tuple[dict[str, Blob], ...]] = defaultdict(lambda: ({}, {}, {}))
     for number, side in enumerate((base, here, there)):
         for path, blob in side.items():
-            folders = map(str, reversed(PurePosixPath(path).parents))
-            grouped[next((folder for folder in folders if folder in skills), path)][number][path] = blob
+            grouped[losses.thing_of(path, skills)][number][path] = blob
     checksums = set(records.bundled(workspace.home).values())
     for unit in (Unit(path, *sides) for path, sides in sorted(grouped.items())):
         if unit.base or not checksums or not _is_as_shipped(workspace, unit, checksums):
@@ -78,10 +74,4 @@ def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> boo
         return False
     if unit.path.endswith("/DESCRIPTION.md"):  # Hermes installs one for each category, without a checksum.
         return True
-    held = tuple((path.removeprefix(f"{unit.path}/"), blob) for path, blob in unit.here.items())
-    return _checksum(workspace.log, held) in checksums
-
-
-@lru_cache(maxsize=1024)
-def _checksum(log: Log, held: tuple[tuple[str, Blob], ...]) -> str:
-    return records.checksum({path: log.read(blob) or b"" for path, blob in held})
+    return losses.is_as_shipped(workspace.log, unit.path, unit.here, checksums)

@@ -30,8 +30,12 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def recover(request: Request) -> HttpResponse:
-    recovery.recover(request.workspace)
-    toasts.success(request, msg("Memory and skills are back. Run “hermes setup” to enter your keys again."))
+    found = recovery.offer(request.workspace)
+    saved = recovery.recover(request.workspace, found)
+    back = msg("Memory and skills are back. Run “hermes setup” to enter your keys again.")
+    toasts.success(request, back, saved.change_id)
+    if found.remark:
+        toasts.warning(request, found.remark)
     return redirect("overview:index")
 
 

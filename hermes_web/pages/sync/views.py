@@ -7,15 +7,18 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
-from hermes_web.errors import Refusal, Unreadable
-from hermes_web.features.sync import service, settings, status
+from hermes_web import confirmation
+from hermes_web.errors import NotFound, Refusal, Unreadable
+from hermes_web.features.sync import deletions, forgets, service, settings, status
 from hermes_web.features.sync.leaks import WouldLeak
 from hermes_web.features.sync.remote import TransferFailed
 from hermes_web.features.sync.settings import Settings
 from hermes_web.message import msg
-from hermes_web.pages import toasts, writes
+from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.numbers import whole_number
+from hermes_web.text.scrub import PLACEHOLDER
+from hermes_web.workspace import Workspace
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -34,22 +37,60 @@ def index(request: Request) -> HttpResponse:
     context = {
         "chosen": chosen,
         "fields": request.POST or stored,
-        "synced": chosen and status.last_synced(chosen),
-        "failure": chosen and status.failure(chosen),
-        "held": status.held(workspace) if chosen else (),
-        "leaks": service.find_leaks(workspace) if chosen and chosen.failure == WouldLeak.code else (),
+        **(_status(workspace, chosen) if chosen else {}),
     }
     return writes.form(request, "sync/index.html", context, refusal)
 
 
 @require_POST
 def sync_now(request: Request) -> HttpResponse:
-    service.allow(request.workspace, request.POST.getlist("push-anyway"))
+    workspace, replace_history = request.workspace, "replace-history" in request.POST
+    if replace_history and (stale := confirming.check(request, service.replacement(workspace))):
+        toasts.warning(request, stale.message)
+        return writes.done(request, reverse("sync:index"))
+    service.allow(workspace, request.POST.getlist("push-anyway"))
     with suppress(TransferFailed, WouldLeak, service.MustReplace):  # The page shows these, with the way on.
-        result = service.sync(request.workspace, replace_history="replace-history" in request.POST)
+        result = service.sync(workspace, replace_history=replace_history)
         counts = {"received": len(result.received), "sent": len(result.sent)}
         toasts.success(request, msg("Synced. Changes received: %(received)s. Sent: %(sent)s.", **counts))
+        writes.warn(request, result.warnings)
     return writes.done(request, reverse("sync:index"))
+
+
+@require_POST
+def deletion(request: Request) -> HttpResponse:
+    """The button's value is the key of what was shown, so a deletion that has changed is not decided."""
+    workspace, key = request.workspace, request.POST.get("delete") or request.POST.get("keep")
+    workspace.ledger.catch_up()
+    if held := next((held for held in status.deletions(workspace) if held.key == key), None):
+        changes = service.decide_deletion(workspace, held, delete="delete" in request.POST)
+        toasts.success(request, deletions.DECIDED, changes[0] if len(changes) == 1 else None)
+    else:
+        toasts.warning(request, confirmation.StalePreview().message)
+    return writes.done(request, reverse("sync:index"))
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def forget(request: Request) -> HttpResponse:
+    workspace, refusal = request.workspace, None
+    try:
+        if request.method == "POST":
+            try:
+                _answer_forget(request)
+                return redirect("sync:index")
+            except Refusal as refused:
+                refusal = refused
+        found = forgets.preview(workspace, settings.require(workspace))
+    except NotFound as settled:
+        toasts.warning(request, settled.message)
+        return redirect("sync:index")
+    context = {
+        "preview": found,
+        "too_common": forgets.TOO_COMMON,
+        "placeholder": PLACEHOLDER,
+        "confirmation": confirmation.token_for(workspace, found.shown),
+    }
+    return writes.form(request, "sync/forget.html", context, refusal)
 
 
 @require_POST
@@ -57,6 +98,41 @@ def turn_off(request: Request) -> HttpResponse:
     service.turn_off(request.workspace)
     toasts.success(request, msg("Sync is off. This home and the remote keep what they have."))
     return redirect("sync:index")
+
+
+def _status(workspace: Workspace, chosen: Settings) -> dict[str, object]:
+    return {
+        "synced": status.last_synced(chosen),
+        "failure": status.failure(workspace, chosen),
+        "held": status.held(workspace),
+        "deletions": [(held, deletions.WORDING[held.way]) for held in status.deletions(workspace)],
+        "leaks": status.blocking_leaks(workspace, chosen),
+        "forget_waits": forgets.WAITING if status.waiting_forgets(workspace) else None,
+        "forget_declined": bool(
+            chosen.withheld or forgets.unapplied(workspace, chosen, "declined", "shared")
+        ),
+        "left_out": status.left_out(workspace, chosen.withheld),
+        "ignored": chosen.ignored,
+        "confirmation": confirmation.token_for(workspace, service.replacement(workspace))
+        if chosen.failure == service.MustReplace.code
+        else "",
+    }
+
+
+def _answer_forget(request: Request) -> None:
+    workspace, token, answer = (
+        request.workspace,
+        request.POST.get("confirmation", ""),
+        request.POST.get("answer"),
+    )
+    if answer == "accept":
+        service.accept_forget(workspace, token)
+        toasts.success(request, forgets.ACCEPTED)
+        return
+    found = forgets.preview(workspace, settings.require(workspace))
+    confirmation.redeem(workspace, token, found.shown)
+    service.decline_forget(workspace, found.salts, "shared" if answer == "shared" else "declined")
+    toasts.success(request, forgets.SHARED if answer == "shared" else forgets.DECLINED)
 
 
 def _wanted(request: Request, chosen: Settings | None) -> Settings:

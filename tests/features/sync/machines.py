@@ -2,9 +2,9 @@
 
 import subprocess
 
-from hermes_web import wiring
+from hermes_web import confirmation, wiring
 from hermes_web.features.inbox import queue
-from hermes_web.features.sync import service, settings, status
+from hermes_web.features.sync import forgets, service, settings, status
 from hermes_web.hermes.home import Home
 from tests.support import cases, homes
 
@@ -37,6 +37,13 @@ class Machine:
 
     def held(self):
         return [queue.find(self.workspace, held.id) for held in status.held(self.workspace)]
+
+    def waiting(self, kind):
+        return [item for item in queue.items(self.workspace) if item.kind == kind]
+
+    def accept_forget(self):
+        found = forgets.preview(self.workspace, settings.require(self.workspace))
+        service.accept_forget(self.workspace, confirmation.token_for(self.workspace, found.shown))
 
     def decide(self, item, verb):
         queue.decide(self.workspace, item.id, verb)

@@ -2,7 +2,7 @@ import pytest
 
 from hermes_web.features.forget import service as forgetting
 from hermes_web.features.sync import remote as transfers
-from hermes_web.features.sync import service
+from hermes_web.features.sync import service, status
 from hermes_web.features.sync.leaks import WouldLeak
 from hermes_web.text.scrub import PLACEHOLDER
 from tests.features.sync.machines import everything_in, sync_in_turn
@@ -36,7 +36,10 @@ def test_a_secret_that_is_only_in_history_stops_the_push_until_it_is_forgotten(p
     assert [leak.kind for leak in leaks_of(laptop)] == ["api_key"]
     assert "still arrives" in laptop.entries()
 
+    assert status.as_json(laptop.workspace)["failure"]["code"] == "secret"
     forgetting.forget(laptop.workspace, [KEY])
+    assert status.as_json(laptop.workspace)["failure"] is None
+    assert not list(status.check(laptop.workspace))
     sync_in_turn(laptop, desktop)
     assert "mine" in desktop.entries()
     assert KEY.encode() not in everything_in(remote)
@@ -66,6 +69,8 @@ def test_forgotten_text_leaves_the_remote_and_every_machine_and_does_not_return(
     assert KEY.encode() not in every_object(laptop.workspace)
 
     laptop.sync(replace_history=True)
+    desktop.sync()
+    desktop.accept_forget()
     sync_in_turn(desktop, laptop)
     assert laptop.entries() == desktop.entries()
     assert laptop.entries() == [*AGREED[1:], f"key {PLACEHOLDER}", f"Made offline, with {PLACEHOLDER}"]

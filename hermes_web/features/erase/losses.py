@@ -1,0 +1,251 @@
+"""What went missing between two states of a home, whether that is a mass deletion, and putting it back.
+
+Sync and `recover` share it, so that both count the same things and bring back the same things.
+"""
+
+import posixpath
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from hermes_web.history import projection
+from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED
+from hermes_web.history.change import FileChange
+from hermes_web.history.lineage import Place
+from hermes_web.history.log import Filter, Log
+from hermes_web.history.objects import Blob
+from hermes_web.history.sidecar import LATEST
+from hermes_web.message import Message, msg
+from hermes_web.text.align import align
+from hermes_web.text.merge import interleave
+from hermes_web.workspace import Workspace
+from memory import pins
+from skills import layout, records
+
+Files = Mapping[str, Blob]
+MANY, MANY_SKILLS = 10, 5
+"""So many things, or skills, are a mass deletion however large the home is."""
+
+_SOUL = "SOUL.md"
+_DEFAULT_SOUL_STARTS = (b"You are Hermes Agent, an intelligent AI assistant", b"# Hermes Agent Persona")
+_DEFAULT_SOUL_ENDS = (b"exploration and investigations.", b"-->")
+_AUTHORS = ("you", "agent", "review", "curator", "mcp", "sync", "mixed")
+
+
+@dataclass(frozen=True)
+class Loss:
+    files: Sequence[FileChange] = ()
+    """Deleted, or set back to an earlier or a factory version. A file of entries is here if it lost any."""
+    entries: Sequence[Place] = ()
+    """Entries whose text is gone, even if a similar one came."""
+    set_back: Mapping[Place, str] = field(default_factory=dict)
+    """Entries that have an earlier wording again, with that wording."""
+    deleted: Mapping[str, int] = field(default_factory=dict)
+    """How many things went, by kind: a file of entries, the skills, the pins, the links or another file."""
+    changed: int = 0
+    """How many skills, entries and other files are still there, but were set back or lost a part."""
+    is_rollback: bool = False
+    """Whether any file is exactly an earlier version again."""
+
+    @property
+    def count(self) -> int:
+        return sum(self.deleted.values()) + self.changed
+
+    @property
+    def paths(self) -> set[str]:
+        return {file.path for file in self.files}
+
+    @property
+    def summary(self) -> Message:
+        skills, pinned = self.deleted.get(layout.ROOT, 0), self.deleted.get(pins.FOLDER, 0)
+        entries = sum(self.deleted.get(path, 0) for path in {place.path for place in self.entries})
+        own = sum(count for kind, count in self.deleted.items() if kind.startswith(f"{OWN_FOLDER}/graph"))
+        return msg(
+            "Entries: %(entries)s. Skills: %(skills)s. Pins and links: %(own)s. "
+            "Otherwise deleted or set back: %(other)s.",
+            entries=entries,
+            skills=skills,
+            own=pinned + own,
+            other=self.count - entries - skills - pinned - own,
+        )
+
+
+def measure(
+    workspace: Workspace, before: Files, after: Files, *, until: int = LATEST, ignored: Collection[str] = ()
+) -> Loss:
+    """Compare two states. What only moved is no loss, and neither is anything in the `ignored` skills.
+
+    A version counts as an earlier one if history had replaced it before the change at `until`.
+    """
+    changes = [FileChange(path, blob, after.get(path)) for path, blob in sorted(before.items())]
+    changes = [file for file in changes if file.before != file.after]
+    folders, passed = skill_folders(before), {*ignored, *_moved_skills(before, after)}
+    touched = [path for path, blob in after.items() if blob != before.get(path)]
+    arrived = {text for path in touched for text in entries_of(workspace, path, after[path]) or ()}
+    files, entries, set_back = list[FileChange](), list[Place](), dict[Place, str]()
+    factory = _factory_files(workspace, after, [file.path for file in changes if file.after])
+    deleted, changed, is_rollback = Counter[str](), set[object](), False
+    for file in changes:
+        path, thing = file.path, thing_of(file.path, folders)
+        if thing in passed:
+            continue
+        is_earlier = file.after is not None and _was_replaced(workspace, path, file.after, until)
+        old, new = (entries_of(workspace, path, blob) for blob in (file.before, file.after))
+        if path in PROJECTED:
+            files.append(file)
+        elif old is not None and new is not None:
+            if not (gone := [text for text in old if text not in arrived]):
+                continue
+            successors = {was: now for now, was in align(old, new).items()}
+            reworded = {Place(path, text): successors[text] for text in gone if text in successors}
+            files.append(file)
+            entries += (Place(path, text) for text in gone)
+            deleted[path] += len(gone) - len(reworded)
+            set_back |= reworded if is_earlier else {}
+            is_rollback |= is_earlier
+        elif file.after is None or is_earlier or path in factory:
+            files.append(file)
+            is_rollback |= is_earlier
+            if file.after is None and path in (thing, f"{thing}/{layout.MAIN}"):
+                deleted[_kind(path)] += 1
+            elif thing == path or f"{thing}/{layout.MAIN}" in after:
+                changed.add(thing)
+    return Loss(files, entries, set_back, dict(+deleted), len(changed) + len(set_back), is_rollback)
+
+
+def is_mass(workspace: Workspace, loss: Loss, before: Files) -> bool:
+    """Whether many things went, or at least three and half of a kind, or two that were the last of theirs."""
+    if loss.count < 2:
+        return False
+    folders = skill_folders(before)
+    had = Counter(_kind(thing) for thing in {thing_of(path, folders) for path in before})
+    for path in {place.path for place in loss.entries}:
+        had[path] = len(entries_of(workspace, path, before.get(path)) or ())
+    return (
+        loss.count >= MANY
+        or loss.deleted.get(layout.ROOT, 0) >= MANY_SKILLS
+        or any(count >= 3 and 2 * count >= had[kind] for kind, count in loss.deleted.items())
+        or sum(count for kind, count in loss.deleted.items() if count >= had[kind]) >= 2
+    )
+
+
+def put_back(workspace: Workspace, loss: Loss, now: Files, paths: Collection[str] | None = None) -> Files:
+    """Return `now` with what was lost, or the part of it in `paths`. Whatever was written since stays."""
+    result = dict(now)
+    lost = [file for file in loss.files if file.before and (paths is None or file.path in paths)]
+    lost_entries: dict[str, set[str]] = {}
+    for place in loss.entries:
+        lost_entries.setdefault(place.path, set()).add(place.text)
+    present = {text for path in now for text in entries_of(workspace, path, now[path]) or ()}
+    factory = _factory_files(workspace, now, [file.path for file in lost if file.path in now])
+    for path, before, after in lost:
+        blob = now.get(path)
+        if entries_of(workspace, path, before) is not None and entries_of(workspace, path, after) is not None:
+            wanted = lost_entries.get(path, set()) - present
+            blob = _with_entries(workspace, FileChange(path, before, blob), wanted, loss.set_back)
+        elif path in PROJECTED:
+            blob = _with_keys(workspace, before, blob)
+        elif blob in (None, after) or path in factory:
+            blob = before
+        if blob:
+            result[path] = blob
+    return result
+
+
+def skill_folders(paths: Iterable[str]) -> set[str]:
+    mains = (path for path in paths if path.endswith(f"/{layout.MAIN}"))
+    return {posixpath.dirname(path) for path in mains} - {layout.ROOT}
+
+
+def thing_of(path: str, skills: Collection[str]) -> str:
+    """The outermost of these skill folders that holds the file, or else the file itself."""
+    return next((f for f in map(str, reversed(PurePosixPath(path).parents)) if f in skills), path)
+
+
+def is_as_shipped(log: Log, folder: str, files: Files, checksums: Collection[str]) -> bool:
+    """Whether the skill in this folder is exactly one that came with Hermes."""
+    if not checksums:
+        return False
+    prefix = f"{folder}/"
+    held = tuple((path.removeprefix(prefix), blob) for path, blob in files.items() if path.startswith(prefix))
+    return bool(held) and _checksum(log, held) in checksums
+
+
+def untouched_skills(workspace: Workspace, files: Files, among: Iterable[str]) -> set[str]:
+    """The skills that are as Hermes ships them, and that nobody is known to have changed before."""
+    shipped = _as_shipped(workspace, files, skill_folders(files).intersection(among))
+    return {folder for folder in shipped if not workspace.log.ids(Filter([folder], _AUTHORS), 1)}
+
+
+def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
+    """`None` unless it is a file of entries that can be read. Other files are not read at all."""
+    kind = workspace.ledger.formats.of(path)
+    return None if kind.entries(b"") is None else kind.entries(workspace.log.read(blob) or b"")
+
+
+def _moved_skills(before: Files, after: Files) -> set[str]:
+    old, new = skill_folders(before), skill_folders(after)
+    names = {posixpath.basename(folder) for folder in new - old}
+    mains = {after[f"{folder}/{layout.MAIN}"] for folder in new - old}
+    return {f for f in old - new if posixpath.basename(f) in names or before[f"{f}/{layout.MAIN}"] in mains}
+
+
+def _kind(path: str) -> str:
+    if path.startswith(f"{layout.ROOT}/"):
+        return layout.ROOT
+    return posixpath.dirname(path) if path.startswith(f"{OWN_FOLDER}/") else path
+
+
+def _was_replaced(workspace: Workspace, path: str, blob: Blob, until: int) -> bool:
+    sql = "SELECT 1 FROM files WHERE path = ? AND seq < ? AND old = ? AND new IS NOT old LIMIT 1"
+    return bool(workspace.ledger.sidecar.query(sql, (path, until, blob.id)))
+
+
+def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> set[str]:
+    """Those of these files that a fresh Hermes (0.13 to 0.19) writes just so."""
+    folders = skill_folders(files)
+    things = {path: thing_of(path, folders) for path in among}
+    factory = _as_shipped(workspace, files, folders.intersection(things.values()))
+    if _SOUL in things:
+        text = (workspace.log.read(files[_SOUL]) or b"").strip()
+        if not text or (text.startswith(_DEFAULT_SOUL_STARTS) and text.endswith(_DEFAULT_SOUL_ENDS)):
+            factory.add(_SOUL)
+    return {path for path, thing in things.items() if thing in factory}
+
+
+def _as_shipped(workspace: Workspace, files: Files, folders: set[str]) -> set[str]:
+    checksums = set(records.bundled(workspace.home).values()) if folders else set()
+    return {folder for folder in folders if is_as_shipped(workspace.log, folder, files, checksums)}
+
+
+def _with_entries(
+    workspace: Workspace, file: FileChange, wanted: set[str], set_back: Mapping[Place, str]
+) -> Blob | None:
+    old, now = (entries_of(workspace, file.path, blob) for blob in (file.before, file.after))
+    if not wanted or old is None or now is None:
+        return file.after
+    newer = {was: text for (path, text), was in set_back.items() if path == file.path and text in wanted}
+    kept = [newer.get(text, text) for text in now]
+    keeps = wanted.union(kept)
+    texts = [text for text in interleave(kept, old) if text in keeps]
+    if texts == old:
+        return file.before
+    return Blob(workspace.ledger.repo.store(workspace.ledger.formats.of(file.path).from_entries(texts)))
+
+
+def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> Blob | None:
+    """Settings that are unset return. So does a higher limit, since the entries need their room."""
+    old, new = (projection.decode(workspace.log.read(blob)) for blob in (before, now))
+    values = {**old, **new}
+    for key, was in old.items():
+        if key.endswith("_char_limit") and isinstance(was, int) and isinstance(is_now := values[key], int):
+            values[key] = max(was, is_now)
+    data = projection.encode(values)
+    return Blob(workspace.ledger.repo.store(data)) if data and values != new else now
+
+
+@lru_cache(maxsize=1024)
+def _checksum(log: Log, held: tuple[tuple[str, Blob], ...]) -> str:
+    return records.checksum({path: log.read(blob) or b"" for path, blob in held})
