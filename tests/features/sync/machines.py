@@ -19,6 +19,11 @@ class Machine:
         self.log, self.ledger = self.workspace.log, self.workspace.ledger
         service.set_up(self.workspace, settings.checked(self.workspace, str(remote), folder.name, "", 0))
 
+    def restart(self):
+        self.ledger.close()
+        self.workspace = wiring.open_workspace(self.workspace.home, self.workspace.folder.parent)
+        self.log, self.ledger = self.workspace.log, self.workspace.ledger
+
     def sync(self, **options):
         return service.sync(self.workspace, **options)
 

@@ -130,7 +130,7 @@ def test_moving_every_skill_and_removing_one_entry_is_no_mass_deletion(full):
 
 
 def test_credential_files_that_an_older_release_synced_are_neither_sent_nor_deleted(
-    pair, remote, monkeypatch, tmp_path
+    pair, remote, monkeypatch
 ):
     laptop, desktop = pair
     with monkeypatch.context() as old_release:
@@ -139,6 +139,8 @@ def test_credential_files_that_an_older_release_synced_are_neither_sent_nor_dele
         laptop.write("skills/a/.netrc", "machine one")
         sync_in_turn(laptop, desktop)
         laptop.write("skills/a/cookies.txt", "never sent")
+    laptop.restart()
+    desktop.restart()
     laptop.write("skills/a/SKILL.md", skill("a", "Do more."))
     sync_in_turn(laptop, desktop)
 

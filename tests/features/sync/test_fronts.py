@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from hermes_web.features.forget import service as forgetting
+from tests.features.sync.machines import everything_in
 from tests.support.browser import serious_violations
 from tests.support.homes import KEY, entries_on_disk, write_entries
 
@@ -51,6 +53,44 @@ def test_the_panel_sets_up_stops_on_a_secret_and_leads_to_the_inbox(home, serve,
     page.get_by_role("button", name="Keep both").click()
     expect(page.get_by_role("button", name="Keep both")).to_have_count(0)
     assert {"port 1", "port 2"} <= set(entries_on_disk(home))
+
+
+def test_the_panel_holds_a_mass_deletion_and_a_forget_until_they_are_confirmed(
+    home, cli, serve, browse, pair, remote
+):
+    laptop, _ = pair
+    laptop.record("first", "port 22", "last", "Client is Northwind")
+    laptop.sync()
+    cli("sync", "setup", remote)
+    cli("sync")
+    (home / "memories/MEMORY.md").unlink()
+    page = browse(serve(), "/settings/sync/")
+    page.get_by_role("button", name="Sync now").click()
+    expect(page.get_by_text("Entries: 4.")).to_be_visible()
+    assert serious_violations(page) == []
+    page.get_by_role("button", name="Bring it back here").click()
+    expect(page.get_by_text("Entries: 4.")).to_have_count(0)
+    assert entries_on_disk(home) == laptop.entries()
+
+    forgetting.forget(laptop.workspace, ["Northwind"])
+    laptop.sync(replace_history=True)
+    page.get_by_role("button", name="Sync now").click()
+    page.get_by_role("link", name="See where it is").click()
+    expect(page.get_by_role("button", name="Forget for good")).to_be_visible()
+    assert serious_violations(page) == []
+    (home / "SOUL.md").write_text("Serve Northwind")
+    page.get_by_role("button", name="Forget for good").click()
+    expect(page.get_by_text("the preview was out of date")).to_be_visible()
+    assert "Client is Northwind" in entries_on_disk(home)
+    page.get_by_role("button", name="Forget for good").click()
+    expect(page.get_by_text("It is erased")).to_be_visible()
+    assert "Client is (forgotten)" in entries_on_disk(home)
+
+    cli("forget", "--yes", stdin="port 22")
+    page.get_by_role("button", name="Sync now").click()
+    page.get_by_role("button", name="Replace the remote's history").click()
+    expect(page.get_by_role("button", name="Replace the remote's history")).to_have_count(0)
+    assert b"port 22" not in everything_in(remote)
 
 
 def test_a_machine_set_up_from_a_backup_joins_without_repeating_changes(home, cli, pair, remote, tmp_path):
