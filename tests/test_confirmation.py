@@ -1,5 +1,6 @@
 """The token that ties an action to its preview."""
 
+import os
 import subprocess
 import sys
 import time
@@ -11,6 +12,8 @@ import pytest
 from hermes_web import confirmation
 from hermes_web.confirmation import StalePreview, fingerprint, redeem, token_for
 from hermes_web.history.plan import Edit, Plan
+from tests.support.database import add, sql
+from tests.support.fronts import COMMAND
 
 
 @pytest.mark.parametrize("other", [(365, "cron"), (30, ""), ("30", "cron"), (30,), ((30, "cron"),)])
@@ -60,3 +63,31 @@ def test_plans_differ_by_their_bytes_and_unknown_objects_are_refused():
     assert fingerprint(Plan([Edit("a", b"1", None)])) != fingerprint(Plan([Edit("a", b"2", None)]))
     with pytest.raises(TypeError):
         fingerprint(object())
+
+
+def test_a_command_asks_again_if_the_data_changed_while_it_waited(empty):
+    def next_question():
+        said = ""
+        while not said.endswith("[y/N]"):
+            letter = process.stderr.read(1)
+            assert letter, said
+            said += letter
+        return said
+
+    add(empty, "first", "shown")
+    keyboard, terminal = os.openpty()
+    command = [COMMAND, "sessions", "prune", "--older-than", "30"]
+    with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "By source: cli (1)" in next_question()
+            add(empty, "second", "not shown")
+            os.write(keyboard, b"y\n")
+            assert "Delete 2 conversations" in next_question()
+            assert len(sql(empty, "SELECT id FROM sessions")) == 2
+            os.write(keyboard, b"y\n")
+            process.communicate(timeout=120)
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+    assert sql(empty, "SELECT id FROM sessions") == []

@@ -102,12 +102,7 @@ class Console:
     def undo(self, change_id: str) -> str:
         return f"Undo with: {self.location.program} history revert {change_id[:8]}"
 
-    def confirm(
-        self,
-        question: Message,
-        shown: object = None,
-        again: Callable[[], object] = lambda: None,
-    ) -> None:
+    def confirm(self, question: Message, shown: object, again: Callable[[], object]) -> None:
         """Ask whether to go ahead with `shown`. Without a terminal, refuse rather than wait.
 
         After a yes, `again` prints nothing and computes those values anew. If they differ, the command

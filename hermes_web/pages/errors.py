@@ -34,7 +34,7 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         toasts.error(request, refusal.message)
         return toasts.show_in_place("refused")
     came_from = _came_from(request)
-    typed = [text for name in request.POST if name.startswith("text") and (text := request.POST.get(name))]
+    typed = _typed(request)
     if came_from and not typed and "text/html" in request.headers.get("Accept", ""):
         toasts.error(request, refusal.message)
         return redirect(came_from)
@@ -44,6 +44,11 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 def missing_field() -> Invalid:
     return Invalid(msg("The form is incomplete, so nothing was saved. Reload the page and try again."))
+
+
+def _typed(request: HttpRequest) -> list[str]:
+    """The contents of the form's editors, whose names all start with `text`."""
+    return [text for name in request.POST if name.startswith("text") and (text := request.POST.get(name))]
 
 
 def _came_from(request: HttpRequest) -> str:
@@ -59,7 +64,8 @@ def denied(request: HttpRequest, status: int, code: str, message: Message) -> Ht
     """Rendered without the request, so that nothing about the home can appear."""
     if wants_json(request):
         return JsonResponse({"error": {"code": code, "message": str(message)}}, status=status)
-    page = render_to_string("denied.html", {"message": message, "ask_token": status == 401})
+    typed = _typed(request) if code == "internal" else []
+    page = render_to_string("denied.html", {"message": message, "ask_token": status == 401, "typed": typed})
     return HttpResponse(page, status=status)
 
 

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from hermes_web.features.backup.jobs import Jobs
 from hermes_web.message import msg
 from tests.support.browser import serious_violations
+from tests.support.forms import submit
 from tests.support.fronts import eventually
 
 PAGE = "/settings/backup/"
@@ -68,3 +69,13 @@ def test_a_job_shows_its_progress_and_cleans_up_when_cancelled(workspace):
     jobs.close()
     assert cleaned.is_set()
     assert jobs.current(workspace) is None
+
+
+def test_a_restore_spares_what_was_written_after_its_preview(client, archive, home):
+    client.post(f"{PAGE}open", {"path": str(archive)})
+    eventually(lambda: "is intact" in client.get(PAGE).text)
+    preview = client.get(PAGE)
+    (home / "SOUL.md").write_text("Written after the preview.")
+    again = submit(client, preview, "Restore")
+    assert (again.status_code, (home / "SOUL.md").read_text()) == (409, "Written after the preview.")
+    assert submit(client, again, "Restore").status_code == 302

@@ -133,7 +133,7 @@ def test_without_javascript_links_are_made_and_a_needed_skill_is_removed(needed,
     page.goto(page.url.partition("/graph/")[0] + "/skills/view/ops/deploy/")
     page.locator(".skill-actions summary").click()
     page.get_by_role("button", name="Remove", exact=True).click()
-    expect(page.locator(".notice.warning")).to_contain_text(RELEASE)
+    expect(page.locator(".notice.warning").first).to_contain_text(RELEASE)
     page.get_by_role("button", name="Remove", exact=True).click()
     expect(page).to_have_url(re.compile("/skills/$"))
     assert node(workspace, "deploy").gone
