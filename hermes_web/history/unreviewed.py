@@ -26,28 +26,30 @@ _UNMARKED = f"""
     ORDER BY seq DESC
 """
 # A change is mended once the user has brought back what each of its entries and other files was before it,
-# or has restored them to a still earlier state.
+# or has restored them to a still earlier state. DISTINCT makes SQLite build and index those rows once.
 _MENDED = f"""
-    WITH mending AS MATERIALIZED (
+    WITH mending AS (
         SELECT seq, (SELECT seq FROM changes WHERE id = m.target AND m.action = 'restore') AS back_to
         FROM changes AS m WHERE actor = 'you' AND action IN {RETURNING_ACTIONS!r}
-        AND NOT EXISTS (SELECT 1 FROM changes WHERE target = m.id AND action = 'revert'))
+        AND NOT EXISTS (SELECT 1 FROM changes WHERE target = m.id AND action = 'revert')),
+    mended_entries AS (SELECT DISTINCT * FROM mending CROSS JOIN events USING (seq)),
+    mended_files AS (SELECT DISTINCT * FROM mending CROSS JOIN files USING (seq))
     SELECT id FROM changes AS c
     WHERE id IN (SELECT value FROM json_each(?)) AND seq < (SELECT max(seq) FROM mending)
     AND NOT EXISTS (
         SELECT 1 FROM events AS e WHERE seq = +c.seq
         AND NOT EXISTS (
-            SELECT 1 FROM events AS later CROSS JOIN mending USING (seq)
+            SELECT 1 FROM mended_entries AS later
             WHERE lineage = e.lineage AND later.seq > c.seq
             AND (new_text IS e.old_text AND new_path IS e.old_path OR back_to < c.seq))
         AND NOT EXISTS (
-            SELECT 1 FROM events AS later CROSS JOIN mending USING (seq)
+            SELECT 1 FROM mended_entries AS later
             WHERE e.new_text IS NULL AND new_text = e.old_text AND later.seq > c.seq))
     AND NOT EXISTS (
         SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{undone.USAGE}'
         AND NOT EXISTS (SELECT 1 FROM events WHERE seq = +c.seq AND f.path IN (old_path, new_path))
         AND NOT EXISTS (
-            SELECT 1 FROM files AS later CROSS JOIN mending USING (seq)
+            SELECT 1 FROM mended_files AS later
             WHERE path = f.path AND later.seq > c.seq AND (new IS f.old OR back_to < c.seq)))
 """
 _LAST_KEPT = f"""
