@@ -7,7 +7,7 @@ Match = re.Match[str]
 
 _PLACEHOLDER = (
     r"xxxx|XXXX|\*\*\*|\.\.\.|^(?:\$[A-Z_a-z]+\Z|\$[A-Z_0-9]+\Z|\$[{(]|%[(A-Z]|<|\{|\[)"
-    r"|(?i:example|placeholder|change_?me|redacted|\(forgotten|(?<![a-z0-9])(?:your|dummy|xxx(?![a-z0-9]))|[-_]here\Z)"
+    r"|(?i:example|placeholder|change_?me|redacted|\(forgotten|•|(?<![a-z0-9])(?:your|dummy|xxx(?![a-z0-9]))|[-_]here\Z)"
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _CODE_OR_PATH = (
@@ -22,6 +22,21 @@ _ORDINARY_WORD = (
     r"|unique|random|private|mandatory|necessary|temporary|forgotten|lost|stolen|kept|sent|shown|given|right"
     r"|none|null|true|false|string|bytes|text|default|undefined|optional|present|absent|elsewhere|reset"
     r"|1password|bitwarden|keepass(?:xc)?|lastpass|keychain|vault|bcrypt|argon2\w*|sha-?\d+|base64|\d+-\w+s?"
+)
+_ABOUT_AN_OPTION = (
+    r"flags?|options?|arg(?:ument)?s?|parameters?|value|prompts?|switch|file|and|are|the|for|with|when|that"
+    r"|will|can|not|from|you|only|also|but|instead|takes|sets|may|must|should|unless|was|via|stdin|host|port"
+)
+# What has digits and is still no password: an address, a file, a version, a time, a size or a standard.
+_OTHER_NAME = (
+    r"(?i)[\w.+-]+@[a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,}|[\w./-]+\.[a-z]{2,4}(?::\d+)?|v?\d+(?:\.\d+)+[\w.-]*"
+    r"|\d{4}-\d\d-\d\d.*|\d+[a-z]{1,3}|oauth ?2\w*|pbkdf2\S*|aes-?\d+\S*|[\w-]+@(?:v?\d+\.[\d.]+|latest|main)"
+)
+_USER_WORD = r"(?i:user(?: ?name)?|login|account|e-?mail|ssid|用[户戶]名?|[账帐帳][号號户戶])"
+_USER_AND_PASSWORD = rf"{_USER_WORD} ?(?:[/&和与與及、]|and)? ?(?i:pass(?:word|wd)?|pwd?|密[码碼])|[账帳]密"
+_COMMON_USER = r"(?i)admin(?:istrator)?|root|ubuntu|pi|postgres|sa|guest|user|test|demo|deploy"
+_LOGIN = (
+    r"(?i)user ?name|用[户戶]名|log ?[io]n|sign ?in|cred|wi-?fi|登[录陆入錄]|[账帐帳][号號户戶]|后台|凭据"
 )
 _CARD_ISSUER = r"4\d{15}(?:\d{3})?|(?:5[1-5]|2[2-7]|35)\d{14}|3[47]\d{13}|(?:6[025]\d\d|9558|9559)\d{12,15}"
 _CHINESE_ID = r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\d{3}"
@@ -44,7 +59,7 @@ def vendor_key(match: Match) -> bool:
 def named_key(match: Match) -> bool:
     """After a word such as "token", which also names coins, paths and parts of public links."""
     value = match["value"]
-    if not filled_in(match) or re.match(r"[~.]*/[a-z.]+/|0x[0-9a-fA-F]{40}\Z", value):
+    if not filled_in(match) or re.match(r"[~.]*/[a-z.]+/|0x[0-9a-fA-F]{40}\Z|[A-Z]+(?:_[A-Z]+)+[=:]", value):
         return False
     if "alt=media" in match.string[max(0, match.start() - 16) : match.start()]:
         return False
@@ -60,9 +75,24 @@ def assigned_key(match: Match) -> bool:
     return bool(mixed or re.fullmatch(r"[a-z]{16,}|[A-Z]{16,}|[0-9]{16,}", value)) or _looks_random(value)
 
 
+def key_with_symbols(match: Match) -> bool:
+    """Only for a value that the plainer rules would take in part or not at all."""
+    value = match["value"]
+    if (
+        not filled_in(match)
+        or re.match(_CODE_OR_PATH, value)
+        or re.match(r"(?:arn|urn|sha\d+|env|file):", value)
+    ):
+        return False
+    has_symbol = re.search(r"[!#$%&(*:^|?@]", value) and not re.search(r"@[\w-]+\.[a-z]|\$[A-Z{]{3}", value)
+    return bool(has_symbol) and _looks_random(re.sub("[^A-Za-z0-9]", "", value))
+
+
 def quoted_password(match: Match) -> bool:
     value = match["value"]
-    return filled_in(match) and not re.match(_CODE_OR_PATH, value) and not re.fullmatch(_ORDINARY_WORD, value)
+    if not filled_in(match) or re.match(_CODE_OR_PATH, value) or re.fullmatch(_ORDINARY_WORD, value):
+        return False
+    return not _is_user_of_a_pair(match)
 
 
 def bare_password(match: Match) -> bool:
@@ -75,10 +105,76 @@ def bare_password(match: Match) -> bool:
 
 
 def strong_password(match: Match) -> bool:
-    """With no "is" or colon before it, only a mix of letters and digits, or a long number, counts."""
-    return quoted_password(match) and bool(
-        re.search(r"[A-Za-z].*[0-9]|[0-9].*[A-Za-z]|[0-9]{6}", match["value"])
+    """With no "is" or colon before it, only letters with digits or a symbol, or a long number, count."""
+    mixed = re.search(r"[A-Za-z].*[0-9]|[0-9].*[A-Za-z]|[0-9]{6}|[A-Za-z][!@#$%^&]+[A-Za-z]", match["value"])
+    return bool(mixed) and quoted_password(match) and not re.fullmatch(_OTHER_NAME, match["value"])
+
+
+def unmistakable_password(match: Match) -> bool:
+    """Where the words round it say little, a value needs capitals, small letters and digits, or a symbol."""
+    value = match["value"]
+    is_mixed = all(re.search(letters, value) for letters in ("[a-z]", "[A-Z]", "[0-9]"))
+    if len(value) < 6 or re.search(r"""[/\\=(\[{<"']""", value) or not strong_password(match):
+        return False
+    return bool(re.search("[!@#$%^&*]", value) or (is_mixed and not re.search(r"[-_.].*[-_.]", value)))
+
+
+def paired_password(match: Match) -> bool:
+    """The second half of `user / value`, which could also be a path, a port or the tag of an image."""
+    before = match.string[max(0, match.start() - 4) : match.start("user")]
+    if re.search(_USER_AND_PASSWORD, before) and not re.fullmatch(_USER_WORD, match["user"]):
+        return quoted_password(match)
+    if (
+        re.search(r"\.[a-z]{2,}\Z", match["user"])
+        and "@" not in match["user"]
+        and " " not in match["between"]
+    ):
+        return False
+    is_common, is_login = re.fullmatch(_COMMON_USER, match["user"]), re.search(_LOGIN, before)
+    if (
+        is_login
+        and (is_common or match["between"] == " / ")
+        and re.fullmatch("[A-Za-z0-9]{6,}", match["value"])
+    ):
+        return strong_password(match)
+    # Without a word about logging in, `Python3 / TypeScript5` is a list and `mira/Orchard2` a repository.
+    is_sure = is_common or is_login or re.search("[!@#$%^&*]", match["value"])
+    return bool(is_sure) and unmistakable_password(match)
+
+
+def command_password(match: Match) -> bool:
+    """An option leaves no doubt about its value, but a sentence about the option may follow it instead."""
+    value = match["value"]
+    if not quoted_password(match) or re.fullmatch(r"[A-Z_]+|[\W_]+|\$\d|(?i:x+)", value):
+        return False
+    return not re.fullmatch(_ABOUT_AN_OPTION, value)
+
+
+def chinese_password(match: Match) -> bool:
+    """A name in Chinese with digits after it, and not a phrase that ends in a number or a program."""
+    value = match["value"]
+    if re.search("[在于於到存见見用由是为為成了的少多过過第个個和]|如下|默认|设置", value) or not filled_in(
+        match
+    ):
+        return False
+    return bool(re.search(r"[0-9]{3}", value))
+
+
+def passphrase(match: Match) -> bool:
+    words = match["value"].split()
+    return not any(
+        re.fullmatch(_ORDINARY_WORD, word) or re.fullmatch(_ABOUT_AN_OPTION, word) for word in words
     )
+
+
+def _is_user_of_a_pair(match: Match) -> bool:
+    """After "user and password:" the name comes first."""
+    start = match.start("value")
+    if "user" in match.re.groupindex or not re.match(
+        r"[\w.@-]+ ?[/／:] ?[!-~•]", match.string[start : start + 80]
+    ):
+        return False
+    return bool(re.search(_USER_AND_PASSWORD, match.string[max(0, match.start() - 16) : start]))
 
 
 def url_password(match: Match) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 
 from hermes_web.text import secret_checks as checks
+from hermes_web.text.password_rules import PASSWORD_RULES
 from hermes_web.text.personal_rules import PERSONAL_RULES
-from hermes_web.text.secret_syntax import END, IS, NUMBER_END, START, Rule
+from hermes_web.text.secret_syntax import END, IS, NEXT_LINE, NUMBER_END, ON_ITS_OWN, START, Rule
 
 # Opening with the digit itself lets `re` skip quickly to the next one.
 _FIRST_DIGIT = r"\d(?<![A-Za-z\d_]\d)(?<!\d[.]\d)"
@@ -21,16 +22,22 @@ _NOT_SECRET = "".join(
     f"(?<!{word}.)" for word in ("public", "primary", "cache", "foreign", "page", "idempotency")
 )
 _KEY_NAME = rf"(?i:{_NOT_SECRET}(?<!pub)(?<!public)(?<!page)(?:{'|'.join(_KEY_WORDS)})(?:_[a-z0-9]{{1,12}})?)"
-_KEY_VALUE = r"[A-Za-z0-9_+/~-][A-Za-z0-9_+/.~-]{%d,}(?<!\.)={0,2}"
+# Some keys have several parts, or are escaped for a URL. Once a key is known to start, all of it is taken.
+_MORE_PARTS = (
+    r"(?:(?:[:|=!#$*^%]{1,4}|@(?![\w-]+\.[a-z]))[A-Za-z0-9_+~-][A-Za-z0-9_+/.~-]*(?<!\.)){0,40}={0,2}"
+)
+_VENDOR_REST = r"(?a:(?:%[0-9A-F]{2}(?<!%2[026])(?<!%0A)|[.:+/](?=[\w-]{0,20}\d)(?=[\w-]{12}))[\w-]*+){0,20}"
+_SECRET_NAME = r"api[ _-]?(?:key|token)|secret(?:[ _-]?key)?|(?:access|auth)[ _-]?(?:key|token)"
 
-_PASSWORD_WORDS = ("pass", "pwd", "密码", "密碼", "口令", "授权码", "授權碼")
-_PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|(?<=[a-z]_)pass|(?<!old)pwd|密码|密碼|口令|授权码|授權碼)"
-# Printable ASCII without quotes, backslashes and brackets that close; punctuation may not end it.
-_BARE = r"(?P<value>(?:(?!&\w{1,30}=|;\w{1,30}=|</)[!#-&(-\[\]-_a-~]){4,128}(?<![.,;:)\]}>?]))"
+
+def _key_value(shortest: int) -> str:
+    return rf"(?P<value>[A-Za-z0-9_+/~-][A-Za-z0-9_+/.~-]{{{shortest - 1},}}(?<!\.){_MORE_PARTS})"
 
 
 def _vendor(cues: str, value: str) -> Rule:
-    return Rule("api_key", tuple(cues.split()), rf"{START}(?P<value>{value})", checks.vendor_key)
+    return Rule(
+        "api_key", tuple(cues.split()), rf"{START}(?P<value>(?:{value}){_VENDOR_REST})", checks.vendor_key
+    )
 
 
 def _number(kind: str, rest: str, accept: Callable[[re.Match[str]], bool]) -> Rule:
@@ -67,26 +74,37 @@ RULES = (
         r"(?:hooks\.slack\.com/services|/api/webhooks/[0-9]{1,30}|/bot/v2/hook)/(?P<value>[A-Za-z0-9/_-]{24,})",
         checks.filled_in,
     ),
-    Rule("api_key", ("bearer ",), rf"(?i:bearer) (?P<value>{_KEY_VALUE % 15})", checks.named_key),
+    Rule("api_key", ("bearer ",), rf"(?i:bearer) {_key_value(16)}", checks.named_key),
     Rule(
         "api_key",
         ("authorization",),
-        rf"(?i:authorization{IS}{_OPEN}(?:basic|bot) )(?P<value>{_KEY_VALUE % 11})",
+        rf"(?i:authorization{IS}{_OPEN}(?:basic|bot) ){_key_value(12)}",
         checks.filled_in,
     ),
     Rule(
         "api_key",
         _KEY_WORDS,
-        rf"{_KEY_NAME}(?:(?i:{IS})| |(?<![ -~])){_OPEN}(?P<value>{_KEY_VALUE % 15})",
+        rf"{_KEY_NAME}(?:(?i:{IS})| |(?<![ -~])){_OPEN}{_key_value(16)}",
         checks.named_key,
     ),
     Rule(
         "api_key",
         ("api", "secret", "access", "auth"),
-        rf"(?i:(?:api[ _-]?(?:key|token)|secret(?:[ _-]?key)?|(?:access|auth)[ _-]?(?:key|token))"
-        rf"{IS}){_OPEN}(?P<value>{_KEY_VALUE % 7})",
+        rf"(?i:(?:{_SECRET_NAME}){IS}){_OPEN}{_key_value(8)}",
         checks.assigned_key,
     ),
+    # Here the first part may be short, as in `12|…`, and Django's keys hold brackets.
+    Rule(
+        "api_key",
+        ("api", "secret", "access", "auth", "_key", "_token", "bearer "),
+        rf"(?:(?:(?i:{_SECRET_NAME})|_KEY|_TOKEN)(?i:{IS})|Bearer ){_OPEN}"
+        r"(?P<value>(?:(?!&\w{1,30}=)[!#-&(-+\--:=?-Z^_a-z|~]){16,256}(?<![.:?)*]))",
+        checks.key_with_symbols,
+    ),
+    Rule(
+        "api_key", _KEY_WORDS, rf"{_KEY_NAME}(?i:{NEXT_LINE}){_key_value(16)}{ON_ITS_OWN}", checks.named_key
+    ),
+    Rule("api_key", ("://",), rf"://(?P<value>{_KEY}{{20,200}}+):?@\w", checks.named_key),
     Rule(
         "private_key",
         ("private key",),
@@ -95,41 +113,7 @@ RULES = (
         rf"(?:{_BREAK}(?:{_BASE64}{{20,}}+|{_BASE64}++(?={_BREAK}?(?:-----END|=))))*+)",
     ),
     Rule("private_key", ("age-secret-key-",), r"AGE-SECRET-KEY-(?P<value>1[A-Z0-9]{50,})"),
-    Rule(
-        "password",
-        ("://",),
-        r"""://[^\s:/@"'<>]{0,100}+:(?P<value>[^\s/"'\\\x80-\U0010ffff]{1,200})@[\w\[]""",
-        checks.url_password,
-    ),
-    Rule(
-        "password",
-        _PASSWORD_WORDS,
-        rf"""{_PASSWORD}(?:(?i:{IS})| ?(?=[“「『]))\\?["'`“‘「『](?![\s,:;)+])"""
-        r"""(?P<value>[^\n"'`“”‘’「」『』\\•]{3,128}+)\\?["'`”’」』]""",
-        checks.quoted_password,
-    ),
-    Rule("password", _PASSWORD_WORDS, rf"{_PASSWORD}(?i:{IS}){_BARE}", checks.bare_password),
-    Rule("password", _PASSWORD_WORDS, rf"{_PASSWORD}(?: |(?<![ -~])){_BARE}", checks.strong_password),
-    # Google shows an app password as four groups of four letters.
-    Rule(
-        "password",
-        ("app password", "专用密码"),
-        rf"(?i:(?:app password|专用密码){IS})(?P<value>[a-z]{{4}}(?: [a-z]{{4}}){{3}}){END}",
-        checks.filled_in,
-    ),
-    Rule("password", ("pass", "pw"), rf"{START}(?i:pass|pw) ?[:=：] ?{_BARE}", checks.strong_password),
-    Rule("password", ("sshpass",), rf"""sshpass -p ?["']?{_BARE}""", checks.quoted_password),
-    Rule(
-        "password",
-        ("curl ",),
-        rf"""curl (?:[^\s]{{1,200}}+ ){{0,8}}?(?:-u|--user) ["']?[\w.@-]{{1,64}}+:{_BARE}""",
-        checks.quoted_password,
-    ),
-    Rule(
-        "password",
-        ("pin",),
-        rf"{START}(?:PIN|[Pp]in(?= code))(?: code| ?[码碼])?(?:{IS}| )(?P<value>\d{{4,8}}){NUMBER_END}",
-    ),
+    *PASSWORD_RULES,
     _number("chinese_id", r"\d{5}[ -]?\d{8}[ -]?\d{3}[\dXxＸ]", checks.chinese_id),
     _number(
         "bank_card", r"\d{14,18}|\d{3}(?:[ -]\d{4}){3}|\d{3}[ -]\d{6}[ -]\d{5}|\d{5} \d{13}", checks.bank_card

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
+from itertools import starmap
 from typing import NamedTuple
 
 from hermes_web.message import Message, msg
+from hermes_web.text import secret_tables
 from hermes_web.text.secret_rules import RULES
 from hermes_web.text.secret_syntax import Rule
 
@@ -136,12 +138,13 @@ def _lowered(text: str) -> str:
 
 
 def _apply(rules: Iterable[Rule], text: str, lowered: str) -> list[Secret]:
-    return merge(
+    found = [
         Secret(rule.kind, *match.span("value"))
         for rule in rules
         for match in _matches(rule, text, lowered)
         if rule.accept(match)
-    )
+    ]
+    return merge([*found, *starmap(Secret, secret_tables.find(text, lowered))])
 
 
 @cache
@@ -155,7 +158,12 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
     for cue in rule.cues:
         at = lowered.find(cue)
         while at >= 0:
-            if match := _compiled(rule.pattern).match(text, at):
+            pattern = _compiled(rule.pattern)
+            if rule.reach:
+                match = pattern.search(text, max(0, at - rule.reach), at + len(cue))
+            else:
+                match = pattern.match(text, at)
+            if match:
                 yield match
             # A false value can end in the name of a true one. Going back further would not stay linear.
             at = lowered.find(cue, max(at + 1, match.end() - _NAME_CHARS if match else 0))

@@ -60,6 +60,17 @@ NAMED_KEYS = [
     ("飞书的app_secret是{}，别外传", invented(32)),
     ("高德地图密钥：{}。", HEX),
     ("金鑰為{}", HEX),
+    ("Image service: FAL_KEY={}", UUID + ":" + HEX),
+    (
+        "Authorization: Bearer {} for the feed",
+        "A" * 21 + invented(20) + "%2B" + invented(20) + "%3D" + invented(9),
+    ),
+    ("Authorization: Bearer {}", "12|" + invented(40)),
+    ("BOT_TOKEN={}", "81234:" + invented(30)),
+    ("SECRET_KEY = '{}'", "k3(x9!m2#v7q@4z)w8^n1$b5*r6t0y"),
+    ("API key:\n\n```\n{}\n```", HEX),
+    ("git clone https://{}@git.test/a.git", HEX),
+    ("| Service | API key |\n|---|---|\n| maps | `{}` |", HEX),
     ("智谱的key改成了{}", HEX + "." + invented(16)),
 ]
 PASSWORDS = [
@@ -84,6 +95,47 @@ PASSWORDS = [
     ("路由器密码已经改为 {}。", "qwer!234"),
     ("口令是「{}」", "芝麻开门"),
     ("QQ邮箱的授权码是{}。", "qzlmxcvb" * 2),
+    ("NAS 登录：admin / {}", "Tuanzi@2023"),
+    ("login is admin:{}", "Gr33nApple!"),
+    ("Grafana credentials: mira / {} (read only)", "orchard77"),
+    ("Username/password: mira/{}", "sunflower"),
+    ("账号密码：liwei / {}，别改", "123456"),
+    ("後台帳號 li@mail.test／{}", "Abc#2024"),
+    ("The router takes admin/{}.", "Xk39pLm2"),
+    ("Wi-Fi: Orchard-5G / {}", "plum#tree9"),
+    ("Log in as mira with {} today", "Gr33nApple"),
+    ("Use {} as the root password.", "Gr33nApple!"),
+    ("{} 是路由器的密码", "Tuanzi@2023"),
+    ("I changed the password to {} yesterday", "plum4tree"),
+    ("密码统一用的是{}", "plum4tree"),
+    ("密码是{}。", "团子2023"),
+    ("密码为：\n{}\n请保存", "Tuanzi@2023"),
+    ("The password is:\r\n\r\n  `{}`\r\n", "plum4tree"),
+    ("**Password:** **{}**", "plum4tree"),
+    ("password: {}", "it's\\4:a%20b"),
+    ("Passphrase: {}", "maple otter violin harbour"),
+    ("mysql -h db -u root -p{} orchard", "S3cretPass99"),
+    ("mysqldump -u root \\\n  -p'{}' orchard", "two words"),
+    ("redis-cli -h cache -a {} ping", "R3disPw2024"),
+    ("mongosh -u app -p {}", "sunflower"),
+    ("docker login -u mira -p {} registry.test", "plum4tree"),
+    ('sqlcmd -S db -U sa -P "{}"', "Plum;4tree"),
+    ("wget --password {} ftp://files.test", "sunflower"),
+    ("ldapsearch -D cn=admin -w {} -b dc=test", "plum4tree"),
+    ("unzip -P {} a.zip", "plum4tree"),
+    ("smbclient //nas/share -U mira%{}", "plum4tree"),
+    ("sqlplus scott/{}@orcl", "tiger22"),
+    ("echo '{}' | sudo -S reboot", "plum4tree"),
+    ("echo 'mira:{}' | chpasswd", "plum4tree"),
+    ("CREATE USER app IDENTIFIED BY '{}';", "sunflower"),
+    ("ALTER ROLE app WITH PASSWORD '{}';", "sunflower"),
+    ("requests.get(url, auth=('mira', '{}'))", "plum4tree"),
+    ("<password>{}</password>", "sunflower"),
+    ("app:{}@tcp(db:3306)/orchard", "plum4tree"),
+    ("smtp://mira@mail.test:{}@mail.test", "p%40ss4"),
+    ("| Host | User | Password |\n|---|---|---|\n| nas | mira | {} |\n| pi | pi | - |", "sunflower"),
+    ("| 项目 | 值 |\n|---|---|\n| 密码 | {} |\n| 型号 | DS920plus |", "Tuanzi@2023"),
+    ("site,user,password\nnas,mira,{}", "plum4tree"),
     ("Gmail app password: {} (mail only)", "qzlm xcvb nkrw hdtp"),
 ]
 PERSONAL = [
@@ -183,6 +235,16 @@ def test_personal_details_are_found_only_on_request(kind, sentence, value):
         "-----BEGIN PRIVATE " + "KEY-----\n...\n-----END PRIVATE KEY-----",
         "On 2026-01-15 at 10:30, v1.2.3 on 192.168.100.200 moved +4.0767416621 in order 202601150001",
         "git@github.com:a/b.git, logo@2x.png, react@18.2.0, A123456(4), A123456788",
+        "mysql -u root -p orchard; mysql -p$MYSQL_PWD; mysql -p<password>; mysql -pPASSWORD; mkdir -p build2",
+        "docker run --name mongo -p 27017:27017 mongo:7 && ssh -p 2222 nas && redis-cli -a $REDIS_PASSWORD",
+        "Pass the --password flag, or use --password-stdin. The --password option is unsafe.",
+        "Login page: auth/v2, login at 10:30, account: mira/Orchard2.git, user/Profile2.tsx, root:www-data",
+        "The user likes Qwen/Qwen2.5-7B and meta-llama/Llama3, ssh nas:2222, login via OAuth2 / OpenID",
+        "用户使用 Python3 / TypeScript5，登录方式：SSO / OAuth2，账号在 github.com/Mira2024",
+        "if not password:\n    return None\npassword:\n  type: string\nPassword:\nStep2 follows here",
+        "| Field | Type |\n|---|---|\n| password | varchar(64) |\n| token | string |",
+        "| User | Password |\n|---|---|\n| mira | required |\n| li | <password> |",
+        "The passphrase is kept with the lawyer. SHA256 is the hash of the password. 密码是至少12位",
         "坐地铁2号线，走这条路3天，知道5号开会。",
     ],
 )
@@ -221,7 +283,9 @@ def test_masked_text_holds_nothing_more_to_find(sentence):
     assert found(mask(sentence, personal=True), personal=True) == []
 
 
-@pytest.mark.parametrize("filler", ["key_", "sk-", "eyJ", "1 ", "://a:", "password: ", "路"])
+@pytest.mark.parametrize(
+    "filler", ["key_", "sk-", "eyJ", "1 ", "://a:", "password: ", "路", "login a/", "mysql -", "|pwd|\n"]
+)
 def test_a_key_is_found_after_a_long_run_of_near_misses(filler):
     text = "api_key=" + filler * (200_000 // len(filler)) + "9\n" + KEYS["GitHub"]
     assert found(text)[-1] == ("api_key", KEYS["GitHub"])

@@ -26,7 +26,7 @@ from hermes_web.workspace import Workspace
 from sessions import files, messages, state_db, transcript_files
 
 FILE = "known-secrets.json"
-FORMAT = 1
+FORMAT = 2
 """Raise it when the rules change, so that everything is read again."""
 
 
