@@ -1,7 +1,10 @@
 """Sentences for the user: written in English where they arise, translated by the front end."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -44,6 +47,11 @@ def msg(template: str, /, **values: object) -> Message:
 def msg_n(singular: str, plural: str, count: int, /, **values: object) -> Message:
     """Like `msg`, for a sentence that depends on `%(count)s`."""
     return Message(singular, {"count": f"{count:,}", **values}, plural, count)
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Return the words quoted for this system's shell."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def program() -> str:

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,17 @@ def scene(workspace):
 
 def codes(saved):
     return [warning.code for warning in saved.warnings if warning.level == "warning"]
+
+
+def test_no_source_file_but_one_runs_a_plan():
+    root = Path(__file__).parents[1]
+    files = [
+        file
+        for name in ("hermes_web", "memory", "sessions", "skills")
+        for file in (root / name).rglob("*.py")
+    ]
+    callers = [f.name for f in files if re.search(r"ledger\.(apply|run)\b", f.read_text(encoding="utf-8"))]
+    assert callers == ["saving.py"]
 
 
 def test_a_dry_run_gives_the_revisions_and_warnings_of_the_real_run(scene):

@@ -1,8 +1,5 @@
 """Which home a command is about, and the commands that we suggest for that same home."""
 
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +19,7 @@ class Location(NamedTuple):
         for flag, value in zip(("--home", "--profile", "--data-dir"), self, strict=True):
             if value:
                 words += [flag, str(value)]
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return message.command_line(words)
 
 
 def program() -> str:

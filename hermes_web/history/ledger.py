@@ -98,10 +98,6 @@ class Ledger:
             raise
         self._faults.update(dict.fromkeys(areas))
 
-    def preview(self, plan: Plan) -> list[Revision]:
-        """Return what `apply` would write."""
-        return list(self.run(plan, dry_run=True).revisions)
-
     def apply(
         self, plan: Plan, actor: Actor = "you", session_id: str | None = None, *, client: str | None = None
     ) -> str | None:

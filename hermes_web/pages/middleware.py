@@ -1,7 +1,6 @@
 """Gives each request its workspace, and turns refusals into responses."""
 
 import re
-import shlex
 from collections.abc import Callable
 
 from django.http import HttpResponse
@@ -10,7 +9,7 @@ from django.urls import get_script_prefix, set_script_prefix
 from django.utils.datastructures import MultiValueDictKeyError
 
 from hermes_web.errors import Refusal, Unwritable
-from hermes_web.message import suggesting
+from hermes_web.message import command_line, suggesting
 from hermes_web.pages import errors, frame
 from hermes_web.pages.request import Request, wants_json
 
@@ -38,7 +37,7 @@ class WorkspaceMiddleware:
         set_script_prefix(f"{outer}p/{prefixed[1]}/")
         try:
             # Of two --profile flags the later counts.
-            with suggesting(f"{request.served.program} --profile {shlex.quote(prefixed[1])}"):
+            with suggesting(f"{request.served.program} {command_line(['--profile', prefixed[1]])}"):
                 return self.get_response(request)
         finally:
             set_script_prefix(outer)

@@ -17,7 +17,7 @@ SKILL = "skills/a/SKILL.md"
 def undo(workspace, change, only=None, side=None):
     try:
         plan = revert(workspace.ledger, change, only)
-        workspace.ledger.preview(plan)
+        workspace.ledger.run(plan, dry_run=True)
     except Clashing as clashing:
         if side is None:
             raise

@@ -54,9 +54,10 @@ def test_what_a_write_replaces_is_recorded_first(home, workspace):
 
 def test_a_preview_and_a_plan_that_changes_nothing_write_nothing(home, workspace):
     first = record(workspace, "a")
-    assert [revision.after for revision in workspace.ledger.preview(Plan([Edit(MEMORY, b"a", b"b")]))] == [
-        b"b"
-    ]
+    assert [
+        revision.after
+        for revision in workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")]), dry_run=True).revisions
+    ] == [b"b"]
     assert workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"a")])) is None
     assert caught_up(workspace) == first
 

@@ -18,7 +18,7 @@ from hermes_web.history.files import make_folder
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Plan
 from hermes_web.history.review import Fact
-from hermes_web.message import Message, msg
+from hermes_web.message import Message, command_line, msg
 from hermes_web.saving import Saved, save
 from hermes_web.workspace import Finding, Workspace
 
@@ -129,10 +129,13 @@ def dismiss(workspace: Workspace, found: Offer) -> None:
 def check(workspace: Workspace) -> Iterator[Finding]:
     """For the doctor. A deleted profile would otherwise never be mentioned again."""
     for path in moved.homeless(workspace):
+        # Not the flags that this command was given: they name another home.
+        flags = ["--home", str(path), "--data-dir", str(workspace.folder.parent)]
         message = msg(
-            "The home %(path)s is gone, and hermes-web still has its history. With that path as --home, "
-            "“hermes-web recover” brings it back and “hermes-web erase” deletes that history.",
+            "The home %(path)s is gone, and hermes-web still has its history. "
+            "“%(program)s recover” brings it back and “%(program)s erase” deletes that history.",
             path=str(path),
+            program=command_line(["hermes-web", *flags]),
         )
         yield Finding("warning", "home_gone", message)
 

@@ -109,7 +109,10 @@ def test_a_home_that_is_gone_is_pointed_out_and_comes_back_whole(lived_in, cli, 
     said = cli.json("memory", "list", status=1)["error"]["message"]
     assert "hermes-web recover" in said
     assert "hermes-web erase" in said
-    assert "home_gone" in cli("--home", tmp_path / "other", "doctor", "--check", "history", "--json").stdout
+    findings = cli.json("--home", tmp_path / "other", "doctor", "--check", "history")["findings"]
+    [advice] = [finding["message"] for finding in findings if finding["code"] == "home_gone"]
+    assert f"--home {home} " in advice
+    assert str(tmp_path / "other") not in advice
     cli("recover", "--dry-run")
     assert not home.exists()
     cli("recover")
