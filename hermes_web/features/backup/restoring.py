@@ -121,7 +121,8 @@ def _gaps(backup: Backup) -> Iterator[Message]:
 def _left_alone(workspace: Workspace, plan: Plan) -> Sequence[Message]:
     with suppress(Refusal):  # The restore itself reports it, unless the user's choices avoid it.
         if any(edit.data is None for edit in plan.edits):
-            return workspace.ledger.run(plan, dry_run=True).left_alone
+            expected = save(workspace, plan, dry_run=True, warn=False)
+            return [warning.message for warning in expected.warnings]
     return ()
 
 
