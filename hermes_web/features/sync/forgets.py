@@ -29,7 +29,7 @@ TOO_COMMON = msg(
     "A forgotten text is too common on this machine: removing it would damage unrelated text, so it stays. "
     "Forget a longer text here if you need to."
 )
-ACCEPTED = msg("It is erased from this machine's files and history.")
+ACCEPTED = msg("It is erased here, from the places that were listed.")
 DECLINED = msg("The text stays on this machine, and is not sent to the others.")
 SHARED = msg("The text stays on this machine, and the next sync sends it again.")
 

@@ -7,7 +7,6 @@ from django.shortcuts import render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
-from hermes_web.confirmation import StalePreview
 from hermes_web.errors import Refusal
 from hermes_web.features.forget import credentials, places, service, targets
 from hermes_web.features.forget.report import ROTATE, Outcome, Preview
@@ -60,11 +59,8 @@ def credential_files(request: Request) -> HttpResponse:
     files, stale = credentials.find(workspace), None
     chosen = [file for file in files if file.path not in keep]
     if request.method == "POST" and chosen:
-        try:
-            confirming.redeem(request, chosen)
-        except StalePreview as refusal:
-            stale = refusal
-        else:
+        stale = confirming.check(request, chosen)
+        if not stale:
             context["waiting"] = credentials.remove(workspace, chosen).waiting
             files = credentials.find(workspace)
             context["removed"] = [file.path for file in chosen if file not in files]
@@ -103,11 +99,8 @@ def _preview_or_run(
     skip, stale = _unticked(request).intersection(places.KEYS), None
     shown = (subject, skip, preview.shown)
     if confirming.FIELD in request.POST and "search" not in request.POST:
-        try:
-            confirming.redeem(request, *shown)
-        except StalePreview as refusal:
-            stale = refusal
-        else:
+        stale = confirming.check(request, *shown)
+        if not stale:
             outcome = run(skip)
             background.drop(request.workspace)
             return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
