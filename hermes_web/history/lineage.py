@@ -79,7 +79,7 @@ def split_false_links(
     stamped: Mapping[str, Keyed],
     stamp: Stamp,
     splits: dict[str, str],
-    once_had: Callable[[str, str], bool],
+    lineages_with: Callable[[str], set[str]],
 ) -> dict[str, Keyed]:
     """Return a commit's entries, with a lineage of its own for each that only took another's place.
 
@@ -104,7 +104,8 @@ def split_false_links(
         free = [member for member in family if member not in taken]
         if is_trusted and stamp.links_checked and key in before and key in free:
             return key
-        if returning := next((member for member in free if once_had(member, text)), None):
+        once_had = lineages_with(text)
+        if returning := next((member for member in free if member in once_had), None):
             return returning
         previous = next((member for member in free if member in before), None)
         if previous and (is_trusted or are_alike(before[previous].text, text, template_of(unchanged))):

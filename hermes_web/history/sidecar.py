@@ -180,9 +180,8 @@ class Sidecar:
 def _split_false_links(
     db: sqlite3.Connection, old: Mapping[str, Keyed], stamped: Mapping[str, Keyed], stamp: Stamp
 ) -> dict[str, Keyed]:
-    def once_had(key: str, text: str) -> bool:
-        sql = "SELECT 1 FROM events WHERE new_text = ? AND +lineage = ?"
-        return db.execute(sql, (text, key)).fetchone() is not None
+    def lineages_with(text: str) -> set[str]:
+        return {key for (key,) in db.execute("SELECT lineage FROM events WHERE new_text = ?", (text,))}
 
     related = db.execute(
         "SELECT lineage, stamped FROM splits WHERE stamped IN"
@@ -190,8 +189,9 @@ def _split_false_links(
         [json.dumps([key for entries in stamped.values() for key in entries])],
     )
     splits = dict(related.fetchall())
-    new = lineage.split_false_links(old, stamped, stamp, splits, once_had)
-    db.executemany("INSERT OR IGNORE INTO splits VALUES (?,?)", splits.items())
+    known = len(splits)
+    new = lineage.split_false_links(old, stamped, stamp, splits, lineages_with)
+    db.executemany("INSERT OR IGNORE INTO splits VALUES (?,?)", list(splits.items())[known:])
     return new
 
 

@@ -7,6 +7,7 @@ along. So an entry's position counts only between candidates that are alike anyw
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from rapidfuzz.distance import Indel
@@ -84,7 +85,8 @@ def is_part_of(part: str, whole: str) -> bool:
     return all(f" {line} " in spelled for line in lines) if lines else part in whole
 
 
-def _subject(text: str) -> dict[str, float]:
+@lru_cache(maxsize=1024)
+def _subject(text: str) -> Mapping[str, float]:
     """Return the words that say what a text is about, each with its weight."""
     weights: dict[str, float] = {}
     for found in _WORD.finditer(fold(text)):
