@@ -58,8 +58,13 @@ class Review:
 
 
 def secrets_in(workspace: Workspace, skill: Skill) -> list[Problem]:
+    workspace.redactor.require_credentials()
     held = files.read_all(workspace, skill)
-    return [problem for path in held for problem in content.find_secrets(path, _legible(held[path].data))]
+    return [
+        problem
+        for path in held
+        for problem in content.find_secrets(path, _legible(held[path].data), workspace.redactor.find)
+    ]
 
 
 def export(workspace: Workspace, skill: Skill, *, with_secrets: bool = False) -> Export:

@@ -29,8 +29,11 @@ Treatment = Literal["redact", "show", "omit"]
 def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str, Treatment] = {}) -> str:
     """`treatments` overrides `redact` for single entries, by id."""
 
+    if redact:
+        workspace.redactor.require_credentials()
+
     def safe(lines: Iterator[str]) -> Iterator[str]:
-        return (secrets.mask(line, personal=True) if redact else line for line in lines)
+        return (workspace.redactor.mask(line, personal=True) if redact else line for line in lines)
 
     sections = {
         "Memory folder (ls -la memories/)": _listing(workspace.home.memories),
@@ -91,7 +94,7 @@ def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, 
         yield f"{file.store.file_name} ({file.chars:,}/{file.store.limit:,} characters)"
         for number, entry in enumerate(file.entries, 1):
             treatment = treatments.get(entry.id, default)
-            text = secrets.mask(entry.text, personal=True) if treatment == "redact" else entry.text
+            text = workspace.redactor.mask(entry.text, personal=True) if treatment == "redact" else entry.text
             yield f"[{number}] {'(left out)' if treatment == 'omit' else text}"
 
 
