@@ -1,6 +1,8 @@
-"""The write path under random edits, agent writes, undos, restores, syncs and crashes."""
+"""Random edits, undos, restores, syncs, crashes and wipes. Nothing disappears that the step did not name."""
 
 import itertools
+import os
+import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -10,8 +12,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from hermes_web import wiring
 from hermes_web.errors import NotFound
+from hermes_web.features.erase import recovery
 from hermes_web.history.journal import Journal
 from hermes_web.history.plan import Clashing
 from hermes_web.history.repo import Repo
@@ -19,6 +21,7 @@ from hermes_web.history.revert import restore, revert
 from memory import service, stores
 from memory.format import decode
 from tests.features.sync import machines
+from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, git, write_entries
 
 FILES = (MEMORY, USER)
@@ -30,6 +33,16 @@ class Killed(BaseException):
     """Like a kill, it runs none of the handlers for failures."""
 
 
+def files_in(folder):
+    """By path, following links."""
+    walked = (Path(top, name) for top, _, names in os.walk(folder, followlinks=True) for name in names)
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in walked}
+
+
+def entries_of(machine):
+    return {text for path in FILES for text in machine.entries(path)}
+
+
 class WritePath(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -38,6 +51,8 @@ class WritePath(RuleBasedStateMachine):
         machines.git(folder, "init", "--bare", "remote.git")
         self.ours, self.other = (machines.Machine(folder / name, folder / "remote.git") for name in "ab")
         self.numbers, self.expected, self.once_there, self.opened = itertools.count(), set(), set(), {}
+        self.elsewhere, self.copy = folder / "elsewhere", folder / "copy"
+        self.expected_skills, self.expected_elsewhere = {}, {}
 
     def teardown(self):
         self.ours.ledger.catch_up()
@@ -55,7 +70,45 @@ class WritePath(RuleBasedStateMachine):
         return f"n{number} 第{number}条"
 
     def present(self):
-        return {text for path in FILES for text in self.ours.entries(path)}
+        return entries_of(self.ours)
+
+    def skills(self):
+        return files_in(self.ours.home / "skills")
+
+    def accept_skills(self, named):
+        """Only the files that the step named may have changed."""
+        now = self.skills()
+        assert {f"skills/{path}" for path, _ in self.expected_skills.items() ^ now.items()} <= set(named)
+        self.expected_skills = now
+
+    def sync_and_agree(self, *in_turn):
+        """Earlier steps named whatever is gone, so a deletion that sync holds is let through."""
+        for machine in in_turn:
+            while any(held.loss for held in machine.sync().held):
+                machine.decide(machine.waiting("sync_deletion")[0], "approve")
+
+    def lose_and_recover(self, damage, *, sync_first):
+        """Return whether the home was offered its files, which then must all be back."""
+        ours = self.ours
+        self.sync_and_agree(ours, self.other)
+        if earlier := recovery.pending(ours.workspace):
+            recovery.dismiss(ours.workspace, earlier)
+        shutil.rmtree(ours.home)
+        damage()
+        ours.ledger.catch_up()
+        if is_offered := recovery.pending(ours.workspace) is not None:
+            write_entries(ours.home, *ours.entries(), since := self.fresh())
+            if sync_first:
+                machines.sync_in_turn(ours, self.other)
+                assert entries_of(self.other) >= self.expected
+                assert files_in(self.other.home / "skills").items() >= self.expected_skills.items()
+            recovery.recover(ours.workspace, recovery.offer(ours.workspace))
+            assert self.present() >= {*self.expected, since}
+            assert self.skills().items() >= self.expected_skills.items()
+        else:
+            assert len(self.expected - self.present()) < 2
+        self.expected, self.expected_skills = self.present(), self.skills()
+        return is_offered
 
     def store(self, path):
         return stores.find(self.ours.workspace.home, path)
@@ -67,6 +120,8 @@ class WritePath(RuleBasedStateMachine):
     @invariant()
     def the_files_hold_exactly_what_they_should(self):
         assert self.present() == self.expected
+        assert self.skills() == self.expected_skills
+        assert files_in(self.elsewhere) == self.expected_elsewhere
 
     @rule(path=PATHS)
     def user_adds(self, path):
@@ -82,6 +137,70 @@ class WritePath(RuleBasedStateMachine):
         self.expected = self.present()
         if seen:
             self.ours.ledger.catch_up()
+
+    @rule(path=PATHS, pick=PICKS)
+    def agent_swaps_an_entry_for_an_unrelated_one_and_the_removal_is_undone(self, path, pick):
+        self.ours.ledger.catch_up()
+        if entries := self.ours.entries(path):
+            place, number = pick % len(entries), next(self.numbers)
+            old, entries[place] = entries[place], f"other{number} matter{number}"
+            change = self.ours.record(*entries, path=path)
+            [removal] = [event for event in change.events if event.before and event.before.text == old]
+            self.ours.ledger.apply(revert(self.ours.ledger, change, removal))
+            self.expected.add(entries[place])
+
+    @rule(is_linked=st.booleans())
+    def a_skill_with_a_binary_file_appears(self, is_linked):
+        name = f"s{next(self.numbers)}"
+        files = {
+            f"{name}/SKILL.md": f"---\nname: {name}\ndescription: Does it.\n---\n\nSteps.\n".encode(),
+            f"{name}/assets/data.bin": bytes(range(256)) + b"\r\n" + name.encode(),
+        }
+        (skills := self.ours.home / "skills").mkdir(exist_ok=True)
+        for path, data in files.items():
+            write(self.elsewhere if is_linked else skills, path, data)
+        if is_linked:
+            (skills / name).symlink_to(self.elsewhere / name)
+            self.expected_elsewhere |= files
+        self.expected_skills |= files
+
+    @rule(pick=PICKS)
+    def user_restores_the_skills(self, pick):
+        self.ours.ledger.catch_up()
+        changes = self.ours.log.changes()
+        with suppress(NotFound):
+            plan = restore(self.ours.ledger, changes[pick % len(changes)], "skills")
+            self.ours.ledger.apply(plan)
+            self.accept_skills(edit.path for edit in plan.edits)
+
+    @precondition(lambda self: self.expected_skills)
+    @rule(pick=PICKS)
+    def another_machine_deletes_a_skill(self, pick):
+        self.sync_and_agree(self.ours, self.other)
+        paths = sorted(self.expected_skills)
+        name = paths[pick % len(paths)].split("/")[0]
+        shutil.rmtree(self.other.home / "skills" / name)
+        self.sync_and_agree(self.other, self.ours)
+        self.accept_skills(f"skills/{path}" for path in paths if path.startswith(f"{name}/"))
+
+    @precondition(lambda self: self.expected)
+    @rule(sync_first=st.booleans())
+    def the_home_is_wiped(self, sync_first):
+        made_anew = self.ours.home / "memories"
+        assert self.lose_and_recover(lambda: made_anew.mkdir(parents=True), sync_first=sync_first)
+
+    @rule()
+    def the_home_is_copied(self):
+        self.ours.ledger.catch_up()
+        shutil.rmtree(self.copy, ignore_errors=True)
+        shutil.copytree(self.ours.home, self.copy, symlinks=True)
+
+    @precondition(lambda self: self.copy.exists())
+    @rule(sync_first=st.booleans())
+    def the_home_is_rolled_back(self, sync_first):
+        self.lose_and_recover(
+            lambda: shutil.copytree(self.copy, self.ours.home, symlinks=True), sync_first=sync_first
+        )
 
     @rule(path=PATHS)
     def user_opens_an_editor(self, path):
@@ -109,6 +228,7 @@ class WritePath(RuleBasedStateMachine):
             change = changes[pick % len(changes)]
             with suppress(Clashing):
                 self.ours.ledger.apply(revert(self.ours.ledger, change))
+            self.accept_skills(change.paths)
             before, after = (
                 {p.text for e in change.events if (p := getattr(e, s))} for s in ("before", "after")
             )
@@ -128,7 +248,7 @@ class WritePath(RuleBasedStateMachine):
     @rule(path=PATHS)
     def another_machine_adds_and_both_sync(self, path):
         self.other.record(*self.other.entries(path), text := self.fresh(), path=path)
-        machines.sync_in_turn(self.other, self.ours)
+        self.sync_and_agree(self.other, self.ours)
         self.expected.add(text)
 
     @rule(path=PATHS, point=st.sampled_from(CRASH_POINTS))
@@ -146,9 +266,7 @@ class WritePath(RuleBasedStateMachine):
         with mock.patch.object(owner, name, killed_mid_save), suppress(Killed):
             self.apply(service.add_entry, path, text)
             raise AssertionError("The save was not interrupted.")
-        ours.ledger.close()
-        ours.workspace = wiring.open_workspace(ours.workspace.home, ours.workspace.folder.parent)
-        ours.ledger, ours.log = ours.workspace.ledger, ours.workspace.log
+        ours.restart()
         ours.ledger.catch_up()
         self.expected |= set() if name == "mark_ready" else {text}
 
