@@ -156,6 +156,16 @@ class Log:
         sql = "SELECT new, new_executable FROM files WHERE path = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
         return next((_blob(*row) for row in self._sidecar.query(sql, (path, seq))), None)
 
+    def was_replaced(self, path: str, blob: Blob, seq: int = LATEST) -> bool:
+        """Whether the file had this version and lost it, before the change at `seq`."""
+        sql = "SELECT 1 FROM files WHERE path = ? AND seq < ? AND old = ? AND new IS NOT old LIMIT 1"
+        return bool(self._sidecar.query(sql, (path, seq, blob.id)))
+
+    def repeats_a_state(self, change: Change) -> bool:
+        """Whether the change left every file exactly as an earlier one did."""
+        sql = "SELECT 1 FROM changes WHERE seq < ? AND tree = ? LIMIT 1"
+        return bool(self._sidecar.query(sql, (change.seq, change.tree)))
+
     def files(self, change: Change, within: str = "") -> dict[str, Blob]:
         """Every file as `change` left it, or those in one folder."""
         return {file.path: file.after for file in self.compare(None, change, within) if file.after}

@@ -91,7 +91,7 @@ def measure(
         path, thing = file.path, thing_of(file.path, folders)
         if thing in passed:
             continue
-        is_earlier = file.after is not None and _was_replaced(workspace, path, file.after, until)
+        is_earlier = file.after is not None and workspace.log.was_replaced(path, file.after, until)
         old, new = (entries_of(workspace, path, blob) for blob in (file.before, file.after))
         if path in PROJECTED:
             files.append(file)
@@ -196,11 +196,6 @@ def _kind(path: str) -> str:
     if path.startswith(f"{layout.ROOT}/"):
         return layout.ROOT
     return posixpath.dirname(path) if path.startswith(f"{OWN_FOLDER}/") else path
-
-
-def _was_replaced(workspace: Workspace, path: str, blob: Blob, until: int) -> bool:
-    sql = "SELECT 1 FROM files WHERE path = ? AND seq < ? AND old = ? AND new IS NOT old LIMIT 1"
-    return bool(workspace.ledger.sidecar.query(sql, (path, until, blob.id)))
 
 
 def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> set[str]:

@@ -116,7 +116,7 @@ def recover(workspace: Workspace, found: Offer) -> Saved:
     last = workspace.log.latest()
     saved = save(workspace, plan(workspace, found))
     # The deletion of a home that was gone is recorded only now.
-    recent = workspace.log.changes(Filter(actors=["outside"], since=last and last.time))
+    recent = workspace.log.changes(Filter(actors=["outside"], since=last.time if last else None))
     mended = found.changes or [change.id for change in recent if change.seq > found.wanted.seq]
     unreviewed.mark(workspace.ledger, mended)
     return saved
@@ -210,7 +210,9 @@ def _as_wipe(workspace: Workspace, burst: Sequence[Change]) -> Wipe | None:
     """An agent that rewrites one memory file leaves an ordinary change to review, not a wipe."""
     touched, results = _sides(burst)
     rough = losses.measure(workspace, touched, results, until=burst[0].seq)
-    if rough.count < 2 and all(place.path in results for place in rough.entries):
+    stores = {place.path for place in rough.entries}
+    is_one_file = len(stores) == 1 and set(rough.deleted) <= stores and not rough.is_rollback
+    if (rough.count < 2 or is_one_file) and stores <= results.keys():
         return None  # Most changes end here, before the whole home is listed.
     after = workspace.log.files(burst[-1])
     added = {file.path for change in burst for file in change.files if not file.before}
@@ -219,14 +221,9 @@ def _as_wipe(workspace: Workspace, burst: Sequence[Change]) -> Wipe | None:
     now = workspace.log.files(workspace.log.latest() or burst[-1])
     ignored = losses.untouched_skills(workspace, now, {losses.thing_of(path, folders) for path in touched})
     loss = losses.measure(workspace, before, after, until=burst[0].seq, ignored=ignored)
-    with_entries = {place.path for place in loss.entries}
-    lost_a_store = any(file.after is None and file.path in with_entries for file in loss.files)
-    is_one_file = len(loss.deleted) == 1 and set(loss.deleted) <= with_entries
-    is_wipe = (
-        lost_a_store
-        or (loss.is_rollback and loss.count >= 2)
-        or (not is_one_file and losses.is_mass(workspace, loss, before))
-    )
+    lost_a_store = any(file.after is None and file.path in stores for file in loss.files)
+    is_rollback = loss.count >= 2 and (loss.is_rollback or workspace.log.repeats_a_state(burst[-1]))
+    is_wipe = lost_a_store or is_rollback or losses.is_mass(workspace, loss, before)
     return Wipe(list(burst), loss) if is_wipe else None
 
 

@@ -122,7 +122,9 @@ def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
         confirmation.redeem(workspace, token, found.shown)
         found.require_removable()
         forgetting.adopt(workspace, found.removable, "you")
-        settings.update(workspace, lambda s: replace(s, withheld=()))
+        erased = forgets.salts(found.removable)
+        answers = {salt: a for salt, a in settings.require(workspace).forgets.items() if salt not in erased}
+        settings.update(workspace, lambda s: replace(s, withheld=(), forgets=answers))
         return found
 
 

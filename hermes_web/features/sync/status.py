@@ -1,9 +1,11 @@
 """How sync stands: what it holds back, how the last try went, and the doctor's word on it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
+from hermes_web.errors import Unreadable
 from hermes_web.features.sync import forgets, leaks, remote, service, settings, sides
 from hermes_web.features.sync.outcome import Held
 from hermes_web.features.sync.reconcile import reconcile
@@ -29,13 +31,17 @@ def all_held(workspace: Workspace) -> Sequence[Held]:
     if not (chosen and chosen.has_held):
         return ()
     heads = (workspace.ledger.repo.head(ref) for ref in (MAIN, review.REF, sides.BASE, remote.ref("changes")))
-    return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
+    with suppress(Unreadable):
+        return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
+    return ()
 
 
 def waiting_forgets(workspace: Workspace) -> list[str]:
     """The salts of the other machines' forgets that wait for an answer."""
-    chosen = settings.read(workspace)
-    return forgets.salts(forgets.waiting(workspace, chosen)) if chosen else []
+    if chosen := settings.read(workspace):
+        with suppress(Unreadable):  # Sync itself reports that, and the inbox must still open.
+            return forgets.salts(forgets.waiting(workspace, chosen))
+    return []
 
 
 def blocking_leaks(workspace: Workspace, chosen: Settings) -> list[leaks.Leak]:

@@ -108,9 +108,7 @@ def _status(workspace: Workspace, chosen: Settings) -> dict[str, object]:
         "deletions": [(held, deletions.WORDING[held.way]) for held in status.deletions(workspace)],
         "leaks": status.blocking_leaks(workspace, chosen),
         "forget_waits": forgets.WAITING if status.waiting_forgets(workspace) else None,
-        "forget_declined": bool(
-            chosen.withheld or forgets.unapplied(workspace, chosen, "declined", "shared")
-        ),
+        "forget_declined": bool(chosen.withheld or {"declined", "shared"} & {*chosen.forgets.values()}),
         "left_out": status.left_out(workspace, chosen.withheld),
         "ignored": chosen.ignored,
         "confirmation": confirmation.token_for(workspace, service.replacement(workspace))

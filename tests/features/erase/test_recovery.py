@@ -4,7 +4,7 @@ import pytest
 
 from hermes_web.features.erase import recovery
 from hermes_web.features.inbox import queue
-from skills import original
+from skills import records
 from tests.support.cases import write
 from tests.support.homes import USER, entries_on_disk, record, write_entries
 
@@ -15,7 +15,7 @@ def skill(name, body="Do it."):
 
 def ship(home, body):
     write(home, "skills/shipped/SKILL.md", text := skill("shipped", body))
-    write(home, "skills/.bundled_manifest", f"shipped:{original.checksum({'SKILL.md': text.encode()})}\n")
+    write(home, "skills/.bundled_manifest", f"shipped:{records.checksum({'SKILL.md': text.encode()})}\n")
 
 
 @pytest.fixture
@@ -64,6 +64,15 @@ def test_the_offer_in_the_inbox_is_taken_or_left_once(wiped, home, workspace, cl
     cli("inbox", verb, item["id"])
     assert (home / "skills/mine").exists() == (verb == "undo")
     assert not queue.waiting(workspace)
+
+
+def test_a_rollback_that_only_lacks_the_newest_skills_is_noticed(home, workspace):
+    for name in "abcdef":
+        write(home, f"skills/{name}/SKILL.md", skill(name))
+        workspace.ledger.catch_up()
+    for name in "ef":
+        shutil.rmtree(home / "skills" / name)
+    assert recovery.offer(workspace).paths == ["skills/e/SKILL.md", "skills/f/SKILL.md"]
 
 
 def test_ordinary_rewriting_of_memory_is_not_taken_for_a_wipe(workspace):
