@@ -33,7 +33,7 @@ class Redactor:
         self._home = home
         self._found_elsewhere = found_elsewhere
         self._lock = threading.RLock()
-        self._states: list[object] = []
+        self._states: list[tuple[int, ...] | None] = []
         self._credentials: dict[str, str] = {}
         self._known = KnownSecrets({})
 

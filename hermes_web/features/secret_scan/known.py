@@ -89,7 +89,8 @@ class FoundValues:
         stored = self._load()
         old = stored.get(name, Places())
         keys, cursor = source.new_since(old.cursor)
-        places, values, renewed = Places(cursor), {}, set(keys)
+        places, renewed = Places(cursor), set(keys)
+        values: dict[str, str] = {}
         for key, text in source.read([key for key in old.first if key not in renewed]):
             checksum, spans = old.first[key]
             if checksum == _checksum(text):
