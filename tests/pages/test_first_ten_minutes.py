@@ -96,6 +96,9 @@ def test_a_full_memory_is_freed_and_nothing_is_lost(arrive, home):
     before = entries_on_disk(home)
     user.click("link", "Free space", "#attention")
     user.click("link", "Prune", ".tabs")
+    expect(user.page.get_by_text("Choose which of these go")).to_be_visible()  # The beds rank alike.
+    for box in user.page.locator("[name=choose]").all():
+        box.check()
     user.click("button", "to the archive")
     expect(user.page.locator(".toast")).to_be_visible()
     kept, archived = entries_on_disk(home), entries_on_disk(home, "memories/MEMORY-archive.md")
