@@ -61,7 +61,7 @@ def test_a_folder_is_imported_with_its_paths_and_its_file_renamed(serve, browse,
     page = browse(serve(), "/skills/import/")
     page.get_by_label("A folder").set_input_files(tmp_path / "water")
     page.get_by_role("button", name="Review the folder").click()
-    expect(page.get_by_text("Left out as credential files or caches: .env")).to_be_visible()
+    expect(page.get_by_text("Left out as credential files, caches or unusable names: .env")).to_be_visible()
     assert serious_violations(page) == []
     page.get_by_role("button", name="Import").click()
     page.get_by_role("link", name="references/土壤.md").click()
