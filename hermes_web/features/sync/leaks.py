@@ -7,7 +7,6 @@ from hermes_web.errors import Refusal
 from hermes_web.features.secret_scan import dismissals
 from hermes_web.features.sync.replay import Replayed
 from hermes_web.features.sync.sides import Tip
-from hermes_web.hermes import credentials
 from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg, msg_n
@@ -56,14 +55,15 @@ def find(
     workspace: Workspace, there: Tip, commits: Sequence[Replayed], allowed: Collection[str]
 ) -> list[Leak]:
     """What the remote's version of the same file already holds is no news."""
-    known, variables = dismissals.read(workspace), credentials.values(workspace.home)
+    workspace.redactor.require_credentials()
+    known, elsewhere = dismissals.read(workspace), workspace.redactor.known()
     forgotten = tombstones.load(workspace.ledger.repo).scrubber()
 
     def values(path: str, blob: Blob | None) -> Iterator[tuple[str, str]]:
         data = workspace.log.read(blob) or b""
         text = f"{path}\n{decode_text(data)}"
         yield from ((text[secret.start : secret.end], secret.kind) for secret in secrets.find(text))
-        yield from ((value, "api_key") for value in variables if value in text)
+        yield from ((copy.value, elsewhere.kinds[copy.value]) for copy in elsewhere.copies(text))
         if blob and forgotten.count(data):
             yield blob.id, "forgotten"
 
