@@ -81,16 +81,10 @@ class WritePath(RuleBasedStateMachine):
         assert {f"skills/{path}" for path, _ in self.expected_skills.items() ^ now.items()} <= set(named)
         self.expected_skills = now
 
-    def sync_and_agree(self, *in_turn):
-        """Earlier steps named whatever is gone, so a deletion that sync holds is let through."""
-        for machine in in_turn:
-            while any(held.loss for held in machine.sync().held):
-                machine.decide(machine.waiting("sync_deletion")[0], "approve")
-
     def lose_and_recover(self, damage, *, sync_first):
         """Return whether the home was offered its files, which then must all be back."""
         ours = self.ours
-        self.sync_and_agree(ours, self.other)
+        machines.sync_and_agree(ours, self.other)
         if earlier := recovery.pending(ours.workspace):
             recovery.dismiss(ours.workspace, earlier)
         shutil.rmtree(ours.home)
@@ -176,11 +170,11 @@ class WritePath(RuleBasedStateMachine):
     @precondition(lambda self: self.expected_skills)
     @rule(pick=PICKS)
     def another_machine_deletes_a_skill(self, pick):
-        self.sync_and_agree(self.ours, self.other)
+        machines.sync_and_agree(self.ours, self.other)
         paths = sorted(self.expected_skills)
         name = paths[pick % len(paths)].split("/")[0]
         shutil.rmtree(self.other.home / "skills" / name)
-        self.sync_and_agree(self.other, self.ours)
+        machines.sync_and_agree(self.other, self.ours)
         self.accept_skills(f"skills/{path}" for path in paths if path.startswith(f"{name}/"))
 
     @precondition(lambda self: self.expected)
@@ -248,7 +242,7 @@ class WritePath(RuleBasedStateMachine):
     @rule(path=PATHS)
     def another_machine_adds_and_both_sync(self, path):
         self.other.record(*self.other.entries(path), text := self.fresh(), path=path)
-        self.sync_and_agree(self.other, self.ours)
+        machines.sync_and_agree(self.other, self.ours)
         self.expected.add(text)
 
     @rule(path=PATHS, point=st.sampled_from(CRASH_POINTS))

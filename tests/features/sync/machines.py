@@ -59,6 +59,13 @@ def sync_in_turn(*machines):
         machine.sync()
 
 
+def sync_and_agree(*machines):
+    """Sync in turn, and let through every mass deletion that is held."""
+    for machine in machines:
+        while any(held.loss for held in machine.sync().held):
+            machine.decide(machine.waiting("sync_deletion")[0], "approve")
+
+
 def git(folder, *arguments):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
     return subprocess.run(

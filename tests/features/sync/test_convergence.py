@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hermes_web.features.sync import status
-from tests.features.sync.machines import sync_in_turn
+from tests.features.sync.machines import sync_and_agree, sync_in_turn
 from tests.support.hermes import ALL
 from tests.support.homes import MEMORY, USER, git, write_entries
 
@@ -64,17 +64,17 @@ def test_three_homes_converge_and_lose_no_entry(machine, seed):
     machines = [machine(name) for name in ("laptop", "desktop", "server")]
     play = Play(machines, seed)
     for _ in range(60):
-        act = play.chance.choices([play.edit, sync_in_turn, play.decide], [6, 4, 1])[0]
+        act = play.chance.choices([play.edit, sync_and_agree, play.decide], [6, 4, 1])[0]
         act(play.chance.choice(machines))
 
-    sync_in_turn(*machines, *machines)
+    sync_and_agree(*machines, *machines)
     for each in machines:
         assert play.written <= play.present(each) | play.given_up | play.waiting()
 
     while held := [each for each in machines if each.held()]:
         play.decide(held[0])
-        sync_in_turn(held[0], *machines)
-    sync_in_turn(*machines)
+        sync_and_agree(held[0], *machines)
+    sync_and_agree(*machines)
     assert len({tuple(each.text(path) or "" for path in (*FILES, SKILL)) for each in machines}) == 1
     assert play.written - play.given_up <= play.present(machines[0]) <= play.written
     for each in machines:

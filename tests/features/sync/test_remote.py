@@ -34,7 +34,7 @@ def failure_at(machine, address):
     settings.update(machine.workspace, lambda chosen: replace(chosen, remote=address))
     with pytest.raises(TransferFailed) as raised:
         machine.sync()
-    assert str(status.failure(settings.read(machine.workspace))) == str(raised.value)
+    assert str(status.failure(machine.workspace, settings.read(machine.workspace))) == str(raised.value)
     return raised.value
 
 
@@ -60,7 +60,7 @@ def test_only_allow_listed_files_arrive_and_never_links(pair, clone):
     ("path", "content"),
     [
         (MEMORY, "乱码".encode("gbk")),
-        (MEMORY, "a\n §\nb"),
+        (MEMORY, "first\n§\nport 22\n§\nlast\n§\na\n §\nb"),
         ("config.yaml", "memory: [not, a, projection]"),
         ("skills/.usage.json", '{"a.command": "x"}'),
         ("skills/a/big.bin", bytes(17 << 20)),
@@ -143,7 +143,7 @@ def test_a_rejected_push_is_explained_and_nothing_is_lost(pair, remote):
     hook.unlink()
     sync_in_turn(laptop, desktop)
     assert "waiting to leave" in desktop.entries()
-    assert status.failure(settings.read(laptop.workspace)) is None
+    assert status.failure(laptop.workspace, settings.read(laptop.workspace)) is None
 
 
 def test_the_users_git_settings_find_the_remote_but_their_hooks_do_not_run(
@@ -155,7 +155,7 @@ def test_the_users_git_settings_find_the_remote_but_their_hooks_do_not_run(
     text += "[push]\ngpgSign = true\n"
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(write(tmp_path, "gitconfig", text)))
     settings.update(pair[0].workspace, lambda chosen: replace(chosen, remote="mine:home"))
-    pair[0].record("changed")
+    pair[0].record("first", "port 22", "last", "changed")
     assert pair[0].sync().sent
     assert not (tmp_path / "ran").exists()
 
@@ -172,11 +172,11 @@ def test_a_set_up_that_fails_leaves_the_old_one(pair, tmp_path):
 
 def test_an_interval_syncs_by_itself(pair, monkeypatch):
     laptop, desktop = pair
-    laptop.record("changed")
+    laptop.record("first", "port 22", "changed")
     laptop.sync()
     monkeypatch.setattr(worker.Syncer, "delay", 0)
     settings.update(desktop.workspace, lambda chosen: replace(chosen, interval=5, tried=0))
     syncer = worker.Syncer(desktop.workspace)
     syncer.start()
-    eventually(lambda: desktop.entries() == ["changed"])
+    eventually(lambda: desktop.entries() == ["first", "port 22", "changed"])
     syncer.stop()
