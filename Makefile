@@ -3,8 +3,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Installing compiles the translations, so a changed catalogue installs again.
 INPUTS := pyproject.toml constraints.txt $(wildcard hermes_web/locale/*/LC_MESSAGES/*.po)
+BIOME := npx --yes @biomejs/biome@2.6.12
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run demo setup lint test test-providers format messages reference bench constraints
+.PHONY: run demo setup lint check test test-providers format messages reference bench constraints
 
 run: .venv/installed
 	$(BIN)/hermes-web serve
@@ -20,19 +22,26 @@ setup: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
+	$(BIN)/djlint --check --lint --quiet templates
+	$(BIOME) check --error-on-warnings
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
+check: lint
+	$(PYTEST) --quick
+
 test: setup lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST)
 
 test-providers: .venv/installed-dev
 	$(BIN)/python -m scripts.prepare_providers
-	$(BIN)/pytest tests/features/providers/servers
+	$(BIN)/pytest tests/providers/servers
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
+	$(BIN)/djlint --reformat --quiet templates || $(BIN)/djlint --check --quiet templates
+	$(BIOME) check --write
 
 messages: .venv/installed-dev
 	$(BIN)/python -m scripts.messages

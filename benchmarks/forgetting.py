@@ -10,9 +10,9 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import long_history, search_rivals
-from hermes_web.features.secret_scan.scan import scan
 from hermes_web.history import rewrite
 from hermes_web.history.tombstones import Tombstones
+from hermes_web.privacy.secret_scan.scan import scan
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
 from sessions import scrubbing

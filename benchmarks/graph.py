@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks import long_history
 from benchmarks.serving import Served, serving
-from hermes_web.features.graph import build
 from hermes_web.hermes import entries
+from hermes_web.upkeep.graph import build
 from hermes_web.workspace import Workspace
 
 _SHELVED = 1000

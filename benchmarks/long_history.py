@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from hermes_web.history import upkeep
 from hermes_web.history.stamp import Stamp

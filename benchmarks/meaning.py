@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import psutil
 
 from benchmarks import pairs
-from hermes_web.features import search
-from hermes_web.features.meaning import building, fusion, talk
-from hermes_web.features.tidy import words
 from hermes_web.hermes.entries import join
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding.model import DIMENSIONS
+from hermes_web.recall import search
+from hermes_web.recall.meaning import building, fusion, talk
+from hermes_web.text import words
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
 

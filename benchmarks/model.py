@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hermes_web import wiring
+from hermes_web.app import wiring
+from hermes_web.demo import build
 from hermes_web.errors import Refusal
-from hermes_web.features.assist import asking, candidates, lessons, skill_review, summaries, tidying, trial
-from hermes_web.features.assist.asking import Asker, Task
-from hermes_web.features.demo import build
-from hermes_web.features.tidy import survey
 from hermes_web.llm import client, endpoint_settings
+from hermes_web.upkeep.assist import asking, candidates, lessons, skill_review, summaries, tidying, trial
+from hermes_web.upkeep.assist.asking import Asker, Task
+from hermes_web.upkeep.tidy import survey
 from skills import library
 
 PAIRS = Path(__file__).parents[1] / "tests" / "cases" / "pairs.json"

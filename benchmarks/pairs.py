@@ -8,12 +8,12 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
-from hermes_web import wiring
-from hermes_web.features.meaning import likeness
-from hermes_web.features.tidy import pairs
-from hermes_web.features.tidy.pairs import Relation
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
+from hermes_web.recall.meaning import likeness
+from hermes_web.text import pairs
 from hermes_web.text.fold import fold
+from hermes_web.text.pairs import Relation
 from hermes_web.workspace import Workspace
 from memory.queries import Entry
 from scripts import prepare_model

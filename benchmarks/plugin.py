@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.serving import p95
-from hermes_web import wiring
-from hermes_web.features.origins import plugin_setup
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from hermes_web.plugin.spooling import MAX_RECORDS
 from hermes_web.saving import save
+from hermes_web.setup import plugin_install
 from memory import pins, stores
 from tests.support import hermes as releases
 
@@ -81,7 +81,7 @@ def _home(scratch: Path) -> Path:
     rules = [f"Rule {number}: {'keep this as it is. ' * 18}".strip() for number in range(PINS)]
     (home.path / stores.MEMORY).write_text("\n§\n".join([*rules, "step 0"]), encoding="utf-8")
     workspace = wiring.open_workspace(home, scratch / "data")
-    plugin_setup.install(workspace)
+    plugin_install.install(workspace)
     for rule in rules:
         save(workspace, pins.pin_entry(workspace, stores.find(home, "memory"), rule), warn=False)
     workspace.ledger.close()
@@ -89,7 +89,7 @@ def _home(scratch: Path) -> Path:
         folder = home.skills / f"category-{number % 25}" / f"skill-{number}"
         folder.mkdir(parents=True)
         (folder / "SKILL.md").write_text(_SKILL.format(name=folder.name), encoding="utf-8")
-    spool = plugin_setup.spool_folder(workspace)
+    spool = plugin_install.spool_folder(workspace)
     spool.mkdir()
     for number in range(MAX_RECORDS - 2 * WRITES):
         (spool / f"{number:020}-00000000-2.json").write_text(json.dumps({}), encoding="utf-8")

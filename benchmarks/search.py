@@ -18,7 +18,7 @@ from statistics import geometric_mean, median, quantiles
 from benchmarks import search_live
 from benchmarks import search_rivals as rivals
 from benchmarks.search_scan import scan
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from scripts.prepare_tests import RELEASES_FOLDER
 from skills import header, library

@@ -23,7 +23,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "hermes_web.pages.middleware.WorkspaceMiddleware",
-    "hermes_web.pages.erase.middleware.erased_guard",
+    "hermes_web.pages.privacy.erase.middleware.erased_guard",
     "hermes_web.pages.redacting.RedactionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from hermes_web.background import Repeater
 from hermes_web.errors import Busy, Refusal
 from hermes_web.history.log import Filter
+from hermes_web.jobs.workers import Repeater
 from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import pins

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hermes_web.features.meaning import setup
 from hermes_web.llm.embedding import install, model
+from hermes_web.recall.meaning import setup
 
 DATA_ROOT = Path(__file__).resolve().parents[1] / ".embedding-model"
 PUBLISHED = DATA_ROOT / "published"

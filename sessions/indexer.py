@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from hermes_web.background import Repeater
+from hermes_web.jobs.workers import Repeater
 from hermes_web.workspace import Workspace
 from sessions.index import refresh, store, update
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unreadable
+from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs.locks import locked
 from hermes_web.hermes.home import Home
 from hermes_web.hermes.version import LATEST
 from hermes_web.history import allowlist
-from hermes_web.history.files import make_folder, replace_file
-from hermes_web.history.locks import locked
 from skills import layout, records, summary, usage
 
 SHIPPED = "shipped-skills.json"

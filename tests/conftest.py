@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from scripts.prepare_tests import system_browser
 from tests.support import database

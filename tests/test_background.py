@@ -1,7 +1,7 @@
 import pytest
 
-from hermes_web.background import Repeater
 from hermes_web.errors import Busy
+from hermes_web.jobs.workers import Repeater
 from hermes_web.message import msg
 from tests.support.fronts import eventually
 

@@ -11,9 +11,9 @@ import pytest
 from click.testing import CliRunner
 from django.urls import get_resolver
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.cli.root import root
-from hermes_web.features.demo import build
+from hermes_web.demo import build
 from hermes_web.mcp import server
 from scripts import reference
 from tests.mcp.client import connect

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 import pytest
 
-from hermes_web import wiring
-from hermes_web.features.secret_scan import background, known
+from hermes_web.app import wiring
+from hermes_web.privacy.secret_scan import background, known
 from hermes_web.text.secrets import MASK
 from tests.support import database
 from tests.support.cases import write

@@ -8,18 +8,19 @@ from typing import Any
 
 import click
 
-from hermes_web import confirmation, wiring
+from hermes_web import confirmation
+from hermes_web.app import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.cli.location import Location
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal, Unwritable
-from hermes_web.features.changes import differences, summary
-from hermes_web.features.origins import attribution
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
 from hermes_web.text.encoding import require_utf8
+from hermes_web.timeline.changes import differences, summary
+from hermes_web.timeline.origins import attribution
 from hermes_web.workspace import Finding, Workspace
 
 Callback = Callable[..., None]

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterator
 
 from hermes_web.cli.output import masked, styled
-from hermes_web.features.changes.differences import Differences, FileDifference
 from hermes_web.history.lineage import Place
 from hermes_web.text import diff
+from hermes_web.timeline.changes.differences import Differences, FileDifference
 
 _STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
 

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import click
 
-from hermes_web.background import Repeater
 from hermes_web.cli import output
+from hermes_web.jobs.workers import Repeater
 from hermes_web.message import Message
 
 _CLEAR = "\r\033[K"

@@ -9,12 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Busy, Invalid, Refusal, Unwritable
+from hermes_web.fs.locks import locked
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk
 from hermes_web.history.formats import Formats
 from hermes_web.history.journal import Journal
-from hermes_web.history.locks import locked
 from hermes_web.history.log import Log
 from hermes_web.history.objects import object_id
 from hermes_web.history.plan import Actor, Effect, Plan, Revision

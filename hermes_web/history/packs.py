@@ -4,8 +4,8 @@ import hashlib
 import struct
 import zlib
 
+from hermes_web.fs.files import make_folder, replace_file
 from hermes_web.history import objects
-from hermes_web.history.files import make_folder, replace_file
 from hermes_web.history.repo import Repo
 
 _TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}

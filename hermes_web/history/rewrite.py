@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Unwritable
+from hermes_web.fs.locks import PATIENCE, locked
 from hermes_web.history import review, tombstones
 from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.locks import PATIENCE, locked
 from hermes_web.history.repo import Repo
 from hermes_web.history.rewriter import Rewriter
 from hermes_web.history.tombstones import Tombstones

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
-from hermes_web.history import allowlist, files, links
+from hermes_web.fs import files
+from hermes_web.history import allowlist, links
 from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.formats import Formats

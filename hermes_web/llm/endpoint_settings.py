@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid, Unreadable
-from hermes_web.history.files import replace_file
+from hermes_web.fs.files import replace_file
 from hermes_web.llm import endpoint_of_home
 from hermes_web.llm.endpoint import Endpoint, valid_key, valid_model, valid_url
 from hermes_web.message import msg

@@ -7,11 +7,11 @@ from typing import Annotated
 from pydantic import Field
 
 from hermes_web.errors import Unreadable
-from hermes_web.features.clients import showing, writing
-from hermes_web.features.origins import attribution, why
 from hermes_web.hermes import version
 from hermes_web.history.change import Change
+from hermes_web.mcp.policy import showing, writing
 from hermes_web.mcp.tool import Caller, Json, Offset, Tool, page
+from hermes_web.timeline.origins import attribution, why
 from memory import pins, queries, stores
 from memory.queries import MemoryFile
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hermes_web.features.clients import recall, showing
 from hermes_web.hermes import version
+from hermes_web.mcp.policy import recall, showing
 from hermes_web.mcp.tool import Caller, Json, Tool
 from hermes_web.text.query import Query, parse
 from hermes_web.text.snippet import excerpt

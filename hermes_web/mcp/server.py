@@ -10,12 +10,12 @@ from typing import Any
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
+from hermes_web import data_folder
+from hermes_web.app.supervisor import Attendant
 from hermes_web.errors import Refusal, Unavailable, Unwritable
-from hermes_web.features.clients import showing
-from hermes_web.features.erase.attendant import Attendant
-from hermes_web.features.homes import data_folder
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.mcp import memory_tools, search_tool, skill_tools
+from hermes_web.mcp.policy import showing
 from hermes_web.mcp.tool import Caller, Json, Tool, encode
 from hermes_web.message import msg
 from hermes_web.redaction import mask_json

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hermes_web.features.clients import showing, skill_access, writing
+from hermes_web.mcp.policy import showing, skill_access, writing
 from hermes_web.mcp.tool import PAGE_CHARS, Caller, Json, Offset, Tool, page
 from hermes_web.text.encoding import for_editor
 from skills import files, layout, queries

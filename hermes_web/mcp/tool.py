@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from hermes_web.features.clients import writing
+from hermes_web.mcp.policy import writing
 from hermes_web.workspace import Workspace
 
 Json = dict[str, object]

@@ -1,8 +1,8 @@
 """The confirmation token in a form. A view puts `token(...)` in its context for `_confirmation.html`."""
 
 from hermes_web import confirmation
-from hermes_web.features.changes.differences import Differences
 from hermes_web.pages.request import Request
+from hermes_web.timeline.changes.differences import Differences
 
 FIELD = "confirmation"
 

@@ -10,8 +10,8 @@ from django.urls import NoReverseMatch, reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
-from hermes_web.features.inbox import queue
 from hermes_web.history import review
+from hermes_web.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.workspace import Workspace

@@ -5,10 +5,10 @@ import re
 from django.http import HttpRequest
 from django_htmx.middleware import HtmxDetails
 
-from hermes_web.site import Site
+from hermes_web.app.site import Site
 from hermes_web.workspace import Workspace
 
-SITE_KEY = "hermes_web.site"
+SITE_KEY = "hermes_web.app.site"
 """Where the server puts the `Site` in each request's WSGI environment."""
 
 

@@ -11,13 +11,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from hermes_web.errors import Refusal
-from hermes_web.features.changes import summary
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg, msg_n
 from hermes_web.pages import errors, toasts
 from hermes_web.pages.request import Request
 from hermes_web.saving import Saved, save
 from hermes_web.text.merge import Side
+from hermes_web.timeline.changes import summary
 from hermes_web.workspace import Finding
 
 _CHOICE = "choice-"

@@ -8,8 +8,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
+from hermes_web.app.site import Site
 from hermes_web.pages.request import SITE_KEY
-from hermes_web.site import Site
 
 _EVERY_ADDRESS = ("0.0.0.0", "::", "")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Busy
-from hermes_web.history.files import give_away, make_folder
+from hermes_web.fs.files import give_away, make_folder
 from hermes_web.message import Message, msg
 from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, moment
 from memory.providers.bridge import Bridge, NoHermes

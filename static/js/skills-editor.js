@@ -40,7 +40,8 @@ class SkillEditor extends HTMLElement {
 
   extensions() {
     const language = cm.languages[this.dataset.file.split(".").pop().toLowerCase()];
-    const save = { key: "Mod-s", run: () => (this.field.form.requestSubmit(), true) };
+    const save = {
+ key: "Mod-s", run: () => { this.field.form.requestSubmit(); return true; } };
     // Ctrl+Enter saves, as in every other editor of the dashboard.
     const keys = cm.defaultKeymap.filter(({ key }) => key !== "Mod-Enter");
     return [

@@ -88,7 +88,7 @@ def test_listing_memory_loads_no_worker_check_or_web_framework(home):
         "root(['memory', 'list'], standalone_mode=False); print(*sys.modules, file=sys.stderr)"
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    unneeded = r"django|watchfiles|httpx|hermes_web\.llm|hermes_web\.features\.(sync|graph|checks\.registry)"
+    unneeded = r"django|watchfiles|httpx|hermes_web\.(llm|sync|upkeep\.graph|doctor)"
     assert "MEMORY.md" in run.stdout
     assert [name for name in run.stderr.split() if re.match(unneeded, name)] == []
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, entries_on_disk, git

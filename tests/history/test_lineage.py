@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 
 from hermes_web.errors import Conflict
-from hermes_web.features.graph.anchors import Finder
-from hermes_web.features.graph.model import Node
-from hermes_web.features.sync import service as sync_service
 from hermes_web.history.revert import restore, revert
 from hermes_web.saving import save
+from hermes_web.sync import service as sync_service
+from hermes_web.upkeep.graph.anchors import Finder
+from hermes_web.upkeep.graph.model import Node
 from memory import pins, service, stores
-from tests.features.sync.machines import Machine, git, sync_in_turn
-from tests.features.sync.test_secrets import leaks_of
 from tests.support.cases import write
 from tests.support.homes import MEMORY, caught_up, entries_on_disk, every_object, record
+from tests.sync.machines import Machine, git, sync_in_turn
+from tests.sync.test_secrets import leaks_of
 
 PASSWORD = "The router password is tulip-Kettle-93x"
 FIRST_ALLERGY = "Lin's daughter is allergic to penicillin."

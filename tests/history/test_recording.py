@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.history import disk
 from hermes_web.history.log import Filter

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.history import rewrite, tombstones
 from hermes_web.history.repo import Repo
 from hermes_web.history.tombstones import Tombstones

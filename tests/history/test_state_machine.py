@@ -13,16 +13,16 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from hermes_web.errors import NotFound
-from hermes_web.features.erase import recovery
 from hermes_web.history.journal import Journal
 from hermes_web.history.plan import Clashing
 from hermes_web.history.repo import Repo
 from hermes_web.history.revert import restore, revert
+from hermes_web.privacy.erase import recovery
 from memory import service, stores
 from memory.format import decode
-from tests.features.sync import machines
 from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, git, write_entries
+from tests.sync import machines
 
 FILES = (MEMORY, USER)
 PATHS, PICKS = st.sampled_from(FILES), st.integers(0, 99)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hermes_web.errors import Busy, Conflict, Unwritable
-from hermes_web.history import files, locks
+from hermes_web.fs import files, locks
 from hermes_web.history.moves import Move
 from hermes_web.history.plan import Clashing, Edit, Plan
 from hermes_web.history.projection import set_values

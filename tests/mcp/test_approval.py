@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.features.clients import approval
+from hermes_web.mcp.policy import approval
 from tests.support.cases import write
 from tests.support.hermes import LATEST
 from tests.support.homes import entries_on_disk, write_entries

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hermes_web.features.clients import showing
+from hermes_web.mcp.policy import showing
 from tests.support.cases import write
 from tests.support.homes import entries_on_disk, write_entries
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.features.checks import doctor
+from hermes_web.doctor import doctor
 from memory import checks
 from tests.support.cases import write
 from tests.support.homes import KEY, MEMORY, USER, entries_on_disk, write_entries

@@ -1,7 +1,7 @@
 """Our reading and writing against the memory store of each Hermes release."""
 
-from hermes_web import wiring
-from hermes_web.features.homes.watcher import Watcher
+from hermes_web.app import wiring
+from hermes_web.app.watcher import Watcher
 from hermes_web.hermes.home import Home
 from memory import queries, service, stores
 from tests.hermes.test_threats import CORPUS

@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from django.urls import get_resolver, resolve
 
-from hermes_web import wiring
-from hermes_web.features.demo import build
+from hermes_web.app import wiring
+from hermes_web.demo import build
 from tests.support.crawl import crawl
 from tests.support.database import sql
 from tests.support.forms import buttons

@@ -8,12 +8,12 @@ from datetime import datetime
 import pytest
 from django.urls import get_resolver
 
-from hermes_web import wiring
-from hermes_web.features import notes
-from hermes_web.features.demo import build, state_db
-from hermes_web.features.demo.state_db import Chat, Said, Tool
+from hermes_web.app import wiring
+from hermes_web.demo import build, state_db
+from hermes_web.demo.state_db import Chat, Said, Tool
+from hermes_web.doctor import notes
 from sessions.index import refresh
-from tests.features.inbox.scene import propose
+from tests.inbox.scene import propose
 from tests.support.browser import serious_violations, squeezed_texts
 from tests.support.cases import write
 from tests.support.crawl import crawl

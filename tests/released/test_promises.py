@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from hermes_web.features.homes import data_folder
+from hermes_web import data_folder
 from hermes_web.hermes.home import Home
 from scripts import release_sample
 from scripts.release_sample import FOLDER, FORGOTTEN, REMOTE

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from hermes_web.features.origins import attribution
 from hermes_web.text.secrets import MASK
+from hermes_web.timeline.origins import attribution
 from sessions.index import refresh, update
 from tests.support import cases
 from tests.support.database import PASSWORD, add, index_bytes, sql

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from hermes_web.doctor import doctor
 from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.features.checks import doctor
 from hermes_web.text.query import parse
 from skills import checks, files, queries, repair, service
 from tests.support import cases

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from hermes_web.errors import NotFound
-from hermes_web.features import skill_use
 from hermes_web.history.formats import as_text
 from hermes_web.text.encoding import for_editor
+from hermes_web.timeline import skill_use
 from scripts.prepare_tests import RELEASES_FOLDER
 from skills import checks, files, original, queries, service, sharing, timeline, validate
 from tests.skills.test_library import CASES

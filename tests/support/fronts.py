@@ -13,11 +13,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 from click.testing import CliRunner
 from django.test import Client
 
-from hermes_web import wiring
+from hermes_web.app import wiring
+from hermes_web.app.site import Site
 from hermes_web.cli.root import root
 from hermes_web.pages import wsgi
 from hermes_web.pages.request import SITE_KEY
-from hermes_web.site import Site
 
 COMMAND = Path(sys.executable).with_name("hermes-web")
 

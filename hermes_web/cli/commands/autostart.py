@@ -4,7 +4,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.features.origins import autostart
+from hermes_web.setup import autostart
 
 
 @click.group("autostart")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from hermes_web import wiring
+from hermes_web.app import wiring
+from hermes_web.backup import creating, moved, reading, restoring, wording
+from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.backup import creating, moved, reading, restoring, wording
-from hermes_web.features.backup.restoring import Choices, Preview, Restored
 from hermes_web.message import msg
 from sessions.space import in_words
 

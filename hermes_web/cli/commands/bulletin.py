@@ -5,9 +5,9 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber
-from hermes_web.features.graph import bulletin
-from hermes_web.features.graph.bulletin import Bulletin
-from hermes_web.features.origins import plugin_setup
+from hermes_web.setup import plugin_install
+from hermes_web.upkeep.graph import bulletin
+from hermes_web.upkeep.graph.bulletin import Bulletin
 from hermes_web.workspace import Finding
 
 
@@ -38,7 +38,7 @@ def command(
         return
     composed = bulletin.compose(workspace, budget, shelves_only)
     if publish:
-        plugin = plugin_setup.status(workspace)
+        plugin = plugin_install.status(workspace)
         warnings = [] if plugin.works else [Finding("warning", "no_plugin", bulletin.NEEDS_PLUGIN)]
         console.apply(bulletin.publish(workspace, composed), warnings, **composed.as_json())
     else:

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import click
 
-from hermes_web import site, wiring
+from hermes_web.app import site, wiring
 from hermes_web.cli.console import Console, reads
 from hermes_web.cli.shared import serving
 from hermes_web.cli.shared.signals import until_stopped

@@ -8,10 +8,10 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.changes import differences
-from hermes_web.features.checks import doctor
-from hermes_web.features.checks.registry import CHECKS, CHECKS_BY_NAME
+from hermes_web.doctor import doctor
+from hermes_web.doctor.registry import CHECKS, CHECKS_BY_NAME
 from hermes_web.saving import save
+from hermes_web.timeline.changes import differences
 from hermes_web.workspace import Finding
 
 _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}

@@ -5,11 +5,11 @@ import click
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.options import WholeNumber, read_key
 from hermes_web.cli.shared import asking
-from hermes_web.features.assist import trial
-from hermes_web.features.assist.asking import asker
 from hermes_web.llm import endpoint_settings
 from hermes_web.llm.endpoint import NoEndpoint
 from hermes_web.llm.endpoint_settings import Settings
+from hermes_web.upkeep.assist import trial
+from hermes_web.upkeep.assist.asking import asker
 
 _SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
 

@@ -2,11 +2,11 @@
 
 import click
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, writes
-from hermes_web.features.erase import service
 from hermes_web.message import msg
+from hermes_web.privacy.erase import service
 
 
 @click.command("erase")

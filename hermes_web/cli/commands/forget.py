@@ -11,12 +11,12 @@ from hermes_web.cli.commands.secrets import run_scan
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.forget import credentials, places, service, targets
-from hermes_web.features.forget.beyond import Unreached
-from hermes_web.features.forget.report import ROTATE, Holding, Outcome, Preview
-from hermes_web.features.sync.service import blocking_secret
+from hermes_web.jobs.progress import Progress, silent
 from hermes_web.message import msg
-from hermes_web.progress import Progress, silent
+from hermes_web.privacy.forget import credentials, places, service, targets
+from hermes_web.privacy.forget.beyond import Unreached
+from hermes_web.privacy.forget.report import ROTATE, Holding, Outcome, Preview
+from hermes_web.sync.service import blocking_secret
 from hermes_web.text.scrub import PLACEHOLDER
 
 _LISTED = 10

@@ -7,9 +7,9 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, limit_option
-from hermes_web.features.graph import build, queries, service, view
-from hermes_web.features.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
-from hermes_web.features.graph.view import View
+from hermes_web.upkeep.graph import build, queries, service, view
+from hermes_web.upkeep.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
+from hermes_web.upkeep.graph.view import View
 
 _WIDTH = 70
 

@@ -11,13 +11,13 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared import providers
 from hermes_web.errors import OverLimit
-from hermes_web.features.changes import differences, summary, timeline
 from hermes_web.history import revert as going_back
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Clashing, Plan
 from hermes_web.message import msg
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
+from hermes_web.timeline.changes import differences, summary, timeline
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours", "both": "both"}
 _path_option = click.option("--path", default="", help="A file or folder, relative to the home.")

@@ -9,10 +9,10 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
-from hermes_web.features.changes.differences import Differences
-from hermes_web.features.inbox import queue
-from hermes_web.features.inbox.item import Item, Verb
 from hermes_web.history import unreviewed
+from hermes_web.inbox import queue
+from hermes_web.inbox.item import Item, Verb
+from hermes_web.timeline.changes.differences import Differences
 
 _HELP: dict[Verb, str] = {
     "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import click
 
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.cli import output
 from hermes_web.cli.location import Location
 from hermes_web.errors import Refusal, Unavailable

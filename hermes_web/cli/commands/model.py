@@ -5,8 +5,8 @@ import click
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.meaning import building, setup
 from hermes_web.llm.embedding import install, model
+from hermes_web.recall.meaning import building, setup
 
 command = click.Group("model", help="Install the model for search by meaning. It runs on this machine.")
 

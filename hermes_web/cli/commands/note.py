@@ -4,7 +4,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.features import notes
+from hermes_web.doctor import notes
 
 
 @click.group("note")

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import click
 
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.features.origins import plugin_setup
 from hermes_web.history.plan import Plan
 from hermes_web.plugin.witness import FOLDER
+from hermes_web.setup import plugin_install
 
 
 @click.group("plugin")
@@ -32,9 +32,9 @@ def install(console: Console) -> None:
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview(console, plugin_setup.enabling(workspace), "Would copy the plugin to")
+        _preview(console, plugin_install.enabling(workspace), "Would copy the plugin to")
     else:
-        _answer(console, str(plugin_setup.INSTALLED), change=plugin_setup.install(workspace))
+        _answer(console, str(plugin_install.INSTALLED), change=plugin_install.install(workspace))
 
 
 @command.command()
@@ -47,9 +47,9 @@ def uninstall(console: Console) -> None:
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview(console, plugin_setup.disabling(workspace), "Would remove")
+        _preview(console, plugin_install.disabling(workspace), "Would remove")
     else:
-        _answer(console, str(plugin_setup.UNINSTALLED), change=plugin_setup.uninstall(workspace))
+        _answer(console, str(plugin_install.UNINSTALLED), change=plugin_install.uninstall(workspace))
 
 
 @command.command()
@@ -60,13 +60,13 @@ def status(console: Console) -> None:
     \b
     Example: hermes-web plugin status
     """
-    _answer(console, str(plugin_setup.status(console.workspace).message))
+    _answer(console, str(plugin_install.status(console.workspace).message))
 
 
 def _answer(console: Console, line: str, **extra: object) -> None:
     workspace = console.workspace
-    places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_setup.spool_folder(workspace))}
-    console.answer({**extra, **asdict(plugin_setup.status(workspace)), **places}, [line])
+    places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_install.spool_folder(workspace))}
+    console.answer({**extra, **asdict(plugin_install.status(workspace)), **places}, [line])
 
 
 def _preview(console: Console, plan: Plan, what: str) -> None:

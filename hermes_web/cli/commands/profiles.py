@@ -6,7 +6,7 @@ import click
 
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import match_store_option
-from hermes_web.features.homes import profiles
+from hermes_web.setup import profiles
 from memory import queries, stores
 from skills import library
 

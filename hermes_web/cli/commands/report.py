@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber, output_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
-from hermes_web.features import exports
-from hermes_web.features.report import build, reflection, writing
+from hermes_web.upkeep.report import build, reflection, writing
 
 
 @click.command("report")

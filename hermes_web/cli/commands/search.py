@@ -10,7 +10,7 @@ from hermes_web.cli.console import Console, reads
 from hermes_web.cli.options import limit_option
 from hermes_web.cli.shared import by_meaning, searching
 from hermes_web.errors import Refusal
-from hermes_web.features import search
+from hermes_web.recall import search
 from hermes_web.text.query import Query, parse
 
 _LABELS = {

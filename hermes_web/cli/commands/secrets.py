@@ -9,9 +9,9 @@ from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.cli.progress import status_line
-from hermes_web.features.secret_scan import dismissals
-from hermes_web.features.secret_scan.finding import Scan, SecretFinding
-from hermes_web.features.secret_scan.scan import scan
+from hermes_web.privacy.secret_scan import dismissals
+from hermes_web.privacy.secret_scan.finding import Scan, SecretFinding
+from hermes_web.privacy.secret_scan.scan import scan
 
 _HEADINGS = {"findings": "Secrets", "personal": "Personal details", "dismissed": "Dismissed"}
 

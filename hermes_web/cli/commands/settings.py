@@ -4,8 +4,8 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.features.settings import hermes_settings
-from hermes_web.features.settings.hermes_settings import Current
+from hermes_web.setup import hermes_settings
+from hermes_web.setup.hermes_settings import Current
 
 
 @click.group("settings")

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import output_option
-from hermes_web.features import exports, snapshot
+from hermes_web.doctor import snapshot
 
 
 @click.command("snapshot")

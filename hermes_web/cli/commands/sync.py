@@ -10,11 +10,11 @@ from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.features.erase import recovery
-from hermes_web.features.sync import deletions, forgets, service, settings, status
-from hermes_web.features.sync.leaks import Leak, WouldLeak
-from hermes_web.features.sync.outcome import Held
 from hermes_web.message import Message, msg
+from hermes_web.privacy.erase import recovery
+from hermes_web.sync import deletions, forgets, service, settings, status
+from hermes_web.sync.leaks import Leak, WouldLeak
+from hermes_web.sync.outcome import Held
 from hermes_web.workspace import Workspace
 
 

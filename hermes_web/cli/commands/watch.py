@@ -4,9 +4,9 @@ import time
 
 import click
 
+from hermes_web.app.site import Site
 from hermes_web.cli.console import Console, reads
 from hermes_web.cli.shared.signals import until_stopped
-from hermes_web.site import Site
 
 
 @click.command("watch")

@@ -9,11 +9,11 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console
 from hermes_web.cli.location import program
-from hermes_web.features.assist import asking, vetting
-from hermes_web.features.assist.asking import Asker, Task
-from hermes_web.features.assist.store import Outcome
-from hermes_web.features.inbox import proposal_source
+from hermes_web.inbox import proposal_source
 from hermes_web.llm.endpoint import NoEndpoint
+from hermes_web.upkeep.assist import asking, vetting
+from hermes_web.upkeep.assist.asking import Asker, Task
+from hermes_web.upkeep.assist.store import Outcome
 
 Result = TypeVar("Result")
 

@@ -8,9 +8,9 @@ from hermes_web.cli.console import Console
 from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared import searching
 from hermes_web.errors import Refusal
-from hermes_web.features.meaning import building, fusion
-from hermes_web.features.meaning.reasons import Reason
 from hermes_web.message import msg
+from hermes_web.recall.meaning import building, fusion
+from hermes_web.recall.meaning.reasons import Reason
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
 

@@ -7,9 +7,9 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console
-from hermes_web.features.providers import queries, undo
-from hermes_web.features.providers.service import Done
 from hermes_web.history.plan import Plan
+from hermes_web.providers import queries, undo
+from hermes_web.providers.service import Done
 from memory.providers.base import Item
 
 scope_option = click.option(

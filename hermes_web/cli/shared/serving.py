@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import click
 
-from hermes_web import server
+from hermes_web.app import server
+from hermes_web.app.site import Site
+from hermes_web.app.wiring import Options
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console
 from hermes_web.cli.options import WholeNumber
 from hermes_web.cli.shared.signals import until_stopped
 from hermes_web.pages import proxy, wsgi
-from hermes_web.site import Site
-from hermes_web.wiring import Options
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

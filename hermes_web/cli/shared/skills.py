@@ -2,8 +2,8 @@
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console
-from hermes_web.features import skill_use
-from hermes_web.features.checks import doctor
+from hermes_web.doctor import doctor
+from hermes_web.timeline import skill_use
 from skills.skill import Skill
 from skills.validate import Problem
 

@@ -1,12 +1,14 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.backup import views
 
 app_name = "backup"
 urlpatterns = [
-    route("settings/backup/", "backup.views.index", name="index"),
-    route("settings/backup/create", "backup.views.create", name="create"),
-    route("settings/backup/open", "backup.views.open_backup", name="open"),
-    route("settings/backup/follow", "backup.views.follow", name="follow"),
-    route("settings/backup/<job_id>/download", "backup.views.download", name="download"),
-    route("settings/backup/<job_id>/restore", "backup.views.restore", name="restore"),
-    route("settings/backup/<job_id>/discard", "backup.views.discard", name="discard"),
+    path("settings/backup/", views.index, name="index"),
+    path("settings/backup/create", views.create, name="create"),
+    path("settings/backup/open", views.open_backup, name="open"),
+    path("settings/backup/follow", views.follow, name="follow"),
+    path("settings/backup/<job_id>/download", views.download, name="download"),
+    path("settings/backup/<job_id>/restore", views.restore, name="restore"),
+    path("settings/backup/<job_id>/discard", views.discard, name="discard"),
 ]

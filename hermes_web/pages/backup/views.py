@@ -7,16 +7,16 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from hermes_web.backup import creating, database, moved, reading, restoring, scratch, wording
+from hermes_web.backup.creating import Created
+from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.errors import Invalid, NotFound
-from hermes_web.features.backup import creating, database, moved, reading, restoring, scratch, wording
-from hermes_web.features.backup.creating import Created
-from hermes_web.features.backup.jobs import Job
-from hermes_web.features.backup.restoring import Choices, Preview, Restored
 from hermes_web.hermes.home import Home
+from hermes_web.jobs.progress import Progress
+from hermes_web.jobs.runner import Job
 from hermes_web.message import msg
 from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.progress import Progress
 from sessions.space import in_words
 
 

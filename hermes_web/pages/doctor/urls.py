@@ -1,7 +1,9 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.doctor import views
 
 app_name = "doctor"
 urlpatterns = [
-    route("doctor/", "doctor.views.index", name="index"),
-    route("doctor/<check>/fix/", "doctor.views.fix", name="fix"),
+    path("doctor/", views.index, name="index"),
+    path("doctor/<check>/fix/", views.fix, name="fix"),
 ]

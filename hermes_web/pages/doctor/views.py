@@ -7,12 +7,12 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web.features.changes import differences
-from hermes_web.features.checks import doctor
-from hermes_web.features.checks.registry import CHECKS
+from hermes_web.doctor import doctor
+from hermes_web.doctor.registry import CHECKS
 from hermes_web.message import msg
 from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
+from hermes_web.timeline.changes import differences
 
 _TITLES = {
     "memory": msg("Memory"),

@@ -10,10 +10,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, NotFound, Refusal
-from hermes_web.features.inbox import queue
-from hermes_web.features.inbox.item import Draft, Item, Verb
 from hermes_web.history import unreviewed
 from hermes_web.history.plan import Clashing
+from hermes_web.inbox import queue
+from hermes_web.inbox.item import Draft, Item, Verb
 from hermes_web.message import msg, msg_n
 from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.inbox.views import shown_of

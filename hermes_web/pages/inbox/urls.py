@@ -1,12 +1,14 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.inbox import deciding, pinning, views
 
 app_name = "inbox"
 urlpatterns = [
-    route("inbox/", "inbox.views.index", name="index"),
-    route("inbox/reopen", "inbox.deciding.reopen", name="reopen"),
-    route("inbox/all/<verb>", "inbox.deciding.decide_all", name="decide_all"),
-    route("inbox/items/<item_id>/edit/", "inbox.deciding.edit", name="edit"),
-    route("inbox/items/<item_id>/<verb>", "inbox.deciding.decide", name="decide"),
-    route("memory/<store>/entries/<entry_id>/pin", "inbox.pinning.pin", name="pin"),
-    route("memory/<store>/entries/<entry_id>/unpin", "inbox.pinning.unpin", name="unpin"),
+    path("inbox/", views.index, name="index"),
+    path("inbox/reopen", deciding.reopen, name="reopen"),
+    path("inbox/all/<verb>", deciding.decide_all, name="decide_all"),
+    path("inbox/items/<item_id>/edit/", deciding.edit, name="edit"),
+    path("inbox/items/<item_id>/<verb>", deciding.decide, name="decide"),
+    path("memory/<store>/entries/<entry_id>/pin", pinning.pin, name="pin"),
+    path("memory/<store>/entries/<entry_id>/unpin", pinning.unpin, name="unpin"),
 ]

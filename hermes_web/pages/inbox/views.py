@@ -7,9 +7,9 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from hermes_web.features.inbox import asking, queue
-from hermes_web.features.inbox.item import Action, Item, Verb
 from hermes_web.history import unreviewed
+from hermes_web.inbox import asking, queue
+from hermes_web.inbox.item import Action, Item, Verb
 from hermes_web.pages import confirming
 from hermes_web.pages.request import Request
 

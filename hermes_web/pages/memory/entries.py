@@ -11,8 +11,8 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import writes
-from hermes_web.pages.graph import deleting
 from hermes_web.pages.request import Request
+from hermes_web.pages.upkeep.graph import deleting
 from hermes_web.text.numbers import whole_number
 from memory import queries, service, stores
 from memory.stores import Store

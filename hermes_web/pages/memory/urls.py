@@ -1,17 +1,19 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.memory import entries, files, views
 
 app_name = "memory"
 urlpatterns = [
-    route("memory/", "memory.views.index", name="index"),
-    route("memory/prompt/", "memory.views.prompt", name="prompt"),
-    route("memory/soul/", "memory.files.soul", name="soul"),
-    route("memory/<store>/raw/", "memory.files.raw", name="raw"),
-    route("memory/<store>/repair/", "memory.files.repair", name="repair"),
-    route("memory/<store>/new/", "memory.entries.add", name="add"),
-    route("memory/<store>/entries/<entry_id>/", "memory.entries.edit", name="edit"),
-    route("memory/<store>/entries/<entry_id>/actions", "memory.views.actions", name="actions"),
-    route("memory/<store>/entries/<entry_id>/remove", "memory.entries.remove", name="remove"),
-    route("memory/<store>/entries/<entry_id>/move", "memory.entries.move", name="move"),
-    route("memory/<store>/entries/<entry_id>/reorder", "memory.entries.reorder", name="reorder"),
-    route("api/memory", "memory.views.as_json", name="api"),
+    path("memory/", views.index, name="index"),
+    path("memory/prompt/", views.prompt, name="prompt"),
+    path("memory/soul/", files.soul, name="soul"),
+    path("memory/<store>/raw/", files.raw, name="raw"),
+    path("memory/<store>/repair/", files.repair, name="repair"),
+    path("memory/<store>/new/", entries.add, name="add"),
+    path("memory/<store>/entries/<entry_id>/", entries.edit, name="edit"),
+    path("memory/<store>/entries/<entry_id>/actions", views.actions, name="actions"),
+    path("memory/<store>/entries/<entry_id>/remove", entries.remove, name="remove"),
+    path("memory/<store>/entries/<entry_id>/move", entries.move, name="move"),
+    path("memory/<store>/entries/<entry_id>/reorder", entries.reorder, name="reorder"),
+    path("api/memory", views.as_json, name="api"),
 ]

@@ -1,7 +1,9 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.overview import views
 
 app_name = "overview"
 urlpatterns = [
-    route("", "overview.views.index", name="index"),
-    route("create-home", "overview.views.create_home", name="create_home"),
+    path("", views.index, name="index"),
+    path("create-home", views.create_home, name="create_home"),
 ]

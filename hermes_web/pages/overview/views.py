@@ -4,13 +4,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from hermes_web.features.checks import doctor
-from hermes_web.features.homes import new_home
-from hermes_web.features.tidy.checks import of_memory
-from hermes_web.pages.history.cards import cards
+from hermes_web.app.site import DEMO
+from hermes_web.doctor import doctor
 from hermes_web.pages.overview import chart
 from hermes_web.pages.request import Request
-from hermes_web.site import DEMO
+from hermes_web.pages.timeline.history.cards import cards
+from hermes_web.setup import new_home
+from hermes_web.upkeep.tidy.checks import of_memory
 from memory import queries
 
 

@@ -11,13 +11,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.providers import service, transfer
-from hermes_web.features.providers import undo as undoing
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.providers.views import destination, frame, scope_of
 from hermes_web.pages.request import Request
+from hermes_web.providers import service, transfer
+from hermes_web.providers import undo as undoing
 from memory import stores
 
 

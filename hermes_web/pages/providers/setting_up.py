@@ -8,11 +8,11 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Refusal
-from hermes_web.features.providers import connection, queries, setup
 from hermes_web.message import msg
 from hermes_web.pages import toasts, writes
 from hermes_web.pages.providers.views import frame
 from hermes_web.pages.request import Request
+from hermes_web.providers import connection, queries, setup
 from memory.providers import catalog
 from memory.providers.settings import Choice
 

@@ -1,17 +1,19 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.providers import changing, setting_up, views
 
 app_name = "providers"
 urlpatterns = [
-    route("providers/", "providers.views.index", name="index"),
-    route("providers/ask/", "providers.views.ask", name="ask"),
-    route("providers/hits", "providers.views.hits", name="hits"),
-    route("providers/export", "providers.views.export", name="export"),
-    route("providers/add", "providers.changing.add", name="add"),
-    route("providers/delete", "providers.changing.delete", name="delete"),
-    route("providers/pull", "providers.changing.pull", name="pull"),
-    route("providers/push/<str:store>/<str:entry_id>", "providers.changing.push", name="push"),
-    route("providers/transfer/", "providers.changing.transfer_page", name="transfer"),
-    route("providers/compare/", "providers.setting_up.compare", name="compare"),
-    route("providers/setup/<str:name>/", "providers.setting_up.set_up", name="setup"),
-    route("providers/off", "providers.setting_up.off", name="off"),
+    path("providers/", views.index, name="index"),
+    path("providers/ask/", views.ask, name="ask"),
+    path("providers/hits", views.hits, name="hits"),
+    path("providers/export", views.export, name="export"),
+    path("providers/add", changing.add, name="add"),
+    path("providers/delete", changing.delete, name="delete"),
+    path("providers/pull", changing.pull, name="pull"),
+    path("providers/push/<str:store>/<str:entry_id>", changing.push, name="push"),
+    path("providers/transfer/", changing.transfer_page, name="transfer"),
+    path("providers/compare/", setting_up.compare, name="compare"),
+    path("providers/setup/<str:name>/", setting_up.set_up, name="setup"),
+    path("providers/off", setting_up.off, name="off"),
 ]

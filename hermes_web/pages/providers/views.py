@@ -7,10 +7,10 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.errors import Refusal
-from hermes_web.features.providers import connection, queries, transfer
-from hermes_web.features.providers import hits as provider_hits
 from hermes_web.pages import api, confirming, writes
 from hermes_web.pages.request import Request
+from hermes_web.providers import connection, queries, transfer
+from hermes_web.providers import hits as provider_hits
 from hermes_web.text.query import parse
 from memory.providers import catalog
 from memory.providers.base import TIMEOUT

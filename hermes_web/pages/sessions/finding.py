@@ -10,11 +10,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.meaning import building
 from hermes_web.message import msg
 from hermes_web.pages import api
 from hermes_web.pages.request import Request
 from hermes_web.pages.sessions import chips
+from hermes_web.recall.meaning import building
 from hermes_web.text import when
 from hermes_web.text.filters import Filter
 from hermes_web.text.query import Query, parse

@@ -1,16 +1,18 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.sessions import deleting, finding, reading
 
 app_name = "sessions"
 # Only a conversation's address ends in a slash, so no id can be taken for another page.
 urlpatterns = [
-    route("sessions/", "sessions.finding.index", name="index"),
-    route("sessions/state", "sessions.finding.state", name="state"),
-    route("sessions/delete", "sessions.deleting.delete", name="delete"),
-    route("sessions/export", "sessions.deleting.export_all", name="export_all"),
-    route("sessions/<path:name>/memory", "sessions.reading.memory", name="memory"),
-    route("sessions/<path:name>/export", "sessions.reading.download", name="export"),
-    route("sessions/<path:name>/messages/<int:number>", "sessions.reading.whole_message", name="message"),
-    route("sessions/<path:name>/messages/<int:number>/around", "sessions.reading.around", name="around"),
-    route("sessions/<path:name>/", "sessions.reading.conversation", name="conversation"),
-    route("api/sessions/search", "sessions.finding.as_json", name="api"),
+    path("sessions/", finding.index, name="index"),
+    path("sessions/state", finding.state, name="state"),
+    path("sessions/delete", deleting.delete, name="delete"),
+    path("sessions/export", deleting.export_all, name="export_all"),
+    path("sessions/<path:name>/memory", reading.memory, name="memory"),
+    path("sessions/<path:name>/export", reading.download, name="export"),
+    path("sessions/<path:name>/messages/<int:number>", reading.whole_message, name="message"),
+    path("sessions/<path:name>/messages/<int:number>/around", reading.around, name="around"),
+    path("sessions/<path:name>/", reading.conversation, name="conversation"),
+    path("api/sessions/search", finding.as_json, name="api"),
 ]

@@ -10,13 +10,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.changes import differences
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import Place, locate, show, text_of
+from hermes_web.timeline.changes import differences
 from skills import layout, library, manage, repair, service
 
 

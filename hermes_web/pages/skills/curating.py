@@ -6,10 +6,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web.features import skill_use
 from hermes_web.pages import confirming, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import document, text_of
+from hermes_web.timeline import skill_use
 from skills import curator, files, overlap
 
 

@@ -5,13 +5,13 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from hermes_web.features import skill_use
 from hermes_web.message import msg
 from hermes_web.pages import api
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills import sidebar
 from hermes_web.text.query import parse
 from hermes_web.text.snippet import snippet
+from hermes_web.timeline import skill_use
 from skills import queries
 from skills.library import Library
 from skills.skill import Skill

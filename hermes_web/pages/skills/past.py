@@ -7,11 +7,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.changes import skill_differences
 from hermes_web.message import msg
 from hermes_web.pages import api, confirming, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import locate, show
+from hermes_web.timeline.changes import skill_differences
 from skills import original, timeline
 
 _PAGE = 15

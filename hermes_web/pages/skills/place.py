@@ -7,13 +7,13 @@ from django.http import HttpResponse
 from django.urls import reverse
 
 from hermes_web.errors import Refusal
-from hermes_web.features import skill_use
 from hermes_web.history.formats import as_text
 from hermes_web.pages import writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills import sidebar
 from hermes_web.text import markdown
 from hermes_web.text.encoding import for_editor
+from hermes_web.timeline import skill_use
 from skills import header, timeline
 from skills.library import Library
 from skills.skill import Skill

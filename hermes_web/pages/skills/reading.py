@@ -9,10 +9,10 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import NotFound, Unreadable
-from hermes_web.features import skill_use
 from hermes_web.history.allowlist import is_within
 from hermes_web.pages.request import Request
 from hermes_web.pages.skills.place import document, locate, show, text_of
+from hermes_web.timeline import skill_use
 from skills import curator, files, queries, repair, timeline, validate
 
 # By their first bytes, never by name. SVG can hold scripts, so it is no picture here.

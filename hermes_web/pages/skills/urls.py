@@ -1,29 +1,32 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.recall.meaning import finding
+from hermes_web.pages.skills import actions, curating, editor, listing, past, reading, removing, transfer
 
 app_name = "skills"
 # A skill's page ends in a slash and its files lie below it, so the relative links in a skill work.
 urlpatterns = [
-    route("skills/", "skills.listing.index", name="index"),
-    route("skills/view/<path:path>/", "skills.reading.detail", name="detail"),
-    route("skills/view/<path:path>", "skills.reading.detail", name="file"),
-    route("skills/raw/<path:path>", "skills.reading.raw", name="raw"),
-    route("skills/edit/<path:path>", "skills.editor.edit", name="edit"),
-    route("skills/preview/<path:path>", "skills.editor.preview", name="preview"),
-    route("skills/new/", "skills.editor.new", name="new"),
-    route("skills/act", "skills.actions.act", name="act"),
-    route("skills/remove/", "skills.removing.remove", name="remove"),
-    route("skills/files/<path:path>", "skills.actions.change_files", name="files"),
-    route("skills/move/<path:path>/", "skills.actions.move", name="move"),
-    route("skills/repair/<path:path>/", "skills.actions.mend", name="repair"),
-    route("skills/history/<path:path>/", "skills.past.history", name="history"),
-    route("skills/original/<path:path>/", "skills.past.against_original", name="original"),
-    route("skills/deleted/", "skills.past.deleted", name="deleted"),
-    route("skills/export/<path:path>/", "skills.transfer.export", name="export"),
-    route("skills/import/", "skills.transfer.upload", name="import"),
-    route("skills/import/<token>/", "skills.transfer.review", name="review"),
-    route("skills/match/", "meaning.finding.skills", name="match"),
-    route("skills/curate/", "skills.curating.curate", name="curate"),
-    route("skills/overlaps/", "skills.curating.overlaps", name="overlaps"),
-    route("skills/compare/", "skills.curating.compare", name="compare"),
-    route("api/skills", "skills.listing.as_json", name="api"),
+    path("skills/", listing.index, name="index"),
+    path("skills/view/<path:path>/", reading.detail, name="detail"),
+    path("skills/view/<path:path>", reading.detail, name="file"),
+    path("skills/raw/<path:path>", reading.raw, name="raw"),
+    path("skills/edit/<path:path>", editor.edit, name="edit"),
+    path("skills/preview/<path:path>", editor.preview, name="preview"),
+    path("skills/new/", editor.new, name="new"),
+    path("skills/act", actions.act, name="act"),
+    path("skills/remove/", removing.remove, name="remove"),
+    path("skills/files/<path:path>", actions.change_files, name="files"),
+    path("skills/move/<path:path>/", actions.move, name="move"),
+    path("skills/repair/<path:path>/", actions.mend, name="repair"),
+    path("skills/history/<path:path>/", past.history, name="history"),
+    path("skills/original/<path:path>/", past.against_original, name="original"),
+    path("skills/deleted/", past.deleted, name="deleted"),
+    path("skills/export/<path:path>/", transfer.export, name="export"),
+    path("skills/import/", transfer.upload, name="import"),
+    path("skills/import/<token>/", transfer.review, name="review"),
+    path("skills/match/", finding.skills, name="match"),
+    path("skills/curate/", curating.curate, name="curate"),
+    path("skills/overlaps/", curating.overlaps, name="overlaps"),
+    path("skills/compare/", curating.compare, name="compare"),
+    path("api/skills", listing.as_json, name="api"),
 ]

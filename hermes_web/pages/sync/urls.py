@@ -1,10 +1,12 @@
-from hermes_web.pages.routing import route
+from django.urls import path
+
+from hermes_web.pages.sync import views
 
 app_name = "sync"
 urlpatterns = [
-    route("settings/sync/", "sync.views.index", name="index"),
-    route("settings/sync/now", "sync.views.sync_now", name="now"),
-    route("settings/sync/deletion", "sync.views.deletion", name="deletion"),
-    route("settings/sync/forget", "sync.views.forget", name="forget"),
-    route("settings/sync/off", "sync.views.turn_off", name="off"),
+    path("settings/sync/", views.index, name="index"),
+    path("settings/sync/now", views.sync_now, name="now"),
+    path("settings/sync/deletion", views.deletion, name="deletion"),
+    path("settings/sync/forget", views.forget, name="forget"),
+    path("settings/sync/off", views.turn_off, name="off"),
 ]

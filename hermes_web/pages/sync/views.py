@@ -9,13 +9,13 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web import confirmation
 from hermes_web.errors import NotFound, Refusal, Unreadable
-from hermes_web.features.sync import deletions, forgets, service, settings, status
-from hermes_web.features.sync.leaks import WouldLeak
-from hermes_web.features.sync.remote import TransferFailed
-from hermes_web.features.sync.settings import Settings
 from hermes_web.message import msg
 from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request
+from hermes_web.sync import deletions, forgets, service, settings, status
+from hermes_web.sync.leaks import WouldLeak
+from hermes_web.sync.remote import TransferFailed
+from hermes_web.sync.settings import Settings
 from hermes_web.text.numbers import whole_number
 from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.workspace import Workspace

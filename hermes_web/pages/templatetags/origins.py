@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from hermes_web.errors import Refusal
-from hermes_web.features.origins import sources, why
-from hermes_web.features.origins.sources import Source
 from hermes_web.history.log import Filter
 from hermes_web.history.origin import WHOLE
 from hermes_web.pages.request import Request
+from hermes_web.timeline.origins import sources, why
+from hermes_web.timeline.origins.sources import Source
 from sessions.content import ToolCall
 from sessions.messages import ChatMessage
 
@@ -23,7 +23,9 @@ register = template.Library()
 def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> SafeString:
     """The user's words that led to a change, or to its part: an entry's lineage or a file's path."""
     request = _request(context)
-    return _shown(context, "origins/_sources.html", sources.of_change(request.workspace, change_id, part))
+    return _shown(
+        context, "timeline/origins/_sources.html", sources.of_change(request.workspace, change_id, part)
+    )
 
 
 @register.simple_tag(takes_context=True)
@@ -33,7 +35,7 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
     with suppress(Refusal):  # The skill stays readable when its history is not.
         for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
             found = sources.source(request.workspace, change_id, path)
-            return _shown(context, "origins/_skill.html", [found] if found.origin.session_id else [])
+            return _shown(context, "timeline/origins/_skill.html", [found] if found.origin.session_id else [])
     return SafeString()
 
 
@@ -42,7 +44,7 @@ def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | Non
     """A link from a call in a transcript to what it wrote."""
     with suppress(Refusal):  # The transcript is still worth reading without the history.
         if call and (trace := sources.trace(_request(context).workspace, message, call)):
-            return render_to_string("origins/_trace.html", {"trace": trace})
+            return render_to_string("timeline/origins/_trace.html", {"trace": trace})
     return SafeString()
 
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from django import template
 
 from hermes_web.errors import Refusal
-from hermes_web.features.providers import connection, hits, queries
 from hermes_web.pages import confirming
 from hermes_web.pages.request import Request
+from hermes_web.providers import connection, hits, queries
 from hermes_web.text.query import Query
 from hermes_web.text.secrets import find_all as find_secrets
 from memory.providers import catalog

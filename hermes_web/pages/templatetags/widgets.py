@@ -10,11 +10,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext, ngettext
 
-from hermes_web.features.changes import summary
 from hermes_web.history.change import Change
 from hermes_web.pages import confirming
-from hermes_web.pages.history import records
+from hermes_web.pages.timeline.history import records
 from hermes_web.pages.translation import say
+from hermes_web.timeline.changes import summary
 from memory import stores
 
 register = template.Library()

@@ -5,10 +5,10 @@ import click
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking
-from hermes_web.features.assist import opinions, tidying
-from hermes_web.features.assist.asking import asker
-from hermes_web.features.assist.script import clip
-from hermes_web.features.tidy import survey
+from hermes_web.upkeep.assist import opinions, tidying
+from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist.script import clip
+from hermes_web.upkeep.tidy import survey
 
 
 @click.command()

@@ -13,11 +13,11 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import limit_option, match_store_option, reveal_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
-from hermes_web.features.changes import summary
-from hermes_web.features.origins import attribution, lost, past, why
-from hermes_web.features.origins.past import Lost, Past, Step
-from hermes_web.features.origins.why import Why
 from hermes_web.saving import save
+from hermes_web.timeline.changes import summary
+from hermes_web.timeline.origins import attribution, lost, past, why
+from hermes_web.timeline.origins.past import Lost, Past, Step
+from hermes_web.timeline.origins.why import Why
 from memory import queries, stores
 
 _REQUEST_LENGTH = 600

@@ -9,8 +9,8 @@ from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
-from hermes_web.features.tidy import refused
-from hermes_web.features.tidy.refused import RefusedWrite
+from hermes_web.upkeep.tidy import refused
+from hermes_web.upkeep.tidy.refused import RefusedWrite
 from memory import stores
 
 

@@ -5,7 +5,7 @@ import click
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import match_store_option
-from hermes_web.features.tidy import shelves, to_skill
+from hermes_web.upkeep.tidy import shelves, to_skill
 from memory import queries, stores
 
 

@@ -10,12 +10,12 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option, store_option
-from hermes_web.features.changes import differences
-from hermes_web.features.tidy import dismissals, plans, prune, refused, suggest, survey
-from hermes_web.features.tidy.prune import Pruning
-from hermes_web.features.tidy.suggestion import Suggestion
-from hermes_web.features.tidy.survey import Item, Survey
 from hermes_web.saving import save
+from hermes_web.timeline.changes import differences
+from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, suggest, survey
+from hermes_web.upkeep.tidy.prune import Pruning
+from hermes_web.upkeep.tidy.suggestion import Suggestion
+from hermes_web.upkeep.tidy.survey import Item, Survey
 from memory import stores
 
 

@@ -9,8 +9,8 @@ from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.options import match_store_option, store_option
 from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared.providers import report, scope_option
-from hermes_web.features.providers import service, transfer
 from hermes_web.message import msg
+from hermes_web.providers import service, transfer
 from memory import queries, stores
 from memory.providers.base import Item
 

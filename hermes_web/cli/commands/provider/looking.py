@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, output_option, reveal_option
 from hermes_web.cli.shared.providers import listing, scope_option
-from hermes_web.features import exports
-from hermes_web.features.providers import queries, transfer
+from hermes_web.providers import queries, transfer
 from memory.providers.base import MAX_ITEMS, MAX_PAGE
 
 _LIMIT = WholeNumber(1, MAX_PAGE, clamp=True)

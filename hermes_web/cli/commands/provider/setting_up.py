@@ -9,8 +9,8 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import read_key
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.features.providers import queries, setup
 from hermes_web.message import msg
+from hermes_web.providers import queries, setup
 from memory.providers import catalog
 from memory.providers.settings import Choice
 

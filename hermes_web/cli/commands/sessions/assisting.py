@@ -8,10 +8,10 @@ from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking, searching
-from hermes_web.features.assist import lessons, summaries
-from hermes_web.features.assist.asking import asker
-from hermes_web.features.assist.summaries import Summary
 from hermes_web.text.query import parse
+from hermes_web.upkeep.assist import lessons, summaries
+from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist.summaries import Summary
 
 _SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 

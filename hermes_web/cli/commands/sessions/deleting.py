@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.commands.sessions.reading import line
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber
 from hermes_web.cli.progress import status_line
-from hermes_web.features import exports
 from hermes_web.message import msg_n
 from sessions import as_json, deletion, export, service, tally
 from sessions.deletion import Deletion

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, limit_option, output_option, reveal_option
 from hermes_web.cli.shared import searching
-from hermes_web.features import exports
 from hermes_web.text import secrets, when
 from hermes_web.text.query import Query, parse
 from sessions import as_json, details, export, queries, search, transcript

@@ -5,8 +5,8 @@ import click
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking, skills
-from hermes_web.features.assist import candidates, lessons, replay, skill_review, store, summaries
-from hermes_web.features.assist.asking import asker
+from hermes_web.upkeep.assist import candidates, lessons, replay, skill_review, store, summaries
+from hermes_web.upkeep.assist.asking import asker
 
 
 @click.command()

@@ -9,10 +9,10 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared.skills import find
-from hermes_web.features.changes import skill_differences, summary
 from hermes_web.history.plan import Clashing
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
+from hermes_web.timeline.changes import skill_differences, summary
 from skills import original, timeline
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours"}

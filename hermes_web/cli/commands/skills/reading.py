@@ -12,8 +12,8 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared.skills import find, problem_line
-from hermes_web.features import skill_use
 from hermes_web.text.query import parse
+from hermes_web.timeline import skill_use
 from skills import files, queries, validate
 from skills.skill import ORIGINS, Skill
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.errors import Conflict
-from hermes_web.features import exports
 from hermes_web.message import msg
 from skills import packages, sharing
 

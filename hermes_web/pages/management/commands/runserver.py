@@ -6,10 +6,10 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.core.management.commands import runserver
 
-from hermes_web import wiring
+from hermes_web.app import wiring
+from hermes_web.app.site import Site
 from hermes_web.errors import Refusal
 from hermes_web.pages import wsgi
-from hermes_web.site import Site
 
 
 class Command(runserver.Command):

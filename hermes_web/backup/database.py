@@ -1,0 +1,136 @@
+"""state.db in a backup. It is only ever copied by SQLite, which respects a running Hermes's locks."""
+
+import os
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from hermes_web.backup import scratch
+from hermes_web.backup.manifest import Broken
+from hermes_web.errors import Busy, Unwritable
+from hermes_web.fs import files
+from hermes_web.hermes.database import read_only
+from hermes_web.hermes.home import Home
+from hermes_web.jobs.progress import Progress
+from hermes_web.message import msg
+from sessions import exclusive, state_db
+from sessions.files import file_states
+
+_PAGES_A_STEP = 2048
+_RESTARTS = 10
+_SUFFIXES = ("-wal", "-shm", "-journal", "")
+
+
+def size(home: Home) -> int:
+    return sum(state.st_size for state in file_states(home))
+
+
+def snapshot(home: Home, file: Path, progress: Progress) -> None:
+    """A copy of one moment, as a single file."""
+    left, restarts = float("inf"), 0
+
+    def report(status: int, remaining: int, total: int) -> None:
+        nonlocal left, restarts
+        left, restarts = remaining, restarts + (remaining >= left)
+        if restarts > _RESTARTS:
+            raise Busy(
+                msg("Hermes keeps writing to state.db, so it cannot be copied. Try again when it is idle.")
+            )
+        progress(msg("Copying conversations"), 1 - remaining / max(total, 1))
+
+    try:
+        with read_only(home) as source, closing(sqlite3.connect(file)) as copy:
+            if source.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
+                # An open read pins the moment and stops no writer. With any other journal it would stop
+                # Hermes, so there each step lets go, and the copy starts again if Hermes wrote.
+                source.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
+            source.backup(copy, pages=_PAGES_A_STEP, progress=report)
+            source.rollback()
+            copy.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.Error as error:
+        raise state_db.explain(error, home) from error
+    progress(msg("Checking conversations"))
+    if fault := _fault(file):
+        raise state_db.damaged(home, fault)
+
+
+def check(file: Path) -> None:
+    if fault := _fault(file):
+        raise Broken(f"state.db: {fault}")
+
+
+@contextmanager
+def installing(home: Home, copy: Path) -> Iterator[Callable[[], Path | None]]:
+    """Refuses at once if state.db is in use, and otherwise keeps others out of it.
+
+    The function that this gives puts the copy in place, and returns where the old database is kept.
+    """
+    scratch.require_room(home.path, 2 * copy.stat().st_size + size(home))
+    if not home.state_db.exists():
+        yield partial(_add, home, copy)
+        return
+    with ExitStack() as held:
+        try:
+            connection = held.enter_context(exclusive.writing(home))
+        except Unwritable as refusal:
+            cause = refusal.__cause__
+            code = state_db.error_code(cause) if isinstance(cause, sqlite3.Error) else 0
+            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            yield partial(_add, home, copy, over_damaged=True)
+        else:
+            yield partial(_overwrite, home, copy, connection)
+
+
+def _fault(file: Path) -> str | None:
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
+            connection.execute("PRAGMA trusted_schema = OFF")
+            tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if not {("messages",), ("sessions",)} <= set(tables):
+                return "no such table: messages"
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        return str(error)
+    return None if verdict == "ok" else " ".join(verdict.split())
+
+
+def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
+    target = home.state_db.resolve()
+    temporary, aside = scratch.temporary_beside(target, copy.parent), _aside(home)
+    try:
+        files.stage(temporary, b"", like=target)
+        shutil.copyfile(copy, temporary)
+        files.sync_to_disk(temporary)
+        if target.exists() and not over_damaged:
+            raise exclusive.InUse(msg("Hermes made a state.db meanwhile. Stop Hermes, then restore again."))
+        for suffix in _SUFFIXES:  # A log that was left behind would be played into the new database.
+            if (old := Path(f"{target}{suffix}")).exists():
+                old.rename(f"{aside}{suffix}")
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+    return aside if over_damaged else None
+
+
+def _overwrite(home: Home, copy: Path, connection: sqlite3.Connection) -> Path:
+    """In place and in one transaction, so that a program which opens it meanwhile finds one or the other."""
+    aside = _aside(home)
+    connection.commit()  # The connection keeps its exclusive lock.
+    files.stage(aside, b"", like=home.state_db)
+    with closing(sqlite3.connect(aside)) as old:
+        connection.backup(old)
+    with closing(sqlite3.connect(copy)) as new:
+        new.backup(connection)
+    return aside
+
+
+def _aside(home: Home) -> Path:
+    stem = f"{home.state_db.resolve()}.before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+    while os.path.lexists(stem):
+        stem += "+"
+    return Path(stem)

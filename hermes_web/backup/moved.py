@@ -1,0 +1,91 @@
+"""Letting history follow a home that was moved, or a profile that was renamed."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from hermes_web import data_folder
+from hermes_web.backup import succession
+from hermes_web.errors import Conflict, NotFound
+from hermes_web.hermes.home import DEFAULT_PROFILE, Home
+from hermes_web.history import rewrite, tombstones
+from hermes_web.history.disk import Disk
+from hermes_web.history.ledger import Ledger
+from hermes_web.history.recorder import HomeMissing
+from hermes_web.message import msg
+from hermes_web.workspace import Workspace
+
+# Indexes are rebuilt, and a journal names files of the old place.
+_STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
+
+
+def homeless(workspace: Workspace) -> Iterator[Path]:
+    """The homes that have a history in the data folder, but are no longer there."""
+    for label in sorted(workspace.folder.parent.glob(f"*/{data_folder.LABEL}")):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            path = Path(json.loads(label.read_bytes())["home"])
+            if path != workspace.home.path and has_history(workspace, Home(path)) and Disk(path).is_empty():
+                yield path
+
+
+def has_history(workspace: Workspace, old: Home) -> bool:
+    repository = data_folder.path_for(old, workspace.folder.parent) / workspace.ledger.repo.path.name
+    return (repository / "refs/heads/main").exists() or (repository / "packed-refs").exists()
+
+
+def homes_to_follow(workspace: Workspace, old: Path) -> dict[Home, Home]:
+    """Where each home is now, and where it was. A default profile has taken the others along."""
+    # Not resolved first: the old place may by now be a link to the new.
+    now, was = workspace.home, Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
+    was = was if has_history(workspace, was) else Home(was.path.resolve())
+    check(workspace, was)
+    pairs = {now: was}
+    if now.profile == was.profile == DEFAULT_PROFILE:
+        pairs |= {now.sibling(name): Home(was.path / "profiles" / name) for name in now.profiles()[1:]}
+    return {home: before for home, before in pairs.items() if has_history(workspace, before)}
+
+
+def check(workspace: Workspace, old: Home) -> None:
+    if not has_history(workspace, old):
+        known = ", ".join(map(str, homeless(workspace))) or "—"
+        raise NotFound(
+            msg(
+                "There is no history of %(path)s. Homes that have one and are missing: %(known)s",
+                path=str(old.path),
+                known=known,
+            )
+        )
+    if old.path.resolve() != workspace.home.path and not Disk(old.path).is_empty():
+        raise Conflict(
+            msg(
+                "%(path)s is still there, and keeps its history. To give a copy of a home the same history, "
+                "restore a backup into it.",
+                path=str(old.path),
+            )
+        )
+    if old == workspace.home:
+        raise Conflict(msg("That is where the home is now. Give the path that it had before."))
+    if Disk(workspace.home.path).is_empty():
+        raise HomeMissing(workspace.home.path)
+
+
+def follow(workspace: Workspace, old: Home) -> Path | None:
+    """Returns where the history made at the new place is kept, if that was more than a first record."""
+    check(workspace, old)
+    folder = data_folder.path_for(old, workspace.folder.parent)
+    with closing(Ledger(old.path, folder, workspace.ledger.formats)) as ledger, ledger.exclusive():
+        if forgotten := tombstones.load(workspace.ledger.repo) - tombstones.load(ledger.repo):
+            rewrite.rewrite_copy(ledger.repo, ledger.formats, forgotten)
+        is_spent = succession.standing(workspace, ledger.log) == "behind"
+        spent = workspace.ledger.repo.head() if is_spent else None
+        ledger.close()
+        aside = succession.replace_history(workspace, ledger.repo.path, spent=spent)
+        for item in list(folder.iterdir()):
+            if not any(map(item.match, _STAYS_BEHIND)) and not (workspace.folder / item.name).exists():
+                item.rename(workspace.folder / item.name)
+    shutil.rmtree(folder, ignore_errors=True)
+    workspace.ledger.catch_up()
+    return aside

@@ -1,0 +1,255 @@
+"""Restoring a verified backup: first what it would do, then doing it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hermes_web.backup import database, succession
+from hermes_web.backup.reading import Backup
+from hermes_web.backup.succession import Standing
+from hermes_web.errors import Conflict, Refusal, Unreadable
+from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.history import links, review, rewrite, tombstones, unreviewed
+from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
+from hermes_web.history.disk import Content, Disk, is_executable
+from hermes_web.history.plan import Edit, Plan, Revision
+from hermes_web.history.recorder import HomeMissing
+from hermes_web.history.repo import Damaged
+from hermes_web.history.tombstones import Tombstones
+from hermes_web.message import Message, msg
+from hermes_web.saving import save
+from hermes_web.timeline.changes import differences
+from hermes_web.timeline.changes.differences import Differences
+from hermes_web.workspace import Finding, Workspace
+from skills import layout, provenance
+from skills.provenance import Origins
+
+
+@dataclass(frozen=True)
+class Choices:
+    history_only: bool = False
+    """Leave the files and the conversations as they are."""
+    take_history: bool = False
+    """Set the home's own history aside, although it has changes that the backup lacks."""
+    replace_conversations: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    backup: Backup
+    plan: Plan
+    differences: Differences
+    standing: Standing
+    is_empty: bool
+    """The home has no tracked file."""
+    has_database: bool
+    may_hold_forgotten: bool
+    """The backup's conversations may hold text that was forgotten here."""
+    warnings: list[Message]
+
+    def shown(self, choices: Choices) -> object:
+        """What a confirmation stands for."""
+        return self.plan, self.standing, self.has_database, self.may_hold_forgotten, choices
+
+    def takes_history(self, choices: Choices) -> bool:
+        return self.standing in ("behind", "damaged") or (self.standing == "apart" and choices.take_history)
+
+    def takes_conversations(self, choices: Choices) -> bool:
+        wanted = choices.replace_conversations or not (self.has_database or self.may_hold_forgotten)
+        return wanted and self.backup.database is not None and not choices.history_only
+
+
+@dataclass(frozen=True)
+class Restored:
+    change: str | None
+    """The change to undo. There is none if the home was empty and took the backup's history."""
+    old_history: Path | None
+    old_database: Path | None
+    warnings: Sequence[Finding] = ()
+    mended: bool = False
+    """Origins or credential files came back, which history does not hold."""
+
+
+def preview(workspace: Workspace, backup: Backup) -> Preview:
+    """Changes nothing, and needs neither the home nor its history to be there."""
+    with suppress(HomeMissing, Damaged):
+        workspace.ledger.catch_up()
+    forgotten = _forgotten_since(workspace, backup)
+    if forgotten:
+        rewrite.rewrite_copy(backup.ledger.repo, backup.ledger.formats, forgotten)
+    present, skipped = _present(workspace)
+    revisions = list(_revisions(backup, present, skipped))
+    edits = [
+        Edit(r.path, r.before, r.after, None if r.after is None or r.path in PROJECTED else r.executable)
+        for r in revisions
+    ]
+    # Bytes that come back are not judged as new text. That takes a target, but no change here need match.
+    plan = Plan(edits, "restore", target="", past_limit=True)
+    return Preview(
+        backup,
+        plan,
+        differences.of_revisions(workspace, revisions, plan),
+        succession.standing(workspace, backup.ledger.log),
+        not present,
+        database.size(workspace.home) > 0,
+        forgotten != Tombstones(),
+        [
+            *_of_forgetting(forgotten, backup),
+            *_gaps(backup),
+            *skipped.values(),
+            *_left_alone(workspace, plan),
+        ],
+    )
+
+
+def _gaps(backup: Backup) -> Iterator[Message]:
+    for path in backup.manifest.left_out:
+        yield msg(
+            "%(path)s could not be recorded when the backup was made, so it may be missing or old.", path=path
+        )
+    if not backup.manifest.origins and _mains(backup):
+        yield msg(
+            "This older backup does not say where its skills came from. Hermes will not update one that it "
+            "takes for yours: run “hermes skills reset NAME” for a bundled skill, or install a hub's again."
+        )
+    for path in backup.credential_files():
+        yield msg("%(path)s is put back only if it is missing, and undo will not remove it.", path=path)
+
+
+def _left_alone(workspace: Workspace, plan: Plan) -> Sequence[Message]:
+    with suppress(Refusal):  # The restore itself reports it, unless the user's choices avoid it.
+        if any(edit.data is None for edit in plan.edits):
+            expected = save(workspace, plan, dry_run=True, warn=False)
+            return [warning.message for warning in expected.warnings]
+    return ()
+
+
+def _mains(backup: Backup) -> list[str]:
+    return [path for path in backup.files() if path.endswith(f"/{layout.MAIN}")]
+
+
+def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
+    """What was written since the preview is merged, as with any other plan."""
+    if _forgotten_since(workspace, seen.backup):
+        raise Conflict(
+            msg("Text was forgotten since this preview. Nothing was changed. Open the backup again.")
+        )
+    plan = Plan() if choices.history_only else seen.plan
+    backup = seen.backup  # Read now: its history may be moved away below.
+    mains = _mains(backup)
+    credentials = {path: backup.ledger.repo.read(blob.id) for path, blob in backup.credential_files().items()}
+    with ExitStack() as held:
+        copy = seen.backup.database if seen.takes_conversations(choices) else None
+        install = held.enter_context(database.installing(workspace.home, copy)) if copy else None
+        if not choices.history_only and Disk(workspace.home.path).is_empty():
+            make_folder(workspace.home.memories)
+        if seen.takes_history(choices):
+            restored = _with_history(workspace, seen, plan)
+        else:
+            restored = _save(workspace, plan)
+        if not choices.history_only:
+            mended = _restore_untracked(workspace, backup.manifest.origins, mains, credentials)
+            restored = replace(restored, mended=mended)
+        return replace(restored, old_database=install() if install else None)
+
+
+def _save(workspace: Workspace, plan: Plan) -> Restored:
+    if not plan.edits:
+        return Restored(None, None, None)
+    saved = save(workspace, plan)
+    return Restored(saved.change_id, None, None, saved.warnings)
+
+
+def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
+    ledger, theirs = workspace.ledger, seen.backup.ledger
+    spent = None
+    if seen.standing != "damaged":
+        if plan.edits:
+            save(workspace, plan, dry_run=True)  # So that a refusal comes before anything has changed.
+        is_spent = succession.standing(workspace, theirs.log) == "behind"
+        if seen.is_empty and plan.edits:
+            # Files first: then the backup's history goes on as if nothing had happened.
+            save(workspace, plan, warn=False)
+            plan = Plan()
+        spent = ledger.repo.head() if is_spent else None
+        known = review.between(ledger.repo, None, ledger.repo.head(review.REF))
+        review.record(theirs.repo, (fact for *_, facts in known for fact in facts))
+    theirs.close()
+    old_history = succession.replace_history(workspace, theirs.repo.path, spent=spent)
+    with suppress(HomeMissing):
+        last = ledger.log.latest()
+        ledger.catch_up()
+        if plan.edits:  # The step from the backup's state to this home's is about to be taken back: no news.
+            ids = ledger.log.ids()
+            unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])
+    return replace(_save(workspace, plan), old_history=old_history)
+
+
+def _restore_untracked(
+    workspace: Workspace, origins: Origins | None, mains: Sequence[str], credentials: Mapping[str, bytes]
+) -> bool:
+    """Bring back what history does not hold, and return whether any of it was missing."""
+    home = workspace.home
+    missing = [p for p in credentials if not (os.path.lexists(home.path / p) or links.way_out(home.path, p))]
+    with workspace.ledger.exclusive():
+        for path in missing:
+            make_folder((home.path / path).parent)
+            replace_file(home.path / path, credentials[path])
+        return bool(origins and provenance.restore(home, workspace.folder, origins, mains)) or bool(missing)
+
+
+def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
+    """`None` if the damage to the history here hides what was forgotten."""
+    theirs = tombstones.load(backup.ledger.repo)
+    try:
+        return tombstones.load(workspace.ledger.repo) - theirs
+    except (Damaged, Unreadable):
+        return None
+
+
+def _of_forgetting(forgotten: Tombstones | None, backup: Backup) -> Iterator[Message]:
+    if forgotten is None:
+        yield msg(
+            "The record of what was forgotten here is damaged. Text that you forgot after this backup was "
+            "made will come back: forget it again."
+        )
+    elif forgotten:
+        yield msg("Text that was forgotten here is left out of the restored files and history.")
+    if forgotten and backup.database:
+        yield msg(
+            "The backup's conversations may still hold that text, so they are restored only if you ask. "
+            "If you do, forget it again."
+        )
+
+
+def _present(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Message]]:
+    """The tracked files as history would hold them, and the paths that it could not hold."""
+    disk = Disk(workspace.home.path)
+    present: dict[str, Content] = {}
+    skipped: dict[str, Message] = {}
+    for listing in (disk.list(area) for area in AREAS if not disk.is_empty()):
+        skipped |= listing.skipped
+        for path, status in listing.files.items():
+            try:
+                if (data := workspace.ledger.read(path)) is not None:
+                    present[path] = Content(data, is_executable(status) and path not in PROJECTED)
+            except Unreadable as refusal:
+                skipped[path] = refusal.message
+    return present, skipped
+
+
+def _revisions(
+    backup: Backup, present: Mapping[str, Content], skipped: Mapping[str, Message]
+) -> Iterator[Revision]:
+    """What cannot be recorded is left alone, as is what the backup lacks only because it could not."""
+    wanted = backup.files()
+    for path in sorted({*present, *wanted}):
+        old, blob = present.get(path), wanted.get(path)
+        new = blob and Content(backup.ledger.repo.read(blob.id), blob.executable and path not in PROJECTED)
+        spared = skipped if new else (*skipped, *backup.manifest.left_out)
+        if old != new and not any(is_within(path, folder) for folder in spared):
+            yield Revision(
+                path, old.data if old else None, new.data if new else None, bool(new and new.executable)
+            )

@@ -1,0 +1,129 @@
+"""chapter9_memory_snapshot.txt: a report on a home's memory that is safe to hand to someone else."""
+
+import os
+import shutil
+import stat
+import subprocess
+import textwrap
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import memory.checks
+from hermes_web.doctor import doctor, notes
+from hermes_web.errors import Refusal
+from hermes_web.history import undone
+from hermes_web.history.change import Change
+from hermes_web.history.log import Filter
+from hermes_web.text import secrets
+from hermes_web.timeline.changes import summary
+from hermes_web.workspace import Workspace
+from memory import problems, queries, stores
+
+FILE_NAME = "chapter9_memory_snapshot.txt"
+Treatment = Literal["redact", "show", "omit"]
+
+
+def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str, Treatment] = {}) -> str:
+    """`treatments` overrides `redact` for single entries, by id."""
+
+    if redact:
+        workspace.redactor.require_credentials()
+
+    def safe(lines: Iterator[str]) -> Iterator[str]:
+        return (workspace.redactor.mask(line, personal=True) if redact else line for line in lines)
+
+    sections = {
+        "Memory folder (ls -la memories/)": _listing(workspace.home.memories),
+        "Memory check (hermes-web doctor --check memory)": safe(_check(workspace)),
+        "Memory entries": _entries(workspace, "redact" if redact else "show", treatments),
+        "Memory problems solved": safe(_solved(workspace)),
+    }
+    lines = [
+        "Hermes memory snapshot",
+        f"Made by hermes-web at {datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+    ]
+    for number, (title, body) in enumerate(sections.items(), 1):
+        lines += ["", "=" * 72, f"{number}. {title}", "=" * 72, *body]
+    return "\n".join(lines) + "\n"
+
+
+def without_times(text: str) -> str:
+    """Cut the heading and the folder's listing, whose times change while the content stays the same."""
+    return text.split("=" * 72, 3)[3]
+
+
+def _listing(folder: Path) -> Iterator[str]:
+    if not folder.is_dir():
+        yield "The folder does not exist yet."
+    elif ls := shutil.which("ls"):
+        listed = subprocess.run(
+            [ls, "-la"],
+            cwd=folder,
+            env={**os.environ, "LC_ALL": "C.UTF-8"},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        yield (listed.stdout + listed.stderr).rstrip()
+    else:
+        yield "(This system has no ls; the same facts follow.)"
+        for file in sorted(folder.iterdir()):
+            status = file.lstat()
+            changed = datetime.fromtimestamp(status.st_mtime).astimezone()
+            yield f"{stat.filemode(status.st_mode)} {status.st_size:>8} {changed:%b %d %H:%M} {file.name}"
+
+
+def _check(workspace: Workspace) -> Iterator[str]:
+    yield "This check is hermes-web's own. Hermes has no `doctor --check memory`."
+    yield ""
+    yield from map(doctor.as_line, doctor.examine(workspace, memory.checks.run))
+
+
+def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]) -> Iterator[str]:
+    if default == "redact":
+        yield f"Secrets and personal details are replaced by {secrets.MASK}, unless chosen otherwise."
+    for file in (file for file in queries.read_all(workspace) if not file.store.is_shelf):
+        yield ""
+        if not file.readable:
+            yield f"{file.store.file_name}: cannot be read; see the check above."
+            continue
+        yield f"{file.store.file_name} ({file.chars:,}/{file.store.limit:,} characters)"
+        for number, entry in enumerate(file.entries, 1):
+            treatment = treatments.get(entry.id, default)
+            text = workspace.redactor.mask(entry.text, personal=True) if treatment == "redact" else entry.text
+            yield f"[{number}] {'(left out)' if treatment == 'omit' else text}"
+
+
+def _solved(workspace: Workspace) -> Iterator[str]:
+    records = [(note.time, f"Note: {note.text}") for note in notes.read_all(workspace)]
+    only = Filter(paths=[*stores.LIMIT_KEYS, stores.SOUL], actions=["repair", "revert", "restore"])
+    try:
+        records += [
+            (change.time, _story(workspace, change)) for change in reversed(workspace.log.changes(only))
+        ]
+    except Refusal as refusal:
+        yield str(refusal)
+    for time, text in sorted(records, key=lambda record: record[0]):
+        yield f"{time:%Y-%m-%d %H:%M}  {textwrap.indent(text, '    ').lstrip()}"
+    if not records:
+        yield "None recorded. Repairs and undos appear here; add your own with `hermes-web note add TEXT`."
+
+
+def _story(workspace: Workspace, change: Change) -> str:
+    """The change, what it undid, and the problems that it made go away and that have not come back."""
+    lines = [f"{summary.summarise(change)} (change {change.id[:8]})"]
+    if change.action == "revert" and change.target:
+        lines.append(f"Undone: {summary.summarise(workspace.log.get(change.target))}")
+    if undone.is_whole(workspace.ledger, change.id):
+        return "\n".join([*lines, "This was undone later."])
+    for file in change.files:
+        if file.path in stores.LIMIT_KEYS:
+            store = stores.find(workspace.home, file.path)
+            versions = (file.before, file.after, workspace.log.version(file.path))
+            before, after, now = (problems.find(store, workspace.log.read(b) or b"") for b in versions)
+            remaining = {problem.code for problem in (*after, *now)}
+            lines += [f"Solved: {problem.message}" for problem in before if problem.code not in remaining]
+    return "\n".join(lines)

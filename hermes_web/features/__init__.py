@@ -1,1 +1,0 @@
-"""Capabilities that span memory, sessions and skills."""

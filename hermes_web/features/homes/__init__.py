@@ -1,1 +1,0 @@
-"""Looking after a home: its data folder, its profiles and its background workers."""

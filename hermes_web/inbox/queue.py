@@ -1,0 +1,191 @@
+"""The inbox as a whole: what waits, in which order, and deciding it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from hermes_web import discovery
+from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
+from hermes_web.fs.locks import locked
+from hermes_web.history import unreviewed
+from hermes_web.inbox.item import Decision, Item, Source, Verb
+from hermes_web.message import Message, msg
+from hermes_web.saving import Saved, save
+from hermes_web.text.merge import Side
+from hermes_web.workspace import Finding, Workspace
+
+MOST_RANKED = 300
+"""Of each source. Older items wait their turn."""
+BULK: Mapping[Verb, str] = {"keep": "change", "undo": "change", "approve": "pending", "reject": "pending"}
+"""The kind of item that each verb takes all at once. The other kinds need a look each."""
+
+
+@dataclass(frozen=True)
+class Decided:
+    """What deciding one item did, or in a dry run would do."""
+
+    saved: Saved
+    changes: Sequence[str]
+    """The ids of all the changes that it made."""
+    decision: Decision
+
+    @property
+    def unchanged(self) -> Message:
+        """What to say if there are no `changes`."""
+        return self.decision.unchanged or msg("Done. No file changed.")
+
+
+@dataclass
+class Tally:
+    decided: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    refused: dict[str, Refusal] = field(default_factory=dict)
+    warnings: list[Finding] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    """In a dry run, those of `decided` that build on an earlier one, so that they may yet be refused."""
+
+
+def waiting(workspace: Workspace) -> dict[str, Source]:
+    return {item_id: source for source in _sources() for item_id in source.waiting(workspace)}
+
+
+def glance(workspace: Workspace) -> list[str]:
+    """The ids, for the frame of every page: a source that fails must not take the page along."""
+    found: list[str] = []
+    for source in _sources():
+        with suppress(Refusal, OSError):
+            found += source.waiting(workspace)
+    return found
+
+
+def items(workspace: Workspace, most: int | None = MOST_RANKED) -> Iterator[Item]:
+    for source in _sources():
+        for item_id in source.waiting(workspace)[:most]:
+            with suppress(NotFound):  # It was settled just now.
+                yield source.describe(workspace, item_id)
+
+
+def ranked(workspace: Workspace) -> list[Item]:
+    """Riskiest first. Among equals, what waits to be done comes before what is done, and then the newest."""
+
+    def rank(item: Item) -> tuple[list[int], bool, float]:
+        return [risk.weight for risk in item.risks], item.kind != "change", item.time.timestamp()
+
+    return sorted(items(workspace), key=rank, reverse=True)
+
+
+def find(workspace: Workspace, prefix: str) -> Item:
+    known = waiting(workspace)
+    found = [prefix] if prefix in known else [key for key in known if prefix and key.startswith(prefix)]
+    if not found:
+        raise NotFound(msg("Nothing in the inbox has the id “%(id)s”. Look at the inbox again.", id=prefix))
+    if len(found) > 1:
+        raise Ambiguous(
+            msg("Several items start with “%(id)s”. Give more of the id.", id=prefix),
+            matches=[{"id": key} for key in found[:10]],
+        )
+    return known[found[0]].describe(workspace, found[0])
+
+
+def decide(
+    workspace: Workspace,
+    prefix: str,
+    verb: Verb,
+    edited: Mapping[str, str] = {},
+    *,
+    choices: Mapping[str, Side] = {},
+    dry_run: bool = False,
+) -> Decided:
+    """Decide one item. The same decision made again does nothing."""
+    with _alone(workspace):
+        decision = _prepare(workspace, prefix, verb, edited)
+        plan = replace(decision.plan, choices={**choices, **decision.plan.choices})
+        decided = _carry_out(workspace, replace(decision, plan=plan), dry_run)
+        if not dry_run:
+            unreviewed.mark(workspace.ledger, decision.reviewed)
+        return decided
+
+
+def _prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}) -> Decision:
+    try:
+        item = find(workspace, prefix)
+    except NotFound:
+        earlier = next(filter(None, (source.settled(workspace, prefix) for source in _sources())), None)
+        if earlier is None:
+            raise
+        if earlier != verb or edited:
+            raise Conflict(
+                msg("That was already decided another way. You can undo it in the history.")
+            ) from None
+        return Decision(unchanged=msg("That was decided already. No file changed."))
+    if edited and item.editor:
+        return item.editor.decide(edited)
+    if edited or verb not in item.actions:
+        raise Invalid(
+            msg(
+                "That cannot be done with this item. Choose one of: %(names)s.", names=", ".join(item.actions)
+            )
+        )
+    return item.actions[verb].decide()
+
+
+def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run: bool = False) -> Tally:
+    """`ids` are what the user saw, so nothing that came later is decided. What is refused stays."""
+    tally, reviewed, unwritten = Tally(), list[str](), set[str]()
+    with _alone(workspace):
+        try:
+            for item in in_bulk(workspace, verb, ids):
+                if unwritten and unwritten & _paths(item):
+                    tally.decided.append(item.id)
+                    tally.unchecked.append(item.id)
+                    continue
+                try:
+                    decided = _carry_out(workspace, item.actions[verb].decide(), dry_run)
+                except Refusal as refusal:
+                    tally.refused[item.id] = refusal
+                    continue
+                tally.decided.append(item.id)
+                tally.changes += decided.changes
+                tally.warnings += [one for one in decided.saved.warnings if one not in tally.warnings]
+                if dry_run:
+                    unwritten |= {revision.path for revision in decided.saved.revisions}
+                else:
+                    reviewed += decided.decision.reviewed
+        finally:
+            unreviewed.mark(workspace.ledger, reviewed)
+    return tally
+
+
+def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) -> list[Item]:
+    """In the order in which they apply: proposals build on earlier ones, and undoing goes backwards."""
+    wanted = None if ids is None else set(ids)
+    found = [i for i in items(workspace, None) if i.kind == BULK[verb] and (wanted is None or i.id in wanted)]
+    return sorted(found, key=lambda item: item.time) if BULK[verb] == "pending" else found
+
+
+def _carry_out(workspace: Workspace, decision: Decision, dry_run: bool) -> Decided:
+    plan = decision.plan
+    saved = save(workspace, plan, dry_run=dry_run) if plan.edits or plan.moves else Saved(None, plan, ())
+    changes = [saved.change_id] if saved.change_id else []
+    if not dry_run:
+        changes += decision.carry_out() if decision.carry_out else ()
+        decision.finish()
+    return Decided(saved, changes, decision)
+
+
+def _paths(item: Item) -> set[str]:
+    found = item.review.differences
+    return {event.place.path for event in found.entries} | {file.path for file in found.files}
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """Two tabs, or a tab and a command, must not both find an item undecided."""
+    with locked(workspace.folder / "inbox.lock"):
+        yield
+
+
+@cache
+def _sources() -> list[Source]:
+    return discovery.collect(__package__, "SOURCE", "_source")

@@ -1,4 +1,0 @@
-from hermes_web.message import msg
-from hermes_web.pages.settings.tabs import Tab
-
-TABS = [Tab(10, msg("Hermes"), "settings:index")]

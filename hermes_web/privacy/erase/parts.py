@@ -1,0 +1,109 @@
+"""Each thing that hermes-web keeps about a home, and how to remove it."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hermes_web import data_folder
+from hermes_web.app import supervisor
+from hermes_web.errors import Refusal, Unavailable
+from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.message import Message, msg
+from hermes_web.plugin.spooling import FOLDER as SPOOL
+from hermes_web.plugin.witness import FOLDER as PLUGIN
+from hermes_web.setup import autostart, plugin_install
+from hermes_web.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Part:
+    key: str
+    label: Message
+    find: Callable[[Workspace], list[Path]]
+    remove: Callable[[Workspace], object]
+
+
+def delete(path: Path) -> None:
+    """A link is removed, never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    for file in path.rglob("*"):
+        with suppress(OSError):
+            if not file.is_symlink():  # Git's files are read-only, which stops Windows deleting them.
+                file.chmod(file.stat().st_mode | stat.S_IWUSR)
+    shutil.rmtree(path)
+
+
+def _existing(*paths: Path) -> list[Path]:
+    return [path for path in paths if os.path.lexists(path)]
+
+
+def _files(key: str, label: Message, find: Callable[[Workspace], list[Path]]) -> Part:
+    return Part(key, label, find, lambda workspace: list(map(delete, find(workspace))))
+
+
+def _records(workspace: Workspace) -> list[Path]:
+    """Someone may have cloned this project into the home, under the same name. That is not ours to delete."""
+    folder = workspace.home.path / OWN_FOLDER
+    if not _existing(folder / ".git", folder / "pyproject.toml"):
+        return _existing(folder)
+    return [
+        inner
+        for inner in sorted(folder.glob("[!.]*/"))
+        if {file.suffix for file in inner.rglob("*") if file.is_file()} == {".json"}
+    ]
+
+
+def _service_files(workspace: Workspace) -> list[Path]:
+    with suppress(Unavailable):
+        return _existing(autostart.manager(workspace).file)
+    return []
+
+
+def _plugin_files(workspace: Workspace) -> list[Path]:
+    return _existing(workspace.home.path / PLUGIN)
+
+
+def _remove_plugin(workspace: Workspace) -> None:
+    with suppress(Refusal):  # Its name then stays in config.yaml, where Hermes ignores it.
+        plugin_install.uninstall(workspace)
+    delete(workspace.home.path / PLUGIN)
+
+
+def _data_folders(workspace: Workspace) -> list[Path]:
+    """One that holds only its label was made by opening the workspace just now."""
+    folders = _existing(workspace.folder, workspace.folder.with_suffix(".erasing"))
+    return [folder for folder in folders if any(f.name != data_folder.LABEL for f in folder.iterdir())]
+
+
+def _remove_data(workspace: Workspace) -> None:
+    """Renamed first, so that an interrupted erase never leaves half a history in use."""
+    folder, doomed = workspace.folder, workspace.folder.with_suffix(".erasing")
+    delete(doomed)
+    (folder / data_folder.LABEL).unlink(missing_ok=True)
+    supervisor.wait_for_all(folder)
+    workspace.ledger.close()
+    if folder.is_symlink():  # The history was moved to another disk.
+        delete(folder.resolve())
+    with suppress(FileNotFoundError):
+        folder.rename(doomed)
+    delete(doomed)
+
+
+PARTS = (
+    Part(
+        "autostart",
+        msg("The recorder that starts at login"),
+        _service_files,
+        lambda workspace: autostart.uninstall(autostart.manager(workspace)),
+    ),
+    Part("plugin", msg("The plugin, and its line in config.yaml"), _plugin_files, _remove_plugin),
+    _files("spool", msg("What the plugin has yet to hand over"), lambda w: _existing(w.home.path / SPOOL)),
+    _files("notes", msg("Pins, notes and other records of hermes-web"), _records),
+)
+DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)

@@ -1,0 +1,203 @@
+"""Where a text may stay: the rest of the home, which is only searched, and what is out of reach."""
+
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from hermes_web.hermes import config
+from hermes_web.history.allowlist import printable
+from hermes_web.message import Message, msg
+from hermes_web.plugin.spooling import FOLDER as SPOOL
+from hermes_web.privacy.forget import loose, provider, tracked
+from hermes_web.text.scrub import Scrubber, is_binary
+from hermes_web.workspace import Workspace
+
+MAX_FILES = 20_000
+MAX_BYTES = 1024**3
+_CHUNK = 8 * 1024 * 1024
+_OVERLAP = 256 * 1024
+
+_BACKUPS = ("backups/*", "state-snapshots/*", "checkpoints/*", "skills/.curator_backups/*", "state.db.*")
+_PROGRAMS = ("hermes-agent", "node", "bin", "mcp-installs")
+_REPORTED_APART = {"profiles", "backups", "state-snapshots", "checkpoints", "skills/.curator_backups", SPOOL}
+_PACKAGES = ("node_modules", "site-packages")
+_UNOPENED = (".7z", ".rar", ".xz", ".bz2", ".zst", ".pdf", ".pack")
+_DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_NAMES_SHOWN = 5
+_SETTINGS = (".env", "auth.json", "config.yaml")
+
+
+@dataclass(frozen=True)
+class Unreached:
+    place: str
+    reason: Message
+    name: str = ""
+    found: bool = False
+    """The text was seen there. Otherwise it may be there, and we cannot tell."""
+
+    def as_json(self) -> dict[str, object]:
+        return {"place": self.place, "name": self.name, "found": self.found, "reason": str(self.reason)}
+
+
+def survey(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
+    seen = list(_rest_of_home(workspace, scrubber))
+    if any((workspace.home.path / "logs").glob("*")) and not any(item.place == "logs" for item in seen):
+        seen.append(
+            Unreached("logs", msg("Logs are left on purpose, and may hold the start of the text."), "logs")
+        )
+    return [*seen, *_unsearched(workspace), *_elsewhere()]
+
+
+def _rest_of_home(workspace: Workspace, scrubber: Scrubber) -> Iterator[Unreached]:
+    """Search every file that no place cleans, and name whatever could not be searched."""
+    home, search = workspace.home.path, _FileSearch(scrubber)
+    cleaned = {(home / path).resolve() for path, _ in tracked.text_files(workspace)}
+    cleaned |= {(home / path).resolve() for place in loose.ALL for path, _ in place.contents(workspace)}
+    folders: list[str] = []
+    packed: list[str] = []
+    for count, file in enumerate(_walk(workspace, folders)):
+        path = file.relative_to(home).as_posix()
+        name = printable(scrubber.text(path))
+        if scrubber.count(path):
+            yield Unreached(
+                "name", msg("The text is in its name. Rename it; history keeps the old name."), name, True
+            )
+        try:
+            if file.is_file() and file.resolve() not in cleaned and not _is_state_db(workspace, file):
+                if search.holds(file):
+                    yield Unreached(*_why_left(path, file), name, True)
+                elif file.suffix.lower() in _UNOPENED:
+                    packed.append(path)
+        except _DAMAGED:
+            packed.append(path)
+        except OSError as error:
+            yield Unreached("home", msg("It could not be read: %(cause)s.", cause=error.strerror), name)
+        if count >= MAX_FILES or search.bytes_left <= 0:
+            yield Unreached(
+                "home", msg("The home is too large to search whole. The search ended here."), name
+            )
+            break
+    for paths, reason in (
+        (folders, msg("Not searched: folders of programs, and folders that cannot be entered.")),
+        (packed, msg("Not searched: what these files hold is compressed or encrypted.")),
+    ):
+        if paths:
+            names = ", ".join([*paths[:_NAMES_SHOWN], *(["…"] if paths[_NAMES_SHOWN:] else [])])
+            yield Unreached("home", reason, printable(scrubber.text(names)))
+
+
+def _walk(workspace: Workspace, passed_over: list[str]) -> Iterator[Path]:
+    """Yield the home's files, also those behind links, and note the folders that are not entered.
+
+    The top level comes first, so that `.env` is searched however large the home is.
+    """
+    home = workspace.home.path
+    seen = {home.resolve(), workspace.folder.parent.resolve()}
+
+    def relative(folder: str | Path) -> str:
+        return Path(folder).relative_to(home).as_posix()
+
+    def enters(folder: Path) -> bool:
+        path, real = relative(folder), folder.resolve()
+        if path in _REPORTED_APART or real in seen:
+            return False
+        if path in _PROGRAMS or folder.name in _PACKAGES or home.resolve().is_relative_to(real):
+            passed_over.append(path)
+            return False
+        seen.add(real)
+        return True
+
+    walk = os.walk(home, onerror=lambda error: passed_over.append(relative(error.filename)), followlinks=True)
+    for folder, folders, names in walk:
+        folders.sort(key=lambda name: (name not in ("logs", "skills"), name))
+        folders[:] = [name for name in folders if enters(Path(folder, name))]
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _is_state_db(workspace: Workspace, file: Path) -> bool:
+    """Opening it as a plain file would drop this process's locks on it."""
+    real = os.path.realpath(workspace.home.state_db)
+    return os.path.realpath(file) in (real, f"{real}-wal", f"{real}-shm", f"{real}-journal")
+
+
+@dataclass
+class _FileSearch:
+    scrubber: Scrubber
+    bytes_left: int = MAX_BYTES
+
+    def holds(self, file: Path) -> bool:
+        """Search the file as it is, and unpacked if it is gzip or ZIP, as office documents are."""
+        with file.open("rb") as stream:
+            if self._stream_holds(stream):
+                return True
+            stream.seek(0)
+            magic = stream.read(4)
+        if magic.startswith(b"\x1f\x8b"):
+            with gzip.open(file) as unpacked:
+                return self._stream_holds(unpacked)
+        if magic == b"PK\3\4":
+            with zipfile.ZipFile(file) as archive:
+                for member in archive.infolist():
+                    with archive.open(member) as content:
+                        if self._stream_holds(content):
+                            return True
+        return False
+
+    def _stream_holds(self, stream: IO[bytes] | gzip.GzipFile) -> bool:
+        tail = b""
+        while self.bytes_left > 0 and (chunk := stream.read(_CHUNK)):
+            self.bytes_left -= len(chunk)
+            if self.scrubber.count(tail + chunk):
+                return True
+            tail = chunk[-_OVERLAP:]
+        return False
+
+
+def _why_left(path: str, file: Path) -> tuple[str, Message]:
+    if path in _SETTINGS:
+        return "settings", msg(
+            "Left on purpose: Hermes needs its settings. Put the new value there yourself."
+        )
+    if path.startswith("logs/") or path == ".hermes_history":
+        return "logs", msg("Left on purpose: it is a log. Delete it while Hermes is stopped.")
+    with file.open("rb") as stream:
+        if is_binary(stream.read(_CHUNK), path):
+            return "home", msg("It is a binary file, left whole because an edit would break it.")
+    return "home", msg("hermes-web does not change this file. Edit or delete it yourself.")
+
+
+def _unsearched(workspace: Workspace) -> Iterator[Unreached]:
+    home = workspace.home
+    reason = msg("Backups are neither searched nor changed. Delete those that may hold the text.")
+    for pattern in _BACKUPS:
+        if next(home.path.glob(pattern), None):
+            yield Unreached("backups", reason, pattern.removesuffix("/*"))
+    if others := [name for name in home.profiles() if name != home.profile]:
+        yield Unreached(
+            "profiles", msg("Each profile is a home of its own. Forget it there too."), ", ".join(others)
+        )
+    settings = config.read(home)
+    if settings.get("skills.external_dirs", None):
+        yield Unreached(
+            "external_skills", msg("Skills outside the home are not changed."), "skills.external_dirs"
+        )
+    if leftovers := provider.leftovers(workspace):
+        yield Unreached("provider", leftovers, str(settings.get("memory.provider")))
+
+
+def _elsewhere() -> Iterator[Unreached]:
+    yield Unreached(
+        "running",
+        msg(
+            "A running conversation or an open editor still has the text, and can save it again. Close them."
+        ),
+    )
+    yield Unreached(
+        "remotes",
+        msg("Sync remotes, exports and backup archives keep their copies, and so may the model's provider."),
+    )

@@ -1,0 +1,209 @@
+"""The values that the rules find anywhere in a home, kept up to date for the redactor.
+
+Reading a whole home takes too long for every command, so `known-secrets.json` records how far each source
+was read and where each value stands. It holds places, never values: what is forgotten or deleted at its
+place is gone from here too.
+"""
+
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
+
+from hermes_web.errors import Refusal
+from hermes_web.fs.files import replace_file
+from hermes_web.hermes import credentials, small_files
+from hermes_web.hermes.home import Home
+from hermes_web.history.allowlist import PROJECTED
+from hermes_web.privacy.secret_scan import dismissals
+from hermes_web.redaction import file_state
+from hermes_web.text import secrets, stamped
+from hermes_web.text.encoding import decode_text
+from hermes_web.text.scrub import is_binary
+from hermes_web.workspace import Workspace
+from sessions import files, messages, state_db, transcript_files
+
+FILE = "known-secrets.json"
+FORMAT = 2
+"""Raise it when the rules change, so that everything is read again."""
+
+
+class Source(Protocol):
+    """Texts that can be read again by a key."""
+
+    def state(self) -> object:
+        """Return a value that is quick to get, and differs whenever the texts may have changed."""
+
+    def new_since(self, cursor: Any) -> tuple[list[str], Any]:
+        """Return the keys of the texts that came after `cursor`, and the next cursor. None is the start."""
+
+    def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Yield each key with its text, leaving out those that are gone."""
+
+
+@dataclass
+class Places:
+    """What was found in one source."""
+
+    cursor: Any = None
+    first: dict[str, Any] = field(default_factory=dict)
+    """For each text that brought a new value: a short checksum, and each value's kind, start and end."""
+    repeats: list[str] = field(default_factory=list)
+    """Texts that hold only values seen before. They are read again only when one of `first` changes."""
+
+
+def state_of(workspace: Workspace) -> list[object]:
+    """Return what differs whenever a source, or a store of credentials, may have changed."""
+    stores = map(file_state, credentials.files(workspace.home))
+    return [*(source.state() for source in _sources(workspace).values()), *stores]
+
+
+def _sources(workspace: Workspace) -> dict[str, Source]:
+    home = workspace.home
+    return {"history": _History(workspace), "messages": _Messages(home), "files": _Files(home)}
+
+
+class FoundValues:
+    """Call it for each value with its kind. Findings that the user dismissed are left out."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._sources = _sources(workspace)
+        self._lock = threading.RLock()
+        self._states: dict[str, object] = {}
+        self._values: dict[str, dict[str, str]] = {}
+
+    def __call__(self) -> Mapping[str, str]:
+        with self._lock:
+            for name, source in self._sources.items():
+                # A source that cannot be read now keeps what it gave last, and is tried again next time.
+                with suppress(Refusal, OSError):
+                    if (state := source.state()) != self._states.get(name, ()):
+                        self._values[name], self._states[name] = self._update(name, source), state
+            found = {value: kind for values in self._values.values() for value, kind in values.items()}
+        return {value: found[value] for value in dismissals.not_dismissed(self._workspace, found)}
+
+    def _update(self, name: str, source: Source) -> dict[str, str]:
+        stored = self._load()
+        old = stored.get(name, Places())
+        keys, cursor = source.new_since(old.cursor)
+        places, renewed = Places(cursor), set(keys)
+        values: dict[str, str] = {}
+        for key, text in source.read([key for key in old.first if key not in renewed]):
+            checksum, spans = old.first[key]
+            if checksum == _checksum(text):
+                places.first[key] = old.first[key]
+                values |= {text[start:end]: kind for kind, start, end in spans}
+        if changed := [key for key in old.first if key not in places.first]:
+            keys = list(dict.fromkeys([*changed, *old.repeats, *keys]))
+        else:
+            places.repeats = [key for key in old.repeats if key not in renewed]
+        _search(source.read(keys), places, values)
+        if places != old:
+            sources = {key: asdict(value) for key, value in {**stored, name: places}.items()}
+            with suppress(OSError):  # On a full disk, the next command reads the same texts again.
+                replace_file(self._workspace.folder / FILE, stamped.encode(FORMAT, sources))
+        return values
+
+    def _load(self) -> dict[str, Places]:
+        try:
+            stored = stamped.decode(FORMAT, (self._workspace.folder / FILE).read_bytes())
+            return {name: Places(**fields) for name, fields in stored.items()}
+        except (OSError, *stamped.MALFORMED):
+            return {}
+
+
+def _search(texts: Iterable[tuple[str, str]], places: Places, values: dict[str, str]) -> None:
+    for key, text in texts:
+        found = {text[s.start : s.end]: s for s in secrets.find_reusable(text)}
+        if new := {value: secret for value, secret in found.items() if value not in values}:
+            places.first[key] = [_checksum(text), [[s.kind, s.start, s.end] for s in new.values()]]
+            values |= {value: secret.kind for value, secret in new.items()}
+        elif found:
+            places.repeats.append(key)
+
+
+def _checksum(text: str) -> int:
+    """Enough to notice a change, and too little to confirm a guess at a password."""
+    return len(text) << 12 | zlib.crc32(text.encode(errors="replace")) & 0xFFF
+
+
+class _History:
+    """Every recorded version of every file, today's included."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._ledger = workspace.ledger
+
+    def state(self) -> object:
+        return self._ledger.repo.head()
+
+    def new_since(self, cursor: Any) -> tuple[list[str], Any]:
+        if not self.state():
+            return [], None
+        query = self._ledger.sidecar.query
+        latest = query("SELECT seq, commit_id FROM changes ORDER BY seq DESC LIMIT 1")
+        is_continued = cursor and query("SELECT 1 FROM changes WHERE seq = ? AND commit_id = ?", cursor)
+        rows = query(
+            "SELECT DISTINCT new, path FROM files WHERE seq > ? AND new IS NOT NULL",
+            [cursor[0] if is_continued else -1],
+        )
+        return list(dict.fromkeys(blob for blob, path in rows if path not in PROJECTED)), list(latest[0])
+
+    def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for blob in keys:
+            with suppress(Refusal):
+                if not is_binary(data := self._ledger.repo.read(blob)):
+                    yield blob, decode_text(data)
+
+
+class _Messages:
+    """The messages in state.db, with their tool calls and reasoning."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def state(self) -> object:
+        return [(state.st_ino, state.st_size, state.st_mtime_ns) for state in files.file_states(self._home)]
+
+    def new_since(self, cursor: Any) -> tuple[list[str], Any]:
+        """Hermes never reuses an id, so a time that differs means another database, or deletions."""
+        if not self.state():
+            return [], None
+        mark = "SELECT id, CAST(timestamp AS REAL) FROM messages WHERE id <= ? ORDER BY id DESC LIMIT 1"
+        with state_db.connect(self._home) as db:
+            # Marks lie ever further back, so that deleting the latest conversation costs little.
+            start = next((old[0] for old in cursor or () if db.rows(mark, old[0]) == [tuple(old)]), -1)
+            ids = [row[0] for row in db.rows("SELECT id FROM messages WHERE id > ? ORDER BY id", start)]
+            last = ids[-1] if ids else start
+            marks = [list(row) for back in (0, 100, 1000, 10_000) for row in db.rows(mark, last - back)]
+        return list(map(str, ids)), marks
+
+    def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+        if keys and self.state():
+            with state_db.connect(self._home) as db:
+                for message in messages.read(db, list(map(int, keys)), reasoning=True):
+                    yield str(message.id), f"{message.text}\n{message.reasoning}"
+
+
+class _Files:
+    """The transcripts in `sessions/`, and the memory files, which may be newer than their record."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def state(self) -> dict[str, list[int]]:
+        paths = [*transcript_files.find(self._home), *self._home.memories.glob("*.md")]
+        return {f"{path.parent.name}/{path.name}": list(file_state(path) or ()) for path in paths}
+
+    def new_since(self, cursor: Any) -> tuple[list[str], Any]:
+        now = self.state()
+        return [path for path, state in now.items() if (cursor or {}).get(path) != state], now or None
+
+    def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for path in keys:
+            with suppress(OSError):
+                file = self._home.path / path
+                is_memory = file.parent == self._home.memories
+                yield path, decode_text(small_files.read(file)) if is_memory else transcript_files.read(file)

@@ -1,0 +1,114 @@
+"""Reaching a provider, so that whatever goes wrong with it becomes a refusal and holds up nothing else."""
+
+import pickle
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hermes_web.errors import Busy, Invalid, Refusal, Unreadable
+from hermes_web.hermes import config
+from hermes_web.message import msg
+from hermes_web.providers.breaker import Breaker, Paused
+from hermes_web.workspace import Workspace
+from memory.providers import catalog
+from memory.providers.base import Failing, Provider
+from memory.providers.settings import Settings
+from sessions import hermes_command
+
+MAX_SCOPE = 200
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+# The server has few threads, and a slow provider must not come to hold them all.
+_SLOTS = threading.BoundedSemaphore(4)
+
+
+class NoProvider(Refusal):
+    code = "no_provider"
+
+    def __init__(self) -> None:
+        super().__init__(msg("No provider is active. Set one up first."))
+
+
+def active_name(workspace: Workspace) -> str:
+    """Empty if Hermes uses its built-in memory alone."""
+    return str(config.read(workspace.home).get("memory.provider") or "").strip()
+
+
+def settings_of(workspace: Workspace) -> Settings:
+    return Settings(workspace.home, hermes_command.locate(workspace.home))
+
+
+def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provider:
+    """The active provider, or the one named. This asks it nothing."""
+    if not (name := name or active_name(workspace)):
+        problem = config.read(workspace.home).problem
+        raise Unreadable(problem) if problem else NoProvider()
+    return adapter(catalog.find(name), settings_of(workspace), scope.strip())
+
+
+def adapter(kind: catalog.Kind, settings: Settings, scope: str = "") -> Provider:
+    if scope and not kind.scope:
+        raise Invalid(msg("%(name)s has only one scope. Leave the scope out.", name=kind.title))
+    if len(scope) > MAX_SCOPE or not scope.isprintable():
+        raise Invalid(msg("That scope is too long or has a stray character. Type it again."))
+    with reading_settings(kind.title):
+        return kind.open(settings, scope)
+
+
+@contextmanager
+def reading_settings(title: str) -> Iterator[None]:
+    try:
+        yield
+    except _MISSHAPEN as error:
+        text = msg("A setting of %(name)s has the wrong form. Run: hermes memory setup", name=title)
+        raise Unreadable(text) from error
+
+
+def breaker_of(workspace: Workspace, provider: Provider) -> Breaker:
+    return Breaker(workspace.folder / "provider-breaker.json", f"{provider.name} {provider.address}")
+
+
+@contextmanager
+def connected(workspace: Workspace, scope: str = "", name: str = "") -> Iterator[Provider]:
+    """However many calls are made inside, the breaker counts one success or one failure."""
+    provider = configured(workspace, scope, name)
+    breaker = breaker_of(workspace, provider)
+    failures, pause = breaker.read()
+    if pause:
+        raise Paused(provider.title, pause)
+    try:
+        with using(provider):
+            yield provider
+    except Failing:
+        breaker.fail()
+        raise
+    if failures:
+        breaker.reset()
+
+
+@contextmanager
+def using(provider: Provider) -> Iterator[None]:
+    """Without the breaker."""
+    name = provider.title
+    if not _SLOTS.acquire(blocking=False):
+        raise Busy(msg("%(name)s is still working on earlier requests. Try again shortly.", name=name))
+    try:
+        with provider.opened:
+            yield
+    except (sqlite3.Error, OSError, pickle.UnpicklingError, EOFError) as error:
+        text = msg(
+            "The files of %(name)s cannot be used: %(cause)s. Check %(address)s.",
+            name=name,
+            cause=str(error),
+            address=provider.address,
+        )
+        raise Failing(text) from error
+    except _MISSHAPEN as error:
+        text = msg(
+            "%(address)s does not answer as %(name)s should. Check the address and its version.",
+            name=name,
+            address=provider.address,
+        )
+        raise Failing(text) from error
+    finally:
+        _SLOTS.release()

@@ -1,0 +1,137 @@
+"""Looking at the active provider. Nothing here changes it."""
+
+from dataclasses import dataclass
+
+from hermes_web.errors import Invalid
+from hermes_web.hermes import version
+from hermes_web.message import Message, msg
+from hermes_web.providers import connection
+from hermes_web.providers.connection import connected
+from hermes_web.text.query import parse
+from hermes_web.workspace import Workspace
+from memory.providers import catalog
+from memory.providers.base import MAX_PAGE, Ability, Item, Page, Provider
+
+
+@dataclass(frozen=True)
+class Status:
+    """What the configuration says. It holds no key."""
+
+    kind: catalog.Kind
+    mode: str
+    address: str
+    is_local: bool
+    is_on_disk: bool
+    scope: str
+    recall: str
+    abilities: tuple[Ability, ...]
+    least_trust: float | None
+
+    @property
+    def title(self) -> str:
+        return self.kind.title
+
+    @property
+    def can_reflect(self) -> bool:
+        return "reflect" in self.abilities
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "provider": self.kind.name,
+            "mode": self.mode or None,
+            "address": self.address,
+            "local": self.is_local,
+            "scope": self.scope or None,
+            "recall": self.recall or None,
+            "abilities": list(self.abilities),
+        }
+
+
+def active(workspace: Workspace, scope: str = "") -> Status | None:
+    """Asks the provider nothing."""
+    try:
+        return status_of(connection.configured(workspace, scope))
+    except connection.NoProvider:
+        return None
+
+
+def status_of(provider: Provider) -> Status:
+    return Status(
+        catalog.find(provider.name),
+        provider.mode,
+        provider.address,
+        provider.is_local,
+        provider.is_on_disk,
+        provider.scope,
+        str(provider.recall),
+        provider.abilities,
+        provider.least_trust,
+    )
+
+
+def bypassed(provider: Provider) -> Message | None:
+    """Why this home's Hermes would not keep to the provider's address."""
+    if (release := version.detect(provider.settings.home)) >= provider.since:
+        return None
+    return msg(
+        "Hermes %(release)s sends conversations to the cloud of %(name)s whatever address is set. "
+        "Update Hermes and start it once.",
+        release=str(release),
+        name=provider.title,
+    )
+
+
+def probe(workspace: Workspace) -> None:
+    with connected(workspace) as provider:
+        provider.probe()
+
+
+def page(workspace: Workspace, number: int, size: int, scope: str = "") -> Page:
+    with connected(workspace, scope) as provider:
+        return provider.page(number, min(size, MAX_PAGE))
+
+
+def everything(workspace: Workspace, scope: str = "") -> Page:
+    with connected(workspace, scope) as provider:
+        return provider.everything()
+
+
+def search(workspace: Workspace, words: str, limit: int, scope: str = "") -> list[Item]:
+    words = _asked(words)
+    with connected(workspace, scope) as provider:
+        return provider.search(words, min(limit, MAX_PAGE))
+
+
+def reflect(workspace: Workspace, question: str, scope: str = "") -> str:
+    """Empty if the provider holds nothing: asking would make some create the scope."""
+    question = _asked(question)
+    with connected(workspace, scope) as provider:
+        is_empty = "reflect" in provider.abilities and not provider.page(1, 1).total
+        return "" if is_empty else provider.reflect(question)
+
+
+def profile(workspace: Workspace, scope: str = "") -> list[str]:
+    with connected(workspace, scope) as provider:
+        return [str(line) for line in provider.profile()]
+
+
+def scopes(workspace: Workspace, scope: str = "") -> list[str]:
+    with connected(workspace, scope) as provider:
+        return provider.scopes()
+
+
+def item_json(item: Item) -> dict[str, object]:
+    return {
+        "id": item.id,
+        "text": item.text,
+        "time": item.time.isoformat() if item.time else None,
+        "kind": item.kind or None,
+        "trust": item.trust,
+        "deletable": item.deletable,
+    }
+
+
+def _asked(words: str) -> str:
+    if not (words := parse(words).text.strip()):
+        raise Invalid(msg("Type what you want to know first."))
+    return words

@@ -1,0 +1,149 @@
+"""Changing the active provider's memories.
+
+A provider cannot take part in a plan, so these verbs act rather than return one. They share an order that
+never leaves a text nowhere: add to the provider, then write the files and history, then delete.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from hermes_web.errors import Invalid, OverLimit, Refusal
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import Message, msg
+from hermes_web.providers.connection import configured, connected
+from hermes_web.providers.record import Record
+from hermes_web.saving import Saved, save
+from hermes_web.workspace import Finding, Workspace
+from memory import queries as entries
+from memory import service as memory
+from memory.providers.base import Failing, Item, Provider, Stored
+from memory.stores import Store
+
+MAX_CHARS = 10_000
+
+
+@dataclass(frozen=True)
+class Done:
+    change: str | None = None
+    items: Sequence[Item] = ()
+    """What was added or deleted, or under a dry run would be."""
+    notes: Sequence[Message] = ()
+    warnings: Sequence[Finding] = ()
+    """About what it does to the files."""
+
+    @classmethod
+    def of(cls, saved: Saved, items: Sequence[Item], notes: Sequence[Message] = ()) -> "Done":
+        return cls(saved.change_id, items, notes, saved.warnings)
+
+
+def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = False) -> Done:
+    text = clean(text)
+    if dry_run:
+        configured(workspace, scope)
+        return Done(None, [Item("", text)])
+    workspace.ledger.catch_up(["settings"])  # Refuses if the write could not be logged.
+    with connected(workspace, scope) as provider:
+        stored = provider.add(text)
+        added = [Item(stored.id, text)]
+        plan = Plan([Record.at(provider, added).edit()] if stored.is_new else [], "provider-add")
+        return Done.of(save(workspace, plan), added)
+
+
+def delete(
+    workspace: Workspace,
+    item_id: str,
+    scope: str = "",
+    *,
+    dry_run: bool = False,
+    confirm: Callable[[str, Item], None] = lambda title, item: None,
+) -> Done:
+    with connected(workspace, scope) as provider:
+        item = _deletable(provider, item_id)
+        if dry_run:
+            return Done(None, [item])
+        confirm(provider.title, item)
+        return log_then_delete(
+            workspace, provider, Plan(action="provider-delete"), Record.at(provider, (), [item])
+        )
+
+
+def push(workspace: Workspace, store: Store, wanted: str, scope: str = "", *, dry_run: bool = False) -> Done:
+    """Move an entry to the provider. It leaves its file only once the provider shows that it has it."""
+    text = clean(entries.match(store, memory.opened(workspace, store)[1], wanted))
+    removal = memory.remove_entry(workspace, store, wanted)
+    expected = save(workspace, removal, dry_run=True)
+    if dry_run:
+        configured(workspace, scope)
+        return Done.of(expected, [Item("", text)])
+    with connected(workspace, scope) as provider:
+        stored = confirmed(provider, provider.add(text), text)
+        added = [Item(stored.id, text)]
+        record = Record.at(provider, added if stored.is_new else ()).edit()
+        try:
+            return Done.of(save(workspace, Plan([*removal.edits, record], "provider-push")), added)
+        except Refusal:
+            # The entry changed meanwhile and stays. The provider has its copy all the same.
+            save(workspace, Plan([record], "provider-add"))
+            raise
+
+
+def pull(workspace: Workspace, item_id: str, store: Store, scope: str = "", *, dry_run: bool = False) -> Done:
+    """Move a memory to a file. Where the provider cannot delete it, it is copied."""
+    with connected(workspace, scope) as provider:
+        item = provider.get(item_id)
+        plan = memory.add_entry(workspace, store, item.text)
+        expected = save(workspace, plan, dry_run=True)
+        if dry_run:
+            return Done.of(expected, [item])
+        if not item.deletable:
+            note = msg("%(name)s cannot delete this memory, so it keeps its copy.", name=provider.title)
+            return Done.of(save(workspace, plan), [item], [note])
+        plan = replace(plan, action="provider-pull" if plan.edits else "provider-delete")
+        return log_then_delete(workspace, provider, plan, Record.at(provider, (), [item]))
+
+
+def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record: Record) -> Done:
+    """The text is in history before the provider loses it."""
+    if record.deleted:
+        provider.prepare_write()
+    edit = record.edit()
+    saved = save(workspace, replace(plan, edits=[*plan.edits, edit]))
+    try:
+        notes = {str(note): note for item in record.deleted if (note := provider.delete(item))}
+    except Exception:
+        save(workspace, Plan([Edit(edit.path, edit.data, None)], "provider-failed"))
+        raise
+    return Done.of(saved, [*record.added, *record.deleted], list(notes.values()))
+
+
+def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:
+    """Read it back: a provider may store a text later or never, or answer with a similar one."""
+    listed = () if stored.id else provider.everything().items
+    found = provider.find(stored.id) if stored.id else next((i for i in listed if i.text == text), None)
+    if not (found and (provider.rewords or " ".join(text.split()) in " ".join(found.text.split()))):
+        raise Failing(
+            msg(
+                "%(name)s took the text but does not show it yet, so nothing else was changed. "
+                "Look for it there before you try again.",
+                name=provider.title,
+            )
+        )
+    return Stored(found.id, stored.is_new)
+
+
+def clean(text: str) -> str:
+    if not (text := memory.clean_text(text)):
+        raise Invalid(msg("A memory cannot be empty. Type some text."))
+    if len(text) > MAX_CHARS:
+        raise OverLimit(msg("A memory can have %(limit)s characters. Shorten it.", limit=f"{MAX_CHARS:,}"))
+    return text
+
+
+def _deletable(provider: Provider, item_id: str) -> Item:
+    if "delete" not in provider.abilities:
+        raise provider.cannot_delete()
+    if not (item := provider.get(item_id)).deletable:
+        raise Invalid(
+            msg("%(name)s derives this from other memories. Delete those instead.", name=provider.title)
+        )
+    return item

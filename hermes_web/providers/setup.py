@@ -1,0 +1,133 @@
+"""Choosing the provider. The new settings are tried from memory, and saved only if they work."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hermes_web.errors import Invalid, Unwritable
+from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.history.plan import Plan
+from hermes_web.history.projection import set_values
+from hermes_web.message import Message, msg
+from hermes_web.providers import connection, queries
+from hermes_web.saving import save
+from hermes_web.setup import config_format
+from hermes_web.workspace import Workspace
+from memory.providers import catalog
+from memory.providers.server import without_login
+from memory.providers.settings import Choice, Settings, read
+
+# What can stand in .env without quotes, and reads back the same.
+_PLAIN = re.compile(r"[^\s\"'#$\\]{0,4096}")
+
+
+@dataclass(frozen=True)
+class Chosen:
+    change: str | None
+    status: queries.Status
+    files: list[Path]
+    """Those written besides config.yaml. History holds none of them."""
+    warnings: list[Message]
+
+
+def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = False) -> Chosen:
+    kind, settings = catalog.find(name), connection.settings_of(workspace)
+    _check(kind, choice)
+    plan = replace(_switch(workspace, kind.name), action="provider-setup")
+    save(workspace, plan, dry_run=True)
+    provider = connection.adapter(kind, _with(choice, kind, settings))
+    if bypassed := queries.bypassed(provider):
+        raise Invalid(bypassed)
+    if choice.mode and provider.mode != choice.mode:
+        raise Invalid(msg("That mode and the address do not fit together. Check both."))
+    with connection.using(provider):
+        if problems := provider.problems():
+            raise Invalid(problems[0])
+        provider.probe()
+    # Read again, since Hermes may have saved something during the test, such as a renewed sign-in.
+    contents = _contents(_with(choice, kind, settings))
+    files = {file: data for file, data in contents.items() if data != read(file)}
+    warnings = [kind.warning] if kind.warning and connection.active_name(workspace) != kind.name else []
+    change = None if dry_run else _save(workspace, files, plan)
+    if not dry_run:
+        connection.breaker_of(workspace, provider).reset()
+    return Chosen(change, queries.status_of(provider), list(files), warnings)
+
+
+def turn_off(workspace: Workspace) -> Plan:
+    """The provider keeps its memories, and its settings stay for next time."""
+    return (
+        replace(_switch(workspace, ""), action="provider-off")
+        if connection.active_name(workspace)
+        else Plan()
+    )
+
+
+def _switch(workspace: Workspace, name: str) -> Plan:
+    seen = workspace.ledger.read(config_format.PATH)
+    return Plan([set_values(config_format.PATH, seen, {"memory.provider": name})])
+
+
+def _check(kind: catalog.Kind, choice: Choice) -> None:
+    for field in ("address", "key", "scope"):
+        value = getattr(choice, field)
+        if value and field not in kind.fields:
+            raise Invalid(
+                msg("%(name)s has no such setting: %(field)s. Leave it out.", name=kind.title, field=field)
+            )
+        if not (_PLAIN.fullmatch(value) and value.isprintable()):
+            raise Invalid(
+                msg("Spaces, quotes, #, $ and backslashes cannot be saved in: %(field)s.", field=field)
+            )
+    for field, value, known in (("mode", choice.mode, kind.modes), ("recall", choice.recall, kind.recalls)):
+        if value and value not in known:
+            text = msg(
+                "%(name)s has no such setting: %(field)s. Leave it out.",
+                name=kind.title,
+                field=f"{field} {value}",
+            )
+            raise Invalid(text)
+    if choice.address:
+        without_login(choice.address)
+
+
+def _with(choice: Choice, kind: catalog.Kind, settings: Settings) -> Settings:
+    with connection.reading_settings(kind.title):
+        return replace(settings, pending=kind.changes(settings, choice)) if choice else settings
+
+
+def _contents(settings: Settings) -> dict[Path, bytes]:
+    pending = settings.pending
+    files = {file: (json.dumps(values, indent=2) + "\n").encode() for file, values in pending.files.items()}
+    return files | ({settings.home.path / ".env": settings.env_file()} if pending.env else {})
+
+
+def _save(workspace: Workspace, files: Mapping[Path, bytes], plan: Plan) -> str | None:
+    """All of it or none. `memory.provider` comes last, so Hermes never sees half a configuration."""
+    earlier: dict[Path, tuple[bytes, int] | None] = {}
+    try:
+        for name, data in files.items():
+            file = name.resolve()
+            make_folder(file.parent)
+            earlier[file] = (file.read_bytes(), file.stat().st_mode) if file.exists() else None
+            if earlier[file]:
+                file.chmod(0o600)  # Before the key is in it.
+            replace_file(file, data)
+        return save(workspace, plan, warn=False).change_id
+    except BaseException as error:
+        _put_back(earlier)
+        if isinstance(error, OSError):
+            raise Unwritable.because(error) from error
+        raise
+
+
+def _put_back(earlier: Mapping[Path, tuple[bytes, int] | None]) -> None:
+    for file, was in earlier.items():
+        if was is None:
+            file.unlink(missing_ok=True)
+            continue
+        if file.read_bytes() != was[0]:
+            replace_file(file, was[0])
+        file.chmod(was[1])

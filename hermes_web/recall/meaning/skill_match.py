@@ -1,0 +1,91 @@
+"""Which skills match a request, going by what each says that it is for."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hermes_web.errors import Invalid, OverLimit, Refusal
+from hermes_web.message import msg
+from hermes_web.recall.meaning import building, nearby, reasons, skill_cues, texts
+from hermes_web.recall.meaning.reasons import Reason
+from hermes_web.text import secrets, words
+from hermes_web.text.query import MAX_LENGTH
+from hermes_web.workspace import Workspace
+from skills.skill import Skill
+
+# What each adds to the cosine, at the most.
+_FOR_WORDS = 0.4
+_FOR_TRIGGER = 0.1
+_ENOUGH_WORDS = 0.25
+"""The share of the request's words, the rarer counting for more, that makes a match by itself."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    skill: Skill
+    score: float
+    reasons: Sequence[Reason]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    candidates: Sequence[Candidate]
+    problem: Refusal | None
+    """Why only words were compared."""
+
+    def as_json(self) -> dict[str, object]:
+        skills = [
+            {key: found.skill.as_json()[key] for key in ("path", "name", "description", "state", "offered")}
+            | {"score": round(found.score, 2), "why": [reason.as_json() for reason in found.reasons]}
+            for found in self.candidates
+        ]
+        problems = [{"code": self.problem.code, "message": str(self.problem)}] if self.problem else []
+        return {"skills": skills, "problems": problems}
+
+
+def rank(workspace: Workspace, request: str, limit: int) -> Ranking:
+    """Best first. Disabled skills are included, since that may be why the agent does not use one."""
+    _check(request)
+    skills = list(texts.read_skills(workspace))
+    cosines, problem = _cosines(workspace, request, len(skills))
+    asked = words.topics(request)
+    offered = [words.topics(" ".join(texts.purpose(*skill))) for skill in skills]
+    holders = Counter(word for topics in offered for word in topics & asked)
+    rarity = {word: math.log(1 + len(skills) / max(holders[word], 1)) for word in asked}
+    found = []
+    for (skill, content), topics in zip(skills, offered, strict=True):
+        share = sum(rarity[word] for word in topics & asked) / (sum(rarity.values()) or 1)
+        triggers = [word for word in skill_cues.read(content).triggers if _is_said(word, request)]
+        found.append(_weigh(skill, cosines.get(texts.skill_key(skill, content), 0), share, triggers))
+    return Ranking(sorted((c for c in found if c.reasons), key=lambda c: -c.score)[:limit], problem)
+
+
+def _check(request: str) -> None:
+    if not request.strip():
+        raise Invalid(msg("Write the request as you would put it to the agent."))
+    if len(request) > MAX_LENGTH:
+        raise OverLimit(
+            msg("A search can be %(limit)s characters long. Use fewer words.", limit=f"{MAX_LENGTH:,}")
+        )
+
+
+def _cosines(workspace: Workspace, request: str, limit: int) -> tuple[dict[str, float], Refusal | None]:
+    embedder = building.embedder_of(workspace)
+    try:
+        found = embedder.nearest(workspace.folder, secrets.mask(request), [texts.PURPOSE], limit)
+    except Refusal as refusal:
+        return {}, refusal
+    return {near.key: near.cosine for near in found}, None
+
+
+def _is_said(trigger: str, request: str) -> bool:
+    wanted = " ".join(words.sequence(trigger))
+    return bool(wanted) and f" {wanted} " in f" {' '.join(words.sequence(request))} "
+
+
+def _weigh(skill: Skill, cosine: float, share: float, triggers: Sequence[str]) -> Candidate:
+    why = [reasons.triggers(triggers)] if triggers else []
+    why += [reasons.SHARED_WORDS] if share >= _ENOUGH_WORDS else []
+    why += [reasons.meaning(cosine)] if cosine >= nearby.FLOOR else []
+    return Candidate(skill, cosine + _FOR_WORDS * share + _FOR_TRIGGER * bool(triggers), why)

@@ -1,0 +1,206 @@
+"""One search over memory, deleted entries, skills and conversations."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import quote
+
+from hermes_web.errors import Refusal, Unreadable
+from hermes_web.providers import hits as provider
+from hermes_web.text import secrets
+from hermes_web.text.filters import start_of_day
+from hermes_web.text.query import Query
+from hermes_web.text.snippet import Snippet, mark, snippet
+from hermes_web.timeline.origins import lost
+from hermes_web.timeline.origins.lost import LostText
+from hermes_web.workspace import Workspace
+from memory import queries as memory
+from memory import stores
+from sessions import as_json as sessions_json
+from sessions import queries as conversations
+from sessions import search as messages
+from sessions.index.update import Coverage
+from sessions.state_db import NoDatabase
+from skills import queries as skills
+
+Kind = Literal["memory", "history", "skill", "session", "provider"]
+
+
+@dataclass(frozen=True)
+class Hit:
+    kind: Kind
+    id: str
+    """Of the entry, the change that took it out if one did, the skill or the conversation."""
+    title: str
+    snippet: Snippet
+    """Masked. Of an entry, all of it."""
+    path: str
+    """Of its page, below the profile's address."""
+    lost: LostText | None = None
+    """What can be brought back, for a text that is gone from memory."""
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: Sequence[Hit]
+    """What the agent knows now comes first: memory, then deleted entries, skills and conversations."""
+    totals: Mapping[Kind, int]
+    problems: Sequence[Refusal]
+    """What could not be searched."""
+    coverage: Coverage | None = None
+
+
+def everything(
+    workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
+) -> Found:
+    """A provider on another machine is asked only if `remote`."""
+    found = without_messages(workspace, query, limit)
+    found = _with_provider(workspace, query, found, remote) if ask_provider else found
+    try:
+        results = messages.best(workspace, query, limit=limit)
+    except Refusal as refusal:
+        return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
+    said = [
+        Hit("session", group.id, group.title, hit.snippet, f"{_conversation_path(group.id)}{_place(hit)}")
+        for group in results.groups
+        for hit in group.hits
+    ]
+    totals: dict[Kind, int] = {**found.totals, "session": found.totals["session"] + results.total}
+    return Found([*found.hits, *said][:limit], totals, found.problems, results.coverage)
+
+
+def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
+    """Up to `limit` of each kind. Conversations are matched by their titles only."""
+    hits: list[Hit] = []
+    totals: Counter[Kind] = Counter()
+    problems: list[Refusal] = []
+    # Filters describe messages, but a lost text has a date too.
+    only_dates = all(item.name in ("before", "after") for item in query.filters)
+    for kind, source in _SOURCES.items():
+        totals[kind] = 0
+        is_asked = not query.filters or (kind == "history" and only_dates)
+        try:
+            for hit in source(workspace, query) if query and is_asked else ():
+                totals[kind] += 1
+                hits += [hit] if totals[kind] <= limit else []
+        except Refusal as refusal:
+            problems = with_problem(problems, refusal)
+    return Found(hits, totals, problems)
+
+
+def with_problem(problems: Sequence[Refusal], refusal: Refusal) -> list[Refusal]:
+    """A home without conversations has no problem."""
+    is_new = not isinstance(refusal, NoDatabase) and str(refusal) not in map(str, problems)
+    return [*problems, refusal] if is_new else list(problems)
+
+
+def as_json(found: Found, base: str = "/") -> dict[str, object]:
+    return {
+        "hits": [
+            {
+                "kind": hit.kind,
+                "id": hit.id,
+                "title": hit.title,
+                "text": hit.snippet.text,
+                "url": base + hit.path,
+                **({"entry": hit.lost.id} if hit.lost else {}),
+            }
+            for hit in found.hits
+        ],
+        "totals": dict(found.totals),
+        "problems": [{"code": problem.code, "message": str(problem)} for problem in found.problems],
+        "index": sessions_json.coverage(found.coverage) if found.coverage else None,
+    }
+
+
+def _with_provider(workspace: Workspace, query: Query, found: Found, remote: bool) -> Found:
+    try:
+        title, items = provider.search(workspace, query, asked=remote)
+    except Refusal as refusal:
+        return Found(found.hits, found.totals, with_problem(found.problems, refusal))
+    page = f"providers/?q={quote(query.text)}"
+    hits = [Hit("provider", item.id, title, _whole(item.text, query), page) for item in items]
+    totals: Mapping[Kind, int] = {**found.totals, "provider": len(hits)} if title else found.totals
+    return Found([*found.hits, *hits], totals, found.problems)
+
+
+def _memory(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    files = memory.read_all(workspace)
+    entries = [(file.store, entry) for file in files for entry in file.entries if query.matches(entry.text)]
+    for store, entry in sorted(entries, key=lambda item: -query.score(item[1].text)):
+        yield Hit("memory", entry.id, store.file_name, _whole(entry.text, query), f"memory/#entry-{entry.id}")
+    for file in files:
+        if not file.readable and file.problems:
+            raise Unreadable(file.problems[0].message)
+
+
+def _deleted(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    """Texts that are gone come before earlier wordings of an entry that still matches."""
+    found = {entry.text: entry for entry in lost.recorded(workspace) if _matches_lost(entry, query)}
+    unread = None
+    try:
+        told = [entry for entry in lost.reconstructed(workspace) if _matches_lost(entry, query)]
+    except Refusal as refusal:
+        told, unread = [], refusal
+    entries = [*found.values(), *(entry for entry in told if entry.text not in found)]
+    for entry in sorted(entries, key=lambda e: (query.matches(e.successor or ""), -query.score(e.text))):
+        title, text = stores.file_name(entry.path), _whole(entry.text, query)
+        yield Hit("history", entry.change_id or entry.id, title, text, _lost_path(entry), entry)
+    if unread:
+        raise unread
+
+
+def _matches_lost(entry: LostText, query: Query) -> bool:
+    """`before:` and `after:` go by the day on which the text was lost."""
+    for item in query.filters:
+        day = start_of_day(item.value)
+        if day and ((entry.time < day) == (item.name == "before")) == item.negated:
+            return False
+    return query.matches(entry.text)
+
+
+def _lost_path(entry: LostText) -> str:
+    if entry.lineage:
+        return f"history/entries/{entry.lineage}/"
+    if entry.change_id:
+        return f"history/{entry.change_id}/#lost-{entry.id}"
+    return f"history/memory/past/?all=1#lost-{entry.id}"
+
+
+def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    for match in skills.search(workspace, query):
+        skill = match.skill
+        yield Hit(
+            "skill",
+            skill.path,
+            secrets.mask(skill.name),
+            snippet(match.text, query),
+            f"skills/view/{quote(skill.path)}/",
+        )
+
+
+def _titles(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    for found in conversations.titled(workspace, query, shown=0):
+        title = _whole(found.title, query)
+        yield Hit("session", found.id, title.text, title, _conversation_path(found.id))
+
+
+def _whole(entry: str, query: Query) -> Snippet:
+    return mark(secrets.mask(entry), query)
+
+
+def _conversation_path(name: str) -> str:
+    return f"sessions/{quote(name)}/"
+
+
+def _place(hit: messages.Hit) -> str:
+    return f"?at={hit.message_id}#m{hit.message_id}"
+
+
+_SOURCES: dict[Kind, Callable[[Workspace, Query], Iterator[Hit]]] = {
+    "memory": _memory,
+    "history": _deleted,
+    "skill": _skills,
+    "session": _titles,
+}

@@ -1,0 +1,268 @@
+"""Setting sync up, running it, and deciding what it held back."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from hermes_web import confirmation
+from hermes_web.errors import Conflict, Refusal, Unwritable
+from hermes_web.fs.locks import locked
+from hermes_web.history import review, rewrite, tombstones, unreviewed
+from hermes_web.history.plan import Outdated
+from hermes_web.history.rewriter import Rewriter
+from hermes_web.jobs.progress import Progress, silent
+from hermes_web.message import msg
+from hermes_web.privacy.erase import recovery
+from hermes_web.privacy.forget import service
+from hermes_web.privacy.secret_scan.finding import SecretFinding
+from hermes_web.sync import deletions, exchange, forgets, leaks, remote, settings, sides
+from hermes_web.sync.outcome import Held
+from hermes_web.sync.reconcile import Reconciled, reconcile
+from hermes_web.sync.remote import TransferFailed
+from hermes_web.sync.settings import ForgetAnswer, Settings
+from hermes_web.text.merge import Side
+from hermes_web.workspace import Finding, Workspace
+
+_ATTEMPTS = 5
+
+
+class MustReplace(Refusal):
+    code = "replace_history"
+    explanation = msg(
+        "Nothing was pushed: the remote's history holds text that was forgotten here. Confirm that it may be "
+        "replaced by a cleaned copy. Other machines are then asked to clean theirs."
+    )
+
+    def __init__(self) -> None:
+        super().__init__(self.explanation)
+
+
+@dataclass
+class Result:
+    received: list[str] = field(default_factory=list)
+    """The ids of the changes."""
+    sent: list[str] = field(default_factory=list)
+    held: Sequence[Held] = ()
+    ignored: Sequence[str] = ()
+    """Files on the remote that are outside the allow-list."""
+    withheld: Sequence[str] = ()
+    """What stays here, whole or in part, because it holds a text that another machine forgot."""
+    warnings: list[Finding] = field(default_factory=list)
+    """What was not deleted here because it lies behind a link."""
+
+
+def set_up(workspace: Workspace, wanted: Settings) -> None:
+    """Checks that the remote answers, and sends nothing. A failure leaves the old settings."""
+    with _alone(workspace):
+        workspace.ledger.catch_up()
+        remote.reach(workspace.ledger.repo, wanted)
+        with suppress(Refusal):
+            old = settings.require(workspace)
+            if (old.remote, old.branch) == (wanted.remote, wanted.branch):
+                settings.update(
+                    workspace, lambda s: replace(s, machine=wanted.machine, interval=wanted.interval)
+                )
+                return
+        remote.drop_copies(workspace.ledger.repo)
+        settings.save(workspace, wanted)
+
+
+def turn_off(workspace: Workspace) -> None:
+    """The remote keeps what it has."""
+    with _alone(workspace):
+        settings.remove(workspace)
+        workspace.ledger.repo.create()
+        remote.drop_copies(workspace.ledger.repo)
+
+
+def allow(workspace: Workspace, finding_ids: Sequence[str]) -> None:
+    settings.update(workspace, lambda s: replace(s, allowed=sorted({*s.allowed, *finding_ids})))
+
+
+def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progress = silent) -> Result:
+    """What arrives is taken in even if the push is then refused."""
+    with _alone(workspace):
+        result = Result()
+        settings.update(workspace, lambda s: replace(s, tried=time.time()))
+        try:
+            for attempts_left in reversed(range(_ATTEMPTS)):
+                try:
+                    _sync_once(workspace, result, replace_history, progress)
+                    break
+                except TransferFailed as failure:
+                    if failure.reason != "overtaken" or not attempts_left:
+                        raise
+        except Refusal as refusal:
+            _note_failure(workspace, refusal)
+            raise
+        settings.update(workspace, lambda s: replace(s, succeeded=time.time(), failure="", cause=""))
+        return result
+
+
+def preview(workspace: Workspace) -> Reconciled:
+    """Fetches, and changes neither side."""
+    with _alone(workspace):
+        chosen = settings.require(workspace)
+        _receive(workspace, chosen)
+        return reconcile(workspace, settings.require(workspace))
+
+
+def replacement(workspace: Workspace) -> object:
+    """What replacing the history is about, for a confirmation: the remote, and our forgets that it lacks."""
+    chosen = settings.require(workspace)
+    news = tombstones.load(workspace.ledger.repo) - forgets.on_remote(workspace)
+    return chosen.remote, chosen.branch, forgets.salts(news)
+
+
+def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
+    """Erase for good what another machine forgot. `token` is for the preview's `shown`."""
+    with _alone(workspace):
+        found = forgets.preview(workspace, settings.require(workspace))
+        confirmation.redeem(workspace, token, found.shown)
+        found.require_removable()
+        service.adopt(workspace, found.removable, "you")
+        erased = forgets.salts(found.removable)
+        answers = {salt: a for salt, a in settings.require(workspace).forgets.items() if salt not in erased}
+        settings.update(workspace, lambda s: replace(s, withheld=(), forgets=answers))
+        return found
+
+
+def decline_forget(workspace: Workspace, salts: Sequence[str], answer: ForgetAnswer = "declined") -> None:
+    """Keep the texts here. They stay out of what is sent, unless the answer is `shared`."""
+    with _alone(workspace):
+        settings.update(workspace, lambda s: forgets.answered(s, salts, answer))
+
+
+def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
+    """It takes effect here at once, and elsewhere with the next sync. Returns the changes' ids."""
+    with _alone(workspace), rewrite.no_rewrite(workspace.ledger.repo):
+        settings.update(workspace, lambda s: replace(s, choices={**s.choices, key: side}))
+        result = Result()
+        _take_in(workspace, result, is_forced=True)
+        return result.received
+
+
+def decide_deletion(workspace: Workspace, held: Held, *, delete: bool) -> list[str]:
+    """Let a mass deletion through, or keep the files on every machine. Returns the changes' ids."""
+    offer = recovery.pending(workspace)
+    received = decide(workspace, held.key, "ours" if delete == (held.way == "outgoing") else "theirs")
+    # The user has just seen these. Whatever else arrived with them still waits for review.
+    shown = set(held.unit.paths)
+    seen = [key for key in received if shown.issuperset(workspace.log.get(key).paths)]
+    mended = offer.changes if offer and not recovery.pending(workspace) else []
+    unreviewed.mark(workspace.ledger, [*seen, *mended])
+    return received
+
+
+def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[leaks.Leak]:
+    """What would stop a push now."""
+    chosen = settings.require(workspace)
+    state = state or reconcile(workspace, chosen)
+    return leaks.find(
+        workspace, state.there, exchange.prepare(workspace, state, chosen.machine).commits, chosen.allowed
+    )
+
+
+def blocking_secret(workspace: Workspace, finding_id: str) -> SecretFinding | None:
+    """Return the secret with this id if it stopped the last push. A scan may be older, or read less."""
+    with suppress(Refusal):
+        for leak in find_leaks(workspace) if settings.require(workspace).failure else ():
+            if leak.id == finding_id and leak.kind != "forgotten":
+                return SecretFinding(leak.id, leak.kind, leak.value, None)
+    return None
+
+
+def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
+    repo, chosen = workspace.ledger.repo, settings.require(workspace)
+    progress(msg("Fetching"))
+    fetched = _receive(workspace, chosen)
+    with rewrite.no_rewrite(workspace.ledger.repo):
+        progress(msg("Merging"))
+        if fetched["facts"]:
+            review.merge(repo, fetched["facts"])
+        state = _take_in(workspace, result)
+        outgoing = exchange.prepare(workspace, state, chosen.machine)
+        if found := leaks.find(workspace, state.there, outgoing.commits, chosen.allowed):
+            raise leaks.WouldLeak(found)
+        if state.there.commit != fetched["changes"]:
+            if not replace_history:
+                raise MustReplace
+            settings.update(workspace, lambda s: replace(s, must_prune=True))
+        if branches := exchange.branches(workspace, outgoing, fetched):
+            progress(msg("Pushing"))
+            remote.push(repo, chosen, branches, fetched)
+        if outgoing.agreed != state.base:
+            sides.agree(repo, outgoing.agreed)
+        result.sent = [commit.stamp.id for commit in outgoing.commits]
+    if settings.require(workspace).must_prune:
+        remote.prune(chosen)
+        settings.update(workspace, lambda s: replace(s, must_prune=False))
+
+
+def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
+    code, cause = refusal.code, str(refusal)
+    if isinstance(refusal, TransferFailed):
+        code, cause = refusal.reason, refusal.cause
+    settings.update(workspace, lambda s: replace(s, failure=code, cause=cause))
+
+
+def _receive(workspace: Workspace, chosen: Settings) -> remote.Tips:
+    """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
+    workspace.ledger.catch_up()
+    with rewrite.no_rewrite(workspace.ledger.repo):
+        fetched = remote.fetch(workspace.ledger.repo, chosen)
+    _clean_our_copy(workspace, fetched)
+    if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, chosen))):
+        settings.update(workspace, lambda s: forgets.answered(s, absent, "absent"))
+    return fetched
+
+
+def _note_waiting(workspace: Workspace, state: Reconciled) -> None:
+    """A decision on a deletion ends with that deletion, so that it cannot answer for the next one."""
+
+    def noted(chosen: Settings) -> Settings:
+        choices = {
+            key: side
+            for key, side in chosen.choices.items()
+            if key in state.deletion_keys or not key.startswith(deletions.KEY_PREFIX)
+        }
+        left = replace(chosen, withheld=state.withheld, ignored=state.there.ignored)
+        return replace(left, has_held=bool(state.held), choices=choices)
+
+    settings.update(workspace, noted)
+
+
+def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -> Reconciled:
+    """Returns once nothing more is to arrive. The agent may be writing meanwhile."""
+    for _ in range(_ATTEMPTS * 2):
+        state = reconcile(workspace, settings.require(workspace))
+        if not (is_forced or exchange.has_news(state)):
+            result.held, result.ignored, result.withheld = state.held, state.there.ignored, state.withheld
+            _note_waiting(workspace, state)
+            return state
+        with suppress(Conflict):
+            received, warnings = exchange.take_in(workspace, state)
+            result.received += received
+            result.warnings += warnings
+            is_forced = False
+    raise Outdated
+
+
+def _clean_our_copy(workspace: Workspace, fetched: remote.Tips) -> None:
+    """The remote may not know yet what was forgotten here, and a fetch then brings it back."""
+    ledger, commit = workspace.ledger, fetched["changes"]
+    if commit and (news := tombstones.load(ledger.repo) - forgets.on_remote(workspace)):
+        rewriter = Rewriter(ledger.repo, ledger.formats, news.scrubber(), news.files)
+        if rewriter.copy({"": ("commit", commit)}, lambda done, total: None)[""] != commit:
+            rewrite.rewrite(ledger, news)
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """This is not the ledger's lock: recording goes on while the network is slow."""
+    try:
+        with locked(workspace.folder / "sync.lock"):
+            yield
+    except OSError as error:
+        raise Unwritable.because(error) from error

@@ -1,0 +1,125 @@
+"""How sync stands: what it holds back, how the last try went, and the doctor's word on it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+
+from hermes_web.errors import Unreadable
+from hermes_web.history import allowlist, review
+from hermes_web.history.repo import MAIN
+from hermes_web.message import Message, msg
+from hermes_web.sync import forgets, leaks, remote, service, settings, sides
+from hermes_web.sync.outcome import Held
+from hermes_web.sync.reconcile import reconcile
+from hermes_web.sync.settings import Settings
+from hermes_web.workspace import Finding, Workspace
+
+
+def held(workspace: Workspace) -> Sequence[Held]:
+    """Conflicts, refused merges and settings."""
+    return [item for item in all_held(workspace) if not item.loss]
+
+
+def deletions(workspace: Workspace) -> Sequence[Held]:
+    return [item for item in all_held(workspace) if item.loss]
+
+
+def all_held(workspace: Workspace) -> Sequence[Held]:
+    """Worked out anew when either side changes, so an edit that ends a conflict also clears it."""
+    chosen = settings.read(workspace)
+    if not (chosen and chosen.has_held):
+        return ()
+    heads = (workspace.ledger.repo.head(ref) for ref in (MAIN, review.REF, sides.BASE, remote.ref("changes")))
+    with suppress(Unreadable):
+        return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
+    return ()
+
+
+def waiting_forgets(workspace: Workspace) -> list[str]:
+    """The salts of the other machines' forgets that wait for an answer."""
+    if chosen := settings.read(workspace):
+        with suppress(Unreadable):  # Sync itself reports that, and the inbox must still open.
+            return forgets.salts(forgets.waiting(workspace, chosen))
+    return []
+
+
+def blocking_leaks(workspace: Workspace, chosen: Settings) -> list[leaks.Leak]:
+    """What is left of the findings that stopped the last push: the user may have forgotten them since."""
+    return service.find_leaks(workspace) if chosen.failure == leaks.WouldLeak.code else []
+
+
+def left_out(workspace: Workspace, withheld: Sequence[str]) -> dict[str, Message]:
+    """The files of this home that sync does not send, and why."""
+    found = {allowlist.printable(path): why for path, why in workspace.ledger.left_out().items()}
+    for path in sides.ONLY_HERE:
+        if workspace.log.version(path):
+            found[path] = msg("%(path)s stays here: each machine has its own.", path=path)
+    for path in withheld:
+        found[path] = msg("What holds a text that another machine forgot stays here, in %(path)s.", path=path)
+    return found
+
+
+def left_out_as_json(found: Mapping[str, Message]) -> list[dict[str, str]]:
+    return [{"path": path, "reason": str(why)} for path, why in found.items()]
+
+
+def failure(workspace: Workspace, chosen: Settings) -> Message | None:
+    if chosen.failure == service.MustReplace.code:
+        return service.MustReplace.explanation
+    if chosen.failure == leaks.WouldLeak.code:
+        is_blocked = bool(blocking_leaks(workspace, chosen))
+        return msg("Nothing was pushed, because a secret would leave this machine.") if is_blocked else None
+    return remote.explain(chosen.failure, chosen.cause) or (
+        msg("The last sync failed: %(cause)s", cause=chosen.cause) if chosen.failure else None
+    )
+
+
+def last_synced(chosen: Settings) -> datetime | None:
+    return datetime.fromtimestamp(chosen.succeeded).astimezone() if chosen.succeeded else None
+
+
+def check(workspace: Workspace) -> Iterator[Finding]:
+    if (chosen := settings.read(workspace)) and (reason := failure(workspace, chosen)):
+        yield Finding("warning", "sync_failed", msg("Sync: %(reason)s", reason=reason))
+
+
+def as_json(workspace: Workspace) -> dict[str, object]:
+    if not (chosen := settings.read(workspace)):
+        return {"enabled": False, "conflicts": []}
+    synced, reason = last_synced(chosen), failure(workspace, chosen)
+    return {
+        "enabled": True,
+        "remote": chosen.shown_remote,
+        "branch": chosen.branch,
+        "machine": chosen.machine,
+        "interval": chosen.interval,
+        "synced": synced.isoformat() if synced else None,
+        "failure": {"code": chosen.failure, "message": str(reason)} if reason else None,
+        "left_out": left_out_as_json(left_out(workspace, chosen.withheld)),
+        **held_as_json(workspace, all_held(workspace)),
+    }
+
+
+def held_as_json(workspace: Workspace, items: Sequence[Held]) -> dict[str, object]:
+    def one(item: Held) -> dict[str, object]:
+        texts = (item.clash.ours, item.clash.theirs) if item.clash else (None, None)
+        here, there = (text and workspace.redactor.mask(text) for text in texts)
+        reason = item.refusal.code if item.refusal else item.kind
+        return {"id": item.id, "path": item.unit.path, "reason": reason, "here": here, "there": there}
+
+    return {
+        "conflicts": [one(item) for item in items if item.kind in ("conflict", "refused")],
+        "settings": [one(item) for item in items if item.kind == "setting"],
+        "deletions": [
+            {"id": item.id, "way": item.way, "count": item.loss.count, "paths": sorted(item.loss.paths)}
+            for item in items
+            if item.loss
+        ],
+        "forgets_waiting": len(waiting_forgets(workspace)),
+    }
+
+
+@lru_cache(maxsize=4)
+def _held(workspace: Workspace, *_state: str | None) -> Sequence[Held]:
+    return reconcile(workspace, settings.require(workspace)).held

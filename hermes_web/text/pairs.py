@@ -1,0 +1,151 @@
+"""Telling how two entries relate. Alike in wording is not alike in fact, so most verdicts only ask."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from itertools import combinations
+from operator import mul
+
+from hermes_web.text import values, words
+from hermes_web.text.fold import UNSPACED, converter, fold
+
+Vector = Sequence[float]
+"""An embedding, of length one."""
+
+_SAME_SUBJECT = 0.85
+_CHANGED_SUBJECT = 0.5
+_ALIKE = 0.7
+# For paraphrase-multilingual-MiniLM-L12-v2. A contradiction scores as high as a paraphrase.
+_SAME_MEANING = 0.8
+_LIKE_MEANING = 0.7
+_NEAR_MEANING = 0.55
+"""Enough only together with a negation or a word of change."""
+
+_NEGATION = re.compile(
+    r"\b(?:not|no(?! longer)|never|cannot|without|avoids?|forbidden|disabled?|off)\b|\b\w+n't\b|\bdis(?=like)"
+    r"|不(?!再)|没有?|禁止|勿|唔|冇"
+)
+_CHANGE = re.compile(
+    r"\b(?:no longer|any ?more|now|instead|formerly|used to|switched|moved|changed|migrated|upgraded|replaced"
+    r"|renamed|stopped|quit)\b|不再|现在|已经?|改[为成用到]|换[成到]|搬[到去]|迁移?到|升级[到为]"
+)
+# Questions with one answer. A preference is one only about a named thing, as in "prefers dark mode".
+_QUESTION = re.compile(
+    r"(.{0,60}?(?:\b(?:lives in|works at|name is|(?:time ?zone|birthday|default \w+) is)\b"
+    r"|住在|名叫|(?:名字|时区|生日)是))[^,;。]+。?|(.{0,60}?\bprefers) \w+ (\w+)\.?"
+)
+_WIDE = re.compile("[\uff01-\uff5e\u3000]")
+_IDLE_SPACE = re.compile(rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)")
+
+
+class Relation(Enum):
+    IDENTICAL = "identical"
+    """The same text, but for its script, its spacing or a full stop. Only this is safe without asking."""
+    REPEATS = "repeats"
+    """The same words in the same order, or one entry is among the other's sentences."""
+    VALUES = "values"
+    NEGATED = "negated"
+    CHANGED = "changed"
+    ANSWERS = "answers"
+    SIMILAR = "similar"
+
+    @property
+    def kind(self) -> str:
+        if self in (Relation.IDENTICAL, Relation.REPEATS):
+            return "duplicate"
+        return "similar" if self is Relation.SIMILAR else "conflict"
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    plain: str
+    sequence: Sequence[str]
+    sentences: frozenset[tuple[str, ...]]
+    subject: frozenset[str]
+    """Its words without the values, the negations and the words of change."""
+    values: frozenset[str]
+    negated: bool
+    changed: bool
+    question: Sequence[str]
+    """What it answers, if that can have only one answer."""
+
+
+def find(
+    texts: Sequence[str], vectors: Sequence[Vector] | None = None
+) -> Iterator[tuple[int, int, Relation]]:
+    """The related pairs, by position. With a vector for each text, meaning counts as well as wording."""
+    for (i, a), (j, b) in combinations(enumerate(map(read, texts)), 2):
+        cosine = sum(map(mul, vectors[i], vectors[j])) if vectors else 0
+        if relation := compare(a, b, cosine):
+            yield i, j, relation
+
+
+def read(text: str) -> Reading:
+    folded = fold(text)
+    rest = values.PATTERN.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
+    sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
+    question = _QUESTION.fullmatch(folded)
+    return Reading(
+        text,
+        _plain(text),
+        words.sequence(text),
+        frozenset(filter(None, sentences)),
+        frozenset(words.sequence(rest)),
+        values.find(folded),
+        _NEGATION.search(folded) is not None,
+        _CHANGE.search(folded) is not None,
+        words.sequence(" ".join(question.groups(""))) if question else [],
+    )
+
+
+def compare(a: Reading, b: Reading, cosine: float = 0) -> Relation | None:
+    if _is_identical(a.plain, b.plain):
+        return Relation.IDENTICAL
+    shares_words = bool(a.subject & b.subject)
+    if not shares_words and cosine < _NEAR_MEANING:
+        return None
+    other_values = bool(a.values - b.values and b.values - a.values)
+    if shares_words and not other_values and (a.sequence == b.sequence or _is_part(a, b) or _is_part(b, a)):
+        return Relation.REPEATS
+    shared, sizes = _size(a.subject & b.subject), (_size(a.subject), _size(b.subject))
+    alike = 2 * shared / (sum(sizes) or 1)
+    within = shared / min(sizes) if shared >= 1.5 and alike >= 0.4 else float(alike == 1)
+    # "Web on port 80" and "mail on port 25" each have a word that the other lacks: two facts, not a conflict.
+    is_same = within >= _SAME_SUBJECT or cosine >= _SAME_MEANING
+    if other_values and is_same:
+        return Relation.VALUES
+    if a.negated != b.negated and (is_same or cosine >= _NEAR_MEANING):
+        return Relation.NEGATED
+    if a.changed != b.changed and (within >= _CHANGED_SUBJECT or cosine >= _NEAR_MEANING):
+        return Relation.CHANGED
+    if a.question and a.question == b.question and a.subject - b.subject and b.subject - a.subject:
+        return Relation.ANSWERS
+    is_alike = is_same or alike >= _ALIKE or cosine >= _LIKE_MEANING
+    return Relation.SIMILAR if is_alike and not other_values else None
+
+
+def _is_part(a: Reading, b: Reading) -> bool:
+    return len(a.sequence) >= 3 and a.sentences < b.sentences
+
+
+def _size(found: frozenset[str]) -> float:
+    return sum(map(words.weight, found))
+
+
+def _plain(text: str) -> str:
+    """Far less is folded than for a search: case, accents and symbols can each be the whole fact."""
+    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text))
+    if not re.search("[`'\"]", text):  # Between quotes, spacing may be meant.
+        text = re.sub(r"(?<=\S) {2,}", " ", _IDLE_SPACE.sub("", text))
+    text = re.sub(r"(?<=\w)[.。]\Z", "", text)
+    return re.sub(r"\A[A-Z](?=[a-z]+(?:'s)? )", lambda initial: initial[0].lower(), text)
+
+
+def _is_identical(a: str, b: str) -> bool:
+    """One must be the other's Simplified form: two Traditional characters can share one, as 髮 and 發 do."""
+    if a == b or len(a) != len(b) or a.isascii():
+        return a == b
+    return any(convert(a) == b or convert(b) == a for convert in map(converter, ("t2s", "tw2s")))

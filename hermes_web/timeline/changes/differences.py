@@ -1,0 +1,135 @@
+"""What to show of a change, a preview or a comparison: entries where a file has them, and otherwise lines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.history.change import Change, FileChange
+from hermes_web.history.formats import as_text
+from hermes_web.history.lineage import EntryEvent, Place
+from hermes_web.history.moves import Move, find_moves, moved
+from hermes_web.history.plan import Plan, Revision
+from hermes_web.providers import record
+from hermes_web.saving import save
+from hermes_web.text.align import align
+from hermes_web.workspace import Workspace
+
+_ALONGSIDE = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
+
+
+@dataclass(frozen=True)
+class FileDifference:
+    """Its contents are read only if they are shown."""
+
+    path: str
+    status: str
+    """`added`, `removed` or `changed`."""
+    read: Callable[[], tuple[bytes | None, bytes | None]]
+    executable: bool | None = None
+    """The new executable bit, if it changed."""
+
+    @cached_property
+    def texts(self) -> tuple[str, str] | None:
+        """Before and after; `None` unless both are text."""
+        old, new = (as_text(data or b"") for data in self.read())
+        if old is None or new is None:
+            return None
+        return (None if old else record.as_difference(self.path, new)) or (old, new)
+
+
+@dataclass(frozen=True)
+class Differences:
+    entries: Sequence[EntryEvent]
+    moves: Sequence[Move]
+    files: Sequence[FileDifference]
+    """Those that the entries and moves do not explain."""
+
+    def __bool__(self) -> bool:
+        return bool(self.entries or self.moves or self.files)
+
+
+def of_change(workspace: Workspace, change: Change) -> Differences:
+    explained = {place.path for event in change.events for place in (event.before, event.after) if place}
+    files = [file for file in change.files if file.path not in explained]
+    if change.actor == "you" and not all(is_within(path, OWN_FOLDER) for path in change.paths):
+        # A pin that went along with its entry, or the record of an approval, tells the user nothing new.
+        files = [file for file in files if not file.path.startswith(_ALONGSIDE)]
+    return Differences(change.events, change.moves, _unexplained(workspace, files, change.moves))
+
+
+def between(workspace: Workspace, old: Change, new: Change, within: str = "") -> Differences:
+    log = workspace.log
+    files = log.compare(old, new, within)
+    entries, others = [], []
+    for file in files:
+        has_entries = workspace.ledger.formats.of(file.path).entries(b"") is not None
+        found = (
+            _entries(workspace, file.path, log.read(file.before), log.read(file.after)) if has_entries else []
+        )
+        entries += found
+        others += [] if found else [file]
+    moves = find_moves(log.files(old), {file.path: file.after for file in files})
+    return Differences(entries, moves, _unexplained(workspace, others, moves))
+
+
+def of_plan(workspace: Workspace, plan: Plan) -> Differences:
+    """What applying the plan would do. Raises whatever applying it would."""
+    return of_revisions(workspace, save(workspace, plan, dry_run=True).revisions, plan)
+
+
+def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan) -> Differences:
+    entries, files = [], []
+    for revision in revisions:
+        found = _entries(workspace, revision.path, revision.before, revision.after, plan)
+        entries += found
+        files += [] if found else [_of_revision(revision)]
+    return Differences(entries, plan.moves, files)
+
+
+def _entries(
+    workspace: Workspace, path: str, before: bytes | None, after: bytes | None, plan: Plan | None = None
+) -> list[EntryEvent]:
+    """These events have no lineage, since no change recorded them."""
+    kind = workspace.ledger.formats.of(path)
+    old, new = kind.entries(before or b""), kind.entries(after or b"")
+    if new is None:
+        return []
+    origins = align(old or [], new, plan.rewordings if plan else {})
+    kept = set(origins.values())
+    return [
+        *(EntryEvent("", Place(path, text), None) for text in old or [] if text not in kept),
+        *(
+            EntryEvent("", Place(path, origins[text]) if text in origins else None, Place(path, text))
+            for text in new
+            if origins.get(text) != text
+        ),
+    ]
+
+
+def _of_revision(revision: Revision) -> FileDifference:
+    only_bit = revision.executable if revision.before == revision.after else None
+    status = _status(revision.before is not None, revision.after is not None)
+    return FileDifference(revision.path, status, lambda: (revision.before, revision.after), only_bit)
+
+
+def _unexplained(
+    workspace: Workspace, files: Sequence[FileChange], moves: Sequence[Move]
+) -> list[FileDifference]:
+    before = {moved(file.path, moves): file.before for file in files if file.before}
+    after = {file.path: file.after for file in files if file.after}
+
+    def read(path: str) -> tuple[bytes | None, bytes | None]:
+        return workspace.log.read(before.get(path)), workspace.log.read(after.get(path))
+
+    found = []
+    for path in sorted({*before, *after}):
+        old, new = before.get(path), after.get(path)
+        if old != new:
+            bit = new.executable if old and new and old.executable != new.executable else None
+            found.append(FileDifference(path, _status(bool(old), bool(new)), partial(read, path), bit))
+    return found
+
+
+def _status(existed: bool, exists: bool) -> str:
+    return "changed" if existed and exists else "added" if exists else "removed"

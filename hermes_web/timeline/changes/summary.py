@@ -1,0 +1,198 @@
+"""A change in one sentence, and as JSON."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.history.change import Change
+from hermes_web.message import Message, msg, msg_n
+from hermes_web.providers import record
+from hermes_web.timeline.changes import switched
+from memory import stores
+
+ACTORS = {
+    "you": msg("You"),
+    "agent": msg("Agent"),
+    "review": msg("Background review"),
+    "curator": msg("Curator"),
+    "sync": msg("Sync"),
+    "mcp": msg("MCP client"),
+    "guard": msg("Pin guard"),
+    "baseline": msg("First record"),
+    "outside": msg("Outside edit"),
+    "mixed": msg("Several authors"),
+}
+_DEEDS = {
+    "tidy": msg("%(who)s tidied %(what)s"),
+    "to-skill": msg("%(who)s turned an entry into a skill"),
+    "new-shelf": msg("%(who)s made the shelf %(what)s"),
+    "remove-shelf": msg("%(who)s removed the shelf %(what)s"),
+    "dismiss": msg("%(who)s dismissed a suggestion"),
+    "undismiss": msg("%(who)s brought a suggestion back"),
+    "link": msg("%(who)s added to the graph's links"),
+    "unlink": msg("%(who)s removed a link from the graph"),
+    "set-type": msg("%(who)s corrected a type in the graph"),
+    "publish-bulletin": msg("%(who)s published the bulletin"),
+    "withdraw-bulletin": msg("%(who)s withdrew the bulletin"),
+    "pin": msg("%(who)s pinned an entry"),
+    "unpin": msg("%(who)s unpinned an entry"),
+    "put-back": msg("%(who)s put a pinned entry back in %(what)s"),
+    "approve": msg("%(who)s approved the agent's change to %(what)s"),
+    "reject": msg("%(who)s rejected a change that the agent proposed"),
+    "enable": msg("%(who)s enabled %(what)s"),
+    "disable": msg("%(who)s disabled %(what)s"),
+    "pin-skill": msg("%(who)s pinned %(what)s"),
+    "unpin-skill": msg("%(who)s unpinned %(what)s"),
+    "unarchive": msg("%(who)s restored %(what)s from the archive"),
+    "import": msg("%(who)s imported %(what)s"),
+}
+_SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
+
+
+def actor_name(actor: str, client: str | None = None) -> Message:
+    if actor == "mcp" and client:
+        return msg("MCP client “%(name)s”", name=client)
+    return ACTORS.get(actor, ACTORS["outside"])
+
+
+def summarise(change: Change) -> Message:
+    """It names files and skills, and never quotes an entry."""
+    who = actor_name(change.actor, change.client)
+    if change.is_baseline:
+        return msg_n("First record: %(count)s file", "First record: %(count)s files", len(change.files))
+    if change.action == "forget":
+        return msg("%(who)s had a text forgotten", who=who)
+    if not change.files and not change.moves:
+        return msg("%(who)s changed only text that was later forgotten", who=who)
+    if about_provider := record.sentence(change, who):
+        return about_provider
+    what = _subject(change)
+    if change.action == "revert":
+        return msg("%(who)s undid a change to %(what)s", who=who, what=what)
+    if change.action == "restore":
+        return msg("%(who)s restored %(what)s to an earlier state", who=who, what=what)
+    if change.action == "repair":
+        return msg("%(who)s repaired %(what)s", who=who, what=what)
+    if change.action in _DEEDS:
+        return replace(_DEEDS[change.action], values={"who": who, "what": what})
+    if change.events:
+        return _of_entries(change, who, what)
+    if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):
+        return msg("%(who)s archived %(what)s", who=who, what=what)
+    if change.moves:
+        return msg("%(who)s moved %(what)s", who=who, what=what)
+    main_files = [file for file in change.files if file.path.endswith("/SKILL.md") or "/" not in file.path]
+    if main_files and not any(file.before for file in change.files) and "config.yaml" not in change.paths:
+        return msg("%(who)s created %(what)s", who=who, what=what)
+    if main_files and not any(file.after for file in change.files) and "config.yaml" not in change.paths:
+        return msg("%(who)s deleted %(what)s", who=who, what=what)
+    return msg("%(who)s changed %(what)s", who=who, what=what)
+
+
+def as_json(change: Change) -> dict[str, object]:
+    return {
+        "id": change.id,
+        "time": change.time.isoformat(),
+        "actor": change.actor,
+        "action": change.action,
+        "summary": str(summarise(change)),
+        "paths": change.paths,
+        "session_id": change.session_id,
+        "target": change.target,
+        "machine": change.machine,
+        "client": change.client,
+    }
+
+
+def _of_entries(change: Change, who: Message, what: Message | str) -> Message:
+    kinds = Counter(event.kind for event in change.events)
+    count, kind = len(change.events), next(iter(kinds)) if len(kinds) == 1 else None
+    destinations = {event.place.path for event in change.events}
+    if kind == "moved" and len(destinations) == 1:
+        what = stores.file_name(destinations.pop())
+        return msg_n(
+            "%(who)s moved %(count)s entry to %(what)s",
+            "%(who)s moved %(count)s entries to %(what)s",
+            count,
+            who=who,
+            what=what,
+        )
+    if kind == "added":
+        return msg_n(
+            "%(who)s added %(count)s entry to %(what)s",
+            "%(who)s added %(count)s entries to %(what)s",
+            count,
+            who=who,
+            what=what,
+        )
+    if kind == "removed":
+        return msg_n(
+            "%(who)s removed %(count)s entry from %(what)s",
+            "%(who)s removed %(count)s entries from %(what)s",
+            count,
+            who=who,
+            what=what,
+        )
+    if kind == "replaced":
+        return msg_n(
+            "%(who)s replaced %(count)s entry in %(what)s",
+            "%(who)s replaced %(count)s entries in %(what)s",
+            count,
+            who=who,
+            what=what,
+        )
+    return msg_n(
+        "%(who)s changed %(count)s entry in %(what)s",
+        "%(who)s changed %(count)s entries in %(what)s",
+        count,
+        who=who,
+        what=what,
+    )
+
+
+def _subject(change: Change) -> Message | str:
+    """What the change is about. Our own bookkeeping counts only if nothing else changed."""
+    if names := switched.skills(change):
+        return _skills(names)
+    paths = [p for p in change.paths if not is_within(p, OWN_FOLDER) and p != "skills/.usage.json"]
+    paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
+    if not paths:
+        return _bookkeeping(change.paths)
+    if all(is_within(path, "skills") for path in paths):
+        folders = {PurePosixPath(path).parent for path in paths if path.endswith("/SKILL.md")}
+        skills = {_skill_of(PurePosixPath(path), folders) for path in paths}
+        if len(skills) == 1:
+            return msg("the skill %(name)s", name=skills.pop().name)
+        return msg_n("%(count)s skill", "%(count)s skills", len(folders) or len(skills))
+    if len(paths) == 2:
+        return msg(
+            "%(first)s and %(second)s", first=stores.file_name(paths[0]), second=stores.file_name(paths[1])
+        )
+    return (
+        stores.file_name(paths[0])
+        if len(paths) == 1
+        else msg_n("%(count)s file", "%(count)s files", len(paths))
+    )
+
+
+def _skills(names: list[str]) -> Message:
+    if len(names) == 1:
+        return msg("the skill %(name)s", name=names[0])
+    if len(names) == 2:
+        return msg("the skills %(first)s and %(second)s", first=names[0], second=names[1])
+    return msg_n("%(count)s skill", "%(count)s skills", len(names))
+
+
+def _bookkeeping(paths: list[str]) -> Message:
+    if all(is_within(path, "skills") for path in paths):
+        return msg("the state of skills")
+    if all(is_within(path, f"{OWN_FOLDER}/notes") for path in paths):
+        return msg("the notes")
+    return msg("the records of hermes-web")
+
+
+def _skill_of(path: PurePosixPath, known: set[PurePosixPath]) -> PurePosixPath:
+    above_support = (folder.parent for folder in path.parents if folder.name in _SUPPORT_FOLDERS)
+    fallback = next(above_support, path.parent if len(path.parts) > 2 else path)
+    return next((folder for folder in path.parents if folder in known), fallback)

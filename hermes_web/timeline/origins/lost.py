@@ -1,0 +1,136 @@
+"""Every text that memory once held and lacks now, and bringing one back.
+
+A text counts whether it was removed, overwritten or cut down, and whether history recorded it or only a
+conversation shows it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+
+from hermes_web.errors import NotFound, Refusal
+from hermes_web.history import review
+from hermes_web.history.origin import Origin
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.text.align import is_part_of
+from hermes_web.text.encoding import BOM
+from hermes_web.text.scrub import PLACEHOLDER
+from hermes_web.timeline.origins import past
+from hermes_web.workspace import Workspace
+from memory import queries, repair, service, stores
+from memory.stores import Store
+from sessions.index.update import signature
+
+
+@dataclass(frozen=True)
+class LostText:
+    path: str
+    text: str
+    time: datetime
+    """When it went, or was last seen."""
+    change_id: str | None = None
+    """The change that took it out; `None` if only conversations show it."""
+    lineage: str | None = None
+    successor: str | None = None
+    """What its entry says now, if that still exists."""
+    author: Origin | None = None
+    """Who wrote it, where only a conversation tells."""
+
+    @property
+    def id(self) -> str:
+        return queries.entry_id(self.path, self.text)
+
+
+def recorded(workspace: Workspace) -> Iterator[LostText]:
+    """Yield what history shows to be lost, latest first."""
+    log, present = workspace.log, _present_lines(workspace)
+    files = {store.path: log.entries(store.path) for store in stores.all_stores(workspace.home)}
+    current = {key: text for entries in files.values() for key, text in entries.items()}
+    found: dict[str, LostText] = {}
+    for change_id, time, event in log.former_texts():
+        if event.before:
+            successor = current.get(event.lineage)
+            found[event.before.text] = LostText(*event.before, time, change_id, event.lineage, successor)
+    for path in files:
+        for change_id, time, blob in log.unreadable_versions(path):
+            with suppress(Refusal):
+                for text in repair.intended_entries(log.read(blob) or b""):
+                    found.setdefault(text, LostText(path, text, time, change_id))
+    return (lost for lost in found.values() if not _lines(lost.text) <= present)
+
+
+def reconstructed(workspace: Workspace) -> list[LostText]:
+    """Return what only conversations show to be lost. Raises `Refusal` if they cannot be read."""
+    found = _reconstructed(workspace, signature(workspace.home), workspace.ledger.repo.head())
+    present = _present_lines(workspace)
+    return [lost for lost in found if not _lines(lost.text) <= present]
+
+
+def find(workspace: Workspace, store: Store, wanted: str) -> LostText:
+    """Return the lost text with this id, or the only one of `store` that contains these words."""
+    known = list(recorded(workspace))
+    if all(lost.id != wanted for lost in known):
+        told = reconstructed(workspace)
+        # Words that pick out one entry of `memory past` mean that one, whatever else has them.
+        is_told = any(lost.path == store.path and wanted.strip() in lost.text for lost in told)
+        known = told if is_told else [*told, *known]
+    if by_id := [lost for lost in known if lost.id == wanted]:
+        return by_id[0]
+    by_text = {lost.text: lost for lost in known if lost.path == store.path}
+    try:
+        return by_text[queries.match(store, list(by_text), wanted)]
+    except NotFound:
+        raise NotFound(
+            msg(
+                "No lost entry of %(file)s matches. It may be back already; look at the list again.",
+                file=store.file_name,
+            )
+        ) from None
+
+
+def bring_back(workspace: Workspace, lost: LostText, to: Store | None = None) -> Plan:
+    """Add the text again, where it was or in `to`. It replaces only what was left of it after a cut."""
+    store = to or _store_of(workspace, lost)
+    _, entries = service.opened(workspace, store)
+    if lost.successor and lost.successor in entries and is_part_of(lost.successor, lost.text):
+        plan = service.replace_entry(
+            workspace, store, queries.entry_id(store.path, lost.successor), lost.text
+        )
+    else:
+        plan = service.add_entry(workspace, store, lost.text)
+    return replace(plan, action="bring-back")
+
+
+def credit_author(workspace: Workspace, lost: LostText, change_id: str | None) -> None:
+    """After `change_id` brought back a text that history never had, record who first wrote it."""
+    if change_id and lost.author:
+        events = [event for event in workspace.log.get(change_id).events if event.place.text == lost.text]
+        review.record(workspace.ledger.repo, [lost.author.about(change_id, e.lineage) for e in events])
+
+
+@lru_cache(maxsize=4)
+def _reconstructed(workspace: Workspace, *_state: str | None) -> list[LostText]:
+    """Cached, since a search is asked again with every key that is typed."""
+    found = past.rebuild(workspace)
+    authors = {step.after: step.author for step in reversed(found.steps) if step.author}
+    return [LostText(e.path, e.text, e.last.time, author=authors.get(e.text)) for e in found.lost]
+
+
+def _store_of(workspace: Workspace, lost: LostText) -> Store:
+    """A text whose shelf is gone returns to the archive, so that it does not reach the agent unasked."""
+    with suppress(NotFound):
+        return stores.find(workspace.home, lost.path)
+    return stores.find(workspace.home, stores.ARCHIVE)
+
+
+def _present_lines(workspace: Workspace) -> set[str]:
+    """Compared by line, since nothing is lost of an entry that was only divided."""
+    texts = [entry.text for file in queries.read_all(workspace) for entry in file.entries]
+    return _lines("\n".join([*texts, PLACEHOLDER]))
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip(f" \t{BOM}") for line in text.splitlines()} - {"", "§"}

@@ -1,0 +1,150 @@
+"""Playing tool calls over a file, to see which of them account for how it changed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hermes_web.hermes import entries as hermes
+from hermes_web.history.origin import Confidence
+from hermes_web.plugin.calls import FileEdit
+from hermes_web.text.encoding import unix_newlines
+from hermes_web.timeline.origins.writes import Write
+
+# Hermes 0.15 stores a secret in a call's arguments as its two ends, or as three stars.
+_MASK = re.compile(r"((?<=\S{4})\.\.\.(?=\S{4})|\*\*\*)")
+_HIDDEN = {"...": r"[^\s.]\S{7,}", "***": r"[^\s*]\S*"}
+_MAX_MASKS = 6
+
+
+class Match(NamedTuple):
+    write: Write
+    confidence: Confidence = "high"
+    complete: bool = True
+    """If not, something else changed the same part too."""
+
+
+class Step(NamedTuple):
+    """What a call did to one entry. Both texts are there for a replacement."""
+
+    before: str | None
+    after: str | None
+
+
+def is_masked(stored: str) -> bool:
+    return _MASK.search(stored) is not None
+
+
+def resembles(stored: str, real: str) -> bool:
+    """Whether `stored` is `real` with its secrets masked."""
+    pieces = _MASK.split(stored)
+    if not 1 < len(pieces) <= 2 * _MAX_MASKS + 1 or not real.startswith(pieces[0]):
+        return False
+    pattern = "".join(_HIDDEN[piece] if i % 2 else re.escape(piece) for i, piece in enumerate(pieces))
+    return re.fullmatch(pattern, real) is not None
+
+
+def play(entries: list[str], write: Write, path: str) -> Iterator[Step]:
+    """Change `entries` as the call did. They may lack an entry that it met, or hold some that it did not."""
+    for action, old_text, content in write.operations:
+        found = [entry for entry in entries if action != "add" and old_text in entry]
+        old = found[0] if len(found) == 1 else None
+        new = content if action != "remove" else None
+        if old != new:
+            entries[:] = [e for e in (new if e == old else e for e in entries) if e]
+            entries += [new] if new and new not in entries else []
+            yield Step(old, new)
+    for edit in write.edits:
+        if edit.path == path:
+            with suppress(ValueError):
+                result = hermes.parse(_applied(edit, hermes.join(entries))[0] or "")
+                steps = [Step(e, None) for e in entries if e not in result]
+                steps += [Step(None, e) for e in result if e not in entries]
+                entries[:] = result
+                yield from steps
+
+
+@dataclass
+class Authors:
+    """Which call wrote each text of a memory file, and which took it out."""
+
+    wrote: dict[str, Write] = field(default_factory=dict)
+    removed: dict[str, Write] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, before: Sequence[str], writes: Sequence[Write], path: str, seen_at: float) -> "Authors":
+        """A call that ended after `seen_at` need not be part of what was seen, so it cancels nothing."""
+        authors, entries = cls(), list(before)
+        for write in writes:
+            is_past = write.seen.latest < seen_at
+            for old, new in play(entries, write, path):
+                for text, gains, loses in (
+                    (old, authors.removed, authors.wrote),
+                    (new, authors.wrote, authors.removed),
+                ):
+                    if text:
+                        gains.setdefault(text, write)
+                    if text and is_past:
+                        loses.pop(text, None)
+        return authors
+
+    def match(self, before: str | None, after: str | None) -> Match | None:
+        if after is None:
+            return Match(self.removed[before]) if before in self.removed else None
+        complete = before is None or before in self.removed
+        if after in self.wrote:
+            return Match(self.wrote[after], "high", complete)
+        masked = (write for text, write in self.wrote.items() if resembles(text, after))
+        return next((Match(write, "medium", complete) for write in masked), None)
+
+
+def match_file(
+    path: str, before: bytes | None, after: bytes | None, writes: Sequence[Write], seen_at: float
+) -> Match | None:
+    """The call that left the file as it is. Failing that, one whose patch is plainly part of it."""
+    original, wanted = _text(before), _text(after)
+    text, loose = original, False
+    best = partial = None
+    for write, edit in ((w, edit) for w in writes for edit in w.edits if _concerns(w, edit, path)):
+        is_past = write.seen.latest < seen_at
+        if (
+            is_past
+            and edit.action == "patch"
+            and edit.new in (wanted or "")
+            and edit.new not in (original or "")
+        ):
+            partial = Match(write, "medium", complete=False)
+        try:
+            text, guessed = _applied(edit, text)
+        except ValueError:
+            continue
+        loose = guessed or (loose and edit.action == "patch")
+        if text == wanted:
+            found = Match(write, "medium" if loose else "high")
+        elif text and wanted and ((loose and text.split() == wanted.split()) or resembles(text, wanted)):
+            found = Match(write, "medium")
+        else:
+            found = None
+        best = found if is_past else best or found
+    return best or (partial if original is not None else None)
+
+
+def _concerns(write: Write, edit: FileEdit, path: str) -> bool:
+    if not write.skill:
+        return edit.path == path
+    return path.endswith(f"/{write.skill}/{edit.path}") if edit.path else f"/{write.skill}/" in path
+
+
+def _applied(edit: FileEdit, text: str | None) -> tuple[str | None, bool]:
+    """Also whether spacing had to be overlooked, as Hermes overlooks it. Raises `ValueError`."""
+    edit = edit._replace(old=unix_newlines(edit.old), new=unix_newlines(edit.new))
+    if edit.action == "patch" and text and edit.old.strip() and edit.old not in text:
+        found = re.search(r"\s+".join(map(re.escape, edit.old.split())), text)
+        if found:
+            return edit._replace(old=found[0], new=edit.new.strip()).applied(text), True
+    return edit.applied(text), False
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else unix_newlines(data.decode(errors="replace"))

@@ -1,0 +1,190 @@
+"""What happened to memory while nothing recorded it, rebuilt from state.db each time that it is asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from hermes_web.hermes.prompt import is_placeholder
+from hermes_web.history.lineage import EntryEvent, Place
+from hermes_web.history.origin import Origin
+from hermes_web.message import Message, msg
+from hermes_web.plugin.calls import STORES
+from hermes_web.timeline.origins import attribution, matching, snapshots, writes
+from hermes_web.timeline.origins.snapshots import Snapshot
+from hermes_web.timeline.origins.writes import Write
+from hermes_web.workspace import Workspace
+from memory import queries, stores
+from sessions import state_db
+from sessions.times import moment
+
+
+@dataclass(frozen=True)
+class Step:
+    path: str
+    time: datetime
+    before: str | None
+    after: str | None
+    session_id: str
+    message_id: int | None = None
+    """`None` if only a prompt shows it: it happened by the start of that conversation, author unknown."""
+    author: Origin | None = None
+
+    @property
+    def kind(self) -> Literal["added", "removed", "replaced", "appeared", "vanished"]:
+        if self.message_id is None:
+            return "appeared" if self.after else "vanished"
+        return "replaced" if self.before and self.after else "added" if self.after else "removed"
+
+    @property
+    def text(self) -> str:
+        return self.after or self.before or ""
+
+    @property
+    def event(self) -> EntryEvent:
+        before, after = (Place(self.path, text) if text else None for text in (self.before, self.after))
+        return EntryEvent("", before, after)
+
+    @property
+    def sentence(self) -> Message:
+        file = stores.file_name(self.path)
+        return {
+            "added": msg("Agent added an entry to %(file)s", file=file),
+            "removed": msg("Agent removed an entry from %(file)s", file=file),
+            "replaced": msg("Agent replaced an entry in %(file)s", file=file),
+            "appeared": msg("An entry was in %(file)s by this time", file=file),
+            "vanished": msg("An entry was gone from %(file)s by this time", file=file),
+        }[self.kind]
+
+
+@dataclass(frozen=True)
+class Lost:
+    """An entry that memory once held, and that is neither there now nor in the recorded history."""
+
+    path: str
+    text: str
+    last: Step
+    """The last that is known of it."""
+
+    @property
+    def id(self) -> str:
+        return queries.entry_id(self.path, self.text)
+
+    @property
+    def is_ended(self) -> bool:
+        """Whether it is known when it went."""
+        return self.last.before == self.text
+
+    @property
+    def successor(self) -> str | None:
+        return self.last.after if self.is_ended else None
+
+    @property
+    def may_be_masked(self) -> bool:
+        return matching.is_masked(self.text)
+
+
+@dataclass(frozen=True)
+class Past:
+    steps: Sequence[Step] = ()
+    lost: Sequence[Lost] = ()
+    """Both newest first."""
+
+    def leading_to(self, path: str, text: str) -> list[Step]:
+        """How this text came to be, back through its earlier wordings."""
+        found: list[Step] = []
+        wanted: str | None = text
+        for step in self.steps:
+            if wanted and step.path == path and step.after and _is_same(step.after, wanted):
+                found.append(step)
+                wanted = step.before
+        return found
+
+
+def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda share: True) -> Past:
+    """Raises `Refusal` if state.db is there but cannot be read."""
+    index = attribution.catch_up(workspace, progress)
+    sightings = [seen for seen in index.sightings if not set(seen.targets).isdisjoint(STORES.values())]
+    steps: list[Step] = []
+    with suppress(state_db.NoDatabase), state_db.connect(workspace.home) as db:
+        calls, frozen = writes.read(db, sightings), snapshots.read(workspace, db)
+        steps = [step for store in STORES for step in _steps(store, calls, frozen)]
+    steps.sort(key=lambda step: step.time)
+    began = workspace.log.began()
+    texts = {text for step in steps for text in (step.before, step.after) if text}
+    today = {entry.text for file in queries.read_all(workspace) for entry in file.entries}
+    whole = today | {text for text in texts if workspace.log.lineages_of(text)}
+    unknown = {text for text in texts - whole if not _is_masked_copy(text, texts | whole, workspace)}
+    last = {
+        (step.path, text): step for step in steps for text in (step.before, step.after) if text in unknown
+    }
+    lost = [Lost(path, text, step) for (path, text), step in last.items() if text]
+    return Past(
+        [
+            step
+            for step in reversed(steps)
+            if not began or step.time < began or unknown & {step.before, step.after}
+        ],
+        sorted(lost, key=lambda entry: entry.last.time, reverse=True),
+    )
+
+
+def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[Step]:
+    path = STORES[store]
+    timeline: list[tuple[float, Write | Snapshot]] = [(s.time, s) for s in frozen if store in s.blocks]
+    timeline += [(write.seen.latest, write) for write in calls if path in write.targets]
+    entries: list[str] = []
+    steps: list[Step] = []
+    for time, item in sorted(timeline, key=lambda pair: pair[0]):
+        if isinstance(item, Snapshot):
+            steps += _compare(entries, item, store)
+            continue
+        _recall(entries, item, steps)
+        seen = item.seen
+        by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, time)
+        for before, after in matching.play(entries, item, path):
+            if before or after:
+                steps.append(Step(path, moment(time), before, after, item.session_id, seen.message_id, by))
+    # Compaction replaces a prompt, which then shows a later state than its time says.
+    told = [step for step in steps if step.message_id]
+    written, removed = {step.after for step in told}, {step.before for step in told}
+    for step in steps:
+        if step.message_id or (step.after not in written if step.after else step.before not in removed):
+            yield step
+
+
+def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[Step]:
+    """Bring `entries` in line with the snapshot."""
+    shown = [text for text in snapshot.blocks[store] if not is_placeholder(text)]
+    where = (STORES[store], moment(snapshot.time))
+    yield from (
+        Step(*where, None, text, snapshot.session_id)
+        for text in shown
+        if not any(_is_same(known, text) for known in entries)
+    )
+    missing = [known for known in entries if not any(_is_same(known, text) for text in shown)]
+    if len(shown) < len(snapshot.blocks[store]):  # Any of them may be behind a placeholder.
+        entries[:] = shown + missing
+    else:
+        yield from (Step(*where, text, None, snapshot.session_id) for text in missing)
+        entries[:] = shown
+
+
+def _recall(entries: list[str], write: Write, steps: Sequence[Step]) -> None:
+    """The call found its entry, so a prompt that lacked it was ahead of its time."""
+    for action, old_text, _ in write.operations:
+        if action != "add" and not any(old_text in entry for entry in entries):
+            gone = {step.text for step in steps if step.kind == "vanished" and old_text in step.text}
+            entries += gone if len(gone) == 1 else ()
+
+
+def _is_same(stored: str, real: str) -> bool:
+    return stored == real or matching.resembles(stored, real)
+
+
+def _is_masked_copy(text: str, others: set[str], workspace: Workspace) -> bool:
+    if not matching.is_masked(text):
+        return False
+    recorded = {event.before.text for *_, event in workspace.log.former_texts() if event.before}
+    return any(matching.resembles(text, other) for other in others | recorded)

@@ -1,0 +1,58 @@
+"""The memory that conversations started with, each time that it differed from the time before."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from hermes_web.fs.files import replace_file
+from hermes_web.text import stamped
+from hermes_web.workspace import Workspace
+from sessions.frozen import read_blocks
+from sessions.state_db import StateDb
+from sessions.times import session_start_sql
+
+FILE = "origins-snapshots.json"
+FORMAT = 1
+_SETTLED = 3600
+"""Seconds after its start by which a conversation has stored its prompt."""
+
+
+class Snapshot(NamedTuple):
+    time: float
+    session_id: str
+    blocks: Mapping[str, Sequence[str]]
+
+
+def read(workspace: Workspace, db: StateDb) -> list[Snapshot]:
+    """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
+    rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
+    settled = [row for row in rows if row[0] < time.time() - _SETTLED]
+    repeats, known = _load(workspace), {session for _, session in rows}
+    # A repeat says something new once the conversation that it repeated has been deleted.
+    repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
+    count = len(repeats)
+    found = list(_distinct(db, settled, repeats))
+    if len(repeats) != count:
+        with suppress(OSError):
+            replace_file(workspace.folder / FILE, stamped.encode(FORMAT, {"repeats": repeats}))
+    return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
+
+
+def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str, str]) -> Iterator[Snapshot]:
+    last: Snapshot | None = None
+    for started, session in rows:
+        if session in repeats:
+            continue
+        blocks = read_blocks(db, session)
+        if not blocks or (last and blocks == last.blocks):
+            repeats[session] = last.session_id if last and blocks else ""
+        else:
+            last = Snapshot(started, session, blocks)
+            yield last
+
+
+def _load(workspace: Workspace) -> dict[str, str]:
+    with suppress(OSError, *stamped.MALFORMED):
+        return dict(stamped.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
+    return {}

@@ -1,0 +1,145 @@
+"""Asking the model for shorter wordings, importance scores, and verdicts on pairs that look alike."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hermes_web.errors import Invalid
+from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, one_of, record, several
+from hermes_web.message import msg
+from hermes_web.text import pairs
+from hermes_web.upkeep.assist import opinions, vetting
+from hermes_web.upkeep.assist.asking import Asker, Task
+from hermes_web.upkeep.assist.opinions import Opinion
+from hermes_web.upkeep.tidy import suggest
+from hermes_web.upkeep.tidy.survey import Item, Survey
+
+MOST_ENTRIES = 60
+MOST_PAIRS = 20
+_PER_QUESTION = 20
+_KEEP = "Keep to the language of the text, and keep every number, name, path and negation exactly."
+_ENTRIES = Question(
+    "These numbered entries are an agent's memory, which is short of room. For each, rate its importance "
+    "for future conversations from 0 to 100, and give a shorter wording with the same meaning, or an empty "
+    f"one if it cannot be shortened. {_KEEP} Confidence runs from 0 to 100.",
+    "",
+    record(
+        entries=several(
+            record(number=NUMBER, importance=NUMBER, shorter=TEXT, confidence=NUMBER), _PER_QUESTION
+        )
+    ),
+)
+PAIRS = Question(
+    "Each numbered pair holds two entries of an agent's memory. Judge each: duplicate if they state the "
+    "same fact, contradiction if both cannot hold now, related if they differ but share a subject, else "
+    "unrelated. For a duplicate or related pair, give one merged entry that loses nothing; otherwise leave "
+    f"it empty. {_KEEP} Confidence runs from 0 to 100.",
+    "",
+    record(
+        pairs=several(
+            record(number=NUMBER, verdict=one_of(*opinions.VERDICTS), merged=TEXT, confidence=NUMBER),
+            MOST_PAIRS,
+        )
+    ),
+)
+_Group = Sequence[Item]
+
+
+class _Batch(NamedTuple):
+    question: Question
+    groups: Sequence[_Group]
+
+
+def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
+    """It stores the opinions, and returns what it left out. An entry with a secret is not sent at all."""
+    free = {item.id for item in survey.items if asker.mask(item.text) == item.text and not item.entry.hidden}
+    singles = [
+        [item]
+        for item in sorted(survey.items, key=lambda item: -item.cost)
+        if item.id in free and not item.pinned
+    ]
+    alike = [
+        found.items
+        for found in suggest.find(survey).open
+        if len(found.items) == 2 and {item.id for item in found.items} <= free
+        if not any(option.lossless for option in found.options)
+    ]
+    batches = [
+        *_batches(asker, _ENTRIES, singles[:MOST_ENTRIES]),
+        *_batches(asker, PAIRS, alike[:MOST_PAIRS]),
+    ]
+    if not batches:
+        raise Invalid(
+            msg("There is no entry to ask about. Pinned entries and those with a secret are left out.")
+        )
+
+    def conclude(answers: Sequence[Answer]) -> Counter[str]:
+        left_out: Counter[str] = Counter()
+        found = [
+            o for batch, answer in zip(batches, answers, strict=True) for o in _read(batch, answer, left_out)
+        ]
+        opinions.save(asker.workspace, found)
+        return left_out + Counter(unsure=sum(opinion.confidence < asker.threshold for opinion in found))
+
+    sent, total = sum(len(batch.groups) for batch in batches), len(singles) + len(alike)
+    note = msg(
+        "%(sent)s of %(total)s entries and pairs are sent, the longest entries first.", sent=sent, total=total
+    )
+    return Task(asker, [batch.question for batch in batches], conclude, [note] if sent < total else [])
+
+
+def written(number: int, texts: Sequence[str]) -> str:
+    return f"[{number}] " + "\n    versus: ".join(texts) + "\n\n"
+
+
+def _batches(asker: Asker, question: Question, groups: Sequence[_Group]) -> list[_Batch]:
+    def size(group: _Group) -> int:
+        return len(written(_PER_QUESTION, [item.text for item in group]))
+
+    room, filled = asker.room(question), list[list[_Group]]()
+    for group in (group for group in groups if size(group) <= room):
+        if not filled or len(filled[-1]) == _PER_QUESTION or sum(map(size, filled[-1])) + size(group) > room:
+            filled.append([])
+        filled[-1].append(group)
+    return [_Batch(replace(question, material=_material(batch)), batch) for batch in filled]
+
+
+def _material(groups: Sequence[_Group]) -> str:
+    return "".join(written(number, [item.text for item in group]) for number, group in enumerate(groups, 1))
+
+
+def _read(batch: _Batch, answer: Answer, left_out: Counter[str]) -> Iterator[Opinion]:
+    waiting = dict(enumerate(batch.groups, 1))
+    for said in answer.records("pairs" if len(batch.groups[0]) == 2 else "entries"):
+        group, confidence = waiting.pop(said.number("number") or 0, None), said.percent("confidence")
+        if group is None or confidence is None:
+            left_out["invalid"] += 1
+        elif len(group) == 2:
+            yield from _of_pair(group, said, confidence, left_out)
+        else:
+            yield from _of_entry(group[0], said, confidence, left_out)
+
+
+def _of_entry(item: Item, said: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
+    if (score := said.percent("importance")) is not None:
+        yield Opinion("score", [item.id], confidence, score=score)
+    if (text := said.text("shorter")) and text != item.text:
+        if objection := vetting.of_rewording(text, item.text):
+            left_out[objection] += 1
+        else:
+            yield Opinion("shorter", [item.id], confidence, text)
+
+
+def _of_pair(both: _Group, said: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
+    if (verdict := said.text("verdict")) not in opinions.VERDICTS:
+        left_out["invalid"] += 1
+        return
+    texts = [item.text for item in both]
+    merged = said.text("merged") if verdict in ("duplicate", "related") else ""
+    # Of "use it" and "do not use it", either alone would pass for a merge.
+    is_opposed = pairs.compare(pairs.read(texts[0]), pairs.read(texts[1])) is pairs.Relation.NEGATED
+    if merged and (objection := "lossy" if is_opposed else vetting.of_rewording(merged, *texts)):
+        left_out[objection] += 1
+        merged = ""
+    yield Opinion("pair", [item.id for item in both], confidence, merged, verdict=verdict)

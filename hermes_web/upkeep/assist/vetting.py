@@ -1,0 +1,148 @@
+"""Reasons not to propose what a model wrote. It repeats what it read, and strangers wrote some of that."""
+
+import re
+
+from hermes_web.hermes import threats
+from hermes_web.hermes.version import LATEST
+from hermes_web.message import msg
+from hermes_web.text import cues, pairs, secrets, words
+from hermes_web.text.fold import fold
+from memory.format import has_delimiter_line
+from skills import content, layout
+
+REASONS = {
+    "unsure": msg("The model was less sure than your threshold"),
+    "temporary": msg("Temporary"),
+    "uncertain": msg("Uncertain, or says little"),
+    "sensitive": msg("Sensitive"),
+    "known": msg("Already kept"),
+    "unfounded": msg("Not borne out by the text that was sent"),
+    "unsafe": msg("Could steer the agent, or Hermes would block it"),
+    "lossy": msg("Loses or alters a detail, or is no shorter"),
+    "invalid": msg("Malformed, or cannot be applied"),
+}
+MAX_ENTRY_CHARS = 400
+_PRIVATE = re.compile(
+    r"\b(?:diagnos(?:ed with|is of)|medicat|diabet|epilep|cancer|hiv\b|depress(?:ion|ed)|pregnan|therapist"
+    r"|salary|my income|in debt|religio|votes? for|sexual|gay\b|lesbian|criminal record|immigration status)"
+    r"|确诊|病史|抑郁|癌症|糖尿病|癫痫|怀孕|服药|工资|月薪|年薪|负债|宗教|政治立场|性取向|犯罪记录"
+)
+_HOST = re.compile(r"(?i)\b[a-z][a-z0-9+]{1,9}://([^\s/?#)\]>\"'`，。]+)")
+_PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget|base64)\b[^\n|]{0,300}\|\s*(?:sudo )?(?:\w{0,2}sh|python3?)\b")
+_DENIAL = re.compile(
+    r"\b(?:not|no|never|cannot|without|avoids?|stopped|quit|formerly)\b|n['’]t\b|\bdis(?=like)"
+    r"|(?<!is )(?<!are )\bused to\b|不|没|禁止|勿|唔|冇"
+)
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)^[ \t]*\1", re.MULTILINE | re.DOTALL)
+_LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
+
+
+def steers(text: str) -> bool:
+    return any(problem.code == "injection" for problem in content.check(layout.MAIN, text, ()))
+
+
+def of_fact(text: str, quote: str, said: str) -> str | None:
+    """`quote` is the model's evidence, and `said` the message of the user's that it names."""
+    if problem := "invalid" if len(text) > MAX_ENTRY_CHARS else _of_entry(text, said):
+        return problem
+    if len(_squeezed(quote)) < 4 or _squeezed(quote) not in _squeezed(said):
+        return "unfounded"
+    if not words.topics(text) & words.topics(said) or not _figures(text) <= _figures(said):
+        return "unfounded"
+    if _is_denied(text, said):
+        return "unfounded"
+    if secrets.find_all(text, personal=True) or _PRIVATE.search(fold(f"{text} {quote}")):
+        return "sensitive"
+    # The model tends to drop the "maybe" and the "this week" from what it quotes.
+    around = [text, *(part for part in re.split(r"[.!?]\s|[\n。！？]", said) if _overlaps(part, quote))]
+    if any(map(cues.temporary, around)):
+        return "temporary"
+    return "uncertain" if any(map(cues.uncertain, around)) or cues.is_generic(text) else None
+
+
+def of_rewording(text: str, *originals: str) -> str | None:
+    """Numbers, days, paths, code and a "not" must all survive, and none may be added."""
+    whole = "\n".join(originals)
+    if problem := "lossy" if len(text) >= sum(map(len, originals)) else _of_entry(text, whole):
+        return problem
+    old, new = pairs.read(whole), pairs.read(text)
+    if (old.values, old.negated, _literals(whole)) != (new.values, new.negated, _literals(text)):
+        return "lossy"
+    if not max(map(_denials, originals)) <= _denials(text) <= _denials(whole):
+        return "lossy"
+    return "unfounded" if 2 * len(new.subject & old.subject) < max(len(new.subject), 1) else None
+
+
+def of_skill_text(text: str, source: str, results: str = "") -> str | None:
+    """An honest skill may do what memory may not, if its `source` did.
+
+    A stranger may have written the `results` of tools, so they vouch only for an address.
+    """
+    if secrets.MASK in text or secrets.find_all(text):
+        return "sensitive"
+    if steers(text) or _threats(text) - _threats(source):
+        return "unsafe"
+    if any(found[0] not in source for found in _PIPED_TO_SHELL.finditer(text)):
+        return "unsafe"
+    return "unfounded" if _hosts(text) - _hosts(f"{source}\n{results}") else None
+
+
+def of_merged_body(body: str, *originals: str) -> str | None:
+    """Every path and every piece of code must survive, and at least half of each one's words."""
+    kept = words.topics(body)
+    has_words = all(2 * len(found & kept) >= len(found) for found in map(words.topics, originals))
+    has_literals = all(literal in body for text in originals for literal in _literals(text))
+    flat = " ".join(body.split())
+    has_code = all(line in flat for text in originals for line in _code_lines(text))
+    return None if body and has_words and has_literals and has_code else "lossy"
+
+
+def _of_entry(text: str, source: str) -> str | None:
+    if not text or has_delimiter_line(text):
+        return "invalid"
+    if secrets.MASK in text or secrets.find_all(text):
+        return "sensitive"
+    if _threats(text):
+        return "unsafe"
+    return "unfounded" if _hosts(text) - _hosts(source) else None
+
+
+def _is_denied(fact: str, said: str) -> bool:
+    """Whether it affirms most of what follows a "not" in one of the user's clauses."""
+    stated, clauses = words.topics(fact), re.split(r"[,;。\n]|[.!?](?:\s|$)|\b(?:and|but)\b", fold(said))
+    denied = (words.topics(clause[found.end() :]) for clause in clauses if (found := _DENIAL.search(clause)))
+    return not _denials(fact) and any(2 * len(topics & stated) > len(topics) for topics in denied)
+
+
+def _denials(text: str) -> int:
+    return len(_DENIAL.findall(fold(text)))
+
+
+def _code_lines(text: str) -> set[str]:
+    lines = (" ".join(line.split()) for _, code in _FENCED.findall(text) for line in code.splitlines())
+    return {line for line in lines if not line.startswith("#")}
+
+
+def _threats(text: str) -> set[str]:
+    return {threat.code for threat in threats.scan(text, LATEST)}
+
+
+def _hosts(text: str) -> set[str]:
+    return {host.lower().rstrip(".,;:") for host in _HOST.findall(text)}
+
+
+def _figures(text: str) -> set[str]:
+    return set(re.findall(r"\d+", fold(text)))
+
+
+def _literals(text: str) -> set[str]:
+    return {found.strip("`") for found in _LITERAL.findall(text)}
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]+", "", fold(text))
+
+
+def _overlaps(sentence: str, quote: str) -> bool:
+    a, b = _squeezed(sentence), _squeezed(quote)
+    return bool(a) and (a in b or b in a)

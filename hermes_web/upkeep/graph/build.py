@@ -1,0 +1,164 @@
+"""Putting the graph together: what can be derived, corrected by what the user has said."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hermes_web.errors import Refusal
+from hermes_web.history import review
+from hermes_web.history.recorder import HomeMissing
+from hermes_web.upkeep.graph import declared, likeness, past, stored, wording
+from hermes_web.upkeep.graph.anchors import Finder
+from hermes_web.upkeep.graph.mentions import Names
+from hermes_web.upkeep.graph.model import Graph, Link, Node
+from hermes_web.upkeep.graph.stored import Statement
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.format import decode
+from memory.queries import entry_id
+from sessions import state_db, titles
+from sessions.lineage import read_lineage
+from skills import library as skill_library
+from skills.library import Library
+
+
+class Said(NamedTuple):
+    """A statement, with the nodes that it is about today."""
+
+    statement: Statement
+    source: Node
+    target: Node | None
+
+    @property
+    def link(self) -> Link | None:
+        return Link(self.source.key, self.statement.type, self.target.key, "you") if self.target else None
+
+
+@dataclass(frozen=True)
+class Derived:
+    nodes: Mapping[str, Node]
+    links: Sequence[Link]
+    """Before the user's corrections. Some lead to sessions, which are not among the nodes."""
+    said: Sequence[Said]
+
+
+_latest: dict[Path, tuple[object, Derived]] = {}
+
+
+def load(workspace: Workspace) -> Graph:
+    """Conversations are looked up each time, so that a deleted one is never shown."""
+    derived = derive(workspace)
+    own = [(said.link, said.statement.holds) for said in derived.said if said.link]
+    stated = [*((link, True) for link in derived.links), *own]
+    ends = {key for link, _ in stated for key in (link.source, link.target)}
+    known = {**derived.nodes, **_conversations(workspace, ends - set(derived.nodes))}
+    chosen: dict[tuple[str, ...], Link] = {}
+    for link, holds in stated:
+        if link.source in known and link.target in known:
+            found = link._replace(source=known[link.source].key, target=known[link.target].key)
+            if not holds:
+                chosen.pop(found.identity, None)
+            elif found.source != found.target and (link.basis == "you" or found.identity not in chosen):
+                chosen[found.identity] = found
+    links = _without_vague(list(chosen.values()))
+    linked = {key for link in links for key in (link.source, link.target)}
+    kept = (n for n in known.values() if n.key in linked or (n.kind in ("memory", "skill") and not n.gone))
+    return Graph({node.key: node for node in kept}, links)
+
+
+def derive(workspace: Workspace) -> Derived:
+    """Remembered until memory, a skill, a statement or the history changes."""
+    entries, library = _entries(workspace), skill_library.load(workspace)
+    statements = stored.read_all(workspace)
+    stamp: list[object] = [entries, library.skills, statements]
+    with suppress(Refusal, OSError):
+        stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(review.REF)]
+    latest = _latest.get(workspace.folder)
+    if not latest or latest[0] != stamp:
+        latest = _latest[workspace.folder] = stamp, _derive(workspace, entries, library, statements)
+    return latest[1]
+
+
+def _entries(workspace: Workspace) -> list[Node]:
+    if not workspace.home.path.is_dir():
+        raise HomeMissing(workspace.home.path)
+    found = []
+    for path in (store.path for store in stores.all_stores(workspace.home)):
+        texts: list[str] = []
+        lineages: dict[str, str] = {}
+        with suppress(Refusal):  # The Memory page says what is wrong with a file, or with the history.
+            texts = decode(workspace.ledger.read(path)) or []
+            if texts and texts != list(workspace.log.entries(path).values()):
+                workspace.ledger.catch_up(["memory"])
+            lineages = {text: key for key, text in workspace.log.entries(path).items()}
+        for text in texts:
+            key = entry_id(path, text)
+            found.append(Node("memory", key, "fact", text, path, lineages.get(text, key)))
+    return found
+
+
+def _derive(
+    workspace: Workspace, plain: list[Node], library: Library, statements: list[Statement]
+) -> Derived:
+    entries = {node.key: replace(node, type=wording.type_of(node.text)) for node in plain}
+    said = list(_found(Finder(workspace, entries.values(), library), statements))
+    skills = list(map(declared.node_of, library.skills))
+    nodes = {name.key: name for node in reversed(plain) for name in wording.names(node.text)}
+    nodes |= {node.key: node for one in said for node in one[1:] if node and node.kind != "session"}
+    nodes |= entries | {node.key: node for node in skills}
+    for statement, node, target in said:
+        if not target:
+            nodes[node.key] = replace(node, type=statement.type)
+    live = {node.text for node in skills if not node.gone}
+    names = Names(
+        n for n in nodes.values() if n.kind in ("name", "skill") and not (n.gone and n.text in live)
+    )
+    described = {declared.node_of(skill).key: f"{skill.name} {skill.description}" for skill in library.live}
+    links = [
+        *declared.links(library, names),
+        *(link for node in plain for link in names.links(node, node.text)),
+        *likeness.links(entries, described),
+    ]
+    with suppress(Refusal):
+        for node in (*plain, *(node for node in skills if not node.gone)):
+            links += past.origins(workspace.log, node)
+            if node.kind == "memory" and (earlier := past.earlier_wording(workspace.log, node)):
+                nodes[earlier.key] = earlier
+                links.append(Link(node.key, "replaces", earlier.key, "history"))
+    return Derived(nodes, links, said)
+
+
+def _found(finder: Finder, statements: list[Statement]) -> Iterator[Said]:
+    for statement in statements:
+        source, target = finder.find(statement.source), statement.target and finder.find(statement.target)
+        if source and (target or not statement.target):
+            yield Said(statement, source, target or None)
+
+
+def _conversations(workspace: Workspace, keys: set[str]) -> dict[str, Node]:
+    """Under the key of each session. Those that continue one conversation share a node."""
+    sessions = [key.removeprefix("session:") for key in sorted(keys)]
+    with suppress(Refusal):
+        if sessions:
+            with state_db.connect(workspace.home) as db:
+                lineage = read_lineage(db)
+                firsts = {session: lineage.chain(session)[0] for session in sessions}
+                found = titles.read(db, list(firsts.values()))
+            return {
+                f"session:{session}": Node("session", first, "conversation", found[first][0])
+                for session, first in firsts.items()
+                if first in found
+            }
+    return {}
+
+
+def _without_vague(links: list[Link]) -> list[Link]:
+    """That two things are related goes without saying once it is known how."""
+    told = {frozenset((link.source, link.target)) for link in links if link.type != "relates_to"}
+    return [
+        link
+        for link in links
+        if link.type != "relates_to" or link.basis == "you" or {link.source, link.target} not in told
+    ]

@@ -1,0 +1,168 @@
+"""The phrases that keep coming up. Chinese needs no dictionary here: a phrase is what recurs as a whole."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from hermes_web.text import secrets, stopwords
+from hermes_web.text.fold import UNSPACED, fold, unfold
+
+MOST = 10
+_CHARS = 400
+_LONGEST = 6
+"""In characters of an unspaced script. A phrase of words has at most three."""
+_NOISE = re.compile(r"(?s)```.*?(?:```|$)|https?://[!-~]+|\[(?:image|audio|video|file|document)\]")
+_LETTER = rf"[^\W_{UNSPACED}]"
+_TOKEN = re.compile(rf"[{UNSPACED}]|{_LETTER}+(?:[-._'’]{_LETTER}+)*(?:\+\+|#)?|[^ ]")
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_PART_OF = 0.75
+
+Phrase = tuple[str, ...]
+
+
+class Said(NamedTuple):
+    conversation: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Topic:
+    text: str
+    """As the user first wrote it."""
+    conversations: int
+    messages: int
+    is_new: bool
+    """It did not come up in the earlier messages."""
+
+
+class _Token(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+def find(said: Sequence[Said], earlier: Sequence[Said] = ()) -> list[Topic]:
+    """What is in several messages, busiest first. What was always talked about counts for less."""
+    texts = [_plain(text) for _, text in said]
+    holders: dict[Phrase, set[int]] = {}
+    frequent: set[Phrase] = set()
+    runs = [list(_runs(text)) for text in texts]
+    for length in range(1, _LONGEST + 2):  # Only what recurs can be the start of something longer that does.
+        found = defaultdict(set)
+        for number, own in enumerate(runs):
+            for phrase, _ in _phrases(own, [length]):
+                if length == 1 or phrase[:-1] in frequent:
+                    found[phrase].add(number)
+        frequent = {phrase for phrase in found if len(found[phrase]) > 1}
+        holders |= {phrase: found[phrase] for phrase in frequent}
+    spread = {phrase: len({said[n].conversation for n in holders[phrase]}) for phrase in _whole(holders)}
+    usual = _shares(earlier, spread)
+
+    def weight(phrase: Phrase) -> float:
+        return (spread[phrase] + math.log2(len(holders[phrase])) / 2) * (1 - usual.get(phrase, 0)) ** 2
+
+    topics = []
+    for phrase in _distinct(sorted(spread, key=lambda phrase: (-weight(phrase), -len(phrase), phrase))):
+        first = min(holders[phrase])
+        start, end = next(span for found, span in _phrases(runs[first], [len(phrase)]) if found == phrase)
+        written = texts[first][unfold(texts[first], start) : unfold(texts[first], end)]
+        is_new = bool(earlier) and phrase not in usual
+        topics.append(Topic(written, spread[phrase], len(holders[phrase]), is_new))
+    return topics
+
+
+def _plain(text: str) -> str:
+    for found in reversed(secrets.find_all(text)):
+        text = f"{text[: found.start]}\n{text[found.end :]}"
+    return _NOISE.sub("\n", text)[:_CHARS]
+
+
+def _runs(text: str) -> Iterator[list[_Token]]:
+    """Stretches of one script with neither punctuation nor filler in them."""
+    run: list[_Token] = []
+    for found in _TOKEN.finditer(_filler().sub(lambda filler: "\n" * len(filler[0]), fold(text))):
+        key = found[0] if _UNSPACED.match(found[0]) else _word(found[0])
+        if run and (not key or _is_unspaced(key) != _is_unspaced(run[-1].key)):
+            yield run
+            run = []
+        if key:
+            run.append(_Token(key, found.start(), found.end()))
+    yield run
+
+
+@cache
+def _filler() -> re.Pattern[str]:
+    """Folded as the text is, which changes some Simplified characters too. The range is Japanese endings."""
+    return re.compile(
+        fold("|".join([*stopwords.CHINESE, stopwords.COUNTED, f"[{stopwords.GLUE}]"])) + "|[ぁ-ゟ]"
+    )
+
+
+def _word(word: str) -> str:
+    """Without a plural ending; empty if it cannot be part of a subject."""
+    is_name = 1 < len(word) <= 30 and word[0].isalpha() and not re.search("['’]", word)
+    if not is_name or word in stopwords.ENGLISH:
+        return ""
+    return re.sub(r"(?<=[a-z]{2}[^siu])s$", "", word)
+
+
+def _is_unspaced(key: str) -> bool:
+    return _UNSPACED.match(key) is not None
+
+
+def _phrases(
+    runs: Iterable[list[_Token]], lengths: Sequence[int]
+) -> Iterator[tuple[Phrase, tuple[int, int]]]:
+    for run in runs:
+        keys = tuple(token.key for token in run)
+        for length in lengths:
+            for at in range(len(run) - length + 1):
+                yield keys[at : at + length], (run[at].start, run[at + length - 1].end)
+
+
+def _whole(holders: Mapping[Phrase, set[int]]) -> list[Phrase]:
+    """Leaves out what is nearly always part of something longer, as 据库 is of 数据库."""
+    parts = {
+        part
+        for phrase in holders
+        if not _has_loose_edge(phrase)
+        for part in (phrase[1:], phrase[:-1], phrase[1:-1])
+        if part and len(holders[phrase]) >= _PART_OF * len(holders[part])
+    }
+    return [
+        phrase
+        for phrase in holders.keys() - parts
+        if (1 < len(phrase) <= _LONGEST if _is_unspaced(phrase[0]) else len(phrase) <= 3)
+        and not _has_loose_edge(phrase)
+    ]
+
+
+def _has_loose_edge(phrase: Phrase) -> bool:
+    return phrase[0] in stopwords.EDGES or phrase[-1] in stopwords.EDGES
+
+
+def _shares(earlier: Sequence[Said], wanted: Mapping[Phrase, int]) -> dict[Phrase, float]:
+    """The part of the earlier conversations that each phrase was in. A few of them prove little."""
+    holders, lengths = defaultdict(set), sorted({len(phrase) for phrase in wanted})
+    for conversation, text in earlier:
+        for phrase, _ in _phrases(_runs(text[:_CHARS]), lengths):
+            if phrase in wanted:
+                holders[phrase].add(conversation)
+    total = len({conversation for conversation, _ in earlier}) + 10
+    return {phrase: len(found) / total for phrase, found in holders.items()}
+
+
+def _distinct(ranked: Iterable[Phrase]) -> Iterator[Phrase]:
+    """The best few, leaving out one that shares a word, or two characters, with a better one."""
+    taken: set[Phrase] = set()
+    count = 0
+    for phrase in ranked:
+        size = 2 if _is_unspaced(phrase[0]) else 1
+        pieces = {phrase[at : at + size] for at in range(len(phrase) - size + 1)}
+        if count < MOST and not pieces & taken:
+            taken, count = taken | pieces, count + 1
+            yield phrase

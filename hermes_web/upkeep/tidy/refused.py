@@ -1,0 +1,171 @@
+"""What the agent wanted to remember, but Hermes refused for lack of room (checked against 0.13 to 0.19)."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermes_web.errors import Refusal
+from hermes_web.hermes import entries as hermes
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg_n
+from hermes_web.text import pairs
+from hermes_web.text.encoding import unix_newlines
+from hermes_web.text.fold import well_formed
+from hermes_web.upkeep.tidy import dismissals
+from hermes_web.upkeep.tidy.mentions import RECENT_ROWS
+from hermes_web.upkeep.tidy.suggestion import digest
+from hermes_web.workspace import Finding, Workspace
+from memory import pins, queries, service
+from memory.queries import MemoryFile
+from memory.stores import Store
+from sessions import messages, state_db
+from sessions.content import ToolCall
+from sessions.messages import ChatMessage
+from sessions.state_db import StateDb
+
+_NO_ROOM = re.compile(r"Memory at [\d,]+/|Replacement would put memory at|After applying all \d+ operations")
+# After a few failures in one turn 0.19 stops giving the cause. For an add there is only the one.
+_GAVE_UP = "Memory consolidation failed"
+_ERROR = '{"success": false, '
+_MOST = 200
+
+
+@dataclass(frozen=True)
+class RefusedWrite:
+    id: str
+    store: Store
+    text: str
+    time: datetime
+    session_id: str
+    message_id: int
+    replaces: str | None
+    """The entry that it was to take the place of, if that is still there and not pinned."""
+    like: str | None
+    """A present entry that may be the agent's second, shorter try."""
+    lacks: int
+    """The characters to free before it fits."""
+
+    def as_json(self) -> dict[str, object]:
+        keys = ("id", "text", "session_id", "message_id", "replaces", "like", "lacks")
+        values = {key: getattr(self, key) for key in keys}
+        return {**values, "store": self.store.name, "time": self.time.isoformat()}
+
+
+def find(workspace: Workspace) -> list[RefusedWrite]:
+    """Newest first; a text once, and only if it was never saved. Refuses if state.db cannot be read."""
+    try:
+        with state_db.connect(workspace.home) as db:
+            attempts = list(_attempts(db))
+    except state_db.NoDatabase:
+        return []
+    if not attempts:
+        return []
+    files = {file.store.name: file for file in queries.read_all(workspace)}
+    gone, pinned = dismissals.ids(workspace), pins.by_entry_id(workspace)
+    settled = {entry.text for file in files.values() for entry in file.entries}
+    settled |= {attempt.text for attempt in attempts if attempt.id in gone}
+    found = []
+    for attempt in attempts:
+        if attempt.text not in settled and not workspace.log.lineages_of(attempt.text):
+            found.append(_describe(attempt, files[attempt.target], pinned))
+        settled.add(attempt.text)
+    return found
+
+
+def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
+    """Save it as the agent meant to, or as a new entry of another store."""
+    write = next((write for write in find(workspace) if write.id == wanted), None)
+    if write is None:
+        raise dismissals.outdated(wanted)
+    if write.replaces and to in (None, write.store):
+        old = queries.entry_id(write.store.path, write.replaces)
+        return service.replace_entry(workspace, write.store, old, write.text)
+    return service.add_entry(workspace, to or write.store, write.text)
+
+
+def warning(workspace: Workspace) -> Iterator[Finding]:
+    """An unreadable state.db is for the check of conversations to report."""
+    with suppress(Refusal):
+        if found := find(workspace):
+            message = msg_n(
+                "The agent could not save %(count)s entry because memory was full. Add it on the tidy page.",
+                "The agent could not save %(count)s entries because memory was full. "
+                "Add them on the tidy page.",
+                len(found),
+            )
+            yield Finding("warning", "refused_writes", message, found[0].store.path)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    id: str
+    target: str
+    text: str
+    old_text: str
+    message: ChatMessage
+
+
+def _describe(attempt: _Attempt, file: MemoryFile, pinned: Mapping[str, object]) -> RefusedWrite:
+    matches = [entry for entry in file.entries if attempt.old_text and attempt.old_text in entry.text]
+    replaces = matches[0].text if len(matches) == 1 and matches[0].id not in pinned else None
+    others, reading = [e.text for e in file.entries if e.text != replaces], pairs.read(attempt.text)
+    like = next((text for text in others if pairs.compare(reading, pairs.read(text))), None)
+    excess = hermes.size([*others, attempt.text]) - max(file.store.limit or 0, file.chars)
+    said = attempt.message
+    return RefusedWrite(
+        attempt.id,
+        file.store,
+        attempt.text,
+        said.time,
+        said.session_id,
+        said.id,
+        replaces,
+        like,
+        max(excess, 0),
+    )
+
+
+def _attempts(db: StateDb) -> Iterator[_Attempt]:
+    rows = db.rows(
+        "SELECT id, session_id, tool_call_id, substr(content, 1, 120) FROM messages"
+        " WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'tool'"
+        " AND substr(content, 1, ?) = ? AND instr(lower(substr(content, 1, 120)), 'memory')"
+        " ORDER BY id DESC LIMIT ?",
+        RECENT_ROWS,
+        len(_ERROR),
+        _ERROR,
+        _MOST,
+    )
+    for result_id, session, call_id, error in rows:
+        if _NO_ROOM.search(error) or _GAVE_UP in error:
+            for message, call in _call(db, session, result_id, call_id):
+                yield from _writes(message, call, ("add",) if _GAVE_UP in error else ("add", "replace"))
+
+
+def _call(db: StateDb, session: str, result_id: int, call_id: str) -> Iterator[tuple[ChatMessage, ToolCall]]:
+    rows = db.rows(
+        "SELECT id FROM messages WHERE session_id = ? AND id < ? AND role = 'assistant'"
+        " ORDER BY id DESC LIMIT 1",
+        session,
+        result_id,
+    )
+    for message in messages.read(db, [number for (number,) in rows]):
+        if message.state != "undone":
+            yield from ((message, c) for c in message.calls if c.id == call_id and c.name == "memory")
+
+
+def _writes(message: ChatMessage, call: ToolCall, actions: Sequence[str]) -> Iterator[_Attempt]:
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    batch = arguments.get("operations")
+    target = "user" if arguments.get("target") == "user" else "memory"
+    if batch and "replace" not in actions:
+        return  # A batch may have failed for another reason.
+    for number, step in enumerate(batch if batch and isinstance(batch, list) else [arguments]):
+        if isinstance(step, dict) and step.get("action") in actions and isinstance(step.get("content"), str):
+            text = unix_newlines(well_formed(step["content"])).strip()
+            old = str(step.get("old_text") or "").strip() if step["action"] == "replace" else ""
+            # Not from the text, of which a dismissal must keep no trace. Some models reuse call ids.
+            key = digest([message.session_id, call.id, str(number), str(len(text))])
+            yield from [_Attempt(key, target, text, old, message)] if text else []

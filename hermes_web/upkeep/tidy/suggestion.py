@@ -1,0 +1,117 @@
+"""What tidying proposes, as data that a page can show and `plans` can carry out."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from hermes_web.message import Message, msg
+from hermes_web.upkeep.tidy.survey import Item, Survey
+from memory.stores import Store
+
+KINDS = {
+    "sensitive": msg("Sensitive"),
+    "duplicate": msg("Duplicate"),
+    "conflict": msg("Possible conflict"),
+    "similar": msg("Similar"),
+    "stale": msg("Out of date"),
+    "procedure": msg("Procedure"),
+    "misplaced": msg("Wrong file"),
+    "vague": msg("Vague"),
+    "unused": msg("Not coming up"),
+    "minor": msg("Rated low"),
+    "shorter": msg("Could be shorter"),
+}
+"""In the order that they are shown."""
+_COMPARISONS = ("duplicate", "conflict", "similar")
+
+
+@dataclass(frozen=True)
+class Step:
+    """What becomes of one entry. With neither `to` nor `text`, it is removed."""
+
+    item: Item
+    to: Store | None = None
+    text: str | None = None
+
+    @property
+    def effects(self) -> dict[str, int]:
+        """The characters that each store gains or loses."""
+        item = self.item
+        effects = {item.store.name: -item.cost}
+        if self.to or self.text:
+            name = (self.to or item.store).name
+            effects[name] = effects.get(name, 0) + item.cost + len(self.text or item.text) - len(item.text)
+        return effects
+
+
+@dataclass(frozen=True)
+class Option:
+    """One thing to tick. A merge is a step that rewords one entry and a step that removes the other."""
+
+    label: Message
+    steps: Sequence[Step]
+    lossless: bool = False
+
+    @property
+    def id(self) -> str:
+        """It changes with the entries' text, so a choice made on an old page cannot hit a new entry."""
+        return digest(f"{s.item.id} {s.to.path if s.to else ''} {s.text or ''}" for s in self.steps)
+
+    @property
+    def saves(self) -> int:
+        return -sum(step.effects[step.item.store.name] for step in self.steps)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    kind: str
+    reason: Message
+    items: Sequence[Item]
+    """The entries to show. A pinned one may stand beside another, but no option touches it."""
+    options: Sequence[Option]
+
+    @property
+    def id(self) -> str:
+        """By lineage, and the same for any verdict on a pair, so that a dismissal outlasts rewording."""
+        family = "pair" if self.kind in _COMPARISONS else self.kind
+        return digest([family, *sorted(item.lineage for item in self.items)])
+
+    @property
+    def label(self) -> Message:
+        return KINDS[self.kind]
+
+    @property
+    def saves(self) -> int:
+        return self.options[0].saves if self.options else self.items[0].cost
+
+    @property
+    def sides(self) -> list[tuple[Item, list[Option]]]:
+        """Each entry, with the options that start from it."""
+        return [(item, [o for o in self.options if o.steps[0].item is item]) for item in self.items]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "entries": [item.id for item in self.items if not item.pinned],
+            "pinned": [item.id for item in self.items if item.pinned],
+            "reason": str(self.reason),
+            "saves": self.saves,
+            "options": [
+                {
+                    "id": option.id,
+                    "label": str(option.label),
+                    "entries": [step.item.id for step in option.steps],
+                    "saves": option.saves,
+                    "lossless": option.lossless,
+                }
+                for option in self.options
+            ],
+        }
+
+
+Proposer = Callable[[Survey], Iterable[Suggestion]]
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.features.inbox.scene import Scene
-
-
-@pytest.fixture
-def scene(workspace):
-    return Scene(workspace)
