@@ -4,9 +4,13 @@ document.addEventListener("change", ({ target }) => {
   if (!mostBytes) return;
   target.setCustomValidity(target.files[0]?.size > Number(mostBytes) ? tooLarge : "");
   if (!target.reportValidity()) {
-    target.form.elements.path.addEventListener("input", () => {
-      target.value = "";
-      target.setCustomValidity("");
-    }, { once: true });
+    target.form.elements.path.addEventListener(
+      "input",
+      () => {
+        target.value = "";
+        target.setCustomValidity("");
+      },
+      { once: true },
+    );
   }
 });

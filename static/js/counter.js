@@ -3,7 +3,12 @@ const DELIMITER = "\n§\n";
 
 /** Code points, not the UTF-16 units of `length`, after trimming each entry and dropping repeats. */
 function size(text) {
-  const entries = new Set(text.split(DELIMITER).map((entry) => entry.trim()).filter(Boolean));
+  const entries = new Set(
+    text
+      .split(DELIMITER)
+      .map((entry) => entry.trim())
+      .filter(Boolean),
+  );
   return [...[...entries].join(DELIMITER)].length;
 }
 

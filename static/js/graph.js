@@ -6,7 +6,9 @@ const FEW = 25;
 
 function read(svg) {
   // The most important are drawn last, on top.
-  const nodes = [...svg.querySelectorAll("a")].reverse().map((element) => ({ element, radius: Number(element.dataset.radius) }));
+  const nodes = [...svg.querySelectorAll("a")]
+    .reverse()
+    .map((element) => ({ element, radius: Number(element.dataset.radius) }));
   const links = [...svg.querySelectorAll("line")].map((element) => ({
     element,
     source: nodes[element.dataset.source],
@@ -20,9 +22,18 @@ function settle({ nodes, links }, width, height) {
   const centre = nodes.find((node) => node.element.matches(".centre"));
   if (centre) Object.assign(centre, { fx: 0, fy: 0 });
   d3.forceSimulation(nodes)
-    .force("link", d3.forceLink(links).distance((link) => (isMinor(link) ? 30 : 75)))
-    .force("charge", d3.forceManyBody().strength((node) => -40 - 22 * node.radius))
-    .force("collide", d3.forceCollide((node) => 1.8 * node.radius + 8))
+    .force(
+      "link",
+      d3.forceLink(links).distance((link) => (isMinor(link) ? 30 : 75)),
+    )
+    .force(
+      "charge",
+      d3.forceManyBody().strength((node) => -40 - 22 * node.radius),
+    )
+    .force(
+      "collide",
+      d3.forceCollide((node) => 1.8 * node.radius + 8),
+    )
     .force("x", d3.forceX().strength((0.1 * height) / width))
     .force("y", d3.forceY().strength((0.1 * width) / height))
     .stop()
@@ -50,14 +61,18 @@ function place({ nodes, links }) {
 /** Nodes come most important first. A caption goes below its node, or else above, or else waits for a hover. */
 function caption(nodes, width) {
   const overlap = (a, b) => Math.abs(a.x - b.x) < a.across + b.across && Math.abs(a.y - b.y) < a.up + b.up;
-  const taken = nodes.filter((node) => node.radius > 6).map(({ x, y, radius }) => ({ x, y, across: radius, up: radius }));
+  const taken = nodes
+    .filter((node) => node.radius > 6)
+    .map(({ x, y, radius }) => ({ x, y, across: radius, up: radius }));
   const widths = nodes.map((node) => node.element.querySelector("text").getComputedTextLength());
   nodes.forEach(({ element, x, y, radius }, number) => {
     const across = widths[number] / 2 + 3;
     const inside = Math.max(across - width / 2, Math.min(x, width / 2 - across));
     const boxes = [radius + 10, -radius - 10].map((offset) => ({ x: inside, y: y + offset, across, up: 7 }));
     element.querySelector("text").setAttribute("x", inside - x);
-    const free = boxes.find((box) => !taken.some((other) => overlap(box, other))) ?? (element.matches(".centre, .is-project") && boxes[0]);
+    const free =
+      boxes.find((box) => !taken.some((other) => overlap(box, other))) ??
+      (element.matches(".centre, .is-project") && boxes[0]);
     const isMinor = nodes.length > FEW && element.matches(":is(.is-conversation, .gone):not(.centre)");
     element.classList.toggle("crowded", isMinor || !free);
     if (isMinor || !free) return;
@@ -68,7 +83,10 @@ function caption(nodes, width) {
 
 function highlight({ nodes, links }, element) {
   const touching = links.filter(({ source, target }) => source.element === element || target.element === element);
-  const near = new Set([element, ...touching.flatMap((link) => [link.element, link.source.element, link.target.element])]);
+  const near = new Set([
+    element,
+    ...touching.flatMap((link) => [link.element, link.source.element, link.target.element]),
+  ]);
   for (const part of [...nodes, ...links]) part.element.classList.toggle("near", near.has(part.element));
 }
 

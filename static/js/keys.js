@@ -10,7 +10,8 @@ document.addEventListener("keydown", (event) => {
   // Safari ends the composition before the Enter that confirms it, which then has only its key code to tell.
   if (event.key === "Enter" && !event.isComposing && event.keyCode === 229) event.preventDefault();
   const isShortcut = event.ctrlKey || event.metaKey ? event.key === "k" : event.key === "/" && !isTyping(event);
-  const box = document.querySelector("main input[type=search][data-main-search]") ?? document.getElementById("search-box");
+  const box =
+    document.querySelector("main input[type=search][data-main-search]") ?? document.getElementById("search-box");
   if (isShortcut && box) {
     event.preventDefault();
     box.focus();

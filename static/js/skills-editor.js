@@ -4,16 +4,36 @@ import * as cm from "../vendor/codemirror/codemirror.min.js";
 const PAUSE = 300;
 
 const theme = cm.EditorView.theme({
-  "&": { height: "78vh", border: "1px solid var(--border-strong)", borderRadius: "6px", overflow: "hidden", background: "var(--surface)" },
+  "&": {
+    height: "78vh",
+    border: "1px solid var(--border-strong)",
+    borderRadius: "6px",
+    overflow: "hidden",
+    background: "var(--surface)",
+  },
   "&.cm-focused": { outline: "2px solid var(--accent)" },
   ".cm-scroller": { font: "13px/1.6 var(--mono)" },
   ".cm-content": { caretColor: "var(--text)" },
-  ".cm-gutters, .cm-panels, .cm-tooltip": { background: "var(--sunken)", color: "var(--muted)", borderColor: "var(--border)" },
+  ".cm-gutters, .cm-panels, .cm-tooltip": {
+    background: "var(--sunken)",
+    color: "var(--muted)",
+    borderColor: "var(--border)",
+  },
   ".cm-activeLineGutter, .cm-button, .cm-textfield": { background: "var(--hover)", color: "var(--text)" },
   // CodeMirror draws these marks with data: images, which the content security policy refuses.
-  ".cm-lint-marker": { content: "normal", width: "8px", height: "8px", margin: "4px 2px", borderRadius: "50%", background: "var(--attention-strong)" },
+  ".cm-lint-marker": {
+    content: "normal",
+    width: "8px",
+    height: "8px",
+    margin: "4px 2px",
+    borderRadius: "50%",
+    background: "var(--attention-strong)",
+  },
   ".cm-lint-marker-error": { borderRadius: "0", background: "var(--removed)" },
-  ".cm-lintRange, .cm-lintRange-active": { backgroundImage: "none", textDecoration: "underline wavy var(--attention-strong)" },
+  ".cm-lintRange, .cm-lintRange-active": {
+    backgroundImage: "none",
+    textDecoration: "underline wavy var(--attention-strong)",
+  },
   ".cm-lintRange-error": { textDecorationColor: "var(--removed)" },
 });
 
@@ -41,7 +61,12 @@ class SkillEditor extends HTMLElement {
   extensions() {
     const language = cm.languages[this.dataset.file.split(".").pop().toLowerCase()];
     const save = {
- key: "Mod-s", run: () => { this.field.form.requestSubmit(); return true; } };
+      key: "Mod-s",
+      run: () => {
+        this.field.form.requestSubmit();
+        return true;
+      },
+    };
     // Ctrl+Enter saves, as in every other editor of the dashboard.
     const keys = cm.defaultKeymap.filter(({ key }) => key !== "Mod-Enter");
     return [

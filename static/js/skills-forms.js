@@ -21,12 +21,16 @@ document.addEventListener("change", ({ target }) => {
 });
 
 // The server is told only each file's last name, so the paths travel beside the files.
-document.addEventListener("formdata", ({ target, formData }) => {
-  const input = target.querySelector("[webkitdirectory]");
-  if (!input) return;
-  formData.delete(input.name);
-  for (const file of wanted(input)) {
-    formData.append(input.name, file);
-    formData.append("paths", file.webkitRelativePath);
-  }
-}, true);
+document.addEventListener(
+  "formdata",
+  ({ target, formData }) => {
+    const input = target.querySelector("[webkitdirectory]");
+    if (!input) return;
+    formData.delete(input.name);
+    for (const file of wanted(input)) {
+      formData.append(input.name, file);
+      formData.append("paths", file.webkitRelativePath);
+    }
+  },
+  true,
+);

@@ -12,7 +12,11 @@ function change(store) {
 
 function draw() {
   const form = document.getElementById("tidy");
-  ticked = new Set(boxes().filter((box) => box.checked).map((box) => box.value));
+  ticked = new Set(
+    boxes()
+      .filter((box) => box.checked)
+      .map((box) => box.value),
+  );
   for (const gauge of form?.querySelectorAll(".gauge") ?? []) {
     const [before, limit] = [Number(gauge.dataset.chars), Number(gauge.dataset.limit)];
     // Each entry's cost includes a delimiter, and a file has one fewer than it has entries.
