@@ -28,7 +28,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-logo
 
 check: lint
-	$(PYTEST) --quick
+	$(PYTEST) --quick -rfE
 
 test: setup lint
 	$(PYTEST)

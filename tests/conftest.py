@@ -7,8 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
-from scripts.prepare_tests import system_browser
-from tests.support import database
+from tests.support import database, installed
 from tests.support import hermes as releases
 from tests.support.browser import Browsing
 from tests.support.fronts import Cli, Server, client_for
@@ -18,6 +17,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out what needs Hermes, a browser or a model."
+    )
+
+
+def pytest_configure(config):
+    installed.quick = config.getoption("quick")
 
 
 @pytest.fixture(autouse=True)
@@ -98,8 +107,9 @@ def chromium():
         "--disable-sync",
         "--disable-quic",
     ]
+    executable = installed.browser()
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=system_browser(), args=quiet)
+        yield playwright.chromium.launch(executable_path=executable, args=quiet)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import pytest
 
-from scripts.prepare_model import lend_to
-from tests.support import database
+from tests.support import database, installed
 from tests.support.cases import write
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
@@ -55,7 +54,7 @@ def test_a_deleted_entry_is_not_handed_back_to_an_agent(home, agent, cli):
 
 
 def test_with_the_model_a_search_by_meaning_crosses_languages(home, workspace, agent):
-    lend_to(workspace.folder.parent)
+    installed.lend_model(workspace.folder.parent)
     write_entries(home, "The build server runs Debian.", "用户对花生过敏。")
     (said,) = database.add(home, "talk", "I must never eat peanuts, they make me very ill.")
     assert agent("search", query="nut allergy")["entries"] == []

@@ -6,14 +6,13 @@ from hermes_web.errors import NotFound
 from hermes_web.history.formats import as_text
 from hermes_web.text.encoding import for_editor
 from hermes_web.timeline import skill_use
-from scripts.prepare_tests import RELEASES_FOLDER
 from skills import checks, files, original, queries, service, sharing, timeline, validate
 from tests.skills.test_library import CASES
 from tests.skills.test_sharing import reviewed
+from tests.support import installed
 from tests.support.hermes import LATEST, Hermes
 from tests.support.shelf import text_of
 
-SHIPPED = RELEASES_FOLDER / "0.15.2"
 LIST = """
 from tools.skills_tool import skills_list
 from agent.prompt_builder import build_skills_system_prompt
@@ -89,7 +88,7 @@ def test_pins_and_hermess_counting_do_not_lose_each_other(home, shelf):
 def test_the_shipped_library_has_no_error_and_every_file_survives_a_save(home, workspace, shelf):
     hermes = Hermes("0.15.2")
     hermes.call(home, SYNC)
-    shutil.copytree(SHIPPED / "optional-skills", shelf.root / "optional")
+    shutil.copytree(installed.hermes_folder("0.15.2") / "optional-skills", shelf.root / "optional")
     before, skills = shelf.tree(), shelf.library().skills
     assert len(skills) == 174
     assert sorted(skill.name for skill in skills if skill.is_offered) == hermes.call(home, LIST)[0]

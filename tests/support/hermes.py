@@ -6,7 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.prepare_tests import RELEASES, RELEASES_FOLDER
+from scripts.prepare_tests import RELEASES
+from tests.support import installed
 from tests.support.drive_hermes import drive
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -18,7 +19,7 @@ class Hermes:
 
     @property
     def bin(self):
-        folder = RELEASES_FOLDER / self.version / "bin"
+        folder = installed.hermes_folder(self.version) / "bin"
         assert (folder / "hermes").exists(), f"Hermes {self.version} is not installed. Run `make setup`."
         return folder
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from scripts.prepare_tests import RELEASES_FOLDER
+from tests.support import installed
 from tests.support.database import add, sql
 from tests.support.traces import KEY, OTHER_KEY, files_holding, write_memory
 
@@ -90,6 +90,6 @@ def test_what_was_forgotten_is_no_finding(workspace, cli):
 
 def test_the_skills_that_come_with_hermes_raise_at_most_five_findings(home, cli):
     for folder in ("skills", "optional-skills"):
-        shutil.copytree(RELEASES_FOLDER / "0.15.2" / folder, home / "skills" / folder)
+        shutil.copytree(installed.hermes_folder("0.15.2") / folder, home / "skills" / folder)
     assert len(list(home.rglob("SKILL.md"))) == 174
     assert len(cli.json("secrets", "scan")["findings"]) <= 5

@@ -4,12 +4,12 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from scripts.prepare_model import PUBLISHED
+from tests.support import installed
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        file, script = PUBLISHED / self.path.rpartition("/")[2], self.server.script
+        file, script = installed.published_model() / self.path.rpartition("/")[2], self.server.script
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
         action = script.pop(0) if script else "serve"

@@ -7,9 +7,9 @@ import pytest
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding import embedder
 from hermes_web.llm.embedding import model as files
-from scripts.prepare_model import PUBLISHED
 from tests.recall.meaning.hub import hub
 from tests.recall.meaning.scene import TEA
+from tests.support import installed
 from tests.support.fronts import eventually
 from tests.support.homes import write_entries
 
@@ -45,7 +45,7 @@ def test_a_folder_without_the_real_files_is_refused_and_left_alone(home, tmp_pat
     folder = tmp_path / "clone"
     folder.mkdir()
     assert cli.json("model", "download", "--from", folder, status=1)["error"]["code"] == "not_found"
-    (folder / files.PIECES.name).symlink_to(PUBLISHED / files.PIECES.name)
+    (folder / files.PIECES.name).symlink_to(installed.published_model() / files.PIECES.name)
     (folder / files.WEIGHTS.name).write_text("version 1\noid sha256:0\n")
     assert "Git LFS pointer" in cli("model", "download", "--from", folder, status=1).stderr
     assert len(list(folder.iterdir())) == 2

@@ -4,8 +4,8 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import expect
 
-from scripts.prepare_model import PUBLISHED
 from tests.recall.meaning.scene import BACKUP, TEA, TOOTH, add_skill, say
+from tests.support import installed
 from tests.support.browser import serious_violations
 from tests.support.fronts import eventually
 from tests.support.homes import write_entries
@@ -35,7 +35,7 @@ def test_from_the_button_to_a_hit_with_the_model_kept_out_of_the_server(home, wo
     write_entries(home, TEA)
     server = serve()
     page = browse(server, "/settings/meaning/")
-    for source in (home, PUBLISHED):
+    for source in (home, installed.published_model()):
         page.get_by_label("Or take it from").fill(str(source))
         page.get_by_role("button", name="Install from there").click()
         if source == home:
