@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 
 FORMAT = 1
 LABEL = "home.json"
@@ -40,7 +40,7 @@ def prepare(home: Home, data_root: Path) -> Path:
             folder.chmod(0o700)
         stored = _format_of(label)
         if stored is None:
-            replace_file(label, stamped.encode(FORMAT, {"home": str(home.path)}))
+            replace_file(label, json_files.encode(FORMAT, {"home": str(home.path)}))
     except OSError as error:
         raise Unwritable(
             msg(
@@ -62,5 +62,5 @@ def is_open(folder: Path) -> bool:
 def _format_of(label: Path) -> int | None:
     try:
         return int(json.loads(label.read_bytes())["format"])
-    except (FileNotFoundError, *stamped.MALFORMED):
+    except (FileNotFoundError, *json_files.MALFORMED):
         return None

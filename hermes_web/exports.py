@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hermes_web.errors import Invalid
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.history import allowlist
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace

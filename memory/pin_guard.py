@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from hermes_web.errors import Busy, Refusal
 from hermes_web.history.log import Filter
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.saving import save
 from hermes_web.workspace import Workspace
 from memory import pins
@@ -42,7 +42,7 @@ def is_the_users(workspace: Workspace, pin: pins.Pin) -> bool:
     return last is not None and last.actor in ("you", "sync", "baseline") and is_unchanged
 
 
-class PinGuard(Repeater):
+class PinGuard(PeriodicWorker):
     delay = after_refusal = _TICK
 
     def __init__(self, workspace: Workspace) -> None:

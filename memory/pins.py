@@ -12,7 +12,7 @@ from hermes_web.history.lineage import Place
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.text.merge import interleave
 from hermes_web.workspace import Workspace
 from memory import service, stores
@@ -45,14 +45,14 @@ class Pin:
 
     def encode(self) -> bytes:
         fields = {"path": self.path, "text": self.text, "put_back": self.put_back}
-        return stamped.encode_readable(FORMAT, {"lineage": self.stored_as or self.lineage, **fields})
+        return json_files.encode_readable(FORMAT, {"lineage": self.stored_as or self.lineage, **fields})
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
     """`None` unless this is a pin's file, in a form that this release can read."""
     named = _PATH.fullmatch(path)
-    with suppress(*stamped.MALFORMED):
-        stored = stamped.decode(FORMAT, data)
+    with suppress(*json_files.MALFORMED):
+        stored = json_files.decode(FORMAT, data)
         if named and stores.holds_entries(stored["path"]):
             pin = Pin(named[1], stored["path"], stored["text"], stored.get("put_back") is True)
             return pin if decode(pin.text.encode()) == [pin.text] else None

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.workspace import Workspace
 from sessions.index import refresh, store, update
 
@@ -13,7 +13,7 @@ _TURN = 5.0
 """Seconds before the lock is offered to a command that waits for it."""
 
 
-class Indexer(Repeater):
+class Indexer(PeriodicWorker):
     """While nothing changes it only asks for the times of two files, and keeps no database open."""
 
     after_refusal = 1.0

@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hermes_web.errors import Refusal
-from hermes_web.fs.files import replace_file
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import small_files
 from hermes_web.workspace import Workspace
 from skills import usage

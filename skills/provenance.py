@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unreadable
-from hermes_web.fs.files import make_folder, replace_file
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked, make_folder, replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.hermes.version import LATEST
 from hermes_web.history import allowlist

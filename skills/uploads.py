@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hermes_web.errors import NotFound
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.history.disk import Content
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace

@@ -1,12 +1,12 @@
 import pytest
 
 from hermes_web.errors import Busy
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import msg
 from tests.support.fronts import eventually
 
 
-class Stumbling(Repeater):
+class Stumbling(PeriodicWorker):
     after_refusal = after_fault = 0
 
     def __init__(self, fault):

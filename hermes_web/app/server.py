@@ -11,7 +11,7 @@ from waitress.server import create_server
 
 from hermes_web.app.site import Site
 from hermes_web.errors import Unavailable
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.message import msg
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024

@@ -10,15 +10,36 @@ from pathlib import Path
 
 from hermes_web import message
 from hermes_web.app import wiring
-from hermes_web.app.workers import all_workers
+from hermes_web.app.watcher import Watcher
 from hermes_web.demo import build
 from hermes_web.errors import Refusal
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
-from hermes_web.jobs.runner import Jobs
-from hermes_web.jobs.workers import Worker
+from hermes_web.jobs import JobRunner, Worker
 from hermes_web.recall.meaning import setup
+from hermes_web.recall.meaning.builder import Builder
+from hermes_web.supervisor import Supervisor
+from hermes_web.sync.worker import Syncer
+from hermes_web.timeline.origins.attribution import Attributor
 from hermes_web.workspace import Workspace
+from memory.pin_guard import PinGuard
+from sessions.indexer import Indexer
+
+
+def all_workers(workspace: Workspace) -> list[Worker]:
+    return [Supervisor(workspace, _attended)]
+
+
+def _attended(workspace: Workspace) -> list[Worker]:
+    return [
+        Watcher(workspace),
+        Indexer(workspace),
+        Builder(workspace),
+        Attributor(workspace),
+        PinGuard(workspace),
+        Syncer(workspace),
+    ]
+
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +67,7 @@ class Site:
         self._cleanup = ExitStack()
         self._opened: dict[Home, tuple[Workspace, ExitStack]] = {}
         self._demo: Workspace | None = None
-        self.jobs = Jobs()
+        self.jobs = JobRunner()
         self.default = self._open(options.home, options.data_root)
         self.token = options.token or _stored_token(self.default.folder / "token")
         self._closing = threading.Event()

@@ -15,7 +15,7 @@ from hermes_web.errors import Refusal
 from hermes_web.history import allowlist, upkeep
 from hermes_web.history.allowlist import Area
 from hermes_web.history.repo import Repo
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -133,7 +133,7 @@ class Watcher:
                 logger.warning("Not recording: %s", error, exc_info=not isinstance(error, Refusal))
 
 
-class _Packer(Repeater):
+class _Packer(PeriodicWorker):
     delay = 60.0
 
     def __init__(self, repo: Repo) -> None:

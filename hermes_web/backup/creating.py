@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from hermes_web import exports
+from hermes_web import exports, fs
 from hermes_web.backup import database, manifest, scratch
 from hermes_web.backup.manifest import Manifest, Member
 from hermes_web.errors import Conflict, NotFound
-from hermes_web.fs import files
 from hermes_web.history import allowlist, bundle, rewrite
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import MAIN
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import provenance
@@ -49,7 +48,7 @@ def check_destination(workspace: Workspace, file: Path, *, overwrite: bool) -> N
 
 
 def create(
-    workspace: Workspace, file: Path, *, conversations: bool = False, progress: Progress = silent
+    workspace: Workspace, file: Path, *, conversations: bool = False, progress: Progress = no_progress
 ) -> Created:
     """The file appears whole or not at all, readable by this user alone."""
     ledger, file = workspace.ledger, file.resolve()
@@ -64,17 +63,17 @@ def create(
             _copy_database(workspace, work / manifest.DATABASE, progress)
         temporary = scratch.temporary_beside(file, work)
         try:
-            files.stage(temporary, b"", like=temporary)
+            fs.write_temporary(temporary, b"", like=temporary)
             with zipfile.ZipFile(temporary, "w") as archive:
                 members = dict(_write_members(archive, workspace, tracked, work, progress))
                 now, origins = datetime.now().astimezone(), provenance.read(workspace.home)
                 listed = Manifest(now, str(workspace.home.path), members, list(left_out), origins)
                 _write(archive, manifest.NAME, [listed.encode()])
-            files.sync_to_disk(temporary)
+            fs.sync_to_disk(temporary)
             temporary.replace(file)
         finally:
             temporary.unlink(missing_ok=True)
-    files.sync_to_disk(file.parent)
+    fs.sync_to_disk(file.parent)
     changes = int(ledger.repo.run("rev-list", "--count", "--first-parent", head))
     warnings = [*left_out.values(), *_credentials_in_history(workspace)]
     return Created(file, file.stat().st_size, len(tracked), changes, conversations, warnings)

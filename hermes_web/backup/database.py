@@ -9,13 +9,13 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from hermes_web import fs
 from hermes_web.backup import scratch
 from hermes_web.backup.manifest import Broken
 from hermes_web.errors import Busy, Unwritable
-from hermes_web.fs import files
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
-from hermes_web.jobs.progress import Progress
+from hermes_web.jobs import Progress
 from hermes_web.message import msg
 from sessions import exclusive, state_db
 from sessions.files import file_states
@@ -103,9 +103,9 @@ def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
     target = home.state_db.resolve()
     temporary, aside = scratch.temporary_beside(target, copy.parent), _aside(home)
     try:
-        files.stage(temporary, b"", like=target)
+        fs.write_temporary(temporary, b"", like=target)
         shutil.copyfile(copy, temporary)
-        files.sync_to_disk(temporary)
+        fs.sync_to_disk(temporary)
         if target.exists() and not over_damaged:
             raise exclusive.InUse(msg("Hermes made a state.db meanwhile. Stop Hermes, then restore again."))
         for suffix in _SUFFIXES:  # A log that was left behind would be played into the new database.
@@ -121,7 +121,7 @@ def _overwrite(home: Home, copy: Path, connection: sqlite3.Connection) -> Path:
     """In place and in one transaction, so that a program which opens it meanwhile finds one or the other."""
     aside = _aside(home)
     connection.commit()  # The connection keeps its exclusive lock.
-    files.stage(aside, b"", like=home.state_db)
+    fs.write_temporary(aside, b"", like=home.state_db)
     with closing(sqlite3.connect(aside)) as old:
         connection.backup(old)
     with closing(sqlite3.connect(copy)) as new:

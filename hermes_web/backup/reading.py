@@ -17,7 +17,7 @@ from hermes_web.history import allowlist, bundle, projection, tombstones
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Damaged, Repo
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
@@ -60,7 +60,7 @@ class Backup:
 
 
 @contextmanager
-def opened(workspace: Workspace, file: Path, progress: Progress = silent) -> Iterator[Backup]:
+def opened(workspace: Workspace, file: Path, progress: Progress = no_progress) -> Iterator[Backup]:
     """Raises `Broken` for a file that is cut short, altered or unsafe."""
     if not file.is_file():
         raise NotFound(msg("There is no file at %(path)s. Give the path of a backup.", path=str(file)))

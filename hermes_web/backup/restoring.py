@@ -10,7 +10,7 @@ from hermes_web.backup import database, succession
 from hermes_web.backup.reading import Backup
 from hermes_web.backup.succession import Standing
 from hermes_web.errors import Conflict, Refusal, Unreadable
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.history import links, review, rewrite, tombstones, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable

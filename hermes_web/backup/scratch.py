@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from hermes_web import fs
 from hermes_web.errors import Busy, Unwritable
-from hermes_web.fs import files
-from hermes_web.fs.locks import is_held, locked
+from hermes_web.fs import is_locked, locked
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 from sessions.space import in_words
@@ -36,8 +36,8 @@ def folder(workspace: Workspace) -> Iterator[Path]:
 
 def temporary_beside(target: Path, work: Path) -> Path:
     """Return a name for a file outside the scratch folder `work`, which is swept away with that folder."""
-    temporary = files.temporary_beside(target)
-    files.replace_file(work / _ELSEWHERE, os.fsencode(temporary))
+    temporary = fs.temporary_beside(target)
+    fs.replace_file(work / _ELSEWHERE, os.fsencode(temporary))
     return temporary
 
 
@@ -45,7 +45,7 @@ def sweep(workspace: Workspace) -> None:
     """Delete what a killed backup or restore left, which may be a copy of every conversation."""
     with suppress(OSError, Busy), locked(workspace.folder / _GUARD):
         for work in workspace.folder.glob(f"{_PREFIX}*/"):
-            if not is_held(work / _IN_USE):
+            if not is_locked(work / _IN_USE):
                 with suppress(OSError):
                     if (stray := Path(os.fsdecode((work / _ELSEWHERE).read_bytes()))).match(_TEMPORARY):
                         stray.unlink()

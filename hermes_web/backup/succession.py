@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from hermes_web.fs.files import sync_to_disk
+from hermes_web.fs import sync_to_disk
 from hermes_web.history import upkeep
 from hermes_web.history.log import Log
 from hermes_web.history.repo import Damaged

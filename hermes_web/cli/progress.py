@@ -8,7 +8,7 @@ from typing import Protocol
 import click
 
 from hermes_web.cli import output
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message
 
 _CLEAR = "\r\033[K"
@@ -31,7 +31,7 @@ def status_line(stage: str = "") -> Iterator[Show]:
         line.stop()
 
 
-class _StatusLine(Repeater):
+class _StatusLine(PeriodicWorker):
     """It is drawn from a thread, so a stage appears even if the work says nothing more until it ends."""
 
     def __init__(self, stage: str) -> None:

@@ -10,7 +10,7 @@ from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.workspace import Workspace
 from memory.service import clean_text
@@ -42,7 +42,7 @@ def add(text: str, time: datetime | None = None) -> Plan:
         raise Invalid(msg("A note cannot be empty. Say what went wrong and how you solved it."))
     if len(text) > MAX_CHARS:
         raise OverLimit(msg("A note can have %(limit)s characters. Shorten it.", limit=f"{MAX_CHARS:,}"))
-    data = stamped.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
+    data = json_files.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
     return Plan([Edit(f"{FOLDER}/{secrets.token_hex(6)}.json", None, data)], "note")
 
 
@@ -56,8 +56,8 @@ def remove(workspace: Workspace, note_id: str) -> Plan:
 def _read(workspace: Workspace, file: Path) -> Note:
     data = workspace.ledger.read(f"{FOLDER}/{file.name}") or b""
     try:
-        stored = stamped.decode(FORMAT, data)
+        stored = json_files.decode(FORMAT, data)
         time, text = datetime.fromisoformat(stored["time"]).astimezone(), well_formed(str(stored["text"]))
-    except stamped.MALFORMED:
+    except json_files.MALFORMED:
         time, text = datetime.fromtimestamp(file.stat().st_mtime).astimezone(), data.decode(errors="replace")
     return Note(file.stem, time, text)

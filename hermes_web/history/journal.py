@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unavailable
-from hermes_web.fs.files import make_folder, replace_file, sync_to_disk
+from hermes_web.fs import make_folder, replace_file, sync_to_disk
 from hermes_web.history.links import way_out
 from hermes_web.history.moves import Move
 from hermes_web.message import msg

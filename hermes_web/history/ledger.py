@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Busy, Invalid, Refusal, Unwritable
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk

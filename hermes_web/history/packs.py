@@ -4,7 +4,7 @@ import hashlib
 import struct
 import zlib
 
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.history import objects
 from hermes_web.history.repo import Repo
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from gitdb import IStream, LooseObjectDB
 
 from hermes_web.errors import Unavailable
-from hermes_web.fs.files import replace_file, sync_to_disk
+from hermes_web.fs import replace_file, sync_to_disk
 from hermes_web.history import objects
 from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Blob, Commit, Node, Tree
 from hermes_web.message import msg

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hermes_web.errors import Unwritable
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked
 from hermes_web.history import objects
 from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.repo import Repo

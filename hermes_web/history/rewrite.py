@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Unwritable
-from hermes_web.fs.locks import PATIENCE, locked
+from hermes_web.fs import LOCK_TIMEOUT, locked
 from hermes_web.history import review, tombstones
 from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.formats import Formats
@@ -107,7 +107,7 @@ def _drop_unreachable(repo: Repo) -> None:
     repo.close()  # Windows cannot delete a pack that is open.
     _remove([path for pattern in _LEFTOVERS for path in repo.path.glob(pattern)])
     collect = ("gc", "--prune=now", "--quiet")
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while repo.try_run(*collect)[0]:
         # Git refuses while a server's own packing runs.
         if time.monotonic() > deadline or not (repo.path / "gc.pid").exists():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 
 FILE_NAME = "unrecorded.json"
 

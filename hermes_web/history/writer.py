@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_web import fs
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
-from hermes_web.fs import files
 from hermes_web.history import allowlist, links
 from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk
@@ -91,7 +91,7 @@ class Writer:
             for write, step in zip(writes, steps, strict=True):
                 if step.staged and write.data is not None:
                     like = self._disk.root / unmoved(step.path, plan.moves)
-                    files.stage(
+                    fs.write_temporary(
                         Path(step.staged), write.data, like=like, executable=write.revision.executable
                     )
             if any(self._disk.read(unmoved(w.revision.path, plan.moves)) != w.found for w in writes):
@@ -153,7 +153,9 @@ class Writer:
         fresh = self._step(write)
         if fresh.staged and write.data is not None:
             like = self._disk.root / step.path
-            files.stage(Path(fresh.staged), write.data, like=like, executable=write.revision.executable)
+            fs.write_temporary(
+                Path(fresh.staged), write.data, like=like, executable=write.revision.executable
+            )
         self._journal.perform(fresh)
 
     def _resolve(self, edit: Edit, plan: Plan, clashes: list[Clash]) -> Write:
@@ -258,7 +260,7 @@ class Writer:
         if write.link:
             return Step(write.link, None, is_link=True)
         path = write.revision.path
-        staged = None if write.data is None else files.temporary_beside((self._disk.root / path).resolve())
+        staged = None if write.data is None else fs.temporary_beside((self._disk.root / path).resolve())
         return Step(path, str(staged) if staged else None)
 
     def _check_recordable(self, path: str) -> None:

@@ -10,7 +10,8 @@ from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit
 from hermes_web.inbox.item import Verb
-from hermes_web.text import secrets, stamped
+from hermes_web.stored import json_files
+from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -23,7 +24,7 @@ def record(workspace: Workspace, write: PendingWrite, verb: Verb, *, edited: boo
     if verb == "approve" or holds_secret(write):
         del stored["payload"]
     path = _path(write.id)
-    return Edit(path, workspace.ledger.read(path), stamped.encode_readable(FORMAT, stored))
+    return Edit(path, workspace.ledger.read(path), json_files.encode_readable(FORMAT, stored))
 
 
 def holds_secret(write: PendingWrite) -> bool:
@@ -57,5 +58,5 @@ def _path(write_id: str) -> str:
 
 def _parse(data: bytes | None) -> dict[str, Any]:
     with suppress(ValueError):
-        return stamped.decode(FORMAT, data)
+        return json_files.decode(FORMAT, data)
     return {}

@@ -7,7 +7,7 @@ from functools import cache
 
 from hermes_web import discovery
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked
 from hermes_web.history import unreviewed
 from hermes_web.inbox.item import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg

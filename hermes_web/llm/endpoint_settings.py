@@ -5,11 +5,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid, Unreadable
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.llm import endpoint_of_home
 from hermes_web.llm.endpoint import Endpoint, valid_key, valid_model, valid_url
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -39,10 +39,10 @@ class Settings:
 def read(workspace: Workspace) -> Settings:
     """A damaged file is refused: falling back on the home's endpoint could send text off the machine."""
     try:
-        return _valid(Settings(**stamped.decode(FORMAT, _file(workspace).read_bytes())))
+        return _valid(Settings(**json_files.decode(FORMAT, _file(workspace).read_bytes())))
     except FileNotFoundError:
         return Settings()
-    except (OSError, Invalid, *stamped.MALFORMED):
+    except (OSError, Invalid, *json_files.MALFORMED):
         message = msg(
             "%(path)s is damaged or from a newer hermes-web. Reset the model settings and enter them again.",
             path=str(_file(workspace)),
@@ -67,7 +67,7 @@ def save(workspace: Workspace, settings: Settings) -> None:
     file = _file(workspace)
     if file.exists():
         file.chmod(0o600)  # The new file takes the old one's mode.
-    replace_file(file, stamped.encode(FORMAT, asdict(settings)))
+    replace_file(file, json_files.encode(FORMAT, asdict(settings)))
 
 
 def reset(workspace: Workspace) -> None:

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from hermes_web.errors import Unwritable
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked
 from hermes_web.message import msg
 
 VERSION = 1

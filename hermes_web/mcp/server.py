@@ -11,7 +11,6 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from hermes_web import data_folder
-from hermes_web.app.supervisor import Attendant
 from hermes_web.errors import Refusal, Unavailable, Unwritable
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.mcp import memory_tools, search_tool, skill_tools
@@ -19,6 +18,7 @@ from hermes_web.mcp.policy import showing
 from hermes_web.mcp.tool import Caller, Json, Tool, encode
 from hermes_web.message import msg
 from hermes_web.redaction import mask_json
+from hermes_web.supervisor import Supervisor
 from hermes_web.text.names import plain_name
 from hermes_web.workspace import Workspace
 from sessions.indexer import Indexer
@@ -35,7 +35,7 @@ _MOST_MATCHES = 20
 def serve(workspace: Workspace, *, read_only: bool = False, client: str = "") -> None:
     """On standard input and output, until the client hangs up."""
     # A first index takes longer than a client waits for one answer.
-    indexing = Attendant(workspace, lambda _: [Indexer(workspace)])
+    indexing = Supervisor(workspace, lambda _: [Indexer(workspace)])
     indexing.start()
 
     def leave(number: int, _frame: object) -> None:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unavailable
-from hermes_web.fs.files import replace_file
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked, replace_file
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 
 FORMAT = 1
 FAILURES = 5
@@ -36,8 +35,8 @@ class Breaker:
 
     def read(self) -> tuple[int, int]:
         """The failures in a row, and the seconds until the next try is let through."""
-        with suppress(OSError, *stamped.MALFORMED):
-            stored = stamped.decode(FORMAT, self.file.read_bytes())
+        with suppress(OSError, *json_files.MALFORMED):
+            stored = json_files.decode(FORMAT, self.file.read_bytes())
             if stored["key"] == self.key:
                 failures, age = int(stored["failures"]), now() - stored["time"]
                 is_open = failures >= FAILURES and 0 <= age < PAUSE
@@ -47,7 +46,7 @@ class Breaker:
     def fail(self) -> None:
         with suppress(OSError), locked(self.file.with_suffix(".lock")):
             stored = {"key": self.key, "failures": self.read()[0] + 1, "time": now()}
-            replace_file(self.file, stamped.encode(FORMAT, stored))
+            replace_file(self.file, json_files.encode(FORMAT, stored))
 
     def reset(self) -> None:
         with suppress(OSError):

@@ -12,7 +12,7 @@ from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.change import Change
 from hermes_web.history.plan import Edit
 from hermes_web.message import Message, msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 from memory import stores
 from memory.providers import catalog
@@ -52,7 +52,7 @@ class Record:
             "deleted": [_encode(item) for item in self.deleted],
             "undoes": self.undoes,
         }
-        data = stamped.encode_readable(FORMAT, stored)
+        data = json_files.encode_readable(FORMAT, stored)
         return Edit(f"{FOLDER}/{self.provider}/{secrets.token_hex(6)}.json", None, data)
 
 
@@ -61,8 +61,8 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
     if not (change.action.startswith("provider-") or change.action == "revert"):
         return None
     for file in (file for file in change.files if is_record(file.path)):
-        with suppress(*stamped.MALFORMED):
-            stored = stamped.decode(FORMAT, workspace.log.read(file.after))
+        with suppress(*json_files.MALFORMED):
+            stored = json_files.decode(FORMAT, workspace.log.read(file.after))
             if stored["undoes"] == change.target:
                 added, deleted = ([Item(**item) for item in stored[key]] for key in ("added", "deleted"))
                 name, address, scope = (str(stored[key]) for key in ("provider", "address", "scope"))
@@ -72,7 +72,7 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
 
 def as_difference(path: str, text: str) -> tuple[str, str] | None:
     """What a new record says was deleted and added, for showing in place of its JSON."""
-    with suppress(*stamped.MALFORMED):
+    with suppress(*json_files.MALFORMED):
         stored = json.loads(text) if is_record(path) else {}
         deleted, added = (
             "".join(f"{item['text']}\n" for item in stored[key]) for key in ("deleted", "added")

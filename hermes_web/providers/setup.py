@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unwritable
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.history.plan import Plan
 from hermes_web.history.projection import set_values
 from hermes_web.message import Message, msg

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from hermes_web.errors import Invalid, OverLimit, Refusal
 from hermes_web.history.plan import Plan
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.providers import queries, service
 from hermes_web.providers.connection import connected
@@ -92,7 +92,7 @@ def bring_in(
     scope: str = "",
     *,
     dry_run: bool = False,
-    progress: Progress = silent,
+    progress: Progress = no_progress,
 ) -> Imported:
     """Texts that the provider has are skipped, so an import that was cut short can be run again."""
     fit = [text for text in map(_cleaned, texts) if text]

@@ -14,7 +14,7 @@ import platformdirs
 
 from hermes_web import data_folder
 from hermes_web.errors import Invalid, Unavailable, Unwritable
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace

@@ -1,7 +1,7 @@
 """Making a home for someone who has not run Hermes yet."""
 
 from hermes_web.errors import Conflict
-from hermes_web.fs.files import make_folder
+from hermes_web.fs import make_folder
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 

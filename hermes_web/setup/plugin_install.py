@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hermes_web import plugin
 from hermes_web.errors import Invalid, Unreadable, Unwritable
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import config
 from hermes_web.history import projection, spool
 from hermes_web.history.log import Filter

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from hermes_web import confirmation
 from hermes_web.errors import Conflict, Refusal, Unwritable
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked
 from hermes_web.history import review, rewrite, tombstones, unreviewed
 from hermes_web.history.plan import Outdated
 from hermes_web.history.rewriter import Rewriter
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy.erase import recovery
 from hermes_web.privacy.forget import service
@@ -80,7 +80,7 @@ def allow(workspace: Workspace, finding_ids: Sequence[str]) -> None:
     settings.update(workspace, lambda s: replace(s, allowed=sorted({*s.allowed, *finding_ids})))
 
 
-def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progress = silent) -> Result:
+def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progress = no_progress) -> Result:
     """What arrives is taken in even if the push is then refused."""
     with _alone(workspace):
         result = Result()

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
-from hermes_web.fs.files import replace_file
-from hermes_web.fs.locks import locked
+from hermes_web.fs import locked, replace_file
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
@@ -93,11 +92,11 @@ def without_credentials(text: str) -> str:
 
 def read(workspace: Workspace) -> Settings | None:
     try:
-        stored = stamped.decode(FORMAT, _file(workspace).read_bytes())
+        stored = json_files.decode(FORMAT, _file(workspace).read_bytes())
         return Settings(**{key.name: stored[key.name] for key in fields(Settings) if key.name in stored})
     except FileNotFoundError:
         return None
-    except stamped.MALFORMED as error:
+    except json_files.MALFORMED as error:
         raise Unreadable(
             msg(
                 "%(path)s is damaged or from a newer hermes-web. Upgrade, or set sync up again.",
@@ -113,7 +112,7 @@ def require(workspace: Workspace) -> Settings:
 
 
 def save(workspace: Workspace, settings: Settings) -> None:
-    replace_file(_file(workspace), stamped.encode(FORMAT, asdict(settings)))
+    replace_file(_file(workspace), json_files.encode(FORMAT, asdict(settings)))
 
 
 def update(workspace: Workspace, change: Callable[[Settings], Settings]) -> Settings:

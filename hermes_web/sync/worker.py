@@ -2,14 +2,14 @@
 
 import time
 
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.sync import service, settings
 from hermes_web.workspace import Workspace
 
 _TICK = 5.0
 
 
-class Syncer(Repeater):
+class Syncer(PeriodicWorker):
     """Why a sync failed is kept in the settings, and shown from there."""
 
     delay = _TICK

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from hermes_web.errors import Invalid
-from hermes_web.fs.files import make_folder
+from hermes_web.fs import make_folder
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
 from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Failing, Item, Page, Stored, Whole

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Busy
-from hermes_web.fs.files import give_away, make_folder
+from hermes_web.fs import copy_owner, make_folder
 from hermes_web.message import Message, msg
 from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, moment
 from memory.providers.bridge import Bridge, NoHermes
@@ -136,7 +136,7 @@ class Holographic(Provider):
         if not self._file.exists():
             make_folder(self._file.parent)
             self._file.touch(0o600)
-            give_away(self._file, self._file.parent)
+            copy_owner(self._file, self._file.parent)
         with closing(sqlite3.connect(self._file, timeout=10)) as database, database:
             if not _has(database, "facts"):
                 database.executescript(_FIRST_TABLES)

@@ -2,7 +2,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from hermes_web.jobs.runner import Jobs
+from hermes_web.jobs import JobRunner
 from hermes_web.message import msg
 from tests.support.browser import serious_violations
 from tests.support.forms import submit
@@ -57,7 +57,7 @@ def test_a_broken_file_is_explained_on_the_page(client, archive):
 
 
 def test_a_job_shows_its_progress_and_cleans_up_when_cancelled(workspace):
-    jobs, cleaned = Jobs(), threading.Event()
+    jobs, cleaned = JobRunner(), threading.Event()
 
     def work(held, progress):
         held.callback(cleaned.set)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hermes_web import fs
 from hermes_web.errors import Busy, Conflict, Unwritable
-from hermes_web.fs import files, locks
 from hermes_web.history.moves import Move
 from hermes_web.history.plan import Clashing, Edit, Plan
 from hermes_web.history.projection import set_values
@@ -71,14 +71,14 @@ def test_a_conflict_in_one_file_leaves_every_file_of_the_plan_alone(home, worksp
 
 def test_a_skill_that_the_agent_writes_during_our_save_is_merged(home, workspace, monkeypatch):
     write(home, SCRIPT, "a\nb\nc\n")
-    stage, interruptions = files.stage, ["a\nb\nAGENT\n"]
+    stage, interruptions = fs.write_temporary, ["a\nb\nAGENT\n"]
 
     def stage_and_interrupt(temporary, *arguments, **options):
         stage(temporary, *arguments, **options)
         if temporary.is_relative_to(home) and interruptions:
             write(home, SCRIPT, interruptions.pop())
 
-    monkeypatch.setattr(files, "stage", stage_and_interrupt)
+    monkeypatch.setattr(fs, "stage", stage_and_interrupt)
     workspace.ledger.apply(Plan([Edit(SCRIPT, b"a\nb\nc\n", b"USER\nb\nc\n")]))
     assert (home / SCRIPT).read_text() == "USER\nb\nAGENT\n"
     assert [change.actor for change in workspace.log.changes()] == ["you", "outside", "baseline"]
@@ -101,8 +101,8 @@ def test_a_full_disk_refuses_the_write_and_leaves_no_trace(home, workspace, monk
 
 def test_a_lock_held_for_ever_ends_in_a_refusal(home, workspace, monkeypatch):
     record(workspace, "a")
-    monkeypatch.setattr(locks, "PATIENCE", 0.05)
-    with locks.locked(home / f"{MEMORY}.lock"), pytest.raises(Busy, match=r"MEMORY\.md\.lock"):
+    monkeypatch.setattr(fs, "PATIENCE", 0.05)
+    with fs.locked(home / f"{MEMORY}.lock"), pytest.raises(Busy, match=r"MEMORY\.md\.lock"):
         workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
     assert entries_on_disk(home) == ["a"]
     assert workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from hermes_web import fs
 from hermes_web.errors import Busy, NotFound
-from hermes_web.fs import locks
 from memory import pin_guard, pins, service
 from memory.stores import MEMORY, USER
 from tests.inbox.scene import PORT, TABS, TEA
@@ -132,8 +132,8 @@ def test_the_guard_looks_again_after_hermes_held_the_lock(scene, monkeypatch):
     scene.pin("tea", put_back=True)
     scene.outside(TABS, PORT)
     guard = pin_guard.PinGuard(scene.workspace)
-    monkeypatch.setattr(locks, "PATIENCE", 0)
-    with locks.locked(scene.root / f"{MEMORY}.lock"), pytest.raises(Busy):
+    monkeypatch.setattr(fs, "PATIENCE", 0)
+    with fs.locked(scene.root / f"{MEMORY}.lock"), pytest.raises(Busy):
         guard.step()
     guard.step()
     assert scene.entries() == [TABS, TEA, PORT]

@@ -5,8 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hermes_web.app import wiring
-from hermes_web.app.site import Site
-from hermes_web.app.workers import all_workers
+from hermes_web.app.site import Site, all_workers
 from hermes_web.hermes.home import Home
 from tests.backup.homes import Place
 from tests.support.fronts import eventually

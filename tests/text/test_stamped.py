@@ -1,11 +1,11 @@
 import pytest
 
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 
 
-@pytest.mark.parametrize("encode", [stamped.encode, stamped.encode_readable])
+@pytest.mark.parametrize("encode", [json_files.encode, json_files.encode_readable])
 def test_fields_come_back_without_the_stamp(encode):
-    assert stamped.decode(2, encode(2, {"text": "乌龙茶"})) == {"text": "乌龙茶"}
+    assert json_files.decode(2, encode(2, {"text": "乌龙茶"})) == {"text": "乌龙茶"}
 
 
 @pytest.mark.parametrize(
@@ -13,4 +13,4 @@ def test_fields_come_back_without_the_stamp(encode):
 )
 def test_damage_and_other_versions_are_one_kind_of_error(data):
     with pytest.raises(ValueError, match=r"."):
-        stamped.decode(2, data)
+        json_files.decode(2, data)

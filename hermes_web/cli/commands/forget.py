@@ -11,7 +11,7 @@ from hermes_web.cli.commands.secrets import run_scan
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy.forget import credentials, places, service, targets
 from hermes_web.privacy.forget.beyond import Unreached
@@ -119,7 +119,7 @@ def _agreed(
         return False
 
     def again() -> object:
-        subject, preview = look(silent)
+        subject, preview = look(no_progress)
         return subject, preview.shown
 
     output.print_lines(lines, err=True)

@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from hermes_web.errors import Busy, Invalid, NotFound, Unwritable
-from hermes_web.fs.files import sync_to_disk
-from hermes_web.jobs.progress import Progress
+from hermes_web.fs import sync_to_disk
+from hermes_web.jobs import Progress
 from hermes_web.llm.embedding import embedder, model
 from hermes_web.llm.embedding.model import PIECES, WEIGHTS, Published
 from hermes_web.message import msg

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from hermes_web.errors import Invalid, OverLimit, Refusal
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import config, pending
 from hermes_web.inbox import pending_memory, pending_skills
 from hermes_web.message import msg

@@ -12,8 +12,7 @@ from hermes_web.backup.creating import Created
 from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes.home import Home
-from hermes_web.jobs.progress import Progress
-from hermes_web.jobs.runner import Job
+from hermes_web.jobs import Job, Progress
 from hermes_web.message import msg
 from hermes_web.pages import confirming, toasts, writes
 from hermes_web.pages.request import Request

@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hermes_web import data_folder
-from hermes_web.app import supervisor
+from hermes_web import data_folder, supervisor
 from hermes_web.errors import Refusal, Unavailable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg
@@ -86,7 +85,7 @@ def _remove_data(workspace: Workspace) -> None:
     folder, doomed = workspace.folder, workspace.folder.with_suffix(".erasing")
     delete(doomed)
     (folder / data_folder.LABEL).unlink(missing_ok=True)
-    supervisor.wait_for_all(folder)
+    supervisor.wait_for_workers(folder)
     workspace.ledger.close()
     if folder.is_symlink():  # The history was moved to another disk.
         delete(folder.resolve())

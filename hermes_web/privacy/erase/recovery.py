@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hermes_web.backup import moved
 from hermes_web.errors import Conflict, NotFound
-from hermes_web.fs.files import make_folder
+from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
 from hermes_web.history import revert, review, unreviewed
 from hermes_web.history.allowlist import PROJECTED

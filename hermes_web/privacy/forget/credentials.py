@@ -12,7 +12,7 @@ from hermes_web.errors import Invalid
 from hermes_web.history import allowlist, rewrite
 from hermes_web.history.repo import Damaged, Repo
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy.forget import places, service
 from hermes_web.privacy.forget.report import Outcome
@@ -49,7 +49,7 @@ def without(found: Sequence[RecordedFile], keep: Collection[str]) -> list[Record
     return [file for file in found if file.path not in keep]
 
 
-def remove(workspace: Workspace, files: Sequence[RecordedFile], progress: Progress = silent) -> Outcome:
+def remove(workspace: Workspace, files: Sequence[RecordedFile], progress: Progress = no_progress) -> Outcome:
     """Remove every version of the files. Like a forget, it reaches other machines and can be finished."""
     stones = Tombstones.of_files(file.path for file in files)
     skip = [key for key in places.KEYS if key not in _HISTORIES]

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hermes_web import fs
 from hermes_web.errors import Busy
-from hermes_web.fs import files
 from hermes_web.history import allowlist
 from hermes_web.message import Message, msg
 from hermes_web.privacy.forget.excerpts import copy_in
@@ -52,10 +52,10 @@ class LooseFiles:
 
     def _swap(self, file: Path, scrubber: Scrubber) -> bool:
         """Hermes takes no lock on these, so the file is compared again just before it is replaced."""
-        temporary = files.temporary_beside(file)
+        temporary = fs.temporary_beside(file)
         try:
             status, before = file.stat(), file.read_bytes()
-            files.stage(temporary, self.scrub(scrubber, before), like=file)
+            fs.write_temporary(temporary, self.scrub(scrubber, before), like=file)
             os.utime(temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
             if file.read_bytes() != before:
                 return False

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from hermes_web.history.plan import Actor
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
@@ -18,7 +18,7 @@ class Job:
     scrubber: Scrubber
     """Finds the same texts as the tombstones, and faster while the texts are still known."""
     actor: Actor = "you"
-    progress: Progress = silent
+    progress: Progress = no_progress
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from hermes_web.history.objects import Commit
 from hermes_web.history.plan import Actor
 from hermes_web.history.stamp import Stamp
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy.forget import beyond, places, targets, unfinished
 from hermes_web.privacy.forget.beyond import Unreached
@@ -31,7 +31,7 @@ def scrubber_for(texts: Sequence[str]) -> Scrubber:
 
 
 def preview(
-    workspace: Workspace, scrubber: Scrubber, progress: Progress = silent, *, files: Collection[str] = ()
+    workspace: Workspace, scrubber: Scrubber, progress: Progress = no_progress, *, files: Collection[str] = ()
 ) -> Preview:
     """`files` are credential files that are to leave the history."""
     workspace.ledger.catch_up()
@@ -41,7 +41,7 @@ def preview(
 def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
     """Find what `adopt` would change here, and the copies in places that it leaves."""
     workspace.ledger.catch_up()
-    holdings = _look(workspace, stones.scrubber(), silent, stones.files)
+    holdings = _look(workspace, stones.scrubber(), no_progress, stones.files)
     reason = msg("A forget from another machine does not change this. Forget the text here too.")
     others = [holding for holding in holdings if holding.place.key not in places.ADOPTED]
     return Preview(
@@ -52,7 +52,7 @@ def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
 
 
 def forget(
-    workspace: Workspace, texts: Sequence[str], skip: Collection[str] = (), progress: Progress = silent
+    workspace: Workspace, texts: Sequence[str], skip: Collection[str] = (), progress: Progress = no_progress
 ) -> Outcome:
     """`texts` come from `targets`, which refuses unsafe ones."""
     places.chosen(skip)
@@ -72,7 +72,7 @@ def forget(
 
 
 def apply_stones(
-    workspace: Workspace, stones: Tombstones, skip: Sequence[str], progress: Progress = silent
+    workspace: Workspace, stones: Tombstones, skip: Sequence[str], progress: Progress = no_progress
 ) -> Outcome:
     """Clean the places that are not skipped, and report only those that refused."""
     run = unfinished.begin(workspace, stones, skip)
@@ -94,7 +94,7 @@ def unfinished_skips(workspace: Workspace) -> set[str]:
     return set(places.KEYS).intersection(*(run.skip for run in unfinished.read_all(workspace)))
 
 
-def finish(workspace: Workspace, skip: Collection[str] = (), progress: Progress = silent) -> Outcome:
+def finish(workspace: Workspace, skip: Collection[str] = (), progress: Progress = no_progress) -> Outcome:
     """Every place is cleaned again, since a Hermes that kept running may have saved the text again."""
     places.chosen(skip)
     scrubber = unfinished_stones(workspace).scrubber()

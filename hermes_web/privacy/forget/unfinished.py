@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unreadable
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.workspace import Finding, Workspace
 
 FORMAT = 1
@@ -30,7 +30,7 @@ class Run:
 def begin(workspace: Workspace, stones: Tombstones, skip: Sequence[str]) -> Run:
     file = workspace.folder / _PATTERN.replace("*", secrets.token_hex(4))
     record = {"skip": list(skip), "tombstones": json.loads(stones.encode())}
-    replace_file(file, stamped.encode(FORMAT, record))
+    replace_file(file, json_files.encode(FORMAT, record))
     return Run(file, stones, skip)
 
 
@@ -51,10 +51,10 @@ def read_all(workspace: Workspace) -> list[Run]:
 
 def _read(file: Path) -> Run:
     try:
-        record = stamped.decode(FORMAT, file.read_bytes())
+        record = json_files.decode(FORMAT, file.read_bytes())
         stones = Tombstones.decode(json.dumps(record["tombstones"]).encode())
         return Run(file, stones, [str(key) for key in record["skip"]])
-    except (*stamped.MALFORMED, Unreadable) as error:
+    except (*json_files.MALFORMED, Unreadable) as error:
         raise Unreadable(
             msg(
                 "%(path)s describes an unfinished forget that this version cannot read. "

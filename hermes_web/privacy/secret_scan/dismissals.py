@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hermes_web.fs.files import replace_file
-from hermes_web.fs.locks import locked
-from hermes_web.text import stamped
+from hermes_web.fs import locked, replace_file
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -55,12 +54,12 @@ def _load(workspace: Workspace) -> Dismissals:
 
 def _stored(workspace: Workspace) -> Dismissals | None:
     try:
-        stored = stamped.decode(FORMAT, _file(workspace).read_bytes())
+        stored = json_files.decode(FORMAT, _file(workspace).read_bytes())
         return Dismissals(str(stored["salt"]), frozenset(stored["dismissed"]))
-    except (OSError, *stamped.MALFORMED):
+    except (OSError, *json_files.MALFORMED):
         return None
 
 
 def _save(workspace: Workspace, known: Dismissals) -> None:
     stored = {"salt": known.salt, "dismissed": sorted(known.ids)}
-    replace_file(_file(workspace), stamped.encode(FORMAT, stored))
+    replace_file(_file(workspace), json_files.encode(FORMAT, stored))

@@ -13,13 +13,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 from hermes_web.errors import Refusal
-from hermes_web.fs.files import replace_file
+from hermes_web.fs import replace_file
 from hermes_web.hermes import credentials, small_files
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.privacy.secret_scan import dismissals
 from hermes_web.redaction import file_state
-from hermes_web.text import secrets, stamped
+from hermes_web.stored import json_files
+from hermes_web.text import secrets
 from hermes_web.text.encoding import decode_text
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
@@ -104,14 +105,14 @@ class FoundValues:
         if places != old:
             sources = {key: asdict(value) for key, value in {**stored, name: places}.items()}
             with suppress(OSError):  # On a full disk, the next command reads the same texts again.
-                replace_file(self._workspace.folder / FILE, stamped.encode(FORMAT, sources))
+                replace_file(self._workspace.folder / FILE, json_files.encode(FORMAT, sources))
         return values
 
     def _load(self) -> dict[str, Places]:
         try:
-            stored = stamped.decode(FORMAT, (self._workspace.folder / FILE).read_bytes())
+            stored = json_files.decode(FORMAT, (self._workspace.folder / FILE).read_bytes())
             return {name: Places(**fields) for name, fields in stored.items()}
-        except (OSError, *stamped.MALFORMED):
+        except (OSError, *json_files.MALFORMED):
             return {}
 
 

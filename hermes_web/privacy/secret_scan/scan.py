@@ -6,7 +6,7 @@ from datetime import datetime
 
 from hermes_web.errors import Refusal
 from hermes_web.hermes import credentials
-from hermes_web.jobs.progress import Progress, silent
+from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy.forget import excerpts
 from hermes_web.privacy.secret_scan import dismissals
@@ -24,7 +24,7 @@ _CONTEXT = 250
 _REMEMBERED = 50_000
 
 
-def scan(workspace: Workspace, progress: Progress = silent) -> Scan:
+def scan(workspace: Workspace, progress: Progress = no_progress) -> Scan:
     """A source that cannot be read is reported, and does not stop the others."""
     began = datetime.now().astimezone()
     workspace.ledger.catch_up()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from hermes_web.errors import Unreadable
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
-from hermes_web.jobs.progress import Progress
+from hermes_web.jobs import Progress
 from hermes_web.message import msg
 from hermes_web.privacy.forget.tracked import text_files
 from hermes_web.text.encoding import decode_text, unix_newlines

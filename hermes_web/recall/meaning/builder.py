@@ -3,7 +3,7 @@
 import time
 from contextlib import closing, suppress
 
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding import model
 from hermes_web.recall.meaning import building
@@ -17,7 +17,7 @@ _REST = 10
 """Looking for work takes longer in a large home, so it is followed by this many times as much rest."""
 
 
-class Builder(Repeater):
+class Builder(PeriodicWorker):
     after_refusal = 60.0
 
     def __init__(self, workspace: Workspace) -> None:

@@ -4,8 +4,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
-from hermes_web.jobs.progress import Progress
-from hermes_web.jobs.runner import Job, Jobs
+from hermes_web.jobs import Job, JobRunner, Progress
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding import install, model
 from hermes_web.workspace import Workspace
@@ -43,5 +42,5 @@ def remove(data_root: Path) -> bool:
 
 
 @cache
-def _jobs() -> Jobs:
-    return Jobs()
+def _jobs() -> JobRunner:
+    return JobRunner()

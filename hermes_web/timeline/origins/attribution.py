@@ -13,7 +13,7 @@ from hermes_web.history.change import Change
 from hermes_web.history.log import Filter, Log
 from hermes_web.history.origin import Origin
 from hermes_web.history.review import Fact
-from hermes_web.jobs.workers import Repeater
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.timeline.origins import call_index, crediting, turns, writes
 from hermes_web.timeline.origins.call_index import CallIndex
 from hermes_web.timeline.origins.crediting import SLACK, Version
@@ -49,7 +49,7 @@ def glance(workspace: Workspace) -> None:
         catch_up(workspace, lambda _: time.monotonic() < deadline)
 
 
-class Attributor(Repeater):
+class Attributor(PeriodicWorker):
     """The background worker. While nothing changes it keeps no database open."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from hermes_web.fs.files import replace_file
-from hermes_web.text import stamped
+from hermes_web.fs import replace_file
+from hermes_web.stored import json_files
 from hermes_web.timeline.origins import writes
 from hermes_web.timeline.origins.writes import Sighting, Unanswered
 from hermes_web.workspace import Workspace
@@ -76,15 +76,15 @@ class CallIndex:
 
 
 def load(workspace: Workspace) -> CallIndex:
-    with suppress(OSError, *stamped.MALFORMED):
-        stored = stamped.decode(FORMAT, (workspace.folder / FILE).read_bytes())
+    with suppress(OSError, *json_files.MALFORMED):
+        stored = json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())
         return CallIndex(**{**stored, "sightings": [Sighting(*seen) for seen in stored["sightings"]]})
     return CallIndex()
 
 
 def save(workspace: Workspace, index: CallIndex) -> None:
     """Whichever process saves last, the file is consistent: at worst some work is done again."""
-    file, data = workspace.folder / FILE, stamped.encode(FORMAT, vars(index))
+    file, data = workspace.folder / FILE, json_files.encode(FORMAT, vars(index))
     with suppress(OSError):
         if not file.exists() or file.read_bytes() != data:
             replace_file(file, data)

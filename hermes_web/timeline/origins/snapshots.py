@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from hermes_web.fs.files import replace_file
-from hermes_web.text import stamped
+from hermes_web.fs import replace_file
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 from sessions.frozen import read_blocks
 from sessions.state_db import StateDb
@@ -35,7 +35,7 @@ def read(workspace: Workspace, db: StateDb) -> list[Snapshot]:
     found = list(_distinct(db, settled, repeats))
     if len(repeats) != count:
         with suppress(OSError):
-            replace_file(workspace.folder / FILE, stamped.encode(FORMAT, {"repeats": repeats}))
+            replace_file(workspace.folder / FILE, json_files.encode(FORMAT, {"repeats": repeats}))
     return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
 
 
@@ -53,6 +53,6 @@ def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str,
 
 
 def _load(workspace: Workspace) -> dict[str, str]:
-    with suppress(OSError, *stamped.MALFORMED):
-        return dict(stamped.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
+    with suppress(OSError, *json_files.MALFORMED):
+        return dict(json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
     return {}

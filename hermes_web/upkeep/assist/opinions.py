@@ -8,7 +8,8 @@ from typing import Literal
 from hermes_web.errors import Refusal
 from hermes_web.llm import endpoint_settings
 from hermes_web.message import Message, msg
-from hermes_web.text import cues, stamped
+from hermes_web.stored import json_files
+from hermes_web.text import cues
 from hermes_web.upkeep.assist import store
 from hermes_web.upkeep.tidy.suggestion import Option, Step, Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
@@ -52,7 +53,7 @@ def discard(workspace: Workspace) -> None:
 def current(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
     """Those on entries that are still there, and at or above the threshold as it is now."""
     items = {item.id: item for item in survey.items}
-    with suppress(Refusal, OSError, *stamped.MALFORMED):
+    with suppress(Refusal, OSError, *json_files.MALFORMED):
         opinions = [Opinion(**fields) for fields in store.read(survey.workspace, _NAME)["opinions"]]
         threshold = endpoint_settings.read(survey.workspace).threshold
         sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]

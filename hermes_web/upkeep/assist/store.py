@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.message import Message, msg
 from hermes_web.saving import save
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.upkeep.assist import proposal as proposals
 from hermes_web.upkeep.assist import vetting
 from hermes_web.upkeep.assist.proposal import Proposal
@@ -61,7 +61,7 @@ def write(workspace: Workspace, name: str, fields: dict[str, object]) -> None:
 
 def read(workspace: Workspace, name: str) -> dict[str, Any]:
     """Raises `OSError` or `ValueError`."""
-    return stamped.decode(FORMAT, (folder(workspace) / f"{name}.json").read_bytes())
+    return json_files.decode(FORMAT, (folder(workspace) / f"{name}.json").read_bytes())
 
 
 def waiting(workspace: Workspace) -> list[str]:
@@ -81,8 +81,8 @@ def discard(workspace: Workspace, proposal_id: str) -> None:
 
 
 def _read(file: Path) -> Proposal | None:
-    with suppress(OSError, *stamped.MALFORMED):
-        return Proposal(**stamped.decode(FORMAT, file.read_bytes()))
+    with suppress(OSError, *json_files.MALFORMED):
+        return Proposal(**json_files.decode(FORMAT, file.read_bytes()))
     return None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from hermes_web.errors import Unreadable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.upkeep.graph.model import ENTRY_TYPES, LINK_TYPES, NAME_TYPES, Node
 from hermes_web.workspace import Workspace
@@ -56,7 +56,7 @@ def state(source: Node, stated_type: str, target: Node | None = None, *, holds: 
     fields: dict[str, object] = {"time": round(time.time(), 3), "source": anchor(source), "type": stated_type}
     if target:
         fields |= {"target": anchor(target), "holds": holds}
-    return Edit(f"{FOLDER}/{secrets.token_hex(8)}.json", None, stamped.encode_readable(FORMAT, fields))
+    return Edit(f"{FOLDER}/{secrets.token_hex(8)}.json", None, json_files.encode_readable(FORMAT, fields))
 
 
 def withdraw(statement: Statement) -> Edit:
@@ -74,8 +74,8 @@ def read_all(workspace: Workspace) -> list[Statement]:
 
 
 def parse(path: str, data: bytes | None) -> Statement | None:
-    with suppress(*stamped.MALFORMED):
-        fields = stamped.decode(FORMAT, data)
+    with suppress(*json_files.MALFORMED):
+        fields = json_files.decode(FORMAT, data)
         source, target = _anchor(fields["source"]), _anchor(fields["target"]) if "target" in fields else None
         types = LINK_TYPES if target else {"memory": ENTRY_TYPES, "name": NAME_TYPES}[source["kind"]]
         if data and fields["type"] in types:

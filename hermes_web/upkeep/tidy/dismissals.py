@@ -4,7 +4,7 @@ from hermes_web.errors import NotFound
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 
 FORMAT = 1
@@ -18,7 +18,7 @@ def ids(workspace: Workspace) -> set[str]:
 def dismiss(workspace: Workspace, wanted: str) -> Plan:
     if wanted in ids(workspace):
         return Plan(action="dismiss")
-    return Plan([Edit(_path(wanted), None, stamped.encode_readable(FORMAT, {}))], "dismiss")
+    return Plan([Edit(_path(wanted), None, json_files.encode_readable(FORMAT, {}))], "dismiss")
 
 
 def bring_back(workspace: Workspace, wanted: str) -> Plan:

@@ -10,7 +10,7 @@ from hermes_web.history.allowlist import is_within
 from hermes_web.inbox import decisions
 from hermes_web.message import Message, msg
 from hermes_web.providers import record
-from hermes_web.text import stamped
+from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.timeline.changes.differences import FileDifference
 from hermes_web.upkeep.graph import model, stored
@@ -42,15 +42,17 @@ def lines(file: FileDifference) -> list[Line]:
         return _skill_states(file)
     for folder, (version, describe) in _RECORDS.items():
         if is_within(file.path, folder):
-            with suppress(*stamped.MALFORMED):
-                old, new = (describe(stamped.decode(version, data)) if data else () for data in file.read())
+            with suppress(*json_files.MALFORMED):
+                old, new = (
+                    describe(json_files.decode(version, data)) if data else () for data in file.read()
+                )
                 return [*map(Line.taken_back, old), *new]
     return []
 
 
 def _skill_states(file: FileDifference) -> list[Line]:
     """History keeps this file of Hermes's as one flat object, with keys such as `NAME.pinned`."""
-    with suppress(*stamped.MALFORMED, RecursionError):
+    with suppress(*json_files.MALFORMED, RecursionError):
         old, new = (set(json.loads(data or b"{}").items()) for data in file.read())
         return [
             Line(_STATES[key.rpartition(".")[2], value], well_formed(key.rpartition(".")[0]), adds)

@@ -6,15 +6,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hermes_web import data_folder
-from hermes_web.fs.locks import locked
-from hermes_web.jobs.workers import Repeater, Worker
+from hermes_web.fs import locked
+from hermes_web.jobs import PeriodicWorker, Worker
 from hermes_web.workspace import Workspace
 
 _TICK = 0.5
 _PRESENCE = "running-*.lock"
 
 
-class Attendant(Repeater):
+class Supervisor(PeriodicWorker):
     """While the workers run it holds a lock file, which is how another process knows to wait for them."""
 
     delay = after_refusal = after_fault = _TICK
@@ -58,7 +58,7 @@ class Attendant(Repeater):
             running.close()
 
 
-def wait_for_all(folder: Path) -> None:
+def wait_for_workers(folder: Path) -> None:
     """Call it once the folder's label is gone. Raises `Busy` if some process does not let go."""
     for presence in list(folder.glob(_PRESENCE)):
         with locked(presence):

@@ -1,20 +1,31 @@
-"""Backups that a page asked for, made or verified in the background so that the page can show progress."""
+"""How long work says where it is."""
 
 import logging
 import secrets
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Protocol
 
 from hermes_web.errors import Refusal, Unwritable
-from hermes_web.jobs.progress import Progress
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 
+
+class Progress(Protocol):
+    def __call__(self, stage: Message, done: float | None = None, /) -> None:
+        """`done` is the share of the stage that is done, if that is known. It may raise to stop the work."""
+
+
+def no_progress(stage: Message, done: float | None = None, /) -> None:
+    """For a caller that shows nothing."""
+
+
 logger = logging.getLogger(__name__)
 
-KEPT_FOR = 1800
+RESULT_LIFETIME = 1800
 """Seconds that a result waits for the user. It holds a copy of their data, so it does not stay."""
 
 Work = Callable[[ExitStack, Progress], object]
@@ -52,7 +63,7 @@ class Job:
             except Exception as error:  # The page must hear of it, or it would wait for ever.
                 held.close()
                 self.refusal = _as_refusal(error)
-            self.ended.wait(KEPT_FOR)
+            self.ended.wait(RESULT_LIFETIME)
             with self.in_use:
                 self.ended.set()
                 self.result = None
@@ -63,7 +74,7 @@ class Job:
         self.stage, self.done = stage, done
 
 
-class Jobs:
+class JobRunner:
     """One at a time for each profile."""
 
     def __init__(self) -> None:
@@ -93,3 +104,51 @@ def _as_refusal(error: Exception) -> Refusal:
         return Unwritable.because(error)
     logger.error("A backup failed", exc_info=error)
     return Refusal(msg("An unexpected error occurred: %(error)s. Please report it.", error=repr(error)))
+
+
+class Worker(Protocol):
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+
+
+class PeriodicWorker(ABC):
+    """A worker that takes one step after another on its own thread, which outlives any fault.
+
+    All times are in seconds.
+    """
+
+    delay = 0.0
+    """Before the first step."""
+    after_refusal = 5.0
+    after_fault = 60.0
+    patience: float | None = 10.0
+    """How long `stop` waits for a step to end."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        """A long step looks at this, and ends early."""
+        self._thread = threading.Thread(target=self._run, name=type(self).__name__, daemon=True)
+
+    @abstractmethod
+    def step(self) -> float:
+        """Do what is due. Returns how long to rest."""
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        if self._thread.is_alive():
+            self._thread.join(self.patience)
+
+    def _run(self) -> None:
+        rest = self.delay
+        while not self.stopping.wait(rest):
+            try:
+                rest = self.step()
+            except (Refusal, OSError) as error:  # The pages meet the same cause, and show it.
+                logger.debug("%s has to wait: %s", self._thread.name, error)
+                rest = self.after_refusal
+            except Exception:
+                logger.exception("%s failed", self._thread.name)
+                rest = self.after_fault

@@ -4,8 +4,15 @@ import os
 import secrets
 import stat
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import lock_descriptor, unlock_descriptor
+
+from hermes_web.errors import Busy
+from hermes_web.message import msg
 
 _BINARY = getattr(os, "O_BINARY", 0)
 
@@ -16,7 +23,7 @@ def temporary_beside(target: Path) -> Path:
     return folder / f".hermes-web-{secrets.token_hex(8)}.tmp"
 
 
-def stage(temporary: Path, data: bytes, *, like: Path, executable: bool | None = None) -> None:
+def write_temporary(temporary: Path, data: bytes, *, like: Path, executable: bool | None = None) -> None:
     """Write `temporary` to disk, ready to be renamed over `like`. A new file is private, as Hermes's are."""
     exists = like.is_file()
     mode = stat.S_IMODE(like.stat().st_mode) if exists else 0o600
@@ -26,7 +33,7 @@ def stage(temporary: Path, data: bytes, *, like: Path, executable: bool | None =
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    give_away(temporary, like if exists else temporary.parent)
+    copy_owner(temporary, like if exists else temporary.parent)
     temporary.chmod(mode)
 
 
@@ -34,7 +41,7 @@ def replace_file(target: Path, data: bytes) -> None:
     """For our own files. Tracked files are written by the ledger."""
     temporary = temporary_beside(target)
     try:
-        stage(temporary, data, like=target)
+        write_temporary(temporary, data, like=target)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
@@ -46,10 +53,10 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
-        give_away(folder, folder.parent)
+        copy_owner(folder, folder.parent)
 
 
-def give_away(path: Path, like: Path) -> None:
+def copy_owner(path: Path, like: Path) -> None:
     """Copy the owner where we may. Run as root, we would otherwise lock Hermes out of its own files."""
     if sys.platform != "win32":
         with suppress(PermissionError):
@@ -66,3 +73,49 @@ def sync_to_disk(path: Path) -> None:
                 os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+LOCK_TIMEOUT = 15.0
+"""Seconds to wait for a lock."""
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Excludes other threads as well as other processes. The file stays: waiters must share its inode."""
+    make_folder(path.parent)
+    is_new = not path.exists()
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if is_new:
+            copy_owner(path, path.parent)
+        deadline = time.monotonic() + LOCK_TIMEOUT
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() > deadline:
+                raise Busy(
+                    msg(
+                        "Another program is holding %(path)s. Nothing was changed. Try again; "
+                        "if it lasts, restart Hermes or the other hermes-web. Do not delete that file.",
+                        path=str(path),
+                    )
+                )
+            time.sleep(0.002)
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def is_locked(path: Path) -> bool:
+    """Return whether a living process holds the lock."""
+    try:
+        descriptor = os.open(path, os.O_RDWR)
+    except FileNotFoundError:
+        return False
+    try:
+        if is_free := lock_descriptor(descriptor, blocking=False):
+            unlock_descriptor(descriptor)
+        return not is_free
+    finally:
+        os.close(descriptor)
