@@ -78,7 +78,7 @@ def test_a_skill_that_the_agent_writes_during_our_save_is_merged(home, workspace
         if temporary.is_relative_to(home) and interruptions:
             write(home, SCRIPT, interruptions.pop())
 
-    monkeypatch.setattr(fs, "stage", stage_and_interrupt)
+    monkeypatch.setattr(fs, "write_temporary", stage_and_interrupt)
     workspace.ledger.apply(Plan([Edit(SCRIPT, b"a\nb\nc\n", b"USER\nb\nc\n")]))
     assert (home / SCRIPT).read_text() == "USER\nb\nAGENT\n"
     assert [change.actor for change in workspace.log.changes()] == ["you", "outside", "baseline"]
@@ -101,7 +101,7 @@ def test_a_full_disk_refuses_the_write_and_leaves_no_trace(home, workspace, monk
 
 def test_a_lock_held_for_ever_ends_in_a_refusal(home, workspace, monkeypatch):
     record(workspace, "a")
-    monkeypatch.setattr(fs, "PATIENCE", 0.05)
+    monkeypatch.setattr(fs, "LOCK_TIMEOUT", 0.05)
     with fs.locked(home / f"{MEMORY}.lock"), pytest.raises(Busy, match=r"MEMORY\.md\.lock"):
         workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
     assert entries_on_disk(home) == ["a"]

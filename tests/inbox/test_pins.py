@@ -132,7 +132,7 @@ def test_the_guard_looks_again_after_hermes_held_the_lock(scene, monkeypatch):
     scene.pin("tea", put_back=True)
     scene.outside(TABS, PORT)
     guard = pin_guard.PinGuard(scene.workspace)
-    monkeypatch.setattr(fs, "PATIENCE", 0)
+    monkeypatch.setattr(fs, "LOCK_TIMEOUT", 0)
     with fs.locked(scene.root / f"{MEMORY}.lock"), pytest.raises(Busy):
         guard.step()
     guard.step()
