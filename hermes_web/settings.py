@@ -40,6 +40,18 @@ TEMPLATES = [
                 "hermes_web.pages.templatetags.text",
                 "hermes_web.pages.templatetags.widgets",
             ],
+            "libraries": {
+                "capacity": "hermes_web.pages.templatetags.capacity",
+                "conversations": "hermes_web.pages.templatetags.conversations",
+                "graph": "hermes_web.pages.templatetags.graph",
+                "origins": "hermes_web.pages.templatetags.origins",
+                "pins": "hermes_web.pages.templatetags.pins",
+                "profiles": "hermes_web.pages.templatetags.profiles",
+                "providers": "hermes_web.pages.templatetags.providers",
+                "settings_page": "hermes_web.pages.templatetags.settings_page",
+                "skills": "hermes_web.pages.templatetags.skills",
+                "tidy": "hermes_web.pages.templatetags.tidy",
+            },
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",

@@ -17,7 +17,7 @@ def entry_links(context: template.Context, entry_id: str) -> SafeString:
     """The menu is rendered once for each page: once for each card, it took a tenth of the Memory page."""
     kept = context.render_context.dicts[0]
     if _SLOT not in kept:
-        kept[_SLOT] = render_to_string("upkeep/graph/_links_menu.html", {"entry_id": _SLOT})
+        kept[_SLOT] = render_to_string("graph/_links_menu.html", {"entry_id": _SLOT})
     return mark_safe(str(kept[_SLOT]).replace(_SLOT, escape(entry_id)))
 
 

@@ -23,9 +23,7 @@ register = template.Library()
 def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> SafeString:
     """The user's words that led to a change, or to its part: an entry's lineage or a file's path."""
     request = _request(context)
-    return _shown(
-        context, "timeline/origins/_sources.html", sources.of_change(request.workspace, change_id, part)
-    )
+    return _shown(context, "origins/_sources.html", sources.of_change(request.workspace, change_id, part))
 
 
 @register.simple_tag(takes_context=True)
@@ -35,7 +33,7 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
     with suppress(Refusal):  # The skill stays readable when its history is not.
         for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
             found = sources.source(request.workspace, change_id, path)
-            return _shown(context, "timeline/origins/_skill.html", [found] if found.origin.session_id else [])
+            return _shown(context, "origins/_skill.html", [found] if found.origin.session_id else [])
     return SafeString()
 
 
@@ -44,7 +42,7 @@ def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | Non
     """A link from a call in a transcript to what it wrote."""
     with suppress(Refusal):  # The transcript is still worth reading without the history.
         if call and (trace := sources.trace(_request(context).workspace, message, call)):
-            return render_to_string("timeline/origins/_trace.html", {"trace": trace})
+            return render_to_string("origins/_trace.html", {"trace": trace})
     return SafeString()
 
 

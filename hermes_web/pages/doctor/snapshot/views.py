@@ -76,7 +76,7 @@ def _page(request: Request, refusal: Refusal | None = None, stale: Refusal | Non
         "draft": request.POST.get("text", ""),
         "confirmation": confirming.token(request, snapshot.without_times(text)),
     }
-    return writes.form(request, "doctor/snapshot/index.html", context, refusal or stale)
+    return writes.form(request, "snapshot/index.html", context, refusal or stale)
 
 
 def _build(workspace: Workspace, rows: list[Row]) -> str:

@@ -25,7 +25,7 @@ def index(request: Request) -> HttpResponse:
         "left": service.LEFT,
         "confirmation": confirming.token(request, shown),
     }
-    return writes.form(request, "privacy/erase/index.html", context, refusal)
+    return writes.form(request, "erase/index.html", context, refusal)
 
 
 @require_POST
@@ -50,4 +50,4 @@ def erased(request: Request) -> HttpResponse:
 
 def _erased_page(status: int) -> HttpResponse:
     """Rendered without the request, since the frame would open the history."""
-    return HttpResponse(render_to_string("privacy/erase/erased.html", {"left": service.LEFT}), status=status)
+    return HttpResponse(render_to_string("erase/erased.html", {"left": service.LEFT}), status=status)

@@ -26,7 +26,7 @@ def index(request: Request) -> HttpResponse:
         page = Paginator(groups[shown], _PAGE).get_page(request.GET.get("page"))
         context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
         context["is_current"] = run.is_current(workspace)
-    return render(request, "privacy/secrets/index.html", context)
+    return render(request, "secrets/index.html", context)
 
 
 @require_POST

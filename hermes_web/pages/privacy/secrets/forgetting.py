@@ -26,7 +26,7 @@ def forget(request: Request) -> HttpResponse:
     try:
         finding = _finding(request)
         if not (texts := _texts(request, finding)):
-            return writes.form(request, "privacy/secrets/forget.html", {})
+            return writes.form(request, "secrets/forget.html", {})
         wordings = targets.shown(workspace, texts) if "entry" in request.GET else []
         return _preview_or_run(
             request,
@@ -36,7 +36,7 @@ def forget(request: Request) -> HttpResponse:
             {"text": typed, "wordings": wordings, "finding": finding},
         )
     except Refusal as refusal:
-        return writes.form(request, "privacy/secrets/forget.html", {"text": typed}, refusal)
+        return writes.form(request, "secrets/forget.html", {"text": typed}, refusal)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -66,7 +66,7 @@ def credential_files(request: Request) -> HttpResponse:
             context["removed"] = [file.path for file in chosen if file not in files]
             chosen = [file for file in chosen if file in files]
     context |= {"files": files, "chosen": chosen, "confirmation": confirming.token(request, chosen)}
-    return writes.form(request, "privacy/secrets/credentials.html", context, stale)
+    return writes.form(request, "secrets/credentials.html", context, stale)
 
 
 def _finding(request: Request) -> SecretFinding | None:
@@ -103,7 +103,7 @@ def _preview_or_run(
         if not stale:
             outcome = run(skip)
             background.drop(request.workspace)
-            return render(request, "privacy/secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
+            return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
     context = {
         "given_up": (),
         **context,
@@ -113,4 +113,4 @@ def _preview_or_run(
         "placeholder": PLACEHOLDER,
         "confirmation": confirming.token(request, *shown),
     }
-    return writes.form(request, "privacy/secrets/preview.html", context, stale)
+    return writes.form(request, "secrets/preview.html", context, stale)

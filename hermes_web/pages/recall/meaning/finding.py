@@ -52,9 +52,7 @@ def skills(request: Request) -> HttpResponse:
             context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
         except Refusal as refusal:
             context["refusal"] = refusal
-    return render(
-        request, "recall/meaning/skills.html", context | {"meaning": building.status(request.workspace)}
-    )
+    return render(request, "meaning/skills.html", context | {"meaning": building.status(request.workspace)})
 
 
 def _catch_up(workspace: Workspace) -> None:

@@ -26,7 +26,7 @@ def index(request: Request) -> HttpResponse:
         "kept_size": round(model.KEPT_SIZE / 10**6),
         "folder": model.folder_in(workspace.folder.parent),
     }
-    return render(request, "recall/meaning/settings.html", context)
+    return render(request, "meaning/settings.html", context)
 
 
 @require_POST

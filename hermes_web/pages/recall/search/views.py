@@ -31,7 +31,7 @@ def index(request: Request) -> HttpResponse:
     try:
         query = parse(request.GET.get("q", ""))
     except Refusal as refusal:
-        return render(request, "recall/search/index.html", context | {"problems": [refusal]})
+        return render(request, "search/index.html", context | {"problems": [refusal]})
     if query and context["by_meaning"]:
         context |= meaning.results(request, query)
     elif query:
@@ -39,7 +39,7 @@ def index(request: Request) -> HttpResponse:
         if not found["any"] and (wider := query.as_prefix()) and (more := _find(request, wider))["any"]:
             found = more | {"widened": True}
         context |= found
-    return render(request, "recall/search/index.html", context)
+    return render(request, "search/index.html", context)
 
 
 @require_safe

@@ -63,4 +63,4 @@ def _copy(request: Request, area: str, context: Mapping[str, object], build: _Bu
         "to": to,
         "back": area_url(source.home.profile, area),
     }
-    return writes.form(request, "setup/profiles/copy.html", shown, refusal)
+    return writes.form(request, "profiles/copy.html", shown, refusal)

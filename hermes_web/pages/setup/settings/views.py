@@ -32,4 +32,4 @@ def index(request: Request) -> HttpResponse:
         "rows": [{"current": c, "setting": c.setting, "text": text, "was": was} for c, text, was in rows],
         "problem": config.read(workspace.home).problem,
     }
-    return writes.form(request, "setup/settings/index.html", context, refusal)
+    return writes.form(request, "settings/index.html", context, refusal)

@@ -1,4 +1,4 @@
-"""A change with all that `timeline/history/_card.html` shows of it."""
+"""A change with all that `history/_card.html` shows of it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

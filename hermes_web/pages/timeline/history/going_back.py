@@ -31,7 +31,7 @@ def undo(request: Request, change_id: str) -> HttpResponse:
     only = timeline.find_event(change, entry) if (entry := fields.get("entry")) else None
     return _go_back(
         request,
-        "timeline/history/undo.html",
+        "history/undo.html",
         change,
         {"entry": only.lineage if only else ""},
         lambda choices: revert.revert(ledger, change, only, choices),
@@ -47,7 +47,7 @@ def restore(request: Request, change_id: str) -> HttpResponse:
     seen = ledger.log.get(seen_id) if (seen_id := fields.get("seen")) else ledger.log.latest() or change
     return _go_back(
         request,
-        "timeline/history/restore.html",
+        "history/restore.html",
         change,
         {"path": path, "seen": seen.id},
         lambda _: revert.restore(ledger, change, path, seen),

@@ -41,13 +41,13 @@ def index(request: Request) -> HttpResponse:
         "actors": log.actors(),
         "is_filtered": only != Filter(),
     }
-    return render(request, "timeline/history/index.html", context)
+    return render(request, "history/index.html", context)
 
 
 @require_safe
 def change(request: Request, change_id: str) -> HttpResponse:
     found = request.workspace.log.get(change_id)
-    return render(request, "timeline/history/change.html", {"card": cards(request.workspace, [found])[0]})
+    return render(request, "history/change.html", {"card": cards(request.workspace, [found])[0]})
 
 
 @require_safe
@@ -56,7 +56,7 @@ def entry(request: Request, lineage: str) -> HttpResponse:
     if not changes:
         raise NotFound(msg("History has no such entry."))
     steps = [(change, event) for change in changes for event in change.events if event.lineage == lineage]
-    return render(request, "timeline/history/entry.html", {"steps": steps, "older": older})
+    return render(request, "history/entry.html", {"steps": steps, "older": older})
 
 
 @require_safe
@@ -65,11 +65,11 @@ def at(request: Request) -> HttpResponse:
     workspace = request.workspace
     point = _point(request, "point")
     files = []
-    for path in stores.LIMIT_KEYS if point else ():
-        data = workspace.log.read(workspace.log.version(path, point.seq)) if point else None
-        files.append(queries.describe(workspace, stores.find(workspace.home, path), data))
+    for file in stores.LIMIT_KEYS if point else ():
+        data = workspace.log.read(workspace.log.version(file, point.seq)) if point else None
+        files.append(queries.describe(workspace, stores.find(workspace.home, file), data))
     return render(
-        request, "timeline/history/at.html", {"point": point, "files": files, "began": workspace.log.began()}
+        request, "history/at.html", {"point": point, "files": files, "began": workspace.log.began()}
     )
 
 
@@ -89,7 +89,7 @@ def compare(request: Request) -> HttpResponse:
         "differences": differences.between(workspace, old, new, within) if old and new else None,
         "began": workspace.log.began(),
     }
-    return render(request, "timeline/history/compare.html", context)
+    return render(request, "history/compare.html", context)
 
 
 @require_safe

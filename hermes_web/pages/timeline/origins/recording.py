@@ -20,7 +20,7 @@ _NO_AUTOSTART = msg(
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
     context = {"plugin": plugin_install.status(workspace), "autostart": autostart.status(workspace)}
-    return render(request, "timeline/origins/recording.html", {**context, "no_autostart": _NO_AUTOSTART})
+    return render(request, "origins/recording.html", {**context, "no_autostart": _NO_AUTOSTART})
 
 
 @require_POST

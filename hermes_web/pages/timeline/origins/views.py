@@ -51,7 +51,7 @@ def reconstructed(request: Request) -> HttpResponse:
         "lost_count": len(found.lost),
         "page": Paginator(steps, _PAGE).get_page(request.GET.get("page")),
     }
-    return render(request, "timeline/origins/past.html", context)
+    return render(request, "origins/past.html", context)
 
 
 @require_http_methods(["GET", "POST"])
@@ -65,10 +65,10 @@ def bring_back(request: Request) -> HttpResponse:
     try:
         if request.method == "GET":
             save(workspace, plan, dry_run=True)
-            return writes.form(request, "timeline/origins/bring_back.html", {"lost": found})
+            return writes.form(request, "origins/bring_back.html", {"lost": found})
         lost.credit_author(workspace, found, writes.apply(request, plan).change_id)
     except OverLimit as refusal:
         if request.method == "GET":
-            return writes.form(request, "timeline/origins/bring_back.html", {"lost": found}, refusal)
+            return writes.form(request, "origins/bring_back.html", {"lost": found}, refusal)
         return writes.go(request, f"{request.path}?entry={found.id}")
     return writes.done(request, reverse("memory:index") if request.POST.get("previewed") else "")

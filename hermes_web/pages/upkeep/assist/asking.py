@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 @dataclass
 class Asking(Generic[Result]):
-    """What `upkeep/assist/_ask.html` shows."""
+    """What `assist/_ask.html` shows."""
 
     task: Task[Result] | None = None
     result: Result | None = None

@@ -20,14 +20,14 @@ from hermes_web.upkeep.assist.dialogue import Dialogue
 @require_http_methods(["GET", "POST"])
 def summarise(request: Request, name: str) -> HttpResponse:
     talk = summaries.named(request.workspace, name)
-    return _summaries(request, "upkeep/assist/summary.html", {"conversation": talk.conversation}, [talk])
+    return _summaries(request, "assist/summary.html", {"conversation": talk.conversation}, [talk])
 
 
 @require_http_methods(["GET", "POST"])
 def summarise_top(request: Request) -> HttpResponse:
     query = parse(request.GET.get("q", ""))
     return _summaries(
-        request, "upkeep/assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
+        request, "assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
     )
 
 
@@ -35,9 +35,7 @@ def summarise_top(request: Request) -> HttpResponse:
 def review(request: Request, name: str) -> HttpResponse:
     talk = summaries.named(request.workspace, name)
     prepare = partial(lessons.prepare_review, talk=talk)
-    return asking.for_proposals(
-        request, "upkeep/assist/review.html", {"conversation": talk.conversation}, prepare
-    )
+    return asking.for_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
 
 
 @require_http_methods(["GET", "POST"])
@@ -55,7 +53,7 @@ def draft(request: Request, name: str) -> HttpResponse:
         context["refusal"] = refusal
     return asking.for_proposals(
         request,
-        "upkeep/assist/draft.html",
+        "assist/draft.html",
         context,
         partial(lessons.prepare_draft, talk=talk),
         send="create" not in request.POST,

@@ -36,7 +36,7 @@ def settings(request: Request) -> HttpResponse:
             refusal, fields = refused, {name: request.POST.get(name, "") for name in fields}
             fields["url"] = "" if set(fields["url"]) & set("@?") else fields["url"]  # It may hold a key.
     return writes.form(
-        request, "upkeep/assist/settings.html", {**context, **fields, "has_key": bool(saved.key)}, refusal
+        request, "assist/settings.html", {**context, **fields, "has_key": bool(saved.key)}, refusal
     )
 
 

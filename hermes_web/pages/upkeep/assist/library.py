@@ -20,14 +20,14 @@ def worth_a_skill(request: Request) -> HttpResponse:
         context["candidates"] = candidates.find(request.workspace)
     except Refusal as refusal:
         context["refusal"] = refusal
-    return render(request, "upkeep/assist/candidates.html", context)
+    return render(request, "assist/candidates.html", context)
 
 
 @require_http_methods(["GET", "POST"])
 def review(request: Request, path: str) -> HttpResponse:
     skill = skill_use.load_library(request.workspace).find(path)
     prepare = partial(skill_review.prepare_review, skill=skill)
-    return asking.for_proposals(request, "upkeep/assist/skill.html", {"skill": skill}, prepare)
+    return asking.for_proposals(request, "assist/skill.html", {"skill": skill}, prepare)
 
 
 @require_http_methods(["GET", "POST"])
@@ -35,4 +35,4 @@ def merge(request: Request) -> HttpResponse:
     found = skill_use.load_library(request.workspace)
     kept, other = (found.find(request.GET.get(key, "")) for key in "ab")
     prepare = partial(skill_review.prepare_merge, kept=kept, other=other)
-    return asking.for_proposals(request, "upkeep/assist/merge.html", {"kept": kept, "other": other}, prepare)
+    return asking.for_proposals(request, "assist/merge.html", {"kept": kept, "other": other}, prepare)

@@ -24,7 +24,7 @@ def advise(request: Request) -> HttpResponse:
         "wordings": [pair for pair in found if pair[0].kind != "score"],
         "scores": [(opinion, items[0]) for opinion, items in found if opinion.kind == "score"],
     }
-    return render(request, "upkeep/assist/tidy.html", context)
+    return render(request, "assist/tidy.html", context)
 
 
 @require_POST

@@ -35,4 +35,4 @@ def index(request: Request) -> HttpResponse:
         "left_out": [(bulletin.REASONS[why], count) for why, count in composed.left_out.items()],
         "needs_plugin": None if plugin_install.status(workspace).works else bulletin.NEEDS_PLUGIN,
     }
-    return writes.form(request, "upkeep/graph/bulletin.html", context, refusal)
+    return writes.form(request, "graph/bulletin.html", context, refusal)

@@ -43,4 +43,4 @@ def confirm(request: Request) -> HttpResponse:
         "action": reverse("memory:remove", args=[stores.find(workspace.home, entry.path).name, entry.id]),
         "confirmation": confirming.token(request, key, depending),
     }
-    return render(request, "upkeep/graph/delete.html", context)
+    return render(request, "graph/delete.html", context)

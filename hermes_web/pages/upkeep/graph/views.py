@@ -40,7 +40,7 @@ def index(request: Request) -> HttpResponse:
         "picture": None if is_table else picture.draw(shown),
         **(_about(graph, centre) if centre else {"stranded": list(_stranded(graph))[:_LISTED]}),
     }
-    return render(request, "upkeep/graph/index.html", context)
+    return render(request, "graph/index.html", context)
 
 
 @require_safe
@@ -49,7 +49,7 @@ def neighbours(request: Request) -> HttpResponse:
     graph, key = build.load(request.workspace), request.GET.get("node", "")
     found = graph.neighbours(key)
     context = {"node": graph.nodes.get(key), "neighbours": found[:_LISTED], "more": len(found[_LISTED:])}
-    return render(request, "upkeep/graph/_neighbours.html", context)
+    return render(request, "graph/_neighbours.html", context)
 
 
 @require_safe

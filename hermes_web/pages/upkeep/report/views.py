@@ -30,7 +30,7 @@ def index(request: Request) -> HttpResponse:
             context |= {"reflection": reflection.ask(request.workspace, report, say), "has_asked": True}
         except Refusal as refusal:
             context["refusal"] = refusal
-    return render(request, "upkeep/report/index.html", context)
+    return render(request, "report/index.html", context)
 
 
 @require_http_methods(["GET", "POST"])

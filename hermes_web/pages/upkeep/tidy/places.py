@@ -21,7 +21,7 @@ def list_shelves(request: Request) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
     files = [file for file in queries.read_all(request.workspace) if file.store.is_shelf]
-    return writes.form(request, "upkeep/tidy/shelves.html", {"files": files, "name": name}, refusal)
+    return writes.form(request, "tidy/shelves.html", {"files": files, "name": name}, refusal)
 
 
 @require_POST
@@ -45,4 +45,4 @@ def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
         except Refusal as refused:
             refusal = refused
     context = {"store": found, "text": text, "name": name, "description": description}
-    return writes.form(request, "upkeep/tidy/to_skill.html", context, refusal)
+    return writes.form(request, "tidy/to_skill.html", context, refusal)

@@ -30,7 +30,7 @@ def index(request: Request) -> HttpResponse:
         context["refusal"] = refusal
     with suppress(Refusal):  # The survey already says why conversations cannot be read.
         context["refused"] = refused.find(request.workspace)
-    return render(request, "upkeep/tidy/index.html", context)
+    return render(request, "tidy/index.html", context)
 
 
 @require_POST
@@ -62,7 +62,7 @@ def importance(request: Request) -> HttpResponse:
     taken = survey.take(request.workspace)
     ranked = sorted(taken.items, key=lambda item: item.importance.score)
     columns = [(file, [item for item in ranked if item.store == file.store]) for file in taken.files]
-    return render(request, "upkeep/tidy/importance.html", {"survey": taken, "columns": columns})
+    return render(request, "tidy/importance.html", {"survey": taken, "columns": columns})
 
 
 @require_http_methods(["GET", "POST"])
@@ -80,7 +80,7 @@ def prune_file(request: Request, store: str) -> HttpResponse:
             refusal = error
     context = {"survey": taken, "pruning": pruning, "aggressive": aggressive, "chosen": chosen}
     context["confirmation"] = confirming.token(request, store, pruning.shown)
-    return writes.form(request, "upkeep/tidy/prune.html", context, refusal)
+    return writes.form(request, "tidy/prune.html", context, refusal)
 
 
 def _save(request: Request, plan: Plan) -> HttpResponse:
