@@ -23,8 +23,8 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "hermes_web.pages.middleware.WorkspaceMiddleware",
-    "hermes_web.pages.privacy.erase.middleware.erased_guard",
-    "hermes_web.pages.redacting.RedactionMiddleware",
+    "hermes_web.pages.erase.erased_guard",
+    "hermes_web.pages.redaction.RedactionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -37,20 +37,20 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "hermes_web.pages.templatetags.text",
-                "hermes_web.pages.templatetags.widgets",
+                "hermes_web.pages.tags",
+                "hermes_web.pages.tags",
             ],
             "libraries": {
-                "capacity": "hermes_web.pages.templatetags.capacity",
-                "conversations": "hermes_web.pages.templatetags.conversations",
-                "graph": "hermes_web.pages.templatetags.graph",
-                "origins": "hermes_web.pages.templatetags.origins",
-                "pins": "hermes_web.pages.templatetags.pins",
-                "profiles": "hermes_web.pages.templatetags.profiles",
-                "providers": "hermes_web.pages.templatetags.providers",
-                "settings_page": "hermes_web.pages.templatetags.settings_page",
-                "skills": "hermes_web.pages.templatetags.skills",
-                "tidy": "hermes_web.pages.templatetags.tidy",
+                "capacity": "hermes_web.pages.memory",
+                "conversations": "hermes_web.pages.transcript",
+                "graph": "hermes_web.pages.graph",
+                "origins": "hermes_web.pages.origins",
+                "pins": "hermes_web.pages.memory",
+                "profiles": "hermes_web.pages.profiles",
+                "providers": "hermes_web.pages.providers",
+                "settings_page": "hermes_web.pages.settings",
+                "skills": "hermes_web.pages.skill_detail",
+                "tidy": "hermes_web.pages.memory",
             },
             "context_processors": [
                 "django.template.context_processors.request",
@@ -76,7 +76,7 @@ USE_TZ = False
 # Every port of a host shares its cookies, so ours have names of their own.
 CSRF_COOKIE_NAME = "hermes_web_csrf"
 CSRF_COOKIE_HTTPONLY = True
-CSRF_FAILURE_VIEW = "hermes_web.pages.errors.stale_form"
+CSRF_FAILURE_VIEW = "hermes_web.pages.errors.csrf_failure"
 LANGUAGE_COOKIE_NAME = "hermes_web_language"
 LANGUAGE_COOKIE_AGE = 365 * 86_400
 LANGUAGE_COOKIE_SAMESITE = "Lax"

@@ -1,7 +1,11 @@
 """Who may use the dashboard. Listening on loopback keeps out neither other users nor other web pages."""
 
 import hmac
+import socket
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from django.core.exceptions import DisallowedHost
 from django.http import HttpResponse, HttpResponseRedirect
@@ -10,8 +14,34 @@ from django.utils.crypto import constant_time_compare
 from django.utils.http import escape_leading_slashes
 
 from hermes_web.message import msg
-from hermes_web.pages import errors, peer
+from hermes_web.pages import errors
 from hermes_web.pages.request import SITE_KEY, Request
+
+_ESTABLISHED = "01"
+
+
+def peer_user_id(address: str, port: str, server_port: str) -> str:
+    """Empty if the peer is on another computer or cannot be found."""
+    with suppress(OSError, ValueError):
+        client, server = f"{_kernel_address(address)}:{int(port):04X}", f":{int(server_port):04X}"
+        # The table can skip a row while it changes, so a miss is tried again.
+        for table in ("tcp", "tcp6", "tcp", "tcp6"):
+            with suppress(FileNotFoundError), Path("/proc/net", table).open(encoding="ascii") as rows:
+                for fields in (row.split() for row in rows if client in row):
+                    if (
+                        fields[1].endswith(client)
+                        and fields[2].endswith(server)
+                        and fields[3] == _ESTABLISHED
+                    ):
+                        return fields[7]
+    return ""
+
+
+def _kernel_address(address: str) -> str:
+    packed = socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
+    words = (int.from_bytes(packed[i : i + 4], sys.byteorder) for i in range(0, len(packed), 4))
+    return "".join(f"{word:08X}" for word in words)
+
 
 _COOKIE_AGE = 30 * 86_400
 
@@ -43,7 +73,7 @@ class AccessMiddleware:
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
             return self.get_response(request)
         if request.method == "GET" and constant_time_compare(request.GET.get("token", "").strip(), token):
-            return _trade_for_cookie(request)
+            return _exchange_token_for_cookie(request)
         if constant_time_compare(request.COOKIES.get(_cookie_name(token), ""), _cookie_value(request)):
             return self.get_response(request)
         reason = msg("Open the link that hermes-web printed when it started, or give its token.")
@@ -58,7 +88,7 @@ def _is_from_another_page(request: Request) -> bool:
     )
 
 
-def _trade_for_cookie(request: Request) -> HttpResponse:
+def _exchange_token_for_cookie(request: Request) -> HttpResponse:
     query = request.GET.copy()
     del query["token"]
     path = escape_leading_slashes(request.get_full_path().partition("?")[0])
@@ -75,7 +105,7 @@ def _cookie_name(token: str) -> str:
 def _cookie_value(request: Request) -> str:
     """Browsers send a cookie to every port of a host, another user's too. So it works for one user only."""
     connection = (str(request.META.get(key, "")) for key in ("REMOTE_ADDR", "REMOTE_PORT", "SERVER_PORT"))
-    return _sign(request.served.token, f"user {peer.user_id(*connection)}")
+    return _sign(request.served.token, f"user {peer_user_id(*connection)}")
 
 
 def _sign(token: str, purpose: str) -> str:

@@ -34,7 +34,7 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         toasts.error(request, refusal.message)
         return toasts.show_in_place("refused")
     came_from = _came_from(request)
-    typed = _typed(request)
+    typed = _drafts(request)
     if came_from and not typed and "text/html" in request.headers.get("Accept", ""):
         toasts.error(request, refusal.message)
         return redirect(came_from)
@@ -46,7 +46,7 @@ def missing_field() -> Invalid:
     return Invalid(msg("The form is incomplete, so nothing was saved. Reload the page and try again."))
 
 
-def _typed(request: HttpRequest) -> list[str]:
+def _drafts(request: HttpRequest) -> list[str]:
     """The contents of the form's editors, whose names all start with `text`."""
     return [text for name in request.POST if name.startswith("text") and (text := request.POST.get(name))]
 
@@ -64,12 +64,12 @@ def denied(request: HttpRequest, status: int, code: str, message: Message) -> Ht
     """Rendered without the request, so that nothing about the home can appear."""
     if wants_json(request):
         return JsonResponse({"error": {"code": code, "message": str(message)}}, status=status)
-    typed = _typed(request) if code == "internal" else []
+    typed = _drafts(request) if code == "internal" else []
     page = render_to_string("denied.html", {"message": message, "ask_token": status == 401, "typed": typed})
     return HttpResponse(page, status=status)
 
 
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     message = msg("That form could not be verified, so nothing was changed. Reload the page and try again.")
     return denied(request, 403, "forbidden", message)
 
@@ -83,6 +83,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return refused(request, NotFound(msg("There is no page at this address.")))
 
 
-def crashed(request: HttpRequest) -> HttpResponse:
+def server_error(request: HttpRequest) -> HttpResponse:
     message = msg("Something went wrong in hermes-web. The terminal that runs it shows the details.")
     return denied(request, 500, "internal", message)

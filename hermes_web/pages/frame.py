@@ -14,7 +14,9 @@ from hermes_web.history import review
 from hermes_web.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
+from hermes_web.recall.meaning import building
 from hermes_web.workspace import Workspace
+from sessions.index import refresh, update
 
 # An area's URL namespace is also the name of its icon.
 _MAIN = {
@@ -82,7 +84,7 @@ def pulse(request: Request) -> HttpResponse:
 
 
 @require_safe
-def bare(request: Request) -> HttpResponse:
+def empty_frame(request: Request) -> HttpResponse:
     """The frame alone, for pages whose content must not be fetched again."""
     return render(request, "base.html")
 
@@ -97,3 +99,12 @@ def _rail(request: Request, areas: dict[str, Message]) -> list[RailItem]:
         with suppress(NoReverseMatch):
             items.append(RailItem(area, label, reverse(f"{area}:index"), area == current))
     return items
+
+
+def conversations_pulse(workspace: Workspace) -> str:
+    """Differs whenever a page of conversations may have gone out of date."""
+    percent = 0
+    with suppress(Refusal):
+        percent = refresh.coverage(workspace).percent
+    reached = update.signature(workspace.home), percent, building.status(workspace).percent
+    return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]

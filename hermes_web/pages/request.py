@@ -3,9 +3,11 @@
 import re
 
 from django.http import HttpRequest
+from django.utils.translation import gettext, ngettext
 from django_htmx.middleware import HtmxDetails
 
 from hermes_web.app.site import Site
+from hermes_web.message import Message
 from hermes_web.workspace import Workspace
 
 SITE_KEY = "hermes_web.app.site"
@@ -26,3 +28,7 @@ class Request(HttpRequest):
 
 def wants_json(request: HttpRequest) -> bool:
     return re.match(r"(/p/[^/]+)?/api/", request.path_info) is not None
+
+
+def translate(message: Message | str) -> str:
+    return message.render(gettext, ngettext) if isinstance(message, Message) else message

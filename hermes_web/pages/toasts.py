@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django_htmx.http import reswap, trigger_client_event
 
 from hermes_web.message import Message
-from hermes_web.pages.translation import say
+from hermes_web.pages.request import translate
 from hermes_web.text import secrets
 
 
@@ -33,4 +33,4 @@ def show_in_place(event: str) -> HttpResponse:
 
 
 def _add(request: HttpRequest, level: int, message: Message, undo: str = "") -> None:
-    messages.add_message(request, level, secrets.mask(say(message)), extra_tags=undo)
+    messages.add_message(request, level, secrets.mask(translate(message)), extra_tags=undo)

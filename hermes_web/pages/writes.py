@@ -1,26 +1,18 @@
 """The shared end of every form that changes something: apply the plan, offer Undo, go back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast, get_args
 
-from django.http import HttpResponse, QueryDict
-from django.shortcuts import redirect, render
-from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
-from django_htmx.http import HttpResponseClientRedirect
-
-from hermes_web.errors import Refusal
+from hermes_web import confirmation
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg, msg_n
-from hermes_web.pages import errors, toasts
+from hermes_web.pages import toasts
+from hermes_web.pages.forms import conflict_choices
 from hermes_web.pages.request import Request
 from hermes_web.saving import Saved, save
-from hermes_web.text.merge import Side
 from hermes_web.timeline.changes import summary
+from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Finding
-
-_CHOICE = "choice-"
 
 
 def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
@@ -28,7 +20,7 @@ def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
 
     `notes` are what only the plan's author knows, such as files that it left out.
     """
-    saved = save(request.workspace, replace(plan, choices={**choices(request.POST), **plan.choices}))
+    saved = save(request.workspace, replace(plan, choices={**conflict_choices(request.POST), **plan.choices}))
     announce(request, saved.change_id, [*saved.warnings, *notes])
     return saved
 
@@ -57,31 +49,30 @@ def warn(request: Request, warnings: Sequence[Finding]) -> None:
         toasts.warning(request, message)
 
 
-def done(request: Request, url: str = "") -> HttpResponse:
-    """With htmx, update the page in place. Otherwise go to `url`, or back to where the form was."""
-    return toasts.show_in_place("saved") if request.htmx else redirect(url or _origin(request))
+CONFIRMATION_FIELD = "confirmation"
 
 
-def go(request: Request, url: str) -> HttpResponse:
-    """Leave the page, with or without htmx."""
-    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+def confirmation_token(request: Request, *shown: object) -> str:
+    return confirmation.token_for(request.workspace, *shown)
 
 
-def form(
-    request: Request, template: str, context: Mapping[str, object], refusal: Refusal | None = None
-) -> HttpResponse:
-    """Show a form. After a refusal `context` holds the draft, and `_refusal.html` says what to do."""
-    status = errors.status_of(refusal) if refusal and request.method == "POST" and not request.htmx else 200
-    extra = {"refusal": refusal, "choices": choices(request.POST or request.GET)}
-    return render(request, template, {**context, **extra}, status=status)
+def require_confirmation(request: Request, *shown: object) -> None:
+    """Raise `StalePreview` unless the form was made for these values and is sent for the first time."""
+    confirmation.redeem(request.workspace, request.POST.get(CONFIRMATION_FIELD, ""), *shown)
 
 
-def choices(fields: QueryDict) -> dict[str, Side]:
-    """The decisions that `_refusal.html` asked for."""
-    chosen = {name.removeprefix(_CHOICE): fields[name] for name in fields if name.startswith(_CHOICE)}
-    return {key: cast(Side, side) for key, side in chosen.items() if side in get_args(Side)}
+def check_confirmation(request: Request, *shown: object) -> confirmation.StalePreview | None:
+    """Like `require_confirmation`, but return the refusal, for a view that goes on to show the new preview."""
+    try:
+        require_confirmation(request, *shown)
+    except confirmation.StalePreview as stale:
+        return stale
+    return None
 
 
-def _origin(request: Request) -> str:
-    page = request.headers.get("Referer", "")
-    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else reverse("overview:index")
+def content_of(found: Differences | None) -> object:
+    """The values behind differences on a page, for a token."""
+    if found is None:
+        return None
+    files = [(file.path, file.executable, file.read()) for file in found.files]
+    return found.entries, found.moves, files

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from hermes_web.errors import Refusal
-from hermes_web.pages.timeline.history.views import PAGE_SIZE
+from hermes_web.pages.history import PAGE_SIZE
 from memory import pins, stores
 from tests.support.cases import write
 from tests.support.forms import submit

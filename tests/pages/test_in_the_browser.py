@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
-from hermes_web.pages.memory.views import MOST_ON_A_SHELF
+from hermes_web.pages.memory import SHELF_PREVIEW_SIZE
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
 from tests.support.homes import entries_on_disk, write_entries
@@ -102,10 +102,10 @@ def test_an_entrys_menu_outlives_an_outside_change_and_works_without_javascript(
 
 def test_a_long_shelf_is_folded_until_a_link_names_an_earlier_entry(home, serve, browse):
     shelf = "memories/MEMORY-archive.md"
-    write_entries(home, *(f"Tray {n}." for n in range(MOST_ON_A_SHELF + 1)), path=shelf)
+    write_entries(home, *(f"Tray {n}." for n in range(SHELF_PREVIEW_SIZE + 1)), path=shelf)
     server = serve()
     page = browse(server, "/memory/")
-    expect(page.locator(".entry")).to_have_count(MOST_ON_A_SHELF)
+    expect(page.locator(".entry")).to_have_count(SHELF_PREVIEW_SIZE)
     page.goto(f"{server.url}/search/?q=Tray+0.")
     page.get_by_role("link", name="Tray 0.").click()
     expect(page.locator(".entry:target")).to_contain_text("Tray 0.")

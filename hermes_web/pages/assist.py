@@ -1,0 +1,256 @@
+"""What the pages that use the model share. A GET shows what would be sent, and only a POST sends it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Refusal
+from hermes_web.inbox import proposal_source
+from hermes_web.llm import endpoint_settings
+from hermes_web.llm.endpoint_settings import RANGES, Settings
+from hermes_web.message import msg
+from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.text.numbers import whole_number
+from hermes_web.text.query import Query, parse
+from hermes_web.timeline import skill_use
+from hermes_web.upkeep.assist import (
+    asking,
+    candidates,
+    lessons,
+    opinions,
+    proposal,
+    replay,
+    skill_review,
+    summaries,
+    tidying,
+    trial,
+    vetting,
+)
+from hermes_web.upkeep.assist.asking import Asker, Task
+from hermes_web.upkeep.assist.dialogue import Dialogue
+from hermes_web.upkeep.assist.store import Outcome
+from hermes_web.upkeep.tidy import survey
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class TaskState(Generic[Result]):
+    """What `assist/_ask.html` shows."""
+
+    task: Task[Result] | None = None
+    result: Result | None = None
+    refusal: Refusal | None = None
+    confirmation: str = ""
+
+
+def _preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
+    """Prepare the task, and send nothing."""
+    try:
+        task = prepare(asking.asker(request.workspace))
+    except Refusal as refusal:
+        return TaskState(refusal=refusal)
+    return TaskState(task, confirmation=writes.confirmation_token(request, task.endpoint.id, task.outgoing))
+
+
+def _run_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
+    """On a POST, send the task if its text and its destination are those that the page showed."""
+    state = _preview_task(request, prepare)
+    if state.task and request.method == "POST":
+        try:
+            writes.require_confirmation(request, state.task.endpoint.id, state.task.outgoing)
+            state.result = state.task.run()
+        except Refusal as refusal:
+            state.refusal = refusal
+    return state
+
+
+def _render_proposals(
+    request: Request,
+    template: str,
+    context: Mapping[str, object],
+    prepare: Callable[[Asker], Task[Outcome]],
+    *,
+    send: bool = True,
+) -> HttpResponse:
+    state = _run_task(request, prepare) if send else _preview_task(request, prepare)
+    found = state.result.proposals if state.result else []
+    items = [proposal_source.describe(request.workspace, proposal.id) for proposal in found]
+    return render(request, template, {**context, "asking": state, "items": items})
+
+
+@sensitive_post_parameters("key")
+@require_http_methods(["GET", "POST"])
+def model_settings(request: Request) -> HttpResponse:
+    workspace, saved, refusal = request.workspace, Settings(), None
+    context: dict[str, object] = {"trial": _preview_task(request, trial.prepare)}
+    try:
+        saved = endpoint_settings.read(workspace)
+        context["endpoint"] = endpoint_settings.endpoint(workspace, saved)
+    except Refusal as missing:
+        context["problem"] = missing
+    fields = {"url": saved.url, "model": saved.model, **{name: str(n) for name, n in saved.limits().items()}}
+    if request.method == "POST":
+        try:
+            endpoint_settings.save(workspace, _entered(saved, request.POST))
+            toasts.success(request, msg("Saved. Nothing was sent."))
+            return redirect("assist:settings")
+        except Refusal as refused:
+            refusal, fields = refused, {name: request.POST.get(name, "") for name in fields}
+            fields["url"] = "" if set(fields["url"]) & set("@?") else fields["url"]  # It may hold a key.
+    return responses.render_form(
+        request, "assist/settings.html", {**context, **fields, "has_key": bool(saved.key)}, refusal
+    )
+
+
+@require_POST
+def reset(request: Request) -> HttpResponse:
+    endpoint_settings.reset(request.workspace)
+    toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
+    return redirect("assist:settings")
+
+
+@require_POST
+def test_endpoint(request: Request) -> HttpResponse:
+    state = _run_task(request, trial.prepare)
+    if state.refusal:
+        toasts.error(request, state.refusal.message)
+    elif state.result:
+        toasts.success(request, state.result)
+    return redirect("assist:settings")
+
+
+def _entered(saved: Settings, form: QueryDict) -> Settings:
+    typed = {name: form.get(name, "").strip() for name in RANGES}
+    limits = {name: whole_number(text) for name, text in typed.items()}
+    url, key = form.get("url", "").strip(), form.get("key") or ("" if form.get("remove_key") else None)
+    is_emptied = not url and form.get("model") == saved.model
+    return endpoint_settings.changed(saved, url, None if is_emptied else form.get("model", ""), key, **limits)
+
+
+@require_http_methods(["GET", "POST"])
+def summarise(request: Request, name: str) -> HttpResponse:
+    talk = summaries.named(request.workspace, name)
+    return _summaries(request, "assist/summary.html", {"conversation": talk.conversation}, [talk])
+
+
+@require_http_methods(["GET", "POST"])
+def summarise_top(request: Request) -> HttpResponse:
+    query = parse(request.GET.get("q", ""))
+    return _summaries(
+        request, "assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def review(request: Request, name: str) -> HttpResponse:
+    talk = summaries.named(request.workspace, name)
+    prepare = partial(lessons.prepare_review, talk=talk)
+    return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def draft(request: Request, name: str) -> HttpResponse:
+    workspace, talk = request.workspace, summaries.named(request.workspace, name)
+    context: dict[str, object] = {"conversation": talk.conversation, "signs": candidates.weigh(talk).signs}
+    try:
+        text = request.POST["text"] if "text" in request.POST else replay.draft(workspace, talk).text
+        context["text"] = text
+        if "create" in request.POST and "text" in request.POST:
+            plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
+            writes.apply(request, plan)
+            return responses.navigate(
+                request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]])
+            )
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return _render_proposals(
+        request,
+        "assist/draft.html",
+        context,
+        partial(lessons.prepare_draft, talk=talk),
+        send="create" not in request.POST,
+    )
+
+
+def _summaries(
+    request: Request,
+    template: str,
+    context: Mapping[str, object],
+    talks: Sequence[Dialogue],
+    query: Query | None = None,
+) -> HttpResponse:
+    state = _run_task(request, partial(summaries.prepare, dialogues=talks, query=query))
+    found = state.result or summaries.extracts(request.workspace, talks, query)
+    return render(request, template, {**context, "asking": state, "summaries": found})
+
+
+@require_safe
+def skill_candidates(request: Request) -> HttpResponse:
+    context: dict[str, object] = {"looked_at": candidates.LOOKED_AT}
+    try:
+        context["candidates"] = candidates.find(request.workspace)
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return render(request, "assist/candidates.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def review_skill(request: Request, path: str) -> HttpResponse:
+    skill = skill_use.load_library(request.workspace).find(path)
+    prepare = partial(skill_review.prepare_review, skill=skill)
+    return _render_proposals(request, "assist/skill.html", {"skill": skill}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def merge_skills(request: Request) -> HttpResponse:
+    found = skill_use.load_library(request.workspace)
+    kept, other = (found.find(request.GET.get(key, "")) for key in "ab")
+    prepare = partial(skill_review.prepare_merge, kept=kept, other=other)
+    return _render_proposals(request, "assist/merge.html", {"kept": kept, "other": other}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def advise(request: Request) -> HttpResponse:
+    taken = survey.take(request.workspace)
+    state = _run_task(request, partial(tidying.prepare, survey=taken))
+    found = sorted(opinions.current(taken), key=lambda pair: pair[0].score)
+    context = {
+        "survey": taken,
+        "asking": state,
+        "reasons": [(vetting.REASONS[code], count) for code, count in (state.result or {}).items()],
+        "wordings": [pair for pair in found if pair[0].kind != "score"],
+        "scores": [(opinion, items[0]) for opinion, items in found if opinion.kind == "score"],
+    }
+    return render(request, "assist/tidy.html", context)
+
+
+@require_POST
+def clear_advice(request: Request) -> HttpResponse:
+    opinions.discard(request.workspace)
+    return redirect("assist:tidy")
+
+
+app_name = "assist"
+urlpatterns = [
+    path("settings/model/", model_settings, name="settings"),
+    path("settings/model/reset", reset, name="reset"),
+    path("settings/model/test", test_endpoint, name="test"),
+    path("sessions/summary", summarise_top, name="top"),
+    path("sessions/<path:name>/summary", summarise, name="summary"),
+    path("sessions/<path:name>/review", review, name="review"),
+    path("skills/draft/", skill_candidates, name="candidates"),
+    path("sessions/<path:name>/draft", draft, name="draft"),
+    path("skills/review/<path:path>/", review_skill, name="review_skill"),
+    path("skills/merge/", merge_skills, name="merge"),
+    path("tidy/advise/", advise, name="tidy"),
+    path("tidy/advise/clear", clear_advice, name="clear"),
+]

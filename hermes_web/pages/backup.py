@@ -1,0 +1,171 @@
+"""The backup page. It shows the profile's job if there is one, and otherwise the forms that start one."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from hermes_web.backup import creating, database, moved, reading, restoring, scratch, wording
+from hermes_web.backup.creating import Created
+from hermes_web.backup.restoring import Choices, Preview, Restored
+from hermes_web.errors import Invalid, NotFound
+from hermes_web.hermes.home import Home
+from hermes_web.jobs import Job, Progress
+from hermes_web.message import msg
+from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages.request import Request
+from sessions.space import in_words
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    job = request.served.jobs.current(workspace)
+    result = job.result if job else None
+    context: dict[str, object] = {"job": job}
+    if isinstance(result, Created):
+        context |= {"made": result, "size": in_words(result.size), "contents": wording.of_contents(result)}
+    elif isinstance(result, Preview):
+        context |= _preview_context(request, result)
+    elif job and not job.refusal:
+        context["is_running"] = True
+    else:
+        context |= _start_context(request)
+    return render(request, "backup/index.html", context)
+
+
+@require_POST
+def create(request: Request) -> HttpResponse:
+    workspace, conversations = request.workspace, "conversations" in request.POST
+
+    def work(held: ExitStack, progress: Progress) -> Created:
+        file = held.enter_context(scratch.folder(workspace)) / creating.file_name(workspace)
+        return creating.create(workspace, file, conversations=conversations, progress=progress)
+
+    request.served.jobs.start(workspace, work)
+    return redirect("backup:index")
+
+
+@require_safe
+def download(request: Request, job_id: str) -> FileResponse:
+    made = _job(request, job_id).result
+    if not isinstance(made, Created) or not made.file.exists():
+        raise _job_gone()
+    return FileResponse(made.file.open("rb"), as_attachment=True, content_type="application/zip")
+
+
+@require_POST
+def open_backup(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    with ExitStack() as uploaded:
+        try:
+            file = _given_file(request, uploaded)
+        except Invalid as refusal:
+            context = {**_start_context(request), "typed_path": request.POST.get("path", "")}
+            return responses.render_form(request, "backup/index.html", context, refusal)
+
+        def work(held: ExitStack, progress: Progress) -> Preview:
+            return restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, progress)))
+
+        request.served.jobs.start(workspace, work, uploaded.pop_all())
+    return redirect("backup:index")
+
+
+@require_POST
+def restore(request: Request, job_id: str) -> HttpResponse:
+    job = _job(request, job_id)
+    with job.in_use:
+        if job.ended.is_set() or not isinstance(job.result, Preview):
+            raise _job_gone()
+        job.result = restoring.preview(request.workspace, job.result.backup)
+        if stale := writes.check_confirmation(request, job.result.shown(_choices(request))):
+            context = {"job": job, **_preview_context(request, job.result)}
+            return responses.render_form(request, "backup/index.html", context, stale)
+        try:
+            restored = restoring.restore(request.workspace, job.result, _choices(request))
+        finally:
+            if not job.result.backup.ledger.repo.path.exists():  # Its history has been taken.
+                job.ended.set()
+    job.end()
+    toasts.success(request, msg("The backup is restored."), restored.change)
+    return _to_history(request, restored)
+
+
+@require_POST
+def discard(request: Request, job_id: str) -> HttpResponse:
+    if (job := request.served.jobs.current(request.workspace)) and job.id == job_id:
+        job.end()
+    return redirect("backup:index")
+
+
+@require_POST
+def follow(request: Request) -> HttpResponse:
+    aside = moved.follow(request.workspace, Home(Path(request.POST.get("path", "").replace("\0", ""))))
+    toasts.success(request, msg("The history has followed the home."))
+    return _to_history(request, Restored(None, aside, None))
+
+
+def _start_context(request: Request) -> dict[str, object]:
+    size = database.size(request.workspace.home)
+    return {"database_size": size and in_words(size), "homeless": list(moved.homeless(request.workspace))}
+
+
+def _preview_context(request: Request, seen: Preview) -> dict[str, object]:
+    choices = _choices(request)
+    outcomes = (wording.of_files, wording.of_history, wording.of_conversations)
+    return {
+        "seen": seen,
+        "chosen": choices,
+        "outcomes": [outcome(seen, choices) for outcome in outcomes],
+        "confirmation": writes.confirmation_token(request, seen.shown(choices)),
+    }
+
+
+def _choices(request: Request) -> Choices:
+    fields = request.POST if request.method == "POST" else request.GET
+    return Choices("history_only" in fields, "take_history" in fields, "replace_conversations" in fields)
+
+
+def _given_file(request: Request, held: ExitStack) -> Path:
+    if upload := request.FILES.get("file"):
+        file = held.enter_context(scratch.folder(request.workspace)) / "upload.zip"
+        with file.open("wb") as copy:
+            copy.writelines(upload.chunks())
+        return file
+    typed = request.POST.get("path", "").strip().strip('"')
+    file = Path.home() / typed[2:] if typed.startswith("~/") else Path(typed)
+    if not file.is_absolute():
+        raise Invalid(msg("Choose a backup file, or give its full path."))
+    return file
+
+
+def _job(request: Request, job_id: str) -> Job:
+    if not (job := request.served.jobs.current(request.workspace)) or job.id != job_id:
+        raise _job_gone()
+    return job
+
+
+def _job_gone() -> NotFound:
+    return NotFound(msg("That backup is no longer waiting here. Start again from the backup page."))
+
+
+def _to_history(request: Request, restored: Restored) -> HttpResponse:
+    writes.warn(request, restored.warnings)
+    for note in wording.of_result(restored):
+        toasts.warning(request, note)
+    return redirect("history:index")
+
+
+app_name = "backup"
+urlpatterns = [
+    path("settings/backup/", index, name="index"),
+    path("settings/backup/create", create, name="create"),
+    path("settings/backup/open", open_backup, name="open"),
+    path("settings/backup/follow", follow, name="follow"),
+    path("settings/backup/<job_id>/download", download, name="download"),
+    path("settings/backup/<job_id>/restore", restore, name="restore"),
+    path("settings/backup/<job_id>/discard", discard, name="discard"),
+]

@@ -1,0 +1,74 @@
+"""The settings tab that erases, and the button that brings a home back."""
+
+from collections.abc import Callable
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_POST
+
+from hermes_web import data_folder
+from hermes_web.message import msg
+from hermes_web.pages import errors, responses, toasts, writes
+from hermes_web.pages.request import Request, wants_json
+from hermes_web.privacy.erase import recovery, service
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def index(request: Request) -> HttpResponse:
+    workspace, refusal = request.workspace, None
+    shown = service.summary(workspace)
+    if "confirmed" in request.POST and not (refusal := writes.check_confirmation(request, shown)):
+        service.erase(workspace)
+        return _erased_page(200)
+    context = {
+        "kept": service.kept(workspace),
+        "is_gone": recovery.is_gone(workspace.home),
+        "others": list(recovery.check(workspace)),
+        "left": service.LEFT,
+        "confirmation": writes.confirmation_token(request, shown),
+    }
+    return responses.render_form(request, "erase/index.html", context, refusal)
+
+
+@require_POST
+def recover(request: Request) -> HttpResponse:
+    found = recovery.offer(request.workspace)
+    saved = recovery.recover(request.workspace, found)
+    back = msg("Memory and skills are back. Run “hermes setup” to enter your keys again.")
+    toasts.success(request, back, saved.change_id)
+    if found.remark:
+        toasts.warning(request, found.remark)
+    return redirect("overview:index")
+
+
+def erased(request: Request) -> HttpResponse:
+    """The answer to every request afterwards: any view might start a new history."""
+    if wants_json(request):
+        return errors.denied(
+            request, 410, "erased", msg("All that hermes-web kept about this home is erased.")
+        )
+    return _erased_page(410)
+
+
+def _erased_page(status: int) -> HttpResponse:
+    """Rendered without the request, since the frame would open the history."""
+    return HttpResponse(render_to_string("erase/erased.html", {"left": service.LEFT}), status=status)
+
+
+def erased_guard(
+    get_response: Callable[[Request], HttpResponseBase],
+) -> Callable[[Request], HttpResponseBase]:
+    def guarded(request: Request) -> HttpResponseBase:
+        return get_response(request) if data_folder.is_open(request.workspace.folder) else erased(request)
+
+    return guarded
+
+
+app_name = "erase"
+urlpatterns = [
+    path("settings/erase/", index, name="index"),
+    path("settings/erase/recover", recover, name="recover"),
+]

@@ -1,0 +1,276 @@
+"""The graph as a picture, as a table and as JSON, and the neighbours of one node."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django import template
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils.html import escape
+from django.utils.http import urlencode
+from django.utils.safestring import SafeString, mark_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.confirmation import StalePreview
+from hermes_web.errors import Ambiguous, NotFound, Refusal
+from hermes_web.message import msg
+from hermes_web.pages import forms, responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.setup import plugin_install
+from hermes_web.upkeep.graph import build, bulletin, dependents, queries, service, view
+from hermes_web.upkeep.graph.model import LINK_TYPES, MUTUAL, NODE_TYPES, Graph, Link, Node
+from hermes_web.upkeep.graph.view import View
+from memory import stores
+
+_WIDTH, _HEIGHT = 900, 620
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_CAPTION = 24
+
+
+@dataclass(frozen=True)
+class Dot:
+    node: Node
+    number: int
+    x: int
+    y: int
+    radius: int
+    caption: str
+
+    @property
+    def outline(self) -> str:
+        """An SVG path. The shape tells what the colour does: a square for a skill, a diamond for a name."""
+        r = self.radius
+        if self.node.kind == "skill":
+            return f"M{1 - r} {1 - r}H{r - 1}V{r - 1}H{1 - r}Z"
+        if self.node.kind == "name":
+            return f"M0 {-r - 2}L{r + 2} 0L0 {r + 2}L{-r - 2} 0Z"
+        return f"M{-r} 0a{r} {r} 0 1 0 {2 * r} 0a{r} {r} 0 1 0 {-2 * r} 0Z"
+
+
+@dataclass(frozen=True)
+class Picture:
+    dots: Sequence[Dot]
+    lines: Sequence[tuple[Dot, Link, Dot]]
+    box: str = f"{-_WIDTH // 2} {-_HEIGHT // 2} {_WIDTH} {_HEIGHT}"
+
+
+def draw(shown: View) -> Picture:
+    dots = {}
+    for number, node in enumerate(shown.nodes):
+        reach, angle = 0.42 * math.sqrt(number / len(shown.nodes)), number * _GOLDEN_ANGLE
+        x, y = round(_WIDTH * reach * math.cos(angle)), round(_HEIGHT * reach * math.sin(angle))
+        radius = round(4 + shown.importance[node.key] / 8)
+        dots[node.key] = Dot(node, number, x, y, radius, node.brief(_CAPTION))
+    return Picture(
+        list(dots.values()), [(dots[link.source], link, dots[link.target]) for link in shown.links]
+    )
+
+
+_TABLE_ROWS = 500
+_LISTED = 8
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    graph, types = build.load(request.workspace), request.GET.getlist("type")
+    centre, miss, is_table = None, None, request.GET.get("view") == "table"
+    try:
+        centre = _centre(request, graph)
+    except (NotFound, Ambiguous) as refusal:
+        miss = refusal
+    depth, limit = forms.number(request, "depth", 2), _TABLE_ROWS if is_table else view.LIMIT
+    shown = view.select(request.workspace, graph, centre, types, depth, limit)
+    context = {
+        "shown": shown,
+        "miss": miss,
+        "is_table": is_table,
+        "is_empty": not graph.nodes,
+        "depth": depth,
+        "depths": range(1, view.MAX_DEPTH + 1),
+        "types": types,
+        "chips": [(name, label, sorted({*types} ^ {name})) for name, label in NODE_TYPES.items()],
+        "rows": [(n, shown.importance[n.key], graph.neighbours(n.key)) for n in shown.nodes],
+        "picture": None if is_table else draw(shown),
+        **(
+            _centre_context(graph, centre)
+            if centre
+            else {"stranded": list(_broken_dependencies(graph))[:_LISTED]}
+        ),
+    }
+    return render(request, "graph/index.html", context)
+
+
+@require_safe
+def neighbours(request: Request) -> HttpResponse:
+    """Fetched on demand, so that no other page waits for the graph."""
+    graph, key = build.load(request.workspace), request.GET.get("node", "")
+    found = graph.neighbours(key)
+    context = {"node": graph.nodes.get(key), "neighbours": found[:_LISTED], "more": len(found[_LISTED:])}
+    return render(request, "graph/_neighbours.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    graph, types = build.load(request.workspace), request.GET.getlist("type")
+    depth, limit = forms.number(request, "depth", 1), forms.number(request, "limit", view.LIMIT)
+    return responses.json_response(
+        view.select(request.workspace, graph, _centre(request, graph), types, depth, limit).as_json()
+    )
+
+
+def _centre(request: Request, graph: Graph) -> Node | None:
+    wanted = request.GET.get("node", "").strip()
+    return queries.find(graph, wanted) if wanted else None
+
+
+def _centre_context(graph: Graph, centre: Node) -> dict[str, object]:
+    others = [node for node in graph.nodes.values() if not node.gone and node != centre]
+    relations = [(name, labels[0]) for name, labels in LINK_TYPES.items()]
+    backwards = [(f"-{name}", labels[1]) for name, labels in LINK_TYPES.items() if name not in MUTUAL]
+    return {
+        "centre": centre,
+        "neighbours": graph.neighbours(centre.key),
+        "own_types": [(name, NODE_TYPES[name]) for name in centre.possible_types],
+        "relations": [*relations, *backwards],
+        "targets": [(label, [n for n in others if n.type == name]) for name, label in NODE_TYPES.items()],
+    }
+
+
+def _broken_dependencies(graph: Graph) -> Iterator[tuple[Node, Node]]:
+    """The agent deletes without a warning, so say afterwards what was left without what it needs."""
+    for node in graph.nodes.values():
+        yield from ((dependent, node) for dependent in (graph.dependents(node.key) if node.gone else ()))
+
+
+@require_POST
+def link(request: Request) -> HttpResponse:
+    """A type that starts with a minus points at the node instead of away from it."""
+    workspace, form = request.workspace, request.POST
+    graph, link_type, wanted = build.load(workspace), form.get("type", ""), form.get("other", "")
+    if new := form.get("new"):
+        link_type, wanted = "-contains" if new == "project" else "relates_to", f"{new}:{form.get('name', '')}"
+    ends = [queries.find(graph, form.get("node", "")), queries.find_or_make(workspace, graph, wanted)]
+    source, target = reversed(ends) if link_type.startswith("-") else ends
+    writes.apply(request, service.link(workspace, source, link_type.removeprefix("-"), target))
+    return responses.refresh(request)
+
+
+@require_POST
+def unlink(request: Request) -> HttpResponse:
+    graph = build.load(request.workspace)
+    one, other = (queries.find(graph, request.POST.get(field, "")) for field in ("node", "other"))
+    writes.apply(request, service.unlink(request.workspace, one, other, request.POST.get("type")))
+    return responses.refresh(request)
+
+
+@require_POST
+def set_type(request: Request) -> HttpResponse:
+    node = queries.find(build.load(request.workspace), request.POST.get("node", ""))
+    writes.apply(request, service.set_type(request.workspace, node, request.POST.get("type", "")))
+    return responses.refresh(request)
+
+
+def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | None:
+    """Return the way to the question, unless there is nothing to ask or it has been answered."""
+    key = f"memory:{entry_id}"
+    if not (losses := dependents.without(request.workspace, [key])):
+        return None
+    if writes.CONFIRMATION_FIELD in request.POST:
+        try:
+            writes.require_confirmation(
+                request, key, [node.address for loss in losses for node in loss.dependents]
+            )
+            return None
+        except StalePreview as stale:
+            toasts.error(request, stale.message)
+    return responses.navigate(request, f"{reverse('graph:delete')}?{urlencode({'node': key})}")
+
+
+@require_safe
+def confirm_removal(request: Request) -> HttpResponse:
+    workspace, key = request.workspace, request.GET.get("node", "")
+    entry = build.load(workspace).nodes.get(key)
+    if not entry or entry.kind != "memory":
+        raise NotFound(msg("That has changed or is gone already. Nothing was deleted."))
+    losses = dependents.without(workspace, [key])
+    depending = [node.address for loss in losses for node in loss.dependents]
+    context = {
+        "entry": entry,
+        "losses": losses,
+        "action": reverse("memory:remove", args=[stores.find(workspace.home, entry.path).name, entry.id]),
+        "confirmation": writes.confirmation_token(request, key, depending),
+    }
+    return render(request, "graph/delete.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def bulletin_page(request: Request) -> HttpResponse:
+    """The choices are in the address, for the preview and for publishing alike."""
+    workspace, refusal = request.workspace, None
+    is_chosen = "budget" in request.GET
+    budget = forms.number(request, "budget", bulletin.BUDGET) if is_chosen else None
+    composed = bulletin.compose(workspace, budget, "shelves" in request.GET if is_chosen else None)
+    if request.method == "POST":
+        try:
+            if "withdraw" in request.POST:
+                writes.apply(request, bulletin.withdraw(workspace))
+            else:
+                writes.apply(request, bulletin.publish(workspace, composed, request.POST.get("seen", "")))
+            return redirect("graph:bulletin")
+        except Refusal as refused:
+            refusal = refused
+    given = bulletin.published(workspace)
+    context = {
+        "bulletin": composed,
+        "given": given,
+        "is_current": given and given.says(composed),
+        "left_out": [(bulletin.REASONS[why], count) for why, count in composed.left_out.items()],
+        "needs_plugin": None if plugin_install.status(workspace).works else bulletin.NEEDS_PLUGIN,
+    }
+    return responses.render_form(request, "graph/bulletin.html", context, refusal)
+
+
+register = template.Library()
+_SLOT = "ENTRY-ID"
+
+
+@register.simple_tag(takes_context=True)
+def entry_links(context: template.Context, entry_id: str) -> SafeString:
+    """The menu is rendered once for each page: once for each card, it took a tenth of the Memory page."""
+    kept = context.render_context.dicts[0]
+    if _SLOT not in kept:
+        kept[_SLOT] = render_to_string("graph/_links_menu.html", {"entry_id": _SLOT})
+    return mark_safe(str(kept[_SLOT]).replace(_SLOT, escape(entry_id)))
+
+
+@register.filter
+def brief(node: Node, width: int) -> str:
+    return node.brief(width)
+
+
+@register.filter
+def own_page(node: Node) -> str:
+    """Empty for a project or a person, which have none."""
+    if node.kind == "memory":
+        return f"{reverse('memory:index')}#entry-{node.id}"
+    if node.kind == "history":
+        return reverse("history:entry", args=[node.lineage])
+    if node.kind == "session":
+        return reverse("sessions:conversation", args=[node.id])
+    return reverse("skills:detail", args=[node.id]) if node.kind == "skill" else ""
+
+
+app_name = "graph"
+urlpatterns = [
+    path("graph/", index, name="index"),
+    path("graph/neighbours", neighbours, name="neighbours"),
+    path("graph/link", link, name="link"),
+    path("graph/unlink", unlink, name="unlink"),
+    path("graph/type", set_type, name="type"),
+    path("graph/delete/", confirm_removal, name="delete"),
+    path("graph/bulletin/", bulletin_page, name="bulletin"),
+    path("api/graph", as_json, name="api"),
+]

@@ -1,0 +1,254 @@
+"""Looking at history."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from urllib.parse import urlencode
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_safe
+
+from hermes_web.errors import NotFound, OverLimit, Refusal
+from hermes_web.history import revert, undone
+from hermes_web.history.change import Change
+from hermes_web.history.log import Filter
+from hermes_web.history.plan import Clashing, Plan
+from hermes_web.history.undone import Undone
+from hermes_web.message import msg
+from hermes_web.pages import forms, providers, responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.saving import save
+from hermes_web.text import when
+from hermes_web.text.merge import Side
+from hermes_web.timeline.changes import differences, timeline
+from hermes_web.timeline.changes.differences import Differences
+from hermes_web.workspace import Finding, Workspace
+from memory import queries, stores
+
+
+@dataclass(frozen=True)
+class Card:
+    change: Change
+    differences: Differences
+    undone: Undone | None
+
+    @property
+    def day(self) -> date:
+        return self.change.time.date()
+
+
+def cards(workspace: Workspace, changes: Iterable[Change]) -> list[Card]:
+    return [
+        Card(c, differences.of_change(workspace, c), undone.find(workspace.ledger, c.id)) for c in changes
+    ]
+
+
+PAGE_SIZE = 20
+_FILE_CHIPS = (
+    (stores.MEMORY, "MEMORY.md"),
+    (stores.USER, "USER.md"),
+    (stores.SOUL, "SOUL.md"),
+    ("skills", msg("Skills")),
+    ("config.yaml", msg("Settings")),
+)
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    log, only = request.workspace.log, _filter(request)
+    changes, older = _page(request, only)
+    path = only.paths[0] if only.paths else ""
+    context = {
+        "cards": cards(request.workspace, changes),
+        "older": older,
+        "path": path,
+        "file_chips": dict(_FILE_CHIPS) | ({} if not path or path in dict(_FILE_CHIPS) else {path: path}),
+        "actors": log.actors(),
+        "is_filtered": only != Filter(),
+    }
+    return render(request, "history/index.html", context)
+
+
+@require_safe
+def change_page(request: Request, change_id: str) -> HttpResponse:
+    found = request.workspace.log.get(change_id)
+    return render(request, "history/change.html", {"card": cards(request.workspace, [found])[0]})
+
+
+@require_safe
+def entry_page(request: Request, lineage: str) -> HttpResponse:
+    changes, older = _page(request, Filter(lineage=lineage))
+    if not changes:
+        raise NotFound(msg("History has no such entry."))
+    steps = [(change, event) for change in changes for event in change.events if event.lineage == lineage]
+    return render(request, "history/entry.html", {"steps": steps, "older": older})
+
+
+@require_safe
+def memory_at(request: Request) -> HttpResponse:
+    """Memory as it was after a change, or at a time."""
+    workspace = request.workspace
+    point = _point(request, "point")
+    files = []
+    for file in stores.LIMIT_KEYS if point else ():
+        data = workspace.log.read(workspace.log.version(file, point.seq)) if point else None
+        files.append(queries.describe(workspace, stores.find(workspace.home, file), data))
+    return render(
+        request, "history/at.html", {"point": point, "files": files, "began": workspace.log.began()}
+    )
+
+
+@require_safe
+def compare(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    old, new = _point(request, "from"), _point(request, "to")
+    if new and not request.GET:
+        # The page opens on the last week of changes rather than on no difference at all.
+        old = workspace.log.latest(
+            Filter(until=max(new.time - timedelta(weeks=1), workspace.log.began() or new.time))
+        )
+    within = timeline.resolve_path(workspace, request.GET.get("path", ""))
+    context = {
+        "old": old,
+        "new": new,
+        "differences": differences.between(workspace, old, new, within) if old and new else None,
+        "began": workspace.log.began(),
+    }
+    return render(request, "history/compare.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    limit = forms.number(request, "limit", timeline.DEFAULT_LIMIT)
+    return responses.json_response(timeline.as_json(request.workspace.log.changes(_filter(request), limit)))
+
+
+def _filter(request: Request) -> Filter:
+    wanted = {name: request.GET.get(name, "") for name in ("path", "actor", "since", "until")}
+    return timeline.build_filter(request.workspace, **wanted)
+
+
+def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:
+    """One page of changes, and the id to go on from if there are older ones."""
+    log = request.workspace.log
+    before = log.get(request.GET["before"]) if request.GET.get("before") else None
+    changes = log.changes(replace(only, before=before), PAGE_SIZE + 1)
+    return changes[:PAGE_SIZE], changes[PAGE_SIZE - 1].id if len(changes) > PAGE_SIZE else None
+
+
+def _point(request: Request, name: str) -> Change | None:
+    """`NAME-time` picks the last change up to then, and `NAME` a change by id. Without either, the latest."""
+    log = request.workspace.log
+    if time := request.GET.get(f"{name}-time"):
+        return log.latest(Filter(until=when.parse(time, end_of_day=True)))
+    return log.get(request.GET[name]) if request.GET.get(name) else log.latest()
+
+
+Build = Callable[[Mapping[str, Side]], Plan]
+"""Makes the plan, given the user's choices on conflicts."""
+
+
+@require_http_methods(["GET", "POST"])
+def undo(request: Request, change_id: str) -> HttpResponse:
+    ledger, fields = request.workspace.ledger, request.POST or request.GET
+    change = ledger.log.get(change_id)
+    only = timeline.find_event(change, entry) if (entry := fields.get("entry")) else None
+    return _preview_or_apply(
+        request,
+        "history/undo.html",
+        change,
+        {"entry": only.lineage if only else ""},
+        lambda choices: revert.revert(ledger, change, only, choices),
+        # An Undo button beside a change names it exactly, and has no preview that could be out of date.
+        at_once="previewed" not in request.POST,
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def restore(request: Request, change_id: str) -> HttpResponse:
+    ledger, fields = request.workspace.ledger, request.POST or request.GET
+    change, path = ledger.log.get(change_id), fields.get("path", "")
+    seen = ledger.log.get(seen_id) if (seen_id := fields.get("seen")) else ledger.log.latest() or change
+    return _preview_or_apply(
+        request,
+        "history/restore.html",
+        change,
+        {"path": path, "seen": seen.id},
+        lambda _: revert.restore(ledger, change, path, seen),
+    )
+
+
+def _preview_or_apply(
+    request: Request,
+    template: str,
+    change: Change,
+    kept: Mapping[str, str],
+    build: Build,
+    *,
+    at_once: bool = False,
+) -> HttpResponse:
+    """`kept` are the fields that say what to take back."""
+    context = {"change": change, "kept": kept}
+    if request.method == "GET":
+        return _preview(request, template, context, build)
+    if not at_once and (stale := writes.check_confirmation(request, _confirmed_values(request, build))):
+        toasts.error(request, stale.message)
+        return responses.navigate(request, f"{request.path}?{urlencode(kept)}")
+    try:
+        plan = replace(
+            build(forms.conflict_choices(request.POST)), past_limit=bool(request.POST.get("past_limit"))
+        )
+        if at_provider := providers.undo(request, plan):
+            return at_provider
+        writes.apply(request, plan)
+    except (Clashing, OverLimit):
+        return responses.navigate(request, f"{request.path}?{_without_token(request.POST)}")
+    return responses.refresh(request, reverse("history:index") if request.POST.get("previewed") else "")
+
+
+def _preview(request: Request, template: str, context: Mapping[str, object], build: Build) -> HttpResponse:
+    # Made first: if the agent writes while the page is built, the token is the older of the two.
+    token = writes.confirmation_token(request, _confirmed_values(request, build))
+    found, refusal, choices = None, None, forms.conflict_choices(request.GET)
+    warnings: list[Finding] = []
+    try:
+        plan = replace(build(choices), choices=choices)
+        found = differences.of_plan(request.workspace, replace(plan, past_limit=True))
+        warnings = save(request.workspace, plan, dry_run=True).warnings
+    except Refusal as refused:
+        refusal = refused
+    context = {**context, "differences": found, "warnings": warnings, "confirmation": token}
+    return responses.render_form(request, template, context, refusal)
+
+
+def _confirmed_values(request: Request, build: Build) -> object:
+    """What would change, or the conflicts, before any choice is made on the page."""
+    try:
+        plan = replace(build({}), past_limit=True)
+        return request.path, writes.content_of(differences.of_plan(request.workspace, plan))
+    except Clashing as conflict:
+        return request.path, conflict.clashes
+    except Refusal as refusal:
+        return request.path, refusal.code
+
+
+def _without_token(fields: QueryDict) -> str:
+    query = fields.copy()
+    for name in ("csrfmiddlewaretoken", writes.CONFIRMATION_FIELD):
+        query.pop(name, None)
+    return query.urlencode()
+
+
+app_name = "history"
+urlpatterns = [
+    path("history/", index, name="index"),
+    path("history/at/", memory_at, name="at"),
+    path("history/compare/", compare, name="compare"),
+    path("history/entries/<lineage>/", entry_page, name="entry"),
+    path("history/<change_id>/", change_page, name="change"),
+    path("history/<change_id>/undo/", undo, name="undo"),
+    path("history/<change_id>/restore/", restore, name="restore"),
+    path("api/history", as_json, name="api"),
+]

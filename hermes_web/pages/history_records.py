@@ -1,0 +1,116 @@
+"""Our own records in a change, such as pins and links, said in words instead of as JSON."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hermes_web.doctor import notes
+from hermes_web.history.allowlist import is_within
+from hermes_web.inbox import decisions
+from hermes_web.message import Message, msg
+from hermes_web.providers import record
+from hermes_web.stored import json_files
+from hermes_web.text.fold import well_formed
+from hermes_web.timeline.changes.differences import FileDifference
+from hermes_web.upkeep.graph import model, stored
+from hermes_web.upkeep.tidy import dismissals
+from memory import pins
+from memory.providers import catalog
+
+Fields = Mapping[str, Any]
+_SKILL_STATES = "skills/.usage.json"
+_STATES = {
+    ("pinned", True): msg("Pinned"),
+    ("state", "stale"): msg("Stale"),
+    ("state", "archived"): msg("Archived"),
+}
+
+
+class Line(NamedTuple):
+    label: Message
+    text: Message | str
+    adds: bool = True
+
+    def taken_back(self) -> "Line":
+        return self._replace(adds=not self.adds)
+
+
+def record_lines(file: FileDifference) -> list[Line]:
+    """Empty for any other file, and for a record that cannot be read: those are shown as they are."""
+    if file.path == _SKILL_STATES:
+        return _skill_states(file)
+    for folder, (version, describe) in _RECORDS.items():
+        if is_within(file.path, folder):
+            with suppress(*json_files.MALFORMED):
+                old, new = (
+                    describe(json_files.decode(version, data)) if data else () for data in file.read()
+                )
+                return [*map(Line.taken_back, old), *new]
+    return []
+
+
+def _skill_states(file: FileDifference) -> list[Line]:
+    """History keeps this file of Hermes's as one flat object, with keys such as `NAME.pinned`."""
+    with suppress(*json_files.MALFORMED, RecursionError):
+        old, new = (set(json.loads(data or b"{}").items()) for data in file.read())
+        return [
+            Line(_STATES[key.rpartition(".")[2], value], well_formed(key.rpartition(".")[0]), adds)
+            for adds, changed in ((False, old - new), (True, new - old))
+            for key, value in sorted(changed)
+        ]
+    return []
+
+
+def _pin(fields: Fields) -> Iterator[Line]:
+    label = msg("Pinned and guarded") if fields.get("put_back") is True else msg("Pinned")
+    yield Line(label, well_formed(fields["text"]))
+
+
+def _note(fields: Fields) -> Iterator[Line]:
+    yield Line(msg("Note"), well_formed(fields["text"]))
+
+
+def _dismissal(_: Fields) -> Iterator[Line]:
+    yield Line(msg("Dismissed"), msg("A suggestion for tidying"))
+
+
+def _decision(fields: Fields) -> Iterator[Line]:
+    label = msg("Approved") if fields["decision"] == "approve" else msg("Rejected")
+    yield Line(label, msg("A change that the agent proposed"))
+
+
+def _statement(fields: Fields) -> Iterator[Line]:
+    source = _name(fields["source"])
+    if "target" not in fields:
+        yield Line(model.NODE_TYPES[fields["type"]], source)
+        return
+    link = msg(
+        "“%(source)s” · %(relation)s: “%(target)s”",
+        source=source,
+        relation=model.LINK_TYPES[fields["type"]][0],
+        target=_name(fields["target"]),
+    )
+    yield Line(msg("Not linked") if fields.get("holds") is False else msg("Linked"), link)
+
+
+def _name(anchor: Fields) -> str:
+    return well_formed(anchor.get("text") or anchor.get("name") or anchor["id"])
+
+
+def _provider_write(fields: Fields) -> Iterator[Line]:
+    name = catalog.KINDS[fields["provider"]].title
+    for item in fields["deleted"]:
+        yield Line(msg("Deleted from %(name)s", name=name), well_formed(item["text"]), adds=False)
+    for item in fields["added"]:
+        yield Line(msg("Added to %(name)s", name=name), well_formed(item["text"]))
+
+
+_RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
+    pins.FOLDER: (pins.FORMAT, _pin),
+    notes.FOLDER: (notes.FORMAT, _note),
+    dismissals.FOLDER: (dismissals.FORMAT, _dismissal),
+    decisions.FOLDER: (decisions.FORMAT, _decision),
+    stored.FOLDER: (stored.FORMAT, _statement),
+    record.FOLDER: (record.FORMAT, _provider_write),
+}

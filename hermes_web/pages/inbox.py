@@ -1,0 +1,207 @@
+"""The inbox: a ranked list, and one item of it in full."""
+
+from collections.abc import Mapping, Sequence
+from typing import cast
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Invalid, NotFound, Refusal
+from hermes_web.history import unreviewed
+from hermes_web.history.plan import Clashing
+from hermes_web.inbox import asking, queue
+from hermes_web.inbox.item import Action, Draft, Item, Verb
+from hermes_web.message import msg, msg_n
+from hermes_web.pages import forms, responses, toasts, writes
+from hermes_web.pages.request import Request
+from memory import pins, stores
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    items = queue.ranked(workspace)
+    context = {
+        "items": items,
+        "behind": max(0, len(queue.waiting(workspace)) - len(items)),
+        "changes": [item.id for item in items if item.kind == "change"],
+        "proposals": [item.id for item in items if item.kind == "pending"],
+        "can_reopen": bool(unreviewed.last_marked(workspace.ledger)),
+    }
+    return render(request, "inbox/index.html", context | _open_item_context(request, items))
+
+
+def _confirmed_values(item: Item) -> object:
+    """What a decision on the item is confirmed for."""
+    return item.id, writes.content_of(item.review.differences)
+
+
+def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, object]:
+    """The first item, if the wanted one no longer waits."""
+    if not items:
+        return {}
+    at = next((at for at, item in enumerate(items) if item.id == request.GET.get("item")), 0)
+    item = items[at]
+    return {
+        "item": item,
+        "buttons": _buttons(item),
+        "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
+        "asked": asking.behind(request.workspace, item),
+        "position": at + 1,
+        "previous": items[at - 1] if at else None,
+        "following": items[at + 1] if at + 1 < len(items) else None,
+        "page_url": reverse(item.page[0], args=item.page[1]) if item.page else "",
+    }
+
+
+def _buttons(item: Item) -> list[tuple[Verb, Action, str]]:
+    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines."""
+    accepting = iter("ab")
+    return [
+        (verb, action, next(accepting) if verb in ("keep", "approve") else "u")
+        for verb, action in item.actions.items()
+    ]
+
+
+_TEXT = "text-"
+_MAX_TOASTS = 3
+
+
+@require_POST
+def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
+    if item_id not in queue.waiting(request.workspace):
+        toasts.warning(request, msg("That item was decided already, so nothing more was done."))
+        return _redirect_to_item(request.POST.get("next", ""))
+    try:
+        writes.require_confirmation(request, _confirmed_values(queue.find(request.workspace, item_id)))
+        _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
+    except Refusal as refusal:
+        if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
+            item = queue.find(request.workspace, item_id)
+            if item.kind == "change":  # That page asks which version to keep.
+                return redirect("history:undo", item.id)
+        toasts.error(request, refusal.message)
+        return _redirect_to_item(item_id)
+    return _redirect_to_item(request.POST.get("next", ""))
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: Request, item_id: str) -> HttpResponse:
+    workspace, item, refusal = request.workspace, None, None
+    texts = {
+        name.removeprefix(_TEXT): request.POST.get(name, "")
+        for name in request.POST
+        if name.startswith(_TEXT)
+    }
+    drafts: Sequence[Draft] = []
+    try:
+        item = queue.find(workspace, item_id)
+        if texts:
+            verb: Verb = "keep" if "keep" in item.actions else "approve"
+            choices = forms.conflict_choices(request.POST)
+            _announce(request, queue.decide(workspace, item.id, verb, texts, choices=choices))
+            return _redirect_to_item(request.POST.get("next", ""))
+        drafts = _drafts(item)
+    except Refusal as refused:
+        refusal, drafts = refused, _typed(request, texts)
+    context = {"item": item, "drafts": drafts, "next": (request.POST or request.GET).get("next", "")}
+    return responses.render_form(request, "inbox/edit.html", context, refusal)
+
+
+@require_POST
+def decide_all(request: Request, verb: str) -> HttpResponse:
+    """Keeping is taken back with one key. The others are taken back one by one, so they ask first."""
+    workspace, ids = request.workspace, request.POST.get("ids", "").split()
+    if verb != "keep":
+        items, stale = queue.in_bulk(workspace, _verb(verb), ids), None
+        shown = verb, list(map(_confirmed_values, items))
+        if writes.CONFIRMATION_FIELD not in request.POST or (
+            stale := writes.check_confirmation(request, shown)
+        ):
+            context = {
+                "verb": verb,
+                "items": items,
+                "ids": ids,
+                "confirmation": writes.confirmation_token(request, shown),
+            }
+            return responses.render_form(request, "inbox/all.html", context, stale)
+    tally = queue.decide_all(workspace, ids, _verb(verb))
+    done = len(tally.decided)
+    toasts.success(request, msg_n("%(count)s item left the inbox.", "%(count)s items left the inbox.", done))
+    writes.warn(request, tally.warnings)
+    if tally.refused:
+        message = msg_n(
+            "%(count)s item stays. %(reason)s",
+            "%(count)s items stay. %(reason)s",
+            len(tally.refused),
+            reason=next(iter(tally.refused.values())).message,
+        )
+        toasts.warning(request, message)
+    return _redirect_to_item(next(iter(tally.refused), ""))
+
+
+@require_POST
+def reopen(request: Request) -> HttpResponse:
+    ids = unreviewed.last_marked(request.workspace.ledger)
+    unreviewed.unmark(request.workspace.ledger, ids)
+    return _redirect_to_item(ids[0] if len(ids) == 1 else "")
+
+
+def _announce(request: Request, decided: queue.Decided) -> None:
+    for change_id in decided.changes[-_MAX_TOASTS:]:
+        writes.announce(request, change_id)
+    if not decided.changes:
+        toasts.success(request, decided.unchanged)
+    writes.warn(request, decided.saved.warnings)
+
+
+def _verb(name: str) -> Verb:
+    if name not in queue.BULK:
+        raise NotFound(msg("There is no page at this address."))
+    return cast(Verb, name)
+
+
+def _drafts(item: Item) -> Sequence[Draft]:
+    if not (drafts := item.editor.drafts() if item.editor else []):
+        raise Invalid(msg("No text of this item is left to edit."))
+    return drafts
+
+
+def _typed(request: Request, texts: Mapping[str, str]) -> list[Draft]:
+    """What the user typed is shown again, whatever became of the item."""
+    return [Draft(key, request.POST.get(f"label-{key}", ""), text) for key, text in texts.items()]
+
+
+def _redirect_to_item(item_id: str) -> HttpResponse:
+    return redirect(reverse("inbox:index") + (f"?{urlencode({'item': item_id})}" if item_id else ""))
+
+
+@require_POST
+def pin(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace, put_back = request.workspace, bool(request.POST.get("put_back"))
+    writes.apply(
+        request, pins.pin_entry(workspace, stores.find(workspace.home, store), entry_id, put_back=put_back)
+    )
+    return responses.refresh(request, reverse("memory:index"))
+
+
+@require_POST
+def unpin(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace = request.workspace
+    writes.apply(request, pins.unpin_entry(workspace, stores.find(workspace.home, store), entry_id))
+    return responses.refresh(request, reverse("memory:index"))
+
+
+app_name = "inbox"
+urlpatterns = [
+    path("inbox/", index, name="index"),
+    path("inbox/reopen", reopen, name="reopen"),
+    path("inbox/all/<verb>", decide_all, name="decide_all"),
+    path("inbox/items/<item_id>/edit/", edit, name="edit"),
+    path("inbox/items/<item_id>/<verb>", decide, name="decide"),
+    path("memory/<store>/entries/<entry_id>/pin", pin, name="pin"),
+    path("memory/<store>/entries/<entry_id>/unpin", unpin, name="unpin"),
+]

@@ -1,1 +1,0 @@
-"""Reviewing what the agent changed or proposed, and pinning entries."""

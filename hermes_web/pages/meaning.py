@@ -1,0 +1,60 @@
+"""The settings of search by meaning: installing the model, following the build, and removing both."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST, require_safe
+
+from hermes_web.llm.embedding import model
+from hermes_web.message import msg
+from hermes_web.pages import toasts
+from hermes_web.pages.request import Request
+from hermes_web.recall.meaning import building, setup
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    job, status = setup.job(workspace), building.status(workspace)
+    context = {
+        "job": job,
+        "is_installing": job is not None and not job.refusal,
+        "meaning": status,
+        "has_extra": model.has_extra(),
+        "model": model.NAME,
+        "publisher": model.PUBLISHER.removeprefix("https://"),
+        "download_size": round(model.DOWNLOAD_SIZE / 10**6),
+        "kept_size": round(model.KEPT_SIZE / 10**6),
+        "folder": model.folder_in(workspace.folder.parent),
+    }
+    return render(request, "meaning/settings.html", context)
+
+
+@require_POST
+def install(request: Request) -> HttpResponse:
+    source = request.POST.get("source", "").replace("\0", "").strip().strip('"')
+    setup.start(request.workspace, source or model.PUBLISHER)
+    return redirect("meaning:settings")
+
+
+@require_POST
+def cancel(request: Request) -> HttpResponse:
+    if job := setup.job(request.workspace):
+        job.end()
+    return redirect("meaning:settings")
+
+
+@require_POST
+def remove(request: Request) -> HttpResponse:
+    setup.remove(request.workspace.folder.parent)
+    toasts.success(request, msg("The model and its vectors are removed."))
+    return redirect("meaning:settings")
+
+
+app_name = "meaning"
+urlpatterns = [
+    path("settings/meaning/", index, name="settings"),
+    path("settings/meaning/install", install, name="install"),
+    path("settings/meaning/cancel", cancel, name="cancel"),
+    path("settings/meaning/remove", remove, name="remove"),
+]

@@ -1,0 +1,313 @@
+"""Looking at memory."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django import template
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template import Context
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Invalid, Refusal
+from hermes_web.hermes import entries as hermes
+from hermes_web.hermes import version
+from hermes_web.hermes.entries import DELIMITER
+from hermes_web.history.log import Written
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.pages import graph, redaction, responses, writes
+from hermes_web.pages.request import Request
+from hermes_web.text.encoding import bad_bytes, for_editor
+from hermes_web.text.numbers import whole_number
+from hermes_web.workspace import Workspace
+from memory import pins, queries, service, stores
+from memory.queries import Entry, MemoryFile
+from memory.repair import other_readings
+from memory.stores import ARCHIVE, Store
+
+SHELF_PREVIEW_SIZE = 50
+"""A shelf has no limit, so at first only its last entries are shown."""
+
+
+@dataclass(frozen=True)
+class Card:
+    entry: Entry
+    lineage: str | None
+    """`None` in the moment before the entry is recorded, or while recording fails."""
+    written: Written | None
+    client: str = ""
+    """The MCP client that wrote it, if one did."""
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    files = queries.read_all(workspace)
+    columns = [
+        {
+            "file": file,
+            "cards": _cards(workspace, file, is_folded=file.store.is_shelf and "all" not in request.GET),
+            "seen": workspace.ledger.remember(file.data),
+        }
+        for file in files
+    ]
+    return render(request, "memory/index.html", {"columns": columns})
+
+
+@require_safe
+def actions(request: Request, store: str, entry_id: str) -> HttpResponse:
+    """An entry's menu, which without JavaScript is a page."""
+    workspace = request.workspace
+    file = queries.read(workspace, stores.find(workspace.home, store))
+    texts = [entry.text for entry in file.entries]
+    index = texts.index(queries.match(file.store, texts, entry_id))
+    context = {
+        "store": file.store,
+        "stores": stores.all_stores(workspace.home),
+        "entry": file.entries[index],
+        "position": index + 1,
+        "is_last": index + 1 == len(texts),
+    }
+    return render(request, "memory/_actions.html" if request.htmx else "memory/actions.html", context)
+
+
+@require_safe
+def prompt(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
+    context = {
+        "text": queries.prompt_text(workspace),
+        "hidden": [(file, entry) for file in files for entry in file.entries if entry.hidden],
+        "unreadable": [file for file in files if not file.readable],
+        "release": version.detect(workspace.home),
+    }
+    return render(request, "memory/prompt.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    return redaction.raw(responses.json_response(queries.as_json(queries.read_all(request.workspace))))
+
+
+def _cards(workspace: Workspace, file: MemoryFile, *, is_folded: bool) -> list[Card]:
+    entries = file.entries[-SHELF_PREVIEW_SIZE:] if is_folded else file.entries
+    with suppress(Refusal):  # Memory stays readable when its history is not.
+        lineages = {text: key for key, text in workspace.log.entries(file.store.path).items()}
+        keyed = [(entry, lineages.get(entry.text)) for entry in entries]
+        return [_card(workspace, entry, key) for entry, key in keyed]
+    return [Card(entry, None, None) for entry in entries]
+
+
+def _card(workspace: Workspace, entry: Entry, lineage: str | None) -> Card:
+    written = workspace.log.last_written(lineage) if lineage else None
+    client = workspace.log.get(written.change_id).client if written and written.actor == "mcp" else None
+    return Card(entry, lineage, written, client or "")
+
+
+@require_http_methods(["GET", "POST"])
+def add(request: Request, store: str) -> HttpResponse:
+    found = stores.find(request.workspace.home, store)
+    return _entry_editor(
+        request, found, "", "", lambda text: service.add_entry(request.workspace, found, text)
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace = request.workspace
+    found = stores.find(workspace.home, store)
+    seen = request.POST.get("seen") or request.GET.get("seen") or None
+
+    def build(text: str) -> Plan:
+        return service.replace_entry(workspace, found, entry_id, text, seen)
+
+    if request.method == "POST":
+        return _entry_editor(request, found, entry_id, seen or "", build)
+    base, texts = service.opened(workspace, found, seen)
+    original = queries.match(found, texts, entry_id)
+    return _entry_editor(request, found, entry_id, workspace.ledger.remember(base), build, original)
+
+
+@require_POST
+def remove(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace = request.workspace
+    if question := graph.confirm_removal_first(request, entry_id):
+        return question
+    return _save(request, service.remove_entry(workspace, stores.find(workspace.home, store), entry_id))
+
+
+@require_POST
+def move(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace = request.workspace
+    source, destination = (stores.find(workspace.home, name) for name in (store, request.POST.get("to", "")))
+    return _save(request, service.move_entry(workspace, source, entry_id, destination))
+
+
+@require_POST
+def reorder(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace, position = request.workspace, request.POST.get("position", "")
+    if (number := whole_number(position)) < 0:
+        raise Invalid(msg("“%(name)s” must be a whole number above zero.", name="position"))
+    found = stores.find(workspace.home, store)
+    return _save(request, service.reorder_entry(workspace, found, entry_id, number))
+
+
+def _save(request: Request, plan: Plan) -> HttpResponse:
+    writes.apply(request, plan)
+    return responses.refresh(request, reverse("memory:index"))
+
+
+def _entry_editor(
+    request: Request, store: Store, entry_id: str, seen: str, build: Callable[[str], Plan], original: str = ""
+) -> HttpResponse:
+    text, refusal = request.POST.get("text", original), None
+    if request.method == "POST":
+        try:
+            return _save(request, build(text))
+        except Refusal as refused:
+            refusal = refused
+    context = {
+        "store": store,
+        "entry_id": entry_id,
+        "seen": seen,
+        "text": text,
+        "used": _size_of_others(request, store, entry_id),
+    }
+    return responses.render_form(
+        request, "memory/_editor.html" if request.htmx else "memory/edit.html", context, refusal
+    )
+
+
+def _size_of_others(request: Request, store: Store, entry_id: str) -> int:
+    """The characters that the other entries take, with the delimiter before this one."""
+    try:
+        others = [
+            entry.text for entry in queries.read(request.workspace, store).entries if entry.id != entry_id
+        ]
+    except Refusal:  # The draft must be shown whatever happened to the file.
+        others = []
+    return hermes.size([*others, ""])
+
+
+@require_http_methods(["GET", "POST"])
+def raw(request: Request, store: str) -> HttpResponse:
+    workspace = request.workspace
+    found = stores.find(workspace.home, store)
+    if request.method == "GET" and other_readings(workspace.ledger.read(found.path) or b""):
+        return redirect("memory:repair", store)
+    context = {"store": found, "stores": stores.all_stores(workspace.home)}
+    return _file_editor(
+        request,
+        found.path,
+        "memory/raw.html",
+        context,
+        lambda text, seen: service.save_raw(workspace, found, text, seen),
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def soul(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    if request.method == "GET" and bad_bytes(workspace.ledger.read(stores.SOUL) or b""):
+        raise service.soul_not_utf8()
+    return _file_editor(
+        request,
+        stores.SOUL,
+        "memory/soul.html",
+        {},
+        lambda text, seen: service.save_soul(workspace, text, seen),
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def repair_file(request: Request, store: str) -> HttpResponse:
+    workspace = request.workspace
+    found = stores.find(workspace.home, store)
+    fields = request.POST or request.GET
+    plan = service.repair_file(workspace, found, fields.get("encoding") or None)
+    refusal = None
+    if request.method == "POST" and not (refusal := writes.check_confirmation(request, plan)):
+        writes.apply(request, plan)
+        return redirect("memory:index")
+    file = queries.read(workspace, found)
+    encodings = [reading.encoding for reading in other_readings(file.data or b"")]
+    context = {
+        "file": file,
+        "repaired": queries.describe(workspace, found, plan.edits[0].data) if plan.edits else None,
+        "confirmation": writes.confirmation_token(request, plan),
+        "encodings": encodings,
+        "encoding": fields.get("encoding") or next(iter(encodings), ""),
+    }
+    return responses.render_form(request, "memory/repair.html", context, refusal)
+
+
+def _file_editor(
+    request: Request,
+    path: str,
+    template: str,
+    context: Mapping[str, object],
+    build: Callable[[str, str | None], Plan],
+) -> HttpResponse:
+    ledger = request.workspace.ledger
+    if request.method == "GET":
+        data = ledger.read(path)
+        return responses.render_form(
+            request, template, {**context, "text": for_editor(data or b""), "seen": ledger.remember(data)}
+        )
+    text, seen = request.POST["text"], request.POST.get("seen")
+    try:
+        plan = build(text, seen)
+        writes.apply(request, plan)
+    except Refusal as refusal:
+        return responses.render_form(
+            request, template, {**context, "text": text, "seen": seen or ""}, refusal
+        )
+    return redirect(request.path)
+
+
+register = template.Library()
+
+
+@register.inclusion_tag("memory/_capacity.html")
+def capacity_bar(file: MemoryFile) -> dict[str, object]:
+    """Positions are percentages, as text: a locale's decimal comma would break the SVG."""
+    whole, start, segments = max(file.store.limit or 0, file.chars, 1), 0, []
+    for entry in file.entries:
+        segments.append((entry, f"{100 * start / whole:.2f}", f"{100 * len(entry.text) / whole:.2f}"))
+        start += len(entry.text) + len(DELIMITER)
+    return {"file": file, "segments": segments}
+
+
+@register.simple_tag(takes_context=True)
+def pin_of(context: Context, entry_id: str) -> pins.Pin | None:
+    """The pins are read once for the page."""
+    request = context["request"]
+    if not hasattr(request, "pins"):
+        request.pins = pins.by_entry_id(request.workspace)
+    found: pins.Pin | None = request.pins.get(entry_id)
+    return found
+
+
+@register.filter
+def has_archive(stores: Iterable[Store]) -> bool:
+    return any(store.name == ARCHIVE for store in stores)
+
+
+app_name = "memory"
+urlpatterns = [
+    path("memory/", index, name="index"),
+    path("memory/prompt/", prompt, name="prompt"),
+    path("memory/soul/", soul, name="soul"),
+    path("memory/<store>/raw/", raw, name="raw"),
+    path("memory/<store>/repair/", repair_file, name="repair"),
+    path("memory/<store>/new/", add, name="add"),
+    path("memory/<store>/entries/<entry_id>/", edit, name="edit"),
+    path("memory/<store>/entries/<entry_id>/actions", actions, name="actions"),
+    path("memory/<store>/entries/<entry_id>/remove", remove, name="remove"),
+    path("memory/<store>/entries/<entry_id>/move", move, name="move"),
+    path("memory/<store>/entries/<entry_id>/reorder", reorder, name="reorder"),
+    path("api/memory", as_json, name="api"),
+]

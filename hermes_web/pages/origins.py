@@ -1,0 +1,173 @@
+"""Following a change to its message, and the reconstructed past."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from django import template
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template import Engine, RequestContext
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils.safestring import SafeString
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
+from hermes_web.history.log import Filter
+from hermes_web.history.origin import WHOLE
+from hermes_web.message import msg
+from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.saving import save
+from hermes_web.setup import autostart, plugin_install
+from hermes_web.timeline.origins import lost, past, sources, why
+from hermes_web.timeline.origins.sources import Source
+from memory import stores
+from sessions.content import ToolCall
+from sessions.messages import ChatMessage
+
+_PAGE_SIZE = 50
+_LOST_AT_FIRST = 8
+
+
+@require_safe
+def go_to_source(request: Request, change_id: str) -> HttpResponse:
+    """The message is looked up now, since Hermes renumbers them. Without it, the change's page says why."""
+    change, part = request.workspace.log.get(change_id), request.GET.get("part", "")
+    found = sources.source(request.workspace, change.id, part)
+    if found.title:
+        at = f"?at={found.message_id}#m{found.message_id}" if found.message_id else ""
+        return redirect(reverse("sessions:conversation", args=[found.origin.session_id]) + at)
+    if any(event.lineage == part for event in change.events):
+        return redirect("history:entry", part)
+    return redirect("history:change", change.id)
+
+
+@require_safe
+def reconstructed(request: Request) -> HttpResponse:
+    workspace, lineage = request.workspace, request.GET.get("entry")
+    first = workspace.log.first_event(lineage) if lineage else None
+    if lineage and not first:
+        raise NotFound(msg("History has no such entry."))
+    try:
+        found, refusal = past.rebuild(workspace), None
+    except Refusal as error:
+        found, refusal = past.Past(), error
+    steps = found.leading_to(*first.place) if first else found.steps
+    context = {
+        "refusal": refusal,
+        "lineage": lineage,
+        "lost": found.lost if "all" in request.GET else found.lost[:_LOST_AT_FIRST],
+        "lost_count": len(found.lost),
+        "page": Paginator(steps, _PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "origins/past.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def bring_back(request: Request) -> HttpResponse:
+    """POST brings the text back. If it does not fit, that leads to GET, which offers to pass the limit."""
+    workspace, fields = request.workspace, request.POST or request.GET
+    found = lost.find(
+        workspace, stores.find(workspace.home, fields.get("store", "memory")), fields.get("entry", "")
+    )
+    plan = replace(lost.bring_back(workspace, found), past_limit=bool(request.POST.get("past_limit")))
+    try:
+        if request.method == "GET":
+            save(workspace, plan, dry_run=True)
+            return responses.render_form(request, "origins/bring_back.html", {"lost": found})
+        lost.credit_author(workspace, found, writes.apply(request, plan).change_id)
+    except OverLimit as refusal:
+        if request.method == "GET":
+            return responses.render_form(request, "origins/bring_back.html", {"lost": found}, refusal)
+        return responses.navigate(request, f"{request.path}?entry={found.id}")
+    return responses.refresh(request, reverse("memory:index") if request.POST.get("previewed") else "")
+
+
+_NO_AUTOSTART = msg(
+    "Starting at login needs systemd or launchd. On this system, have a scheduled task run "
+    "“hermes-web watch” at login."
+)
+
+
+@require_safe
+def recording(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    context = {"plugin": plugin_install.status(workspace), "autostart": autostart.status(workspace)}
+    return render(request, "origins/recording.html", {**context, "no_autostart": _NO_AUTOSTART})
+
+
+@require_POST
+def change_plugin(request: Request) -> HttpResponse:
+    if "uninstall" in request.POST:
+        plugin_install.uninstall(request.workspace)
+        toasts.success(request, plugin_install.UNINSTALLED)
+    else:
+        plugin_install.install(request.workspace)
+        toasts.success(request, plugin_install.INSTALLED)
+    return redirect("origins:recording")
+
+
+@require_POST
+def start_at_login(request: Request) -> HttpResponse:
+    if request.served.is_demo(request.workspace):
+        raise Invalid(msg("The demo home is deleted when hermes-web stops, so there is nothing to record."))
+    service = autostart.manager(request.workspace)
+    status = autostart.uninstall(service) if "uninstall" in request.POST else autostart.install(service)
+    (toasts.warning if status.failure else toasts.success)(request, status.message)
+    return redirect("origins:recording")
+
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> SafeString:
+    """The user's words that led to a change, or to its part: an entry's lineage or a file's path."""
+    request = _request(context)
+    return _render_sources(
+        context, "origins/_sources.html", sources.of_change(request.workspace, change_id, part)
+    )
+
+
+@register.simple_tag(takes_context=True)
+def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeString:
+    """The last write to one file of a skill, if it was the agent's."""
+    request, path = _request(context), f"skills/{folder}/{file}"
+    with suppress(Refusal):  # The skill stays readable when its history is not.
+        for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
+            found = sources.source(request.workspace, change_id, path)
+            return _render_sources(context, "origins/_skill.html", [found] if found.origin.session_id else [])
+    return SafeString()
+
+
+@register.simple_tag(takes_context=True)
+def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | None) -> SafeString:
+    """A link from a call in a transcript to what it wrote."""
+    with suppress(Refusal):  # The transcript is still worth reading without the history.
+        if call and (trace := sources.trace(_request(context).workspace, message, call)):
+            return render_to_string("origins/_trace.html", {"trace": trace})
+    return SafeString()
+
+
+def _request(context: RequestContext) -> Request:
+    request: Request = context["request"]
+    return request
+
+
+def _render_sources(context: RequestContext, name: str, found: list[Source]) -> SafeString:
+    """In the page's own context, through which `mask` offers to reveal a secret."""
+    with context.push(sources=[(source, why.EVIDENCE[source.origin.confidence]) for source in found]):
+        return Engine.get_default().get_template(name).render(context)
+
+
+app_name = "origins"
+urlpatterns = [
+    path("history/memory/past/", reconstructed, name="past"),
+    path("history/memory/past/bring-back", bring_back, name="bring_back"),
+    path("origins/<change_id>/", go_to_source, name="source"),
+    path("settings/recording/", recording, name="recording"),
+    path("settings/recording/plugin", change_plugin, name="plugin"),
+    path("settings/recording/autostart", start_at_login, name="autostart"),
+]

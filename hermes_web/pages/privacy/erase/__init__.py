@@ -1,1 +1,0 @@
-"""Erasing what hermes-web keeps, and bringing back a home that is gone."""

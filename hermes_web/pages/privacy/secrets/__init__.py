@@ -1,1 +1,0 @@
-"""Finding secrets, and forgetting a text."""

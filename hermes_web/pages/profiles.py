@@ -1,0 +1,93 @@
+"""Copying to another profile. The browser follows the copy, so that Undo acts on the right history."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from django import template
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import NoReverseMatch, get_script_prefix, path, reverse
+from django.views.decorators.http import require_http_methods
+
+from hermes_web.errors import NotFound, Refusal
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.pages import responses, writes
+from hermes_web.pages.request import Request
+from hermes_web.setup import profiles
+from hermes_web.workspace import Finding, Workspace
+from memory import stores
+from skills import library
+
+register = template.Library()
+
+
+@register.simple_tag
+def other_profiles(request: Request) -> list[str]:
+    workspace = request.workspace
+    return [name for name in request.served.profiles(workspace) if name != workspace.home.profile]
+
+
+@register.simple_tag
+def area_url(profile: str, area: str) -> str:
+    """The area's first page in that profile. A deeper one would name what only this profile has."""
+    try:
+        page = reverse(f"{area}:index").removeprefix(get_script_prefix())
+    except NoReverseMatch:
+        page = ""
+    return f"/p/{profile}/{page}"
+
+
+_Build = Callable[[Workspace], tuple[Plan, Sequence[Finding]]]
+
+
+@require_http_methods(["GET", "POST"])
+def copy_entry(request: Request, store: str, entry_id: str) -> HttpResponse:
+    source = request.workspace
+    text = profiles.find_entry(source, stores.find(source.home, store), entry_id)
+    chosen = request.POST.get("store", "user" if store == "user" else "memory")
+
+    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
+        return profiles.copy_entry(source, text, target, stores.find(target.home, chosen)), []
+
+    return _copy(request, "memory", {"text": text, "store": chosen}, build)
+
+
+@require_http_methods(["GET", "POST"])
+def copy_skill(request: Request, path: str) -> HttpResponse:
+    source = request.workspace
+    skill = library.load(source).find(path)
+    name, overwrite = request.POST.get("name", "").strip(), "overwrite" in request.POST
+
+    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
+        return profiles.copy_skill(source, skill, target, name=name, overwrite=overwrite)
+
+    return _copy(request, "skills", {"skill": skill, "name": name}, build)
+
+
+def _copy(request: Request, area: str, context: Mapping[str, object], build: _Build) -> HttpResponse:
+    source, refusal, to = request.workspace, None, request.POST.get("to", "")
+    if request.method == "POST":
+        try:
+            if to not in other_profiles(request):
+                raise NotFound(msg("Choose the profile to copy to."))
+            request.workspace = request.served.workspace(to)
+            writes.apply(request, *build(request.workspace))
+            return redirect(area_url(to, area))
+        except Refusal as refused:
+            refusal = Refusal(refused.message)  # Without its links, which would lead into this profile.
+        finally:
+            request.workspace = source
+    shown = {
+        **context,
+        "others": other_profiles(request),
+        "to": to,
+        "back": area_url(source.home.profile, area),
+    }
+    return responses.render_form(request, "profiles/copy.html", shown, refusal)
+
+
+app_name = "profiles"
+urlpatterns = [
+    path("profiles/copy/entry/<store>/<entry_id>/", copy_entry, name="copy_entry"),
+    path("profiles/copy/skill/<path:path>", copy_skill, name="copy_skill"),
+]

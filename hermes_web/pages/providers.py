@@ -1,0 +1,294 @@
+"""Looking at the provider. None of these pages refreshes itself, since each look may cross the network."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from urllib.parse import urlencode
+
+from django import template
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Invalid, Refusal
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.pages import forms, responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.providers import connection, hits, queries, service, setup, transfer
+from hermes_web.providers import hits as provider_hits
+from hermes_web.providers import undo as undoing
+from hermes_web.text.query import Query, parse
+from hermes_web.text.secrets import find_all as find_secrets
+from memory import stores
+from memory.providers import catalog
+from memory.providers.base import TIMEOUT
+from memory.providers.settings import Choice
+
+_PAGE_SIZE = 30
+
+
+def _scope(request: Request) -> str:
+    return request.POST.get("scope", request.GET.get("scope", "")).strip()
+
+
+def _destination(request: Request) -> tuple[str, str]:
+    """The provider and scope that a form is confirmed for. A template has them as `active_name`, `scope`."""
+    return connection.active_name(request.workspace), _scope(request)
+
+
+def _tab_context(request: Request) -> dict[str, object]:
+    """What every tab shows: the provider, or why it cannot be read."""
+    scope, name = _scope(request), connection.active_name(request.workspace)
+    context: dict[str, object] = {"scope": scope, "active_name": name}
+    try:
+        return context | {"status": queries.active(request.workspace, scope)}
+    except Refusal as refusal:
+        return context | {"problem": refusal}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace, context, words = request.workspace, _tab_context(request), request.GET.get("q", "").strip()
+    if not context.get("status"):
+        return render(request, "providers/compare.html", context | {"kinds": catalog.KINDS.values()})
+    number, scope = forms.number(request, "page", 1), _scope(request)
+    try:
+        if words:
+            context["items"] = queries.search(workspace, words, _PAGE_SIZE, scope)
+        else:
+            page = queries.page(workspace, number, _PAGE_SIZE, scope)
+            context |= {"items": page.items, "page": page, "number": number}
+    except Refusal as refusal:
+        context["problem"] = refusal
+    else:
+        with suppress(Refusal):  # They are only suggestions.
+            context["scopes"] = queries.scopes(workspace, scope)
+    return render(request, "providers/index.html", context | {"words": words})
+
+
+@require_safe
+def ask(request: Request) -> HttpResponse:
+    context, question = _tab_context(request), request.GET.get("question", "").strip()
+    if not context.get("status"):
+        return redirect("providers:index")
+    try:
+        if question:
+            context["answer"] = [queries.reflect(request.workspace, question, _scope(request))]
+        elif "profile" in request.GET:
+            context["answer"] = queries.profile(request.workspace, _scope(request))
+    except Refusal as refusal:
+        context["problem"] = refusal
+    return render(request, "providers/ask.html", context | {"question": question})
+
+
+@require_safe
+def search_hits(request: Request) -> HttpResponse:
+    """The provider's section of the search page, fetched by itself so that the rest does not wait."""
+    context: dict[str, object] = {}
+    try:
+        context["query"] = query = parse(request.GET.get("q", ""))
+        asked = context["asked"] = "asked" in request.GET
+        context["title"], context["hits"] = provider_hits.search(
+            request.workspace, query, asked=asked, patience=TIMEOUT
+        )
+    except Refusal as refusal:
+        context["problem"] = refusal
+    return render(request, "providers/_hits.html", {"found": context})
+
+
+@require_http_methods(["GET", "POST"])
+def export(request: Request) -> HttpResponse:
+    stale = None
+    if request.method != "POST" or (stale := writes.check_confirmation(request, *_destination(request))):
+        return responses.render_form(request, "providers/transfer.html", _tab_context(request), stale)
+    done = transfer.export(request.workspace, _scope(request))
+    name = catalog.find(connection.active_name(request.workspace)).name
+    file = f"{name}-memories{'-incomplete' if done.gap else ''}.json"
+    headers = {"Content-Disposition": f'attachment; filename="{file}"'}
+    return HttpResponse(done.data, content_type="application/json", headers=headers)
+
+
+@require_http_methods(["GET", "POST"])
+def add(request: Request) -> HttpResponse:
+    text, refusal = request.POST.get("text", ""), None
+    if request.method == "POST":
+        try:
+            writes.require_confirmation(request, *_destination(request))
+            _announce(request, service.add(request.workspace, text, _scope(request)))
+            return redirect(_index_url(request))
+        except Refusal as refused:
+            refusal = refused
+    return responses.render_form(
+        request, "providers/add.html", _tab_context(request) | {"text": text}, refusal
+    )
+
+
+@require_POST
+def delete(request: Request) -> HttpResponse:
+    return _change_item(request, partial(service.delete, request.workspace, request.POST["id"]))
+
+
+@require_POST
+def pull(request: Request) -> HttpResponse:
+    store = stores.find(request.workspace.home, request.POST.get("to", ""))
+    return _change_item(request, partial(service.pull, request.workspace, request.POST["id"], store))
+
+
+@require_POST
+def push(request: Request, store: str, entry_id: str) -> HttpResponse:
+    writes.require_confirmation(request, *_destination(request), entry_id)
+    _announce(request, service.push(request.workspace, stores.find(request.workspace.home, store), entry_id))
+    return responses.refresh(request, reverse("memory:index"))
+
+
+@require_http_methods(["GET", "POST"])
+def transfer_page(request: Request) -> HttpResponse:
+    refusal = None
+    if request.method == "POST":
+        try:
+            return _import(request)
+        except Refusal as refused:
+            refusal = refused
+    return responses.render_form(request, "providers/transfer.html", _tab_context(request), refusal)
+
+
+def undo(request: Request, plan: Plan) -> HttpResponse | None:
+    """For history's Undo. `None` if the plan has nothing to do with a provider."""
+    if not (done := undoing.apply(request.workspace, plan)):
+        return None
+    _announce(request, done)
+    page = request.headers.get("Referer", "")
+    if reverse("providers:index") in page and url_has_allowed_host_and_scheme(page, request.get_host()):
+        return responses.navigate(request, page)
+    return responses.refresh(request, reverse("history:index") if request.POST.get("previewed") else "")
+
+
+def _change_item(request: Request, change: Callable[..., service.Done]) -> HttpResponse:
+    """Change a memory only if it reads as it did on the page. Otherwise show it as it is now."""
+    try:
+        (item,) = change(_scope(request), dry_run=True).items
+        if stale := writes.check_confirmation(request, *_destination(request), item.id, item.text):
+            return responses.render_form(
+                request, "providers/index.html", _tab_context(request) | {"items": [item]}, stale
+            )
+        _announce(request, change(_scope(request)))
+    except Refusal as refusal:
+        toasts.error(request, refusal.message)
+    return responses.refresh(request)
+
+
+def _import(request: Request) -> HttpResponse:
+    if not (files := request.FILES.getlist("file")):
+        raise Invalid(msg("Choose a file first."))
+    writes.require_confirmation(request, *_destination(request))
+    texts = transfer.texts_in(files[0].read(transfer.MAX_BYTES + 1))
+    done = transfer.bring_in(request.workspace, texts, _scope(request))
+    toasts.success(request, done.summary, done.changes[0] if len(done.changes) == 1 else None)
+    return redirect(_index_url(request))
+
+
+def _announce(request: Request, done: service.Done) -> None:
+    writes.announce(request, done.change, done.warnings)
+    for note in done.notes:
+        toasts.warning(request, note)
+
+
+def _index_url(request: Request) -> str:
+    scope = _scope(request)
+    return reverse("providers:index") + (f"?{urlencode({'scope': scope})}" if scope else "")
+
+
+_FIELDS = ("mode", "address", "key", "scope", "recall")
+
+
+@require_safe
+def compare(request: Request) -> HttpResponse:
+    return render(
+        request, "providers/compare.html", _tab_context(request) | {"kinds": catalog.KINDS.values()}
+    )
+
+
+@sensitive_post_parameters("new_key")
+@require_http_methods(["GET", "POST"])
+def set_up(request: Request, name: str) -> HttpResponse:
+    kind, refusal, now = catalog.find(name), None, None
+    typed = {field: request.POST.get(f"new_{field}", "").strip() for field in _FIELDS}
+    if request.method == "POST":
+        try:
+            chosen = setup.choose(request.workspace, name, Choice(**typed))
+            text = msg("%(name)s answers. Restart Hermes to use it.", name=kind.title)
+            toasts.success(request, text, chosen.change)
+            return redirect("providers:index")
+        except Refusal as refused:
+            refusal = refused
+    with suppress(Refusal):
+        now = queries.status_of(connection.configured(request.workspace, name=kind.name))
+    context = {
+        "kind": kind,
+        "now": now,
+        "typed": typed | {"key": ""},
+        "modes": {mode: catalog.MODES[mode] for mode in kind.modes},
+        "recalls": {recall: catalog.RECALLS[recall] for recall in kind.recalls},
+    }
+    return responses.render_form(request, "providers/setup.html", _tab_context(request) | context, refusal)
+
+
+@require_POST
+def turn_off(request: Request) -> HttpResponse:
+    writes.apply(request, setup.turn_off(request.workspace))
+    return redirect("providers:compare")
+
+
+register = template.Library()
+
+
+@register.simple_tag
+def provider_title(request: Request) -> str:
+    kind = catalog.KINDS.get(connection.active_name(request.workspace))
+    return kind.title if kind else ""
+
+
+@register.simple_tag
+def push_confirmation(request: Request, entry_id: str) -> str:
+    return writes.confirmation_token(request, connection.active_name(request.workspace), "", entry_id)
+
+
+@register.simple_tag
+def provider_search(request: Request, query: Query | None) -> dict[str, object]:
+    """A store on disk is searched now. For a server, the page gets what it needs to ask later."""
+    status = None
+    with suppress(Refusal):
+        status = queries.active(request.workspace) if query and not query.filters else None
+    if not (status and query):
+        return {}
+    found: dict[str, object] = {"query": query, "title": status.title}
+    if not status.is_on_disk:
+        # A new id makes a page that is updated in place ask again.
+        later = {"later": secrets.token_hex(4), "is_local": status.is_local}
+        return found | later | {"at_once": status.is_local and not find_secrets(query.text)}
+    try:
+        return found | {"hits": hits.search(request.workspace, query, asked=False)[1]}
+    except Refusal as refusal:
+        return found | {"problem": refusal}
+
+
+app_name = "providers"
+urlpatterns = [
+    path("providers/", index, name="index"),
+    path("providers/ask/", ask, name="ask"),
+    path("providers/hits", search_hits, name="hits"),
+    path("providers/export", export, name="export"),
+    path("providers/add", add, name="add"),
+    path("providers/delete", delete, name="delete"),
+    path("providers/pull", pull, name="pull"),
+    path("providers/push/<str:store>/<str:entry_id>", push, name="push"),
+    path("providers/transfer/", transfer_page, name="transfer"),
+    path("providers/compare/", compare, name="compare"),
+    path("providers/setup/<str:name>/", set_up, name="setup"),
+    path("providers/off", turn_off, name="off"),
+]

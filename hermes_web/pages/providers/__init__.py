@@ -1,1 +1,0 @@
-"""The memory provider: its memories, its answers, and choosing one."""

@@ -1,1 +1,0 @@
-"""Search by meaning: its results, its settings, and matching skills to a request."""

@@ -1,1 +1,0 @@
-"""The page of the one search box."""

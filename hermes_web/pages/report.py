@@ -1,0 +1,53 @@
+"""The weekly report. Only a POST asks the provider, so no link, reload or preview can."""
+
+from datetime import timedelta
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_http_methods
+
+from hermes_web.errors import Refusal
+from hermes_web.pages.request import Request, translate
+from hermes_web.upkeep.report import build, reflection, writing
+
+
+@require_http_methods(["GET", "POST"])
+def index(request: Request) -> HttpResponse:
+    report, week = _report(request), timedelta(build.DAYS)
+    context: dict[str, object] = {
+        "report": report,
+        "earlier": report.last_day - week,
+        "later": report.last_day + week if report.last_day < build.last_day("") else None,
+        "topics": [(topic, writing.busyness(topic)) for topic in report.talk.topics],
+        "after": report.last_day + timedelta(1),
+        "provider": reflection.able(request.workspace),
+        "question": reflection.question(report),
+    }
+    if request.method == "POST":
+        try:
+            context |= {"reflection": reflection.ask(request.workspace, report, translate), "has_asked": True}
+        except Refusal as refusal:
+            context["refusal"] = refusal
+    return render(request, "report/index.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def download(request: Request) -> HttpResponse:
+    """A POST brings along the reflection that the page showed, so that it is not asked for twice."""
+    report = _report(request)
+    text = writing.as_markdown(report, request.POST.get("reflection"), translate)
+    headers = {"Content-Disposition": content_disposition_header(True, writing.name_of_file(report)) or ""}
+    return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers=headers)
+
+
+def _report(request: Request) -> build.Report:
+    return build.build(request.workspace, build.last_day(request.GET.get("until", "")))
+
+
+app_name = "report"
+urlpatterns = [
+    path("report/", index, name="index"),
+    path("report/download", download, name="download"),
+]

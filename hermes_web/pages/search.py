@@ -1,0 +1,143 @@
+"""Searching everything at once."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import get_script_prefix, path
+from django.views.decorators.http import require_safe
+
+from hermes_web.errors import Refusal
+from hermes_web.message import msg
+from hermes_web.pages import forms, frame, responses
+from hermes_web.pages.request import Request
+from hermes_web.recall import search
+from hermes_web.recall.meaning import building, fusion, skill_match
+from hermes_web.text.query import Query, parse
+from hermes_web.workspace import Workspace
+from sessions import search as messages
+
+_SHOWN, _MORE = 20, 100
+_SKILLS = 10
+_CATCH_UP_SECONDS = 0.5
+
+
+def _mode_context(request: Request) -> dict[str, object]:
+    """Meaning counts whenever the model is there, unless the address says `semantic=0`."""
+    status = building.status(request.workspace)
+    return {"meaning": status, "by_meaning": status.is_ready and request.GET.get("semantic") != "0"}
+
+
+def _find_by_meaning(request: Request, query: Query) -> dict[str, object]:
+    limit = _MORE if "all" in request.GET else _SHOWN
+    _catch_up(request.workspace)
+    fused = fusion.search(request.workspace, query, limit, ask_provider=False)  # It has a section of its own.
+    return {
+        "query": query,
+        "base": get_script_prefix(),
+        "matches": fused.matches,
+        "has_more": len(fused.matches) == limit == _SHOWN,
+        "meaning": fused.status,
+        "coverage": fused.found.coverage,
+        "problems": fused.found.problems,
+        "any": bool(fused.matches),
+    }
+
+
+def _meaning_json(workspace: Workspace, query: Query, limit: int) -> dict[str, object]:
+    _catch_up(workspace)
+    return fusion.as_json(fusion.search(workspace, query, limit), get_script_prefix())
+
+
+@require_safe
+def match_skills(request: Request) -> HttpResponse:
+    context: dict[str, object] = {}
+    if text := request.GET.get("q", "").strip():
+        _catch_up(request.workspace)
+        try:
+            context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
+        except Refusal as refusal:
+            context["refusal"] = refusal
+    return render(request, "meaning/skills.html", context | {"meaning": building.status(request.workspace)})
+
+
+def _catch_up(workspace: Workspace) -> None:
+    """An entry that was just saved is found at once. Messages and long builds are the worker's job."""
+    if not building.status(workspace).is_building:
+        building.briefly(workspace, _CATCH_UP_SECONDS, messages=False)
+
+
+_EACH_KIND = 5
+_CONVERSATIONS = 8
+_HEADINGS = {
+    "memory": msg("Memory"),
+    "history": msg("Deleted from memory"),
+    "skill": msg("Skills"),
+    "session": msg("Conversation titles"),
+}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    context: dict[str, object] = {"state": frame.conversations_pulse(request.workspace)} | _mode_context(
+        request
+    )
+    try:
+        query = parse(request.GET.get("q", ""))
+    except Refusal as refusal:
+        return render(request, "search/index.html", context | {"problems": [refusal]})
+    if query and context["by_meaning"]:
+        context |= _find_by_meaning(request, query)
+    elif query:
+        found = _find_by_words(request, query)
+        if (
+            not found["any"]
+            and (wider := query.as_prefix())
+            and (more := _find_by_words(request, wider))["any"]
+        ):
+            found = more | {"widened": True}
+        context |= found
+    return render(request, "search/index.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    query, limit = parse(request.GET.get("q", "")), forms.number(request, "limit", 20)
+    if request.GET.get("semantic") == "1":
+        return responses.json_response(_meaning_json(request.workspace, query, limit))
+    return responses.json_response(
+        search.as_json(search.everything(request.workspace, query, limit), get_script_prefix())
+    )
+
+
+def _find_by_words(request: Request, query: Query) -> dict[str, object]:
+    found = search.without_messages(request.workspace, query, 1000 if "all" in request.GET else _EACH_KIND)
+    problems, results = found.problems, None
+    try:
+        results = messages.by_conversation(request.workspace, query, limit=_CONVERSATIONS)
+    except Refusal as refusal:
+        problems = search.with_problem(problems, refusal)
+    sections = [
+        {
+            "kind": kind,
+            "heading": _HEADINGS[kind],
+            "total": total,
+            "hits": [h for h in found.hits if h.kind == kind],
+        }
+        for kind, total in found.totals.items()
+        if total
+    ]
+    return {
+        "query": query,
+        "base": get_script_prefix(),
+        "sections": sections,
+        "results": results,
+        "coverage": results.coverage if results else None,
+        "problems": problems,
+        "any": bool(sections or (results and results.total)),
+    }
+
+
+app_name = "search"
+urlpatterns = [
+    path("search/", index, name="index"),
+    path("api/search", as_json, name="api"),
+]

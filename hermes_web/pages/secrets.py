@@ -1,0 +1,161 @@
+"""The list of secrets that a scan found."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Refusal
+from hermes_web.message import msg
+from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages.request import Request
+from hermes_web.privacy.forget import credentials, places, service, targets, unfinished
+from hermes_web.privacy.forget.report import ROTATE, Outcome, Preview
+from hermes_web.privacy.secret_scan import background, dismissals
+from hermes_web.privacy.secret_scan.finding import SecretFinding
+from hermes_web.sync.service import blocking_secret
+from hermes_web.text.scrub import PLACEHOLDER
+
+_PAGE_SIZE = 30
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    run = background.latest(workspace)
+    context: dict[str, object] = {"status": run.status, "is_unfinished": unfinished.exists(workspace)}
+    if scan := run.result:
+        groups = scan.sorted_out(dismissals.read(workspace).ids)
+        shown = wanted if (wanted := request.GET.get("show", "")) in groups else "findings"
+        request.has_secrets = bool(groups[shown])
+        page = Paginator(groups[shown], _PAGE_SIZE).get_page(request.GET.get("page"))
+        context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
+        context["is_current"] = run.is_current(workspace)
+    return render(request, "secrets/index.html", context)
+
+
+@require_POST
+def scan_again(request: Request) -> HttpResponse:
+    background.drop(request.workspace)
+    return redirect("secrets:index")
+
+
+@require_POST
+def dismiss(request: Request, finding_id: str) -> HttpResponse:
+    dismissed = "undo" not in request.POST
+    dismissals.mark(request.workspace, finding_id, dismissed=dismissed)
+    toasts.success(request, msg("Moved to Dismissed.") if dismissed else msg("It will show again."))
+    return responses.refresh(request)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@sensitive_post_parameters("text")
+def forget(request: Request) -> HttpResponse:
+    """`?entry=ID` and `?finding=ID` go straight to the preview."""
+    workspace, typed = request.workspace, request.POST.get("text", "")
+    try:
+        finding = _finding(request)
+        if not (texts := _texts(request, finding)):
+            return responses.render_form(request, "secrets/forget.html", {})
+        wordings = targets.shown(workspace, texts) if "entry" in request.GET else []
+        return _preview_or_run(
+            request,
+            service.preview(workspace, service.scrubber_for(texts)),
+            texts,
+            lambda skip: service.forget(workspace, texts, skip),
+            {"text": typed, "wordings": wordings, "finding": finding},
+        )
+    except Refusal as refusal:
+        return responses.render_form(request, "secrets/forget.html", {"text": typed}, refusal)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def finish(request: Request) -> HttpResponse:
+    workspace = request.workspace
+    stones = service.unfinished_stones(workspace)
+    return _preview_or_run(
+        request,
+        service.preview(workspace, stones.scrubber(), files=stones.files),
+        [stones.encode()],
+        lambda skip: service.finish(workspace, skip),
+        {"is_finish": True, "given_up": service.unfinished_skips(workspace)},
+    )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def credential_files(request: Request) -> HttpResponse:
+    workspace, keep = request.workspace, _unticked(request)
+    context: dict[str, object] = {"afterwards": credentials.AFTERWARDS}
+    files, stale = credentials.find(workspace), None
+    chosen = [file for file in files if file.path not in keep]
+    if request.method == "POST" and chosen:
+        stale = writes.check_confirmation(request, chosen)
+        if not stale:
+            context["waiting"] = credentials.remove(workspace, chosen).waiting
+            files = credentials.find(workspace)
+            context["removed"] = [file.path for file in chosen if file not in files]
+            chosen = [file for file in chosen if file in files]
+    context |= {"files": files, "chosen": chosen, "confirmation": writes.confirmation_token(request, chosen)}
+    return responses.render_form(request, "secrets/credentials.html", context, stale)
+
+
+def _finding(request: Request) -> SecretFinding | None:
+    if (wanted := request.GET.get("finding")) is None:
+        return None
+    return blocking_secret(request.workspace, wanted) or background.find(request.workspace, wanted)
+
+
+def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
+    workspace = request.workspace
+    if "entry" in request.GET:
+        return targets.of_entry(workspace, request.GET["entry"])
+    if finding:
+        return targets.of_text(workspace, finding.value)
+    return targets.of_text(workspace, request.POST.get("text", "")) if request.method == "POST" else []
+
+
+def _unticked(request: Request) -> set[str]:
+    return set(request.POST.getlist("offered")) - set(request.POST.getlist("ticked"))
+
+
+def _preview_or_run(
+    request: Request,
+    preview: Preview,
+    subject: Sequence[str | bytes],
+    run: Callable[[Collection[str]], Outcome],
+    context: Mapping[str, object],
+) -> HttpResponse:
+    """Run if the form confirms this very subject, choice of places and preview. Otherwise show them."""
+    skip, stale = _unticked(request).intersection(places.KEYS), None
+    shown = (subject, skip, preview.shown)
+    if writes.CONFIRMATION_FIELD in request.POST and "search" not in request.POST:
+        stale = writes.check_confirmation(request, *shown)
+        if not stale:
+            outcome = run(skip)
+            background.drop(request.workspace)
+            return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
+    context = {
+        "given_up": (),
+        **context,
+        "preview": preview,
+        "skip": skip,
+        "left": preview.left(skip),
+        "placeholder": PLACEHOLDER,
+        "confirmation": writes.confirmation_token(request, *shown),
+    }
+    return responses.render_form(request, "secrets/preview.html", context, stale)
+
+
+app_name = "secrets"
+urlpatterns = [
+    path("secrets/", index, name="index"),
+    path("secrets/scan", scan_again, name="scan"),
+    path("secrets/<slug:finding_id>/dismiss", dismiss, name="dismiss"),
+    path("secrets/forget/", forget, name="forget"),
+    path("secrets/finish/", finish, name="finish"),
+    path("secrets/credential-files/", credential_files, name="credential_files"),
+]

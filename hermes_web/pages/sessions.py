@@ -1,0 +1,286 @@
+"""Listing and searching conversations."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.http import HttpResponse, QueryDict
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_safe
+
+from hermes_web.errors import Invalid, Refusal
+from hermes_web.message import Message, msg
+from hermes_web.pages import responses, toasts, transcript, writes
+from hermes_web.pages.forms import number
+from hermes_web.pages.frame import conversations_pulse
+from hermes_web.pages.request import Request
+from hermes_web.pages.responses import streamed_download
+from hermes_web.text import when
+from hermes_web.text.filters import Filter
+from hermes_web.text.numbers import whole_number
+from hermes_web.text.query import Query, parse
+from sessions import as_json as forms
+from sessions import deletion, export, queries, search, service, tally
+from sessions.activity import Period
+from sessions.deletion import Deletion
+from sessions.index import refresh
+from sessions.index.lookup import ORDERS, Order
+from sessions.state_db import NoDatabase
+
+KINDS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
+_OFFERED = {
+    "role:user": msg("You said"),
+    "role:assistant": msg("The agent said"),
+    "role:tool": msg("Tool output"),
+    "-source:cron": msg("No scheduled jobs"),
+    "after:7d": msg("Past week"),
+    "after:30d": msg("Past month"),
+}
+
+
+@dataclass(frozen=True)
+class Chip:
+    label: Message | str
+    is_on: bool
+    query: str
+    """The query once it is clicked."""
+
+
+def _chips(query: Query) -> list[Chip]:
+    applied = {
+        str(item): Chip(_OFFERED.get(str(item), str(item)), True, query.without(item))
+        for item in query.filters
+    }
+    # A filter goes in front, where an open quote cannot swallow it and the last word stays the last.
+    offered = {text: Chip(label, False, f"{text} {query.text.strip()}") for text, label in _OFFERED.items()}
+    return list((offered | applied).values())
+
+
+_LISTED = 30
+_FOUND = 15
+_TITLED = 5
+_ORDERS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    """What is wrong with state.db is shown on the page, which comes back to life when that is mended."""
+    if conversation := request.GET.get("in"):  # From the box beside a transcript.
+        fields = {"q": f"{Filter('in', conversation)} {request.GET.get('q', '')}", "sort": _order(request)}
+        return redirect(f"{request.path}?{urlencode(fields)}")
+    context: dict[str, object] = {"state": conversations_pulse(request.workspace)}
+    try:
+        query, page = parse(request.GET.get("q", "")), number(request, "page", 1)
+        selection = _selection(request)
+        context |= _listing(request, selection, page, 0 if query else _LISTED)
+        context |= _results(request, query, selection, page) if query else {}
+    except NoDatabase as refusal:
+        context["nothing_yet"] = refusal.message
+    except Refusal as refusal:
+        context["problems"] = [refusal]
+    return render(request, "sessions/index.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    offset = 0 if request.GET.get("offset", "0") in ("0", "") else number(request, "offset", 1)
+    query, limit = parse(request.GET.get("q", "")), number(request, "limit", 20)
+    found = search.best(request.workspace, query, limit=limit, offset=offset, order=_order(request))
+    return responses.json_response(forms.results(found))
+
+
+@require_safe
+def pulse(request: Request) -> HttpResponse:
+    return HttpResponse(conversations_pulse(request.workspace), content_type="text/plain")
+
+
+def _results(request: Request, query: Query, selection: queries.Selection, page: int) -> dict[str, object]:
+    def find(wanted: Query) -> search.Results:
+        return search.by_conversation(
+            request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order, within=selection
+        )
+
+    order, typed = _order(request), query
+    if within := next((item for item in query.filters if item.name == "in" and not item.negated), None):
+        results = search.best(
+            request.workspace,
+            query,
+            limit=_LISTED,
+            offset=(page - 1) * _LISTED,
+            order=order,
+            within=selection,
+        )
+    else:
+        results = find(query)
+        if not results.total and (wider := query.as_prefix()) and (more := find(wider)).total:
+            query, results = wider, more
+    has_more = results.total > page * _LISTED if within else len(results.counts) > page * _FOUND
+    titled = queries.titled(request.workspace, query, _TITLED, selection) if page == 1 else []
+    return {
+        "query": query,
+        "widened": query is not typed,
+        "results": results,
+        "coverage": results.coverage,
+        "titled": titled[:_TITLED],
+        "chips": _chips(typed),
+        "orders": _ORDERS,
+        "order": order,
+        **_pager(page, has_more),
+    }
+
+
+def _selection(request: Request) -> queries.Selection:
+    wanted = request.GET
+    return queries.Selection(
+        wanted.get("source", ""),
+        wanted.get("model", ""),
+        wanted.get("kind", ""),
+        when.parse(since) if (since := wanted.get("since")) else None,
+        when.parse(until, end_of_day=True) if (until := wanted.get("until")) else None,
+    )
+
+
+def _listing(request: Request, selection: queries.Selection, page: int, limit: int) -> dict[str, object]:
+    listing = queries.list_conversations(request.workspace, selection, limit=limit, offset=(page - 1) * limit)
+    return {
+        "listing": listing,
+        "selection": selection,
+        "is_filtered": selection != queries.Selection(),
+        "kinds": [
+            (kind, label, listing.kinds[kind]) for kind, label in KINDS.items() if kind in listing.kinds
+        ],
+        "bars": _bars(listing.activity),
+        "coverage": refresh.coverage(request.workspace),
+        **_pager(page, listing.total > page * _LISTED),
+    }
+
+
+def _order(request: Request) -> Order:
+    wanted = request.GET.get("sort") or ORDERS[0]
+    for order in ORDERS:
+        if order == wanted:
+            return order
+    raise Invalid(msg("“sort” must be one of: %(names)s.", names=", ".join(ORDERS)))
+
+
+def _pager(page: int, has_more: bool) -> dict[str, object]:
+    return {"previous_page": page - 1, "next_page": page + 1 if has_more else 0}
+
+
+def _bars(periods: Sequence[Period]) -> list[dict[str, object]]:
+    """In a drawing 100 high, with 10 for each bar."""
+    most = max((period.count for period in periods), default=1)
+    heights = [max(100 * period.count // most, 5 if period.count else 0) for period in periods]
+    return [
+        {"period": period, "x": 10 * number, "y": 100 - height, "height": height}
+        for number, (period, height) in enumerate(zip(periods, heights, strict=True))
+    ]
+
+
+_DEFAULT_DAYS = "90"
+_FILTERS = ("source", "kind", "model", "since", "until")
+"""Named as on the list of conversations, which hands them on."""
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete(request: Request) -> HttpResponseBase:
+    def carry_out(plan: Deletion) -> HttpResponse:
+        done = service.delete(request.workspace, plan, shrink="shrink" in request.POST)
+        toasts.success(request, done.message)
+        for warning in done.warnings[:2]:
+            toasts.warning(request, warning)
+        return redirect("sessions:index")
+
+    if "preview" in request.POST:
+        return redirect(f"{request.path}?{urlencode(_wanted(request.POST), doseq=True)}")
+    return _confirmed(request, "delete", carry_out)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def export_all(request: Request) -> HttpResponseBase:
+    def carry_out(plan: Deletion) -> HttpResponseBase:
+        pieces = export.export_many(request.workspace, plan.conversations)
+        return streamed_download(pieces, "conversations.jsonl", "application/jsonl")
+
+    return _confirmed(request, "export", carry_out)
+
+
+def _confirmed(
+    request: Request, action: str, carry_out: Callable[[Deletion], HttpResponseBase]
+) -> HttpResponseBase:
+    """Carry the action out if this very selection was shown, and otherwise show it."""
+    fields = request.POST if request.method == "POST" else request.GET
+    wanted, plan, refusal = _wanted(fields), None, None
+    try:
+        plan = _plan(request, wanted)
+        if request.method == "POST":
+            writes.require_confirmation(request, action, wanted, plan.token, plan.files)
+            return carry_out(plan)
+        service.check(request.workspace, plan)
+    except Refusal as error:
+        refusal = error
+    context: dict[str, object] = {"plan": plan, "wanted": wanted, "shrink": "shrink" in fields}
+    if plan:
+        context |= {
+            "named": plan.conversations[: deletion.NAMED],
+            "more": len(plan.conversations[deletion.NAMED :]),
+            "by_source": tally.by_source(plan.conversations),
+            "by_age": tally.by_age(plan.conversations),
+            "confirmation": writes.confirmation_token(request, "delete", wanted, plan.token, plan.files),
+            "export_confirmation": writes.confirmation_token(
+                request, "export", wanted, plan.token, plan.files
+            ),
+        }
+    if "id" not in wanted:  # Raises if state.db cannot be read.
+        listing = queries.list_conversations(request.workspace, queries.Selection(), limit=0)
+        # A value that no conversation has is still offered: dropping it would widen the selection.
+        context |= {
+            "sources": dict.fromkeys(filter(None, [*listing.sources, *wanted["source"]])),
+            "models": dict.fromkeys(filter(None, [*listing.models, *wanted["model"]])),
+            "kinds": KINDS,
+            "searched": request.GET.get("q", ""),
+        }
+    return responses.render_form(request, "sessions/delete.html", context, refusal)
+
+
+def _wanted(fields: QueryDict) -> dict[str, Sequence[str]]:
+    """The fields that choose the conversations. A search hands on its `source:` filter."""
+    if "id" in fields:
+        return {"id": fields.getlist("id")}
+    wanted = {name: fields.get(name, "").strip() for name in _FILTERS}
+    for found in parse(fields.get("q", "")).filters:
+        if found.name == "source" and not found.negated:
+            wanted["source"] = found.value
+    wanted["days"] = fields.get("days", _DEFAULT_DAYS).strip()
+    return {name: [value] for name, value in wanted.items()}
+
+
+def _plan(request: Request, wanted: dict[str, Sequence[str]]) -> Deletion:
+    if "id" in wanted:
+        return deletion.plan_delete(request.workspace, wanted["id"])
+    days, source, kind, model, since, until = (wanted[name][0] for name in ("days", *_FILTERS))
+    within = queries.Selection(
+        model=model,
+        kind=kind,
+        after=when.parse(since) if since else None,
+        before=when.parse(until, end_of_day=True) if until else None,
+    )
+    return deletion.plan_prune(request.workspace, whole_number(days), source, within=within)
+
+
+app_name = "sessions"
+# Only a conversation's address ends in a slash, so no id can be taken for another page.
+urlpatterns = [
+    path("sessions/", index, name="index"),
+    path("sessions/state", pulse, name="state"),
+    path("sessions/delete", delete, name="delete"),
+    path("sessions/export", export_all, name="export_all"),
+    path("sessions/<path:name>/memory", transcript.memory, name="memory"),
+    path("sessions/<path:name>/export", transcript.download, name="export"),
+    path("sessions/<path:name>/messages/<int:number>", transcript.whole_message, name="message"),
+    path("sessions/<path:name>/messages/<int:number>/around", transcript.around, name="around"),
+    path("sessions/<path:name>/", transcript.conversation_page, name="conversation"),
+    path("api/sessions/search", as_json, name="api"),
+]

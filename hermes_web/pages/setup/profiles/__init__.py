@@ -1,1 +1,0 @@
-"""Copying between profiles."""

@@ -1,0 +1,136 @@
+"""The list of skills, as a page and as JSON."""
+
+from datetime import datetime
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_safe
+
+from hermes_web.message import msg
+from hermes_web.pages import responses, search, skill_detail, skill_editing, writes
+from hermes_web.pages.request import Request
+from hermes_web.pages.skill_detail import document_context, text_of
+from hermes_web.text.query import parse
+from hermes_web.text.snippet import snippet
+from hermes_web.timeline import skill_use
+from skills import curator, files, overlap, queries
+from skills.library import Library
+from skills.skill import Skill
+
+_PAGE_SIZE = 100
+_ORDERS = {
+    "category": msg("Category"),
+    "name": msg("Name"),
+    "uses": msg("Most used"),
+    "recent": msg("Last used"),
+    "size": msg("Size"),
+    "state": msg("State"),
+    "origin": msg("Origin"),
+}
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    found = skill_use.load_library(request.workspace)
+    chosen = {key: request.GET.get(key, "") for key in ("q", "state", "origin", "category", "sort")}
+    skills, matches = _select(request, found, chosen["state"])
+    page = Paginator(skills, _PAGE_SIZE).get_page(request.GET.get("page"))
+    query = parse(chosen["q"])
+    rows = [
+        (skill, match, snippet(match.text, query) if match else None)
+        for skill in page
+        for match in [matches.get(skill.path)]
+    ]
+    context = {
+        "library": found,
+        "side": skill_detail.build_sidebar(found, chosen),
+        "page": page,
+        "rows": rows,
+        "orders": _ORDERS,
+    }
+    return render(request, "skills/index.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    found = skill_use.load_library(request.workspace)
+    state = request.GET.get("state") or ("all" if request.GET.get("all") == "1" else "")
+    return responses.json_response(found.as_json(_select(request, found, state)[0]))
+
+
+def _select(request: Request, found: Library, state: str) -> tuple[list[Skill], dict[str, queries.Match]]:
+    origin, category, order, text = (request.GET.get(key, "") for key in ("origin", "category", "sort", "q"))
+    skills = queries.select(found.skills, state, origin, category, order)
+    if not text.strip():
+        return skills, {}
+    matches = queries.search(request.workspace, parse(text), skills, ranked=not order)
+    return [match.skill for match in matches], {match.skill.path: match for match in matches}
+
+
+@require_http_methods(["GET", "POST"])
+def curate(request: Request) -> HttpResponse:
+    workspace, yours = request.workspace, request.GET.get("yours") == "1"
+    found = skill_use.load_library(workspace)
+    due = curator.due(workspace, found, yours=yours)
+    steps, refusal = [f"{step.to} {step.skill.path}" for step in due], None
+    if request.method == "POST" and not (refusal := writes.check_confirmation(request, steps)):
+        ticked = request.POST.getlist("step")
+        chosen = [step for step, name in zip(due, steps, strict=True) if name in ticked]
+        writes.apply(request, curator.plan(workspace, chosen))
+        return responses.refresh(request)
+    forecast = curator.forecast(workspace, found)
+    times: dict[str, dict[str, datetime]] = {}
+    for step in forecast.transitions:
+        times.setdefault(step.skill.path, {})[step.to] = step.when
+    coming = [(found.at(path), when) for path, when in times.items()]
+    context: dict[str, object] = {"rules": forecast.rules, "coming": coming, "due": due, "yours": yours}
+    # After a refusal, what the user had unticked stays so.
+    context["ticked"] = request.POST.getlist("step") if refusal else steps
+    context["confirmation"] = writes.confirmation_token(request, steps)
+    return responses.render_form(request, "skills/curate.html", context, refusal)
+
+
+@require_safe
+def overlaps(request: Request) -> HttpResponse:
+    pairs = overlap.find(request.workspace, skill_use.load_library(request.workspace).live)
+    return render(request, "skills/overlaps.html", {"pairs": pairs})
+
+
+@require_safe
+def compare(request: Request) -> HttpResponse:
+    found = skill_use.load_library(request.workspace)
+    skills = [found.find(request.GET.get(key, "")) for key in ("a", "b")]
+    texts = [text_of(files.read(request.workspace, skill, skill.main)) for skill in skills]
+    sides = [(skill, document_context(skill.main, text)) for skill, text in zip(skills, texts, strict=True)]
+    return render(request, "skills/compare.html", {"sides": sides})
+
+
+app_name = "skills"
+# A skill's page ends in a slash and its files lie below it, so the relative links in a skill work.
+urlpatterns = [
+    path("skills/", index, name="index"),
+    path("skills/view/<path:path>/", skill_detail.detail, name="detail"),
+    path("skills/view/<path:path>", skill_detail.detail, name="file"),
+    path("skills/raw/<path:path>", skill_detail.raw, name="raw"),
+    path("skills/edit/<path:path>", skill_editing.edit, name="edit"),
+    path("skills/preview/<path:path>", skill_editing.preview, name="preview"),
+    path("skills/new/", skill_editing.new, name="new"),
+    path("skills/act", skill_editing.bulk_action, name="act"),
+    path("skills/remove/", skill_editing.remove, name="remove"),
+    path("skills/files/<path:path>", skill_editing.change_files, name="files"),
+    path("skills/move/<path:path>/", skill_editing.move, name="move"),
+    path("skills/repair/<path:path>/", skill_editing.repair_skill, name="repair"),
+    path("skills/history/<path:path>/", skill_detail.history, name="history"),
+    path("skills/original/<path:path>/", skill_detail.against_original, name="original"),
+    path("skills/deleted/", skill_detail.deleted, name="deleted"),
+    path("skills/export/<path:path>/", skill_editing.export, name="export"),
+    path("skills/import/", skill_editing.upload, name="import"),
+    path("skills/import/<token>/", skill_editing.review, name="review"),
+    path("skills/match/", search.match_skills, name="match"),
+    path("skills/curate/", curate, name="curate"),
+    path("skills/overlaps/", overlaps, name="overlaps"),
+    path("skills/compare/", compare, name="compare"),
+    path("api/skills", as_json, name="api"),
+]

@@ -1,0 +1,114 @@
+"""Previewing and downloading the snapshot, and the notes that go into it. The page is one form."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import cast, get_args
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path, reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_http_methods, require_POST
+
+from hermes_web.confirmation import StalePreview
+from hermes_web.doctor import notes, snapshot
+from hermes_web.doctor.snapshot import Treatment
+from hermes_web.errors import Refusal
+from hermes_web.history.plan import Plan
+from hermes_web.pages import responses, writes
+from hermes_web.pages.request import Request
+from hermes_web.workspace import Workspace
+from memory import queries
+from memory.queries import Entry
+
+Row = tuple[str, Entry, Treatment]
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def index(request: Request) -> HttpResponse:
+    return _page(request)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def download(request: Request) -> HttpResponse:
+    if request.method != "POST":
+        return _page(request)
+    text = _build(request.workspace, _rows(request))
+    try:
+        writes.require_confirmation(request, snapshot.without_times(text))
+    except StalePreview as stale:
+        return _page(request, stale=stale)
+    headers = {"Content-Disposition": content_disposition_header(True, snapshot.FILE_NAME) or ""}
+    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
+
+
+@require_POST
+def add_note(request: Request) -> HttpResponse:
+    return _change_notes(request, lambda: notes.add(request.POST.get("text", "")), keep_draft=False)
+
+
+@require_POST
+def remove_note(request: Request, note_id: str) -> HttpResponse:
+    return _change_notes(request, lambda: notes.remove(request.workspace, note_id), keep_draft=True)
+
+
+def _change_notes(request: Request, plan: Callable[[], Plan], *, keep_draft: bool) -> HttpResponse:
+    try:
+        writes.apply(request, plan())
+    except Refusal as refusal:
+        return _page(request, refusal)
+    if keep_draft and request.POST.get("text"):
+        return _page(request)
+    chosen = urlencode(_choices(request))
+    return redirect(reverse("snapshot:index") + (f"?{chosen}" if chosen else ""))
+
+
+def _page(request: Request, refusal: Refusal | None = None, stale: Refusal | None = None) -> HttpResponse:
+    rows = _rows(request)
+    text, listed = _build(request.workspace, rows), {key for key, _, _ in rows}
+    context = {
+        "text": text,
+        "file_name": snapshot.FILE_NAME,
+        "rows": rows,
+        "gone": [key for key, choice in _choices(request).items() if choice == "omit" and key not in listed],
+        "notes": notes.read_all(request.workspace),
+        "draft": request.POST.get("text", ""),
+        "confirmation": writes.confirmation_token(request, snapshot.without_times(text)),
+    }
+    return responses.render_form(request, "snapshot/index.html", context, refusal or stale)
+
+
+def _build(workspace: Workspace, rows: list[Row]) -> str:
+    return snapshot.build(workspace, treatments={entry.id: treatment for _, entry, treatment in rows})
+
+
+def _rows(request: Request) -> list[Row]:
+    """List each entry with its field name and choice. The name is its lineage, which a rewording keeps."""
+    workspace, choices, rows = request.workspace, _choices(request), list[Row]()
+    with suppress(Refusal):
+        workspace.ledger.catch_up(["memory"])
+    for file in (file for file in queries.read_all(workspace) if not file.store.is_shelf):
+        lineages: dict[str, str] = {}
+        with suppress(Refusal):  # A damaged history must not prevent the snapshot.
+            lineages = {text: key for key, text in workspace.log.entries(file.store.path).items()}
+        for entry in file.entries:
+            key = lineages.get(entry.text, entry.id)
+            rows.append((key, entry, choices.get(key, "redact")))
+    return rows
+
+
+def _choices(request: Request) -> dict[str, Treatment]:
+    """The choices that differ from the default."""
+    fields = request.POST if request.method == "POST" else request.GET
+    wanted = set(get_args(Treatment)) - {"redact"}
+    return {key: cast(Treatment, value) for key, value in fields.items() if key != "text" and value in wanted}
+
+
+app_name = "snapshot"
+urlpatterns = [
+    path("snapshot/", index, name="index"),
+    path("snapshot/download", download, name="download"),
+    path("snapshot/notes/", add_note, name="add_note"),
+    path("snapshot/notes/<note_id>/remove", remove_note, name="remove_note"),
+]

@@ -1,1 +1,0 @@
-"""The settings tab for sync."""

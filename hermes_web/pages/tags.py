@@ -1,0 +1,142 @@
+"""Tags that put untrusted text on a page: masked unless revealed, escaped, rendered or compared."""
+
+from collections.abc import Iterable
+from datetime import date, datetime, timedelta
+from functools import cache, lru_cache
+
+from django import template
+from django.template import Context
+from django.template.loader import render_to_string
+from django.templatetags.static import static
+from django.utils.formats import date_format
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import get_language, gettext, ngettext
+
+from hermes_web.history.change import Change
+from hermes_web.pages import history_records, request, writes
+from hermes_web.pages.request import translate
+from hermes_web.text import diff, secrets
+from hermes_web.text import markdown as renderer
+from hermes_web.timeline.changes import summary
+from memory import stores
+
+register = template.Library()
+register.filter("say", request.translate)
+
+_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+_MOST_REMEMBERED = 20_000
+_ENTRY_SIZED = 2000
+
+
+@register.simple_tag(takes_context=True)
+def mask(context: Context, text: str) -> str:
+    """If anything is masked, the page gains a link that reveals it."""
+    masked = secrets.mask(text)
+    request = getattr(context, "request", None)
+    if request is None or masked == text:
+        return masked
+    request.has_secrets = True
+    return text if request.reveal else masked
+
+
+@register.simple_tag(takes_context=True)
+def markdown(context: Context, text: str) -> SafeString:
+    return mark_safe(renderer.render(mask(context, text)))
+
+
+@register.simple_tag(takes_context=True)
+def entry_text(context: Context, text: str) -> SafeString:
+    return mark_safe(renderer.render_literal(mask(context, text)))
+
+
+@register.simple_tag(takes_context=True)
+def word_diff(context: Context, old: str, new: str) -> SafeString:
+    render = _remembered_word_diff if len(old) + len(new) <= _ENTRY_SIZED else _word_diff
+    return render(mask(context, old), mask(context, new))
+
+
+@register.simple_tag(takes_context=True)
+def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeString:
+    """At most `limit` lines; the rest are counted."""
+    render = _remembered_line_diff if len(old) + len(new) <= _MOST_REMEMBERED else _line_diff
+    return render(mask(context, old), mask(context, new), limit, get_language())
+
+
+@register.filter
+def spans(pieces: Iterable[diff.Span]) -> SafeString:
+    return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
+
+
+def _word_diff(old: str, new: str) -> SafeString:
+    return spans(diff.by_word(old, new))
+
+
+def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:
+    hunks = diff.by_line(old, new)
+    rows = [
+        (line, bool(number and not i)) for number, hunk in enumerate(hunks) for i, line in enumerate(hunk)
+    ]
+    values = {"rows": rows[:limit], "more": max(0, len(rows) - limit)}
+    return mark_safe(render_to_string("_line_diff.html", values))
+
+
+# An open page is drawn again after every change, mostly with the same texts.
+_remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
+_remembered_line_diff = lru_cache(maxsize=32)(_line_diff)
+
+
+register.filter("file_name", stores.file_name)
+register.filter("record_lines", history_records.record_lines)
+register.simple_tag(writes.confirmation_token, name="confirmation_for")
+
+
+@register.simple_tag
+@cache
+def icon(name: str) -> SafeString:
+    """`name` is the id of a symbol in static/icons.svg."""
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+    )
+
+
+@register.simple_tag
+def ago(moment: datetime) -> SafeString:
+    moment = moment.astimezone()
+    exact = date_format(moment, "Y-m-d H:i")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, _ago(moment))
+
+
+@register.filter
+def day_name(day: date) -> str:
+    age = (datetime.now().astimezone().date() - day).days
+    return {0: gettext("Today"), 1: gettext("Yesterday")}.get(age) or date_format(day, "l")
+
+
+@register.filter
+def thousands(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def sentence(change: Change) -> str:
+    return translate(summary.summarise(change))
+
+
+@register.filter
+def actor_name(actor: str, client: str = "") -> str:
+    return translate(summary.actor_name(actor, client))
+
+
+def _ago(moment: datetime) -> str:
+    age = datetime.now().astimezone() - moment
+    minutes = age // timedelta(minutes=1)
+    if minutes < 1:
+        return gettext("just now")
+    if minutes < 60:
+        return gettext("%(count)s min ago") % {"count": minutes}
+    if age.days < 1:
+        return ngettext("%(count)s hour ago", "%(count)s hours ago", minutes // 60) % {"count": minutes // 60}
+    if age.days < 30:
+        return ngettext("%(count)s day ago", "%(count)s days ago", age.days) % {"count": age.days}
+    return date_format(moment, "DATE_FORMAT")

@@ -1,0 +1,140 @@
+"""Suggestions, refused writes, importance and pruning."""
+
+from contextlib import suppress
+from functools import partial
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from hermes_web.errors import Invalid, Refusal
+from hermes_web.hermes.entries import DELIMITER
+from hermes_web.history.plan import Plan
+from hermes_web.message import msg
+from hermes_web.pages import responses, writes
+from hermes_web.pages.request import Request
+from hermes_web.recall.meaning import building
+from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, shelves, suggest, survey, to_skill
+from memory import queries, service, stores
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    taken = survey.take(request.workspace)
+    context = {"survey": taken, "delimiter": len(DELIMITER), "nearly_full": queries.NEARLY_FULL}
+    context["meaning"] = building.status(request.workspace)
+    try:
+        context["suggestions"] = suggest.find(taken)
+    except Refusal as refusal:  # Pruning, the way out, must stay in reach.
+        context["refusal"] = refusal
+    with suppress(Refusal):  # The survey already says why conversations cannot be read.
+        context["refused"] = refused.find(request.workspace)
+    return render(request, "tidy/index.html", context)
+
+
+@require_POST
+def apply(request: Request) -> HttpResponse:
+    taken = survey.take(request.workspace)
+    return _save(request, plans.tidy(taken, suggest.find(taken).open, request.POST.getlist("option")))
+
+
+@require_POST
+def dismiss(request: Request) -> HttpResponse:
+    return _save(request, plans.dismiss(request.workspace, request.POST.get("id", "")))
+
+
+@require_POST
+def bring_back(request: Request) -> HttpResponse:
+    return _save(request, dismissals.bring_back(request.workspace, request.POST.get("id", "")))
+
+
+@require_POST
+def add_refused(request: Request, write_id: str) -> HttpResponse:
+    workspace, to = request.workspace, request.POST.get("to")
+    plan = refused.add(workspace, write_id, stores.find(workspace.home, to) if to else None)
+    writes.apply(request, plan)
+    return responses.refresh(request, reverse("tidy:index"))
+
+
+@require_safe
+def importance_page(request: Request) -> HttpResponse:
+    taken = survey.take(request.workspace)
+    ranked = sorted(taken.items, key=lambda item: item.importance.score)
+    columns = [(file, [item for item in ranked if item.store == file.store]) for file in taken.files]
+    return render(request, "tidy/importance.html", {"survey": taken, "columns": columns})
+
+
+@require_http_methods(["GET", "POST"])
+def prune_file(request: Request, store: str) -> HttpResponse:
+    taken, aggressive = survey.take(request.workspace), request.GET.get("aggressive") == "1"
+    choose = partial(prune.choose, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
+    pruning, chosen, refusal = choose(), request.POST.getlist("choose"), None
+    if request.method == "POST":
+        try:
+            writes.require_confirmation(request, store, pruning.shown)
+            if not (decided := choose(chosen=chosen)).pruned:
+                raise Invalid(msg("Tick the entries that may go to the archive."))
+            return _save(request, decided.plan)
+        except Refusal as error:
+            refusal = error
+    context = {"survey": taken, "pruning": pruning, "aggressive": aggressive, "chosen": chosen}
+    context["confirmation"] = writes.confirmation_token(request, store, pruning.shown)
+    return responses.render_form(request, "tidy/prune.html", context, refusal)
+
+
+def _save(request: Request, plan: Plan) -> HttpResponse:
+    writes.apply(request, plan)
+    return responses.refresh(request, reverse("tidy:index"))
+
+
+@require_http_methods(["GET", "POST"])
+def list_shelves(request: Request) -> HttpResponse:
+    name, refusal = request.POST.get("name", ""), None
+    if request.method == "POST":
+        try:
+            writes.apply(request, shelves.create(request.workspace, name))
+            return responses.navigate(request, reverse("tidy:shelves"))
+        except Refusal as refused:
+            refusal = refused
+    files = [file for file in queries.read_all(request.workspace) if file.store.is_shelf]
+    return responses.render_form(request, "tidy/shelves.html", {"files": files, "name": name}, refusal)
+
+
+@require_POST
+def remove_shelf(request: Request, store: str) -> HttpResponse:
+    writes.apply(request, shelves.remove(request.workspace, stores.find(request.workspace.home, store)))
+    return responses.navigate(request, reverse("tidy:shelves"))
+
+
+@require_http_methods(["GET", "POST"])
+def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace, refusal = request.workspace, None
+    found = stores.find(workspace.home, store)
+    text = queries.match(found, service.opened(workspace, found)[1], entry_id)
+    name = request.POST.get("name", to_skill.default_name(text))
+    description = request.POST.get("description", to_skill.default_description(text))
+    if request.method == "POST":
+        try:
+            plan = to_skill.convert(workspace, found, entry_id, name, description)
+            writes.apply(request, plan)
+            return responses.navigate(request, reverse("tidy:index"))
+        except Refusal as refused:
+            refusal = refused
+    context = {"store": found, "text": text, "name": name, "description": description}
+    return responses.render_form(request, "tidy/to_skill.html", context, refusal)
+
+
+app_name = "tidy"
+urlpatterns = [
+    path("tidy/", index, name="index"),
+    path("tidy/apply", apply, name="apply"),
+    path("tidy/dismiss", dismiss, name="dismiss"),
+    path("tidy/bring-back", bring_back, name="bring_back"),
+    path("tidy/refused/<write_id>/add", add_refused, name="add_refused"),
+    path("tidy/importance/", importance_page, name="importance"),
+    path("tidy/prune/<store>/", prune_file, name="prune"),
+    path("tidy/shelves/", list_shelves, name="shelves"),
+    path("tidy/shelves/<store>/remove", remove_shelf, name="remove_shelf"),
+    path("tidy/to-skill/<store>/<entry_id>/", make_skill, name="to_skill"),
+]

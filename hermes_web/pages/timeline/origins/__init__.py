@@ -1,1 +1,0 @@
-"""Where things came from: links to messages, the reconstructed past, and the plugin."""

@@ -1,0 +1,226 @@
+"""One conversation: its transcript, the memory that it started with, and its export."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import unescape
+
+from django import template
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.template import Context
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext
+from django.views.decorators.http import require_safe
+
+from hermes_web.errors import Invalid
+from hermes_web.message import Message, msg
+from hermes_web.pages import forms, frame
+from hermes_web.pages.request import Request
+from hermes_web.pages.responses import streamed_download
+from hermes_web.text import markdown
+from hermes_web.text.filters import Filter
+from hermes_web.text.query import Query, parse
+from hermes_web.text.snippet import Snippet, mark, masked_part, opening, snippet
+from sessions import details, export, frozen, queries, transcript
+from sessions.content import ToolCall, parse_json
+from sessions.messages import ChatMessage, exchanges
+from sessions.transcript import PAGE, Transcript
+
+_WRITES = {"memory": msg("Memory write"), "skill_manage": msg("Skill write")}
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A call, its result, or both."""
+
+    call: ToolCall | None
+    result: ChatMessage | None
+    is_open: bool
+
+    @property
+    def tool(self) -> str:
+        return self.call.name if self.call else self.result.tool if self.result else ""
+
+    @property
+    def preview(self) -> str:
+        return opening(self.call.text if self.call else self.result.body if self.result else "", 140)
+
+    @property
+    def write(self) -> Message | None:
+        return _WRITES.get(self.tool) if self.call else None
+
+    @property
+    def outcome(self) -> str:
+        """`failed`, `staged` for a write that waits for approval, or nothing."""
+        answer = parse_json(self.result.content) if self.result else None
+        if not isinstance(answer, dict):
+            return ""
+        failed = answer.get("error") or answer.get("success") is False or answer.get("exit_code")
+        return "failed" if failed else "staged" if answer.get("staged") else ""
+
+
+@dataclass(frozen=True)
+class Block:
+    message: ChatMessage
+    steps: Sequence[ToolUse]
+
+    @property
+    def is_spoken(self) -> bool:
+        return self.message.role != "tool" and bool(self.message.content.strip() or not self.steps)
+
+
+def arrange_blocks(messages: Sequence[ChatMessage], focus: int | None) -> list[Block]:
+    results = {id(call): result for _, call, result in exchanges(messages) if result}
+    paired = {result.id for result in results.values()}
+
+    def step(message: ChatMessage, call: ToolCall) -> ToolUse:
+        result = results.get(id(call))
+        return ToolUse(call, result, focus in (message.id, result.id if result else message.id))
+
+    return [
+        Block(message, [ToolUse(None, message, message.id == focus)])
+        if message.role == "tool"
+        else Block(message, [step(message, call) for call in message.calls])
+        for message in messages
+        if message.id not in paired
+    ]
+
+
+_TYPES = {"markdown": "text/markdown; charset=utf-8", "json": "application/json"}
+_TOKENS = {
+    "input": msg("Input tokens"),
+    "output": msg("Output tokens"),
+    "cache_read": msg("Tokens read from cache"),
+    "cache_write": msg("Tokens written to cache"),
+    "reasoning": msg("Reasoning tokens"),
+}
+
+
+@require_safe
+def conversation_page(request: Request, name: str) -> HttpResponse:
+    workspace, state = request.workspace, frame.conversations_pulse(request.workspace)
+    at = forms.number(request, "at", 1) if request.GET.get("at") else None
+    page = transcript.read_page(workspace, name, page=forms.number(request, "page", 1), at=at)
+    used = details.get_details(workspace, page.conversation, list(page.outline.originals))
+    number, last = page.start // PAGE + 1, max(page.total - 1, 0) // PAGE + 1
+    context = {
+        "state": state,
+        "details": used,
+        "tokens": [(_TOKENS[kind], count) for kind, count in used.tokens.items() if count],
+        "is_lost": at is not None and page.focus is None,
+        "first": page.start + 1,
+        "last": page.start + len(page.messages),
+        "previous_page": number - 1,
+        "next_page": number + 1 if number < last else 0,
+        "last_page": last,
+    }
+    return render(request, "sessions/conversation.html", context | _transcript_context(request, page))
+
+
+@require_safe
+def around(request: Request, name: str, number: int) -> HttpResponse:
+    page = transcript.read_context(request.workspace, name, number)
+    return render(
+        request, "sessions/_around.html", _transcript_context(request, page) | {"within": f"{number}-"}
+    )
+
+
+@require_safe
+def whole_message(request: Request, name: str, number: int) -> HttpResponse:
+    page = transcript.read_context(request.workspace, name, number, reach=0)
+    return render(request, "sessions/message.html", _transcript_context(request, page))
+
+
+@require_safe
+def memory(request: Request, name: str) -> HttpResponse:
+    found = queries.get_conversation(request.workspace, name)
+    stores = frozen.compare_with_today(request.workspace, found)
+    return render(request, "sessions/memory.html", {"conversation": found, "stores": stores})
+
+
+@require_safe
+def download(request: Request, name: str) -> StreamingHttpResponse:
+    if (form := request.GET.get("format", "markdown")) not in export.FORMATS:
+        raise Invalid(msg("“format” must be one of: %(names)s.", names=", ".join(export.FORMATS)))
+    found = queries.get_conversation(request.workspace, name)
+    pieces = export.export(request.workspace, found, form, redact="redact" in request.GET)
+    return streamed_download(pieces, export.file_name(found, form), _TYPES[form])
+
+
+def _transcript_context(request: Request, page: Transcript) -> dict[str, object]:
+    return {
+        "conversation": page.conversation,
+        "transcript": page,
+        "blocks": arrange_blocks(page.messages, page.focus),
+        "query": parse(request.GET.get("q", "")),
+    }
+
+
+register = template.Library()
+register.filter("shell_word", lambda text: shlex.quote(text))
+
+_PROSE_LIMIT, _OUTPUT_LIMIT = 12_000, 4_000
+# Sanitised HTML quotes every attribute, and a value may hold `>`.
+_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+
+
+@register.filter
+def marked(found: Snippet) -> SafeString:
+    return mark_safe("".join(f"<mark>{escape(t)}</mark>" if hit else escape(t) for t, hit in found.parts))
+
+
+@register.filter
+def marking(text: str, query: Query) -> SafeString:
+    return marked(mark(text, query))
+
+
+@register.filter
+def speaker(role: str, kind: str) -> str:
+    """`kind` may also be a source. No person writes to a scheduled job or a subagent."""
+    user = gettext("Task") if kind in ("cron", "subagent", "tool") else gettext("You")
+    names = {
+        "user": user,
+        "assistant": gettext("Agent"),
+        "tool": gettext("Tool"),
+        "system": gettext("System"),
+    }
+    return names.get(role, role)
+
+
+@register.filter
+def within(conversation: str, query: Query) -> str:
+    return f"{Filter('in', conversation)} {query.text}"
+
+
+@register.filter
+def value_for(mapping: dict[str, int], key: str) -> int:
+    return mapping.get(key, 0)
+
+
+@register.inclusion_tag("sessions/_text.html", takes_context=True)
+def message_text(context: Context, message: ChatMessage, text: str, prose: bool = False) -> dict[str, object]:
+    """A long text is cut, with a link to all of it and with the match that the cut would hide."""
+    limit, request, query = _PROSE_LIMIT if prose else _OUTPUT_LIMIT, context["request"], context["query"]
+    shown = masked_part(text, 0, limit)
+    if shown != text[:limit]:
+        request.has_secrets = True
+        shown = text[:limit] if request.reveal else shown
+    pieces = _TAG.split(markdown.render(shown) if prose else escape(shown))
+    if query.terms:
+        pieces[::2] = [marking(unescape(piece), query) for piece in pieces[::2]]
+    rest = max(len(text) - limit, 0)
+    beyond = (
+        snippet(text, query)
+        if rest and query.terms and not query.matches(shown) and query.matches(text)
+        else None
+    )
+    return {
+        "html": mark_safe("".join(pieces)),
+        "prose": prose,
+        "rest": rest,
+        "beyond": beyond,
+        "message": message,
+    }

@@ -1,1 +1,0 @@
-"""Summaries, drafts and reviews, and the settings of the model."""
