@@ -1,16 +1,130 @@
 """The doctor's checks of memory."""
 
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from hermes_web.errors import Unreadable
+from hermes_web.hermes import config, threats, version
+from hermes_web.hermes.config import Config
+from hermes_web.hermes.home import Home
+from hermes_web.history.plan import Effect
 from hermes_web.message import msg, msg_n
+from hermes_web.text import secrets
 from hermes_web.workspace import Finding, Workspace
-from memory import advice, problems, queries, service, setting_checks, stores
+from memory import pins, queries, repair, service, stores
+from memory.format import decode
 from memory.queries import MemoryFile
+
+_CONFIG = "config.yaml"
+_ABOUT_SIZE = re.compile(r"char|limit|max.?(?:size|len|tokens)|capacity", re.IGNORECASE)
+_ABOUT_STORE = re.compile(r"memory|user", re.IGNORECASE)
+_LIMIT_NAME = re.compile(r"(?:memory|user).?char.?limit", re.IGNORECASE)
+# Checked against Hermes 0.19. Each `hermes-PLATFORM` set but the webhook's has the tool too.
+_WITH_MEMORY_TOOL = re.compile(r"memory|coding|all|\*|hermes-(?!webhook).+")
+
+
+def _settings(home: Home) -> Iterator[Finding]:
+    settings = config.read(home)
+    if settings.problem:
+        yield Finding("error", "config_unreadable", settings.problem, _CONFIG)
+    yield from _limits_and_switches(settings)
+    for key in dict.fromkeys(key for layer in settings.layers for key in _misplaced_limits(layer)):
+        message = msg(
+            "Hermes ignores %(key)s in config.yaml. The limit is set by %(right)s, indented under “memory:”.",
+            key=key,
+            right="user_char_limit" if "user" in key.lower() else "memory_char_limit",
+        )
+        yield Finding("warning", "ignored_limit", message, _CONFIG)
+    yield from _memory_tool(settings)
+
+
+def _limits_and_switches(settings: Config) -> Iterator[Finding]:
+    for path, key in stores.LIMIT_KEYS.items():
+        if (value := settings.get(key)) is not None and (type(value) is not int or value <= 0):
+            message = msg(
+                "%(key)s in config.yaml is not a positive whole number, so the agent's writes may fail. "
+                "Write it as digits without quotes.",
+                key=key,
+            )
+            yield Finding("warning", "bad_limit", message, _CONFIG)
+        if not settings.get(stores.SWITCH_KEYS[path], True):
+            message = msg(
+                "The agent is not given %(file)s, because %(key)s is off in config.yaml.",
+                file=stores.file_name(path),
+                key=stores.SWITCH_KEYS[path],
+            )
+            yield Finding("info", "switched_off", message, _CONFIG)
+
+
+def _misplaced_limits(values: Mapping[object, object]) -> Iterator[str]:
+    """Yield the keys that look like a limit of memory, but that Hermes does not read."""
+    for section, value in values.items():
+        if not isinstance(value, Mapping):
+            if _ABOUT_STORE.search(str(section)) and _ABOUT_SIZE.search(str(section)):
+                yield str(section)
+            continue
+        pattern = _ABOUT_SIZE if section == "memory" else _LIMIT_NAME
+        keys = (f"{section}.{name}" for name in value if pattern.search(str(name)))
+        yield from (key for key in keys if key not in stores.LIMIT_KEYS.values())
+
+
+def _memory_tool(settings: Config) -> Iterator[Finding]:
+    disabled, by_platform = settings.get("agent.disabled_toolsets"), settings.get("platform_toolsets")
+    if isinstance(disabled, list) and "memory" in disabled:
+        message = msg(
+            "The agent cannot save memories: agent.disabled_toolsets in config.yaml switches its memory "
+            "tool off. Remove “memory” from that list."
+        )
+        yield Finding("warning", "memory_tool_off", message, _CONFIG)
+    platforms = [
+        str(platform)
+        for platform, toolsets in (by_platform.items() if isinstance(by_platform, Mapping) else ())
+        if isinstance(toolsets, list) and not any(_WITH_MEMORY_TOOL.fullmatch(str(name)) for name in toolsets)
+    ]
+    if platforms:
+        message = msg(
+            "On %(platforms)s the agent cannot save memories: platform_toolsets in config.yaml leaves its "
+            "memory tool out. Add “memory” there, or run “hermes tools”.",
+            platforms=", ".join(platforms),
+        )
+        yield Finding("info", "memory_tool_off", message, _CONFIG)
+
+
+_INSTEAD = {
+    "enable": msg(
+        "Memory is on by default; its switches are memory.memory_enabled and memory.user_profile_enabled."
+    ),
+    "files": msg(
+        "Hermes loads only memories/MEMORY.md and memories/USER.md. Use profiles to keep topics apart."
+    ),
+    "auto_save_threshold": msg("To have the agent save more often, lower memory.nudge_interval."),
+    "flush_min_turns": msg("To have the agent save more often, lower memory.nudge_interval."),
+}
+_IGNORED_KEYS = (*(f"memory.{name}" for name in _INSTEAD), "auto_save_threshold", "flush_min_turns")
+
+
+def _ignored_advice(workspace: Workspace) -> Iterator[Finding]:
+    for name in ("MEMORY.md", "USER.md"):
+        if (workspace.home.path / name).is_file():
+            message = msg(
+                "Hermes never reads the %(file)s in the home's root. Move the entries that it should know "
+                "into memories/%(file)s; the Memory page lists both files.",
+                file=name,
+            )
+            yield Finding("warning", "misplaced_file", message, name)
+    settings = config.read(workspace.home)
+    for key in _IGNORED_KEYS:
+        if settings.get(key) is not None:
+            message = msg(
+                "Hermes ignores %(key)s in config.yaml. %(instead)s",
+                key=key,
+                instead=_INSTEAD[key.removeprefix("memory.")],
+            )
+            yield Finding("warning", "ignored_setting", message, "config.yaml")
 
 
 def run(workspace: Workspace) -> Iterator[Finding]:
@@ -18,10 +132,10 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     findings = [
         *(finding for file in files for finding in (*_form(workspace, file), *_content(file))),
         *_soul(workspace),
-        *setting_checks.run(workspace.home),
+        *_settings(workspace.home),
         *_permissions(workspace),
         *_backups(workspace, files),
-        *advice.ignored(workspace),
+        *_ignored_advice(workspace),
     ]
     if not any(finding.level == "error" for finding in findings):
         yield Finding("ok", "memory_ok", msg("Memory files loaded successfully"))
@@ -43,7 +157,7 @@ def _usage(file: MemoryFile) -> Finding:
 
 def _form(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
     fix = service.repair_file(workspace, file.store) if file.is_repairable else None
-    return (replace(p, fix=fix) if p.code in problems.REPAIRABLE else p for p in file.problems)
+    return (replace(p, fix=fix) if p.code in repair.REPAIRABLE else p for p in file.problems)
 
 
 def _content(file: MemoryFile) -> Iterator[Finding]:
@@ -134,3 +248,38 @@ def _backups(workspace: Workspace, files: list[MemoryFile]) -> Iterator[Finding]
                 file=file.store.file_name,
             )
             yield Finding("warning", "drift_backups", message, file.store.path)
+
+
+_QUOTED_CHARS = 50
+
+
+def save_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:
+    """Warn of the text that the save brings into a file that the agent reads."""
+    for revision in effect.revisions:
+        if (path := revision.path) not in (*stores.LIMIT_KEYS, stores.SOUL):
+            continue
+        release, old = version.detect(workspace.home), set(decode(revision.before) or ())
+        for text in (entry for entry in decode(revision.after) or () if entry not in old):
+            if path != stores.SOUL and (matched := threats.scan(text, release)):
+                message = msg("Hermes is likely to block this entry. %(reason)s", reason=matched[0].reason)
+                yield Finding("warning", "hidden", message, path)
+            if secrets.find(text):
+                message = msg(
+                    "This looks like a credential. Memory goes to the model provider with every "
+                    "conversation, and stays in history. Keep keys in Hermes's .env file."
+                )
+                yield Finding("warning", "secret", message, path)
+
+
+def ended_pin_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:
+    """Warn of each pin that ends because its entry leaves memory."""
+    by_path = {revision.path: revision for revision in effect.revisions}
+    for revision in effect.revisions:
+        pin = pins.parse(revision.path, revision.before) if revision.after is None else None
+        if pin and pin.path in by_path and pin.text not in (decode(by_path[pin.path].after) or ()):
+            text = " ".join(secrets.mask(pin.text).split())
+            message = msg(
+                "“%(text)s” is pinned, and its pin ends with this change. Undo brings back both.",
+                text=text[:_QUOTED_CHARS] + ("…" if text[_QUOTED_CHARS:] else ""),
+            )
+            yield Finding("warning", "pin_ended", message, pin.path)

@@ -2,18 +2,23 @@
 
 import re
 import secrets
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 
-from hermes_web.errors import NotFound, Refusal, Unreadable
-from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.errors import Busy, NotFound, Refusal, Unreadable
+from hermes_web.history import lineage
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.lineage import Place
+from hermes_web.history.lineage import EntryEvent, Keyed, Place
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import msg
+from hermes_web.saving import save
 from hermes_web.stored import json_files
-from hermes_web.text.merge import interleave
+from hermes_web.text.merge import Referee, interleave
 from hermes_web.workspace import Workspace
 from memory import service, stores
 from memory.format import decode, encode, not_utf8
@@ -97,7 +102,7 @@ def successor(workspace: Workspace, pin: Pin) -> Place | None:
 def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool = False) -> Plan:
     """Pinning an entry again changes the choice, and mends a broken pin with the entry's present text."""
     workspace.ledger.catch_up(["memory"])
-    service.opened(workspace, store)  # Refuses a file that cannot be read.
+    service.read_for_edit(workspace, store)  # Refuses a file that cannot be read.
     lineages = {text: key for key, text in workspace.log.entries(store.path).items()}
     text = match(store, list(lineages), wanted)
     pin, present = Pin(lineages[text], store.path, text, put_back), read_all(workspace)
@@ -108,7 +113,7 @@ def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool
         pin = replace(pin, stored_as=same[0].stored_as)
     elif any(other.file == pin.file for other in present):
         pin = replace(pin, stored_as=secrets.token_hex(6))
-    return save(workspace, pin)
+    return save_pin(workspace, pin)
 
 
 def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
@@ -122,7 +127,7 @@ def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
         ) from None
 
 
-def save(workspace: Workspace, pin: Pin) -> Plan:
+def save_pin(workspace: Workspace, pin: Pin) -> Plan:
     return Plan([Edit(pin.file, workspace.ledger.read(pin.file), pin.encode())], "pin")
 
 
@@ -133,13 +138,13 @@ def drop(workspace: Workspace, pin: Pin) -> Plan:
 def accept(workspace: Workspace, pin: Pin) -> Plan:
     """Let a broken pin hold what the entry has become, or end with it."""
     now = successor(workspace, pin)
-    return save(workspace, replace(pin, path=now.path, text=now.text)) if now else drop(workspace, pin)
+    return save_pin(workspace, replace(pin, path=now.path, text=now.text)) if now else drop(workspace, pin)
 
 
 def put_back(workspace: Workspace, pin: Pin) -> Plan:
     """The pinned text takes the place of what the entry became, or returns to where it was."""
     ledger, now = workspace.ledger, successor(workspace, pin)
-    base, entries = _opened(ledger, pin.path)
+    base, entries = _read_entries(ledger, pin.path)
     if pin.text in entries:
         return Plan(action="put-back")
     is_pinned_too = now is not None and entry_id(*now) in by_entry_id(workspace)
@@ -148,12 +153,12 @@ def put_back(workspace: Workspace, pin: Pin) -> Plan:
         return Plan([Edit(pin.path, base, data)], "put-back", rewordings={pin.text: now.text})
     edits = [Edit(pin.path, base, encode(_reinserted(workspace, pin, entries)))]
     if now and now.path != pin.path and not is_pinned_too:
-        other, texts = _opened(ledger, now.path)
+        other, texts = _read_entries(ledger, now.path)
         edits.append(Edit(now.path, other, encode([text for text in texts if text != now.text])))
     return Plan(edits, "put-back")
 
 
-def _opened(ledger: Ledger, path: str) -> tuple[bytes | None, list[str]]:
+def _read_entries(ledger: Ledger, path: str) -> tuple[bytes | None, list[str]]:
     base = ledger.read(path)
     if (entries := decode(base)) is None:
         raise not_utf8(path)
@@ -165,3 +170,112 @@ def _reinserted(workspace: Workspace, pin: Pin, entries: list[str]) -> list[str]
     earlier = workspace.log.entries(pin.path, last.seq - 1) if last else {}
     order = [pin.text if key == pin.lineage else text for key, text in earlier.items()]
     return [t for t in interleave(entries, [*dict.fromkeys([*order, pin.text])]) if t in (*entries, pin.text)]
+
+
+def follow_plan(workspace: Workspace, plan: Plan) -> Plan:
+    """The user's plan, with the edits that keep pins on their entries."""
+    if not any(stores.holds_entries(edit.path) for edit in plan.edits):
+        return plan
+    edits = list(plan.edits)
+    undone = workspace.log.get(plan.target) if plan.action == "revert" and plan.target else None
+    if undone and undone.actor == "you":
+        # Worked out afresh, these cannot clash with what happened to a pin since.
+        edits = [edit for edit in edits if not is_within(edit.path, FOLDER)]
+    gone = [
+        with_lineage(workspace, pin)
+        for file in (undone.files if undone else ())
+        if not file.after and (pin := parse(file.path, workspace.log.read(file.before)))
+    ]
+    present = read_all(workspace)
+    if present or gone:
+        events, taken = _events(workspace, plan), {edit.path for edit in edits}
+        returning = {event.lineage: event.after for event in events if event.after and not event.before}
+        following = [
+            *_following_edits(workspace, present, events, plan),
+            *(_move_pin(workspace, pin, returning[pin.lineage]) for pin in gone if pin.lineage in returning),
+        ]
+        edits += {edit.path: edit for edit in following if edit.path not in taken}.values()
+    return replace(plan, edits=edits)
+
+
+def _following_edits(
+    workspace: Workspace, present: Sequence[Pin], events: Sequence[EntryEvent], plan: Plan
+) -> Iterator[Edit]:
+    by_place = {event.before: event for event in events}
+    by_lineage = {event.lineage: event for event in events if event.before}
+    for pin in present:
+        event = by_place.get(Place(pin.path, pin.text))
+        # A broken pin follows only a deliberate edit: an undo may stop short of the pinned text.
+        if not event and plan.action == "edit":
+            event = by_lineage.get(pin.lineage)
+        if event:
+            yield _move_pin(workspace, pin, event.after)
+
+
+def _move_pin(workspace: Workspace, pin: Pin, place: Place | None) -> Edit:
+    data = replace(pin, path=place.path, text=place.text).encode() if place else None
+    return Edit(pin.file, workspace.ledger.read(pin.file), data)
+
+
+def _events(workspace: Workspace, plan: Plan) -> list[EntryEvent]:
+    """What the plan will do to entries, once it is merged with the files as they are."""
+    ledger = workspace.ledger
+    old: dict[str, Keyed] = {}
+    new: dict[str, list[str]] = {}
+    for edit in (edit for edit in plan.edits if stores.holds_entries(edit.path)):
+        now, referee = ledger.read(edit.path), Referee(edit.path, plan.choices, [])
+        after = decode(ledger.formats.merge(edit.base, edit.data, now, referee, plan.rewordings))
+        if after is not None:
+            old[edit.path], new[edit.path] = ledger.log.entries(edit.path), after
+    ids = lineage.assign(old, new, plan.rewordings, ledger.log.lineages_of)
+    return list(lineage.events(old, {path: dict(zip(ids[path], new[path], strict=True)) for path in new}))
+
+
+MAX_PUT_BACKS_PER_DAY = 3
+"""An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
+_TICK = 1.0
+
+
+def put_back_all(workspace: Workspace) -> list[str]:
+    """Returns the ids of the changes made. A pin that cannot go back stays broken, and the inbox says why."""
+    made = []
+    for pin in broken(workspace):
+        if pin.put_back and is_made_by_user(workspace, pin) and not has_given_up(workspace, pin):
+            try:
+                made.append(save(workspace, put_back(workspace, pin), actor="guard").change_id)
+            except Busy:
+                raise  # That passes, so the guard must look again although nothing has changed.
+            except Refusal:
+                continue
+    return [change_id for change_id in made if change_id]
+
+
+def has_given_up(workspace: Workspace, pin: Pin) -> bool:
+    since = datetime.now().astimezone() - timedelta(days=1)
+    recent = workspace.log.changes(
+        Filter(actors=["guard"], lineage=pin.lineage, since=since), MAX_PUT_BACKS_PER_DAY
+    )
+    return len(recent) == MAX_PUT_BACKS_PER_DAY
+
+
+def is_made_by_user(workspace: Workspace, pin: Pin) -> bool:
+    """The agent can write files too, and must not get text into memory by making a pin of it."""
+    last = workspace.log.latest(Filter(paths=[pin.file]))
+    recorded = parse(pin.file, workspace.log.read(workspace.log.version(pin.file)))
+    is_unchanged = recorded is not None and recorded.encode() == pin.encode()
+    return last is not None and last.actor in ("you", "sync", "baseline") and is_unchanged
+
+
+class PinGuard(PeriodicWorker):
+    delay = after_refusal = _TICK
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._seen: str | None = None
+
+    def step(self) -> float:
+        if (head := self._workspace.ledger.repo.head()) != self._seen:
+            put_back_all(self._workspace)
+            self._seen = head
+        return _TICK

@@ -15,7 +15,7 @@ from hermes_web.message import msg
 from hermes_web.text import secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.workspace import Finding, Workspace
-from memory import problems, stores
+from memory import repair, stores
 from memory.format import decode
 from memory.stores import Store
 
@@ -63,7 +63,7 @@ class MemoryFile:
 
     @property
     def is_repairable(self) -> bool:
-        return any(problem.code in problems.REPAIRABLE for problem in self.problems)
+        return any(problem.code in repair.REPAIRABLE for problem in self.problems)
 
 
 def entry_id(path: str, text: str) -> str:
@@ -93,7 +93,7 @@ def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFi
         Entry(entry_id(store.path, text), text, () if store.is_shelf else prompt.hidden(text, release))
         for text in texts or []
     ]
-    return MemoryFile(store, data, entries, problems.find(store, data or b""), texts is not None)
+    return MemoryFile(store, data, entries, repair.find_problems(store, data or b""), texts is not None)
 
 
 def match(store: Store, texts: Sequence[str], wanted: str) -> str:

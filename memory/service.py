@@ -12,34 +12,34 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
 from hermes_web.text.encoding import BOM, bad_bytes, from_editor, require_utf8, unix_newlines
 from hermes_web.workspace import Workspace
-from memory import problems, repair, stores
+from memory import repair, stores
 from memory.format import decode, encode, has_delimiter_line, lone_delimiter, not_utf8
 from memory.queries import match
 from memory.stores import Store
 
 
 def add_entry(workspace: Workspace, store: Store, text: str) -> Plan:
-    base, entries = opened(workspace, store)
+    base, entries = read_for_edit(workspace, store)
     return Plan(edits_to(store, base, [*entries, clean_entry(text)]))
 
 
 def replace_entry(
     workspace: Workspace, store: Store, wanted: str, text: str, seen: str | None = None
 ) -> Plan:
-    base, entries = opened(workspace, store, seen)
+    base, entries = read_for_edit(workspace, store, seen)
     old, new = match(store, entries, wanted), clean_entry(text)
     return Plan(edits_to(store, base, [new if e == old else e for e in entries]), rewordings={new: old})
 
 
 def remove_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
-    base, entries = opened(workspace, store)
+    base, entries = read_for_edit(workspace, store)
     entries.remove(match(store, entries, wanted))
     return Plan(edits_to(store, base, entries))
 
 
 def reorder_entry(workspace: Workspace, store: Store, wanted: str, position: int) -> Plan:
     """`position` counts from 1; one past either end means that end."""
-    base, entries = opened(workspace, store)
+    base, entries = read_for_edit(workspace, store)
     text = match(store, entries, wanted)
     entries.remove(text)
     entries.insert(min(max(position - 1, 0), len(entries)), text)
@@ -47,7 +47,7 @@ def reorder_entry(workspace: Workspace, store: Store, wanted: str, position: int
 
 
 def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Plan:
-    base, entries = opened(workspace, store)
+    base, entries = read_for_edit(workspace, store)
     text = match(store, entries, wanted)
     if to == store:
         return Plan()
@@ -58,7 +58,7 @@ def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Pl
 
 def save_raw(workspace: Workspace, store: Store, text: str, seen: str | None = None) -> Plan:
     """Saved in the form that Hermes writes. Text that was not touched leaves the file as it is."""
-    base, _ = opened(workspace, store, seen)
+    base, _ = read_for_edit(workspace, store, seen)
     text = require_utf8(text)
     if from_editor(text, base) == (base or b""):
         return Plan()
@@ -86,7 +86,9 @@ def repair_soul(workspace: Workspace) -> Plan:
 def repair_file(workspace: Workspace, store: Store, encoding: str | None = None) -> Plan:
     """Dividing a file adds delimiters, so a repair may pass the limit: it never drops text to fit."""
     base = _base(workspace, store.path, None)
-    if not base or not any(problem.code in problems.REPAIRABLE for problem in problems.find(store, base)):
+    if not base or not any(
+        problem.code in repair.REPAIRABLE for problem in repair.find_problems(store, base)
+    ):
         return Plan(action="repair")
     return Plan(
         [Edit(store.path, base, encode(repair.intended_entries(base, encoding)))], "repair", past_limit=True
@@ -106,7 +108,9 @@ def clean_entry(text: str) -> str:
     return entry
 
 
-def opened(workspace: Workspace, store: Store, seen: str | None = None) -> tuple[bytes | None, list[str]]:
+def read_for_edit(
+    workspace: Workspace, store: Store, seen: str | None = None
+) -> tuple[bytes | None, list[str]]:
     """The bytes that an edit starts from, and their entries."""
     base = _base(workspace, store.path, seen)
     entries = decode(base)

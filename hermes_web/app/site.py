@@ -22,7 +22,7 @@ from hermes_web.supervisor import Supervisor
 from hermes_web.sync.worker import Syncer
 from hermes_web.timeline.origins.attribution import Attributor
 from hermes_web.workspace import Workspace
-from memory.pin_guard import PinGuard
+from memory.pins import PinGuard
 from sessions.indexer import Indexer
 
 

@@ -68,15 +68,15 @@ def _save_rules() -> SaveRules:
     from hermes_web.setup import hermes_settings
     from hermes_web.timeline import skill_use
     from hermes_web.upkeep.graph import dependents
-    from memory import pin_following, warnings
+    from memory import checks, pins
     from skills import advice
 
     return SaveRules(
-        pin_following.amend,
+        pins.follow_plan,
         [
             dependents.warnings,
-            warnings.about_pins,
-            warnings.about_text,
+            checks.ended_pin_warnings,
+            checks.save_warnings,
             hermes_settings.warnings,
             partial(advice.about, load_library=skill_use.load_library),
         ],

@@ -31,7 +31,7 @@ _LINKS = (
 
 def _shelve(workspace: Workspace, moment: datetime) -> None:
     store = stores.find(workspace.home, "work")
-    base, entries = service.opened(workspace, store)
+    base, entries = service.read_for_edit(workspace, store)
     save(workspace, Plan([Edit(store.path, base, encode([*entries, *_SHELVED]))]), warn=False)
 
 

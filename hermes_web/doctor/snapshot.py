@@ -19,7 +19,7 @@ from hermes_web.history.log import Filter
 from hermes_web.text import secrets
 from hermes_web.timeline.changes import summary
 from hermes_web.workspace import Workspace
-from memory import problems, queries, stores
+from memory import queries, repair, stores
 
 FILE_NAME = "chapter9_memory_snapshot.txt"
 Treatment = Literal["redact", "show", "omit"]
@@ -123,7 +123,7 @@ def _story(workspace: Workspace, change: Change) -> str:
         if file.path in stores.LIMIT_KEYS:
             store = stores.find(workspace.home, file.path)
             versions = (file.before, file.after, workspace.log.version(file.path))
-            before, after, now = (problems.find(store, workspace.log.read(b) or b"") for b in versions)
+            before, after, now = (repair.find_problems(store, workspace.log.read(b) or b"") for b in versions)
             remaining = {problem.code for problem in (*after, *now)}
             lines += [f"Solved: {problem.message}" for problem in before if problem.code not in remaining]
     return "\n".join(lines)

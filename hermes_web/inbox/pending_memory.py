@@ -38,7 +38,7 @@ def summarise(payload: Payload, who: Message) -> Message:
 def outcome(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = {}) -> Outcome:
     store, steps = stores.find(workspace.home, _target(payload)), _steps(payload, edited)
     try:
-        base, old = service.opened(workspace, store)
+        base, old = service.read_for_edit(workspace, store)
         new, rewordings = _replay(old, steps)
     except Refusal as refusal:
         sides = (side for step in steps for side in ((step.old_text, ""), ("", step.content)))

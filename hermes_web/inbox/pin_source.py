@@ -12,7 +12,7 @@ from hermes_web.message import Message, msg
 from hermes_web.saving import save
 from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Workspace
-from memory import pin_guard, pins, stores
+from memory import pins, stores
 
 _BROKEN = Risk(
     "pin_broken", 100, msg("Broken pin"), msg("New conversations no longer get the text that you pinned.")
@@ -72,13 +72,13 @@ def _examine(workspace: Workspace, pin: pins.Pin) -> Review:
 
 
 def _note(workspace: Workspace, pin: pins.Pin) -> Message | None:
-    if not pin_guard.is_the_users(workspace, pin):
+    if not pins.is_made_by_user(workspace, pin):
         return msg("Another program wrote this pin. Put the text back only if you recognise it.")
-    if pin.put_back and pin_guard.has_given_up(workspace, pin):
+    if pin.put_back and pins.has_given_up(workspace, pin):
         return msg(
             "It was put back %(times)s times within a day, and changed again each time. "
             "Tell the agent why the rule stands.",
-            times=pin_guard.MOST_IN_A_DAY,
+            times=pins.MAX_PUT_BACKS_PER_DAY,
         )
     return None
 

@@ -126,7 +126,7 @@ def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
 
     if request.method == "POST":
         return _entry_editor(request, found, entry_id, seen or "", build)
-    base, texts = service.opened(workspace, found, seen)
+    base, texts = service.read_for_edit(workspace, found, seen)
     original = queries.match(found, texts, entry_id)
     return _entry_editor(request, found, entry_id, workspace.ledger.remember(base), build, original)
 

@@ -14,7 +14,7 @@ from hermes_web.doctor import doctor
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.pages.history import cards
 from hermes_web.pages.request import Request
-from hermes_web.setup import new_home
+from hermes_web.setup import profiles
 from hermes_web.upkeep.tidy.checks import of_memory
 from hermes_web.workspace import Workspace
 from memory import queries
@@ -69,7 +69,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def create_home(request: Request) -> HttpResponse:
-    new_home.create(request.workspace)
+    profiles.create_home(request.workspace)
     return redirect("memory:index")
 
 

@@ -19,9 +19,7 @@ from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.providers import connection, hits, queries, service, setup, transfer
-from hermes_web.providers import hits as provider_hits
-from hermes_web.providers import undo as undoing
+from hermes_web.providers import connection, queries, service, setup, transfer
 from hermes_web.text.query import Query, parse
 from hermes_web.text.secrets import find_all as find_secrets
 from memory import stores
@@ -93,7 +91,7 @@ def search_hits(request: Request) -> HttpResponse:
     try:
         context["query"] = query = parse(request.GET.get("q", ""))
         asked = context["asked"] = "asked" in request.GET
-        context["title"], context["hits"] = provider_hits.search(
+        context["title"], context["hits"] = queries.search_hits(
             request.workspace, query, asked=asked, patience=TIMEOUT
         )
     except Refusal as refusal:
@@ -159,7 +157,7 @@ def transfer_page(request: Request) -> HttpResponse:
 
 def undo(request: Request, plan: Plan) -> HttpResponse | None:
     """For history's Undo. `None` if the plan has nothing to do with a provider."""
-    if not (done := undoing.apply(request.workspace, plan)):
+    if not (done := service.revert_write(request.workspace, plan)):
         return None
     _announce(request, done)
     page = request.headers.get("Referer", "")
@@ -187,7 +185,7 @@ def _import(request: Request) -> HttpResponse:
         raise Invalid(msg("Choose a file first."))
     writes.require_confirmation(request, *_destination(request))
     texts = transfer.texts_in(files[0].read(transfer.MAX_BYTES + 1))
-    done = transfer.bring_in(request.workspace, texts, _scope(request))
+    done = transfer.import_texts(request.workspace, texts, _scope(request))
     toasts.success(request, done.summary, done.changes[0] if len(done.changes) == 1 else None)
     return redirect(_index_url(request))
 
@@ -272,7 +270,7 @@ def provider_search(request: Request, query: Query | None) -> dict[str, object]:
         later = {"later": secrets.token_hex(4), "is_local": status.is_local}
         return found | later | {"at_once": status.is_local and not find_secrets(query.text)}
     try:
-        return found | {"hits": hits.search(request.workspace, query, asked=False)[1]}
+        return found | {"hits": queries.search_hits(request.workspace, query, asked=False)[1]}
     except Refusal as refusal:
         return found | {"problem": refusal}
 

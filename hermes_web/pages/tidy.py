@@ -111,7 +111,7 @@ def remove_shelf(request: Request, store: str) -> HttpResponse:
 def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace, refusal = request.workspace, None
     found = stores.find(workspace.home, store)
-    text = queries.match(found, service.opened(workspace, found)[1], entry_id)
+    text = queries.match(found, service.read_for_edit(workspace, found)[1], entry_id)
     name = request.POST.get("name", to_skill.default_name(text))
     description = request.POST.get("description", to_skill.default_description(text))
     if request.method == "POST":

@@ -1,23 +1,74 @@
 """Reaching a provider, so that whatever goes wrong with it becomes a refusal and holds up nothing else."""
 
+import math
 import pickle
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from hermes_web.errors import Busy, Invalid, Refusal, Unreadable
+from hermes_web.errors import Busy, Invalid, Refusal, Unavailable, Unreadable
+from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import config
 from hermes_web.message import msg
-from hermes_web.providers.breaker import Breaker, Paused
+from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import Failing, Provider
 from memory.providers.settings import Settings
 from sessions import hermes_command
 
+BREAKER_FORMAT = 1
+MAX_FAILURES = 5
+PAUSE_SECONDS = 120
+
+
+class Paused(Unavailable):
+    def __init__(self, title: str, seconds: int) -> None:
+        text = msg(
+            "%(name)s failed %(failures)s times in a row, so it is left alone. Try again in %(seconds)s s.",
+            name=title,
+            failures=MAX_FAILURES,
+            seconds=seconds,
+        )
+        super().__init__(text, retry_in=seconds)
+
+
+@dataclass(frozen=True)
+class Breaker:
+    file: Path
+    key: str
+    """The count starts again with another provider or address."""
+
+    def read(self) -> tuple[int, int]:
+        """The failures in a row, and the seconds until the next try is let through."""
+        with suppress(OSError, *json_files.MALFORMED):
+            stored = json_files.decode(BREAKER_FORMAT, self.file.read_bytes())
+            if stored["key"] == self.key:
+                failures, age = int(stored["failures"]), now() - stored["time"]
+                is_open = failures >= MAX_FAILURES and 0 <= age < PAUSE_SECONDS
+                return failures, math.ceil(PAUSE_SECONDS - age) if is_open else 0
+        return 0, 0
+
+    def fail(self) -> None:
+        with suppress(OSError), locked(self.file.with_suffix(".lock")):
+            stored = {"key": self.key, "failures": self.read()[0] + 1, "time": now()}
+            replace_file(self.file, json_files.encode(BREAKER_FORMAT, stored))
+
+    def reset(self) -> None:
+        with suppress(OSError):
+            self.file.unlink(missing_ok=True)
+
+
+def now() -> float:
+    return time.time()
+
+
 MAX_SCOPE = 200
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 # The server has few threads, and a slow provider must not come to hold them all.
 _SLOTS = threading.BoundedSemaphore(4)
 
@@ -59,7 +110,7 @@ def adapter(kind: catalog.Kind, settings: Settings, scope: str = "") -> Provider
 def reading_settings(title: str) -> Iterator[None]:
     try:
         yield
-    except _MISSHAPEN as error:
+    except _SHAPE_ERRORS as error:
         text = msg("A setting of %(name)s has the wrong form. Run: hermes memory setup", name=title)
         raise Unreadable(text) from error
 
@@ -103,7 +154,7 @@ def using(provider: Provider) -> Iterator[None]:
             address=provider.address,
         )
         raise Failing(text) from error
-    except _MISSHAPEN as error:
+    except _SHAPE_ERRORS as error:
         text = msg(
             "%(address)s does not answer as %(name)s should. Check the address and its version.",
             name=name,

@@ -7,10 +7,12 @@ from hermes_web.hermes import version
 from hermes_web.message import Message, msg
 from hermes_web.providers import connection
 from hermes_web.providers.connection import connected
-from hermes_web.text.query import parse
+from hermes_web.text import secrets
+from hermes_web.text.query import Query, parse
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import MAX_PAGE, Ability, Item, Page, Provider
+from memory.providers.server import Server
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,14 @@ def everything(workspace: Workspace, scope: str = "") -> Page:
 
 
 def search(workspace: Workspace, words: str, limit: int, scope: str = "") -> list[Item]:
-    words = _asked(words)
+    words = _require_words(words)
     with connected(workspace, scope) as provider:
         return provider.search(words, min(limit, MAX_PAGE))
 
 
 def reflect(workspace: Workspace, question: str, scope: str = "") -> str:
     """Empty if the provider holds nothing: asking would make some create the scope."""
-    question = _asked(question)
+    question = _require_words(question)
     with connected(workspace, scope) as provider:
         is_empty = "reflect" in provider.abilities and not provider.page(1, 1).total
         return "" if is_empty else provider.reflect(question)
@@ -131,7 +133,33 @@ def item_json(item: Item) -> dict[str, object]:
     }
 
 
-def _asked(words: str) -> str:
+def _require_words(words: str) -> str:
     if not (words := parse(words).text.strip()):
         raise Invalid(msg("Type what you want to know first."))
     return words
+
+
+MAX_HITS = 20
+UNASKED_TIMEOUT = 3.0
+"""Seconds, for a search that answers only once it has every part."""
+
+
+def search_hits(
+    workspace: Workspace, query: Query, *, asked: bool, patience: float = UNASKED_TIMEOUT
+) -> tuple[str, list[Item]]:
+    """The provider's title and its hits. One on another machine is left alone unless the user `asked`."""
+    if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
+        return "", []
+    if not (asked or _may_ask(connection.configured(workspace), query)):
+        return "", []
+    with connection.connected(workspace) as provider:
+        provider.timeout = provider.timeout if asked else patience
+        found = provider.search(query.text, MAX_HITS)
+    # A search by meaning always finds something. Unasked, only what has the words is worth showing.
+    exact = [item for item in found if query.matches(item.text)]
+    return provider.title, [*exact, *(item for item in found if asked and item not in exact)]
+
+
+def _may_ask(provider: Provider, query: Query) -> bool:
+    """Even on this machine, a server logs what it is asked and passes it to its embedder."""
+    return provider.is_local and not (isinstance(provider, Server) and secrets.find_all(query.text))

@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+import stat
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,11 +14,12 @@ from hermes_web.history.plan import Plan
 from hermes_web.history.projection import set_values
 from hermes_web.message import Message, msg
 from hermes_web.providers import connection, queries
+from hermes_web.providers.connection import Paused
 from hermes_web.saving import save
 from hermes_web.setup import config_format
-from hermes_web.workspace import Workspace
+from hermes_web.workspace import Finding, Workspace
 from memory.providers import catalog
-from memory.providers.server import without_login
+from memory.providers.server import Server, without_login
 from memory.providers.settings import Choice, Settings, read
 
 # What can stand in .env without quotes, and reads back the same.
@@ -34,10 +37,10 @@ class Chosen:
 
 def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = False) -> Chosen:
     kind, settings = catalog.find(name), connection.settings_of(workspace)
-    _check(kind, choice)
+    _validate_choice(kind, choice)
     plan = replace(_switch(workspace, kind.name), action="provider-setup")
     save(workspace, plan, dry_run=True)
-    provider = connection.adapter(kind, _with(choice, kind, settings))
+    provider = connection.adapter(kind, _with_choice(choice, kind, settings))
     if bypassed := queries.bypassed(provider):
         raise Invalid(bypassed)
     if choice.mode and provider.mode != choice.mode:
@@ -47,7 +50,7 @@ def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = F
             raise Invalid(problems[0])
         provider.probe()
     # Read again, since Hermes may have saved something during the test, such as a renewed sign-in.
-    contents = _contents(_with(choice, kind, settings))
+    contents = _contents(_with_choice(choice, kind, settings))
     files = {file: data for file, data in contents.items() if data != read(file)}
     warnings = [kind.warning] if kind.warning and connection.active_name(workspace) != kind.name else []
     change = None if dry_run else _save(workspace, files, plan)
@@ -70,7 +73,7 @@ def _switch(workspace: Workspace, name: str) -> Plan:
     return Plan([set_values(config_format.PATH, seen, {"memory.provider": name})])
 
 
-def _check(kind: catalog.Kind, choice: Choice) -> None:
+def _validate_choice(kind: catalog.Kind, choice: Choice) -> None:
     for field in ("address", "key", "scope"):
         value = getattr(choice, field)
         if value and field not in kind.fields:
@@ -93,7 +96,7 @@ def _check(kind: catalog.Kind, choice: Choice) -> None:
         without_login(choice.address)
 
 
-def _with(choice: Choice, kind: catalog.Kind, settings: Settings) -> Settings:
+def _with_choice(choice: Choice, kind: catalog.Kind, settings: Settings) -> Settings:
     with connection.reading_settings(kind.title):
         return replace(settings, pending=kind.changes(settings, choice)) if choice else settings
 
@@ -117,13 +120,13 @@ def _save(workspace: Workspace, files: Mapping[Path, bytes], plan: Plan) -> str 
             replace_file(file, data)
         return save(workspace, plan, warn=False).change_id
     except BaseException as error:
-        _put_back(earlier)
+        _restore_files(earlier)
         if isinstance(error, OSError):
             raise Unwritable.because(error) from error
         raise
 
 
-def _put_back(earlier: Mapping[Path, tuple[bytes, int] | None]) -> None:
+def _restore_files(earlier: Mapping[Path, tuple[bytes, int] | None]) -> None:
     for file, was in earlier.items():
         if was is None:
             file.unlink(missing_ok=True)
@@ -131,3 +134,45 @@ def _put_back(earlier: Mapping[Path, tuple[bytes, int] | None]) -> None:
         if file.read_bytes() != was[0]:
             replace_file(file, was[0])
         file.chmod(was[1])
+
+
+def check(workspace: Workspace) -> Iterator[Finding]:
+    """It asks no server, so that the pages which show findings never wait for one."""
+    name = connection.active_name(workspace)
+    if not name:
+        yield Finding(
+            "ok", "no_provider", msg("No provider is active. Hermes uses its built-in memory alone.")
+        )
+        return
+    if name not in catalog.KINDS:
+        text = msg("The provider “%(name)s” is not one that hermes-web can look into.", name=name)
+        yield Finding("warning", "unknown_provider", text, "config.yaml")
+        return
+    provider = connection.configured(workspace)
+    with connection.reading_settings(provider.title):
+        problems = provider.problems()
+    yield from (Finding("error", "provider_settings", problem) for problem in problems)
+    if pause := connection.breaker_of(workspace, provider).read()[1]:
+        yield Finding("warning", "provider_paused", Paused(provider.title, pause).message)
+    elif not problems:
+        text = msg("%(name)s is set up at %(address)s.", name=provider.title, address=provider.address)
+        yield Finding("ok", "provider", text)
+    if bypassed := queries.bypassed(provider):
+        yield Finding("warning", "provider_bypassed", bypassed)
+    if isinstance(provider, Server) and not provider.is_local and provider.address.startswith("http:"):
+        text = msg("Memories travel to %(name)s unencrypted. Use an https address.", name=provider.title)
+        yield Finding("warning", "provider_unencrypted", text)
+    env = workspace.home.path / ".env"
+    if sys.platform != "win32" and env.is_file() and env.stat().st_mode & stat.S_IROTH:
+        yield Finding(
+            "warning", "keys_readable", msg("Every user can read .env. Run chmod 600 on it."), ".env"
+        )
+
+
+def check_and_connect(workspace: Workspace) -> Iterator[Finding]:
+    """For when the user asks about the provider by name."""
+    findings = list(check(workspace))
+    yield from findings
+    if any(finding.code in ("provider", "provider_paused") for finding in findings):
+        queries.probe(workspace)
+        yield Finding("ok", "provider_answers", msg("The provider answers."))

@@ -86,7 +86,7 @@ def texts_in(data: bytes) -> list[str]:
     return texts
 
 
-def bring_in(
+def import_texts(
     workspace: Workspace,
     texts: Sequence[str],
     scope: str = "",

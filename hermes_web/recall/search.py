@@ -7,7 +7,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from hermes_web.errors import Refusal, Unreadable
-from hermes_web.providers import hits as provider
+from hermes_web.providers import queries
 from hermes_web.text import secrets
 from hermes_web.text.filters import start_of_day
 from hermes_web.text.query import Query
@@ -116,7 +116,7 @@ def as_json(found: Found, base: str = "/") -> dict[str, object]:
 
 def _with_provider(workspace: Workspace, query: Query, found: Found, remote: bool) -> Found:
     try:
-        title, items = provider.search(workspace, query, asked=remote)
+        title, items = queries.search_hits(workspace, query, asked=remote)
     except Refusal as refusal:
         return Found(found.hits, found.totals, with_problem(found.problems, refusal))
     page = f"providers/?q={quote(query.text)}"

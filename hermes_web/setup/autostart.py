@@ -19,7 +19,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 
-_PATIENCE = 30
+_COMMAND_TIMEOUT = 30
 _UNIT = """\
 # Written by "hermes-web autostart install" (format 1); "hermes-web autostart uninstall" removes it.
 [Unit]
@@ -190,7 +190,7 @@ def _run(*command: str) -> tuple[str, str]:
     """The cause if it failed, and its output."""
     try:
         done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", timeout=_PATIENCE, check=False
+            command, capture_output=True, text=True, errors="replace", timeout=_COMMAND_TIMEOUT, check=False
         )
     except OSError as error:
         return f"{command[0]}: {error.strerror}", ""

@@ -1,21 +1,151 @@
 """The keys of config.yaml that decide what Hermes remembers, and changing them."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes import config, version
+from hermes_web.hermes.version import Release
 from hermes_web.history import projection
 from hermes_web.history.plan import Effect, Plan
-from hermes_web.message import Message, msg
-from hermes_web.setup import config_format, pruning
-from hermes_web.setup.setting_list import SETTINGS, Setting
+from hermes_web.message import Message, msg, msg_n
+from hermes_web.setup import config_format
 from hermes_web.text.numbers import whole_number
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
 
-MOST = 1_000_000
+
+@dataclass(frozen=True)
+class Setting:
+    group: Message
+    key: str
+    default: bool | int
+    label: Message
+    help: Message
+    least: int = 1
+    since: Release = Release.V0_13
+
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.default, bool)
+
+
+_MEMORY, _LEARNING, _CONVERSATIONS = msg("Memory"), msg("How the agent learns"), msg("Conversations")
+_LIMIT = msg(
+    "In characters. At the limit, the agent must drop something to add something. "
+    "A fuller file costs more tokens in every request."
+)
+
+SETTINGS = (
+    Setting(
+        _MEMORY,
+        "memory.memory_enabled",
+        True,
+        msg("Use MEMORY.md"),
+        msg("The agent's notes go into every new conversation. Switching this off keeps the file."),
+    ),
+    Setting(_MEMORY, "memory.memory_char_limit", 2200, msg("Limit of MEMORY.md"), _LIMIT),
+    Setting(
+        _MEMORY,
+        "memory.user_profile_enabled",
+        True,
+        msg("Use USER.md"),
+        msg("What it knows about you goes into every new conversation. Switching this off keeps the file."),
+    ),
+    Setting(_MEMORY, "memory.user_char_limit", 1375, msg("Limit of USER.md"), _LIMIT),
+    Setting(
+        _LEARNING,
+        "memory.nudge_interval",
+        10,
+        msg("Messages between memory reviews"),
+        msg(
+            "After this many of your messages with no memory write, Hermes rereads the conversation in the "
+            "background for things to remember. 0 switches that off."
+        ),
+        least=0,
+    ),
+    Setting(
+        _LEARNING,
+        "skills.creation_nudge_interval",
+        10,
+        msg("Tool rounds between skill reviews"),
+        msg(
+            "After this many rounds of tool calls, Hermes considers in the background whether to write or "
+            "improve a skill. 0 switches that off."
+        ),
+        least=0,
+    ),
+    Setting(
+        _LEARNING,
+        "memory.write_approval",
+        False,
+        msg("Ask before changing memory"),
+        msg("In a terminal, Hermes asks you there. Background and chat app writes wait in the inbox."),
+        since=Release.V0_19,
+    ),
+    Setting(
+        _LEARNING,
+        "skills.write_approval",
+        False,
+        msg("Ask before changing skills"),
+        msg("What the agent writes with its skill tool waits in the inbox until you approve it."),
+        since=Release.V0_19,
+    ),
+    Setting(
+        _CONVERSATIONS,
+        "sessions.auto_prune",
+        False,
+        msg("Delete old conversations"),
+        msg(
+            "When it starts, Hermes deletes ended conversations for good once they are too old. "
+            "Entries then lose their link to what you said."
+        ),
+    ),
+    Setting(
+        _CONVERSATIONS,
+        "sessions.retention_days",
+        90,
+        msg("Days to keep conversations"),
+        msg("Counted from a conversation's start. It applies only while old conversations are deleted."),
+    ),
+)
+
+
+_AUTO_PRUNE, _RETENTION_DAYS = "sessions.auto_prune", "sessions.retention_days"
+_DEFAULT_RETENTION_DAYS = 90
+
+
+def check_pruning(workspace: Workspace) -> Iterator[Finding]:
+    settings = config.read(workspace.home)
+    if settings.get(_AUTO_PRUNE):
+        yield _pruning_warning(workspace, settings.number(_RETENTION_DAYS, _DEFAULT_RETENTION_DAYS))
+
+
+def _pruning_warning(workspace: Workspace, days: int) -> Finding:
+    log = workspace.log
+    keys = (key for store in stores.all_stores(workspace.home) for key in log.entries(store.path))
+    linked = sum(1 for key in keys if (written := log.last_written(key)) and written.session_id)
+    period = msg_n("%(count)s day", "%(count)s days", days)
+    if linked:
+        message = msg_n(
+            "Hermes deletes conversations after %(period)s, for good. That will cut the link from %(count)s "
+            "entry to what you said. To keep it, switch off sessions.auto_prune in the settings.",
+            "Hermes deletes conversations after %(period)s, for good. That will cut the links from %(count)s "
+            "entries to what you said. To keep them, switch off sessions.auto_prune in the settings.",
+            linked,
+            period=period,
+        )
+    else:
+        message = msg(
+            "Hermes deletes conversations after %(period)s, for good. That will cut the links from changes "
+            "to what you said. To keep them, switch off sessions.auto_prune in the settings.",
+            period=period,
+        )
+    return Finding("warning", "sessions_auto_prune", message, "config.yaml")
+
+
+MAX_VALUE = 1_000_000
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
@@ -91,9 +221,9 @@ def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
                 file=file.store.file_name,
             )
             found.append(Finding("warning", "over_limit", message, path))
-    if after.get(pruning.SWITCH) and changed.keys() & {pruning.SWITCH, pruning.PERIOD}:
-        days = after.get(pruning.PERIOD)
-        found.append(pruning.warning(workspace, days if isinstance(days, int) else pruning.DAYS))
+    if after.get(_AUTO_PRUNE) and changed.keys() & {_AUTO_PRUNE, _RETENTION_DAYS}:
+        days = after.get(_RETENTION_DAYS)
+        found.append(_pruning_warning(workspace, days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS))
     if any(c.setting.key in changed and not c.is_read for c in read_all(workspace)):
         message = msg("The Hermes that uses this home is older than 0.19, and ignores this setting.")
         found.append(Finding("warning", "unsupported", message, config_format.PATH))
@@ -126,13 +256,13 @@ def _parse(setting: Setting, text: str) -> bool | int:
         if text not in _SWITCH_WORDS:
             raise Invalid(msg("%(key)s is either true or false.", key=setting.key))
         return _SWITCH_WORDS[text]
-    if not setting.least <= (number := whole_number(text)) <= MOST:
+    if not setting.least <= (number := whole_number(text)) <= MAX_VALUE:
         raise Invalid(
             msg(
                 "%(key)s must be a whole number from %(least)s to %(most)s.",
                 key=setting.key,
                 least=setting.least,
-                most=f"{MOST:,}",
+                most=f"{MAX_VALUE:,}",
             )
         )
     return number

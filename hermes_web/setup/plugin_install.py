@@ -56,12 +56,12 @@ def status(workspace: Workspace) -> Status:
     return Status(
         (folder / "plugin.yaml").is_file(),
         enabled and not disabled,
-        all(_holds(folder / file.name, file) for file in _files()),
+        all(_is_same_file(folder / file.name, file) for file in _files()),
         len(spool.waiting(workspace.home.path)),
     )
 
 
-def enabling(workspace: Workspace) -> Plan:
+def enable_plan(workspace: Workspace) -> Plan:
     seen, enabled, disabled = _lists(workspace)
     changes: dict[str, object] = {_ENABLED: enabled if NAME in enabled else [*enabled, NAME]}
     if NAME in disabled:
@@ -69,7 +69,7 @@ def enabling(workspace: Workspace) -> Plan:
     return Plan([projection.set_values(PATH, seen, changes)], _INSTALL)
 
 
-def disabling(workspace: Workspace) -> Plan:
+def disable_plan(workspace: Workspace) -> Plan:
     seen, enabled, _ = _lists(workspace)
     if NAME not in enabled:
         return Plan(action=_UNINSTALL)
@@ -80,13 +80,13 @@ def disabling(workspace: Workspace) -> Plan:
 
 def install(workspace: Workspace) -> str | None:
     """Also updates it. Returns the change to config.yaml, if one was needed."""
-    plan, folder = enabling(workspace), _folder(workspace)
+    plan, folder = enable_plan(workspace), _folder(workspace)
     workspace.ledger.catch_up()  # The first record must come before the first spooled write.
     save(workspace, plan, dry_run=True)
     try:
         make_folder(folder)
         for file in _files():
-            if not _holds(folder / file.name, file):
+            if not _is_same_file(folder / file.name, file):
                 replace_file(folder / file.name, file.read_bytes())
     except OSError as error:
         raise Unwritable.because(error) from error
@@ -96,7 +96,7 @@ def install(workspace: Workspace) -> str | None:
 def uninstall(workspace: Workspace) -> str | None:
     """A Hermes that is running notices at once that the folder is gone, and stops spooling."""
     folder = _folder(workspace)
-    change_id = save(workspace, disabling(workspace), warn=False).change_id
+    change_id = save(workspace, disable_plan(workspace), warn=False).change_id
     try:
         if folder.exists():
             shutil.rmtree(folder)
@@ -119,7 +119,7 @@ def _files() -> list[Path]:
     return [*sorted(source.glob("*.py")), source / "plugin.yaml"]
 
 
-def _holds(copy: Path, original: Path) -> bool:
+def _is_same_file(copy: Path, original: Path) -> bool:
     with suppress(OSError):
         return copy.read_bytes() == original.read_bytes()
     return False

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from hermes_web.errors import Invalid
+from hermes_web.errors import Conflict, Invalid
+from hermes_web.fs import make_folder
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.workspace import Finding, Workspace
@@ -14,7 +15,7 @@ from skills.skill import Skill
 
 
 def find_entry(source: Workspace, store: Store, wanted: str) -> str:
-    return queries.match(store, service.opened(source, store)[1], wanted)
+    return queries.match(store, service.read_for_edit(source, store)[1], wanted)
 
 
 def copy_entry(source: Workspace, text: str, target: Workspace, store: Store) -> Plan:
@@ -39,3 +40,13 @@ def _require_another(source: Workspace, target: Workspace) -> None:
         raise Invalid(
             msg("It is in the profile “%(name)s” already. Choose another.", name=target.home.profile)
         )
+
+
+def create_home(workspace: Workspace) -> None:
+    """Hermes adds the rest when it first runs."""
+    if workspace.log.last_recorded() and not workspace.home.path.is_dir():
+        raise Conflict(
+            msg("This home has a history, so perhaps its disk is not mounted. Bring it back instead.")
+        )
+    make_folder(workspace.home.memories)
+    workspace.ledger.catch_up()

@@ -130,7 +130,7 @@ class Provider(ABC):
 
     def find(self, item_id: str) -> Item | None:
         first = (item for page in self._pages(MAX_PAGE) for item in page.items)
-        return _named(item_id, first) or _named(item_id, self.everything().items)
+        return _with_id(item_id, first) or _with_id(item_id, self.everything().items)
 
     def restore(self, item: Item) -> Stored:
         return self.add(item.text)
@@ -222,7 +222,7 @@ class Provider(ABC):
         raise self.too_many()
 
 
-class Whole(Provider):
+class UnpagedProvider(Provider):
     """A provider that can only be read at once."""
 
     @abstractmethod
@@ -233,14 +233,14 @@ class Whole(Provider):
         return Page.of(whole.items, number, size, whole.gap)
 
     def find(self, item_id: str) -> Item | None:
-        return _named(item_id, self.everything().items)
+        return _with_id(item_id, self.everything().items)
 
 
-def _named(item_id: str, items: Iterable[Item]) -> Item | None:
+def _with_id(item_id: str, items: Iterable[Item]) -> Item | None:
     return next((item for item in items if item.id == item_id), None)
 
 
-def moment(value: object) -> datetime | None:
+def parse_time(value: object) -> datetime | None:
     """A time without an offset is in UTC at every provider."""
     try:
         parsed = datetime.fromisoformat(str(value))
@@ -249,13 +249,13 @@ def moment(value: object) -> datetime | None:
         return None
 
 
-def newest_only(title: str, count: int, cap: int) -> Message | None:
+def truncation_note(title: str, count: int, cap: int) -> Message | None:
     if count < cap:
         return None
     return msg("%(name)s lists at most %(limit)s memories. Search to find others.", name=title, limit=cap)
 
 
-def two_parts(scope: str, first: str, second: str) -> tuple[str, str]:
+def split_scope(scope: str, first: str, second: str) -> tuple[str, str]:
     """A scope is `first/second`. A part that is left out keeps its configured value."""
     before, _, after = scope.rpartition("/")
     return before or first, after or second

@@ -13,14 +13,14 @@ from hermes_web.errors import Invalid
 from hermes_web.fs import make_folder
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
-from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Failing, Item, Page, Stored, Whole
+from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Failing, Item, Page, Stored, UnpagedProvider
 from memory.providers.server import too_slow
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _DERIVED = ("_index.md", ".abstract.md", ".overview.md", ".full.md")
 
 
-class ByteRover(Whole):
+class ByteRover(UnpagedProvider):
     name, title = "byterover", "ByteRover"
     abilities = ("list", "search", "add")
     is_on_disk = True
@@ -34,7 +34,7 @@ class ByteRover(Whole):
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
-        return Changes(given(BRV_API_KEY=choice.key))
+        return Changes(non_empty(BRV_API_KEY=choice.key))
 
     def problems(self) -> list[Message]:
         return [] if self._command() else [msg("ByteRover needs its brv command. Install byterover-cli.")]

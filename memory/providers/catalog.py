@@ -11,7 +11,7 @@ from memory.providers.byterover import ByteRover
 from memory.providers.hindsight import Hindsight
 from memory.providers.holographic import Holographic
 from memory.providers.honcho import Honcho
-from memory.providers.mem0_library import Mem0Library
+from memory.providers.mem0 import Mem0Library
 from memory.providers.openviking import OpenViking
 from memory.providers.retaindb import RetainDB
 from memory.providers.settings import Changes, Choice, Settings

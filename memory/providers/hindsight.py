@@ -8,9 +8,9 @@ from pathlib import Path
 from hermes_web.errors import Unavailable
 from hermes_web.hermes.config import lookup
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, MAX_ITEMS, MAX_PAGE, Declined, Item, Page, Stored, moment
-from memory.providers.server import Rejected, Server, segment
-from memory.providers.settings import Changes, Choice, Json, Settings, given, read
+from memory.providers.base import BASICS, MAX_ITEMS, MAX_PAGE, Declined, Item, Page, Stored, parse_time
+from memory.providers.server import Rejected, Server, quote_segment
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty, read
 
 _CLOUD, _OWN_SERVER = "https://api.hindsight.vectorize.io", "http://localhost:8888"
 _MODES = {"cloud": "cloud", "server": "local_external", "local": "local_embedded"}
@@ -36,7 +36,7 @@ class Hindsight(Server):
         )
         self.scope = scope or _bank(config, settings.home.profile)
         self.recall = config["memory_mode"] if config.get("memory_mode") in ("context", "tools") else "hybrid"
-        self._bank = f"/v1/default/banks/{segment(self.scope)}"
+        self._bank = f"/v1/default/banks/{quote_segment(self.scope)}"
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
@@ -47,10 +47,10 @@ class Hindsight(Server):
         if choice.scope:
             config.pop("bank_id_template", None)
         in_file = {name: choice.key for name in ("apiKey", "api_key") if config.get(name) and choice.key}
-        config |= in_file | given(
+        config |= in_file | non_empty(
             mode=_MODES.get(mode), api_url=choice.address, bank_id=choice.scope, memory_mode=choice.recall
         )
-        env = given(HINDSIGHT_API_KEY=choice.key)
+        env = non_empty(HINDSIGHT_API_KEY=choice.key)
         if mode == "cloud" and not config.get("api_url") and settings.env("HINDSIGHT_API_URL"):
             env["HINDSIGHT_API_URL"] = ""
         return Changes(env, {_file(settings): config})
@@ -83,7 +83,7 @@ class Hindsight(Server):
             document = self._document(item_id.removeprefix(_DOCUMENT))
             return Item(item_id, document["original_text"] or "", kind="document") if document else None
         try:
-            unit = self.call("GET", f"{self._bank}/memories/{segment(item_id)}")
+            unit = self.call("GET", f"{self._bank}/memories/{quote_segment(item_id)}")
         except Rejected as rejected:
             if rejected.status not in (400, 404, 405, 422):
                 raise
@@ -97,7 +97,7 @@ class Hindsight(Server):
             return Stored(_DOCUMENT + name, is_new=False)
         if known:
             self.call("DELETE", f"{self._bank}/documents/{name}")
-        item = {"content": text, "document_id": name, **given(tags=self._tags())}
+        item = {"content": text, "document_id": name, **non_empty(tags=self._tags())}
         self.call("POST", f"{self._bank}/memories", {"items": [item]}, slow=True)
         if (document := self._document(name)) and not document["memory_unit_count"]:
             self.call("DELETE", f"{self._bank}/documents/{name}")
@@ -108,14 +108,14 @@ class Hindsight(Server):
         name = item.id.removeprefix(_DOCUMENT) if item.kind == "document" else item.extra.get("document", "")
         document = self._document(name)
         if document and document["original_text"] == item.text:
-            self.call("DELETE", f"{self._bank}/documents/{segment(name)}")
+            self.call("DELETE", f"{self._bank}/documents/{quote_segment(name)}")
             return msg("Hindsight may keep the text for a while in its log of model calls.")
-        self.call("PATCH", f"{self._bank}/memories/{segment(item.id)}", {"state": "invalidated"})
+        self.call("PATCH", f"{self._bank}/memories/{quote_segment(item.id)}", {"state": "invalidated"})
         return msg("Hindsight no longer recalls it, but keeps the fact and the conversation it came from.")
 
     def restore(self, item: Item) -> Stored:
         path, has_source = (
-            f"{self._bank}/memories/{segment(item.id)}",
+            f"{self._bank}/memories/{quote_segment(item.id)}",
             self._document(item.extra.get("document", "")),
         )
         if item.id and has_source and self.call_or_none("PATCH", path, {"state": "valid"}):
@@ -135,7 +135,7 @@ class Hindsight(Server):
         raise self.too_many()
 
     def _document(self, name: str) -> Json | None:
-        return self.call_or_none("GET", f"{self._bank}/documents/{segment(name)}") if name else None
+        return self.call_or_none("GET", f"{self._bank}/documents/{quote_segment(name)}") if name else None
 
     def _tags(self) -> list[str]:
         """Those that Hermes writes with, and those that it recalls by."""
@@ -150,8 +150,8 @@ class Hindsight(Server):
 def _item(unit: Json) -> Item:
     kind = unit.get("fact_type") or unit.get("type") or ""
     time, extra = (
-        moment(unit.get("mentioned_at") or unit.get("date")),
-        given(document=unit.get("document_id")),
+        parse_time(unit.get("mentioned_at") or unit.get("date")),
+        non_empty(document=unit.get("document_id")),
     )
     return Item(unit["id"], unit["text"], time, kind, deletable=kind != "observation", extra=extra)
 

@@ -10,7 +10,7 @@ from typing import Any
 from hermes_web.errors import Busy
 from hermes_web.fs import copy_owner, make_folder
 from hermes_web.message import Message, msg
-from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, moment
+from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, parse_time
 from memory.providers.bridge import Bridge, NoHermes
 from memory.providers.settings import Settings
 
@@ -148,4 +148,4 @@ def _has(database: sqlite3.Connection, name: str) -> bool:
 
 
 def _item(key: int, text: str, time: str, category: str | None, trust: float, tags: str | None) -> Item:
-    return Item(str(key), text, moment(time), category or "", trust, extra={"tags": tags} if tags else {})
+    return Item(str(key), text, parse_time(time), category or "", trust, extra={"tags": tags} if tags else {})

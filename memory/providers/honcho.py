@@ -10,9 +10,9 @@ from hermes_web.errors import Invalid
 from hermes_web.hermes import version
 from hermes_web.hermes.config import lookup
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, MAX_PAGE, Item, Page, Stored, moment, two_parts
-from memory.providers.server import Server, segment
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.base import BASICS, MAX_PAGE, Item, Page, Stored, parse_time, split_scope
+from memory.providers.server import Server, quote_segment
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _ADDRESSES = {"production": "https://api.honcho.dev", "local": "http://localhost:8000"}
 
@@ -26,7 +26,7 @@ class Honcho(Server):
         config = _config(settings)
         host, name = _host(settings, config)
         block = _hosts(config).get(name, {})
-        values = config | given(**block)
+        values = config | non_empty(**block)
         url = config.get("baseUrl") or config.get("base_url") or settings.env("HONCHO_BASE_URL")
         url = url or settings.yaml("honcho.base_url")
         self.mode, self.needs_key = ("server", False) if url else ("cloud", True)
@@ -39,13 +39,13 @@ class Honcho(Server):
         if url and not block.get("apiKey") and (self.is_local or _is_nearby(settings, self.address)):
             self._key = ""  # As in Hermes, the cloud's key stays away from it.
         workspace = values.get("workspace") or (host if config else "hermes")
-        self._workspace, self._user = two_parts(scope, workspace, _peer(values.get("peerName") or ""))
+        self._workspace, self._user = split_scope(scope, workspace, _peer(values.get("peerName") or ""))
         self._agent = _peer(values.get("aiPeer") or host)
         watches = lookup(values, "observation.ai.observeOthers")
         self._observer = self._agent if watches or watches is None else self._user
         self.scope = f"{self._workspace}/{self._user}"
         self.recall = values["recallMode"] if values.get("recallMode") in ("context", "tools") else "hybrid"
-        self._base = f"/v3/workspaces/{segment(self._workspace)}"
+        self._base = f"/v3/workspaces/{quote_segment(self._workspace)}"
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
@@ -53,15 +53,15 @@ class Honcho(Server):
         hosts, (_, name) = _hosts(config), _host(settings, config)
         if not file.exists() and any("oauth" in block for block in hosts.values()):
             raise Invalid(msg("Honcho's sign-in is shared with other programs. Run: hermes honcho setup"))
-        workspace, user = two_parts(choice.scope, "" if config else "hermes", "")
+        workspace, user = split_scope(choice.scope, "" if config else "hermes", "")
         block = hosts.get(name, {}) | {"enabled": True}
-        block |= given(apiKey=choice.key, workspace=workspace, peerName=user, recallMode=choice.recall)
+        block |= non_empty(apiKey=choice.key, workspace=workspace, peerName=user, recallMode=choice.recall)
         if choice.key:
             block.pop("oauth", None)
         if choice.mode == "cloud":
             config = {key: value for key, value in config.items() if key not in ("baseUrl", "base_url")}
         return Changes(
-            files={file: config | given(baseUrl=choice.address) | {"hosts": hosts | {name: block}}}
+            files={file: config | non_empty(baseUrl=choice.address) | {"hosts": hosts | {name: block}}}
         )
 
     def scopes(self) -> list[str]:
@@ -70,7 +70,7 @@ class Honcho(Server):
 
     def page(self, number: int, size: int) -> Page:
         """Without a peer's name, Hermes invents one for each folder; then the whole workspace is listed."""
-        body = {"filters": given(observed_id=self._user)}
+        body = {"filters": non_empty(observed_id=self._user)}
         reply = self.call("POST", f"{self._base}/conclusions/list", body, page=number, size=size)
         return Page([_item(found) for found in reply["items"]], number < reply["pages"], reply["total"])
 
@@ -96,16 +96,16 @@ class Honcho(Server):
         return self._conclude(item.text, item.extra["observer"], item.extra["observed"])
 
     def delete(self, item: Item) -> Message | None:
-        self.call("DELETE", f"{self._base}/conclusions/{segment(item.id)}")
+        self.call("DELETE", f"{self._base}/conclusions/{quote_segment(item.id)}")
         return msg("Honcho keeps the messages that it drew this from, and may conclude it again.")
 
     def reflect(self, question: str) -> str:
         body = {"query": question, "target": self._named_user(), "reasoning_level": "low"}
-        reply = self.call("POST", f"{self._base}/peers/{segment(self._observer)}/chat", body, slow=True)
+        reply = self.call("POST", f"{self._base}/peers/{quote_segment(self._observer)}/chat", body, slow=True)
         return str(reply["content"] or "")
 
     def profile(self) -> list[str]:
-        user, peer = self._named_user(), f"{self._base}/peers/{segment(self._observer)}"
+        user, peer = self._named_user(), f"{self._base}/peers/{quote_segment(self._observer)}"
         card = self.call_or_none("GET", f"{peer}/card", target=user) or {}
         picture = self.call_or_none("POST", f"{peer}/representation", {"target": user}) or {}
         return [*(card.get("peer_card") or []), *filter(None, [picture.get("representation", "").strip()])]
@@ -130,7 +130,7 @@ def _item(found: Json) -> Item:
     return Item(
         found["id"],
         found["content"],
-        moment(found.get("created_at")),
+        parse_time(found.get("created_at")),
         f"{observer} → {observed}",
         extra=extra,
     )

@@ -1,12 +1,33 @@
 """Mem0's platform and its self-hosted server. Mirrors the plugin of Hermes 0.19."""
 
+import io
+import pickle
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import filelock
+
+from hermes_web.errors import Busy, Invalid
 from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, Item, Page, Stored, Whole, moment, newest_only
-from memory.providers.server import Server, segment
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.base import (
+    BASICS,
+    MAX_ITEMS,
+    Item,
+    Page,
+    Stored,
+    UnpagedProvider,
+    Unsupported,
+    parse_time,
+    truncation_note,
+)
+from memory.providers.bridge import Bridge
+from memory.providers.server import Server, is_loopback, quote_segment, without_login
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 PLATFORM = "https://api.mem0.ai"
 _MAX_LISTED = 1000
@@ -14,28 +35,30 @@ _MAX_LISTED = 1000
 
 def configuration(settings: Settings) -> Json:
     names = ("mode", "api_key", "host", "user_id", "agent_id")
-    env = given(**{name: settings.env(f"MEM0_{name.upper()}") for name in names})
-    stored = given(**settings.first_file(settings.home.path / "mem0.json"))
+    env = non_empty(**{name: settings.env(f"MEM0_{name.upper()}") for name in names})
+    stored = non_empty(**settings.first_file(settings.home.path / "mem0.json"))
     return {"user_id": "hermes-user", "agent_id": "hermes"} | env | stored
 
 
 def changes(settings: Settings, choice: Choice) -> Changes:
     file = settings.home.path / "mem0.json"
-    stored, env = dict(settings.first_file(file)), given(MEM0_API_KEY=choice.key)
+    stored, env = dict(settings.first_file(file)), non_empty(MEM0_API_KEY=choice.key)
     if mode := choice.mode or ("server" if choice.address else ""):
         stored["mode"] = "oss" if mode == "local" else "platform"
     if mode == "cloud":
         stored.pop("host", None)
         env |= {"MEM0_HOST": ""} if settings.env("MEM0_HOST") else {}
-    stored |= given(host=choice.address, user_id=choice.scope, api_key=stored.get("api_key") and choice.key)
+    stored |= non_empty(
+        host=choice.address, user_id=choice.scope, api_key=stored.get("api_key") and choice.key
+    )
     return Changes(env, {file: stored})
 
 
-def item(found: Json) -> Item:
-    return Item(found["id"], found["memory"], moment(found.get("updated_at") or found.get("created_at")))
+def _item(found: Json) -> Item:
+    return Item(found["id"], found["memory"], parse_time(found.get("updated_at") or found.get("created_at")))
 
 
-def results(reply: Any) -> list[Json]:
+def _results(reply: Any) -> list[Json]:
     found: list[Json] = reply if isinstance(reply, list) else reply["results"]
     return found
 
@@ -55,7 +78,7 @@ class _Mem0Server(Server):
 
     def search(self, words: str, limit: int) -> list[Item]:
         reply = self.call("POST", self._search, {"query": words, "top_k": limit, **self._filters})
-        return [item(found) for found in results(reply)]
+        return [_item(found) for found in _results(reply)]
 
     def add(self, text: str) -> Stored:
         messages = [{"role": "user", "content": text}]
@@ -65,7 +88,7 @@ class _Mem0Server(Server):
         return Stored(stored[0]["id"] if stored else "")
 
     def delete(self, item: Item) -> Message | None:
-        self.call("DELETE", self._one.format(segment(item.id)))
+        self.call("DELETE", self._one.format(quote_segment(item.id)))
         return msg("Mem0 keeps the text in the history of that memory.")
 
 
@@ -79,13 +102,13 @@ class Mem0Platform(_Mem0Server):
 
     def page(self, number: int, size: int) -> Page:
         reply = self.call("POST", "/v3/memories/", self._filters, page=number, page_size=size)
-        return Page([item(found) for found in reply["results"]], bool(reply["next"]), reply["count"])
+        return Page([_item(found) for found in reply["results"]], bool(reply["next"]), reply["count"])
 
     def profile(self) -> list[str]:
         return _texts(self.call("POST", "/v1/summary/", self._filters, slow=True))
 
 
-class Mem0SelfHosted(_Mem0Server, Whole):
+class Mem0SelfHosted(_Mem0Server, UnpagedProvider):
     mode, since = "server", Release.V0_19
     _search, _add, _one = "/search", "/memories", "/memories/{}"
 
@@ -94,12 +117,12 @@ class Mem0SelfHosted(_Mem0Server, Whole):
 
     def everything(self) -> Page:
         reply = self.call("GET", "/memories", user_id=self.scope, top_k=_MAX_LISTED)
-        items = [item(found) for found in results(reply)]
-        return Page.whole(items, newest_only(self.title, len(items), _MAX_LISTED))
+        items = [_item(found) for found in _results(reply)]
+        return Page.whole(items, truncation_note(self.title, len(items), _MAX_LISTED))
 
     def find(self, item_id: str) -> Item | None:
-        found = self.call_or_none("GET", self._one.format(segment(item_id)))
-        return item(found) if found and found.get("user_id") == self.scope else None
+        found = self.call_or_none("GET", self._one.format(quote_segment(item_id)))
+        return _item(found) if found and found.get("user_id") == self.scope else None
 
 
 def _texts(value: object) -> list[str]:
@@ -109,3 +132,135 @@ def _texts(value: object) -> list[str]:
     if isinstance(value, dict):
         return _texts([value.get(key) for key in ("summary", "memory", "text", "results")])
     return [value] if isinstance(value, str) and value else []
+
+
+_KNOWN_SIZES = {
+    "text-embedding-3-small": 1536,
+    "text-embedding-3-large": 3072,
+    "text-embedding-ada-002": 1536,
+    "nomic-embed-text": 768,
+}
+
+
+class Mem0Library(UnpagedProvider):
+    name, title, mode = "mem0", "Mem0", "local"
+    since = Release.V0_19
+
+    def __init__(self, settings: Settings, scope: str = "") -> None:
+        super().__init__(settings)
+        config = configuration(settings)
+        self.scope, self._agent = scope or str(config["user_id"]), config["agent_id"]
+        self._oss = config.get("oss", {})
+        if not all(self._oss.get(part) for part in ("vector_store", "embedder", "llm")):
+            raise Invalid(msg("Mem0's library needs its models and store chosen. Run: hermes memory setup"))
+        kind, store = (
+            self._oss["vector_store"].get("provider", "qdrant"),
+            self._oss["vector_store"].get("config", {}),
+        )
+        if kind not in ("qdrant", "pgvector"):
+            raise Unsupported(msg("hermes-web reads Mem0's library only from Qdrant or pgvector."))
+        embedder = self._oss["embedder"].get("config", {})
+        self._size = embedder.get("embedding_dims") or _KNOWN_SIZES.get(embedder.get("model"))
+        self._collection, self._folder = store.get("collection_name", "mem0"), None
+        if kind == "qdrant" and not (store.get("url") or store.get("host")):
+            self._folder = Path(store.get("path", "/tmp/qdrant")).expanduser()
+            self.address, self.is_on_disk = str(self._folder), True
+        else:
+            port = f":{store['port']}" if store.get("port") else ""
+            url = store.get("url") or f"http://{store.get('host') or ''}{port}"
+            self.address, self.is_local = without_login(url).partition("//")[2], is_loopback(url)
+
+    def problems(self) -> list[Message]:
+        meta = self.settings.first_file(self._folder / "meta.json") if self._folder else {}
+        stored = meta.get("collections", {}).get(self._collection, {}).get("vectors", {}).get("size")
+        if not (stored and self._size and stored != self._size):
+            return []
+        text = msg(
+            "Mem0's memories have %(stored)s dimensions, but mem0.json asks for %(wanted)s. Hermes erases "
+            "them all at its next start. Export them now, or put the earlier embedder back.",
+            stored=stored,
+            wanted=self._size,
+        )
+        return [text]
+
+    def everything(self) -> Page:
+        mine = [(key, payload) for key, payload in self._payloads() if payload.get("user_id") == self.scope]
+        items = [_item({**payload, "id": key, "memory": payload.get("data", "")}) for key, payload in mine]
+        items.sort(key=lambda item: item.time.timestamp() if item.time else 0, reverse=True)
+        return Page.whole(items)
+
+    def scopes(self) -> list[str]:
+        return sorted({str(payload["user_id"]) for _, payload in self._payloads() if payload.get("user_id")})
+
+    def prepare_write(self) -> None:
+        if "_writer" in vars(self):
+            return
+        if problems := self.problems():
+            raise Invalid(problems[0])
+        if self._folder and (self._folder / ".lock").exists():
+            try:
+                with filelock.FileLock(self._folder / ".lock", timeout=0):
+                    pass
+            except filelock.Timeout:
+                raise Busy(msg("Hermes has Mem0's store open. Stop Hermes to change it.")) from None
+
+    def add(self, text: str) -> Stored:
+        return Stored(self._writer.ask("add", text=text, user=self.scope, agent=self._agent))
+
+    def delete(self, item: Item) -> Message | None:
+        self._writer.ask("delete", key=item.id)
+        return self.leftovers()
+
+    def leftovers(self) -> Message:
+        folder = Path(self.settings.env("MEM0_DIR", "~/.mem0"))
+        return msg("Mem0 keeps deleted text in %(path)s.", path=str(folder / "history.db"))
+
+    @cached_property
+    def _bridge(self) -> Bridge:
+        bridge = self.opened.enter_context(Bridge(self.title, self.settings, "mem0_store"))
+        bridge.ask("configure", self.timeout, oss=self._oss, size=self._size)
+        return bridge
+
+    @cached_property
+    def _writer(self) -> Bridge:
+        self.prepare_write()
+        return self._bridge
+
+    def _payloads(self) -> list[tuple[str, Json]]:
+        if self._folder is None:
+            found = self._bridge.ask("payloads", self.timeout, limit=MAX_ITEMS + 1)
+        else:
+            found = list(
+                _read_qdrant_points(self._folder / "collection" / self._collection / "storage.sqlite")
+            )
+        if len(found) > MAX_ITEMS:
+            raise self.too_many()
+        return [(key, payload) for key, payload in found]
+
+
+def _read_qdrant_points(file: Path) -> Iterator[tuple[str, Json]]:
+    """In short reads, so that Hermes never waits to write."""
+    if not file.exists():
+        return
+    with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as database:
+        last, sql = 0, "SELECT rowid, point FROM points WHERE rowid > ? ORDER BY rowid LIMIT 200"
+        while rows := database.execute(sql, (last,)).fetchall():
+            last = rows[-1][0]
+            for _, data in rows:
+                point = _SafeUnpickler(io.BytesIO(data)).load().state["__dict__"]
+                yield str(point["id"]), point["payload"] or {}
+
+
+class _Placeholder:
+    def __init__(self, *_: object) -> None:
+        self.state: Any = None
+
+    def __setstate__(self, state: object) -> None:
+        self.state = state
+
+
+class _SafeUnpickler(pickle.Unpickler):
+    """Qdrant pickles its points. Every class that one names becomes an empty shell, so no code runs."""
+
+    def find_class(self, module: str, name: str) -> type[_Placeholder]:
+        return _Placeholder

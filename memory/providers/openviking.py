@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from hermes_web.message import Message, msg
-from memory.providers.base import MAX_ITEMS, Item, Page, Stored, moment, two_parts
+from memory.providers.base import MAX_ITEMS, Item, Page, Stored, parse_time, split_scope
 from memory.providers.server import Rejected, Server
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _LISTING = 1000
 
@@ -27,7 +27,7 @@ class OpenViking(Server):
         self._account = env(
             "OPENVIKING_ACCOUNT", linked.get("account") or linked.get("account_id") or "default"
         )
-        self._user, self._agent = two_parts(
+        self._user, self._agent = split_scope(
             scope,
             env("OPENVIKING_USER", linked.get("user") or linked.get("user_id") or "default"),
             env("OPENVIKING_AGENT", linked.get("actor_peer_id") or linked.get("agent_id") or "hermes"),
@@ -36,8 +36,8 @@ class OpenViking(Server):
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
-        user, agent = two_parts(choice.scope, "", "")
-        values = given(ENDPOINT=choice.address, API_KEY=choice.key, USER=user, AGENT=agent)
+        user, agent = split_scope(choice.scope, "", "")
+        values = non_empty(ENDPOINT=choice.address, API_KEY=choice.key, USER=user, AGENT=agent)
         return Changes({f"OPENVIKING_{name}": value for name, value in values.items()})
 
     def problems(self) -> list[Message]:
@@ -74,7 +74,7 @@ class OpenViking(Server):
     def find(self, item_id: str, time: object = None) -> Item | None:
         reply = self._is_memory(item_id) and self.call_or_none("GET", "/api/v1/content/read", uri=item_id)
         kind = item_id.partition("/memories/")[2].rpartition("/")[0]
-        return Item(item_id, reply["result"], moment(time), kind) if reply else None
+        return Item(item_id, reply["result"], parse_time(time), kind) if reply else None
 
     def add(self, text: str) -> Stored:
         return self._write(f"{self._trees[0]}/preferences/mem_{secrets.token_hex(6)}.md", text)

@@ -4,14 +4,23 @@ import re
 
 from hermes_web.errors import Invalid
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, Item, Page, Stored, Whole, moment, newest_only, two_parts
-from memory.providers.server import Rejected, Server, segment
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.base import (
+    BASICS,
+    Item,
+    Page,
+    Stored,
+    UnpagedProvider,
+    parse_time,
+    split_scope,
+    truncation_note,
+)
+from memory.providers.server import Rejected, Server, quote_segment
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _MAX_LISTED = 200
 
 
-class RetainDB(Server, Whole):
+class RetainDB(Server, UnpagedProvider):
     name, title = "retaindb", "RetainDB"
     abilities = (*BASICS, "reflect", "profile")
     needs_key = True
@@ -22,17 +31,17 @@ class RetainDB(Server, Whole):
         self.locate(settings.env("RETAINDB_BASE_URL", "https://api.retaindb.com"), key)
         folder = settings.home.path.name
         project = settings.env("RETAINDB_PROJECT", "default" if folder == ".hermes" else f"hermes-{folder}")
-        self._project, self._user = two_parts(scope, project, "default")
+        self._project, self._user = split_scope(scope, project, "default")
         self.scope = f"{self._project}/{self._user}"
         self._owner = {"project": self._project, "user_id": self._user}
-        self._profile = f"/v1/memory/profile/{segment(self._user)}"
+        self._profile = f"/v1/memory/profile/{quote_segment(self._user)}"
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
-        project, user = two_parts(choice.scope, "", "default")
+        project, user = split_scope(choice.scope, "", "default")
         if user != "default":
             raise Invalid(msg("Hermes picks RetainDB's user itself. Give the scope as PROJECT/default."))
-        values = given(BASE_URL=choice.address, API_KEY=choice.key, PROJECT=project)
+        values = non_empty(BASE_URL=choice.address, API_KEY=choice.key, PROJECT=project)
         return Changes({f"RETAINDB_{name}": value for name, value in values.items()})
 
     def headers(self) -> dict[str, str]:
@@ -43,7 +52,7 @@ class RetainDB(Server, Whole):
             return Page()
         reply = self.call("GET", "/v1/memories", project=self._project, user_id=self._user, limit=_MAX_LISTED)
         items = [_item(memory) for memory in reply["memories"]]
-        return Page.whole(items, newest_only(self.title, len(items), _MAX_LISTED))
+        return Page.whole(items, truncation_note(self.title, len(items), _MAX_LISTED))
 
     def search(self, words: str, limit: int) -> list[Item]:
         if not self._has_project():
@@ -57,7 +66,7 @@ class RetainDB(Server, Whole):
         listed = self.everything()
         if (item := next((item for item in listed.items if item.id == item_id), None)) or not listed.gap:
             return item
-        reply = self.call_or_none("GET", f"/v1/memory/{segment(item_id)}")
+        reply = self.call_or_none("GET", f"/v1/memory/{quote_segment(item_id)}")
         return _item(reply["memory"]) if reply and reply["memory"].get("is_active", True) else None
 
     def add(self, text: str) -> Stored:
@@ -74,7 +83,8 @@ class RetainDB(Server, Whole):
     def delete(self, item: Item) -> Message | None:
         # The first route marks it as expired, which listing ignores; the second marks it as inactive.
         replies = [
-            self.call_or_none("DELETE", f"/v1/{route}/{segment(item.id)}") for route in ("memory", "memories")
+            self.call_or_none("DELETE", f"/v1/{route}/{quote_segment(item.id)}")
+            for route in ("memory", "memories")
         ]
         if replies == [None, None]:
             raise self.cannot_delete()
@@ -102,5 +112,5 @@ class RetainDB(Server, Whole):
 
 
 def _item(memory: Json) -> Item:
-    time = moment(memory.get("createdAt") or memory.get("created_at"))
+    time = parse_time(memory.get("createdAt") or memory.get("created_at"))
     return Item(memory["id"], memory["content"], time, memory.get("memoryType") or memory.get("type") or "")

@@ -127,7 +127,7 @@ def too_slow(title: str, seconds: float) -> Failing:
     )
 
 
-def segment(value: str) -> str:
+def quote_segment(value: str) -> str:
     """One part of a path, whatever it holds."""
     return quote(value, safe="").replace(".", "%2E") if not value.strip(".") else quote(value, safe="")
 

@@ -89,7 +89,7 @@ class Settings:
         return data.decode(errors="surrogateescape")
 
 
-def given(**values: object) -> dict[str, Any]:
+def non_empty(**values: object) -> dict[str, Any]:
     """Those that are not empty."""
     return {name: value for name, value in values.items() if value}
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, Item, Page, Stored, moment
-from memory.providers.server import Server, segment
-from memory.providers.settings import Changes, Choice, Json, Settings, given
+from memory.providers.base import BASICS, Item, Page, Stored, parse_time
+from memory.providers.server import Server, quote_segment
+from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _CLOUD = "https://api.supermemory.ai"
 _DOCUMENT = "document:"
@@ -34,11 +34,11 @@ class Supermemory(Server):
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
         file = settings.home.path / "supermemory.json"
-        config = settings.first_file(file) | given(base_url=choice.address, container_tag=choice.scope)
+        config = settings.first_file(file) | non_empty(base_url=choice.address, container_tag=choice.scope)
         config |= {"auto_recall": choice.recall != "tools"} if choice.recall else {}
         tag = choice.scope if settings.env("SUPERMEMORY_CONTAINER_TAG") else ""
         # Releases before 0.19 take the address from the environment only.
-        values = given(API_KEY=choice.key, BASE_URL=choice.address, CONTAINER_TAG=tag)
+        values = non_empty(API_KEY=choice.key, BASE_URL=choice.address, CONTAINER_TAG=tag)
         return Changes({f"SUPERMEMORY_{name}": value for name, value in values.items()}, {file: config})
 
     def page(self, number: int, size: int) -> Page:
@@ -67,7 +67,7 @@ class Supermemory(Server):
     def find(self, item_id: str) -> Item | None:
         if not (item_id.startswith(_DOCUMENT) and (name := item_id.removeprefix(_DOCUMENT))):
             return super().find(item_id)
-        found = self.call_or_none("GET", f"/v3/documents/{segment(name)}")
+        found = self.call_or_none("GET", f"/v3/documents/{quote_segment(name)}")
         return _document(found) if found and "id" in found and found.get("status") != "failed" else None
 
     def add(self, text: str) -> Stored:
@@ -78,7 +78,7 @@ class Supermemory(Server):
 
     def delete(self, item: Item) -> Message | None:
         if item.id.startswith(_DOCUMENT):
-            self.call("DELETE", f"/v3/documents/{segment(item.id.removeprefix(_DOCUMENT))}")
+            self.call("DELETE", f"/v3/documents/{quote_segment(item.id.removeprefix(_DOCUMENT))}")
             return msg("Memories that supermemory drew from this document may remain.")
         self.call("DELETE", "/v4/memories", {"containerTag": self.scope, "id": item.id})
         return msg("supermemory only marks it as forgotten, and keeps the document it came from.")
@@ -92,12 +92,12 @@ class Supermemory(Server):
 
 
 def _memory(found: Json) -> Item:
-    return Item(found["id"], found["memory"], moment(found.get("updatedAt")), "memory")
+    return Item(found["id"], found["memory"], parse_time(found.get("updatedAt")), "memory")
 
 
 def _document(found: Json) -> Item:
     text = found.get("content") or found.get("summary") or found.get("title") or ""
-    return Item(_DOCUMENT + found["id"], text, moment(found.get("createdAt")), "document")
+    return Item(_DOCUMENT + found["id"], text, parse_time(found.get("createdAt")), "document")
 
 
 def _hit(found: Json) -> Item:
@@ -105,5 +105,5 @@ def _hit(found: Json) -> Item:
     if found.get("memory"):
         return _memory(found)
     return Item(
-        found["id"], found.get("chunk") or "", moment(found.get("updatedAt")), "chunk", deletable=False
+        found["id"], found.get("chunk") or "", parse_time(found.get("updatedAt")), "chunk", deletable=False
     )

@@ -6,7 +6,7 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.history import review, unreviewed
 from hermes_web.history.origin import Origin
 from hermes_web.inbox import queue
-from memory import pin_guard, service
+from memory import pins, service
 from tests.inbox.scene import KEY, PORT, TABS, TEA, skill_text
 
 
@@ -124,7 +124,7 @@ def test_settling_a_broken_pin_settles_the_change_that_broke_it(scene, verb, tex
 def test_the_inbox_still_tells_of_a_pin_that_the_guard_put_back(scene):
     scene.pin("tea", put_back=True)
     change = scene.outside(TABS, PORT)
-    pin_guard.put_back_all(scene.workspace)
+    pins.put_back_all(scene.workspace)
     assert scene.risks(change.id)[0] == "pinned"
     scene.decide(change.id, "undo")
     assert (scene.entries(), queue.waiting(scene.workspace)) == ([TABS, TEA, PORT], {})

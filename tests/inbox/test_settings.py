@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.hermes import config
-from hermes_web.setup.setting_list import SETTINGS
+from hermes_web.setup.hermes_settings import SETTINGS
 from memory import service
 
 CONFIG = """\

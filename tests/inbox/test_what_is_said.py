@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from memory import pin_guard
+from memory import pins
 from tests.inbox.scene import PORT, TABS, TEA
 from tests.sync.machines import Machine, git, sync_in_turn
 
@@ -34,7 +34,7 @@ def test_taking_the_other_version_is_reported_and_can_be_undone(tmp_path, serve,
 def test_keep_on_a_change_that_the_guard_took_back_does_not_say_kept(scene, serve, browse):
     scene.pin("tabs", put_back=True)
     scene.outside(SPACES, TEA, PORT)
-    pin_guard.put_back_all(scene.workspace)
+    pins.put_back_all(scene.workspace)
     page = browse(serve(), "/inbox/")
     expect(page.get_by_text("The pin guard has already put the pinned text back.")).to_be_visible()
     page.get_by_role("button", name="Keep the pinned text").click()

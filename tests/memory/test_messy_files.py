@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Unreadable
 from hermes_web.hermes import entries as hermes
-from memory import problems, queries, repair, service, stores
+from memory import queries, repair, service, stores
 from memory.format import encode
 from tests.support import cases
 from tests.support.homes import MEMORY, entries_on_disk
@@ -96,13 +96,13 @@ def test_a_repair_drops_no_word_and_needs_no_second_repair(text):
     for word in ("# H", "- b", "word.", "字。", "4"):
         assert (word in text) == (word in repaired.decode())
     assert not hermes.has_drifted(repaired.decode())
-    found = problems.find(stores.Store("memory", MEMORY, 10_000), repaired)
-    assert not problems.REPAIRABLE & {problem.code for problem in found}
+    found = repair.find_problems(stores.Store("memory", MEMORY, 10_000), repaired)
+    assert not repair.REPAIRABLE & {problem.code for problem in found}
 
 
 @given(st.binary() | PIECES.map(str.encode))
 def test_any_bytes_can_be_examined_and_repaired(data):
-    problems.find(stores.Store("memory", MEMORY, 100), data)
+    repair.find_problems(stores.Store("memory", MEMORY, 100), data)
     assert isinstance(encode(repair.intended_entries(data)).decode(), str)
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hermes_web.providers import breaker
+from hermes_web.providers import connection
 from memory.providers.base import Provider
 from tests.providers.homes import OURS, activate, mem0_library
 from tests.providers.stand_ins import KEY
@@ -44,7 +44,7 @@ def test_a_call_that_hangs_ends(cli, hanging, monkeypatch):
 
 def test_five_failures_in_a_row_pause_the_provider_for_two_minutes(cli, mem0, monkeypatch):
     clock = [1000.0]
-    monkeypatch.setattr(breaker, "now", lambda: clock[0])
+    monkeypatch.setattr(connection, "now", lambda: clock[0])
 
     def fail(times):
         mem0.fault = lambda call: (500, {})

@@ -32,7 +32,7 @@ def install(console: Console) -> None:
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview(console, plugin_install.enabling(workspace), "Would copy the plugin to")
+        _preview(console, plugin_install.enable_plan(workspace), "Would copy the plugin to")
     else:
         _answer(console, str(plugin_install.INSTALLED), change=plugin_install.install(workspace))
 
@@ -47,7 +47,7 @@ def uninstall(console: Console) -> None:
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview(console, plugin_install.disabling(workspace), "Would remove")
+        _preview(console, plugin_install.disable_plan(workspace), "Would remove")
     else:
         _answer(console, str(plugin_install.UNINSTALLED), change=plugin_install.uninstall(workspace))
 

@@ -8,7 +8,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console
 from hermes_web.history.plan import Plan
-from hermes_web.providers import queries, undo
+from hermes_web.providers import queries, service
 from hermes_web.providers.service import Done
 from memory.providers.base import Item
 
@@ -45,7 +45,9 @@ def report(console: Console, done: Done) -> None:
 
 def revert(console: Console, plan: Plan) -> None:
     """Apply any revert. If it takes back a write to a provider, that is done too."""
-    done = undo.apply(console.workspace, plan, dry_run=console.dry_run)  # A dry run gets its refusals too.
+    done = service.revert_write(
+        console.workspace, plan, dry_run=console.dry_run
+    )  # A dry run gets its refusals too.
     if done and not (console.dry_run and done.items):
         report(console, done)
     else:

@@ -122,7 +122,7 @@ def _screened_entry(workspace: Workspace, text: str) -> str:
 
 
 def _unpinned(workspace: Workspace, store: Store, wanted: str) -> str:
-    text = queries.match(store, memory.opened(workspace, store)[1], wanted)
+    text = queries.match(store, memory.read_for_edit(workspace, store)[1], wanted)
     if queries.entry_id(store.path, text) in pins.by_entry_id(workspace):
         raise Pinned(msg("The user pinned this entry as a hard rule. Ask them to change it."))
     return text

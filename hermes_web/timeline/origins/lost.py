@@ -94,7 +94,7 @@ def find(workspace: Workspace, store: Store, wanted: str) -> LostText:
 def bring_back(workspace: Workspace, lost: LostText, to: Store | None = None) -> Plan:
     """Add the text again, where it was or in `to`. It replaces only what was left of it after a cut."""
     store = to or _store_of(workspace, lost)
-    _, entries = service.opened(workspace, store)
+    _, entries = service.read_for_edit(workspace, store)
     if lost.successor and lost.successor in entries and is_part_of(lost.successor, lost.text):
         plan = service.replace_entry(
             workspace, store, queries.entry_id(store.path, lost.successor), lost.text

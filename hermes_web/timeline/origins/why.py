@@ -74,7 +74,7 @@ def explain(workspace: Workspace, store: Store, wanted: str) -> Why:
 def _find(workspace: Workspace, store: Store, wanted: str) -> tuple[Store, str]:
     """Look in `store`, and then in the other files: whoever asks why seldom knows which one holds it."""
     try:
-        return store, queries.match(store, service.opened(workspace, store)[1], wanted)
+        return store, queries.match(store, service.read_for_edit(workspace, store)[1], wanted)
     except NotFound:
         for file in queries.read_all(workspace):
             with suppress(NotFound):

@@ -63,7 +63,7 @@ def of_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
     opened = {file.store: (file.data, decode(file.data) or []) for file in survey.files if file.readable}
     # Destinations come first, so that an entry is never in neither file.
     touched = dict.fromkeys([*(s.to for s in ordered if s.to), *(s.item.store for s in ordered)])
-    files = {store: opened.get(store) or service.opened(survey.workspace, store) for store in touched}
+    files = {store: opened.get(store) or service.read_for_edit(survey.workspace, store) for store in touched}
     rewordings = {}
     for step in ordered:
         old, (_, entries) = step.item.text, files[step.item.store]

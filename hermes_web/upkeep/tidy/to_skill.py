@@ -27,7 +27,7 @@ def convert(
     workspace: Workspace, store: Store, wanted: str, name: str = "", description: str = "", category: str = ""
 ) -> Plan:
     """The entry becomes the skill's text, word for word, and leaves its file in the same change."""
-    base, entries = service.opened(workspace, store)
+    base, entries = service.read_for_edit(workspace, store)
     text = queries.match(store, entries, wanted)
     name = name.strip() or default_name(text)
     content = skills.from_template(name, description.strip() or default_description(text), f"{text}\n")

@@ -93,7 +93,7 @@ def import_items(console: Console, file: BinaryIO, scope: str) -> None:
     """
     texts = transfer.texts_in(file.read(transfer.MAX_BYTES + 1))
     with status_line() as show:
-        done = transfer.bring_in(console.workspace, texts, scope, dry_run=console.dry_run, progress=show)
+        done = transfer.import_texts(console.workspace, texts, scope, dry_run=console.dry_run, progress=show)
     data = {"change": done.changes[-1] if done.changes else None, "changes": done.changes}
     counts = {"added": done.added, "known": done.known, "unfit": done.unfit}
     lines = [str(done.summary), *map(console.undo, done.changes)]
