@@ -16,7 +16,7 @@ from typing import Any
 from hermes_web.app import wiring
 from hermes_web.demo import build
 from hermes_web.errors import Refusal
-from hermes_web.llm import client, endpoint_settings
+from hermes_web.llm import client, endpoint
 from hermes_web.upkeep.assist import asking, candidates, lessons, skill_review, summaries, tidying, trial
 from hermes_web.upkeep.assist.asking import Asker, Task
 from hermes_web.upkeep.tidy import survey
@@ -32,7 +32,7 @@ def main() -> None:
     name, key = os.environ["BENCHMARK_MODEL"], os.environ.get("BENCHMARK_MODEL_KEY", "")
     with tempfile.TemporaryDirectory() as scratch:
         workspace = wiring.open_workspace(*build.build(Path(scratch), wiring.open_workspace))
-        endpoint_settings.save(workspace, endpoint_settings.Settings(url, name, key, timeout=600))
+        endpoint.save_settings(workspace, endpoint.Settings(url, name, key, timeout=600))
         asker = asking.asker(workspace)
         for label, task in _tasks(asker):
             started = time.monotonic()

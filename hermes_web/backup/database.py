@@ -11,7 +11,6 @@ from pathlib import Path
 
 from hermes_web import fs
 from hermes_web.backup import scratch
-from hermes_web.backup.manifest import Broken
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.hermes.database import read_only
 from hermes_web.hermes.home import Home
@@ -54,13 +53,8 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
     except sqlite3.Error as error:
         raise state_db.explain(error, home) from error
     progress(msg("Checking conversations"))
-    if fault := _fault(file):
+    if fault := find_damage(file):
         raise state_db.damaged(home, fault)
-
-
-def check(file: Path) -> None:
-    if fault := _fault(file):
-        raise Broken(f"state.db: {fault}")
 
 
 @contextmanager
@@ -86,7 +80,7 @@ def installing(home: Home, copy: Path) -> Iterator[Callable[[], Path | None]]:
             yield partial(_overwrite, home, copy, connection)
 
 
-def _fault(file: Path) -> str | None:
+def find_damage(file: Path) -> str | None:
     try:
         with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
@@ -101,7 +95,7 @@ def _fault(file: Path) -> str | None:
 
 def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
     target = home.state_db.resolve()
-    temporary, aside = scratch.temporary_beside(target, copy.parent), _aside(home)
+    temporary, aside = scratch.temporary_beside(target, copy.parent), _set_aside_path(home)
     try:
         fs.write_temporary(temporary, b"", like=target)
         shutil.copyfile(copy, temporary)
@@ -119,7 +113,7 @@ def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
 
 def _overwrite(home: Home, copy: Path, connection: sqlite3.Connection) -> Path:
     """In place and in one transaction, so that a program which opens it meanwhile finds one or the other."""
-    aside = _aside(home)
+    aside = _set_aside_path(home)
     connection.commit()  # The connection keeps its exclusive lock.
     fs.write_temporary(aside, b"", like=home.state_db)
     with closing(sqlite3.connect(aside)) as old:
@@ -129,7 +123,7 @@ def _overwrite(home: Home, copy: Path, connection: sqlite3.Connection) -> Path:
     return aside
 
 
-def _aside(home: Home) -> Path:
+def _set_aside_path(home: Home) -> Path:
     stem = f"{home.state_db.resolve()}.before-restore-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
     while os.path.lexists(stem):
         stem += "+"

@@ -6,9 +6,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hermes_web.backup import database, succession
-from hermes_web.backup.reading import Backup
-from hermes_web.backup.succession import Standing
+from hermes_web.backup import database, history_swap
+from hermes_web.backup.archive import Backup
+from hermes_web.backup.history_swap import HistoryRelation
 from hermes_web.errors import Conflict, Refusal, Unreadable
 from hermes_web.fs import make_folder, replace_file
 from hermes_web.history import links, review, rewrite, tombstones, unreviewed
@@ -18,7 +18,7 @@ from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.history.repo import Damaged
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.message import Message, msg
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
 from hermes_web.timeline.changes.differences import Differences
@@ -41,7 +41,7 @@ class Preview:
     backup: Backup
     plan: Plan
     differences: Differences
-    standing: Standing
+    standing: HistoryRelation
     is_empty: bool
     """The home has no tracked file."""
     has_database: bool
@@ -79,7 +79,7 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
     forgotten = _forgotten_since(workspace, backup)
     if forgotten:
         rewrite.rewrite_copy(backup.ledger.repo, backup.ledger.formats, forgotten)
-    present, skipped = _present(workspace)
+    present, skipped = _read_home(workspace)
     revisions = list(_revisions(backup, present, skipped))
     edits = [
         Edit(r.path, r.before, r.after, None if r.after is None or r.path in PROJECTED else r.executable)
@@ -91,25 +91,25 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         backup,
         plan,
         differences.of_revisions(workspace, revisions, plan),
-        succession.standing(workspace, backup.ledger.log),
+        history_swap.compare_histories(workspace, backup.ledger.log),
         not present,
         database.size(workspace.home) > 0,
         forgotten != Tombstones(),
         [
-            *_of_forgetting(forgotten, backup),
-            *_gaps(backup),
+            *_forgetting_warnings(forgotten, backup),
+            *_gap_warnings(backup),
             *skipped.values(),
-            *_left_alone(workspace, plan),
+            *_left_alone_warnings(workspace, plan),
         ],
     )
 
 
-def _gaps(backup: Backup) -> Iterator[Message]:
+def _gap_warnings(backup: Backup) -> Iterator[Message]:
     for path in backup.manifest.left_out:
         yield msg(
             "%(path)s could not be recorded when the backup was made, so it may be missing or old.", path=path
         )
-    if not backup.manifest.origins and _mains(backup):
+    if not backup.manifest.origins and _skill_main_files(backup):
         yield msg(
             "This older backup does not say where its skills came from. Hermes will not update one that it "
             "takes for yours: run “hermes skills reset NAME” for a bundled skill, or install a hub's again."
@@ -118,7 +118,7 @@ def _gaps(backup: Backup) -> Iterator[Message]:
         yield msg("%(path)s is put back only if it is missing, and undo will not remove it.", path=path)
 
 
-def _left_alone(workspace: Workspace, plan: Plan) -> Sequence[Message]:
+def _left_alone_warnings(workspace: Workspace, plan: Plan) -> Sequence[Message]:
     with suppress(Refusal):  # The restore itself reports it, unless the user's choices avoid it.
         if any(edit.data is None for edit in plan.edits):
             expected = save(workspace, plan, dry_run=True, warn=False)
@@ -126,7 +126,7 @@ def _left_alone(workspace: Workspace, plan: Plan) -> Sequence[Message]:
     return ()
 
 
-def _mains(backup: Backup) -> list[str]:
+def _skill_main_files(backup: Backup) -> list[str]:
     return [path for path in backup.files() if path.endswith(f"/{layout.MAIN}")]
 
 
@@ -138,7 +138,7 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
         )
     plan = Plan() if choices.history_only else seen.plan
     backup = seen.backup  # Read now: its history may be moved away below.
-    mains = _mains(backup)
+    mains = _skill_main_files(backup)
     credentials = {path: backup.ledger.repo.read(blob.id) for path, blob in backup.credential_files().items()}
     with ExitStack() as held:
         copy = seen.backup.database if seen.takes_conversations(choices) else None
@@ -146,7 +146,7 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
         if not choices.history_only and Disk(workspace.home.path).is_empty():
             make_folder(workspace.home.memories)
         if seen.takes_history(choices):
-            restored = _with_history(workspace, seen, plan)
+            restored = _restore_with_history(workspace, seen, plan)
         else:
             restored = _save(workspace, plan)
         if not choices.history_only:
@@ -162,13 +162,13 @@ def _save(workspace: Workspace, plan: Plan) -> Restored:
     return Restored(saved.change_id, None, None, saved.warnings)
 
 
-def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
+def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
     ledger, theirs = workspace.ledger, seen.backup.ledger
     spent = None
     if seen.standing != "damaged":
         if plan.edits:
             save(workspace, plan, dry_run=True)  # So that a refusal comes before anything has changed.
-        is_spent = succession.standing(workspace, theirs.log) == "behind"
+        is_spent = history_swap.compare_histories(workspace, theirs.log) == "behind"
         if seen.is_empty and plan.edits:
             # Files first: then the backup's history goes on as if nothing had happened.
             save(workspace, plan, warn=False)
@@ -177,7 +177,7 @@ def _with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
         known = review.between(ledger.repo, None, ledger.repo.head(review.REF))
         review.record(theirs.repo, (fact for *_, facts in known for fact in facts))
     theirs.close()
-    old_history = succession.replace_history(workspace, theirs.repo.path, spent=spent)
+    old_history = history_swap.replace_history(workspace, theirs.repo.path, spent=spent)
     with suppress(HomeMissing):
         last = ledger.log.latest()
         ledger.catch_up()
@@ -209,7 +209,7 @@ def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
         return None
 
 
-def _of_forgetting(forgotten: Tombstones | None, backup: Backup) -> Iterator[Message]:
+def _forgetting_warnings(forgotten: Tombstones | None, backup: Backup) -> Iterator[Message]:
     if forgotten is None:
         yield msg(
             "The record of what was forgotten here is damaged. Text that you forgot after this backup was "
@@ -224,7 +224,7 @@ def _of_forgetting(forgotten: Tombstones | None, backup: Backup) -> Iterator[Mes
         )
 
 
-def _present(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Message]]:
+def _read_home(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Message]]:
     """The tracked files as history would hold them, and the paths that it could not hold."""
     disk = Disk(workspace.home.path)
     present: dict[str, Content] = {}
@@ -253,3 +253,49 @@ def _revisions(
             yield Revision(
                 path, old.data if old else None, new.data if new else None, bool(new and new.executable)
             )
+
+
+def describe_files(seen: Preview, choices: Choices) -> Message:
+    if choices.history_only or not seen.plan.edits:
+        return msg("The files stay as they are.")
+    count = len(seen.plan.edits)
+    if seen.is_empty:
+        return msg_n(
+            "%(count)s file is put into the empty home.",
+            "%(count)s files are put into the empty home.",
+            count,
+        )
+    return msg_n(
+        "%(count)s file is added, changed or removed, as one change that you can undo.",
+        "%(count)s files are added, changed or removed, as one change that you can undo.",
+        count,
+    )
+
+
+def describe_history(seen: Preview, choices: Choices) -> Message:
+    if seen.standing == "ahead":
+        return msg("The history here already has everything in the backup's, and stays.")
+    if seen.standing == "behind":
+        return msg("The backup's history becomes this home's history.")
+    if seen.standing == "damaged":
+        return msg("The history here is damaged. It is set aside, and the backup's takes its place.")
+    if choices.take_history:
+        return msg("The history here is set aside, and the backup's takes its place.")
+    return msg("This home has a history of its own, which stays. The backup's history is not brought in.")
+
+
+def describe_conversations(seen: Preview, choices: Choices) -> Message:
+    if not seen.backup.database:
+        return msg("The backup has no conversations.")
+    if not seen.takes_conversations(choices):
+        return msg("The backup's conversations are not brought in.")
+    if seen.has_database:
+        return msg("The backup's conversations replace those here. The present state.db is kept beside it.")
+    return msg("The backup's conversations are restored.")
+
+
+def describe_result(restored: Restored) -> Iterator[Message]:
+    if restored.old_history:
+        yield msg("The earlier history is kept in %(path)s.", path=str(restored.old_history))
+    if restored.old_database:
+        yield msg("The earlier conversations are kept in %(path)s.", path=str(restored.old_database))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hermes_web.backup import moved, succession
+from hermes_web.backup import history_swap
 from hermes_web.message import msg
 from hermes_web.workspace import Finding, Workspace
 from sessions.checks import shared_file_system
@@ -40,14 +40,14 @@ def run(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _other_histories(workspace: Workspace) -> Iterator[Finding]:
-    for path in moved.homeless(workspace):
+    for path in history_swap.orphaned_histories(workspace):
         message = msg(
             "There is a history of %(path)s, but no home there. If this home was moved from there, "
             "run “hermes-web backup follow” with that path.",
             path=str(path),
         )
         yield Finding("info", "history_without_home", message)
-    for path in succession.set_aside(workspace):
+    for path in history_swap.set_aside_histories(workspace):
         message = msg(
             "An earlier history was set aside in %(path)s. Delete it once you do not need it.", path=str(path)
         )

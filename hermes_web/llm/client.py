@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import httpx
 
 MAX_REPLY_BYTES = 1024 * 1024
-_LONGEST_PAUSE = 10
+_MAX_RETRY_DELAY = 10
 _SHORTEST_KEY = 8
 """A local server's key is often a plain word, such as “ollama”, which is no secret."""
 
@@ -38,7 +38,7 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
     if question.size > endpoint.budget:
         raise over_budget(endpoint, question.size)
     try:
-        reply = _in_background(endpoint, question).result(endpoint.timeout + 1)
+        reply = _send_in_thread(endpoint, question).result(endpoint.timeout + 1)
     except TimeoutError:
         message = msg(
             "%(host)s did not answer within %(seconds)s s. Try again, or raise the timeout in the model "
@@ -53,7 +53,7 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
             "The connection to %(host)s failed (%(cause)s). Check that the server runs, and the model "
             "settings.",
             host=endpoint.host,
-            cause=_quoted(endpoint, str(error)) or type(error).__name__,
+            cause=_safe_quote(endpoint, str(error)) or type(error).__name__,
         )
         raise Unavailable(message) from None
     if reply.status != 200:
@@ -72,7 +72,7 @@ def over_budget(endpoint: Endpoint, size: int) -> OverLimit:
     )
 
 
-def outgoing(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
+def outgoing_messages(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
     """The messages exactly as they are sent."""
     return [
         {"role": "system", "content": question.instructions},
@@ -80,13 +80,13 @@ def outgoing(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
     ]
 
 
-def _in_background(endpoint: Endpoint, question: Question) -> Future[_Reply]:
+def _send_in_thread(endpoint: Endpoint, question: Question) -> Future[_Reply]:
     """In a thread of its own, since the caller may run an event loop, and a name lookup cannot be stopped."""
     future = Future[_Reply]()
 
     def work() -> None:
         try:
-            future.set_result(asyncio.run(_converse(endpoint, question)))
+            future.set_result(asyncio.run(_send_with_retries(endpoint, question)))
         except Exception as error:
             future.set_exception(error)
 
@@ -94,11 +94,11 @@ def _in_background(endpoint: Endpoint, question: Question) -> Future[_Reply]:
     return future
 
 
-async def _converse(endpoint: Endpoint, question: Question) -> _Reply:
+async def _send_with_retries(endpoint: Endpoint, question: Question) -> _Reply:
     """Asynchronous only for the deadline: httpx times each read, and a server can drip bytes for ever."""
     import httpx
 
-    plain: dict[str, object] = {"model": endpoint.model, "messages": outgoing(endpoint, question)}
+    plain: dict[str, object] = {"model": endpoint.model, "messages": outgoing_messages(endpoint, question)}
     form = {
         "type": "json_schema",
         "json_schema": {"name": "answer", "strict": True, "schema": question.schema},
@@ -113,7 +113,9 @@ async def _converse(endpoint: Endpoint, question: Question) -> _Reply:
         reply = await _post(client, endpoint, request)
         if reply.status in (400, 422):  # Servers differ in which of the optional fields they take.
             reply = await _post(client, endpoint, request := plain)
-        if reply.status in (429, 503) and (pause := _pause(reply)) < min(_LONGEST_PAUSE, endpoint.timeout):
+        if reply.status in (429, 503) and (pause := _retry_delay(reply)) < min(
+            _MAX_RETRY_DELAY, endpoint.timeout
+        ):
             await asyncio.sleep(pause)
             reply = await _post(client, endpoint, request)
         return reply
@@ -130,15 +132,15 @@ async def _post(client: "httpx.AsyncClient", endpoint: Endpoint, request: dict[s
         return _Reply(response.status_code, bytes(body), response.headers.get("Retry-After", ""))
 
 
-def _pause(reply: _Reply) -> int:
+def _retry_delay(reply: _Reply) -> int:
     if not reply.retry_after:
         return 1
-    return int(reply.retry_after) if reply.retry_after.isdecimal() else _LONGEST_PAUSE
+    return int(reply.retry_after) if reply.retry_after.isdecimal() else _MAX_RETRY_DELAY
 
 
 def _content(endpoint: Endpoint, body: bytes) -> str:
     try:
-        choice = _parsed(body)["choices"][0]
+        choice = _parse_json(body)["choices"][0]
         content, is_cut = choice["message"].get("content") or "", choice.get("finish_reason") == "length"
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
     except (LookupError, TypeError, AttributeError):
@@ -146,7 +148,7 @@ def _content(endpoint: Endpoint, body: bytes) -> str:
             "%(host)s did not answer as an OpenAI-compatible server does (%(cause)s). Check the address: "
             "it usually ends in /v1.",
             host=endpoint.host,
-            cause=_complaint(endpoint, body) or "HTTP 200",
+            cause=_error_text(endpoint, body) or "HTTP 200",
         )
         raise BadAnswer(message) from None
     if is_cut:
@@ -157,7 +159,7 @@ def _content(endpoint: Endpoint, body: bytes) -> str:
 
 
 def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
-    cause = ": ".join(filter(None, [f"HTTP {reply.status}", _complaint(endpoint, reply.body)]))
+    cause = ": ".join(filter(None, [f"HTTP {reply.status}", _error_text(endpoint, reply.body)]))
     values = {"host": endpoint.host, "cause": cause}
     if reply.status in (429, 503):
         return Busy(msg("%(host)s is busy, or your quota is used up (%(cause)s). Try again later.", **values))
@@ -177,14 +179,14 @@ def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
     )
 
 
-def _complaint(endpoint: Endpoint, body: bytes) -> str:
-    found = _parsed(body)
+def _error_text(endpoint: Endpoint, body: bytes) -> str:
+    found = _parse_json(body)
     error = found.get("error", found) if isinstance(found, dict) else None
     said = error.get("message") if isinstance(error, dict) else error
-    return _quoted(endpoint, said) if isinstance(said, str) else ""
+    return _safe_quote(endpoint, said) if isinstance(said, str) else ""
 
 
-def _quoted(endpoint: Endpoint, text: str) -> str:
+def _safe_quote(endpoint: Endpoint, text: str) -> str:
     return Answer({"": secrets.mask(_without_key(endpoint, text)[:5000])}).line("", 200)
 
 
@@ -192,7 +194,7 @@ def _without_key(endpoint: Endpoint, text: str) -> str:
     return text.replace(endpoint.key, secrets.MASK) if len(endpoint.key) >= _SHORTEST_KEY else text
 
 
-def _parsed(body: bytes) -> Any:
+def _parse_json(body: bytes) -> Any:
     try:
         return json.loads(body.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):

@@ -1,14 +1,22 @@
 """Where a question for the user's model goes."""
 
 import hashlib
+import io
 import ipaddress
 import re
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from hermes_web.errors import Invalid, Unavailable
+from hermes_web.errors import Invalid, Unavailable, Unreadable
+from hermes_web.fs import replace_file
+from hermes_web.hermes import config, small_files
+from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg
+from hermes_web.stored import json_files
+from hermes_web.workspace import Workspace
 
 _PATH = "/chat/completions"
 
@@ -95,3 +103,212 @@ def valid_key(text: str) -> str:
     if not re.fullmatch(r"[!-~]{0,4096}", text.strip()):
         raise Invalid(msg("The key holds a space or a character that cannot be sent. Copy it again."))
     return text.strip()
+
+
+class Vendor(NamedTuple):
+    url: str
+    url_variable: str
+    key_variables: tuple[str, ...]
+
+
+def _vendor(url: str, prefix: str, *other_keys: str) -> Vendor:
+    return Vendor(url, f"{prefix}_BASE_URL", (f"{prefix}_API_KEY", *other_keys))
+
+
+VENDORS = {
+    "openrouter": _vendor("https://openrouter.ai/api/v1", "OPENROUTER"),
+    "openai-api": _vendor("https://api.openai.com/v1", "OPENAI"),
+    "deepseek": _vendor("https://api.deepseek.com/v1", "DEEPSEEK"),
+    "alibaba": _vendor("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE"),
+    "zai": _vendor("https://api.z.ai/api/paas/v4", "GLM", "ZAI_API_KEY", "Z_AI_API_KEY"),
+    "kimi-coding": _vendor("https://api.moonshot.ai/v1", "KIMI", "KIMI_CODING_API_KEY"),
+    "kimi-coding-cn": Vendor("https://api.moonshot.cn/v1", "", ("KIMI_CN_API_KEY",)),
+    "xiaomi": _vendor("https://api.xiaomimimo.com/v1", "XIAOMI"),
+    "xai": _vendor("https://api.x.ai/v1", "XAI"),
+    "nvidia": _vendor("https://integrate.api.nvidia.com/v1", "NVIDIA"),
+    "ollama-cloud": _vendor("https://ollama.com/v1", "OLLAMA"),
+    "huggingface": Vendor("https://router.huggingface.co/v1", "HF_BASE_URL", ("HF_TOKEN",)),
+    "lmstudio": _vendor("http://127.0.0.1:1234/v1", "LM"),
+}
+"""Those that take a key and speak OpenAI's chat protocol."""
+_CUSTOM = ("", "auto", "custom", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp")
+_Section = Mapping[str, object]
+
+
+def read_home_endpoint(home: Home) -> tuple[str, str, str]:
+    """The address, the model and the key. Variables come from the home's .env alone."""
+    settings = config.read(home)
+    if settings.problem:
+        raise NoEndpoint(settings.problem)
+    variables = _read_dotenv(home)
+    main = {name: settings.get(f"model.{name}") for name in ("provider", "base_url", "api_key", "api_mode")}
+    provider = _first_text(main, variables, "provider").lower()
+    named = None if provider in VENDORS else _find_named_provider(settings, provider)
+    url, key = (
+        _from_named_provider(named, variables) if named else _from_model_section(main, provider, variables)
+    )
+    names = {name: settings.get(name) for name in ("model.default", "model.model", "model")}
+    model = _first_text(names, variables, *names) or _first_text(
+        named or {}, variables, "default_model", "model"
+    )
+    is_other = _first_text(named or main, variables, "api_mode", "transport") == "anthropic_messages"
+    if is_other or re.search(r"/anthropic(/v1)?/?$", url) or (not url and provider not in _CUSTOM):
+        raise NoEndpoint(
+            msg(
+                "Hermes reaches “%(provider)s” through a login or a protocol that hermes-web does not use. "
+                "Set an OpenAI-compatible endpoint in the model settings.",
+                provider=provider or "custom",
+            )
+        )
+    if not url or not model:
+        raise NoEndpoint(
+            msg("Hermes's config.yaml names no endpoint with a model. Set one in the model settings.")
+        )
+    try:
+        url = valid_url(url)
+        return url, valid_model(model), valid_key(key or _key_for_host(url, variables))
+    except Invalid as invalid:
+        message = msg("The endpoint in config.yaml cannot be used. %(reason)s", reason=invalid.message)
+        raise NoEndpoint(message) from None
+
+
+def _from_model_section(main: _Section, provider: str, variables: Mapping[str, str]) -> tuple[str, str]:
+    url = _first_text(main, variables, "base_url")
+    if provider in _CUSTOM:
+        if override := variables.get("CUSTOM_BASE_URL"):
+            return override, _first_text(main, variables, "api_key") if url else ""
+        return url, _first_text(main, variables, "api_key")
+    if not (vendor := VENDORS.get(provider)):
+        return "", ""
+    # With OpenRouter, Hermes ignores an address left in config.yaml, so its key must not go there.
+    url = variables.get(vendor.url_variable) or ("" if provider == "openrouter" else url) or vendor.url
+    return url, _first_text(variables, {}, *vendor.key_variables)
+
+
+def _from_named_provider(entry: _Section, variables: Mapping[str, str]) -> tuple[str, str]:
+    key = variables.get(_first_text(entry, variables, "key_env")) or _first_text(entry, variables, "api_key")
+    return _first_text(entry, variables, "api", "url", "base_url"), key
+
+
+def _find_named_provider(settings: config.Config, provider: str) -> _Section | None:
+    keyed, listed = settings.get("providers"), settings.get("custom_providers")
+    entries = [
+        *(keyed.items() if isinstance(keyed, dict) else ()),
+        *((None, entry) for entry in (listed if isinstance(listed, list) else ())),
+    ]
+    for key, entry in entries:
+        if isinstance(entry, dict) and entry.get("enabled") is not False:
+            names = {str(name).strip().lower().replace(" ", "-") for name in (key, entry.get("name")) if name}
+            if provider.removeprefix("custom:").replace(" ", "-") in names:
+                return entry
+    return None
+
+
+def _key_for_host(url: str, variables: Mapping[str, str]) -> str:
+    """A vendor's key goes only to that vendor's own server."""
+    own = (vendor for vendor in VENDORS.values() if urlsplit(vendor.url)[:2] == urlsplit(url)[:2])
+    return next((_first_text(variables, {}, *vendor.key_variables) for vendor in own), "")
+
+
+def _first_text(section: _Section, variables: Mapping[str, str], *keys: str) -> str:
+    """The first of these keys that holds text, with `${NAME}` filled in."""
+    values = (section.get(key) for key in keys)
+    text = next((value.strip() for value in values if isinstance(value, str) and value.strip()), "")
+    return re.sub(r"\$\{([^}]+)\}", lambda name: variables.get(name[1], ""), text)
+
+
+def _read_dotenv(home: Home) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        data = small_files.read(home.path / ".env")
+    except OSError:
+        return {}
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    found = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value.strip() for name, value in found.items() if value}
+
+
+FORMAT = 1
+RANGES = {"timeout": (1, 900), "budget": (4000, 400_000), "threshold": (0, 100)}
+_OUT_OF_RANGE = {
+    "timeout": msg("The timeout must be from 1 to 900 seconds."),
+    "budget": msg("The size budget must be from 4,000 to 400,000 characters."),
+    "threshold": msg("The confidence threshold must be from 0 to 100."),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: str = ""
+    """Empty to use the home's endpoint."""
+    model: str = ""
+    key: str = field(default="", repr=False)
+    timeout: int = 120
+    budget: int = 24_000
+    threshold: int = 70
+    """Nothing is proposed that the model is less sure of, from 0 to 100."""
+
+    def limits(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in RANGES}
+
+
+def read_settings(workspace: Workspace) -> Settings:
+    """A damaged file is refused: falling back on the home's endpoint could send text off the machine."""
+    try:
+        return _valid_settings(Settings(**json_files.decode(FORMAT, _file(workspace).read_bytes())))
+    except FileNotFoundError:
+        return Settings()
+    except (OSError, Invalid, *json_files.MALFORMED):
+        message = msg(
+            "%(path)s is damaged or from a newer hermes-web. Reset the model settings and enter them again.",
+            path=str(_file(workspace)),
+        )
+        raise Unreadable(message) from None  # The cause may quote the key.
+
+
+def changed_settings(
+    old: Settings, url: str | None = None, model: str | None = None, key: str | None = None, **limits: int
+) -> Settings:
+    """`None` keeps a value, except that a key never follows the address to another server."""
+    url = old.url if url is None else url.strip() and valid_url(url)
+    if not url and (model or key):
+        raise Invalid(msg("Give the endpoint's address too."))
+    if key is None:
+        key = old.key if urlsplit(url)[:2] == urlsplit(old.url)[:2] else ""
+    model = (old.model if model is None else model) if url else ""
+    return _valid_settings(Settings(url, model, key, **old.limits() | limits))
+
+
+def save_settings(workspace: Workspace, settings: Settings) -> None:
+    file = _file(workspace)
+    if file.exists():
+        file.chmod(0o600)  # The new file takes the old one's mode.
+    replace_file(file, json_files.encode(FORMAT, asdict(settings)))
+
+
+def reset_settings(workspace: Workspace) -> None:
+    _file(workspace).unlink(missing_ok=True)
+
+
+def find_endpoint(workspace: Workspace, settings: Settings | None = None) -> Endpoint:
+    """Ours if one is set, else the home's. It calls nothing. Raises `NoEndpoint` with the reason."""
+    settings = settings or read_settings(workspace)
+    if settings.url:
+        return Endpoint(settings.url, settings.model, settings.key, "own", settings.timeout, settings.budget)
+    return Endpoint(*read_home_endpoint(workspace.home), "home", settings.timeout, settings.budget)
+
+
+def _valid_settings(settings: Settings) -> Settings:
+    for name, value in settings.limits().items():
+        if not RANGES[name][0] <= value <= RANGES[name][1]:
+            raise Invalid(_OUT_OF_RANGE[name])
+    if not settings.url:
+        return settings
+    return replace(
+        settings, url=valid_url(settings.url), model=valid_model(settings.model), key=valid_key(settings.key)
+    )
+
+
+def _file(workspace: Workspace) -> Path:
+    return workspace.folder / "endpoint.json"

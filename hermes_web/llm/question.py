@@ -16,7 +16,7 @@ NUMBER: Schema = {"type": "integer"}
 MAX_ITEMS = 200
 _OPENINGS_TRIED = 20
 # Control characters, those that hide or reorder text, and halves of surrogate pairs.
-_UNSEEN = re.compile(
+_INVISIBLE = re.compile(
     ""
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
@@ -26,11 +26,11 @@ class BadAnswer(Unavailable):
     code = "bad_answer"
 
 
-def record(**fields: Schema) -> Schema:
+def object_of(**fields: Schema) -> Schema:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-def several(item: Schema, most: int) -> Schema:
+def list_of(item: Schema, most: int) -> Schema:
     return {"type": "array", "items": item, "maxItems": most}
 
 
@@ -115,7 +115,7 @@ def read_answer(content: str, schema: Schema) -> Answer:
 
 
 def _clean(value: object) -> str:
-    return _UNSEEN.sub("", unix_newlines(value)).strip() if isinstance(value, str) else ""
+    return _INVISIBLE.sub("", unix_newlines(value)).strip() if isinstance(value, str) else ""
 
 
 def _number(value: object) -> float | None:

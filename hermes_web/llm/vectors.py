@@ -36,7 +36,7 @@ COMMIT;
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class Store:
+class VectorIndex:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
@@ -113,15 +113,15 @@ def unpack(vector: bytes) -> tuple[float, ...]:
 
 
 @contextmanager
-def reading(folder: Path) -> Iterator[Store]:
+def reading(folder: Path) -> Iterator[VectorIndex]:
     """One unchanging view. A file that is missing, or that the next writer will replace, reads as empty."""
     with _explained(folder), closing(_open(folder) or _create(":memory:")) as db:
         db.execute("BEGIN")
-        yield Store(db)
+        yield VectorIndex(db)
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[Store]:
+def writing(folder: Path) -> Iterator[VectorIndex]:
     """One transaction, under a lock that `drop_sessions` and `discard` wait for."""
     with _explained(folder), locked(_lock(folder)):
         if not (db := _open(folder)):
@@ -130,7 +130,7 @@ def writing(folder: Path) -> Iterator[Store]:
         with closing(db), db:
             # What was dropped must not linger in the file's free pages.
             db.executescript("PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON")
-            yield Store(db)
+            yield VectorIndex(db)
 
 
 def drop_sessions(folder: Path, sessions: Sequence[str]) -> None:

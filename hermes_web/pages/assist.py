@@ -13,8 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from hermes_web.errors import Refusal
 from hermes_web.inbox import proposal_source
-from hermes_web.llm import endpoint_settings
-from hermes_web.llm.endpoint_settings import RANGES, Settings
+from hermes_web.llm import endpoint
+from hermes_web.llm.endpoint import RANGES, Settings
 from hermes_web.message import msg
 from hermes_web.pages import responses, toasts, writes
 from hermes_web.pages.request import Request
@@ -93,14 +93,14 @@ def model_settings(request: Request) -> HttpResponse:
     workspace, saved, refusal = request.workspace, Settings(), None
     context: dict[str, object] = {"trial": _preview_task(request, trial.prepare)}
     try:
-        saved = endpoint_settings.read(workspace)
-        context["endpoint"] = endpoint_settings.endpoint(workspace, saved)
+        saved = endpoint.read_settings(workspace)
+        context["endpoint"] = endpoint.find_endpoint(workspace, saved)
     except Refusal as missing:
         context["problem"] = missing
     fields = {"url": saved.url, "model": saved.model, **{name: str(n) for name, n in saved.limits().items()}}
     if request.method == "POST":
         try:
-            endpoint_settings.save(workspace, _entered(saved, request.POST))
+            endpoint.save_settings(workspace, _entered(saved, request.POST))
             toasts.success(request, msg("Saved. Nothing was sent."))
             return redirect("assist:settings")
         except Refusal as refused:
@@ -113,7 +113,7 @@ def model_settings(request: Request) -> HttpResponse:
 
 @require_POST
 def reset(request: Request) -> HttpResponse:
-    endpoint_settings.reset(request.workspace)
+    endpoint.reset_settings(request.workspace)
     toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
     return redirect("assist:settings")
 
@@ -133,7 +133,7 @@ def _entered(saved: Settings, form: QueryDict) -> Settings:
     limits = {name: whole_number(text) for name, text in typed.items()}
     url, key = form.get("url", "").strip(), form.get("key") or ("" if form.get("remove_key") else None)
     is_emptied = not url and form.get("model") == saved.model
-    return endpoint_settings.changed(saved, url, None if is_emptied else form.get("model", ""), key, **limits)
+    return endpoint.changed_settings(saved, url, None if is_emptied else form.get("model", ""), key, **limits)
 
 
 @require_http_methods(["GET", "POST"])

@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
-from hermes_web.backup import creating, database, moved, reading, restoring, scratch, wording
-from hermes_web.backup.creating import Created
+from hermes_web.backup import archive, database, history_swap, restoring, scratch
+from hermes_web.backup.archive import Created
 from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes.home import Home
@@ -27,7 +27,11 @@ def index(request: Request) -> HttpResponse:
     result = job.result if job else None
     context: dict[str, object] = {"job": job}
     if isinstance(result, Created):
-        context |= {"made": result, "size": in_words(result.size), "contents": wording.of_contents(result)}
+        context |= {
+            "made": result,
+            "size": in_words(result.size),
+            "contents": archive.describe_contents(result),
+        }
     elif isinstance(result, Preview):
         context |= _preview_context(request, result)
     elif job and not job.refusal:
@@ -42,8 +46,8 @@ def create(request: Request) -> HttpResponse:
     workspace, conversations = request.workspace, "conversations" in request.POST
 
     def work(held: ExitStack, progress: Progress) -> Created:
-        file = held.enter_context(scratch.folder(workspace)) / creating.file_name(workspace)
-        return creating.create(workspace, file, conversations=conversations, progress=progress)
+        file = held.enter_context(scratch.folder(workspace)) / archive.file_name(workspace)
+        return archive.create(workspace, file, conversations=conversations, progress=progress)
 
     request.served.jobs.start(workspace, work)
     return redirect("backup:index")
@@ -68,7 +72,9 @@ def open_backup(request: Request) -> HttpResponse:
             return responses.render_form(request, "backup/index.html", context, refusal)
 
         def work(held: ExitStack, progress: Progress) -> Preview:
-            return restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, progress)))
+            return restoring.preview(
+                workspace, held.enter_context(archive.open_backup(workspace, file, progress))
+            )
 
         request.served.jobs.start(workspace, work, uploaded.pop_all())
     return redirect("backup:index")
@@ -103,19 +109,24 @@ def discard(request: Request, job_id: str) -> HttpResponse:
 
 @require_POST
 def follow(request: Request) -> HttpResponse:
-    aside = moved.follow(request.workspace, Home(Path(request.POST.get("path", "").replace("\0", ""))))
+    aside = history_swap.follow_move(
+        request.workspace, Home(Path(request.POST.get("path", "").replace("\0", "")))
+    )
     toasts.success(request, msg("The history has followed the home."))
     return _to_history(request, Restored(None, aside, None))
 
 
 def _start_context(request: Request) -> dict[str, object]:
     size = database.size(request.workspace.home)
-    return {"database_size": size and in_words(size), "homeless": list(moved.homeless(request.workspace))}
+    return {
+        "database_size": size and in_words(size),
+        "homeless": list(history_swap.orphaned_histories(request.workspace)),
+    }
 
 
 def _preview_context(request: Request, seen: Preview) -> dict[str, object]:
     choices = _choices(request)
-    outcomes = (wording.of_files, wording.of_history, wording.of_conversations)
+    outcomes = (restoring.describe_files, restoring.describe_history, restoring.describe_conversations)
     return {
         "seen": seen,
         "chosen": choices,
@@ -154,7 +165,7 @@ def _job_gone() -> NotFound:
 
 def _to_history(request: Request, restored: Restored) -> HttpResponse:
     writes.warn(request, restored.warnings)
-    for note in wording.of_result(restored):
+    for note in restoring.describe_result(restored):
         toasts.warning(request, note)
     return redirect("history:index")
 

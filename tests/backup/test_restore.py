@@ -3,7 +3,8 @@ import zipfile
 
 import pytest
 
-from hermes_web.backup import reading, restoring
+from hermes_web.backup import restoring
+from hermes_web.backup.archive import open_backup
 from hermes_web.errors import Conflict
 from hermes_web.history import review, rewrite
 from hermes_web.history.tombstones import Tombstones
@@ -128,7 +129,7 @@ def test_text_forgotten_since_does_not_come_back(there, archive, flags):
 
 def test_a_preview_from_before_a_forget_is_refused(here, archive):
     here("memory", "remove", "kettle")
-    with here.workspace() as workspace, reading.opened(workspace, archive) as backup:
+    with here.workspace() as workspace, open_backup(workspace, archive) as backup:
         seen = restoring.preview(workspace, backup)
         rewrite.rewrite(workspace.ledger, Tombstones.of(["in the kitchen"]))
         with pytest.raises(Conflict):
@@ -137,7 +138,7 @@ def test_a_preview_from_before_a_forget_is_refused(here, archive):
 
 def test_what_the_agent_writes_after_the_preview_is_kept(here, archive):
     here("memory", "remove", "kettle")
-    with here.workspace() as workspace, reading.opened(workspace, archive) as backup:
+    with here.workspace() as workspace, open_backup(workspace, archive) as backup:
         seen = restoring.preview(workspace, backup)
         here("memory", "add", "Written meanwhile.")
         restoring.restore(workspace, seen, restoring.Choices())

@@ -7,7 +7,7 @@ import zipfile
 from dataclasses import replace
 
 from hermes_web.backup import scratch
-from hermes_web.backup.manifest import Manifest
+from hermes_web.backup.archive import Manifest
 from hermes_web.history import allowlist
 from skills import records
 from tests.support.hermes import LATEST

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hermes_web.backup import reading, restoring
+from hermes_web.backup import archive, restoring
 from hermes_web.errors import Refusal
 from hermes_web.history.objects import FILE, FOLDER, Commit, Node, encode_tree
 from hermes_web.history.repo import MAIN, Repo
@@ -56,7 +56,7 @@ def verdict(workspace, data):
     file = workspace.home.path.parent / "given.zip"
     file.write_bytes(data)
     try:
-        with reading.opened(workspace, file) as backup:
+        with archive.open_backup(workspace, file) as backup:
             assert not restoring.preview(workspace, backup).plan.edits
             assert backup.ledger.repo.head() == workspace.ledger.repo.head()
     except Refusal as refusal:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hermes_web.app import wiring
-from hermes_web.backup import creating, moved, reading, restoring, wording
+from hermes_web.backup import archive, history_swap, restoring
 from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import DRY_RUN, Console, writes
@@ -37,13 +37,13 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
     Example: hermes-web backup create ~/Backups --conversations
     """
     workspace = console.workspace
-    file = file / creating.file_name(workspace) if file.is_dir() else file
-    creating.check_destination(workspace, file, overwrite=overwrite)
+    file = file / archive.file_name(workspace) if file.is_dir() else file
+    archive.check_destination(workspace, file, overwrite=overwrite)
     if console.dry_run:
         console.answer({"path": None}, [f"Dry run: {file} was not written."])
         return
     with status_line() as show:
-        made = creating.create(workspace, file, conversations=conversations, progress=show)
+        made = archive.create(workspace, file, conversations=conversations, progress=show)
     console.answer(
         {
             "path": str(made.file),
@@ -54,7 +54,7 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
             "warnings": [str(reason) for reason in made.left_out],
         },
         [
-            f"Wrote {file} ({in_words(made.size)}). {wording.of_contents(made)}",
+            f"Wrote {file} ({in_words(made.size)}). {archive.describe_contents(made)}",
             "It is not encrypted: keep it private.",
         ],
     )
@@ -77,7 +77,9 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
     workspace, choices = console.workspace_as_found, Choices(**chosen)
     with ExitStack() as held:
         with status_line() as show:
-            seen = restoring.preview(workspace, held.enter_context(reading.opened(workspace, file, show)))
+            seen = restoring.preview(
+                workspace, held.enter_context(archive.open_backup(workspace, file, show))
+            )
         if not console.json or not (console.yes or console.dry_run):
             output.print_lines(_preview_lines(seen, choices, in_full=console.dry_run), err=console.json)
         console.confirm(
@@ -97,7 +99,7 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
     if restored.change:
         lines.append(f"Undo the change to the files with: {program()} history revert {restored.change[:8]}")
     data = {**_as_json(seen, choices, restored), "dry_run": console.dry_run}
-    console.answer(data, [*lines, *map(str, wording.of_result(restored))])
+    console.answer(data, [*lines, *map(str, restoring.describe_result(restored))])
     for warning in restored.warnings:
         output.warn(warning.message)
 
@@ -112,12 +114,15 @@ def follow(console: Console, old: Path) -> None:
     Example: hermes-web --home /srv/hermes backup follow ~/.hermes
     """
     workspace = console.workspace
-    pairs, lines = moved.homes_to_follow(workspace, old), list[str]()
+    pairs, lines = history_swap.homes_to_follow(workspace, old), list[str]()
     if not console.dry_run:
         for home, before in pairs.items():
             target = wiring.open_workspace(home, console.options.data_root)
             with closing(target.ledger):
-                lines += map(str, wording.of_result(Restored(None, moved.follow(target, before), None)))
+                lines += map(
+                    str,
+                    restoring.describe_result(Restored(None, history_swap.follow_move(target, before), None)),
+                )
     verb = "would follow" if console.dry_run else "followed"
     console.answer(
         {
@@ -139,14 +144,14 @@ def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterato
             yield f"  {verb:<7}{edit.path}"
         if len(seen.plan.edits) > _MOST_FILES_SHOWN:
             yield "  … --dry-run shows all of them."
-    yield str(wording.of_files(seen, choices))
+    yield str(restoring.describe_files(seen, choices))
     is_optional = seen.standing == "apart" and not choices.take_history
-    yield f"{wording.of_history(seen, choices)}{' To take it, add --take-history.' if is_optional else ''}"
+    yield f"{restoring.describe_history(seen, choices)}{' To take it, add --take-history.' if is_optional else ''}"
     is_optional = bool(seen.backup.database) and not (
         seen.takes_conversations(choices) or choices.history_only
     )
     hint = " To restore them, add --replace-conversations." if is_optional else ""
-    yield f"{wording.of_conversations(seen, choices)}{hint}"
+    yield f"{restoring.describe_conversations(seen, choices)}{hint}"
     yield from (output.styled(f"Warning: {warning}", fg="yellow") for warning in seen.warnings)
 
 

@@ -5,9 +5,8 @@ import click
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.options import WholeNumber, read_key
 from hermes_web.cli.shared import asking
-from hermes_web.llm import endpoint_settings
-from hermes_web.llm.endpoint import NoEndpoint
-from hermes_web.llm.endpoint_settings import Settings
+from hermes_web.llm import endpoint
+from hermes_web.llm.endpoint import NoEndpoint, Settings
 from hermes_web.upkeep.assist import trial
 from hermes_web.upkeep.assist.asking import asker
 
@@ -30,7 +29,7 @@ def status(console: Console) -> None:
     \b
     Example: hermes-web endpoint status
     """
-    _show(console, endpoint_settings.read(console.workspace))
+    _show(console, endpoint.read_settings(console.workspace))
 
 
 @command.command("set")
@@ -61,10 +60,10 @@ def set_endpoint(
     Example: hermes-web endpoint set http://127.0.0.1:8080/v1 --model qwen3
     """
     given = {name: value for name, value in limits.items() if value is not None}
-    old = endpoint_settings.read(console.workspace)
-    settings = endpoint_settings.changed(old, url, model, read_key() if key_stdin else None, **given)
+    old = endpoint.read_settings(console.workspace)
+    settings = endpoint.changed_settings(old, url, model, read_key() if key_stdin else None, **given)
     if not console.dry_run:
-        endpoint_settings.save(console.workspace, settings)
+        endpoint.save_settings(console.workspace, settings)
     _show(console, settings, change=None)
 
 
@@ -77,7 +76,7 @@ def reset(console: Console) -> None:
     Example: hermes-web endpoint reset
     """
     if not console.dry_run:
-        endpoint_settings.reset(console.workspace)
+        endpoint.reset_settings(console.workspace)
     _show(console, Settings(), change=None)
 
 
@@ -95,7 +94,7 @@ def test(console: Console) -> None:
 
 def _show(console: Console, settings: Settings, **extra: object) -> None:
     try:
-        found = endpoint_settings.endpoint(console.workspace, settings)
+        found = endpoint.find_endpoint(console.workspace, settings)
         data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
         lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
     except NoEndpoint as missing:

@@ -6,14 +6,14 @@ from pathlib import Path
 import httpx
 
 from hermes_web.errors import Unavailable
-from hermes_web.llm.embedding.model import NAME, REVISION, Published
+from hermes_web.llm.embedding.model import NAME, REVISION, PublishedFile
 from hermes_web.message import msg
 
 # A mirror may fetch the whole file itself before it sends the first byte.
 _TIMEOUT = httpx.Timeout(300, connect=20)
 
 
-def fetch(hub: str, wanted: Published, file: Path, report: Callable[[int], None]) -> None:
+def _download_file(hub: str, wanted: PublishedFile, file: Path, report: Callable[[int], None]) -> None:
     """`report` is told how many bytes are there. The caller checks what arrived."""
     file.touch()
     try:
@@ -26,12 +26,12 @@ def fetch(hub: str, wanted: Published, file: Path, report: Callable[[int], None]
                 break
     except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
         # The last two come of a bad proxy setting.
-        raise _failed(hub, str(error) or type(error).__name__) from error
+        raise _download_failed(hub, str(error) or type(error).__name__) from error
     if not httpx.codes.is_success(status):
-        raise _failed(hub, f"HTTP {status}")
+        raise _download_failed(hub, f"HTTP {status}")
 
 
-def _append(url: str, wanted: Published, file: Path, report: Callable[[int], None]) -> int:
+def _append(url: str, wanted: PublishedFile, file: Path, report: Callable[[int], None]) -> int:
     if (held := file.stat().st_size) >= wanted.size:
         return httpx.codes.OK
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
@@ -46,7 +46,7 @@ def _append(url: str, wanted: Published, file: Path, report: Callable[[int], Non
         return response.status_code
 
 
-def _failed(hub: str, cause: str) -> Unavailable:
+def _download_failed(hub: str, cause: str) -> Unavailable:
     return Unavailable(
         msg(
             "The model could not be fetched from %(address)s (%(cause)s). Try again to carry on from where "

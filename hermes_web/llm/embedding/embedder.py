@@ -17,8 +17,8 @@ from hermes_web.llm.embedding import model
 from hermes_web.message import msg
 
 IDLE_SECONDS = 60.0
-_PATIENCE = 300.0
-_AT_ONCE = 16
+_ANSWER_TIMEOUT = 300.0
+_BATCH_SIZE = 16
 """Texts in one request. A search waits for no more than these."""
 
 
@@ -29,12 +29,12 @@ class Near(NamedTuple):
     cosine: float
 
 
-def command(module: str, *arguments: Path) -> list[str]:
+def child_command(module: str, *arguments: Path) -> list[str]:
     """`-P` keeps the working folder, which may be a Hermes home, out of the import path."""
     return [sys.executable, "-P", "-m", f"{__package__}.{module}", *map(str, arguments)]
 
 
-def last_words(errors: bytes, status: int | None) -> str:
+def stderr_tail(errors: bytes, status: int | None) -> str:
     return (errors.decode(errors="replace").strip().splitlines() or [f"exit status {status}"])[-1][:300]
 
 
@@ -44,7 +44,10 @@ class _Child:
         self._errors = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self.process = self._held.enter_context(
             subprocess.Popen(
-                command("worker", folder), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors
+                child_command("worker", folder),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
             )
         )
 
@@ -52,7 +55,7 @@ class _Child:
         """Raises `Unavailable` if the process ends or hangs instead."""
         assert self.process.stdin
         assert self.process.stdout
-        watchdog = _after(_PATIENCE, self.process.kill)
+        watchdog = _start_timer(_ANSWER_TIMEOUT, self.process.kill)
         try:
             with suppress(OSError):
                 self.process.stdin.write(line + b"\n")
@@ -67,7 +70,7 @@ class _Child:
             msg(
                 "The model for search by meaning stopped (%(cause)s). If it happens again, "
                 "run “hermes-web model remove”, then “hermes-web model download”.",
-                cause=last_words(self._errors.read(), status),
+                cause=stderr_tail(self._errors.read(), status),
             )
         )
 
@@ -86,7 +89,7 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
         """A vector of length one for each, as `vectors` stores them."""
-        batches = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
+        batches = (texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE))
         return [bytes.fromhex(vector) for batch in batches for vector in self._ask(texts=list(batch))]
 
     def nearest(
@@ -112,13 +115,13 @@ class Embedder:
             except BaseException:
                 self.rest()  # An answer left unread would be taken for the next one.
                 raise
-            self._idle = _after(IDLE_SECONDS, self.rest)
+            self._idle = _start_timer(IDLE_SECONDS, self.rest)
         if "refusal" in answer:
             raise Unreadable(msg("Search by meaning failed: %(cause)s", cause=answer["refusal"]))
         return answer["result"]
 
     def _running(self) -> _Child:
-        if lack := model.lack(self.folder):
+        if lack := model.why_unavailable(self.folder):
             raise lack
         if self._child and self._child.process.poll() is not None:
             self.rest()
@@ -138,7 +141,7 @@ def _for_folder(folder: Path) -> Embedder:
     return embedder
 
 
-def _after(seconds: float, action: Callable[[], None]) -> threading.Timer:
+def _start_timer(seconds: float, action: Callable[[], None]) -> threading.Timer:
     timer = threading.Timer(seconds, action)
     timer.daemon = True
     timer.start()

@@ -13,7 +13,7 @@ from hermes_web.errors import Busy, Invalid, NotFound, Unwritable
 from hermes_web.fs import sync_to_disk
 from hermes_web.jobs import Progress
 from hermes_web.llm.embedding import embedder, model
-from hermes_web.llm.embedding.model import PIECES, WEIGHTS, Published
+from hermes_web.llm.embedding.model import PIECES, WEIGHTS, PublishedFile
 from hermes_web.message import msg
 
 
@@ -22,7 +22,7 @@ def install(data_root: Path, source: str, progress: Progress) -> bool:
     folder = model.folder_in(data_root)
     if not model.has_extra():
         raise model.NoExtra
-    with _alone(folder):
+    with _install_lock(folder):
         if model.is_installed(folder):
             return False
         fetched, is_remote = _downloads(folder), source.startswith(("https://", "http://"))
@@ -38,7 +38,7 @@ def install(data_root: Path, source: str, progress: Progress) -> bool:
 def remove(data_root: Path) -> bool:
     """With whatever an unfinished download left. False if there was nothing."""
     folder = model.folder_in(data_root)
-    with _alone(folder):
+    with _install_lock(folder):
         embedder.shared(data_root).rest()
         found = [path for path in (folder, _downloads(folder), _draft(folder)) if path.exists()]
         for path in found:
@@ -58,7 +58,7 @@ def fetch(hub: str, folder: Path, progress: Progress) -> Path:
     folder.mkdir(exist_ok=True)
     before = 0
     for wanted in (PIECES, WEIGHTS):
-        download.fetch(hub, wanted, folder / wanted.name, report)
+        download._download_file(hub, wanted, folder / wanted.name, report)
         progress(msg("Checking the model"))
         if not _is_genuine(folder / wanted.name, wanted):
             (folder / wanted.name).unlink()
@@ -92,12 +92,12 @@ def _convert(origin: Path, folder: Path) -> None:
     draft.mkdir()
     try:
         shutil.copyfile(origin / PIECES.name, draft / PIECES.name)
-        command = embedder.command("convert", origin / WEIGHTS.name, draft)
+        command = embedder.child_command("convert", origin / WEIGHTS.name, draft)
         if (run := subprocess.run(command, capture_output=True, check=False)).returncode:
             raise Unwritable(
                 msg(
                     "The model could not be converted (%(cause)s). That takes about 1 GB of free memory.",
-                    cause=embedder.last_words(run.stderr, run.returncode),
+                    cause=embedder.stderr_tail(run.stderr, run.returncode),
                 )
             )
         for file in draft.iterdir():
@@ -108,7 +108,7 @@ def _convert(origin: Path, folder: Path) -> None:
         _delete(draft)
 
 
-def _is_genuine(file: Path, wanted: Published) -> bool:
+def _is_genuine(file: Path, wanted: PublishedFile) -> bool:
     with file.open("rb") as content:
         is_whole = file.stat().st_size == wanted.size
         return is_whole and hashlib.file_digest(content, "sha256").hexdigest() == wanted.sha256
@@ -136,7 +136,7 @@ def _check_room(folder: Path, needed: int) -> None:
 
 
 @contextmanager
-def _alone(folder: Path) -> Iterator[None]:
+def _install_lock(folder: Path) -> Iterator[None]:
     folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.parent.mkdir(exist_ok=True)
     try:

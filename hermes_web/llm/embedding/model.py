@@ -20,16 +20,16 @@ _PACKAGES = ("numpy", "onnx", "onnxruntime", "safetensors", "sentencepiece")
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedFile:
     name: str
     size: int
     sha256: str
 
 
-WEIGHTS = Published(
+WEIGHTS = PublishedFile(
     "model.safetensors", 470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"
 )
-PIECES = Published(
+PIECES = PublishedFile(
     "sentencepiece.bpe.model", 5_069_051, "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865"
 )
 DOWNLOAD_SIZE = WEIGHTS.size + PIECES.size
@@ -65,7 +65,7 @@ def is_installed(folder: Path) -> bool:
     return all((folder / name).is_file() for name in (GRAPH, WORDS, PIECES.name))
 
 
-def lack(folder: Path) -> NoExtra | NoModel | None:
+def why_unavailable(folder: Path) -> NoExtra | NoModel | None:
     if not has_extra():
         return NoExtra()
     return None if is_installed(folder) else NoModel()

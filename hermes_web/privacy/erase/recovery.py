@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import lru_cache
 
-from hermes_web.backup import moved
+from hermes_web.backup import history_swap
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
@@ -128,7 +128,7 @@ def dismiss(workspace: Workspace, found: Offer) -> None:
 
 def check(workspace: Workspace) -> Iterator[Finding]:
     """For the doctor. A deleted profile would otherwise never be mentioned again."""
-    for path in moved.homeless(workspace):
+    for path in history_swap.orphaned_histories(workspace):
         # Not the flags that this command was given: they name another home.
         flags = ["--home", str(path), "--data-dir", str(workspace.folder.parent)]
         message = msg(

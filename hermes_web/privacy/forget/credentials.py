@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from hermes_web.backup import succession
+from hermes_web.backup import history_swap
 from hermes_web.errors import Invalid
 from hermes_web.history import allowlist, rewrite
 from hermes_web.history.repo import Damaged, Repo
@@ -35,7 +35,7 @@ class RecordedFile:
 def find(workspace: Workspace) -> list[RecordedFile]:
     """List the credential files in any version of the history, or of one that was set aside."""
     paths = rewrite.credential_files(workspace.ledger.repo)
-    for folder in succession.set_aside(workspace):
+    for folder in history_swap.set_aside_histories(workspace):
         # Damage is one reason for setting a history aside, and must not stop the doctor.
         with suppress(Damaged), closing(Repo(folder)) as repo:
             paths |= rewrite.credential_files(repo)

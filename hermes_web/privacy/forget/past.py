@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 
-from hermes_web.backup import succession
+from hermes_web.backup import history_swap
 from hermes_web.history import rewrite, spool
 from hermes_web.history.repo import Repo
 from hermes_web.message import Message, msg
@@ -39,12 +39,12 @@ class SetAside:
     unseen: Message | None = None
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        for path in succession.set_aside(workspace):
+        for path in history_swap.set_aside_histories(workspace):
             with closing(Repo(path)) as repo:
                 yield from _versions(repo, scrubber, {})
 
     def clean(self, workspace: Workspace, job: Job) -> None:
-        for path in succession.set_aside(workspace):
+        for path in history_swap.set_aside_histories(workspace):
             with closing(Repo(path)) as repo:
                 rewrite.rewrite_copy(repo, workspace.ledger.formats, job.stones)
 

@@ -51,7 +51,7 @@ def embedder_of(workspace: Workspace) -> Embedder:
 
 
 def lack(workspace: Workspace) -> Refusal | None:
-    return model.lack(model.folder_in(workspace.folder.parent))
+    return model.why_unavailable(model.folder_in(workspace.folder.parent))
 
 
 def status(workspace: Workspace) -> Status:
@@ -109,14 +109,14 @@ def briefly(workspace: Workspace, seconds: float = 2.0, *, messages: bool = True
         any(time.monotonic() > deadline for _ in steps)
 
 
-def _add_files(batch: Sequence[texts.Text], workspace: Workspace, held: vectors.Store) -> bool:
+def _add_files(batch: Sequence[texts.Text], workspace: Workspace, held: vectors.VectorIndex) -> bool:
     for text in batch:
         if not held.holds(text.kind, text.key):
             held.add(text.kind, text.key, embedder_of(workspace).embed(text.passages()))
     return True
 
 
-def _add_messages(keys: Sequence[str], workspace: Workspace, held: vectors.Store) -> bool:
+def _add_messages(keys: Sequence[str], workspace: Workspace, held: vectors.VectorIndex) -> bool:
     """False if all of them have changed, and the search index has yet to notice."""
     try:
         # Whoever deletes conversations holds this lock, and needs state.db closed by everyone else.

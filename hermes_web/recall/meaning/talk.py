@@ -6,7 +6,7 @@ from itertools import chain, starmap
 from urllib.parse import quote
 
 from hermes_web.llm.embedding.embedder import Near
-from hermes_web.llm.vectors import Store
+from hermes_web.llm.vectors import VectorIndex
 from hermes_web.recall.meaning import passages
 from hermes_web.recall.search import Hit
 from hermes_web.text.query import Query
@@ -25,7 +25,7 @@ _SHORTEST = 22
 """Letters, in UTF-8 bytes: five words or eight Han characters. “好的，记下了” is near to every query."""
 
 
-def waiting(workspace: Workspace, vectors: Store, limit: int) -> list[str]:
+def waiting(workspace: Workspace, vectors: VectorIndex, limit: int) -> list[str]:
     """The newest messages without vectors. Vectors of messages that are gone are dropped."""
     if not workspace.home.state_db.exists():
         return vectors.expect(MESSAGE, [], is_all=workspace.home.path.is_dir(), limit=limit)

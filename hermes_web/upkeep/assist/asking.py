@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 from hermes_web.errors import Busy, Conflict, Refusal
 from hermes_web.history import tombstones
-from hermes_web.llm import client, endpoint_settings
-from hermes_web.llm.endpoint import Endpoint
+from hermes_web.llm import client
+from hermes_web.llm.endpoint import Endpoint, find_endpoint, read_settings
 from hermes_web.llm.question import Answer, Question
 from hermes_web.message import Message, msg
 from hermes_web.redaction import Mask
@@ -37,8 +37,8 @@ class Asker:
 
 def asker(workspace: Workspace) -> Asker:
     """Raises `NoEndpoint`."""
-    settings = endpoint_settings.read(workspace)
-    endpoint = endpoint_settings.endpoint(workspace, settings)
+    settings = read_settings(workspace)
+    endpoint = find_endpoint(workspace, settings)
     mask = workspace.redactor.for_sending(endpoint.key)
     return Asker(workspace, endpoint, settings.threshold, mask, _forgotten(workspace))
 
@@ -67,7 +67,7 @@ class Task(Generic[Result]):
 
     @property
     def outgoing(self) -> list[list[dict[str, str]]]:
-        return [client.outgoing(self.endpoint, question) for question in self.questions]
+        return [client.outgoing_messages(self.endpoint, question) for question in self.questions]
 
     @property
     def size(self) -> int:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hermes_web.errors import Invalid, Refusal
-from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, one_of, record, several
+from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.text import pairs, words
 from hermes_web.upkeep.assist import proposal, replay, script, vetting
@@ -23,12 +23,12 @@ from skills.skill import Skill
 MOST_FACTS = 8
 _MOST_SKILLS = 8
 _CONFIDENCE = "Confidence runs from 0 to 100. Write in the user's language."
-_FACT = record(message=NUMBER, quote=TEXT, text=TEXT, store=one_of("user", "memory"), confidence=NUMBER)
-_PROCEDURE = record(
+_FACT = object_of(message=NUMBER, quote=TEXT, text=TEXT, store=one_of("user", "memory"), confidence=NUMBER)
+_PROCEDURE = object_of(
     name=TEXT,
     description=TEXT,
-    steps=several(TEXT, 15),
-    pitfalls=several(TEXT, 6),
+    steps=list_of(TEXT, 15),
+    pitfalls=list_of(TEXT, 6),
     verification=TEXT,
     confidence=NUMBER,
 )
@@ -47,7 +47,7 @@ _REVIEW = Question(
     f"Procedures: a way of doing a task that will come up again. {_HOW} If a listed skill covers the task, "
     f"give its name, and only what it lacks. {_CONFIDENCE}",
     "",
-    record(facts=several(_FACT, MOST_FACTS), procedures=several(_PROCEDURE, 2)),
+    object_of(facts=list_of(_FACT, MOST_FACTS), procedures=list_of(_PROCEDURE, 2)),
 )
 _DRAFT = Question(
     f"Turn the task that the agent did in this conversation into a reusable skill. {_HOW} {_CONFIDENCE}",

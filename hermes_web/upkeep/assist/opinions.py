@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 from hermes_web.errors import Refusal
-from hermes_web.llm import endpoint_settings
+from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files
 from hermes_web.text import cues
@@ -55,7 +55,7 @@ def current(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
     items = {item.id: item for item in survey.items}
     with suppress(Refusal, OSError, *json_files.MALFORMED):
         opinions = [Opinion(**fields) for fields in store.read(survey.workspace, _NAME)["opinions"]]
-        threshold = endpoint_settings.read(survey.workspace).threshold
+        threshold = endpoint.read_settings(survey.workspace).threshold
         sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]
         return [(opinion, [items[key] for key in opinion.entries]) for opinion in sure]
     return []

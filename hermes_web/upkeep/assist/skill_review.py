@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hermes_web.errors import Invalid
 from hermes_web.history.allowlist import is_within
-from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, one_of, record, several
+from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.upkeep.assist import proposal, script, vetting
 from hermes_web.upkeep.assist.asking import Asker, Task
@@ -15,7 +15,7 @@ from skills import files, header, service
 from skills.skill import Skill
 
 MOST_FINDINGS = 6
-_FINDING = record(
+_FINDING = object_of(
     kind=one_of("gap", "unsafe", "verification"), problem=TEXT, old=TEXT, new=TEXT, confidence=NUMBER
 )
 _REVIEW = Question(
@@ -24,7 +24,7 @@ _REVIEW = Question(
     "exactly from the skill, and `new` replaces it. Leave `old` empty to add `new` at the end. Keep to the "
     "skill's language and invent no addresses. Confidence runs from 0 to 100. No findings is a good answer.",
     "",
-    record(findings=several(_FINDING, MOST_FINDINGS)),
+    object_of(findings=list_of(_FINDING, MOST_FINDINGS)),
 )
 _MERGE = Question(
     "Merge these two skills, sets of instructions for an agent, into one. Keep every command, value and "
@@ -32,7 +32,7 @@ _MERGE = Question(
     "without a header. Keep to their language. Confidence, from 0 to 100, is how sure you are that they "
     "belong together.",
     "",
-    record(description=TEXT, body=TEXT, confidence=NUMBER),
+    object_of(description=TEXT, body=TEXT, confidence=NUMBER),
     max_tokens=8000,
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, NotFound
-from hermes_web.llm.question import NUMBER, TEXT, Answer, BadAnswer, Question, record, several
+from hermes_web.llm.question import NUMBER, TEXT, Answer, BadAnswer, Question, list_of, object_of
 from hermes_web.message import msg
 from hermes_web.text.query import Query
 from hermes_web.upkeep.assist import dialogue, extract, script
@@ -86,8 +86,10 @@ def prepare(asker: Asker, dialogues: Sequence[Dialogue], query: Query | None = N
 
 def _question(material: str, ids: Collection[int]) -> Question:
     """Without these bounds a small model cites no message, or numbers its points instead."""
-    cited = {**several({**NUMBER, "minimum": min(ids), "maximum": max(ids)}, 4), "minItems": 1}
-    return Question(_TASK, material, record(points=several(record(text=TEXT, messages=cited), MOST_POINTS)))
+    cited = {**list_of({**NUMBER, "minimum": min(ids), "maximum": max(ids)}, 4), "minItems": 1}
+    return Question(
+        _TASK, material, object_of(points=list_of(object_of(text=TEXT, messages=cited), MOST_POINTS))
+    )
 
 
 def _summary(asker: Asker, talk: Dialogue, written: Script, answer: Answer) -> Summary:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hermes_web.errors import Invalid
-from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, one_of, record, several
+from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.text import pairs
 from hermes_web.upkeep.assist import opinions, vetting
@@ -24,9 +24,9 @@ _ENTRIES = Question(
     "for future conversations from 0 to 100, and give a shorter wording with the same meaning, or an empty "
     f"one if it cannot be shortened. {_KEEP} Confidence runs from 0 to 100.",
     "",
-    record(
-        entries=several(
-            record(number=NUMBER, importance=NUMBER, shorter=TEXT, confidence=NUMBER), _PER_QUESTION
+    object_of(
+        entries=list_of(
+            object_of(number=NUMBER, importance=NUMBER, shorter=TEXT, confidence=NUMBER), _PER_QUESTION
         )
     ),
 )
@@ -36,9 +36,9 @@ PAIRS = Question(
     "unrelated. For a duplicate or related pair, give one merged entry that loses nothing; otherwise leave "
     f"it empty. {_KEEP} Confidence runs from 0 to 100.",
     "",
-    record(
-        pairs=several(
-            record(number=NUMBER, verdict=one_of(*opinions.VERDICTS), merged=TEXT, confidence=NUMBER),
+    object_of(
+        pairs=list_of(
+            object_of(number=NUMBER, verdict=one_of(*opinions.VERDICTS), merged=TEXT, confidence=NUMBER),
             MOST_PAIRS,
         )
     ),

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hermes_web.demo import state_db
-from hermes_web.llm import endpoint_settings
+from hermes_web.llm import endpoint
 from tests.upkeep.assist.scripted import MODEL_KEY, Scripted
 
 
@@ -16,7 +16,7 @@ def server():
 @pytest.fixture
 def model(server, workspace):
     """The server, set as the endpoint."""
-    endpoint_settings.save(workspace, endpoint_settings.Settings(server.url, "scripted", MODEL_KEY))
+    endpoint.save_settings(workspace, endpoint.Settings(server.url, "scripted", MODEL_KEY))
     return server
 
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from hermes_web.errors import Refusal
 from hermes_web.llm import client
 from hermes_web.llm.endpoint import Endpoint
-from hermes_web.llm.question import TEXT, Answer, BadAnswer, Question, read_answer, record
+from hermes_web.llm.question import TEXT, Answer, BadAnswer, Question, object_of, read_answer
 from tests.support.homes import KEY
 from tests.upkeep.assist.scripted import MODEL_KEY, Scripted, completion, dripping, hanging_up, raw, silence
 
-QUESTION = Question("Greet.", "Hello", record(word=TEXT))
+QUESTION = Question("Greet.", "Hello", object_of(word=TEXT))
 HI = {"word": "hi"}
 
 

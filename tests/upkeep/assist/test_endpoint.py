@@ -2,7 +2,7 @@
 
 import pytest
 
-from hermes_web.llm import endpoint_of_home
+from hermes_web.llm import endpoint
 from hermes_web.llm.endpoint import NoEndpoint
 from tests.support.cases import write
 from tests.support.forms import submit
@@ -48,7 +48,7 @@ def test_the_homes_endpoint_is_the_one_that_hermes_resolves(workspace, home, nam
     config, key = HOMES[name]
     write(home, "config.yaml", config)
     write(home, ".env", DOTENV + VENDOR)
-    assert endpoint_of_home.find(workspace.home) == (URL, "m", key)
+    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", key)
     assert LATEST.call(home, _RESOLVE) == [URL, key]
 
 
@@ -56,7 +56,7 @@ def test_the_homes_endpoint_is_the_one_that_hermes_resolves(workspace, home, nam
 def test_a_dotenv_saved_on_windows_gives_the_same_key(workspace, home, encoding):
     write(home, "config.yaml", HOMES["vendor"][0])
     (home / ".env").write_bytes(VENDOR.replace("\n", "\r\n").encode(encoding))
-    assert endpoint_of_home.find(workspace.home) == (URL, "m", "deep-key")
+    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "deep-key")
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_no_endpoint_is_guessed(workspace, home, config, words):
     write(home, "config.yaml", config)
     write(home, ".env", DOTENV)
     with pytest.raises(NoEndpoint, match=words) as raised:
-        endpoint_of_home.find(workspace.home)
+        endpoint.read_home_endpoint(workspace.home)
     assert "hunter2" not in str(raised.value)
 
 

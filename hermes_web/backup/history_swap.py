@@ -1,28 +1,82 @@
-"""Letting history follow a home that was moved, or a profile that was renamed."""
+"""Putting another history in the place of a home's own: from a backup, or from where the home was."""
 
 import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from hermes_web import data_folder
-from hermes_web.backup import succession
 from hermes_web.errors import Conflict, NotFound
+from hermes_web.fs import sync_to_disk
 from hermes_web.hermes.home import DEFAULT_PROFILE, Home
-from hermes_web.history import rewrite, tombstones
+from hermes_web.history import rewrite, tombstones, upkeep
 from hermes_web.history.disk import Disk
 from hermes_web.history.ledger import Ledger
+from hermes_web.history.log import Log
 from hermes_web.history.recorder import HomeMissing
+from hermes_web.history.repo import Damaged
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
+
+HistoryRelation = Literal["behind", "ahead", "apart", "damaged"]
+"""Of a home's history beside another. `behind`: it has nothing that the other and the disk do not have.
+`ahead`: it has all of the other. `apart`: each has changes of its own."""
+
+_SET_ASIDE = "history-set-aside-"
+
+
+def compare_histories(workspace: Workspace, other: Log) -> HistoryRelation:
+    try:
+        if workspace.ledger.repo.head() is None:
+            return "behind"
+        upkeep.verify(workspace.ledger.repo)
+        ours, theirs = set(workspace.log.ids()), set(other.ids())
+    except Damaged:
+        return "damaged"
+    if theirs <= ours:
+        return "ahead"
+    return "behind" if len(ours) == 1 or ours <= theirs else "apart"
+
+
+def replace_history(workspace: Workspace, repository: Path, *, spent: str | None) -> Path | None:
+    """Move `repository` into place. Returns where the home's own history is kept.
+
+    That is deleted instead if its last commit is still `spent`, which says that nothing in it is needed.
+    """
+    ledger = workspace.ledger
+    aside = workspace.folder / f"{_SET_ASIDE}{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}.git"
+    with ledger.exclusive():
+        try:
+            is_needed = ledger.repo.head() not in (None, spent)
+        except Damaged:
+            is_needed = True
+        ledger.close()
+        ledger.repo.path.rename(aside)
+        try:
+            repository.rename(ledger.repo.path)
+        except OSError:
+            aside.rename(ledger.repo.path)
+            raise
+        sync_to_disk(workspace.folder)
+    if is_needed:
+        return aside
+    shutil.rmtree(aside, ignore_errors=True)
+    return None
+
+
+def set_aside_histories(workspace: Workspace) -> list[Path]:
+    return sorted(workspace.folder.glob(f"{_SET_ASIDE}*.git"))
+
 
 # Indexes are rebuilt, and a journal names files of the old place.
 _STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
 
 
-def homeless(workspace: Workspace) -> Iterator[Path]:
+def orphaned_histories(workspace: Workspace) -> Iterator[Path]:
     """The homes that have a history in the data folder, but are no longer there."""
     for label in sorted(workspace.folder.parent.glob(f"*/{data_folder.LABEL}")):
         with suppress(OSError, ValueError, LookupError, TypeError):
@@ -41,16 +95,16 @@ def homes_to_follow(workspace: Workspace, old: Path) -> dict[Home, Home]:
     # Not resolved first: the old place may by now be a link to the new.
     now, was = workspace.home, Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
     was = was if has_history(workspace, was) else Home(was.path.resolve())
-    check(workspace, was)
+    check_move(workspace, was)
     pairs = {now: was}
     if now.profile == was.profile == DEFAULT_PROFILE:
         pairs |= {now.sibling(name): Home(was.path / "profiles" / name) for name in now.profiles()[1:]}
     return {home: before for home, before in pairs.items() if has_history(workspace, before)}
 
 
-def check(workspace: Workspace, old: Home) -> None:
+def check_move(workspace: Workspace, old: Home) -> None:
     if not has_history(workspace, old):
-        known = ", ".join(map(str, homeless(workspace))) or "—"
+        known = ", ".join(map(str, orphaned_histories(workspace))) or "—"
         raise NotFound(
             msg(
                 "There is no history of %(path)s. Homes that have one and are missing: %(known)s",
@@ -72,17 +126,17 @@ def check(workspace: Workspace, old: Home) -> None:
         raise HomeMissing(workspace.home.path)
 
 
-def follow(workspace: Workspace, old: Home) -> Path | None:
+def follow_move(workspace: Workspace, old: Home) -> Path | None:
     """Returns where the history made at the new place is kept, if that was more than a first record."""
-    check(workspace, old)
+    check_move(workspace, old)
     folder = data_folder.path_for(old, workspace.folder.parent)
     with closing(Ledger(old.path, folder, workspace.ledger.formats)) as ledger, ledger.exclusive():
         if forgotten := tombstones.load(workspace.ledger.repo) - tombstones.load(ledger.repo):
             rewrite.rewrite_copy(ledger.repo, ledger.formats, forgotten)
-        is_spent = succession.standing(workspace, ledger.log) == "behind"
+        is_spent = compare_histories(workspace, ledger.log) == "behind"
         spent = workspace.ledger.repo.head() if is_spent else None
         ledger.close()
-        aside = succession.replace_history(workspace, ledger.repo.path, spent=spent)
+        aside = replace_history(workspace, ledger.repo.path, spent=spent)
         for item in list(folder.iterdir()):
             if not any(map(item.match, _STAYS_BEHIND)) and not (workspace.folder / item.name).exists():
                 item.rename(workspace.folder / item.name)
