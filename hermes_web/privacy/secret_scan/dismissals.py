@@ -1,10 +1,10 @@
 """The ids of findings, and which of them the user called false. Both belong to this machine."""
 
 import hmac
-import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from secrets import token_hex
 
 from hermes_web.fs import locked, replace_file
 from hermes_web.stored import json_files
@@ -48,7 +48,7 @@ def _file(workspace: Workspace) -> Path:
 def _load(workspace: Workspace) -> Dismissals:
     """A damaged file is started afresh: dismissed findings then show again, which is the safe side."""
     if not (known := _stored(workspace)):
-        _save(workspace, known := Dismissals(secrets.token_hex(16)))
+        _save(workspace, known := Dismissals(token_hex(16)))
     return known
 
 
