@@ -62,7 +62,7 @@ class Reading:
     """Data with some layers of escapes undone."""
 
     data: bytes
-    source: "tuple[Reading, _Escaping] | None" = None
+    source: tuple["Reading", _Escaping] | None = None
 
     def original(self, start: int, end: int) -> tuple[int, int]:
         """Where these bytes stand in the data as it was given. No escape is cut in two."""
