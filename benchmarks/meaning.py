@@ -13,8 +13,7 @@ from benchmarks import pairs
 from hermes_web.hermes.entries import join
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding.model import DIMENSIONS
-from hermes_web.recall import search
-from hermes_web.recall.meaning import building, fusion, talk
+from hermes_web.recall import embeddings, fusion, search, texts
 from hermes_web.text import words
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
@@ -40,7 +39,7 @@ def places_of_paraphrases() -> list[Places]:
     for held, asked in (("a", "b"), ("b", "a")):
         with pairs.scratch_workspace() as workspace:
             (workspace.home.memories / "MEMORY.md").write_bytes(join([c[held] for c in cases]).encode())
-            building.complete(workspace, lambda _: None)
+            embeddings.update_all(workspace, lambda _: None)
             found += [Places(c["lang"], *_places(workspace, c[asked], c[held])) for c in duplicates]
     return found
 
@@ -77,17 +76,17 @@ def _print_recall(found: list[Places]) -> None:
 
 def _print_speed(workspace: Workspace) -> None:
     """The scan costs the same whatever the values, so the stored vectors are random."""
-    embedder, queries = building.embedder_of(workspace), [case["b"] for case in pairs.load()]
+    embedder, queries = embeddings.embedder_of(workspace), [case["b"] for case in pairs.load()]
     values = [struct.pack("<e", random.Random(seed).gauss(0, DIMENSIONS**-0.5)) for seed in range(1000)]
     (workspace.home.memories / "MEMORY.md").write_bytes(join([case["a"] for case in pairs.load()]).encode())
-    building.complete(workspace, lambda _: None)
+    embeddings.update_all(workspace, lambda _: None)
     with vectors.writing(workspace.folder) as store:
         for number in range(VECTORS):
-            store.add(talk.MESSAGE, f"{number}:0", [b"".join(random.choices(values, k=DIMENSIONS))])
+            store.add(texts.MESSAGE, f"{number}:0", [b"".join(random.choices(values, k=DIMENSIONS))])
     embedder.rest()
 
     def scan(text: str) -> object:
-        return embedder.nearest(workspace.folder, text, [talk.MESSAGE], 60)
+        return embedder.nearest(workspace.folder, text, [texts.MESSAGE], 60)
 
     print("| Milliseconds | CPU, mean | Clock, median | Clock, slowest |\n|---|---|---|---|")
     _time("First query: starting the model and reading the vectors", scan, queries[:1])

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
-from hermes_web.recall.meaning import likeness
+from hermes_web.recall import embeddings
 from hermes_web.text import pairs
 from hermes_web.text.fold import fold
 from hermes_web.text.pairs import Relation
@@ -51,7 +51,7 @@ def scratch_workspace() -> Iterator[Workspace]:
 
 def relations_by_meaning(workspace: Workspace, cases: list[Case]) -> list[Relation | None]:
     def relation(*texts: str) -> Relation | None:
-        vectors = likeness.of_entries(workspace, [Entry("", text) for text in texts])
+        vectors = embeddings.entry_vectors(workspace, [Entry("", text) for text in texts])
         return next((found for _, _, found in pairs.find(texts, vectors)), None)
 
     return [relation(case["a"], case["b"]) for case in cases]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hermes_web.llm.embedding import install, model
-from hermes_web.recall.meaning import setup
+from hermes_web.recall import embeddings
 
 DATA_ROOT = Path(__file__).resolve().parents[1] / ".embedding-model"
 PUBLISHED = DATA_ROOT / "published"
@@ -18,7 +18,7 @@ def prepare() -> None:
 
 def lend_to(data_root: Path) -> None:
     """Give a scratch data folder the model."""
-    setup.lend(DATA_ROOT, to=data_root)
+    embeddings.link_model(DATA_ROOT, to=data_root)
     if not model.is_installed(model.folder_in(data_root)):
         raise FileNotFoundError("The embedding model is not there. Run: make setup")
 

@@ -16,8 +16,8 @@ from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import JobRunner, Worker
-from hermes_web.recall.meaning import setup
-from hermes_web.recall.meaning.builder import Builder
+from hermes_web.recall import embeddings
+from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
 from hermes_web.sync.worker import Syncer
 from hermes_web.timeline.origins.attribution import Attributor
@@ -34,7 +34,7 @@ def _attended(workspace: Workspace) -> list[Worker]:
     return [
         Watcher(workspace),
         Indexer(workspace),
-        Builder(workspace),
+        VectorBuilder(workspace),
         Attributor(workspace),
         PinGuard(workspace),
         Syncer(workspace),
@@ -148,7 +148,7 @@ def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) 
     """Build the demo in a scratch folder, which `cleanup` removes. It borrows the model of `data_root`."""
     scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hermes-web-demo-"))
     options = wiring.Options(*build.build(Path(scratch).resolve(), wiring.open_workspace), token)
-    setup.lend(data_root, to=options.data_root)
+    embeddings.link_model(data_root, to=options.data_root)
     return options
 
 

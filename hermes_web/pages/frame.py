@@ -14,7 +14,7 @@ from hermes_web.history import review
 from hermes_web.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
-from hermes_web.recall.meaning import building
+from hermes_web.recall import embeddings
 from hermes_web.workspace import Workspace
 from sessions.index import refresh, update
 
@@ -106,5 +106,5 @@ def conversations_pulse(workspace: Workspace) -> str:
     percent = 0
     with suppress(Refusal):
         percent = refresh.coverage(workspace).percent
-    reached = update.signature(workspace.home), percent, building.status(workspace).percent
+    reached = update.signature(workspace.home), percent, embeddings.status(workspace).percent
     return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]

@@ -9,13 +9,13 @@ from hermes_web.llm.embedding import model
 from hermes_web.message import msg
 from hermes_web.pages import toasts
 from hermes_web.pages.request import Request
-from hermes_web.recall.meaning import building, setup
+from hermes_web.recall import embeddings
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
-    job, status = setup.job(workspace), building.status(workspace)
+    job, status = embeddings.install_job(workspace), embeddings.status(workspace)
     context = {
         "job": job,
         "is_installing": job is not None and not job.refusal,
@@ -33,20 +33,20 @@ def index(request: Request) -> HttpResponse:
 @require_POST
 def install(request: Request) -> HttpResponse:
     source = request.POST.get("source", "").replace("\0", "").strip().strip('"')
-    setup.start(request.workspace, source or model.PUBLISHER)
+    embeddings.start_install(request.workspace, source or model.PUBLISHER)
     return redirect("meaning:settings")
 
 
 @require_POST
 def cancel(request: Request) -> HttpResponse:
-    if job := setup.job(request.workspace):
+    if job := embeddings.install_job(request.workspace):
         job.end()
     return redirect("meaning:settings")
 
 
 @require_POST
 def remove(request: Request) -> HttpResponse:
-    setup.remove(request.workspace.folder.parent)
+    embeddings.remove_model(request.workspace.folder.parent)
     toasts.success(request, msg("The model and its vectors are removed."))
     return redirect("meaning:settings")
 

@@ -9,8 +9,7 @@ from hermes_web.errors import Refusal
 from hermes_web.message import msg
 from hermes_web.pages import forms, frame, responses
 from hermes_web.pages.request import Request
-from hermes_web.recall import search
-from hermes_web.recall.meaning import building, fusion, skill_match
+from hermes_web.recall import embeddings, fusion, search, skill_match
 from hermes_web.text.query import Query, parse
 from hermes_web.workspace import Workspace
 from sessions import search as messages
@@ -22,7 +21,7 @@ _CATCH_UP_SECONDS = 0.5
 
 def _mode_context(request: Request) -> dict[str, object]:
     """Meaning counts whenever the model is there, unless the address says `semantic=0`."""
-    status = building.status(request.workspace)
+    status = embeddings.status(request.workspace)
     return {"meaning": status, "by_meaning": status.is_ready and request.GET.get("semantic") != "0"}
 
 
@@ -56,13 +55,13 @@ def match_skills(request: Request) -> HttpResponse:
             context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
         except Refusal as refusal:
             context["refusal"] = refusal
-    return render(request, "meaning/skills.html", context | {"meaning": building.status(request.workspace)})
+    return render(request, "meaning/skills.html", context | {"meaning": embeddings.status(request.workspace)})
 
 
 def _catch_up(workspace: Workspace) -> None:
     """An entry that was just saved is found at once. Messages and long builds are the worker's job."""
-    if not building.status(workspace).is_building:
-        building.briefly(workspace, _CATCH_UP_SECONDS, messages=False)
+    if not embeddings.status(workspace).is_building:
+        embeddings.update_briefly(workspace, _CATCH_UP_SECONDS, messages=False)
 
 
 _EACH_KIND = 5

@@ -14,7 +14,7 @@ from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import responses, writes
 from hermes_web.pages.request import Request
-from hermes_web.recall.meaning import building
+from hermes_web.recall import embeddings
 from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, shelves, suggest, survey, to_skill
 from memory import queries, service, stores
 
@@ -23,7 +23,7 @@ from memory import queries, service, stores
 def index(request: Request) -> HttpResponse:
     taken = survey.take(request.workspace)
     context = {"survey": taken, "delimiter": len(DELIMITER), "nearly_full": queries.NEARLY_FULL}
-    context["meaning"] = building.status(request.workspace)
+    context["meaning"] = embeddings.status(request.workspace)
     try:
         context["suggestions"] = suggest.find(taken)
     except Refusal as refusal:  # Pruning, the way out, must stay in reach.

@@ -6,7 +6,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.llm.embedding import install, model
-from hermes_web.recall.meaning import building, setup
+from hermes_web.recall import embeddings
 
 command = click.Group("model", help="Install the model for search by meaning. It runs on this machine.")
 
@@ -51,7 +51,7 @@ def status(console: Console) -> None:
     \b
     Example: hermes-web model status --json
     """
-    found, folder = building.status(console.workspace), model.folder_in(console.options.data_root)
+    found, folder = embeddings.status(console.workspace), model.folder_in(console.options.data_root)
     covered = f"{found.done:,} of {found.total:,} texts have vectors." if found.total else "No vectors yet."
     lines = [str(found.lack)] if found.lack else [f"{model.NAME} is installed in {folder}.", covered]
     console.answer({"model": model.NAME, "path": str(folder), **found.as_json()}, lines)
@@ -70,6 +70,6 @@ def remove(console: Console) -> None:
     if console.dry_run:
         removed, line = False, f"Dry run: {folder} and the vectors of every home would be deleted."
     else:
-        removed = setup.remove(data_root)
+        removed = embeddings.remove_model(data_root)
         line = "The model and its vectors are removed." if removed else "No model is installed."
     console.answer({"model": model.NAME, "path": str(folder), "changed": removed}, [line])

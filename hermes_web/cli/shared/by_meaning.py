@@ -9,8 +9,8 @@ from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared import searching
 from hermes_web.errors import Refusal
 from hermes_web.message import msg
-from hermes_web.recall.meaning import building, fusion
-from hermes_web.recall.meaning.reasons import Reason
+from hermes_web.recall import embeddings, fusion
+from hermes_web.recall.fusion import Reason
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
 
@@ -18,7 +18,7 @@ from hermes_web.workspace import Workspace
 def finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
     with status_line() as show, suppress(Refusal):  # The search meets the same cause, and reports it.
 
-        def report(status: building.Status) -> None:
+        def report(status: embeddings.Status) -> None:
             done, total = f"{status.done:,}", f"{status.total:,}"
             show(
                 msg(
@@ -28,7 +28,7 @@ def finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
                 )
             )
 
-        building.complete(workspace, report, messages=messages)
+        embeddings.update_all(workspace, report, messages=messages)
 
 
 def search(

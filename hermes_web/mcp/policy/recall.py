@@ -10,8 +10,8 @@ from itertools import islice
 from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.mcp.policy import skill_access
 from hermes_web.message import msg
+from hermes_web.recall import embeddings, fusion
 from hermes_web.recall import search as words
-from hermes_web.recall.meaning import building, fusion
 from hermes_web.recall.search import Hit
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
@@ -79,7 +79,7 @@ def _by_words(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Pl
 
 
 def _by_meaning(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Place]]:
-    building.briefly(workspace)
+    embeddings.update_briefly(workspace)
     found = fusion.search(workspace, query, 2 * _CANDIDATES, ask_provider=False).found
     return found, list(_places(found))
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hermes_web.errors import Refusal
 from hermes_web.hermes import config
 from hermes_web.message import msg
-from hermes_web.recall.meaning import building, likeness
+from hermes_web.recall import embeddings
 from hermes_web.text import pairs
 from hermes_web.text.pairs import Relation, Vector
 from hermes_web.upkeep.tidy.suggestion import Option, Step, Suggestion
@@ -49,9 +49,9 @@ def propose(survey: Survey, *, by_meaning: bool = True) -> Iterator[Suggestion]:
 
 
 def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
-    if not building.lack(survey.workspace):
+    if not embeddings.model_problem(survey.workspace):
         with suppress(Refusal):  # A broken model must not keep anyone from tidying. A search reports it.
-            return likeness.of_entries(survey.workspace, [item.entry for item in items])
+            return embeddings.entry_vectors(survey.workspace, [item.entry for item in items])
     return None
 
 

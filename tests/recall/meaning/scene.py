@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from hermes_web.demo import state_db
 from hermes_web.demo.state_db import Chat, Said
 from hermes_web.llm import vectors
-from hermes_web.recall.meaning import building, fusion
+from hermes_web.recall import embeddings, fusion
 from hermes_web.text.query import parse
 from sessions.index import refresh
 from tests.support.cases import write
@@ -34,7 +34,7 @@ def add_skill(home, name, description, body="Follow the steps.", more=""):
 def build(workspace):
     if workspace.home.state_db.exists():
         refresh.complete(workspace)
-    building.complete(workspace, lambda _: None)
+    embeddings.update_all(workspace, lambda _: None)
 
 
 def found(workspace, text, limit=20):

@@ -5,7 +5,7 @@ import pytest
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.llm import vectors
 from hermes_web.privacy.forget import service
-from hermes_web.recall.meaning import building
+from hermes_web.recall import embeddings
 from sessions.index import refresh
 from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, build, found, lingers, say, stored
 from tests.support import database
@@ -23,7 +23,7 @@ def built(home, workspace, model):
 
 
 def has_vector(workspace, text):
-    (vector,) = building.embedder_of(workspace).embed([text])
+    (vector,) = embeddings.embedder_of(workspace).embed([text])
     return lingers(workspace.folder.parent, vector)
 
 
@@ -34,7 +34,7 @@ def test_deleting_a_conversation_clears_its_vectors_and_no_others(home, workspac
     assert has_vector(workspace, TOOTH)
     cli("sessions", "delete", "a", "--yes")
     assert (has_vector(workspace, TOOTH), has_vector(workspace, BACKUP)) == (False, True)
-    assert not building.status(workspace).is_building
+    assert not embeddings.status(workspace).is_building
 
 
 def test_what_hermes_deletes_or_edits_is_hidden_at_once_and_cleared_by_the_next_round(home, built):
@@ -58,7 +58,7 @@ def test_forget_clears_the_vectors_and_the_rest_come_back(built, cli):
 def test_a_forget_from_another_machine_in_the_middle_of_a_build_leaves_no_vector(home, workspace, model):
     write_entries(home, *(f"Bed {number} holds leeks." for number in range(8)), SEAT)
     workspace.ledger.catch_up()
-    steps = building.one_round(workspace)
+    steps = embeddings.update_steps(workspace)
     next(steps)
     service.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
     assert list(steps) == [True]
@@ -73,8 +73,8 @@ def test_a_forget_just_after_the_entries_were_read_leaves_no_vector(home, worksp
         service.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
         return []
 
-    monkeypatch.setattr(building.texts, "skills", forget_meanwhile)
-    list(building.one_round(workspace))
+    monkeypatch.setattr(embeddings.texts, "skills", forget_meanwhile)
+    list(embeddings.update_steps(workspace))
     assert stored(workspace) == set()
 
 
@@ -82,13 +82,13 @@ def test_erase_takes_the_vectors_and_leaves_the_model(built, cli):
     built.ledger.close()
     cli("erase", "--yes")
     assert not has_vector(built, TEA)
-    assert building.lack(built) is None
+    assert embeddings.model_problem(built) is None
 
 
 def test_a_search_index_that_starts_over_costs_no_vectors(built):
     before = stored(built)
     refresh.rebuild_later(built)
-    assert list(building.one_round(built)) == []
+    assert list(embeddings.update_steps(built)) == []
     assert stored(built) == before
 
 

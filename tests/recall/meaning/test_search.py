@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import meaning as benchmark
-from hermes_web.recall.meaning import building, passages
+from hermes_web.recall import embeddings, texts
 from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, add_skill, build, found, say, stored
 from tests.support import database
 from tests.support.hermes import LATEST
@@ -92,7 +92,7 @@ def test_scheduled_jobs_get_no_vectors_and_one_conversation_does_not_fill_the_li
     say(workspace, "job", "Reminder: your molar hurts.", source="cron")
     say(workspace, "chat", *(f"{TOOTH} ({number})" for number in range(5)))
     build(workspace)
-    assert building.status(workspace).total == 5
+    assert embeddings.status(workspace).total == 5
     assert len(found(workspace, "牙疼看医生")) == 3
 
 
@@ -111,12 +111,12 @@ def test_entries_come_first_and_then_messages_from_the_newest(home, workspace, c
     say(workspace, "new", *(f"Tomatoes in bed {number} need water." for number in range(8)), days_ago=1)
     say(workspace, "old", TOOTH, days_ago=300)
     database.refresh.complete(workspace)
-    steps = building.one_round(workspace)
+    steps = embeddings.update_steps(workspace)
     next(steps)
     assert (found(workspace, "afternoon tea"), found(workspace, "给番茄浇水")) == ([TEA], [])
     next(steps)
     assert found(workspace, "给番茄浇水")
-    assert (found(workspace, "牙疼看医生"), building.status(workspace).percent) == ([], 90)
+    assert (found(workspace, "牙疼看医生"), embeddings.status(workspace).percent) == ([], 90)
     early = cli("search", "--semantic", "--no-wait", "牙疼看医生")
     assert (TOOTH in early.stdout, "90%" in early.stderr) == (False, True)
     assert list(steps) == [True]
@@ -141,7 +141,7 @@ def test_an_odd_query_is_answered(home, workspace, cli, model, query):
 @given(st.lists(st.sampled_from(["word", " ", "\n", ". ", "。", "字" * 90, "x" * 450, "😀"]), max_size=30))
 def test_passages_fit_the_model_and_lose_nothing(pieces):
     text = "".join(pieces)
-    cut = passages.cut(text, 100)
+    cut = texts.split_passages(text, 100)
     assert all(0 < len(passage.encode()) <= 400 for passage in cut)
     assert "".join("".join(cut).split()) == "".join(text.split())
 

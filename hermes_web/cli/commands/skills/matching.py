@@ -8,7 +8,7 @@ from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads
 from hermes_web.cli.options import limit_option
 from hermes_web.cli.shared import by_meaning
-from hermes_web.recall.meaning import skill_match
+from hermes_web.recall import skill_match
 from hermes_web.text import secrets
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, OverLimit, Refusal
 from hermes_web.message import msg
-from hermes_web.recall.meaning import building, nearby, reasons, skill_cues, texts
-from hermes_web.recall.meaning.reasons import Reason
+from hermes_web.recall import embeddings, fusion, texts
+from hermes_web.recall.fusion import Reason
 from hermes_web.text import secrets, words
 from hermes_web.text.query import MAX_LENGTH
 from hermes_web.workspace import Workspace
@@ -50,13 +50,13 @@ def rank(workspace: Workspace, request: str, limit: int) -> Ranking:
     skills = list(texts.read_skills(workspace))
     cosines, problem = _cosines(workspace, request, len(skills))
     asked = words.topics(request)
-    offered = [words.topics(" ".join(texts.purpose(*skill))) for skill in skills]
+    offered = [words.topics(" ".join(texts.purpose_passages(*skill))) for skill in skills]
     holders = Counter(word for topics in offered for word in topics & asked)
     rarity = {word: math.log(1 + len(skills) / max(holders[word], 1)) for word in asked}
     found = []
     for (skill, content), topics in zip(skills, offered, strict=True):
         share = sum(rarity[word] for word in topics & asked) / (sum(rarity.values()) or 1)
-        triggers = [word for word in skill_cues.read(content).triggers if _is_said(word, request)]
+        triggers = [word for word in texts.read_cues(content).triggers if _is_said(word, request)]
         found.append(_weigh(skill, cosines.get(texts.skill_key(skill, content), 0), share, triggers))
     return Ranking(sorted((c for c in found if c.reasons), key=lambda c: -c.score)[:limit], problem)
 
@@ -71,7 +71,7 @@ def _check(request: str) -> None:
 
 
 def _cosines(workspace: Workspace, request: str, limit: int) -> tuple[dict[str, float], Refusal | None]:
-    embedder = building.embedder_of(workspace)
+    embedder = embeddings.embedder_of(workspace)
     try:
         found = embedder.nearest(workspace.folder, secrets.mask(request), [texts.PURPOSE], limit)
     except Refusal as refusal:
@@ -85,7 +85,7 @@ def _is_said(trigger: str, request: str) -> bool:
 
 
 def _weigh(skill: Skill, cosine: float, share: float, triggers: Sequence[str]) -> Candidate:
-    why = [reasons.triggers(triggers)] if triggers else []
-    why += [reasons.SHARED_WORDS] if share >= _ENOUGH_WORDS else []
-    why += [reasons.meaning(cosine)] if cosine >= nearby.FLOOR else []
+    why = [fusion.trigger_reason(triggers)] if triggers else []
+    why += [fusion.SHARED_WORDS] if share >= _ENOUGH_WORDS else []
+    why += [fusion.meaning_reason(cosine)] if cosine >= fusion.MIN_COSINE else []
     return Candidate(skill, cosine + _FOR_WORDS * share + _FOR_TRIGGER * bool(triggers), why)

@@ -1,0 +1,262 @@
+"""One ranking from three kinds of evidence: the same words, a like meaning, and a link in the graph."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from hermes_web.errors import Refusal
+from hermes_web.message import Message, msg
+from hermes_web.recall import embeddings, texts
+from hermes_web.recall import search as words
+from hermes_web.recall.embeddings import Status
+from hermes_web.recall.search import Found, Hit
+from hermes_web.text import secrets
+from hermes_web.text.fold import fold
+from hermes_web.text.query import Query
+from hermes_web.text.snippet import opening
+from hermes_web.text.terms import terms
+from hermes_web.upkeep.graph import queries
+from hermes_web.upkeep.graph.model import LINK_TYPES, Neighbour, Node
+from hermes_web.workspace import Workspace
+from sessions.index import store
+from sessions.search import HITS_SHOWN
+
+MIN_COSINE = 0.35
+"""The cosine below which two texts have, for this model, little to do with each other."""
+_HEAD_START = {texts.ENTRY: 0.1, texts.PURPOSE: 0.05}
+"""Among thousands of messages some are always near by chance, and would bury what the agent knows."""
+
+
+@dataclass(frozen=True)
+class Nearby:
+    hit: Hit
+    cosine: float
+    rating: float
+
+
+def _nearest_files(
+    workspace: Workspace, query: Query, known: Sequence[texts.Text], limit: int
+) -> Iterator[Nearby]:
+    if query.filters:
+        return
+    by_key = {(text.kind, text.key): text for text in known}
+    kinds = (texts.ENTRY, texts.PURPOSE, texts.STEPS)
+    for near in embeddings.embedder_of(workspace).nearest(
+        workspace.folder, _text_to_embed(query), kinds, limit
+    ):
+        text = by_key.get((near.kind, near.key))
+        if text and near.cosine >= MIN_COSINE and not _is_excluded(query, text.whole):
+            yield Nearby(text.hit(query, near.part), near.cosine, near.cosine + _HEAD_START.get(near.kind, 0))
+
+
+def _nearest_messages(workspace: Workspace, query: Query, limit: int) -> Iterator[Nearby]:
+    with suppress(store.Damaged):  # The search by words reports on its index.
+        among = texts.passing_filters(workspace, query) if query.filters else None
+        embedder = embeddings.embedder_of(workspace)
+        found = embedder.nearest(workspace.folder, _text_to_embed(query), [texts.MESSAGE], limit, among)
+        if found := [near for near in found if near.cosine >= MIN_COSINE]:
+            for near, hit, whole in texts.message_hits(workspace, query, found):
+                if not _is_excluded(query, whole):
+                    yield Nearby(hit, near.cosine, near.cosine)
+
+
+def _is_excluded(query: Query, text: str) -> bool:
+    return any(term.holds(fold(text)) for term in terms(query.node, wanted=False))
+
+
+def _text_to_embed(query: Query) -> str:
+    """As typed, unless that holds filters or words to avoid, which would draw the search towards them."""
+    is_plain = not query.filters and not any(terms(query.node, wanted=False))
+    return secrets.mask(query.text if is_plain else " ".join(term.text for term in query.terms))
+
+
+_NAME_LENGTH = 30
+
+
+@dataclass(frozen=True)
+class Reason:
+    by: str
+    message: Message
+    details: Mapping[str, object] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, object]:
+        return {"by": self.by, "message": str(self.message), **self.details}
+
+
+WORDS = Reason("words", msg("Has your words"))
+SHARED_WORDS = Reason("words", msg("Shares words with the request"))
+PROVIDER = Reason("provider", msg("Found by the provider"))
+
+
+def meaning_reason(cosine: float) -> Reason:
+    message = msg("Similar meaning (%(similarity)s)", similarity=f"{cosine:.2f}")
+    return Reason("meaning", message, {"similarity": round(cosine, 2)})
+
+
+def _link_reason(found: Neighbour, other: Hit) -> Reason:
+    """Worded from the side of what was found: it “depends on”, or is “needed by”, the other hit."""
+    relation = LINK_TYPES[found.link.type][found.link.target == found.node.key]
+    name = opening(other.snippet.text if other.kind == "memory" else other.title, _NAME_LENGTH)
+    message = msg("%(relation)s: “%(other)s”", relation=relation, other=name)
+    return Reason("link", message, {"link": found.link.type, "kind": other.kind, "id": other.id})
+
+
+def trigger_reason(found: Sequence[str]) -> Reason:
+    return Reason(
+        "trigger", msg("Trigger words: %(words)s", words=", ".join(found)), {"triggers": list(found)}
+    )
+
+
+_LINKS_PER_HIT = 3
+
+
+@dataclass(frozen=True)
+class Linked:
+    hit: Hit
+    seed: int
+    """The position of the hit that it is linked to."""
+    reason: Reason
+
+
+def _linked_hits(
+    workspace: Workspace, query: Query, seeds: Sequence[Hit], known: Sequence[texts.Text]
+) -> Iterator[Linked]:
+    neighbours = queries.neighbours(workspace, [(seed.kind, seed.id) for seed in seeds])
+    for position, seed in enumerate(seeds):
+        found = (
+            Linked(hit, position, _link_reason(neighbour, seed))
+            for neighbour in neighbours[seed.kind, seed.id]
+            if (hit := _as_hit(neighbour.node, query, known))
+        )
+        yield from islice(found, _LINKS_PER_HIT)
+
+
+def _as_hit(node: Node, query: Query, known: Sequence[texts.Text]) -> Hit | None:
+    """None for a project or a person, which has no text of its own."""
+    if node.kind == "session":
+        hit = texts.conversation_hit(node.id, node.label, query)
+        return None if _is_excluded(query, hit.snippet.text) else hit
+    kind = {"memory": texts.ENTRY, "skill": texts.PURPOSE}.get(node.kind)
+    text = next((text for text in known if (text.kind, text.id) == (kind, node.id)), None)
+    return text.hit(query, 0) if text and not _is_excluded(query, text.whole) else None
+
+
+MAX_HITS = 200
+_DAMPING = 5
+"""Of reciprocal rank fusion. It is small, so that a first place counts for much more than a tenth."""
+_SEEDS = 3
+"""The best hits, whose links are followed."""
+_DEPTH = 3
+"""Each source is asked for this many times the hits that are wanted."""
+
+
+@dataclass
+class Match:
+    hit: Hit
+    score: float = 0
+    reasons: list[Reason] = field(default_factory=list)
+
+
+_Matches = dict[tuple[str, str, str], Match]
+
+
+@dataclass(frozen=True)
+class Fused:
+    matches: Sequence[Match]
+    """Best first."""
+    found: Found
+    """The same hits, with what could not be searched."""
+    status: Status
+
+
+def search(
+    workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
+) -> Fused:
+    """Without the model it goes by words and links alone, and says so among the problems."""
+    limit = min(limit, MAX_HITS)
+    by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
+    if not by_words.hits and len(query.terms) == 1 and (wider := query.as_prefix()):
+        # The start of a word has no meaning yet.
+        by_words = replace(by_words, hits=words.everything(workspace, wider, limit, ask_provider=False).hits)
+    matches: _Matches = {}
+    places: Counter[str] = Counter()
+    for hit in by_words.hits:
+        places[hit.kind] += 1  # Scores by words cannot be compared from one kind to another.
+        reason = PROVIDER if hit.kind == "provider" else WORDS
+        _vote(matches, hit, places[hit.kind], reason, 0.5 if _is_scattered(hit, query) else 1)
+    known = [*texts.entries(workspace), *texts.skills(workspace)] if query.terms else []
+    problems = list(by_words.problems)
+    for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
+        _vote(matches, near.hit, place, meaning_reason(near.cosine))
+    if known and not query.filters:
+        _follow_links(workspace, query, known, matches)
+    best = list(_limit_per_conversation(_ranked(matches.values())))[:limit]
+    hits = [match.hit for match in best]
+    found = replace(by_words, hits=hits, totals=Counter(hit.kind for hit in hits), problems=problems)
+    return Fused(best, found, embeddings.status(workspace))
+
+
+def as_json(fused: Fused, base: str = "/") -> dict[str, object]:
+    data = words.as_json(fused.found, base)
+    assert isinstance(data["hits"], list)
+    for hit, match in zip(data["hits"], fused.matches, strict=True):
+        hit["why"] = [reason.as_json() for reason in match.reasons]
+    return data | {"meaning": fused.status.as_json()}
+
+
+def _by_meaning(
+    workspace: Workspace, query: Query, known: Sequence[texts.Text], limit: int, problems: list[Refusal]
+) -> list[Nearby]:
+    """Nearest first, and each hit once. What fails is added to `problems`."""
+    found: list[Nearby] = []
+    sources = _nearest_files(workspace, query, known, limit), _nearest_messages(workspace, query, limit)
+    for source in sources if query.terms else ():
+        try:
+            found += source
+        except Refusal as refusal:
+            problems[:] = words.with_problem(problems, refusal)
+    best: dict[tuple[str, str, str], Nearby] = {}
+    for near in sorted(found, key=lambda near: -near.rating):
+        best.setdefault(_key(near.hit), near)
+    return list(best.values())
+
+
+def _follow_links(workspace: Workspace, query: Query, known: Sequence[texts.Text], matches: _Matches) -> None:
+    """A link lifts a hit to half the score of the one that it is linked to, and so never above that."""
+    seeds = _ranked(matches.values())[:_SEEDS]
+    for found in _linked_hits(workspace, query, [seed.hit for seed in seeds], known) if seeds else ():
+        same = (m for m in _ranked(matches.values()) if _key(m.hit)[:2] == _key(found.hit)[:2])
+        match = next(same, None) or matches.setdefault(_key(found.hit), Match(found.hit))
+        if match.score < (score := seeds[found.seed].score / 2):
+            match.score = score
+            match.reasons.append(found.reason)
+
+
+def _ranked(matches: Iterable[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: -match.score)
+
+
+def _vote(matches: _Matches, hit: Hit, place: int, reason: Reason, weight: float = 1) -> None:
+    match = matches.setdefault(_key(hit), Match(hit))
+    match.score += weight / (_DAMPING + place)
+    match.reasons.append(reason)
+
+
+def _is_scattered(hit: Hit, query: Query) -> bool:
+    """A long text holds any few common words somewhere."""
+    return hit.kind in ("skill", "session") and not any(map(query.matches, hit.snippet.text.split(" … ")))
+
+
+def _key(hit: Hit) -> tuple[str, str, str]:
+    return hit.kind, hit.id, hit.path
+
+
+def _limit_per_conversation(matches: Sequence[Match]) -> Iterator[Match]:
+    """One long conversation on the subject must not fill the page."""
+    shown: Counter[str] = Counter()
+    for match in matches:
+        shown[match.hit.id] += 1
+        if match.hit.kind != "session" or shown[match.hit.id] <= HITS_SHOWN:
+            yield match

@@ -1,1 +1,0 @@
-"""Search by meaning: vectors of what the agent knows, and their fusion with words and links."""
