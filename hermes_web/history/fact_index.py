@@ -32,9 +32,9 @@ def catch_up(db: sqlite3.Connection, repo: Repo) -> None:
         db.execute("DELETE FROM facts")
         db.execute("UPDATE changes SET actor = stamped_actor, session_id = stamped_session")
         files = list(review.between(repo, None, new))
-    for kind, change_id, facts in files:
+    for kind, change_id, found in files:
         db.execute("DELETE FROM facts WHERE kind = ? AND change_id = ?", (kind, change_id))
-        rows = [(kind, change_id, fact.part, json.dumps(fact.value)) for fact in facts if fact.value]
+        rows = [(kind, change_id, fact.part, json.dumps(fact.value)) for fact in found if fact.value]
         db.executemany("INSERT INTO facts VALUES (?,?,?,?)", rows)
         attribute(db, change_id)
     db.execute("DELETE FROM facts_head")

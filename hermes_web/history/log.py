@@ -14,7 +14,7 @@ from hermes_web.history.change import RETURNING_ACTIONS, Change, FileChange
 from hermes_web.history.lineage import EntryEvent, Keyed, Place
 from hermes_web.history.moves import Move
 from hermes_web.history.objects import Blob
-from hermes_web.history.origin import Origin
+from hermes_web.history.origin import WHOLE, Origin
 from hermes_web.history.repo import Repo
 from hermes_web.history.review import Value
 from hermes_web.history.sidecar import LATEST, Sidecar
@@ -95,7 +95,7 @@ class Log:
             found.setdefault(key, {})[part] = json.loads(value)
         return found
 
-    def origin(self, change_id: str, part: str = origin.WHOLE) -> Origin:
+    def origin(self, change_id: str, part: str = WHOLE) -> Origin:
         """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
         known = self.facts(origin.KIND, [change_id]).get(change_id, {})
         if part and known and part not in known:  # It may be known by the id that the commit lists.
@@ -103,7 +103,7 @@ class Log:
             part = rows[0][0] if rows else part
         if part in known:
             return Origin.decode(known[part])
-        if (whole := known.get(origin.WHOLE)) and whole.get("actor") != "mixed":
+        if (whole := known.get(WHOLE)) and whole.get("actor") != "mixed":
             return Origin.decode(whole)
         sql = "SELECT stamped_actor, stamped_session FROM changes WHERE id = ?"
         rows = self._sidecar.query(sql, (change_id,))
@@ -231,7 +231,7 @@ class Log:
                 return self._writing_before(seq, path, whole, "")
         # The file could not be read, so the text came with the change that left it so.
         rows = self._sidecar.query("SELECT max(seq) FROM files WHERE path = ? AND seq < ?", (path, seq))
-        return (rows[0][0], origin.WHOLE, "") if rows[0][0] else None
+        return (rows[0][0], WHOLE, "") if rows[0][0] else None
 
     def lineage_with(self, text: str, stored: str) -> str:
         """Return the lineage that a pin or link means, given the id and the text that it stored.

@@ -141,10 +141,10 @@ class Sidecar:
         commit = self._repo.commit(commit_id)
         stamp = Stamp.decode(commit.message, commit_id[:16])
         moves = json.dumps(stamp.moves) if stamp.moves else None
-        facts = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
+        columns = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
         seq = db.execute(
             "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?5,?7)",
-            (stamp.id, commit_id, *facts, stamp.machine, stamp.client),
+            (stamp.id, commit_id, *columns, stamp.machine, stamp.client),
         ).lastrowid
         fact_index.attribute(db, stamp.id)
         files = list(self._repo.diff(parent_tree, commit.tree))
