@@ -8,8 +8,8 @@ from pathlib import Path
 
 from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
-from hermes_web.history import upkeep
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.repo import pack
+from hermes_web.history.trailers import Trailers
 from hermes_web.workspace import Workspace
 from memory.stores import MEMORY, USER
 
@@ -42,11 +42,11 @@ def build(scratch: Path, *, skills: int, changes: int) -> Workspace:
     for path, text in files.items():
         (workspace.home.path / path).parent.mkdir(parents=True, exist_ok=True)
         (workspace.home.path / path).write_text(text, encoding="utf-8")
-    upkeep.pack(repo)
+    pack(repo)
     return workspace
 
 
-def _history(skills: int, changes: int) -> Iterator[tuple[Stamp, dict[str, str]]]:
+def _history(skills: int, changes: int) -> Iterator[tuple[Trailers, dict[str, str]]]:
     chance = random.Random(1)
 
     def entry() -> str:
@@ -64,17 +64,17 @@ def _history(skills: int, changes: int) -> Iterator[tuple[Stamp, dict[str, str]]
     for path, text in (item for number in range(skills) for item in skill(number).items()):
         notes = (path.replace("SKILL.md", f"references/{n}.md") for n in range(FILES_PER_SKILL - 1))
         first |= {path: text, **{note: entry() for note in notes}}
-    yield Stamp("baseline", "record", lineages=lineages), first
+    yield Trailers("baseline", "record", lineages=lineages), first
     for _ in range(changes - 1):
         if chance.random() < 0.1:
-            yield Stamp("agent"), skill(chance.randrange(skills))
+            yield Trailers("agent"), skill(chance.randrange(skills))
         else:
             path = chance.choice([MEMORY, USER])
             stores[path][chance.randrange(_ENTRIES)] = entry()
-            yield Stamp("agent", lineages={path: lineages[path]}), {path: "\n§\n".join(stores[path])}
+            yield Trailers("agent", lineages={path: lineages[path]}), {path: "\n§\n".join(stores[path])}
 
 
-def _commit(moment: int, stamp: Stamp, files: dict[str, str]) -> bytes:
+def _commit(moment: int, stamp: Trailers, files: dict[str, str]) -> bytes:
     def data(text: str) -> str:
         return f"data {len(text.encode())}\n{text}\n"
 

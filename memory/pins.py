@@ -11,7 +11,7 @@ from hermes_web.errors import Busy, NotFound, Refusal, Unreadable
 from hermes_web.history import lineage
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.lineage import EntryEvent, Keyed, Place
+from hermes_web.history.lineage import EntriesById, EntryEvent, Place
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.jobs import PeriodicWorker
@@ -220,7 +220,7 @@ def _move_pin(workspace: Workspace, pin: Pin, place: Place | None) -> Edit:
 def _events(workspace: Workspace, plan: Plan) -> list[EntryEvent]:
     """What the plan will do to entries, once it is merged with the files as they are."""
     ledger = workspace.ledger
-    old: dict[str, Keyed] = {}
+    old: dict[str, EntriesById] = {}
     new: dict[str, list[str]] = {}
     for edit in (edit for edit in plan.edits if stores.holds_entries(edit.path)):
         now, referee = ledger.read(edit.path), Referee(edit.path, plan.choices, [])

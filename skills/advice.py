@@ -7,11 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from hermes_web.errors import Refusal, Unreadable
 from hermes_web.hermes import cron
-from hermes_web.history import projection
+from hermes_web.history import formats
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
-from hermes_web.history.moves import Move, moved, unmoved
-from hermes_web.history.plan import Effect, Revision
+from hermes_web.history.plan import Effect, Move, Revision, moved, unmoved
 from hermes_web.message import msg, msg_n
 from hermes_web.workspace import Finding, Workspace
 from skills import curator, header, layout, library, records
@@ -104,7 +103,7 @@ def _newly_disabled(effect: Effect) -> set[str]:
     for revision in effect.revisions:
         if revision.path == "config.yaml":
             before, after = (
-                records.names(projection.decode(data).get(records.DISABLED))
+                records.names(formats.decode_values(data).get(records.DISABLED))
                 for data in (revision.before, revision.after)
             )
             return set(after) - set(before)

@@ -8,8 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.history.allowlist import is_within
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Edit, Move, Plan
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 from skills import files, layout, library, service, switches, timeline

@@ -5,8 +5,7 @@ import os
 from hermes_web.errors import Conflict, Invalid, Unreadable
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Edit, Move, Plan
 from hermes_web.message import msg
 from hermes_web.text.encoding import for_editor, from_editor, require_utf8
 from hermes_web.workspace import Workspace

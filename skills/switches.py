@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from hermes_web.errors import Unreadable
-from hermes_web.history import projection
+from hermes_web.history import formats
 from hermes_web.history.plan import Edit
 from hermes_web.workspace import Workspace
 from skills import records, usage
@@ -17,7 +17,7 @@ _SEPARATORS = re.compile(r"[][,，]")
 def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
     """A name that is dropped also leaves the list of each platform."""
     seen = workspace.ledger.read(_CONFIG)
-    values, changes = projection.decode(seen), dict[str, object]()
+    values, changes = formats.decode_values(seen), dict[str, object]()
     before = meant_names(values.get(records.DISABLED))
     after = list(dict.fromkeys([*(name for name in before if name not in drop), *add]))
     if (add or set(after) != set(before)) and set(after) != set(records.names(values.get(records.DISABLED))):
@@ -26,7 +26,7 @@ def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[
     kept = {key: [name for name in names if name not in drop] for key, names in platforms.items()}
     if kept != platforms:
         changes[records.PLATFORM_DISABLED] = kept
-    return [projection.set_values(_CONFIG, seen, changes)] if changes else []
+    return [formats.set_values(_CONFIG, seen, changes)] if changes else []
 
 
 def meant_names(value: object) -> list[str]:
@@ -41,13 +41,13 @@ def meant_names(value: object) -> list[str]:
 def mending(workspace: Workspace) -> list[Edit]:
     """Return the edit that turns each list of disabled skills that is written as a string into a list."""
     seen = workspace.ledger.read(_CONFIG)
-    values, changes = projection.decode(seen), dict[str, object]()
+    values, changes = formats.decode_values(seen), dict[str, object]()
     if (meant := meant_names(values.get(records.DISABLED))) != records.names(values.get(records.DISABLED)):
         changes[records.DISABLED] = meant or None
     platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
     if (lists := {key: meant_names(names) for key, names in platforms.items()}) != platforms:
         changes[records.PLATFORM_DISABLED] = lists
-    return [projection.set_values(_CONFIG, seen, changes)] if changes else []
+    return [formats.set_values(_CONFIG, seen, changes)] if changes else []
 
 
 def pinning(workspace: Workspace, names: Collection[str], pinned: bool) -> list[Edit]:
@@ -67,12 +67,12 @@ def renaming(workspace: Workspace, old: str, new: str, state: str | None = None)
     edits = []
     with suppress(Unreadable):
         changes: dict[str, object] = {f"{new}.state": None if state == "active" else state} if state else {}
-        if projection.decode(workspace.ledger.read(usage.PATH)).get(f"{old}.pinned"):
+        if formats.decode_values(workspace.ledger.read(usage.PATH)).get(f"{old}.pinned"):
             changes[f"{new}.pinned"] = True
         edits += _usage_edit(workspace, changes)
     with suppress(Unreadable):
         seen = workspace.ledger.read(_CONFIG)
-        values, changes = projection.decode(seen), {}
+        values, changes = formats.decode_values(seen), {}
         names = records.names(values.get(records.DISABLED))
         platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
         if old in names and new not in names:
@@ -80,11 +80,11 @@ def renaming(workspace: Workspace, old: str, new: str, state: str | None = None)
         wider = {key: [*off, new] if old in off and new not in off else off for key, off in platforms.items()}
         if wider != platforms:
             changes[records.PLATFORM_DISABLED] = wider
-        edits += [projection.set_values(_CONFIG, seen, changes)] if changes else []
+        edits += [formats.set_values(_CONFIG, seen, changes)] if changes else []
     return edits
 
 
 def _usage_edit(workspace: Workspace, changes: Mapping[str, object]) -> list[Edit]:
     seen = workspace.ledger.read(usage.PATH)
-    edit = projection.set_values(usage.PATH, seen, changes)
+    edit = formats.set_values(usage.PATH, seen, changes)
     return [edit] if edit.data != seen else []

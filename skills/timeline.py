@@ -8,11 +8,9 @@ from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound
 from hermes_web.hermes.version import LATEST
 from hermes_web.history import revert
 from hermes_web.history.allowlist import is_within
-from hermes_web.history.change import Change, FileChange
-from hermes_web.history.log import Filter
-from hermes_web.history.moves import moved, unmoved
+from hermes_web.history.log import Change, FileChange, Filter
 from hermes_web.history.objects import Blob
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Edit, Plan, moved, unmoved
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Finding, Workspace
 from skills import layout, library, service, summary, switches
@@ -123,7 +121,7 @@ def undo(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
     path = step.was if step.was != step.path else skill.path
     versions = {file.path: (file.after, file.before) for file in step.files}
     plan = _plan(workspace, skill, path, versions)
-    edits = [*plan.edits, *revert.later_files(workspace.log, step.change, plan.edits)]
+    edits = [*plan.edits, *revert.later_file_deletions(workspace.log, step.change, plan.edits)]
     return replace(plan, edits=edits, action="revert", target=step.change.id)
 
 

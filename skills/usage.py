@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hermes_web.errors import Invalid, Unreadable
-from hermes_web.history.projection import Projection, Values
+from hermes_web.history.formats import Projection, Values
 from hermes_web.message import msg
 
 PATH = "skills/.usage.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hermes_web.errors import OverLimit, Unwritable
-from hermes_web.history import revert, undone
+from hermes_web.history import revert
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.inbox import queue
 from hermes_web.message import msg, suggesting
@@ -111,18 +111,18 @@ def test_a_change_is_undone_only_when_all_of_it_is(scene):
     change = scene.outside(TABS, TEA, PORT, "One.", "Two.")
     for event, is_whole in zip(change.events, (False, True), strict=True):
         last = scene.undo(change.id, event)
-        assert undone.find(scene.ledger, change.id).is_whole is is_whole
+        assert revert.find_undone(scene.ledger, change.id).is_whole is is_whole
         assert (change.id in queue.waiting(scene.workspace)) is not is_whole
     redo = scene.undo(last)
-    assert not undone.is_whole(scene.ledger, change.id)
+    assert not revert.is_undone(scene.ledger, change.id)
     scene.undo(redo)
-    assert undone.is_whole(scene.ledger, change.id)
+    assert revert.is_undone(scene.ledger, change.id)
 
 
 def test_undoing_one_skill_of_two_leaves_the_change_waiting(scene, cli):
     change = scene.write({f"skills/{name}/SKILL.md": skill_text(name) for name in ("one", "two")})
     cli("skills", "undo", "one", change.id)
-    assert not undone.is_whole(scene.ledger, change.id)
+    assert not revert.is_undone(scene.ledger, change.id)
     assert change.id in queue.waiting(scene.workspace)
 
 

@@ -12,7 +12,7 @@ from watchfiles import Change, watch
 
 from hermes_web.backup import scratch
 from hermes_web.errors import Refusal
-from hermes_web.history import allowlist, upkeep
+from hermes_web.history import allowlist, repo
 from hermes_web.history.allowlist import Area
 from hermes_web.history.repo import Repo
 from hermes_web.jobs import PeriodicWorker
@@ -142,7 +142,7 @@ class _Packer(PeriodicWorker):
 
     def step(self) -> float:
         try:
-            upkeep.pack(self._repo)
+            repo.pack(self._repo)
         except (Refusal, OSError) as error:  # No page would show it.
             logger.warning("Cannot pack the history: %s", error)
         return _PACK_EVERY

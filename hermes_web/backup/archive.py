@@ -19,11 +19,11 @@ from hermes_web import exports, fs
 from hermes_web.backup import database, scratch
 from hermes_web.backup.database import find_damage
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unavailable
-from hermes_web.history import allowlist, bundle, projection, rewrite, tombstones
+from hermes_web.history import allowlist, bundle, formats, rewrite, tombstones
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.objects import Blob
-from hermes_web.history.repo import MAIN, Damaged, Repo
+from hermes_web.history.repo import MAIN, HistoryDamaged, Repo
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
@@ -286,7 +286,7 @@ def open_backup(workspace: Workspace, file: Path, progress: Progress = no_progre
             _check_files(ledger.repo, listed)
             tombstones.load(ledger.repo)
             ledger.log.last_recorded()  # Indexes every change, as the pages will.
-        except Damaged as error:
+        except HistoryDamaged as error:
             raise BrokenBackup(f"{HISTORY}: {error.details['cause']}") from error
         except (ValueError, LookupError, RecursionError) as error:
             raise BrokenBackup(f"{HISTORY}: {error}") from error
@@ -362,7 +362,7 @@ def _check_files(repo: Repo, listed: Manifest) -> None:
         member, data = unmatched.pop(member_name(path), None), repo.read(blob.id)
         if not member or member.sha256 != hashlib.sha256(data).hexdigest():
             raise _mismatch(path)
-        if path in allowlist.PROJECTED and not isinstance(projection.decode(data), dict):
+        if path in allowlist.PROJECTED and not isinstance(formats.decode_values(data), dict):
             raise _mismatch(path)
     if unmatched:
         raise _mismatch(min(unmatched))

@@ -13,12 +13,12 @@ from hermes_web import data_folder
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import sync_to_disk
 from hermes_web.hermes.home import DEFAULT_PROFILE, Home
-from hermes_web.history import rewrite, tombstones, upkeep
+from hermes_web.history import repo, rewrite, tombstones
 from hermes_web.history.disk import Disk
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import Log
 from hermes_web.history.recorder import HomeMissing
-from hermes_web.history.repo import Damaged
+from hermes_web.history.repo import HistoryDamaged
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
@@ -33,9 +33,9 @@ def compare_histories(workspace: Workspace, other: Log) -> HistoryRelation:
     try:
         if workspace.ledger.repo.head() is None:
             return "behind"
-        upkeep.verify(workspace.ledger.repo)
+        repo.verify(workspace.ledger.repo)
         ours, theirs = set(workspace.log.ids()), set(other.ids())
-    except Damaged:
+    except HistoryDamaged:
         return "damaged"
     if theirs <= ours:
         return "ahead"
@@ -52,7 +52,7 @@ def replace_history(workspace: Workspace, repository: Path, *, spent: str | None
     with ledger.exclusive():
         try:
             is_needed = ledger.repo.head() not in (None, spent)
-        except Damaged:
+        except HistoryDamaged:
             is_needed = True
         ledger.close()
         ledger.repo.path.rename(aside)

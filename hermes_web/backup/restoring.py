@@ -11,12 +11,12 @@ from hermes_web.backup.archive import Backup
 from hermes_web.backup.history_swap import HistoryRelation
 from hermes_web.errors import Conflict, Refusal, Unreadable
 from hermes_web.fs import make_folder, replace_file
-from hermes_web.history import links, review, rewrite, tombstones, unreviewed
+from hermes_web.history import disk, facts, rewrite, tombstones, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
 from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.history.recorder import HomeMissing
-from hermes_web.history.repo import Damaged
+from hermes_web.history.repo import HistoryDamaged
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.saving import save
@@ -74,7 +74,7 @@ class Restored:
 
 def preview(workspace: Workspace, backup: Backup) -> Preview:
     """Changes nothing, and needs neither the home nor its history to be there."""
-    with suppress(HomeMissing, Damaged):
+    with suppress(HomeMissing, HistoryDamaged):
         workspace.ledger.catch_up()
     forgotten = _forgotten_since(workspace, backup)
     if forgotten:
@@ -174,8 +174,8 @@ def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Re
             save(workspace, plan, warn=False)
             plan = Plan()
         spent = ledger.repo.head() if is_spent else None
-        known = review.between(ledger.repo, None, ledger.repo.head(review.REF))
-        review.record(theirs.repo, (fact for *_, facts in known for fact in facts))
+        known = facts.changed_fact_files(ledger.repo, None, ledger.repo.head(facts.FACTS_REF))
+        facts.record_facts(theirs.repo, (fact for *_, facts in known for fact in facts))
     theirs.close()
     old_history = history_swap.replace_history(workspace, theirs.repo.path, spent=spent)
     with suppress(HomeMissing):
@@ -192,7 +192,9 @@ def _restore_untracked(
 ) -> bool:
     """Bring back what history does not hold, and return whether any of it was missing."""
     home = workspace.home
-    missing = [p for p in credentials if not (os.path.lexists(home.path / p) or links.way_out(home.path, p))]
+    missing = [
+        p for p in credentials if not (os.path.lexists(home.path / p) or disk.link_out_of_home(home.path, p))
+    ]
     with workspace.ledger.exclusive():
         for path in missing:
             make_folder((home.path / path).parent)
@@ -205,7 +207,7 @@ def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
     theirs = tombstones.load(backup.ledger.repo)
     try:
         return tombstones.load(workspace.ledger.repo) - theirs
-    except (Damaged, Unreadable):
+    except (HistoryDamaged, Unreadable):
         return None
 
 

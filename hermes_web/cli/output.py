@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from hermes_web.errors import Refusal
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
 
@@ -67,7 +67,7 @@ def _details(refusal: Refusal) -> Iterable[str]:
     if isinstance(matches := refusal.details.get("matches"), list):
         for match in matches:
             yield "  " + "  ".join(" ".join(masked(str(value)).split())[:100] for value in match.values())
-    if isinstance(refusal, Clashing):
+    if isinstance(refusal, UnresolvedConflicts):
         for clash in refusal.clashes:
             yield f"{clash.path}, conflict {clash.key}:"
             for label, text in (("current", clash.theirs), ("wanted", clash.ours)):

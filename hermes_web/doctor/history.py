@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from hermes_web.backup import scratch
 from hermes_web.doctor import placement
 from hermes_web.errors import Refusal
-from hermes_web.history import allowlist, upkeep
-from hermes_web.history.repo import Damaged
+from hermes_web.history import allowlist, repo
+from hermes_web.history.repo import HistoryDamaged
 from hermes_web.message import msg, msg_n
 from hermes_web.privacy.erase import recovery
 from hermes_web.privacy.forget import credentials, unfinished
@@ -21,8 +21,8 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     yield from placement.run(workspace)
     try:
         ledger.catch_up()
-        upkeep.verify(ledger.repo)
-    except Damaged as damage:
+        repo.verify(ledger.repo)
+    except HistoryDamaged as damage:
         message = msg(
             "The history is damaged: %(cause)s. Your Hermes files are not affected. If you have a backup, "
             "run “hermes-web backup restore FILE --history-only”. Otherwise rename %(path)s and keep it; "

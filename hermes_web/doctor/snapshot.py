@@ -13,9 +13,8 @@ from typing import Literal
 import memory.checks
 from hermes_web.doctor import doctor, notes
 from hermes_web.errors import Refusal
-from hermes_web.history import undone
-from hermes_web.history.change import Change
-from hermes_web.history.log import Filter
+from hermes_web.history import revert
+from hermes_web.history.log import Change, Filter
 from hermes_web.text import secrets
 from hermes_web.timeline.changes import summary
 from hermes_web.workspace import Workspace
@@ -117,7 +116,7 @@ def _story(workspace: Workspace, change: Change) -> str:
     lines = [f"{summary.summarise(change)} (change {change.id[:8]})"]
     if change.action == "revert" and change.target:
         lines.append(f"Undone: {summary.summarise(workspace.log.get(change.target))}")
-    if undone.is_whole(workspace.ledger, change.id):
+    if revert.is_undone(workspace.ledger, change.id):
         return "\n".join([*lines, "This was undone later."])
     for file in change.files:
         if file.path in stores.LIMIT_KEYS:

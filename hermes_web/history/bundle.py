@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-from hermes_web.history import objects, upkeep
+from hermes_web.history import objects
 from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES
 from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER
-from hermes_web.history.repo import MAIN, Repo
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.repo import MAIN, Repo, verify
+from hermes_web.history.trailers import Trailers
 
 OUR_REFS = "refs/hermes-web/"
 MAX_OBJECTS = 5_000_000
@@ -27,7 +27,7 @@ _OFFSET_DELTA, _REF_DELTA = 6, 7
 
 def write(repo: Repo, file: Path) -> dict[str, str]:
     """Returns the refs as the bundle has them; the repository may have moved on by then."""
-    upkeep.verify(repo)
+    verify(repo)
     repo.run("bundle", "create", str(file), MAIN, f"--glob={OUR_REFS}*")
     with file.open("rb") as stream:
         return _read_refs(stream)
@@ -42,7 +42,7 @@ def unpack(file: Path, repo: Repo) -> dict[str, str]:
     repo.run("bundle", "unbundle", str(file))
     for ref, commit in refs.items():
         repo.run("update-ref", ref, commit)
-    upkeep.verify(repo)
+    verify(repo)
     _check_commits(repo, refs)
     return refs
 
@@ -119,7 +119,7 @@ def _check_commits(repo: Repo, refs: Mapping[str, str]) -> None:
     for commit_id in repo.run("rev-list", "--all").split():
         commit = repo.commit(commit_id)
         _measure(repo, commit.tree, known, 0, 2 * MAX_FILES if commit_id in changes else MAX_OBJECTS)
-        stamp = Stamp.decode(commit.message, commit_id[:16])
+        stamp = Trailers.decode(commit.message, commit_id[:16])
         ids = [stamp.id, stamp.target or "0", *(key for keys in stamp.lineages.values() for key in keys)]
         if not 0 <= commit.time < _LAST_SECOND or not all(re.fullmatch("[0-9a-f]{1,64}", i) for i in ids):
             raise ValueError(f"malformed commit {commit_id}")

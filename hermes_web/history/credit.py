@@ -4,12 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from hermes_web.history import origin
 from hermes_web.history.allowlist import PROJECTED
-from hermes_web.history.change import Change
-from hermes_web.history.log import Log
-from hermes_web.history.origin import Confidence, Origin
-from hermes_web.history.review import Fact
+from hermes_web.history.facts import ORIGIN, WHOLE, Confidence, Fact, Origin
+from hermes_web.history.log import Change, Log
 
 
 def parts(change: Change) -> list[str]:
@@ -19,18 +16,20 @@ def parts(change: Change) -> list[str]:
     return [*(event.lineage for event in change.events), *others]
 
 
-def known(log: Log, change: Change) -> dict[str, Origin]:
+def known_origins(log: Log, change: Change) -> dict[str, Origin]:
     """The origins of the parts that have one."""
-    facts = log.facts(origin.KIND, [change.id]).get(change.id, {})
-    found = {part: Origin.decode(value) for part, value in facts.items() if part != origin.WHOLE}
+    facts = log.facts(ORIGIN, [change.id]).get(change.id, {})
+    found = {part: Origin.decode(value) for part, value in facts.items() if part != WHOLE}
     if not found and (whole := log.origin(change.id)).confidence != "none":
         return dict.fromkeys(parts(change), whole)
     return found
 
 
-def facts(log: Log, change: Change, found: Mapping[str, Origin], *, complete: bool = True) -> list[Fact]:
+def origin_facts(
+    log: Log, change: Change, found: Mapping[str, Origin], *, complete: bool = True
+) -> list[Fact]:
     """What to record. Not `complete`: something more happened to a part than its origin explains."""
-    origins = {**known(log, change), **found}
+    origins = {**known_origins(log, change), **found}
     stated = [by.about(change.id, part) for part, by in origins.items()]
     if change.is_baseline or not found:
         return stated

@@ -2,16 +2,17 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hermes_web.errors import Unreadable
 from hermes_web.history import allowlist
-from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, Area, is_within
+from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, OWN_FOLDER, Area, is_within
+from hermes_web.history.plan import Move, unmoved
 from hermes_web.message import Message, msg
 
 _PRIVATE_FILES = (".env", "auth.json", "config.yaml", "state.db", "state.db-wal", "state.db-shm")
@@ -202,3 +203,56 @@ def _cannot_read(path: str, error: OSError) -> Message:
         path=path,
         cause=error.strerror,
     )
+
+
+@dataclass
+class LinkedDeletions:
+    """What becomes of the deletions in a plan that lie behind links."""
+
+    unlinked: dict[str, list[str]] = field(default_factory=dict)
+    """Links to remove, each in place of the deletions behind it."""
+    spared: dict[str, list[str]] = field(default_factory=dict)
+    """Links that leave the home and must stay, each with the files behind it that cannot be deleted."""
+
+
+def find_linked_deletions(
+    root: Path, deleted: Iterable[str], staying: Iterable[str], moves: Sequence[Move]
+) -> LinkedDeletions:
+    """Find the deletions that pass through a link. All paths are as they will be after the moves."""
+    found = LinkedDeletions()
+    occupied: Collection[str] | None = None
+    for path in deleted:
+        for folder in _folders_above(path):
+            link = root / unmoved(folder, moves)
+            if not link.is_symlink():
+                continue
+            if occupied is None:
+                occupied = {above for kept in staying for above in _folders_above(kept)}
+            if "/" in folder and folder not in occupied:
+                found.unlinked.setdefault(folder, []).append(path)
+                break
+            if _leaves_home(root, link):
+                found.spared.setdefault(folder, []).append(path)
+                break
+    return found
+
+
+def link_out_of_home(root: Path, path: str) -> str | None:
+    """Return the innermost folder above `path` that is a link out of the home, if there is one."""
+    folders = reversed(_folders_above(path))
+    return next((folder for folder in folders if _leaves_home(root, root / folder)), None)
+
+
+def link_target(root: Path, link: str) -> str:
+    return os.path.realpath(root / link)
+
+
+def _leaves_home(root: Path, link: Path) -> bool:
+    """Our own folder does not count: wherever it is kept, its files are ours."""
+    is_link = link != root / OWN_FOLDER and link.is_symlink()
+    return is_link and not Path(os.path.realpath(link)).is_relative_to(root.resolve())
+
+
+def _folders_above(path: str) -> list[str]:
+    """Outermost first."""
+    return [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from hermes_web.errors import Unavailable
 from hermes_web.fs import make_folder, replace_file, sync_to_disk
-from hermes_web.history.links import way_out
-from hermes_web.history.moves import Move
+from hermes_web.history.disk import link_out_of_home
+from hermes_web.history.plan import Move
 from hermes_web.message import msg
 
 VERSION = 1
@@ -88,7 +88,7 @@ class Journal:
         file = self._root / step.path
         if step.staged is None:
             # The writer plans no such step, but a link may have appeared since an interrupted write.
-            if not way_out(self._root, step.path):
+            if not link_out_of_home(self._root, step.path):
                 file.unlink(missing_ok=True)
                 self._prune(step.path)
             return

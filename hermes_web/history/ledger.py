@@ -13,16 +13,15 @@ from hermes_web.fs import locked
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk
-from hermes_web.history.formats import Formats
+from hermes_web.history.formats import Formats, Projection
+from hermes_web.history.index import HistoryIndex
 from hermes_web.history.journal import Journal
 from hermes_web.history.log import Log
 from hermes_web.history.objects import object_id
 from hermes_web.history.plan import Actor, Effect, Plan, Revision
-from hermes_web.history.projection import Projection
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.repo import Repo
-from hermes_web.history.sidecar import Sidecar
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.trailers import Trailers
 from hermes_web.history.writer import Overtaken, Writer
 from hermes_web.message import Message, msg
 
@@ -37,7 +36,7 @@ class Ledger:
     ) -> None:
         self.formats = formats
         self.repo = Repo(folder / "history.git")
-        self.sidecar = Sidecar(folder / "history-index.db", self.repo, formats)
+        self.sidecar = HistoryIndex(folder / "history-index.db", self.repo, formats)
         self.log = Log(self.sidecar, self.repo)
         self._disk = Disk(root)
         self._lock_file = folder / "ledger.lock"
@@ -120,7 +119,7 @@ class Ledger:
         nothing can come between what it reads and the write.
         """
         areas = self._areas(plan)
-        stamp = Stamp(actor, plan.action, session_id, plan.target, plan.moves, client=client)
+        stamp = Trailers(actor, plan.action, session_id, plan.target, plan.moves, client=client)
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.trailers import Trailers
 from hermes_web.text.align import align, are_alike, template_of
 
-Keyed = dict[str, str]
+EntriesById = dict[str, str]
 """A file's entries in order: lineage id to text."""
 
 
@@ -39,7 +39,7 @@ class EntryEvent:
 
 
 def assign(
-    old: Mapping[str, Keyed],
+    old: Mapping[str, EntriesById],
     new: Mapping[str, Sequence[str]],
     rewordings: Mapping[str, str],
     earlier: Callable[[str], Sequence[tuple[str, bool]]],
@@ -75,12 +75,12 @@ def assign(
 
 
 def split_false_links(
-    old: Mapping[str, Keyed],
-    stamped: Mapping[str, Keyed],
-    stamp: Stamp,
+    old: Mapping[str, EntriesById],
+    stamped: Mapping[str, EntriesById],
+    stamp: Trailers,
     splits: dict[str, str],
     lineages_with: Callable[[str], set[str]],
-) -> dict[str, Keyed]:
+) -> dict[str, EntriesById]:
     """Return a commit's entries, with a lineage of its own for each that only took another's place.
 
     Commits stay as they are, so later ones go on listing such an entry under the id that it inherited.
@@ -123,7 +123,7 @@ def split_false_links(
     return {path: {ids[Place(path, t)]: t for t in entries.values()} for path, entries in stamped.items()}
 
 
-def _links_are_trusted(stamp: Stamp, changed: int) -> bool:
+def _links_are_trusted(stamp: Trailers, changed: int) -> bool:
     """Return whether a commit's rewordings can be taken as stated. `changed` counts the entries touched."""
     if stamp.action == "sync":  # It stands for changes that it does not describe.
         return False
@@ -134,12 +134,12 @@ def _links_are_trusted(stamp: Stamp, changed: int) -> bool:
     return stamp.actor in ("you", "mcp", "guard") and not is_whole_file
 
 
-def events(old: Mapping[str, Keyed], new: Mapping[str, Keyed]) -> Iterator[EntryEvent]:
+def events(old: Mapping[str, EntriesById], new: Mapping[str, EntriesById]) -> Iterator[EntryEvent]:
     before, after = places(old), places(new)
     for key in {**before, **after}:
         if before.get(key) != after.get(key):
             yield EntryEvent(key, before.get(key), after.get(key))
 
 
-def places(files: Mapping[str, Keyed]) -> dict[str, Place]:
+def places(files: Mapping[str, EntriesById]) -> dict[str, Place]:
     return {key: Place(path, text) for path, entries in files.items() for key, text in entries.items()}

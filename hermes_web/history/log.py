@@ -3,23 +3,64 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
-from hermes_web.history import origin
-from hermes_web.history.change import RETURNING_ACTIONS, Change, FileChange
-from hermes_web.history.lineage import EntryEvent, Keyed, Place
-from hermes_web.history.moves import Move
+from hermes_web.history import facts
+from hermes_web.history.facts import WHOLE, Origin, Value
+from hermes_web.history.index import LATEST, HistoryIndex
+from hermes_web.history.lineage import EntriesById, EntryEvent, Place
 from hermes_web.history.objects import Blob
-from hermes_web.history.origin import WHOLE, Origin
+from hermes_web.history.plan import Actor, Move
 from hermes_web.history.repo import Repo
-from hermes_web.history.review import Value
-from hermes_web.history.sidecar import LATEST, Sidecar
 from hermes_web.message import msg
 from hermes_web.text.align import is_part_of
+
+RETURNING_ACTIONS = ("revert", "restore", "recover", "repair", "put-back", "bring-back")
+"""The actions that write no text of their own: they bring back, or rearrange, what was there before."""
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: Blob | None
+    after: Blob | None
+
+
+@dataclass(frozen=True)
+class Change:
+    id: str
+    """The lasting `Change-Id`. Use it, never `commit` or `seq`, in links and stored data."""
+    seq: int
+    """The position in this history; the first record is 1."""
+    commit: str
+    tree: str
+    time: datetime
+    actor: Actor
+    action: str
+    session_id: str | None
+    target: str | None
+    """The change that this one reverted, or restored to."""
+    moves: Sequence[Move]
+    files: Sequence[FileChange]
+    events: Sequence[EntryEvent]
+    read: Callable[[Blob | None], bytes | None] = field(compare=False, repr=False)
+    """Gives the contents of a version in `files`."""
+    machine: str | None = None
+    """Where the change was made, if not here."""
+    client: str | None = None
+    """What the MCP client that made it calls itself."""
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self.files]
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.seq == 1
+
 
 _COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine, client"
 _VERSION_COLUMNS = "old, old_executable, new, new_executable"
@@ -60,7 +101,7 @@ class Written(NamedTuple):
 
 
 class Log:
-    def __init__(self, sidecar: Sidecar, repo: Repo) -> None:
+    def __init__(self, sidecar: HistoryIndex, repo: Repo) -> None:
         self._sidecar = sidecar
         self._repo = repo
 
@@ -97,7 +138,7 @@ class Log:
 
     def origin(self, change_id: str, part: str = WHOLE) -> Origin:
         """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
-        known = self.facts(origin.KIND, [change_id]).get(change_id, {})
+        known = self.facts(facts.ORIGIN, [change_id]).get(change_id, {})
         if part and known and part not in known:  # It may be known by the id that the commit lists.
             rows = self._sidecar.query("SELECT stamped FROM splits WHERE lineage = ?", (part,))
             part = rows[0][0] if rows else part
@@ -174,7 +215,7 @@ class Log:
         found = self._repo.diff(old.tree if old else None, new.tree, within=within)
         return [FileChange(*file) for file in found]
 
-    def entries(self, path: str, seq: int = LATEST) -> Keyed:
+    def entries(self, path: str, seq: int = LATEST) -> EntriesById:
         return self._sidecar.entries(path, seq)
 
     def sizes(self, path: str, when: datetime) -> list[int] | None:

@@ -1,14 +1,76 @@
 """What an author wants changed. Building a plan writes nothing; the ledger previews or applies it."""
 
-from collections.abc import Mapping, Sequence
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hermes_web.errors import Conflict
-from hermes_web.history.moves import Move
+from hermes_web.history.allowlist import is_within
+from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg
-from hermes_web.text.merge import Clash, Side
+from hermes_web.text.merge import MergeConflict, Side
 from hermes_web.text.secrets import mask
+
+
+class Move(NamedTuple):
+    source: str
+    destination: str
+
+    def reverse(self) -> "Move":
+        return Move(self.destination, self.source)
+
+
+def moved(path: str, moves: Iterable[Move]) -> str:
+    """Where `path` is after the moves."""
+    for source, destination in moves:
+        if is_within(path, source):
+            return destination + path.removeprefix(source)
+    return path
+
+
+def unmoved(path: str, moves: Iterable[Move]) -> str:
+    """Where `path` was before the moves."""
+    return moved(path, (move.reverse() for move in moves))
+
+
+def find_moves(before: Mapping[str, Blob], changes: Mapping[str, Blob | None]) -> list[Move]:
+    """A folder moved if it is gone, and a file of it turned up unchanged in a folder that is new."""
+    gone = _folders_by_file({path: before[path] for path, blob in changes.items() if not blob})
+    new = _folders_by_file({path: blob for path, blob in changes.items() if blob and path not in before})
+    candidates = {
+        Move(source, destination)
+        for key in gone.keys() & new.keys()
+        for source in gone[key]
+        for destination in new[key]
+        if len(gone[key]) == len(new[key]) == 1
+        or posixpath.basename(source) == posixpath.basename(destination)
+    }
+    if not candidates:
+        return []
+    folders_before = _folders(before)
+    folders_after = _folders(path for path, blob in {**before, **changes}.items() if blob)
+    moves: list[Move] = []
+    for move in sorted(candidates, key=lambda move: (move.source.count("/"), move)):
+        is_whole = move.source not in folders_after and move.destination not in folders_before
+        overlaps = any(is_within(a, b) or is_within(b, a) for other in moves for a in move for b in other)
+        if is_whole and not overlaps and all(folder.startswith("skills/") for folder in move):
+            moves.append(move)
+    return moves
+
+
+def _folders_by_file(files: Mapping[str, Blob]) -> dict[tuple[str, str], list[str]]:
+    folders = defaultdict(list)
+    for path, blob in files.items():
+        folder, name = posixpath.split(path)
+        folders[name, blob.id].append(folder)
+    return folders
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    return {path[:i] for path in paths for i, character in enumerate(path) if character == "/"}
+
 
 Actor = Literal["you", "agent", "review", "curator", "sync", "mcp", "guard", "baseline", "outside", "mixed"]
 
@@ -24,7 +86,7 @@ class Edit:
     """`None` leaves the bit as it is."""
 
 
-class Drafted(NamedTuple):
+class DraftCommits(NamedTuple):
     """Commits, stored but not yet history, that lead from `parent` to the result of a plan."""
 
     parent: str | None
@@ -46,7 +108,7 @@ class Plan:
     """The author's decisions on clashes, by `Clash.key`."""
     past_limit: bool = False
     """The author knows that the result is over a limit, and wants it all the same."""
-    drafted: Drafted | None = None
+    drafted: DraftCommits | None = None
     """Records one write as several changes. Such a plan is never merged: a later change outdates it."""
 
     @property
@@ -86,10 +148,10 @@ class Outdated(Conflict):
         super().__init__(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
 
-class Clashing(Conflict):
+class UnresolvedConflicts(Conflict):
     """The plan needs a choice for each of `clashes`."""
 
-    def __init__(self, clashes: Sequence[Clash]) -> None:
+    def __init__(self, clashes: Sequence[MergeConflict]) -> None:
         super().__init__(
             msg(
                 "The same text in %(paths)s was changed in another way meanwhile. Nothing was saved. "

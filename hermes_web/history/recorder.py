@@ -1,25 +1,54 @@
 """Turning what is on disk into commits. Every method expects the ledger's lock to be held."""
 
+import json
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from hermes_web.errors import Unavailable, Unreadable
+from hermes_web.fs import replace_file
 from hermes_web.history import allowlist, lineage
 from hermes_web.history.allowlist import AREAS, Area
 from hermes_web.history.disk import Content, Disk
-from hermes_web.history.formats import Formats
+from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.log import Log
-from hermes_web.history.moves import find_moves
 from hermes_web.history.objects import Blob, Commit, object_id
-from hermes_web.history.projection import Projection
-from hermes_web.history.repo import Damaged, Repo
-from hermes_web.history.stamp import Stamp
-from hermes_web.history.unrecorded import Unrecorded
-from hermes_web.history.witnessed import Witnessed
+from hermes_web.history.plan import find_moves
+from hermes_web.history.repo import HistoryDamaged, Repo
+from hermes_web.history.spool import SpoolRecorder
+from hermes_web.history.trailers import Trailers
 from hermes_web.message import Message, msg
+
+UNRECORDED_FILE = "unrecorded.json"
+
+
+class UnrecordedFiles:
+    """A list of paths in the data folder. The ledger's lock guards it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / UNRECORDED_FILE
+
+    def paths(self) -> list[str]:
+        with suppress(OSError, ValueError, TypeError):
+            return [path for path in json.loads(self._file.read_bytes()) if isinstance(path, str)]
+        return []
+
+    def update(self, left_out: Iterable[str], present: Collection[str]) -> None:
+        """Store what is left out now, and keep the earlier paths of skills that are not `present`."""
+        known = self.paths()
+        of_gone_skills = (
+            path
+            for path in known
+            if not any(f"{folder}/SKILL.md" in present for folder in PurePosixPath(path).parents)
+        )
+        paths = sorted({*of_gone_skills, *(path for path in left_out if path.count("/") > 1)})
+        if paths != known:
+            with suppress(OSError):  # Recording goes on without it.
+                replace_file(self._file, json.dumps(paths).encode())
+
 
 Changes = Mapping[str, Blob | None]
 # Timestamps are coarse, so a file this recently changed could change again and look the same.
@@ -53,8 +82,8 @@ class Recorder:
         self, disk: Disk, repo: Repo, log: Log, formats: Formats, clock: Callable[[], float]
     ) -> None:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
-        self._witnessed = Witnessed(self, disk, repo, log, formats)
-        self.unrecorded = Unrecorded(repo.path.parent)
+        self._witnessed = SpoolRecorder(self, disk, repo, log, formats)
+        self.unrecorded = UnrecordedFiles(repo.path.parent)
         self._tree: str | None = None
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
         self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
@@ -68,14 +97,14 @@ class Recorder:
             raise HomeMissing(self._disk.root, has_history=head is not None)
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
-            self.commit(everything, Stamp("baseline", "record"))
+            self.commit(everything, Trailers("baseline", "record"))
             self._witnessed.drain()
             return
         for area in areas:
             head = self._repo.head()
             try:
                 self._record(area)
-            except Damaged:
+            except HistoryDamaged:
                 # A writer that was killed gives up our lock at once, while its git may still move the ref.
                 if self._repo.head() == head:
                     raise
@@ -86,7 +115,7 @@ class Recorder:
         tree = self._repo.tree_of(self._repo.head())
         try:
             differences = list(self._repo.diff(self._tree, tree))
-        except Damaged:  # The tree that we last saw may be gone because history was rewritten.
+        except HistoryDamaged:  # The tree that we last saw may be gone because history was rewritten.
             differences = list(self._repo.diff(None, tree))
             self._recorded = {area: {} for area in AREAS}
         for path, _, blob in differences:
@@ -97,12 +126,12 @@ class Recorder:
         self._tree = tree
         return self._recorded[area]
 
-    def commit(self, changes: Changes, stamp: Stamp, when: float | None = None) -> None:
+    def commit(self, changes: Changes, stamp: Trailers, when: float | None = None) -> None:
         parent = self._repo.head()
         self._repo.advance(self.draft(changes, stamp, when=when), parent)
 
     def draft(
-        self, changes: Changes, stamp: Stamp, rewordings: Mapping[str, str] = {}, when: float | None = None
+        self, changes: Changes, stamp: Trailers, rewordings: Mapping[str, str] = {}, when: float | None = None
     ) -> str:
         """Store the commit that would follow the last one. It is not history until the ref moves."""
         parent = self._repo.head()
@@ -131,7 +160,7 @@ class Recorder:
 
     def _record(self, area: Area) -> None:
         if changes := self._unwitnessed(area):
-            self.commit(changes, Stamp("outside", moves=find_moves(self.recorded(area), changes)))
+            self.commit(changes, Trailers("outside", moves=find_moves(self.recorded(area), changes)))
 
     def _unwitnessed(self, area: Area) -> Changes:
         """A record that arrives while the disk is being read may be older than what was read."""

@@ -1,12 +1,15 @@
 """The bare repository that holds a home's history. This is the only module that uses git."""
 
+import hashlib
 import io
 import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import threading
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -16,7 +19,7 @@ from typing import TYPE_CHECKING
 from gitdb import IStream, LooseObjectDB
 
 from hermes_web.errors import Unavailable
-from hermes_web.fs import replace_file, sync_to_disk
+from hermes_web.fs import make_folder, replace_file, sync_to_disk
 from hermes_web.history import objects
 from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Blob, Commit, Node, Tree
 from hermes_web.message import msg
@@ -56,7 +59,7 @@ _NO_PROMPTS = {
 }
 
 
-class Damaged(Unavailable):
+class HistoryDamaged(Unavailable):
     def __init__(self, cause: str) -> None:
         cause = cause.strip().partition("\n")[0].rstrip(".")
         super().__init__(
@@ -97,7 +100,7 @@ class Repo:
             with open(f"{self.path}/{ref}", "rb", buffering=0) as file:  # noqa: PTH123
                 commit = file.read().decode("ascii", "replace").strip()
             if len(commit) != 40 or not commit.isalnum():
-                raise Damaged(f"{ref} is not valid")
+                raise HistoryDamaged(f"{ref} is not valid")
             return commit
         with suppress(FileNotFoundError):
             packed = (self.path / "packed-refs").read_text(encoding="utf-8").splitlines()
@@ -121,7 +124,7 @@ class Repo:
                 return self._git.get_object_data(object_id)[3]
             except (ValueError, OSError) as error:
                 self._git.clear_cache()
-                raise Damaged(f"object {object_id} is missing") from error
+                raise HistoryDamaged(f"object {object_id} is missing") from error
 
     def size(self, object_id: str) -> int:
         with self._reading:
@@ -129,7 +132,7 @@ class Repo:
                 return self._git.get_object_header(object_id)[2]
             except (ValueError, OSError) as error:
                 self._git.clear_cache()
-                raise Damaged(f"object {object_id} is missing") from error
+                raise HistoryDamaged(f"object {object_id} is missing") from error
 
     def store(self, data: bytes, kind: str = "blob") -> str:
         object_id = objects.object_id(kind, data)
@@ -172,7 +175,7 @@ class Repo:
     def run(self, *arguments: str) -> str:
         status, output, errors = self.try_run(*arguments)
         if status:
-            raise Damaged(errors or f"git {arguments[0]} failed")
+            raise HistoryDamaged(errors or f"git {arguments[0]} failed")
         return output.decode(errors="replace")
 
     def try_run(self, *arguments: str) -> tuple[int, bytes, str]:
@@ -278,3 +281,58 @@ def _folder(node: Node | None) -> str | None:
 
 def _blob(node: Node | None) -> Blob | None:
     return Blob(node.id, node.mode == EXECUTABLE) if node and node.mode in (FILE, EXECUTABLE) else None
+
+
+_TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
+_MAX_BYTES = 16 * 1024 * 1024
+
+
+class PackWriter:
+    """An object can be read from the repository only after `flush`."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._entries: dict[str, bytes] = {}
+        self._size = 0
+
+    def store(self, data: bytes, kind: str) -> str:
+        object_id = objects.object_id(kind, data)
+        self._entries[object_id] = entry = _header(kind, len(data)) + zlib.compress(data, 1)
+        self._size += len(entry)
+        if self._size > _MAX_BYTES:
+            self.flush()
+        return object_id
+
+    def flush(self) -> None:
+        if not self._entries:
+            return
+        body = b"".join([b"PACK", struct.pack(">II", 2, len(self._entries)), *self._entries.values()])
+        checksum = hashlib.sha1(body, usedforsecurity=False)
+        file = self._repo.path / "objects" / "pack" / f"pack-{checksum.hexdigest()}.pack"
+        if not file.with_suffix(".idx").exists():
+            make_folder(file.parent)
+            replace_file(file, body + checksum.digest())
+            self._repo.run("index-pack", str(file))
+        self._entries, self._size = {}, 0
+
+
+def _header(kind: str, size: int) -> bytes:
+    """The type and four bits of the size, then seven more bits a byte."""
+    header = bytearray([_TYPES[kind] << 4 | size & 15])
+    size >>= 4
+    while size:
+        header[-1] |= 128
+        header.append(size & 127)
+        size >>= 7
+    return bytes(header)
+
+
+def verify(repo: Repo) -> None:
+    """Raises `Damaged` if an object is missing or corrupt."""
+    repo.run("fsck", "--no-dangling", "--no-progress")
+
+
+def pack(repo: Repo) -> None:
+    """Keeps the repository small, and `hermes-web git log -- FILE` quick. Cheap if there is little to do."""
+    repo.run("gc", "--auto", "--quiet")
+    repo.run("commit-graph", "write", "--reachable", "--changed-paths", "--no-progress")

@@ -2,20 +2,19 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
-from hermes_web.history.allowlist import area_of, is_within
-from hermes_web.history.change import Change, FileChange
+from hermes_web.history.allowlist import OWN_FOLDER, area_of, is_within
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.lineage import EntryEvent, Keyed
-from hermes_web.history.log import Filter, Log
-from hermes_web.history.moves import Move, find_moves, moved, unmoved
+from hermes_web.history.lineage import EntriesById, EntryEvent
+from hermes_web.history.log import Change, FileChange, Filter, Log
 from hermes_web.history.objects import Blob
-from hermes_web.history.plan import Clashing, Edit, Plan
+from hermes_web.history.plan import Edit, Move, Plan, UnresolvedConflicts, find_moves, moved, unmoved
 from hermes_web.message import msg
 from hermes_web.text.align import is_part_of
-from hermes_web.text.merge import Clash, Referee, Side, interleave, merge_keyed
+from hermes_web.text.merge import MergeConflict, Referee, Side, interleave, merge_keyed
 
 _Versions = dict[str, tuple[Blob | None, Blob | None]]
 
@@ -37,7 +36,7 @@ def revert(
         moves, versions = _follow_moves(ledger.log, change)
         done = {*by_entry, *(edit.path for edit in edits)}
         edits += [_edit(ledger.log, path, *versions[path]) for path in versions if path not in done]
-        edits += later_files(ledger.log, change, edits)
+        edits += later_file_deletions(ledger.log, change, edits)
     rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
     return Plan(edits, "revert", moves, change.id, rewordings, choices)
 
@@ -52,11 +51,11 @@ def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | Non
     now = seen or log.latest() or change
     if within and not log.latest(Filter(paths=[within])):
         raise NotFound(msg("History has nothing at %(path)s. Give a path inside the home.", path=within))
-    plan = leading_to(log, log.compare(now, change, within), {} if within else log.files(now))
+    plan = plan_from_changes(log, log.compare(now, change, within), {} if within else log.files(now))
     return replace(plan, action="restore", target=change.id)
 
 
-def leading_to(log: Log, files: Sequence[FileChange], everything: Mapping[str, Blob]) -> Plan:
+def plan_from_changes(log: Log, files: Sequence[FileChange], everything: Mapping[str, Blob]) -> Plan:
     """Take each file from its one version to the other.
 
     Given `everything` that is there now, a folder that moved is renamed rather than copied file by file,
@@ -72,7 +71,7 @@ def leading_to(log: Log, files: Sequence[FileChange], everything: Mapping[str, B
     return Plan(edits, moves=moves)
 
 
-def later_files(log: Log, change: Change, edits: Sequence[Edit]) -> list[Edit]:
+def later_file_deletions(log: Log, change: Change, edits: Sequence[Edit]) -> list[Edit]:
     """Return the deletions of the files that a skill gained after `change`, where `edits` undo its creation.
 
     The agent writes a skill's support files in later calls, and they are of no use without it. None is taken
@@ -183,7 +182,7 @@ def _entry_edits(
     for event in events:
         _follow_entry(log, event, base, ours)
     edits: list[Edit] = []
-    clashes: list[Clash] = []
+    clashes: list[MergeConflict] = []
     for path in base:
         if not _is_readable(ledger, path, log.version(path)):
             raise Unreadable(msg("%(path)s cannot be read as it is now. Repair it, then undo.", path=path))
@@ -194,11 +193,11 @@ def _entry_edits(
                 Edit(path, log.read(log.version(path)), ledger.formats.of(path).from_entries(merged))
             )
     if clashes:
-        raise Clashing(clashes)
+        raise UnresolvedConflicts(clashes)
     return edits
 
 
-def _earlier(before: Keyed, after: Keyed, kept: set[str]) -> Keyed:
+def _earlier(before: EntriesById, after: EntriesById, kept: set[str]) -> EntriesById:
     """The entries before a change, but with what it did to `kept` left in place."""
     if not kept:
         return before
@@ -207,7 +206,9 @@ def _earlier(before: Keyed, after: Keyed, kept: set[str]) -> Keyed:
     return {key: wanted[key] for key in interleave(list(after), list(before)) if key in wanted}
 
 
-def _follow_entry(log: Log, event: EntryEvent, base: dict[str, Keyed], ours: dict[str, Keyed]) -> None:
+def _follow_entry(
+    log: Log, event: EntryEvent, base: dict[str, EntriesById], ours: dict[str, EntriesById]
+) -> None:
     """If the entry has since moved to another file, undo its change there."""
     last = log.last_event(event.lineage)
     if not (event.after and last and last.after) or last.after.path == event.after.path:
@@ -217,3 +218,69 @@ def _follow_entry(log: Log, event: EntryEvent, base: dict[str, Keyed], ours: dic
             if event.lineage in entries:
                 side.setdefault(last.after.path, {})[event.lineage] = entries.pop(event.lineage)
         side.setdefault(last.after.path, {})
+
+
+USAGE_FILE = "skills/.usage.json"
+
+
+@dataclass(frozen=True)
+class Undone:
+    by: str
+    """The id of the latest undo."""
+    is_whole: bool
+    lineages: frozenset[str]
+    """The entries that were taken back."""
+
+
+def find_undone(ledger: Ledger, change_id: str) -> Undone | None:
+    """Return what the undos of this change took back, leaving out those that were themselves undone."""
+    sql = "SELECT id FROM changes WHERE target = ? AND action = 'revert' ORDER BY seq"
+    undos = [key for (key,) in ledger.sidecar.query(sql, (change_id,))]
+    standing = tuple(key for key in undos if not is_undone(ledger, key))
+    return _judge(ledger, change_id, standing) if standing else None
+
+
+def is_undone(ledger: Ledger, change_id: str) -> bool:
+    """Return whether all of the change has been undone."""
+    found = find_undone(ledger, change_id)
+    return found is not None and found.is_whole
+
+
+@lru_cache(maxsize=4096)
+def _judge(ledger: Ledger, change_id: str, undo_ids: tuple[str, ...]) -> Undone:
+    change, undos = ledger.log.get(change_id), [ledger.log.get(key) for key in undo_ids]
+    lineages = frozenset(event.lineage for undo in undos for event in undo.events)
+    is_left = _has_entries_left(ledger, change, undos[-1], lineages) or _has_files_left(ledger, change, undos)
+    return Undone(undos[-1].id, not is_left, lineages)
+
+
+def _has_entries_left(ledger: Ledger, change: Change, undo: Change, taken_back: frozenset[str]) -> bool:
+    """An entry that the change added, and that is gone anyway, left the undo nothing to do."""
+    events = [event for event in change.events if event.lineage not in taken_back]
+    paths = {place.path for event in events for place in (event.before, event.after) if place}
+    present = {path: ledger.log.entries(path, undo.seq) for path in paths}
+    return any(
+        event.before.text not in present[event.before.path].values()
+        if event.before and not event.after
+        else any(
+            event.lineage in entries and (path, entries[event.lineage]) != event.before
+            for path, entries in present.items()
+        )
+        for event in events
+    )
+
+
+def _has_files_left(ledger: Ledger, change: Change, undos: Sequence[Change]) -> bool:
+    """A file is left if it is still as the change made it. Our own records and Hermes's do not count."""
+    files = [
+        file
+        for file in change.files
+        if ledger.formats.of(file.path).entries(b"") is None
+        and not (is_within(file.path, OWN_FOLDER) or file.path == USAGE_FILE)
+    ]
+    if not files:
+        return False
+    differing = {file.path for file in ledger.log.compare(change, undos[-1])}
+    # A deleted file returns at another path if its folder was moved since.
+    returned = {file.after for undo in undos for file in undo.files if file.after and not file.before}
+    return any(file.path not in differing and (file.after or file.before not in returned) for file in files)

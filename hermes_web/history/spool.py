@@ -3,13 +3,23 @@
 import json
 import time
 from base64 import b64decode
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hermes_web.history import allowlist
-from hermes_web.history.origin import Origin
+from hermes_web.errors import Unreadable
+from hermes_web.history import allowlist, credit
+from hermes_web.history.disk import Disk
+from hermes_web.history.facts import Fact, Origin, record_facts
+from hermes_web.history.formats import Formats
+from hermes_web.history.log import Change, Filter, Log
+from hermes_web.history.objects import Blob
+from hermes_web.history.plan import find_moves
+from hermes_web.history.repo import Repo
+from hermes_web.history.trailers import Trailers
 from hermes_web.plugin.spooling import FOLDER, FORMAT
 
 _MAX_RECORD_BYTES = 16 * 1024 * 1024
@@ -17,7 +27,7 @@ _ABANDONED = 3600
 _ACTORS = ("agent", "review", "curator")
 
 
-class Seen(NamedTuple):
+class FileWrite(NamedTuple):
     path: str
     before: bytes | None
     after: bytes | None
@@ -29,12 +39,12 @@ class Record:
     ended: float
     origin: Origin | None
     """`None` if something else changed the file during the call."""
-    files: list[Seen]
+    files: list[FileWrite]
     replaced: list[tuple[int, int]]
     """The positions, before and after, of each memory entry that the call named and replaced."""
 
 
-def waiting(root: Path) -> list[Path]:
+def list_records(root: Path) -> list[Path]:
     """Oldest first. What a killed Hermes left half written is removed."""
     try:
         files = sorted((root / FOLDER).iterdir()) if not (root / FOLDER).is_symlink() else []
@@ -74,7 +84,9 @@ def _decode(stored: dict[str, Any]) -> Record | None:
         stored["actor"], "certain", session_id, tool, call_id, time=ended, after_web=bool(stored["after_web"])
     )
     files = [
-        Seen(file["path"], *(None if file[s] is None else b64decode(file[s]) for s in ("before", "after")))
+        FileWrite(
+            file["path"], *(None if file[s] is None else b64decode(file[s]) for s in ("before", "after"))
+        )
         for file in stored["files"]
         if allowlist.area_of(file["path"]) in ("memory", "skills") and file["path"] not in allowlist.PROJECTED
     ]
@@ -84,3 +96,113 @@ def _decode(stored: dict[str, Any]) -> Record | None:
 
 def _word(value: object) -> str | None:
     return value[:200] if isinstance(value, str) and value.isprintable() and value else None
+
+
+if TYPE_CHECKING:
+    from hermes_web.history.recorder import Recorder
+
+_Versions = Mapping[str, Blob | None]
+_SLACK = 2
+"""Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
+_LOOK_BACK = 50
+
+
+class SpoolRecorder:
+    def __init__(self, recorder: "Recorder", disk: Disk, repo: Repo, log: Log, formats: Formats) -> None:
+        self._recorder, self._disk, self._repo, self._log, self._formats = recorder, disk, repo, log, formats
+        self._stuck: set[Path] = set()
+
+    def waiting(self) -> list[Path]:
+        return [file for file in list_records(self._disk.root) if file not in self._stuck]
+
+    def drain(self) -> None:
+        facts: list[Fact] = []
+        try:
+            for file in self.waiting():
+                if record := read(file):
+                    facts += self._take(record)
+                try:
+                    file.unlink(missing_ok=True)
+                except OSError:  # The home is read-only to us.
+                    self._stuck.add(file)
+        finally:
+            record_facts(self._repo, facts)
+
+    def _take(self, record: Record) -> list[Fact]:
+        before, after = self._versions(record)
+        if not after:
+            return []
+        is_old = self._log.ids(_touching(after, record.ended + _SLACK + 1), 1)
+        if is_old or any(self._recorded(path) != blob for path, blob in before.items()):
+            later = self._log.changes(_touching(after, record.began), _LOOK_BACK)
+            if is_old or any((f.path, f.after) in after.items() for change in later for f in change.files):
+                if record.origin:
+                    self._credit(record, record.origin, later, after)
+                return []
+        self._commit(before, None, record.began)
+        change_id = self._commit(after, record.origin, record.ended, self._rewordings(record))
+        return [record.origin.about(change_id)] if record.origin and change_id else []
+
+    def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
+        before, after = {}, {}
+        for path, old, new in record.files:
+            with suppress(Unreadable):  # What the recorder would refuse to read, it does not take from here.
+                now = self._disk.read(path) or self._recorded(path)
+                before[path], after[path] = (
+                    None if data is None else Blob(self._repo.store(data), bool(now and now.executable))
+                    for data in (old, new)
+                )
+        return before, after
+
+    def _recorded(self, path: str) -> Blob | None:
+        return self._log.version(path)
+
+    def _rewordings(self, record: Record) -> dict[str, str]:
+        """Return the agent's own word on which entry each new text replaces."""
+        seen = record.files[0]
+        old, new = (
+            self._formats.of(seen.path).entries(data or b"") or [] for data in (seen.before, seen.after)
+        )
+        return {new[j]: old[i] for i, j in record.replaced if 0 <= i < len(old) and 0 <= j < len(new)}
+
+    def _commit(
+        self, versions: _Versions, by: Origin | None, when: float, rewordings: Mapping[str, str] = {}
+    ) -> str | None:
+        changes = {path: blob for path, blob in versions.items() if blob != self._recorded(path)}
+        if not changes:
+            return None
+        in_skills = any(allowlist.area_of(path) == "skills" for path in changes)
+        moves = find_moves(self._recorder.recorded("skills"), changes) if in_skills else []
+        stamp = (
+            Trailers(by.actor, session_id=by.session_id, moves=moves)
+            if by
+            else Trailers("outside", moves=moves)
+        )
+        parent = self._repo.head()
+        self._repo.advance(self._recorder.draft(changes, stamp, rewordings, when), parent)
+        return stamp.id
+
+    def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:
+        """The watcher was quicker than the plugin, so the change is there and lacks only its author."""
+        files = [seen for seen in record.files if seen.path in after]
+        for change in reversed(later):
+            found = {part for seen in files for part in self._parts(change, seen, after[seen.path])}
+            if found:
+                known = credit.known_origins(self._log, change)
+                fresh = {p: by for p in found if p not in known or known[p].confidence != "certain"}
+                record_facts(self._repo, credit.origin_facts(self._log, change, fresh) if fresh else [])
+                return
+
+    def _parts(self, change: Change, seen: FileWrite, after: Blob | None) -> Iterator[str]:
+        old, new = (self._formats.of(seen.path).entries(data or b"") for data in (seen.before, seen.after))
+        if old is None or new is None:
+            yield from (file.path for file in change.files if (file.path, file.after) == (seen.path, after))
+            return
+        for event in change.events:
+            gained, lost = (new, old) if event.after else (old, new)
+            if event.place.path == seen.path and event.place.text in gained and event.place.text not in lost:
+                yield event.lineage
+
+
+def _touching(versions: _Versions, since: float) -> Filter:
+    return Filter(paths=list(versions), since=datetime.fromtimestamp(since, UTC))

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable
 from functools import lru_cache
 
-from hermes_web.history import review, undone
+from hermes_web.history import facts, revert
 from hermes_web.history.allowlist import OWN_FOLDER
-from hermes_web.history.change import RETURNING_ACTIONS
+from hermes_web.history.facts import Fact
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.review import Fact
+from hermes_web.history.log import RETURNING_ACTIONS
 
 KIND = "mark"
 
@@ -21,7 +21,7 @@ _UNMARKED = f"""
     FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
     AND EXISTS (
-        SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{undone.USAGE}'
+        SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{revert.USAGE_FILE}'
         AND NOT (stamped_actor = 'sync' AND path GLOB '{OWN_FOLDER}/*'))
     ORDER BY seq DESC
 """
@@ -46,7 +46,7 @@ _MENDED = f"""
             SELECT 1 FROM mended_entries AS later
             WHERE e.new_text IS NULL AND new_text = e.old_text AND later.seq > c.seq))
     AND NOT EXISTS (
-        SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{undone.USAGE}'
+        SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{revert.USAGE_FILE}'
         AND NOT EXISTS (SELECT 1 FROM events WHERE seq = +c.seq AND f.path IN (old_path, new_path))
         AND NOT EXISTS (
             SELECT 1 FROM mended_files AS later
@@ -60,12 +60,12 @@ _LAST_KEPT = f"""
 
 def ids(ledger: Ledger) -> tuple[str, ...]:
     """Newest first. A change that the user has wholly undone or mended needs no look."""
-    return _ids(ledger, ledger.repo.head(), ledger.repo.head(review.REF))
+    return _ids(ledger, ledger.repo.head(), ledger.repo.head(facts.FACTS_REF))
 
 
 def mark(ledger: Ledger, change_ids: Iterable[str]) -> None:
-    value: review.Value = {"as": "kept", "batch": time.time()}
-    review.record(ledger.repo, [Fact(KIND, change_id, value) for change_id in change_ids])
+    value: facts.Value = {"as": "kept", "batch": time.time()}
+    facts.record_facts(ledger.repo, [Fact(KIND, change_id, value) for change_id in change_ids])
 
 
 def last_marked(ledger: Ledger) -> list[str]:
@@ -74,12 +74,12 @@ def last_marked(ledger: Ledger) -> list[str]:
 
 
 def unmark(ledger: Ledger, change_ids: Iterable[str]) -> None:
-    review.record(ledger.repo, [Fact(KIND, change_id, {}) for change_id in change_ids])
+    facts.record_facts(ledger.repo, [Fact(KIND, change_id, {}) for change_id in change_ids])
 
 
 @lru_cache(maxsize=8)
 def _ids(ledger: Ledger, *_heads: str | None) -> tuple[str, ...]:
     rows = ledger.sidecar.query(_UNMARKED)
-    waiting = [key for key, has_undo in rows if not (has_undo and undone.is_whole(ledger, key))]
+    waiting = [key for key, has_undo in rows if not (has_undo and revert.is_undone(ledger, key))]
     mended = {key for (key,) in ledger.sidecar.query(_MENDED, (json.dumps(waiting),))}
     return tuple(key for key in waiting if key not in mended)

@@ -12,19 +12,18 @@ from typing import NamedTuple
 
 from hermes_web import fs
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
-from hermes_web.history import allowlist, links
+from hermes_web.history import allowlist, disk
 from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.formats import Formats
 from hermes_web.history.journal import Intent, Journal, Step
-from hermes_web.history.moves import Move, moved, unmoved
 from hermes_web.history.objects import Blob
-from hermes_web.history.plan import Clashing, Edit, Outdated, Plan, Revision
+from hermes_web.history.plan import Edit, Move, Outdated, Plan, Revision, UnresolvedConflicts, moved, unmoved
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.repo import Repo
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.trailers import Trailers
 from hermes_web.message import Message, msg
-from hermes_web.text.merge import Clash, Referee
+from hermes_web.text.merge import MergeConflict, Referee
 
 _MOST_NAMED = 20
 
@@ -60,11 +59,11 @@ class Writer:
         """Merge each edit with what is there now, and validate the results."""
         for move in plan.moves:
             self._check_move(move)
-        clashes: list[Clash] = []
+        clashes: list[MergeConflict] = []
         untouched = {edit.path for edit in plan.edits if allowlist.is_credential_file(edit.path)}
         writes = [self._resolve(edit, plan, clashes) for edit in plan.edits if edit.path not in untouched]
         if clashes:
-            raise Clashing(clashes)
+            raise UnresolvedConflicts(clashes)
         writes = [write for write in writes if write.found != _content(write)]
         writes, notes = self._around_links(writes, plan)
         deleted = {write.revision.path for write in writes if write.data is None}
@@ -77,7 +76,7 @@ class Writer:
             notes += self._missing(writes, untouched)
         return Resolved(writes, notes)
 
-    def write(self, writes: Sequence[Write], plan: Plan, stamp: Stamp) -> None:
+    def write(self, writes: Sequence[Write], plan: Plan, stamp: Trailers) -> None:
         parent = self._repo.head()
         if not plan.drafted:
             commit = self._recorder.draft(self._changes(writes, plan.moves), stamp, plan.rewordings)
@@ -158,7 +157,7 @@ class Writer:
             )
         self._journal.perform(fresh)
 
-    def _resolve(self, edit: Edit, plan: Plan, clashes: list[Clash]) -> Write:
+    def _resolve(self, edit: Edit, plan: Plan, clashes: list[MergeConflict]) -> Write:
         source = unmoved(edit.path, plan.moves)
         self._check_recordable(source)
         if len(edit.data or b"") > MAX_FILE_BYTES:
@@ -189,13 +188,15 @@ class Writer:
             (moved(path, plan.moves) for path in self._recorder.recorded("skills")),
             (write.revision.path for write in writes),
         )
-        found = links.detours(root, sorted(deleted), (p for p in paths if p not in deleted), plan.moves)
+        found = disk.find_linked_deletions(
+            root, sorted(deleted), (p for p in paths if p not in deleted), plan.moves
+        )
         by_path, notes = {write.revision.path: write for write in writes}, []
         for link, behind in found.unlinked.items():
             by_path |= {path: replace(by_path[path], link=link) for path in behind}
-            notes.append(_link_removed(link, links.target_of(root, unmoved(link, plan.moves))))
+            notes.append(_link_removed(link, disk.link_target(root, unmoved(link, plan.moves))))
         for link, behind in found.spared.items():
-            target, spared = links.target_of(root, unmoved(link, plan.moves)), []
+            target, spared = disk.link_target(root, unmoved(link, plan.moves)), []
             for path in behind:
                 write = by_path.pop(path)
                 if self._formats.of(path).entries(b"") is None:
@@ -283,9 +284,9 @@ class Writer:
         if os.path.lexists(self._disk.root / move.destination):
             raise _in_the_way(move.destination)
         self._check_room(move.destination, (), set())
-        link = links.way_out(self._disk.root, move.source)
+        link = disk.link_out_of_home(self._disk.root, move.source)
         if link and not is_within(move.destination, link):
-            raise Invalid(_behind_link([move.source], link, links.target_of(self._disk.root, link)))
+            raise Invalid(_behind_link([move.source], link, disk.link_target(self._disk.root, link)))
 
     def _check_room(self, path: str, moves: Sequence[Move], deleted: set[str]) -> None:
         """A file cannot take the place of a folder, or the reverse, unless the plan clears it."""

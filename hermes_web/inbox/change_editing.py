@@ -5,8 +5,8 @@ from functools import partial
 
 from hermes_web.errors import Conflict
 from hermes_web.history.allowlist import PROJECTED, area_of
-from hermes_web.history.change import Change
 from hermes_web.history.formats import as_text
+from hermes_web.history.log import Change
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.inbox.item import Decision, Draft, Editor
 from hermes_web.message import msg

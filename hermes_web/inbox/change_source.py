@@ -6,15 +6,14 @@ from datetime import timedelta
 from functools import lru_cache, partial
 
 from hermes_web.errors import NotFound
-from hermes_web.history import revert, undone, unreviewed
-from hermes_web.history.change import Change
+from hermes_web.history import revert, unreviewed
 from hermes_web.history.lineage import EntryEvent
-from hermes_web.history.log import Filter
+from hermes_web.history.log import Change, Filter
 from hermes_web.inbox import change_editing, pin_source, risks
 from hermes_web.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
 from hermes_web.message import msg
 from hermes_web.saving import save
-from hermes_web.sync.units import is_script
+from hermes_web.sync.sides import is_script
 from hermes_web.timeline.changes import differences, summary
 from hermes_web.workspace import Workspace
 from memory import pins, stores
@@ -83,7 +82,7 @@ def _is_in_effect(workspace: Workspace, event: EntryEvent) -> bool:
 def _settled(workspace: Workspace, prefix: str) -> Verb | None:
     with suppress(NotFound):
         change = workspace.log.get(prefix)
-        if undone.is_whole(workspace.ledger, change.id):
+        if revert.is_undone(workspace.ledger, change.id):
             return "undo"
         return "keep" if workspace.log.facts(unreviewed.KIND, [change.id]) else None
     return None
@@ -144,7 +143,9 @@ def _is_all_back(workspace: Workspace, change: Change) -> bool:
     """Return whether every text that the change took away is there again."""
     places = [event.before for event in change.events if event.before]
     explained = {place.path for event in change.events for place in (event.before, event.after) if place}
-    files = [file for file in change.files if file.before and file.path not in {*explained, undone.USAGE}]
+    files = [
+        file for file in change.files if file.before and file.path not in {*explained, revert.USAGE_FILE}
+    ]
     return all(text in workspace.log.entries(path).values() for path, text in places) and all(
         workspace.log.version(file.path) == file.before for file in files
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message
 from hermes_web.timeline.changes.differences import Differences

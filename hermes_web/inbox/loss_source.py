@@ -6,13 +6,13 @@ from functools import partial
 
 from hermes_web import confirmation
 from hermes_web.errors import NotFound
-from hermes_web.history.change import FileChange
+from hermes_web.history.log import FileChange
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.inbox.item import Action, Decision, Item, Review, Risk, Source
 from hermes_web.message import Message, msg
 from hermes_web.privacy.erase import recovery
-from hermes_web.sync import deletions, forgets, service, settings, sides, status
-from hermes_web.sync.outcome import Held
+from hermes_web.sync import forgets, merge, service, settings, sides, status
+from hermes_web.sync.sides import Held
 from hermes_web.timeline.changes import differences
 from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Workspace
@@ -57,7 +57,7 @@ def _wiped(workspace: Workspace, offer: recovery.Offer) -> Item:
 
 
 def _deletion(workspace: Workspace, held: Held) -> Item:
-    wording, unit = deletions.WORDING[held.way], held.unit
+    wording, unit = merge.DELETION_WORDING[held.way], held.unit
 
     def decision(*, delete: bool) -> Decision:
         here_changes = delete == (held.way == "incoming")
@@ -65,7 +65,7 @@ def _deletion(workspace: Workspace, held: Held) -> Item:
         return Decision(
             carry_out=partial(service.decide_deletion, workspace, held, delete=delete),
             expected=_differences(workspace, sides.differences(*states)) if here_changes else None,
-            unchanged=deletions.DECIDED,
+            unchanged=merge.DELETION_DECIDED,
         )
 
     detail: Message = held.loss.summary if held.loss else wording.title

@@ -4,9 +4,8 @@ from datetime import datetime
 from functools import partial
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent, Place
-from hermes_web.history.log import Filter
+from hermes_web.history.log import Change, Filter
 from hermes_web.inbox.item import Action, Decision, Item, Review, Risk, Source
 from hermes_web.message import Message, msg
 from hermes_web.saving import save

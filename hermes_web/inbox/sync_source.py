@@ -8,15 +8,14 @@ from functools import partial
 from hermes_web.errors import NotFound, OverLimit
 from hermes_web.history import unreviewed
 from hermes_web.history.allowlist import is_within
-from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent, Place
+from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.inbox import risks
 from hermes_web.inbox.item import Action, Decision, Item, Review, Risk, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.sync import service, settings, sides, status
-from hermes_web.sync.outcome import Held
-from hermes_web.sync.units import is_script
+from hermes_web.sync.sides import Held, is_script
 from hermes_web.text.merge import Side
 from hermes_web.timeline.changes import differences
 from hermes_web.timeline.changes.differences import Differences, FileDifference

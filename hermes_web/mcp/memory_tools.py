@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hermes_web.errors import Unreadable
 from hermes_web.hermes import version
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.mcp.policy import showing, writing
 from hermes_web.mcp.tool import Caller, Json, Offset, Tool, page
 from hermes_web.timeline.origins import attribution, why

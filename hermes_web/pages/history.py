@@ -11,11 +11,10 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.errors import NotFound, OverLimit, Refusal
-from hermes_web.history import revert, undone
-from hermes_web.history.change import Change
-from hermes_web.history.log import Filter
-from hermes_web.history.plan import Clashing, Plan
-from hermes_web.history.undone import Undone
+from hermes_web.history import revert
+from hermes_web.history.log import Change, Filter
+from hermes_web.history.plan import Plan, UnresolvedConflicts
+from hermes_web.history.revert import Undone
 from hermes_web.message import msg
 from hermes_web.pages import forms, providers, responses, toasts, writes
 from hermes_web.pages.request import Request
@@ -41,7 +40,8 @@ class Card:
 
 def cards(workspace: Workspace, changes: Iterable[Change]) -> list[Card]:
     return [
-        Card(c, differences.of_change(workspace, c), undone.find(workspace.ledger, c.id)) for c in changes
+        Card(c, differences.of_change(workspace, c), revert.find_undone(workspace.ledger, c.id))
+        for c in changes
     ]
 
 
@@ -203,7 +203,7 @@ def _preview_or_apply(
         if at_provider := providers.undo(request, plan):
             return at_provider
         writes.apply(request, plan)
-    except (Clashing, OverLimit):
+    except (UnresolvedConflicts, OverLimit):
         return responses.navigate(request, f"{request.path}?{_without_token(request.POST)}")
     return responses.refresh(request, reverse("history:index") if request.POST.get("previewed") else "")
 
@@ -228,7 +228,7 @@ def _confirmed_values(request: Request, build: Build) -> object:
     try:
         plan = replace(build({}), past_limit=True)
         return request.path, writes.content_of(differences.of_plan(request.workspace, plan))
-    except Clashing as conflict:
+    except UnresolvedConflicts as conflict:
         return request.path, conflict.clashes
     except Refusal as refusal:
         return request.path, refusal.code

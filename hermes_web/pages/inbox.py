@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.history import unreviewed
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.inbox import asking, queue
 from hermes_web.inbox.item import Action, Draft, Item, Verb
 from hermes_web.message import msg, msg_n
@@ -79,7 +79,7 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
         writes.require_confirmation(request, _confirmed_values(queue.find(request.workspace, item_id)))
         _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
     except Refusal as refusal:
-        if verb == "undo" and (isinstance(refusal, Clashing) or refusal.code == "over_limit"):
+        if verb == "undo" and (isinstance(refusal, UnresolvedConflicts) or refusal.code == "over_limit"):
             item = queue.find(request.workspace, item_id)
             if item.kind == "change":  # That page asks which version to keep.
                 return redirect("history:undo", item.id)

@@ -14,8 +14,8 @@ from django.utils.safestring import SafeString
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
+from hermes_web.history.facts import WHOLE
 from hermes_web.history.log import Filter
-from hermes_web.history.origin import WHOLE
 from hermes_web.message import msg
 from hermes_web.pages import responses, toasts, writes
 from hermes_web.pages.request import Request

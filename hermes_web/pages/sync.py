@@ -12,8 +12,8 @@ from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.message import msg
 from hermes_web.pages import responses, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.sync import deletions, forgets, service, settings, status
-from hermes_web.sync.leaks import WouldLeak
+from hermes_web.sync import forgets, merge, service, settings, status
+from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.remote import TransferFailed
 from hermes_web.sync.settings import Settings
 from hermes_web.text.numbers import whole_number
@@ -64,7 +64,7 @@ def deletion(request: Request) -> HttpResponse:
     workspace.ledger.catch_up()
     if held := next((held for held in status.deletions(workspace) if held.key == key), None):
         changes = service.decide_deletion(workspace, held, delete="delete" in request.POST)
-        toasts.success(request, deletions.DECIDED, changes[0] if len(changes) == 1 else None)
+        toasts.success(request, merge.DELETION_DECIDED, changes[0] if len(changes) == 1 else None)
     else:
         toasts.warning(request, confirmation.StalePreview().message)
     return responses.refresh(request, reverse("sync:index"))
@@ -105,7 +105,7 @@ def _status(workspace: Workspace, chosen: Settings) -> dict[str, object]:
         "synced": status.last_synced(chosen),
         "failure": status.failure(workspace, chosen),
         "held": status.held(workspace),
-        "deletions": [(held, deletions.WORDING[held.way]) for held in status.deletions(workspace)],
+        "deletions": [(held, merge.DELETION_WORDING[held.way]) for held in status.deletions(workspace)],
         "leaks": status.blocking_leaks(workspace, chosen),
         "forget_waits": forgets.WAITING if status.waiting_forgets(workspace) else None,
         "forget_declined": bool(chosen.withheld or {"declined", "shared"} & {*chosen.forgets.values()}),
@@ -140,7 +140,7 @@ def _entered_settings(request: Request, chosen: Settings | None) -> Settings:
     if chosen and remote == chosen.shown_remote:  # The form never held the password in the address.
         remote = chosen.remote
     minutes = whole_number(interval or "0")
-    return settings.checked(request.workspace, remote, machine, branch, minutes)
+    return settings.validate(request.workspace, remote, machine, branch, minutes)
 
 
 app_name = "sync"

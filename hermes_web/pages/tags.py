@@ -13,7 +13,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, gettext, ngettext
 
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.pages import history_records, request, writes
 from hermes_web.pages.request import translate
 from hermes_web.text import diff, secrets

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from hermes_web.history.allowlist import OWN_FOLDER
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.history.plan import Edit
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from hermes_web.errors import Conflict, Invalid, OverLimit, Refusal
-from hermes_web.history import undone
-from hermes_web.history.change import Change
+from hermes_web.history import revert
+from hermes_web.history.log import Change
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.providers import record
@@ -190,7 +190,7 @@ def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> 
 
 def _is_undone(workspace: Workspace, change: Change) -> bool:
     """An undo that the provider did not confirm has lost its record, and can be tried again."""
-    found = undone.find(workspace.ledger, change.id)
+    found = revert.find_undone(workspace.ledger, change.id)
     paths = workspace.log.get(found.by).paths if found else []
     return any(record.is_record(path) and workspace.log.version(path) for path in paths)
 

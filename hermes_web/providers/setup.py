@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hermes_web.errors import Invalid, Unwritable
 from hermes_web.fs import make_folder, replace_file
+from hermes_web.history.formats import set_values
 from hermes_web.history.plan import Plan
-from hermes_web.history.projection import set_values
 from hermes_web.message import Message, msg
 from hermes_web.providers import connection, queries
 from hermes_web.providers.connection import Paused

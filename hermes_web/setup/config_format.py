@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from hermes_web.errors import Invalid
 from hermes_web.hermes import config
-from hermes_web.history.projection import Projection, Values
+from hermes_web.history.formats import Projection, Values
 from hermes_web.message import msg
 from hermes_web.text import secrets, yaml_text
 

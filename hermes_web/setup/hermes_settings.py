@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes import config, version
 from hermes_web.hermes.version import Release
-from hermes_web.history import projection
+from hermes_web.history import formats
 from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.setup import config_format
@@ -202,7 +202,7 @@ def change(workspace: Workspace, typed: Mapping[str, str | None]) -> Plan:
             raise Invalid(current.lock)
         values[key] = None if text is None else _parse(current.setting, text)
     seen = workspace.ledger.read(config_format.PATH)
-    return Plan([projection.set_values(config_format.PATH, seen, values)])
+    return Plan([formats.set_values(config_format.PATH, seen, values)])
 
 
 def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
@@ -210,7 +210,7 @@ def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
     revision = next((one for one in effect.revisions if one.path == config_format.PATH), None)
     if revision is None:
         return []
-    before, after = projection.decode(revision.before), projection.decode(revision.after)
+    before, after = formats.decode_values(revision.before), formats.decode_values(revision.after)
     changed = {key: value for key, value in after.items() if before.get(key) != value}
     found = []
     for path, key in stores.LIMIT_KEYS.items():

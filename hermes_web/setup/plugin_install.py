@@ -9,7 +9,7 @@ from hermes_web import plugin
 from hermes_web.errors import Invalid, Unreadable, Unwritable
 from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import config
-from hermes_web.history import projection, spool
+from hermes_web.history import formats, spool
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
@@ -57,7 +57,7 @@ def status(workspace: Workspace) -> Status:
         (folder / "plugin.yaml").is_file(),
         enabled and not disabled,
         all(_is_same_file(folder / file.name, file) for file in _files()),
-        len(spool.waiting(workspace.home.path)),
+        len(spool.list_records(workspace.home.path)),
     )
 
 
@@ -66,7 +66,7 @@ def enable_plan(workspace: Workspace) -> Plan:
     changes: dict[str, object] = {_ENABLED: enabled if NAME in enabled else [*enabled, NAME]}
     if NAME in disabled:
         changes[_DISABLED] = [name for name in disabled if name != NAME]
-    return Plan([projection.set_values(PATH, seen, changes)], _INSTALL)
+    return Plan([formats.set_values(PATH, seen, changes)], _INSTALL)
 
 
 def disable_plan(workspace: Workspace) -> Plan:
@@ -75,7 +75,7 @@ def disable_plan(workspace: Workspace) -> Plan:
         return Plan(action=_UNINSTALL)
     others = [name for name in enabled if name != NAME]
     value = others if others or _had_a_list(workspace) else None
-    return Plan([projection.set_values(PATH, seen, {_ENABLED: value})], _UNINSTALL)
+    return Plan([formats.set_values(PATH, seen, {_ENABLED: value})], _UNINSTALL)
 
 
 def install(workspace: Workspace) -> str | None:
@@ -138,7 +138,7 @@ def _lists(workspace: Workspace) -> tuple[bytes | None, list[object], list[objec
         raise Unreadable(settings.problem)
     seen, lists = workspace.ledger.read(PATH), []
     for key in (_ENABLED, _DISABLED):
-        names = projection.decode(seen).get(key) or []
+        names = formats.decode_values(seen).get(key) or []
         if not isinstance(names, list) or names != (settings.get(key) or []):
             raise Invalid(
                 msg(
@@ -153,4 +153,4 @@ def _lists(workspace: Workspace) -> tuple[bytes | None, list[object], list[objec
 
 def _had_a_list(workspace: Workspace) -> bool:
     change = workspace.log.latest(Filter(actions=[_INSTALL]))
-    return bool(change and _ENABLED in projection.decode(workspace.log.read(change.files[0].before)))
+    return bool(change and _ENABLED in formats.decode_values(workspace.log.read(change.files[0].before)))

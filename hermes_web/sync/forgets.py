@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob
-from hermes_web.history.rewriter import scrub_file
+from hermes_web.history.rewrite import scrub_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
 from hermes_web.privacy.forget import service, targets
 from hermes_web.privacy.forget.beyond import Unreached
 from hermes_web.privacy.forget.report import Holding
 from hermes_web.sync import remote
-from hermes_web.sync.outcome import Outcome
 from hermes_web.sync.settings import ForgetAnswer, Settings
-from hermes_web.sync.sides import Base, Files, entries_of, is_too_large
+from hermes_web.sync.sides import Base, Files, Outcome, entries_of, is_too_large
 from hermes_web.text.align import align
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
@@ -112,7 +111,9 @@ def without_texts(workspace: Workspace, base: Base, there: Files, scrubber: Scru
         return Blob(workspace.ledger.repo.store(data), blob.executable)
 
     changed = (path for path, blob in base.files.items() if blob != there.get(path))
-    holding = {p: scrubbed(p, base.files[p]) for p in changed if holds(workspace, scrubber, base.files[p])}
+    holding = {
+        p: scrubbed(p, base.files[p]) for p in changed if contains_text(workspace, scrubber, base.files[p])
+    }
     return replace(base, files={**base.files, **holding})
 
 
@@ -120,7 +121,7 @@ def hold_back(workspace: Workspace, outcome: Outcome, scrubber: Scrubber) -> Out
     """Keep the entries that hold a text from leaving, or the whole of any other unit. What arrives, does."""
     unit = outcome.unit
     leaving = (blob for path, blob in outcome.there.items() if blob != unit.there.get(path))
-    if not any(holds(workspace, scrubber, blob) for blob in leaving):
+    if not any(contains_text(workspace, scrubber, blob) for blob in leaving):
         return outcome
     whole = replace(outcome, there=unit.there, pushed=outcome.pulled, is_withheld=True)
     old, new = (entries_of(workspace, unit.path, side.get(unit.path)) for side in (unit.there, outcome.there))
@@ -137,7 +138,7 @@ def hold_back(workspace: Workspace, outcome: Outcome, scrubber: Scrubber) -> Out
     return replace(whole, there=sent, pushed=sent)
 
 
-def holds(workspace: Workspace, scrubber: Scrubber, blob: Blob | None) -> bool:
+def contains_text(workspace: Workspace, scrubber: Scrubber, blob: Blob | None) -> bool:
     if blob is None or is_too_large(workspace, blob):
         return False
     return scrubber.count(workspace.log.read(blob) or b"") > 0

@@ -1,23 +1,49 @@
 """Merging one unit: memory by entry, a skill by file and line, settings by key."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
-from hermes_web.history import projection
+from hermes_web.errors import Busy, Invalid, OverLimit, Refusal, Unavailable
+from hermes_web.history import formats, revert
 from hermes_web.history.allowlist import PROJECTED
+from hermes_web.history.log import FileChange
 from hermes_web.history.objects import Blob
+from hermes_web.history.plan import Plan
+from hermes_web.message import Message, msg
+from hermes_web.privacy.erase import losses, recovery
+from hermes_web.privacy.erase.losses import Loss
+from hermes_web.saving import save
 from hermes_web.setup import config_format
-from hermes_web.sync.outcome import Held, Outcome, key_of
-from hermes_web.sync.sides import Files, entries_of, has_entries
-from hermes_web.sync.units import Unit
-from hermes_web.text.merge import Clash, Referee, Side, interleave
+from hermes_web.sync import forgets, remote, sides
+from hermes_web.sync.settings import Settings
+from hermes_web.sync.sides import (
+    Base,
+    Direction,
+    Files,
+    Held,
+    Outcome,
+    Tip,
+    Unit,
+    choice_key,
+    differences,
+    entries_of,
+    has_entries,
+)
+from hermes_web.text.merge import MergeConflict, Referee, Side, interleave
+from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
+from memory import pins
 
 Choices = Mapping[str, Side]
 # These name folders, programs and services of one machine.
 _ONLY_HERE = ("memory.provider", "skills.external_dirs", "plugins.enabled", "plugins.disabled")
 
 
-def merge(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
+def merge_unit(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     if unit.path == config_format.PATH:
         return _settings(workspace, unit, choices)
     if unit.here in (unit.base, unit.there):
@@ -46,9 +72,9 @@ def merge_file(
     )
 
 
-def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[Clash]]:
+def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[MergeConflict]]:
     """Where a clash is still open, the result has the remote's version."""
-    clashes: list[Clash] = []
+    clashes: list[MergeConflict] = []
     merged = {
         path: merge_file(
             workspace,
@@ -66,7 +92,7 @@ def _whole(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     is_gone_on_one_side = bool(unit.base) and not (unit.here and unit.there)
     if unit.path in PROJECTED or not (clashes or is_gone_on_one_side):
         return Outcome.settled(unit, merged)
-    key = key_of(unit, "conflict")
+    key = choice_key(unit, "conflict")
     if (side := choices.get(key)) is None:
         return Outcome.stopped(unit, Held(key, "conflict", unit))
     if is_gone_on_one_side:
@@ -85,7 +111,7 @@ def _entries(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     return Outcome(unit, here, there, pulled, pushed, [Held(c.key, "conflict", unit, c) for c in clashes])
 
 
-def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequence[Clash]) -> Files:
+def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequence[MergeConflict]) -> Files:
     old, new = (entries_of(workspace, unit.path, side.get(unit.path)) or [] for side in (unit.base, files))
     back = {clash.theirs: clash.base for clash in clashes}
     texts = [kept for text in new if (kept := back.get(text, text))]
@@ -97,7 +123,7 @@ def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequ
 def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     """Ours go out unasked. Theirs wait, and one that is declined stays different on this machine."""
     base, here, there = (
-        dict(projection.decode(workspace.log.read(side.get(unit.path))))
+        dict(formats.decode_values(workspace.log.read(side.get(unit.path))))
         for side in (unit.base, unit.here, unit.there)
     )
     pulled, pushed, held = dict(base), dict(base), []
@@ -105,8 +131,8 @@ def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
         ours, theirs = here.get(key), there.get(key)
         if key in _ONLY_HERE or not (theirs is None or is_valid(theirs)):
             continue
-        clash = Clash(unit.path, key, _shown(key, ours), _shown(key, theirs))
-        choice_key = Clash(unit.path, key, None, clash.theirs).key
+        clash = MergeConflict(unit.path, key, _shown(key, ours), _shown(key, theirs))
+        choice_key = MergeConflict(unit.path, key, None, clash.theirs).key
         if ours == theirs or choices.get(choice_key) == "theirs":
             here[key] = pulled[key] = pushed[key] = theirs
         elif theirs == base.get(key):
@@ -114,8 +140,8 @@ def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
         elif choice_key not in choices:
             held.append(Held(choice_key, "setting", unit, clash))
 
-    def stored(values: projection.Values) -> Files:
-        data, was = projection.encode(values), unit.here.get(unit.path)
+    def stored(values: formats.Values) -> Files:
+        data, was = formats.encode_values(values), unit.here.get(unit.path)
         return (
             {unit.path: Blob(workspace.ledger.repo.store(data), bool(was and was.executable))} if data else {}
         )
@@ -124,4 +150,245 @@ def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
 
 
 def _shown(key: str, value: object) -> str | None:
-    return None if value is None else (projection.encode({key: value}) or b"").decode().strip("{}\n ")
+    return None if value is None else (formats.encode_values({key: value}) or b"").decode().strip("{}\n ")
+
+
+DELETION_KEY_PREFIX = "delete-"
+DELETION_DECIDED = msg("Decided. The other machines learn of it with the next sync.")
+
+
+class DeletionWording(NamedTuple):
+    title: Message
+    keep: Message
+    delete: Message
+
+
+DELETION_WORDING: Mapping[Direction | None, DeletionWording] = {
+    "outgoing": DeletionWording(
+        msg("Much is gone from this machine. Sync has not deleted it on the others"),
+        msg("Bring it back here"),
+        msg("Delete it on the other machines too"),
+    ),
+    "incoming": DeletionWording(
+        msg("Another machine deleted much. Sync has not deleted it here"),
+        msg("Keep it on every machine"),
+        msg("Delete it here too"),
+    ),
+}
+
+
+def _hold_mass_deletions(
+    workspace: Workspace, outcomes: Sequence[Outcome], choices: Choices
+) -> tuple[Sequence[Outcome], list[str]]:
+    """Stop, pass or take back each direction's mass deletion. Also returns the keys of those it found."""
+    keys = []
+    ways: tuple[Direction, ...] = ("outgoing", "incoming")
+    for way in ways:
+        before, after = _states(outcomes, way)
+        loss = losses.measure(workspace, before, after)
+        if not (losses.is_mass(workspace, loss, before) or (way == "outgoing" and _is_wipe(workspace, loss))):
+            continue
+        keys.append(key := _key(way, loss))
+        paths = loss.paths - PROJECTED
+        if key not in choices:
+            outcomes = _stopped(outcomes, paths, key, way, loss)
+        # "Ours" is this machine's state: without the files if it deleted them, and with them otherwise.
+        elif (choices[key] == "ours") == (way == "incoming"):
+            outcomes = [_restored(workspace, o, loss) if _touches(o, paths) else o for o in outcomes]
+    return outcomes, keys
+
+
+def _states(outcomes: Sequence[Outcome], way: Direction) -> tuple[Files, Files]:
+    """The files of the side that would lose them, before and after the sync."""
+    pairs = [(o.unit.there, o.there) if way == "outgoing" else (o.unit.here, o.here) for o in outcomes]
+    before, after = (
+        {p: b for pair in pairs for p, b in pair[n].items() if p not in PROJECTED} for n in (0, 1)
+    )
+    return before, after
+
+
+def _is_wipe(workspace: Workspace, loss: Loss) -> bool:
+    """Whatever this home lost to a wipe or a rollback is held, however little of it had been synced."""
+    offer = recovery.pending(workspace) if loss.files else None
+    return offer is not None and not loss.paths.isdisjoint(offer.paths)
+
+
+def _key(way: Direction, loss: Loss) -> str:
+    """Made from what would go, so that the agent can go on adding entries while the user decides."""
+    with_entries = {place.path for place in loss.entries}
+    gone = (way, loss.entries, [file for file in loss.files if file.path not in with_entries])
+    return DELETION_KEY_PREFIX + hashlib.sha256(repr(gone).encode()).hexdigest()[:12]
+
+
+def _touches(outcome: Outcome, paths: set[str]) -> bool:
+    return not paths.isdisjoint(outcome.unit.paths)
+
+
+def _stopped(
+    outcomes: Sequence[Outcome], paths: set[str], key: str, way: Direction, loss: Loss
+) -> list[Outcome]:
+    """Every unit that loses something waits, as one item."""
+    waiting = [outcome for outcome in outcomes if _touches(outcome, paths)]
+    before, after = _states(waiting, way)
+    shown = Unit("", here=before, there=after)
+    held = Held(key, "deletion", shown, way=way, loss=loss)
+    return [
+        Outcome.stopped(o.unit, *([held] if o is waiting[0] else [])) if _touches(o, paths) else o
+        for o in outcomes
+    ]
+
+
+def _restored(workspace: Workspace, outcome: Outcome, loss: Loss) -> Outcome:
+    paths = set(outcome.unit.paths)
+    here, there, pushed = (
+        losses.put_back(workspace, loss, files, paths)
+        for files in (outcome.here, outcome.there, outcome.pushed)
+    )
+    return replace(outcome, here=here, there=there, pushed=pushed)
+
+
+@dataclass(frozen=True)
+class Reconciled:
+    here: Tip
+    there: Tip
+    base: Base
+    outcomes: Sequence[Outcome]
+    deletion_keys: Sequence[str] = ()
+    """Of the mass deletions that were found, decided or not."""
+    unsendable: Scrubber | None = None
+    """Finds the texts that another machine forgot and this one has not."""
+
+    @cached_property
+    def incoming(self) -> list[FileChange]:
+        return [file for o in self.outcomes for file in differences(o.unit.here, o.here)]
+
+    @cached_property
+    def outgoing(self) -> list[FileChange]:
+        return [file for o in self.outcomes for file in differences(o.unit.there, o.there)]
+
+    @property
+    def held(self) -> list[Held]:
+        return [held for outcome in self.outcomes for held in outcome.held]
+
+    @property
+    def stopped(self) -> set[str]:
+        return {path for outcome in self.outcomes if outcome.is_stopped for path in outcome.unit.paths}
+
+    @property
+    def withheld(self) -> list[str]:
+        return [outcome.unit.path for outcome in self.outcomes if outcome.is_withheld]
+
+    def files(self, pick: Callable[[Outcome], Files]) -> Files:
+        return {path: blob for outcome in self.outcomes for path, blob in pick(outcome).items()}
+
+
+def reconcile(workspace: Workspace, chosen: Settings) -> Reconciled:
+    """With the remote as it was last fetched. It changes nothing."""
+    repo, choices = workspace.ledger.repo, chosen.choices
+    workspace.ledger.catch_up()
+    here = sides.local_tip(workspace, workspace.log.latest())
+    there = sides.remote_tip(workspace, repo.head(remote.ref("changes")))
+    base = sides.load_base(repo, there.commit)
+    stones = forgets.withheld(workspace, chosen)
+    unsendable = stones.scrubber() if stones else None
+    agreed = forgets.without_texts(workspace, base, there.files, unsendable) if unsendable else base
+    outcomes: Sequence[Outcome] = [
+        _refused(unit, refusal)
+        if (refusal := _objection(workspace, unit))
+        else merge_unit(workspace, unit, choices)
+        for unit in sides.split_into_units(workspace, agreed.files, here.files, there.files)
+    ]
+    outcomes, deletion_keys = _hold_mass_deletions(workspace, outcomes, choices)
+    if _refusal(workspace, outcomes):
+        outcomes = [_vetted(workspace, outcome, choices) for outcome in outcomes]
+    outcomes = _with_pins_waiting(workspace, _with_moves_whole(workspace, outcomes))
+    if unsendable:
+        outcomes = [forgets.hold_back(workspace, outcome, unsendable) for outcome in outcomes]
+    return Reconciled(here, there, base, outcomes, deletion_keys, unsendable)
+
+
+def plan_for(workspace: Workspace, files: Sequence[FileChange], everything: Files) -> Plan:
+    return replace(revert.plan_from_changes(workspace.log, files, everything), action="sync")
+
+
+def _objection(workspace: Workspace, unit: Unit) -> Refusal | None:
+    """One bad byte costs Hermes its whole memory, so such a file neither leaves nor arrives."""
+    for path, ours, theirs in differences(unit.here, unit.there):
+        if has_entries(workspace, path) and entries_of(workspace, path, ours) is None:
+            return Invalid(msg("%(path)s is not UTF-8 here. Repair it, then sync again.", path=path))
+        if theirs and not _is_well_formed(workspace, path, theirs):
+            return Invalid(
+                msg(
+                    "The remote's %(path)s is too large or malformed. Correct it where it came from.",
+                    path=path,
+                )
+            )
+    return None
+
+
+def _is_well_formed(workspace: Workspace, path: str, blob: Blob) -> bool:
+    if sides.is_too_large(workspace, blob):
+        return False
+    if path not in PROJECTED:
+        return not has_entries(workspace, path) or entries_of(workspace, path, blob) is not None
+    try:
+        values = json.loads(workspace.log.read(blob) or b"")
+        return isinstance(values, dict) and bool(json.dumps(values, ensure_ascii=False).encode())
+    except (ValueError, RecursionError):
+        return False
+
+
+def _refusal(
+    workspace: Workspace, outcomes: Sequence[Outcome], *, past_limit: bool = False
+) -> Refusal | None:
+    files = [file for outcome in outcomes for file in differences(outcome.unit.here, outcome.here)]
+    try:
+        if files:
+            plan = replace(plan_for(workspace, files, {}), past_limit=past_limit)
+            save(workspace, plan, actor="sync", dry_run=True)
+    except (Busy, Unavailable):
+        raise
+    except Refusal as refusal:
+        return refusal
+    return None
+
+
+def _vetted(workspace: Workspace, outcome: Outcome, choices: Choices) -> Outcome:
+    past_limit = choice_key(outcome.unit, OverLimit.code) in choices
+    refusal = _refusal(workspace, [outcome], past_limit=past_limit)
+    return _refused(outcome.unit, refusal) if refusal else outcome
+
+
+def _refused(unit: Unit, refusal: Refusal) -> Outcome:
+    return Outcome.stopped(unit, Held(choice_key(unit, refusal.code), "refused", unit, None, refusal))
+
+
+def _with_moves_whole(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """An entry that cannot arrive in one file must not leave another."""
+
+    def differing(unit: Unit) -> set[str]:
+        if not has_entries(workspace, unit.path):
+            return set()
+        ours, theirs = (entries_of(workspace, unit.path, s.get(unit.path)) for s in (unit.here, unit.there))
+        return set(ours or ()) ^ set(theirs or ())
+
+    stuck = {text for outcome in outcomes if outcome.is_stopped for text in differing(outcome.unit)}
+    return [
+        Outcome.stopped(o.unit) if stuck and not o.is_stopped and differing(o.unit) & stuck else o
+        for o in outcomes
+    ]
+
+
+def _with_pins_waiting(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """A pin arrives only with its entry, or it could put any text into memory unseen."""
+    files = {path: blob for outcome in outcomes for path, blob in outcome.here.items()}
+
+    def is_early(unit: Unit) -> bool:
+        if not unit.path.startswith(f"{pins.FOLDER}/") or files.get(unit.path) == unit.here.get(unit.path):
+            return False
+        pin = pins.parse(unit.path, workspace.log.read(files.get(unit.path)))
+        return pin is not None and pin.text not in (
+            entries_of(workspace, pin.path, files.get(pin.path)) or ()
+        )
+
+    return [Outcome.stopped(outcome.unit) if is_early(outcome.unit) else outcome for outcome in outcomes]

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field, replace
 from hermes_web import confirmation
 from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.fs import locked
-from hermes_web.history import review, rewrite, tombstones, unreviewed
+from hermes_web.history import facts, rewrite, tombstones, unreviewed
 from hermes_web.history.plan import Outdated
-from hermes_web.history.rewriter import Rewriter
-from hermes_web.jobs import Progress, no_progress
+from hermes_web.history.rewrite import Rewriter
+from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy.erase import recovery
 from hermes_web.privacy.forget import service
 from hermes_web.privacy.secret_scan.finding import SecretFinding
-from hermes_web.sync import deletions, exchange, forgets, leaks, remote, settings, sides
-from hermes_web.sync.outcome import Held
-from hermes_web.sync.reconcile import Reconciled, reconcile
+from hermes_web.sync import exchange, forgets, merge, remote, settings, sides
+from hermes_web.sync.merge import Reconciled, reconcile
 from hermes_web.sync.remote import TransferFailed
 from hermes_web.sync.settings import ForgetAnswer, Settings
+from hermes_web.sync.sides import Held
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Finding, Workspace
 
@@ -136,7 +136,7 @@ def decline_forget(workspace: Workspace, salts: Sequence[str], answer: ForgetAns
 
 def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
     """It takes effect here at once, and elsewhere with the next sync. Returns the changes' ids."""
-    with _alone(workspace), rewrite.no_rewrite(workspace.ledger.repo):
+    with _alone(workspace), rewrite.rewrite_lock(workspace.ledger.repo):
         settings.update(workspace, lambda s: replace(s, choices={**s.choices, key: side}))
         result = Result()
         _take_in(workspace, result, is_forced=True)
@@ -155,12 +155,15 @@ def decide_deletion(workspace: Workspace, held: Held, *, delete: bool) -> list[s
     return received
 
 
-def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[leaks.Leak]:
+def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[exchange.Leak]:
     """What would stop a push now."""
     chosen = settings.require(workspace)
     state = state or reconcile(workspace, chosen)
-    return leaks.find(
-        workspace, state.there, exchange.prepare(workspace, state, chosen.machine).commits, chosen.allowed
+    return exchange.scan_outgoing(
+        workspace,
+        state.there,
+        exchange.prepare_outgoing(workspace, state, chosen.machine).commits,
+        chosen.allowed,
     )
 
 
@@ -177,14 +180,14 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
     repo, chosen = workspace.ledger.repo, settings.require(workspace)
     progress(msg("Fetching"))
     fetched = _receive(workspace, chosen)
-    with rewrite.no_rewrite(workspace.ledger.repo):
+    with rewrite.rewrite_lock(workspace.ledger.repo):
         progress(msg("Merging"))
         if fetched["facts"]:
-            review.merge(repo, fetched["facts"])
+            facts.merge_facts(repo, fetched["facts"])
         state = _take_in(workspace, result)
-        outgoing = exchange.prepare(workspace, state, chosen.machine)
-        if found := leaks.find(workspace, state.there, outgoing.commits, chosen.allowed):
-            raise leaks.WouldLeak(found)
+        outgoing = exchange.prepare_outgoing(workspace, state, chosen.machine)
+        if found := exchange.scan_outgoing(workspace, state.there, outgoing.commits, chosen.allowed):
+            raise exchange.WouldLeak(found)
         if state.there.commit != fetched["changes"]:
             if not replace_history:
                 raise MustReplace
@@ -193,7 +196,7 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
             progress(msg("Pushing"))
             remote.push(repo, chosen, branches, fetched)
         if outgoing.agreed != state.base:
-            sides.agree(repo, outgoing.agreed)
+            sides.save_base(repo, outgoing.agreed)
         result.sent = [commit.stamp.id for commit in outgoing.commits]
     if settings.require(workspace).must_prune:
         remote.prune(chosen)
@@ -210,7 +213,7 @@ def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
 def _receive(workspace: Workspace, chosen: Settings) -> remote.Tips:
     """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
     workspace.ledger.catch_up()
-    with rewrite.no_rewrite(workspace.ledger.repo):
+    with rewrite.rewrite_lock(workspace.ledger.repo):
         fetched = remote.fetch(workspace.ledger.repo, chosen)
     _clean_our_copy(workspace, fetched)
     if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, chosen))):
@@ -225,7 +228,7 @@ def _note_waiting(workspace: Workspace, state: Reconciled) -> None:
         choices = {
             key: side
             for key, side in chosen.choices.items()
-            if key in state.deletion_keys or not key.startswith(deletions.KEY_PREFIX)
+            if key in state.deletion_keys or not key.startswith(merge.DELETION_KEY_PREFIX)
         }
         left = replace(chosen, withheld=state.withheld, ignored=state.there.ignored)
         return replace(left, has_held=bool(state.held), choices=choices)
@@ -242,7 +245,7 @@ def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -
             _note_waiting(workspace, state)
             return state
         with suppress(Conflict):
-            received, warnings = exchange.take_in(workspace, state)
+            received, warnings = exchange.apply_incoming(workspace, state)
             result.received += received
             result.warnings += warnings
             is_forced = False
@@ -266,3 +269,23 @@ def _alone(workspace: Workspace) -> Iterator[None]:
             yield
     except OSError as error:
         raise Unwritable.because(error) from error
+
+
+_TICK = 5.0
+
+
+class Syncer(PeriodicWorker):
+    """Why a sync failed is kept in the settings, and shown from there."""
+
+    delay = _TICK
+    patience = 5.0
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+
+    def step(self) -> float:
+        chosen = settings.read(self._workspace)
+        if chosen and chosen.interval and abs(time.time() - chosen.tried) >= chosen.interval * 60:
+            sync(self._workspace)
+        return _TICK

@@ -64,7 +64,7 @@ class Settings:
         return without_credentials(self.remote)
 
 
-def checked(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
+def validate(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
     """An empty `machine` is the computer's name, and an empty `branch` the profile's."""
     remote, machine = remote.strip(), machine.strip() or socket.gethostname().partition(".")[0][:MAX_MACHINE]
     branch = branch.strip() or workspace.home.profile

@@ -6,13 +6,13 @@ from datetime import datetime
 from functools import lru_cache
 
 from hermes_web.errors import Unreadable
-from hermes_web.history import allowlist, review
+from hermes_web.history import allowlist, facts
 from hermes_web.history.repo import MAIN
 from hermes_web.message import Message, msg
-from hermes_web.sync import forgets, leaks, remote, service, settings, sides
-from hermes_web.sync.outcome import Held
-from hermes_web.sync.reconcile import reconcile
+from hermes_web.sync import exchange, forgets, remote, service, settings, sides
+from hermes_web.sync.merge import reconcile
 from hermes_web.sync.settings import Settings
+from hermes_web.sync.sides import Held
 from hermes_web.workspace import Finding, Workspace
 
 
@@ -30,7 +30,9 @@ def all_held(workspace: Workspace) -> Sequence[Held]:
     chosen = settings.read(workspace)
     if not (chosen and chosen.has_held):
         return ()
-    heads = (workspace.ledger.repo.head(ref) for ref in (MAIN, review.REF, sides.BASE, remote.ref("changes")))
+    heads = (
+        workspace.ledger.repo.head(ref) for ref in (MAIN, facts.FACTS_REF, sides.BASE, remote.ref("changes"))
+    )
     with suppress(Unreadable):
         return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
     return ()
@@ -44,15 +46,15 @@ def waiting_forgets(workspace: Workspace) -> list[str]:
     return []
 
 
-def blocking_leaks(workspace: Workspace, chosen: Settings) -> list[leaks.Leak]:
+def blocking_leaks(workspace: Workspace, chosen: Settings) -> list[exchange.Leak]:
     """What is left of the findings that stopped the last push: the user may have forgotten them since."""
-    return service.find_leaks(workspace) if chosen.failure == leaks.WouldLeak.code else []
+    return service.find_leaks(workspace) if chosen.failure == exchange.WouldLeak.code else []
 
 
 def left_out(workspace: Workspace, withheld: Sequence[str]) -> dict[str, Message]:
     """The files of this home that sync does not send, and why."""
     found = {allowlist.printable(path): why for path, why in workspace.ledger.left_out().items()}
-    for path in sides.ONLY_HERE:
+    for path in sides.LOCAL_FILES:
         if workspace.log.version(path):
             found[path] = msg("%(path)s stays here: each machine has its own.", path=path)
     for path in withheld:
@@ -67,7 +69,7 @@ def left_out_as_json(found: Mapping[str, Message]) -> list[dict[str, str]]:
 def failure(workspace: Workspace, chosen: Settings) -> Message | None:
     if chosen.failure == service.MustReplace.code:
         return service.MustReplace.explanation
-    if chosen.failure == leaks.WouldLeak.code:
+    if chosen.failure == exchange.WouldLeak.code:
         is_blocked = bool(blocking_leaks(workspace, chosen))
         return msg("Nothing was pushed, because a secret would leave this machine.") if is_blocked else None
     return remote.explain(chosen.failure, chosen.cause) or (

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Clash:
+class MergeConflict:
     """One thing that both sides changed differently. `None` means removed."""
 
     path: str
@@ -36,11 +36,11 @@ class Referee:
 
     path: str
     choices: Mapping[str, Side] = field(default_factory=dict)
-    open: list[Clash] = field(default_factory=list)
+    open: list[MergeConflict] = field(default_factory=list)
 
     def choose(self, base: str | None, ours: str | None, theirs: str | None, *, both: bool = False) -> Side:
         """An open clash answers "theirs", so a merge can go on to find the others."""
-        clash = Clash(self.path, base, ours, theirs, both and None not in (ours, theirs))
+        clash = MergeConflict(self.path, base, ours, theirs, both and None not in (ours, theirs))
         side = self.choices.get(clash.key)
         if side is None or (side == "both" and not clash.can_keep_both):
             self.open.append(clash)

@@ -6,20 +6,22 @@ import pytest
 from hermes_web.backup import restoring
 from hermes_web.backup.archive import open_backup
 from hermes_web.errors import Conflict
-from hermes_web.history import review, rewrite
+from hermes_web.history import facts, rewrite
 from hermes_web.history.tombstones import Tombstones
 from tests.backup.homes import KEY
 
 
 def test_a_missing_home_gets_the_same_bytes_history_and_facts(here, there, tmp_path):
     with here.workspace() as workspace:
-        review.record(workspace.ledger.repo, [review.Fact("mark", here.changes()[0]["id"], {"as": "kept"})])
+        facts.record_facts(
+            workspace.ledger.repo, [facts.Fact("mark", here.changes()[0]["id"], {"as": "kept"})]
+        )
     here("backup", "create", tmp_path / "b.zip")
     assert there("backup", "restore", tmp_path / "b.zip", "--yes")["history"]
     assert there.files() == here.files()
     assert there.changes() == here.changes()
     assert there.refs() == here.refs()
-    assert review.REF in there.refs()
+    assert facts.FACTS_REF in there.refs()
     assert there("memory", "list")["memory"]["limit"] == 3000
     assert not list(there.data.glob("*/backup-*")) + list(there.data.glob("*/history-set-aside-*"))
 

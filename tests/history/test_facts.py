@@ -1,9 +1,8 @@
 import pytest
 
-from hermes_web.history import review
+from hermes_web.history import facts
+from hermes_web.history.facts import Fact, Origin
 from hermes_web.history.log import Filter
-from hermes_web.history.origin import Origin
-from hermes_web.history.review import Fact
 
 UNREVIEWED = Filter(actors=["agent"], without_fact="mark")
 
@@ -20,7 +19,7 @@ def test_an_origin_learnt_later_is_what_every_query_answers(workspace, change):
     log, (one, two) = workspace.log, (event.lineage for event in change.events)
     agent = Origin("agent", "high", "s1", "memory", "call_1")
     whole = Origin("mixed", "high", "s1")
-    review.record(workspace.ledger.repo, [agent.about(change.id, one), whole.about(change.id)])
+    facts.record_facts(workspace.ledger.repo, [agent.about(change.id, one), whole.about(change.id)])
     for _ in ("indexed as it came", "indexed anew"):
         assert (log.latest().actor, log.latest().session_id) == ("mixed", "s1")
         assert log.ids(Filter(actors=["mixed"])) == log.ids(Filter(session_id="s1")) == [change.id]
@@ -31,33 +30,37 @@ def test_an_origin_learnt_later_is_what_every_query_answers(workspace, change):
 
 def test_changes_are_filtered_by_a_fact_until_it_is_withdrawn(workspace, change):
     repo, log = workspace.ledger.repo, workspace.log
-    review.record(repo, [Origin("agent", "high").about(change.id)])
+    facts.record_facts(repo, [Origin("agent", "high").about(change.id)])
     assert log.count(UNREVIEWED) == 1
-    assert review.record(repo, [Fact("mark", change.id, {"as": "kept"})])
-    assert not review.record(repo, [Fact("mark", change.id, {"as": "kept"})])
+    assert facts.record_facts(repo, [Fact("mark", change.id, {"as": "kept"})])
+    assert not facts.record_facts(repo, [Fact("mark", change.id, {"as": "kept"})])
     assert (log.count(UNREVIEWED), log.count(Filter(with_fact="mark"))) == (0, 1)
     assert log.facts("mark", [change.id, "00ff"]) == {change.id: {"": {"as": "kept"}}}
-    review.record(repo, [Fact("mark", change.id, {}, at=1)])  # From a clock that was set back.
+    facts.record_facts(repo, [Fact("mark", change.id, {}, at=1)])  # From a clock that was set back.
     assert log.count(UNREVIEWED) == 1
 
 
 def test_merging_keeps_the_later_fact_whichever_side_has_it(workspace, change):
     repo = workspace.ledger.repo
-    review.record(repo, [Fact("mark", change.id, {"as": "old"}, at=1), Fact("mark", "ab12", {"n": 2}, at=9)])
-    theirs = repo.head(review.REF)
-    repo.run("update-ref", "-d", review.REF)
-    review.record(repo, [Fact("mark", change.id, {"as": "new"}, at=2), Fact("mark", "ab12", {"n": 1}, at=3)])
-    assert review.merge(repo, theirs)
-    assert not review.merge(repo, theirs)
-    assert review.about(repo, "mark", change.id) == {"": {"as": "new"}}
-    assert review.about(repo, "mark", "ab12") == {"": {"n": 2}}
+    facts.record_facts(
+        repo, [Fact("mark", change.id, {"as": "old"}, at=1), Fact("mark", "ab12", {"n": 2}, at=9)]
+    )
+    theirs = repo.head(facts.FACTS_REF)
+    repo.run("update-ref", "-d", facts.FACTS_REF)
+    facts.record_facts(
+        repo, [Fact("mark", change.id, {"as": "new"}, at=2), Fact("mark", "ab12", {"n": 1}, at=3)]
+    )
+    assert facts.merge_facts(repo, theirs)
+    assert not facts.merge_facts(repo, theirs)
+    assert facts.about(repo, "mark", change.id) == {"": {"as": "new"}}
+    assert facts.about(repo, "mark", "ab12") == {"": {"n": 2}}
 
 
 def test_the_index_follows_facts_that_were_erased(workspace, change):
     repo = workspace.ledger.repo
-    review.record(repo, [Origin("agent", "high").about(change.id)])
+    facts.record_facts(repo, [Origin("agent", "high").about(change.id)])
     assert workspace.log.latest().actor == "agent"
-    repo.run("update-ref", "-d", review.REF)
+    repo.run("update-ref", "-d", facts.FACTS_REF)
     repo.run("prune", "--expire=now")
     repo.close()
     assert workspace.log.latest().actor == "outside"

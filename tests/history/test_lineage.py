@@ -8,7 +8,7 @@ import pytest
 from hermes_web.errors import Conflict
 from hermes_web.history.revert import restore, revert
 from hermes_web.saving import save
-from hermes_web.sync import service as sync_service
+from hermes_web.sync.service import allow
 from hermes_web.upkeep.graph.anchors import Finder
 from hermes_web.upkeep.graph.model import Node
 from memory import pins, service, stores
@@ -93,7 +93,7 @@ def test_true_links_of_the_last_release_keep_their_pins_links_and_origins(home, 
 def test_a_false_link_stays_split_on_the_machines_that_it_reaches(released, tmp_path):
     git(tmp_path, "init", "--bare", "remote.git")
     here, there = (Machine(folder, tmp_path / "remote.git") for folder in (tmp_path, tmp_path / "other"))
-    sync_service.allow(here.workspace, [leak.id for leak in leaks_of(here)])
+    allow(here.workspace, [leak.id for leak in leaks_of(here)])
     sync_in_turn(here, there)
     save(here.workspace, revert(here.ledger, *removal_of(here, PASSWORD)))
     there.record(*(text.replace("nuts", "eggs") for text in there.entries()))

@@ -5,8 +5,7 @@ import pytest
 from hermes_web.errors import Invalid
 from hermes_web.history import revert
 from hermes_web.history.journal import Journal
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Edit, Move, Plan
 from hermes_web.saving import save
 from tests.support.cases import write
 from tests.support.shelf import text_of

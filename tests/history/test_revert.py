@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hermes_web.errors import Invalid, OverLimit
-from hermes_web.history.plan import Clashing
-from hermes_web.history.revert import restore, revert
-from hermes_web.history.undone import find as find_undone
+from hermes_web.history.plan import UnresolvedConflicts
+from hermes_web.history.revert import find_undone, restore, revert
 from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, entries_on_disk, record, write_entries
 
@@ -18,7 +17,7 @@ def undo(workspace, change, only=None, side=None):
     try:
         plan = revert(workspace.ledger, change, only)
         workspace.ledger.run(plan, dry_run=True)
-    except Clashing as clashing:
+    except UnresolvedConflicts as clashing:
         if side is None:
             raise
         plan = revert(workspace.ledger, change, only, {clash.key: side for clash in clashing.clashes})
@@ -62,7 +61,7 @@ def test_an_entry_that_changed_again_is_a_conflict_until_a_side_is_chosen(home, 
     record(workspace, "port 1")
     change = record(workspace, "port 2")
     record(workspace, "port 3")
-    with pytest.raises(Clashing) as raised:
+    with pytest.raises(UnresolvedConflicts) as raised:
         undo(workspace, change)
     assert [(clash.ours, clash.theirs) for clash in raised.value.clashes] == [("port 1", "port 3")]
     assert entries_on_disk(home) == ["port 3"]

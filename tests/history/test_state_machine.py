@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from hermes_web.errors import NotFound
 from hermes_web.history.journal import Journal
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.history.repo import Repo
 from hermes_web.history.revert import restore, revert
 from hermes_web.privacy.erase import recovery
@@ -209,7 +209,7 @@ class WritePath(RuleBasedStateMachine):
             was_there = old in self.ours.entries(path)
             try:
                 self.apply(service.replace_entry, path, old, new, seen)
-            except Clashing:
+            except UnresolvedConflicts:
                 assert not was_there
             else:
                 self.expected = self.present() & {old} | self.expected - {old} | {new}
@@ -220,7 +220,7 @@ class WritePath(RuleBasedStateMachine):
         self.ours.ledger.catch_up()
         if changes := self.ours.log.changes()[:-1]:
             change = changes[pick % len(changes)]
-            with suppress(Clashing):
+            with suppress(UnresolvedConflicts):
                 self.ours.ledger.apply(revert(self.ours.ledger, change))
             self.accept_skills(change.paths)
             before, after = (

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from hermes_web import fs
 from hermes_web.errors import Busy, Conflict, Unwritable
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Clashing, Edit, Plan
-from hermes_web.history.projection import set_values
+from hermes_web.history.formats import set_values
+from hermes_web.history.plan import Edit, Move, Plan, UnresolvedConflicts
 from hermes_web.history.revert import revert
 from tests.support.cases import write
 from tests.support.homes import KEY, MEMORY, USER, caught_up, entries_on_disk, git, record
@@ -64,7 +63,7 @@ def test_a_preview_and_a_plan_that_changes_nothing_write_nothing(home, workspace
 
 def test_a_conflict_in_one_file_leaves_every_file_of_the_plan_alone(home, workspace):
     write(home, SCRIPT, "theirs")
-    with pytest.raises(Clashing):
+    with pytest.raises(UnresolvedConflicts):
         workspace.ledger.apply(Plan([Edit(USER, None, b"new"), Edit(SCRIPT, b"base", b"ours")]))
     assert not (home / USER).exists()
 

@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound, OverLimit
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from memory import queries, service, stores
 from tests.support.cases import write
@@ -86,7 +86,7 @@ def test_a_save_from_a_stale_page_merges_by_entry(home, workspace, do):
 def test_a_stale_save_of_an_entry_that_the_agent_rewrote_is_a_conflict(home, workspace, do):
     seen = workspace.ledger.remember(write_entries(home, "a", "port 1").read_bytes())
     write_entries(home, "a", "port 2")
-    with pytest.raises(Clashing) as raised:
+    with pytest.raises(UnresolvedConflicts) as raised:
         do(service.replace_entry, "port 1", "port 3", seen)
     assert (raised.value.clashes[0].ours, raised.value.clashes[0].theirs) == ("port 3", "port 2")
     assert entries_on_disk(home) == ["a", "port 2"]

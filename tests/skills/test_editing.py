@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Refusal
 from hermes_web.hermes.home import Home
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from hermes_web.text.merge import Referee
 from skills import files, header, queries, repair, service, summary, validate
@@ -101,7 +101,7 @@ def test_a_conflict_shows_both_and_writes_nothing_until_one_is_chosen(workspace,
     seen = workspace.ledger.remember(text_of("water").encode())
     shelf.write("water/SKILL.md", text_of("water").replace("tap", "valve"))
     plan = service.save(workspace, skill, "SKILL.md", text_of("water").replace("tap", "hose"), seen)
-    with pytest.raises(Clashing) as raised:
+    with pytest.raises(UnresolvedConflicts) as raised:
         shelf.apply(plan)
     (clash,) = raised.value.clashes
     assert (clash.ours, clash.theirs) == ("4. Close the hose.\n", "4. Close the valve.\n")

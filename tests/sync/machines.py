@@ -18,7 +18,7 @@ class Machine:
         (self.home / "memories").mkdir(parents=True, exist_ok=True)
         self.workspace = wiring.open_workspace(Home(self.home), folder / "data")
         self.log, self.ledger = self.workspace.log, self.workspace.ledger
-        service.set_up(self.workspace, settings.checked(self.workspace, str(remote), folder.name, "", 0))
+        service.set_up(self.workspace, settings.validate(self.workspace, str(remote), folder.name, "", 0))
 
     def restart(self):
         self.ledger.close()

@@ -2,12 +2,12 @@ import shutil
 
 import pytest
 
-from hermes_web.history import review, unreviewed
-from hermes_web.history.origin import Origin
+from hermes_web.history import facts, unreviewed
+from hermes_web.history.facts import Origin
 from hermes_web.history.revert import revert
 from hermes_web.history.writer import Writer
 from hermes_web.inbox import queue
-from hermes_web.sync import steps
+from hermes_web.sync import exchange
 from memory import pins, service, stores
 from tests.support.homes import MEMORY, USER, write_entries
 from tests.support.homes import git as git_of
@@ -61,9 +61,9 @@ def test_past_the_limit_on_steps_the_oldest_changes_travel_as_one(pair, monkeypa
     laptop, desktop = pair
     for count in range(1, 7):
         laptop.record("first", "port 22", "last", *(f"entry {n}" for n in range(count)))
-    monkeypatch.setattr(steps, "MOST", 4)
+    monkeypatch.setattr(exchange, "MOST", 4)
     assert len(laptop.sync().sent) == 5
-    monkeypatch.setattr(steps, "MOST", 2)
+    monkeypatch.setattr(exchange, "MOST", 2)
     assert [len(desktop.log.get(key).events) for key in desktop.sync().received] == [4, 1, 1]
 
 
@@ -71,7 +71,7 @@ def test_attribution_reviews_and_pins_travel(pair):
     laptop, desktop = pair
     earlier = list(queue.waiting(desktop.workspace))
     change = laptop.record("first", "port 22", "last", "never deploy on Friday")
-    review.record(laptop.ledger.repo, [Origin("agent", "high", "session-1").about(change.id)])
+    facts.record_facts(laptop.ledger.repo, [Origin("agent", "high", "session-1").about(change.id)])
     laptop.ledger.apply(
         pins.pin_entry(laptop.workspace, stores.find(laptop.workspace.home, "memory"), "Friday")
     )

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from hermes_web.errors import Invalid
-from hermes_web.sync import remote, service, settings, status, worker
+from hermes_web.sync import remote, service, settings, status
 from hermes_web.sync.remote import TransferFailed
 from memory import pins
 from tests.support.cases import write
@@ -163,9 +163,9 @@ def test_a_set_up_that_fails_leaves_the_old_one(pair, tmp_path):
     workspace = pair[0].workspace
     before = settings.read(workspace)
     with pytest.raises(TransferFailed, match="no git repository"):
-        service.set_up(workspace, settings.checked(workspace, str(tmp_path / "typo"), "", "", 0))
+        service.set_up(workspace, settings.validate(workspace, str(tmp_path / "typo"), "", "", 0))
     with pytest.raises(Invalid):
-        settings.checked(workspace, "--upload-pack=touch ran", "", "", 0)
+        settings.validate(workspace, "--upload-pack=touch ran", "", "", 0)
     assert settings.read(workspace) == before
 
 
@@ -173,9 +173,9 @@ def test_an_interval_syncs_by_itself(pair, monkeypatch):
     laptop, desktop = pair
     laptop.record("first", "port 22", "changed")
     laptop.sync()
-    monkeypatch.setattr(worker.Syncer, "delay", 0)
+    monkeypatch.setattr(service.Syncer, "delay", 0)
     settings.update(desktop.workspace, lambda chosen: replace(chosen, interval=5, tried=0))
-    syncer = worker.Syncer(desktop.workspace)
+    syncer = service.Syncer(desktop.workspace)
     syncer.start()
     eventually(lambda: desktop.entries() == ["first", "port 22", "changed"])
     syncer.stop()

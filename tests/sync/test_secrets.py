@@ -2,7 +2,7 @@ import pytest
 
 from hermes_web.privacy.forget import service
 from hermes_web.sync import remote, status
-from hermes_web.sync.leaks import WouldLeak
+from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.service import MustReplace, allow
 from hermes_web.text.scrub import PLACEHOLDER
 from tests.support.cases import write

@@ -11,9 +11,9 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared import providers
 from hermes_web.errors import OverLimit
-from hermes_web.history import revert as going_back
-from hermes_web.history.change import Change
-from hermes_web.history.plan import Clashing, Plan
+from hermes_web.history import revert as history_revert
+from hermes_web.history.log import Change
+from hermes_web.history.plan import Plan, UnresolvedConflicts
 from hermes_web.message import msg
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
@@ -109,7 +109,7 @@ def revert(
     only = None if entry is None else timeline.find_event(change, entry)
 
     def build(choices: Mapping[str, Side]) -> Plan:
-        return replace(going_back.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
+        return replace(history_revert.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
 
     with _offering_the_flag():
         providers.revert(console, _settled(console, build, keep))
@@ -127,7 +127,7 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
     Example: hermes-web history restore 3f2a9c1e --path MEMORY.md --dry-run
     """
     workspace = console.workspace
-    plan = going_back.restore(
+    plan = history_revert.restore(
         workspace.ledger, workspace.log.get(change_id), timeline.resolve_path(workspace, path)
     )
     with _offering_the_flag():
@@ -150,7 +150,7 @@ def _settled(console: Console, build: Callable[[Mapping[str, Side]], Plan], keep
             plan = build(choices)
             save(console.workspace, plan, dry_run=True)
             return plan
-        except Clashing as clashing:
+        except UnresolvedConflicts as clashing:
             chosen = {
                 c.key: _SIDES[side] for c in clashing.clashes if (side := given.get(c.key, given.get("")))
             }

@@ -12,9 +12,9 @@ from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.message import Message, msg
 from hermes_web.privacy.erase import recovery
-from hermes_web.sync import deletions, forgets, service, settings, status
-from hermes_web.sync.leaks import Leak, WouldLeak
-from hermes_web.sync.outcome import Held
+from hermes_web.sync import forgets, merge, service, settings, status
+from hermes_web.sync.exchange import Leak, WouldLeak
+from hermes_web.sync.sides import Held
 from hermes_web.workspace import Workspace
 
 
@@ -129,7 +129,7 @@ def setup(console: Console, remote: str, machine: str, branch: str, interval: in
     \b
     Example: hermes-web sync setup git@example.com:me/hermes.git --machine laptop --interval 15
     """
-    wanted = settings.checked(console.workspace, remote, machine, branch, interval)
+    wanted = settings.validate(console.workspace, remote, machine, branch, interval)
     if console.dry_run:
         console.answer({"change": None}, [f"Dry run: would sync with {wanted.shown_remote}."])
         return
@@ -190,7 +190,7 @@ def _preview(console: Console) -> None:
         [
             *lines,
             *(f"held: {held.unit.path}" for held in state.held if not held.loss),
-            *(f"held: {deletions.WORDING[h.way].title}. {h.loss.summary}" for h in state.held if h.loss),
+            *(f"held: {merge.DELETION_WORDING[h.way].title}. {h.loss.summary}" for h in state.held if h.loss),
             *_waiting_forget(console.workspace),
             *_left_out(left_out),
             *_leaks(leaks),
@@ -202,7 +202,7 @@ def _preview(console: Console) -> None:
 def _held(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
     for held in items:
         if held.loss:
-            wording = deletions.WORDING[held.way]
+            wording = merge.DELETION_WORDING[held.way]
             yield f"{held.id}  {wording.title}. {held.loss.summary}"
             yield f"  {wording.keep}: {program()} inbox reject {held.id}"
             yield f"  {wording.delete}: {program()} inbox approve {held.id}"

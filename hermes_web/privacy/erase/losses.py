@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from hermes_web.history import projection
+from hermes_web.history import formats
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED
-from hermes_web.history.change import FileChange
+from hermes_web.history.index import LATEST
 from hermes_web.history.lineage import Place
-from hermes_web.history.log import Filter, Log
+from hermes_web.history.log import FileChange, Filter, Log
 from hermes_web.history.objects import Blob
-from hermes_web.history.sidecar import LATEST
 from hermes_web.message import Message, msg
 from hermes_web.text.align import align
 from hermes_web.text.merge import interleave
@@ -232,12 +231,12 @@ def _with_entries(
 
 def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> Blob | None:
     """Settings that are unset return. So does a higher limit, since the entries need their room."""
-    old, new = (projection.decode(workspace.log.read(blob)) for blob in (before, now))
+    old, new = (formats.decode_values(workspace.log.read(blob)) for blob in (before, now))
     values = {**old, **new}
     for key, was in old.items():
         if key.endswith("_char_limit") and isinstance(was, int) and isinstance(is_now := values[key], int):
             values[key] = max(was, is_now)
-    data = projection.encode(values)
+    data = formats.encode_values(values)
     return Blob(workspace.ledger.repo.store(data)) if data and values != new else now
 
 

@@ -9,13 +9,12 @@ from hermes_web.backup import history_swap
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
-from hermes_web.history import revert, review, unreviewed
+from hermes_web.history import facts, revert, unreviewed
 from hermes_web.history.allowlist import PROJECTED
-from hermes_web.history.change import Change, FileChange
 from hermes_web.history.disk import Disk
-from hermes_web.history.log import Filter
+from hermes_web.history.facts import Fact
+from hermes_web.history.log import Change, FileChange, Filter
 from hermes_web.history.plan import Plan
-from hermes_web.history.review import Fact
 from hermes_web.message import Message, command_line, msg
 from hermes_web.privacy.erase import losses
 from hermes_web.privacy.erase.losses import Files, Loss
@@ -85,7 +84,7 @@ def is_gone(home: Home) -> bool:
 def pending(workspace: Workspace) -> Offer | None:
     """The offer for a home that is there, if it lost much at once and the user has not settled that."""
     repo = workspace.ledger.repo
-    return _pending(workspace, repo.head(), repo.head(review.REF)) if repo.head() else None
+    return _pending(workspace, repo.head(), repo.head(facts.FACTS_REF)) if repo.head() else None
 
 
 def offer(workspace: Workspace) -> Offer:
@@ -107,7 +106,7 @@ def offer(workspace: Workspace) -> Offer:
 
 def plan(workspace: Workspace, found: Offer) -> Plan:
     """Memory, skills and the settings that history holds. Keys and conversations were never in it."""
-    steps = revert.leading_to(workspace.log, found.files, {})
+    steps = revert.plan_from_changes(workspace.log, found.files, {})
     return replace(steps, action="restore", target=found.wanted.id, past_limit=True)
 
 
@@ -123,7 +122,9 @@ def recover(workspace: Workspace, found: Offer) -> Saved:
 
 
 def dismiss(workspace: Workspace, found: Offer) -> None:
-    review.record(workspace.ledger.repo, [Fact(_SETTLED, wipe.id, {"as": "left"}) for wipe in found.wipes])
+    facts.record_facts(
+        workspace.ledger.repo, [Fact(_SETTLED, wipe.id, {"as": "left"}) for wipe in found.wipes]
+    )
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:

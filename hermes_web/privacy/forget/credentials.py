@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from hermes_web.backup import history_swap
 from hermes_web.errors import Invalid
 from hermes_web.history import allowlist, rewrite
-from hermes_web.history.repo import Damaged, Repo
+from hermes_web.history.repo import HistoryDamaged, Repo
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
@@ -37,7 +37,7 @@ def find(workspace: Workspace) -> list[RecordedFile]:
     paths = rewrite.credential_files(workspace.ledger.repo)
     for folder in history_swap.set_aside_histories(workspace):
         # Damage is one reason for setting a history aside, and must not stop the doctor.
-        with suppress(Damaged), closing(Repo(folder)) as repo:
+        with suppress(HistoryDamaged), closing(Repo(folder)) as repo:
             paths |= rewrite.credential_files(repo)
     return [RecordedFile(path, (workspace.home.path / path).is_file()) for path in sorted(paths)]
 

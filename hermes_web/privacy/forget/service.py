@@ -9,8 +9,8 @@ from hermes_web.history import rewrite
 from hermes_web.history.log import Filter
 from hermes_web.history.objects import Commit
 from hermes_web.history.plan import Actor
-from hermes_web.history.stamp import Stamp
 from hermes_web.history.tombstones import Tombstones
+from hermes_web.history.trailers import Trailers
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy.forget import beyond, places, targets, unfinished
@@ -186,7 +186,7 @@ def _removed(before: Holding, after: Holding) -> Holding:
 
 def _record(workspace: Workspace) -> str:
     """No file changed, so a change without files says that a forget took place."""
-    repo, stamp = workspace.ledger.repo, Stamp("you", "forget")
+    repo, stamp = workspace.ledger.repo, Trailers("you", "forget")
     with workspace.ledger.exclusive():
         if head := repo.head():
             commit = Commit(repo.commit(head).tree, (head,), int(time.time()), stamp.encode([]))

@@ -7,7 +7,7 @@ from hermes_web.errors import Invalid, Unreadable
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.allowlist import PROJECTED, area_of
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.history.rewriter import scrub_file
+from hermes_web.history.rewrite import scrub_file
 from hermes_web.message import Message, msg
 from hermes_web.privacy.forget.excerpts import copy_in
 from hermes_web.privacy.forget.place import Copy, Job

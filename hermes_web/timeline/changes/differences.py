@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
-from hermes_web.history.change import Change, FileChange
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
-from hermes_web.history.moves import Move, find_moves, moved
-from hermes_web.history.plan import Plan, Revision
+from hermes_web.history.log import Change, FileChange
+from hermes_web.history.plan import Move, Plan, Revision, find_moves, moved
 from hermes_web.providers import record
 from hermes_web.saving import save
 from hermes_web.text.align import align

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hermes_web.history.change import FileChange
+from hermes_web.history.log import FileChange
 from hermes_web.history.plan import Revision
 from hermes_web.timeline.changes.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.providers import record
 from hermes_web.timeline.changes import switched

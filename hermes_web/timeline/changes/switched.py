@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from hermes_web.errors import Refusal
-from hermes_web.history import projection
+from hermes_web.history import formats
 from hermes_web.history.allowlist import PROJECTED
-from hermes_web.history.change import Change
+from hermes_web.history.log import Change
 from hermes_web.text import secrets
 from skills import records
 
@@ -26,7 +26,7 @@ def skills(change: Change) -> list[str]:
 
 def _switches(data: bytes | None) -> Iterator[tuple[str, str]]:
     """Each switch that is set, with the skill's name."""
-    values = projection.decode(data)
+    values = formats.decode_values(data)
     yield from (("disabled", name) for name in records.names(values.get(records.DISABLED)))
     for platform, names in records.disabled_by_platform(values.get(records.PLATFORM_DISABLED)).items():
         yield from ((f"disabled on {platform}", name) for name in names)

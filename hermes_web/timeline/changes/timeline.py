@@ -1,9 +1,8 @@
 """Choosing changes, and the entries in them, from what a user types."""
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.history.change import Change
 from hermes_web.history.lineage import EntryEvent
-from hermes_web.history.log import Filter
+from hermes_web.history.log import Change, Filter
 from hermes_web.message import msg
 from hermes_web.text import secrets, when
 from hermes_web.text.encoding import unix_newlines

@@ -8,11 +8,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from hermes_web.errors import Refusal
-from hermes_web.history import credit, review
-from hermes_web.history.change import Change
-from hermes_web.history.log import Filter, Log
-from hermes_web.history.origin import Origin
-from hermes_web.history.review import Fact
+from hermes_web.history import credit
+from hermes_web.history.facts import Fact, Origin, record_facts
+from hermes_web.history.log import Change, Filter, Log
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.timeline.origins import call_index, crediting, turns, writes
 from hermes_web.timeline.origins.call_index import CallIndex
@@ -87,7 +85,7 @@ def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:
             if not by or (by.actor == "agent" and by.message_id is None):
                 found[version.change.id][part], changes[version.change.id] = match, version.change
     facts = [fact for key, matches in found.items() for fact in _facts(log, db, changes[key], matches)]
-    review.record(workspace.ledger.repo, facts)
+    record_facts(workspace.ledger.repo, facts)
     index.examined, index.news_since = newest[0], None
 
 
@@ -110,11 +108,11 @@ def _changes(log: Log, since: float, *paths: str) -> list[Change]:
 
 def _chain(log: Log, path: str, changes: Sequence[Change]) -> Iterator[Version]:
     for change in changes:
-        yield Version(change, path, log.known_since(path, change), credit.known(log, change))
+        yield Version(change, path, log.known_since(path, change), credit.known_origins(log, change))
 
 
 def _facts(log: Log, db: StateDb, change: Change, matches: dict[str, Match]) -> list[Fact]:
-    known, found = credit.known(log, change), {}
+    known, found = credit.known_origins(log, change), {}
     for part, (write, confidence, _) in matches.items():
         seen, session = write.seen, write.session_id
         after_web = turns.read_the_web(db, session, seen.message_id)
@@ -127,4 +125,4 @@ def _facts(log: Log, db: StateDb, change: Change, matches: dict[str, Match]) -> 
             after_web=by.after_web or after_web,
         )
     complete = all(match.complete or part in known for part, match in matches.items())
-    return credit.facts(log, change, found, complete=complete)
+    return credit.origin_facts(log, change, found, complete=complete)

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hermes_web.history.change import Change
-from hermes_web.history.log import Log
-from hermes_web.history.origin import Origin
+from hermes_web.history.facts import Origin
+from hermes_web.history.log import Change, Log
 from hermes_web.timeline.origins.matching import Authors, Match, match_file
 from hermes_web.timeline.origins.writes import Write
 

@@ -11,8 +11,8 @@ from datetime import datetime
 from functools import lru_cache
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.history import review
-from hermes_web.history.origin import Origin
+from hermes_web.history import facts
+from hermes_web.history.facts import Origin
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.text.align import is_part_of
@@ -108,7 +108,7 @@ def credit_author(workspace: Workspace, lost: LostText, change_id: str | None) -
     """After `change_id` brought back a text that history never had, record who first wrote it."""
     if change_id and lost.author:
         events = [event for event in workspace.log.get(change_id).events if event.place.text == lost.text]
-        review.record(workspace.ledger.repo, [lost.author.about(change_id, e.lineage) for e in events])
+        facts.record_facts(workspace.ledger.repo, [lost.author.about(change_id, e.lineage) for e in events])
 
 
 @lru_cache(maxsize=4)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hermes_web.hermes import entries as hermes
-from hermes_web.history.origin import Confidence
+from hermes_web.history.facts import Confidence
 from hermes_web.plugin.calls import FileEdit
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.timeline.origins.writes import Write

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Literal
 
 from hermes_web.hermes.prompt import is_placeholder
+from hermes_web.history.facts import Origin
 from hermes_web.history.lineage import EntryEvent, Place
-from hermes_web.history.origin import Origin
 from hermes_web.message import Message, msg
 from hermes_web.plugin.calls import STORES
 from hermes_web.timeline.origins import attribution, matching, snapshots, writes

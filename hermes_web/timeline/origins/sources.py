@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hermes_web.errors import Refusal
-from hermes_web.history import origin
+from hermes_web.history import facts
+from hermes_web.history.facts import WHOLE, Origin
 from hermes_web.history.log import Filter
-from hermes_web.history.origin import WHOLE, Origin
 from hermes_web.plugin.calls import TOOLS
 from hermes_web.timeline.origins import turns
 from hermes_web.workspace import Workspace
@@ -55,7 +55,7 @@ def of_change(workspace: Workspace, change_id: str, part: str = WHOLE) -> list[S
     by = log.origin(change_id, part)
     if by.actor not in ("agent", "review", "curator", "mixed", "outside"):
         return []
-    parts = log.facts(origin.KIND, [change_id]).get(change_id, {}) if part == WHOLE else {}
+    parts = log.facts(facts.ORIGIN, [change_id]).get(change_id, {}) if part == WHOLE else {}
     origins = dict.fromkeys(Origin.decode(value) for key, value in parts.items() if key != WHOLE) or [by]
     found = (follow(workspace, one) for one in sorted(origins, key=lambda one: one.time or 0)[-_SHOWN:])
     return list({(one.origin.actor, one.origin.session_id, one.request): one for one in found}.values())
@@ -92,7 +92,7 @@ def trace(workspace: Workspace, message: ChatMessage, call: ToolCall) -> Trace |
     ids = log.ids(Filter(session_id=message.session_id)) if call.name in TOOLS else []
     same_id = [
         (key, part, by)
-        for key, parts in log.facts(origin.KIND, ids).items()
+        for key, parts in log.facts(facts.ORIGIN, ids).items()
         for part, by in zip(parts, map(Origin.decode, parts.values()), strict=True)
         if (by.session_id, by.call_id, by.tool) == (message.session_id, call.id, call.name)
     ]

@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.history.change import Change
-from hermes_web.history.log import Filter, Written
-from hermes_web.history.origin import Origin
+from hermes_web.history.facts import Origin
+from hermes_web.history.log import Change, Filter, Written
 from hermes_web.message import msg
 from hermes_web.text import secrets
 from hermes_web.timeline.changes import summary

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_web.errors import Refusal
-from hermes_web.history import review
+from hermes_web.history import facts
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.upkeep.graph import declared, likeness, past, stored, wording
 from hermes_web.upkeep.graph.anchors import Finder
@@ -74,7 +74,7 @@ def derive(workspace: Workspace) -> Derived:
     statements = stored.read_all(workspace)
     stamp: list[object] = [entries, library.skills, statements]
     with suppress(Refusal, OSError):
-        stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(review.REF)]
+        stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
     latest = _latest.get(workspace.folder)
     if not latest or latest[0] != stamp:
         latest = _latest[workspace.folder] = stamp, _derive(workspace, entries, library, statements)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from hermes_web.errors import Invalid
-from hermes_web.history.change import Change
-from hermes_web.history.log import Filter
+from hermes_web.history.log import Change, Filter
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import when
 from hermes_web.upkeep.report import learning, talk

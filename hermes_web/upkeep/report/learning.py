@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hermes_web.hermes import version
-from hermes_web.history.change import RETURNING_ACTIONS, Change
 from hermes_web.history.lineage import EntryEvent, Place
-from hermes_web.history.log import Filter, Log
-from hermes_web.history.moves import moved
+from hermes_web.history.log import RETURNING_ACTIONS, Change, Filter, Log
 from hermes_web.history.objects import Blob
+from hermes_web.history.plan import moved
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout, summary

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob, Commit
-from hermes_web.history.stamp import Stamp
 from hermes_web.history.tombstones import Tombstones
+from hermes_web.history.trailers import Trailers
 from hermes_web.privacy.forget import credentials
 from tests.support.browser import serious_violations
 from tests.support.cases import write
@@ -23,7 +23,7 @@ def record_as_first_release(workspace):
     repo = workspace.ledger.repo
     head = repo.head()
     tree = repo.store_tree(repo.tree_of(head), {path: Blob(repo.store(data)) for path, data in FILES.items()})
-    message = Stamp("you", "edit").encode([])
+    message = Trailers("you", "edit").encode([])
     repo.advance(repo.store_commit(Commit(tree, (head,), int(time.time()), message)), head)
     (workspace.home.path / NETRC).write_bytes(FILES[NETRC])
 

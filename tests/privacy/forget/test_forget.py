@@ -10,8 +10,8 @@ from hermes_web.doctor import notes
 from hermes_web.errors import Invalid
 from hermes_web.hermes import prompt
 from hermes_web.hermes.version import Release
-from hermes_web.history import review, tombstones
-from hermes_web.history.review import Fact
+from hermes_web.history import facts, tombstones
+from hermes_web.history.facts import Fact
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.privacy.forget import service, targets
 from hermes_web.text.scrub import PLACEHOLDER
@@ -52,7 +52,7 @@ def test_it_asks_first_and_neither_preview_nor_refusal_shows_the_text(leaked, cl
 def test_pins_reviews_notes_and_undo_still_work(leaked, cli):
     ledger, added = leaked.ledger, leaked.log.latest()
     ledger.apply(pins.pin_entry(leaked, stores.find(leaked.home, "memory"), "forecast"))
-    review.record(ledger.repo, [Fact("mark", added.id, {"as": "kept"})])
+    facts.record_facts(ledger.repo, [Fact("mark", added.id, {"as": "kept"})])
     cli("note", "add", f"Rotate {KEY} soon")
 
     answer = cli.json("forget", "--yes", stdin=KEY)
@@ -61,7 +61,7 @@ def test_pins_reviews_notes_and_undo_still_work(leaked, cli):
     (pin,) = pins.read_all(leaked)
     assert (pin.lineage, pin.text) == (added.events[0].lineage, ENTRY.replace(KEY, PLACEHOLDER))
     assert pins.broken(leaked) == []
-    assert review.about(ledger.repo, "mark", added.id) == {"": {"as": "kept"}}
+    assert facts.about(ledger.repo, "mark", added.id) == {"": {"as": "kept"}}
     assert notes.read_all(leaked)[0].text == f"Rotate {PLACEHOLDER} soon"
     assert cli.json("history", "show", answer["change"])["summary"] == "You had a text forgotten"
     cli("history", "revert", added.id)

@@ -109,7 +109,7 @@ def test_every_write_is_one_change_however_the_recorder_interleaves(witness, wor
 def test_a_record_that_is_met_twice_is_recorded_once(witness, workspace, home):
     add(witness, home, "one")
     add(witness, home, "one", "two")
-    first = spool.waiting(home)[0]
+    first = spool.list_records(home)[0]
     data = first.read_bytes()
     assert actors(workspace) == ["agent", "agent"]
     first.write_bytes(data)
@@ -123,7 +123,7 @@ def test_a_skill_that_was_never_recorded_survives_its_deletion(witness, workspac
         (folder / name).write_text(f"text of {name}", encoding="utf-8")
     with calling(witness, "skill_manage", action="delete", name="deploy"):
         shutil.rmtree(folder)
-    assert b".env" not in spool.waiting(home)[0].read_bytes()
+    assert b".env" not in spool.list_records(home)[0].read_bytes()
     assert actors(workspace) == ["outside", "agent"]
     kept = [workspace.log.read(file.before) for file in workspace.log.latest().files]
     assert kept == [b"text of .gitignore", b"text of SKILL.md"]
@@ -155,9 +155,9 @@ def test_a_full_spool_stops_growing_and_the_disk_is_still_recorded(witness, work
 )
 def test_a_record_that_makes_no_sense_is_dropped(witness, workspace, home, damage):
     add(witness, home, "tea")
-    (file,) = spool.waiting(home)
+    (file,) = spool.list_records(home)
     file.write_text(damage(json.loads(file.read_bytes())), encoding="utf-8")
-    assert (actors(workspace), spool.waiting(home)) == (["outside"], [])
+    assert (actors(workspace), spool.list_records(home)) == (["outside"], [])
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ def with_plugin(hermes, tmp_path_factory):
         )
         config = {"plugins": {"enabled": ["hermes-web"]}}
         played.report = hermes.turn(played.home, {**TURN, "steps": steps, "config": config})
-    records = spool.waiting(played.home)
+    records = spool.list_records(played.home)
     played.spool_modes = {stat.S_IMODE(path.stat().st_mode) for path in (*records, records[0].parent)}
     return played
 
@@ -139,7 +139,9 @@ def origin_of(workspace, text, store="memory"):
 
 def traced_calls(workspace):
     changes = workspace.log.changes()
-    return {by.call_id for change in changes for by in credit.known(workspace.log, change).values()} - {None}
+    return {
+        by.call_id for change in changes for by in credit.known_origins(workspace.log, change).values()
+    } - {None}
 
 
 def test_with_the_plugin_each_write_made_while_we_were_stopped_is_a_change_traced_to_its_call(with_plugin):
@@ -158,7 +160,7 @@ def test_with_the_plugin_each_write_made_while_we_were_stopped_is_a_change_trace
             "removed",
             "added",
         ]
-        assert spool.waiting(with_plugin.home) == []
+        assert spool.list_records(with_plugin.home) == []
 
 
 def test_with_the_plugin_a_background_review_is_named(with_plugin):

@@ -9,7 +9,7 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.cli.shared.skills import find
-from hermes_web.history.plan import Clashing
+from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
 from hermes_web.timeline.changes import skill_differences, summary
@@ -57,7 +57,7 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
     plan = timeline.undo(console.workspace, find(console, name), change_id)
     try:
         save(console.workspace, plan, dry_run=True)
-    except Clashing as clashing:
+    except UnresolvedConflicts as clashing:
         if not keep:
             output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
             raise

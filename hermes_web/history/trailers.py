@@ -6,19 +6,18 @@ from dataclasses import dataclass, field
 from typing import cast
 from urllib.parse import quote, unquote
 
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Actor
+from hermes_web.history.plan import Actor, Move
 from hermes_web.text.names import plain_name
 
 FORMAT = 1
 
 
-def new_id() -> str:
+def new_change_id() -> str:
     return secrets.token_hex(8)
 
 
 @dataclass(frozen=True)
-class Stamp:
+class Trailers:
     actor: Actor
     action: str = "edit"
     session_id: str | None = None
@@ -26,7 +25,7 @@ class Stamp:
     moves: Sequence[Move] = ()
     lineages: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each changed file of entries, the lineage id of every entry, in order."""
-    id: str = field(default_factory=new_id)
+    id: str = field(default_factory=new_change_id)
     machine: str | None = None
     """Where the change was made, if it came by sync."""
     client: str | None = None
@@ -54,7 +53,7 @@ class Stamp:
         return f"{' '.join(subject.split())}\n\n{''.join(lines)}"
 
     @classmethod
-    def decode(cls, message: str, fallback_id: str) -> "Stamp":
+    def decode(cls, message: str, fallback_id: str) -> "Trailers":
         """A commit that someone made by hand has no trailers, and counts as an outside change."""
         lines = (line.partition(": ") for line in message.partition("\n\n")[2].split("\n"))
         trailers = [(name, [unquote(value) for value in values.split(" ")]) for name, _, values in lines]

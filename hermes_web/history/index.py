@@ -8,13 +8,55 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unwritable
-from hermes_web.history import fact_index, lineage, review
+from hermes_web.history import facts, lineage
 from hermes_web.history.formats import Formats
-from hermes_web.history.lineage import Keyed
+from hermes_web.history.lineage import EntriesById
 from hermes_web.history.objects import Blob
-from hermes_web.history.repo import Repo
-from hermes_web.history.stamp import Stamp
+from hermes_web.history.repo import HistoryDamaged, Repo
+from hermes_web.history.trailers import Trailers
 from hermes_web.message import msg
+
+_FACTS_SCHEMA = (
+    "CREATE TABLE facts (kind, change_id, part, value, PRIMARY KEY (kind, change_id, part)) WITHOUT ROWID",
+    "CREATE INDEX facts_by_session ON facts (json_extract(value, '$.session_id'))",
+    "CREATE TABLE facts_head (commit_id)",
+)
+_WHOLE_ORIGIN = (
+    f"FROM facts WHERE kind = '{facts.ORIGIN}' AND change_id = changes.id AND part = '{facts.WHOLE}'"
+)
+_APPLY_ORIGIN = (
+    f"UPDATE changes SET actor = ifnull((SELECT json_extract(value, '$.actor') {_WHOLE_ORIGIN}), stamped_actor),"
+    f" session_id = ifnull((SELECT json_extract(value, '$.session_id') {_WHOLE_ORIGIN}), stamped_session)"
+    " WHERE id = ? AND stamped_actor != 'baseline'"
+)
+
+
+def _last_facts_commit(db: sqlite3.Connection) -> str | None:
+    row = db.execute("SELECT commit_id FROM facts_head").fetchone()
+    return row[0] if row else None
+
+
+def _index_facts(db: sqlite3.Connection, repo: Repo) -> None:
+    old, new = _last_facts_commit(db), repo.head(facts.FACTS_REF)
+    try:
+        files = list(facts.changed_fact_files(repo, old, new))
+    except HistoryDamaged:  # The commit that was indexed may be gone, because the ref was rewritten.
+        db.execute("DELETE FROM facts")
+        db.execute("UPDATE changes SET actor = stamped_actor, session_id = stamped_session")
+        files = list(facts.changed_fact_files(repo, None, new))
+    for kind, change_id, found in files:
+        db.execute("DELETE FROM facts WHERE kind = ? AND change_id = ?", (kind, change_id))
+        rows = [(kind, change_id, fact.part, json.dumps(fact.value)) for fact in found if fact.value]
+        db.executemany("INSERT INTO facts VALUES (?,?,?,?)", rows)
+        _apply_origin(db, change_id)
+    db.execute("DELETE FROM facts_head")
+    db.execute("INSERT INTO facts_head VALUES (?)", (new,))
+
+
+def _apply_origin(db: sqlite3.Connection, change_id: str) -> None:
+    """Give the change the actor and conversation that are known by now."""
+    db.execute(_APPLY_ORIGIN, (change_id,))
+
 
 VERSION = 5
 _SCHEMA = (
@@ -36,14 +78,14 @@ _SCHEMA = (
     "CREATE INDEX events_by_text ON events (new_text)",
     "CREATE TABLE splits (lineage PRIMARY KEY, stamped) WITHOUT ROWID",
     "CREATE INDEX splits_by_stamped ON splits (stamped)",
-    *fact_index.SCHEMA,
+    *_FACTS_SCHEMA,
 )
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 LATEST = 2**62
 """A position later than any change's."""
 
 
-class Sidecar:
+class HistoryIndex:
     """Every query first indexes the commits that are new, whichever process made them."""
 
     def __init__(self, path: Path, repo: Repo, formats: Formats) -> None:
@@ -73,7 +115,7 @@ class Sidecar:
                     )
                 ) from error
 
-    def entries(self, path: str, seq: int = LATEST) -> Keyed:
+    def entries(self, path: str, seq: int = LATEST) -> EntriesById:
         """The file's entries after the change at `seq`. An unreadable version leaves them as they were."""
         rows = self.query(
             "SELECT new, lineages FROM files WHERE path = ? AND seq <= ? AND lineages IS NOT NULL"
@@ -103,11 +145,14 @@ class Sidecar:
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 self._catch_up(db)
-                fact_index.catch_up(db, self._repo)
+                _index_facts(db, self._repo)
         return db
 
     def _is_behind(self, db: sqlite3.Connection) -> bool:
-        return (_last_commit(db), fact_index.indexed(db)) != (self._repo.head(), self._repo.head(review.REF))
+        return (_last_commit(db), _last_facts_commit(db)) != (
+            self._repo.head(),
+            self._repo.head(facts.FACTS_REF),
+        )
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
@@ -139,14 +184,14 @@ class Sidecar:
 
     def _add(self, db: sqlite3.Connection, commit_id: str, parent_tree: str | None) -> str:
         commit = self._repo.commit(commit_id)
-        stamp = Stamp.decode(commit.message, commit_id[:16])
+        stamp = Trailers.decode(commit.message, commit_id[:16])
         moves = json.dumps(stamp.moves) if stamp.moves else None
         columns = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
         seq = db.execute(
             "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?5,?7)",
             (stamp.id, commit_id, *columns, stamp.machine, stamp.client),
         ).lastrowid
-        fact_index.attribute(db, stamp.id)
+        _apply_origin(db, stamp.id)
         files = list(self._repo.diff(parent_tree, commit.tree))
         stamped = {
             path: entries
@@ -170,7 +215,7 @@ class Sidecar:
         )
         return commit.tree
 
-    def _stamped_entries(self, path: str, blob: Blob | None, stamp: Stamp) -> Keyed | None:
+    def _stamped_entries(self, path: str, blob: Blob | None, stamp: Trailers) -> EntriesById | None:
         if path not in stamp.lineages:
             return None
         texts = self._formats.of(path).entries(self._repo.read(blob.id)) if blob else []
@@ -178,8 +223,11 @@ class Sidecar:
 
 
 def _split_false_links(
-    db: sqlite3.Connection, old: Mapping[str, Keyed], stamped: Mapping[str, Keyed], stamp: Stamp
-) -> dict[str, Keyed]:
+    db: sqlite3.Connection,
+    old: Mapping[str, EntriesById],
+    stamped: Mapping[str, EntriesById],
+    stamp: Trailers,
+) -> dict[str, EntriesById]:
     def lineages_with(text: str) -> set[str]:
         return {key for (key,) in db.execute("SELECT lineage FROM events WHERE new_text = ?", (text,))}
 

@@ -8,16 +8,17 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple
 
 from hermes_web.errors import Unwritable
 from hermes_web.fs import locked
 from hermes_web.history import objects
 from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.plan import Actor
 from hermes_web.history.repo import Repo
 
-REF = "refs/hermes-web/facts"
+FACTS_REF = "refs/hermes-web/facts"
 FORMAT = 1
 _NAME = re.compile(r"([a-z]+)/([0-9a-f]{2})/([0-9a-f]+)\.json")
 
@@ -44,24 +45,24 @@ class FactFile(NamedTuple):
     facts: list[Fact]
 
 
-def record(repo: Repo, facts: Iterable[Fact]) -> bool:
+def record_facts(repo: Repo, facts: Iterable[Fact]) -> bool:
     """Keep the facts, in one commit, and say if any was news. The ledger's lock may be held, or not."""
     return _commit(repo, facts, _superseding)
 
 
-def merge(repo: Repo, theirs: str) -> bool:
+def merge_facts(repo: Repo, theirs: str) -> bool:
     """Take in another machine's facts from its commit. The order and number of merges make no difference."""
-    facts = (fact for file in between(repo, repo.head(REF), theirs) for fact in file.facts)
+    facts = (fact for file in changed_fact_files(repo, repo.head(FACTS_REF), theirs) for fact in file.facts)
     return _commit(repo, facts, lambda known, fresh: [*known, *fresh])
 
 
 def about(repo: Repo, kind: str, change_id: str) -> dict[str, Value]:
     """What is known of one change, by part. `Log.facts` answers for many."""
-    found = _read(repo, repo.tree_of(repo.head(REF)), _path(kind, change_id))
+    found = _read(repo, repo.tree_of(repo.head(FACTS_REF)), _path(kind, change_id))
     return {fact.part: fact.value for fact in found if fact.value}
 
 
-def between(repo: Repo, old: str | None, new: str | None) -> Iterator[FactFile]:
+def changed_fact_files(repo: Repo, old: str | None, new: str | None) -> Iterator[FactFile]:
     """The files that differ between two commits of the ref, as `new` has them; all if `old` is `None`."""
     for path, _, blob in repo.diff(repo.tree_of(old), repo.tree_of(new)):
         if name := _NAME.fullmatch(path):
@@ -78,7 +79,7 @@ def _commit(
         return False
     try:
         with locked(repo.path.parent / "facts.lock"):
-            parent = repo.head(REF)
+            parent = repo.head(FACTS_REF)
             base = repo.tree_of(parent)
             files = {
                 path: Blob(repo.store(_encode(combine(_read(repo, base, path), fresh))))
@@ -87,7 +88,7 @@ def _commit(
             if (tree := repo.store_tree(base, files)) == base:
                 return False
             commit = Commit(tree, (parent,) if parent else (), int(time.time()), "Record facts\n")
-            repo.advance(repo.store_commit(commit), parent, REF)
+            repo.advance(repo.store_commit(commit), parent, FACTS_REF)
     except OSError as error:
         raise Unwritable.because(error) from error
     return True
@@ -137,3 +138,43 @@ def _decode(path: str, data: bytes) -> list[Fact]:
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
+
+
+ORIGIN = "origin"
+WHOLE = ""
+"""The part that stands for all of a change. Other parts are an entry's lineage, or a file's path."""
+
+Confidence = Literal["certain", "high", "medium", "none"]
+"""`certain`: made through hermes-web, or seen by its plugin. `high`: a tool call wrote this very text then.
+`medium`: the same, but for a secret that Hermes masked or a patch that it applied loosely."""
+UNKNOWN_ACTORS = ("outside", "baseline")
+
+
+@dataclass(frozen=True)
+class Origin:
+    actor: Actor
+    confidence: Confidence
+    session_id: str | None = None
+    tool: str | None = None
+    call_id: str | None = None
+    message_id: int | None = None
+    """As it was when found. Hermes renumbers messages, so links go by `call_id`."""
+    time: float | None = None
+    """When the write was made, if that is known better than from the time of the change."""
+    after_web: bool = False
+    """The agent had read from the web earlier in the same turn."""
+
+    @classmethod
+    def stamped(cls, actor: Actor, session_id: str | None) -> "Origin":
+        """What is known without any evidence."""
+        return cls(actor, "none" if actor in UNKNOWN_ACTORS else "certain", session_id)
+
+    @classmethod
+    def decode(cls, value: Value) -> "Origin":
+        known: dict[str, Any] = {
+            field.name: value[field.name] for field in fields(cls) if field.name in value
+        }
+        return cls(**{"actor": "outside", "confidence": "none", **known})
+
+    def about(self, change_id: str, part: str = WHOLE) -> Fact:
+        return Fact(ORIGIN, change_id, {key: value for key, value in asdict(self).items() if value}, part)
