@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import long_history, search_rivals
 from hermes_web.history import rewrite
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.privacy.secret_scan.scan import scan
+from hermes_web.privacy.secret_scan import scan
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
 from sessions import scrubbing

@@ -17,8 +17,7 @@ from hermes_web.errors import Refusal
 from hermes_web.hermes import credentials
 from hermes_web.hermes.home import Home
 from hermes_web.text import secrets
-from hermes_web.text.known_secrets import KnownSecrets
-from hermes_web.text.secrets import Secret
+from hermes_web.text.secrets import KnownSecrets, Secret
 
 Mask = Callable[[str], str]
 _SHORTEST_KEY = 8
@@ -62,7 +61,7 @@ class Redactor:
     @contextmanager
     def active(self) -> Iterator[None]:
         """Make `text.secrets.mask` hide this home's values. They are looked up once, when first needed."""
-        token = secrets.ACTIVE.set(secrets.Active(self, cache(lambda: self.known().find)))
+        token = secrets.ACTIVE.set(secrets.ActiveRedactor(self, cache(lambda: self.known().find)))
         try:
             yield
         finally:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import Invalid
-from hermes_web.hermes import small_files
+from hermes_web.hermes import home
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
@@ -187,7 +187,9 @@ def _reasons_to_spare(db: StateDb, every: Sequence[Conversation], cutoff: float)
 def _open_chats(db: StateDb) -> set[str]:
     """Return the sessions that the gateway will carry on when their chat's next message arrives."""
     try:
-        chats = parse_json(small_files.read(db.home.path / "sessions" / "sessions.json").decode("utf-8-sig"))
+        chats = parse_json(
+            home.read_small_file(db.home.path / "sessions" / "sessions.json").decode("utf-8-sig")
+        )
     except (OSError, ValueError):
         return set()
     records = chats.values() if isinstance(chats, dict) else []

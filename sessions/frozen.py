@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hermes_web.hermes import entries, prompt, small_files
-from hermes_web.hermes.home import Home
+from hermes_web.hermes import entries, prompt
+from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.workspace import Workspace
 from sessions import state_db
 from sessions.queries import Conversation
@@ -66,7 +66,7 @@ def _compare(then: Sequence[str], now: Sequence[str] | None) -> list[FrozenEntry
 
 def _today(home: Home, file: str) -> list[str] | None:
     try:
-        return entries.parse(small_files.read(home.memories / file).decode())
+        return entries.parse(read_small_file(home.memories / file).decode())
     except FileNotFoundError:
         return []
     except (OSError, UnicodeDecodeError):

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain
 
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import Snippet, excerpt, mark
+from hermes_web.text.query import Query, Snippet, excerpt, mark
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db, titles
 from sessions.index import refresh, store, update

@@ -9,8 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from hermes_web.errors import Busy, Refusal, Unreadable
-from hermes_web.hermes.database import read_only
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.message import msg
 from sessions.spare import Spare
 
@@ -85,7 +84,7 @@ def connect(home: Home) -> Iterator[StateDb]:
     """Raises `Unreadable` or `Busy`, and so does every read."""
     opened = False
     try:
-        with read_only(home) as connection:
+        with open_state_db(home) as connection:
             opened = True
             db = StateDb(connection, home)
             if not db.columns("messages") and not db.rows("SELECT 1 FROM sqlite_master LIMIT 1"):

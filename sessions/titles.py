@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from hermes_web.text.snippet import opening
+from hermes_web.text.query import opening
 from sessions.content import decode_content
 from sessions.state_db import IN_LIST, StateDb, as_list
 

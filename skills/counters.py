@@ -10,7 +10,7 @@ from typing import Any
 
 from hermes_web.errors import Refusal
 from hermes_web.fs import locked, replace_file
-from hermes_web.hermes import small_files
+from hermes_web.hermes import home
 from hermes_web.workspace import Workspace
 from skills import usage
 from skills.usage import UsageFormat
@@ -34,7 +34,7 @@ def update(workspace: Workspace, name: str, action: str) -> None:
         workspace.ledger.exclusive(),
         locked(workspace.home.path / kind.lock_path(usage.PATH)),
     ):
-        before = small_files.read(file) if file.exists() else b""
+        before = home.read_small_file(file) if file.exists() else b""
         records = usage.parse(before)
         record = records.pop(name, None)
         if action != "delete":

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hermes_web.hermes import small_files
+from hermes_web.hermes import home
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
 
@@ -66,7 +66,7 @@ def read(file: Path) -> bytes:
     """Like Hermes, take a record that cannot be read for an empty one."""
     with suppress(OSError):
         if file.is_file():
-            return small_files.read(file)
+            return home.read_small_file(file)
     return b""
 
 

@@ -13,7 +13,7 @@ from hermes_web.history.disk import Disk
 from hermes_web.message import msg
 from hermes_web.text import encoding, secrets
 from hermes_web.text.fold import well_formed
-from hermes_web.text.snippet import masked_part
+from hermes_web.text.query import masked_part
 from skills import header, layout, validate
 from skills.discovery import Found
 from skills.validate import Problem

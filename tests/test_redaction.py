@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from hermes_web.app import wiring
-from hermes_web.privacy.secret_scan import background, known
+from hermes_web.privacy import known_values, secret_scan
 from hermes_web.text.secrets import MASK
 from tests.support import database
 from tests.support.cases import write
@@ -42,7 +42,7 @@ def test_a_value_from_a_conversation_is_masked_in_any_spelling(workspace, empty,
 def test_the_index_holds_no_value_and_follows_deletions(workspace, empty):
     first, second = database.add(empty, "s", f"The password is {VALUE}", f"Once more, 密码是{VALUE}")
     assert masked_by_a_new_process(workspace, VALUE) == MASK
-    assert VALUE[:5] not in (workspace.folder / known.FILE).read_text()
+    assert VALUE[:5] not in (workspace.folder / known_values.FILE).read_text()
     database.sql(empty, "DELETE FROM messages WHERE id = ?", first)
     assert masked_by_a_new_process(workspace, VALUE) == MASK
     database.sql(empty, "UPDATE messages SET content = 'gone' WHERE id = ?", second)
@@ -81,8 +81,8 @@ def test_the_scan_reads_transcript_files(cli, home, name):
 
 
 def test_a_scan_that_the_agent_overtook_says_so(client, home, monkeypatch):
-    scan = background.scan
-    monkeypatch.setattr(background, "scan", lambda *given: (scan(*given), write_entries(home, KEY))[0])
+    scan = secret_scan.scan
+    monkeypatch.setattr(secret_scan, "scan", lambda *given: (scan(*given), write_entries(home, KEY))[0])
     assert "Something has changed since this scan" in client.get("/secrets/").text
 
 

@@ -57,7 +57,7 @@ def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = tim
 
 
 def _found_values(workspace: Workspace) -> Callable[[], Mapping[str, str]]:
-    from hermes_web.privacy.secret_scan.known import FoundValues  # Loaded when something is first masked.
+    from hermes_web.privacy.known_values import FoundValues  # Loaded when something is first masked.
 
     return FoundValues(workspace)
 

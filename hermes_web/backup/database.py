@@ -12,8 +12,7 @@ from pathlib import Path
 from hermes_web import fs
 from hermes_web.backup import scratch
 from hermes_web.errors import Busy, Unwritable
-from hermes_web.hermes.database import read_only
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.jobs import Progress
 from hermes_web.message import msg
 from sessions import exclusive, state_db
@@ -42,7 +41,7 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
         progress(msg("Copying conversations"), 1 - remaining / max(total, 1))
 
     try:
-        with read_only(home) as source, closing(sqlite3.connect(file)) as copy:
+        with open_state_db(home) as source, closing(sqlite3.connect(file)) as copy:
             if source.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
                 # An open read pins the moment and stops no writer. With any other journal it would stop
                 # Hermes, so there each step lets go, and the copy starts again if Hermes wrote.

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _MAX_KEY_BYTES = 10_000

@@ -8,15 +8,14 @@ from hermes_web.errors import Refusal
 from hermes_web.history import allowlist, repo
 from hermes_web.history.repo import HistoryDamaged
 from hermes_web.message import msg, msg_n
-from hermes_web.privacy.erase import recovery
-from hermes_web.privacy.forget import credentials, unfinished
+from hermes_web.privacy import forget, recovery
 from hermes_web.workspace import Finding, Workspace
 
 
 def run(workspace: Workspace) -> Iterator[Finding]:
     ledger = workspace.ledger
     scratch.sweep(workspace)
-    yield from unfinished.check(workspace)
+    yield from forget.check_unfinished(workspace)
     yield from recovery.check(workspace)
     yield from placement.run(workspace)
     try:
@@ -44,7 +43,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
         path=str(ledger.repo.path),
     )
     yield Finding("ok", "history_ok", message)
-    yield from credentials.check(workspace)
+    yield from forget.check_credential_files(workspace)
     skipped = ledger.skipped()
     for path, reason in ledger.left_out().items():
         if path in skipped or allowlist.has_unsafe_name(path):  # Escaping a name leaves it unsafe.

@@ -6,8 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from hermes_web.errors import Unreadable
-from hermes_web.hermes import small_files
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.message import Message, msg
 from hermes_web.text import yaml_text
 from hermes_web.text.encoding import bad_bytes
@@ -48,7 +47,7 @@ def read(home: Home) -> Config:
     for file in (ADMINISTRATOR_CONFIG, home.config):
         problem = None
         try:
-            layers.append(parse(small_files.read(file)))
+            layers.append(parse(read_small_file(file)))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
@@ -60,7 +59,7 @@ def read(home: Home) -> Config:
     return Config(tuple(layers), problem)
 
 
-def is_imposed(key: str) -> bool:
+def is_set_by_administrator(key: str) -> bool:
     """Whether the administrator's file sets the key, so that the home's value has no effect."""
     try:
         return lookup(parse(ADMINISTRATOR_CONFIG.read_bytes()), key) is not None

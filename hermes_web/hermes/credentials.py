@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unreadable
-from hermes_web.hermes import small_files
+from hermes_web.hermes import home
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.text import secrets, yaml_text
@@ -59,7 +59,7 @@ def values(home: Home) -> dict[str, str]:
 def values_in(file: Path) -> dict[str, str]:
     """Return the secrets of one store, without settings such as a model's name. Raises `Unreadable`."""
     try:
-        text = decode_text(small_files.read(file)) if file.is_file() else ""
+        text = decode_text(home.read_small_file(file)) if file.is_file() else ""
     except OSError as error:
         if file.name == ".env":
             raise Unreadable(msg(".env cannot be read: %(cause)s.", cause=error.strerror)) from error

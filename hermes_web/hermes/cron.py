@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unreadable
-from hermes_web.hermes import small_files
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.message import msg
 from hermes_web.text import yaml_text
 
@@ -35,7 +34,7 @@ class Job:
 def read_jobs(home: Home) -> list[Job]:
     """Return every job. Raises `Unreadable` for a damaged file, which must not pass for "no jobs"."""
     try:
-        stored = json.loads(small_files.read(home.path / PATH).decode("utf-8-sig"), strict=False)
+        stored = json.loads(read_small_file(home.path / PATH).decode("utf-8-sig"), strict=False)
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, RecursionError) as error:
@@ -93,7 +92,7 @@ def _read_bundles(home: Home) -> dict[str, list[str]]:
     bundles: dict[str, list[str]] = {}
     for file in sorted((home.path / _BUNDLES).glob("*.y*ml")):
         with suppress(OSError, ValueError, yaml_text.YamlError):
-            bundle = yaml_text.load(small_files.read(file).decode())
+            bundle = yaml_text.load(read_small_file(file).decode())
             if isinstance(bundle, dict) and (members := _strings(bundle.get("skills"))):
                 name = re.sub(r"[^a-z0-9 _-]", "", str(bundle.get("name") or file.stem).lower())
                 bundles.setdefault(re.sub(r"[ _-]+", "-", name).strip("-"), members)

@@ -1,9 +1,11 @@
 """Finding a Hermes home and its profiles the way Hermes 0.19 does."""
 
+import errno
 import re
+import sqlite3
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -95,3 +97,29 @@ def _active_profile(home: Home) -> str:
         return (home.path / "active_profile").read_text(encoding="utf-8-sig", errors="replace").strip()
     except OSError:
         return DEFAULT_PROFILE
+
+
+MAX_SMALL_FILE_BYTES = 16 * 1024 * 1024
+
+
+def read_small_file(file: Path) -> bytes:
+    """Raises `OSError`, also for a file that is too large to be what its name says."""
+    if file.stat().st_size > MAX_SMALL_FILE_BYTES:
+        raise OSError(errno.EFBIG, f"Larger than {MAX_SMALL_FILE_BYTES >> 20} MB", str(file))
+    return file.read_bytes()
+
+
+@contextmanager
+def open_state_db(home: Home, *, glance: bool = False) -> Iterator[sqlite3.Connection]:
+    """Raises `sqlite3.Error`. There is no writable fallback: one could strand a running Hermes.
+
+    Reading a closed database leaves empty -wal and -shm files beside it. A `glance` leaves none and never
+    waits, but would not notice Hermes starting meanwhile: it is for a tiny query that may fail.
+    """
+    uri = f"{home.state_db.as_uri()}?mode=ro"
+    if glance and not any(Path(f"{home.state_db.resolve()}-{log}").exists() for log in ("wal", "journal")):
+        uri += "&immutable=1"
+    with closing(
+        sqlite3.connect(uri, uri=True, timeout=0 if glance else 1, check_same_thread=False)
+    ) as connection:
+        yield connection

@@ -1,12 +1,108 @@
 """What a `skill_manage` patch makes of a file in Hermes 0.19."""
 
+import re
 from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
+from itertools import accumulate
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.hermes import passages
 from hermes_web.message import msg
+
+Span = tuple[int, int]
+
+PLAIN = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "…": "...", "\xa0": " "})
+_BLANKS = re.compile(r"[ \t]+")
+
+
+def exact(text: str, wanted: str) -> list[Span]:
+    return [found.span() for found in re.finditer(re.escape(wanted), text)]
+
+
+def trimmed_lines(text: str, wanted: str) -> list[Span]:
+    lines = [line.strip() for line in wanted.split("\n")]
+    return [span for span, block in _blocks(text, len(lines)) if [x.strip() for x in block] == lines]
+
+
+def any_spacing(text: str, wanted: str) -> list[Span]:
+    squeezed = _BLANKS.sub(" ", text)
+    # A run of blanks counts as one up to its first space. The rest goes with the next character.
+    pieces = re.finditer(r"(\t* |\t+)[ \t]*|(.)", text, re.DOTALL)
+    cuts = [0, *(piece.end(piece.lastindex or 0) for piece in pieces)]
+    spans = []
+    for start, end in exact(squeezed, _BLANKS.sub(" ", wanted)):
+        rest = _BLANKS.match(text, cuts[end]) if squeezed[end - 1] == " " and end < len(squeezed) else None
+        spans.append((cuts[start], rest.end() if rest else cuts[end]))
+    return spans
+
+
+def unescaped(text: str, wanted: str) -> list[Span]:
+    return exact(text, wanted.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "\r"))
+
+
+def plain_punctuation(text: str, wanted: str) -> list[Span]:
+    plain, sought, offsets = text.translate(PLAIN), wanted.translate(PLAIN), plain_offsets(text)
+    starts = set(offsets[:-1])
+    return [
+        (bisect_left(offsets, start), bisect_left(offsets, end))
+        for start, end in exact(plain, sought) or trimmed_lines(plain, sought)
+        if start in starts
+    ]
+
+
+def same_ends(text: str, wanted: str) -> list[Span]:
+    """The first and the last line agree, and what lies between is alike."""
+
+    def ends(lines: list[str]) -> list[str]:
+        return [lines[at].translate(PLAIN).strip() for at in (0, -1)]
+
+    def middle(lines: list[str]) -> str:
+        return "\n".join(lines[1:-1]).translate(PLAIN)
+
+    lines = wanted.split("\n")
+    found = [(span, b) for span, b in _blocks(text, len(lines)) if len(lines) > 1 and ends(b) == ends(lines)]
+    least = 0.5 if len(found) == 1 else 0.7
+    return [span for span, block in found if _is_alike(middle(block), middle(lines), least)]
+
+
+def half_alike(text: str, wanted: str) -> list[Span]:
+    lines = [line.strip() for line in wanted.split("\n")]
+    return [
+        span
+        for span, block in _blocks(text, len(lines))
+        if 2 * sum(_is_alike(a, b.strip(), 0.8) for a, b in zip(lines, block, strict=True)) >= len(lines)
+    ]
+
+
+MATCHERS: tuple[Callable[[str, str], list[Span]], ...] = (
+    exact,
+    trimmed_lines,
+    any_spacing,
+    unescaped,
+    plain_punctuation,
+    same_ends,
+    half_alike,
+)
+
+
+def plain_offsets(text: str) -> list[int]:
+    """Where each character starts, and the text ends, once its punctuation is plain."""
+    return list(accumulate((len(character.translate(PLAIN)) for character in text), initial=0))
+
+
+def _blocks(text: str, height: int) -> Iterator[tuple[Span, list[str]]]:
+    lines = text.split("\n")
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    for top in range(len(lines) - height + 1):
+        yield (starts[top], starts[top + height] - 1), lines[top : top + height]
+
+
+def _is_alike(a: str, b: str, least: float) -> bool:
+    # The common subsequence bounds difflib's measure from above.
+    return Indel.normalized_similarity(a, b) >= least - 1e-9 and SequenceMatcher(None, a, b).ratio() >= least
 
 
 class Patched(NamedTuple):
@@ -19,16 +115,16 @@ def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched
     """Refuses where Hermes does."""
     if not old or old == new:
         raise Invalid(msg("This patch would change nothing. Reject it."))
-    attempts = ((reading, reading(text, old)) for reading in passages.READINGS)
+    attempts = ((reading, reading(text, old)) for reading in MATCHERS)
     reading, spans = next((attempt for attempt in attempts if attempt[1]), (None, []))
     if len(spans) > 1 and not everywhere:
         raise Ambiguous(msg("The text to replace occurs more than once. Edit the change, or reject it."))
-    found, is_exact = "".join(text[start:end] for start, end in spans), reading is passages.exact
+    found, is_exact = "".join(text[start:end] for start, end in spans), reading is exact
     if not spans or any(quote in old and quote in new and quote not in found for quote in ("\\'", '\\"')):
         raise NotFound(msg("The text to replace is no longer there. Edit the change, or reject it."))
     for escape, character in (("\\t", "\t"), ("\\r", "\r")):
         new = new.replace(escape, character) if character in found else new
-    if reading is passages.plain_punctuation:
+    if reading is plain_punctuation:
         new = _with_punctuation_of(found, old, new)
     fitted = [(a, b, new if is_exact else _indented_like(text[a:b], old, new)) for a, b in spans]
     for start, end, replacement in reversed(fitted):
@@ -38,10 +134,10 @@ def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched
 
 def _with_punctuation_of(found: str, old: str, new: str) -> str:
     """What the patch leaves as it was keeps the file's own quotes and dashes."""
-    plain = old.translate(passages.PLAIN)
-    if plain != found.translate(passages.PLAIN):
+    plain = old.translate(PLAIN)
+    if plain != found.translate(PLAIN):
         return new
-    offsets = passages.plain_offsets(found)
+    offsets = plain_offsets(found)
 
     def original(start: int, end: int) -> str:
         # Hermes goes back to the beginning if a kept stretch starts inside a dash or an ellipsis.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.hermes.home import Home
-from hermes_web.text.names import plain_name
+from hermes_web.text.secrets import plain_name
 
 MAX_BYTES = 8 * 1024 * 1024
 ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z-]{0,63}")

@@ -5,8 +5,7 @@ import sqlite3
 from enum import IntEnum
 from functools import lru_cache
 
-from hermes_web.hermes.database import read_only
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, open_state_db
 
 _CONFIG_VERSION = re.compile(rb"^_config_version: *([0-9]{1,6})\b", re.MULTILINE)
 _CONFIG_BYTES = 1_000_000
@@ -47,7 +46,7 @@ def _stamp(home: Home) -> tuple[int, ...]:
 
 @lru_cache(maxsize=32)
 def _from_database(home: Home, _stamp: tuple[int, ...]) -> Release:
-    with read_only(home, glance=True) as connection:
+    with open_state_db(home, glance=True) as connection:
         (schema,) = connection.execute("SELECT max(version) FROM schema_version").fetchone()
         columns = {name for (name,) in connection.execute("SELECT name FROM pragma_table_info('messages')")}
     # A newer release adds its columns at start-up, even when it cannot raise the number.

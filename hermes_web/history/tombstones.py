@@ -14,8 +14,7 @@ from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.repo import Repo
 from hermes_web.message import msg
-from hermes_web.text.scrub import Scrubber, Span
-from hermes_web.text.spellings import ENCODINGS, positions, spellings
+from hermes_web.text.scrub import ENCODINGS, Scrubber, Span, encoded_forms, positions
 
 FORMAT = 1
 FORMAT_WITH_FILES = 2
@@ -59,7 +58,7 @@ class Tombstone:
         blank = cls(secrets.token_hex(16), ())
         marks = (
             Mark(encoding, len(data), blank._sketch(data[-_SKETCH_BYTES:]).decode(), blank._digest(data))
-            for data, encoding in spellings(text)
+            for data, encoding in encoded_forms(text)
         )
         return cls(blank.salt, tuple(marks))
 

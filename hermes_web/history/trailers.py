@@ -7,7 +7,7 @@ from typing import cast
 from urllib.parse import quote, unquote
 
 from hermes_web.history.plan import Actor, Move
-from hermes_web.text.names import plain_name
+from hermes_web.text.secrets import plain_name
 
 FORMAT = 1
 

@@ -10,7 +10,7 @@ from hermes_web.history.log import FileChange
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.inbox.item import Action, Decision, Item, Review, Risk, Source
 from hermes_web.message import Message, msg
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 from hermes_web.sync import forgets, merge, service, settings, sides, status
 from hermes_web.sync.sides import Held
 from hermes_web.timeline.changes import differences

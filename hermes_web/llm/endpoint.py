@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.fs import replace_file
-from hermes_web.hermes import config, small_files
-from hermes_web.hermes.home import Home
+from hermes_web.hermes import config
+from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
@@ -221,7 +221,7 @@ def _read_dotenv(home: Home) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        data = small_files.read(home.path / ".env")
+        data = read_small_file(home.path / ".env")
     except OSError:
         return {}
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")

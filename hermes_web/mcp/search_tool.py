@@ -7,8 +7,7 @@ from pydantic import Field
 from hermes_web.hermes import version
 from hermes_web.mcp.policy import recall, showing
 from hermes_web.mcp.tool import Caller, Json, Tool
-from hermes_web.text.query import Query, parse
-from hermes_web.text.snippet import excerpt
+from hermes_web.text.query import Query, excerpt, parse
 from memory import queries
 from sessions import as_json
 from sessions.messages import ChatMessage

@@ -19,7 +19,7 @@ from hermes_web.mcp.tool import Caller, Json, Tool, encode
 from hermes_web.message import msg
 from hermes_web.redaction import mask_json
 from hermes_web.supervisor import Supervisor
-from hermes_web.text.names import plain_name
+from hermes_web.text.secrets import plain_name
 from hermes_web.workspace import Workspace
 from sessions.indexer import Indexer
 

@@ -18,7 +18,7 @@ from hermes_web.llm.endpoint import RANGES, Settings
 from hermes_web.message import msg
 from hermes_web.pages import responses, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Query, parse
 from hermes_web.timeline import skill_use
 from hermes_web.upkeep.assist import (

@@ -13,21 +13,21 @@ from hermes_web import data_folder
 from hermes_web.message import msg
 from hermes_web.pages import errors, responses, toasts, writes
 from hermes_web.pages.request import Request, wants_json
-from hermes_web.privacy.erase import recovery, service
+from hermes_web.privacy import erasing, recovery
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def index(request: Request) -> HttpResponse:
     workspace, refusal = request.workspace, None
-    shown = service.summary(workspace)
+    shown = erasing.summary(workspace)
     if "confirmed" in request.POST and not (refusal := writes.check_confirmation(request, shown)):
-        service.erase(workspace)
+        erasing.erase(workspace)
         return _erased_page(200)
     context = {
-        "kept": service.kept(workspace),
+        "kept": erasing.stored_items(workspace),
         "is_gone": recovery.is_gone(workspace.home),
         "others": list(recovery.check(workspace)),
-        "left": service.LEFT,
+        "left": erasing.LEFT,
         "confirmation": writes.confirmation_token(request, shown),
     }
     return responses.render_form(request, "erase/index.html", context, refusal)
@@ -55,7 +55,7 @@ def erased(request: Request) -> HttpResponse:
 
 def _erased_page(status: int) -> HttpResponse:
     """Rendered without the request, since the frame would open the history."""
-    return HttpResponse(render_to_string("erase/erased.html", {"left": service.LEFT}), status=status)
+    return HttpResponse(render_to_string("erase/erased.html", {"left": erasing.LEFT}), status=status)
 
 
 def erased_guard(

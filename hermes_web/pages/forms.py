@@ -6,8 +6,8 @@ from django.http import HttpRequest, QueryDict
 
 from hermes_web.errors import Invalid
 from hermes_web.message import msg
+from hermes_web.text.inputs import whole_number
 from hermes_web.text.merge import Side
-from hermes_web.text.numbers import whole_number
 
 
 def number(request: HttpRequest, name: str, default: int) -> int:

@@ -19,7 +19,7 @@ from hermes_web.message import msg
 from hermes_web.pages import forms, providers, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.saving import save
-from hermes_web.text import when
+from hermes_web.text import inputs
 from hermes_web.text.merge import Side
 from hermes_web.timeline.changes import differences, timeline
 from hermes_web.timeline.changes.differences import Differences
@@ -142,7 +142,7 @@ def _point(request: Request, name: str) -> Change | None:
     """`NAME-time` picks the last change up to then, and `NAME` a change by id. Without either, the latest."""
     log = request.workspace.log
     if time := request.GET.get(f"{name}-time"):
-        return log.latest(Filter(until=when.parse(time, end_of_day=True)))
+        return log.latest(Filter(until=inputs.parse_time(time, end_of_day=True)))
     return log.get(request.GET[name]) if request.GET.get(name) else log.latest()
 
 

@@ -21,7 +21,7 @@ from hermes_web.message import msg
 from hermes_web.pages import graph, redaction, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.encoding import bad_bytes, for_editor
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 from hermes_web.workspace import Workspace
 from memory import pins, queries, service, stores
 from memory.queries import Entry, MemoryFile

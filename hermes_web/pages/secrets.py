@@ -13,10 +13,10 @@ from hermes_web.errors import Refusal
 from hermes_web.message import msg
 from hermes_web.pages import responses, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.privacy.forget import credentials, places, service, targets, unfinished
-from hermes_web.privacy.forget.report import ROTATE, Outcome, Preview
-from hermes_web.privacy.secret_scan import background, dismissals
-from hermes_web.privacy.secret_scan.finding import SecretFinding
+from hermes_web.privacy import forget as privacy_forget
+from hermes_web.privacy import forget_places, forget_targets, known_values, secret_scan
+from hermes_web.privacy.forget_report import ROTATE, Outcome, Preview
+from hermes_web.privacy.secret_scan import SecretFinding
 from hermes_web.sync.service import blocking_secret
 from hermes_web.text.scrub import PLACEHOLDER
 
@@ -26,10 +26,13 @@ _PAGE_SIZE = 30
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
-    run = background.latest(workspace)
-    context: dict[str, object] = {"status": run.status, "is_unfinished": unfinished.exists(workspace)}
+    run = secret_scan.latest_scan(workspace)
+    context: dict[str, object] = {
+        "status": run.status,
+        "is_unfinished": privacy_forget.has_unfinished(workspace),
+    }
     if scan := run.result:
-        groups = scan.sorted_out(dismissals.read(workspace).ids)
+        groups = scan.sorted_out(known_values.read_dismissals(workspace).ids)
         shown = wanted if (wanted := request.GET.get("show", "")) in groups else "findings"
         request.has_secrets = bool(groups[shown])
         page = Paginator(groups[shown], _PAGE_SIZE).get_page(request.GET.get("page"))
@@ -40,14 +43,14 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def scan_again(request: Request) -> HttpResponse:
-    background.drop(request.workspace)
+    secret_scan.discard_scan(request.workspace)
     return redirect("secrets:index")
 
 
 @require_POST
 def dismiss(request: Request, finding_id: str) -> HttpResponse:
     dismissed = "undo" not in request.POST
-    dismissals.mark(request.workspace, finding_id, dismissed=dismissed)
+    known_values.set_dismissed(request.workspace, finding_id, dismissed=dismissed)
     toasts.success(request, msg("Moved to Dismissed.") if dismissed else msg("It will show again."))
     return responses.refresh(request)
 
@@ -61,12 +64,12 @@ def forget(request: Request) -> HttpResponse:
         finding = _finding(request)
         if not (texts := _texts(request, finding)):
             return responses.render_form(request, "secrets/forget.html", {})
-        wordings = targets.shown(workspace, texts) if "entry" in request.GET else []
+        wordings = forget_targets.shown(workspace, texts) if "entry" in request.GET else []
         return _preview_or_run(
             request,
-            service.preview(workspace, service.scrubber_for(texts)),
+            privacy_forget.preview(workspace, privacy_forget.scrubber_for(texts)),
             texts,
-            lambda skip: service.forget(workspace, texts, skip),
+            lambda skip: privacy_forget.forget(workspace, texts, skip),
             {"text": typed, "wordings": wordings, "finding": finding},
         )
     except Refusal as refusal:
@@ -76,27 +79,27 @@ def forget(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def finish(request: Request) -> HttpResponse:
     workspace = request.workspace
-    stones = service.unfinished_stones(workspace)
+    stones = privacy_forget.unfinished_tombstones(workspace)
     return _preview_or_run(
         request,
-        service.preview(workspace, stones.scrubber(), files=stones.files),
+        privacy_forget.preview(workspace, stones.scrubber(), files=stones.files),
         [stones.encode()],
-        lambda skip: service.finish(workspace, skip),
-        {"is_finish": True, "given_up": service.unfinished_skips(workspace)},
+        lambda skip: privacy_forget.finish(workspace, skip),
+        {"is_finish": True, "given_up": privacy_forget.unfinished_skips(workspace)},
     )
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def credential_files(request: Request) -> HttpResponse:
     workspace, keep = request.workspace, _unticked(request)
-    context: dict[str, object] = {"afterwards": credentials.AFTERWARDS}
-    files, stale = credentials.find(workspace), None
+    context: dict[str, object] = {"afterwards": privacy_forget.CREDENTIAL_FILES_ADVICE}
+    files, stale = privacy_forget.find_credential_files(workspace), None
     chosen = [file for file in files if file.path not in keep]
     if request.method == "POST" and chosen:
         stale = writes.check_confirmation(request, chosen)
         if not stale:
-            context["waiting"] = credentials.remove(workspace, chosen).waiting
-            files = credentials.find(workspace)
+            context["waiting"] = privacy_forget.remove_credential_files(workspace, chosen).waiting
+            files = privacy_forget.find_credential_files(workspace)
             context["removed"] = [file.path for file in chosen if file not in files]
             chosen = [file for file in chosen if file in files]
     context |= {"files": files, "chosen": chosen, "confirmation": writes.confirmation_token(request, chosen)}
@@ -106,16 +109,16 @@ def credential_files(request: Request) -> HttpResponse:
 def _finding(request: Request) -> SecretFinding | None:
     if (wanted := request.GET.get("finding")) is None:
         return None
-    return blocking_secret(request.workspace, wanted) or background.find(request.workspace, wanted)
+    return blocking_secret(request.workspace, wanted) or secret_scan.get_finding(request.workspace, wanted)
 
 
 def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
     workspace = request.workspace
     if "entry" in request.GET:
-        return targets.of_entry(workspace, request.GET["entry"])
+        return forget_targets.of_entry(workspace, request.GET["entry"])
     if finding:
-        return targets.of_text(workspace, finding.value)
-    return targets.of_text(workspace, request.POST.get("text", "")) if request.method == "POST" else []
+        return forget_targets.of_text(workspace, finding.value)
+    return forget_targets.of_text(workspace, request.POST.get("text", "")) if request.method == "POST" else []
 
 
 def _unticked(request: Request) -> set[str]:
@@ -130,13 +133,13 @@ def _preview_or_run(
     context: Mapping[str, object],
 ) -> HttpResponse:
     """Run if the form confirms this very subject, choice of places and preview. Otherwise show them."""
-    skip, stale = _unticked(request).intersection(places.KEYS), None
+    skip, stale = _unticked(request).intersection(forget_places.PLACE_KEYS), None
     shown = (subject, skip, preview.shown)
     if writes.CONFIRMATION_FIELD in request.POST and "search" not in request.POST:
         stale = writes.check_confirmation(request, *shown)
         if not stale:
             outcome = run(skip)
-            background.drop(request.workspace)
+            secret_scan.discard_scan(request.workspace)
             return render(request, "secrets/report.html", {"outcome": outcome, "rotate": ROTATE})
     context = {
         "given_up": (),

@@ -17,10 +17,9 @@ from hermes_web.pages.forms import number
 from hermes_web.pages.frame import conversations_pulse
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
-from hermes_web.text import when
-from hermes_web.text.filters import Filter
-from hermes_web.text.numbers import whole_number
-from hermes_web.text.query import Query, parse
+from hermes_web.text import inputs
+from hermes_web.text.inputs import whole_number
+from hermes_web.text.query import Filter, Query, parse
 from sessions import as_json as forms
 from sessions import deletion, export, queries, search, service, tally
 from sessions.activity import Period
@@ -137,8 +136,8 @@ def _selection(request: Request) -> queries.Selection:
         wanted.get("source", ""),
         wanted.get("model", ""),
         wanted.get("kind", ""),
-        when.parse(since) if (since := wanted.get("since")) else None,
-        when.parse(until, end_of_day=True) if (until := wanted.get("until")) else None,
+        inputs.parse_time(since) if (since := wanted.get("since")) else None,
+        inputs.parse_time(until, end_of_day=True) if (until := wanted.get("until")) else None,
     )
 
 
@@ -264,8 +263,8 @@ def _plan(request: Request, wanted: dict[str, Sequence[str]]) -> Deletion:
     within = queries.Selection(
         model=model,
         kind=kind,
-        after=when.parse(since) if since else None,
-        before=when.parse(until, end_of_day=True) if until else None,
+        after=inputs.parse_time(since) if since else None,
+        before=inputs.parse_time(until, end_of_day=True) if until else None,
     )
     return deletion.plan_prune(request.workspace, whole_number(days), source, within=within)
 

@@ -12,8 +12,7 @@ from hermes_web.message import msg
 from hermes_web.pages import responses, search, skill_detail, skill_editing, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skill_detail import document_context, text_of
-from hermes_web.text.query import parse
-from hermes_web.text.snippet import snippet
+from hermes_web.text.query import parse, snippet
 from hermes_web.timeline import skill_use
 from skills import curator, files, overlap, queries
 from skills.library import Library

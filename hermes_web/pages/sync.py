@@ -16,7 +16,7 @@ from hermes_web.sync import forgets, merge, service, settings, status
 from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.remote import TransferFailed
 from hermes_web.sync.settings import Settings
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.workspace import Workspace
 

@@ -21,9 +21,7 @@ from hermes_web.pages import forms, frame
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
 from hermes_web.text import markdown
-from hermes_web.text.filters import Filter
-from hermes_web.text.query import Query, parse
-from hermes_web.text.snippet import Snippet, mark, masked_part, opening, snippet
+from hermes_web.text.query import Filter, Query, Snippet, mark, masked_part, opening, parse, snippet
 from sessions import details, export, frozen, queries, transcript
 from sessions.content import ToolCall, parse_json
 from sessions.messages import ChatMessage, exchanges

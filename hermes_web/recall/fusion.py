@@ -14,9 +14,7 @@ from hermes_web.recall.embeddings import Status
 from hermes_web.recall.search import Found, Hit
 from hermes_web.text import secrets
 from hermes_web.text.fold import fold
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import opening
-from hermes_web.text.terms import terms
+from hermes_web.text.query import Query, opening, terms_of
 from hermes_web.upkeep.graph import queries
 from hermes_web.upkeep.graph.model import LINK_TYPES, Neighbour, Node
 from hermes_web.workspace import Workspace
@@ -63,12 +61,12 @@ def _nearest_messages(workspace: Workspace, query: Query, limit: int) -> Iterato
 
 
 def _is_excluded(query: Query, text: str) -> bool:
-    return any(term.holds(fold(text)) for term in terms(query.node, wanted=False))
+    return any(term.holds(fold(text)) for term in terms_of(query.node, wanted=False))
 
 
 def _text_to_embed(query: Query) -> str:
     """As typed, unless that holds filters or words to avoid, which would draw the search towards them."""
-    is_plain = not query.filters and not any(terms(query.node, wanted=False))
+    is_plain = not query.filters and not any(terms_of(query.node, wanted=False))
     return secrets.mask(query.text if is_plain else " ".join(term.text for term in query.terms))
 
 

@@ -9,9 +9,7 @@ from urllib.parse import quote
 from hermes_web.errors import Refusal, Unreadable
 from hermes_web.providers import queries
 from hermes_web.text import secrets
-from hermes_web.text.filters import start_of_day
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import Snippet, mark, snippet
+from hermes_web.text.query import Query, Snippet, mark, snippet, start_of_day
 from hermes_web.timeline.origins import lost
 from hermes_web.timeline.origins.lost import LostText
 from hermes_web.workspace import Workspace

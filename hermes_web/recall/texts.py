@@ -15,9 +15,7 @@ from hermes_web.llm.embedding.embedder import Near
 from hermes_web.llm.vectors import VectorIndex
 from hermes_web.recall.search import Hit
 from hermes_web.text import secrets
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import mark, masked_part
-from hermes_web.text.terms import All
+from hermes_web.text.query import All, Query, mark, masked_part
 from hermes_web.workspace import Workspace
 from memory import queries
 from sessions import messages, state_db, titles

@@ -11,7 +11,7 @@ from hermes_web.history import formats
 from hermes_web.history.plan import Effect, Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.setup import config_format
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
 
@@ -242,7 +242,7 @@ def _value(found: config.Config, setting: Setting) -> bool | int:
 def _lock(found: config.Config, key: str) -> Message | None:
     if found.problem:
         return found.problem
-    if config.is_imposed(key):
+    if config.is_set_by_administrator(key):
         return msg("An administrator sets %(key)s in /etc/hermes/config.yaml.", key=key)
     if (value := found.get(key)) is not None and not config_format.KEYS[key](value):
         # History does not hold such a value, so an undo could not bring it back.

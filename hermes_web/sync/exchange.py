@@ -14,7 +14,7 @@ from hermes_web.history.plan import DraftCommits, find_moves
 from hermes_web.history.repo import Repo
 from hermes_web.history.trailers import Trailers, new_change_id
 from hermes_web.message import Message, msg, msg_n
-from hermes_web.privacy.secret_scan import dismissals
+from hermes_web.privacy import known_values
 from hermes_web.saving import save
 from hermes_web.sync import forgets, remote, sides
 from hermes_web.sync.merge import Reconciled, merge_file, plan_for
@@ -339,7 +339,7 @@ def scan_outgoing(
 ) -> list[Leak]:
     """What the remote's version of the same file already holds is no news."""
     workspace.redactor.require_credentials()
-    known, elsewhere = dismissals.read(workspace), workspace.redactor.known()
+    known, elsewhere = known_values.read_dismissals(workspace), workspace.redactor.known()
     forgotten = tombstones.load(workspace.ledger.repo).scrubber()
 
     def values(path: str, blob: Blob | None) -> Iterator[tuple[str, str]]:

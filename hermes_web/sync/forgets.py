@@ -9,9 +9,8 @@ from hermes_web.history.objects import Blob
 from hermes_web.history.rewrite import scrub_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
-from hermes_web.privacy.forget import service, targets
-from hermes_web.privacy.forget.beyond import Unreached
-from hermes_web.privacy.forget.report import Holding
+from hermes_web.privacy import forget, forget_targets
+from hermes_web.privacy.forget_report import Holding, Unreached
 from hermes_web.sync import remote
 from hermes_web.sync.settings import ForgetAnswer, Settings
 from hermes_web.sync.sides import Base, Files, Outcome, entries_of, is_too_large
@@ -99,7 +98,7 @@ def preview(workspace: Workspace, chosen: Settings) -> Preview:
     stones = waiting(workspace, chosen) or unapplied(workspace, chosen, "declined", "shared", "absent")
     if not stones:
         raise NotFound(msg("No text that another machine forgot is waiting here."))
-    removable = _those(stones, lambda one: not targets.is_too_common(workspace, one))
+    removable = _those(stones, lambda one: not forget_targets.is_too_common(workspace, one))
     return Preview(stones, removable, *_look(workspace, removable or stones))
 
 
@@ -153,7 +152,7 @@ def _those(stones: Tombstones, test: Callable[[Tombstones], bool]) -> Tombstones
 
 
 def _look(workspace: Workspace, stones: Tombstones) -> tuple[list[Holding], list[Unreached]]:
-    found = service.preview_adoption(workspace, stones)
+    found = forget.preview_adoption(workspace, stones)
     binaries = (
         item for holding in found.holdings for item in holding.left((), is_cleaned=False) if item.found
     )

@@ -14,8 +14,8 @@ from hermes_web.history.log import FileChange
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
-from hermes_web.privacy.erase import losses, recovery
-from hermes_web.privacy.erase.losses import Loss
+from hermes_web.privacy import losses, recovery
+from hermes_web.privacy.losses import Loss
 from hermes_web.saving import save
 from hermes_web.setup import config_format
 from hermes_web.sync import forgets, remote, sides
@@ -186,7 +186,10 @@ def _hold_mass_deletions(
     for way in ways:
         before, after = _states(outcomes, way)
         loss = losses.measure(workspace, before, after)
-        if not (losses.is_mass(workspace, loss, before) or (way == "outgoing" and _is_wipe(workspace, loss))):
+        if not (
+            losses.is_mass_deletion(workspace, loss, before)
+            or (way == "outgoing" and _is_wipe(workspace, loss))
+        ):
             continue
         keys.append(key := _key(way, loss))
         paths = loss.paths - PROJECTED

@@ -13,9 +13,8 @@ from hermes_web.history.plan import Outdated
 from hermes_web.history.rewrite import Rewriter
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import msg
-from hermes_web.privacy.erase import recovery
-from hermes_web.privacy.forget import service
-from hermes_web.privacy.secret_scan.finding import SecretFinding
+from hermes_web.privacy import forget, recovery
+from hermes_web.privacy.secret_scan import SecretFinding
 from hermes_web.sync import exchange, forgets, merge, remote, settings, sides
 from hermes_web.sync.merge import Reconciled, reconcile
 from hermes_web.sync.remote import TransferFailed
@@ -121,7 +120,7 @@ def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
         found = forgets.preview(workspace, settings.require(workspace))
         confirmation.redeem(workspace, token, found.shown)
         found.require_removable()
-        service.adopt(workspace, found.removable, "you")
+        forget.adopt(workspace, found.removable, "you")
         erased = forgets.salts(found.removable)
         answers = {salt: a for salt, a in settings.require(workspace).forgets.items() if salt not in erased}
         settings.update(workspace, lambda s: replace(s, withheld=(), forgets=answers))

@@ -18,8 +18,8 @@ from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.repo import Repo
 from hermes_web.history.trailers import FORMAT, Trailers
 from hermes_web.message import msg
-from hermes_web.privacy.erase import losses
-from hermes_web.privacy.erase.losses import Loss
+from hermes_web.privacy import losses
+from hermes_web.privacy.losses import Loss
 from hermes_web.sync import remote
 from hermes_web.text.merge import MergeConflict
 from hermes_web.workspace import Workspace
@@ -207,7 +207,7 @@ def split_into_units(workspace: Workspace, base: Files, here: Files, there: File
     grouped: dict[str, tuple[dict[str, Blob], ...]] = defaultdict(lambda: ({}, {}, {}))
     for number, side in enumerate((base, here, there)):
         for path, blob in side.items():
-            grouped[losses.thing_of(path, skills)][number][path] = blob
+            grouped[losses.item_of(path, skills)][number][path] = blob
     checksums = set(records.bundled(workspace.home).values())
     for unit in (Unit(path, *sides) for path, sides in sorted(grouped.items())):
         if unit.base or not checksums or not _is_as_shipped(workspace, unit, checksums):

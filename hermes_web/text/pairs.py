@@ -8,7 +8,7 @@ from enum import Enum
 from itertools import combinations
 from operator import mul
 
-from hermes_web.text import values, words
+from hermes_web.text import cues, words
 from hermes_web.text.fold import UNSPACED, converter, fold
 
 Vector = Sequence[float]
@@ -59,7 +59,7 @@ class Relation(Enum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Features:
     text: str
     plain: str
     sequence: Sequence[str]
@@ -83,25 +83,25 @@ def find(
             yield i, j, relation
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> Features:
     folded = fold(text)
-    rest = values.PATTERN.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
+    rest = cues.VALUE.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
     sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
     question = _QUESTION.fullmatch(folded)
-    return Reading(
+    return Features(
         text,
         _plain(text),
         words.sequence(text),
         frozenset(filter(None, sentences)),
         frozenset(words.sequence(rest)),
-        values.find(folded),
+        cues.find_values(folded),
         _NEGATION.search(folded) is not None,
         _CHANGE.search(folded) is not None,
         words.sequence(" ".join(question.groups(""))) if question else [],
     )
 
 
-def compare(a: Reading, b: Reading, cosine: float = 0) -> Relation | None:
+def compare(a: Features, b: Features, cosine: float = 0) -> Relation | None:
     if _is_identical(a.plain, b.plain):
         return Relation.IDENTICAL
     shares_words = bool(a.subject & b.subject)
@@ -127,7 +127,7 @@ def compare(a: Reading, b: Reading, cosine: float = 0) -> Relation | None:
     return Relation.SIMILAR if is_alike and not other_values else None
 
 
-def _is_part(a: Reading, b: Reading) -> bool:
+def _is_part(a: Features, b: Features) -> bool:
     return len(a.sequence) >= 3 and a.sentences < b.sentences
 
 

@@ -1,13 +1,157 @@
-"""Replacing a text with the placeholder wherever it stands, and leaving what is round it byte for byte."""
+"""Finding a text however a program spelled it: in another encoding, or escaped for JSON or a URL.
+
+Programs disagree on which characters to escape and how, so the data is decoded, and a match is traced back.
+"""
 
 import codecs
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, takewhile
+from typing import AnyStr, NamedTuple, Protocol
 
-from hermes_web.text.spellings import ENCODINGS, UTF8, Reading, positions, readings, spellings
+from hermes_web.text.encoding import bad_bytes
+
+UTF8 = "utf-8"
+ENCODINGS = (UTF8, "utf-16-le", "gb18030", "cp950", "cp1252")
+# A tool's arguments are JSON inside JSON, and may write a JSON file that holds a URL inside a URL.
+_MAX_DEPTH = 7
+_MAX_UNESCAPINGS = 96
+
+
+class EncodedText(NamedTuple):
+    data: bytes
+    encoding: str
+
+
+class Occurrence(NamedTuple):
+    start: int
+    end: int
+    value: str
+
+
+class _Escaping(NamedTuple):
+    sign: bytes
+    pattern: re.Pattern[bytes]
+    decode: Callable[[bytes], bytes]
+
+
+@lru_cache(maxsize=16384)
+def _decode_backslash(escape: bytes) -> bytes:
+    return b"'" if escape == b"\\'" else _utf8(json.loads(b'"%s"' % escape))
+
+
+@lru_cache(maxsize=512)
+def _decode_percent(escape: bytes) -> bytes:
+    return bytes([int(escape[1:], 16)])
+
+
+_HEX = rb"[0-9a-fA-F]"
+_BACKSLASH = rb"""(\\(?:u[dD][89abAB]%s{2}\\u[dD][c-fC-F]%s{2}|u%s{4}|["'\\/bfnrt]))""" % (_HEX, _HEX, _HEX)
+_ESCAPINGS = (
+    _Escaping(b"\\", re.compile(_BACKSLASH), _decode_backslash),
+    _Escaping(b"%", re.compile(b"(%" + _HEX + b"{2})"), _decode_percent),
+    # A step of its own, since a plus is a space in a form and a plus in the rest of a URL.
+    _Escaping(b"+", re.compile(rb"(\+)"), lambda escape: b" "),
+)
+
+
+@dataclass(frozen=True)
+class Unescaped:
+    """Data with some layers of escapes undone."""
+
+    data: bytes
+    source: tuple["Unescaped", _Escaping] | None = None
+
+    def original(self, start: int, end: int) -> tuple[int, int]:
+        """Where these bytes stand in the data as it was given. No escape is cut in two."""
+        if not self.source:
+            return start, end
+        before, after = self._offsets
+        first, last = bisect_right(after, start) - 1, bisect_right(after, end - 1) - 1
+        # The pieces alternate: plain bytes, then one escape.
+        start = before[first] if first % 2 else before[first] + start - after[first]
+        end = before[last + 1] if last % 2 else before[last] + end - after[last]
+        return self.source[0].original(start, end)
+
+    @cached_property
+    def _offsets(self) -> tuple[list[int], list[int]]:
+        """Where each piece starts, before and after decoding. Only a match needs them."""
+        assert self.source
+        reading, escaping = self.source
+        pieces = escaping.pattern.split(reading.data)
+        return [0, *accumulate(map(len, pieces))], [0, *accumulate(map(len, _decoded(pieces, escaping)))]
+
+
+def unescapings(data: bytes) -> Iterator[Unescaped]:
+    """The data as it is, then with its JSON and URL escapes undone, layer by layer and in every order."""
+    level, seen = [Unescaped(data)], {hash(data)}
+    yield level[0]
+    for _ in range(_MAX_DEPTH):
+        sources = [(reading, way) for reading in level for way in _ESCAPINGS if way.sign in reading.data]
+        level = []
+        for reading, escaping in sources:
+            decoded = b"".join(_decoded(escaping.pattern.split(reading.data), escaping))
+            if hash(decoded) not in seen and len(seen) < _MAX_UNESCAPINGS:
+                seen.add(hash(decoded))
+                level.append(Unescaped(decoded, (reading, escaping)))
+                yield level[-1]
+        if not level:
+            return
+
+
+def occurrences(text: str, values: Iterable[str]) -> list[Occurrence]:
+    """Where any of the values stands in the text, plain or escaped, in order. They can overlap."""
+    data = _utf8(text)
+    wanted = [(_utf8(form), value) for value in values if value for form in _line_ends(value)]
+    found = {
+        (*reading.original(at, at + len(form)), value)
+        for reading in (unescapings(data) if wanted else ())
+        for form, value in wanted
+        if form in reading.data
+        for at in positions(reading.data, form)
+    }
+    characters, previous = {0: 0}, 0
+    for offset in sorted({offset for start, end, _ in found for offset in (start, end)}):
+        characters[offset] = characters[previous] + len(data[previous:offset].decode(errors="surrogatepass"))
+        previous = offset
+    return [Occurrence(characters[start], characters[end], value) for start, end, value in sorted(found)]
+
+
+def encoded_forms(text: str) -> list[EncodedText]:
+    """The unescaped text as bytes: with either line end, and in the encodings of older editors."""
+    found: dict[bytes, str] = {}
+    for encoding in ENCODINGS:
+        for form in _line_ends(text):
+            with suppress(UnicodeEncodeError):
+                found.setdefault(form.encode(encoding), encoding)
+    return [EncodedText(*item) for item in found.items()]
+
+
+def positions(data: AnyStr, wanted: AnyStr) -> Iterator[int]:
+    at = data.find(wanted)
+    while at >= 0:
+        yield at
+        at = data.find(wanted, at + 1)
+
+
+def _decoded(pieces: list[bytes], escaping: _Escaping) -> list[bytes]:
+    decoded = pieces.copy()
+    decoded[1::2] = map(escaping.decode, pieces[1::2])
+    return decoded
+
+
+def _line_ends(text: str) -> list[str]:
+    return [text, text.replace("\n", "\r\n")] if "\n" in text else [text]
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
 
 PLACEHOLDER = "(forgotten)"
 """It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
@@ -31,9 +175,9 @@ class Needle(Protocol):
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]: ...
 
 
-class Known:
+class WholeText:
     def __init__(self, text: str) -> None:
-        self._spellings = spellings(text)
+        self._spellings = encoded_forms(text)
 
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
         for wanted, encoding in self._spellings:
@@ -47,7 +191,7 @@ class Scrubber:
 
     @classmethod
     def of(cls, *texts: str) -> "Scrubber":
-        return cls(map(Known, texts))
+        return cls(map(WholeText, texts))
 
     def count(self, data: bytes | str) -> int:
         return len(self._spans(_encode(data) if isinstance(data, str) else _from_utf16(data)[0]))
@@ -67,7 +211,7 @@ class Scrubber:
             return data
         with suppress(UnicodeDecodeError):
             data = _encode(self._values(data.decode(), every=True))
-        pieces, position, is_plain = [], 0, _is_plain(data)
+        pieces, position, is_plain = [], 0, _is_plain_utf8(data)
         for span in self._spans(data):
             pieces += [data[position : span.start], PLACEHOLDER.encode(UTF8 if is_plain else span.encoding)]
             position = span.end
@@ -105,10 +249,10 @@ class Scrubber:
                 merged.append(span)
         return merged
 
-    def _matches(self, data: bytes) -> Iterator[tuple[Reading, Span]]:
-        for reading in readings(data) if self._needles else ():
+    def _matches(self, data: bytes) -> Iterator[tuple[Unescaped, Span]]:
+        for reading in unescapings(data) if self._needles else ():
             # A URL can hold GBK, so what was UTF-8 need not be once it is decoded.
-            encodings = (UTF8,) if _is_plain(reading.data) else ENCODINGS
+            encodings = (UTF8,) if _is_plain_utf8(reading.data) else ENCODINGS
             for needle in self._needles:
                 yield from ((reading, span) for span in needle.find(reading.data, encodings))
 
@@ -143,7 +287,7 @@ def is_binary(data: bytes, path: str = "") -> bool:
     if b"\0" in data or data.startswith(b"%PDF-"):
         return True
     controls = len(data) - len(data.translate(None, _CONTROLS))
-    return controls > 0 and (controls * 50 > len(data) or not _is_plain(data))
+    return controls > 0 and (controls * 50 > len(data) or not _is_plain_utf8(data))
 
 
 def _from_utf16(data: bytes) -> tuple[bytes, str]:
@@ -154,7 +298,7 @@ def _from_utf16(data: bytes) -> tuple[bytes, str]:
     return data, ""
 
 
-def _is_plain(data: bytes) -> bool:
+def _is_plain_utf8(data: bytes) -> bool:
     try:
         return b"\0" not in data and (data.isascii() or bool(data.decode()))
     except UnicodeDecodeError:
@@ -182,3 +326,33 @@ def _decode(data: bytes) -> str:
         return data.decode(errors="surrogatepass")
     except UnicodeDecodeError:
         return data.decode(errors="replace")
+
+
+_ELLIPSES = (b"...", "…".encode())
+_LEAST_BYTES = 16
+
+
+class TruncatedText:
+    """Finds at least the first half of the text with an ellipsis after it, and notes each such copy."""
+
+    def __init__(self, text: str) -> None:
+        self._whole = text.encode()
+        self._least = max(_LEAST_BYTES, len(self._whole) // 2)
+        self.seen: set[str] = set()
+
+    def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
+        for at in positions(data, self._whole[: self._least]):
+            shared = common_prefix_length(self._whole, data[at : at + len(self._whole)])
+            if shared < len(self._whole) and (copy := self._copy(data, at, shared)):
+                self.seen.add(copy.decode())
+                yield Span(at, at + len(copy), UTF8)
+
+    def _copy(self, data: bytes, at: int, shared: int) -> bytes | None:
+        # The text may happen to go on with the first bytes of the ellipsis.
+        copies = (self._whole[:end] + mark for end in range(shared, shared - 3, -1) for mark in _ELLIPSES)
+        return next((copy for copy in copies if data.startswith(copy, at) and not bad_bytes(copy)), None)
+
+
+def common_prefix_length(one: AnyStr, other: AnyStr) -> int:
+    """The length of what both start with."""
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

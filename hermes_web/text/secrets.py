@@ -1,7 +1,8 @@
 """Finding and masking secrets and personal details in any text."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -9,9 +10,9 @@ from itertools import starmap
 from typing import NamedTuple
 
 from hermes_web.message import Message, msg
-from hermes_web.text import secret_tables
-from hermes_web.text.secret_rules import RULES
-from hermes_web.text.secret_syntax import Rule
+from hermes_web.text import secret_checks
+from hermes_web.text.scrub import Occurrence, common_prefix_length, occurrences, unescapings
+from hermes_web.text.secret_rules import RULES, Rule
 
 MASK = "•" * 8
 _NAME_CHARS = 24
@@ -63,23 +64,23 @@ class Secret:
         return KINDS[self.kind].personal
 
 
-class Active(NamedTuple):
+class ActiveRedactor(NamedTuple):
     """The redactor at work in this request or command, and how to get its search for known values."""
 
     owner: object
     search: Callable[[], Callable[[str], list[Secret]]]
 
 
-ACTIVE: ContextVar[Active | None] = ContextVar("redactor", default=None)
+ACTIVE: ContextVar[ActiveRedactor | None] = ContextVar("redactor", default=None)
 """Set by `Redactor.active` alone."""
 
 
 def find(text: str, *, personal: bool = False) -> list[Secret]:
     """Return what the rules recognise, in order. The result depends on the text alone."""
-    lowered = _lowered(text)
+    lowered = _lower_in_place(text)
     if not personal and not _any_cue().search(lowered) and not _FOUR_DIGITS.search(text):
         return []
-    return _apply((rule for rule in RULES if personal or not KINDS[rule.kind].personal), text, lowered)
+    return _apply_rules((rule for rule in RULES if personal or not KINDS[rule.kind].personal), text, lowered)
 
 
 def find_all(text: str, *, personal: bool = False) -> list[Secret]:
@@ -91,7 +92,7 @@ def find_all(text: str, *, personal: bool = False) -> list[Secret]:
 
 def find_reusable(text: str) -> list[Secret]:
     """Return the keys and passwords worth looking for in other texts, where no word gives them away."""
-    found = _apply(_rules_with_cues(), text, _lowered(text))
+    found = _apply_rules(_rules_with_cues(), text, _lower_in_place(text))
     return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
 
 
@@ -133,18 +134,18 @@ def mask_value(value: str, kind: str) -> str:
     return (prefix[0] if prefix else "") + MASK
 
 
-def _lowered(text: str) -> str:
+def _lower_in_place(text: str) -> str:
     return text.replace("İ", "i").lower()  # The one letter whose lower case would shift positions.
 
 
-def _apply(rules: Iterable[Rule], text: str, lowered: str) -> list[Secret]:
+def _apply_rules(rules: Iterable[Rule], text: str, lowered: str) -> list[Secret]:
     found = [
         Secret(rule.kind, *match.span("value"))
         for rule in rules
         for match in _matches(rule, text, lowered)
         if rule.accept(match)
     ]
-    return merge([*found, *starmap(Secret, secret_tables.find(text, lowered))])
+    return merge([*found, *starmap(Secret, secret_checks.find_in_tables(text, lowered))])
 
 
 @cache
@@ -185,3 +186,83 @@ def any_of(words: list[str]) -> str:
 
 
 _compiled = cache(re.compile)
+
+
+_PIECE = 6
+"""The fewest characters by which a value is recognised."""
+_WHOLE_WORD_BELOW = 10
+_ESCAPE = re.compile(r"[\\%+]")
+_CUT_AFTER = re.compile(r"[ \[]?(?:…|\.\.\.)")
+_CUT_BEFORE = re.compile(r"(?:… ?|\.\.\.)(?=(\S{6,400}))")
+
+
+class KnownSecrets:
+    """One pass over a text finds any number of values. `kinds` gives each value's kind."""
+
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        self.kinds = kinds
+        self._by_start: dict[str, list[str]] = defaultdict(list)
+        self._by_end: dict[str, list[str]] = defaultdict(list)
+        for value in self.kinds:
+            self._by_start[value[:_PIECE]].append(value)
+            self._by_end[value[-_PIECE:]].append(value)
+        self._starts = re.compile(any_of(list(self._by_start)))
+
+    def find(self, text: str) -> list[Secret]:
+        """Return every copy and every piece beside an ellipsis, in no order. They may overlap."""
+        if not self.kinds:
+            return []
+        found = (*self._from_start(text, pieces=True), *self._escaped(text), *self._ends(text))
+        return [Secret(self.kinds[copy.value], copy.start, copy.end) for copy in found]
+
+    def copies(self, text: str) -> set[Occurrence]:
+        """Return where a whole value stands, plain or escaped."""
+        return {*self._from_start(text), *self._escaped(text)} if self.kinds else set()
+
+    def _escaped(self, text: str) -> list[Occurrence]:
+        if not _ESCAPE.search(text):
+            return []
+        forms = (
+            reading.data.decode(errors="replace") for reading in unescapings(text.encode(errors="replace"))
+        )
+        present = {copy.value for form in forms if form != text for copy in self._from_start(form)}
+        return [copy for copy in occurrences(text, present) if _stands_alone(text, copy.start, copy.end)]
+
+    def _from_start(self, text: str, *, pieces: bool = False) -> Iterator[Occurrence]:
+        position = 0
+        while match := self._starts.search(text, position):
+            start, position = match.start(), match.start() + 1
+            for value in self._by_start[match[0]]:
+                if text.startswith(value, start):
+                    if _stands_alone(text, start, start + len(value)):
+                        yield Occurrence(start, start + len(value), value)
+                elif pieces:
+                    end = start + common_prefix_length(value, text[start : start + len(value)])
+                    if _CUT_AFTER.match(text, end):
+                        yield Occurrence(start, end, value)
+
+    def _ends(self, text: str) -> Iterator[Occurrence]:
+        for cut in _CUT_BEFORE.finditer(text) if "…" in text or "..." in text else ():
+            for length in range(_PIECE, len(cut[1]) + 1):
+                for value in self._by_end.get(cut[1][length - _PIECE : length], ()):
+                    if value.endswith(cut[1][:length]):
+                        yield Occurrence(cut.end(), cut.end() + length, value)
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether this is no chance part of a longer number or id, as a short value can be."""
+    if end - start >= _WHOLE_WORD_BELOW or not re.fullmatch("[0-9a-f]+", text[start:end]):
+        return True
+    return not re.search("[0-9a-f]", text[max(start - 1, 0) : start] + text[end : end + 1])
+
+
+MAX_CHARS = 40
+_LOOKED_AT = 400
+
+
+def plain_name(given: str) -> str:
+    """Without quotes, markup or control characters, so that it cannot pass for part of our own sentence."""
+    start = given[:_LOOKED_AT]
+    # By shape alone: the history reads names from its own records, and must always read them alike.
+    words = re.findall(r"[\w.@/+•-]+", replace(start, find(start)))
+    return " ".join(words)[:MAX_CHARS].strip()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unreadable
-from hermes_web.hermes import config, small_files
+from hermes_web.hermes import config, home
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.text.encoding import BOM, bad_bytes
@@ -96,7 +96,7 @@ def non_empty(**values: object) -> dict[str, Any]:
 
 def read(file: Path) -> bytes | None:
     try:
-        return small_files.read(file)
+        return home.read_small_file(file)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

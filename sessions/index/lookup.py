@@ -9,9 +9,8 @@ from typing import Any, Literal
 
 from hermes_web.errors import Busy
 from hermes_web.message import msg
-from hermes_web.text.filters import Filter, start_of_day
 from hermes_web.text.fold import fold
-from hermes_web.text.query import Query
+from hermes_web.text.query import Filter, Query, start_of_day
 from sessions import messages
 from sessions.index.store import TIERS
 from sessions.index.tokens import expression, is_exact

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from operator import add
 
 from hermes_web.text.fold import UNSPACED, Kind, fold, kind
-from hermes_web.text.terms import All, Either, Node, Not, Term
+from hermes_web.text.query import All, Either, Node, Not, Term
 
 # No word can hold this character, since it is a symbol. Alone, it is a token of every text.
 _MARK = "¦"

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_web.hermes import entries, prompt
-from hermes_web.hermes.database import read_only
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.hermes.version import Release
 from tests.hermes.test_threats import CORPUS, release_of
 from tests.support import cases
@@ -80,7 +79,7 @@ def test_the_entries_frozen_in_a_real_conversation_are_read_back(hermes, home):
     cases.write(home, FILES["memory"], entries.join(memory))
     cases.write(home, FILES["user"], entries.join(user))
     hermes.turn(home, {"prompt": "Hello", "answer": "Hello."})
-    with read_only(Home(home)) as connection:
+    with open_state_db(Home(home)) as connection:
         ((stored,),) = connection.execute("SELECT system_prompt FROM sessions").fetchall()
 
     release, frozen = release_of(hermes), prompt.parse(stored)

@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from hermes_web.hermes.threat_rules import RULES
-from hermes_web.hermes.threats import scan
+from hermes_web.hermes.threats import RULES, scan
 from hermes_web.hermes.version import Release
 from hermes_web.text.secrets import MASK
 from tests.support import cases

@@ -17,7 +17,7 @@ from hermes_web.history.journal import Journal
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.history.repo import Repo
 from hermes_web.history.revert import restore, revert
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 from memory import service, stores
 from memory.format import decode
 from tests.support.cases import write

@@ -2,8 +2,7 @@
 
 from playwright.sync_api import expect
 
-from hermes_web.hermes.database import read_only
-from hermes_web.hermes.home import Home
+from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.pages.memory import SHELF_PREVIEW_SIZE
 from tests.support.fronts import eventually
 from tests.support.hermes import LATEST
@@ -40,7 +39,7 @@ def test_an_earlier_change_by_hermes_is_undone_and_its_later_ones_stay(home, ser
         "The API runs PostgreSQL 16.",
         "备份在凌晨三点。",
     ]
-    with read_only(Home(home)) as database:
+    with open_state_db(Home(home)) as database:
         newest_prompt = database.execute(
             "SELECT system_prompt FROM sessions ORDER BY started_at DESC"
         ).fetchone()[0]

@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.history import allowlist
-from hermes_web.privacy.forget import credentials
+from hermes_web.privacy import forget
 from hermes_web.sync import service
 from tests.support.traces import every_object
 from tests.sync.machines import everything_in, sync_in_turn
@@ -20,13 +20,13 @@ def test_a_credential_file_leaves_every_history_once_each_machine_agrees_and_sta
         sync_in_turn(laptop, desktop)
     assert LOGIN.encode() in everything_in(remote)
 
-    credentials.remove(laptop.workspace, credentials.find(laptop.workspace))
+    forget.remove_credential_files(laptop.workspace, forget.find_credential_files(laptop.workspace))
     with pytest.raises(service.MustReplace):
         laptop.sync()
     laptop.sync(replace_history=True)
     desktop.record("first", "port 22", "last", "written meanwhile")
     desktop.sync()
-    assert [file.path for file in credentials.find(desktop.workspace)] == [NETRC]
+    assert [file.path for file in forget.find_credential_files(desktop.workspace)] == [NETRC]
     assert LOGIN.encode() not in everything_in(remote)
     desktop.accept_forget()
     sync_in_turn(desktop, laptop)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 from hermes_web.saving import save
 from memory import pins, stores
 from tests.support.cases import write

@@ -3,7 +3,7 @@ import pytest
 from hermes_web import confirmation
 from hermes_web.errors import Invalid
 from hermes_web.history import tombstones
-from hermes_web.privacy.forget import service
+from hermes_web.privacy import forget
 from hermes_web.sync import forgets, settings
 from hermes_web.sync.service import accept_forget, decline_forget
 from tests.support.cases import write
@@ -24,7 +24,7 @@ def arrived(pair, request):
     laptop, desktop = pair
     laptop.record(*AGREED, request.param)
     sync_in_turn(laptop, desktop)
-    service.forget(laptop.workspace, [NAME])
+    forget.forget(laptop.workspace, [NAME])
     laptop.sync(replace_history=True)
     desktop.record(*desktop.entries(), f"A passing thought on {NAME}")
     desktop.record(*AGREED, request.param, f"Made offline, about {NAME}", "harmless")
@@ -76,7 +76,7 @@ def test_a_text_that_is_common_here_cannot_be_erased_but_can_sync_again(pair):
     laptop, desktop = pair
     for number in range(12):
         write(desktop.home, f"skills/sql{number}/SKILL.md", f"Run psql -d {NAME}")
-    service.forget(laptop.workspace, [NAME])
+    forget.forget(laptop.workspace, [NAME])
     sync_in_turn(laptop, desktop)
     with pytest.raises(Invalid, match="too common"):
         desktop.accept_forget()
@@ -87,8 +87,8 @@ def test_a_text_that_is_common_here_cannot_be_erased_but_can_sync_again(pair):
 
 def test_a_machine_without_a_copy_is_not_asked_and_its_own_forgets_join_the_others(pair):
     laptop, desktop = pair
-    service.forget(laptop.workspace, [NAME])
-    service.forget(desktop.workspace, ["Orsolya Verhaeghe"])
+    forget.forget(laptop.workspace, [NAME])
+    forget.forget(desktop.workspace, ["Orsolya Verhaeghe"])
     sync_in_turn(laptop, desktop)
     assert not desktop.waiting("sync_forget")
     assert len(forgets.on_remote(desktop.workspace).stones) == 2
@@ -104,7 +104,7 @@ def test_a_replaced_history_leaves_nothing_in_a_local_remote(pair, remote, is_pa
     laptop.sync()
     if is_packed:
         git(remote, "gc", "--quiet")
-    service.forget(laptop.workspace, [NAME])
+    forget.forget(laptop.workspace, [NAME])
     laptop.sync(replace_history=True)
     assert NAME not in on_remote(remote)
     git(remote, "fsck", "--strict")
@@ -116,7 +116,7 @@ def test_yes_agrees_neither_to_a_forget_nor_to_replacing_the_history(home, cli, 
     laptop.sync()
     cli("sync", "setup", remote)
     cli("sync")
-    service.forget(laptop.workspace, [NAME])
+    forget.forget(laptop.workspace, [NAME])
     laptop.sync(replace_history=True)
 
     assert cli.json("sync", "--yes")["forgets_waiting"] == 1

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from hermes_web.privacy.forget import service
+from hermes_web.privacy import forget
 from tests.support.browser import serious_violations
 from tests.support.homes import KEY, entries_on_disk, write_entries
 from tests.sync.machines import everything_in
@@ -72,7 +72,7 @@ def test_the_panel_holds_a_mass_deletion_and_a_forget_until_they_are_confirmed(
     expect(page.get_by_text("Entries: 4.")).to_have_count(0)
     assert entries_on_disk(home) == laptop.entries()
 
-    service.forget(laptop.workspace, ["Northwind"])
+    forget.forget(laptop.workspace, ["Northwind"])
     laptop.sync(replace_history=True)
     page.get_by_role("button", name="Sync now").click()
     page.get_by_role("link", name="See where it is").click()

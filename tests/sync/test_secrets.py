@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.privacy.forget import service
+from hermes_web.privacy import forget
 from hermes_web.sync import remote, status
 from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.service import MustReplace, allow
@@ -37,7 +37,7 @@ def test_a_secret_that_is_only_in_history_stops_the_push_until_it_is_forgotten(p
     assert "still arrives" in laptop.entries()
 
     assert status.as_json(laptop.workspace)["failure"]["code"] == "secret"
-    service.forget(laptop.workspace, [KEY])
+    forget.forget(laptop.workspace, [KEY])
     assert status.as_json(laptop.workspace)["failure"] is None
     assert not list(status.check(laptop.workspace))
     sync_in_turn(laptop, desktop)
@@ -61,7 +61,7 @@ def test_each_finding_is_let_through_on_its_own(pair):
 def test_forgotten_text_leaves_the_remote_and_every_machine_and_does_not_return(leaked, remote):
     laptop, desktop = leaked
     desktop.record(*AGREED[1:], f"key {KEY}", f"Made offline, with {KEY}")
-    service.forget(laptop.workspace, [KEY])
+    forget.forget(laptop.workspace, [KEY])
 
     with pytest.raises(MustReplace):
         laptop.sync()
@@ -80,7 +80,7 @@ def test_forgotten_text_leaves_the_remote_and_every_machine_and_does_not_return(
 
 def test_replacing_the_history_never_drops_what_another_machine_pushed_meanwhile(leaked, monkeypatch):
     laptop, desktop = leaked
-    service.forget(laptop.workspace, [KEY])
+    forget.forget(laptop.workspace, [KEY])
     desktop.record(*desktop.entries(), "pushed meanwhile")
     push = remote.push
 
@@ -97,6 +97,6 @@ def test_replacing_the_history_never_drops_what_another_machine_pushed_meanwhile
 def test_forgotten_text_that_is_written_again_does_not_leave(pair):
     laptop, _ = pair
     laptop.record(*AGREED, "met Orsolya Verhaeghe")
-    service.forget(laptop.workspace, ["Orsolya Verhaeghe"])
+    forget.forget(laptop.workspace, ["Orsolya Verhaeghe"])
     laptop.record(*AGREED, "call Orsolya Verhaeghe")
     assert [leak.kind for leak in leaks_of(laptop)] == ["forgotten"]

@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.hermes import config
-from hermes_web.text.numbers import whole_number
+from hermes_web.text.inputs import whole_number
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_web.errors import OverLimit
-from hermes_web.text.filters import start_of_day
-from hermes_web.text.query import parse
+from hermes_web.text.query import parse, start_of_day
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Unreadable
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
-from hermes_web.text.spellings import occurrences
+from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary, occurrences
 from tests.support.traces import KEY
 
 CHINESE = '门禁密码是"青瓷"\\九七'

@@ -2,9 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_web.text.query import parse
+from hermes_web.text.query import mark, opening, parse, snippet
 from hermes_web.text.secrets import MASK, find
-from hermes_web.text.snippet import mark, opening, snippet
 
 FILLER = "lorem ipsum dolor " * 60
 VALUE = "Zq7Xw9Kv" * 5

@@ -6,7 +6,7 @@ from hermes_web.app import wiring
 from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.message import msg
-from hermes_web.privacy.erase import service
+from hermes_web.privacy import erasing
 
 
 @click.command("erase")
@@ -19,7 +19,7 @@ def command(console: Console) -> None:
     """
     # Not `console.workspace`, which would first record the home.
     workspace = wiring.open_workspace(console.options.home, console.options.data_root)
-    found = service.kept(workspace)
+    found = erasing.stored_items(workspace)
     lines = [f"{item.part.label}: {item.path}" for item in found]
     data = {"change": None, "removed": [item.as_json() for item in found]}
     if console.dry_run:
@@ -30,9 +30,9 @@ def command(console: Console) -> None:
         console.confirm(
             msg("Erase all this? It cannot be undone."),
             data["removed"],
-            lambda: [item.as_json() for item in service.kept(workspace)],
+            lambda: [item.as_json() for item in erasing.stored_items(workspace)],
         )
-    service.erase(workspace)
-    erased = [f"Erased. {service.LEFT}", "Any other hermes-web command on this home starts a new history."]
+    erasing.erase(workspace)
+    erased = [f"Erased. {erasing.LEFT}", "Any other hermes-web command on this home starts a new history."]
     nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]
     console.answer(data, [*(lines if console.yes else []), *erased] if found else nothing)

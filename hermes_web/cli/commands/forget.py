@@ -13,9 +13,8 @@ from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import msg
-from hermes_web.privacy.forget import credentials, places, service, targets
-from hermes_web.privacy.forget.beyond import Unreached
-from hermes_web.privacy.forget.report import ROTATE, Holding, Outcome, Preview
+from hermes_web.privacy import forget, forget_places, forget_targets
+from hermes_web.privacy.forget_report import ROTATE, Holding, Outcome, Preview, Unreached
 from hermes_web.sync.service import blocking_secret
 from hermes_web.text.scrub import PLACEHOLDER
 
@@ -29,9 +28,9 @@ _LISTED = 10
 @click.option(
     "--skip",
     multiple=True,
-    type=click.Choice(places.KEYS),
+    type=click.Choice(forget_places.PLACE_KEYS),
     metavar="PLACE",
-    help=f"Leave a place alone: {', '.join(places.KEYS)}.",
+    help=f"Leave a place alone: {', '.join(forget_places.PLACE_KEYS)}.",
 )
 @click.option(
     "--credential-files", is_flag=True, help="Remove credential files from history. They stay on disk."
@@ -73,16 +72,16 @@ def command(
 
 def _forget(console: Console, entry: str | None, finding: str | None, skip: Sequence[str]) -> Outcome | None:
     workspace, texts = console.workspace, _texts(console, entry, finding)
-    wordings = [f"Forget: {text}" for text in targets.shown(workspace, texts) if entry]
+    wordings = [f"Forget: {text}" for text in forget_targets.shown(workspace, texts) if entry]
 
     def look(progress: Progress) -> tuple[object, Preview]:
-        now = targets.of_entry(workspace, entry) if entry else texts
-        return now == texts, service.preview(workspace, service.scrubber_for(texts), progress)
+        now = forget_targets.of_entry(workspace, entry) if entry else texts
+        return now == texts, forget.preview(workspace, forget.scrubber_for(texts), progress)
 
     if not _agreed(console, look, skip, wordings):
         return None
     with status_line() as show:
-        outcome = service.forget(workspace, texts, skip, show)
+        outcome = forget.forget(workspace, texts, skip, show)
     console.answer(outcome.as_json(), _outcome_lines(outcome))
     return outcome
 
@@ -91,13 +90,13 @@ def _finish(console: Console, skip: Sequence[str]) -> Outcome | None:
     workspace = console.workspace
 
     def look(progress: Progress) -> tuple[object, Preview]:
-        stones = service.unfinished_stones(workspace)
-        return stones.encode(), service.preview(workspace, stones.scrubber(), progress, files=stones.files)
+        stones = forget.unfinished_tombstones(workspace)
+        return stones.encode(), forget.preview(workspace, stones.scrubber(), progress, files=stones.files)
 
-    if not _agreed(console, look, {*skip, *service.unfinished_skips(workspace)}):
+    if not _agreed(console, look, {*skip, *forget.unfinished_skips(workspace)}):
         return None
     with status_line() as show:
-        outcome = service.finish(workspace, skip, show)
+        outcome = forget.finish(workspace, skip, show)
     console.answer(outcome.as_json(), _outcome_lines(outcome))
     return outcome
 
@@ -131,8 +130,8 @@ def _agreed(
 def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome | None:
     workspace = console.workspace
 
-    def chosen() -> list[credentials.RecordedFile]:
-        return credentials.without(credentials.find(workspace), keep)
+    def chosen() -> list[forget.RecordedFile]:
+        return forget.exclude_kept_files(forget.find_credential_files(workspace), keep)
 
     if not (files := chosen()):
         console.answer(
@@ -151,8 +150,8 @@ def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome |
         output.print_lines(preview, err=True)
     console.confirm(msg("Remove them from history? This cannot be undone."), files, chosen)
     with status_line() as show:
-        outcome = credentials.remove(workspace, files, show)
-    done = ["Removed from history. The files on disk stay:", *lines, str(credentials.AFTERWARDS)]
+        outcome = forget.remove_credential_files(workspace, files, show)
+    done = ["Removed from history. The files on disk stay:", *lines, str(forget.CREDENTIAL_FILES_ADVICE)]
     console.answer(
         {**data, "finished": not outcome.waiting}, _waiting_lines(outcome) if outcome.waiting else done
     )
@@ -161,11 +160,11 @@ def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome |
 
 def _texts(console: Console, entry: str | None, finding: str | None) -> list[str]:
     if entry is not None:
-        return targets.of_entry(console.workspace, entry)
+        return forget_targets.of_entry(console.workspace, entry)
     if finding is None:
-        return targets.of_text(console.workspace, _typed())
+        return forget_targets.of_text(console.workspace, _typed())
     found = blocking_secret(console.workspace, finding) or run_scan(console).get(finding)
-    return targets.of_text(console.workspace, found.value)
+    return forget_targets.of_text(console.workspace, found.value)
 
 
 def _typed() -> str:
@@ -175,7 +174,7 @@ def _typed() -> str:
         if "forget.text" not in kept:
             kept["forget.text"] = click.prompt("Text to forget (not shown)", hide_input=True, err=True)
         return str(kept["forget.text"])
-    data = sys.stdin.buffer.read(8 * targets.MAX_CHARS + 8)
+    data = sys.stdin.buffer.read(8 * forget_targets.MAX_CHARS + 8)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
     return data.decode(errors="surrogateescape")

@@ -4,7 +4,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 
 
 @click.command("recover")

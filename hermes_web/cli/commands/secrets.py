@@ -9,9 +9,8 @@ from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.cli.progress import status_line
-from hermes_web.privacy.secret_scan import dismissals
-from hermes_web.privacy.secret_scan.finding import Scan, SecretFinding
-from hermes_web.privacy.secret_scan.scan import scan
+from hermes_web.privacy import known_values
+from hermes_web.privacy.secret_scan import Scan, SecretFinding, scan
 
 _HEADINGS = {"findings": "Secrets", "personal": "Personal details", "dismissed": "Dismissed"}
 
@@ -32,7 +31,7 @@ def scan_home(console: Console, everything: bool, reveal: bool) -> None:
     Example: hermes-web secrets scan
     """
     found = run_scan(console)
-    groups = found.sorted_out(dismissals.read(console.workspace).ids)
+    groups = found.sorted_out(known_values.read_dismissals(console.workspace).ids)
     if not everything:
         groups["dismissed"] = []
     data = {name: [finding.as_json(reveal=reveal) for finding in group] for name, group in groups.items()}
@@ -51,12 +50,12 @@ def dismiss(console: Console, finding_id: str, undo: bool) -> None:
     \b
     Example: hermes-web secrets dismiss 3fa9c1d27b40
     """
-    if finding_id not in dismissals.read(console.workspace).ids:
+    if finding_id not in known_values.read_dismissals(console.workspace).ids:
         run_scan(console).get(finding_id)
     if console.dry_run:
         console.answer({"change": None}, [DRY_RUN])
         return
-    dismissals.mark(console.workspace, finding_id, dismissed=not undo)
+    known_values.set_dismissed(console.workspace, finding_id, dismissed=not undo)
     console.answer({"change": None, "dismissed": not undo}, ["It will show again." if undo else "Dismissed."])
 
 

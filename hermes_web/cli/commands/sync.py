@@ -11,7 +11,7 @@ from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.message import Message, msg
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 from hermes_web.sync import forgets, merge, service, settings, status
 from hermes_web.sync.exchange import Leak, WouldLeak
 from hermes_web.sync.sides import Held

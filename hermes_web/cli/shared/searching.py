@@ -7,8 +7,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.progress import status_line
 from hermes_web.text.fold import well_formed
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import Snippet
+from hermes_web.text.query import Query, Snippet
 from hermes_web.workspace import Workspace
 from sessions.index import refresh
 from sessions.index.update import Coverage

@@ -3,7 +3,7 @@
 from hermes_web.hermes import prompt
 from hermes_web.hermes.version import Release
 from hermes_web.text import secrets
-from hermes_web.text.snippet import masked_part
+from hermes_web.text.query import masked_part
 
 CUT = "[…cut by hermes-web]"
 WITHHELD = "[withheld by hermes-web: Hermes's scan blocks this entry]"

@@ -4,7 +4,7 @@ from hermes_web.errors import Ambiguous, Invalid, NotFound
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
 from hermes_web.message import msg
-from hermes_web.text import secrets, when
+from hermes_web.text import inputs, secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.timeline.changes import summary
 from hermes_web.workspace import Workspace
@@ -23,8 +23,8 @@ def build_filter(
     return Filter(
         paths=[resolve_path(workspace, path)] if path else (),
         actors=[actor] if actor else (),
-        since=when.parse(since) if since else None,
-        until=when.parse(until, end_of_day=True) if until else None,
+        since=inputs.parse_time(since) if since else None,
+        until=inputs.parse_time(until, end_of_day=True) if until else None,
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from hermes_web.text.fold import UNSPACED, fold, well_formed
-from hermes_web.text.snippet import masked_part
+from hermes_web.text.query import masked_part
 from hermes_web.workspace import Workspace
 from sessions import transcript
 from sessions.content import ToolCall

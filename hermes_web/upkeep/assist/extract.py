@@ -7,8 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from hermes_web.redaction import Mask
-from hermes_web.text.query import Query
-from hermes_web.text.snippet import mark
+from hermes_web.text.query import Query, mark
 from hermes_web.text.words import topics
 from hermes_web.upkeep.assist.dialogue import Dialogue, Said, Turn
 from hermes_web.upkeep.assist.script import clip

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from hermes_web.text import pairs, stopwords, words
+from hermes_web.text import pairs, words
 from hermes_web.text.fold import fold
-from hermes_web.text.pairs import Reading, Relation
+from hermes_web.text.pairs import Features, Relation
 from hermes_web.upkeep.graph.model import Link, Node
 
 _PER_NODE = 3
@@ -49,7 +49,7 @@ def _topics(text: str) -> set[str]:
 
 @cache
 def _idle_words() -> set[str]:
-    return words.topics(" ".join([*stopwords.ENGLISH, *stopwords.CHINESE]))
+    return words.topics(" ".join([*words.ENGLISH, *words.CHINESE]))
 
 
 def _sharing(key: str, topics: set[str], holders: Mapping[str, list[str]]) -> list[tuple[str, float]]:
@@ -63,7 +63,7 @@ def _sharing(key: str, topics: set[str], holders: Mapping[str, list[str]]) -> li
     return sorted(shared.items(), key=lambda item: -item[1])
 
 
-def _judged(key: str, other: str, readings: Mapping[str, Reading]) -> Link | None:
+def _judged(key: str, other: str, readings: Mapping[str, Features]) -> Link | None:
     relation = pairs.compare(readings[key], readings[other])
     if relation is Relation.CHANGED:
         new, old = (key, other) if readings[key].changed else (other, key)

@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 from hermes_web.errors import Invalid
 from hermes_web.history.log import Change, Filter
 from hermes_web.message import Message, msg, msg_n
-from hermes_web.text import when
+from hermes_web.text import inputs
 from hermes_web.upkeep.report import learning, talk
 from hermes_web.upkeep.report.learning import EntryNews, Outcome, SkillNews
 from hermes_web.upkeep.report.talk import Talk
@@ -76,7 +76,7 @@ class Report:
 
 
 def last_day(text: str) -> date:
-    day = when.parse(text or "today").date()
+    day = inputs.parse_time(text or "today").date()
     if not 2000 <= day.year < 3000:
         raise Invalid(msg("There can be no report for %(day)s. Choose a later or earlier day.", day=str(day)))
     return day

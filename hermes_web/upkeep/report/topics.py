@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from hermes_web.text import secrets, stopwords
+from hermes_web.text import secrets, words
 from hermes_web.text.fold import UNSPACED, fold, unfold
 
 MOST = 10
@@ -97,15 +97,13 @@ def _runs(text: str) -> Iterator[list[_Token]]:
 @cache
 def _filler() -> re.Pattern[str]:
     """Folded as the text is, which changes some Simplified characters too. The range is Japanese endings."""
-    return re.compile(
-        fold("|".join([*stopwords.CHINESE, stopwords.COUNTED, f"[{stopwords.GLUE}]"])) + "|[ぁ-ゟ]"
-    )
+    return re.compile(fold("|".join([*words.CHINESE, words.COUNTED, f"[{words.GLUE}]"])) + "|[ぁ-ゟ]")
 
 
 def _word(word: str) -> str:
     """Without a plural ending; empty if it cannot be part of a subject."""
     is_name = 1 < len(word) <= 30 and word[0].isalpha() and not re.search("['’]", word)
-    if not is_name or word in stopwords.ENGLISH:
+    if not is_name or word in words.ENGLISH:
         return ""
     return re.sub(r"(?<=[a-z]{2}[^siu])s$", "", word)
 
@@ -142,7 +140,7 @@ def _whole(holders: Mapping[Phrase, set[int]]) -> list[Phrase]:
 
 
 def _has_loose_edge(phrase: Phrase) -> bool:
-    return phrase[0] in stopwords.EDGES or phrase[-1] in stopwords.EDGES
+    return phrase[0] in words.EDGES or phrase[-1] in words.EDGES
 
 
 def _shares(earlier: Sequence[Said], wanted: Mapping[Phrase, int]) -> dict[Phrase, float]:

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from hermes_web.inbox import queue
-from hermes_web.privacy.erase import recovery
+from hermes_web.privacy import recovery
 from skills import records
 from tests.support.cases import write
 from tests.support.homes import USER, entries_on_disk, record, write_entries

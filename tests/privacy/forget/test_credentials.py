@@ -7,7 +7,7 @@ from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob, Commit
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.history.trailers import Trailers
-from hermes_web.privacy.forget import credentials
+from hermes_web.privacy import forget
 from tests.support.browser import serious_violations
 from tests.support.cases import write
 from tests.support.traces import every_object
@@ -56,7 +56,7 @@ def test_the_command_previews_asks_and_leaves_the_disk_alone(recorded, cli):
     assert in_history(recorded) == set()
     assert (recorded.home.path / NETRC).read_bytes() == FILES[NETRC]
     assert recorded.log.ids() == ids
-    assert list(credentials.check(recorded)) == []
+    assert list(forget.check_credential_files(recorded)) == []
     assert tombstones.load(recorded.ledger.repo).files == {NETRC, SSH}
 
 

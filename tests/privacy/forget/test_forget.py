@@ -13,7 +13,7 @@ from hermes_web.hermes.version import Release
 from hermes_web.history import facts, tombstones
 from hermes_web.history.facts import Fact
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.privacy.forget import service, targets
+from hermes_web.privacy import forget, forget_targets
 from hermes_web.text.scrub import PLACEHOLDER
 from memory import pins, stores
 from tests.support.database import add, sql
@@ -214,16 +214,16 @@ def test_a_database_of_an_unknown_layout_is_not_touched_and_can_be_given_up(empt
 )
 def test_a_text_that_is_too_short_or_common_is_refused(leaked, text):
     with pytest.raises(Invalid):
-        targets.of_text(leaked, text)
+        forget_targets.of_text(leaked, text)
 
 
 def test_a_word_in_many_messages_is_refused_but_a_key_in_as_many_is_not(empty, workspace):
-    add(empty, "a", *[f"greenhouse 温室大棚 {KEY} hunter2"] * (targets.MAX_MESSAGES + 1))
+    add(empty, "a", *[f"greenhouse 温室大棚 {KEY} hunter2"] * (forget_targets.MAX_MESSAGES + 1))
     for word in ("greenhouse", "温室大棚"):
         with pytest.raises(Invalid, match="too common"):
-            targets.of_text(workspace, word)
+            forget_targets.of_text(workspace, word)
     for text in (KEY, "hunter2", "884213", "王小明"):
-        assert targets.of_text(workspace, text) == [text]
+        assert forget_targets.of_text(workspace, text) == [text]
 
 
 @pytest.mark.parametrize("step", ["_move_refs", "_drop_unreachable", "tombstones.add"])
@@ -243,7 +243,7 @@ def test_a_run_that_was_killed_is_finished_without_the_text(leaked, cli, step):
 
 
 def test_another_machines_tombstones_clean_files_and_history(leaked):
-    service.adopt(leaked, Tombstones.decode(Tombstones.of([KEY]).encode()))
+    forget.adopt(leaked, Tombstones.decode(Tombstones.of([KEY]).encode()))
 
     assert_gone(leaked)
     assert (leaked.log.latest().actor, leaked.log.latest().action) == ("sync", "forget")

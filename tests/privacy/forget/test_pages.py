@@ -5,7 +5,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from hermes_web.privacy.secret_scan import background
+from hermes_web.privacy import secret_scan
 from hermes_web.text.scrub import PLACEHOLDER
 from tests.support.browser import serious_violations
 from tests.support.database import add, sql
@@ -132,7 +132,7 @@ def test_findings_are_masked_until_revealed_and_can_be_dismissed(workspace, clie
     assert "<b>Key" not in page.text
     assert KEY in client.get("/secrets/?reveal=1").text
 
-    finding_id = background.latest(client.site.default).result.findings[0].id
+    finding_id = secret_scan.latest_scan(client.site.default).result.findings[0].id
     client.post(f"/secrets/{finding_id}/dismiss")
     assert finding_id not in client.get("/secrets/").text
     assert finding_id in client.get("/secrets/?show=dismissed").text
@@ -140,8 +140,8 @@ def test_findings_are_masked_until_revealed_and_can_be_dismissed(workspace, clie
 
 def test_a_long_scan_shows_progress_and_then_its_result(workspace, client, monkeypatch):
     write_memory(workspace, f"Key {KEY}")
-    scan, may_go_on = background.scan, threading.Event()
-    monkeypatch.setattr(background, "scan", lambda *given: may_go_on.wait() and scan(*given))
+    scan, may_go_on = secret_scan.scan, threading.Event()
+    monkeypatch.setattr(secret_scan, "scan", lambda *given: may_go_on.wait() and scan(*given))
     assert "The scan goes on." in client.get("/secrets/").text
     may_go_on.set()
     eventually(lambda: "API key or token" in client.get("/secrets/").text)

@@ -8,7 +8,7 @@ import zipfile
 from contextlib import closing
 
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.privacy.forget import service, targets
+from hermes_web.privacy import forget, forget_targets
 from hermes_web.text.scrub import PLACEHOLDER
 from tests.support.cases import write
 from tests.support.database import add, sql
@@ -43,21 +43,21 @@ def test_another_machines_forget_is_previewed_and_leaves_a_binary_file_whole(emp
     file, whole = database_in_a_skill(workspace)
     add(empty, "chat", KEY)
     stones = Tombstones.of([KEY])
-    preview = service.preview_adoption(workspace, stones)
+    preview = forget.preview_adoption(workspace, stones)
     assert {h.place.key for h in preview.holdings if h.copies} == {"files", "history"}
     assert {item.place for item in preview.left(())} == {"history", "conversations"}
 
-    service.adopt(workspace, stones)
+    forget.adopt(workspace, stones)
 
     assert file.read_bytes() == whole
     assert whole in every_object(workspace.ledger.repo.path)
 
 
 def test_a_short_text_from_another_machine_is_flagged_if_it_is_common_here(workspace):
-    for number in range(targets.MAX_FILES + 1):
+    for number in range(forget_targets.MAX_FILES + 1):
         write(workspace.home.path, f"skills/s{number}/SKILL.md", "greenhouse hunter2")
-    assert service.preview_adoption(workspace, Tombstones.of(["greenhouse"])).is_common
-    assert not service.preview_adoption(workspace, Tombstones.of(["hunter2"])).is_common
+    assert forget.preview_adoption(workspace, Tombstones.of(["greenhouse"])).is_common
+    assert not forget.preview_adoption(workspace, Tombstones.of(["hunter2"])).is_common
 
 
 def test_files_behind_links_and_inside_archives_are_searched_and_the_rest_is_named(workspace, cli, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.llm import vectors
-from hermes_web.privacy.forget import service
+from hermes_web.privacy import forget
 from hermes_web.recall import embeddings
 from sessions.index import refresh
 from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, build, found, lingers, say, stored
@@ -60,7 +60,7 @@ def test_a_forget_from_another_machine_in_the_middle_of_a_build_leaves_no_vector
     workspace.ledger.catch_up()
     steps = embeddings.update_steps(workspace)
     next(steps)
-    service.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
+    forget.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
     assert list(steps) == [True]
     assert stored(workspace) == set()
 
@@ -70,7 +70,7 @@ def test_a_forget_just_after_the_entries_were_read_leaves_no_vector(home, worksp
     workspace.ledger.catch_up()
 
     def forget_meanwhile(_):
-        service.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
+        forget.adopt(workspace, Tombstones.of(["aisle seat on long flights"]))
         return []
 
     monkeypatch.setattr(embeddings.texts, "skills", forget_meanwhile)

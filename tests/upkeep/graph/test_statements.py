@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Invalid
 from hermes_web.history import revert
-from hermes_web.privacy.forget import service
+from hermes_web.privacy import forget
 from hermes_web.upkeep.graph import build, stored
 from hermes_web.upkeep.graph.model import Node
 from hermes_web.upkeep.graph.service import set_type, unlink
@@ -91,7 +91,7 @@ def test_an_earlier_wording_can_be_neither_linked_nor_unlinked(workspace, linked
 def test_forgetting_reaches_the_text_in_a_statement_and_the_link_holds(workspace, home):
     record(workspace, 'The "vault" phrase is 青鸟 plum-walrus-42.', RELEASE)
     link(workspace, "Releases", "depends_on", "vault")
-    service.forget(workspace, ['"vault" phrase is 青鸟 plum-walrus-42'])
+    forget.forget(workspace, ['"vault" phrase is 青鸟 plum-walrus-42'])
     assert b"plum-walrus" not in every_object(workspace) + stored.read_all(workspace)[0].data
     assert len(links(workspace, "you")) == 1
 

@@ -10,7 +10,7 @@ from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, limit_option, output_option, reveal_option
 from hermes_web.cli.shared import searching
-from hermes_web.text import secrets, when
+from hermes_web.text import inputs, secrets
 from hermes_web.text.query import Query, parse
 from sessions import as_json, details, export, queries, search, transcript
 from sessions.details import Details
@@ -67,8 +67,8 @@ def list_conversations(
     \b
     Example: hermes-web sessions list --kind own --since 7d
     """
-    after = when.parse(since) if since else None
-    before = when.parse(until, end_of_day=True) if until else None
+    after = inputs.parse_time(since) if since else None
+    before = inputs.parse_time(until, end_of_day=True) if until else None
     selection = queries.Selection(source, model, kind or "", after, before)
     found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
     lines = [line(conversation) for conversation in found.conversations]

@@ -1,16 +1,32 @@
-"""Moments as people type them."""
+"""Whole numbers as people type them."""
 
 import re
+import unicodedata
 from datetime import datetime, timedelta
 
 from hermes_web.errors import Invalid
 from hermes_web.message import msg
 
+_MAX_LENGTH = 24
+_NUMBER = re.compile(r"\d+|[1-9]\d{0,2}([, _'])\d{3}(?:\1\d{3})*")
+
+
+def whole_number(text: str, otherwise: int = -1) -> int:
+    """Return the number in `3000`, `3,000`, `3 000` or `３，０００`, else `otherwise`.
+
+    A separator counts only between groups of three: `1,5` and `3.000` may be fractions, and are not guessed.
+    """
+    text = unicodedata.normalize("NFKC", text).strip()
+    if len(text) > _MAX_LENGTH or not _NUMBER.fullmatch(text):
+        return otherwise
+    return int(re.sub(r"\D", "", text))
+
+
 _AGO = re.compile(r"(\d{1,5}) *(m|min|minute|h|hour|d|day|w|week)s?(?: +ago)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def parse(text: str, *, end_of_day: bool = False) -> datetime:
+def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
     """Local time unless the text has an offset. A day alone means its start, or its end."""
     text, now = text.strip(), datetime.now().astimezone()
     days = {"today": now.date(), "yesterday": now.date() - timedelta(days=1)}

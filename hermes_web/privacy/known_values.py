@@ -5,19 +5,21 @@ was read and where each value stands. It holds places, never values: what is for
 place is gone from here too.
 """
 
+import hmac
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from secrets import token_hex
 from typing import Any, Protocol
 
 from hermes_web.errors import Refusal
-from hermes_web.fs import replace_file
-from hermes_web.hermes import credentials, small_files
+from hermes_web.fs import locked, replace_file
+from hermes_web.hermes import credentials, home
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
-from hermes_web.privacy.secret_scan import dismissals
 from hermes_web.redaction import file_state
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
@@ -25,6 +27,61 @@ from hermes_web.text.encoding import decode_text
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
 from sessions import files, messages, state_db, transcript_files
+
+DISMISSALS_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Dismissals:
+    salt: str
+    """Private, so that an id in an address or a script's output cannot be used to test guesses."""
+    ids: frozenset[str] = frozenset()
+
+    def id_of(self, value: str) -> str:
+        return hmac.new(self.salt.encode(), value.encode(errors="replace"), "sha256").hexdigest()[:12]
+
+
+def read_dismissals(workspace: Workspace) -> Dismissals:
+    with locked(workspace.folder / "secrets.lock"):
+        return _load(workspace)
+
+
+def not_dismissed(workspace: Workspace, values: Iterable[str]) -> list[str]:
+    """Return the values that the user has not called false. It neither waits nor writes."""
+    known = _stored(workspace)
+    return [value for value in values if not (known and known.ids and known.id_of(value) in known.ids)]
+
+
+def set_dismissed(workspace: Workspace, finding_id: str, *, dismissed: bool) -> None:
+    with locked(workspace.folder / "secrets.lock"):
+        known = _load(workspace)
+        ids = known.ids | {finding_id} if dismissed else known.ids - {finding_id}
+        _save(workspace, replace(known, ids=ids))
+
+
+def _file(workspace: Workspace) -> Path:
+    return workspace.folder / "secrets.json"
+
+
+def _load(workspace: Workspace) -> Dismissals:
+    """A damaged file is started afresh: dismissed findings then show again, which is the safe side."""
+    if not (known := _stored(workspace)):
+        _save(workspace, known := Dismissals(token_hex(16)))
+    return known
+
+
+def _stored(workspace: Workspace) -> Dismissals | None:
+    try:
+        stored = json_files.decode(DISMISSALS_FORMAT, _file(workspace).read_bytes())
+        return Dismissals(str(stored["salt"]), frozenset(stored["dismissed"]))
+    except (OSError, *json_files.MALFORMED):
+        return None
+
+
+def _save(workspace: Workspace, known: Dismissals) -> None:
+    stored = {"salt": known.salt, "dismissed": sorted(known.ids)}
+    replace_file(_file(workspace), json_files.encode(DISMISSALS_FORMAT, stored))
+
 
 FILE = "known-secrets.json"
 FORMAT = 2
@@ -84,7 +141,7 @@ class FoundValues:
                     if (state := source.state()) != self._states.get(name, ()):
                         self._values[name], self._states[name] = self._update(name, source), state
             found = {value: kind for values in self._values.values() for value, kind in values.items()}
-        return {value: found[value] for value in dismissals.not_dismissed(self._workspace, found)}
+        return {value: found[value] for value in not_dismissed(self._workspace, found)}
 
     def _update(self, name: str, source: Source) -> dict[str, str]:
         stored = self._load()
@@ -207,4 +264,7 @@ class _Files:
             with suppress(OSError):
                 file = self._home.path / path
                 is_memory = file.parent == self._home.memories
-                yield path, decode_text(small_files.read(file)) if is_memory else transcript_files.read(file)
+                yield (
+                    path,
+                    decode_text(home.read_small_file(file)) if is_memory else transcript_files.read(file),
+                )

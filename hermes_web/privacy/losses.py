@@ -87,7 +87,7 @@ def measure(
     factory = _factory_files(workspace, after, [file.path for file in changes if file.after])
     deleted, changed, is_rollback = Counter[str](), set[object](), False
     for file in changes:
-        path, thing = file.path, thing_of(file.path, folders)
+        path, thing = file.path, item_of(file.path, folders)
         if thing in passed:
             continue
         is_earlier = file.after is not None and workspace.log.was_replaced(path, file.after, until)
@@ -114,12 +114,12 @@ def measure(
     return Loss(files, entries, set_back, dict(+deleted), len(changed) + len(set_back), is_rollback)
 
 
-def is_mass(workspace: Workspace, loss: Loss, before: Files) -> bool:
+def is_mass_deletion(workspace: Workspace, loss: Loss, before: Files) -> bool:
     """Whether many things went, or at least three and half of a kind, or two that were the last of theirs."""
     if loss.count < 2:
         return False
     folders = skill_folders(before)
-    had = Counter(_kind(thing) for thing in {thing_of(path, folders) for path in before})
+    had = Counter(_kind(thing) for thing in {item_of(path, folders) for path in before})
     for path in {place.path for place in loss.entries}:
         had[path] = len(entries_of(workspace, path, before.get(path)) or ())
     return (
@@ -158,7 +158,7 @@ def skill_folders(paths: Iterable[str]) -> set[str]:
     return {posixpath.dirname(path) for path in mains} - {layout.ROOT}
 
 
-def thing_of(path: str, skills: Collection[str]) -> str:
+def item_of(path: str, skills: Collection[str]) -> str:
     """The outermost of these skill folders that holds the file, or else the file itself."""
     return next((f for f in map(str, reversed(PurePosixPath(path).parents)) if f in skills), path)
 
@@ -200,7 +200,7 @@ def _kind(path: str) -> str:
 def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> set[str]:
     """Those of these files that a fresh Hermes (0.13 to 0.19) writes just so."""
     folders = skill_folders(files)
-    things = {path: thing_of(path, folders) for path in among}
+    things = {path: item_of(path, folders) for path in among}
     factory = _as_shipped(workspace, files, folders.intersection(things.values()))
     if _SOUL in things:
         text = (workspace.log.read(files[_SOUL]) or b"").strip()

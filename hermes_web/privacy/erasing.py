@@ -1,4 +1,4 @@
-"""Each thing that hermes-web keeps about a home, and how to remove it."""
+"""Removing all that hermes-web keeps about a home, and nothing of Hermes's. It cannot be undone."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web import data_folder, supervisor
-from hermes_web.errors import Refusal, Unavailable
+from hermes_web.errors import Refusal, Unavailable, Unwritable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
@@ -42,7 +42,7 @@ def _existing(*paths: Path) -> list[Path]:
     return [path for path in paths if os.path.lexists(path)]
 
 
-def _files(key: str, label: Message, find: Callable[[Workspace], list[Path]]) -> Part:
+def _file_part(key: str, label: Message, find: Callable[[Workspace], list[Path]]) -> Part:
     return Part(key, label, find, lambda workspace: list(map(delete, find(workspace))))
 
 
@@ -102,7 +102,44 @@ PARTS = (
         lambda workspace: autostart.uninstall(autostart.manager(workspace)),
     ),
     Part("plugin", msg("The plugin, and its line in config.yaml"), _plugin_files, _remove_plugin),
-    _files("spool", msg("What the plugin has yet to hand over"), lambda w: _existing(w.home.path / SPOOL)),
-    _files("notes", msg("Pins, notes and other records of hermes-web"), _records),
+    _file_part(
+        "spool", msg("What the plugin has yet to hand over"), lambda w: _existing(w.home.path / SPOOL)
+    ),
+    _file_part("notes", msg("Pins, notes and other records of hermes-web"), _records),
 )
 DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)
+
+
+LEFT = msg("Backups, exports and sync remotes keep their copies. Delete those yourself.")
+
+
+@dataclass(frozen=True)
+class StoredItem:
+    part: Part
+    path: Path
+
+    def as_json(self) -> dict[str, str]:
+        return {"part": self.part.key, "path": str(self.path)}
+
+
+def stored_items(workspace: Workspace) -> list[StoredItem]:
+    return [StoredItem(part, path) for part in (*PARTS, DATA) for path in part.find(workspace)]
+
+
+def summary(workspace: Workspace) -> object:
+    """What a confirmation stands for. A history begun since an erase is not the one agreed to."""
+    began = None
+    with suppress(Refusal):
+        began = workspace.log.began()
+    return [item.as_json() for item in stored_items(workspace)], began
+
+
+def erase(workspace: Workspace) -> None:
+    """It works on a damaged history and on a missing home, and can be run again if it is interrupted."""
+    try:
+        for part in PARTS:
+            if part.find(workspace):
+                part.remove(workspace)
+        DATA.remove(workspace)  # Last, and always: removing the others may have recorded something.
+    except OSError as error:
+        raise Unwritable.because(error) from error

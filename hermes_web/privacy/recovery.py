@@ -16,8 +16,8 @@ from hermes_web.history.facts import Fact
 from hermes_web.history.log import Change, FileChange, Filter
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, command_line, msg
-from hermes_web.privacy.erase import losses
-from hermes_web.privacy.erase.losses import Files, Loss
+from hermes_web.privacy import losses
+from hermes_web.privacy.losses import Files, Loss
 from hermes_web.saving import Saved, save
 from hermes_web.workspace import Finding, Workspace
 
@@ -220,11 +220,11 @@ def _as_wipe(workspace: Workspace, burst: Sequence[Change]) -> Wipe | None:
     before = {path: blob for path, blob in after.items() if path not in added} | dict(touched)
     folders = losses.skill_folders(before)
     now = workspace.log.files(workspace.log.latest() or burst[-1])
-    ignored = losses.untouched_skills(workspace, now, {losses.thing_of(path, folders) for path in touched})
+    ignored = losses.untouched_skills(workspace, now, {losses.item_of(path, folders) for path in touched})
     loss = losses.measure(workspace, before, after, until=burst[0].seq, ignored=ignored)
     lost_a_store = any(file.after is None and file.path in stores for file in loss.files)
     is_rollback = loss.count >= 2 and (loss.is_rollback or workspace.log.repeats_a_state(burst[-1]))
-    is_wipe = lost_a_store or is_rollback or losses.is_mass(workspace, loss, before)
+    is_wipe = lost_a_store or is_rollback or losses.is_mass_deletion(workspace, loss, before)
     return Wipe(list(burst), loss) if is_wipe else None
 
 

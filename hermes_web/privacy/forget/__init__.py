@@ -1,1 +1,0 @@
-"""Removing a text from everywhere that we can reach, and saying where we could not."""

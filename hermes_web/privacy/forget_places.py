@@ -1,0 +1,502 @@
+"""What every place that may hold a copy of a text must be able to do."""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from hermes_web import fs
+from hermes_web.backup import history_swap
+from hermes_web.errors import Busy, Invalid, Refusal, Unreadable
+from hermes_web.hermes import entries as hermes
+from hermes_web.history import allowlist, rewrite, spool
+from hermes_web.history.allowlist import PROJECTED, area_of
+from hermes_web.history.plan import Actor, Edit, Plan
+from hermes_web.history.repo import Repo
+from hermes_web.history.rewrite import scrub_file
+from hermes_web.history.tombstones import Tombstones
+from hermes_web.jobs import Progress, no_progress
+from hermes_web.llm import vectors
+from hermes_web.message import Message, msg
+from hermes_web.plugin.spooling import FOLDER as SPOOL
+from hermes_web.providers import connection
+from hermes_web.saving import save
+from hermes_web.text import secrets
+from hermes_web.text.encoding import bad_bytes
+from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
+from hermes_web.upkeep.assist import opinions, store
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.format import decode, encode
+from memory.providers import catalog
+from memory.providers.base import Declined, Item, Provider, Unsupported
+from sessions import scrubbing, state_db
+from sessions.index import refresh
+from sessions.state_db import NoDatabase, StateDb
+
+
+@dataclass(frozen=True)
+class Job:
+    stones: Tombstones
+    scrubber: Scrubber
+    """Finds the same texts as the tombstones, and faster while the texts are still known."""
+    actor: Actor = "you"
+    progress: Progress = no_progress
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One file, conversation or other thing that holds the text. No field quotes the text."""
+
+    name: str
+    """A path, or an id."""
+    count: int
+    excerpt: str = ""
+    """What stands round the first occurrence, as it will read afterwards."""
+    unit: str = "times"
+    """What is counted: `times`, `versions`, `messages`, or `files` that go whole."""
+    title: Message | str = ""
+    """What to call it, if `name` is an id."""
+    is_binary: bool = False
+    """It is left whole, since an edit would break it."""
+
+
+class Place(Protocol):
+    key: str
+    """Its name in `--skip`, in JSON and in the record of an unfinished run."""
+    label: Message
+    unseen: Message | None
+    """Why it is worth cleaning although `look` finds nothing."""
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterable[Copy]:
+        """Changes nothing. Raises a `Refusal` if it cannot be searched."""
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        """Safe to repeat, and to interrupt. A `Refusal` leaves the run unfinished; other places go on."""
+
+
+_SIDE = 40
+_BREAK = re.compile(r"\n[§═]*\r?\n")
+# Enough for a neighbouring secret to be recognised, and so masked, before the excerpt is cut.
+_CONTEXT = 4000
+
+
+def copy_in(scrubber: Scrubber, name: str, data: bytes) -> Copy | None:
+    if not (count := scrubber.count(data)):
+        return None
+    return Copy(scrubber.text(name), count, "" if bad_bytes(data) else excerpt(scrubber, data.decode()))
+
+
+def excerpt(scrubber: Scrubber, text: str) -> str:
+    scrubbed = scrubber.text(text.replace(PLACEHOLDER, "…"))
+    before, found, after = scrubbed.partition(PLACEHOLDER)
+    if not found:
+        return ""
+    return excerpt_line(secrets.mask(before[-_CONTEXT:]), PLACEHOLDER, secrets.mask(after[:_CONTEXT]))
+
+
+def excerpt_line(before: str, middle: str, after: str) -> str:
+    """One line, which stays within the entry or paragraph. Both sides must be masked already."""
+    before, after = _BREAK.split(before)[-1], _BREAK.split(after)[0]
+    opening, closing = ("…" if len(side) > _SIDE else "" for side in (before, after))
+    return " ".join(f"{opening}{before[-_SIDE:]}{middle}{after[:_SIDE]}{closing}".split())
+
+
+class TrackedFiles:
+    key = "files"
+    label = msg("Memory, skills, pins and notes")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for path, data in text_files(workspace):
+            if copy := copy_in(scrubber, path, data):
+                yield copy
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        scrubbed = (
+            (path, data, scrub_file(job.scrubber, path, data)) for path, data in text_files(workspace)
+        )
+        edits = [Edit(path, before, after) for path, before, after in scrubbed if after != before]
+        entries = [text for edit in edits for text in _entries(edit)]
+        rewordings = {new: old for old in entries if (new := job.scrubber.text(old)) != old}
+        plan = Plan(edits, "forget", rewordings=rewordings, past_limit=True)
+        save(workspace, plan, actor=job.actor, warn=False)
+        if job.actor == "you":  # Another machine gets this change by sync, like any other.
+            paths = [edit.path for edit in edits if _entries(edit)]
+            save(workspace, _drop_empty_entries(workspace, paths), warn=False)
+
+
+def text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
+    """Settings and binary files are left out: replacing bytes there could break them."""
+    workspace.ledger.catch_up()
+    latest = workspace.log.latest()
+    for path in workspace.log.files(latest) if latest else ():
+        with suppress(Unreadable):
+            data = None if path in PROJECTED or not area_of(path) else workspace.ledger.read(path)
+            if data and not is_binary(data, path):
+                yield path, data
+
+
+def _entries(edit: Edit) -> list[str]:
+    return (decode(edit.base) or []) if stores.holds_entries(edit.path) else []
+
+
+def _drop_empty_entries(workspace: Workspace, paths: Sequence[str]) -> Plan:
+    """An entry of which nothing is left, or that now repeats another, would only take up room."""
+    edits = []
+    for path in paths:
+        base = workspace.ledger.read(path)
+        kept = [text for text in decode(base) or [] if text != PLACEHOLDER]
+        with suppress(Invalid, UnicodeDecodeError):
+            if kept != hermes.split((base or b"").decode()):
+                edits.append(Edit(path, base, encode(kept)))
+    return Plan(edits, past_limit=True)
+
+
+MAX_UNTRACKED_BYTES = 128 * 1024 * 1024
+_ATTEMPTS = 5
+_SUMMARY_CHARS = 120
+
+
+@dataclass
+class UntrackedFiles:
+    key: str
+    label: Message
+    patterns: Sequence[str]
+    scrub: Callable[[Scrubber, bytes], bytes]
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for path, data in self.contents(workspace):
+            if copy := copy_in(scrubber, path, data):
+                yield copy
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        for path, data in self.contents(workspace):
+            file = workspace.home.path / path
+            if job.scrubber.count(data) and not any(self._swap(file, job.scrubber) for _ in range(_ATTEMPTS)):
+                raise Busy(msg("Hermes keeps writing to %(path)s. Stop Hermes, then finish.", path=path))
+
+    def contents(self, workspace: Workspace) -> Iterator[tuple[str, bytes]]:
+        """What is passed over here, such as a link or a binary file, is reported as left."""
+        home = workspace.home.path
+        for file in sorted({file for pattern in self.patterns for file in home.glob(pattern)}):
+            path = file.relative_to(home).as_posix()
+            with suppress(FileNotFoundError, PermissionError):
+                is_file = (
+                    file.is_file() and not file.is_symlink() and file.stat().st_size <= MAX_UNTRACKED_BYTES
+                )
+                if is_file and not allowlist.area_of(path) and not is_binary(data := file.read_bytes(), path):
+                    yield path, data
+
+    def _swap(self, file: Path, scrubber: Scrubber) -> bool:
+        """Hermes takes no lock on these, so the file is compared again just before it is replaced."""
+        temporary = fs.temporary_beside(file)
+        try:
+            status, before = file.stat(), file.read_bytes()
+            fs.write_temporary(temporary, self.scrub(scrubber, before), like=file)
+            os.utime(temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
+            if file.read_bytes() != before:
+                return False
+            temporary.replace(file)
+        except FileNotFoundError:
+            pass
+        finally:
+            temporary.unlink(missing_ok=True)
+        return True
+
+
+def _scrub_pending(scrubber: Scrubber, data: bytes) -> bytes:
+    """Hermes 0.19 cuts the summary off after 120 characters, perhaps in the middle of the text."""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        record = json.loads(data)
+        if len(record["summary"]) >= _SUMMARY_CHARS:
+            record["summary"] = record["summary"].partition(": ")[0]
+            data = json.dumps(record, ensure_ascii=False, indent=2).encode()
+    return scrubber.record(data)
+
+
+COPIES = UntrackedFiles(
+    "copies",
+    msg("Hermes's .bak files and other spare copies"),
+    (
+        "memories/*",
+        "*.md.bak*",
+        "*.md~",
+        ".hermes-web-*.tmp",
+        ".skills_prompt_snapshot.json",
+        "skills/**/.*.tmp*",
+        "skills/**/*~",
+    ),
+    Scrubber.data,
+)
+PENDING = UntrackedFiles("pending", msg("Writes that wait for approval"), ("pending/*/*",), _scrub_pending)
+TRANSCRIPTS = UntrackedFiles("transcripts", msg("Transcript files"), ("sessions/**/*",), Scrubber.record)
+UNTRACKED = (COPIES, PENDING, TRANSCRIPTS)
+
+
+class History:
+    key = "history"
+    label = msg("History")
+    unseen: Message | None = msg("This also stops another machine from syncing the text back.")
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        paths = dict(workspace.ledger.sidecar.query("SELECT new, path FROM files"))
+        return _versions(workspace.ledger.repo, scrubber, paths)
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        def show(done: int, total: int) -> None:
+            job.progress(msg("Rewriting history: %(percent)s%%", percent=100 * done // total))
+
+        workspace.ledger.catch_up()
+        rewrite.rewrite(workspace.ledger, job.stones, scrubber=job.scrubber, progress=show)
+
+
+class SetAside:
+    key = "set_aside"
+    label = msg("Histories that restoring a backup set aside")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for path in history_swap.set_aside_histories(workspace):
+            with closing(Repo(path)) as repo:
+                yield from _versions(repo, scrubber, {})
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        for path in history_swap.set_aside_histories(workspace):
+            with closing(Repo(path)) as repo:
+                rewrite.rewrite_copy(repo, workspace.ledger.formats, job.stones)
+
+
+class Scratch:
+    """Skills uploaded but not imported, and what a backup was working on. They are compressed, and can go."""
+
+    key = "scratch"
+    label = msg("Temporary files of hermes-web")
+    unseen: Message | None = msg(
+        "Skill uploads that await review and half-made backups cannot be searched, so any are deleted."
+    )
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        return iter(())
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        for folder in (*workspace.folder.glob("backup-*/"), *workspace.folder.glob("uploads/")):
+            shutil.rmtree(folder)
+
+
+class Spool:
+    key = "spool"
+    label = msg("What the plugin has yet to hand over")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for file in self._files(workspace):
+            record = spool.read(file)
+            versions = [
+                data for seen in (record.files if record else ()) for data in (seen.before, seen.after)
+            ]
+            if count := sum(bool(data and scrubber.count(data)) for data in versions):
+                yield Copy(f"{SPOOL}/{file.name}", count, unit="versions")
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        """Catching up moves all that is usable into history, which is cleaned after this."""
+        waiting = self._files(workspace)
+        workspace.ledger.catch_up()
+        for file in waiting:
+            file.unlink(missing_ok=True)
+
+    def _files(self, workspace: Workspace) -> list[Path]:
+        folder = workspace.home.path / SPOOL
+        return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())
+
+
+def _versions(repo: Repo, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
+    """Count the versions of each file that hold the text. `paths` names the objects that are indexed."""
+    found = list(rewrite.holding(repo, scrubber))
+    if any(object_id not in paths for object_id in found):
+        listing = (line.partition(" ") for line in repo.run("rev-list", "--objects", "--all").split("\n"))
+        paths = {**{object_id: path for object_id, _, path in listing if path}, **paths}
+    counts = Counter(
+        (path, is_binary(repo.read(object_id), path))
+        for object_id in found
+        for path in [paths.get(object_id, repo.path.name)]
+    )
+    for (path, binary), count in sorted(counts.items()):
+        yield Copy(scrubber.text(path), count, unit="versions", is_binary=binary)
+
+
+class Proposals:
+    key = "proposals"
+    label = msg("Proposals and drafts that wait")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        for file in sorted(store.folder(workspace).glob("*")):
+            if copy := copy_in(scrubber, file.name, file.read_bytes()):
+                yield copy
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        # They reword entries, so they can say what the text said without holding it.
+        opinions.discard(workspace)
+        for copy in list(self.look(workspace, job.scrubber)):
+            (store.folder(workspace) / copy.name).unlink(missing_ok=True)
+
+
+_COLUMNS = {
+    "sessions.title": msg("Titles"),
+    "sessions.system_prompt": msg("Memory that conversations started with"),
+}
+
+
+class Conversations:
+    key = "conversations"
+    label = msg("Conversations (state.db)")
+    unseen: Message | None = msg(
+        "Deleted messages linger in its free space and search indexes, so the file is rewritten. "
+        "Hermes must be stopped for this."
+    )
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        """One copy for the messages of each conversation, and one for each other column."""
+        copies: dict[str, Copy] = {}
+        with suppress(NoDatabase), state_db.connect(workspace.home) as db:
+            for row in scrubbing.rows_holding(db, scrubber):
+                for name in (
+                    [row.session] if row.table == "messages" else [f"{row.table}.{c}" for c in row.cells]
+                ):
+                    known = copies.get(name) or _first_copy(db, row, name, scrubber)
+                    copies[name] = replace(known, count=known.count + 1)
+        return iter(copies.values())
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        with suppress(NoDatabase):
+            scrubbing.scrub(workspace, job.scrubber)
+
+
+class SearchIndex:
+    key = "index"
+    label = msg("The search index of hermes-web")
+    unseen: Message | None = msg("It holds the words of conversations, so it is deleted and built again.")
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        return iter(())
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        refresh.rebuild_later(workspace)
+
+
+def _first_copy(db: StateDb, row: scrubbing.Row, name: str, scrubber: Scrubber) -> Copy:
+    column = next(iter(row.cells)) if row.table == "messages" else name.partition(".")[2]
+    shown = excerpt(scrubber, row.text(column))
+    if row.table != "messages":
+        return Copy(name, 0, shown, title=_COLUMNS.get(name, ""))
+    title = db.select("sessions", {"title": "''"})
+    titles = [
+        secrets.mask(scrubber.text(text))
+        for (text,) in db.rows(f"SELECT {title} FROM sessions WHERE id = ?", name)
+    ]
+    return Copy(scrubber.text(name), 0, shown, "messages", "".join(titles))
+
+
+class Vectors:
+    key = "vectors"
+    label = msg("The vectors for search by meaning")
+    unseen: Message | None = msg(
+        "Any that exist were made from the text, so they are deleted and made again."
+    )
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        return iter(())
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        vectors.discard(workspace.folder)
+
+
+class ActiveProvider:
+    key = "provider"
+    label = msg("Memory provider")
+    unseen: Message | None = None
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        if not _has_known_provider(workspace):
+            return
+        with connection.connected(workspace) as provider:
+            items = {item.id: item for item in (*provider.originals(), *provider.everything().items)}
+        for item in items.values():
+            if count := scrubber.count(item.text):
+                yield Copy(scrubber.text(f"{provider.title} {item.id}"), count)
+
+    def clean(self, workspace: Workspace, job: Job) -> None:
+        """History logs none of this, since it would have to quote the text."""
+        if not _has_known_provider(workspace):
+            return
+        with connection.connected(workspace) as provider:
+            for listing in (provider.originals, lambda: provider.everything().items):
+                for item in [item for item in listing() if job.scrubber.count(item.text)]:
+                    _replace_item(provider, item, job.scrubber.text(item.text))
+            provider.purge(lambda text: job.scrubber.count(text) > 0)
+
+
+def provider_leftovers(workspace: Workspace) -> Message | None:
+    if not connection.active_name(workspace):
+        return None
+    with suppress(Refusal):
+        return connection.configured(workspace).leftovers()
+    return msg("This memory provider keeps its own copy. Delete it there.")
+
+
+def _has_known_provider(workspace: Workspace) -> bool:
+    return connection.active_name(workspace) in catalog.KINDS
+
+
+def _replace_item(provider: Provider, item: Item, rest: str) -> None:
+    """What else the memory says is stored again first."""
+    if "delete" not in provider.abilities:
+        text = msg(
+            "%(name)s cannot delete. Edit its files in %(path)s.", name=provider.title, path=provider.address
+        )
+        raise Unsupported(text)
+    if not item.deletable:
+        return  # It is derived from other memories, and goes with them.
+    provider.prepare_write()
+    if rest.replace(PLACEHOLDER, "").strip():
+        with suppress(Declined):
+            provider.restore(replace(item, id="", text=rest))
+    provider.delete(item)
+
+
+PLACES: tuple[Place, ...] = (
+    TrackedFiles(),
+    *UNTRACKED,
+    Spool(),
+    History(),
+    SetAside(),
+    Scratch(),
+    Proposals(),
+    Conversations(),
+    SearchIndex(),
+    Vectors(),
+    ActiveProvider(),
+)
+PLACE_KEYS = tuple(place.key for place in PLACES)
+ADOPTED = ("files", "copies", "pending", "spool", "history", "set_aside", "proposals", "vectors")
+"""What a forget on another machine reaches here. Conversations change only when the user asks by name."""
+
+
+def places_to_clean(skip: Collection[str]) -> list[Place]:
+    if unknown := sorted(set(skip) - set(PLACE_KEYS)):
+        raise Invalid(
+            msg(
+                "There is no place “%(name)s”. Choose from: %(names)s.",
+                name=unknown[0],
+                names=", ".join(PLACE_KEYS),
+            )
+        )
+    return [place for place in PLACES if place.key not in skip]

@@ -1,0 +1,400 @@
+"""One secret with every place in which it was seen, and a whole scan's result."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from hermes_web.errors import NotFound, Refusal, Unreadable
+from hermes_web.hermes import credentials
+from hermes_web.history import tombstones
+from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
+from hermes_web.jobs import Progress, no_progress
+from hermes_web.message import Message, msg
+from hermes_web.privacy import forget_places, known_values
+from hermes_web.privacy.forget_places import text_files
+from hermes_web.text import secrets
+from hermes_web.text.encoding import decode_text, unix_newlines
+from hermes_web.text.scrub import is_binary
+from hermes_web.text.secrets import MASK, KnownSecrets, Secret
+from hermes_web.workspace import Workspace
+from sessions import frozen, messages, state_db, transcript_files
+from sessions.content import as_text, parse_json
+from sessions.state_db import NoDatabase
+from skills import records
+
+Area = Literal["memory", "skills", "notes", "history", "conversations", "transcripts"]
+_STEP = 500
+
+
+@dataclass(frozen=True)
+class Location:
+    area: Area
+    name: str
+    """A path, or a conversation's id."""
+    change_id: str | None = None
+    message_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    where: Location
+    text: str
+    is_personal: bool = True
+    """Whether a phone number or an address here is likely to be somebody's own."""
+    title: str = ""
+
+
+def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    progress(msg("Scanning memory and skills"))
+    is_own = _ownership(workspace)
+    for path, data in text_files(workspace):
+        area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
+        yield Passage(Location(area, path), _readable(path, data), is_own(path))
+
+
+def _history_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    """Each wording of an entry and each version of another file once, under the change that brought it."""
+    progress(msg("Scanning history"))
+    query, is_own = workspace.ledger.sidecar.query, _ownership(workspace)
+    for text, path, change_id, _ in query(
+        "SELECT new_text, new_path, id, min(seq) FROM events JOIN changes USING (seq)"
+        " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
+    ):
+        yield Passage(Location("history", path, change_id), text)
+    for blob, path, change_id, _ in query(
+        "SELECT new, path, id, min(seq) FROM files JOIN changes USING (seq)"
+        " WHERE new IS NOT NULL AND lineages IS NULL GROUP BY new, path ORDER BY 4"
+    ):
+        if path not in PROJECTED and not is_binary(data := workspace.ledger.repo.read(blob)):
+            yield Passage(Location("history", path, change_id), _readable(path, data), is_own(path))
+
+
+def _conversation_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    with suppress(NoDatabase), state_db.connect(workspace.home) as db:
+        title = db.select("sessions", {"title": "''"})
+        titles = dict(db.rows(f"SELECT id, {title} FROM sessions"))
+        ids = [row[0] for row in db.rows("SELECT id FROM messages ORDER BY id")]
+        for done, message in enumerate(messages.read(db, ids, reasoning=True)):
+            if done % _STEP == 0:
+                progress(msg("Scanning conversations: %(percent)s%%", percent=100 * done // len(ids)))
+            where = Location("conversations", message.session_id, message_id=message.id)
+            text = unix_newlines(f"{message.text}\n{message.reasoning}")
+            yield Passage(where, text, message.role != "tool", titles.get(message.session_id, ""))
+        for session, words in titles.items():
+            entries = (entry for block in (frozen.read_blocks(db, session) or {}).values() for entry in block)
+            yield Passage(Location("conversations", session), "\n\n".join([words, *entries]), title=words)
+
+
+def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
+    """Every file is tried before one that cannot be read is reported."""
+    progress(msg("Scanning transcript files"))
+    unread = []
+    for file in transcript_files.find(workspace.home):
+        path = f"{transcript_files.FOLDER}/{file.name}"
+        try:
+            yield Passage(Location("transcripts", path), transcript_files.read(file), is_personal=False)
+        except OSError:
+            unread.append(path)
+    if unread:
+        raise Unreadable(msg("These files could not be scanned: %(paths)s.", paths=", ".join(unread)))
+
+
+SOURCES = (_file_passages, _history_passages, _conversation_passages, _transcript_passages)
+
+
+def _ownership(workspace: Workspace) -> Callable[[str], bool]:
+    """Skills that came with Hermes or from a hub are full of example addresses, and of none of the user's."""
+    shipped = {*records.bundled(workspace.home), *records.from_hub(workspace.home)}
+    return lambda path: not (is_within(path, "skills") and shipped.intersection(path.split("/")[1:-1]))
+
+
+def _is_record(path: str) -> bool:
+    return is_within(path, OWN_FOLDER)
+
+
+def _readable(path: str, data: bytes) -> str:
+    return as_text(parse_json(decode_text(data))) if _is_record(path) else decode_text(data)
+
+
+AREAS = {
+    "memory": msg("Memory"),
+    "skills": msg("Skills"),
+    "notes": msg("Pins and notes"),
+    "history": msg("History"),
+    "conversations": msg("Conversations"),
+    "transcripts": msg("Transcript files"),
+}
+
+
+@dataclass
+class Sighting:
+    where: Location
+    excerpt: str
+    """Masked."""
+    title: str = ""
+    """Of a conversation. Masked."""
+
+    @property
+    def area(self) -> Message:
+        return AREAS[self.where.area]
+
+
+@dataclass
+class SecretFinding:
+    id: str
+    kind: str
+    value: str = field(repr=False)
+    variable: str | None
+    """Its name in `.env`, or the file and key of another of Hermes's credential stores."""
+    sightings: list[Sighting] = field(default_factory=list)
+    """The first in each file or conversation, and only so many of each area."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """In how many files or conversations of each area."""
+
+    @property
+    def label(self) -> Message:
+        return secrets.KINDS[self.kind].label
+
+    @property
+    def personal(self) -> bool:
+        return secrets.KINDS[self.kind].personal
+
+    @property
+    def masked(self) -> str:
+        return secrets.mask_value(self.value, self.kind)
+
+    @property
+    def stored_as(self) -> Message:
+        """Where Hermes keeps it, for a finding with a `variable`."""
+        file, _, name = (self.variable or "").rpartition(": ")
+        return msg("%(name)s in %(file)s", name=name, file=file or ".env")
+
+    @property
+    def more(self) -> int:
+        return self.counts.total() - len(self.sightings)
+
+    def as_json(self, *, reveal: bool = False) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "value": self.value if reveal else self.masked,
+            "variable": self.variable,
+            "counts": dict(self.counts),
+            "places": [{**vars(seen.where), "excerpt": seen.excerpt} for seen in self.sightings],
+        }
+
+
+@dataclass(frozen=True)
+class Scan:
+    findings: Sequence[SecretFinding]
+    """Those that the agent still has before it come first."""
+    problems: Sequence[Message]
+    """What could not be scanned, and why."""
+    time: datetime
+
+    def get(self, finding_id: str) -> SecretFinding:
+        if found := next((finding for finding in self.findings if finding.id == finding_id), None):
+            return found
+        raise NotFound(msg("No finding has this id. It may be gone already; scan again."))
+
+    def sorted_out(self, dismissed: Collection[str]) -> dict[str, list[SecretFinding]]:
+        groups: dict[str, list[SecretFinding]] = {"findings": [], "personal": [], "dismissed": []}
+        for found in self.findings:
+            name = "dismissed" if found.id in dismissed else "personal" if found.personal else "findings"
+            groups[name].append(found)
+        return groups
+
+
+MAX_FINDINGS = 2000
+"""Of secrets, and again of personal details."""
+MAX_SIGHTINGS = 3
+_CONTEXT = 250
+_REMEMBERED = 50_000
+
+
+def scan(workspace: Workspace, progress: Progress = no_progress) -> Scan:
+    """A source that cannot be read is reported, and does not stop the others."""
+    began = datetime.now().astimezone()
+    workspace.ledger.catch_up()
+    problems: list[Message] = []
+    try:
+        variables = credentials.values(workspace.home)
+    except Refusal as refusal:
+        variables, problems = {}, [refusal.message]
+    tally = _Tally(known_values.read_dismissals(workspace), variables, workspace.redactor.known())
+    for source in SOURCES:
+        try:
+            for passage in source(workspace, progress):
+                tally.add(passage)
+        except Refusal as refusal:
+            problems.append(refusal.message)
+    if tally.overflowed:
+        problems.append(msg("Only the first %(limit)s findings are listed.", limit=f"{MAX_FINDINGS:,}"))
+    return Scan(tally.finish(), problems, began)
+
+
+class _Tally:
+    def __init__(
+        self, known: known_values.Dismissals, variables: Mapping[str, str], values: KnownSecrets
+    ) -> None:
+        self._known, self._variables, self._values = known, variables, values
+        self._findings: dict[str, SecretFinding] = {}
+        self._seen: set[tuple[str, str, str]] = set()
+        self._room = {False: MAX_FINDINGS, True: MAX_FINDINGS}
+        self._spans: dict[tuple[bytes, bool], list[tuple[str, Secret]]] = {}
+        self.overflowed = False
+
+    def add(self, passage: Passage) -> None:
+        text, where = passage.text, passage.where
+        found = self._find(passage)
+        for value, span in found:
+            if (value, where.area, where.name) in self._seen or not (finding := self._finding(value, span)):
+                continue
+            self._seen.add((value, where.area, where.name))
+            finding.counts[where.area] += 1
+            if finding.counts[where.area] <= MAX_SIGHTINGS:
+                excerpt = _surroundings(text, span, [other for _, other in found])
+                finding.sightings.append(Sighting(where, excerpt, passage.title))
+
+    def finish(self) -> list[SecretFinding]:
+        """A password that only one sentence gives away may stand bare beside another secret."""
+        for finding in self._findings.values():
+            for seen in finding.sightings:
+                before, _, after = self._hidden(seen.excerpt).partition("\0")
+                seen.excerpt = forget_places.excerpt_line(before, finding.masked, after)
+                seen.title = self._hidden(secrets.mask(seen.title, personal=True))
+        return sorted(
+            self._findings.values(), key=lambda f: (min(map(list(AREAS).index, f.counts)), not f.variable)
+        )
+
+    def _hidden(self, text: str) -> str:
+        for value in (value for value in self._findings if value in text):
+            text = text.replace(value, MASK)
+        return text
+
+    def _find(self, passage: Passage) -> list[tuple[str, Secret]]:
+        """The same text comes up again and again: in history, in frozen prompts, in scheduled jobs."""
+        text = passage.text
+        key = hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest(), passage.is_personal
+        if (found := self._spans.get(key)) is None:
+            kinds = self._values.kinds
+            copies = [(c.value, Secret(kinds[c.value], c.start, c.end)) for c in self._values.copies(text)]
+            by_rule = [(text[s.start : s.end], s) for s in secrets.find(text, personal=passage.is_personal)]
+            found = list(self._outermost([*copies, *by_rule]))
+            if len(self._spans) < _REMEMBERED:
+                self._spans[key] = found
+        return found
+
+    def _outermost(self, found: list[tuple[str, Secret]]) -> Iterator[tuple[str, Secret]]:
+        """A value inside a longer one is no finding of its own, unless it is one of Hermes's credentials."""
+        reach = 0
+        for value, span in sorted(found, key=lambda each: (each[1].start, -each[1].end)):
+            if span.end > reach or value in self._variables:
+                yield value, span
+            reach = max(reach, span.end)
+
+    def _finding(self, value: str, span: Secret) -> SecretFinding | None:
+        if value not in self._findings:
+            if not self._room[span.personal]:
+                self.overflowed = True
+                return None
+            self._room[span.personal] -= 1
+            variable = self._variables.get(value)
+            self._findings[value] = SecretFinding(self._known.id_of(value), span.kind, value, variable)
+        return self._findings[value]
+
+
+def _surroundings(text: str, middle: Secret, spans: Sequence[Secret]) -> str:
+    """What stands round a value, with a NUL in its stead and its neighbours masked."""
+    position, end = max(0, middle.start - _CONTEXT), middle.end + _CONTEXT
+    pieces = []
+    for span in (span for span in spans if span.end > position and span.start < end):
+        pieces += [text[position : span.start].replace("\0", " "), "\0" if span is middle else MASK]
+        position = max(position, span.end)
+    return "".join(pieces) + text[position:end].replace("\0", " ")
+
+
+WAIT_SECONDS = 3.0
+"""Seconds that a page waits for a scan before it shows the progress instead."""
+_GRACE = 5.0
+"""Seconds in which a page that waited can fetch its result. While Hermes writes, no scan is ever current."""
+
+logger = logging.getLogger(__name__)
+_runs: dict[Path, "BackgroundScan"] = {}
+_lock = threading.Lock()
+
+
+class BackgroundScan:
+    def __init__(self, workspace: Workspace) -> None:
+        self.result: Scan | None = None
+        self.refusal: Refusal | None = None
+        self.status: Message = msg("Scanning memory and skills")
+        self.epoch = workspace.ledger.repo.head(tombstones.REF)
+        self.state = known_values.state_of(workspace)
+        self.kept_until = 0.0
+        self.thread = threading.Thread(target=self._run, args=[workspace], name="secret-scan", daemon=True)
+        self.thread.start()
+
+    def is_current(self, workspace: Workspace) -> bool:
+        """Whether nothing that a scan reads has changed since this one began."""
+        return self.state == known_values.state_of(workspace) and not self.is_before_a_forget(workspace)
+
+    def is_before_a_forget(self, workspace: Workspace) -> bool:
+        return self.epoch != workspace.ledger.repo.head(tombstones.REF)
+
+    def _report(self, stage: Message, _done: float | None = None) -> None:
+        self.status = stage
+
+    def _run(self, workspace: Workspace) -> None:
+        began = time.monotonic()
+        try:
+            self.result = scan(workspace, self._report)
+            if time.monotonic() - began > WAIT_SECONDS:
+                self.kept_until = time.monotonic() + _GRACE
+        except Refusal as refusal:
+            self.refusal = refusal
+        except Exception:
+            logger.exception("Scanning for secrets failed")
+            self.refusal = Refusal(msg("The scan failed. The terminal that runs hermes-web shows why."))
+
+
+def latest_scan(workspace: Workspace) -> BackgroundScan:
+    """Start a scan if the last is out of date, and wait a little for it. Raises what the scan raised."""
+    workspace.ledger.catch_up()
+    with _lock:
+        run = _runs.get(workspace.folder)
+        if not run or not (run.thread.is_alive() or _can_be_shown(workspace, run)):
+            run = _runs[workspace.folder] = BackgroundScan(workspace)
+    run.thread.join(WAIT_SECONDS)
+    if run.refusal:
+        raise run.refusal
+    return run
+
+
+def get_finding(workspace: Workspace, finding_id: str) -> SecretFinding:
+    """Return the finding from the last scan if that is current, and otherwise from a new one."""
+    workspace.ledger.catch_up()
+    run = _runs.get(workspace.folder)
+    result = run.result if run and run.is_current(workspace) else None
+    return (result or scan(workspace)).get(finding_id)
+
+
+def _can_be_shown(workspace: Workspace, run: BackgroundScan) -> bool:
+    if not run.result or run.is_before_a_forget(workspace):
+        return False
+    return time.monotonic() < run.kept_until or (run.is_current(workspace) and not run.result.problems)
+
+
+def discard_scan(workspace: Workspace) -> None:
+    """The next request scans afresh, unless a scan is under way."""
+    with _lock:
+        if (run := _runs.get(workspace.folder)) and not run.thread.is_alive():
+            del _runs[workspace.folder]

@@ -1,1 +1,0 @@
-"""Looking for secrets in all that a home holds."""
