@@ -151,9 +151,9 @@ def _from_zip(data: bytes) -> list[tuple[str, Content]]:
 def _name(member: zipfile.ZipInfo) -> str:
     """Without the UTF-8 flag, macOS writes names in UTF-8 all the same, and Chinese Windows in GBK."""
     name = member.filename
-    for encoding in () if member.flag_bits & _UTF8_NAMES else ("utf-8", "gb18030"):
+    for codec in () if member.flag_bits & _UTF8_NAMES else ("utf-8", "gb18030"):
         with suppress(UnicodeError):
-            name = member.filename.encode("cp437").decode(encoding)
+            name = member.filename.encode("cp437").decode(codec)
             break
     return name.replace("\\", "/")
 
