@@ -1,14 +1,20 @@
 """The doctor's checks of skills."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
-from hermes_web.errors import Unreadable
+from hermes_web.errors import Refusal, Unreadable
 from hermes_web.hermes import cron
-from hermes_web.history.plan import Plan
+from hermes_web.history import formats
+from hermes_web.history.allowlist import is_within
+from hermes_web.history.formats import as_text
+from hermes_web.history.plan import Effect, Move, Plan, Revision, moved, unmoved
 from hermes_web.message import msg, msg_n
 from hermes_web.workspace import Finding, Workspace
-from skills import curator, layout, library, queries, repair, switches
+from skills import curator, header, layout, library, queries, records, repair, switches
+from skills.library import Library
 from skills.skill import Skill
 
 _WARNING_DAYS = 14
@@ -17,8 +23,8 @@ _WARNING_DAYS = 14
 def run(workspace: Workspace) -> Iterator[Finding]:
     found = library.load(workspace)
     findings = [Finding("warning", "skills_folder", note, layout.ROOT) for note in found.notes]
-    findings += [finding for skill in found.live for finding in _about(workspace, skill)]
-    findings += [*_disabled_list(workspace), *_jobs(workspace, found)]
+    findings += [finding for skill in found.live for finding in _skill_findings(workspace, skill)]
+    findings += [*_disabled_list(workspace), *_missing_job_skills(workspace, found)]
     if not any(finding.level == "error" for finding in findings):
         count = sum(skill.is_offered for skill in found.skills)
         yield Finding(
@@ -41,7 +47,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
 
 def _disabled_list(workspace: Workspace) -> Iterator[Finding]:
     with suppress(Unreadable):  # The library's notes say so.
-        if edits := switches.mending(workspace):
+        if edits := switches.disabled_list_repair(workspace):
             message = msg(
                 "In config.yaml, skills.disabled or skills.platform_disabled holds a list written as one "
                 "string, which disables nothing in Hermes 0.19. Repair makes it a list."
@@ -49,7 +55,7 @@ def _disabled_list(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("warning", "disabled_string", message, "config.yaml", Plan(edits, "repair"))
 
 
-def _jobs(workspace: Workspace, found: library.Library) -> Iterator[Finding]:
+def _missing_job_skills(workspace: Workspace, found: library.Library) -> Iterator[Finding]:
     try:
         jobs = cron.read_jobs(workspace.home)
     except Unreadable as refusal:
@@ -74,7 +80,7 @@ def _is_meant(reference: str, skill: Skill) -> bool:
     return cron.refers_to(reference, skill.name, path) or reference == skill.folder.as_posix()
 
 
-def _about(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
+def _skill_findings(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
     """Of a bundled skill only errors are told: the rest is for Hermes's authors to mend."""
     is_bundled = skill.origin == "bundled"
     fix = repair.offer(workspace, skill)
@@ -91,3 +97,139 @@ def _about(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
             yield Finding(
                 problem.level, problem.code, message, path, fix if problem.code in repair.REPAIRABLE else None
             )
+
+
+def save_warnings(
+    workspace: Workspace, effect: Effect, load_library: Callable[[Workspace], Library] = library.load
+) -> list[Finding]:
+    """Return the warnings about what the save does to skills. Call it before the write."""
+    findings: list[Finding] = []
+    changes_index = effect.plan.moves or any(map(_changes_index, effect.revisions))
+    if changes_index or _newly_disabled(effect) or any(map(_is_deletion, effect.revisions)):
+        with suppress(Refusal):
+            findings += _about_skills(workspace, effect, load_library(workspace).skills)
+    if changes_index:
+        message = msg("If Hermes is running, restart it: it keeps the list of skills that it started with.")
+        findings.append(Finding("info", "restart", message))
+    return findings
+
+
+def _about_skills(workspace: Workspace, effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
+    written = {revision.path: revision.after for revision in effect.revisions}
+    afterwards = {
+        skill.path: _afterwards(skill, written, effect.plan.moves) for skill in skills if skill.is_versioned
+    }
+    kept = [(skill, after[1]) for skill in skills if (after := afterwards.get(skill.path))]
+    relocated = [(skill, path) for skill, path in kept if path != skill.path and not layout.is_archived(path)]
+    yield from _jobs_losing(workspace, effect, skills, afterwards)
+    yield from _archived_again(workspace, [skill for skill, _ in relocated if skill.state == "archived"])
+    yield from _left_behind(effect, [s for s in skills if s.is_versioned and not afterwards[s.path]])
+    if effect.plan.action == "move" and any(skill.origin in ("bundled", "hub") for skill, _ in relocated):
+        message = msg(
+            "Hermes updates a bundled or hub skill only where it was installed. Undo to keep updates."
+        )
+        yield Finding("warning", "no_updates", message)
+
+
+def _afterwards(
+    skill: Skill, written: Mapping[str, bytes | None], moves: Sequence[Move]
+) -> tuple[str, str] | None:
+    """Return the skill's name and path after the save, or `None` if the save deletes it."""
+    name, main = skill.name, moved(skill.tracked(skill.main), moves)
+    if main in written:
+        if (data := written[main]) is None:
+            return None
+        name = str(header.parse(as_text(data) or "").fields.get("name") or name)
+    return name, moved(layout.in_home(skill.path), moves).removeprefix(layout.in_home(""))
+
+
+def _jobs_losing(
+    workspace: Workspace,
+    effect: Effect,
+    skills: Sequence[Skill],
+    afterwards: Mapping[str, tuple[str, str] | None],
+) -> Iterator[Finding]:
+    """Warn of jobs whose skill is deleted, archived, switched off, or no longer called as they call it."""
+    disabled = _newly_disabled(effect)
+    affected = [
+        (skill, None if skill.name in disabled else after)
+        for skill in skills
+        if (after := afterwards.get(skill.path, (skill.name, skill.path))) != (skill.name, skill.path)
+        or skill.name in disabled
+        if skill.state != "archived"
+    ]
+    try:
+        jobs = cron.read_jobs(workspace.home) if affected else []
+    except Unreadable as refusal:
+        yield Finding("warning", "jobs_unreadable", refusal.message, cron.PATH)
+        return
+    for skill, after in affected:
+        losing = [
+            job.name
+            for job in cron.jobs_loading(jobs, skill.name, skill.path)
+            if not after or layout.is_archived(after[1]) or not job.loads(*after)
+        ]
+        if losing:
+            message = msg_n(
+                "The scheduled job %(jobs)s loads the skill %(name)s, and will run without it.",
+                "The scheduled jobs %(jobs)s load the skill %(name)s, and will run without it.",
+                len(losing),
+                jobs=", ".join(f"“{name}”" for name in losing[:5]) + ("…" if losing[5:] else ""),
+                name=skill.name,
+            )
+            yield Finding("warning", "loaded_by_job", message, layout.in_home(skill.path))
+
+
+def _newly_disabled(effect: Effect) -> set[str]:
+    for revision in effect.revisions:
+        if revision.path == "config.yaml":
+            before, after = (
+                records.names(formats.decode_values(data).get(records.DISABLED))
+                for data in (revision.before, revision.after)
+            )
+            return set(after) - set(before)
+    return set()
+
+
+def _archived_again(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[Finding]:
+    """Being restored does not count as use."""
+    now = datetime.now(UTC)
+    rules = curator.read_rules(workspace, now)
+    idle = [
+        skill.name
+        for skill in skills
+        if rules.takes(skill)
+        and not skill.usage.pinned
+        and now - (skill.usage.last_active or skill.usage.created or now) >= timedelta(rules.archive_days)
+    ]
+    if idle:
+        message = msg(
+            "Hermes's curator will archive %(names)s again at its next run. Pin a skill to keep it.",
+            names=", ".join(idle[:5]) + ("…" if idle[5:] else ""),
+        )
+        yield Finding("warning", "curator_due", message)
+
+
+def _left_behind(effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
+    gone = [unmoved(one.path, effect.plan.moves) for one in effect.revisions if one.after is None]
+    for skill in skills:
+        deleted = sum(path.startswith(skill.tracked("")) for path in gone)
+        if not skill.is_flat and sum(len(names) for _, _, names in os.walk(skill.folder)) > deleted:
+            message = msg(
+                "What history could not bring back, such as .git or .env, stays in %(path)s.",
+                path=str(skill.folder),
+            )
+            yield Finding("warning", "left_behind", message)
+
+
+def _is_deletion(revision: Revision) -> bool:
+    """A flat skill is any Markdown file, so its name alone does not tell."""
+    return revision.after is None and is_within(revision.path, layout.ROOT) and revision.path.endswith(".md")
+
+
+def _changes_index(revision: Revision) -> bool:
+    """Hermes caches names and descriptions. It reads a skill's text, and what is disabled, afresh."""
+    if not revision.path.endswith(f"/{layout.MAIN}"):
+        return False
+    before, after = (header.parse(as_text(data or b"") or "") for data in (revision.before, revision.after))
+    return None in (revision.before, revision.after) or before.fields != after.fields

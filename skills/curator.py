@@ -12,7 +12,7 @@ from hermes_web.hermes import config, cron, version
 from hermes_web.hermes.version import Release
 from hermes_web.history.plan import Plan
 from hermes_web.workspace import Workspace
-from skills import manage, records, usage
+from skills import records, service, usage
 from skills.library import Library
 from skills.skill import Skill
 
@@ -132,7 +132,7 @@ def plan(workspace: Workspace, transitions: Sequence[Transition]) -> Plan:
     """It moves folders and sets states. It never deletes."""
     states = {t.skill.name: t.to for t in transitions if t.to != "archived"}
     leaving = [t.skill for t in transitions if t.to == "archived"]
-    return replace(manage.archive(workspace, leaving, states), action="curate")
+    return replace(service.archive(workspace, leaving, states), action="curate")
 
 
 def _candidates(found: Library) -> Iterator[Skill]:

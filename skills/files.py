@@ -10,6 +10,7 @@ from pathlib import Path
 from hermes_web.errors import Invalid, NotFound, OverLimit
 from hermes_web.history import allowlist
 from hermes_web.history.disk import Content, Disk
+from hermes_web.history.plan import Move
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout
@@ -170,4 +171,23 @@ def _size(file: Path) -> int:
 def _outside(path: str) -> Invalid:
     return Invalid(
         msg("%(path)s is behind a link that leaves the skill. Open it where it really is.", path=path)
+    )
+
+
+def folder_move(skill: Skill, path: str) -> Move:
+    if skill.is_flat:
+        raise Invalid(msg("This skill has no folder yet. Repair it first."))
+    if skill.link not in (None, skill.path):
+        raise behind_link(skill)
+    return Move(skill.tracked("").rstrip("/"), layout.in_home(path))
+
+
+def behind_link(skill: Skill) -> Invalid:
+    return Invalid(
+        msg(
+            "%(name)s lies behind the link %(link)s, so this would take files out of another folder. "
+            "Disable the skill instead.",
+            name=skill.name,
+            link=skill.link,
+        )
     )

@@ -13,8 +13,8 @@ from hermes_web.message import msg
 from hermes_web.text import diff
 from hermes_web.text.encoding import for_editor, from_editor
 from hermes_web.text.merge import Referee, merge_keyed, merge_lines
-from skills import header, layout, usage, validate
-from skills.validate import Problem
+from skills import header, layout, usage
+from skills.header import Problem
 
 _AUTHORED = ("edit", "create")
 
@@ -24,9 +24,9 @@ class SkillFormat(Format):
         self._home, self._folder = home, folder
 
     def after_write(self, paths: Sequence[str]) -> None:
-        from skills import provenance  # Slow to load, and no reading command needs it.
+        from skills import records  # Slow to load, and no reading command needs it.
 
-        provenance.follow(self._home, self._folder, paths)
+        records.update_origins(self._home, self._folder, paths)
 
     def matches(self, path: str) -> bool:
         return path.startswith(f"{layout.ROOT}/") and path != usage.PATH
@@ -51,7 +51,7 @@ class SkillFormat(Format):
         text = as_text(revision.after)
         if text is None:
             raise Invalid(msg("SKILL.md must be UTF-8 text. Save it as UTF-8 and try again."))
-        problems = as_draft(validate.check(text, folders[-1]), text, revision.before)
+        problems = as_draft(header.validate(text, folders[-1]), text, revision.before)
         if errors := [problem for problem in problems if problem.blocks]:
             raise Invalid(
                 msg(
@@ -65,7 +65,7 @@ class SkillFormat(Format):
 
 def as_draft(problems: list[Problem], text: str, before: bytes | None) -> list[Problem]:
     """What blocks a save is an error. A file that is too long may always be saved shorter."""
-    shrinks = validate.length(text) <= validate.length(as_text(before or b"") or "")
+    shrinks = header.char_count(text) <= header.char_count(as_text(before or b"") or "")
     problems = [replace(p, blocks=False) if p.code == "too_long" and shrinks else p for p in problems]
     return [replace(problem, level="error") if problem.blocks else problem for problem in problems]
 

@@ -1,22 +1,185 @@
 """Every skill of a home: what is on disk, joined with what Hermes has noted about it."""
 
+import os
 import posixpath
+import re
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound, Unreadable
 from hermes_web.hermes import config, version
+from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
-from hermes_web.history.allowlist import is_within
+from hermes_web.hermes.version import Release
+from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILES, is_within
+from hermes_web.history.disk import Disk
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
-from skills import environments, layout, records, summary, usage
-from skills.discovery import Found, Walk
-from skills.skill import Origin, Skill, State
-from skills.summary import Summary
+from skills import layout, records, usage
+from skills.header import Problem
+from skills.skill import Origin, Skill, State, Summary, summarize
 from skills.usage import Usage
-from skills.validate import Problem
+
+_SKIPPED = re.compile(
+    r"\.git|\.github|\.hub|\.curator_backups|\.?venv|node_modules|site-packages|__pycache__"
+    r"|\.[tn]ox|\.(pytest|mypy|ruff)_cache"
+)
+_MISNAMED = re.compile(r"skills?(\.md|\.markdown|\.txt|\.md\.txt|\.md\.md)", re.IGNORECASE)
+_NOT_A_SKILL = re.compile(
+    r"\..*|(DESCRIPTION|README|LICEN[CS]E|CHANGELOG|CONTRIBUTING|SECURITY|AGENTS|CLAUDE|INDEX|NOTICE)\b.*",
+    re.IGNORECASE,
+)
+_UNSHOWABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
+
+
+class Found(NamedTuple):
+    path: str
+    """The folder below the root; for a flat skill, its file."""
+    entry: os.DirEntry[str]
+    """Its SKILL.md, or the file that was meant to be one."""
+    link: str | None
+    """The folder on the way that is a symbolic link."""
+    is_flat: bool = False
+
+
+@dataclass
+class Walk:
+    release: Release
+    found: list[Found] = field(default_factory=list)
+    notes: dict[str, Message] = field(default_factory=dict)
+    """Folders that could not be entered, and why."""
+    _folders: int = 0
+
+    def visit(self, folder: str, path: str = "", link: str | None = None, in_skill: bool = False) -> None:
+        self._folders += 1
+        if self._folders > MAX_FILES or path.count("/") >= MAX_DEPTH:
+            self.notes[""] = msg(
+                "There are too many folders to search for skills. Move large data elsewhere."
+            )
+            return
+        try:
+            with os.scandir(folder) as listing:
+                entries = {entry.name: entry for entry in listing if not _UNSHOWABLE.search(entry.name)}
+        except OSError as error:
+            if not isinstance(error, FileNotFoundError):
+                self.notes[path] = msg(
+                    "%(path)s cannot be read: %(cause)s. Check its permissions.",
+                    path=folder,
+                    cause=error.strerror,
+                )
+            return
+        main = self._main(entries, in_skill) if path else None
+        if main:
+            self.found.append(Found(path, main, link))
+        for name, entry in entries.items():
+            below = f"{path}/{name}" if path else name
+            if entry is main or _SKIPPED.fullmatch(name):
+                continue
+            if main and name in layout.SUPPORT_FOLDERS and self.release >= Release.V0_19:
+                continue
+            if entry.is_symlink() and not self._may_follow(entry, below):
+                continue
+            if entry.is_dir():
+                self.visit(
+                    entry.path, below, link or (below if entry.is_symlink() else None), bool(in_skill or main)
+                )
+            elif not (in_skill or main) and _is_flat_skill(entry, path):
+                self.found.append(Found(below, entry, link, is_flat=True))
+
+    def _main(self, entries: dict[str, os.DirEntry[str]], in_skill: bool) -> os.DirEntry[str] | None:
+        if layout.MAIN in entries or in_skill:
+            return entries.get(layout.MAIN)
+        return next((entries[name] for name in sorted(entries) if _MISNAMED.fullmatch(name)), None)
+
+    def _may_follow(self, entry: os.DirEntry[str], path: str) -> bool:
+        try:
+            target = entry.stat()
+        except OSError:
+            self.notes[path] = msg(
+                "%(path)s is a link to nothing. Remove it, or mount what it led to.", path=path
+            )
+            return False
+        above = entry.path
+        while (parent := above.rpartition(os.sep)[0]) and entry.is_dir():
+            with suppress(OSError):
+                if os.path.samestat(target, os.stat(f"{parent}{os.sep}")):  # noqa: PTH116
+                    self.notes[path] = msg(
+                        "%(path)s links to a folder that contains it. Remove the link.", path=path
+                    )
+                    return False
+            above = parent
+        return True
+
+
+def _is_flat_skill(entry: os.DirEntry[str], folder: str) -> bool:
+    """At the top, any Markdown file. In a category, which may be a clone with notes, one with a header."""
+    if not entry.name.lower().endswith(".md") or _NOT_A_SKILL.fullmatch(entry.name) or not entry.is_file():
+        return False
+    if not folder:
+        return True
+    with suppress(OSError), open(entry.path, "rb") as file:  # noqa: PTH123
+        return re.match(rb"(\xef\xbb\xbf)?---\s+(.*\n)*?name:", file.read(1000)) is not None
+    return False
+
+
+Signature = tuple[int, int, int, int]
+
+
+# Timestamps are coarse, so a file this recently changed could change again and look the same.
+_SETTLED_NS = 2_000_000_000
+
+
+def _summary_of(home: Path, found: Found, folder_name: str, release: Release) -> Summary:
+    with suppress(OSError):
+        if signature := settled_signature(found.entry.stat()):
+            return _cached_summary(home, found.entry.path, folder_name, release, signature)
+    return _read_summary(home, found.entry.path, folder_name, release)
+
+
+def settled_signature(status: os.stat_result) -> Signature | None:
+    """What differs once a file has changed; `None` if it changed too recently to tell."""
+    if status.st_ctime_ns > time.time_ns() - _SETTLED_NS:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=5000)
+def _cached_summary(home: Path, file: str, folder_name: str, release: Release, _signature: object) -> Summary:
+    return _read_summary(home, file, folder_name, release)
+
+
+def _read_summary(home: Path, file: str, folder_name: str, release: Release) -> Summary:
+    try:
+        content = Disk(home).read(file)
+    except Unreadable as refusal:
+        return Summary(folder_name, problems=(Problem("error", "unreadable", refusal.message),))
+    if content is None:
+        message = msg("SKILL.md is a folder or a link to nothing. Put a file in its place.")
+        return Summary(folder_name, problems=(Problem("error", "unreadable", message),))
+    return summarize(content.data, folder_name, release)
+
+
+_KNOWN_ENVIRONMENTS = frozenset({"kanban", "docker", "s6"})
+_MARKERS = {"docker": ("/.dockerenv", "/run/.containerenv"), "s6": ("/run/s6", "/package/admin/s6-overlay")}
+
+
+def _active_environments(settings: Config) -> set[str]:
+    """Return the environments of an ordinary conversation, supposing that Hermes runs where we do."""
+    found = {name for name, markers in _MARKERS.items() if any(Path(marker).exists() for marker in markers)}
+    toolsets = settings.get("toolsets")
+    return found | {"kanban"} if isinstance(toolsets, list | str) and "kanban" in toolsets else found
+
+
+def _is_offered_in(wanted: Collection[str], present: Collection[str]) -> bool:
+    """Return whether a skill that names these is offered. A name that Hermes does not know hides nothing."""
+    return not wanted or any(name in present or name not in _KNOWN_ENVIRONMENTS for name in wanted)
+
 
 _NO_USAGE = Usage()
 
@@ -76,7 +239,7 @@ class Library:
 def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
     """`made_by_agent` names skills created in a conversation, which Hermes itself does not mark."""
     home = workspace.home
-    facts = _Facts(home, made_by_agent)
+    facts = _SkillBuilder(home, made_by_agent)
     roots = [("", home.skills)]
     roots += [
         (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, facts.settings), 1)
@@ -94,18 +257,18 @@ def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
         walk.visit(str(root))
         facts.notes += walk.notes.values()
         skills += [facts.skill(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
-    return Library(_with_clashes(skills), facts.notes)
+    return Library(_with_name_conflicts(skills), facts.notes)
 
 
-class _Facts:
+class _SkillBuilder:
     def __init__(self, home: Home, made_by_agent: Collection[str]) -> None:
         self.home, self.made_by_agent = home, made_by_agent
         self.settings, self.release = config.read(home), version.detect(home)
         self.notes = [self.settings.problem] if self.settings.problem else []
         self.disabled = set(records.names(self.settings.get(records.DISABLED)))
         self.by_platform = records.disabled_by_platform(self.settings.get(records.PLATFORM_DISABLED))
-        self.environments = environments.active(self.settings)
-        self.bundled, self.hub = records.bundled(home), records.from_hub(home)
+        self.environments = _active_environments(self.settings)
+        self.bundled, self.hub = records.bundled_checksums(home), records.from_hub(home)
         self.usage: dict[str, Usage] = {}
         try:
             self.usage = usage.read(records.read(home.path / usage.PATH))
@@ -115,7 +278,7 @@ class _Facts:
     def skill(self, prefix: str, found: Found) -> Skill:
         folder_name = posixpath.basename(found.path)
         folder_name = folder_name[: -len(".md")] if found.is_flat else folder_name
-        about = summary.of(self.home.path, found, folder_name, self.release)
+        about = _summary_of(self.home.path, found, folder_name, self.release)
         used = self.usage.get(about.name, _NO_USAGE)
         state = self._state(found, about, folder_name, used)
         return Skill(
@@ -140,14 +303,14 @@ class _Facts:
             return "missed"
         if about.name in self.disabled or folder_name in self.disabled:
             return "disabled"
-        if not about.runs_here or not environments.admit(about.environments, self.environments):
+        if not about.runs_here or not _is_offered_in(about.environments, self.environments):
             return "inactive"
         if "/." in f"/{found.path}":
             return "hidden"
         return "stale" if used.state == "stale" else "active"
 
     def _elsewhere(self, about: Summary) -> Iterator[Problem]:
-        if not environments.admit(about.environments, self.environments):
+        if not _is_offered_in(about.environments, self.environments):
             message = msg(
                 "“environments” limits the skill to %(names)s, so Hermes does not offer it here.",
                 names=", ".join(about.environments),
@@ -180,7 +343,7 @@ def _placement(found: Found, state: State) -> Iterator[Problem]:
         yield Problem("info", "linked", message)
 
 
-def _with_clashes(skills: list[Skill]) -> list[Skill]:
+def _with_name_conflicts(skills: list[Skill]) -> list[Skill]:
     """Hermes refuses to open a name that fits two skills, whether by header or by folder."""
     claims = defaultdict(list)
     for skill in skills:

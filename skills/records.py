@@ -3,14 +3,21 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hermes_web.errors import Unreadable
+from hermes_web.fs import locked, make_folder, replace_file
 from hermes_web.hermes import home
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
+from hermes_web.hermes.version import LATEST
+from hermes_web.history import allowlist
+from skills import layout, skill, usage
 
 DISABLED = "skills.disabled"
 PLATFORM_DISABLED = "skills.platform_disabled"
@@ -34,7 +41,7 @@ def external_roots(home: Home, settings: Config) -> list[Path]:
     return [root for root in dict.fromkeys(roots) if root != home.skills.resolve()]
 
 
-def bundled(home: Home) -> dict[str, str]:
+def bundled_checksums(home: Home) -> dict[str, str]:
     """The name of each skill that came with Hermes, and the MD5 of its folder as it came."""
     lines = read(home.skills / ".bundled_manifest").decode("utf-8-sig", "replace").splitlines()
     pairs = (line.partition(":") for line in lines if line.strip())
@@ -79,3 +86,176 @@ def _json(file: Path) -> Any:
 def _object(file: Path) -> dict[str, Any]:
     stored = _json(file)
     return stored if isinstance(stored, dict) else {}
+
+
+SHIPPED = "shipped-skills.json"
+"""In the data folder: the checksums that bundled skills had on either side of a backup's restore."""
+_BUNDLED, _HUB, _SUPPRESSED = ".bundled_manifest", ".hub/lock.json", ".curator_suppressed"
+
+
+@dataclass(frozen=True)
+class Origins:
+    bundled: Mapping[str, str] = field(default_factory=dict)
+    """Each name with the checksum of the skill as shipped."""
+    hub: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Each name with its record in the hub's lock file."""
+    agent: Collection[str] = ()
+    suppressed: Collection[str] = ()
+    """Bundled skills that the curator archived, which an update must not bring back."""
+
+    @classmethod
+    def from_json(cls, stored: Any) -> "Origins":
+        """Raises `ValueError`, `LookupError`, `TypeError` or `AttributeError` if it has another shape."""
+        json.dumps(stored, ensure_ascii=False).encode()  # Half a character could not be written.
+        return cls(
+            {
+                _require_printable(name): _require_printable(digest)
+                for name, digest in stored["bundled"].items()
+            },
+            {name: dict(record.items()) for name, record in stored["hub"].items()},
+            [*map(_require_printable, stored["agent"])],
+            [*map(_require_printable, stored["suppressed"])],
+        )
+
+
+def read_origins(home: Home) -> Origins:
+    by_agent: list[str] = []
+    with suppress(Unreadable):
+        counted = usage.read(read(home.path / usage.PATH))
+        by_agent = sorted(name for name, use in counted.items() if use.by_agent and name.isprintable())
+    return Origins(
+        {name: digest for name, digest in bundled_checksums(home).items() if (name + digest).isprintable()},
+        {name: record for name, record in _hub_records(_hub_lock(home)).items() if isinstance(record, dict)},
+        by_agent,
+        [name for name in _suppressed(home) if name.isprintable()],
+    )
+
+
+def restore_origins(home: Home, folder: Path, origins: Origins, mains: Collection[str]) -> bool:
+    """Add a backup's origins to the home's, and return whether that changed any.
+
+    `mains` are the SKILL.md files that the home has after the restore. `folder` is the data folder.
+    """
+    before = read_origins(home)
+    names = {path: _skill_name(home, path) for path in mains}
+    live = {name for path, name in names.items() if not layout.is_archived(path)}
+    # Hermes never installs a skill again that is in its manifest and not on disk.
+    bundled = {name: digest for name, digest in before.bundled.items() if name in names.values()}
+    bundled |= origins.bundled
+    if bundled != before.bundled:
+        _remember_shipped(folder, before.bundled, bundled)
+        _write_bundled(home, bundled)
+    _write_suppressed(home, {*before.suppressed, *origins.suppressed} - live)
+    _add_hub_records(home, origins.hub, {posixpath.dirname(path) for path in mains})
+    _mark_as_agents(home, (set(origins.agent) - set(before.agent)) & set(names.values()))
+    return read_origins(home) != before
+
+
+def update_origins(home: Home, folder: Path, paths: Collection[str]) -> None:
+    """Bring Hermes's records in line with skill files that were just written or moved.
+
+    A skill that is back from the archive is no longer suppressed. A bundled one that is back at another
+    shipped version gets that version's checksum, or Hermes would take it for the user's work.
+    """
+    suppressed, shipped = _suppressed(home), _shipped(folder)
+    if not (suppressed or shipped):
+        return
+    tops = {parent.as_posix() for path in paths for parent in Path(path).parents[:-2]}
+    live = {
+        _skill_name(home, f"{top}/{layout.MAIN}"): home.path / top
+        for top in tops
+        if not layout.is_archived(top) and (home.path / top / layout.MAIN).is_file()
+    }
+    _write_suppressed(home, set(suppressed) - live.keys())
+    bundled = bundled_checksums(home)
+    sums = {name: _folder_checksum(live[name]) for name in live.keys() & shipped.keys()}
+    if mended := {
+        n: digest for n, digest in sums.items() if digest in shipped[n] and digest != bundled.get(n)
+    }:
+        _write_bundled(home, bundled | mended)
+
+
+def _skill_name(home: Home, main: str) -> str:
+    folder_name = posixpath.basename(posixpath.dirname(main))
+    return skill.summarize(read(home.path / main), folder_name, LATEST).name
+
+
+def _folder_checksum(top: Path) -> str:
+    files = {file.relative_to(top).as_posix(): file for file in top.rglob("*") if file.is_file()}
+    kept = (path for path in files if all(map(allowlist.is_wanted, path.split("/"))))
+    return checksum({path: read(files[path]) for path in kept})
+
+
+def _shipped(folder: Path) -> dict[str, list[str]]:
+    with suppress(ValueError, TypeError, AttributeError):
+        return {name: list(sums) for name, sums in json.loads(read(folder / SHIPPED)).items()}
+    return {}
+
+
+def _remember_shipped(folder: Path, old: Mapping[str, str], new: Mapping[str, str]) -> None:
+    shipped = _shipped(folder)
+    for name in (name for name in old if old[name] != new.get(name)):
+        shipped[name] = sorted({*shipped.get(name, ()), old[name], new.get(name, "")} - {""})
+    if shipped:
+        replace_file(folder / SHIPPED, json.dumps(shipped).encode())
+
+
+def _write_bundled(home: Home, bundled: Mapping[str, str]) -> None:
+    _write(home, _BUNDLED, "".join(f"{name}:{digest}\n" for name, digest in sorted(bundled.items())).encode())
+
+
+def _suppressed(home: Home) -> list[str]:
+    lines = read(home.skills / _SUPPRESSED).decode("utf-8-sig", "replace").splitlines()
+    return sorted({name for line in lines if (name := line.strip()) and not name.startswith("#")})
+
+
+def _write_suppressed(home: Home, names: set[str]) -> None:
+    if sorted(names) != _suppressed(home):
+        _write(home, _SUPPRESSED, "".join(f"{name}\n" for name in sorted(names)).encode())
+
+
+def _hub_lock(home: Home) -> dict[str, Any] | None:
+    """Return None if the file is there but damaged."""
+    with suppress(ValueError, RecursionError):
+        lock = json.loads(read(home.skills / _HUB) or b'{"version": 1, "installed": {}}')
+        if isinstance(lock, dict) and isinstance(lock.setdefault("installed", {}), dict):
+            json.dumps(lock, ensure_ascii=False).encode()
+            return lock
+    return None
+
+
+def _hub_records(lock: Mapping[str, Any] | None) -> dict[str, Any]:
+    return dict(lock["installed"]) if lock else {}
+
+
+def _add_hub_records(home: Home, hub: Mapping[str, Mapping[str, Any]], skills: Collection[str]) -> None:
+    """Take only records that name a skill's folder, since Hermes deletes that path to uninstall one."""
+    lock = _hub_lock(home)
+    fitting = {name: r for name, r in hub.items() if layout.in_home(str(r.get("install_path"))) in skills}
+    if lock and (installed := _hub_records(lock) | fitting) != lock["installed"]:
+        text = json.dumps({**lock, "installed": installed}, indent=2, ensure_ascii=False)
+        _write(home, _HUB, f"{text}\n".encode())
+
+
+def _mark_as_agents(home: Home, names: Collection[str]) -> None:
+    """A new record is dated today, so the curator's count of idle days starts again."""
+    if not names:
+        return
+    file = home.path / usage.PATH
+    with locked(Path(f"{file}.lock")), suppress(Unreadable):
+        counted = usage.parse(file.read_bytes() if file.exists() else b"")
+        for name in names:
+            usage.record_of(counted, name)["created_by"] = "agent"
+        replace_file(file.resolve(), usage.encode(counted))
+
+
+def _write(home: Home, name: str, data: bytes) -> None:
+    file = (home.skills / name).resolve()
+    make_folder(file.parent)
+    replace_file(file, data)
+
+
+def _require_printable(text: Any) -> str:
+    if not str.isprintable(text):
+        raise ValueError(text)
+    return str(text)

@@ -9,7 +9,7 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
 from hermes_web.text import encoding, yaml_text
 from hermes_web.workspace import Workspace
-from skills import files, header, layout, validate
+from skills import files, header, layout
 from skills.skill import Skill
 
 _ABOUT_TEXT = {
@@ -59,7 +59,7 @@ def offer(workspace: Workspace, skill: Skill) -> Plan | None:
 
 def mend(data: bytes, folder_name: str) -> bytes:
     """The SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
-    if validate.decode(data) is not None:
+    if header.decode(data) is not None:
         data = data.replace(b"\0", b"")
     else:
         readings = encoding.readings(data)

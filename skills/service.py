@@ -1,6 +1,11 @@
 """Writing skills and their files. Each verb returns a plan, for the ledger to preview or apply."""
 
 import os
+import posixpath
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 from hermes_web.errors import Conflict, Invalid, Unreadable
 from hermes_web.history.allowlist import is_within
@@ -8,8 +13,10 @@ from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Move, Plan
 from hermes_web.message import msg
 from hermes_web.text.encoding import for_editor, from_editor, require_utf8
+from hermes_web.text.fold import fold
 from hermes_web.workspace import Workspace
-from skills import files, header, layout, library, switches
+from skills import files, header, layout, library, switches, timeline
+from skills.files import folder_move
 from skills.library import Library
 from skills.skill import Skill
 
@@ -35,7 +42,7 @@ def create(workspace: Workspace, name: str, text: str, category: str = "") -> Pl
     path = layout.place(category, layout.valid_name(name), found.categories)
     require_free(workspace, found, path, name.strip())
     edit = Edit(layout.in_home(f"{path}/{layout.MAIN}"), None, require_utf8(text).encode())
-    return Plan([edit, *switches.stating(workspace, {name.strip(): "active"})], "create")
+    return Plan([edit, *switches.state_edits(workspace, {name.strip(): "active"})], "create")
 
 
 def save(workspace: Workspace, skill: Skill, file: str, text: str, seen: str | None = None) -> Plan:
@@ -95,7 +102,7 @@ def move(workspace: Workspace, skill: Skill, name: str | None = None, category: 
     if renamed:
         base = files.read(workspace, skill, skill.main)
         edits = [Edit(layout.in_home(f"{path}/{skill.main}"), base, with_name(base, folder))]
-        edits += switches.renaming(workspace, skill.name, folder)
+        edits += switches.rename_edits(workspace, skill.name, folder)
     return Plan(edits, "move", moves)
 
 
@@ -103,14 +110,6 @@ def with_name(data: bytes, name: str) -> bytes:
     if as_text(data) is None or header.parse(data.decode()).form != "ok":
         raise Invalid(msg("The header cannot be read, so the name in it cannot be changed. Repair it first."))
     return from_editor(header.with_field(for_editor(data), "name", name), data)
-
-
-def folder_move(skill: Skill, path: str) -> Move:
-    if skill.is_flat:
-        raise Invalid(msg("This skill has no folder yet. Repair it first."))
-    if skill.link not in (None, skill.path):
-        raise behind_link(skill)
-    return Move(skill.tracked("").rstrip("/"), layout.in_home(path))
 
 
 def require_free(
@@ -135,17 +134,6 @@ def require_free(
         raise _exists(path)
 
 
-def behind_link(skill: Skill) -> Invalid:
-    return Invalid(
-        msg(
-            "%(name)s lies behind the link %(link)s, so this would take files out of another folder. "
-            "Disable the skill instead.",
-            name=skill.name,
-            link=skill.link,
-        )
-    )
-
-
 def not_text(file: str) -> Unreadable:
     return Unreadable(
         msg("%(file)s is not UTF-8 text, so it cannot be edited here. Repair or replace it.", file=file)
@@ -154,3 +142,159 @@ def not_text(file: str) -> Unreadable:
 
 def _exists(path: str) -> Conflict:
     return Conflict(msg("%(path)s already exists. Choose another name, or replace it.", path=path))
+
+
+_STAMP = re.compile(r"-[0-9]{14}$")
+
+
+def enable(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
+    names = {name for skill in skills for name in (skill.name, skill.folder_name)}
+    return Plan(switches.disabled_edits(workspace, drop=names), "enable")
+
+
+def disable(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
+    return Plan(switches.disabled_edits(workspace, add=[skill.name for skill in skills]), "disable")
+
+
+def pin(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
+    return Plan(switches.pin_edits(workspace, [skill.name for skill in skills], True), "pin-skill")
+
+
+def unpin(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
+    return Plan(switches.pin_edits(workspace, [skill.name for skill in skills], False), "unpin-skill")
+
+
+def archive(workspace: Workspace, skills: Sequence[Skill], also: Mapping[str, str] = {}) -> Plan:
+    """Into .archive, where Hermes's own restore finds it. `also` sets the states of other skills."""
+    live = _outermost([skill for skill in skills if skill.state != "archived"])
+    moves: list[Move] = []
+    for skill in live:
+        moves.append(files.folder_move(skill, _free_in_archive(workspace, skill.folder_name, moves)))
+    staying = {
+        skill.name for skill in library.load(workspace).live if skill.path not in {s.path for s in live}
+    }
+    states = {skill.name: "archived" for skill in live if skill.name not in staying}
+    return Plan(switches.state_edits(workspace, {**also, **states}), "archive", moves)
+
+
+def restore(workspace: Workspace, skills: Sequence[Skill], category: str | None = None) -> Plan:
+    """Back to the category that history saw it leave, unless another is given."""
+    found = library.load(workspace)
+    archived = _outermost([skill for skill in skills if skill.state == "archived"])
+    workspace.ledger.catch_up(["skills"])
+    moves, names = [], set()
+    for skill in archived:
+        path = original_path(workspace, skill)
+        if category is not None:
+            path = layout.place(category, posixpath.basename(path), found.categories)
+        if skill.name in names or found.named(skill.name) or found.at(path):
+            raise Conflict(
+                msg(
+                    "Another skill is called “%(name)s” now. Rename or archive that one, then restore.",
+                    name=skill.name,
+                )
+            )
+        names.add(skill.name)
+        moves.append(files.folder_move(skill, path))
+    return Plan(switches.state_edits(workspace, dict.fromkeys(names, "active")), "unarchive", moves)
+
+
+def remove(workspace: Workspace, skills: Sequence[Skill]) -> Plan:
+    """Deletes only what history can bring back. Anything else, such as an inner .git, stays on disk."""
+    edits = {}
+    for skill in skills:
+        if skill.link and skill.is_versioned:
+            raise files.behind_link(skill)
+        if any(problem.code == "unreadable" for problem in skill.problems):
+            raise Invalid(
+                msg("%(name)s cannot be read, so it could not be brought back. Archive it.", name=skill.name)
+            )
+        for file, content in files.read_all(workspace, skill).items():
+            edits[skill.tracked(file)] = Edit(skill.tracked(file), content.data, None)
+    return Plan(list(edits.values()), "remove")
+
+
+VERBS: dict[str, Callable[[Workspace, Sequence[Skill]], Plan]] = {
+    verb.__name__: verb for verb in (enable, disable, pin, unpin, archive, restore, remove)
+}
+
+
+def original_path(workspace: Workspace, skill: Skill) -> str:
+    """Without a record of the move, the path that it has inside the archive."""
+    for step in timeline.steps(workspace, skill.path):
+        if not layout.is_archived(step.was):
+            return step.was
+    return _STAMP.sub("", "/".join(part for part in skill.path.split("/") if part != layout.ARCHIVE))
+
+
+def _free_in_archive(workspace: Workspace, name: str, planned: Sequence[Move]) -> str:
+    path, time = f"{layout.ARCHIVE}/{name}", datetime.now(UTC)
+    taken = {move.destination for move in planned}
+    while layout.in_home(path) in taken or os.path.lexists(workspace.home.skills / path):
+        path, time = f"{layout.ARCHIVE}/{name}-{time:%Y%m%d%H%M%S}", time + timedelta(seconds=1)
+    return path
+
+
+def _outermost(skills: Sequence[Skill]) -> list[Skill]:
+    """A skill inside another one's folder travels with it."""
+    by_path = {skill.path: skill for skill in skills}
+    return [s for path, s in by_path.items() if not any(is_within(path, p) and p != path for p in by_path)]
+
+
+_MAX_WORDS = 5
+_MAX_SYLLABLES = 8
+_HAN = re.compile("[\u3400-\u9fff]+")
+_WORD = re.compile(rf"{_HAN.pattern}|[a-z0-9]*[a-z][a-z0-9]*")
+# Addresses, paths and masked secrets belong to one occasion, and say nothing of the task.
+_PARTICULARS = re.compile(
+    r"<secret>|(?<![!-~])[!-~]*?(?:://|www\.|[@\\]|(?<![a-z0-9])/|/[!-.0-~]*[/.]|\.(?:com|cn|org|net|io)\b)[!-~]*"
+)
+_FILLER_WORDS = frozenset(
+    {
+        "a",
+        "an",
+        "the",
+        "my",
+        "our",
+        "please",
+        "can",
+        "could",
+        "you",
+        "me",
+        "is",
+        "to",
+        "for",
+        "of",
+        "and",
+        "it",
+    }
+)
+_FILLER_HAN = re.compile(
+    "你好|您好|麻烦你?|请你?(?=帮)|^请|帮我们?|帮忙|给我|替我|我想要?|我要|能不能|可不可以|可以|一下|一个"
+    "|[这那][个些份篇张]|我们?的|谢谢|(?<!目)的|把|[吗呢吧啊]"
+)
+_MAX_SCANNED_CHARS = 300
+
+
+def suggest_name(*texts: str) -> str:
+    """Return a name from the opening words of the first text that has any, with Chinese in pinyin, or ""."""
+    return next(filter(None, map(_name_from, texts)), "")
+
+
+def _name_from(text: str) -> str:
+    found = _WORD.findall(_PARTICULARS.sub(" ", fold(text[:_MAX_SCANNED_CHARS])))
+    words: list[str] = []
+    for word in dict.fromkeys(found):
+        if _HAN.match(word):
+            words += _pinyin(_FILLER_HAN.sub(" ", word))
+        elif word not in _FILLER_WORDS:
+            words.append(word)
+    most = _MAX_SYLLABLES if any(map(_HAN.match, found)) else _MAX_WORDS
+    # Room is left for the number that tells namesakes apart.
+    return "-".join(words[:most])[: layout.MAX_NAME - 4].strip("-")
+
+
+def _pinyin(text: str) -> list[str]:
+    """Return its syllables. The dictionary is large, so it is loaded only for Chinese text."""
+    syllables = import_module("pypinyin").lazy_pinyin(text, errors="ignore")
+    return [syllable for syllable in syllables if syllable.isascii()]

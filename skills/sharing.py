@@ -1,23 +1,218 @@
 """Exporting a skill as a zip, and importing one after a review."""
 
+import io
+import os
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+import secrets
+import stat
+import time
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from hermes_web.errors import Conflict, Invalid
+from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import version
 from hermes_web.history import allowlist
-from hermes_web.history.disk import Content
+from hermes_web.history.disk import Content, is_executable
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.text import encoding
 from hermes_web.workspace import Workspace
-from skills import content, files, layout, library, repair, service, summary, switches
-from skills.packages import Package, as_zip
+from skills import files, layout, library, queries, repair, service, skill, switches
+from skills.header import Problem
 from skills.skill import Skill
-from skills.validate import Problem
+
+MAX_BYTES = 50 * 1024 * 1024
+"""Both as sent and unpacked."""
+MAX_FILES = 2000
+_UTF8_NAMES = 0x800
+
+
+@dataclass(frozen=True)
+class Package:
+    """One skill of what was given."""
+
+    folder_name: str
+    files: Mapping[str, Content]
+    left_out: tuple[str, ...] = ()
+    """Credential files, caches and the like."""
+
+
+def from_path(source: Path) -> list[Package]:
+    try:
+        if source.is_dir():
+            return split_packages(_from_folder(source), source.resolve().name)
+        if not source.is_file():
+            raise NotFound(msg("There is no file or folder at %(path)s. Check the path.", path=str(source)))
+        check_size(source.stat().st_size, 1)
+        return from_bytes(source.read_bytes(), source.name, source.resolve().parent.name)
+    except OSError as error:
+        raise Unreadable(
+            msg(
+                "%(path)s cannot be read: %(cause)s. Check its permissions.",
+                path=str(error.filename),
+                cause=error.strerror,
+            )
+        ) from error
+
+
+def from_bytes(data: bytes, file_name: str, folder_name: str = "") -> list[Package]:
+    check_size(len(data), 1)
+    stem, suffix = posixpath.splitext(file_name)
+    if data.startswith(b"PK") or suffix.lower() in (".zip", ".skill"):
+        return split_packages(_from_zip(data), stem)
+    if suffix.lower() not in (".md", ".markdown", ".txt"):
+        raise Invalid(
+            msg(
+                "%(file)s is neither a zip nor a Markdown file. Give a zip, a folder or a SKILL.md.",
+                file=file_name,
+            )
+        )
+    return split_packages(
+        [(layout.MAIN, Content(data, False))], folder_name if stem.upper() == "SKILL" else stem
+    )
+
+
+def split_packages(entries: Iterable[tuple[str, Content]], name: str) -> list[Package]:
+    """Each outermost folder with a SKILL.md is a skill. `name` is for one at the very top."""
+    held: dict[str, Content] = {}
+    seen = set()
+    for written, content in entries:
+        path = _require_inside(written)
+        if (key := unicodedata.normalize("NFC", path).casefold()) in seen:
+            raise Invalid(msg("%(path)s is there twice. Remove one copy and try again.", path=path))
+        seen.add(key)
+        if not re.search(r"(^|/)(__MACOSX/|\._|Thumbs\.db$|\.DS_Store$)", path):
+            held[path] = content
+    mains = [
+        path
+        for path in held
+        if posixpath.basename(path).lower() == layout.MAIN.lower() and files.is_wanted(path)
+    ]
+    tops = {path[: -len(layout.MAIN)]: path for path in sorted(mains)}
+    outermost = [top for top in tops if not any(top.startswith(other) and top != other for other in tops)]
+    if not outermost:
+        raise Invalid(msg("There is no SKILL.md in it. Give a skill's folder, or a zip of one."))
+    packages = []
+    for top in outermost:
+        inside = {
+            layout.MAIN if p == tops[top] else p.removeprefix(top): held[p] for p in held if p.startswith(top)
+        }
+        kept = {layout.valid_file(path): content for path, content in inside.items() if files.is_wanted(path)}
+        left_out = tuple(path for path in inside if not files.is_wanted(path))
+        packages.append(Package(layout.slug(posixpath.basename(top.rstrip("/")) or name), kept, left_out))
+    return packages
+
+
+def as_zip(entries: Mapping[str, Content]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, content in entries.items():
+            member = zipfile.ZipInfo(path, time.localtime()[:6])
+            member.external_attr = (stat.S_IFREG | (0o755 if content.executable else 0o644)) << 16
+            archive.writestr(member, content.data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def check_size(size: int, count: int) -> None:
+    if size > MAX_BYTES or count > MAX_FILES:
+        raise OverLimit(
+            msg(
+                "An import can hold %(files)s files and %(size)s MB, unpacked. "
+                "Leave out what the skill does not need.",
+                files=f"{MAX_FILES:,}",
+                size=MAX_BYTES >> 20,
+            )
+        )
+
+
+def _from_zip(data: bytes) -> list[tuple[str, Content]]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if not _member_name(member).endswith("/")]
+            check_size(sum(member.file_size for member in members), len(members))
+            entries = []
+            for member in members:
+                mode = member.external_attr >> 16
+                if stat.S_IFMT(mode) not in (0, stat.S_IFREG):
+                    raise _link_error(_member_name(member))
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise NotImplementedError  # Python cannot bound what the other methods unpack.
+                with archive.open(member) as file:
+                    entries.append(
+                        (
+                            _member_name(member),
+                            Content(file.read(member.file_size + 1), bool(mode & stat.S_IXUSR)),
+                        )
+                    )
+            return entries
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError) as error:
+        raise Invalid(
+            msg(
+                "The zip is damaged, locked with a password or packed in an unusual way. "
+                "Unpack it and import the folder."
+            )
+        ) from error
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Without the UTF-8 flag, macOS writes names in UTF-8 all the same, and Chinese Windows in GBK."""
+    name = member.filename
+    for codec in () if member.flag_bits & _UTF8_NAMES else ("utf-8", "gb18030"):
+        with suppress(UnicodeError):
+            name = member.filename.encode("cp437").decode(codec)
+            break
+    return name.replace("\\", "/")
+
+
+def _from_folder(top: Path) -> list[tuple[str, Content]]:
+    entries, size = [], 0
+    for parent, folders, names in os.walk(top, onerror=_raise):
+        every = folders + names
+        folders[:] = filter(allowlist.is_wanted, folders)
+        for file in (Path(parent, name) for name in every):
+            status, path = file.lstat(), file.relative_to(top).as_posix()
+            if not (
+                allowlist.is_wanted(file.name) if stat.S_ISDIR(status.st_mode) else files.is_wanted(path)
+            ):
+                entries.append((path, Content(b"", False)))
+            elif stat.S_ISREG(status.st_mode):
+                check_size(size := size + status.st_size, len(entries) + 1)
+                entries.append((path, Content(file.read_bytes(), is_executable(status))))
+            elif not stat.S_ISDIR(status.st_mode):
+                raise _link_error(path)
+    return entries
+
+
+def _require_inside(path: str) -> str:
+    if path.startswith("/") or ".." in path.split("/") or re.match("[A-Za-z]:", path):
+        raise Invalid(
+            msg(
+                "%(path)s leads out of the skill's folder, so nothing was imported. Do not trust this file.",
+                path=path,
+            )
+        )
+    return posixpath.normpath(path)
+
+
+def _link_error(path: str) -> Invalid:
+    return Invalid(
+        msg(
+            "%(path)s is a link or a special file, so nothing was imported. Put a copy in its place.",
+            path=path,
+        )
+    )
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 @dataclass(frozen=True)
@@ -63,7 +258,7 @@ def secrets_in(workspace: Workspace, skill: Skill) -> list[Problem]:
     return [
         problem
         for path in held
-        for problem in content.find_secrets(path, _legible(held[path].data), workspace.redactor.find)
+        for problem in queries.find_secrets(path, _legible(held[path].data), workspace.redactor.find)
     ]
 
 
@@ -99,18 +294,18 @@ def review(
         if data != given.data:
             message = msg("Hermes would misread the header or the encoding, so it is repaired on the way in.")
             problems.append(Problem("info", "repaired", message))
-        own = summary.describe(data, package.folder_name, release).name
+        own = skill.summarize(data, package.folder_name, release).name
         folder = layout.valid_name(name) if name else layout.slug(own, package.folder_name)
         if name and name != own:
             data = service.with_name(data, folder)
-        about = summary.describe(data, folder, release)
+        about = skill.summarize(data, folder, release)
         held = {**package.files, layout.MAIN: Content(data, False)}
         # An empty file is a failed download or export, not a skill.
         problems += [replace(p, level="error") if p.code == "no_body" else p for p in about.problems]
         for path, file in held.items():
             problems += [
-                *content.too_large(path, len(file.data)),
-                *content.check(path, _legible(file.data), held),
+                *queries.too_large(path, len(file.data)),
+                *queries.check_content(path, _legible(file.data), held),
             ]
         rival = next(iter(found.named(about.name) or found.named(folder)), None)
         path = rival.path if rival else layout.place(category, folder, found.categories)
@@ -146,12 +341,14 @@ def import_plan(workspace: Workspace, reviews: Sequence[Review], *, overwrite: b
                 ),
                 path=item.path,
             )
-    return Plan([*edits, *switches.stating(workspace, {item.name: "active" for item in reviews})], "import")
+    return Plan(
+        [*edits, *switches.state_edits(workspace, {item.name: "active" for item in reviews})], "import"
+    )
 
 
 def _replacing(workspace: Workspace, skill: Skill, wanted: Mapping[str, Content]) -> list[Edit]:
     if skill.link and skill.is_versioned:
-        raise service.behind_link(skill)
+        raise files.behind_link(skill)
     held, edits = files.read_all(workspace, skill), []
     for path in sorted({*held, *wanted}):
         old, new = held.get(path), wanted.get(path)
@@ -168,3 +365,38 @@ def _legible(data: bytes) -> str:
     if text is None and data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return encoding.readings(data)[0].text
     return text or ("" if b"\0" in data else data.decode(errors="replace"))
+
+
+_KEPT_SECONDS = 3600
+
+
+def save_upload(workspace: Workspace, given: Sequence[Package]) -> str:
+    """Returns the token that names it. Files that are left out are kept by name only."""
+    folder = workspace.folder / "uploads"
+    make_folder(folder)
+    for old in folder.glob("*.zip"):
+        if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            old.unlink(missing_ok=True)
+    entries = {
+        f"{number}/{package.folder_name}/{path}": content
+        for number, package in enumerate(given)
+        for path, content in {**dict.fromkeys(package.left_out, Content(b"", False)), **package.files}.items()
+    }
+    token = secrets.token_hex(16)
+    replace_file(folder / f"{token}.zip", as_zip(entries))
+    return token
+
+
+def load_upload(workspace: Workspace, token: str) -> list[Package]:
+    return from_bytes(_upload_file(workspace, token).read_bytes(), "upload.zip")
+
+
+def discard_upload(workspace: Workspace, token: str) -> None:
+    _upload_file(workspace, token).unlink(missing_ok=True)
+
+
+def _upload_file(workspace: Workspace, token: str) -> Path:
+    file = workspace.folder / "uploads" / f"{token}.zip"
+    if not re.fullmatch("[0-9a-f]{32}", token) or not file.is_file():
+        raise NotFound(msg("That upload is no longer here. Choose the file again."))
+    return file

@@ -6,11 +6,59 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import Invalid
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
-from skills import layout
-from skills.summary import Summary
+from hermes_web.text import encoding, secrets
+from hermes_web.text.fold import well_formed
+from hermes_web.text.query import masked_part
+from skills import header, layout
+from skills.header import Problem
 from skills.usage import Usage
-from skills.validate import Problem
+
+_FATAL = frozenset({"dropped", "name_not_text"})
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    """As Hermes knows it: the header's name, or else the folder's."""
+    description: str = ""
+    """With secrets masked."""
+    index_text: str = ""
+    """As much of the description as the agent's prompt holds."""
+    chars: int = 0
+    loads: bool = False
+    runs_here: bool = True
+    problems: tuple[Problem, ...] = ()
+    environments: tuple[str, ...] = ()
+    """Where alone Hermes offers it."""
+
+
+def summarize(data: bytes, folder_name: str, release: Release) -> Summary:
+    text = header.decode(data)
+    if text is None:
+        message = msg("The file is not UTF-8, so Hermes cannot open the skill. Convert it to UTF-8.")
+        bad = encoding.bad_bytes(data)
+        problem = Problem("error", "encoding", message, bad.line if bad else 1, blocks=True)
+        return Summary(folder_name, problems=(problem,))
+    parsed = header.parse(text.replace("\0", ""))
+    problems = header.validate(text, folder_name, release, parsed)
+    codes = {problem.code for problem in problems}
+    if "bom" in codes:
+        parsed = header.Header("missing", parsed.body)
+    described = secrets.mask(well_formed(parsed.text("description")))
+    cut = described.strip("'\"")
+    return Summary(
+        name=well_formed(parsed.text("name")) or folder_name,
+        description=described or masked_part(header.first_sentence(parsed.body), 0, layout.LISTED_CHARS),
+        index_text=cut if len(cut) <= layout.INDEX_CHARS else f"{cut[: layout.INDEX_CHARS - 3]}...",
+        chars=header.char_count(text),
+        loads=not codes & _FATAL,
+        runs_here=header.runs_here(parsed),
+        problems=tuple(problems),
+        environments=header.listed_names(parsed, "environments") if release >= Release.V0_19 else (),
+    )
+
 
 State = Literal["active", "stale", "disabled", "inactive", "hidden", "missed", "archived"]
 Origin = Literal["yours", "agent", "bundled", "hub", "external"]

@@ -14,11 +14,11 @@ _CONFIG = "config.yaml"
 _SEPARATORS = re.compile(r"[][,，]")
 
 
-def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
+def disabled_edits(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
     """A name that is dropped also leaves the list of each platform."""
     seen = workspace.ledger.read(_CONFIG)
     values, changes = formats.decode_values(seen), dict[str, object]()
-    before = meant_names(values.get(records.DISABLED))
+    before = intended_names(values.get(records.DISABLED))
     after = list(dict.fromkeys([*(name for name in before if name not in drop), *add]))
     if (add or set(after) != set(before)) and set(after) != set(records.names(values.get(records.DISABLED))):
         changes[records.DISABLED] = after or None
@@ -29,7 +29,7 @@ def disabling(workspace: Workspace, add: Collection[str] = (), drop: Collection[
     return [formats.set_values(_CONFIG, seen, changes)] if changes else []
 
 
-def meant_names(value: object) -> list[str]:
+def intended_names(value: object) -> list[str]:
     """Return the names of a list, also where several were written as one string, which Hermes 0.19 ignores.
 
     `hermes config set` stores a list that way.
@@ -38,23 +38,23 @@ def meant_names(value: object) -> list[str]:
     return [name for part in parts if (name := part.strip(" \"'"))]
 
 
-def mending(workspace: Workspace) -> list[Edit]:
+def disabled_list_repair(workspace: Workspace) -> list[Edit]:
     """Return the edit that turns each list of disabled skills that is written as a string into a list."""
     seen = workspace.ledger.read(_CONFIG)
     values, changes = formats.decode_values(seen), dict[str, object]()
-    if (meant := meant_names(values.get(records.DISABLED))) != records.names(values.get(records.DISABLED)):
+    if (meant := intended_names(values.get(records.DISABLED))) != records.names(values.get(records.DISABLED)):
         changes[records.DISABLED] = meant or None
     platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
-    if (lists := {key: meant_names(names) for key, names in platforms.items()}) != platforms:
+    if (lists := {key: intended_names(names) for key, names in platforms.items()}) != platforms:
         changes[records.PLATFORM_DISABLED] = lists
     return [formats.set_values(_CONFIG, seen, changes)] if changes else []
 
 
-def pinning(workspace: Workspace, names: Collection[str], pinned: bool) -> list[Edit]:
+def pin_edits(workspace: Workspace, names: Collection[str], pinned: bool) -> list[Edit]:
     return _usage_edit(workspace, {f"{name}.pinned": pinned or None for name in names})
 
 
-def stating(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
+def state_edits(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
     """A damaged .usage.json is left as it is: where the folder lies decides what Hermes loads."""
     with suppress(Unreadable):
         changes = {f"{name}.state": None if state == "active" else state for name, state in states.items()}
@@ -62,7 +62,7 @@ def stating(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
     return []
 
 
-def renaming(workspace: Workspace, old: str, new: str, state: str | None = None) -> list[Edit]:
+def rename_edits(workspace: Workspace, old: str, new: str, state: str | None = None) -> list[Edit]:
     """A skill stays pinned and disabled under its new name. The old name keeps its own, for a namesake."""
     edits = []
     with suppress(Unreadable):

@@ -1,8 +1,10 @@
 """One skill's history, followed through its moves, and plans that take that skill alone back."""
 
 import posixpath
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound
 from hermes_web.hermes.version import LATEST
@@ -10,11 +12,11 @@ from hermes_web.history import revert
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.log import Change, FileChange, Filter
 from hermes_web.history.objects import Blob
-from hermes_web.history.plan import Edit, Plan, moved, unmoved
+from hermes_web.history.plan import Edit, Plan, Revision, moved, unmoved
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Finding, Workspace
-from skills import layout, library, service, summary, switches
-from skills.skill import Skill
+from skills import files, layout, library, records, switches
+from skills.skill import Skill, summarize
 
 
 @dataclass(frozen=True)
@@ -147,9 +149,7 @@ def deleted(workspace: Workspace) -> list[Deleted]:
             settled.add(folder)
             is_support = set(folder.split("/")[2:]) & set(layout.SUPPORT_FOLDERS)
             if not file.after and moved(folder, change.moves) == folder and not is_support:
-                about = summary.describe(
-                    workspace.log.read(file.before) or b"", posixpath.basename(folder), LATEST
-                )
+                about = summarize(workspace.log.read(file.before) or b"", posixpath.basename(folder), LATEST)
                 gone.append(
                     Deleted(folder.removeprefix(f"{layout.ROOT}/"), about.name, about.description, change)
                 )
@@ -215,7 +215,7 @@ def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
         last = log.latest(Filter(before=gone.change)) or gone.change
         for file, blob in files_after(workspace, last, gone.path).items():
             edits.append(Edit(layout.in_home(f"{gone.path}/{file}"), None, log.read(blob), blob.executable))
-    edits += switches.stating(workspace, dict.fromkeys(names, "active"))
+    edits += switches.state_edits(workspace, dict.fromkeys(names, "active"))
     return Plan(edits, "revert", target=skills[0].change.id if skills else None)
 
 
@@ -232,14 +232,14 @@ def _plan(
     if path == skill.path:
         return Plan(edits)
     main = read(versions.get(layout.MAIN, (None, None))[1])
-    name = summary.describe(main, posixpath.basename(path), LATEST).name if main else skill.name
+    name = summarize(main, posixpath.basename(path), LATEST).name if main else skill.name
     is_archived = layout.is_archived(path)
     if not is_archived and any(other.path != skill.path for other in library.load(workspace).named(name)):
         raise _name_taken(name)
     crosses = is_archived != (skill.state == "archived")
     state = ("archived" if is_archived else "active") if crosses else None
-    edits += switches.renaming(workspace, skill.name, name, state)
-    return Plan(edits, moves=[service.folder_move(skill, path)])
+    edits += switches.rename_edits(workspace, skill.name, name, state)
+    return Plan(edits, moves=[files.folder_move(skill, path)])
 
 
 def _step(change: Change, earlier: str, folder: str) -> Step:
@@ -262,3 +262,60 @@ def _name_taken(name: str) -> Conflict:
     return Conflict(
         msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
     )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    revisions: list[Revision]
+    """From the original to the present, for each file that differs."""
+    is_exact: bool
+    """The original is the very one that was put into this home, not that of another release."""
+
+
+def compare_with_original(workspace: Workspace, skill: Skill) -> Comparison:
+    if skill.origin != "bundled":
+        raise Invalid(msg("%(name)s did not come with Hermes. See its history instead.", name=skill.name))
+    now = {path: content.data for path, content in files.read_all(workspace, skill).items()}
+    wanted = records.bundled_checksums(workspace.home).get(skill.name)
+    if records.checksum(now) == wanted:
+        return Comparison([], True)
+    installed = list(_installed_copies(workspace, skill))
+    exact = next((copy for copy in installed if records.checksum(copy) == wanted), None)
+    exact = exact or next(
+        (copy for copy in _recorded_copies(workspace, skill) if records.checksum(copy) == wanted), None
+    )
+    original = exact or next(iter(installed), None)
+    if original is None:
+        raise NotFound(
+            msg(
+                "%(name)s was changed before history began, and Hermes's own copy was not found. "
+                "Put the hermes command on the PATH, then try again.",
+                name=skill.name,
+            )
+        )
+    revisions = (Revision(path, original.get(path), now.get(path)) for path in sorted({*original, *now}))
+    return Comparison([revision for revision in revisions if revision.before != revision.after], bool(exact))
+
+
+def reset_to_original(workspace: Workspace, skill: Skill) -> Plan:
+    """Hermes updates a bundled skill only while it is as shipped."""
+    revisions = compare_with_original(workspace, skill).revisions
+    return Plan([Edit(skill.tracked(r.path), r.after, r.before) for r in revisions], "reset")
+
+
+def _recorded_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:
+    for step in steps(workspace, skill.path):
+        held = files_after(workspace, step.change, step.path)
+        yield {path: workspace.log.read(blob) or b"" for path, blob in held.items()}
+
+
+def _installed_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:
+    """The installer's clone, and the environment that the `hermes` command runs from."""
+    places = [workspace.home.root / "hermes-agent"]
+    if command := shutil.which("hermes"):
+        places += Path(command).resolve().parents[1:3]
+    for place in places:
+        for main in (place / layout.ROOT).rglob(layout.MAIN):
+            if main.parent.name == skill.folder_name and not main.is_relative_to(workspace.home.skills):
+                kept = (file.path for file in files.walk(main.parent) if file.is_kept)
+                yield {path: (main.parent / path).read_bytes() for path in kept}

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from hermes_web.errors import Invalid, Unreadable
+from hermes_web.errors import Invalid, Refusal, Unreadable
+from hermes_web.fs import locked, replace_file
+from hermes_web.hermes import home
 from hermes_web.history.formats import Projection, Values
 from hermes_web.message import msg
+from hermes_web.workspace import Workspace
 
 PATH = "skills/.usage.json"
 _DEFAULTS: dict[str, object] = {"state": "active", "pinned": False}
@@ -125,3 +129,37 @@ def _usage(record: Mapping[str, object]) -> Usage:
 
 def _count(value: object) -> int:
     return value if isinstance(value, int) else 0
+
+
+_UNUSED = {
+    **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "archived_at")),
+    "use_count": 0,
+    "view_count": 0,
+    "state": "active",
+    "pinned": False,
+}
+
+
+def record_approval(workspace: Workspace, name: str, action: str) -> None:
+    """Without this, the curator could archive a skill that was just improved. A damaged file stays."""
+    file, kind = workspace.home.path / PATH, UsageFormat()
+    if action == "create" or not (file if action == "delete" else file.parent).exists():
+        return
+    with (
+        suppress(Refusal, ValueError, TypeError, AttributeError),
+        workspace.ledger.exclusive(),
+        locked(workspace.home.path / kind.lock_path(PATH)),
+    ):
+        before = home.read_small_file(file) if file.exists() else b""
+        records = parse(before)
+        record = records.pop(name, None)
+        if action != "delete":
+            records[name] = _patched(record)
+        if kind.pick(after := encode(records)) == kind.pick(before):
+            replace_file(file.resolve(), after)
+
+
+def _patched(record: dict[str, Any] | None) -> dict[str, Any]:
+    now = datetime.now(UTC).isoformat()
+    record = record or {**_UNUSED, "created_at": now}
+    return {**record, "patch_count": int(record.get("patch_count") or 0) + 1, "last_patched_at": now}

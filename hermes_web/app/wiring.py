@@ -69,7 +69,7 @@ def _save_rules() -> SaveRules:
     from hermes_web.timeline import skill_use
     from hermes_web.upkeep.graph import dependents
     from memory import checks, pins
-    from skills import advice
+    from skills.checks import save_warnings
 
     return SaveRules(
         pins.follow_plan,
@@ -78,6 +78,6 @@ def _save_rules() -> SaveRules:
             checks.ended_pin_warnings,
             checks.save_warnings,
             hermes_settings.warnings,
-            partial(advice.about, load_library=skill_use.load_library),
+            partial(save_warnings, load_library=skill_use.load_library),
         ],
     )

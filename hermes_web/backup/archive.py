@@ -27,8 +27,8 @@ from hermes_web.history.repo import MAIN, HistoryDamaged, Repo
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
-from skills import provenance
-from skills.provenance import Origins
+from skills import records
+from skills.records import Origins
 
 FORMAT = 1
 MANIFEST, HISTORY, DATABASE = "manifest.json", "history.bundle", "state.db"
@@ -145,7 +145,7 @@ def create(
             fs.write_temporary(temporary, b"", like=temporary)
             with zipfile.ZipFile(temporary, "w") as archive:
                 members = dict(_write_members(archive, workspace, tracked, work, progress))
-                now, origins = datetime.now().astimezone(), provenance.read(workspace.home)
+                now, origins = datetime.now().astimezone(), records.read_origins(workspace.home)
                 listed = Manifest(now, str(workspace.home.path), members, list(left_out), origins)
                 _write_member(archive, MANIFEST, [listed.encode()])
             fs.sync_to_disk(temporary)

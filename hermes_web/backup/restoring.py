@@ -23,8 +23,8 @@ from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
 from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Finding, Workspace
-from skills import layout, provenance
-from skills.provenance import Origins
+from skills import layout, records
+from skills.records import Origins
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,9 @@ def _restore_untracked(
         for path in missing:
             make_folder((home.path / path).parent)
             replace_file(home.path / path, credentials[path])
-        return bool(origins and provenance.restore(home, workspace.folder, origins, mains)) or bool(missing)
+        return bool(origins and records.restore_origins(home, workspace.folder, origins, mains)) or bool(
+            missing
+        )
 
 
 def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:

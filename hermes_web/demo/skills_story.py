@@ -13,7 +13,7 @@ from hermes_web.demo.step import Step
 from hermes_web.history.plan import Actor, Edit, Plan
 from hermes_web.saving import save
 from hermes_web.workspace import Workspace
-from skills import curator, files, layout, library, manage, service
+from skills import curator, files, layout, library, service
 
 _BUNDLED, _FROM_HUB = "research/paper-digest", "data/csv-charts"
 _FIRST = (
@@ -90,7 +90,7 @@ class Manage:
 
     def __call__(self, workspace: Workspace, moment: datetime) -> None:
         skill = library.load(workspace).find(self.name)
-        save(workspace, manage.VERBS[self.verb](workspace, [skill]), actor=self.actor, warn=False)
+        save(workspace, service.VERBS[self.verb](workspace, [skill]), actor=self.actor, warn=False)
 
 
 def _talk(workspace: Workspace, moment: datetime, said: str, call: Tool) -> str | None:

@@ -17,7 +17,7 @@ from hermes_web.message import Message, msg
 from hermes_web.text.encoding import for_editor, from_editor, unix_newlines
 from hermes_web.timeline.changes.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace
-from skills import counters, files, layout, library, manage, service, switches, validate
+from skills import files, header, layout, library, service, switches, usage
 from skills.skill import Skill
 
 Payload = Mapping[str, Any]
@@ -54,7 +54,7 @@ def outcome(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = 
         Differences((), (), [_difference(edit) for edit in shown]),
         _objection(workspace, payload, shown) or Plan(edits),
         [*found, *risks.of_sizes(sizes)],
-        partial(counters.update, workspace, payload["name"], payload["action"]),
+        partial(usage.record_approval, workspace, payload["name"], payload["action"]),
     )
 
 
@@ -141,8 +141,8 @@ def _deletion(workspace: Workspace, payload: Payload) -> list[Edit]:
     if (heir := (payload.get("absorbed_into") or "").strip()) and _skill(workspace, heir) == skill:
         raise malformed()
     return [
-        *manage.remove(workspace, [skill]).edits,
-        *switches.stating(workspace, {skill.folder_name: "active"}),
+        *service.remove(workspace, [skill]).edits,
+        *switches.state_edits(workspace, {skill.folder_name: "active"}),
     ]
 
 
@@ -157,7 +157,7 @@ def _objection(workspace: Workspace, payload: Payload, edits: Sequence[Edit]) ->
             payload["action"] in ("create", "edit")
             or (payload.get("file_path") or layout.MAIN) == layout.MAIN
         )
-        for problem in validate.check(text, payload["name"]) if is_main else ():
+        for problem in header.validate(text, payload["name"]) if is_main else ():
             if problem.blocks:
                 return Invalid(msg("Hermes refuses to save this text. %(reason)s", reason=problem.message))
         if config.read(workspace.home).switch("skills.guard_agent_created", False):

@@ -28,7 +28,7 @@ from hermes_web.text import markdown
 from hermes_web.text.encoding import for_editor
 from hermes_web.timeline import skill_use
 from hermes_web.timeline.changes import skill_differences
-from skills import curator, files, header, original, queries, repair, timeline, validate
+from skills import curator, files, header, queries, repair, timeline
 from skills.library import Library
 from skills.skill import ORIGINS, STATES, Origin, Skill, State
 
@@ -180,7 +180,9 @@ def detail(request: Request, path: str) -> HttpResponse:
     context: dict[str, object] = {
         "files": listing,
         "support": {"count": len(listing) - 1, "size": sum(file.size for file in listing[1:])},
-        "document": document_context(place.file, validate.shown(data) if b"\0" in data else text_of(data)),
+        "document": document_context(
+            place.file, header.display_text(data) if b"\0" in data else text_of(data)
+        ),
         "unreadable": unreadable,
         "is_picture": _picture_type(data) is not None,
         "problems": problems if place.is_main else [p for p in problems if p.file == place.file],
@@ -261,11 +263,11 @@ def history(request: Request, path: str) -> HttpResponse:
 def against_original(request: Request, path: str) -> HttpResponse:
     place, stale = locate(request, path), None
     try:
-        comparison = original.compare(request.workspace, place.skill)
+        comparison = timeline.compare_with_original(request.workspace, place.skill)
     except Refusal as refusal:
         return render_skill_page(request, place, "original", {}, refusal)
     if request.method == "POST" and not (stale := writes.check_confirmation(request, comparison.revisions)):
-        writes.apply(request, original.reset(request.workspace, place.skill))
+        writes.apply(request, timeline.reset_to_original(request.workspace, place.skill))
         return responses.refresh(request, request.path)
     context = {
         "differences": skill_differences.of_revisions(comparison.revisions),

@@ -20,8 +20,8 @@ from hermes_web.pages.request import Request, translate
 from hermes_web.pages.skill_detail import SkillFile, document_context, locate, render_skill_page, text_of
 from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
-from skills import files, layout, library, manage, packages, queries, repair, service, sharing, uploads
-from skills.packages import Package
+from skills import files, layout, library, queries, repair, service, sharing
+from skills.sharing import Package
 
 
 @require_http_methods(["GET", "POST"])
@@ -101,12 +101,12 @@ def _preview_context(request: Request, place: SkillFile, text: str) -> dict[str,
 def bulk_action(request: Request) -> HttpResponse:
     found, verb = library.load(request.workspace), request.POST.get("verb", "")
     skills = [found.at(path) or found.find(path) for path in request.POST.getlist("path")]
-    if not skills or verb not in manage.VERBS:
+    if not skills or verb not in service.VERBS:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
     if verb == "remove":
         chosen = urlencode({"path": [skill.path for skill in skills]}, doseq=True)
         return responses.navigate(request, f"{reverse('skills:remove')}?{chosen}")
-    writes.apply(request, manage.VERBS[verb](request.workspace, skills))
+    writes.apply(request, service.VERBS[verb](request.workspace, skills))
     return responses.refresh(request)
 
 
@@ -188,7 +188,7 @@ def remove(request: Request) -> HttpResponse:
     skills = [found.at(path) or found.find(path) for path in request.GET.getlist("path")]
     if not skills:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
-    plan = manage.remove(workspace, skills)
+    plan = service.remove(workspace, skills)
     warnings = [warning.message for warning in save(workspace, plan, dry_run=True).warnings]
     if request.method == "POST":
         try:
@@ -236,7 +236,9 @@ def upload(request: Request) -> HttpResponse:
     refusal = None
     if request.method == "POST":
         try:
-            return redirect("skills:review", uploads.keep(request.workspace, _uploaded_packages(request)))
+            return redirect(
+                "skills:review", sharing.save_upload(request.workspace, _uploaded_packages(request))
+            )
         except Refusal as raised:
             refusal = raised
     return responses.render_form(request, "skills/import.html", {}, refusal)
@@ -245,7 +247,7 @@ def upload(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def review(request: Request, token: str) -> HttpResponse:
     workspace, refusal = request.workspace, None
-    given = uploads.recall(workspace, token)
+    given = sharing.load_upload(workspace, token)
     name, category = (request.POST.get(key, "").strip() for key in ("name", "category"))
     ticked = request.POST.getlist("package") if request.POST else [str(n) for n in range(len(given))]
     if request.method == "POST":
@@ -258,7 +260,7 @@ def review(request: Request, token: str) -> HttpResponse:
                 request,
                 sharing.import_plan(workspace, reviews, overwrite=bool(request.POST.get("overwrite"))),
             )
-            uploads.discard(workspace, token)
+            sharing.discard_upload(workspace, token)
             return redirect("skills:index") if reviews[1:] else redirect("skills:detail", reviews[0].path)
         except Refusal as raised:
             refusal = raised
@@ -276,11 +278,11 @@ def _uploaded_packages(request: Request) -> list[Package]:
     """A browser sends no paths with a folder's files, so skills-import.js lists them beside."""
     sent, paths = request.FILES.getlist("folder"), request.POST.getlist("paths")
     if file := request.FILES.get("file"):
-        return packages.from_bytes(file.read(packages.MAX_BYTES + 1), file.name or "")
+        return sharing.from_bytes(file.read(sharing.MAX_BYTES + 1), file.name or "")
     if not sent or len(sent) != len(paths):
         raise Invalid(msg("Choose a file first."))
-    packages.check_size(sum(part.size or 0 for part in sent), len(sent))
-    return packages.divide(zip(paths, (Content(part.read(), False) for part in sent), strict=True), "")
+    sharing.check_size(sum(part.size or 0 for part in sent), len(sent))
+    return sharing.split_packages(zip(paths, (Content(part.read(), False) for part in sent), strict=True), "")
 
 
 def _contents(item: sharing.Review, skills: int) -> list[tuple[str, Content, dict[str, object] | None]]:

@@ -14,8 +14,9 @@ from hermes_web.pages.request import Request
 from hermes_web.pages.skill_detail import document_context, text_of
 from hermes_web.text.query import parse, snippet
 from hermes_web.timeline import skill_use
-from skills import curator, files, overlap, queries
+from skills import curator, files, queries
 from skills.library import Library
+from skills.search import Match, find_overlaps, search_skills
 from skills.skill import Skill
 
 _PAGE_SIZE = 100
@@ -59,12 +60,12 @@ def as_json(request: Request) -> HttpResponse:
     return responses.json_response(found.as_json(_select(request, found, state)[0]))
 
 
-def _select(request: Request, found: Library, state: str) -> tuple[list[Skill], dict[str, queries.Match]]:
+def _select(request: Request, found: Library, state: str) -> tuple[list[Skill], dict[str, Match]]:
     origin, category, order, text = (request.GET.get(key, "") for key in ("origin", "category", "sort", "q"))
     skills = queries.select(found.skills, state, origin, category, order)
     if not text.strip():
         return skills, {}
-    matches = queries.search(request.workspace, parse(text), skills, ranked=not order)
+    matches = search_skills(request.workspace, parse(text), skills, ranked=not order)
     return [match.skill for match in matches], {match.skill.path: match for match in matches}
 
 
@@ -93,7 +94,7 @@ def curate(request: Request) -> HttpResponse:
 
 @require_safe
 def overlaps(request: Request) -> HttpResponse:
-    pairs = overlap.find(request.workspace, skill_use.load_library(request.workspace).live)
+    pairs = find_overlaps(request.workspace, skill_use.load_library(request.workspace).live)
     return render(request, "skills/overlaps.html", {"pairs": pairs})
 
 

@@ -210,7 +210,7 @@ def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> 
 
 
 def _as_shipped(workspace: Workspace, files: Files, folders: set[str]) -> set[str]:
-    checksums = set(records.bundled(workspace.home).values()) if folders else set()
+    checksums = set(records.bundled_checksums(workspace.home).values()) if folders else set()
     return {folder for folder in folders if is_as_shipped(workspace.log, folder, files, checksums)}
 
 

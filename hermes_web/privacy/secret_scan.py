@@ -112,7 +112,7 @@ SOURCES = (_file_passages, _history_passages, _conversation_passages, _transcrip
 
 def _ownership(workspace: Workspace) -> Callable[[str], bool]:
     """Skills that came with Hermes or from a hub are full of example addresses, and of none of the user's."""
-    shipped = {*records.bundled(workspace.home), *records.from_hub(workspace.home)}
+    shipped = {*records.bundled_checksums(workspace.home), *records.from_hub(workspace.home)}
     return lambda path: not (is_within(path, "skills") and shipped.intersection(path.split("/")[1:-1]))
 
 

@@ -20,7 +20,7 @@ from sessions import queries as conversations
 from sessions import search as messages
 from sessions.index.update import Coverage
 from sessions.state_db import NoDatabase
-from skills import queries as skills
+from skills import search
 
 Kind = Literal["memory", "history", "skill", "session", "provider"]
 
@@ -167,7 +167,7 @@ def _lost_path(entry: LostText) -> str:
 
 
 def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
-    for match in skills.search(workspace, query):
+    for match in search.search_skills(workspace, query):
         skill = match.skill
         yield Hit(
             "skill",

@@ -10,7 +10,7 @@ from hermes_web.workspace import Finding, Workspace
 from memory import queries, service
 from memory.stores import Store
 from skills import files, layout, sharing
-from skills.packages import Package
+from skills.sharing import Package
 from skills.skill import Skill
 
 

@@ -208,7 +208,7 @@ def split_into_units(workspace: Workspace, base: Files, here: Files, there: File
     for number, side in enumerate((base, here, there)):
         for path, blob in side.items():
             grouped[losses.item_of(path, skills)][number][path] = blob
-    checksums = set(records.bundled(workspace.home).values())
+    checksums = set(records.bundled_checksums(workspace.home).values())
     for unit in (Unit(path, *sides) for path, sides in sorted(grouped.items())):
         if unit.base or not checksums or not _is_as_shipped(workspace, unit, checksums):
             yield unit

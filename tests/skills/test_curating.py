@@ -1,7 +1,7 @@
 import json
 from datetime import UTC, datetime
 
-from skills import curator, overlap
+from skills import curator, search
 from tests.support.cases import write
 from tests.support.shelf import days_ago, text_of
 
@@ -82,5 +82,7 @@ def test_overlapping_skills_are_paired_in_english_and_chinese(workspace, shelf):
         ("report", "撰寫工作週報。", "匯總本週完成的任務，列出風險和下週計劃。"),
     ]:
         shelf.put(name, text_of(name, body, description))
-    pairs = {(pair.one.name, pair.other.name) for pair in overlap.find(workspace, shelf.library().live)}
+    pairs = {
+        (pair.one.name, pair.other.name) for pair in search.find_overlaps(workspace, shelf.library().live)
+    }
     assert pairs == {("deploy", "ship"), ("report", "weekly")}

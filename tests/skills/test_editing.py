@@ -10,7 +10,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from hermes_web.text.merge import Referee
-from skills import files, header, queries, repair, service, summary, validate
+from skills import files, header, queries, repair, service, skill
 from skills.format import SkillFormat
 from tests.support.cases import write
 from tests.support.shelf import STEPS, text_of
@@ -184,7 +184,7 @@ TEXTS = st.lists(LINES, max_size=8).map("\n".join)
 
 @given(TEXTS)
 def test_any_text_can_be_described_and_a_repair_loses_no_word(text):
-    assert summary.describe(text.encode(), "folder", validate.LATEST).name
+    assert skill.summarize(text.encode(), "folder", header.LATEST).name
     try:
         mended = repair.mend(text.encode(), "folder").decode()
     except Refusal:

@@ -7,7 +7,7 @@ import pytest
 
 from hermes_web.history import allowlist, revert
 from hermes_web.saving import save
-from skills import packages, sharing, timeline
+from skills import sharing, timeline
 from tests.support.cases import write
 from tests.support.shelf import text_of
 
@@ -42,7 +42,7 @@ def test_history_export_and_import_name_what_they_leave_out(tmp_path, workspace,
     skill = shelf.put("notes", files=odd)
     named = [".netrc", "a\\nb.md", "templates/venv"]
     assert list(workspace.ledger.left_out("skills/notes")) == [f"skills/notes/{path}" for path in named]
-    (review,) = sharing.review(workspace, packages.from_path(skill.folder), "copy")
+    (review,) = sharing.review(workspace, sharing.from_path(skill.folder), "copy")
     assert (list(review.files), set(review.left_out)) == (["SKILL.md"], {*named, "__pycache__"})
     os.truncate(write(skill.folder, "big.bin", ""), 29 << 20)
     (skill.folder / "data.csv").symlink_to(write(tmp_path, "data.csv", "1"))

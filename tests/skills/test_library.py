@@ -5,7 +5,7 @@ import pytest
 from hermes_web.doctor import doctor
 from hermes_web.errors import Ambiguous, Invalid, NotFound
 from hermes_web.text.query import parse
-from skills import checks, files, queries, repair, service
+from skills import checks, files, queries, repair, search, service
 from tests.support import cases
 from tests.support.shelf import text_of
 
@@ -172,7 +172,7 @@ def test_search_covers_names_text_and_support_files_in_any_script(workspace, she
     shelf.put("tools", files={"references/shed.md": "The compost fork.\n", "assets/a.bin": b"\0compost"})
 
     def found(text):
-        return [(match.skill.name, match.file) for match in queries.search(workspace, parse(text))]
+        return [(match.skill.name, match.file) for match in search.search_skills(workspace, parse(text))]
 
     assert found("compost") == [
         ("compost", "SKILL.md"),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from hermes_web.hermes import config
-from skills import naming
+from skills import service
 from tests.support.cases import write
 from tests.support.shelf import days_ago, text_of
 
@@ -102,4 +102,4 @@ def test_the_doctor_names_settings_that_cost_the_agent_memory(home, cli, setting
     ],
 )
 def test_a_name_tells_of_the_task_and_not_of_an_address(text, name):
-    assert naming.suggest_name(text) == name
+    assert service.suggest_name(text) == name

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.disk import Content
-from skills.packages import as_zip
+from skills.sharing import as_zip
 from tests.skills.test_library import CASES
 from tests.support.cases import write
 from tests.support.forms import submit

@@ -1,19 +1,19 @@
 import pytest
 
 from hermes_web.text.query import parse
-from skills import queries, search_cache, summary
+from skills import search, skill
 
 
 @pytest.fixture
 def found(workspace, shelf, monkeypatch):
-    monkeypatch.setattr(summary, "_SETTLED_NS", 0)
+    monkeypatch.setattr(skill, "_SETTLED_NS", 0)
     shelf.put("water", files={"references/soil.md": "Loam.\n"})
-    return lambda words: [match.file for match in queries.search(workspace, parse(words))]
+    return lambda words: [match.file for match in search.search_skills(workspace, parse(words))]
 
 
-@pytest.mark.parametrize("room", [search_cache.MAX_BYTES, 0])
+@pytest.mark.parametrize("room", [search.MAX_BYTES, 0])
 def test_a_search_sees_each_file_that_is_changed_added_or_removed(shelf, found, monkeypatch, room):
-    monkeypatch.setattr(search_cache, "MAX_BYTES", room)
+    monkeypatch.setattr(search, "MAX_BYTES", room)
     assert found("loam") == ["references/soil.md"]
     shelf.write("water/references/soil.md", "黏土。\n")
     assert (found("loam"), found("黏土")) == ([], ["references/soil.md"])
@@ -24,5 +24,5 @@ def test_a_search_sees_each_file_that_is_changed_added_or_removed(shelf, found, 
 
 
 def test_a_file_that_stayed_the_same_is_not_folded_again(workspace, shelf, found):
-    (first,), (second,) = (list(search_cache.folded(workspace, [shelf["water"]])) for _ in range(2))
+    (first,), (second,) = (list(search._folded_texts(workspace, [shelf["water"]])) for _ in range(2))
     assert first[1] is second[1]

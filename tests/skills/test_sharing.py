@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from hermes_web.errors import Conflict, Invalid, OverLimit
-from skills import files, packages, sharing
+from skills import files, sharing
 from tests.skills.test_editing import KEY
 from tests.support.cases import write
 from tests.support.shelf import text_of
@@ -20,7 +20,7 @@ def zipped(members):
 
 
 def reviewed(workspace, members, **options):
-    return sharing.review(workspace, packages.from_bytes(zipped(members), "given.zip"), **options)
+    return sharing.review(workspace, sharing.from_bytes(zipped(members), "given.zip"), **options)
 
 
 def test_an_export_imports_again_byte_for_byte_without_credential_files(workspace, shelf):
@@ -31,9 +31,7 @@ def test_an_export_imports_again_byte_for_byte_without_credential_files(workspac
     names = zipfile.ZipFile(io.BytesIO(exported.data)).namelist()
     assert names == ["water/SKILL.md", "water/assets/图.png", "water/scripts/run.sh"]
     shelf.do("remove", "water")
-    reviews = sharing.review(
-        workspace, packages.from_bytes(exported.data, exported.file_name), category="new"
-    )
+    reviews = sharing.review(workspace, sharing.from_bytes(exported.data, exported.file_name), category="new")
     shelf.apply(sharing.import_plan(workspace, reviews))
     assert files.read_all(workspace, shelf["new/water"]) == before
 
@@ -78,36 +76,36 @@ def test_a_folder_of_several_skills_and_a_lone_file_are_imported(tmp_path, works
     write(tmp_path, "pack/b/skill.md", text_of("b"))
     lone = write(tmp_path, "Tea Notes.md", "# 泡茶\n\n用八十度的水冲泡绿茶。\n".encode("gbk"))
     for source in (tmp_path / "pack", lone):
-        shelf.apply(sharing.import_plan(workspace, sharing.review(workspace, packages.from_path(source))))
+        shelf.apply(sharing.import_plan(workspace, sharing.review(workspace, sharing.from_path(source))))
     assert shelf.states() == {"a": "active", "b": "active", "tea-notes": "active"}
     assert shelf["tea-notes"].description == "用八十度的水冲泡绿茶。"
 
 
 def test_names_from_chinese_windows_are_read():
     data = zipped({"a\\SKILL.md": text_of("a"), "a\\XXXX.md": "x"}).replace(b"XXXX", "说明".encode("gbk"))
-    assert list(packages.from_bytes(data, "a.zip")[0].files) == ["SKILL.md", "说明.md"]
+    assert list(sharing.from_bytes(data, "a.zip")[0].files) == ["SKILL.md", "说明.md"]
 
 
 @pytest.mark.parametrize("name", ["../x", "a/../../x", "/etc/x", "C:/x", "..\\x", "a/skill.MD"])
 def test_paths_that_escape_or_collide_are_refused(name):
     with pytest.raises(Invalid):
-        packages.from_bytes(zipped({"a/SKILL.md": text_of("a"), name: "x"}), "a.zip")
+        sharing.from_bytes(zipped({"a/SKILL.md": text_of("a"), name: "x"}), "a.zip")
 
 
 def test_links_are_refused_in_a_zip_and_in_a_folder(tmp_path):
     link = zipfile.ZipInfo("a/link")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     with pytest.raises(Invalid, match="link"):
-        packages.from_bytes(zipped({"a/SKILL.md": text_of("a"), link: "../.env"}), "a.zip")
+        sharing.from_bytes(zipped({"a/SKILL.md": text_of("a"), link: "../.env"}), "a.zip")
     (write(tmp_path, "a/SKILL.md", text_of("a")).parent / "link").symlink_to(tmp_path)
     with pytest.raises(Invalid, match="link"):
-        packages.from_path(tmp_path / "a")
+        sharing.from_path(tmp_path / "a")
 
 
 def test_large_damaged_and_empty_archives_are_refused():
     with pytest.raises(OverLimit, match="50 MB"):
-        packages.from_bytes(zipped({"SKILL.md": b"\0" * (packages.MAX_BYTES + 1)}), "a.zip")
+        sharing.from_bytes(zipped({"SKILL.md": b"\0" * (sharing.MAX_BYTES + 1)}), "a.zip")
     with pytest.raises(Invalid, match="damaged"):
-        packages.from_bytes(zipped({"SKILL.md": text_of("a")})[:-30], "a.zip")
+        sharing.from_bytes(zipped({"SKILL.md": text_of("a")})[:-30], "a.zip")
     with pytest.raises(Invalid, match=r"no SKILL\.md"):
-        packages.from_bytes(zipped({"notes.txt": "x"}), "a.zip")
+        sharing.from_bytes(zipped({"notes.txt": "x"}), "a.zip")

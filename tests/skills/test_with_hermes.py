@@ -6,7 +6,7 @@ from hermes_web.errors import NotFound
 from hermes_web.history.formats import as_text
 from hermes_web.text.encoding import for_editor
 from hermes_web.timeline import skill_use
-from skills import checks, files, original, queries, service, sharing, timeline, validate
+from skills import checks, files, header, queries, service, sharing, timeline
 from tests.skills.test_library import CASES
 from tests.skills.test_sharing import reviewed
 from tests.support import installed
@@ -65,7 +65,7 @@ def test_a_save_is_blocked_exactly_where_hermes_refuses_to_write(home):
     texts = [file["text"] for case in CASES.values() for file in case["files"].values()]
     code = "from tools.skill_manager_tool import _validate_frontmatter as v\n"
     code += "result = [bool(v(text)) for text in given]"
-    ours = [any(problem.blocks for problem in validate.check(text, "x")) for text in texts]
+    ours = [any(problem.blocks for problem in header.validate(text, "x")) for text in texts]
     assert ours == LATEST.call(home, code, texts)
 
 
@@ -115,15 +115,17 @@ def test_a_bundled_skill_is_compared_with_its_original_and_reset(home, workspace
     early, late = shelf["arxiv"], shelf["ascii-video"]
     monkeypatch.setenv("PATH", str(shutil.which("git")).removesuffix("/git"))
     shelf.write(f"{early.path}/notes.md", "Before history began.\n")
-    assert original.compare(workspace, late).revisions == []
+    assert timeline.compare_with_original(workspace, late).revisions == []
     shelf.write(f"{late.path}/SKILL.md", text_of("ascii-video"))
-    assert [revision.path for revision in original.compare(workspace, late).revisions] == ["SKILL.md"]
+    assert [revision.path for revision in timeline.compare_with_original(workspace, late).revisions] == [
+        "SKILL.md"
+    ]
     with pytest.raises(NotFound, match="PATH"):
-        original.compare(workspace, early)
+        timeline.compare_with_original(workspace, early)
     monkeypatch.setenv("PATH", str(hermes.bin), prepend=":")
     for skill in (early, late):
-        assert original.compare(workspace, skill).is_exact
-        shelf.apply(original.reset(workspace, skill))
+        assert timeline.compare_with_original(workspace, skill).is_exact
+        shelf.apply(timeline.reset_to_original(workspace, skill))
     assert hermes.call(home, SYNC) == []
 
 

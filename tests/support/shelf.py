@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from skills import library, manage
+from skills import library, service
 from tests.support.cases import write
 
 STEPS = "# Steps\n\n1. Check the soil.\n2. Water if dry.\n3. Note the date.\n4. Close the tap.\n"
@@ -56,7 +56,7 @@ class Shelf:
 
     def do(self, verb, *names):
         skills = [self.library().find(name, archived=verb == "restore") for name in names]
-        return self.apply(manage.VERBS[verb](self.workspace, skills))
+        return self.apply(service.VERBS[verb](self.workspace, skills))
 
     def tree(self, path=""):
         top = self.root / path

@@ -4,8 +4,8 @@ from hermes_web.cli import output
 from hermes_web.cli.console import Console
 from hermes_web.doctor import doctor
 from hermes_web.timeline import skill_use
+from skills.header import Problem
 from skills.skill import Skill
-from skills.validate import Problem
 
 
 def find(console: Console, name: str) -> Skill:

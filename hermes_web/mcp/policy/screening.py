@@ -8,7 +8,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.mcp.policy import showing
 from hermes_web.message import msg
 from hermes_web.text import secrets
-from skills import content, layout
+from skills import layout, queries
 
 # A model that copies a mask does not always count its dots.
 _STAND_INS = (secrets.MASK[:3], showing.CUT, showing.WITHHELD)
@@ -76,6 +76,6 @@ def _secrets(text: str) -> set[str]:
 def _steering(text: str) -> Counter[str]:
     found: Counter[str] = Counter()
     for start in range(0, len(text), _WINDOW):
-        problems = content.check(layout.MAIN, text[start : start + _WINDOW + _OVERLAP], ())
+        problems = queries.check_content(layout.MAIN, text[start : start + _WINDOW + _OVERLAP], ())
         found |= Counter(str(problem.message) for problem in problems if problem.code == "injection")
     return found

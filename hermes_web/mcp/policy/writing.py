@@ -15,7 +15,7 @@ from hermes_web.workspace import Workspace
 from memory import pins, queries, stores
 from memory import service as memory
 from memory.stores import Store
-from skills import counters, files, header, layout
+from skills import files, header, layout, usage
 from skills import service as skills
 
 
@@ -46,7 +46,7 @@ def submit(workspace: Workspace, client: str, request: Request) -> Receipt:
         return Receipt(pending=approval.stage(workspace, client, request.subsystem, request.call))
     change_id = save(workspace, request.plan, actor="mcp", client=client).change_id
     if change_id and request.patched:
-        counters.update(workspace, request.patched, "patch")
+        usage.record_approval(workspace, request.patched, "patch")
     return Receipt(change_id)
 
 

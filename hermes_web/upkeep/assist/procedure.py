@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from hermes_web.text.fold import fold
-from skills import naming, service
+from skills import service
 
 # A skill is read by the agent, so it follows the language of the conversation and not that of the pages.
 _HEADINGS = {
@@ -49,7 +49,7 @@ class Procedure:
 
 
 def name_from(*texts: str) -> str:
-    return naming.suggest_name(*texts) or "procedure"
+    return service.suggest_name(*texts) or "procedure"
 
 
 def _numbered(steps: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from hermes_web.text.encoding import for_editor
 from hermes_web.workspace import Workspace
 from memory import service as memory
 from memory import stores
-from skills import files, header, library, manage
+from skills import files, header, library, service
 from skills import service as skills
 from skills.skill import Skill
 
@@ -82,7 +82,7 @@ def plan(workspace: Workspace, proposal: Proposal, text: str | None = None, seen
     other = skill_at(workspace, proposal.other)
     if version(workspace, [skill, other]) != proposal.seen:
         raise _outdated(skill.name)
-    archived = manage.archive(workspace, [other])
+    archived = service.archive(workspace, [other])
     edits = [*saved.edits, *carried_over(workspace, skill, other), *archived.edits]
     return replace(saved, edits=edits, moves=archived.moves)
 

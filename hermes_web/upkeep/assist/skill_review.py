@@ -11,7 +11,7 @@ from hermes_web.upkeep.assist import proposal, script, vetting
 from hermes_web.upkeep.assist.asking import Asker, Task
 from hermes_web.upkeep.assist.proposal import Proposal
 from hermes_web.upkeep.assist.store import Outcome
-from skills import files, header, service
+from skills import files, header
 from skills.skill import Skill
 
 MOST_FINDINGS = 6
@@ -73,7 +73,7 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[Outcome]:
             msg("One of these skills holds a secret, which the merge would lose. Move it to .env first.")
         )
     # Whatever would stop the merge is found before the model is paid for it.
-    service.folder_move(other, other.path)
+    files.folder_move(other, other.path)
     list(proposal.carried_over(workspace, kept, other))
     seen = proposal.version(workspace, [kept, other])
 

@@ -8,7 +8,7 @@ from hermes_web.message import msg
 from hermes_web.text import cues, pairs, secrets, words
 from hermes_web.text.fold import fold
 from memory.format import has_delimiter_line
-from skills import content, layout
+from skills import layout, queries
 
 REASONS = {
     "unsure": msg("The model was less sure than your threshold"),
@@ -38,7 +38,7 @@ _LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-
 
 
 def steers(text: str) -> bool:
-    return any(problem.code == "injection" for problem in content.check(layout.MAIN, text, ()))
+    return any(problem.code == "injection" for problem in queries.check_content(layout.MAIN, text, ()))
 
 
 def of_fact(text: str, quote: str, said: str) -> str | None:

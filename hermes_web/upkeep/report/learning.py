@@ -12,7 +12,7 @@ from hermes_web.history.objects import Blob
 from hermes_web.history.plan import moved
 from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
-from skills import layout, summary
+from skills import layout, skill
 
 Outcome = Literal["learned", "changed", "dropped", "returned"]
 SkillKind = Literal["created", "returned", "restored", "edited", "moved", "archived", "deleted"]
@@ -113,7 +113,7 @@ def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[Skill
                 elif change.action in RETURNING_ACTIONS:
                     change = arrival
             main = (after.get(folder) or before[was])[layout.MAIN]
-            about = summary.describe(log.read(main) or b"", posixpath.basename(folder), release)
+            about = skill.summarize(log.read(main) or b"", posixpath.basename(folder), release)
             path = folder.removeprefix("skills/")
             yield SkillNews(kind, path, about.name, about.description, change)
 

@@ -8,8 +8,9 @@ from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 from memory import queries, service
 from memory.stores import Store
-from skills import layout, naming
+from skills import layout
 from skills import service as skills
+from skills.service import suggest_name
 
 
 def default_description(text: str) -> str:
@@ -20,7 +21,7 @@ def default_description(text: str) -> str:
 
 def default_name(text: str) -> str:
     fallback = f"steps-{queries.entry_id('', secrets.mask(text))[:4]}"
-    return naming.suggest_name(default_description(text)) or fallback
+    return suggest_name(default_description(text)) or fallback
 
 
 def convert(

@@ -15,7 +15,7 @@ from hermes_web.upkeep.graph.model import Node
 from hermes_web.upkeep.graph.service import set_type, unlink
 from memory import service as memory
 from memory import stores
-from skills import library, manage
+from skills import library, service
 from skills import service as skills
 from tests.support.cases import write
 from tests.support.homes import every_object, record
@@ -60,7 +60,7 @@ def test_a_link_follows_a_skill_that_is_renamed_and_then_archived(workspace, hom
     link(workspace, "backup", "depends_on", "deploy")
     workspace.ledger.apply(skills.move(workspace, library.load(workspace).find("deploy"), "ship", "work"))
     assert links(workspace) == {(BACKUP, "depends_on", "ship")}
-    workspace.ledger.apply(manage.archive(workspace, [library.load(workspace).find("ship")]))
+    workspace.ledger.apply(service.archive(workspace, [library.load(workspace).find("ship")]))
     assert links(workspace) == {(BACKUP, "depends_on", "ship")}
     assert node(workspace, "ship").gone
 

@@ -5,7 +5,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.message import msg_n
-from skills import curator, library, overlap
+from skills import curator, library, search
 
 
 @click.command()
@@ -69,7 +69,7 @@ def overlaps(console: Console) -> None:
     \b
     Example: hermes-web skills overlaps
     """
-    pairs = overlap.find(console.workspace, library.load(console.workspace).live)
+    pairs = search.find_overlaps(console.workspace, library.load(console.workspace).live)
     lines = [f"{pair.score:.2f}  {pair.one.path}  {pair.other.path}" for pair in pairs]
     console.answer(
         {"overlaps": [pair.as_json() for pair in pairs]}, lines or ["No two skills say much the same."]

@@ -5,7 +5,7 @@ import click
 from hermes_web.cli.console import Console, writes
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.message import msg
-from skills import library, manage, timeline
+from skills import library, service, timeline
 from skills.skill import Skill
 
 _HELP = {
@@ -26,7 +26,7 @@ def _command(verb: str) -> click.Command:
     def command(console: Console, names: tuple[str, ...]) -> None:
         found = library.load(console.workspace)
         skills = [found.find(name) for name in names]
-        console.apply(manage.VERBS[verb](console.workspace, skills))
+        console.apply(service.VERBS[verb](console.workspace, skills))
 
     return command
 
@@ -55,7 +55,7 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
         chosen, notes = timeline.one_of_each_name(workspace, deleted)
         console.apply(timeline.bring_back(workspace, chosen), notes)
     else:
-        console.apply(manage.restore(workspace, present, category))
+        console.apply(service.restore(workspace, present, category))
 
 
 COMMANDS = (*map(_command, _HELP), restore)

@@ -13,7 +13,7 @@ from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
 from hermes_web.timeline.changes import skill_differences, summary
-from skills import original, timeline
+from skills import timeline
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours"}
 
@@ -105,9 +105,9 @@ def against_original(console: Console, name: str, reset: bool, reveal: bool) -> 
     """
     skill = find(console, name)
     if reset:
-        console.apply(original.reset(console.workspace, skill))
+        console.apply(timeline.reset_to_original(console.workspace, skill))
         return
-    comparison = original.compare(console.workspace, skill)
+    comparison = timeline.compare_with_original(console.workspace, skill)
     found = skill_differences.of_revisions(comparison.revisions)
     lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
     console.answer({"exact": comparison.is_exact, **diffs.as_json(found, reveal=reveal)}, lines)

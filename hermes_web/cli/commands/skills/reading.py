@@ -14,7 +14,7 @@ from hermes_web.cli.progress import status_line
 from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.text.query import parse
 from hermes_web.timeline import skill_use
-from skills import files, queries, validate
+from skills import files, header, queries, search
 from skills.skill import ORIGINS, Skill
 
 
@@ -45,7 +45,9 @@ def list_skills(
         found.skills, state or ("all" if everything else ""), origin or "", category, sort or ""
     )
     if query.strip():
-        skills = [m.skill for m in queries.search(console.workspace, parse(query), skills, ranked=not sort)]
+        skills = [
+            m.skill for m in search.search_skills(console.workspace, parse(query), skills, ranked=not sort)
+        ]
     nothing = (
         "No skill matches." if found.skills else f"No skills yet. Write one with: {program()} skills new"
     )
@@ -66,7 +68,7 @@ def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
     Example: hermes-web skills show release-notes --file references/style.md
     """
     workspace, skill = console.workspace, find(console, name)
-    text = validate.shown(files.read(workspace, skill, file or skill.main))
+    text = header.display_text(files.read(workspace, skill, file or skill.main))
     text = text and output.masked(text, reveal=reveal)
     skill = replace(skill, problems=tuple(queries.problems(workspace, skill)))
     listing, uses = files.listing(skill), skill_use.conversations(workspace, skill)

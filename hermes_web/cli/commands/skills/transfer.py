@@ -11,7 +11,7 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.shared.skills import find, problem_line
 from hermes_web.errors import Conflict
 from hermes_web.message import msg
-from skills import packages, sharing
+from skills import sharing
 
 
 @click.command()
@@ -59,7 +59,7 @@ def import_skills(console: Console, source: Path, name: str, category: str, over
     \b
     Example: hermes-web skills import notes.zip --category writing --dry-run
     """
-    reviews = sharing.review(console.workspace, packages.from_path(source), name, category)
+    reviews = sharing.review(console.workspace, sharing.from_path(source), name, category)
     if not console.json:
         output.print_lines(line for review in reviews for line in _review(review))
     plan = sharing.import_plan(console.workspace, reviews, overwrite=overwrite)
