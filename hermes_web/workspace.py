@@ -30,6 +30,9 @@ class Workspace:
         return self.ledger.log
 
 
+LEVEL_MARKS = {"ok": "✓", "info": "·", "warning": "!", "error": "✗"}
+
+
 @dataclass(frozen=True)
 class Finding:
     """One result of a check. The message says what is wrong, what follows from it and what to do."""
@@ -43,6 +46,9 @@ class Finding:
     """The change that solves it, if one can be made without asking anything. Findings may share one."""
     entry_id: str = ""
     """The entry of memory concerned, if it is about one."""
+
+    def as_line(self) -> str:
+        return f"{LEVEL_MARKS[self.level]} {self.message}"
 
     def as_json(self) -> dict[str, object]:
         message, fixable = str(self.message), self.fix is not None

@@ -7,7 +7,6 @@ from hermes_web.history.plan import Plan
 from hermes_web.workspace import Finding, Workspace
 
 Check = Callable[[Workspace], Iterable[Finding]]
-MARKS = {"ok": "✓", "info": "·", "warning": "!", "error": "✗"}
 
 
 def examine(workspace: Workspace, check: Check) -> list[Finding]:
@@ -18,10 +17,6 @@ def examine(workspace: Workspace, check: Check) -> list[Finding]:
     except Refusal as refusal:
         findings.append(Finding("error", refusal.code, refusal.message))
     return findings
-
-
-def as_line(finding: Finding) -> str:
-    return f"{MARKS[finding.level]} {finding.message}"
 
 
 def fix_all(findings: Sequence[Finding]) -> Plan:

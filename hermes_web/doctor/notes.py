@@ -1,10 +1,10 @@
 """The user's own notes on memory problems. Each is a file, so two machines never write to the same one."""
 
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from secrets import token_hex
 
 from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history.allowlist import OWN_FOLDER
@@ -43,7 +43,7 @@ def add(text: str, time: datetime | None = None) -> Plan:
     if len(text) > MAX_CHARS:
         raise OverLimit(msg("A note can have %(limit)s characters. Shorten it.", limit=f"{MAX_CHARS:,}"))
     data = json_files.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
-    return Plan([Edit(f"{FOLDER}/{secrets.token_hex(6)}.json", None, data)], "note")
+    return Plan([Edit(f"{FOLDER}/{token_hex(6)}.json", None, data)], "note")
 
 
 def remove(workspace: Workspace, note_id: str) -> Plan:

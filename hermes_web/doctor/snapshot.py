@@ -78,7 +78,7 @@ def _listing(folder: Path) -> Iterator[str]:
 def _check(workspace: Workspace) -> Iterator[str]:
     yield "This check is hermes-web's own. Hermes has no `doctor --check memory`."
     yield ""
-    yield from map(doctor.as_line, doctor.examine(workspace, memory.checks.run))
+    yield from (finding.as_line() for finding in doctor.examine(workspace, memory.checks.run))
 
 
 def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]) -> Iterator[str]:

@@ -16,7 +16,8 @@ from hermes_web.inbox.outcome import Outcome, malformed
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Workspace
-from memory import pins, service, stores
+from memory import pins, stores
+from memory import service as memory_service
 from memory.format import has_delimiter_line, lone_delimiter
 from memory.stores import Store
 
@@ -38,7 +39,7 @@ def summarise(payload: Payload, who: Message) -> Message:
 def outcome(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = {}) -> Outcome:
     store, steps = stores.find(workspace.home, _target(payload)), _steps(payload, edited)
     try:
-        base, old = service.read_for_edit(workspace, store)
+        base, old = memory_service.read_for_edit(workspace, store)
         new, rewordings = _replay(old, steps)
     except Refusal as refusal:
         sides = (side for step in steps for side in ((step.old_text, ""), ("", step.content)))
@@ -85,9 +86,9 @@ def _steps(payload: Payload, edited: Mapping[str, str]) -> list[_Step]:
     for number, call in enumerate(calls):
         step = _Step(*((call.get(key) or "").strip() for key in ("action", "old_text", "content")))
         if f"old-{number}" in edited:
-            step = replace(step, old_text=service.clean_text(edited[f"old-{number}"]))
+            step = replace(step, old_text=memory_service.clean_text(edited[f"old-{number}"]))
         if f"new-{number}" in edited:
-            step = replace(step, content=service.clean_entry(edited[f"new-{number}"]))
+            step = replace(step, content=memory_service.clean_entry(edited[f"new-{number}"]))
         steps.append(replace(step, content="") if step.action == "remove" else step)
     return steps
 

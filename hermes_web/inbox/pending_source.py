@@ -1,24 +1,41 @@
 """The writes that Hermes holds back until the user approves them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound, Refusal
 from hermes_web.hermes import pending
 from hermes_web.hermes.pending import PendingWrite
 from hermes_web.history.plan import Plan
 from hermes_web.inbox import decisions, pending_memory, pending_skills, risks
-from hermes_web.inbox.item import Action, Decision, Editor, Item, Review, Source, Verb
+from hermes_web.inbox.item import Action, Decision, Draft, Editor, Item, Review, Source, Verb
 from hermes_web.inbox.outcome import Outcome, malformed
-from hermes_web.message import msg
+from hermes_web.inbox.pending_memory import Payload
+from hermes_web.message import Message, msg
 from hermes_web.timeline.changes import summary
 from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Workspace
 
-_KINDS = {"memory": pending_memory, "skills": pending_skills}
+
+class _Subsystem(NamedTuple):
+    summarise: Callable[[Payload, Message], Message]
+    outcome: Callable[[Workspace, Payload, Mapping[str, str]], Outcome]
+    drafts: Callable[[Workspace, Payload], list[Draft]]
+    is_editable: Callable[[Payload], bool]
+
+
+_KINDS = {
+    "memory": _Subsystem(
+        pending_memory.summarise, pending_memory.outcome, pending_memory.drafts, pending_memory.is_editable
+    ),
+    "skills": _Subsystem(
+        pending_skills.summarise, pending_skills.outcome, pending_skills.drafts, pending_skills.is_editable
+    ),
+}
 _LEFT_OVER = msg("You have decided this already, but Hermes still lists it. Deciding again only clears it.")
 _FINAL = msg("A proposal with a secret is not kept in history, so rejecting it cannot be undone.")
 
@@ -60,8 +77,7 @@ class _Proposal:
     def outcome(self, edited: Mapping[str, str] = {}) -> Outcome:
         if self.write.payload is None:
             return Outcome(Differences((), (), ()), malformed())
-        found: Outcome = _KINDS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
-        return found
+        return _KINDS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
 
     def examine(self) -> Review:
         outcome = self.outcome()

@@ -3,18 +3,33 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
 
-from hermes_web import discovery
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.fs import locked
 from hermes_web.history import unreviewed
+from hermes_web.inbox import (
+    change_source,
+    loss_source,
+    pending_source,
+    pin_source,
+    proposal_source,
+    sync_source,
+)
 from hermes_web.inbox.item import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Finding, Workspace
 
+SOURCES = [
+    change_source.SOURCE,
+    loss_source.SOURCE,
+    pending_source.SOURCE,
+    pin_source.SOURCE,
+    proposal_source.SOURCE,
+    sync_source.SOURCE,
+]
+"""Every source of items. A new one is defined in its subject's package and added here."""
 MOST_RANKED = 300
 """Of each source. Older items wait their turn."""
 BULK: Mapping[Verb, str] = {"keep": "change", "undo": "change", "approve": "pending", "reject": "pending"}
@@ -47,20 +62,20 @@ class Tally:
 
 
 def waiting(workspace: Workspace) -> dict[str, Source]:
-    return {item_id: source for source in _sources() for item_id in source.waiting(workspace)}
+    return {item_id: source for source in SOURCES for item_id in source.waiting(workspace)}
 
 
 def glance(workspace: Workspace) -> list[str]:
     """The ids, for the frame of every page: a source that fails must not take the page along."""
     found: list[str] = []
-    for source in _sources():
+    for source in SOURCES:
         with suppress(Refusal, OSError):
             found += source.waiting(workspace)
     return found
 
 
 def items(workspace: Workspace, most: int | None = MOST_RANKED) -> Iterator[Item]:
-    for source in _sources():
+    for source in SOURCES:
         for item_id in source.waiting(workspace)[:most]:
             with suppress(NotFound):  # It was settled just now.
                 yield source.describe(workspace, item_id)
@@ -111,7 +126,7 @@ def _prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str,
     try:
         item = find(workspace, prefix)
     except NotFound:
-        earlier = next(filter(None, (source.settled(workspace, prefix) for source in _sources())), None)
+        earlier = next(filter(None, (source.settled(workspace, prefix) for source in SOURCES)), None)
         if earlier is None:
             raise
         if earlier != verb or edited:
@@ -184,8 +199,3 @@ def _alone(workspace: Workspace) -> Iterator[None]:
     """Two tabs, or a tab and a command, must not both find an item undecided."""
     with locked(workspace.folder / "inbox.lock"):
         yield
-
-
-@cache
-def _sources() -> list[Source]:
-    return discovery.collect(__package__, "SOURCE", "_source")

@@ -44,7 +44,7 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
         if change := saved.change_id:
             lines.append(f"Fixed. {console.undo(change)}")
             findings = examine()
-    lines += [output.styled(doctor.as_line(finding), fg=_COLOURS[finding.level]) for finding in findings]
+    lines += [output.styled(finding.as_line(), fg=_COLOURS[finding.level]) for finding in findings]
     if any(finding.fix for finding in findings):
         lines.append(f"Preview the fixes with: {program()} doctor --fix --dry-run")
     console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)

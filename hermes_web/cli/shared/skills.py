@@ -2,8 +2,8 @@
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console
-from hermes_web.doctor import doctor
 from hermes_web.timeline import skill_use
+from hermes_web.workspace import LEVEL_MARKS
 from skills.header import Problem
 from skills.skill import Skill
 
@@ -14,4 +14,4 @@ def find(console: Console, name: str) -> Skill:
 
 def problem_line(problem: Problem) -> str:
     where = f"{problem.file}:{problem.line}" if problem.line else problem.file
-    return output.masked(f"  {doctor.MARKS[problem.level]} {where}: {problem.message}")
+    return output.masked(f"  {LEVEL_MARKS[problem.level]} {where}: {problem.message}")

@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import Refusal
+from hermes_web.fs.files import make_folder, replace_file
 from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files
 from hermes_web.text import cues
-from hermes_web.upkeep.assist import store
 from hermes_web.upkeep.tidy.suggestion import Option, Step, Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 from hermes_web.workspace import Workspace
@@ -23,7 +24,7 @@ VERDICTS = {
     "related": msg("The model finds them related, but not the same."),
     "unrelated": msg("The model finds them unrelated."),
 }
-_NAME = "tidy"
+_FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,25 @@ class Opinion:
 
 
 def save(workspace: Workspace, opinions: Sequence[Opinion]) -> None:
-    store.write(workspace, _NAME, {"opinions": [asdict(opinion) for opinion in opinions]})
+    make_folder(_opinions_file(workspace).parent)
+    fields = {"opinions": [asdict(opinion) for opinion in opinions]}
+    replace_file(_opinions_file(workspace), json_files.encode_readable(_FORMAT, fields))
 
 
 def discard(workspace: Workspace) -> None:
-    store.discard(workspace, _NAME)
+    _opinions_file(workspace).unlink(missing_ok=True)
+
+
+def _opinions_file(workspace: Workspace) -> Path:
+    return workspace.folder / "proposals" / "tidy.json"
 
 
 def current(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
     """Those on entries that are still there, and at or above the threshold as it is now."""
     items = {item.id: item for item in survey.items}
     with suppress(Refusal, OSError, *json_files.MALFORMED):
-        opinions = [Opinion(**fields) for fields in store.read(survey.workspace, _NAME)["opinions"]]
+        stored = json_files.decode(_FORMAT, _opinions_file(survey.workspace).read_bytes())
+        opinions = [Opinion(**fields) for fields in stored["opinions"]]
         threshold = endpoint.read_settings(survey.workspace).threshold
         sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]
         return [(opinion, [items[key] for key in opinion.entries]) for opinion in sure]

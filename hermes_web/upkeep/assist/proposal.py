@@ -12,8 +12,8 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.text.encoding import for_editor
 from hermes_web.workspace import Workspace
-from memory import service as memory
 from memory import stores
+from memory.service import add_entry
 from skills import files, header, library, service
 from skills import service as skills
 from skills.skill import Skill
@@ -72,7 +72,7 @@ def plan(workspace: Workspace, proposal: Proposal, text: str | None = None, seen
         return _patching(workspace, proposal)
     text = proposal.text if text is None else text
     if proposal.kind == "entry":
-        return memory.add_entry(workspace, stores.find(workspace.home, proposal.target), text)
+        return add_entry(workspace, stores.find(workspace.home, proposal.target), text)
     if proposal.kind == "skill":
         return skills.create(workspace, header.parse(text).text("name") or proposal.target, text)
     skill = skill_at(workspace, proposal.target)

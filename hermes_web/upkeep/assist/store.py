@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.fs import make_folder, replace_file
@@ -50,18 +49,9 @@ def folder(workspace: Workspace) -> Path:
 
 
 def keep(workspace: Workspace, proposal: Proposal) -> None:
-    write(workspace, proposal.id, asdict(proposal))
-
-
-def write(workspace: Workspace, name: str, fields: dict[str, object]) -> None:
     make_folder(folder(workspace))
-    text = json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
-    replace_file(folder(workspace) / f"{name}.json", text.encode(errors="replace"))
-
-
-def read(workspace: Workspace, name: str) -> dict[str, Any]:
-    """Raises `OSError` or `ValueError`."""
-    return json_files.decode(FORMAT, (folder(workspace) / f"{name}.json").read_bytes())
+    text = json.dumps({"format": FORMAT, **asdict(proposal)}, ensure_ascii=False)
+    replace_file(folder(workspace) / f"{proposal.id}.json", text.encode(errors="replace"))
 
 
 def waiting(workspace: Workspace) -> list[str]:

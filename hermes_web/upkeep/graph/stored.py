@@ -1,11 +1,11 @@
 """The user's own links and types. A file holds one and is never edited, so two machines cannot clash."""
 
 import re
-import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from secrets import token_hex
 from typing import Any
 
 from hermes_web.errors import Unreadable
@@ -56,7 +56,7 @@ def state(source: Node, stated_type: str, target: Node | None = None, *, holds: 
     fields: dict[str, object] = {"time": round(time.time(), 3), "source": anchor(source), "type": stated_type}
     if target:
         fields |= {"target": anchor(target), "holds": holds}
-    return Edit(f"{FOLDER}/{secrets.token_hex(8)}.json", None, json_files.encode_readable(FORMAT, fields))
+    return Edit(f"{FOLDER}/{token_hex(8)}.json", None, json_files.encode_readable(FORMAT, fields))
 
 
 def withdraw(statement: Statement) -> Edit:

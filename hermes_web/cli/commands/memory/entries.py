@@ -8,7 +8,6 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
-from hermes_web.doctor import doctor
 from hermes_web.timeline.changes import differences
 from memory import queries, service, stores
 from memory.queries import MemoryFile
@@ -162,7 +161,7 @@ def _listing(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
         if number:
             yield ""
         yield output.styled(f"{file.store.file_name}  {_usage(file)}", bold=True)
-        yield from map(doctor.as_line, file.problems)
+        yield from (finding.as_line() for finding in file.problems)
         for entry in file.entries:
             text = output.masked(entry.text, reveal=reveal) + (
                 "\n[hidden from the agent]" if entry.hidden else ""
