@@ -9,7 +9,7 @@ from tests.support import installed
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        file, script = installed.published_model() / self.path.rpartition("/")[2], self.server.script
+        file, script = self.server.folder / self.path.rpartition("/")[2], self.server.script
         start = int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.server.starts.append(start)
         action = script.pop(0) if script else "serve"
@@ -33,6 +33,7 @@ class _Handler(BaseHTTPRequestHandler):
 def hub(*script):
     """Each request takes the next action: a status, `drop`, `login page`, or, as all later ones, `serve`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.folder = installed.published_model()
         server.script, server.starts, server.url = list(script), [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
