@@ -1,4 +1,8 @@
-"""Writing files so that a crash leaves the old bytes or the new, with the same mode and owner."""
+"""Atomic writes and file locks.
+
+A crash leaves a file's old bytes or its new ones, with the same mode and owner. Locks are of the kind that
+Hermes takes: `flock`, or byte 0 on Windows.
+"""
 
 import os
 import secrets
@@ -14,11 +18,13 @@ from filelock import lock_descriptor, unlock_descriptor
 from hermes_web.errors import Busy
 from hermes_web.message import msg
 
+LOCK_TIMEOUT = 15.0
+"""Seconds to wait for a lock."""
 _BINARY = getattr(os, "O_BINARY", 0)
 
 
 def temporary_beside(target: Path) -> Path:
-    """A free name in the nearest folder that exists, so that a write that is given up leaves no trace."""
+    """Return a free name in the nearest existing folder, so that an abandoned write leaves no trace."""
     folder = next(parent for parent in target.parents if parent.is_dir())
     return folder / f".hermes-web-{secrets.token_hex(8)}.tmp"
 
@@ -38,7 +44,7 @@ def write_temporary(temporary: Path, data: bytes, *, like: Path, executable: boo
 
 
 def replace_file(target: Path, data: bytes) -> None:
-    """For our own files. Tracked files are written by the ledger."""
+    """Write one of our own files atomically. Tracked files are written by the ledger."""
     temporary = temporary_beside(target)
     try:
         write_temporary(temporary, data, like=target)
@@ -49,7 +55,7 @@ def replace_file(target: Path, data: bytes) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Create it and its parents, private and with the owner of the folder above."""
+    """Create the folder and its parents, private and with the owner of the folder above."""
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -75,23 +81,23 @@ def sync_to_disk(path: Path) -> None:
             os.close(descriptor)
 
 
-LOCK_TIMEOUT = 15.0
-"""Seconds to wait for a lock."""
-
-
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Excludes other threads as well as other processes. The file stays: waiters must share its inode."""
+def locked(path: Path, timeout: float | None = None, *, busy: Busy | None = None) -> Iterator[None]:
+    """Hold an exclusive lock against other threads and processes.
+
+    Raises `busy`, or a general `Busy`, after `timeout` seconds. The file stays afterwards, because waiters
+    must share its inode.
+    """
     make_folder(path.parent)
     is_new = not path.exists()
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         if is_new:
             copy_owner(path, path.parent)
-        deadline = time.monotonic() + LOCK_TIMEOUT
+        deadline = time.monotonic() + (LOCK_TIMEOUT if timeout is None else timeout)
         while not lock_descriptor(descriptor, blocking=False):
-            if time.monotonic() > deadline:
-                raise Busy(
+            if time.monotonic() >= deadline:
+                raise busy or Busy(
                     msg(
                         "Another program is holding %(path)s. Nothing was changed. Try again; "
                         "if it lasts, restart Hermes or the other hermes-web. Do not delete that file.",

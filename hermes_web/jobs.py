@@ -1,26 +1,25 @@
-"""How long work says where it is."""
+"""Background work: jobs, which a page starts and polls, and workers, which run while a home is served."""
 
 import logging
 import secrets
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.message import Message, msg
-from hermes_web.workspace import Workspace
 
 
 class Progress(Protocol):
     def __call__(self, stage: Message, done: float | None = None, /) -> None:
-        """`done` is the share of the stage that is done, if that is known. It may raise to stop the work."""
+        """Report the stage and, if known, the share of it that is done. It may raise to stop the work."""
 
 
 def no_progress(stage: Message, done: float | None = None, /) -> None:
-    """For a caller that shows nothing."""
+    """Ignore a report of progress, for a caller that shows nothing."""
 
 
 logger = logging.getLogger(__name__)
@@ -37,7 +36,9 @@ class _Cancelled(Exception):
 
 
 class Job:
-    def __init__(self, work: Work, held: ExitStack) -> None:
+    """Work on a thread of its own, which a page polls. It ends with a `result` or a `refusal`."""
+
+    def __init__(self, work: Work, held: ExitStack | None = None) -> None:
         self.id = secrets.token_hex(8)
         self.stage: Message = msg("Starting")
         self.done: float | None = None
@@ -46,11 +47,19 @@ class Job:
         self.in_use = threading.Lock()
         """Held while the result is used, which keeps it from being cleared away."""
         self.ended = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=[work, held], name="backup", daemon=True)
+        """Set once the job is cancelled, or its result has expired."""
+        self._finished = threading.Event()
+        self._thread = threading.Thread(
+            target=self._run, args=[work, held or ExitStack()], name="Job", daemon=True
+        )
         self._thread.start()
 
+    def wait(self, seconds: float = 0) -> bool:
+        """Wait for the work to finish, and return whether it has."""
+        return self._finished.wait(seconds)
+
     def end(self) -> None:
-        """Stop the work, and clear away what it made."""
+        """Stop the work at its next report of progress, and clear away what it made."""
         self.ended.set()
         self._thread.join(5)
 
@@ -63,6 +72,8 @@ class Job:
             except Exception as error:  # The page must hear of it, or it would wait for ever.
                 held.close()
                 self.refusal = _as_refusal(error)
+            finally:
+                self._finished.set()
             self.ended.wait(RESULT_LIFETIME)
             with self.in_use:
                 self.ended.set()
@@ -75,25 +86,34 @@ class Job:
 
 
 class JobRunner:
-    """One at a time for each profile."""
+    """Runs one job at a time for each workspace, which is known by its data folder."""
 
     def __init__(self) -> None:
         self._jobs: dict[Path, Job] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
-    def current(self, workspace: Workspace) -> Job | None:
-        job = self._jobs.get(workspace.folder)
+    def current(self, folder: Path) -> Job | None:
+        """Return the job that is running, or whose outcome still waits for the user."""
+        job = self._jobs.get(folder)
         return None if job is None or job.ended.is_set() else job
 
-    def start(self, workspace: Workspace, work: Work, held: ExitStack | None = None) -> None:
-        """`held` is what the work needs, such as an upload. The job closes it."""
+    def start(self, folder: Path, work: Work, held: ExitStack | None = None) -> Job:
+        """End the earlier job and start this one, which closes `held`: what it needs, such as an upload."""
         with self._lock:
-            if earlier := self._jobs.get(workspace.folder):
+            if earlier := self._jobs.get(folder):
                 earlier.end()
-            self._jobs[workspace.folder] = Job(work, held or ExitStack())
+            job = self._jobs[folder] = Job(work, held)
+            return job
+
+    def reuse_or_start(self, folder: Path, work: Work, is_usable: Callable[[Job], bool]) -> Job:
+        """Return the current job if it is still running or `is_usable`, and otherwise start one."""
+        with self._lock:
+            job = self.current(folder)
+            return job if job and (not job.wait() or is_usable(job)) else self.start(folder, work)
 
     def close(self) -> None:
-        for job in self._jobs.values():
+        """End every job."""
+        for job in list(self._jobs.values()):
             job.end()
 
 
@@ -102,7 +122,7 @@ def _as_refusal(error: Exception) -> Refusal:
         return error
     if isinstance(error, OSError):
         return Unwritable.because(error)
-    logger.error("A backup failed", exc_info=error)
+    logger.error("A background job failed", exc_info=error)
     return Refusal(msg("An unexpected error occurred: %(error)s. Please report it.", error=repr(error)))
 
 
@@ -121,7 +141,7 @@ class PeriodicWorker(ABC):
     """Before the first step."""
     after_refusal = 5.0
     after_fault = 60.0
-    patience: float | None = 10.0
+    stop_timeout: float | None = 10.0
     """How long `stop` waits for a step to end."""
 
     def __init__(self) -> None:
@@ -131,7 +151,7 @@ class PeriodicWorker(ABC):
 
     @abstractmethod
     def step(self) -> float:
-        """Do what is due. Returns how long to rest."""
+        """Do what is due, and return how long to rest."""
 
     def start(self) -> None:
         self._thread.start()
@@ -139,7 +159,7 @@ class PeriodicWorker(ABC):
     def stop(self) -> None:
         self.stopping.set()
         if self._thread.is_alive():
-            self._thread.join(self.patience)
+            self._thread.join(self.stop_timeout)
 
     def _run(self) -> None:
         rest = self.delay
@@ -152,3 +172,13 @@ class PeriodicWorker(ABC):
             except Exception:
                 logger.exception("%s failed", self._thread.name)
                 rest = self.after_fault
+
+
+@contextmanager
+def running(workers: Iterable[Worker]) -> Iterator[None]:
+    """Start the workers in order, and stop them in reverse order, also if one fails to start."""
+    with ExitStack() as started:
+        for worker in workers:
+            worker.start()
+            started.callback(worker.stop)
+        yield

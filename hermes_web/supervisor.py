@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hermes_web import data_folder
 from hermes_web.fs import locked
-from hermes_web.jobs import PeriodicWorker, Worker
+from hermes_web.jobs import PeriodicWorker, Worker, running
 from hermes_web.workspace import Workspace
 
 _TICK = 0.5
@@ -15,10 +15,13 @@ _PRESENCE = "running-*.lock"
 
 
 class Supervisor(PeriodicWorker):
-    """While the workers run it holds a lock file, which is how another process knows to wait for them."""
+    """Stops the workers when the data folder is erased, and starts new ones when it is prepared again.
+
+    While they run it holds a lock file, which is how another process knows to wait for them.
+    """
 
     delay = after_refusal = after_fault = _TICK
-    patience = None
+    stop_timeout = None
 
     def __init__(self, workspace: Workspace, workers: Callable[[Workspace], Iterable[Worker]]) -> None:
         super().__init__()
@@ -42,24 +45,22 @@ class Supervisor(PeriodicWorker):
 
     def _resume(self) -> None:
         presence = self._workspace.folder / _PRESENCE.replace("*", secrets.token_hex(4))
-        with ExitStack() as running:
+        with ExitStack() as held:
             with suppress(OSError):  # A full disk must not keep the dashboard from opening.
-                running.callback(presence.unlink, missing_ok=True)
-                running.enter_context(locked(presence))
-            running.callback(self._workspace.ledger.close)
-            for worker in self._workers(self._workspace):
-                worker.start()
-                running.callback(worker.stop)
-            self._running = running.pop_all()
+                held.callback(presence.unlink, missing_ok=True)
+                held.enter_context(locked(presence))
+            held.callback(self._workspace.ledger.close)
+            held.enter_context(running(self._workers(self._workspace)))
+            self._running = held.pop_all()
 
     def _pause(self) -> None:
-        running, self._running = self._running, None
-        if running:
-            running.close()
+        held, self._running = self._running, None
+        if held:
+            held.close()
 
 
 def wait_for_workers(folder: Path) -> None:
-    """Call it once the folder's label is gone. Raises `Busy` if some process does not let go."""
+    """Wait until every process has stopped its workers, once the folder's label is gone. Raises `Busy`."""
     for presence in list(folder.glob(_PRESENCE)):
         with locked(presence):
             pass

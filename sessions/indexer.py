@@ -18,7 +18,7 @@ class Indexer(PeriodicWorker):
 
     after_refusal = 1.0
     after_fault = _IDLE_LOOK
-    patience = 3.0
+    stop_timeout = 3.0
     """What is indexed so far is kept. A purge is not waited for: cut short, it rolls back."""
 
     def __init__(self, workspace: Workspace) -> None:

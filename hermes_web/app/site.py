@@ -15,7 +15,7 @@ from hermes_web.demo import build
 from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
-from hermes_web.jobs import JobRunner, Worker
+from hermes_web.jobs import JobRunner, Worker, running
 from hermes_web.recall import embeddings
 from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
@@ -105,14 +105,12 @@ class Site:
     def _open(self, home: Home, data_root: Path) -> Workspace:
         if opened := self._opened.get(home):  # No page waits while another profile makes its first record.
             return opened[0]
-        with self._lock, ExitStack() as running:
+        with self._lock, ExitStack() as held:
             if home not in self._opened:
                 workspace = wiring.open_workspace(home, data_root)
-                running.callback(workspace.ledger.close)
-                for worker in self._workers(workspace):
-                    worker.start()
-                    running.callback(worker.stop)
-                self._opened[home] = workspace, running.pop_all()
+                held.callback(workspace.ledger.close)
+                held.enter_context(running(self._workers(workspace)))
+                self._opened[home] = workspace, held.pop_all()
             return self._opened[home][0]
 
     def _release(self, homes: Iterable[Home]) -> None:

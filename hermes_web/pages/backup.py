@@ -23,7 +23,7 @@ from sessions.space import in_words
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
-    job = request.served.jobs.current(workspace)
+    job = request.served.jobs.current(workspace.folder)
     result = job.result if job else None
     context: dict[str, object] = {"job": job}
     if isinstance(result, Created):
@@ -49,7 +49,7 @@ def create(request: Request) -> HttpResponse:
         file = held.enter_context(scratch.folder(workspace)) / archive.file_name(workspace)
         return archive.create(workspace, file, conversations=conversations, progress=progress)
 
-    request.served.jobs.start(workspace, work)
+    request.served.jobs.start(workspace.folder, work)
     return redirect("backup:index")
 
 
@@ -76,7 +76,7 @@ def open_backup(request: Request) -> HttpResponse:
                 workspace, held.enter_context(archive.open_backup(workspace, file, progress))
             )
 
-        request.served.jobs.start(workspace, work, uploaded.pop_all())
+        request.served.jobs.start(workspace.folder, work, uploaded.pop_all())
     return redirect("backup:index")
 
 
@@ -102,7 +102,7 @@ def restore(request: Request, job_id: str) -> HttpResponse:
 
 @require_POST
 def discard(request: Request, job_id: str) -> HttpResponse:
-    if (job := request.served.jobs.current(request.workspace)) and job.id == job_id:
+    if (job := request.served.jobs.current(request.workspace.folder)) and job.id == job_id:
         job.end()
     return redirect("backup:index")
 
@@ -154,7 +154,7 @@ def _given_file(request: Request, held: ExitStack) -> Path:
 
 
 def _job(request: Request, job_id: str) -> Job:
-    if not (job := request.served.jobs.current(request.workspace)) or job.id != job_id:
+    if not (job := request.served.jobs.current(request.workspace.folder)) or job.id != job_id:
         raise _job_gone()
     return job
 

@@ -205,12 +205,12 @@ def start_install(workspace: Workspace, source: str) -> None:
     def work(_: ExitStack, progress: Progress) -> bool:
         return install.install(workspace.folder.parent, source, progress)
 
-    _jobs().start(workspace, work)
+    _jobs().start(workspace.folder, work)
 
 
 def install_job(workspace: Workspace) -> Job | None:
     """The installation that is under way, or that failed a short while ago."""
-    current = _jobs().current(workspace)
+    current = _jobs().current(workspace.folder)
     return current if current and current.result is None else None
 
 

@@ -277,7 +277,7 @@ class Syncer(PeriodicWorker):
     """Why a sync failed is kept in the settings, and shown from there."""
 
     delay = _TICK
-    patience = 5.0
+    stop_timeout = 5.0
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

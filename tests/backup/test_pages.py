@@ -64,11 +64,11 @@ def test_a_job_shows_its_progress_and_cleans_up_when_cancelled(workspace):
         while not cleaned.wait(0.01):
             progress(msg("Adding files"), 0.5)
 
-    jobs.start(workspace, work)
-    eventually(lambda: jobs.current(workspace).done == 0.5)
+    jobs.start(workspace.folder, work)
+    eventually(lambda: jobs.current(workspace.folder).done == 0.5)
     jobs.close()
     assert cleaned.is_set()
-    assert jobs.current(workspace) is None
+    assert jobs.current(workspace.folder) is None
 
 
 def test_a_restore_spares_what_was_written_after_its_preview(client, archive, home):
