@@ -14,10 +14,14 @@ from django.utils.crypto import constant_time_compare
 from django.utils.http import escape_leading_slashes
 
 from hermes_web.message import msg
-from hermes_web.pages import errors
+from hermes_web.pages import errors, forms
 from hermes_web.pages.request import SITE_KEY, Request
 
 _ESTABLISHED = "01"
+
+
+class _TokenForm(forms.Form):
+    token = forms.Text(strip=True)
 
 
 def peer_user_id(address: str, port: str, server_port: str) -> str:
@@ -72,7 +76,7 @@ class AccessMiddleware:
             # No other page can make a browser send this header, so there is nothing to forge.
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
             return self.get_response(request)
-        if request.method == "GET" and constant_time_compare(request.GET.get("token", "").strip(), token):
+        if request.method == "GET" and constant_time_compare(_TokenForm.from_query(request).token, token):
             return _exchange_token_for_cookie(request)
         if constant_time_compare(request.COOKIES.get(_cookie_name(token), ""), _cookie_value(request)):
             return self.get_response(request)

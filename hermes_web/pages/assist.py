@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.debug import sensitive_post_parameters
@@ -16,7 +16,7 @@ from hermes_web.inbox import proposal_source
 from hermes_web.llm import endpoint
 from hermes_web.llm.endpoint import RANGES, Settings
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Query, parse
@@ -42,6 +42,24 @@ from hermes_web.upkeep.tidy import survey
 Result = TypeVar("Result")
 
 
+class EndpointForm(forms.Form):
+    """The limits stay text, so that a mistyped one is shown again as it was typed."""
+
+    url = forms.Text(strip=True)
+    model = forms.Text()
+    key = forms.Text()
+    remove_key = forms.Checkbox()
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields.update({name: forms.Text() for name in RANGES})
+
+
+class DraftForm(forms.Form):
+    text = forms.Text(default=None)
+    create = forms.Flag()
+
+
 @dataclass
 class TaskState(Generic[Result]):
     """What `assist/_ask.html` shows."""
@@ -50,6 +68,141 @@ class TaskState(Generic[Result]):
     result: Result | None = None
     refusal: Refusal | None = None
     confirmation: str = ""
+
+
+@sensitive_post_parameters("key")
+@require_http_methods(["GET", "POST"])
+def model_settings(request: Request) -> HttpResponse:
+    form = EndpointForm.from_body(request)
+    workspace, saved, refusal = request.workspace, Settings(), None
+    context: dict[str, object] = {"trial": _preview_task(request, trial.prepare)}
+    try:
+        saved = endpoint.read_settings(workspace)
+        context["endpoint"] = endpoint.find_endpoint(workspace, saved)
+    except Refusal as missing:
+        context["problem"] = missing
+    fields = {"url": saved.url, "model": saved.model, **{name: str(n) for name, n in saved.limits().items()}}
+    if request.method == "POST":
+        try:
+            endpoint.save_settings(workspace, _entered(saved, form))
+            toasts.success(request, msg("Saved. Nothing was sent."))
+            return redirect("assist:settings")
+        except Refusal as refused:
+            refusal, fields = refused, {name: getattr(form, name) for name in fields}
+            fields["url"] = "" if set(fields["url"]) & set("@?") else fields["url"]  # It may hold a key.
+    return responses.render_form(
+        request, "assist/settings.html", {**context, **fields, "has_key": bool(saved.key)}, refusal
+    )
+
+
+@require_POST
+def reset(request: Request) -> HttpResponse:
+    endpoint.reset_settings(request.workspace)
+    toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
+    return redirect("assist:settings")
+
+
+@require_POST
+def test_endpoint(request: Request) -> HttpResponse:
+    state = _run_task(request, trial.prepare)
+    if state.refusal:
+        toasts.error(request, state.refusal.message)
+    elif state.result:
+        toasts.success(request, state.result)
+    return redirect("assist:settings")
+
+
+@require_http_methods(["GET", "POST"])
+def summarise(request: Request, name: str) -> HttpResponse:
+    talk = summaries.named(request.workspace, name)
+    return _summaries(request, "assist/summary.html", {"conversation": talk.conversation}, [talk])
+
+
+@require_http_methods(["GET", "POST"])
+def summarise_top(request: Request) -> HttpResponse:
+    query = parse(forms.SearchForm.from_query(request).q)
+    return _summaries(
+        request, "assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
+    )
+
+
+@require_http_methods(["GET", "POST"])
+def review(request: Request, name: str) -> HttpResponse:
+    talk = summaries.named(request.workspace, name)
+    prepare = partial(lessons.prepare_review, talk=talk)
+    return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def draft(request: Request, name: str) -> HttpResponse:
+    form = DraftForm.from_body(request)
+    workspace, talk = request.workspace, summaries.named(request.workspace, name)
+    context: dict[str, object] = {"conversation": talk.conversation, "signs": candidates.weigh(talk).signs}
+    try:
+        text = form.text if form.text is not None else replay.draft(workspace, talk).text
+        context["text"] = text
+        if form.create and form.text is not None:
+            plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
+            writes.apply(request, plan)
+            return responses.navigate(
+                request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]])
+            )
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return _render_proposals(
+        request,
+        "assist/draft.html",
+        context,
+        partial(lessons.prepare_draft, talk=talk),
+        send=not form.create,
+    )
+
+
+@require_safe
+def skill_candidates(request: Request) -> HttpResponse:
+    context: dict[str, object] = {"looked_at": candidates.LOOKED_AT}
+    try:
+        context["candidates"] = candidates.find(request.workspace)
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return render(request, "assist/candidates.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def review_skill(request: Request, path: str) -> HttpResponse:
+    skill = skill_use.load_library(request.workspace).find(path)
+    prepare = partial(skill_review.prepare_review, skill=skill)
+    return _render_proposals(request, "assist/skill.html", {"skill": skill}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def merge_skills(request: Request) -> HttpResponse:
+    form = forms.SkillPairForm.from_query(request)
+    found = skill_use.load_library(request.workspace)
+    kept, other = found.find(form.a), found.find(form.b)
+    prepare = partial(skill_review.prepare_merge, kept=kept, other=other)
+    return _render_proposals(request, "assist/merge.html", {"kept": kept, "other": other}, prepare)
+
+
+@require_http_methods(["GET", "POST"])
+def advise(request: Request) -> HttpResponse:
+    taken = survey.take(request.workspace)
+    state = _run_task(request, partial(tidying.prepare, survey=taken))
+    found = sorted(opinions.current(taken), key=lambda pair: pair[0].score)
+    context = {
+        "survey": taken,
+        "asking": state,
+        "reasons": [(vetting.REASONS[code], count) for code, count in (state.result or {}).items()],
+        "wordings": [pair for pair in found if pair[0].kind != "score"],
+        "scores": [(opinion, items[0]) for opinion, items in found if opinion.kind == "score"],
+    }
+    return render(request, "assist/tidy.html", context)
+
+
+@require_POST
+def clear_advice(request: Request) -> HttpResponse:
+    opinions.discard(request.workspace)
+    return redirect("assist:tidy")
 
 
 def _preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
@@ -87,98 +240,11 @@ def _render_proposals(
     return render(request, template, {**context, "asking": state, "items": items})
 
 
-@sensitive_post_parameters("key")
-@require_http_methods(["GET", "POST"])
-def model_settings(request: Request) -> HttpResponse:
-    workspace, saved, refusal = request.workspace, Settings(), None
-    context: dict[str, object] = {"trial": _preview_task(request, trial.prepare)}
-    try:
-        saved = endpoint.read_settings(workspace)
-        context["endpoint"] = endpoint.find_endpoint(workspace, saved)
-    except Refusal as missing:
-        context["problem"] = missing
-    fields = {"url": saved.url, "model": saved.model, **{name: str(n) for name, n in saved.limits().items()}}
-    if request.method == "POST":
-        try:
-            endpoint.save_settings(workspace, _entered(saved, request.POST))
-            toasts.success(request, msg("Saved. Nothing was sent."))
-            return redirect("assist:settings")
-        except Refusal as refused:
-            refusal, fields = refused, {name: request.POST.get(name, "") for name in fields}
-            fields["url"] = "" if set(fields["url"]) & set("@?") else fields["url"]  # It may hold a key.
-    return responses.render_form(
-        request, "assist/settings.html", {**context, **fields, "has_key": bool(saved.key)}, refusal
-    )
-
-
-@require_POST
-def reset(request: Request) -> HttpResponse:
-    endpoint.reset_settings(request.workspace)
-    toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
-    return redirect("assist:settings")
-
-
-@require_POST
-def test_endpoint(request: Request) -> HttpResponse:
-    state = _run_task(request, trial.prepare)
-    if state.refusal:
-        toasts.error(request, state.refusal.message)
-    elif state.result:
-        toasts.success(request, state.result)
-    return redirect("assist:settings")
-
-
-def _entered(saved: Settings, form: QueryDict) -> Settings:
-    typed = {name: form.get(name, "").strip() for name in RANGES}
-    limits = {name: whole_number(text) for name, text in typed.items()}
-    url, key = form.get("url", "").strip(), form.get("key") or ("" if form.get("remove_key") else None)
-    is_emptied = not url and form.get("model") == saved.model
-    return endpoint.changed_settings(saved, url, None if is_emptied else form.get("model", ""), key, **limits)
-
-
-@require_http_methods(["GET", "POST"])
-def summarise(request: Request, name: str) -> HttpResponse:
-    talk = summaries.named(request.workspace, name)
-    return _summaries(request, "assist/summary.html", {"conversation": talk.conversation}, [talk])
-
-
-@require_http_methods(["GET", "POST"])
-def summarise_top(request: Request) -> HttpResponse:
-    query = parse(request.GET.get("q", ""))
-    return _summaries(
-        request, "assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
-    )
-
-
-@require_http_methods(["GET", "POST"])
-def review(request: Request, name: str) -> HttpResponse:
-    talk = summaries.named(request.workspace, name)
-    prepare = partial(lessons.prepare_review, talk=talk)
-    return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
-
-
-@require_http_methods(["GET", "POST"])
-def draft(request: Request, name: str) -> HttpResponse:
-    workspace, talk = request.workspace, summaries.named(request.workspace, name)
-    context: dict[str, object] = {"conversation": talk.conversation, "signs": candidates.weigh(talk).signs}
-    try:
-        text = request.POST["text"] if "text" in request.POST else replay.draft(workspace, talk).text
-        context["text"] = text
-        if "create" in request.POST and "text" in request.POST:
-            plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
-            writes.apply(request, plan)
-            return responses.navigate(
-                request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]])
-            )
-    except Refusal as refusal:
-        context["refusal"] = refusal
-    return _render_proposals(
-        request,
-        "assist/draft.html",
-        context,
-        partial(lessons.prepare_draft, talk=talk),
-        send="create" not in request.POST,
-    )
+def _entered(saved: Settings, form: forms.Values) -> Settings:
+    limits = {name: whole_number(getattr(form, name)) for name in RANGES}
+    url, key = form.url, form.key or ("" if form.remove_key else None)
+    is_emptied = not url and form.model == saved.model
+    return endpoint.changed_settings(saved, url, None if is_emptied else form.model, key, **limits)
 
 
 def _summaries(
@@ -191,52 +257,6 @@ def _summaries(
     state = _run_task(request, partial(summaries.prepare, dialogues=talks, query=query))
     found = state.result or summaries.extracts(request.workspace, talks, query)
     return render(request, template, {**context, "asking": state, "summaries": found})
-
-
-@require_safe
-def skill_candidates(request: Request) -> HttpResponse:
-    context: dict[str, object] = {"looked_at": candidates.LOOKED_AT}
-    try:
-        context["candidates"] = candidates.find(request.workspace)
-    except Refusal as refusal:
-        context["refusal"] = refusal
-    return render(request, "assist/candidates.html", context)
-
-
-@require_http_methods(["GET", "POST"])
-def review_skill(request: Request, path: str) -> HttpResponse:
-    skill = skill_use.load_library(request.workspace).find(path)
-    prepare = partial(skill_review.prepare_review, skill=skill)
-    return _render_proposals(request, "assist/skill.html", {"skill": skill}, prepare)
-
-
-@require_http_methods(["GET", "POST"])
-def merge_skills(request: Request) -> HttpResponse:
-    found = skill_use.load_library(request.workspace)
-    kept, other = (found.find(request.GET.get(key, "")) for key in "ab")
-    prepare = partial(skill_review.prepare_merge, kept=kept, other=other)
-    return _render_proposals(request, "assist/merge.html", {"kept": kept, "other": other}, prepare)
-
-
-@require_http_methods(["GET", "POST"])
-def advise(request: Request) -> HttpResponse:
-    taken = survey.take(request.workspace)
-    state = _run_task(request, partial(tidying.prepare, survey=taken))
-    found = sorted(opinions.current(taken), key=lambda pair: pair[0].score)
-    context = {
-        "survey": taken,
-        "asking": state,
-        "reasons": [(vetting.REASONS[code], count) for code, count in (state.result or {}).items()],
-        "wordings": [pair for pair in found if pair[0].kind != "score"],
-        "scores": [(opinion, items[0]) for opinion, items in found if opinion.kind == "score"],
-    }
-    return render(request, "assist/tidy.html", context)
-
-
-@require_POST
-def clear_advice(request: Request) -> HttpResponse:
-    opinions.discard(request.workspace)
-    return redirect("assist:tidy")
 
 
 app_name = "assist"

@@ -15,9 +15,35 @@ from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import Job, Progress
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from sessions.space import in_words
+
+
+class CreateForm(forms.Form):
+    conversations = forms.Flag()
+
+
+class OpenForm(forms.Form):
+    """An uploaded backup, or the path of one on this computer."""
+
+    file = forms.Uploads()
+    path = forms.Text()
+
+
+class RestoreForm(forms.Form):
+    history_only = forms.Flag()
+    take_history = forms.Flag()
+    replace_conversations = forms.Flag()
+
+
+class FollowForm(forms.Form):
+    """Where the home was before it moved."""
+
+    path = forms.Text()
+
+    def clean_path(self) -> Path:
+        return Path(self.cleaned_data["path"].replace("\0", ""))
 
 
 @require_safe
@@ -43,7 +69,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def create(request: Request) -> HttpResponse:
-    workspace, conversations = request.workspace, "conversations" in request.POST
+    workspace, conversations = request.workspace, CreateForm.from_body(request).conversations
 
     def work(held: ExitStack, progress: Progress) -> Created:
         file = held.enter_context(scratch.folder(workspace)) / archive.file_name(workspace)
@@ -63,12 +89,13 @@ def download(request: Request, job_id: str) -> FileResponse:
 
 @require_POST
 def open_backup(request: Request) -> HttpResponse:
+    form = OpenForm.from_body(request)
     workspace = request.workspace
     with ExitStack() as uploaded:
         try:
-            file = _given_file(request, uploaded)
+            file = _given_file(request, form, uploaded)
         except Invalid as refusal:
-            context = {**_start_context(request), "typed_path": request.POST.get("path", "")}
+            context = {**_start_context(request), "typed_path": form.path}
             return responses.render_form(request, "backup/index.html", context, refusal)
 
         def work(held: ExitStack, progress: Progress) -> Preview:
@@ -109,9 +136,7 @@ def discard(request: Request, job_id: str) -> HttpResponse:
 
 @require_POST
 def follow(request: Request) -> HttpResponse:
-    aside = history_swap.follow_move(
-        request.workspace, Home(Path(request.POST.get("path", "").replace("\0", "")))
-    )
+    aside = history_swap.follow_move(request.workspace, Home(FollowForm.from_body(request).path))
     toasts.success(request, msg("The history has followed the home."))
     return _to_history(request, Restored(None, aside, None))
 
@@ -136,17 +161,17 @@ def _preview_context(request: Request, seen: Preview) -> dict[str, object]:
 
 
 def _choices(request: Request) -> Choices:
-    fields = request.POST if request.method == "POST" else request.GET
-    return Choices("history_only" in fields, "take_history" in fields, "replace_conversations" in fields)
+    form = RestoreForm.from_request(request)
+    return Choices(form.history_only, form.take_history, form.replace_conversations)
 
 
-def _given_file(request: Request, held: ExitStack) -> Path:
-    if upload := request.FILES.get("file"):
+def _given_file(request: Request, form: forms.Values, held: ExitStack) -> Path:
+    if form.file:
         file = held.enter_context(scratch.folder(request.workspace)) / "upload.zip"
         with file.open("wb") as copy:
-            copy.writelines(upload.chunks())
+            copy.writelines(form.file[-1].chunks())
         return file
-    typed = request.POST.get("path", "").strip().strip('"')
+    typed = form.path.strip().strip('"')
     file = Path.home() / typed[2:] if typed.startswith("~/") else Path(typed)
     if not file.is_absolute():
         raise Invalid(msg("Choose a backup file, or give its full path."))

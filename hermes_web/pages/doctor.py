@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from hermes_web.doctor import doctor
 from hermes_web.doctor.registry import CHECKS
 from hermes_web.message import msg
-from hermes_web.pages import responses, writes
+from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.timeline.changes import differences
 
@@ -22,6 +22,10 @@ _TITLES = {
     "history": msg("History"),
     "provider": msg("Provider"),
 }
+
+
+class FixForm(forms.Form):
+    path = forms.Text(default=None)
 
 
 @require_safe
@@ -35,10 +39,11 @@ def index(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def fix(request: Request, check: str) -> HttpResponse:
     """Preview or apply the fixes for one file."""
+    form = FixForm.from_query(request)
     if check not in CHECKS:
         raise Http404
     found = doctor.examine(request.workspace, CHECKS[check])
-    findings = [finding for finding in found if finding.fix and finding.path == request.GET.get("path")]
+    findings = [finding for finding in found if finding.fix and finding.path == form.path]
     plan = findings[0].fix if findings else None
     refusal = None
     if request.method == "POST" and not (refusal := writes.check_confirmation(request, plan)):

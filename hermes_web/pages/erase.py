@@ -11,16 +11,21 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web import data_folder
 from hermes_web.message import msg
-from hermes_web.pages import errors, responses, toasts, writes
+from hermes_web.pages import errors, forms, responses, toasts, writes
 from hermes_web.pages.request import Request, wants_json
 from hermes_web.privacy import erasing, recovery
 
 
+class EraseForm(forms.Form):
+    confirmed = forms.Flag()
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def index(request: Request) -> HttpResponse:
+    form = EraseForm.from_body(request)
     workspace, refusal = request.workspace, None
     shown = erasing.summary(workspace)
-    if "confirmed" in request.POST and not (refusal := writes.check_confirmation(request, shown)):
+    if form.confirmed and not (refusal := writes.check_confirmation(request, shown)):
         erasing.erase(workspace)
         return _erased_page(200)
     context = {
@@ -53,11 +58,6 @@ def erased(request: Request) -> HttpResponse:
     return _erased_page(410)
 
 
-def _erased_page(status: int) -> HttpResponse:
-    """Rendered without the request, since the frame would open the history."""
-    return HttpResponse(render_to_string("erase/erased.html", {"left": erasing.LEFT}), status=status)
-
-
 def erased_guard(
     get_response: Callable[[Request], HttpResponseBase],
 ) -> Callable[[Request], HttpResponseBase]:
@@ -65,6 +65,11 @@ def erased_guard(
         return get_response(request) if data_folder.is_open(request.workspace.folder) else erased(request)
 
     return guarded
+
+
+def _erased_page(status: int) -> HttpResponse:
+    """Rendered without the request, since the frame would open the history."""
+    return HttpResponse(render_to_string("erase/erased.html", {"left": erasing.LEFT}), status=status)
 
 
 app_name = "erase"

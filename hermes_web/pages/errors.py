@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from hermes_web.errors import Invalid, NotFound, Refusal
+from hermes_web.errors import NotFound, Refusal
 from hermes_web.message import Message, msg
-from hermes_web.pages import toasts
+from hermes_web.pages import forms, toasts
 from hermes_web.pages.request import wants_json
 
 _STATUS = {
@@ -20,6 +20,10 @@ _STATUS = {
     "busy": 503,
     "unavailable": 503,
 }
+
+
+class _DraftsForm(forms.Form):
+    texts = forms.TextDict("text")
 
 
 def status_of(refusal: Refusal) -> int:
@@ -42,13 +46,9 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return render(request, "error.html", context, status=status_of(refusal))
 
 
-def missing_field() -> Invalid:
-    return Invalid(msg("The form is incomplete, so nothing was saved. Reload the page and try again."))
-
-
 def _drafts(request: HttpRequest) -> list[str]:
     """The contents of the form's editors, whose names all start with `text`."""
-    return [text for name in request.POST if name.startswith("text") and (text := request.POST.get(name))]
+    return [text for text in _DraftsForm.from_body(request).texts.values() if text]
 
 
 def _came_from(request: HttpRequest) -> str:

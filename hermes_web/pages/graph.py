@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from django import template
 from django.http import HttpResponse
@@ -28,6 +29,60 @@ from memory import stores
 _WIDTH, _HEIGHT = 900, 620
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _CAPTION = 24
+_TABLE_ROWS = 500
+_LISTED = 8
+register = template.Library()
+_SLOT = "ENTRY-ID"
+
+
+class NodeForm(forms.Form):
+    node = forms.Text()
+
+
+class GraphForm(forms.Form):
+    """The part of the graph to show: around `node`, and of these types."""
+
+    node = forms.Text(strip=True)
+    type = forms.TextList()
+    depth = forms.Number(2)
+    view = forms.Text()
+
+
+class GraphJsonForm(GraphForm):
+    depth = forms.Number(1)
+    limit = forms.Number()
+
+
+class LinkForm(NodeForm):
+    """A link to `other`, or to a `new` project or person called `name`."""
+
+    other = forms.Text()
+    type = forms.Text()
+    new = forms.Text()
+    name = forms.Text()
+
+
+class UnlinkForm(NodeForm):
+    other = forms.Text()
+    type = forms.Text(default=None)
+
+
+class TypeForm(NodeForm):
+    type = forms.Text()
+
+
+class BulletinForm(forms.Form):
+    """Without a budget in the address, the bulletin keeps the choices that it was published with."""
+
+    html_names: ClassVar = {"is_chosen": "budget"}
+    is_chosen = forms.Flag()
+    budget = forms.Number(bulletin.BUDGET)
+    shelves = forms.Flag()
+
+
+class PublishForm(forms.Form):
+    withdraw = forms.Flag()
+    seen = forms.Text()
 
 
 @dataclass(frozen=True)
@@ -69,19 +124,16 @@ def draw(shown: View) -> Picture:
     )
 
 
-_TABLE_ROWS = 500
-_LISTED = 8
-
-
 @require_safe
 def index(request: Request) -> HttpResponse:
-    graph, types = build.load(request.workspace), request.GET.getlist("type")
-    centre, miss, is_table = None, None, request.GET.get("view") == "table"
+    form = GraphForm.from_query(request)
+    graph, types = build.load(request.workspace), form.type
+    centre, miss, is_table = None, None, form.view == "table"
     try:
-        centre = _centre(request, graph)
+        centre = _centre(graph, form.node)
     except (NotFound, Ambiguous) as refusal:
         miss = refusal
-    depth, limit = forms.number(request, "depth", 2), _TABLE_ROWS if is_table else view.LIMIT
+    depth, limit = form.depth, _TABLE_ROWS if is_table else view.LIMIT
     shown = view.select(request.workspace, graph, centre, types, depth, limit)
     context = {
         "shown": shown,
@@ -106,7 +158,7 @@ def index(request: Request) -> HttpResponse:
 @require_safe
 def neighbours(request: Request) -> HttpResponse:
     """Fetched on demand, so that no other page waits for the graph."""
-    graph, key = build.load(request.workspace), request.GET.get("node", "")
+    graph, key = build.load(request.workspace), NodeForm.from_query(request).node
     found = graph.neighbours(key)
     context = {"node": graph.nodes.get(key), "neighbours": found[:_LISTED], "more": len(found[_LISTED:])}
     return render(request, "graph/_neighbours.html", context)
@@ -114,45 +166,22 @@ def neighbours(request: Request) -> HttpResponse:
 
 @require_safe
 def as_json(request: Request) -> HttpResponse:
-    graph, types = build.load(request.workspace), request.GET.getlist("type")
-    depth, limit = forms.number(request, "depth", 1), forms.number(request, "limit", view.LIMIT)
+    form = GraphJsonForm.from_query(request)
+    graph, types = build.load(request.workspace), form.type
+    depth, limit = form.depth, (form.limit or view.LIMIT)
     return responses.json_response(
-        view.select(request.workspace, graph, _centre(request, graph), types, depth, limit).as_json()
+        view.select(request.workspace, graph, _centre(graph, form.node), types, depth, limit).as_json()
     )
-
-
-def _centre(request: Request, graph: Graph) -> Node | None:
-    wanted = request.GET.get("node", "").strip()
-    return queries.find(graph, wanted) if wanted else None
-
-
-def _centre_context(graph: Graph, centre: Node) -> dict[str, object]:
-    others = [node for node in graph.nodes.values() if not node.gone and node != centre]
-    relations = [(name, labels[0]) for name, labels in LINK_TYPES.items()]
-    backwards = [(f"-{name}", labels[1]) for name, labels in LINK_TYPES.items() if name not in MUTUAL]
-    return {
-        "centre": centre,
-        "neighbours": graph.neighbours(centre.key),
-        "own_types": [(name, NODE_TYPES[name]) for name in centre.possible_types],
-        "relations": [*relations, *backwards],
-        "targets": [(label, [n for n in others if n.type == name]) for name, label in NODE_TYPES.items()],
-    }
-
-
-def _broken_dependencies(graph: Graph) -> Iterator[tuple[Node, Node]]:
-    """The agent deletes without a warning, so say afterwards what was left without what it needs."""
-    for node in graph.nodes.values():
-        yield from ((dependent, node) for dependent in (graph.dependents(node.key) if node.gone else ()))
 
 
 @require_POST
 def link(request: Request) -> HttpResponse:
     """A type that starts with a minus points at the node instead of away from it."""
-    workspace, form = request.workspace, request.POST
-    graph, link_type, wanted = build.load(workspace), form.get("type", ""), form.get("other", "")
-    if new := form.get("new"):
-        link_type, wanted = "-contains" if new == "project" else "relates_to", f"{new}:{form.get('name', '')}"
-    ends = [queries.find(graph, form.get("node", "")), queries.find_or_make(workspace, graph, wanted)]
+    workspace, form = request.workspace, LinkForm.from_body(request)
+    graph, link_type, wanted = build.load(workspace), form.type, form.other
+    if new := form.new:
+        link_type, wanted = "-contains" if new == "project" else "relates_to", f"{new}:{form.name}"
+    ends = [queries.find(graph, form.node), queries.find_or_make(workspace, graph, wanted)]
     source, target = reversed(ends) if link_type.startswith("-") else ends
     writes.apply(request, service.link(workspace, source, link_type.removeprefix("-"), target))
     return responses.refresh(request)
@@ -160,16 +189,18 @@ def link(request: Request) -> HttpResponse:
 
 @require_POST
 def unlink(request: Request) -> HttpResponse:
+    form = UnlinkForm.from_body(request)
     graph = build.load(request.workspace)
-    one, other = (queries.find(graph, request.POST.get(field, "")) for field in ("node", "other"))
-    writes.apply(request, service.unlink(request.workspace, one, other, request.POST.get("type")))
+    one, other = (queries.find(graph, key) for key in (form.node, form.other))
+    writes.apply(request, service.unlink(request.workspace, one, other, form.type))
     return responses.refresh(request)
 
 
 @require_POST
 def set_type(request: Request) -> HttpResponse:
-    node = queries.find(build.load(request.workspace), request.POST.get("node", ""))
-    writes.apply(request, service.set_type(request.workspace, node, request.POST.get("type", "")))
+    form = TypeForm.from_body(request)
+    node = queries.find(build.load(request.workspace), form.node)
+    writes.apply(request, service.set_type(request.workspace, node, form.type))
     return responses.refresh(request)
 
 
@@ -178,7 +209,7 @@ def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | Non
     key = f"memory:{entry_id}"
     if not (losses := dependents.without(request.workspace, [key])):
         return None
-    if writes.CONFIRMATION_FIELD in request.POST:
+    if writes.has_confirmation(request):
         try:
             writes.require_confirmation(
                 request, key, [node.address for loss in losses for node in loss.dependents]
@@ -191,7 +222,7 @@ def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | Non
 
 @require_safe
 def confirm_removal(request: Request) -> HttpResponse:
-    workspace, key = request.workspace, request.GET.get("node", "")
+    workspace, key = request.workspace, NodeForm.from_query(request).node
     entry = build.load(workspace).nodes.get(key)
     if not entry or entry.kind != "memory":
         raise NotFound(msg("That has changed or is gone already. Nothing was deleted."))
@@ -210,15 +241,15 @@ def confirm_removal(request: Request) -> HttpResponse:
 def bulletin_page(request: Request) -> HttpResponse:
     """The choices are in the address, for the preview and for publishing alike."""
     workspace, refusal = request.workspace, None
-    is_chosen = "budget" in request.GET
-    budget = forms.number(request, "budget", bulletin.BUDGET) if is_chosen else None
-    composed = bulletin.compose(workspace, budget, "shelves" in request.GET if is_chosen else None)
+    chosen, form = BulletinForm.from_query(request), PublishForm.from_body(request)
+    budget, shelves = (chosen.budget, chosen.shelves) if chosen.is_chosen else (None, None)
+    composed = bulletin.compose(workspace, budget, shelves)
     if request.method == "POST":
         try:
-            if "withdraw" in request.POST:
+            if form.withdraw:
                 writes.apply(request, bulletin.withdraw(workspace))
             else:
-                writes.apply(request, bulletin.publish(workspace, composed, request.POST.get("seen", "")))
+                writes.apply(request, bulletin.publish(workspace, composed, form.seen))
             return redirect("graph:bulletin")
         except Refusal as refused:
             refusal = refused
@@ -231,10 +262,6 @@ def bulletin_page(request: Request) -> HttpResponse:
         "needs_plugin": None if plugin_install.status(workspace).works else bulletin.NEEDS_PLUGIN,
     }
     return responses.render_form(request, "graph/bulletin.html", context, refusal)
-
-
-register = template.Library()
-_SLOT = "ENTRY-ID"
 
 
 @register.simple_tag(takes_context=True)
@@ -261,6 +288,29 @@ def own_page(node: Node) -> str:
     if node.kind == "session":
         return reverse("sessions:conversation", args=[node.id])
     return reverse("skills:detail", args=[node.id]) if node.kind == "skill" else ""
+
+
+def _centre(graph: Graph, wanted: str) -> Node | None:
+    return queries.find(graph, wanted) if wanted else None
+
+
+def _centre_context(graph: Graph, centre: Node) -> dict[str, object]:
+    others = [node for node in graph.nodes.values() if not node.gone and node != centre]
+    relations = [(name, labels[0]) for name, labels in LINK_TYPES.items()]
+    backwards = [(f"-{name}", labels[1]) for name, labels in LINK_TYPES.items() if name not in MUTUAL]
+    return {
+        "centre": centre,
+        "neighbours": graph.neighbours(centre.key),
+        "own_types": [(name, NODE_TYPES[name]) for name in centre.possible_types],
+        "relations": [*relations, *backwards],
+        "targets": [(label, [n for n in others if n.type == name]) for name, label in NODE_TYPES.items()],
+    }
+
+
+def _broken_dependencies(graph: Graph) -> Iterator[tuple[Node, Node]]:
+    """The agent deletes without a warning, so say afterwards what was left without what it needs."""
+    for node in graph.nodes.values():
+        yield from ((dependent, node) for dependent in (graph.dependents(node.key) if node.gone else ()))
 
 
 app_name = "graph"

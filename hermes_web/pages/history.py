@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import ClassVar
 from urllib.parse import urlencode
 
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_safe
@@ -26,6 +27,62 @@ from hermes_web.timeline.changes.differences import Differences
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
 
+PAGE_SIZE = 20
+_FILE_CHIPS = (
+    (stores.MEMORY, "MEMORY.md"),
+    (stores.USER, "USER.md"),
+    (stores.SOUL, "SOUL.md"),
+    ("skills", msg("Skills")),
+    ("config.yaml", msg("Settings")),
+)
+Build = Callable[[Mapping[str, Side]], Plan]
+"""Makes the plan, given the user's choices on conflicts."""
+
+
+class FilterForm(forms.Form):
+    path = forms.Text()
+    actor = forms.Text()
+    since = forms.Text()
+    until = forms.Text()
+
+
+class OlderForm(forms.Form):
+    before = forms.Text()
+
+
+class JsonLimitForm(forms.Form):
+    limit = forms.Number()
+
+
+class PointForm(forms.Form):
+    """A point in history, by a change's id or by a time."""
+
+    html_names: ClassVar = {"time": "point-time"}
+    point = forms.Text()
+    time = forms.Text()
+
+
+class CompareForm(forms.Form):
+    """Two points in history, and the path to compare between them."""
+
+    html_names: ClassVar = {"old": "from", "old_time": "from-time", "new": "to", "new_time": "to-time"}
+    old = forms.Text()
+    old_time = forms.Text()
+    new = forms.Text()
+    new_time = forms.Text()
+    path = forms.Text()
+
+
+class UndoForm(forms.Form):
+    entry = forms.Text()
+
+
+class RestoreForm(forms.Form):
+    """`seen` is the newest change that the user knew of."""
+
+    path = forms.Text()
+    seen = forms.Text()
+
 
 @dataclass(frozen=True)
 class Card:
@@ -45,16 +102,6 @@ def cards(workspace: Workspace, changes: Iterable[Change]) -> list[Card]:
     ]
 
 
-PAGE_SIZE = 20
-_FILE_CHIPS = (
-    (stores.MEMORY, "MEMORY.md"),
-    (stores.USER, "USER.md"),
-    (stores.SOUL, "SOUL.md"),
-    ("skills", msg("Skills")),
-    ("config.yaml", msg("Settings")),
-)
-
-
 @require_safe
 def index(request: Request) -> HttpResponse:
     log, only = request.workspace.log, _filter(request)
@@ -62,6 +109,7 @@ def index(request: Request) -> HttpResponse:
     path = only.paths[0] if only.paths else ""
     context = {
         "cards": cards(request.workspace, changes),
+        "form": FilterForm.from_query(request),
         "older": older,
         "path": path,
         "file_chips": dict(_FILE_CHIPS) | ({} if not path or path in dict(_FILE_CHIPS) else {path: path}),
@@ -89,8 +137,9 @@ def entry_page(request: Request, lineage: str) -> HttpResponse:
 @require_safe
 def memory_at(request: Request) -> HttpResponse:
     """Memory as it was after a change, or at a time."""
+    form = PointForm.from_query(request)
     workspace = request.workspace
-    point = _point(request, "point")
+    point = _point(workspace, form.point, form.time)
     files = []
     for file in stores.LIMIT_KEYS if point else ():
         data = workspace.log.read(workspace.log.version(file, point.seq)) if point else None
@@ -102,15 +151,17 @@ def memory_at(request: Request) -> HttpResponse:
 
 @require_safe
 def compare(request: Request) -> HttpResponse:
+    form = CompareForm.from_query(request)
     workspace = request.workspace
-    old, new = _point(request, "from"), _point(request, "to")
-    if new and not request.GET:
+    old, new = _point(workspace, form.old, form.old_time), _point(workspace, form.new, form.new_time)
+    if new and not any(vars(form).values()):
         # The page opens on the last week of changes rather than on no difference at all.
         old = workspace.log.latest(
             Filter(until=max(new.time - timedelta(weeks=1), workspace.log.began() or new.time))
         )
-    within = timeline.resolve_path(workspace, request.GET.get("path", ""))
+    within = timeline.resolve_path(workspace, form.path)
     context = {
+        "form": form,
         "old": old,
         "new": new,
         "differences": differences.between(workspace, old, new, within) if old and new else None,
@@ -121,40 +172,15 @@ def compare(request: Request) -> HttpResponse:
 
 @require_safe
 def as_json(request: Request) -> HttpResponse:
-    limit = forms.number(request, "limit", timeline.DEFAULT_LIMIT)
+    limit = JsonLimitForm.from_query(request).limit or timeline.DEFAULT_LIMIT
     return responses.json_response(timeline.as_json(request.workspace.log.changes(_filter(request), limit)))
-
-
-def _filter(request: Request) -> Filter:
-    wanted = {name: request.GET.get(name, "") for name in ("path", "actor", "since", "until")}
-    return timeline.build_filter(request.workspace, **wanted)
-
-
-def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:
-    """One page of changes, and the id to go on from if there are older ones."""
-    log = request.workspace.log
-    before = log.get(request.GET["before"]) if request.GET.get("before") else None
-    changes = log.changes(replace(only, before=before), PAGE_SIZE + 1)
-    return changes[:PAGE_SIZE], changes[PAGE_SIZE - 1].id if len(changes) > PAGE_SIZE else None
-
-
-def _point(request: Request, name: str) -> Change | None:
-    """`NAME-time` picks the last change up to then, and `NAME` a change by id. Without either, the latest."""
-    log = request.workspace.log
-    if time := request.GET.get(f"{name}-time"):
-        return log.latest(Filter(until=inputs.parse_time(time, end_of_day=True)))
-    return log.get(request.GET[name]) if request.GET.get(name) else log.latest()
-
-
-Build = Callable[[Mapping[str, Side]], Plan]
-"""Makes the plan, given the user's choices on conflicts."""
 
 
 @require_http_methods(["GET", "POST"])
 def undo(request: Request, change_id: str) -> HttpResponse:
-    ledger, fields = request.workspace.ledger, request.POST or request.GET
+    ledger, form = request.workspace.ledger, UndoForm.from_request(request)
     change = ledger.log.get(change_id)
-    only = timeline.find_event(change, entry) if (entry := fields.get("entry")) else None
+    only = timeline.find_event(change, form.entry) if form.entry else None
     return _preview_or_apply(
         request,
         "history/undo.html",
@@ -162,15 +188,15 @@ def undo(request: Request, change_id: str) -> HttpResponse:
         {"entry": only.lineage if only else ""},
         lambda choices: revert.revert(ledger, change, only, choices),
         # An Undo button beside a change names it exactly, and has no preview that could be out of date.
-        at_once="previewed" not in request.POST,
+        at_once=not forms.ConflictForm.from_body(request).previewed,
     )
 
 
 @require_http_methods(["GET", "POST"])
 def restore(request: Request, change_id: str) -> HttpResponse:
-    ledger, fields = request.workspace.ledger, request.POST or request.GET
-    change, path = ledger.log.get(change_id), fields.get("path", "")
-    seen = ledger.log.get(seen_id) if (seen_id := fields.get("seen")) else ledger.log.latest() or change
+    ledger, form = request.workspace.ledger, RestoreForm.from_request(request)
+    change, path = ledger.log.get(change_id), form.path
+    seen = ledger.log.get(form.seen) if form.seen else ledger.log.latest() or change
     return _preview_or_apply(
         request,
         "history/restore.html",
@@ -178,6 +204,27 @@ def restore(request: Request, change_id: str) -> HttpResponse:
         {"path": path, "seen": seen.id},
         lambda _: revert.restore(ledger, change, path, seen),
     )
+
+
+def _filter(request: Request) -> Filter:
+    wanted = vars(FilterForm.from_query(request))
+    return timeline.build_filter(request.workspace, **wanted)
+
+
+def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:
+    """One page of changes, and the id to go on from if there are older ones."""
+    log = request.workspace.log
+    before = log.get(change_id) if (change_id := OlderForm.from_query(request).before) else None
+    changes = log.changes(replace(only, before=before), PAGE_SIZE + 1)
+    return changes[:PAGE_SIZE], changes[PAGE_SIZE - 1].id if len(changes) > PAGE_SIZE else None
+
+
+def _point(workspace: Workspace, change_id: str, time: str) -> Change | None:
+    """`NAME-time` picks the last change up to then, and `NAME` a change by id. Without either, the latest."""
+    log = workspace.log
+    if time:
+        return log.latest(Filter(until=inputs.parse_time(time, end_of_day=True)))
+    return log.get(change_id) if change_id else log.latest()
 
 
 def _preview_or_apply(
@@ -190,6 +237,7 @@ def _preview_or_apply(
     at_once: bool = False,
 ) -> HttpResponse:
     """`kept` are the fields that say what to take back."""
+    form = forms.ConflictForm.from_body(request)
     context = {"change": change, "kept": kept}
     if request.method == "GET":
         return _preview(request, template, context, build)
@@ -197,21 +245,19 @@ def _preview_or_apply(
         toasts.error(request, stale.message)
         return responses.navigate(request, f"{request.path}?{urlencode(kept)}")
     try:
-        plan = replace(
-            build(forms.conflict_choices(request.POST)), past_limit=bool(request.POST.get("past_limit"))
-        )
+        plan = replace(build(form.choices), past_limit=form.past_limit)
         if at_provider := providers.undo(request, plan):
             return at_provider
         writes.apply(request, plan)
     except (UnresolvedConflicts, OverLimit):
-        return responses.navigate(request, f"{request.path}?{_without_token(request.POST)}")
-    return responses.refresh(request, reverse("history:index") if request.POST.get("previewed") else "")
+        return responses.navigate(request, f"{request.path}?{forms.body_as_query(request)}")
+    return responses.refresh(request, reverse("history:index") if form.previewed else "")
 
 
 def _preview(request: Request, template: str, context: Mapping[str, object], build: Build) -> HttpResponse:
     # Made first: if the agent writes while the page is built, the token is the older of the two.
     token = writes.confirmation_token(request, _confirmed_values(request, build))
-    found, refusal, choices = None, None, forms.conflict_choices(request.GET)
+    found, refusal, choices = None, None, forms.ConflictForm.from_query(request).choices
     warnings: list[Finding] = []
     try:
         plan = replace(build(choices), choices=choices)
@@ -232,13 +278,6 @@ def _confirmed_values(request: Request, build: Build) -> object:
         return request.path, conflict.clashes
     except Refusal as refusal:
         return request.path, refusal.code
-
-
-def _without_token(fields: QueryDict) -> str:
-    query = fields.copy()
-    for name in ("csrfmiddlewaretoken", writes.CONFIRMATION_FIELD):
-        query.pop(name, None)
-    return query.urlencode()
 
 
 app_name = "history"

@@ -1,6 +1,6 @@
 """The inbox: a ranked list, and one item of it in full."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import cast
 from urllib.parse import urlencode
 
@@ -19,6 +19,34 @@ from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from memory import pins, stores
 
+_MAX_TOASTS = 3
+
+
+class OpenItemForm(forms.Form):
+    item = forms.Text()
+
+
+class DecideForm(forms.Form):
+    next = forms.Text()
+
+
+class EditForm(DecideForm):
+    """An item's texts as the user edited them, and the label that each was shown with."""
+
+    texts = forms.TextDict("text-")
+    labels = forms.TextDict("label-")
+
+
+class DecideAllForm(forms.Form):
+    ids = forms.Text()
+
+    def clean_ids(self) -> list[str]:
+        return list(self.cleaned_data["ids"].split())
+
+
+class PinForm(forms.Form):
+    put_back = forms.Checkbox()
+
 
 @require_safe
 def index(request: Request) -> HttpResponse:
@@ -34,47 +62,12 @@ def index(request: Request) -> HttpResponse:
     return render(request, "inbox/index.html", context | _open_item_context(request, items))
 
 
-def _confirmed_values(item: Item) -> object:
-    """What a decision on the item is confirmed for."""
-    return item.id, writes.content_of(item.review.differences)
-
-
-def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, object]:
-    """The first item, if the wanted one no longer waits."""
-    if not items:
-        return {}
-    at = next((at for at, item in enumerate(items) if item.id == request.GET.get("item")), 0)
-    item = items[at]
-    return {
-        "item": item,
-        "buttons": _buttons(item),
-        "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
-        "asked": asking.behind(request.workspace, item),
-        "position": at + 1,
-        "previous": items[at - 1] if at else None,
-        "following": items[at + 1] if at + 1 < len(items) else None,
-        "page_url": reverse(item.page[0], args=item.page[1]) if item.page else "",
-    }
-
-
-def _buttons(item: Item) -> list[tuple[Verb, Action, str]]:
-    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines."""
-    accepting = iter("ab")
-    return [
-        (verb, action, next(accepting) if verb in ("keep", "approve") else "u")
-        for verb, action in item.actions.items()
-    ]
-
-
-_TEXT = "text-"
-_MAX_TOASTS = 3
-
-
 @require_POST
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
+    form = DecideForm.from_body(request)
     if item_id not in queue.waiting(request.workspace):
         toasts.warning(request, msg("That item was decided already, so nothing more was done."))
-        return _redirect_to_item(request.POST.get("next", ""))
+        return _redirect_to_item(form.next)
     try:
         writes.require_confirmation(request, _confirmed_values(queue.find(request.workspace, item_id)))
         _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
@@ -85,42 +78,38 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
                 return redirect("history:undo", item.id)
         toasts.error(request, refusal.message)
         return _redirect_to_item(item_id)
-    return _redirect_to_item(request.POST.get("next", ""))
+    return _redirect_to_item(form.next)
 
 
 @require_http_methods(["GET", "POST"])
 def edit(request: Request, item_id: str) -> HttpResponse:
     workspace, item, refusal = request.workspace, None, None
-    texts = {
-        name.removeprefix(_TEXT): request.POST.get(name, "")
-        for name in request.POST
-        if name.startswith(_TEXT)
-    }
+    form = EditForm.from_body(request)
+    texts = form.texts
     drafts: Sequence[Draft] = []
     try:
         item = queue.find(workspace, item_id)
         if texts:
             verb: Verb = "keep" if "keep" in item.actions else "approve"
-            choices = forms.conflict_choices(request.POST)
+            choices = forms.ConflictForm.from_body(request).choices
             _announce(request, queue.decide(workspace, item.id, verb, texts, choices=choices))
-            return _redirect_to_item(request.POST.get("next", ""))
+            return _redirect_to_item(form.next)
         drafts = _drafts(item)
     except Refusal as refused:
-        refusal, drafts = refused, _typed(request, texts)
-    context = {"item": item, "drafts": drafts, "next": (request.POST or request.GET).get("next", "")}
+        # What the user typed is shown again, whatever became of the item.
+        refusal, drafts = refused, [Draft(key, form.labels.get(key, ""), text) for key, text in texts.items()]
+    context = {"item": item, "drafts": drafts, "next": DecideForm.from_request(request).next}
     return responses.render_form(request, "inbox/edit.html", context, refusal)
 
 
 @require_POST
 def decide_all(request: Request, verb: str) -> HttpResponse:
     """Keeping is taken back with one key. The others are taken back one by one, so they ask first."""
-    workspace, ids = request.workspace, request.POST.get("ids", "").split()
+    workspace, ids = request.workspace, DecideAllForm.from_body(request).ids
     if verb != "keep":
         items, stale = queue.in_bulk(workspace, _verb(verb), ids), None
         shown = verb, list(map(_confirmed_values, items))
-        if writes.CONFIRMATION_FIELD not in request.POST or (
-            stale := writes.check_confirmation(request, shown)
-        ):
+        if not writes.has_confirmation(request) or (stale := writes.check_confirmation(request, shown)):
             context = {
                 "verb": verb,
                 "items": items,
@@ -150,6 +139,55 @@ def reopen(request: Request) -> HttpResponse:
     return _redirect_to_item(ids[0] if len(ids) == 1 else "")
 
 
+@require_POST
+def pin(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace, put_back = request.workspace, PinForm.from_body(request).put_back
+    writes.apply(
+        request, pins.pin_entry(workspace, stores.find(workspace.home, store), entry_id, put_back=put_back)
+    )
+    return responses.refresh(request, reverse("memory:index"))
+
+
+@require_POST
+def unpin(request: Request, store: str, entry_id: str) -> HttpResponse:
+    workspace = request.workspace
+    writes.apply(request, pins.unpin_entry(workspace, stores.find(workspace.home, store), entry_id))
+    return responses.refresh(request, reverse("memory:index"))
+
+
+def _confirmed_values(item: Item) -> object:
+    """What a decision on the item is confirmed for."""
+    return item.id, writes.content_of(item.review.differences)
+
+
+def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, object]:
+    """The first item, if the wanted one no longer waits."""
+    wanted = OpenItemForm.from_query(request).item
+    if not items:
+        return {}
+    at = next((at for at, item in enumerate(items) if item.id == wanted), 0)
+    item = items[at]
+    return {
+        "item": item,
+        "buttons": _buttons(item),
+        "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
+        "asked": asking.behind(request.workspace, item),
+        "position": at + 1,
+        "previous": items[at - 1] if at else None,
+        "following": items[at + 1] if at + 1 < len(items) else None,
+        "page_url": reverse(item.page[0], args=item.page[1]) if item.page else "",
+    }
+
+
+def _buttons(item: Item) -> list[tuple[Verb, Action, str]]:
+    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines."""
+    accepting = iter("ab")
+    return [
+        (verb, action, next(accepting) if verb in ("keep", "approve") else "u")
+        for verb, action in item.actions.items()
+    ]
+
+
 def _announce(request: Request, decided: queue.Decided) -> None:
     for change_id in decided.changes[-_MAX_TOASTS:]:
         writes.announce(request, change_id)
@@ -170,29 +208,8 @@ def _drafts(item: Item) -> Sequence[Draft]:
     return drafts
 
 
-def _typed(request: Request, texts: Mapping[str, str]) -> list[Draft]:
-    """What the user typed is shown again, whatever became of the item."""
-    return [Draft(key, request.POST.get(f"label-{key}", ""), text) for key, text in texts.items()]
-
-
 def _redirect_to_item(item_id: str) -> HttpResponse:
     return redirect(reverse("inbox:index") + (f"?{urlencode({'item': item_id})}" if item_id else ""))
-
-
-@require_POST
-def pin(request: Request, store: str, entry_id: str) -> HttpResponse:
-    workspace, put_back = request.workspace, bool(request.POST.get("put_back"))
-    writes.apply(
-        request, pins.pin_entry(workspace, stores.find(workspace.home, store), entry_id, put_back=put_back)
-    )
-    return responses.refresh(request, reverse("memory:index"))
-
-
-@require_POST
-def unpin(request: Request, store: str, entry_id: str) -> HttpResponse:
-    workspace = request.workspace
-    writes.apply(request, pins.unpin_entry(workspace, stores.find(workspace.home, store), entry_id))
-    return responses.refresh(request, reverse("memory:index"))
 
 
 app_name = "inbox"

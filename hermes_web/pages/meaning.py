@@ -7,9 +7,18 @@ from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.llm.embedding import model
 from hermes_web.message import msg
-from hermes_web.pages import toasts
+from hermes_web.pages import forms, toasts
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
+
+
+class InstallForm(forms.Form):
+    """A copy of the model on this computer. Windows puts quotes around a copied path."""
+
+    source = forms.Text()
+
+    def clean_source(self) -> str:
+        return str(self.cleaned_data["source"]).replace("\0", "").strip().strip('"')
 
 
 @require_safe
@@ -32,7 +41,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def install(request: Request) -> HttpResponse:
-    source = request.POST.get("source", "").replace("\0", "").strip().strip('"')
+    source = InstallForm.from_body(request).source
     embeddings.start_install(request.workspace, source or model.PUBLISHER)
     return redirect("meaning:settings")
 

@@ -11,17 +11,15 @@ from django.template import Context
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from hermes_web.errors import Invalid, Refusal
+from hermes_web.errors import Refusal
 from hermes_web.hermes import entries as hermes
 from hermes_web.hermes import version
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
-from hermes_web.message import msg
-from hermes_web.pages import graph, redaction, responses, writes
+from hermes_web.pages import forms, graph, redaction, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.text.encoding import bad_bytes, for_editor
-from hermes_web.text.inputs import whole_number
 from hermes_web.workspace import Workspace
 from memory import pins, queries, service, stores
 from memory.queries import Entry, MemoryFile
@@ -30,6 +28,30 @@ from memory.stores import ARCHIVE, Store
 
 SHELF_PREVIEW_SIZE = 50
 """A shelf has no limit, so at first only its last entries are shown."""
+register = template.Library()
+
+
+class ListForm(forms.Form):
+    all = forms.Flag()
+
+
+class EntryForm(forms.Form):
+    """An entry's text. `seen` names the version of the file that the editor was opened on."""
+
+    text = forms.Text(default=None)
+    seen = forms.Text()
+
+
+class MoveForm(forms.Form):
+    to = forms.Text()
+
+
+class ReorderForm(forms.Form):
+    position = forms.Number(minimum=0, required=True)
+
+
+class RepairForm(forms.Form):
+    encoding = forms.Text()
 
 
 @dataclass(frozen=True)
@@ -44,12 +66,13 @@ class Card:
 
 @require_safe
 def index(request: Request) -> HttpResponse:
+    form = ListForm.from_query(request)
     workspace = request.workspace
     files = queries.read_all(workspace)
     columns = [
         {
             "file": file,
-            "cards": _cards(workspace, file, is_folded=file.store.is_shelf and "all" not in request.GET),
+            "cards": _cards(workspace, file, is_folded=file.store.is_shelf and not form.all),
             "seen": workspace.ledger.remember(file.data),
         }
         for file in files
@@ -92,21 +115,6 @@ def as_json(request: Request) -> HttpResponse:
     return redaction.raw(responses.json_response(queries.as_json(queries.read_all(request.workspace))))
 
 
-def _cards(workspace: Workspace, file: MemoryFile, *, is_folded: bool) -> list[Card]:
-    entries = file.entries[-SHELF_PREVIEW_SIZE:] if is_folded else file.entries
-    with suppress(Refusal):  # Memory stays readable when its history is not.
-        lineages = {text: key for key, text in workspace.log.entries(file.store.path).items()}
-        keyed = [(entry, lineages.get(entry.text)) for entry in entries]
-        return [_card(workspace, entry, key) for entry, key in keyed]
-    return [Card(entry, None, None) for entry in entries]
-
-
-def _card(workspace: Workspace, entry: Entry, lineage: str | None) -> Card:
-    written = workspace.log.last_written(lineage) if lineage else None
-    client = workspace.log.get(written.change_id).client if written and written.actor == "mcp" else None
-    return Card(entry, lineage, written, client or "")
-
-
 @require_http_methods(["GET", "POST"])
 def add(request: Request, store: str) -> HttpResponse:
     found = stores.find(request.workspace.home, store)
@@ -119,7 +127,7 @@ def add(request: Request, store: str) -> HttpResponse:
 def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace = request.workspace
     found = stores.find(workspace.home, store)
-    seen = request.POST.get("seen") or request.GET.get("seen") or None
+    seen = EntryForm.from_body(request).seen or EntryForm.from_query(request).seen or None
 
     def build(text: str) -> Plan:
         return service.replace_entry(workspace, found, entry_id, text, seen)
@@ -141,55 +149,17 @@ def remove(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 @require_POST
 def move(request: Request, store: str, entry_id: str) -> HttpResponse:
+    form = MoveForm.from_body(request)
     workspace = request.workspace
-    source, destination = (stores.find(workspace.home, name) for name in (store, request.POST.get("to", "")))
+    source, destination = (stores.find(workspace.home, name) for name in (store, form.to))
     return _save(request, service.move_entry(workspace, source, entry_id, destination))
 
 
 @require_POST
 def reorder(request: Request, store: str, entry_id: str) -> HttpResponse:
-    workspace, position = request.workspace, request.POST.get("position", "")
-    if (number := whole_number(position)) < 0:
-        raise Invalid(msg("“%(name)s” must be a whole number above zero.", name="position"))
+    workspace, position = request.workspace, ReorderForm.from_body(request).position
     found = stores.find(workspace.home, store)
-    return _save(request, service.reorder_entry(workspace, found, entry_id, number))
-
-
-def _save(request: Request, plan: Plan) -> HttpResponse:
-    writes.apply(request, plan)
-    return responses.refresh(request, reverse("memory:index"))
-
-
-def _entry_editor(
-    request: Request, store: Store, entry_id: str, seen: str, build: Callable[[str], Plan], original: str = ""
-) -> HttpResponse:
-    text, refusal = request.POST.get("text", original), None
-    if request.method == "POST":
-        try:
-            return _save(request, build(text))
-        except Refusal as refused:
-            refusal = refused
-    context = {
-        "store": store,
-        "entry_id": entry_id,
-        "seen": seen,
-        "text": text,
-        "used": _size_of_others(request, store, entry_id),
-    }
-    return responses.render_form(
-        request, "memory/_editor.html" if request.htmx else "memory/edit.html", context, refusal
-    )
-
-
-def _size_of_others(request: Request, store: Store, entry_id: str) -> int:
-    """The characters that the other entries take, with the delimiter before this one."""
-    try:
-        others = [
-            entry.text for entry in queries.read(request.workspace, store).entries if entry.id != entry_id
-        ]
-    except Refusal:  # The draft must be shown whatever happened to the file.
-        others = []
-    return hermes.size([*others, ""])
+    return _save(request, service.reorder_entry(workspace, found, entry_id, position))
 
 
 @require_http_methods(["GET", "POST"])
@@ -226,8 +196,8 @@ def soul(request: Request) -> HttpResponse:
 def repair_file(request: Request, store: str) -> HttpResponse:
     workspace = request.workspace
     found = stores.find(workspace.home, store)
-    fields = request.POST or request.GET
-    plan = service.repair_file(workspace, found, fields.get("encoding") or None)
+    form = RepairForm.from_request(request)
+    plan = service.repair_file(workspace, found, form.encoding or None)
     refusal = None
     if request.method == "POST" and not (refusal := writes.check_confirmation(request, plan)):
         writes.apply(request, plan)
@@ -239,36 +209,9 @@ def repair_file(request: Request, store: str) -> HttpResponse:
         "repaired": queries.describe(workspace, found, plan.edits[0].data) if plan.edits else None,
         "confirmation": writes.confirmation_token(request, plan),
         "encodings": encodings,
-        "encoding": fields.get("encoding") or next(iter(encodings), ""),
+        "encoding": form.encoding or next(iter(encodings), ""),
     }
     return responses.render_form(request, "memory/repair.html", context, refusal)
-
-
-def _file_editor(
-    request: Request,
-    path: str,
-    template: str,
-    context: Mapping[str, object],
-    build: Callable[[str, str | None], Plan],
-) -> HttpResponse:
-    ledger = request.workspace.ledger
-    if request.method == "GET":
-        data = ledger.read(path)
-        return responses.render_form(
-            request, template, {**context, "text": for_editor(data or b""), "seen": ledger.remember(data)}
-        )
-    text, seen = request.POST["text"], request.POST.get("seen")
-    try:
-        plan = build(text, seen)
-        writes.apply(request, plan)
-    except Refusal as refusal:
-        return responses.render_form(
-            request, template, {**context, "text": text, "seen": seen or ""}, refusal
-        )
-    return redirect(request.path)
-
-
-register = template.Library()
 
 
 @register.inclusion_tag("memory/_capacity.html")
@@ -294,6 +237,84 @@ def pin_of(context: Context, entry_id: str) -> pins.Pin | None:
 @register.filter
 def has_archive(stores: Iterable[Store]) -> bool:
     return any(store.name == ARCHIVE for store in stores)
+
+
+def _cards(workspace: Workspace, file: MemoryFile, *, is_folded: bool) -> list[Card]:
+    entries = file.entries[-SHELF_PREVIEW_SIZE:] if is_folded else file.entries
+    with suppress(Refusal):  # Memory stays readable when its history is not.
+        lineages = {text: key for key, text in workspace.log.entries(file.store.path).items()}
+        keyed = [(entry, lineages.get(entry.text)) for entry in entries]
+        return [_card(workspace, entry, key) for entry, key in keyed]
+    return [Card(entry, None, None) for entry in entries]
+
+
+def _card(workspace: Workspace, entry: Entry, lineage: str | None) -> Card:
+    written = workspace.log.last_written(lineage) if lineage else None
+    client = workspace.log.get(written.change_id).client if written and written.actor == "mcp" else None
+    return Card(entry, lineage, written, client or "")
+
+
+def _save(request: Request, plan: Plan) -> HttpResponse:
+    writes.apply(request, plan)
+    return responses.refresh(request, reverse("memory:index"))
+
+
+def _entry_editor(
+    request: Request, store: Store, entry_id: str, seen: str, build: Callable[[str], Plan], original: str = ""
+) -> HttpResponse:
+    typed = EntryForm.from_body(request).text
+    text, refusal = original if typed is None else typed, None
+    if request.method == "POST":
+        try:
+            return _save(request, build(text))
+        except Refusal as refused:
+            refusal = refused
+    context = {
+        "store": store,
+        "entry_id": entry_id,
+        "seen": seen,
+        "text": text,
+        "used": _size_of_others(request, store, entry_id),
+    }
+    return responses.render_form(
+        request, "memory/_editor.html" if request.htmx else "memory/edit.html", context, refusal
+    )
+
+
+def _size_of_others(request: Request, store: Store, entry_id: str) -> int:
+    """The characters that the other entries take, with the delimiter before this one."""
+    try:
+        others = [
+            entry.text for entry in queries.read(request.workspace, store).entries if entry.id != entry_id
+        ]
+    except Refusal:  # The draft must be shown whatever happened to the file.
+        others = []
+    return hermes.size([*others, ""])
+
+
+def _file_editor(
+    request: Request,
+    path: str,
+    template: str,
+    context: Mapping[str, object],
+    build: Callable[[str, str | None], Plan],
+) -> HttpResponse:
+    ledger = request.workspace.ledger
+    if request.method == "GET":
+        data = ledger.read(path)
+        return responses.render_form(
+            request, template, {**context, "text": for_editor(data or b""), "seen": ledger.remember(data)}
+        )
+    form = forms.FileEditorForm.from_body(request)
+    text, seen = form.text, form.seen
+    try:
+        plan = build(text, seen)
+        writes.apply(request, plan)
+    except Refusal as refusal:
+        return responses.render_form(
+            request, template, {**context, "text": text, "seen": seen or ""}, refusal
+        )
+    return redirect(request.path)
 
 
 app_name = "memory"

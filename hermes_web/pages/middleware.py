@@ -6,14 +6,17 @@ from collections.abc import Callable
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import get_script_prefix, set_script_prefix
-from django.utils.datastructures import MultiValueDictKeyError
 
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.message import command_line, suggesting
-from hermes_web.pages import errors, frame
+from hermes_web.pages import errors, forms, frame
 from hermes_web.pages.request import Request, wants_json
 
 _PROFILE_PREFIX = re.compile(r"/p/([^/]+)(/.*)?", re.DOTALL)
+
+
+class _RevealForm(forms.Form):
+    reveal = forms.Flag("1")
 
 
 class WorkspaceMiddleware:
@@ -24,7 +27,7 @@ class WorkspaceMiddleware:
 
     def __call__(self, request: Request) -> HttpResponseBase:
         request.workspace = request.served.default
-        request.reveal, request.has_secrets = request.GET.get("reveal") == "1", False
+        request.reveal, request.has_secrets = _RevealForm.from_query(request).reveal, False
         if not (prefixed := _PROFILE_PREFIX.fullmatch(request.path_info)):
             with suggesting(request.served.program):
                 return self.get_response(request)
@@ -49,6 +52,5 @@ class WorkspaceMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OSError):
             exception = Unwritable.because(exception)
-        elif isinstance(exception, MultiValueDictKeyError):  # A view reads a required field by indexing.
-            exception = errors.missing_field()
+
         return errors.refused(request, exception) if isinstance(exception, Refusal) else None

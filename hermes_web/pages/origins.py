@@ -17,7 +17,7 @@ from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history.facts import WHOLE
 from hermes_web.history.log import Filter
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.saving import save
 from hermes_web.setup import autostart, plugin_install
@@ -29,12 +29,36 @@ from sessions.messages import ChatMessage
 
 _PAGE_SIZE = 50
 _LOST_AT_FIRST = 8
+_NO_AUTOSTART = msg(
+    "Starting at login needs systemd or launchd. On this system, have a scheduled task run "
+    "“hermes-web watch” at login."
+)
+register = template.Library()
+
+
+class SourceForm(forms.Form):
+    part = forms.Text()
+
+
+class PastForm(forms.Form):
+    entry = forms.Text(default=None)
+    all = forms.Flag()
+    page = forms.Text()
+
+
+class BringBackForm(forms.Form):
+    store = forms.Text(default="memory")
+    entry = forms.Text()
+
+
+class InstallForm(forms.Form):
+    uninstall = forms.Flag()
 
 
 @require_safe
 def go_to_source(request: Request, change_id: str) -> HttpResponse:
     """The message is looked up now, since Hermes renumbers them. Without it, the change's page says why."""
-    change, part = request.workspace.log.get(change_id), request.GET.get("part", "")
+    change, part = request.workspace.log.get(change_id), SourceForm.from_query(request).part
     found = sources.source(request.workspace, change.id, part)
     if found.title:
         at = f"?at={found.message_id}#m{found.message_id}" if found.message_id else ""
@@ -46,7 +70,8 @@ def go_to_source(request: Request, change_id: str) -> HttpResponse:
 
 @require_safe
 def reconstructed(request: Request) -> HttpResponse:
-    workspace, lineage = request.workspace, request.GET.get("entry")
+    form = PastForm.from_query(request)
+    workspace, lineage = request.workspace, form.entry
     first = workspace.log.first_event(lineage) if lineage else None
     if lineage and not first:
         raise NotFound(msg("History has no such entry."))
@@ -58,9 +83,9 @@ def reconstructed(request: Request) -> HttpResponse:
     context = {
         "refusal": refusal,
         "lineage": lineage,
-        "lost": found.lost if "all" in request.GET else found.lost[:_LOST_AT_FIRST],
+        "lost": found.lost if form.all else found.lost[:_LOST_AT_FIRST],
         "lost_count": len(found.lost),
-        "page": Paginator(steps, _PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": Paginator(steps, _PAGE_SIZE).get_page(form.page),
     }
     return render(request, "origins/past.html", context)
 
@@ -68,11 +93,10 @@ def reconstructed(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def bring_back(request: Request) -> HttpResponse:
     """POST brings the text back. If it does not fit, that leads to GET, which offers to pass the limit."""
-    workspace, fields = request.workspace, request.POST or request.GET
-    found = lost.find(
-        workspace, stores.find(workspace.home, fields.get("store", "memory")), fields.get("entry", "")
-    )
-    plan = replace(lost.bring_back(workspace, found), past_limit=bool(request.POST.get("past_limit")))
+    workspace, form = request.workspace, BringBackForm.from_request(request)
+    answers = forms.ConflictForm.from_body(request)
+    found = lost.find(workspace, stores.find(workspace.home, form.store), form.entry)
+    plan = replace(lost.bring_back(workspace, found), past_limit=answers.past_limit)
     try:
         if request.method == "GET":
             save(workspace, plan, dry_run=True)
@@ -82,13 +106,7 @@ def bring_back(request: Request) -> HttpResponse:
         if request.method == "GET":
             return responses.render_form(request, "origins/bring_back.html", {"lost": found}, refusal)
         return responses.navigate(request, f"{request.path}?entry={found.id}")
-    return responses.refresh(request, reverse("memory:index") if request.POST.get("previewed") else "")
-
-
-_NO_AUTOSTART = msg(
-    "Starting at login needs systemd or launchd. On this system, have a scheduled task run "
-    "“hermes-web watch” at login."
-)
+    return responses.refresh(request, reverse("memory:index") if answers.previewed else "")
 
 
 @require_safe
@@ -100,7 +118,8 @@ def recording(request: Request) -> HttpResponse:
 
 @require_POST
 def change_plugin(request: Request) -> HttpResponse:
-    if "uninstall" in request.POST:
+    form = InstallForm.from_body(request)
+    if form.uninstall:
         plugin_install.uninstall(request.workspace)
         toasts.success(request, plugin_install.UNINSTALLED)
     else:
@@ -111,15 +130,13 @@ def change_plugin(request: Request) -> HttpResponse:
 
 @require_POST
 def start_at_login(request: Request) -> HttpResponse:
+    form = InstallForm.from_body(request)
     if request.served.is_demo(request.workspace):
         raise Invalid(msg("The demo home is deleted when hermes-web stops, so there is nothing to record."))
     service = autostart.manager(request.workspace)
-    status = autostart.uninstall(service) if "uninstall" in request.POST else autostart.install(service)
+    status = autostart.uninstall(service) if form.uninstall else autostart.install(service)
     (toasts.warning if status.failure else toasts.success)(request, status.message)
     return redirect("origins:recording")
-
-
-register = template.Library()
 
 
 @register.simple_tag(takes_context=True)

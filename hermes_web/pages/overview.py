@@ -42,15 +42,6 @@ def size_over_time(workspace: Workspace, files: Sequence[MemoryFile]) -> Chart |
     return Chart(start, [(file, _points(workspace, file, moments)) for file in files])
 
 
-def _points(workspace: Workspace, file: MemoryFile, moments: Sequence[datetime]) -> str:
-    points = []
-    for i, moment in enumerate(moments):
-        sizes = workspace.log.sizes(file.store.path, moment) or []
-        chars = sum(sizes) + len(DELIMITER) * max(len(sizes) - 1, 0)
-        points.append(f"{100 * i / _SAMPLES:.1f},{100 - min(100, 100 * chars / (file.store.limit or 1)):.1f}")
-    return " ".join(points)
-
-
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
@@ -71,6 +62,15 @@ def index(request: Request) -> HttpResponse:
 def create_home(request: Request) -> HttpResponse:
     profiles.create_home(request.workspace)
     return redirect("memory:index")
+
+
+def _points(workspace: Workspace, file: MemoryFile, moments: Sequence[datetime]) -> str:
+    points = []
+    for i, moment in enumerate(moments):
+        sizes = workspace.log.sizes(file.store.path, moment) or []
+        chars = sum(sizes) + len(DELIMITER) * max(len(sizes) - 1, 0)
+        points.append(f"{100 * i / _SAMPLES:.1f},{100 - min(100, 100 * chars / (file.store.limit or 1)):.1f}")
+    return " ".join(points)
 
 
 app_name = "overview"

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import responses, writes
+from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.setup import profiles
 from hermes_web.workspace import Finding, Workspace
@@ -19,6 +19,40 @@ from memory import stores
 from skills import library
 
 register = template.Library()
+_Build = Callable[[Workspace], tuple[Plan, Sequence[Finding]]]
+
+
+class CopyForm(forms.Form):
+    """The profile to copy to, with an entry's store or a skill's name there."""
+
+    to = forms.Text()
+    store = forms.Text()
+    name = forms.Text(strip=True)
+    overwrite = forms.Flag()
+
+
+@require_http_methods(["GET", "POST"])
+def copy_entry(request: Request, store: str, entry_id: str) -> HttpResponse:
+    source = request.workspace
+    text = profiles.find_entry(source, stores.find(source.home, store), entry_id)
+    chosen = CopyForm.from_body(request).store or ("user" if store == "user" else "memory")
+
+    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
+        return profiles.copy_entry(source, text, target, stores.find(target.home, chosen)), []
+
+    return _copy(request, "memory", {"text": text, "store": chosen}, build)
+
+
+@require_http_methods(["GET", "POST"])
+def copy_skill(request: Request, path: str) -> HttpResponse:
+    source = request.workspace
+    skill = library.load(source).find(path)
+    form = CopyForm.from_body(request)
+
+    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
+        return profiles.copy_skill(source, skill, target, name=form.name, overwrite=form.overwrite)
+
+    return _copy(request, "skills", {"skill": skill, "name": form.name}, build)
 
 
 @register.simple_tag
@@ -37,35 +71,8 @@ def area_url(profile: str, area: str) -> str:
     return f"/p/{profile}/{page}"
 
 
-_Build = Callable[[Workspace], tuple[Plan, Sequence[Finding]]]
-
-
-@require_http_methods(["GET", "POST"])
-def copy_entry(request: Request, store: str, entry_id: str) -> HttpResponse:
-    source = request.workspace
-    text = profiles.find_entry(source, stores.find(source.home, store), entry_id)
-    chosen = request.POST.get("store", "user" if store == "user" else "memory")
-
-    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
-        return profiles.copy_entry(source, text, target, stores.find(target.home, chosen)), []
-
-    return _copy(request, "memory", {"text": text, "store": chosen}, build)
-
-
-@require_http_methods(["GET", "POST"])
-def copy_skill(request: Request, path: str) -> HttpResponse:
-    source = request.workspace
-    skill = library.load(source).find(path)
-    name, overwrite = request.POST.get("name", "").strip(), "overwrite" in request.POST
-
-    def build(target: Workspace) -> tuple[Plan, Sequence[Finding]]:
-        return profiles.copy_skill(source, skill, target, name=name, overwrite=overwrite)
-
-    return _copy(request, "skills", {"skill": skill, "name": name}, build)
-
-
 def _copy(request: Request, area: str, context: Mapping[str, object], build: _Build) -> HttpResponse:
-    source, refusal, to = request.workspace, None, request.POST.get("to", "")
+    source, refusal, to = request.workspace, None, CopyForm.from_body(request).to
     if request.method == "POST":
         try:
             if to not in other_profiles(request):

@@ -28,33 +28,61 @@ from memory.providers.base import TIMEOUT
 from memory.providers.settings import Choice
 
 _PAGE_SIZE = 30
+register = template.Library()
 
 
-def _scope(request: Request) -> str:
-    return request.POST.get("scope", request.GET.get("scope", "")).strip()
+class ScopeForm(forms.Form):
+    scope = forms.Text(default=None, strip=True)
 
 
-def _destination(request: Request) -> tuple[str, str]:
-    """The provider and scope that a form is confirmed for. A template has them as `active_name`, `scope`."""
-    return connection.active_name(request.workspace), _scope(request)
+class AskForm(forms.Form):
+    question = forms.Text(strip=True)
+    profile = forms.Flag()
 
 
-def _tab_context(request: Request) -> dict[str, object]:
-    """What every tab shows: the provider, or why it cannot be read."""
-    scope, name = _scope(request), connection.active_name(request.workspace)
-    context: dict[str, object] = {"scope": scope, "active_name": name}
-    try:
-        return context | {"status": queries.active(request.workspace, scope)}
-    except Refusal as refusal:
-        return context | {"problem": refusal}
+class HitsForm(forms.Form):
+    """`asked` means that the user pressed the button that sends the query to a remote provider."""
+
+    q = forms.Text()
+    asked = forms.Flag()
+
+
+class AddForm(forms.Form):
+    text = forms.Text()
+
+
+class ItemForm(forms.Form):
+    id = forms.Text(required=True)
+    to = forms.Text()
+
+
+class ImportForm(forms.Form):
+    file = forms.Uploads()
+
+
+class SetupForm(forms.Form):
+    """The inputs are named `new_...`, apart from the `scope` that every tab carries."""
+
+    mode = forms.Text(strip=True)
+    address = forms.Text(strip=True)
+    key = forms.Text(strip=True)
+    scope = forms.Text(strip=True)
+    recall = forms.Text(strip=True)
+
+    def add_prefix(self, field_name: str) -> str:
+        return f"new_{field_name}"
 
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    workspace, context, words = request.workspace, _tab_context(request), request.GET.get("q", "").strip()
+    workspace, context, words = (
+        request.workspace,
+        _tab_context(request),
+        forms.SearchForm.from_query(request).q.strip(),
+    )
     if not context.get("status"):
         return render(request, "providers/compare.html", context | {"kinds": catalog.KINDS.values()})
-    number, scope = forms.number(request, "page", 1), _scope(request)
+    number, scope = forms.PageForm.from_query(request).page, _scope(request)
     try:
         if words:
             context["items"] = queries.search(workspace, words, _PAGE_SIZE, scope)
@@ -71,13 +99,14 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def ask(request: Request) -> HttpResponse:
-    context, question = _tab_context(request), request.GET.get("question", "").strip()
+    form = AskForm.from_query(request)
+    context, question = _tab_context(request), form.question
     if not context.get("status"):
         return redirect("providers:index")
     try:
         if question:
             context["answer"] = [queries.reflect(request.workspace, question, _scope(request))]
-        elif "profile" in request.GET:
+        elif form.profile:
             context["answer"] = queries.profile(request.workspace, _scope(request))
     except Refusal as refusal:
         context["problem"] = refusal
@@ -87,10 +116,11 @@ def ask(request: Request) -> HttpResponse:
 @require_safe
 def search_hits(request: Request) -> HttpResponse:
     """The provider's section of the search page, fetched by itself so that the rest does not wait."""
+    form = HitsForm.from_query(request)
     context: dict[str, object] = {}
     try:
-        context["query"] = query = parse(request.GET.get("q", ""))
-        asked = context["asked"] = "asked" in request.GET
+        context["query"] = query = parse(form.q)
+        asked = context["asked"] = form.asked
         context["title"], context["hits"] = queries.search_hits(
             request.workspace, query, asked=asked, patience=TIMEOUT
         )
@@ -113,7 +143,7 @@ def export(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def add(request: Request) -> HttpResponse:
-    text, refusal = request.POST.get("text", ""), None
+    text, refusal = AddForm.from_body(request).text, None
     if request.method == "POST":
         try:
             writes.require_confirmation(request, *_destination(request))
@@ -128,13 +158,15 @@ def add(request: Request) -> HttpResponse:
 
 @require_POST
 def delete(request: Request) -> HttpResponse:
-    return _change_item(request, partial(service.delete, request.workspace, request.POST["id"]))
+    form = ItemForm.from_body(request)
+    return _change_item(request, partial(service.delete, request.workspace, form.id))
 
 
 @require_POST
 def pull(request: Request) -> HttpResponse:
-    store = stores.find(request.workspace.home, request.POST.get("to", ""))
-    return _change_item(request, partial(service.pull, request.workspace, request.POST["id"], store))
+    form = ItemForm.from_body(request)
+    store = stores.find(request.workspace.home, form.to)
+    return _change_item(request, partial(service.pull, request.workspace, form.id, store))
 
 
 @require_POST
@@ -163,45 +195,9 @@ def undo(request: Request, plan: Plan) -> HttpResponse | None:
     page = request.headers.get("Referer", "")
     if reverse("providers:index") in page and url_has_allowed_host_and_scheme(page, request.get_host()):
         return responses.navigate(request, page)
-    return responses.refresh(request, reverse("history:index") if request.POST.get("previewed") else "")
-
-
-def _change_item(request: Request, change: Callable[..., service.Done]) -> HttpResponse:
-    """Change a memory only if it reads as it did on the page. Otherwise show it as it is now."""
-    try:
-        (item,) = change(_scope(request), dry_run=True).items
-        if stale := writes.check_confirmation(request, *_destination(request), item.id, item.text):
-            return responses.render_form(
-                request, "providers/index.html", _tab_context(request) | {"items": [item]}, stale
-            )
-        _announce(request, change(_scope(request)))
-    except Refusal as refusal:
-        toasts.error(request, refusal.message)
-    return responses.refresh(request)
-
-
-def _import(request: Request) -> HttpResponse:
-    if not (files := request.FILES.getlist("file")):
-        raise Invalid(msg("Choose a file first."))
-    writes.require_confirmation(request, *_destination(request))
-    texts = transfer.texts_in(files[0].read(transfer.MAX_BYTES + 1))
-    done = transfer.import_texts(request.workspace, texts, _scope(request))
-    toasts.success(request, done.summary, done.changes[0] if len(done.changes) == 1 else None)
-    return redirect(_index_url(request))
-
-
-def _announce(request: Request, done: service.Done) -> None:
-    writes.announce(request, done.change, done.warnings)
-    for note in done.notes:
-        toasts.warning(request, note)
-
-
-def _index_url(request: Request) -> str:
-    scope = _scope(request)
-    return reverse("providers:index") + (f"?{urlencode({'scope': scope})}" if scope else "")
-
-
-_FIELDS = ("mode", "address", "key", "scope", "recall")
+    return responses.refresh(
+        request, reverse("history:index") if forms.ConflictForm.from_body(request).previewed else ""
+    )
 
 
 @require_safe
@@ -215,7 +211,7 @@ def compare(request: Request) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def set_up(request: Request, name: str) -> HttpResponse:
     kind, refusal, now = catalog.find(name), None, None
-    typed = {field: request.POST.get(f"new_{field}", "").strip() for field in _FIELDS}
+    typed = vars(SetupForm.from_body(request))
     if request.method == "POST":
         try:
             chosen = setup.choose(request.workspace, name, Choice(**typed))
@@ -240,9 +236,6 @@ def set_up(request: Request, name: str) -> HttpResponse:
 def turn_off(request: Request) -> HttpResponse:
     writes.apply(request, setup.turn_off(request.workspace))
     return redirect("providers:compare")
-
-
-register = template.Library()
 
 
 @register.simple_tag
@@ -273,6 +266,61 @@ def provider_search(request: Request, query: Query | None) -> dict[str, object]:
         return found | {"hits": queries.search_hits(request.workspace, query, asked=False)[1]}
     except Refusal as refusal:
         return found | {"problem": refusal}
+
+
+def _scope(request: Request) -> str:
+    posted = ScopeForm.from_body(request).scope
+    return str(ScopeForm.from_query(request).scope or "" if posted is None else posted)
+
+
+def _destination(request: Request) -> tuple[str, str]:
+    """The provider and scope that a form is confirmed for. A template has them as `active_name`, `scope`."""
+    return connection.active_name(request.workspace), _scope(request)
+
+
+def _tab_context(request: Request) -> dict[str, object]:
+    """What every tab shows: the provider, or why it cannot be read."""
+    scope, name = _scope(request), connection.active_name(request.workspace)
+    context: dict[str, object] = {"scope": scope, "active_name": name}
+    try:
+        return context | {"status": queries.active(request.workspace, scope)}
+    except Refusal as refusal:
+        return context | {"problem": refusal}
+
+
+def _change_item(request: Request, change: Callable[..., service.Done]) -> HttpResponse:
+    """Change a memory only if it reads as it did on the page. Otherwise show it as it is now."""
+    try:
+        (item,) = change(_scope(request), dry_run=True).items
+        if stale := writes.check_confirmation(request, *_destination(request), item.id, item.text):
+            return responses.render_form(
+                request, "providers/index.html", _tab_context(request) | {"items": [item]}, stale
+            )
+        _announce(request, change(_scope(request)))
+    except Refusal as refusal:
+        toasts.error(request, refusal.message)
+    return responses.refresh(request)
+
+
+def _import(request: Request) -> HttpResponse:
+    if not (files := ImportForm.from_body(request).file):
+        raise Invalid(msg("Choose a file first."))
+    writes.require_confirmation(request, *_destination(request))
+    texts = transfer.texts_in(files[0].read(transfer.MAX_BYTES + 1))
+    done = transfer.import_texts(request.workspace, texts, _scope(request))
+    toasts.success(request, done.summary, done.changes[0] if len(done.changes) == 1 else None)
+    return redirect(_index_url(request))
+
+
+def _announce(request: Request, done: service.Done) -> None:
+    writes.announce(request, done.change, done.warnings)
+    for note in done.notes:
+        toasts.warning(request, note)
+
+
+def _index_url(request: Request) -> str:
+    scope = _scope(request)
+    return reverse("providers:index") + (f"?{urlencode({'scope': scope})}" if scope else "")
 
 
 app_name = "providers"

@@ -9,8 +9,17 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Refusal
+from hermes_web.pages import forms
 from hermes_web.pages.request import Request, translate
 from hermes_web.upkeep.report import build, reflection, writing
+
+
+class WeekForm(forms.Form):
+    until = forms.Text()
+
+
+class DownloadForm(forms.Form):
+    reflection = forms.Text(default=None)
 
 
 @require_http_methods(["GET", "POST"])
@@ -37,13 +46,13 @@ def index(request: Request) -> HttpResponse:
 def download(request: Request) -> HttpResponse:
     """A POST brings along the reflection that the page showed, so that it is not asked for twice."""
     report = _report(request)
-    text = writing.as_markdown(report, request.POST.get("reflection"), translate)
+    text = writing.as_markdown(report, DownloadForm.from_body(request).reflection, translate)
     headers = {"Content-Disposition": content_disposition_header(True, writing.name_of_file(report)) or ""}
     return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers=headers)
 
 
 def _report(request: Request) -> build.Report:
-    return build.build(request.workspace, build.last_day(request.GET.get("until", "")))
+    return build.build(request.workspace, build.last_day(WeekForm.from_query(request).until))
 
 
 app_name = "report"

@@ -10,8 +10,7 @@ from django.utils.http import content_disposition_header, url_has_allowed_host_a
 from django_htmx.http import HttpResponseClientRedirect
 
 from hermes_web.errors import Refusal
-from hermes_web.pages import errors, toasts
-from hermes_web.pages.forms import conflict_choices
+from hermes_web.pages import errors, forms, toasts
 from hermes_web.pages.request import Request
 
 
@@ -34,13 +33,8 @@ def render_form(
 ) -> HttpResponse:
     """Show a form. After a refusal `context` holds the draft, and `_refusal.html` says what to do."""
     status = errors.status_of(refusal) if refusal and request.method == "POST" and not request.htmx else 200
-    extra = {"refusal": refusal, "choices": conflict_choices(request.POST or request.GET)}
+    extra = {"refusal": refusal, "choices": forms.ConflictForm.from_request(request).choices}
     return render(request, template, {**context, **extra}, status=status)
-
-
-def _previous_page(request: Request) -> str:
-    page = request.headers.get("Referer", "")
-    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else reverse("overview:index")
 
 
 def streamed_download(pieces: Iterator[str], name: str, content_type: str) -> StreamingHttpResponse:
@@ -49,3 +43,8 @@ def streamed_download(pieces: Iterator[str], name: str, content_type: str) -> St
     return StreamingHttpResponse(
         chain([next(pieces, "")], pieces), content_type=content_type, headers=headers
     )
+
+
+def _previous_page(request: Request) -> str:
+    page = request.headers.get("Referer", "")
+    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else reverse("overview:index")

@@ -17,16 +17,73 @@ from sessions import search as messages
 _SHOWN, _MORE = 20, 100
 _SKILLS = 10
 _CATCH_UP_SECONDS = 0.5
+_EACH_KIND = 5
+_CONVERSATIONS = 8
+_HEADINGS = {
+    "memory": msg("Memory"),
+    "history": msg("Deleted from memory"),
+    "skill": msg("Skills"),
+    "session": msg("Conversation titles"),
+}
 
 
-def _mode_context(request: Request) -> dict[str, object]:
+@require_safe
+def match_skills(request: Request) -> HttpResponse:
+    form = forms.SearchForm.from_query(request)
+    context: dict[str, object] = {"form": form}
+    if text := form.q.strip():
+        _catch_up(request.workspace)
+        try:
+            context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
+        except Refusal as refusal:
+            context["refusal"] = refusal
+    return render(request, "meaning/skills.html", context | {"meaning": embeddings.status(request.workspace)})
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    form = forms.SearchForm.from_query(request)
+    context = _mode_context(request, form) | {
+        "form": form,
+        "state": frame.conversations_pulse(request.workspace),
+    }
+    try:
+        query = parse(form.q)
+    except Refusal as refusal:
+        return render(request, "search/index.html", context | {"problems": [refusal]})
+    if query and context["by_meaning"]:
+        context |= _find_by_meaning(request, query, show_all=form.all)
+    elif query:
+        found = _find_by_words(request, query, show_all=form.all)
+        if (
+            not found["any"]
+            and (wider := query.as_prefix())
+            and (more := _find_by_words(request, wider, show_all=form.all))["any"]
+        ):
+            found = more | {"widened": True}
+        context |= found
+    return render(request, "search/index.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    form = forms.SearchForm.from_query(request)
+    query, limit = parse(form.q), forms.LimitForm.from_query(request).limit
+    if form.semantic == "1":
+        return responses.json_response(_meaning_json(request.workspace, query, limit))
+    return responses.json_response(
+        search.as_json(search.everything(request.workspace, query, limit), get_script_prefix())
+    )
+
+
+def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
     """Meaning counts whenever the model is there, unless the address says `semantic=0`."""
     status = embeddings.status(request.workspace)
-    return {"meaning": status, "by_meaning": status.is_ready and request.GET.get("semantic") != "0"}
+    return {"meaning": status, "by_meaning": status.is_ready and form.semantic != "0"}
 
 
-def _find_by_meaning(request: Request, query: Query) -> dict[str, object]:
-    limit = _MORE if "all" in request.GET else _SHOWN
+def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
+    limit = _MORE if show_all else _SHOWN
     _catch_up(request.workspace)
     fused = fusion.search(request.workspace, query, limit, ask_provider=False)  # It has a section of its own.
     return {
@@ -46,69 +103,14 @@ def _meaning_json(workspace: Workspace, query: Query, limit: int) -> dict[str, o
     return fusion.as_json(fusion.search(workspace, query, limit), get_script_prefix())
 
 
-@require_safe
-def match_skills(request: Request) -> HttpResponse:
-    context: dict[str, object] = {}
-    if text := request.GET.get("q", "").strip():
-        _catch_up(request.workspace)
-        try:
-            context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
-        except Refusal as refusal:
-            context["refusal"] = refusal
-    return render(request, "meaning/skills.html", context | {"meaning": embeddings.status(request.workspace)})
-
-
 def _catch_up(workspace: Workspace) -> None:
     """An entry that was just saved is found at once. Messages and long builds are the worker's job."""
     if not embeddings.status(workspace).is_building:
         embeddings.update_briefly(workspace, _CATCH_UP_SECONDS, messages=False)
 
 
-_EACH_KIND = 5
-_CONVERSATIONS = 8
-_HEADINGS = {
-    "memory": msg("Memory"),
-    "history": msg("Deleted from memory"),
-    "skill": msg("Skills"),
-    "session": msg("Conversation titles"),
-}
-
-
-@require_safe
-def index(request: Request) -> HttpResponse:
-    context: dict[str, object] = {"state": frame.conversations_pulse(request.workspace)} | _mode_context(
-        request
-    )
-    try:
-        query = parse(request.GET.get("q", ""))
-    except Refusal as refusal:
-        return render(request, "search/index.html", context | {"problems": [refusal]})
-    if query and context["by_meaning"]:
-        context |= _find_by_meaning(request, query)
-    elif query:
-        found = _find_by_words(request, query)
-        if (
-            not found["any"]
-            and (wider := query.as_prefix())
-            and (more := _find_by_words(request, wider))["any"]
-        ):
-            found = more | {"widened": True}
-        context |= found
-    return render(request, "search/index.html", context)
-
-
-@require_safe
-def as_json(request: Request) -> HttpResponse:
-    query, limit = parse(request.GET.get("q", "")), forms.number(request, "limit", 20)
-    if request.GET.get("semantic") == "1":
-        return responses.json_response(_meaning_json(request.workspace, query, limit))
-    return responses.json_response(
-        search.as_json(search.everything(request.workspace, query, limit), get_script_prefix())
-    )
-
-
-def _find_by_words(request: Request, query: Query) -> dict[str, object]:
-    found = search.without_messages(request.workspace, query, 1000 if "all" in request.GET else _EACH_KIND)
+def _find_by_words(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
+    found = search.without_messages(request.workspace, query, 1000 if show_all else _EACH_KIND)
     problems, results = found.problems, None
     try:
         results = messages.by_conversation(request.workspace, query, limit=_CONVERSATIONS)

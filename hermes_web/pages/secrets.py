@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from hermes_web.errors import Refusal
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.privacy import forget as privacy_forget
 from hermes_web.privacy import forget_places, forget_targets, known_values, secret_scan
@@ -23,8 +23,34 @@ from hermes_web.text.scrub import PLACEHOLDER
 _PAGE_SIZE = 30
 
 
+class ListForm(forms.Form):
+    show = forms.Text()
+    page = forms.Text()
+
+
+class DismissForm(forms.Form):
+    undo = forms.Flag()
+
+
+class TargetForm(forms.Form):
+    """What an address may name to forget. The text itself is only ever posted."""
+
+    entry = forms.Text(default=None)
+    finding = forms.Text(default=None)
+
+
+class ForgetForm(forms.Form):
+    """The text, and which of the offered places are ticked. `search` asks for a new preview."""
+
+    text = forms.Text()
+    offered = forms.TextList()
+    ticked = forms.TextList()
+    search = forms.Flag()
+
+
 @require_safe
 def index(request: Request) -> HttpResponse:
+    form = ListForm.from_query(request)
     workspace = request.workspace
     run = secret_scan.latest_scan(workspace)
     context: dict[str, object] = {
@@ -33,9 +59,9 @@ def index(request: Request) -> HttpResponse:
     }
     if scan := run.result:
         groups = scan.sorted_out(known_values.read_dismissals(workspace).ids)
-        shown = wanted if (wanted := request.GET.get("show", "")) in groups else "findings"
+        shown = form.show if form.show in groups else "findings"
         request.has_secrets = bool(groups[shown])
-        page = Paginator(groups[shown], _PAGE_SIZE).get_page(request.GET.get("page"))
+        page = Paginator(groups[shown], _PAGE_SIZE).get_page(form.page)
         context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
         context["is_current"] = run.is_current(workspace)
     return render(request, "secrets/index.html", context)
@@ -49,7 +75,7 @@ def scan_again(request: Request) -> HttpResponse:
 
 @require_POST
 def dismiss(request: Request, finding_id: str) -> HttpResponse:
-    dismissed = "undo" not in request.POST
+    dismissed = not DismissForm.from_body(request).undo
     known_values.set_dismissed(request.workspace, finding_id, dismissed=dismissed)
     toasts.success(request, msg("Moved to Dismissed.") if dismissed else msg("It will show again."))
     return responses.refresh(request)
@@ -59,12 +85,13 @@ def dismiss(request: Request, finding_id: str) -> HttpResponse:
 @sensitive_post_parameters("text")
 def forget(request: Request) -> HttpResponse:
     """`?entry=ID` and `?finding=ID` go straight to the preview."""
-    workspace, typed = request.workspace, request.POST.get("text", "")
+    target = TargetForm.from_query(request)
+    workspace, typed = request.workspace, ForgetForm.from_body(request).text
     try:
-        finding = _finding(request)
-        if not (texts := _texts(request, finding)):
+        finding = _finding(request, target.finding)
+        if not (texts := _texts(request, target.entry, finding, typed)):
             return responses.render_form(request, "secrets/forget.html", {})
-        wordings = forget_targets.shown(workspace, texts) if "entry" in request.GET else []
+        wordings = forget_targets.shown(workspace, texts) if target.entry is not None else []
         return _preview_or_run(
             request,
             privacy_forget.preview(workspace, privacy_forget.scrubber_for(texts)),
@@ -106,23 +133,24 @@ def credential_files(request: Request) -> HttpResponse:
     return responses.render_form(request, "secrets/credentials.html", context, stale)
 
 
-def _finding(request: Request) -> SecretFinding | None:
-    if (wanted := request.GET.get("finding")) is None:
+def _finding(request: Request, wanted: str | None) -> SecretFinding | None:
+    if wanted is None:
         return None
     return blocking_secret(request.workspace, wanted) or secret_scan.get_finding(request.workspace, wanted)
 
 
-def _texts(request: Request, finding: SecretFinding | None) -> list[str]:
+def _texts(request: Request, entry: str | None, finding: SecretFinding | None, typed: str) -> list[str]:
     workspace = request.workspace
-    if "entry" in request.GET:
-        return forget_targets.of_entry(workspace, request.GET["entry"])
+    if entry is not None:
+        return forget_targets.of_entry(workspace, entry)
     if finding:
         return forget_targets.of_text(workspace, finding.value)
-    return forget_targets.of_text(workspace, request.POST.get("text", "")) if request.method == "POST" else []
+    return forget_targets.of_text(workspace, typed) if request.method == "POST" else []
 
 
 def _unticked(request: Request) -> set[str]:
-    return set(request.POST.getlist("offered")) - set(request.POST.getlist("ticked"))
+    form = ForgetForm.from_body(request)
+    return set(form.offered) - set(form.ticked)
 
 
 def _preview_or_run(
@@ -135,7 +163,7 @@ def _preview_or_run(
     """Run if the form confirms this very subject, choice of places and preview. Otherwise show them."""
     skip, stale = _unticked(request).intersection(forget_places.PLACE_KEYS), None
     shown = (subject, skip, preview.shown)
-    if writes.CONFIRMATION_FIELD in request.POST and "search" not in request.POST:
+    if writes.has_confirmation(request) and not ForgetForm.from_body(request).search:
         stale = writes.check_confirmation(request, *shown)
         if not stale:
             outcome = run(skip)

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 from urllib.parse import urlencode
 
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web.errors import Invalid, Refusal
+from hermes_web.errors import Refusal
 from hermes_web.message import Message, msg
-from hermes_web.pages import responses, toasts, transcript, writes
-from hermes_web.pages.forms import number
+from hermes_web.pages import forms, responses, toasts, transcript, writes
 from hermes_web.pages.frame import conversations_pulse
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
 from hermes_web.text import inputs
 from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Filter, Query, parse
-from sessions import as_json as forms
+from sessions import as_json as session_json
 from sessions import deletion, export, queries, search, service, tally
 from sessions.activity import Period
 from sessions.deletion import Deletion
 from sessions.index import refresh
-from sessions.index.lookup import ORDERS, Order
+from sessions.index.lookup import ORDERS
 from sessions.state_db import NoDatabase
 
 KINDS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
@@ -37,6 +37,49 @@ _OFFERED = {
     "after:7d": msg("Past week"),
     "after:30d": msg("Past month"),
 }
+_LISTED = 30
+_FOUND = 15
+_TITLED = 5
+_ORDERS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
+_DEFAULT_DAYS = "90"
+_FILTERS = ("source", "kind", "model", "since", "until")
+"""Named as on the list of conversations, which hands them on."""
+
+
+class ListForm(forms.SearchForm):
+    """The search box and the filters. `within` comes from the box beside a transcript."""
+
+    html_names: ClassVar = {"within": "in"}
+    within = forms.Text()
+    source = forms.Text()
+    model = forms.Text()
+    kind = forms.Text()
+    since = forms.Text()
+    until = forms.Text()
+
+
+class OrderForm(forms.Form):
+    sort = forms.OneOf(ORDERS)
+
+
+class JsonSearchForm(OrderForm, forms.LimitForm):
+    q = forms.Text()
+    offset = forms.Number(0, minimum=0)
+
+
+class DeleteForm(forms.Form):
+    """Conversations by id, or else by age and by the filters that the list hands on."""
+
+    id = forms.TextList()
+    days = forms.Text(default=_DEFAULT_DAYS, strip=True)
+    q = forms.Text()
+    source = forms.Text(strip=True)
+    kind = forms.Text(strip=True)
+    model = forms.Text(strip=True)
+    since = forms.Text(strip=True)
+    until = forms.Text(strip=True)
+    shrink = forms.Flag()
+    preview = forms.Flag()
 
 
 @dataclass(frozen=True)
@@ -45,6 +88,64 @@ class Chip:
     is_on: bool
     query: str
     """The query once it is clicked."""
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    """What is wrong with state.db is shown on the page, which comes back to life when that is mended."""
+    form = ListForm.from_query(request)
+    if form.within:
+        fields = {"q": f"{Filter('in', form.within)} {form.q}", "sort": OrderForm.from_query(request).sort}
+        return redirect(f"{request.path}?{urlencode(fields)}")
+    context: dict[str, object] = {"form": form, "state": conversations_pulse(request.workspace)}
+    try:
+        query, page = parse(form.q), forms.PageForm.from_query(request).page
+        selection = _selection(form)
+        context |= _listing(request, selection, page, 0 if query else _LISTED)
+        context |= _results(request, query, selection, page) if query else {}
+    except NoDatabase as refusal:
+        context["nothing_yet"] = refusal.message
+    except Refusal as refusal:
+        context["problems"] = [refusal]
+    return render(request, "sessions/index.html", context)
+
+
+@require_safe
+def as_json(request: Request) -> HttpResponse:
+    form = JsonSearchForm.from_query(request)
+    query, limit = parse(form.q), form.limit
+    found = search.best(request.workspace, query, limit=limit, offset=form.offset, order=form.sort)
+    return responses.json_response(session_json.results(found))
+
+
+@require_safe
+def pulse(request: Request) -> HttpResponse:
+    return HttpResponse(conversations_pulse(request.workspace), content_type="text/plain")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def delete(request: Request) -> HttpResponseBase:
+    form = DeleteForm.from_body(request)
+
+    def carry_out(plan: Deletion) -> HttpResponse:
+        done = service.delete(request.workspace, plan, shrink=form.shrink)
+        toasts.success(request, done.message)
+        for warning in done.warnings[:2]:
+            toasts.warning(request, warning)
+        return redirect("sessions:index")
+
+    if form.preview:
+        return redirect(f"{request.path}?{urlencode(_wanted(form), doseq=True)}")
+    return _confirmed(request, "delete", carry_out)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def export_all(request: Request) -> HttpResponseBase:
+    def carry_out(plan: Deletion) -> HttpResponseBase:
+        pieces = export.export_many(request.workspace, plan.conversations)
+        return streamed_download(pieces, "conversations.jsonl", "application/jsonl")
+
+    return _confirmed(request, "export", carry_out)
 
 
 def _chips(query: Query) -> list[Chip]:
@@ -57,51 +158,13 @@ def _chips(query: Query) -> list[Chip]:
     return list((offered | applied).values())
 
 
-_LISTED = 30
-_FOUND = 15
-_TITLED = 5
-_ORDERS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
-
-
-@require_safe
-def index(request: Request) -> HttpResponse:
-    """What is wrong with state.db is shown on the page, which comes back to life when that is mended."""
-    if conversation := request.GET.get("in"):  # From the box beside a transcript.
-        fields = {"q": f"{Filter('in', conversation)} {request.GET.get('q', '')}", "sort": _order(request)}
-        return redirect(f"{request.path}?{urlencode(fields)}")
-    context: dict[str, object] = {"state": conversations_pulse(request.workspace)}
-    try:
-        query, page = parse(request.GET.get("q", "")), number(request, "page", 1)
-        selection = _selection(request)
-        context |= _listing(request, selection, page, 0 if query else _LISTED)
-        context |= _results(request, query, selection, page) if query else {}
-    except NoDatabase as refusal:
-        context["nothing_yet"] = refusal.message
-    except Refusal as refusal:
-        context["problems"] = [refusal]
-    return render(request, "sessions/index.html", context)
-
-
-@require_safe
-def as_json(request: Request) -> HttpResponse:
-    offset = 0 if request.GET.get("offset", "0") in ("0", "") else number(request, "offset", 1)
-    query, limit = parse(request.GET.get("q", "")), number(request, "limit", 20)
-    found = search.best(request.workspace, query, limit=limit, offset=offset, order=_order(request))
-    return responses.json_response(forms.results(found))
-
-
-@require_safe
-def pulse(request: Request) -> HttpResponse:
-    return HttpResponse(conversations_pulse(request.workspace), content_type="text/plain")
-
-
 def _results(request: Request, query: Query, selection: queries.Selection, page: int) -> dict[str, object]:
     def find(wanted: Query) -> search.Results:
         return search.by_conversation(
             request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order, within=selection
         )
 
-    order, typed = _order(request), query
+    order, typed = OrderForm.from_query(request).sort, query
     if within := next((item for item in query.filters if item.name == "in" and not item.negated), None):
         results = search.best(
             request.workspace,
@@ -130,14 +193,13 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
     }
 
 
-def _selection(request: Request) -> queries.Selection:
-    wanted = request.GET
+def _selection(form: forms.Values) -> queries.Selection:
     return queries.Selection(
-        wanted.get("source", ""),
-        wanted.get("model", ""),
-        wanted.get("kind", ""),
-        inputs.parse_time(since) if (since := wanted.get("since")) else None,
-        inputs.parse_time(until, end_of_day=True) if (until := wanted.get("until")) else None,
+        form.source,
+        form.model,
+        form.kind,
+        inputs.parse_time(since) if (since := form.since) else None,
+        inputs.parse_time(until, end_of_day=True) if (until := form.until) else None,
     )
 
 
@@ -156,14 +218,6 @@ def _listing(request: Request, selection: queries.Selection, page: int, limit: i
     }
 
 
-def _order(request: Request) -> Order:
-    wanted = request.GET.get("sort") or ORDERS[0]
-    for order in ORDERS:
-        if order == wanted:
-            return order
-    raise Invalid(msg("“sort” must be one of: %(names)s.", names=", ".join(ORDERS)))
-
-
 def _pager(page: int, has_more: bool) -> dict[str, object]:
     return {"previous_page": page - 1, "next_page": page + 1 if has_more else 0}
 
@@ -178,40 +232,12 @@ def _bars(periods: Sequence[Period]) -> list[dict[str, object]]:
     ]
 
 
-_DEFAULT_DAYS = "90"
-_FILTERS = ("source", "kind", "model", "since", "until")
-"""Named as on the list of conversations, which hands them on."""
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def delete(request: Request) -> HttpResponseBase:
-    def carry_out(plan: Deletion) -> HttpResponse:
-        done = service.delete(request.workspace, plan, shrink="shrink" in request.POST)
-        toasts.success(request, done.message)
-        for warning in done.warnings[:2]:
-            toasts.warning(request, warning)
-        return redirect("sessions:index")
-
-    if "preview" in request.POST:
-        return redirect(f"{request.path}?{urlencode(_wanted(request.POST), doseq=True)}")
-    return _confirmed(request, "delete", carry_out)
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def export_all(request: Request) -> HttpResponseBase:
-    def carry_out(plan: Deletion) -> HttpResponseBase:
-        pieces = export.export_many(request.workspace, plan.conversations)
-        return streamed_download(pieces, "conversations.jsonl", "application/jsonl")
-
-    return _confirmed(request, "export", carry_out)
-
-
 def _confirmed(
     request: Request, action: str, carry_out: Callable[[Deletion], HttpResponseBase]
 ) -> HttpResponseBase:
     """Carry the action out if this very selection was shown, and otherwise show it."""
-    fields = request.POST if request.method == "POST" else request.GET
-    wanted, plan, refusal = _wanted(fields), None, None
+    form = DeleteForm.from_request(request)
+    wanted, plan, refusal = _wanted(form), None, None
     try:
         plan = _plan(request, wanted)
         if request.method == "POST":
@@ -220,7 +246,7 @@ def _confirmed(
         service.check(request.workspace, plan)
     except Refusal as error:
         refusal = error
-    context: dict[str, object] = {"plan": plan, "wanted": wanted, "shrink": "shrink" in fields}
+    context: dict[str, object] = {"plan": plan, "wanted": wanted, "shrink": form.shrink}
     if plan:
         context |= {
             "named": plan.conversations[: deletion.NAMED],
@@ -239,20 +265,20 @@ def _confirmed(
             "sources": dict.fromkeys(filter(None, [*listing.sources, *wanted["source"]])),
             "models": dict.fromkeys(filter(None, [*listing.models, *wanted["model"]])),
             "kinds": KINDS,
-            "searched": request.GET.get("q", ""),
+            "searched": DeleteForm.from_query(request).q,
         }
     return responses.render_form(request, "sessions/delete.html", context, refusal)
 
 
-def _wanted(fields: QueryDict) -> dict[str, Sequence[str]]:
+def _wanted(form: forms.Values) -> dict[str, Sequence[str]]:
     """The fields that choose the conversations. A search hands on its `source:` filter."""
-    if "id" in fields:
-        return {"id": fields.getlist("id")}
-    wanted = {name: fields.get(name, "").strip() for name in _FILTERS}
-    for found in parse(fields.get("q", "")).filters:
+    if form.id:
+        return {"id": form.id}
+    wanted = {name: getattr(form, name) for name in _FILTERS}
+    for found in parse(form.q).filters:
         if found.name == "source" and not found.negated:
             wanted["source"] = found.value
-    wanted["days"] = fields.get("days", _DEFAULT_DAYS).strip()
+    wanted["days"] = form.days
     return {name: [value] for name, value in wanted.items()}
 
 

@@ -34,6 +34,28 @@ from skills.skill import ORIGINS, STATES, Origin, Skill, State
 
 _VIEWS = {"problems": msg("Needs attention"), "pinned": msg("Pinned"), "unused": msg("Never used")}
 _MAX_NEIGHBOURS = 40
+# By their first bytes, never by name. SVG can hold scripts, so it is no picture here.
+_PICTURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+_HISTORY_PAGE_SIZE = 15
+register = template.Library()
+
+
+class GoBackForm(forms.Form):
+    """`verb` is `undo` for that one change. Any other restores the skill to it."""
+
+    verb = forms.Text(required=True)
+    change = forms.Text(required=True)
+
+
+class SkillsForm(forms.Form):
+    """The ticked skills."""
+
+    path = forms.TextList()
 
 
 @dataclass(frozen=True)
@@ -43,6 +65,27 @@ class SidebarLink:
     url: str
     is_current: bool
     skills: tuple[Skill, ...] = ()
+
+
+@dataclass(frozen=True)
+class SkillFile:
+    library: Library
+    skill: Skill
+    file: str
+
+    @property
+    def address(self) -> str:
+        return f"{self.skill.path}/{self.file}"
+
+    @property
+    def is_main(self) -> bool:
+        return self.file == self.skill.main
+
+    @property
+    def url(self) -> str:
+        if self.is_main:
+            return reverse("skills:detail", args=[self.skill.path])
+        return reverse("skills:file", args=[self.address])
 
 
 def build_sidebar(
@@ -85,31 +128,6 @@ def build_sidebar(
     }
 
 
-def _top_category(skill: Skill) -> str:
-    return skill.category.partition("/")[0]
-
-
-@dataclass(frozen=True)
-class SkillFile:
-    library: Library
-    skill: Skill
-    file: str
-
-    @property
-    def address(self) -> str:
-        return f"{self.skill.path}/{self.file}"
-
-    @property
-    def is_main(self) -> bool:
-        return self.file == self.skill.main
-
-    @property
-    def url(self) -> str:
-        if self.is_main:
-            return reverse("skills:detail", args=[self.skill.path])
-        return reverse("skills:file", args=[self.address])
-
-
 def locate(request: Request, path: str) -> SkillFile:
     """An address outlives a move or an archiving, and a skill's name will do for its path."""
     found = skill_use.load_library(request.workspace)
@@ -149,15 +167,6 @@ def document_context(file: str, text: str | None) -> dict[str, object]:
 
 def text_of(data: bytes) -> str | None:
     return None if as_text(data) is None else for_editor(data)
-
-
-# By their first bytes, never by name. SVG can hold scripts, so it is no picture here.
-_PICTURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"(?s)RIFF....WEBP",
-}
 
 
 @require_safe
@@ -211,13 +220,6 @@ def raw(request: Request, path: str) -> HttpResponse:
     return response
 
 
-def _picture_type(data: bytes) -> str | None:
-    return next((kind for kind, opening in _PICTURES.items() if re.match(opening, data)), None)
-
-
-_HISTORY_PAGE_SIZE = 15
-
-
 @require_http_methods(["GET", "POST"])
 def history(request: Request, path: str) -> HttpResponse:
     workspace, place = request.workspace, locate(request, path)
@@ -227,7 +229,8 @@ def history(request: Request, path: str) -> HttpResponse:
     shown = [step.change.id for step in islice(timeline.steps(workspace, place.skill.path), 1)]
     token = writes.confirmation_token(request, shown)
     if request.method == "POST":
-        verb, change = request.POST["verb"], request.POST["change"]
+        form = GoBackForm.from_body(request)
+        verb, change = form.verb, form.change
         if verb != "undo" and (stale := writes.check_confirmation(request, shown)):
             toasts.error(request, stale.message)
             return redirect(request.path)
@@ -242,7 +245,7 @@ def history(request: Request, path: str) -> HttpResponse:
         if any(gone.path == place.skill.path for gone in timeline.deleted(workspace)):
             return redirect("skills:deleted")
         return redirect("skills:history", locate(request, place.skill.path).skill.path)
-    page = forms.number(request, "page", 1)
+    page = forms.PageForm.from_query(request).page
     steps = list(
         islice(
             timeline.steps(workspace, place.skill.path),
@@ -279,18 +282,16 @@ def against_original(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def deleted(request: Request) -> HttpResponse:
+    form = SkillsForm.from_body(request)
     gone = timeline.deleted(request.workspace)
     if request.method == "GET":
         return render(request, "skills/deleted.html", {"deleted": gone})
-    wanted = [skill for skill in gone if skill.path in request.POST.getlist("path")]
+    wanted = [skill for skill in gone if skill.path in form.path]
     if not wanted:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
     chosen, notes = timeline.one_of_each_name(request.workspace, wanted)
     writes.apply(request, timeline.bring_back(request.workspace, chosen), notes)
     return responses.refresh(request, request.path)
-
-
-register = template.Library()
 
 
 @register.filter
@@ -306,3 +307,11 @@ def origin_name(origin: Origin) -> str:
 @register.simple_tag(takes_context=True)
 def highlighted(context: Context, code: str, language: str) -> SafeString:
     return mark_safe(markdown.highlight(mask(context, code), language))
+
+
+def _top_category(skill: Skill) -> str:
+    return skill.category.partition("/")[0]
+
+
+def _picture_type(data: bytes) -> str | None:
+    return next((kind for kind, opening in _PICTURES.items() if re.match(opening, data)), None)

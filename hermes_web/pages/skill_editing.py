@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import replace
+from typing import ClassVar
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -15,19 +16,75 @@ from hermes_web.history.allowlist import MAX_FILE_BYTES
 from hermes_web.history.disk import Content
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request, translate
-from hermes_web.pages.skill_detail import SkillFile, document_context, locate, render_skill_page, text_of
+from hermes_web.pages.skill_detail import (
+    SkillFile,
+    SkillsForm,
+    document_context,
+    locate,
+    render_skill_page,
+    text_of,
+)
 from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
 from skills import files, layout, library, queries, repair, service, sharing
 from skills.sharing import Package
 
+_SHOWN_BYTES = 100_000
+_SHOWN_FILES = 40
+
+
+class NewSkillForm(forms.Form):
+    name = forms.Text()
+    description = forms.Text()
+    category = forms.Text()
+
+
+class BulkActionForm(SkillsForm):
+    verb = forms.Text()
+
+
+class FilesForm(forms.Form):
+    """`verb` is `add`, `rename` or `delete`. With any other, the uploaded files go into `folder`."""
+
+    html_names: ClassVar = {"uploads": "files"}
+    verb = forms.Text()
+    name = forms.Text(strip=True)
+    folder = forms.Text(strip=True)
+    uploads = forms.Uploads()
+    overwrite = forms.Checkbox()
+
+
+class MoveForm(forms.Form):
+    """`align` renames the folder after the skill, even if the name stays."""
+
+    name = forms.Text(default=None)
+    category = forms.Text(default=None)
+    align = forms.Checkbox()
+
+
+class UploadForm(forms.Form):
+    """One file, or a folder's files. A browser sends no paths with those, so skills-import.js lists them."""
+
+    file = forms.Uploads()
+    folder = forms.Uploads()
+    paths = forms.TextList()
+
+
+class ImportForm(forms.Form):
+    """The numbers of the ticked packages, and where to put them."""
+
+    package = forms.TextList()
+    name = forms.Text(strip=True)
+    category = forms.Text(strip=True)
+    overwrite = forms.Checkbox()
+
 
 @require_http_methods(["GET", "POST"])
 def new(request: Request) -> HttpResponse:
     workspace, refusal = request.workspace, None
-    draft = {key: (request.POST or request.GET).get(key, "") for key in ("name", "description", "category")}
+    draft = vars(NewSkillForm.from_request(request))
     if request.method == "POST":
         try:
             text = service.from_template(draft["name"], draft["description"], translate(service.TEMPLATE))
@@ -53,7 +110,8 @@ def edit(request: Request, path: str) -> HttpResponse:
                 return redirect("skills:repair", place.skill.path)
             raise service.not_text(place.file)
         return _render_editor(request, place, text, workspace.ledger.remember(data))
-    text, seen = request.POST["text"], request.POST.get("seen")
+    form = forms.FileEditorForm.from_body(request)
+    text, seen = form.text, form.seen
     try:
         place = locate(request, path)
     except NotFound as refusal:
@@ -70,37 +128,19 @@ def edit(request: Request, path: str) -> HttpResponse:
 @require_POST
 def preview(request: Request, path: str) -> HttpResponse:
     try:
-        context = _preview_context(request, locate(request, path), request.POST["text"])
+        context = _preview_context(
+            request, locate(request, path), forms.FileEditorForm.from_body(request).text
+        )
     except NotFound as refusal:
         context = {"failure": refusal.message}
     return render(request, "skills/_preview.html", context)
 
 
-def _render_editor(
-    request: Request, place: SkillFile, text: str, seen: str, refusal: Refusal | None = None
-) -> HttpResponse:
-    return render_skill_page(
-        request,
-        place,
-        "edit",
-        {"text": text, "seen": seen, **_preview_context(request, place, text)},
-        refusal,
-    )
-
-
-def _preview_context(request: Request, place: SkillFile, text: str) -> dict[str, object]:
-    """It never refuses, so that whatever became of the file, the draft is shown."""
-    try:
-        problems = queries.draft_problems(request.workspace, place.skill, place.file, text)
-    except Refusal as refusal:
-        return {"failure": refusal.message}
-    return {"problems": problems, "document": document_context(place.file, text)}
-
-
 @require_POST
 def bulk_action(request: Request) -> HttpResponse:
-    found, verb = library.load(request.workspace), request.POST.get("verb", "")
-    skills = [found.at(path) or found.find(path) for path in request.POST.getlist("path")]
+    form = BulkActionForm.from_body(request)
+    found, verb = library.load(request.workspace), form.verb
+    skills = [found.at(path) or found.find(path) for path in form.path]
     if not skills or verb not in service.VERBS:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
     if verb == "remove":
@@ -112,9 +152,10 @@ def bulk_action(request: Request) -> HttpResponse:
 
 @require_POST
 def change_files(request: Request, path: str) -> HttpResponse:
+    form = FilesForm.from_body(request)
     place = locate(request, path)
-    workspace, skill, verb = request.workspace, place.skill, request.POST.get("verb")
-    name = request.POST.get("name", "").strip()
+    workspace, skill, verb = request.workspace, place.skill, form.verb
+    name = form.name
     if verb == "add":
         writes.apply(request, service.add_file(workspace, skill, name, b""))
         return responses.navigate(request, reverse("skills:edit", args=[f"{skill.path}/{name}"]))
@@ -123,22 +164,25 @@ def change_files(request: Request, path: str) -> HttpResponse:
         return responses.navigate(request, replace(place, file=name).url)
     writes.apply(
         request,
-        service.delete_file(workspace, skill, place.file) if verb == "delete" else _uploads(request, place),
+        service.delete_file(workspace, skill, place.file)
+        if verb == "delete"
+        else _uploads(request, place, form),
     )
     return responses.navigate(request, replace(place, file=skill.main).url)
 
 
 @require_http_methods(["GET", "POST"])
 def move(request: Request, path: str) -> HttpResponse:
+    form = MoveForm.from_body(request)
     place, refusal = locate(request, path), None
     skill = place.skill
     draft = {
-        "name": request.POST.get("name", skill.name),
-        "category": request.POST.get("category", skill.category),
+        "name": skill.name if form.name is None else form.name,
+        "category": skill.category if form.category is None else form.category,
     }
     if request.method == "POST":
         try:
-            name = None if draft["name"] == skill.name and not request.POST.get("align") else draft["name"]
+            name = None if draft["name"] == skill.name and not form.align else draft["name"]
             writes.apply(request, service.move(request.workspace, skill, name, draft["category"]))
             return redirect(locate(request, skill.path).url)
         except Refusal as raised:
@@ -169,23 +213,10 @@ def repair_skill(request: Request, path: str) -> HttpResponse:
     return render_skill_page(request, place, "repair", context, refusal)
 
 
-def _uploads(request: Request, place: SkillFile) -> Plan:
-    folder, overwrite = request.POST.get("folder", "").strip().strip("/"), bool(request.POST.get("overwrite"))
-    edits = {}
-    for file in request.FILES.getlist("files"):
-        name, data = posixpath.join(folder, file.name or ""), file.read(MAX_FILE_BYTES + 1)
-        (edits[name],) = service.add_file(
-            request.workspace, place.skill, name, data, overwrite=overwrite
-        ).edits
-    if not edits:
-        raise Invalid(msg("Choose a file first."))
-    return Plan(list(edits.values()))
-
-
 @require_http_methods(["GET", "POST"])
 def remove(request: Request) -> HttpResponse:
     workspace, found, refusal = request.workspace, library.load(request.workspace), None
-    skills = [found.at(path) or found.find(path) for path in request.GET.getlist("path")]
+    skills = [found.at(path) or found.find(path) for path in SkillsForm.from_query(request).path]
     if not skills:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
     plan = service.remove(workspace, skills)
@@ -204,10 +235,6 @@ def remove(request: Request) -> HttpResponse:
         "confirmation": writes.confirmation_token(request, plan, warnings),
     }
     return responses.render_form(request, "skills/remove.html", context, refusal)
-
-
-_SHOWN_BYTES = 100_000
-_SHOWN_FILES = 40
 
 
 @require_http_methods(["GET", "POST"])
@@ -248,8 +275,9 @@ def upload(request: Request) -> HttpResponse:
 def review(request: Request, token: str) -> HttpResponse:
     workspace, refusal = request.workspace, None
     given = sharing.load_upload(workspace, token)
-    name, category = (request.POST.get(key, "").strip() for key in ("name", "category"))
-    ticked = request.POST.getlist("package") if request.POST else [str(n) for n in range(len(given))]
+    form = ImportForm.from_body(request)
+    name, category = form.name, form.category
+    ticked = form.package if request.method == "POST" else [str(n) for n in range(len(given))]
     if request.method == "POST":
         try:
             chosen = [package for number, package in enumerate(given) if str(number) in ticked]
@@ -258,7 +286,7 @@ def review(request: Request, token: str) -> HttpResponse:
             reviews = sharing.review(workspace, chosen, name, category)
             writes.apply(
                 request,
-                sharing.import_plan(workspace, reviews, overwrite=bool(request.POST.get("overwrite"))),
+                sharing.import_plan(workspace, reviews, overwrite=form.overwrite),
             )
             sharing.discard_upload(workspace, token)
             return redirect("skills:index") if reviews[1:] else redirect("skills:detail", reviews[0].path)
@@ -274,10 +302,46 @@ def review(request: Request, token: str) -> HttpResponse:
     return responses.render_form(request, "skills/review.html", context, refusal)
 
 
+def _render_editor(
+    request: Request, place: SkillFile, text: str, seen: str, refusal: Refusal | None = None
+) -> HttpResponse:
+    return render_skill_page(
+        request,
+        place,
+        "edit",
+        {"text": text, "seen": seen, **_preview_context(request, place, text)},
+        refusal,
+    )
+
+
+def _preview_context(request: Request, place: SkillFile, text: str) -> dict[str, object]:
+    """It never refuses, so that whatever became of the file, the draft is shown."""
+    try:
+        problems = queries.draft_problems(request.workspace, place.skill, place.file, text)
+    except Refusal as refusal:
+        return {"failure": refusal.message}
+    return {"problems": problems, "document": document_context(place.file, text)}
+
+
+def _uploads(request: Request, place: SkillFile, form: forms.Values) -> Plan:
+    folder, overwrite = form.folder.strip("/"), form.overwrite
+    edits = {}
+    for file in form.uploads:
+        name, data = posixpath.join(folder, file.name or ""), file.read(MAX_FILE_BYTES + 1)
+        (edits[name],) = service.add_file(
+            request.workspace, place.skill, name, data, overwrite=overwrite
+        ).edits
+    if not edits:
+        raise Invalid(msg("Choose a file first."))
+    return Plan(list(edits.values()))
+
+
 def _uploaded_packages(request: Request) -> list[Package]:
     """A browser sends no paths with a folder's files, so skills-import.js lists them beside."""
-    sent, paths = request.FILES.getlist("folder"), request.POST.getlist("paths")
-    if file := request.FILES.get("file"):
+    form = UploadForm.from_body(request)
+    sent, paths = form.folder, form.paths
+    if form.file:
+        file = form.file[-1]
         return sharing.from_bytes(file.read(sharing.MAX_BYTES + 1), file.name or "")
     if not sent or len(sent) != len(paths):
         raise Invalid(msg("Choose a file first."))

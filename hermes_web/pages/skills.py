@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.message import msg
-from hermes_web.pages import responses, search, skill_detail, skill_editing, writes
+from hermes_web.pages import forms, responses, search, skill_detail, skill_editing, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skill_detail import document_context, text_of
 from hermes_web.text.query import parse, snippet
@@ -31,12 +31,33 @@ _ORDERS = {
 }
 
 
+class FilterForm(forms.Form):
+    q = forms.Text()
+    state = forms.Text()
+    origin = forms.Text()
+    category = forms.Text()
+    sort = forms.Text()
+
+
+class ListForm(FilterForm):
+    page = forms.Text()
+    all = forms.Flag("1")
+
+
+class CurateForm(forms.Form):
+    """`yours` includes the skills that the curator leaves alone. `step` lists the ticked steps."""
+
+    yours = forms.Flag("1")
+    step = forms.TextList()
+
+
 @require_safe
 def index(request: Request) -> HttpResponse:
+    form = ListForm.from_query(request)
     found = skill_use.load_library(request.workspace)
-    chosen = {key: request.GET.get(key, "") for key in ("q", "state", "origin", "category", "sort")}
-    skills, matches = _select(request, found, chosen["state"])
-    page = Paginator(skills, _PAGE_SIZE).get_page(request.GET.get("page"))
+    chosen = {key: getattr(form, key) for key in FilterForm.base_fields}
+    skills, matches = _select(request, found, form)
+    page = Paginator(skills, _PAGE_SIZE).get_page(form.page)
     query = parse(chosen["q"])
     rows = [
         (skill, match, snippet(match.text, query) if match else None)
@@ -56,27 +77,19 @@ def index(request: Request) -> HttpResponse:
 @require_safe
 def as_json(request: Request) -> HttpResponse:
     found = skill_use.load_library(request.workspace)
-    state = request.GET.get("state") or ("all" if request.GET.get("all") == "1" else "")
-    return responses.json_response(found.as_json(_select(request, found, state)[0]))
-
-
-def _select(request: Request, found: Library, state: str) -> tuple[list[Skill], dict[str, Match]]:
-    origin, category, order, text = (request.GET.get(key, "") for key in ("origin", "category", "sort", "q"))
-    skills = queries.select(found.skills, state, origin, category, order)
-    if not text.strip():
-        return skills, {}
-    matches = search_skills(request.workspace, parse(text), skills, ranked=not order)
-    return [match.skill for match in matches], {match.skill.path: match for match in matches}
+    form = ListForm.from_query(request)
+    form.state = form.state or ("all" if form.all else "")
+    return responses.json_response(found.as_json(_select(request, found, form)[0]))
 
 
 @require_http_methods(["GET", "POST"])
 def curate(request: Request) -> HttpResponse:
-    workspace, yours = request.workspace, request.GET.get("yours") == "1"
+    workspace, yours = request.workspace, CurateForm.from_query(request).yours
+    ticked = CurateForm.from_body(request).step
     found = skill_use.load_library(workspace)
     due = curator.due(workspace, found, yours=yours)
     steps, refusal = [f"{step.to} {step.skill.path}" for step in due], None
     if request.method == "POST" and not (refusal := writes.check_confirmation(request, steps)):
-        ticked = request.POST.getlist("step")
         chosen = [step for step, name in zip(due, steps, strict=True) if name in ticked]
         writes.apply(request, curator.plan(workspace, chosen))
         return responses.refresh(request)
@@ -87,7 +100,7 @@ def curate(request: Request) -> HttpResponse:
     coming = [(found.at(path), when) for path, when in times.items()]
     context: dict[str, object] = {"rules": forecast.rules, "coming": coming, "due": due, "yours": yours}
     # After a refusal, what the user had unticked stays so.
-    context["ticked"] = request.POST.getlist("step") if refusal else steps
+    context["ticked"] = ticked if refusal else steps
     context["confirmation"] = writes.confirmation_token(request, steps)
     return responses.render_form(request, "skills/curate.html", context, refusal)
 
@@ -100,11 +113,20 @@ def overlaps(request: Request) -> HttpResponse:
 
 @require_safe
 def compare(request: Request) -> HttpResponse:
+    form = forms.SkillPairForm.from_query(request)
     found = skill_use.load_library(request.workspace)
-    skills = [found.find(request.GET.get(key, "")) for key in ("a", "b")]
+    skills = [found.find(form.a), found.find(form.b)]
     texts = [text_of(files.read(request.workspace, skill, skill.main)) for skill in skills]
     sides = [(skill, document_context(skill.main, text)) for skill, text in zip(skills, texts, strict=True)]
     return render(request, "skills/compare.html", {"sides": sides})
+
+
+def _select(request: Request, found: Library, form: forms.Values) -> tuple[list[Skill], dict[str, Match]]:
+    skills = queries.select(found.skills, form.state, form.origin, form.category, form.sort)
+    if not form.q.strip():
+        return skills, {}
+    matches = search_skills(request.workspace, parse(form.q), skills, ranked=not form.sort)
+    return [match.skill for match in matches], {match.skill.path: match for match in matches}
 
 
 app_name = "skills"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import cast, get_args
+from typing import get_args
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -16,13 +16,27 @@ from hermes_web.doctor import notes, snapshot
 from hermes_web.doctor.snapshot import Treatment
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import Plan
-from hermes_web.pages import responses, writes
+from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.workspace import Workspace
 from memory import queries
 from memory.queries import Entry
 
 Row = tuple[str, Entry, Treatment]
+
+
+class NoteForm(forms.Form):
+    text = forms.Text()
+
+
+class ChoicesForm(forms.Form):
+    """What to do with each entry, under its key. Only choices that differ from the default are kept."""
+
+    choices = forms.TextDict()
+
+    def clean_choices(self) -> dict[str, Treatment]:
+        wanted, sent = set(get_args(Treatment)) - {"redact"}, self.cleaned_data["choices"]
+        return {key: value for key, value in sent.items() if key != "text" and value in wanted}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -45,7 +59,7 @@ def download(request: Request) -> HttpResponse:
 
 @require_POST
 def add_note(request: Request) -> HttpResponse:
-    return _change_notes(request, lambda: notes.add(request.POST.get("text", "")), keep_draft=False)
+    return _change_notes(request, lambda: notes.add(NoteForm.from_body(request).text), keep_draft=False)
 
 
 @require_POST
@@ -58,22 +72,23 @@ def _change_notes(request: Request, plan: Callable[[], Plan], *, keep_draft: boo
         writes.apply(request, plan())
     except Refusal as refusal:
         return _page(request, refusal)
-    if keep_draft and request.POST.get("text"):
+    if keep_draft and NoteForm.from_body(request).text:
         return _page(request)
-    chosen = urlencode(_choices(request))
+    chosen = urlencode(ChoicesForm.from_request(request).choices)
     return redirect(reverse("snapshot:index") + (f"?{chosen}" if chosen else ""))
 
 
 def _page(request: Request, refusal: Refusal | None = None, stale: Refusal | None = None) -> HttpResponse:
+    choices = ChoicesForm.from_request(request).choices
     rows = _rows(request)
     text, listed = _build(request.workspace, rows), {key for key, _, _ in rows}
     context = {
         "text": text,
         "file_name": snapshot.FILE_NAME,
         "rows": rows,
-        "gone": [key for key, choice in _choices(request).items() if choice == "omit" and key not in listed],
+        "gone": [key for key, choice in choices.items() if choice == "omit" and key not in listed],
         "notes": notes.read_all(request.workspace),
-        "draft": request.POST.get("text", ""),
+        "draft": NoteForm.from_body(request).text,
         "confirmation": writes.confirmation_token(request, snapshot.without_times(text)),
     }
     return responses.render_form(request, "snapshot/index.html", context, refusal or stale)
@@ -85,7 +100,7 @@ def _build(workspace: Workspace, rows: list[Row]) -> str:
 
 def _rows(request: Request) -> list[Row]:
     """List each entry with its field name and choice. The name is its lineage, which a rewording keeps."""
-    workspace, choices, rows = request.workspace, _choices(request), list[Row]()
+    workspace, choices, rows = request.workspace, ChoicesForm.from_request(request).choices, list[Row]()
     with suppress(Refusal):
         workspace.ledger.catch_up(["memory"])
     for file in (file for file in queries.read_all(workspace) if not file.store.is_shelf):
@@ -96,13 +111,6 @@ def _rows(request: Request) -> list[Row]:
             key = lineages.get(entry.text, entry.id)
             rows.append((key, entry, choices.get(key, "redact")))
     return rows
-
-
-def _choices(request: Request) -> dict[str, Treatment]:
-    """The choices that differ from the default."""
-    fields = request.POST if request.method == "POST" else request.GET
-    wanted = set(get_args(Treatment)) - {"redact"}
-    return {key: cast(Treatment, value) for key, value in fields.items() if key != "text" and value in wanted}
 
 
 app_name = "snapshot"

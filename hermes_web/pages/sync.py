@@ -1,6 +1,7 @@
 """Setting sync up, running it, and what stopped it."""
 
 from contextlib import suppress
+from typing import ClassVar
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from hermes_web import confirmation
 from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.message import msg
-from hermes_web.pages import responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.sync import forgets, merge, service, settings, status
 from hermes_web.sync.exchange import WouldLeak
@@ -21,14 +22,40 @@ from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.workspace import Workspace
 
 
+class SetupForm(forms.Form):
+    """The interval stays text, so that a mistyped one is shown again as it was typed."""
+
+    remote = forms.Text(strip=True)
+    machine = forms.Text(strip=True)
+    branch = forms.Text(strip=True)
+    interval = forms.Text(strip=True)
+
+
+class SyncNowForm(forms.Form):
+    html_names: ClassVar = {"replace_history": "replace-history", "push_anyway": "push-anyway"}
+    replace_history = forms.Flag()
+    push_anyway = forms.TextList()
+
+
+class DeletionForm(forms.Form):
+    delete = forms.Text(default=None)
+    keep = forms.Text(default=None)
+
+
+class ForgetForm(forms.Form):
+    confirmation = forms.Text()
+    answer = forms.Text()
+
+
 @require_http_methods(["GET", "HEAD", "POST"])
 def index(request: Request) -> HttpResponse:
+    form = SetupForm.from_body(request)
     workspace, chosen, refusal = request.workspace, None, None
     with suppress(Unreadable):  # Setting up again is the way out.
         chosen = settings.read(workspace)
     if request.method == "POST":
         try:
-            service.set_up(workspace, _entered_settings(request, chosen))
+            service.set_up(workspace, _entered_settings(workspace, form, chosen))
             toasts.success(request, msg("The remote answers. Sync is set up."))
             return redirect("sync:index")
         except Refusal as refused:
@@ -36,7 +63,7 @@ def index(request: Request) -> HttpResponse:
     stored = {**vars(chosen), "remote": chosen.shown_remote} if chosen else {}
     context = {
         "chosen": chosen,
-        "fields": request.POST or stored,
+        "fields": vars(form) if request.method == "POST" else stored,
         **(_status(workspace, chosen) if chosen else {}),
     }
     return responses.render_form(request, "sync/index.html", context, refusal)
@@ -44,11 +71,12 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def sync_now(request: Request) -> HttpResponse:
-    workspace, replace_history = request.workspace, "replace-history" in request.POST
+    form = SyncNowForm.from_body(request)
+    workspace, replace_history = request.workspace, form.replace_history
     if replace_history and (stale := writes.check_confirmation(request, service.replacement(workspace))):
         toasts.warning(request, stale.message)
         return responses.refresh(request, reverse("sync:index"))
-    service.allow(workspace, request.POST.getlist("push-anyway"))
+    service.allow(workspace, form.push_anyway)
     with suppress(TransferFailed, WouldLeak, service.MustReplace):  # The page shows these, with the way on.
         result = service.sync(workspace, replace_history=replace_history)
         counts = {"received": len(result.received), "sent": len(result.sent)}
@@ -60,10 +88,11 @@ def sync_now(request: Request) -> HttpResponse:
 @require_POST
 def deletion(request: Request) -> HttpResponse:
     """The button's value is the key of what was shown, so a deletion that has changed is not decided."""
-    workspace, key = request.workspace, request.POST.get("delete") or request.POST.get("keep")
+    form = DeletionForm.from_body(request)
+    workspace, key = request.workspace, form.delete or form.keep
     workspace.ledger.catch_up()
     if held := next((held for held in status.deletions(workspace) if held.key == key), None):
-        changes = service.decide_deletion(workspace, held, delete="delete" in request.POST)
+        changes = service.decide_deletion(workspace, held, delete=form.delete is not None)
         toasts.success(request, merge.DELETION_DECIDED, changes[0] if len(changes) == 1 else None)
     else:
         toasts.warning(request, confirmation.StalePreview().message)
@@ -118,11 +147,8 @@ def _status(workspace: Workspace, chosen: Settings) -> dict[str, object]:
 
 
 def _answer_forget(request: Request) -> None:
-    workspace, token, answer = (
-        request.workspace,
-        request.POST.get("confirmation", ""),
-        request.POST.get("answer"),
-    )
+    form = ForgetForm.from_body(request)
+    workspace, token, answer = request.workspace, form.confirmation, form.answer
     if answer == "accept":
         service.accept_forget(workspace, token)
         toasts.success(request, forgets.ACCEPTED)
@@ -133,14 +159,12 @@ def _answer_forget(request: Request) -> None:
     toasts.success(request, forgets.SHARED if answer == "shared" else forgets.DECLINED)
 
 
-def _entered_settings(request: Request, chosen: Settings | None) -> Settings:
-    remote, machine, branch, interval = (
-        request.POST.get(name, "").strip() for name in ("remote", "machine", "branch", "interval")
-    )
+def _entered_settings(workspace: Workspace, form: forms.Values, chosen: Settings | None) -> Settings:
+    remote = form.remote
     if chosen and remote == chosen.shown_remote:  # The form never held the password in the address.
         remote = chosen.remote
-    minutes = whole_number(interval or "0")
-    return settings.validate(request.workspace, remote, machine, branch, minutes)
+    minutes = whole_number(form.interval or "0")
+    return settings.validate(workspace, remote, form.machine, form.branch, minutes)
 
 
 app_name = "sync"

@@ -23,10 +23,12 @@ from memory import stores
 
 register = template.Library()
 register.filter("say", request.translate)
-
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
 _MOST_REMEMBERED = 20_000
 _ENTRY_SIZED = 2000
+register.filter("file_name", stores.file_name)
+register.filter("record_lines", history_records.record_lines)
+register.simple_tag(writes.confirmation_token, name="confirmation_for")
 
 
 @register.simple_tag(takes_context=True)
@@ -68,29 +70,6 @@ def spans(pieces: Iterable[diff.Span]) -> SafeString:
     return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
 
 
-def _word_diff(old: str, new: str) -> SafeString:
-    return spans(diff.by_word(old, new))
-
-
-def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:
-    hunks = diff.by_line(old, new)
-    rows = [
-        (line, bool(number and not i)) for number, hunk in enumerate(hunks) for i, line in enumerate(hunk)
-    ]
-    values = {"rows": rows[:limit], "more": max(0, len(rows) - limit)}
-    return mark_safe(render_to_string("_line_diff.html", values))
-
-
-# An open page is drawn again after every change, mostly with the same texts.
-_remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
-_remembered_line_diff = lru_cache(maxsize=32)(_line_diff)
-
-
-register.filter("file_name", stores.file_name)
-register.filter("record_lines", history_records.record_lines)
-register.simple_tag(writes.confirmation_token, name="confirmation_for")
-
-
 @register.simple_tag
 @cache
 def icon(name: str) -> SafeString:
@@ -128,6 +107,19 @@ def actor_name(actor: str, client: str = "") -> str:
     return translate(summary.actor_name(actor, client))
 
 
+def _word_diff(old: str, new: str) -> SafeString:
+    return spans(diff.by_word(old, new))
+
+
+def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:
+    hunks = diff.by_line(old, new)
+    rows = [
+        (line, bool(number and not i)) for number, hunk in enumerate(hunks) for i, line in enumerate(hunk)
+    ]
+    values = {"rows": rows[:limit], "more": max(0, len(rows) - limit)}
+    return mark_safe(render_to_string("_line_diff.html", values))
+
+
 def _ago(moment: datetime) -> str:
     age = datetime.now().astimezone() - moment
     minutes = age // timedelta(minutes=1)
@@ -140,3 +132,8 @@ def _ago(moment: datetime) -> str:
     if age.days < 30:
         return ngettext("%(count)s day ago", "%(count)s days ago", age.days) % {"count": age.days}
     return date_format(moment, "DATE_FORMAT")
+
+
+# An open page is drawn again after every change, mostly with the same texts.
+_remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
+_remembered_line_diff = lru_cache(maxsize=32)(_line_diff)

@@ -12,11 +12,37 @@ from hermes_web.errors import Invalid, Refusal
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
-from hermes_web.pages import responses, writes
+from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
 from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, shelves, suggest, survey, to_skill
 from memory import queries, service, stores
+
+
+class ApplyForm(forms.Form):
+    option = forms.TextList()
+
+
+class SuggestionForm(forms.Form):
+    id = forms.Text()
+
+
+class AddRefusedForm(forms.Form):
+    to = forms.Text()
+
+
+class PruneForm(forms.Form):
+    aggressive = forms.Flag("1")
+    choose = forms.TextList()
+
+
+class ShelfForm(forms.Form):
+    name = forms.Text()
+
+
+class ToSkillForm(forms.Form):
+    name = forms.Text(default=None)
+    description = forms.Text(default=None)
 
 
 @require_safe
@@ -35,23 +61,24 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def apply(request: Request) -> HttpResponse:
+    form = ApplyForm.from_body(request)
     taken = survey.take(request.workspace)
-    return _save(request, plans.tidy(taken, suggest.find(taken).open, request.POST.getlist("option")))
+    return _save(request, plans.tidy(taken, suggest.find(taken).open, form.option))
 
 
 @require_POST
 def dismiss(request: Request) -> HttpResponse:
-    return _save(request, plans.dismiss(request.workspace, request.POST.get("id", "")))
+    return _save(request, plans.dismiss(request.workspace, SuggestionForm.from_body(request).id))
 
 
 @require_POST
 def bring_back(request: Request) -> HttpResponse:
-    return _save(request, dismissals.bring_back(request.workspace, request.POST.get("id", "")))
+    return _save(request, dismissals.bring_back(request.workspace, SuggestionForm.from_body(request).id))
 
 
 @require_POST
 def add_refused(request: Request, write_id: str) -> HttpResponse:
-    workspace, to = request.workspace, request.POST.get("to")
+    workspace, to = request.workspace, AddRefusedForm.from_body(request).to
     plan = refused.add(workspace, write_id, stores.find(workspace.home, to) if to else None)
     writes.apply(request, plan)
     return responses.refresh(request, reverse("tidy:index"))
@@ -67,9 +94,9 @@ def importance_page(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def prune_file(request: Request, store: str) -> HttpResponse:
-    taken, aggressive = survey.take(request.workspace), request.GET.get("aggressive") == "1"
+    taken, aggressive = survey.take(request.workspace), PruneForm.from_query(request).aggressive
     choose = partial(prune.choose, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
-    pruning, chosen, refusal = choose(), request.POST.getlist("choose"), None
+    pruning, chosen, refusal = choose(), PruneForm.from_body(request).choose, None
     if request.method == "POST":
         try:
             writes.require_confirmation(request, store, pruning.shown)
@@ -83,14 +110,9 @@ def prune_file(request: Request, store: str) -> HttpResponse:
     return responses.render_form(request, "tidy/prune.html", context, refusal)
 
 
-def _save(request: Request, plan: Plan) -> HttpResponse:
-    writes.apply(request, plan)
-    return responses.refresh(request, reverse("tidy:index"))
-
-
 @require_http_methods(["GET", "POST"])
 def list_shelves(request: Request) -> HttpResponse:
-    name, refusal = request.POST.get("name", ""), None
+    name, refusal = ShelfForm.from_body(request).name, None
     if request.method == "POST":
         try:
             writes.apply(request, shelves.create(request.workspace, name))
@@ -109,11 +131,12 @@ def remove_shelf(request: Request, store: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
+    form = ToSkillForm.from_body(request)
     workspace, refusal = request.workspace, None
     found = stores.find(workspace.home, store)
     text = queries.match(found, service.read_for_edit(workspace, found)[1], entry_id)
-    name = request.POST.get("name", to_skill.default_name(text))
-    description = request.POST.get("description", to_skill.default_description(text))
+    name = to_skill.default_name(text) if form.name is None else form.name
+    description = to_skill.default_description(text) if form.description is None else form.description
     if request.method == "POST":
         try:
             plan = to_skill.convert(workspace, found, entry_id, name, description)
@@ -123,6 +146,11 @@ def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
             refusal = refused
     context = {"store": found, "text": text, "name": name, "description": description}
     return responses.render_form(request, "tidy/to_skill.html", context, refusal)
+
+
+def _save(request: Request, plan: Plan) -> HttpResponse:
+    writes.apply(request, plan)
+    return responses.refresh(request, reverse("tidy:index"))
 
 
 app_name = "tidy"

@@ -15,7 +15,6 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 from django.views.decorators.http import require_safe
 
-from hermes_web.errors import Invalid
 from hermes_web.message import Message, msg
 from hermes_web.pages import forms, frame
 from hermes_web.pages.request import Request
@@ -28,6 +27,31 @@ from sessions.messages import ChatMessage, exchanges
 from sessions.transcript import PAGE, Transcript
 
 _WRITES = {"memory": msg("Memory write"), "skill_manage": msg("Skill write")}
+_TYPES = {"markdown": "text/markdown; charset=utf-8", "json": "application/json"}
+_TOKENS = {
+    "input": msg("Input tokens"),
+    "output": msg("Output tokens"),
+    "cache_read": msg("Tokens read from cache"),
+    "cache_write": msg("Tokens written to cache"),
+    "reasoning": msg("Reasoning tokens"),
+}
+register = template.Library()
+register.filter("shell_word", lambda text: shlex.quote(text))
+_PROSE_LIMIT, _OUTPUT_LIMIT = 12_000, 4_000
+# Sanitised HTML quotes every attribute, and a value may hold `>`.
+_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+
+
+class PositionForm(forms.Form):
+    """The page of a transcript, or the message whose page it is."""
+
+    at = forms.Number()
+    page = forms.Number(1)
+
+
+class ExportForm(forms.Form):
+    format = forms.OneOf(export.FORMATS)
+    redact = forms.Flag()
 
 
 @dataclass(frozen=True)
@@ -87,28 +111,18 @@ def arrange_blocks(messages: Sequence[ChatMessage], focus: int | None) -> list[B
     ]
 
 
-_TYPES = {"markdown": "text/markdown; charset=utf-8", "json": "application/json"}
-_TOKENS = {
-    "input": msg("Input tokens"),
-    "output": msg("Output tokens"),
-    "cache_read": msg("Tokens read from cache"),
-    "cache_write": msg("Tokens written to cache"),
-    "reasoning": msg("Reasoning tokens"),
-}
-
-
 @require_safe
 def conversation_page(request: Request, name: str) -> HttpResponse:
     workspace, state = request.workspace, frame.conversations_pulse(request.workspace)
-    at = forms.number(request, "at", 1) if request.GET.get("at") else None
-    page = transcript.read_page(workspace, name, page=forms.number(request, "page", 1), at=at)
+    form = PositionForm.from_query(request)
+    page = transcript.read_page(workspace, name, page=form.page, at=form.at)
     used = details.get_details(workspace, page.conversation, list(page.outline.originals))
     number, last = page.start // PAGE + 1, max(page.total - 1, 0) // PAGE + 1
     context = {
         "state": state,
         "details": used,
         "tokens": [(_TOKENS[kind], count) for kind, count in used.tokens.items() if count],
-        "is_lost": at is not None and page.focus is None,
+        "is_lost": form.at is not None and page.focus is None,
         "first": page.start + 1,
         "last": page.start + len(page.messages),
         "previous_page": number - 1,
@@ -141,28 +155,10 @@ def memory(request: Request, name: str) -> HttpResponse:
 
 @require_safe
 def download(request: Request, name: str) -> StreamingHttpResponse:
-    if (form := request.GET.get("format", "markdown")) not in export.FORMATS:
-        raise Invalid(msg("“format” must be one of: %(names)s.", names=", ".join(export.FORMATS)))
+    form = ExportForm.from_query(request)
     found = queries.get_conversation(request.workspace, name)
-    pieces = export.export(request.workspace, found, form, redact="redact" in request.GET)
-    return streamed_download(pieces, export.file_name(found, form), _TYPES[form])
-
-
-def _transcript_context(request: Request, page: Transcript) -> dict[str, object]:
-    return {
-        "conversation": page.conversation,
-        "transcript": page,
-        "blocks": arrange_blocks(page.messages, page.focus),
-        "query": parse(request.GET.get("q", "")),
-    }
-
-
-register = template.Library()
-register.filter("shell_word", lambda text: shlex.quote(text))
-
-_PROSE_LIMIT, _OUTPUT_LIMIT = 12_000, 4_000
-# Sanitised HTML quotes every attribute, and a value may hold `>`.
-_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+    pieces = export.export(request.workspace, found, form.format, redact=form.redact)
+    return streamed_download(pieces, export.file_name(found, form.format), _TYPES[form.format])
 
 
 @register.filter
@@ -221,4 +217,15 @@ def message_text(context: Context, message: ChatMessage, text: str, prose: bool 
         "rest": rest,
         "beyond": beyond,
         "message": message,
+    }
+
+
+def _transcript_context(request: Request, page: Transcript) -> dict[str, object]:
+    form = forms.SearchForm.from_query(request)
+    return {
+        "conversation": page.conversation,
+        "transcript": page,
+        "blocks": arrange_blocks(page.messages, page.focus),
+        "form": form,
+        "query": parse(form.q),
     }

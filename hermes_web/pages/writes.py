@@ -6,8 +6,7 @@ from dataclasses import replace
 from hermes_web import confirmation
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg, msg_n
-from hermes_web.pages import toasts
-from hermes_web.pages.forms import conflict_choices
+from hermes_web.pages import forms, toasts
 from hermes_web.pages.request import Request
 from hermes_web.saving import Saved, save
 from hermes_web.timeline.changes import summary
@@ -20,7 +19,8 @@ def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
 
     `notes` are what only the plan's author knows, such as files that it left out.
     """
-    saved = save(request.workspace, replace(plan, choices={**conflict_choices(request.POST), **plan.choices}))
+    choices = forms.ConflictForm.from_body(request).choices
+    saved = save(request.workspace, replace(plan, choices={**choices, **plan.choices}))
     announce(request, saved.change_id, [*saved.warnings, *notes])
     return saved
 
@@ -49,20 +49,24 @@ def warn(request: Request, warnings: Sequence[Finding]) -> None:
         toasts.warning(request, message)
 
 
-CONFIRMATION_FIELD = "confirmation"
-
-
 def confirmation_token(request: Request, *shown: object) -> str:
     return confirmation.token_for(request.workspace, *shown)
 
 
+def has_confirmation(request: Request) -> bool:
+    """Return whether the form came from a preview, rather than from the button that leads to one."""
+    return forms.ConfirmationForm.from_body(request).confirmation is not None
+
+
 def require_confirmation(request: Request, *shown: object) -> None:
     """Raise `StalePreview` unless the form was made for these values and is sent for the first time."""
-    confirmation.redeem(request.workspace, request.POST.get(CONFIRMATION_FIELD, ""), *shown)
+    confirmation.redeem(
+        request.workspace, forms.ConfirmationForm.from_body(request).confirmation or "", *shown
+    )
 
 
 def check_confirmation(request: Request, *shown: object) -> confirmation.StalePreview | None:
-    """Like `require_confirmation`, but return the refusal, for a view that goes on to show the new preview."""
+    """Like `require_confirmation`, but return the refusal, for a view that then shows the new preview."""
     try:
         require_confirmation(request, *shown)
     except confirmation.StalePreview as stale:
