@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import Refusal
-from hermes_web.fs.files import make_folder, replace_file
+from hermes_web.fs import make_folder, replace_file
 from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files
