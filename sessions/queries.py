@@ -11,6 +11,7 @@ from hermes_web.message import msg
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
 from sessions import activity, state_db, times, titles
+from sessions.activity import Period
 from sessions.lineage import Kind, Lineage, read_lineage
 from sessions.outline import count_messages
 from sessions.state_db import IN_LIST, StateDb, as_list
@@ -70,7 +71,7 @@ class Selection:
 class Listing:
     total: int
     conversations: Sequence[Conversation]
-    activity: Sequence[activity.Period]
+    activity: Sequence[Period]
     sources: Mapping[str, int]
     """This and the next two count every conversation, selected or not."""
     models: Mapping[str, int]

@@ -136,16 +136,16 @@ def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> It
     timeline += [(write.seen.latest, write) for write in calls if path in write.targets]
     entries: list[str] = []
     steps: list[Step] = []
-    for time, item in sorted(timeline, key=lambda pair: pair[0]):
+    for when, item in sorted(timeline, key=lambda pair: pair[0]):
         if isinstance(item, Snapshot):
             steps += _compare(entries, item, store)
             continue
         _recall(entries, item, steps)
         seen = item.seen
-        by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, time)
+        by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, when)
         for before, after in matching.play(entries, item, path):
             if before or after:
-                steps.append(Step(path, moment(time), before, after, item.session_id, seen.message_id, by))
+                steps.append(Step(path, moment(when), before, after, item.session_id, seen.message_id, by))
     # Compaction replaces a prompt, which then shows a later state than its time says.
     told = [step for step in steps if step.message_id]
     written, removed = {step.after for step in told}, {step.before for step in told}

@@ -22,10 +22,10 @@ def request(db: StateDb, session: str, before: int) -> ChatMessage | None:
     return next((said for said in messages.read(db, [row[0] for row in rows]) if not said.is_summary), None)
 
 
-def request_at(db: StateDb, session: str, time: float) -> ChatMessage | None:
+def request_at(db: StateDb, session: str, when: float) -> ChatMessage | None:
     """The user's last message before that time, for a write that left no message of its own."""
     rows = db.rows(
-        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, time
+        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, when
     )
     return request(db, session, rows[0][0] + 1) if rows[0][0] else None
 
