@@ -22,8 +22,7 @@ from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
-from sessions import search
-from sessions.index import store
+from sessions import search, search_index
 
 SIZES = (20_000, 200_000)
 ROUNDS = 3
@@ -44,7 +43,7 @@ def main(sizes: Sequence[int] = SIZES) -> None:
             print(f"\n## {size:,} messages\n")
             seconds, peak = _build(home, data)
             workspace = wiring.open_workspace(Home(home), data)
-            index, database = store.size(workspace), (home / "state.db").stat().st_size
+            index, database = search_index.size(workspace), (home / "state.db").stat().st_size
             print(
                 f"Index: {index / 1e6:.0f} MB, {index / database:.1%} of state.db's {database / 1e6:,.0f} MB."
             )
@@ -71,7 +70,7 @@ def _build(home: Path, data: Path) -> tuple[float, int]:
 
 def _race(workspace: Workspace, data: Path, queries: Sequence[str]) -> Mapping[str, Times]:
     """By clock. Each query goes to all three in turn, so that a busy moment slows them alike."""
-    ours = rivals.timed(lambda query: search.best(workspace, parse(query), limit=20))
+    ours = rivals.timed(lambda query: search.best_messages(workspace, parse(query), limit=20))
     times: dict[str, dict[str, dict[str, list[float]]]] = {clock: {} for clock in rivals.CLOCKS}
     with rivals.hermes(workspace.home.path) as hermes, rivals.server(workspace.home.path, data) as http:
         timers = {"hermes": hermes, "ours": ours, "http": rivals.timed(http.count, http.cpu)}
@@ -102,10 +101,10 @@ def _report(classes: Mapping[str, Sequence[str]], times: Times) -> None:
 def _check(workspace: Workspace, queries: Sequence[str]) -> None:
     right = expected = found = 0
     for query, wanted in scan(workspace.home.state_db, queries).items():
-        results = search.best(workspace, parse(query), limit=len(wanted) + 1000, order="newest")
+        results = search.best_messages(workspace, parse(query), limit=len(wanted) + 1000, order="newest")
         ids = {hit.message_id for group in results.groups for hit in group.hits}
         # The usual page of 20 counts its total separately.
-        total = search.best(workspace, parse(query)).total
+        total = search.best_messages(workspace, parse(query)).total
         right, expected, found = (
             right + len(ids & wanted),
             expected + len(wanted),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sessions.deletion import Deletion
 from sessions.details import Details, Relative
-from sessions.index.update import Coverage
+from sessions.index_update import Coverage
 from sessions.messages import ChatMessage
 from sessions.queries import Conversation, Listing
 from sessions.search import Hit, Results

@@ -10,11 +10,9 @@ from hermes_web.errors import Refusal
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.workspace import Finding, Workspace
-from sessions import queries, space, state_db
-from sessions.files import file_states
-from sessions.index import refresh, store
-from sessions.space import in_words
-from sessions.state_db import StateDb
+from sessions import indexer, queries, search_index, space, state_db
+from sessions.space import format_bytes
+from sessions.state_db import StateDb, file_stats
 
 _PATH = "state.db"
 _LARGE_DATABASE = 1_000_000_000
@@ -58,7 +56,7 @@ def _database(db: StateDb) -> Iterator[Finding]:
             raise state_db.damaged(db.home, " ".join(min(verdicts - {"ok"}).split())[:200])
     summary = msg(
         "state.db takes %(size)s. Conversations: %(conversations)s. Messages: %(messages)s.",
-        size=in_words(used.total),
+        size=format_bytes(used.total),
         conversations=f"{len(queries.read_all(db)):,}",
         messages=f"{db.rows('SELECT count(*) FROM messages')[0][0]:,}",
     )
@@ -67,12 +65,14 @@ def _database(db: StateDb) -> Iterator[Finding]:
         parts = msg(
             "In state.db, messages take about %(messages)s (%(sources)s), of which tool output is %(tools)s. "
             "Hermes's search indexes take %(indexes)s, system prompts %(prompts)s, and %(free)s is unused.",
-            messages=in_words(used.messages),
-            sources=", ".join(f"{name} {in_words(size)}" for name, size in list(used.by_source.items())[:4]),
-            tools=in_words(used.tool_output),
-            indexes=in_words(used.indexes),
-            prompts=in_words(used.prompts),
-            free=in_words(used.free),
+            messages=format_bytes(used.messages),
+            sources=", ".join(
+                f"{name} {format_bytes(size)}" for name, size in list(used.by_source.items())[:4]
+            ),
+            tools=format_bytes(used.tool_output),
+            indexes=format_bytes(used.indexes),
+            prompts=format_bytes(used.prompts),
+            free=format_bytes(used.free),
         )
         yield Finding("ok", "sessions_space", parts, _PATH)
     if used.total > _LARGE_DATABASE:
@@ -85,9 +85,9 @@ def _database(db: StateDb) -> Iterator[Finding]:
 
 
 def _index(workspace: Workspace) -> Finding:
-    coverage = refresh.coverage(workspace)
+    coverage = indexer.coverage(workspace)
     if coverage.complete:
-        size = in_words(store.size(workspace))
+        size = format_bytes(search_index.size(workspace))
         return Finding(
             "ok", "sessions_index", msg("The search index is complete and takes %(size)s.", size=size)
         )
@@ -99,12 +99,12 @@ def _index(workspace: Workspace) -> Finding:
 
 
 def _log(home: Home) -> Iterator[Finding]:
-    for state in file_states(home)[1:]:
+    for state in file_stats(home)[1:]:
         if state.st_size > _LARGE_LOG:
             message = msg(
                 "state.db's log has grown to %(size)s, which happens when a program keeps reading it. "
                 "Restart the programs that open it. Never delete the log: it holds recent messages.",
-                size=in_words(state.st_size),
+                size=format_bytes(state.st_size),
             )
             yield Finding("warning", "sessions_large_log", message, f"{_PATH}-wal")
 
@@ -120,7 +120,7 @@ def shared_file_system(path: Path) -> str | None:
 
 
 def _file_system(home: Home) -> Iterator[Finding]:
-    if (kind := shared_file_system(home.state_db)) and file_states(home):
+    if (kind := shared_file_system(home.state_db)) and file_stats(home):
         message = msg(
             "state.db is on a shared file system (%(kind)s), where SQLite's locks are not reliable. "
             "Run hermes-web on the same side of the mount as Hermes.",
@@ -135,9 +135,9 @@ def _large_folders(home: Home) -> Iterator[Finding]:
         if size >= _LARGE_FOLDER:
             name = f"{folder.name}/"
             message = (
-                msg("The folder %(name)s takes %(size)s.", name=name, size=in_words(size))
+                msg("The folder %(name)s takes %(size)s.", name=name, size=format_bytes(size))
                 if whole
-                else msg("The folder %(name)s takes more than %(size)s.", name=name, size=in_words(size))
+                else msg("The folder %(name)s takes more than %(size)s.", name=name, size=format_bytes(size))
             )
             yield Finding("info", "large_folder", message, folder.name)
 

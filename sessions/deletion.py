@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+import time
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -16,8 +18,8 @@ from hermes_web.hermes.home import Home
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.workspace import Workspace
 from sessions import queries, space, state_db
-from sessions.content import parse_json
-from sessions.lineage import Lineage, read_lineage
+from sessions.chains import Chains, read_chains
+from sessions.messages import parse_json
 from sessions.queries import Conversation, Selection
 from sessions.state_db import IN_LIST, StateDb, as_list
 
@@ -71,7 +73,7 @@ class Deletion:
                 self.kept,
             ),
         ]
-        freed = msg("About %(size)s will be freed.", size=space.in_words(self.freed))
+        freed = msg("About %(size)s will be freed.", size=space.format_bytes(self.freed))
         pinned = msg_n(
             "%(count)s of these is pinned in Hermes.",
             "%(count)s of these are pinned in Hermes.",
@@ -104,7 +106,7 @@ class Deletion:
 
 def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
     with state_db.connect(workspace.home) as db:
-        lineage = read_lineage(db)
+        lineage = read_chains(db)
         return _plan(db, lineage, [queries.find(db, lineage, name) for name in names])
 
 
@@ -123,7 +125,7 @@ def plan_prune(
         selected = filter(Selection(source=source).admits, filter((within or Selection()).admits, every))
         old = [item for item in selected if item.active_at < cutoff]
         reasons = _reasons_to_spare(db, every, cutoff)
-        plan = _plan(db, read_lineage(db), [item for item in old if item.id not in reasons])
+        plan = _plan(db, read_chains(db), [item for item in old if item.id not in reasons])
         return replace(plan, spared={item.id: reasons[item.id] for item in old if item.id in reasons})
 
 
@@ -135,7 +137,7 @@ def token_of(db: StateDb, sessions: Sequence[str]) -> tuple[str, int]:
     return hashlib.sha256(f"{listed} {count} {last} {children}".encode()).hexdigest()[:16], count
 
 
-def _plan(db: StateDb, lineage: Lineage, chosen: Sequence[Conversation]) -> Deletion:
+def _plan(db: StateDb, lineage: Chains, chosen: Sequence[Conversation]) -> Deletion:
     doomed = {conversation.id: conversation for conversation in chosen}
     count = len(doomed)
     delegates = _delegates(db)
@@ -144,7 +146,9 @@ def _plan(db: StateDb, lineage: Lineage, chosen: Sequence[Conversation]) -> Dele
         doomed |= {conversation.id: conversation for conversation in queries.read_some(db, lineage, found)}
         sessions |= {*found, *_sessions(doomed.values())}
     conversations = list(doomed.values())
-    conversations[:NAMED] = [queries.filled_in(db, conversation) for conversation in conversations[:NAMED]]
+    conversations[:NAMED] = [
+        queries.with_title_and_count(db, conversation) for conversation in conversations[:NAMED]
+    ]
     files = _files(db.home, sessions, {row[0] for row in db.rows("SELECT id FROM sessions")})
     token, messages = token_of(db, list(sessions))
     return Deletion(
@@ -223,3 +227,24 @@ def _owner(name: str, sessions: Collection[str]) -> str | None:
     else:
         return None
     return next((session for session in candidates if session in sessions), None)
+
+
+_AGE_LIMITS = (7, 30, 90, 365)
+_AGES = (
+    msg("Under 7 days"),
+    msg("7 to 29 days"),
+    msg("30 to 89 days"),
+    msg("90 days to a year"),
+    msg("Over a year"),
+)
+
+
+def count_by_source(conversations: Sequence[Conversation]) -> list[tuple[str, int]]:
+    return Counter(conversation.source for conversation in conversations).most_common()
+
+
+def count_by_age(conversations: Sequence[Conversation]) -> list[tuple[Message, int]]:
+    """Count by the time since the last message, the youngest first."""
+    now = time.time()
+    counts = Counter(bisect_right(_AGE_LIMITS, (now - each.active_at) / 86_400) for each in conversations)
+    return [(_AGES[band], counts[band]) for band in sorted(counts)]

@@ -9,21 +9,20 @@ from contextlib import closing, contextmanager
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
-from sessions.files import holders
-from sessions.space import in_words
-from sessions.state_db import StateDb, error_code, spare
+from sessions.space import format_bytes
+from sessions.state_db import StateDb, connection_cache, error_code, holders
 
 NEWEST_SCHEMA = 22
 SEARCH_TABLES = ("messages_fts", "messages_fts_trigram")
 
 # Hermes leaves rows in these when it deletes a session, or has SQLite delete them.
-_KNOWN_TO_NAME_SESSIONS = (
+_KNOWN_SESSION_TABLES = (
     "messages",
     "session_model_usage",
     "compression_locks",
     "telegram_dm_topic_bindings",
 )
-_LOOKS = 4
+_ATTEMPTS = 4
 
 
 class InUse(Busy):
@@ -32,7 +31,7 @@ class InUse(Busy):
 
 def check_layout(db: StateDb) -> None:
     """Raises `Unwritable` if changing messages here could leave traces behind or break Hermes's search."""
-    obstacle = _obstacle(db)
+    obstacle = _unknown_layout(db)
     if obstacle:
         raise Unwritable(
             msg(
@@ -50,8 +49,8 @@ def check_room(home: Home, needed: int) -> None:
             msg(
                 "This needs about %(needed)s of free disk space while it runs, and there is %(free)s. "
                 "Free some, or delete fewer conversations at a time.",
-                needed=in_words(needed),
-                free=in_words(free),
+                needed=format_bytes(needed),
+                free=format_bytes(free),
             )
         )
 
@@ -90,8 +89,8 @@ def rewrite_file(connection: sqlite3.Connection) -> None:
 
 def wait_until_alone(home: Home) -> None:
     """Raises `InUse` unless state.db is closed soon. Our own server's reads are over in a moment."""
-    spare.drop()
-    for _ in range(_LOOKS):
+    connection_cache.drop()
+    for _ in range(_ATTEMPTS):
         if not (found := holders(home)):
             return
         time.sleep(0.25)
@@ -103,7 +102,7 @@ def wait_until_alone(home: Home) -> None:
     )
 
 
-def _obstacle(db: StateDb) -> str | None:
+def _unknown_layout(db: StateDb) -> str | None:
     version = (
         db.rows("SELECT max(version) FROM schema_version")[0][0] if db.columns("schema_version") else None
     )
@@ -115,7 +114,7 @@ def _obstacle(db: StateDb) -> str | None:
             if table not in SEARCH_TABLES or f"{table}_delete" not in triggers:
                 return str(table)
         elif table == "system_prompts" or (
-            table not in _KNOWN_TO_NAME_SESSIONS and {"session_id", "message_id"} & db.columns(table)
+            table not in _KNOWN_SESSION_TABLES and {"session_id", "message_id"} & db.columns(table)
         ):
             return str(table)
     return None

@@ -14,8 +14,7 @@ from hermes_web.message import msg
 from hermes_web.redaction import mask_json
 from hermes_web.workspace import Workspace
 from sessions import state_db, transcript
-from sessions.content import STRUCTURED, parse_json
-from sessions.messages import ChatMessage
+from sessions.messages import STRUCTURED, ChatMessage, parse_json
 from sessions.outline import read_outline
 from sessions.queries import Conversation
 from sessions.state_db import IN_LIST, StateDb, as_list, quoted

@@ -1,14 +1,231 @@
 """The background worker that keeps the search index in step with state.db."""
 
+import sqlite3
 import time
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from typing import Any
 
+from hermes_web.errors import Unwritable
+from hermes_web.hermes.home import Home
 from hermes_web.jobs import PeriodicWorker
+from hermes_web.message import msg
 from hermes_web.workspace import Workspace
-from sessions.index import refresh, store, update
+from sessions import index_update, search_index, state_db
+from sessions.index_update import Coverage
+from sessions.state_db import NoDatabase
+
+_AUDIT_STEP = 2000
+_MERGE_PAGES = 1000
+_MAX_PURGED = 15_000
+_GONE = "SELECT document FROM hidden WHERE document NOT IN (SELECT document FROM documents)"
+
+
+def _audit(index: sqlite3.Connection, home: Home) -> Iterator[None]:
+    """Drop every document whose message was edited, for the next update to index again."""
+    sql = "SELECT document, message, checksum FROM documents WHERE document > ? ORDER BY document LIMIT ?"
+    after = search_index.read_meta(index).get("audit_position", 0)
+    while known := index.execute(sql, (after, _AUDIT_STEP)).fetchall():
+        with state_db.connect(home) as db:
+            index_update.remove_edited(index, db, known)
+        if index.in_transaction:
+            search_index.write_meta(index, signature="")
+        after = known[-1][0]
+        search_index.write_meta(index, audit_position=after)
+        index.commit()
+        yield
+    search_index.write_meta(index, audit_position=0)
+
+
+def _merge_due(index: sqlite3.Connection) -> bool:
+    """Whether enough was added since the last merge that another would speed searches up."""
+    merged = search_index.read_meta(index).get("merged", 0)
+    return bool(_last_document(index) > max(merged * 1.2, 2000))
+
+
+def _merge_segments(index: sqlite3.Connection) -> Iterator[None]:
+    for tier in search_index.TIERS:
+        # A negative number starts a merge of everything. SQLite tells that it is over by changing little.
+        pages, changes = -_MERGE_PAGES, index.total_changes - 2
+        while index.total_changes - changes >= 2:
+            changes = index.total_changes
+            index.execute(f"INSERT INTO {tier} ({tier}, rank) VALUES ('merge', ?)", [pages])
+            index.commit()
+            pages = _MERGE_PAGES
+            yield
+    search_index.write_meta(index, merged=_last_document(index))
+    index.commit()
+    index.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _holds_deleted_text(index: sqlite3.Connection) -> bool:
+    return index.execute(_GONE).fetchone() is not None
+
+
+def _is_cheaper_to_rebuild(index: sqlite3.Connection) -> bool:
+    """A purge holds the words of all that is gone in memory."""
+    return bool(index.execute(f"SELECT count(*) FROM ({_GONE})").fetchone()[0] > _MAX_PURGED)
+
+
+def _purge_deleted(index: sqlite3.Connection) -> None:
+    """Remove every trace of the documents that are gone from the file. It takes a pass over all of it."""
+    if not _holds_deleted_text(index):
+        return
+    # The words in passing must not reach a temporary file either.
+    index.execute("PRAGMA temp_store = MEMORY")
+    index.execute("CREATE TEMP TABLE gone (document INTEGER PRIMARY KEY)")
+    index.execute(f"INSERT INTO gone {_GONE}")
+    for tier in search_index.TIERS:
+        if index.execute(f"SELECT 1 FROM {tier}_docsize WHERE id IN gone").fetchone():
+            _purge_tier(index, tier)
+    index.execute("DELETE FROM hidden WHERE document IN gone")
+    index.execute("DROP TABLE gone")
+    index.commit()
+    index.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _purge_tier(index: sqlite3.Connection, tier: str) -> None:
+    """A table without content must be told the tokens to delete, so they are read back from it."""
+    index.execute(f"CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, {tier}, instance)")
+    texts = index.execute(
+        "SELECT doc, CAST(group_concat(term, ' ') AS BLOB) FROM words WHERE doc IN gone GROUP BY doc"
+    ).fetchall()
+    index.executemany(
+        f"INSERT INTO {tier} ({tier}, rowid, body) VALUES ('delete', ?, CAST(? AS TEXT))", texts
+    )
+    index.execute("DROP TABLE words")
+    index.execute(f"INSERT INTO {tier} ({tier}) VALUES ('optimize')")
+
+
+def _last_document(index: sqlite3.Connection) -> int:
+    return int(index.execute("SELECT ifnull(max(document), 0) FROM documents").fetchone()[0])
+
+
+# Upkeep takes time in proportion to the index, so the rest between rounds does too: in messages a second.
+# At 200,000 messages there are 11 minutes between audits and about 6 hours between purges.
+_AUDIT_PACE = 300
+_PURGE_PACE = 10
+LOCK_TIMEOUT = 120
+"""Seconds to wait for the lock when there is no doing without it."""
+
+
+def coverage(workspace: Workspace) -> Coverage:
+    with suppress(search_index.Damaged), search_index.reading(workspace) as index:
+        return index_update.coverage_of(search_index.read_meta(index))
+    return Coverage()
+
+
+def has_work(workspace: Workspace) -> bool:
+    with suppress(search_index.Damaged), search_index.reading(workspace) as index:
+        meta = search_index.read_meta(index)
+        if index_update.is_current(meta, index_update.signature(workspace.home)):
+            return _audit_due(meta) or _purge_due(index, meta) or _merge_due(index)
+    return True
+
+
+def update_steps(
+    workspace: Workspace, *, wait: float, thorough: bool = False
+) -> Generator[Coverage, None, None]:
+    """Index what changed, then do the upkeep that is due; if `thorough`, all of it.
+
+    It may be closed after any step. Raises `store.Locked` if another writer stays for `wait` seconds.
+    """
+    with search_index.lock(workspace, wait):
+        for _ in range(2):
+            try:
+                with search_index.writing(workspace) as index:
+                    yield from _steps(index, workspace, thorough)
+                return
+            except search_index.Damaged:
+                search_index.discard(workspace)
+            except NoDatabase:
+                if workspace.home.path.is_dir():  # Otherwise its disk may only be unmounted.
+                    search_index.discard(workspace)
+                raise
+    raise Unwritable(
+        msg(
+            "The search index cannot be built. It needs SQLite 3.35 or later with FTS5; this is %(version)s.",
+            version=sqlite3.sqlite_version,
+        )
+    )
+
+
+def update_all(
+    workspace: Workspace, progress: Callable[[Coverage], None] = lambda _: None, *, thorough: bool = False
+) -> Coverage:
+    """Returns when all is indexed, by this call or by a running server."""
+    while thorough or has_work(workspace):
+        try:
+            for reached in update_steps(workspace, wait=0.5, thorough=thorough):
+                progress(reached)
+            return reached
+        except search_index.Locked:
+            progress(coverage(workspace))
+    return coverage(workspace)
+
+
+def update_briefly(workspace: Workspace, *, wait: float) -> None:
+    """One step, which is enough for anything but the first build. A writer at work is left to it."""
+    with suppress(search_index.Locked), closing(update_steps(workspace, wait=wait)) as steps:
+        next(steps)
+
+
+def discard_index(workspace: Workspace) -> None:
+    with search_index.lock(workspace, LOCK_TIMEOUT):
+        search_index.discard(workspace)
+
+
+def purge(workspace: Workspace) -> None:
+    """After text has left state.db, by deleting or by editing: make sure that none of it is in the index."""
+    if coverage(workspace).complete:
+        # Should the index start over instead, the old file is gone, and the new one need not be waited for.
+        with closing(update_steps(workspace, wait=LOCK_TIMEOUT, thorough=True)) as steps:
+            if all(reached.complete for reached in steps):
+                return
+    discard_index(workspace)
+
+
+def _steps(index: sqlite3.Connection, workspace: Workspace, thorough: bool) -> Iterator[Coverage]:
+    home, meta = workspace.home, search_index.read_meta(index)
+    if not meta:
+        search_index.write_meta(index, audited=index_update.signature(home), audited_at=time.time())
+    if thorough or not index_update.is_current(meta, index_update.signature(home)):
+        yield from index_update.steps(index, home)
+    meta = search_index.read_meta(index)
+    reached = index_update.coverage_of(meta)
+    yield reached
+    if thorough or _audit_due(meta):
+        if thorough:
+            search_index.write_meta(index, audit_position=0)
+        yield from (reached for _ in _audit(index, home))
+        search_index.write_meta(index, audited=meta["signature"], audited_at=time.time())
+        index.commit()
+        if not search_index.read_meta(index)["signature"]:
+            yield from index_update.steps(index, home)
+    if thorough or _purge_due(index, meta):
+        if _is_cheaper_to_rebuild(index):
+            raise search_index.Damaged
+        search_index.write_meta(index, purged_at=time.time())
+        _purge_deleted(index)
+        index.commit()
+    if _merge_due(index):
+        yield from (reached for _ in _merge_segments(index))
+
+
+def _audit_due(meta: dict[str, Any]) -> bool:
+    if meta["audited"] == meta["signature"]:
+        return False
+    replaced = meta["audited"].partition(":")[0] != meta["signature"].partition(":")[0]
+    return bool(replaced or abs(time.time() - meta["audited_at"]) > meta["total"] / _AUDIT_PACE)
+
+
+def _purge_due(index: sqlite3.Connection, meta: dict[str, Any]) -> bool:
+    rested = abs(time.time() - meta.get("purged_at", 0)) > meta["total"] / _PURGE_PACE
+    return rested and _holds_deleted_text(index)
+
 
 _INTERVAL = 0.4
-_IDLE_LOOK = 30.0
+_IDLE_INTERVAL = 30.0
 _TURN = 5.0
 """Seconds before the lock is offered to a command that waits for it."""
 
@@ -17,7 +234,7 @@ class Indexer(PeriodicWorker):
     """While nothing changes it only asks for the times of two files, and keeps no database open."""
 
     after_refusal = 1.0
-    after_fault = _IDLE_LOOK
+    after_fault = _IDLE_INTERVAL
     stop_timeout = 3.0
     """What is indexed so far is kept. A purge is not waited for: cut short, it rolls back."""
 
@@ -31,23 +248,23 @@ class Indexer(PeriodicWorker):
         state, now = self._state(), time.monotonic()
         if state == self._seen and now < self._look_at:
             return _INTERVAL
-        if refresh.has_work(self._workspace):
+        if has_work(self._workspace):
             self._seen = None
             self._take_turn(state[0])
-            return 0.05 if update.signature(self._workspace.home) == state[0] else _INTERVAL
+            return 0.05 if index_update.signature(self._workspace.home) == state[0] else _INTERVAL
         # Soon after a change there is one more look, for a write that was not yet readable.
-        self._seen, self._look_at = state, now + (_IDLE_LOOK if state == self._seen else 1.1)
+        self._seen, self._look_at = state, now + (_IDLE_INTERVAL if state == self._seen else 1.1)
         return _INTERVAL
 
     def _state(self) -> tuple[str, bool]:
-        return update.signature(self._workspace.home), store.path(self._workspace).exists()
+        return index_update.signature(self._workspace.home), search_index.path(self._workspace).exists()
 
     def _take_turn(self, signature: str) -> None:
         """Ends early when Hermes writes, so that its new messages come before the rest of a first build."""
         began = time.monotonic()
-        with closing(refresh.work(self._workspace, wait=0)) as steps:
+        with closing(update_steps(self._workspace, wait=0)) as steps:
             for _ in steps:
                 spent = time.monotonic() - began
-                changed = spent > 1 and update.signature(self._workspace.home) != signature
+                changed = spent > 1 and index_update.signature(self._workspace.home) != signature
                 if self.stopping.is_set() or changed or spent > _TURN:
                     return

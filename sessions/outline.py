@@ -9,8 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from sessions.content import decode_calls
-from sessions.messages import SUMMARY_OPENINGS, inactive_sql, state_sql
+from sessions.messages import SUMMARY_OPENINGS, decode_calls, inactive_sql, state_sql
 from sessions.state_db import IN_LIST, StateDb, as_list
 
 _OPENINGS = tuple(opening.encode() for opening in SUMMARY_OPENINGS)

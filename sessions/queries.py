@@ -3,19 +3,85 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.message import msg
-from hermes_web.text.query import Query
+from hermes_web.text.query import Query, opening
 from hermes_web.workspace import Workspace
-from sessions import activity, state_db, times, titles
-from sessions.activity import Period
-from sessions.lineage import Kind, Lineage, read_lineage
+from sessions import state_db
+from sessions.chains import Chains, Kind, read_chains
+from sessions.messages import decode_content
 from sessions.outline import count_messages
-from sessions.state_db import IN_LIST, StateDb, as_list
-from sessions.times import moment
+from sessions.state_db import IN_LIST, StateDb, as_list, local_time
+
+_TITLE_LENGTH = 100
+# Masking is most of the cost of a title, and the same titles come back with every letter typed.
+_cached_opening = lru_cache(maxsize=1000)(opening)
+
+
+def read_titles(db: StateDb, sessions: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The title and the source of each."""
+    columns = db.select("sessions", {"title": "''", "source": "''"})
+    rows = db.rows(f"SELECT id, {columns} FROM sessions WHERE id {IN_LIST}", as_list(sessions))
+    return {session: (display_title(db, session, title), source) for session, title, source in rows}
+
+
+def display_title(db: StateDb, session: str, title: str) -> str:
+    """Masked. Without a title, the user's first words, and failing those the id."""
+    if not title.strip():
+        rows = db.rows(
+            "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
+            " ORDER BY +id LIMIT 1",
+            session,
+        )
+        title = decode_content(rows[0][0]) if rows else ""
+    return _opening(title.strip()) or session
+
+
+def _opening(text: str) -> str:
+    return _cached_opening(text, _TITLE_LENGTH) if len(text) < 1000 else opening(text, _TITLE_LENGTH)
+
+
+_MIN_DAYS = 30
+_MAX_PERIODS = 70
+
+
+@dataclass(frozen=True)
+class Period:
+    start: date
+    end: date
+    """The day after its last."""
+    count: int
+
+    @property
+    def last_day(self) -> date:
+        return self.end - timedelta(1)
+
+
+def count_by_period(days: Sequence[date]) -> list[Period]:
+    """Up to the latest of the days, in the smallest unit that shows them all."""
+    if not days:
+        return []
+    counts = Counter(days)
+    first, last = min(min(counts), max(counts) - timedelta(_MIN_DAYS - 1)), max(counts)
+    span = (last - first).days
+    if span < _MAX_PERIODS:
+        starts = [first + timedelta(number) for number in range(span + 1)]
+    elif span < 7 * (_MAX_PERIODS - 1):
+        monday = first - timedelta(first.weekday())
+        starts = [monday + timedelta(7 * number) for number in range((last - monday).days // 7 + 1)]
+    else:
+        months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month)
+        starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS:]]
+    return [
+        Period(start, end, sum(count for day, count in counts.items() if start <= day < end))
+        for start, end in pairwise([*starts, last + timedelta(1)])
+    ]
+
 
 KINDS: tuple[Kind, ...] = ("own", "cron", "subagent")
 
@@ -38,11 +104,11 @@ class Conversation:
 
     @property
     def started(self) -> datetime:
-        return moment(self.started_at)
+        return local_time(self.started_at)
 
     @property
     def last_active(self) -> datetime:
-        return moment(self.active_at)
+        return local_time(self.active_at)
 
 
 @dataclass(frozen=True)
@@ -85,39 +151,41 @@ def list_conversations(
     with state_db.connect(workspace.home) as db:
         every = read_all(db)
         selected = list(filter(selection.admits, every))
-        page = [filled_in(db, conversation) for conversation in selected[offset : offset + limit]]
+        page = [with_title_and_count(db, conversation) for conversation in selected[offset : offset + limit]]
     return Listing(
         len(selected),
         page,
-        activity.periods(
+        count_by_period(
             [conversation.last_active.date() for conversation in selected if conversation.active_at]
         ),
-        _tally(conversation.source for conversation in every),
-        _tally(conversation.model for conversation in every),
-        _tally(conversation.kind for conversation in every),
+        _count_values(conversation.source for conversation in every),
+        _count_values(conversation.model for conversation in every),
+        _count_values(conversation.kind for conversation in every),
     )
 
 
-def titled(
+def search_titles(
     workspace: Workspace, query: Query, shown: int = 5, within: Selection | None = None
 ) -> list[Conversation]:
-    """The conversations whose title matches, latest first. Only the first `shown` are `filled_in`."""
+    """The conversations whose title matches, latest first. Only the first `shown` are `with_title_and_count`."""
     if query.filters or not query.terms:
         return []
     with state_db.connect(workspace.home) as db:
         rows = db.rows("SELECT id, title FROM sessions WHERE title > ''")
         found = [session for session, title in rows if query.matches(title)]
-        lineage = read_lineage(db) if found else Lineage({})
+        lineage = read_chains(db) if found else Chains({})
         matching = list(filter((within or Selection()).admits, read_some(db, lineage, found)))
-        return [filled_in(db, conversation) for conversation in matching[:shown]] + matching[shown:]
+        return [with_title_and_count(db, conversation) for conversation in matching[:shown]] + matching[
+            shown:
+        ]
 
 
 def get_conversation(workspace: Workspace, name: str) -> Conversation:
     with state_db.connect(workspace.home) as db:
-        return filled_in(db, find(db, read_lineage(db), name))
+        return with_title_and_count(db, find(db, read_chains(db), name))
 
 
-def find(db: StateDb, lineage: Lineage, name: str) -> Conversation:
+def find(db: StateDb, lineage: Chains, name: str) -> Conversation:
     """By the id of any of its sessions, or by the start of one."""
     sql = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 50"
     ids = [row[0] for row in db.rows(sql, name.encode(errors="replace").decode())] if name else []
@@ -141,17 +209,17 @@ def find(db: StateDb, lineage: Lineage, name: str) -> Conversation:
 
 
 def read_all(db: StateDb) -> list[Conversation]:
-    """Titles are as stored and messages are not counted: pass those that you show to `filled_in`."""
-    return _read(db, read_lineage(db), "")
+    """Titles are as stored and messages are not counted: pass those that you show to `with_title_and_count`."""
+    return _read(db, read_chains(db), "")
 
 
-def read_some(db: StateDb, lineage: Lineage, sessions: Iterable[str]) -> list[Conversation]:
+def read_some(db: StateDb, lineage: Chains, sessions: Iterable[str]) -> list[Conversation]:
     parts = as_list({part for session in sessions for part in lineage.chain(session)})
     return _read(db, lineage, f"WHERE id {IN_LIST}", parts)
 
 
-def filled_in(db: StateDb, conversation: Conversation, messages: int = 0) -> Conversation:
-    title = titles.shown(db, conversation.id, conversation.title)
+def with_title_and_count(db: StateDb, conversation: Conversation, messages: int = 0) -> Conversation:
+    title = display_title(db, conversation.id, conversation.title)
     return replace(conversation, title=title, messages=messages or count_messages(db, conversation.sessions))
 
 
@@ -168,10 +236,10 @@ class _Session(NamedTuple):
     last_message: object
 
 
-def _read(db: StateDb, lineage: Lineage, where: str, *values: object) -> list[Conversation]:
+def _read(db: StateDb, lineage: Chains, where: str, *values: object) -> list[Conversation]:
     wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0", "last_activity_at": "0"}
     rows = db.rows(
-        f"SELECT id, {db.select('sessions', wanted)}, {times.session_start_sql()},"
+        f"SELECT id, {db.select('sessions', wanted)}, {state_db.session_start_sql()},"
         " (SELECT min(timestamp) FROM messages WHERE session_id = sessions.id),"
         " (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)"
         f" FROM sessions {where}",
@@ -190,7 +258,7 @@ def _read(db: StateDb, lineage: Lineage, where: str, *values: object) -> list[Co
                 source=first.source,
                 model=next((part.model for part in reversed(parts) if part.model), ""),
                 kind=lineage.kind(first.id, first.source),
-                started_at=next((part.started for part in parts if part.started), times.UNKNOWN),
+                started_at=next((part.started for part in parts if part.started), state_db.UNKNOWN_TIME),
                 active_at=max(_last_active(db, part) for part in parts),
                 pinned=any(part.pinned for part in parts),
             )
@@ -200,18 +268,18 @@ def _read(db: StateDb, lineage: Lineage, where: str, *values: object) -> list[Co
 
 def _last_active(db: StateDb, session: _Session) -> float:
     """Return the time of the last message. If a timestamp is bad, the latest valid one of any kind."""
-    first, last = times.seconds(session.first_message), times.seconds(session.last_message)
+    first, last = state_db.valid_time(session.first_message), state_db.valid_time(session.last_message)
     if session.last_message is None:
         last = session.started
     elif (first, last) != (session.first_message, session.last_message) or not first:
         [valid] = db.rows(
-            f"SELECT (SELECT max({times.seconds_sql('timestamp')}) FROM messages WHERE session_id = ?1),"
-            f" (SELECT {times.seconds_sql('ended_at')} FROM sessions WHERE id = ?1)",
+            f"SELECT (SELECT max({state_db.valid_time_sql('timestamp')}) FROM messages WHERE session_id = ?1),"
+            f" (SELECT {state_db.valid_time_sql('ended_at')} FROM sessions WHERE id = ?1)",
             session.id,
         )
-        last = max(session.started, *(time or times.UNKNOWN for time in valid))
-    return max(last, times.seconds(session.touched))
+        last = max(session.started, *(time or state_db.UNKNOWN_TIME for time in valid))
+    return max(last, state_db.valid_time(session.touched))
 
 
-def _tally(values: Iterable[str]) -> dict[str, int]:
+def _count_values(values: Iterable[str]) -> dict[str, int]:
     return dict(Counter(filter(None, values)).most_common())

@@ -11,12 +11,10 @@ from hermes_web.hermes import entries, prompt
 from hermes_web.message import msg
 from hermes_web.text.scrub import Scrubber, is_binary
 from hermes_web.workspace import Workspace
-from sessions import exclusive, state_db
-from sessions.content import STRUCTURED, decode_calls, decode_content, result_text
-from sessions.files import file_states
-from sessions.index import refresh, store
-from sessions.space import in_words
-from sessions.state_db import StateDb, quoted
+from sessions import exclusive, indexer, search_index, state_db
+from sessions.messages import STRUCTURED, decode_calls, decode_content, result_text
+from sessions.space import format_bytes
+from sessions.state_db import StateDb, file_stats, quoted
 
 _CHUNK = 100
 _OPENING = 60
@@ -71,7 +69,7 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
     _check_room(workspace)
     try:
         # Holding the index's lock also keeps our own server's indexer out of state.db.
-        with store.lock(workspace, refresh.PATIENCE), exclusive.writing(home) as connection:
+        with search_index.lock(workspace, indexer.LOCK_TIMEOUT), exclusive.writing(home) as connection:
             db = StateDb(connection, home)
             connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
             for row in rows_holding(db, scrubber):
@@ -93,14 +91,14 @@ def _tables(db: StateDb) -> list[str]:
 
 
 def _check_room(workspace: Workspace) -> None:
-    needed = 2 * sum(state.st_size for state in file_states(workspace.home))
+    needed = 2 * sum(state.st_size for state in file_stats(workspace.home))
     try:
         exclusive.check_room(workspace.home, needed)
     except Unwritable as error:
         raise Unwritable(
             msg(
                 "Rewriting it needs %(needed)s of free disk space. Free some, then finish.",
-                needed=in_words(needed),
+                needed=format_bytes(needed),
             )
         ) from error
 

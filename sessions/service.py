@@ -2,7 +2,9 @@
 
 import errno
 import os
+import shutil
 import sqlite3
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +13,46 @@ from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.llm import vectors
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.text.secrets import mask
 from hermes_web.workspace import Workspace
-from sessions import exclusive, hermes_command, state_db
+from sessions import exclusive, indexer, search_index, state_db
 from sessions.deletion import Deletion, token_of
-from sessions.files import file_states
-from sessions.index import refresh, store
-from sessions.state_db import IN_LIST, StateDb, as_list
+from sessions.state_db import IN_LIST, StateDb, as_list, file_stats
+
+MAX_SESSIONS_BY_HERMES = 50
+"""The command takes one session at a time, and a second or two for each."""
+_HERMES_TIMEOUT = 120
+
+
+def find_hermes_command(home: Home) -> Path | None:
+    """The standard installer puts Hermes in the home, and a service may not have it on its PATH."""
+    installed = home.root / "hermes-agent" / "venv"
+    found = shutil.which("hermes", path=os.pathsep.join([str(installed / "bin"), str(installed / "Scripts")]))
+    found = found or shutil.which("hermes")
+    return Path(found) if found else None
+
+
+def _run_hermes_delete(command: Path, home: Home, session: str) -> str:
+    """Returns the last line that it printed. It reports success whatever happens, so check afterwards."""
+    # Without the profile's name, `active_profile` would send Hermes to another home.
+    arguments = [str(command), "-p", home.profile, "sessions", "delete", "--yes", "--", session]
+    try:
+        done = subprocess.run(
+            arguments,
+            env=os.environ | {"HERMES_HOME": str(home.path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_HERMES_TIMEOUT,
+            check=False,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise Unwritable(
+            msg(
+                "Hermes's command could not be run (%(cause)s). Stop Hermes, then try again.",
+                cause=str(error),
+            )
+        ) from error
+    return mask((done.stdout + done.stderr).decode(errors="replace").strip().rpartition("\n")[2])
 
 
 @dataclass(frozen=True)
@@ -48,18 +84,18 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
     by_hermes = False
     try:
         # Holding the index's lock also keeps our own server's indexer out of state.db.
-        with store.lock(workspace, refresh.PATIENCE), exclusive.writing(home) as connection:
+        with search_index.lock(workspace, indexer.LOCK_TIMEOUT), exclusive.writing(home) as connection:
             _check_unchanged(StateDb(connection, home), plan)
             _delete_rows(connection, plan.sessions)
             warnings = _shrink(connection) if shrink else []
     except exclusive.InUse:
         if not (command := _command_for(home, plan)):
             raise
-        _hand_to_hermes(command, home, plan)
+        _delete_with_hermes(command, home, plan)
         by_hermes = True
         warnings = [msg("state.db was not shrunk, because Hermes is using it.")] if shrink else []
-    warnings += [warning for file in plan.files if (warning := _remove(file))]
-    warnings += _purge(workspace) + _drop_vectors(workspace, plan.sessions)
+    warnings += [warning for file in plan.files if (warning := _remove_file(file))]
+    warnings += _purge_index(workspace) + _drop_vectors(workspace, plan.sessions)
     return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
@@ -68,14 +104,12 @@ def _check_database(home: Home, plan: Deletion, shrink: bool) -> None:
         exclusive.check_layout(db)
     if not all(os.access(path, os.W_OK) for path in (home.state_db, home.state_db.resolve().parent)):
         raise Unwritable.because(PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(home.state_db)))
-    exclusive.check_room(
-        home, 2 * sum(state.st_size for state in file_states(home)) if shrink else plan.freed
-    )
+    exclusive.check_room(home, 2 * sum(state.st_size for state in file_stats(home)) if shrink else plan.freed)
 
 
 def _command_for(home: Home, plan: Deletion) -> Path | None:
     """Return Hermes's command, if it could do this deletion while Hermes runs."""
-    return hermes_command.locate(home) if len(plan.sessions) <= hermes_command.MAX_SESSIONS else None
+    return find_hermes_command(home) if len(plan.sessions) <= MAX_SESSIONS_BY_HERMES else None
 
 
 def _check_unchanged(db: StateDb, plan: Deletion) -> None:
@@ -109,12 +143,12 @@ def _shrink(connection: sqlite3.Connection) -> list[Message]:
     return []
 
 
-def _hand_to_hermes(command: Path, home: Home, plan: Deletion) -> None:
+def _delete_with_hermes(command: Path, home: Home, plan: Deletion) -> None:
     with state_db.connect(home) as db:
         _check_unchanged(db, plan)
     # Children go first, so that a failure leaves no continuation or subagent without its parent.
     for done, session in enumerate(reversed(plan.sessions)):
-        said = hermes_command.delete(command, home, session) if _exists(home, session) else ""
+        said = _run_hermes_delete(command, home, session) if _exists(home, session) else ""
         if _exists(home, session):
             raise Unwritable(
                 msg(
@@ -132,9 +166,9 @@ def _exists(home: Home, session: str) -> bool:
         return bool(db.rows("SELECT 1 FROM sessions WHERE id = ?", session))
 
 
-def _purge(workspace: Workspace) -> list[Message]:
+def _purge_index(workspace: Workspace) -> list[Message]:
     try:
-        refresh.purge(workspace)
+        indexer.purge(workspace)
     except Refusal as refusal:
         return [
             msg(
@@ -157,7 +191,7 @@ def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message
     return []
 
 
-def _remove(file: Path) -> Message | None:
+def _remove_file(file: Path) -> Message | None:
     try:
         file.unlink(missing_ok=True)
     except OSError as error:

@@ -71,7 +71,7 @@ def taken_by(db: StateDb, sessions: Sequence[str]) -> int:
     return int(text + share * space.indexes) + _prompt_bytes(db, sessions)
 
 
-def in_words(size: float) -> str:
+def format_bytes(size: float) -> str:
     for unit in ("B", "kB", "MB"):
         if size < 999.5:
             return f"{size:.0f} {unit}" if size >= 10 or unit == "B" else f"{size:.1f} {unit}"

@@ -1,17 +1,71 @@
 """Short reads of state.db that fit any of its layouts and say why they fail."""
 
 import json
+import os
 import sqlite3
+import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from operator import itemgetter
-from typing import Any
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from hermes_web.errors import Busy, Refusal, Unreadable
 from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.message import msg
-from sessions.spare import Spare
+
+T = TypeVar("T")
+
+
+class ConnectionCache(Generic[T]):
+    """Holds one thing at most, for whichever thread asks next, and closes it if none does."""
+
+    def __init__(self, seconds: float, close: Callable[[T], None]) -> None:
+        self._seconds = seconds
+        self._close = close
+        self._lock = threading.Lock()
+        self._held: tuple[object, T] | None = None
+        self._until = 0.0
+        self._watched = False
+
+    def take(self, key: object) -> T | None:
+        """What was kept under this key. Anything else is closed."""
+        with self._lock:
+            if self._held and self._held[0] == key:
+                (_, thing), self._held = self._held, None
+                return thing
+            self._release()
+        return None
+
+    def keep(self, key: object, thing: T) -> None:
+        with self._lock:
+            self._release()
+            self._held, self._until = (key, thing), time.monotonic() + self._seconds
+            if not self._watched:
+                self._watched = True
+                threading.Thread(target=self._expire, name="spare-connection", daemon=True).start()
+
+    def drop(self) -> None:
+        with self._lock:
+            self._release()
+
+    def _expire(self) -> None:
+        while True:
+            time.sleep(max(self._until - time.monotonic(), 0))
+            with self._lock:
+                if time.monotonic() >= self._until:
+                    self._watched = False
+                    self._release()
+                    return
+
+    def _release(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._close(held[1])
+
 
 DEADLINE = 15.0
 """Seconds that one statement may take. A long read keeps Hermes from trimming its log."""
@@ -73,10 +127,10 @@ class StateDb:
             cursor = self._connection.execute(sql, values)
             return [column[0] for column in cursor.description or ()], cursor.fetchall()
         except sqlite3.Error as error:
-            raise explain(error, self.home) from error
+            raise _as_refusal(error, self.home) from error
 
 
-spare = Spare[tuple[ExitStack, StateDb]](0.5, lambda held: held[0].close())
+connection_cache = ConnectionCache[tuple[ExitStack, StateDb]](0.5, lambda held: held[0].close())
 
 
 @contextmanager
@@ -93,17 +147,17 @@ def connect(home: Home) -> Iterator[StateDb]:
     except sqlite3.Error as error:
         if opened:
             raise  # From the caller's own database: `StateDb` has already explained any from this one.
-        raise explain(error, home) from error
+        raise _as_refusal(error, home) from error
 
 
 @contextmanager
-def connect_again(home: Home, signature: str) -> Iterator[StateDb]:
+def connect_cached(home: Home, signature: str) -> Iterator[StateDb]:
     """Searches in quick succession share a connection, while the files' signature stays the same."""
-    stack, db = spare.take((home, signature)) or (ExitStack(), None)
+    stack, db = connection_cache.take((home, signature)) or (ExitStack(), None)
     with stack:
         db = db or stack.enter_context(connect(home))
         yield db
-        spare.keep((home, signature), (stack.pop_all(), db))
+        connection_cache.keep((home, signature), (stack.pop_all(), db))
 
 
 def as_list(values: Iterable[object]) -> str:
@@ -118,7 +172,7 @@ def error_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def explain(error: sqlite3.Error, home: Home) -> Refusal:
+def _as_refusal(error: sqlite3.Error, home: Home) -> Refusal:
     code, path = error_code(error), str(home.state_db)
     if code == sqlite3.SQLITE_CANTOPEN and _is_absent(home):
         return _no_database(home)
@@ -175,3 +229,103 @@ def _no_database(home: Home) -> NoDatabase:
             path=str(home.state_db),
         )
     )
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A process that has state.db open."""
+
+    pid: int
+    name: str
+
+
+def file_stats(home: Home) -> list[os.stat_result]:
+    """The database, then its log if that holds anything."""
+    states = []
+    for path in _paths(home)[:2]:
+        with suppress(OSError):
+            states.append(Path(path).stat())
+    return [state for state in states if state.st_size]
+
+
+def holders(home: Home) -> list[Holder]:
+    """The other processes that have state.db open, as far as the system lets us see.
+
+    Those of another user or container may be hidden, so a writer must also take SQLite's exclusive lock.
+    """
+    import psutil  # Only needed before a write; an idle server does without it.
+
+    paths = set(map(os.path.realpath, _paths(home)))
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and any(file.path in paths for file in process.open_files()):
+                found.append(Holder(process.pid, process.name()))
+    return found
+
+
+def _paths(home: Home) -> list[str]:
+    # SQLite keeps its side files beside the real file, not beside a link to it.
+    path = home.state_db
+    real = str(path.resolve() if path.is_symlink() else path)
+    return [real + suffix for suffix in ("", "-wal", "-shm")]
+
+
+UNKNOWN_TIME = 0.0
+_EARLIEST = 946_684_800
+"""The year 2000. An earlier time comes from a clock that was never set."""
+_CLOCK_ERROR = 366 * 86_400
+_NEIGHBOURS = 50
+
+
+def valid_time(value: object) -> float:
+    """Return a stored time in seconds, or `UNKNOWN_TIME`. Some platforms report milliseconds."""
+    if not isinstance(value, int | float):
+        return UNKNOWN_TIME
+    latest = _latest_valid_time()
+    value = value / 1000 if value > latest else value
+    return value if _EARLIEST <= value <= latest else UNKNOWN_TIME
+
+
+def valid_time_sql(column: str) -> str:
+    """Return `valid_time` as SQL, with NULL for unknown. Text and blobs sort after every number."""
+    latest = _latest_valid_time()
+    return (
+        f"CASE WHEN {column} BETWEEN {_EARLIEST} AND {latest} THEN {column}"
+        f" WHEN {column} BETWEEN {_EARLIEST * 1000} AND {latest * 1000} THEN {column} / 1000.0 END"
+    )
+
+
+def message_time_sql() -> str:
+    """Return SQL for the time of a row of `messages`: its own, else a neighbour's, else its session's."""
+    valid = valid_time_sql("other.timestamp")
+    neighbour = (
+        f"SELECT {valid} FROM messages other WHERE +other.session_id = messages.session_id"
+        f" AND {valid} IS NOT NULL AND other.id BETWEEN"
+    )
+    return (
+        f"coalesce({valid_time_sql('messages.timestamp')},"
+        f" ({neighbour} messages.id - {_NEIGHBOURS} AND messages.id ORDER BY other.id DESC LIMIT 1),"
+        f" ({neighbour} messages.id AND messages.id + {_NEIGHBOURS} ORDER BY other.id LIMIT 1),"
+        f" (SELECT coalesce({valid_time_sql('started_at')}, {valid_time_sql('ended_at')}) FROM sessions"
+        f" WHERE sessions.id = messages.session_id), {UNKNOWN_TIME})"
+    )
+
+
+def session_start_sql() -> str:
+    """Return SQL for the start of a row of `sessions`: as stored, else its first message, else its end."""
+    return (
+        f"coalesce({valid_time_sql('sessions.started_at')},"
+        f" (SELECT min({valid_time_sql('timestamp')}) FROM messages WHERE session_id = sessions.id),"
+        f" {valid_time_sql('sessions.ended_at')}, {UNKNOWN_TIME})"
+    )
+
+
+def local_time(timestamp: float) -> datetime:
+    """Return it in the local time zone. Windows cannot convert the first day of 1970."""
+    return datetime.fromtimestamp(max(timestamp, 86_400), UTC).astimezone()
+
+
+def _latest_valid_time() -> int:
+    """It changes once a day, so that SQLite can reuse the statements that hold it."""
+    return int(time.time()) // 86_400 * 86_400 + _CLOCK_ERROR

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from hermes_web.errors import NotFound
+from hermes_web.hermes.home import Home
 from hermes_web.message import msg
+from hermes_web.text.encoding import decode_text
 from hermes_web.workspace import Workspace
 from sessions import messages, queries, state_db
-from sessions.lineage import read_lineage
-from sessions.messages import ChatMessage
+from sessions.chains import read_chains
+from sessions.messages import ChatMessage, as_text, parse_json, result_text
 from sessions.outline import Outline, read_outline
 from sessions.queries import Conversation
 
@@ -58,7 +62,7 @@ def _read(
     workspace: Workspace, name: str, at: int | None, *, page: int = 1, reach: int | None = None
 ) -> Transcript:
     with state_db.connect(workspace.home) as db:
-        conversation = queries.find(db, read_lineage(db), name)
+        conversation = queries.find(db, read_chains(db), name)
         outline = read_outline(db, conversation.sessions)
         focus = None if at is None else outline.originals.get(at, at)
         position = outline.ids.index(focus) if focus is not None and focus in outline.ids else None
@@ -69,7 +73,7 @@ def _read(
         else:
             start, end = (0, 0) if position is None else (max(position - reach, 0), position + reach + 1)
         found = list(messages.read(db, outline.ids[start:end], reasoning=True))
-        conversation = queries.filled_in(db, conversation, len(outline.ids))
+        conversation = queries.with_title_and_count(db, conversation, len(outline.ids))
     return Transcript(conversation, outline, found, start, None if position is None else focus)
 
 
@@ -80,3 +84,28 @@ def _no_message(number: int) -> NotFound:
             number=number,
         )
     )
+
+
+FOLDER = "sessions"
+_MAX_DEPTH = 30
+
+
+def list_files(home: Home) -> list[Path]:
+    """Return the JSON and JSON Lines files of the folder, by name."""
+    return sorted(file for file in (home.path / FOLDER).glob("*.json*") if file.suffix in (".json", ".jsonl"))
+
+
+def read_file(file: Path) -> str:
+    """Return the text without JSON escapes. Damaged lines stay as they are. Raises `OSError`."""
+    text = decode_text(file.read_bytes())
+    parts = text.split("\n") if file.suffix == ".jsonl" else [text]
+    return "\n".join(as_text(_decode_nested_json(parse_json(part), 0)) for part in parts)
+
+
+def _decode_nested_json(value: Any, depth: int) -> Any:
+    """A tool's arguments and results are JSON inside JSON."""
+    if isinstance(value, dict) and depth < _MAX_DEPTH:
+        return {key: _decode_nested_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and depth < _MAX_DEPTH:
+        return [_decode_nested_json(item, depth + 1) for item in value]
+    return result_text(value) if isinstance(value, str) else value

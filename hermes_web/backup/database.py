@@ -16,7 +16,7 @@ from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.jobs import Progress
 from hermes_web.message import msg
 from sessions import exclusive, state_db
-from sessions.files import file_states
+from sessions.state_db import file_stats
 
 _PAGES_A_STEP = 2048
 _RESTARTS = 10
@@ -24,7 +24,7 @@ _SUFFIXES = ("-wal", "-shm", "-journal", "")
 
 
 def size(home: Home) -> int:
-    return sum(state.st_size for state in file_states(home))
+    return sum(state.st_size for state in file_stats(home))
 
 
 def snapshot(home: Home, file: Path, progress: Progress) -> None:
@@ -50,7 +50,7 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
             source.rollback()
             copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
-        raise state_db.explain(error, home) from error
+        raise state_db._as_refusal(error, home) from error
     progress(msg("Checking conversations"))
     if fault := find_damage(file):
         raise state_db.damaged(home, fault)

@@ -12,7 +12,7 @@ from hermes_web.errors import Busy, Unwritable
 from hermes_web.fs import is_locked, locked
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
-from sessions.space import in_words
+from sessions.space import format_bytes
 
 _PREFIX = "backup-"
 _GUARD = "scratch.lock"
@@ -71,8 +71,8 @@ def require_room(place: Path, needed: int) -> None:
             msg(
                 "This needs about %(needed)s of free space in %(path)s, and there is %(free)s. "
                 "Free some first.",
-                needed=in_words(needed),
+                needed=format_bytes(needed),
                 path=str(existing),
-                free=in_words(free),
+                free=format_bytes(free),
             )
         )

@@ -17,7 +17,7 @@ from hermes_web.jobs import Job, Progress
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
-from sessions.space import in_words
+from sessions.space import format_bytes
 
 
 class CreateForm(forms.Form):
@@ -55,7 +55,7 @@ def index(request: Request) -> HttpResponse:
     if isinstance(result, Created):
         context |= {
             "made": result,
-            "size": in_words(result.size),
+            "size": format_bytes(result.size),
             "contents": archive.describe_contents(result),
         }
     elif isinstance(result, Preview):
@@ -144,7 +144,7 @@ def follow(request: Request) -> HttpResponse:
 def _start_context(request: Request) -> dict[str, object]:
     size = database.size(request.workspace.home)
     return {
-        "database_size": size and in_words(size),
+        "database_size": size and format_bytes(size),
         "homeless": list(history_swap.orphaned_histories(request.workspace)),
     }
 

@@ -16,7 +16,7 @@ from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
 from hermes_web.workspace import Workspace
-from sessions.index import refresh, update
+from sessions import index_update, indexer
 
 # An area's URL namespace is also the name of its icon.
 _MAIN = {
@@ -105,6 +105,6 @@ def conversations_pulse(workspace: Workspace) -> str:
     """Differs whenever a page of conversations may have gone out of date."""
     percent = 0
     with suppress(Refusal):
-        percent = refresh.coverage(workspace).percent
-    reached = update.signature(workspace.home), percent, embeddings.status(workspace).percent
+        percent = indexer.coverage(workspace).percent
+    reached = index_update.signature(workspace.home), percent, embeddings.status(workspace).percent
     return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]

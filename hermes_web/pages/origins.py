@@ -24,8 +24,7 @@ from hermes_web.setup import autostart, plugin_install
 from hermes_web.timeline.origins import lost, past, sources, why
 from hermes_web.timeline.origins.sources import Source
 from memory import stores
-from sessions.content import ToolCall
-from sessions.messages import ChatMessage
+from sessions.messages import ChatMessage, ToolCall
 
 _PAGE_SIZE = 50
 _LOST_AT_FIRST = 8

@@ -21,11 +21,10 @@ from hermes_web.text import inputs
 from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Filter, Query, parse
 from sessions import as_json as session_json
-from sessions import deletion, export, queries, search, service, tally
-from sessions.activity import Period
+from sessions import deletion, export, indexer, queries, search, service
 from sessions.deletion import Deletion
-from sessions.index import refresh
-from sessions.index.lookup import ORDERS
+from sessions.queries import Period
+from sessions.search import ORDERS
 from sessions.state_db import NoDatabase
 
 KINDS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
@@ -114,7 +113,7 @@ def index(request: Request) -> HttpResponse:
 def as_json(request: Request) -> HttpResponse:
     form = JsonSearchForm.from_query(request)
     query, limit = parse(form.q), form.limit
-    found = search.best(request.workspace, query, limit=limit, offset=form.offset, order=form.sort)
+    found = search.best_messages(request.workspace, query, limit=limit, offset=form.offset, order=form.sort)
     return responses.json_response(session_json.results(found))
 
 
@@ -166,7 +165,7 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
 
     order, typed = OrderForm.from_query(request).sort, query
     if within := next((item for item in query.filters if item.name == "in" and not item.negated), None):
-        results = search.best(
+        results = search.best_messages(
             request.workspace,
             query,
             limit=_LISTED,
@@ -179,7 +178,7 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
         if not results.total and (wider := query.as_prefix()) and (more := find(wider)).total:
             query, results = wider, more
     has_more = results.total > page * _LISTED if within else len(results.counts) > page * _FOUND
-    titled = queries.titled(request.workspace, query, _TITLED, selection) if page == 1 else []
+    titled = queries.search_titles(request.workspace, query, _TITLED, selection) if page == 1 else []
     return {
         "query": query,
         "widened": query is not typed,
@@ -213,7 +212,7 @@ def _listing(request: Request, selection: queries.Selection, page: int, limit: i
             (kind, label, listing.kinds[kind]) for kind, label in KINDS.items() if kind in listing.kinds
         ],
         "bars": _bars(listing.activity),
-        "coverage": refresh.coverage(request.workspace),
+        "coverage": indexer.coverage(request.workspace),
         **_pager(page, listing.total > page * _LISTED),
     }
 
@@ -251,8 +250,8 @@ def _confirmed(
         context |= {
             "named": plan.conversations[: deletion.NAMED],
             "more": len(plan.conversations[deletion.NAMED :]),
-            "by_source": tally.by_source(plan.conversations),
-            "by_age": tally.by_age(plan.conversations),
+            "by_source": deletion.count_by_source(plan.conversations),
+            "by_age": deletion.count_by_age(plan.conversations),
             "confirmation": writes.confirmation_token(request, "delete", wanted, plan.token, plan.files),
             "export_confirmation": writes.confirmation_token(
                 request, "export", wanted, plan.token, plan.files

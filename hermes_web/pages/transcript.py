@@ -21,9 +21,8 @@ from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
 from hermes_web.text import markdown
 from hermes_web.text.query import Filter, Query, Snippet, mark, masked_part, opening, parse, snippet
-from sessions import details, export, frozen, queries, transcript
-from sessions.content import ToolCall, parse_json
-from sessions.messages import ChatMessage, exchanges
+from sessions import details, export, queries, transcript
+from sessions.messages import ChatMessage, ToolCall, exchanges, parse_json
 from sessions.transcript import PAGE, Transcript
 
 _WRITES = {"memory": msg("Memory write"), "skill_manage": msg("Skill write")}
@@ -149,7 +148,7 @@ def whole_message(request: Request, name: str, number: int) -> HttpResponse:
 @require_safe
 def memory(request: Request, name: str) -> HttpResponse:
     found = queries.get_conversation(request.workspace, name)
-    stores = frozen.compare_with_today(request.workspace, found)
+    stores = details.compare_with_today(request.workspace, found)
     return render(request, "sessions/memory.html", {"conversation": found, "stores": stores})
 
 

@@ -36,8 +36,7 @@ from memory import stores
 from memory.format import decode, encode
 from memory.providers import catalog
 from memory.providers.base import Declined, Item, Provider, Unsupported
-from sessions import scrubbing, state_db
-from sessions.index import refresh
+from sessions import indexer, scrubbing, state_db
 from sessions.state_db import NoDatabase, StateDb
 
 
@@ -389,7 +388,7 @@ class SearchIndex:
         return iter(())
 
     def clean(self, workspace: Workspace, job: Job) -> None:
-        refresh.rebuild_later(workspace)
+        indexer.discard_index(workspace)
 
 
 def _first_copy(db: StateDb, row: scrubbing.Row, name: str, scrubber: Scrubber) -> Copy:

@@ -26,7 +26,7 @@ from hermes_web.text import secrets
 from hermes_web.text.encoding import decode_text
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
-from sessions import files, messages, state_db, transcript_files
+from sessions import messages, state_db, transcript
 
 DISMISSALS_FORMAT = 1
 
@@ -223,7 +223,7 @@ class _Messages:
         self._home = home
 
     def state(self) -> object:
-        return [(state.st_ino, state.st_size, state.st_mtime_ns) for state in files.file_states(self._home)]
+        return [(state.st_ino, state.st_size, state.st_mtime_ns) for state in state_db.file_stats(self._home)]
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
         """Hermes never reuses an id, so a time that differs means another database, or deletions."""
@@ -252,7 +252,7 @@ class _Files:
         self._home = home
 
     def state(self) -> dict[str, list[int]]:
-        paths = [*transcript_files.find(self._home), *self._home.memories.glob("*.md")]
+        paths = [*transcript.list_files(self._home), *self._home.memories.glob("*.md")]
         return {f"{path.parent.name}/{path.name}": list(file_state(path) or ()) for path in paths}
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
@@ -266,5 +266,5 @@ class _Files:
                 is_memory = file.parent == self._home.memories
                 yield (
                     path,
-                    decode_text(home.read_small_file(file)) if is_memory else transcript_files.read(file),
+                    decode_text(home.read_small_file(file)) if is_memory else transcript.read_file(file),
                 )

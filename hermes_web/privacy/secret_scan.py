@@ -25,8 +25,8 @@ from hermes_web.text.encoding import decode_text, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.text.secrets import MASK, KnownSecrets, Secret
 from hermes_web.workspace import Workspace
-from sessions import frozen, messages, state_db, transcript_files
-from sessions.content import as_text, parse_json
+from sessions import details, messages, state_db, transcript
+from sessions.messages import as_text, parse_json
 from sessions.state_db import NoDatabase
 from skills import records
 
@@ -89,7 +89,9 @@ def _conversation_passages(workspace: Workspace, progress: Progress) -> Iterator
             text = unix_newlines(f"{message.text}\n{message.reasoning}")
             yield Passage(where, text, message.role != "tool", titles.get(message.session_id, ""))
         for session, words in titles.items():
-            entries = (entry for block in (frozen.read_blocks(db, session) or {}).values() for entry in block)
+            entries = (
+                entry for block in (details.read_frozen_memory(db, session) or {}).values() for entry in block
+            )
             yield Passage(Location("conversations", session), "\n\n".join([words, *entries]), title=words)
 
 
@@ -97,10 +99,10 @@ def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[P
     """Every file is tried before one that cannot be read is reported."""
     progress(msg("Scanning transcript files"))
     unread = []
-    for file in transcript_files.find(workspace.home):
-        path = f"{transcript_files.FOLDER}/{file.name}"
+    for file in transcript.list_files(workspace.home):
+        path = f"{transcript.FOLDER}/{file.name}"
         try:
-            yield Passage(Location("transcripts", path), transcript_files.read(file), is_personal=False)
+            yield Passage(Location("transcripts", path), transcript.read_file(file), is_personal=False)
         except OSError:
             unread.append(path)
     if unread:

@@ -19,7 +19,7 @@ from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import Failing, Provider
 from memory.providers.settings import Settings
-from sessions import hermes_command
+from sessions import service
 
 BREAKER_FORMAT = 1
 MAX_FAILURES = 5
@@ -86,7 +86,7 @@ def active_name(workspace: Workspace) -> str:
 
 
 def settings_of(workspace: Workspace) -> Settings:
-    return Settings(workspace.home, hermes_command.locate(workspace.home))
+    return Settings(workspace.home, service.find_hermes_command(workspace.home))
 
 
 def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provider:

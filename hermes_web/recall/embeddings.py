@@ -17,7 +17,7 @@ from hermes_web.llm.embedding.embedder import Embedder
 from hermes_web.recall import texts
 from hermes_web.workspace import Workspace
 from memory.queries import Entry
-from sessions.index import refresh, store
+from sessions import indexer, search_index
 
 _STEP = 8
 """Texts in one transaction. A delete or a forget waits for no more than these."""
@@ -108,7 +108,7 @@ def update_briefly(workspace: Workspace, seconds: float = 2.0, *, messages: bool
     deadline = time.monotonic() + seconds
     with suppress(Refusal):
         if messages and not model_problem(workspace) and workspace.home.state_db.exists():
-            refresh.briefly(workspace, wait=0)
+            indexer.update_briefly(workspace, wait=0)
     with suppress(Refusal), closing(update_steps(workspace, messages=messages)) as steps:
         any(time.monotonic() > deadline for _ in steps)
 
@@ -124,9 +124,9 @@ def _add_messages(keys: Sequence[str], workspace: Workspace, held: vectors.Vecto
     """False if all of them have changed, and the search index has yet to notice."""
     try:
         # Whoever deletes conversations holds this lock, and needs state.db closed by everyone else.
-        with store.lock(workspace, wait=0.5):
+        with search_index.lock(workspace, wait=0.5):
             said = texts.read_messages(workspace, keys)
-    except store.Locked:
+    except search_index.Locked:
         return True
     for key, message in said.items():
         if not held.holds(texts.MESSAGE, key):
@@ -170,8 +170,8 @@ class VectorBuilder(PeriodicWorker):
         workspace, indexed = self._workspace, None
         if not model.is_installed(model.folder_in(workspace.folder.parent)):
             return None
-        with suppress(store.Damaged), store.reading(workspace) as index:
-            indexed = store.read_meta(index)
+        with suppress(search_index.Damaged), search_index.reading(workspace) as index:
+            indexed = search_index.read_meta(index)
         return workspace.ledger.repo.head(), indexed, vectors.path(workspace.folder).exists()
 
     def _work(self) -> bool:

@@ -18,7 +18,7 @@ from hermes_web.text.query import Query, opening, terms_of
 from hermes_web.upkeep.graph import queries
 from hermes_web.upkeep.graph.model import LINK_TYPES, Neighbour, Node
 from hermes_web.workspace import Workspace
-from sessions.index import store
+from sessions import search_index
 from sessions.search import HITS_SHOWN
 
 MIN_COSINE = 0.35
@@ -50,7 +50,7 @@ def _nearest_files(
 
 
 def _nearest_messages(workspace: Workspace, query: Query, limit: int) -> Iterator[Nearby]:
-    with suppress(store.Damaged):  # The search by words reports on its index.
+    with suppress(search_index.Damaged):  # The search by words reports on its index.
         among = texts.passing_filters(workspace, query) if query.filters else None
         embedder = embeddings.embedder_of(workspace)
         found = embedder.nearest(workspace.folder, _text_to_embed(query), [texts.MESSAGE], limit, among)

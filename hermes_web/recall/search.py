@@ -18,7 +18,7 @@ from memory import stores
 from sessions import as_json as sessions_json
 from sessions import queries as conversations
 from sessions import search as messages
-from sessions.index.update import Coverage
+from sessions.index_update import Coverage
 from sessions.state_db import NoDatabase
 from skills import search
 
@@ -56,7 +56,7 @@ def everything(
     found = without_messages(workspace, query, limit)
     found = _with_provider(workspace, query, found, remote) if ask_provider else found
     try:
-        results = messages.best(workspace, query, limit=limit)
+        results = messages.best_messages(workspace, query, limit=limit)
     except Refusal as refusal:
         return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
     said = [
@@ -179,7 +179,7 @@ def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
 
 
 def _titles(workspace: Workspace, query: Query) -> Iterator[Hit]:
-    for found in conversations.titled(workspace, query, shown=0):
+    for found in conversations.search_titles(workspace, query, shown=0):
         title = _whole(found.title, query)
         yield Hit("session", found.id, title.text, title, _conversation_path(found.id))
 

@@ -18,10 +18,10 @@ from hermes_web.text import secrets
 from hermes_web.text.query import All, Query, mark, masked_part
 from hermes_web.workspace import Workspace
 from memory import queries
-from sessions import messages, state_db, titles
-from sessions.index import spoken, store, update
-from sessions.index.lookup import Matches
+from sessions import index_update, messages, search_index, state_db
 from sessions.messages import ChatMessage
+from sessions.queries import read_titles
+from sessions.search import Matches
 from skills import files, header, library
 from skills.skill import Skill
 
@@ -193,11 +193,11 @@ def pending_messages(workspace: Workspace, vectors: VectorIndex, limit: int) -> 
     if not workspace.home.state_db.exists():
         return vectors.expect(MESSAGE, [], is_all=workspace.home.path.is_dir(), limit=limit)
     try:
-        with store.reading(workspace) as index:
-            is_all = update.coverage_of(store.read_meta(index)).complete
-            keys = starmap(_message_key, spoken.newest_first(index))
+        with search_index.reading(workspace) as index:
+            is_all = index_update.coverage_of(search_index.read_meta(index)).complete
+            keys = starmap(_message_key, search_index.spoken_messages(index))
             return vectors.expect(MESSAGE, keys, is_all=is_all, limit=limit)
-    except store.Damaged:  # The search index is about to be built again, and then it will say.
+    except search_index.Damaged:  # The search index is about to be built again, and then it will say.
         return []
 
 
@@ -221,10 +221,12 @@ def message_passages(message: ChatMessage) -> list[str]:
 
 def passing_filters(workspace: Workspace, query: Query) -> list[str]:
     """The keys of the messages that the query's filters, such as `role:user`, let through."""
-    with store.reading(workspace) as index, state_db.connect(workspace.home) as db:
+    with search_index.reading(workspace) as index, state_db.connect(workspace.home) as db:
         batches = Matches(index, db, replace(query, node=All())).batches("newest")
         allowed = {number for number, _ in chain.from_iterable(batches)}
-        return [_message_key(*message) for message in spoken.newest_first(index) if message[0] in allowed]
+        return [
+            _message_key(*message) for message in search_index.spoken_messages(index) if message[0] in allowed
+        ]
 
 
 def message_hits(
@@ -234,10 +236,12 @@ def message_hits(
     said = {
         k: m for k, m in read_messages(workspace, [near.key for near in found]).items() if m.state != "undone"
     }
-    with store.reading(workspace) as index:
-        conversations = spoken.conversations(index, [message.session_id for message in said.values()])
+    with search_index.reading(workspace) as index:
+        conversations = search_index.conversations_of(
+            index, [message.session_id for message in said.values()]
+        )
     with state_db.connect(workspace.home) as db:
-        names = titles.read(db, list(conversations.values()))
+        names = read_titles(db, list(conversations.values()))
     for near in found:
         if (message := said.get(near.key)) and (name := conversations.get(message.session_id)):
             shown = mark("".join(message_passages(message)[near.part : near.part + 1]), query)

@@ -10,8 +10,7 @@ from hermes_web.errors import Refusal
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
 from sessions import messages, search, state_db
-from sessions.content import parse_json
-from sessions.messages import ChatMessage
+from sessions.messages import ChatMessage, parse_json
 from skills import library
 from skills.library import Library
 from skills.skill import Skill
@@ -87,7 +86,7 @@ def _found(workspace: Workspace, query: str, limit: int) -> _Found:
     """Skills can be browsed without conversations, so a database that cannot be read holds none."""
     with suppress(Refusal):
         if workspace.home.state_db.is_file():
-            results = search.best(workspace, parse(query), limit=limit, order="newest")
+            results = search.best_messages(workspace, parse(query), limit=limit, order="newest")
             groups = {hit.message_id: group for group in results.groups for hit in group.hits}
             with state_db.connect(workspace.home) as db:
                 read = list(messages.read(db, list(groups)))

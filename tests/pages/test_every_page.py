@@ -12,7 +12,7 @@ from hermes_web.app import wiring
 from hermes_web.demo import build, state_db
 from hermes_web.demo.state_db import Chat, Said, Tool
 from hermes_web.doctor import notes
-from sessions.index import refresh
+from sessions import indexer
 from tests.inbox.scene import propose
 from tests.support.browser import serious_violations, squeezed_texts
 from tests.support.cases import write
@@ -61,7 +61,7 @@ def plant(workspace, text, name):
     chat = Chat(text, name, [*lines, Said("assistant", text, text)])
     state_db.store(workspace, chat, name, datetime.now().astimezone())
     sql(home, "UPDATE sessions SET model = ? WHERE id = ?", name, name)
-    refresh.complete(workspace)
+    indexer.update_all(workspace)
 
 
 def planted_pages(workspace):

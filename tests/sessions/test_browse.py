@@ -6,7 +6,7 @@ import pytest
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.text.query import parse
-from sessions import activity, details, export, frozen, queries, transcript
+from sessions import details, export, queries, transcript
 from sessions.messages import exchanges
 from sessions.queries import Selection
 from tests.support import cases
@@ -119,13 +119,13 @@ def test_the_list_is_paged_by_last_activity_and_filtered_by_date(empty, workspac
     assert (listing.total, [c.id for c in listing.conversations]) == (5, ["day4", "day3"])
     assert [period.count for period in listing.activity[-9:]] == [1, 1, 1, 1, 0, 0, 0, 0, 1]
     assert listed(workspace, after=start + timedelta(2), before=start + timedelta(4)) == ["day3", "day2"]
-    assert [c.id for c in queries.titled(workspace, parse("备份"))] == ["day0", "day1"]
+    assert [c.id for c in queries.search_titles(workspace, parse("备份"))] == ["day0", "day1"]
 
 
 @pytest.mark.parametrize("span", [0, 69, 70, 482, 483, 2000])
 def test_the_chart_counts_every_day_once(span):
     days = [date(2026, 12, 31) - timedelta(number) for number in range(span + 1)]
-    periods = activity.periods(days)
+    periods = queries.count_by_period(days)
     assert sum(period.count for period in periods) == len(days)
     assert len(periods) <= 70
     assert periods[-1].last_day == max(days)
@@ -161,7 +161,7 @@ def test_a_real_turn_shows_its_tools_tokens_and_the_memory_it_started_with(herme
     }
     hermes.turn(home, {"prompt": "Update it", "steps": [step], "answer": "Done."})
     (conversation,) = queries.list_conversations(workspace, Selection()).conversations
-    memory, profile = frozen.compare_with_today(workspace, conversation)
+    memory, profile = details.compare_with_today(workspace, conversation)
     assert [(entry.text, entry.fate) for entry in memory.entries] == [
         ("Backups run nightly.", "kept"),
         ("旧的条目", "gone"),
@@ -181,14 +181,14 @@ def test_a_later_layout_keeps_its_prompts_in_a_table(empty, workspace):
     rule = "═" * 46
     add(empty, "s", "text")
     conversation = queries.get_conversation(workspace, "s")
-    assert frozen.compare_with_today(workspace, conversation) is None
+    assert details.compare_with_today(workspace, conversation) is None
     sql(empty, "ALTER TABLE sessions ADD COLUMN system_prompt_hash TEXT DEFAULT 'h'")
     sql(empty, "ALTER TABLE messages ADD COLUMN message_uid BLOB DEFAULT x'ff00'")
     prompt = f"{rule}\nUSER PROFILE (who the user is) [0% — 3/1,375 chars]\n{rule}\nTea"
     sql(empty, "CREATE TABLE system_prompts AS SELECT 'h' AS hash, ? AS prompt", prompt)
     cases.write(empty, "memories/USER.md", b"\xff")
-    assert frozen.compare_with_today(workspace, conversation)[1].entries == [
-        frozen.FrozenEntry("Tea", "unknown")
+    assert details.compare_with_today(workspace, conversation)[1].entries == [
+        details.FrozenEntry("Tea", "unknown")
     ]
     kept = json.loads("".join(export.export(workspace, conversation, "json")))
     assert (kept["sessions"][0]["system_prompt"], kept["messages"][0]["message_uid"]) == (prompt, "ff00")

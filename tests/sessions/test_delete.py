@@ -7,8 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from hermes_web.errors import Busy, Conflict, Invalid, Unwritable
-from sessions import deletion, exclusive, service
-from sessions.index import store
+from sessions import deletion, exclusive, search_index, service
 from tests.support import cases
 from tests.support.database import OPEN, add, agent, ids, in_hermes, index_bytes, sql, user, write
 from tests.support.hermes import LATEST
@@ -155,7 +154,7 @@ def test_a_full_disk_stops_the_delete(empty, workspace, monkeypatch):
 
 def test_a_delete_that_could_not_purge_the_index_says_both(empty, workspace):
     add(empty, "s", "xylophone")
-    store.path(workspace).mkdir()
+    search_index.path(workspace).mkdir()
     done = service.delete(workspace, deletion.plan_delete(workspace, ["s"]))
     assert (done.count, sessions(empty)) == (1, [])
     assert "may still be in the search index" in str(done.warnings[0])

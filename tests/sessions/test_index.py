@@ -6,9 +6,8 @@ import pytest
 
 from hermes_web.errors import Unreadable
 from hermes_web.text.query import parse
-from sessions import search
-from sessions.index import documents, refresh, store, update
-from sessions.indexer import Indexer
+from sessions import index_update, search, search_index
+from sessions.indexer import Indexer, purge, update_all, update_steps
 from tests.support.database import OPEN, add, agent, hits, ids, in_hermes, index_bytes, sql, user, write
 from tests.support.hermes import LATEST
 
@@ -23,10 +22,10 @@ def indexer(workspace):
 def indexed(workspace, token):
     """Asks the index itself, because a search would bring it up to date."""
     try:
-        with store.reading(workspace) as index:
+        with search_index.reading(workspace) as index:
             statement = "SELECT count(*) FROM talk WHERE talk MATCH ? AND rowid NOT IN hidden"
             return index.execute(statement, [token]).fetchone()[0]
-    except store.Damaged:
+    except search_index.Damaged:
         return 0
 
 
@@ -73,7 +72,7 @@ def test_it_notices_an_old_edit_by_the_revision_or_at_the_next_audit(empty, work
     add(empty, "a", "apple")
     add(empty, "b", "pear")
     add(empty, "c", *["filler"] * 600)
-    refresh.complete(workspace)
+    update_all(workspace)
     sql(empty, "UPDATE messages SET content = 'lemon' WHERE id < 3")
     sql(empty, "UPDATE sessions SET transcript_revision = 1 WHERE id = 'a'")
     assert 1 in [hit.message_id for hit in hits(workspace, "lemon")]
@@ -94,14 +93,14 @@ def test_it_follows_a_database_restored_from_an_older_copy(empty, workspace, tmp
 def test_a_first_build_goes_newest_first_says_what_it_covers_and_resumes(empty, workspace, monkeypatch):
     for day in range(1, 11):
         add(empty, f"day{day}", *["word " * 20] * 10, time=1e9 + day * 86_400)
-    monkeypatch.setattr(update, "_STEP_CHARACTERS", 2000)
+    monkeypatch.setattr(index_update, "_STEP_CHARACTERS", 2000)
     added = []
     monkeypatch.setattr(
-        documents, "tokenize", lambda text, real=documents.tokenize: added.append(text) or real(text)
+        index_update, "tokenize", lambda text, real=index_update.tokenize: added.append(text) or real(text)
     )
-    with closing(refresh.work(workspace, wait=0)) as steps:
+    with closing(update_steps(workspace, wait=0)) as steps:
         next(steps)
-        partial = search.best(workspace, parse("word"), limit=100, order="newest")
+        partial = search.best_messages(workspace, parse("word"), limit=100, order="newest")
     assert [group.id for group in partial.groups] == ["day10", "day9", "day8"]
     assert (partial.total, partial.coverage.percent, partial.coverage.complete) == (21, 21, False)
     assert partial.coverage.since.timestamp() == 1e9 + 8 * 86_400
@@ -111,38 +110,38 @@ def test_a_first_build_goes_newest_first_says_what_it_covers_and_resumes(empty, 
 @pytest.mark.parametrize("damage", ["garbage", "truncated", "middle", "version", "table"])
 def test_a_damaged_index_rebuilds_itself(empty, workspace, damage):
     add(empty, "a", *[f"apple {number}" for number in range(500)])
-    refresh.complete(workspace)
-    with store.writing(workspace) as index:
+    update_all(workspace)
+    with search_index.writing(workspace) as index:
         index.executescript(
             {"version": "PRAGMA user_version = 99", "table": "DROP TABLE hidden"}.get(damage, "")
         )
         index.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    whole = store.path(workspace).read_bytes()
+    whole = search_index.path(workspace).read_bytes()
     broken = {
         "garbage": b"?" * 9000,
         "truncated": whole[:9000],
         "middle": whole[:16384].ljust(len(whole), b"?"),
     }
-    store.path(workspace).write_bytes(broken.get(damage, whole))
+    search_index.path(workspace).write_bytes(broken.get(damage, whole))
     assert len(hits(workspace, "apple")) == 500
 
 
 def test_purging_takes_deleted_and_edited_words_out_of_the_file(empty, workspace):
     add(empty, "a", "keep this", "xylophone", "zeppelin 向日葵")
-    refresh.complete(workspace)
+    update_all(workspace)
     assert all(word.encode() in index_bytes(workspace) for word in ("xylophone", "zeppelin", "向日"))
     sql(empty, "DELETE FROM messages WHERE id = 2")
     sql(empty, "UPDATE messages SET content = 'edited' WHERE id = 3")
-    refresh.purge(workspace)
+    purge(workspace)
     assert not any(word.encode() in index_bytes(workspace) for word in ("xylophone", "zeppelin", "向日"))
     assert ids(workspace, "keep OR edited") == [1, 3]
-    with store.writing(workspace) as index:
+    with search_index.writing(workspace) as index:
         index.execute("INSERT INTO talk (talk) VALUES ('integrity-check')")
 
 
 def test_the_index_goes_when_the_database_does(empty, workspace):
     add(empty, "a", "xylophone")
-    refresh.complete(workspace)
+    update_all(workspace)
     for file in empty.glob("state.db*"):
         file.unlink()
     with pytest.raises(Unreadable, match="no conversation database"):
@@ -169,7 +168,7 @@ def test_hermes_keeps_writing_while_we_index_and_search(hermes, home, workspace,
     writer = hermes.start(home, f"{OPEN}\n{code}")
     totals = []
     while writer.poll() is None:
-        totals.append(search.best(workspace, parse("备份")).total)
+        totals.append(search.best_messages(workspace, parse("备份")).total)
     assert (writer.returncode, writer.communicate()[1]) == (0, "")
     assert totals == sorted(totals)
     assert any(0 < total < 300 for total in totals)

@@ -6,7 +6,7 @@ import pytest
 
 from hermes_web.text.secrets import MASK
 from hermes_web.timeline.origins import attribution
-from sessions.index import refresh, update
+from sessions import index_update, indexer
 from tests.support import cases
 from tests.support.database import PASSWORD, add, index_bytes, sql
 from tests.support.forms import submit
@@ -94,11 +94,11 @@ def test_a_search_within_a_conversation_lists_all_its_matches(empty, client):
 def test_during_the_first_build_search_says_what_it_covers(empty, workspace, client, monkeypatch):
     for number in range(10):
         add(empty, f"s{number}", "frost", time=1_750_000_000 + number)
-    monkeypatch.setattr(update, "_STEP_CHARACTERS", 12)
+    monkeypatch.setattr(index_update, "_STEP_CHARACTERS", 12)
     html = text_of(client, "/sessions/", q="frost")
     assert "Building the search index: 30% done." in html
     assert 'href="/sessions/s9/' in html
-    refresh.complete(workspace)
+    indexer.update_all(workspace)
     assert "Building the search index" not in text_of(client, "/sessions/", q="frost")
 
 
@@ -151,7 +151,7 @@ def test_exports_are_downloads(empty, client):
 def test_a_delete_takes_only_what_its_preview_showed(empty, workspace, client):
     add(empty, "first", "xylophone")
     add(empty, "recent", "stays", time=time.time())
-    refresh.complete(workspace)
+    indexer.update_all(workspace)
     agreed = client.get("/sessions/delete?days=30")
     add(empty, "second", "not in the preview")
     again = submit(client, agreed, "Delete 1 conversation")

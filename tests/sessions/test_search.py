@@ -6,8 +6,7 @@ import pytest
 
 from hermes_web.text.query import parse
 from hermes_web.text.secrets import MASK
-from sessions import search
-from sessions.index import refresh
+from sessions import indexer, search
 from tests.support import cases
 from tests.support.database import add, agent, exchange, hits, ids, sql, user, write
 from tests.support.hermes import LATEST
@@ -36,7 +35,7 @@ def test_the_index_agrees_with_reading_every_message(empty, workspace):
 
     texts = [made_up(12) for _ in range(300)]
     numbers = add(empty, "s", *texts)
-    refresh.complete(workspace)
+    indexer.update_all(workspace)
     shapes = [
         "{}",
         '"{}"',
@@ -53,7 +52,7 @@ def test_the_index_agrees_with_reading_every_message(empty, workspace):
         text = rng.choice(shapes).format(*(made_up(4) for _ in range(3)))
         query = parse(text)
         expected = [number for number, body in zip(numbers, texts, strict=True) if query.matches(body)]
-        results = search.best(workspace, query, limit=8, order="oldest")
+        results = search.best_messages(workspace, query, limit=8, order="oldest")
         assert results.total == len(expected), text
         assert [hit.message_id for group in results.groups for hit in group.hits] == expected[:8], text
         answered += 0 < len(expected) < len(texts)
@@ -104,7 +103,7 @@ def test_what_people_said_comes_first_and_cron_last(empty, workspace):
     assert [
         hit.message_id for hit in hits(workspace, "backup", order="newest")
     ] == cron + tool + plain + buried
-    second = search.best(workspace, parse("backup"), limit=2, offset=1)
+    second = search.best_messages(workspace, parse("backup"), limit=2, offset=1)
     assert (second.total, [group.id for group in second.groups]) == (4, ["b", "a"])
 
 
@@ -130,7 +129,7 @@ def test_hits_are_grouped_by_conversation_with_true_counts(home, workspace):
 
 def test_secrets_are_masked_in_snippets_and_titles(empty, workspace):
     add(empty, "s", "the deploy key is sk-" + "Zq7Xw9Kv" * 5)
-    (group,) = search.best(workspace, parse("deploy")).groups
+    (group,) = search.best_messages(workspace, parse("deploy")).groups
     assert group.title == group.hits[0].snippet.text == f"the deploy key is {MASK}"
 
 

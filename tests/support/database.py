@@ -4,8 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from hermes_web.text.query import parse
-from sessions import search
-from sessions.index import refresh
+from sessions import indexer, search
 
 PASSWORD = "tulip-Kettle-93x"
 
@@ -71,14 +70,14 @@ def add(home, session, *texts, role="user", source="cli", time=1_750_000_000):
 
 
 def hits(workspace, text, **options):
-    results = search.best(workspace, parse(text), limit=100_000, **options)
+    results = search.best_messages(workspace, parse(text), limit=100_000, **options)
     found = [hit for group in results.groups for hit in group.hits]
     assert results.total == len(found)
     return found
 
 
 def ids(workspace, text):
-    refresh.complete(workspace)
+    indexer.update_all(workspace)
     return sorted(hit.message_id for hit in hits(workspace, text))
 
 

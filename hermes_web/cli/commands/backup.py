@@ -14,7 +14,7 @@ from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
 from hermes_web.message import msg
-from sessions.space import in_words
+from sessions.space import format_bytes
 
 _PATH = click.Path(path_type=Path)
 _MOST_FILES_SHOWN = 40
@@ -54,7 +54,7 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
             "warnings": [str(reason) for reason in made.left_out],
         },
         [
-            f"Wrote {file} ({in_words(made.size)}). {archive.describe_contents(made)}",
+            f"Wrote {file} ({format_bytes(made.size)}). {archive.describe_contents(made)}",
             "It is not encrypted: keep it private.",
         ],
     )

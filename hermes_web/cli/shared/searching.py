@@ -9,8 +9,8 @@ from hermes_web.cli.progress import status_line
 from hermes_web.text.fold import well_formed
 from hermes_web.text.query import Query, Snippet
 from hermes_web.workspace import Workspace
-from sessions.index import refresh
-from sessions.index.update import Coverage
+from sessions import indexer
+from sessions.index_update import Coverage
 
 # A query may start with a dash, as `--verbose` and `-source:cron` do.
 QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
@@ -32,7 +32,7 @@ def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
             if not reached.complete:
                 show(f"Indexing {reached.total:,} messages", reached.percent / 100)
 
-        return refresh.complete(workspace, report, thorough=thorough)
+        return indexer.update_all(workspace, report, thorough=thorough)
 
 
 def hint(query: Query) -> str:

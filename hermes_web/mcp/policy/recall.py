@@ -15,10 +15,9 @@ from hermes_web.recall import search as words
 from hermes_web.recall.search import Hit
 from hermes_web.text.query import Query
 from hermes_web.workspace import Workspace
+from sessions import indexer, transcript
 from sessions import search as messages
-from sessions import transcript
-from sessions.index import refresh
-from sessions.index.update import Coverage
+from sessions.index_update import Coverage
 from sessions.transcript import Transcript
 
 CONVERSATIONS = 3
@@ -54,7 +53,7 @@ def search(workspace: Workspace, query: Query, *, by_meaning: bool = False) -> R
         [hit for hit in found.hits if hit.kind == "skill" and hit.id in offered][:HITS_OF_A_KIND],
         list(islice(_in_context(workspace, places), CONVERSATIONS)),
         found.problems,
-        refresh.coverage(workspace),
+        indexer.coverage(workspace),
     )
 
 
@@ -66,7 +65,7 @@ def _await_index(workspace: Workspace) -> None:
             raise TimeoutError
 
     with suppress(Refusal, TimeoutError):  # The search meets the same refusal, and reports it.
-        refresh.complete(workspace, give_up_in_time)
+        indexer.update_all(workspace, give_up_in_time)
 
 
 def _by_words(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Place]]:

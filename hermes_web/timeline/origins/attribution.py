@@ -18,7 +18,7 @@ from hermes_web.timeline.origins.crediting import SLACK, Version
 from hermes_web.timeline.origins.matching import Match
 from hermes_web.workspace import Workspace
 from sessions import state_db
-from sessions.index.update import signature
+from sessions.index_update import signature
 from sessions.state_db import StateDb
 
 _OPEN = ("outside", "baseline", "mixed", "agent")

@@ -17,7 +17,7 @@ from hermes_web.timeline.origins.writes import Write
 from hermes_web.workspace import Workspace
 from memory import queries, stores
 from sessions import state_db
-from sessions.times import moment
+from sessions.state_db import local_time
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,9 @@ def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> It
         by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, when)
         for before, after in matching.play(entries, item, path):
             if before or after:
-                steps.append(Step(path, moment(when), before, after, item.session_id, seen.message_id, by))
+                steps.append(
+                    Step(path, local_time(when), before, after, item.session_id, seen.message_id, by)
+                )
     # Compaction replaces a prompt, which then shows a later state than its time says.
     told = [step for step in steps if step.message_id]
     written, removed = {step.after for step in told}, {step.before for step in told}
@@ -157,7 +159,7 @@ def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> It
 def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[Step]:
     """Bring `entries` in line with the snapshot."""
     shown = [text for text in snapshot.blocks[store] if not is_placeholder(text)]
-    where = (STORES[store], moment(snapshot.time))
+    where = (STORES[store], local_time(snapshot.time))
     yield from (
         Step(*where, None, text, snapshot.session_id)
         for text in shown

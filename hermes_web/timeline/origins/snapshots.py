@@ -8,9 +8,8 @@ from typing import NamedTuple
 from hermes_web.fs import replace_file
 from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
-from sessions.frozen import read_blocks
-from sessions.state_db import StateDb
-from sessions.times import session_start_sql
+from sessions.details import read_frozen_memory
+from sessions.state_db import StateDb, session_start_sql
 
 FILE = "origins-snapshots.json"
 FORMAT = 1
@@ -44,7 +43,7 @@ def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str,
     for started, session in rows:
         if session in repeats:
             continue
-        blocks = read_blocks(db, session)
+        blocks = read_frozen_memory(db, session)
         if not blocks or (last and blocks == last.blocks):
             repeats[session] = last.session_id if last and blocks else ""
         else:

@@ -10,9 +10,8 @@ from hermes_web.history.log import Filter
 from hermes_web.plugin.calls import TOOLS
 from hermes_web.timeline.origins import turns
 from hermes_web.workspace import Workspace
-from sessions import messages, state_db, titles
-from sessions.content import ToolCall
-from sessions.messages import ChatMessage
+from sessions import messages, queries, state_db
+from sessions.messages import ChatMessage, ToolCall
 from sessions.state_db import StateDb
 
 _CANDIDATES = 200
@@ -75,7 +74,7 @@ def follow(workspace: Workspace, by: Origin) -> Source:
 
 def locate(db: StateDb, by: Origin) -> Source:
     session = by.session_id or ""
-    if not (found := titles.read(db, [session])):
+    if not (found := queries.read_titles(db, [session])):
         return Source(by, deleted=True)
     if by.actor == "review":
         said = turns.request_at(db, session, by.time) if by.time else None

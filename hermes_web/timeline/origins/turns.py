@@ -2,10 +2,8 @@
 
 from hermes_web.plugin.calls import is_web_tool
 from sessions import messages
-from sessions.content import decode_calls
-from sessions.messages import ChatMessage
-from sessions.state_db import StateDb
-from sessions.times import message_time_sql
+from sessions.messages import ChatMessage, decode_calls
+from sessions.state_db import StateDb, message_time_sql
 
 _SUMMARIES = 5
 

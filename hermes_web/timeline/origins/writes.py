@@ -10,9 +10,8 @@ from typing import NamedTuple
 from hermes_web.history.allowlist import area_of
 from hermes_web.plugin import calls
 from hermes_web.plugin.calls import Arguments, FileEdit, Operation
-from sessions import messages, times
-from sessions.content import ToolCall
-from sessions.messages import ChatMessage
+from sessions import messages, state_db
+from sessions.messages import ChatMessage, ToolCall
 from sessions.state_db import StateDb
 
 _RESULT_DISTANCE = 2000
@@ -146,11 +145,11 @@ def _earliest(db: StateDb, message: ChatMessage) -> float:
     """0.19 stores a call before it runs. Earlier releases store a turn when it ends, all at once."""
     if "active" in db.columns("messages"):
         return message.time.timestamp()
-    valid = times.seconds_sql("timestamp")
+    valid = state_db.valid_time_sql("timestamp")
     rows = db.rows(
         f"SELECT coalesce((SELECT max({valid}) FROM messages WHERE session_id = ?1 AND {valid} < ?2),"
-        f" (SELECT {times.seconds_sql('started_at')} FROM sessions WHERE id = ?1), ?2)",
+        f" (SELECT {state_db.valid_time_sql('started_at')} FROM sessions WHERE id = ?1), ?2)",
         message.session_id,
         message.timestamp - _BURST,
     )
-    return times.moment(rows[0][0]).timestamp()
+    return state_db.local_time(rows[0][0]).timestamp()

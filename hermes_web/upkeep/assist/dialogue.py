@@ -11,8 +11,7 @@ from hermes_web.text.fold import UNSPACED, fold, well_formed
 from hermes_web.text.query import masked_part
 from hermes_web.workspace import Workspace
 from sessions import transcript
-from sessions.content import ToolCall
-from sessions.messages import ChatMessage
+from sessions.messages import ChatMessage, ToolCall
 from sessions.queries import Conversation
 
 KEPT_CHARS = 20_000

@@ -18,8 +18,8 @@ from hermes_web.workspace import Workspace
 from memory import stores
 from memory.format import decode
 from memory.queries import entry_id
-from sessions import state_db, titles
-from sessions.lineage import read_lineage
+from sessions import queries, state_db
+from sessions.chains import read_chains
 from skills import library as skill_library
 from skills.library import Library
 
@@ -143,9 +143,9 @@ def _conversations(workspace: Workspace, keys: set[str]) -> dict[str, Node]:
     with suppress(Refusal):
         if sessions:
             with state_db.connect(workspace.home) as db:
-                lineage = read_lineage(db)
+                lineage = read_chains(db)
                 firsts = {session: lineage.chain(session)[0] for session in sessions}
-                found = titles.read(db, list(firsts.values()))
+                found = queries.read_titles(db, list(firsts.values()))
             return {
                 f"session:{session}": Node("session", first, "conversation", found[first][0])
                 for session, first in firsts.items()

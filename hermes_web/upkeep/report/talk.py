@@ -11,8 +11,7 @@ from hermes_web.upkeep.report import topics
 from hermes_web.upkeep.report.topics import Said, Topic
 from sessions import messages, queries, state_db
 from sessions.queries import Conversation
-from sessions.state_db import IN_LIST, StateDb, as_list
-from sessions.times import message_time_sql
+from sessions.state_db import IN_LIST, StateDb, as_list, message_time_sql
 
 MESSAGES = 1000
 """The most that are read, of the period and of the weeks before it. Beyond that it is an even sample."""

@@ -21,8 +21,7 @@ from memory import pins, queries, service
 from memory.queries import MemoryFile
 from memory.stores import Store
 from sessions import messages, state_db
-from sessions.content import ToolCall
-from sessions.messages import ChatMessage
+from sessions.messages import ChatMessage, ToolCall
 from sessions.state_db import StateDb
 
 _NO_ROOM = re.compile(r"Memory at [\d,]+/|Replacement would put memory at|After applying all \d+ operations")

@@ -9,7 +9,7 @@ from hermes_web.demo.state_db import Chat, Said
 from hermes_web.llm import vectors
 from hermes_web.recall import embeddings, fusion
 from hermes_web.text.query import parse
-from sessions.index import refresh
+from sessions import indexer
 from tests.support.cases import write
 
 TEA = "用户每天下午都喝乌龙茶。"
@@ -33,7 +33,7 @@ def add_skill(home, name, description, body="Follow the steps.", more=""):
 
 def build(workspace):
     if workspace.home.state_db.exists():
-        refresh.complete(workspace)
+        indexer.update_all(workspace)
     embeddings.update_all(workspace, lambda _: None)
 
 

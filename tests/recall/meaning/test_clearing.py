@@ -6,7 +6,7 @@ from hermes_web.history.tombstones import Tombstones
 from hermes_web.llm import vectors
 from hermes_web.privacy import forget
 from hermes_web.recall import embeddings
-from sessions.index import refresh
+from sessions import indexer
 from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, build, found, lingers, say, stored
 from tests.support import database
 from tests.support.hermes import LATEST
@@ -87,7 +87,7 @@ def test_erase_takes_the_vectors_and_leaves_the_model(built, cli):
 
 def test_a_search_index_that_starts_over_costs_no_vectors(built):
     before = stored(built)
-    refresh.rebuild_later(built)
+    indexer.discard_index(built)
     assert list(embeddings.update_steps(built)) == []
     assert stored(built) == before
 

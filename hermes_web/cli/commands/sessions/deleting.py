@@ -12,7 +12,7 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber
 from hermes_web.cli.progress import status_line
 from hermes_web.message import msg_n
-from sessions import as_json, deletion, export, service, tally
+from sessions import as_json, deletion, export, service
 from sessions.deletion import Deletion
 
 _LISTED = 20
@@ -101,7 +101,7 @@ def _preview(plan: Deletion) -> Iterator[str]:
     yield from map(line, plan.conversations[:_LISTED])
     if len(plan.conversations) > _LISTED:
         yield f"and {len(plan.conversations) - _LISTED:,} more"
-    for title, counts in (("source", tally.by_source), ("age", tally.by_age)):
+    for title, counts in (("source", deletion.count_by_source), ("age", deletion.count_by_age)):
         yield f"By {title}: " + ", ".join(f"{name} ({count:,})" for name, count in counts(plan.conversations))
     yield from map(str, plan.consequences())
 

@@ -12,13 +12,12 @@ from hermes_web.cli.options import WholeNumber, limit_option, output_option, rev
 from hermes_web.cli.shared import searching
 from hermes_web.text import inputs, secrets
 from hermes_web.text.query import Query, parse
-from sessions import as_json, details, export, queries, search, transcript
+from sessions import as_json, details, export, indexer, queries, search, search_index, transcript
 from sessions.details import Details
-from sessions.index import refresh, store
-from sessions.index.lookup import ORDERS, Order
 from sessions.messages import ChatMessage
 from sessions.queries import Conversation
-from sessions.space import in_words
+from sessions.search import ORDERS, Order
+from sessions.space import format_bytes
 
 _offset_option = click.option(
     "--offset", metavar="N", type=WholeNumber(0, 10**9), default=0, help="Skip this many."
@@ -42,7 +41,7 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
     """
     query = parse(text)
     searching.finish_index(console.workspace)
-    found = search.best(console.workspace, query, limit=limit, offset=offset, order=sort)
+    found = search.best_messages(console.workspace, query, limit=limit, offset=offset, order=sort)
     console.answer(as_json.results(found), _result_lines(found, query))
 
 
@@ -143,12 +142,12 @@ def index(console: Console, rebuild: bool) -> None:
     """
     workspace = console.workspace
     if rebuild and not console.dry_run:
-        refresh.rebuild_later(workspace)
+        indexer.discard_index(workspace)
     reached = (
-        refresh.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
+        indexer.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
     )
-    size = store.size(workspace)
-    summary = f"{reached.indexed:,} messages are indexed, in {in_words(size)}."
+    size = search_index.size(workspace)
+    summary = f"{reached.indexed:,} messages are indexed, in {format_bytes(size)}."
     console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [summary])
 
 

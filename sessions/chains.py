@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from sessions.content import parse_json
-from sessions.state_db import StateDb
-from sessions.times import seconds_sql
+from sessions.messages import parse_json
+from sessions.state_db import StateDb, valid_time_sql
 
 Relation = Literal["continuation", "branch", "subagent"]
 Kind = Literal["own", "cron", "subagent"]
@@ -22,7 +21,7 @@ class Link:
     relation: Relation
 
 
-class Lineage:
+class Chains:
     def __init__(self, links: Mapping[str, Link]) -> None:
         self.links = links
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -59,17 +58,17 @@ class Lineage:
         return "subagent" if delegated else "own"
 
 
-def read_lineage(db: StateDb) -> Lineage:
+def read_chains(db: StateDb) -> Chains:
     """Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by."""
     rows = db.rows(
         "SELECT child.id, parent.id, ifnull(child.model_config, ''), parent.end_reason,"
-        f" {seconds_sql('child.started_at')} - {seconds_sql('parent.ended_at')},"
+        f" {valid_time_sql('child.started_at')} - {valid_time_sql('parent.ended_at')},"
         " child.source IN ('subagent', 'tool') AND parent.source != child.source"
         " FROM sessions child CROSS JOIN sessions parent ON parent.id = child.parent_session_id"
         " WHERE child.parent_session_id > ''"
         # Of several that could continue it, Hermes 0.19 takes one that was compacted again or is still open.
         " ORDER BY child.end_reason IS 'compression' DESC, child.ended_at IS NULL DESC,"
-        f" {seconds_sql('child.started_at')} DESC"
+        f" {valid_time_sql('child.started_at')} DESC"
     )
     links: dict[str, Link] = {}
     continued = set()
@@ -90,4 +89,4 @@ def read_lineage(db: StateDb) -> Lineage:
         else:
             relation = "subagent"
         links[child] = Link(parent, relation)
-    return Lineage(links)
+    return Chains(links)

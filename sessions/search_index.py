@@ -1,8 +1,11 @@
 """The index's file: its tables, opening it, and throwing it away."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
+import string
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +13,10 @@ from filelock import FileLock, Timeout
 
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.message import msg
+from hermes_web.text.fold import UNSPACED, Kind, fold, kind
+from hermes_web.text.query import All, Either, Node, Not, Term
 from hermes_web.workspace import Workspace
-from sessions.spare import Spare
-from sessions.state_db import error_code
+from sessions.state_db import IN_LIST, ConnectionCache, as_list, error_code
 
 VERSION = 2
 """Raise it when the tables, the tokens or the folding change."""
@@ -40,7 +44,7 @@ INSERT INTO {tier} ({tier}, rank) VALUES ('automerge', 16), ('crisismerge', 64),
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
-_spare = Spare(10, sqlite3.Connection.close)
+_spare = ConnectionCache(10, sqlite3.Connection.close)
 
 
 class Damaged(Exception):
@@ -160,3 +164,91 @@ def _explained(workspace: Workspace) -> Iterator[None]:
                 cause=str(error),
             )
         ) from error
+
+
+# No word can hold this character, since it is a symbol. Alone, it is a token of every text.
+_MARK = "¦"
+_EVERYTHING = f'"{_MARK}"'
+_RUN = re.compile(f"([{UNSPACED}]+)")
+_NEITHER_ASCII_NOR_HAN = re.compile("[^\0-\x7f\u4e00-\u9fa5]")
+
+
+def tokenize(text: str) -> str:
+    folded = fold(text)
+    words, symbols = _separate(folded)
+    return f"{words} {_MARK} {' '.join(_symbol_tokens(symbols))}"
+
+
+def fts_query(node: Node, *, generous: bool = True) -> str | None:
+    """An FTS5 query for every text that the node holds for; None if there can be none.
+
+    Where `is_exact` is false it also finds some others. With `generous` off it errs the other way.
+    """
+    if isinstance(node, Term):
+        return _term(node) if generous or is_exact(node) else None
+    if isinstance(node, Either):
+        return _any_of(fts_query(part, generous=generous) for part in node.parts)
+    parts = node.parts if isinstance(node, All) else (node,)
+    wanted = [fts_query(part, generous=generous) for part in parts if not isinstance(part, Not)]
+    if None in wanted:
+        return None
+    unwanted = _any_of(fts_query(p.part, generous=not generous) for p in parts if isinstance(p, Not))
+    every = " AND ".join(f"({part})" for part in wanted) or _EVERYTHING
+    return f"({every}) NOT ({unwanted})" if unwanted else every
+
+
+def is_exact(node: Node) -> bool:
+    """Whether the index alone can answer. It cannot tell where in a text a symbol stands."""
+    if isinstance(node, Term):
+        return len(node.text) == 1 or all(kind(char) is not Kind.SYMBOL for char in node.text)
+    return is_exact(node.part) if isinstance(node, Not) else all(map(is_exact, node.parts))
+
+
+def _any_of(choices: Iterable[str | None]) -> str | None:
+    return " OR ".join(f"({choice})" for choice in choices if choice) or None
+
+
+def _term(term: Term) -> str:
+    words, symbols = _separate(term.text)
+    tokens = re.findall("[0-9a-z\x80-\U0010ffff]+", words)
+    last = kind(term.text[-1])
+    prefix = term.prefix and last is Kind.WORD
+    if last is Kind.UNSPACED:
+        # In the text, the run may go on past the end of the term.
+        prefix = len(term.text) == 1 or kind(term.text[-2]) is not Kind.UNSPACED
+        tokens = tokens if prefix else tokens[:-1]
+    phrase = [f'"{" ".join(tokens)}"{"*" if prefix else ""}'] if tokens else []
+    return " AND ".join(phrase + [f'"{token}"' for token in _symbol_tokens(symbols)])
+
+
+def _separate(folded: str) -> tuple[str, list[str]]:
+    """The words as the tokenizer needs them, and the symbols."""
+    symbols = [char for char in string.punctuation if char in folded]
+    if folded.isascii():
+        return folded, symbols
+    for char in set(_NEITHER_ASCII_NOR_HAN.findall(folded)):
+        if kind(char) in (Kind.SYMBOL, Kind.SPACE):
+            folded = folded.replace(char, " ")
+            symbols += [char] if kind(char) is Kind.SYMBOL else []
+    pieces = _RUN.split(folded)
+    pieces[1::2] = [" ".join(map(add, run, run[1:] + " ")) for run in pieces[1::2]]
+    return " ".join(pieces), symbols
+
+
+def _symbol_tokens(symbols: Iterable[str]) -> list[str]:
+    return [f"{_MARK}{ord(char):x}" for char in symbols]
+
+
+def spoken_messages(index: sqlite3.Connection) -> Iterator[tuple[int, int]]:
+    """The id and the checksum of each. Copies and undone messages are left out."""
+    yield from index.execute(
+        "SELECT message, checksum FROM documents WHERE document IN (SELECT rowid FROM talk)"
+        " AND document NOT IN hidden ORDER BY time DESC, message DESC"
+    )
+
+
+def conversations_of(index: sqlite3.Connection, sessions: Sequence[str]) -> dict[str, str]:
+    """The conversation that each session is part of."""
+    return dict(
+        index.execute(f"SELECT id, conversation FROM sessions WHERE id {IN_LIST}", [as_list(sessions)])
+    )
