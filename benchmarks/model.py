@@ -17,8 +17,15 @@ from hermes_web.app import wiring
 from hermes_web.demo import build
 from hermes_web.errors import Refusal
 from hermes_web.llm import client, endpoint
-from hermes_web.upkeep.assist import asking, candidates, lessons, skill_review, summaries, tidying, trial
-from hermes_web.upkeep.assist.asking import Asker, Task
+from hermes_web.upkeep.assist import (
+    conversation_review,
+    drafting,
+    memory_review,
+    skill_review,
+    summaries,
+    tasks,
+)
+from hermes_web.upkeep.assist.tasks import Asker, Task
 from hermes_web.upkeep.tidy import survey
 from skills import library
 
@@ -33,7 +40,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         workspace = wiring.open_workspace(*build.build(Path(scratch), wiring.open_workspace))
         endpoint.save_settings(workspace, endpoint.Settings(url, name, key, timeout=600))
-        asker = asking.asker(workspace)
+        asker = tasks.make_asker(workspace)
         for label, task in _tasks(asker):
             started = time.monotonic()
             try:
@@ -50,26 +57,26 @@ def main() -> None:
 
 def _tasks(asker: Asker) -> Iterator[tuple[str, Task[Any]]]:
     workspace, skills = asker.workspace, library.load(asker.workspace)
-    talk = summaries.named(workspace, candidates.find(workspace)[0].conversation.id)
-    yield "test", trial.prepare(asker)
+    talk = summaries.read_by_name(workspace, drafting.find_candidates(workspace)[0].conversation.id)
+    yield "test", tasks.prepare_connection_test(asker)
     yield "summary", summaries.prepare(asker, [talk])
-    yield "review of a conversation", lessons.prepare_review(asker, talk)
-    yield "draft", lessons.prepare_draft(asker, talk)
+    yield "review of a conversation", conversation_review.prepare_review(asker, talk)
+    yield "draft", conversation_review.prepare_draft(asker, talk)
     yield "review of a skill", skill_review.prepare_review(asker, skills.find("frost-alert"))
     yield "merge", skill_review.prepare_merge(asker, skills.find("frost-alert"), skills.find("frost-warning"))
-    yield "tidy", tidying.prepare(asker, survey.take(workspace))
+    yield "tidy", memory_review.prepare(asker, survey.take_survey(workspace))
 
 
 def _judge_pairs(asker: Asker) -> None:
     """In requests of twenty, as tidy sends them."""
     pairs, tally = json.loads(PAIRS.read_text(encoding="utf-8"))["pairs"], Counter[str]()
-    for start in range(0, len(pairs), tidying.MOST_PAIRS):
-        waiting = dict(enumerate(pairs[start : start + tidying.MOST_PAIRS], 1))
+    for start in range(0, len(pairs), memory_review.MOST_PAIRS):
+        waiting = dict(enumerate(pairs[start : start + memory_review.MOST_PAIRS], 1))
         material = "".join(
-            tidying.written(number, [pair["a"], pair["b"]]) for number, pair in waiting.items()
+            memory_review.written(number, [pair["a"], pair["b"]]) for number, pair in waiting.items()
         )
         try:
-            answer = client.ask(asker.endpoint, replace(tidying.PAIRS, material=material))
+            answer = client.ask(asker.endpoint, replace(memory_review.PAIRS, material=material))
         except Refusal as refusal:
             print(refusal)
             continue

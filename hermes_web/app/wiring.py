@@ -67,14 +67,14 @@ def _save_rules() -> SaveRules:
     # Slow to load, and no reading command needs them.
     from hermes_web.setup import hermes_settings
     from hermes_web.timeline import skill_use
-    from hermes_web.upkeep.graph import dependents
+    from hermes_web.upkeep.graph import queries
     from memory import checks, pins
     from skills.checks import save_warnings
 
     return SaveRules(
         pins.follow_plan,
         [
-            dependents.warnings,
+            queries.dependency_warnings,
             checks.ended_pin_warnings,
             checks.save_warnings,
             hermes_settings.warnings,

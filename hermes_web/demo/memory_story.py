@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hermes_web.demo.step import Step
-from hermes_web.doctor import notes
+from hermes_web.doctor import snapshot
 from hermes_web.hermes import entries
 from hermes_web.history import revert
 from hermes_web.history.log import Filter
@@ -197,7 +197,7 @@ def _bring_back_the_allergy(workspace: Workspace, moment: datetime) -> None:
         save(workspace, revert.revert(workspace.ledger, removal), warn=False)
     save(
         workspace,
-        notes.add("The agent dropped the peanut allergy while tidying. I undid that.", moment),
+        snapshot.add_note("The agent dropped the peanut allergy while tidying. I undid that.", moment),
         warn=False,
     )
 

@@ -7,7 +7,7 @@ from hermes_web.demo import chats, state_db
 from hermes_web.demo.state_db import Chat, Tool
 from hermes_web.demo.step import Step
 from hermes_web.saving import save
-from hermes_web.upkeep.tidy import shelves
+from hermes_web.upkeep.tidy import plans
 from hermes_web.workspace import Workspace
 from memory import queries, service, stores
 
@@ -61,7 +61,7 @@ def _run_out_of_room(workspace: Workspace, moment: datetime) -> None:
 
 
 def _start_a_shelf(workspace: Workspace, moment: datetime) -> None:
-    save(workspace, shelves.create(workspace, "work"), warn=False)
+    save(workspace, plans.create_shelf(workspace, "work"), warn=False)
     text = "Last spring's tomato trial: the grafted plants gave a fifth more fruit, for twice the price."
     save(workspace, service.add_entry(workspace, stores.find(workspace.home, "work"), text), warn=False)
 

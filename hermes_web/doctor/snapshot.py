@@ -6,19 +6,76 @@ import stat
 import subprocess
 import textwrap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from secrets import token_hex
 from typing import Literal
 
 import memory.checks
-from hermes_web.doctor import doctor, notes
-from hermes_web.errors import Refusal
+from hermes_web.doctor import checks
+from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history import revert
+from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.log import Change, Filter
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.message import msg
+from hermes_web.stored import json_files
 from hermes_web.text import secrets
+from hermes_web.text.fold import well_formed
 from hermes_web.timeline.changes import summary
 from hermes_web.workspace import Workspace
 from memory import queries, repair, stores
+from memory.service import clean_text
+
+FORMAT = 1
+NOTES_FOLDER = f"{OWN_FOLDER}/notes"
+MAX_NOTE_CHARS = 10_000
+
+
+@dataclass(frozen=True)
+class Note:
+    id: str
+    time: datetime
+    text: str
+
+
+def read_notes(workspace: Workspace) -> list[Note]:
+    """Oldest first. A note that was edited by hand into something else is shown as it stands."""
+    notes = []
+    for file in (workspace.home.path / NOTES_FOLDER).glob("[!.]*.json"):
+        with suppress(Refusal, OSError):  # The doctor names a file that cannot be read.
+            notes.append(_read(workspace, file))
+    return sorted(notes, key=lambda note: note.time)
+
+
+def add_note(text: str, time: datetime | None = None) -> Plan:
+    text, time = clean_text(text), time or datetime.now().astimezone()
+    if not text:
+        raise Invalid(msg("A note cannot be empty. Say what went wrong and how you solved it."))
+    if len(text) > MAX_NOTE_CHARS:
+        raise OverLimit(msg("A note can have %(limit)s characters. Shorten it.", limit=f"{MAX_NOTE_CHARS:,}"))
+    data = json_files.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
+    return Plan([Edit(f"{NOTES_FOLDER}/{token_hex(6)}.json", None, data)], "note")
+
+
+def remove_note(workspace: Workspace, note_id: str) -> Plan:
+    path = f"{NOTES_FOLDER}/{note_id}.json"
+    if (data := workspace.ledger.read(path)) is None:
+        raise NotFound(msg("That note is already gone."))
+    return Plan([Edit(path, data, None)], "note")
+
+
+def _read(workspace: Workspace, file: Path) -> Note:
+    data = workspace.ledger.read(f"{NOTES_FOLDER}/{file.name}") or b""
+    try:
+        stored = json_files.decode(FORMAT, data)
+        time, text = datetime.fromisoformat(stored["time"]).astimezone(), well_formed(str(stored["text"]))
+    except json_files.MALFORMED:
+        time, text = datetime.fromtimestamp(file.stat().st_mtime).astimezone(), data.decode(errors="replace")
+    return Note(file.stem, time, text)
+
 
 FILE_NAME = "chapter9_memory_snapshot.txt"
 Treatment = Literal["redact", "show", "omit"]
@@ -78,7 +135,7 @@ def _listing(folder: Path) -> Iterator[str]:
 def _check(workspace: Workspace) -> Iterator[str]:
     yield "This check is hermes-web's own. Hermes has no `doctor --check memory`."
     yield ""
-    yield from (finding.as_line() for finding in doctor.examine(workspace, memory.checks.run))
+    yield from (finding.as_line() for finding in checks.examine(workspace, memory.checks.run))
 
 
 def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]) -> Iterator[str]:
@@ -97,7 +154,7 @@ def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, 
 
 
 def _solved(workspace: Workspace) -> Iterator[str]:
-    records = [(note.time, f"Note: {note.text}") for note in notes.read_all(workspace)]
+    records = [(note.time, f"Note: {note.text}") for note in read_notes(workspace)]
     only = Filter(paths=[*stores.LIMIT_KEYS, stores.SOUL], actions=["repair", "revert", "restore"])
     try:
         records += [

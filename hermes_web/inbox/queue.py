@@ -7,27 +7,21 @@ from dataclasses import dataclass, field, replace
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.fs import locked
 from hermes_web.history import unreviewed
-from hermes_web.inbox import (
-    change_source,
-    loss_source,
-    pending_source,
-    pin_source,
-    proposal_source,
-    sync_source,
-)
-from hermes_web.inbox.item import Decision, Item, Source, Verb
+from hermes_web.inbox import changes, held_back, pending_writes
+from hermes_web.inbox_items import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
 from hermes_web.text.merge import Side
+from hermes_web.upkeep.assist import proposals
 from hermes_web.workspace import Finding, Workspace
 
 SOURCES = [
-    change_source.SOURCE,
-    loss_source.SOURCE,
-    pending_source.SOURCE,
-    pin_source.SOURCE,
-    proposal_source.SOURCE,
-    sync_source.SOURCE,
+    changes.UNREVIEWED,
+    held_back.LOSSES,
+    pending_writes.PENDING_WRITES,
+    changes.BROKEN_PINS,
+    proposals.INBOX_SOURCE,
+    held_back.SYNC_CONFLICTS,
 ]
 """Every source of items. A new one is defined in its subject's package and added here."""
 MOST_RANKED = 300
@@ -65,7 +59,7 @@ def waiting(workspace: Workspace) -> dict[str, Source]:
     return {item_id: source for source in SOURCES for item_id in source.waiting(workspace)}
 
 
-def glance(workspace: Workspace) -> list[str]:
+def waiting_ids(workspace: Workspace) -> list[str]:
     """The ids, for the frame of every page: a source that fails must not take the page along."""
     found: list[str] = []
     for source in SOURCES:

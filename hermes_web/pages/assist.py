@@ -12,7 +12,6 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Refusal
-from hermes_web.inbox import proposal_source
 from hermes_web.llm import endpoint
 from hermes_web.llm.endpoint import RANGES, Settings
 from hermes_web.message import msg
@@ -22,22 +21,19 @@ from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Query, parse
 from hermes_web.timeline import skill_use
 from hermes_web.upkeep.assist import (
-    asking,
-    candidates,
-    lessons,
-    opinions,
-    proposal,
-    replay,
+    conversation_review,
+    drafting,
+    memory_review,
+    proposals,
     skill_review,
     summaries,
-    tidying,
-    trial,
+    tasks,
     vetting,
 )
-from hermes_web.upkeep.assist.asking import Asker, Task
 from hermes_web.upkeep.assist.dialogue import Dialogue
-from hermes_web.upkeep.assist.store import Outcome
-from hermes_web.upkeep.tidy import survey
+from hermes_web.upkeep.assist.proposals import ReviewResult
+from hermes_web.upkeep.assist.tasks import Asker, Task
+from hermes_web.upkeep.tidy import rules, survey
 
 Result = TypeVar("Result")
 
@@ -75,7 +71,7 @@ class TaskState(Generic[Result]):
 def model_settings(request: Request) -> HttpResponse:
     form = EndpointForm.from_body(request)
     workspace, saved, refusal = request.workspace, Settings(), None
-    context: dict[str, object] = {"trial": _preview_task(request, trial.prepare)}
+    context: dict[str, object] = {"trial": _preview_task(request, tasks.prepare_connection_test)}
     try:
         saved = endpoint.read_settings(workspace)
         context["endpoint"] = endpoint.find_endpoint(workspace, saved)
@@ -104,7 +100,7 @@ def reset(request: Request) -> HttpResponse:
 
 @require_POST
 def test_endpoint(request: Request) -> HttpResponse:
-    state = _run_task(request, trial.prepare)
+    state = _run_task(request, tasks.prepare_connection_test)
     if state.refusal:
         toasts.error(request, state.refusal.message)
     elif state.result:
@@ -114,7 +110,7 @@ def test_endpoint(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def summarise(request: Request, name: str) -> HttpResponse:
-    talk = summaries.named(request.workspace, name)
+    talk = summaries.read_by_name(request.workspace, name)
     return _summaries(request, "assist/summary.html", {"conversation": talk.conversation}, [talk])
 
 
@@ -122,27 +118,36 @@ def summarise(request: Request, name: str) -> HttpResponse:
 def summarise_top(request: Request) -> HttpResponse:
     query = parse(forms.SearchForm.from_query(request).q)
     return _summaries(
-        request, "assist/top.html", {"query": query}, summaries.top(request.workspace, query), query
+        request,
+        "assist/top.html",
+        {"query": query},
+        summaries.read_best_matches(request.workspace, query),
+        query,
     )
 
 
 @require_http_methods(["GET", "POST"])
 def review(request: Request, name: str) -> HttpResponse:
-    talk = summaries.named(request.workspace, name)
-    prepare = partial(lessons.prepare_review, talk=talk)
+    talk = summaries.read_by_name(request.workspace, name)
+    prepare = partial(conversation_review.prepare_review, talk=talk)
     return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
 
 
 @require_http_methods(["GET", "POST"])
 def draft(request: Request, name: str) -> HttpResponse:
     form = DraftForm.from_body(request)
-    workspace, talk = request.workspace, summaries.named(request.workspace, name)
-    context: dict[str, object] = {"conversation": talk.conversation, "signs": candidates.weigh(talk).signs}
+    workspace, talk = request.workspace, summaries.read_by_name(request.workspace, name)
+    context: dict[str, object] = {
+        "conversation": talk.conversation,
+        "signs": drafting.as_candidate(talk).signs,
+    }
     try:
-        text = form.text if form.text is not None else replay.draft(workspace, talk).text
+        text = form.text if form.text is not None else drafting.draft_skill(workspace, talk).text
         context["text"] = text
         if form.create and form.text is not None:
-            plan = proposal.plan(workspace, proposal.Proposal("skill", "", text.replace("\r\n", "\n")))
+            plan = proposals.build_plan(
+                workspace, proposals.Proposal("skill", "", text.replace("\r\n", "\n"))
+            )
             writes.apply(request, plan)
             return responses.navigate(
                 request, reverse("skills:detail", args=[plan.edits[0].path.split("/")[1]])
@@ -153,16 +158,16 @@ def draft(request: Request, name: str) -> HttpResponse:
         request,
         "assist/draft.html",
         context,
-        partial(lessons.prepare_draft, talk=talk),
+        partial(conversation_review.prepare_draft, talk=talk),
         send=not form.create,
     )
 
 
 @require_safe
 def skill_candidates(request: Request) -> HttpResponse:
-    context: dict[str, object] = {"looked_at": candidates.LOOKED_AT}
+    context: dict[str, object] = {"looked_at": drafting.LOOKED_AT}
     try:
-        context["candidates"] = candidates.find(request.workspace)
+        context["candidates"] = drafting.find_candidates(request.workspace)
     except Refusal as refusal:
         context["refusal"] = refusal
     return render(request, "assist/candidates.html", context)
@@ -186,9 +191,9 @@ def merge_skills(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def advise(request: Request) -> HttpResponse:
-    taken = survey.take(request.workspace)
-    state = _run_task(request, partial(tidying.prepare, survey=taken))
-    found = sorted(opinions.current(taken), key=lambda pair: pair[0].score)
+    taken = survey.take_survey(request.workspace)
+    state = _run_task(request, partial(memory_review.prepare, survey=taken))
+    found = sorted(rules.current_opinions(taken), key=lambda pair: pair[0].score)
     context = {
         "survey": taken,
         "asking": state,
@@ -201,14 +206,14 @@ def advise(request: Request) -> HttpResponse:
 
 @require_POST
 def clear_advice(request: Request) -> HttpResponse:
-    opinions.discard(request.workspace)
+    rules.discard_opinions(request.workspace)
     return redirect("assist:tidy")
 
 
 def _preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
     """Prepare the task, and send nothing."""
     try:
-        task = prepare(asking.asker(request.workspace))
+        task = prepare(tasks.make_asker(request.workspace))
     except Refusal as refusal:
         return TaskState(refusal=refusal)
     return TaskState(task, confirmation=writes.confirmation_token(request, task.endpoint.id, task.outgoing))
@@ -230,13 +235,13 @@ def _render_proposals(
     request: Request,
     template: str,
     context: Mapping[str, object],
-    prepare: Callable[[Asker], Task[Outcome]],
+    prepare: Callable[[Asker], Task[ReviewResult]],
     *,
     send: bool = True,
 ) -> HttpResponse:
     state = _run_task(request, prepare) if send else _preview_task(request, prepare)
     found = state.result.proposals if state.result else []
-    items = [proposal_source.describe(request.workspace, proposal.id) for proposal in found]
+    items = [proposals._inbox_item(request.workspace, proposal.id) for proposal in found]
     return render(request, template, {**context, "asking": state, "items": items})
 
 

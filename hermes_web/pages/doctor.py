@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
-from hermes_web.doctor import doctor
-from hermes_web.doctor.registry import CHECKS
+from hermes_web.doctor import checks
+from hermes_web.doctor.checks import CHECKS
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
@@ -31,7 +31,7 @@ class FixForm(forms.Form):
 @require_safe
 def index(request: Request) -> HttpResponse:
     with ThreadPoolExecutor() as pool:  # The history's check mostly waits for git.
-        found = pool.map(partial(doctor.examine, request.workspace), CHECKS.values())
+        found = pool.map(partial(checks.examine, request.workspace), CHECKS.values())
         groups = [(name, _TITLES[name], findings) for name, findings in zip(CHECKS, found, strict=True)]
     return render(request, "doctor/index.html", {"groups": groups})
 
@@ -42,12 +42,12 @@ def fix(request: Request, check: str) -> HttpResponse:
     form = FixForm.from_query(request)
     if check not in CHECKS:
         raise Http404
-    found = doctor.examine(request.workspace, CHECKS[check])
+    found = checks.examine(request.workspace, CHECKS[check])
     findings = [finding for finding in found if finding.fix and finding.path == form.path]
     plan = findings[0].fix if findings else None
     refusal = None
     if request.method == "POST" and not (refusal := writes.check_confirmation(request, plan)):
-        writes.apply(request, plan or doctor.fix_all([]))
+        writes.apply(request, plan or checks.fix_all([]))
         return redirect("doctor:index")
     context = {
         "findings": findings,

@@ -62,7 +62,7 @@ def context(request: Request) -> dict[str, object]:
             "fault": None if is_new else fault.message if fault else unrecorded,
             "last_change": last[1] if last else None,
             "is_new": is_new,
-            "waiting": len(queue.glance(workspace)),
+            "waiting": len(queue.waiting_ids(workspace)),
             "is_demo": request.served.is_demo(workspace),
             "pulse": getattr(request, "pulse", ""),
         }
@@ -72,7 +72,7 @@ def context(request: Request) -> dict[str, object]:
 def pulse_of(workspace: Workspace) -> str:
     """Differs whenever a page may have gone out of date."""
     state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
-    state.append(queue.glance(workspace))
+    state.append(queue.waiting_ids(workspace))
     with suppress(Refusal, OSError):
         state += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]

@@ -21,9 +21,9 @@ from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.setup import plugin_install
-from hermes_web.upkeep.graph import build, bulletin, dependents, queries, service, view
+from hermes_web.upkeep.graph import build, bulletin, queries, service
 from hermes_web.upkeep.graph.model import LINK_TYPES, MUTUAL, NODE_TYPES, Graph, Link, Node
-from hermes_web.upkeep.graph.view import View
+from hermes_web.upkeep.graph.queries import View
 from memory import stores
 
 _WIDTH, _HEIGHT = 900, 620
@@ -133,15 +133,15 @@ def index(request: Request) -> HttpResponse:
         centre = _centre(graph, form.node)
     except (NotFound, Ambiguous) as refusal:
         miss = refusal
-    depth, limit = form.depth, _TABLE_ROWS if is_table else view.LIMIT
-    shown = view.select(request.workspace, graph, centre, types, depth, limit)
+    depth, limit = form.depth, _TABLE_ROWS if is_table else queries.VIEW_LIMIT
+    shown = queries.select_view(request.workspace, graph, centre, types, depth, limit)
     context = {
         "shown": shown,
         "miss": miss,
         "is_table": is_table,
         "is_empty": not graph.nodes,
         "depth": depth,
-        "depths": range(1, view.MAX_DEPTH + 1),
+        "depths": range(1, queries.MAX_DEPTH + 1),
         "types": types,
         "chips": [(name, label, sorted({*types} ^ {name})) for name, label in NODE_TYPES.items()],
         "rows": [(n, shown.importance[n.key], graph.neighbours(n.key)) for n in shown.nodes],
@@ -168,9 +168,11 @@ def neighbours(request: Request) -> HttpResponse:
 def as_json(request: Request) -> HttpResponse:
     form = GraphJsonForm.from_query(request)
     graph, types = build.load(request.workspace), form.type
-    depth, limit = form.depth, (form.limit or view.LIMIT)
+    depth, limit = form.depth, (form.limit or queries.VIEW_LIMIT)
     return responses.json_response(
-        view.select(request.workspace, graph, _centre(graph, form.node), types, depth, limit).as_json()
+        queries.select_view(
+            request.workspace, graph, _centre(graph, form.node), types, depth, limit
+        ).as_json()
     )
 
 
@@ -207,7 +209,7 @@ def set_type(request: Request) -> HttpResponse:
 def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | None:
     """Return the way to the question, unless there is nothing to ask or it has been answered."""
     key = f"memory:{entry_id}"
-    if not (losses := dependents.without(request.workspace, [key])):
+    if not (losses := queries.find_dependents(request.workspace, [key])):
         return None
     if writes.has_confirmation(request):
         try:
@@ -226,7 +228,7 @@ def confirm_removal(request: Request) -> HttpResponse:
     entry = build.load(workspace).nodes.get(key)
     if not entry or entry.kind != "memory":
         raise NotFound(msg("That has changed or is gone already. Nothing was deleted."))
-    losses = dependents.without(workspace, [key])
+    losses = queries.find_dependents(workspace, [key])
     depending = [node.address for loss in losses for node in loss.dependents]
     context = {
         "entry": entry,

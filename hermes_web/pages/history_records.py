@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from hermes_web.doctor import notes
+from hermes_web.doctor import snapshot
 from hermes_web.history.allowlist import is_within
-from hermes_web.inbox import decisions
+from hermes_web.inbox import pending_writes
 from hermes_web.message import Message, msg
 from hermes_web.providers import record
 from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.timeline.changes.differences import FileDifference
-from hermes_web.upkeep.graph import model, stored
-from hermes_web.upkeep.tidy import dismissals
+from hermes_web.upkeep.graph import model
+from hermes_web.upkeep.tidy import suggestions
 from memory import pins
 from memory.providers import catalog
 
@@ -108,9 +108,9 @@ def _provider_write(fields: Fields) -> Iterator[Line]:
 
 _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
-    notes.FOLDER: (notes.FORMAT, _note),
-    dismissals.FOLDER: (dismissals.FORMAT, _dismissal),
-    decisions.FOLDER: (decisions.FORMAT, _decision),
-    stored.FOLDER: (stored.FORMAT, _statement),
+    snapshot.NOTES_FOLDER: (snapshot.FORMAT, _note),
+    suggestions.DISMISSED_FOLDER: (suggestions.FORMAT, _dismissal),
+    pending_writes.DECISIONS_FOLDER: (pending_writes.FORMAT, _decision),
+    model.STATEMENTS_FOLDER: (model.FORMAT, _statement),
     record.FOLDER: (record.FORMAT, _provider_write),
 }

@@ -12,8 +12,8 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.history import unreviewed
 from hermes_web.history.plan import UnresolvedConflicts
-from hermes_web.inbox import asking, queue
-from hermes_web.inbox.item import Action, Draft, Item, Verb
+from hermes_web.inbox import pending_writes, queue
+from hermes_web.inbox_items import Action, Draft, Item, Verb
 from hermes_web.message import msg, msg_n
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
@@ -171,7 +171,7 @@ def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, obj
         "item": item,
         "buttons": _buttons(item),
         "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
-        "asked": asking.behind(request.workspace, item),
+        "asked": pending_writes.find_request(request.workspace, item),
         "position": at + 1,
         "previous": items[at - 1] if at else None,
         "following": items[at + 1] if at + 1 < len(items) else None,

@@ -10,12 +10,12 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.app.site import DEMO
-from hermes_web.doctor import doctor
+from hermes_web.doctor import checks
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.pages.history import cards
 from hermes_web.pages.request import Request
 from hermes_web.setup import profiles
-from hermes_web.upkeep.tidy.checks import of_memory
+from hermes_web.upkeep.tidy.refused import check_memory
 from hermes_web.workspace import Workspace
 from memory import queries
 from memory.queries import MemoryFile
@@ -48,7 +48,7 @@ def index(request: Request) -> HttpResponse:
     if not workspace.home.path.is_dir():
         return render(request, "overview/welcome.html", {"demo_url": f"/p/{DEMO}/"})
     files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
-    findings = doctor.examine(workspace, of_memory)
+    findings = checks.examine(workspace, check_memory)
     context = {
         "files": files,
         "findings": [finding for finding in findings if finding.level in ("warning", "error")],

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_http_methods
 from hermes_web.errors import Refusal
 from hermes_web.pages import forms
 from hermes_web.pages.request import Request, translate
-from hermes_web.upkeep.report import build, reflection, writing
+from hermes_web.upkeep.report import weekly
 
 
 class WeekForm(forms.Form):
@@ -24,19 +24,22 @@ class DownloadForm(forms.Form):
 
 @require_http_methods(["GET", "POST"])
 def index(request: Request) -> HttpResponse:
-    report, week = _report(request), timedelta(build.DAYS)
+    report, week = _report(request), timedelta(weekly.DAYS)
     context: dict[str, object] = {
         "report": report,
         "earlier": report.last_day - week,
-        "later": report.last_day + week if report.last_day < build.last_day("") else None,
-        "topics": [(topic, writing.busyness(topic)) for topic in report.talk.topics],
+        "later": report.last_day + week if report.last_day < weekly.parse_last_day("") else None,
+        "topics": [(topic, weekly.topic_counts(topic)) for topic in report.talk.topics],
         "after": report.last_day + timedelta(1),
-        "provider": reflection.able(request.workspace),
-        "question": reflection.question(report),
+        "provider": weekly.reflecting_provider(request.workspace),
+        "question": weekly.reflection_question(report),
     }
     if request.method == "POST":
         try:
-            context |= {"reflection": reflection.ask(request.workspace, report, translate), "has_asked": True}
+            context |= {
+                "reflection": weekly.ask_reflection(request.workspace, report, translate),
+                "has_asked": True,
+            }
         except Refusal as refusal:
             context["refusal"] = refusal
     return render(request, "report/index.html", context)
@@ -46,13 +49,13 @@ def index(request: Request) -> HttpResponse:
 def download(request: Request) -> HttpResponse:
     """A POST brings along the reflection that the page showed, so that it is not asked for twice."""
     report = _report(request)
-    text = writing.as_markdown(report, DownloadForm.from_body(request).reflection, translate)
-    headers = {"Content-Disposition": content_disposition_header(True, writing.name_of_file(report)) or ""}
+    text = weekly.as_markdown(report, DownloadForm.from_body(request).reflection, translate)
+    headers = {"Content-Disposition": content_disposition_header(True, weekly.download_name(report)) or ""}
     return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers=headers)
 
 
-def _report(request: Request) -> build.Report:
-    return build.build(request.workspace, build.last_day(WeekForm.from_query(request).until))
+def _report(request: Request) -> weekly.Report:
+    return weekly.build(request.workspace, weekly.parse_last_day(WeekForm.from_query(request).until))
 
 
 app_name = "report"

@@ -12,7 +12,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.confirmation import StalePreview
-from hermes_web.doctor import notes, snapshot
+from hermes_web.doctor import snapshot
 from hermes_web.doctor.snapshot import Treatment
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import Plan
@@ -59,12 +59,14 @@ def download(request: Request) -> HttpResponse:
 
 @require_POST
 def add_note(request: Request) -> HttpResponse:
-    return _change_notes(request, lambda: notes.add(NoteForm.from_body(request).text), keep_draft=False)
+    return _change_notes(
+        request, lambda: snapshot.add_note(NoteForm.from_body(request).text), keep_draft=False
+    )
 
 
 @require_POST
 def remove_note(request: Request, note_id: str) -> HttpResponse:
-    return _change_notes(request, lambda: notes.remove(request.workspace, note_id), keep_draft=True)
+    return _change_notes(request, lambda: snapshot.remove_note(request.workspace, note_id), keep_draft=True)
 
 
 def _change_notes(request: Request, plan: Callable[[], Plan], *, keep_draft: bool) -> HttpResponse:
@@ -87,7 +89,7 @@ def _page(request: Request, refusal: Refusal | None = None, stale: Refusal | Non
         "file_name": snapshot.FILE_NAME,
         "rows": rows,
         "gone": [key for key, choice in choices.items() if choice == "omit" and key not in listed],
-        "notes": notes.read_all(request.workspace),
+        "notes": snapshot.read_notes(request.workspace),
         "draft": NoteForm.from_body(request).text,
         "confirmation": writes.confirmation_token(request, snapshot.without_times(text)),
     }

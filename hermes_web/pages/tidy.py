@@ -15,7 +15,7 @@ from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
-from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, shelves, suggest, survey, to_skill
+from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
 from memory import queries, service, stores
 
 
@@ -47,11 +47,11 @@ class ToSkillForm(forms.Form):
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    taken = survey.take(request.workspace)
+    taken = survey.take_survey(request.workspace)
     context = {"survey": taken, "delimiter": len(DELIMITER), "nearly_full": queries.NEARLY_FULL}
     context["meaning"] = embeddings.status(request.workspace)
     try:
-        context["suggestions"] = suggest.find(taken)
+        context["suggestions"] = rules.find_suggestions(taken)
     except Refusal as refusal:  # Pruning, the way out, must stay in reach.
         context["refusal"] = refusal
     with suppress(Refusal):  # The survey already says why conversations cannot be read.
@@ -62,8 +62,8 @@ def index(request: Request) -> HttpResponse:
 @require_POST
 def apply(request: Request) -> HttpResponse:
     form = ApplyForm.from_body(request)
-    taken = survey.take(request.workspace)
-    return _save(request, plans.tidy(taken, suggest.find(taken).open, form.option))
+    taken = survey.take_survey(request.workspace)
+    return _save(request, plans.tidy(taken, rules.find_suggestions(taken).open, form.option))
 
 
 @require_POST
@@ -73,7 +73,7 @@ def dismiss(request: Request) -> HttpResponse:
 
 @require_POST
 def bring_back(request: Request) -> HttpResponse:
-    return _save(request, dismissals.bring_back(request.workspace, SuggestionForm.from_body(request).id))
+    return _save(request, suggestions.undismiss(request.workspace, SuggestionForm.from_body(request).id))
 
 
 @require_POST
@@ -86,7 +86,7 @@ def add_refused(request: Request, write_id: str) -> HttpResponse:
 
 @require_safe
 def importance_page(request: Request) -> HttpResponse:
-    taken = survey.take(request.workspace)
+    taken = survey.take_survey(request.workspace)
     ranked = sorted(taken.items, key=lambda item: item.importance.score)
     columns = [(file, [item for item in ranked if item.store == file.store]) for file in taken.files]
     return render(request, "tidy/importance.html", {"survey": taken, "columns": columns})
@@ -94,8 +94,8 @@ def importance_page(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def prune_file(request: Request, store: str) -> HttpResponse:
-    taken, aggressive = survey.take(request.workspace), PruneForm.from_query(request).aggressive
-    choose = partial(prune.choose, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
+    taken, aggressive = survey.take_survey(request.workspace), PruneForm.from_query(request).aggressive
+    choose = partial(plans.prune, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
     pruning, chosen, refusal = choose(), PruneForm.from_body(request).choose, None
     if request.method == "POST":
         try:
@@ -115,7 +115,7 @@ def list_shelves(request: Request) -> HttpResponse:
     name, refusal = ShelfForm.from_body(request).name, None
     if request.method == "POST":
         try:
-            writes.apply(request, shelves.create(request.workspace, name))
+            writes.apply(request, plans.create_shelf(request.workspace, name))
             return responses.navigate(request, reverse("tidy:shelves"))
         except Refusal as refused:
             refusal = refused
@@ -125,7 +125,7 @@ def list_shelves(request: Request) -> HttpResponse:
 
 @require_POST
 def remove_shelf(request: Request, store: str) -> HttpResponse:
-    writes.apply(request, shelves.remove(request.workspace, stores.find(request.workspace.home, store)))
+    writes.apply(request, plans.remove_shelf(request.workspace, stores.find(request.workspace.home, store)))
     return responses.navigate(request, reverse("tidy:shelves"))
 
 
@@ -135,11 +135,11 @@ def make_skill(request: Request, store: str, entry_id: str) -> HttpResponse:
     workspace, refusal = request.workspace, None
     found = stores.find(workspace.home, store)
     text = queries.match(found, service.read_for_edit(workspace, found)[1], entry_id)
-    name = to_skill.default_name(text) if form.name is None else form.name
-    description = to_skill.default_description(text) if form.description is None else form.description
+    name = plans.default_skill_name(text) if form.name is None else form.name
+    description = plans.default_skill_description(text) if form.description is None else form.description
     if request.method == "POST":
         try:
-            plan = to_skill.convert(workspace, found, entry_id, name, description)
+            plan = plans.convert_to_skill(workspace, found, entry_id, name, description)
             writes.apply(request, plan)
             return responses.navigate(request, reverse("tidy:index"))
         except Refusal as refused:

@@ -30,7 +30,8 @@ from hermes_web.saving import save
 from hermes_web.text import secrets
 from hermes_web.text.encoding import bad_bytes
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
-from hermes_web.upkeep.assist import opinions, store
+from hermes_web.upkeep.assist import proposals
+from hermes_web.upkeep.tidy import rules
 from hermes_web.workspace import Workspace
 from memory import stores
 from memory.format import decode, encode
@@ -337,15 +338,15 @@ class Proposals:
     unseen: Message | None = None
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        for file in sorted(store.folder(workspace).glob("*")):
+        for file in sorted(proposals.folder(workspace).glob("*")):
             if copy := copy_in(scrubber, file.name, file.read_bytes()):
                 yield copy
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         # They reword entries, so they can say what the text said without holding it.
-        opinions.discard(workspace)
+        rules.discard_opinions(workspace)
         for copy in list(self.look(workspace, job.scrubber)):
-            (store.folder(workspace) / copy.name).unlink(missing_ok=True)
+            (proposals.folder(workspace) / copy.name).unlink(missing_ok=True)
 
 
 _COLUMNS = {

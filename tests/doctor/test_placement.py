@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import psutil
 
-from hermes_web.doctor import placement
+from hermes_web.doctor import checks
 
 
 def codes(workspace):
-    return [finding.code for finding in placement.run(workspace)]
+    return [finding.code for finding in checks.check_placement(workspace)]
 
 
 def test_an_ordinary_home_has_no_finding(workspace):

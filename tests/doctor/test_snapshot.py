@@ -3,7 +3,7 @@ import re
 import pytest
 
 from hermes_web import exports
-from hermes_web.doctor import notes, snapshot
+from hermes_web.doctor import snapshot
 from hermes_web.errors import Invalid
 from hermes_web.history.revert import revert
 from memory import queries, service, stores
@@ -28,7 +28,7 @@ def test_the_four_sections_tell_the_truth(home, workspace):
     write(home, MEMORY, "\ufeffLikes tea.")
     workspace.ledger.apply(service.repair_file(workspace, stores.find(workspace.home, "memory")))
     workspace.ledger.apply(revert(workspace.ledger, record(workspace, "Likes tea.", "Wrong.")))
-    workspace.ledger.apply(notes.add("记事本加了 BOM，已修复。"))
+    workspace.ledger.apply(snapshot.add_note("记事本加了 BOM，已修复。"))
 
     listing, check, entries, solved = sections(snapshot.build(workspace))
 
@@ -42,7 +42,7 @@ def test_the_four_sections_tell_the_truth(home, workspace):
 
 def test_secrets_and_personal_details_are_redacted_unless_chosen(home, workspace):
     write_entries(home, *PRIVATE, path=USER)
-    workspace.ledger.apply(notes.add(f"Removed {KEY}"))
+    workspace.ledger.apply(snapshot.add_note(f"Removed {KEY}"))
     phone, mail = (queries.entry_id(USER, text) for text in list(PRIVATE)[3:5])
 
     def shown(**options):
@@ -82,6 +82,6 @@ def test_nor_over_one_that_a_link_keeps_on_another_disk(home, workspace, tmp_pat
     ids=["half a character", "year one", "deep"],
 )
 def test_a_note_that_was_spoilt_by_hand_still_appears(home, workspace, text):
-    write(home, f"{notes.FOLDER}/one.json", text)
-    (home / notes.FOLDER / "folder.json").mkdir()
+    write(home, f"{snapshot.NOTES_FOLDER}/one.json", text)
+    (home / snapshot.NOTES_FOLDER / "folder.json").mkdir()
     assert b"Mended" in snapshot.build(workspace).encode()

@@ -9,7 +9,7 @@ from hermes_web.errors import Conflict
 from hermes_web.history.revert import restore, revert
 from hermes_web.saving import save
 from hermes_web.sync.service import allow
-from hermes_web.upkeep.graph.anchors import Finder
+from hermes_web.upkeep.graph.build import AnchorResolver
 from hermes_web.upkeep.graph.model import Node
 from memory import pins, service, stores
 from tests.support.cases import write
@@ -82,7 +82,7 @@ def test_true_links_of_the_last_release_keep_their_pins_links_and_origins(home, 
         Node("memory", key, "fact", text, MEMORY, key) for key, text in released.log.entries(MEMORY).items()
     ]
     anchor = {"kind": "memory", "lineage": removal_of(released, PASSWORD)[1].lineage, "text": FIRST_ALLERGY}
-    assert Finder(released, nodes, None).find(anchor).text == ALLERGY
+    assert AnchorResolver(released, nodes, None).find(anchor).text == ALLERGY
 
     record(released, "Staging listens on port 5433.", "只喝咖啡。", f"{ALLERGY} Mildly.")
     for pin in pins.broken(released):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hermes_web.doctor import doctor
+from hermes_web.doctor.checks import fix_all
 from hermes_web.errors import Ambiguous, Invalid, NotFound
 from hermes_web.text.query import parse
 from skills import checks, files, queries, repair, search, service
@@ -63,7 +63,7 @@ def test_each_awkward_home_is_listed_as_hermes_sees_it_and_survives_a_save(name,
 @pytest.mark.parametrize("name", ["unquoted-colon", "no-frontmatter", "frontmatter-not-recognised"])
 def test_repairs_give_each_skill_the_name_that_its_author_meant(name, home, workspace, shelf):
     cases.lay_out(home, CASES[name])
-    shelf.apply(doctor.fix_all(list(checks.run(workspace))))
+    shelf.apply(fix_all(list(checks.run(workspace))))
     skills = shelf.library().skills
     assert [skill.name for skill in skills if skill.is_offered] == CASES[name]["intended_names"]
     assert {code for skill in skills for code in codes(skill)} <= {"name_differs", "no_body"}

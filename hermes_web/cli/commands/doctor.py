@@ -8,8 +8,8 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.progress import status_line
-from hermes_web.doctor import doctor
-from hermes_web.doctor.registry import CHECKS, CHECKS_BY_NAME
+from hermes_web.doctor import checks as doctor_checks
+from hermes_web.doctor.checks import CHECKS, CHECKS_BY_NAME
 from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
 from hermes_web.workspace import Finding
@@ -32,11 +32,11 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     def examine() -> list[Finding]:
         checks = [CHECKS_BY_NAME[name] for name in names] or CHECKS.values()
         with status_line("Checking"):
-            return [finding for check in checks for finding in doctor.examine(workspace, check)]
+            return [finding for check in checks for finding in doctor_checks.examine(workspace, check)]
 
     findings, change = examine(), None
     lines: list[str] = []
-    if fix and (plan := doctor.fix_all(findings)).edits:
+    if fix and (plan := doctor_checks.fix_all(findings)).edits:
         saved = save(workspace, plan, dry_run=console.dry_run)
         lines += diffs.as_lines(differences.of_revisions(workspace, saved.revisions, saved.plan))
         for warning in saved.warnings:

@@ -7,8 +7,8 @@ from hermes_web.cli.options import WholeNumber, read_key
 from hermes_web.cli.shared import asking
 from hermes_web.llm import endpoint
 from hermes_web.llm.endpoint import NoEndpoint, Settings
-from hermes_web.upkeep.assist import trial
-from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist import tasks
+from hermes_web.upkeep.assist.tasks import make_asker
 
 _SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
 
@@ -88,7 +88,7 @@ def test(console: Console) -> None:
     \b
     Example: hermes-web endpoint test
     """
-    task = trial.prepare(asker(console.workspace))
+    task = tasks.prepare_connection_test(make_asker(console.workspace))
     console.answer({"endpoint": task.endpoint.as_json()}, [str(asking.run(console, task))])
 
 

@@ -7,9 +7,9 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, limit_option
-from hermes_web.upkeep.graph import build, queries, service, view
+from hermes_web.upkeep.graph import build, queries, service
 from hermes_web.upkeep.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
-from hermes_web.upkeep.graph.view import View
+from hermes_web.upkeep.graph.queries import View
 
 _WIDTH = 70
 
@@ -29,10 +29,10 @@ def command() -> None:
     "--depth",
     default=1,
     show_default=True,
-    type=WholeNumber(1, view.MAX_DEPTH),
+    type=WholeNumber(1, queries.MAX_DEPTH),
     help="Links away from NODE.",
 )
-@limit_option(view.LIMIT, "nodes")
+@limit_option(queries.VIEW_LIMIT, "nodes")
 @reads
 def show(console: Console, node: str | None, types: tuple[str, ...], depth: int, limit: int) -> None:
     """List the nodes with their links, or those around one.
@@ -42,7 +42,7 @@ def show(console: Console, node: str | None, types: tuple[str, ...], depth: int,
     """
     graph = build.load(console.workspace)
     centre = None if node is None else queries.find(graph, node)
-    shown = view.select(console.workspace, graph, centre, types, depth, limit)
+    shown = queries.select_view(console.workspace, graph, centre, types, depth, limit)
     console.answer(shown.as_json(), _listing(graph, shown, depth))
 
 

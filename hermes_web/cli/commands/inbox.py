@@ -11,7 +11,7 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.history import unreviewed
 from hermes_web.inbox import queue
-from hermes_web.inbox.item import Item, Verb
+from hermes_web.inbox_items import Item, Verb
 from hermes_web.timeline.changes.differences import Differences
 
 _HELP: dict[Verb, str] = {

@@ -4,7 +4,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.doctor import notes
+from hermes_web.doctor import snapshot
 
 
 @click.group("note")
@@ -21,7 +21,7 @@ def add(console: Console, text: str) -> None:
     \b
     Example: hermes-web note add "Notepad had saved USER.md as GBK; converted it."
     """
-    console.apply(notes.add(text))
+    console.apply(snapshot.add_note(text))
 
 
 @command.command("list")
@@ -32,7 +32,7 @@ def list_notes(console: Console) -> None:
     \b
     Example: hermes-web note list
     """
-    found = notes.read_all(console.workspace)
+    found = snapshot.read_notes(console.workspace)
     console.answer(
         {"notes": [{"id": note.id, "time": note.time.isoformat(), "text": note.text} for note in found]},
         (f"{note.id}  {note.time:%Y-%m-%d %H:%M}  {output.masked(note.text)}" for note in found),
@@ -48,4 +48,4 @@ def remove(console: Console, note_id: str) -> None:
     \b
     Example: hermes-web note remove 9d2c41e07ab3
     """
-    console.apply(notes.remove(console.workspace, note_id))
+    console.apply(snapshot.remove_note(console.workspace, note_id))

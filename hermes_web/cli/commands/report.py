@@ -10,7 +10,7 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber, output_option
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
-from hermes_web.upkeep.report import build, reflection, writing
+from hermes_web.upkeep.report import weekly
 
 
 @click.command("report")
@@ -21,7 +21,7 @@ from hermes_web.upkeep.report import build, reflection, writing
     metavar="DAY",
     help="The last day: a date, or an age such as 1w.",
 )
-@click.option("--days", type=WholeNumber(1, 366), default=build.DAYS, show_default=True, help="How many.")
+@click.option("--days", type=WholeNumber(1, 366), default=weekly.DAYS, show_default=True, help="How many.")
 @click.option("--reflect", is_flag=True, help="Also ask the memory provider what it makes of these days.")
 @output_option()
 @writes
@@ -36,20 +36,20 @@ def command(console: Console, until: str, days: int, reflect: bool, file: Path |
     if file:
         exports.check_destination(workspace, file)
     with status_line("Reading these days"):
-        report = build.build(workspace, build.last_day(until), days)
+        report = weekly.build(workspace, weekly.parse_last_day(until), days)
     answer, fault = None, None
     if reflect and not console.dry_run:
         output.print_lines(["Asking the provider. This can take two minutes."], err=True)
         try:
-            answer = reflection.ask(workspace, report)
+            answer = weekly.ask_reflection(workspace, report)
         except Refusal as refusal:  # The rest of the report is still worth having.
             fault = refusal.as_json()["error"]
             output.warn(f"The report has no reflection. {refusal}")
-    text = writing.as_markdown(report, answer)
+    text = weekly.as_markdown(report, answer)
     if file:
         exports.save(workspace, file, text.encode())
     data = {
-        **writing.as_json(report, answer),
+        **weekly.as_json(report, answer),
         "reflection_error": fault,
         "path": file and str(file.resolve()),
     }

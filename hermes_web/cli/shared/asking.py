@@ -9,11 +9,10 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console
 from hermes_web.cli.location import program
-from hermes_web.inbox import proposal_source
 from hermes_web.llm.endpoint import NoEndpoint
-from hermes_web.upkeep.assist import asking, vetting
-from hermes_web.upkeep.assist.asking import Asker, Task
-from hermes_web.upkeep.assist.store import Outcome
+from hermes_web.upkeep.assist import proposals, tasks, vetting
+from hermes_web.upkeep.assist.proposals import ReviewResult
+from hermes_web.upkeep.assist.tasks import Asker, Task
 
 Result = TypeVar("Result")
 
@@ -22,7 +21,7 @@ no_model_option = click.option("--no-model", is_flag=True, help="Do it without t
 
 def asker_if_any(console: Console, no_model: bool) -> Asker | None:
     try:
-        return None if no_model else asking.asker(console.workspace)
+        return None if no_model else tasks.make_asker(console.workspace)
     except NoEndpoint as missing:
         output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
         return None
@@ -44,15 +43,15 @@ def run(console: Console, task: Task[Result]) -> Result:
     return task.run()
 
 
-def report(console: Console, outcome: Outcome) -> None:
+def report(console: Console, outcome: ReviewResult) -> None:
     listed, lines = [], []
     for proposal in outcome.proposals:
-        review = proposal_source.examine(console.workspace, proposal)
+        review = proposals.examine(console.workspace, proposal)
         remarks = [*(risk.detail for risk in review.risks), *(review.obstacle or ())[1:]]
         listed.append(
             proposal.as_json() | diffs.as_json(review.differences) | {"warnings": list(map(str, remarks))}
         )
-        lines += [output.styled(proposal.summary, bold=True), str(proposal_source.note(proposal))]
+        lines += [output.styled(proposal.summary, bold=True), str(proposals.explain(proposal))]
         lines += [
             *diffs.as_lines(review.differences),
             *(output.styled(text, fg="yellow") for text in remarks),

@@ -9,7 +9,7 @@ from contextlib import suppress
 from hermes_web.errors import Invalid, OverLimit, Refusal
 from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import config, pending
-from hermes_web.inbox import pending_memory, pending_skills
+from hermes_web.inbox.replay import replay_memory_write, replay_skill_write
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
@@ -30,7 +30,7 @@ def stage(workspace: Workspace, client: str, subsystem: str, call: Mapping[str, 
                 return write_id
     if len(waiting) >= MOST_WAITING:
         raise OverLimit(msg("Too many writes wait for approval. Ask the user to go through the inbox."))
-    replay = pending_memory.outcome if subsystem == "memory" else pending_skills.outcome
+    replay = replay_memory_write if subsystem == "memory" else replay_skill_write
     if isinstance(obstacle := replay(workspace, call).plan, Refusal):
         raise Invalid(
             msg("This needs approval, but could not be applied afterwards: %(why)s", why=obstacle.message)

@@ -7,10 +7,9 @@ from hermes_web.errors import Invalid
 from hermes_web.history.allowlist import is_within
 from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
-from hermes_web.upkeep.assist import proposal, script, vetting
-from hermes_web.upkeep.assist.asking import Asker, Task
-from hermes_web.upkeep.assist.proposal import Proposal
-from hermes_web.upkeep.assist.store import Outcome
+from hermes_web.upkeep.assist import dialogue, proposals, vetting
+from hermes_web.upkeep.assist.proposals import Proposal, ReviewResult
+from hermes_web.upkeep.assist.tasks import Asker, Task
 from skills import files, header
 from skills.skill import Skill
 
@@ -37,18 +36,18 @@ _MERGE = Question(
 )
 
 
-def prepare_review(asker: Asker, skill: Skill) -> Task[Outcome]:
+def prepare_review(asker: Asker, skill: Skill) -> Task[ReviewResult]:
     """Only the body can be patched: the header decides where a skill loads and which variables it gets."""
     body = header.parse(_changeable_text(asker, skill)).body
 
-    def conclude(answers: Sequence[Answer]) -> Outcome:
-        outcome = Outcome()
+    def conclude(answers: Sequence[Answer]) -> ReviewResult:
+        outcome = ReviewResult()
         for finding in answers[0].records("findings")[:MOST_FINDINGS]:
             old, new = finding.text("old"), finding.text("new")
             # Only an empty text asks for a deletion, and not a missing one.
             is_patch = (old or new) and isinstance(finding.fields.get("new"), str)
             objection = "invalid" if not is_patch else vetting.of_skill_text(new, body)
-            reason = script.clip(asker.mask(finding.text("problem")), 300)
+            reason = dialogue.clip(asker.mask(finding.text("problem")), 300)
             patch = _signed(Proposal("patch", skill.path, new, old, reason=reason), asker, finding)
             outcome.consider(
                 asker.workspace, patch, asker.threshold, "unfounded" if old not in body else objection
@@ -58,7 +57,7 @@ def prepare_review(asker: Asker, skill: Skill) -> Task[Outcome]:
     return Task(asker, [replace(_REVIEW, material=_written(asker, skill, body))], conclude)
 
 
-def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[Outcome]:
+def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[ReviewResult]:
     """`kept` keeps its name and its header. `other` is archived in the same change."""
     if is_within(kept.path, other.path) or is_within(other.path, kept.path):
         raise Invalid(msg("Choose two different skills, neither inside the other."))
@@ -74,11 +73,11 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[Outcome]:
         )
     # Whatever would stop the merge is found before the model is paid for it.
     files.folder_move(other, other.path)
-    list(proposal.carried_over(workspace, kept, other))
-    seen = proposal.version(workspace, [kept, other])
+    list(proposals.carried_over(workspace, kept, other))
+    seen = proposals.skills_digest(workspace, [kept, other])
 
-    def conclude(answers: Sequence[Answer]) -> Outcome:
-        outcome, description = Outcome(), answers[0].line("description") or kept.description
+    def conclude(answers: Sequence[Answer]) -> ReviewResult:
+        outcome, description = ReviewResult(), answers[0].line("description") or kept.description
         body = header.parse(f"{answers[0].text('body')}\n").body.strip()
         text = header.with_field(f"{texts[0].removesuffix(bodies[0])}{body}\n", "description", description)
         source = "\n".join(bodies)
@@ -97,7 +96,7 @@ def _changeable_text(asker: Asker, skill: Skill) -> str:
     files.target(skill, skill.main)  # Refuses an external skill.
     if skill.state == "archived":
         raise Invalid(msg("%(name)s is archived. Restore it first.", name=skill.name))
-    if header.parse(text := proposal.main_text(asker.workspace, skill)).form != "ok":
+    if header.parse(text := proposals.main_text(asker.workspace, skill)).form != "ok":
         raise Invalid(msg("The header of %(name)s cannot be read. Repair it first.", name=skill.name))
     return text
 

@@ -1,6 +1,6 @@
 """Putting the graph together: what can be derived, corrected by what the user has said."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +9,10 @@ from typing import NamedTuple
 from hermes_web.errors import Refusal
 from hermes_web.history import facts
 from hermes_web.history.recorder import HomeMissing
-from hermes_web.upkeep.graph import declared, likeness, past, stored, wording
-from hermes_web.upkeep.graph.anchors import Finder
-from hermes_web.upkeep.graph.mentions import Names
-from hermes_web.upkeep.graph.model import Graph, Link, Node
-from hermes_web.upkeep.graph.stored import Statement
+from hermes_web.text.align import align
+from hermes_web.upkeep.graph import inference, model
+from hermes_web.upkeep.graph.inference import NameMatcher
+from hermes_web.upkeep.graph.model import Anchor, Graph, Link, Node, Statement, name_node
 from hermes_web.workspace import Workspace
 from memory import stores
 from memory.format import decode
@@ -21,10 +20,50 @@ from memory.queries import entry_id
 from sessions import queries, state_db
 from sessions.chains import read_chains
 from skills import library as skill_library
+from skills import timeline
 from skills.library import Library
 
 
-class Said(NamedTuple):
+class AnchorResolver:
+    def __init__(self, workspace: Workspace, entries: Iterable[Node], library: Library) -> None:
+        self._workspace, self._library = workspace, library
+        self._by_lineage = {node.lineage: node for node in entries}
+        self._by_text = {node.text: node for node in self._by_lineage.values()}
+
+    def find(self, anchor: Anchor) -> Node | None:
+        if anchor["kind"] == "memory":
+            return self._entry(anchor["lineage"], anchor["text"])
+        if anchor["kind"] == "skill":
+            return self._skill(anchor["path"], anchor["name"])
+        if anchor["kind"] == "name":
+            return name_node(anchor["name"], "person" if anchor["type"] == "person" else "project")
+        return Node("session", anchor["id"], "conversation", "")
+
+    def _entry(self, lineage: str, text: str) -> Node | None:
+        with suppress(Refusal):
+            lineage = self._workspace.log.lineage_with(text, lineage)
+        if present := self._by_lineage.get(lineage) or self._by_text.get(text):
+            return present
+        with suppress(Refusal):
+            log = self._workspace.log
+            lineages = [lineage, *(key for key, _ in log.lineages_of(text))]
+            if present := next(filter(None, map(self._by_lineage.get, lineages)), None):
+                return present
+            if last := next(filter(None, map(log.last_event, lineages)), None):
+                return inference.former_entry(last.place, last.lineage)
+        # It was reworded on another machine before this one ever saw it.
+        return next((self._by_text[new] for new in align([text], list(self._by_text))), None)
+
+    def _skill(self, path: str, name: str) -> Node:
+        skill = self._library.at(path)
+        with suppress(Refusal):
+            skill = skill or self._library.at(timeline.moved_to(self._workspace, path))
+        with suppress(Refusal):
+            skill = skill or self._library.find(name)
+        return inference.skill_node(skill) if skill else Node("skill", path, "skill", name, gone=True)
+
+
+class ResolvedStatement(NamedTuple):
     """A statement, with the nodes that it is about today."""
 
     statement: Statement
@@ -41,7 +80,7 @@ class Derived:
     nodes: Mapping[str, Node]
     links: Sequence[Link]
     """Before the user's corrections. Some lead to sessions, which are not among the nodes."""
-    said: Sequence[Said]
+    said: Sequence[ResolvedStatement]
 
 
 _latest: dict[Path, tuple[object, Derived]] = {}
@@ -71,7 +110,7 @@ def load(workspace: Workspace) -> Graph:
 def derive(workspace: Workspace) -> Derived:
     """Remembered until memory, a skill, a statement or the history changes."""
     entries, library = _entries(workspace), skill_library.load(workspace)
-    statements = stored.read_all(workspace)
+    statements = model.read_statements(workspace)
     stamp: list[object] = [entries, library.skills, statements]
     with suppress(Refusal, OSError):
         stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
@@ -102,39 +141,41 @@ def _entries(workspace: Workspace) -> list[Node]:
 def _derive(
     workspace: Workspace, plain: list[Node], library: Library, statements: list[Statement]
 ) -> Derived:
-    entries = {node.key: replace(node, type=wording.type_of(node.text)) for node in plain}
-    said = list(_found(Finder(workspace, entries.values(), library), statements))
-    skills = list(map(declared.node_of, library.skills))
-    nodes = {name.key: name for node in reversed(plain) for name in wording.names(node.text)}
+    entries = {node.key: replace(node, type=inference.guess_type(node.text)) for node in plain}
+    said = list(_found(AnchorResolver(workspace, entries.values(), library), statements))
+    skills = list(map(inference.skill_node, library.skills))
+    nodes = {name.key: name for node in reversed(plain) for name in inference.find_names(node.text)}
     nodes |= {node.key: node for one in said for node in one[1:] if node and node.kind != "session"}
     nodes |= entries | {node.key: node for node in skills}
     for statement, node, target in said:
         if not target:
             nodes[node.key] = replace(node, type=statement.type)
     live = {node.text for node in skills if not node.gone}
-    names = Names(
+    names = NameMatcher(
         n for n in nodes.values() if n.kind in ("name", "skill") and not (n.gone and n.text in live)
     )
-    described = {declared.node_of(skill).key: f"{skill.name} {skill.description}" for skill in library.live}
+    described = {
+        inference.skill_node(skill).key: f"{skill.name} {skill.description}" for skill in library.live
+    }
     links = [
-        *declared.links(library, names),
+        *inference.declared_links(library, names),
         *(link for node in plain for link in names.links(node, node.text)),
-        *likeness.links(entries, described),
+        *inference.shared_word_links(entries, described),
     ]
     with suppress(Refusal):
         for node in (*plain, *(node for node in skills if not node.gone)):
-            links += past.origins(workspace.log, node)
-            if node.kind == "memory" and (earlier := past.earlier_wording(workspace.log, node)):
+            links += inference.origin_links(workspace.log, node)
+            if node.kind == "memory" and (earlier := inference.earlier_wording(workspace.log, node)):
                 nodes[earlier.key] = earlier
                 links.append(Link(node.key, "replaces", earlier.key, "history"))
     return Derived(nodes, links, said)
 
 
-def _found(finder: Finder, statements: list[Statement]) -> Iterator[Said]:
+def _found(finder: AnchorResolver, statements: list[Statement]) -> Iterator[ResolvedStatement]:
     for statement in statements:
         source, target = finder.find(statement.source), statement.target and finder.find(statement.target)
         if source and (target or not statement.target):
-            yield Said(statement, source, target or None)
+            yield ResolvedStatement(statement, source, target or None)
 
 
 def _conversations(workspace: Workspace, keys: set[str]) -> dict[str, Node]:

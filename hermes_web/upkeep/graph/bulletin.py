@@ -18,7 +18,7 @@ from hermes_web.text import cues
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import fold
 from hermes_web.text.scrub import PLACEHOLDER
-from hermes_web.upkeep.graph import build, weights
+from hermes_web.upkeep.graph import build, queries
 from hermes_web.upkeep.graph.model import Graph, Node
 from hermes_web.workspace import Workspace
 from memory import pins, stores
@@ -87,7 +87,7 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
         )
     graph, off = build.load(workspace), _switched_off(workspace)
     nodes = [n for n in graph.nodes.values() if n.kind == "memory" and not (shelves_only and _is_loaded(n))]
-    importance, mask = weights.of_entries(workspace, nodes), workspace.redactor.for_sending()
+    importance, mask = queries.rate_entries(workspace, nodes), workspace.redactor.for_sending()
     chosen: dict[str, Node] = {}
     left_out: Counter[Reason] = Counter()
     room = budget - len(HEADING)

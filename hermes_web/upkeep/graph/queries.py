@@ -1,15 +1,27 @@
 """Questions to the graph."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
-from hermes_web.errors import Ambiguous, Invalid, NotFound
-from hermes_web.message import msg
+from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
+from hermes_web.history.plan import Effect
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import secrets
+from hermes_web.text.align import align
 from hermes_web.text.fold import fold, well_formed
-from hermes_web.upkeep.graph import build
-from hermes_web.upkeep.graph.model import NAME_TYPES, Graph, Neighbour, Node, named
-from hermes_web.workspace import Workspace
+from hermes_web.upkeep.graph import build, inference
+from hermes_web.upkeep.graph.model import NAME_TYPES, NODE_TYPES, Graph, Link, Neighbour, Node, name_node
+from hermes_web.upkeep.tidy import survey
+from hermes_web.workspace import Finding, Workspace
+from memory import pins, stores
+from memory.format import decode
+from memory.queries import entry_id
 from sessions import queries as conversations
+from skills import layout, library
+from skills.skill import Skill
 
 MAX_NAME = 60
 
@@ -61,5 +73,169 @@ def find_or_make(workspace: Workspace, graph: Graph, wanted: str) -> Node:
     name = " ".join(well_formed(rest).split())
     if not 2 <= len(fold(name)) <= MAX_NAME or secrets.find_all(name):
         raise Invalid(msg("Give a name of 2 to %(most)s characters, without a secret in it.", most=MAX_NAME))
-    made = named(name, "person" if prefix == "person" else "project")
+    made = name_node(name, "person" if prefix == "person" else "project")
     return graph.nodes.get(made.key, made)
+
+
+IDLE = 5
+"""What is gone, and a skill that came with Hermes and was never used."""
+
+
+def rate_nodes(workspace: Workspace, graph: Graph) -> dict[str, int]:
+    """By key. A project, a person or a conversation matters as much as is linked to it."""
+    known = rate_entries(workspace, [node for node in graph.nodes.values() if node.kind == "memory"])
+    known |= {inference.skill_node(skill).key: _of_skill(skill) for skill in library.load(workspace).live}
+    return {
+        key: known.get(key, IDLE if node.gone else _of_hub(node, len(graph.neighbours(key))))
+        for key, node in graph.nodes.items()
+    }
+
+
+def rate_entries(workspace: Workspace, entries: Sequence[Node]) -> dict[str, int]:
+    """Tidy's importance, for shelves too."""
+    now = datetime.now().astimezone()
+    heard = survey.find_mentions(workspace.home, [node.text for node in entries], now).of
+    pinned, scores = pins.by_entry_id(workspace), {}
+    for node in entries:
+        written = None
+        with suppress(Refusal):
+            written = workspace.log.last_written(node.lineage)
+        scores[node.key] = survey.rate_importance(
+            node.path, node.text, written, heard.get(node.text, {}), now, pinned=node.id in pinned
+        ).score
+    return scores
+
+
+def _of_skill(skill: Skill) -> int:
+    if skill.usage.pinned:
+        return 100
+    if skill.origin == "bundled" and not skill.usage.uses:
+        return IDLE
+    return min(30 + 5 * skill.usage.uses, 90) if skill.is_offered else 15
+
+
+def _of_hub(node: Node, links: int) -> int:
+    return min(40 + 10 * links, 100) if node.kind == "name" else min(5 + 5 * links, 40)
+
+
+VIEW_LIMIT = 120
+MAX_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class View:
+    centre: Node | None
+    nodes: Sequence[Node]
+    """The nearest to the centre first, and then the most important."""
+    links: Sequence[Link]
+    importance: Mapping[str, int]
+    total: int
+    """How many nodes there would be without a limit."""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "centre": self.centre and self.centre.key,
+            "nodes": [{**node.as_json(), "importance": self.importance[node.key]} for node in self.nodes],
+            "links": [link._asdict() for link in self.links],
+            "total": self.total,
+        }
+
+
+def select_view(
+    workspace: Workspace,
+    graph: Graph,
+    centre: Node | None,
+    types: Collection[str] = (),
+    depth: int = 2,
+    limit: int = VIEW_LIMIT,
+) -> View:
+    """The centre is shown whatever its type. Without `types`, all are."""
+    if unknown := sorted(set(types) - set(NODE_TYPES)):
+        names = ", ".join(NODE_TYPES)
+        raise Invalid(
+            msg("There is no type “%(name)s”. Choose one of: %(names)s.", name=unknown[0], names=names)
+        )
+    importance = rate_nodes(workspace, graph)
+    steps = _steps_from(graph, centre, min(depth, MAX_DEPTH)) if centre else _in_use(graph, importance)
+    keys = [key for key, step in steps.items() if not (step and types) or graph.nodes[key].type in types]
+    shown = sorted(keys, key=lambda key: (steps[key], -importance[key]))[:limit]
+    ends = set(shown)
+    links = [link for link in graph.links if link.source in ends and link.target in ends]
+    return View(centre, [graph.nodes[key] for key in shown], links, importance, len(keys))
+
+
+def _steps_from(graph: Graph, centre: Node, depth: int) -> dict[str, int]:
+    steps = {centre.key: 0}
+    for step in range(1, depth + 1):
+        for key in [key for key, found in steps.items() if found == step - 1]:
+            for neighbour in graph.neighbours(key):
+                steps.setdefault(neighbour.node.key, step)
+    return steps
+
+
+def _in_use(graph: Graph, importance: Mapping[str, int]) -> dict[str, int]:
+    """The many skills that come with Hermes would bury the rest, so one shows only next to what is in use."""
+
+    def is_idle(node: Node) -> bool:
+        return node.kind == "skill" and importance[node.key] <= IDLE
+
+    return {
+        key: 1
+        for key, node in graph.nodes.items()
+        if not (is_idle(node) and all(is_idle(other.node) for other in graph.neighbours(key)))
+    }
+
+
+_NAMED = 3
+_CHARS = 50
+
+
+class Loss(NamedTuple):
+    node: Node
+    dependents: Sequence[Node]
+
+
+def find_dependents(workspace: Workspace, keys: Collection[str]) -> list[Loss]:
+    """What goes together with the thing that it needs does not count."""
+    with suppress(Refusal):  # A graph that cannot be read never stands in the way of a change.
+        if keys:
+            graph = build.load(workspace)
+            found = ((key, [node for node in graph.dependents(key) if node.key not in keys]) for key in keys)
+            return [Loss(graph.nodes[key], needing) for key, needing in found if needing]
+    return []
+
+
+def dependency_warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
+    """Warn of each entry or skill that the save takes away while another depends on it."""
+    losses = find_dependents(workspace, [*_entries_removed(effect), *_skills_removed(effect)])
+    return [Finding("warning", "depended_on", _sentence(loss)) for loss in losses]
+
+
+def _sentence(loss: Loss) -> Message:
+    names = [f"“{node.brief(_CHARS)}”" for node in loss.dependents]
+    return msg_n(
+        "%(names)s depends on “%(name)s”, which this change takes away.",
+        "%(names)s depend on “%(name)s”, which this change takes away.",
+        len(names),
+        names=", ".join(names[:_NAMED]) + ("…" if names[_NAMED:] else ""),
+        name=loss.node.brief(_CHARS),
+    )
+
+
+def _entries_removed(effect: Effect) -> Iterator[str]:
+    """An entry that is reworded or moved keeps its links."""
+    files = [revision for revision in effect.revisions if stores.holds_entries(revision.path)]
+    staying = {text for file in files for text in decode(file.after) or []}
+    staying |= {old for new, old in effect.plan.rewordings.items() if new in staying}
+    for file in files:
+        before = decode(file.before) or []
+        if going := set(before) - staying:
+            going -= set(align(before, decode(file.after) or []).values())
+            yield from (f"memory:{entry_id(file.path, text)}" for text in before if text in going)
+
+
+def _skills_removed(effect: Effect) -> Iterator[str]:
+    paths = [file.path.removesuffix(f"/{layout.MAIN}") for file in effect.revisions if file.after is None]
+    paths += [move.source for move in effect.plan.moves if layout.is_archived(move.destination)]
+    prefix = layout.in_home("")
+    return (f"skill:{path.removeprefix(prefix)}" for path in paths if path.startswith(prefix))

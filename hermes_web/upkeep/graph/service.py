@@ -3,7 +3,7 @@
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.upkeep.graph import build, stored
+from hermes_web.upkeep.graph import build, model
 from hermes_web.upkeep.graph.model import LINK_TYPES, Link, Node
 from hermes_web.workspace import Workspace
 
@@ -21,7 +21,7 @@ def link(workspace: Workspace, source: Node, link_type: str, target: Node) -> Pl
     earlier = [s.statement for s in build.derive(workspace).said if s.link and s.link.identity == identity]
     if earlier and earlier[-1].holds:
         return Plan(action="link")
-    return Plan([*map(stored.withdraw, earlier), stored.state(source, chosen, target)], "link")
+    return Plan([*map(model.remove_statement, earlier), model.add_statement(source, chosen, target)], "link")
 
 
 def unlink(workspace: Workspace, one: Node, other: Node, link_type: str | None = None) -> Plan:
@@ -37,10 +37,12 @@ def unlink(workspace: Workspace, one: Node, other: Node, link_type: str | None =
     if any(found.basis == "history" for found in shown):
         raise Invalid(msg("That is an earlier wording of the same entry, so the link cannot be removed."))
     derived = build.derive(workspace)
-    edits = [stored.withdraw(said.statement) for said in derived.said if is_meant(said.link)]
+    edits = [model.remove_statement(said.statement) for said in derived.said if is_meant(said.link)]
     wrong = {f.identity: f for f in (*filter(is_meant, derived.links), *shown) if f.basis != "you"}
     nodes = {one.key: one, other.key: other}
-    edits += [stored.state(nodes[f.source], f.type, nodes[f.target], holds=False) for f in wrong.values()]
+    edits += [
+        model.add_statement(nodes[f.source], f.type, nodes[f.target], holds=False) for f in wrong.values()
+    ]
     return Plan(edits, "unlink")
 
 
@@ -50,7 +52,7 @@ def set_type(workspace: Workspace, node: Node, node_type: str) -> Plan:
     if node_type not in node.possible_types:
         raise Invalid(_no_such_type(node_type, ", ".join(node.possible_types)))
     earlier = [s.statement for s in build.derive(workspace).said if not s.target and s.source.key == node.key]
-    edits: list[Edit] = [*map(stored.withdraw, earlier), stored.state(node, node_type)]
+    edits: list[Edit] = [*map(model.remove_statement, earlier), model.add_statement(node, node_type)]
     return Plan([] if earlier and earlier[-1].type == node_type else edits, "set-type")
 
 

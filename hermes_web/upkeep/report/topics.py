@@ -5,11 +5,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import cache
 from typing import NamedTuple
 
+from hermes_web.errors import Refusal
+from hermes_web.hermes.home import Home
+from hermes_web.message import Message
 from hermes_web.text import secrets, words
 from hermes_web.text.fold import UNSPACED, fold, unfold
+from sessions import messages, queries, state_db
+from sessions.queries import Conversation
+from sessions.state_db import IN_LIST, StateDb, as_list, message_time_sql
 
 MOST = 10
 _CHARS = 400
@@ -24,7 +31,7 @@ _PART_OF = 0.75
 Phrase = tuple[str, ...]
 
 
-class Said(NamedTuple):
+class UserMessage(NamedTuple):
     conversation: str
     text: str
 
@@ -45,7 +52,7 @@ class _Token(NamedTuple):
     end: int
 
 
-def find(said: Sequence[Said], earlier: Sequence[Said] = ()) -> list[Topic]:
+def find_topics(said: Sequence[UserMessage], earlier: Sequence[UserMessage] = ()) -> list[Topic]:
     """What is in several messages, busiest first. What was always talked about counts for less."""
     texts = [_plain(text) for _, text in said]
     holders: dict[Phrase, set[int]] = {}
@@ -143,7 +150,7 @@ def _has_loose_edge(phrase: Phrase) -> bool:
     return phrase[0] in words.EDGES or phrase[-1] in words.EDGES
 
 
-def _shares(earlier: Sequence[Said], wanted: Mapping[Phrase, int]) -> dict[Phrase, float]:
+def _shares(earlier: Sequence[UserMessage], wanted: Mapping[Phrase, int]) -> dict[Phrase, float]:
     """The part of the earlier conversations that each phrase was in. A few of them prove little."""
     holders, lengths = defaultdict(set), sorted({len(phrase) for phrase in wanted})
     for conversation, text in earlier:
@@ -164,3 +171,63 @@ def _distinct(ranked: Iterable[Phrase]) -> Iterator[Phrase]:
         if count < MOST and not pieces & taken:
             taken, count = taken | pieces, count + 1
             yield phrase
+
+
+MESSAGES = 1000
+"""The most that are read, of the period and of the weeks before it. Beyond that it is an even sample."""
+_MESSAGE_CHARS = 2000
+_EARLIER = timedelta(weeks=8)
+# How Hermes opens what it puts in the user's mouth, such as a skill that was invoked.
+_NOT_TYPED = ("[SYSTEM", "[System", "[IMPORTANT:", "[Note:")
+
+
+@dataclass(frozen=True)
+class Activity:
+    conversations: int = 0
+    messages: int = 0
+    topics: Sequence[Topic] = ()
+    is_sample: bool = False
+    fault: Message | None = None
+    """Why conversations could not be read."""
+
+
+def read_activity(home: Home, since: datetime, until: datetime) -> Activity:
+    try:
+        with state_db.connect(home) as db:
+            own = {
+                session: conversation
+                for conversation in queries.read_all(db)
+                if conversation.kind == "own" and conversation.active_at >= (since - _EARLIER).timestamp()
+                for session in conversation.sessions
+            }
+            rows = _rows(db, own, since, until)
+            said, earlier = _said(db, own, rows), _said(db, own, _rows(db, own, since - _EARLIER, since))
+    except state_db.NoDatabase:
+        return Activity()
+    except Refusal as refusal:
+        return Activity(fault=refusal.message)
+    conversations = {own[session].id for _, session in rows}
+    return Activity(len(conversations), len(rows), find_topics(said, earlier), len(rows) > MESSAGES)
+
+
+def _rows(
+    db: StateDb, own: Mapping[str, Conversation], since: datetime, until: datetime
+) -> list[tuple[int, str]]:
+    return db.rows(
+        f"SELECT id, session_id FROM messages WHERE session_id {IN_LIST} AND role = 'user'"
+        f" AND {message_time_sql()} >= ? AND {message_time_sql()} < ? ORDER BY +id",
+        as_list(own),
+        since.timestamp(),
+        until.timestamp(),
+    )
+
+
+def _said(db: StateDb, own: Mapping[str, Conversation], rows: Sequence[tuple[int, str]]) -> list[UserMessage]:
+    """Compaction copies messages, so one that repeats within a conversation counts once."""
+    sample = [number for number, _ in rows[:: -(-len(rows) // MESSAGES) or 1]]
+    said = (
+        UserMessage(own[message.session_id].id, message.content[:_MESSAGE_CHARS])
+        for message in messages.read(db, sample)
+        if message.state != "undone" and not message.is_summary and not message.content.startswith(_NOT_TYPED)
+    )
+    return list(dict.fromkeys(said))

@@ -1,21 +1,29 @@
 """Turning what was chosen into one change."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from hermes_web.errors import Invalid
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.message import msg
+from hermes_web.message import Message, msg, msg_n
+from hermes_web.text import cues, secrets
 from hermes_web.text.encoding import BOM
-from hermes_web.upkeep.tidy import dismissals, paired, refused, suggest
-from hermes_web.upkeep.tidy.suggestion import Step, Suggestion
-from hermes_web.upkeep.tidy.survey import Survey, take
-from hermes_web.workspace import Workspace
-from memory import service
+from hermes_web.upkeep.tidy import refused, rules
+from hermes_web.upkeep.tidy.suggestions import Step, Suggestion, not_suggested, plan_dismissal
+from hermes_web.upkeep.tidy.survey import Item, Survey, take_survey
+from hermes_web.workspace import Finding, Workspace
+from memory import queries, service, stores
 from memory.format import decode, encode, not_utf8
+from memory.queries import NEARLY_FULL, MemoryFile
 from memory.stores import Store
+from skills import layout
+from skills import service as skills
+from skills.service import suggest_name
 
 
 def tidy(survey: Survey, suggestions: Sequence[Suggestion], chosen: Sequence[str]) -> Plan:
@@ -24,30 +32,30 @@ def tidy(survey: Survey, suggestions: Sequence[Suggestion], chosen: Sequence[str
     if not chosen:
         raise Invalid(msg("Nothing is ticked. Tick what should go, then apply."))
     if missing := [key for key in chosen if key not in options]:
-        raise dismissals.outdated(missing[0])
-    return of_steps(survey, (step for key in chosen for step in options[key].steps), "tidy")
+        raise not_suggested(missing[0])
+    return _plan_steps(survey, (step for key in chosen for step in options[key].steps), "tidy")
 
 
 def dismiss(workspace: Workspace, wanted: str) -> Plan:
     """`wanted` is the id of a suggestion or of a refused write."""
-    found = suggest.find(take(workspace))
+    found = rules.find_suggestions(take_survey(workspace))
     is_suggested = any(suggestion.id == wanted for suggestion in (*found.open, *found.dismissed))
     if not is_suggested and all(write.id != wanted for write in refused.find(workspace)):
-        raise dismissals.outdated(wanted)
-    return dismissals.dismiss(workspace, wanted)
+        raise not_suggested(wanted)
+    return plan_dismissal(workspace, wanted)
 
 
 def compact(survey: Survey, only: Store | None = None) -> Plan:
     """Drop the copies of entries that stay, and the exact repeats that Hermes already skips."""
     files = [file for file in survey.files if only in (None, file.store)]
     if only and only.is_shelf:
-        raise no_limit(only)
+        raise _shelf_has_no_limit(only)
     if unreadable := [file for file in files if not file.readable]:
         raise not_utf8(unreadable[0].store.path)
-    pairs = suggest.find(survey, [partial(paired.propose, by_meaning=False)]).open
+    pairs = rules.find_suggestions(survey, [partial(rules.suggest_for_pairs, by_meaning=False)]).open
     options = (option for found in pairs for option in found.options if option.lossless)
     steps = [step for option in options for step in option.steps if only in (None, step.item.store)]
-    plan = of_steps(survey, steps, "compact")
+    plan = _plan_steps(survey, steps, "compact")
     repeats = [
         Edit(file.store.path, file.data, encode([entry.text for entry in file.entries]))
         for file in files
@@ -57,7 +65,7 @@ def compact(survey: Survey, only: Store | None = None) -> Plan:
     return replace(plan, edits=[*plan.edits, *repeats])
 
 
-def of_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
+def _plan_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
     """Built on the files as surveyed, so the ledger merges in whatever the agent wrote since."""
     ordered = _one_for_each_entry(steps)
     opened = {file.store: (file.data, decode(file.data) or []) for file in survey.files if file.readable}
@@ -78,7 +86,7 @@ def of_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
     return Plan(edits, action, rewordings=rewordings)
 
 
-def no_limit(store: Store) -> Invalid:
+def _shelf_has_no_limit(store: Store) -> Invalid:
     return Invalid(msg("%(file)s is a shelf, and has no limit. Choose memory or user.", file=store.file_name))
 
 
@@ -88,3 +96,183 @@ def _one_for_each_entry(steps: Iterable[Step]) -> list[Step]:
         if chosen.setdefault(step.item.id, step) != step:
             raise Invalid(msg("Two of your choices do different things to the same entry. Keep one of them."))
     return list(chosen.values())
+
+
+AGGRESSIVE = 60
+"""Per cent."""
+
+
+@dataclass(frozen=True)
+class Pruning:
+    file: MemoryFile
+    target: int
+    """Per cent."""
+    pruned: Sequence[Item]
+    retained: Sequence[Item]
+    plan: Plan
+    tied: Sequence[Item] = ()
+    """Entries of equal importance, not all of which must go. The user chooses among them."""
+
+    @property
+    def certain(self) -> list[Item]:
+        """Return the entries that go whatever the user chooses."""
+        return [item for item in self.pruned if item not in self.tied]
+
+    @property
+    def undecided(self) -> list[Item]:
+        """Return the tied entries that are left, while the file is still over its target."""
+        return [item for item in self.tied if item not in self.pruned] if self.percent >= self.target else []
+
+    @property
+    def chars(self) -> int:
+        return hermes.size(item.text for item in self.retained)
+
+    @property
+    def percent(self) -> int:
+        return self.chars * 100 // (self.file.store.limit or 1)
+
+    @property
+    def shown(self) -> tuple[list[str], list[str]]:
+        """Return what a confirmation stands for: the entries that go, and those offered to choose from."""
+        return sorted(item.id for item in self.certain), sorted(item.id for item in self.tied)
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return list(self._warnings())
+
+    @property
+    def outcome(self) -> Message:
+        values = {"file": self.file.store.file_name, "before": self.file.percent}
+        if not self.pruned and self.tied:
+            return msg("%(file)s is %(before)s%% full.", **values)
+        if not self.pruned:
+            return msg("%(file)s is %(before)s%% full. There is nothing to prune.", **values)
+        return msg("%(file)s goes from %(before)s%% to %(after)s%% full.", after=self.percent, **values)
+
+    @property
+    def question(self) -> Message:
+        return msg_n(
+            "Move %(count)s entry to the archive, where the agent will not see it?",
+            "Move %(count)s entries to the archive, where the agent will not see them?",
+            len(self.pruned),
+        )
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "pruned": len(self.pruned),
+            "retained": len(self.retained),
+            "entries": [item.id for item in self.pruned],
+            "tied": [item.id for item in self.undecided],
+            "chars": self.chars,
+            "warnings": [warning.as_json() for warning in self.warnings],
+        }
+
+    def _warnings(self) -> Iterator[Finding]:
+        name, path = self.file.store.file_name, self.file.store.path
+        if vital := sum(cues.is_vital(item.text) for item in self.pruned):
+            message = msg_n(
+                "%(count)s of these reads as a rule or a matter of health. Pin an entry to keep it.",
+                "%(count)s of these read as rules or matters of health. Pin an entry to keep it.",
+                vital,
+            )
+            yield Finding("warning", "vital", message, path)
+        if self.undecided:
+            message = msg(
+                "Entries of equal importance cannot be ranked, so choose which of them go. "
+                "Characters still to free to get under %(target)s%%: %(chars)s.",
+                chars=f"{self.chars - (self.target * (self.file.store.limit or 0) - 1) // 100:,}",
+                target=self.target,
+            )
+            yield Finding("warning", "tied", message, path)
+        elif self.retained and self.percent >= self.target:
+            message = msg(
+                "Pinned entries keep %(file)s at %(percent)s%%. Unpin or shorten some to go lower.",
+                file=name,
+                percent=self.percent,
+            )
+            yield Finding("warning", "target_missed", message, path)
+        if self.pruned and any(p.code in ("one_entry", "glued_delimiter") for p in self.file.problems):
+            message = msg(
+                "%(file)s has several facts run together as one entry. Repair it first to prune them singly.",
+                file=name,
+            )
+            yield Finding("warning", "run_together", message, path)
+
+
+def prune(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Sequence[str] = ()) -> Pruning:
+    """Pick the least important entries. Rules go last, whatever their score, and pinned entries never.
+
+    An entry's place in the file says nothing of its worth, so pruning stops at a tie. `chosen` are the
+    tied entries that the user gives up, each by its id or some of its words.
+    """
+    if store.limit is None:
+        raise _shelf_has_no_limit(store)
+    file, target = survey.file(store.path), AGGRESSIVE if aggressive else NEARLY_FULL
+    if not file.readable:
+        raise not_utf8(store.path)
+    items = [item for item in survey.items if item.store.path == store.path]
+    excess = file.chars - (target * store.limit - 1) // 100 if store.limit > 0 else 0
+    pruned, tied = _least_important([item for item in items if not item.pinned], excess)
+    texts = {queries.match(store, [item.text for item in items], wanted) for wanted in chosen}
+    if texts - {item.text for item in (*pruned, *tied)}:
+        raise Invalid(msg("Only an entry that cannot be ranked can be chosen here. Look at the list again."))
+    pruned += [item for item in tied if item.text in texts]
+    archive, leaving = stores.find(survey.workspace.home, stores.ARCHIVE), {item.id for item in pruned}
+    plan = _plan_steps(survey, [Step(item, archive) for item in pruned], "prune")
+    return Pruning(file, target, pruned, [item for item in items if item.id not in leaving], plan, tied)
+
+
+def _least_important(items: Sequence[Item], excess: int) -> tuple[list[Item], list[Item]]:
+    """Return the entries that must go to free `excess` characters, and the tie at which that stops."""
+
+    def rank(item: Item) -> tuple[bool, int]:
+        return cues.is_vital(item.text), item.importance.score
+
+    pruned: list[Item] = []
+    for _, group in groupby(sorted(items, key=rank), key=rank):
+        if excess <= 0:
+            break
+        equals = list(group)
+        costs = [item.cost for item in equals]
+        if sum(costs) - min(costs) >= excess:  # One of them could stay.
+            return pruned, equals
+        pruned += equals
+        excess -= sum(costs)
+    return pruned, []
+
+
+def create_shelf(workspace: Workspace, name: str) -> Plan:
+    return Plan([Edit(stores.new_shelf(workspace.home, name).path, None, b"")], "new-shelf")
+
+
+def remove_shelf(workspace: Workspace, store: Store) -> Plan:
+    if not store.is_shelf:
+        raise Invalid(msg("%(file)s is not a shelf. Hermes loads it, so it stays.", file=store.file_name))
+    data = workspace.ledger.read(store.path)
+    if data and data.strip():
+        raise Invalid(msg("%(file)s is not empty. Move or delete its entries first.", file=store.file_name))
+    return Plan([Edit(store.path, data, None)], "remove-shelf")
+
+
+def default_skill_description(text: str) -> str:
+    """The opening words. Hermes lists them in every prompt, so they must not hold a secret."""
+    opening = re.split(r"\n|[:.!](?:\s|$)|[：。！]", secrets.mask(text).lstrip("#-*:. \n"))[0]
+    return textwrap.wrap(opening or "Steps", layout.INDEX_CHARS)[0]
+
+
+def default_skill_name(text: str) -> str:
+    fallback = f"steps-{queries.entry_id('', secrets.mask(text))[:4]}"
+    return suggest_name(default_skill_description(text)) or fallback
+
+
+def convert_to_skill(
+    workspace: Workspace, store: Store, wanted: str, name: str = "", description: str = "", category: str = ""
+) -> Plan:
+    """The entry becomes the skill's text, word for word, and leaves its file in the same change."""
+    base, entries = service.read_for_edit(workspace, store)
+    text = queries.match(store, entries, wanted)
+    name = name.strip() or default_skill_name(text)
+    content = skills.from_template(name, description.strip() or default_skill_description(text), f"{text}\n")
+    created = skills.create(workspace, name, content, category)
+    entries.remove(text)
+    return Plan([*created.edits, *service.edits_to(store, base, entries)], "to-skill")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+import memory.checks
 from hermes_web.errors import Refusal
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Plan
@@ -13,9 +14,9 @@ from hermes_web.message import msg_n
 from hermes_web.text import pairs
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import well_formed
-from hermes_web.upkeep.tidy import dismissals
-from hermes_web.upkeep.tidy.mentions import RECENT_ROWS
-from hermes_web.upkeep.tidy.suggestion import digest
+from hermes_web.upkeep.tidy import suggestions
+from hermes_web.upkeep.tidy.suggestions import digest
+from hermes_web.upkeep.tidy.survey import RECENT_ROWS
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, queries, service
 from memory.queries import MemoryFile
@@ -62,7 +63,7 @@ def find(workspace: Workspace) -> list[RefusedWrite]:
     if not attempts:
         return []
     files = {file.store.name: file for file in queries.read_all(workspace)}
-    gone, pinned = dismissals.ids(workspace), pins.by_entry_id(workspace)
+    gone, pinned = suggestions.dismissed_ids(workspace), pins.by_entry_id(workspace)
     settled = {entry.text for file in files.values() for entry in file.entries}
     settled |= {attempt.text for attempt in attempts if attempt.id in gone}
     found = []
@@ -77,7 +78,7 @@ def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
     """Save it as the agent meant to, or as a new entry of another store."""
     write = next((write for write in find(workspace) if write.id == wanted), None)
     if write is None:
-        raise dismissals.outdated(wanted)
+        raise suggestions.not_suggested(wanted)
     if write.replaces and to in (None, write.store):
         old = queries.entry_id(write.store.path, write.replaces)
         return service.replace_entry(workspace, write.store, old, write.text)
@@ -168,3 +169,8 @@ def _writes(message: ChatMessage, call: ToolCall, actions: Sequence[str]) -> Ite
             # Not from the text, of which a dismissal must keep no trace. Some models reuse call ids.
             key = digest([message.session_id, call.id, str(number), str(len(text))])
             yield from [_Attempt(key, target, text, old, message)] if text else []
+
+
+def check_memory(workspace: Workspace) -> Iterator[Finding]:
+    yield from memory.checks.run(workspace)
+    yield from warning(workspace)

@@ -6,7 +6,7 @@ from base64 import b64encode
 
 import pytest
 
-from hermes_web.doctor import notes
+from hermes_web.doctor import snapshot
 from hermes_web.errors import Invalid
 from hermes_web.hermes import prompt
 from hermes_web.hermes.version import Release
@@ -62,7 +62,7 @@ def test_pins_reviews_notes_and_undo_still_work(leaked, cli):
     assert (pin.lineage, pin.text) == (added.events[0].lineage, ENTRY.replace(KEY, PLACEHOLDER))
     assert pins.broken(leaked) == []
     assert facts.about(ledger.repo, "mark", added.id) == {"": {"as": "kept"}}
-    assert notes.read_all(leaked)[0].text == f"Rotate {PLACEHOLDER} soon"
+    assert snapshot.read_notes(leaked)[0].text == f"Rotate {PLACEHOLDER} soon"
     assert cli.json("history", "show", answer["change"])["summary"] == "You had a text forgotten"
     cli("history", "revert", added.id)
     assert memory_of(leaked) == ["Likes tea."]

@@ -3,8 +3,8 @@ import pytest
 from hermes_web.demo.chats import terminal, user
 from hermes_web.demo.state_db import Tool
 from hermes_web.errors import Conflict
-from hermes_web.upkeep.assist import lessons, proposal, summaries
-from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist import conversation_review, proposals, summaries
+from hermes_web.upkeep.assist.tasks import make_asker
 from tests.support.homes import KEY, USER, entries_on_disk, record
 from tests.support.shelf import text_of
 from tests.upkeep.assist.scripted import completion
@@ -196,15 +196,17 @@ def test_without_a_model_a_review_says_how_to_get_one(cli, hold):
 
 def test_what_the_agent_writes_while_a_patch_is_planned_is_kept(workspace, shelf, monkeypatch):
     shelf.put("one", text_of("one", "First.\n\nSecond.\n\nThird.\n"))
-    read = proposal.files.read
+    read = proposals.files.read
 
     def read_then_write(*arguments):
         data = read(*arguments)
         shelf.put("one", text_of("one", "First.\n\nSecond.\n\nLast.\n"))
         return data
 
-    monkeypatch.setattr(proposal.files, "read", read_then_write)
-    workspace.ledger.apply(proposal.plan(workspace, proposal.Proposal("patch", "one", "Look.", "First.")))
+    monkeypatch.setattr(proposals.files, "read", read_then_write)
+    workspace.ledger.apply(
+        proposals.build_plan(workspace, proposals.Proposal("patch", "one", "Look.", "First."))
+    )
     assert shelf.read("one/SKILL.md") == text_of("one", "Look.\n\nSecond.\n\nLast.\n")
 
 
@@ -250,7 +252,9 @@ def test_a_patch_without_its_new_text_is_no_deletion(cli, shelf, model):
 
 def test_an_answer_that_arrives_after_a_forget_is_dropped(cli, workspace, hold, model):
     record(workspace, "Drinks only oolong tea.")
-    task = lessons.prepare_review(asker(workspace), summaries.named(workspace, hold(*TALK)))
+    task = conversation_review.prepare_review(
+        make_asker(workspace), summaries.read_by_name(workspace, hold(*TALK))
+    )
 
     def forget_then_answer(handler):
         cli("forget", "--yes", stdin="only oolong tea")

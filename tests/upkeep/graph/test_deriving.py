@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hermes_web.demo import state_db
-from hermes_web.upkeep.graph import build, queries, view, wording
+from hermes_web.upkeep.graph import build, inference, queries
 from memory import service, stores
 from tests.support import database
 from tests.support.cases import write
@@ -25,7 +25,7 @@ from tests.upkeep.graph.scene import BACKUP, RELEASE, SHELF, link, links, node, 
     ],
 )
 def test_the_wording_gives_an_entry_its_type(text, expected):
-    assert wording.type_of(text) == expected
+    assert inference.guess_type(text) == expected
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_wording_gives_an_entry_its_type(text, expected):
     ],
 )
 def test_projects_and_people_are_found_where_the_text_says_what_they_are(text, expected):
-    assert {(name.type, name.text) for name in wording.names(text)} == expected
+    assert {(name.type, name.text) for name in inference.find_names(text)} == expected
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_file_that_cannot_be_read_leaves_the_rest_of_the_graph(workspace, home
     write(home, USER, "喜欢乌龙茶".encode("gbk"))
     write(home, "state.db", b"not a database")
     write(home, "skills/odd/SKILL.md", b"\xff\xfe-\x00")
-    shown = view.select(workspace, build.load(workspace), None)
+    shown = queries.select_view(workspace, build.load(workspace), None)
     assert {found.text for found in shown.nodes} == {BACKUP, "odd"}
 
 
@@ -155,7 +155,7 @@ def test_a_view_reaches_so_many_steps_and_keeps_its_centre_whatever_the_filter(w
     link(workspace, "Releases", "depends_on", "deploy")
 
     def seen(**options):
-        shown = view.select(workspace, build.load(workspace), node(workspace, "backup"), **options)
+        shown = queries.select_view(workspace, build.load(workspace), node(workspace, "backup"), **options)
         return [found.text for found in shown.nodes], shown.total
 
     assert seen(depth=1) == ([BACKUP, "deploy"], 2)
@@ -170,5 +170,5 @@ def test_unused_bundled_skills_show_only_beside_something_in_use(workspace, home
     write(home, "skills/.bundled_manifest", "named-one:0\nidle-one:0\n")
     caught_up(workspace)
     record(workspace, "Run named-one weekly.")
-    shown = view.select(workspace, build.load(workspace), None)
+    shown = queries.select_view(workspace, build.load(workspace), None)
     assert [found.text for found in shown.nodes] == ["Run named-one weekly.", "named-one"]

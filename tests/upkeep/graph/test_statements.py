@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hermes_web.errors import Invalid
 from hermes_web.history import revert
 from hermes_web.privacy import forget
-from hermes_web.upkeep.graph import build, stored
+from hermes_web.upkeep.graph import build, model
 from hermes_web.upkeep.graph.model import Node
 from hermes_web.upkeep.graph.service import set_type, unlink
 from memory import service as memory
@@ -71,7 +71,7 @@ def test_a_derived_link_that_was_removed_stays_away_until_it_is_linked_again(wor
     record(workspace, "Web is on port 80.", "Web is on port 82.")
     assert links(workspace, "wording") == set()
     link(workspace, "port 82", "contradicts", "port 80")
-    assert len(links(workspace, "you")) == len(stored.read_all(workspace)) == 1
+    assert len(links(workspace, "you")) == len(model.read_statements(workspace)) == 1
 
 
 def test_a_name_that_the_user_gives_is_recognised_everywhere(workspace):
@@ -92,7 +92,7 @@ def test_forgetting_reaches_the_text_in_a_statement_and_the_link_holds(workspace
     record(workspace, 'The "vault" phrase is 青鸟 plum-walrus-42.', RELEASE)
     link(workspace, "Releases", "depends_on", "vault")
     forget.forget(workspace, ['"vault" phrase is 青鸟 plum-walrus-42'])
-    assert b"plum-walrus" not in every_object(workspace) + stored.read_all(workspace)[0].data
+    assert b"plum-walrus" not in every_object(workspace) + model.read_statements(workspace)[0].data
     assert len(links(workspace, "you")) == 1
 
 
@@ -129,7 +129,7 @@ def test_two_machines_state_the_same_things_apart_and_agree_after_sync(copies):
 
 def test_a_statement_finds_its_entry_in_a_history_that_never_saw_that_wording(copies, workspace, home):
     link(copies[0].workspace, "Releases", "depends_on", "backup")
-    shutil.copytree(copies[0].home / stored.FOLDER, home / stored.FOLDER)
+    shutil.copytree(copies[0].home / model.STATEMENTS_FOLDER, home / model.STATEMENTS_FOLDER)
     record(workspace, RELEASE)
     assert links(workspace) == set()
     record(workspace, RELEASE, LATER)
@@ -137,10 +137,10 @@ def test_a_statement_finds_its_entry_in_a_history_that_never_saw_that_wording(co
 
 
 def test_a_statement_saved_by_notepad_is_read_and_one_from_a_later_release_is_left(workspace, home, linked):
-    (statement,) = stored.read_all(workspace)
+    (statement,) = model.read_statements(workspace)
     write(home, statement.file, b"\xef\xbb\xbf" + statement.data.replace(b"\n", b"\r\n"))
-    write(home, f"{stored.FOLDER}/00.json", statement.data.replace(b'"format": 1', b'"format": 2'))
-    assert [found.file for found in stored.read_all(workspace)] == [statement.file]
+    write(home, f"{model.STATEMENTS_FOLDER}/00.json", statement.data.replace(b'"format": 1', b'"format": 2'))
+    assert [found.file for found in model.read_statements(workspace)] == [statement.file]
 
 
 _JSON = st.recursive(
@@ -152,7 +152,7 @@ _JSON = st.recursive(
 @given(st.text(min_size=1).filter(str.strip), st.sampled_from(["source", "target", "type", "time"]), _JSON)
 def test_a_statement_reads_back_and_a_damaged_one_is_passed_over(text, field, value):
     entry = Node("memory", "1", "fact", text, lineage="ab")
-    data = stored.state(entry, "depends_on", entry).data
-    assert stored.parse("file", data).target == stored.anchor(entry)
-    damaged = stored.parse("file", json.dumps({**json.loads(data), field: value}).encode())
+    data = model.add_statement(entry, "depends_on", entry).data
+    assert model.parse_statement("file", data).target == model.anchor_of(entry)
+    damaged = model.parse_statement("file", json.dumps({**json.loads(data), field: value}).encode())
     assert damaged is None or (field == "time" and damaged.time == float(value))

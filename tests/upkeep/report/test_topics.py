@@ -2,15 +2,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hermes_web.upkeep.report import topics
-from hermes_web.upkeep.report.topics import Said
+from hermes_web.upkeep.report.topics import UserMessage
 
 
 def said(*texts):
-    return [Said(str(number), text) for number, text in enumerate(texts)]
+    return [UserMessage(str(number), text) for number, text in enumerate(texts)]
 
 
 def found(*texts, earlier=()):
-    return [topic.text for topic in topics.find(said(*texts), said(*earlier))]
+    return [topic.text for topic in topics.find_topics(said(*texts), said(*earlier))]
 
 
 def test_english_phrases_come_whole_and_filler_does_not():
@@ -41,7 +41,7 @@ def test_chinese_question_words_are_no_topics():
 def test_what_is_always_talked_about_gives_way_to_what_is_new():
     week = ["standup", "standup?", "standup!", "passport", "my passport"]
     assert found(*week) == ["standup", "passport"]
-    ranked = topics.find(said(*week), said(*["the standup"] * 30))
+    ranked = topics.find_topics(said(*week), said(*["the standup"] * 30))
     assert [(topic.text, topic.is_new) for topic in ranked] == [("passport", True), ("standup", False)]
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from hermes_web.demo import state_db
 from hermes_web.demo.state_db import Chat, Said
 from hermes_web.hermes import entries as hermes
-from hermes_web.upkeep.tidy import suggest, survey
+from hermes_web.upkeep.tidy import rules, survey
 from tests.support.cases import write
 
 KEY = "sk-test" + "8Hq2Lm5Zr9Vb3Nc7Ty1Xw4Kd6Js0Pf"
@@ -34,5 +34,5 @@ def say(workspace, text, days, session=None):
 
 
 def kinds(workspace, days=0):
-    found = suggest.find(survey.take(workspace, in_days(days))).open
+    found = rules.find_suggestions(survey.take_survey(workspace, in_days(days))).open
     return {item.text: suggestion.kind for suggestion in found for item in suggestion.items}

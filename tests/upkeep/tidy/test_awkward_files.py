@@ -4,7 +4,7 @@ import pytest
 
 from hermes_web.errors import Refusal
 from hermes_web.text.encoding import BOM
-from hermes_web.upkeep.tidy import plans, prune, suggest, survey
+from hermes_web.upkeep.tidy import plans, rules, survey
 from memory import queries, stores
 from tests.support import cases
 from tests.upkeep.tidy.scene import limit
@@ -23,11 +23,11 @@ def test_compacting_and_pruning_lose_no_text_from_an_awkward_home(home, workspac
     cases.lay_out(home, CASES[name])
     limit(home, 10)
     before = everything(workspace)
-    suggest.find(survey.take(workspace))
+    rules.find_suggestions(survey.take_survey(workspace))
     with suppress(Refusal):
-        workspace.ledger.apply(plans.compact(survey.take(workspace)))
+        workspace.ledger.apply(plans.compact(survey.take_survey(workspace)))
     with suppress(Refusal):
         workspace.ledger.apply(
-            prune.choose(survey.take(workspace), stores.find(workspace.home, "memory")).plan
+            plans.prune(survey.take_survey(workspace), stores.find(workspace.home, "memory")).plan
         )
     assert everything(workspace) == before

@@ -8,7 +8,7 @@ IRRIGATION = "温室的滴灌系统分四个区。"
 
 
 def scores(workspace, days):
-    return {item.text: item.importance.score for item in survey.take(workspace, in_days(days)).items}
+    return {item.text: item.importance.score for item in survey.take_survey(workspace, in_days(days)).items}
 
 
 def learn(workspace, text, session=None):
@@ -36,7 +36,7 @@ def test_the_conversation_that_wrote_an_entry_is_no_mention(home, workspace):
     fill(home, "First.")
     say(workspace, f"Remember: {PRINTER}", 0, "origin")
     learn(workspace, PRINTER, "origin")
-    assert survey.take(workspace).items[1].importance.last_mentioned is None
+    assert survey.take_survey(workspace).items[1].importance.last_mentioned is None
 
 
 def test_the_explanation_adds_up_and_a_pin_is_worth_everything(home, workspace, cli):

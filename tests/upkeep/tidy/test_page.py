@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hermes_web.hermes import entries as hermes
-from hermes_web.upkeep.tidy import suggest, survey
+from hermes_web.upkeep.tidy import rules, survey
 from memory import stores
 from tests.support.browser import serious_violations
 from tests.support.cases import write
@@ -35,7 +35,7 @@ def test_ticks_move_the_bars_outlast_a_write_by_the_agent_and_apply_as_one_chang
 
 def test_the_forms_work_without_scripts(home, workspace, client):
     fill(home, *PORTS, HIKING)
-    conflict, misplaced = suggest.find(survey.take(workspace)).open
+    conflict, misplaced = rules.find_suggestions(survey.take_survey(workspace)).open
     assert client.post("/tidy/apply").status_code == 400
     assert "1 dismissed suggestion" in client.post("/tidy/dismiss", {"id": misplaced.id}, follow=True).text
     assert "Move to USER.md" in client.post("/tidy/bring-back", {"id": misplaced.id}, follow=True).text

@@ -2,8 +2,8 @@ import pytest
 
 from hermes_web.hermes import entries as hermes
 from hermes_web.message import msg
-from hermes_web.upkeep.tidy import plans, suggest, survey
-from hermes_web.upkeep.tidy.suggestion import Option, Step, Suggestion
+from hermes_web.upkeep.tidy import plans, rules, survey
+from hermes_web.upkeep.tidy.suggestions import Option, Step, Suggestion
 from memory import pins, stores
 from tests.support.cases import write
 from tests.upkeep.tidy.scene import KEY, PORTS, STEPS, fill, held, kinds
@@ -77,8 +77,8 @@ def test_a_choice_made_before_the_agent_reworded_the_entry_is_refused(home, cli)
 
 def test_what_the_agent_adds_between_choosing_and_applying_is_kept(home, workspace):
     fill(home, FROZEN)
-    taken = survey.take(workspace)
-    found = suggest.find(taken).open
+    taken = survey.take_survey(workspace)
+    found = rules.find_suggestions(taken).open
     plan = plans.tidy(taken, found, [found[0].options[0].id])
     fill(home, FROZEN, "New.")
     workspace.ledger.apply(plan)
@@ -120,8 +120,8 @@ def test_another_proposer_can_offer_a_merge(home, workspace):
         return [Suggestion("similar", msg("Shorter"), [a, b], [option])]
 
     fill(home, "Has a cat at home.", "Also has a dog.")
-    taken = survey.take(workspace)
-    (found,) = suggest.find(taken, [merge]).open
+    taken = survey.take_survey(workspace)
+    (found,) = rules.find_suggestions(taken, [merge]).open
     workspace.ledger.apply(plans.tidy(taken, [found], [found.options[0].id]))
     assert workspace.log.entries(stores.MEMORY) == {taken.items[0].lineage: "Has a cat and a dog."}
 

@@ -5,10 +5,10 @@ import click
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking
-from hermes_web.upkeep.assist import opinions, tidying
-from hermes_web.upkeep.assist.asking import asker
-from hermes_web.upkeep.assist.script import clip
-from hermes_web.upkeep.tidy import survey
+from hermes_web.upkeep.assist import memory_review
+from hermes_web.upkeep.assist.dialogue import clip
+from hermes_web.upkeep.assist.tasks import make_asker
+from hermes_web.upkeep.tidy import rules, survey
 
 
 @click.command()
@@ -26,12 +26,12 @@ def advise(console: Console, clear: bool) -> None:
     workspace = console.workspace
     if clear:
         if not console.dry_run:
-            opinions.discard(workspace)
+            rules.discard_opinions(workspace)
         console.answer({"change": None}, [DRY_RUN if console.dry_run else "Discarded."])
         return
-    taken = survey.take(workspace)
-    left_out = asking.run(console, tidying.prepare(asker(workspace), taken))
-    found = opinions.current(taken)
+    taken = survey.take_survey(workspace)
+    left_out = asking.run(console, memory_review.prepare(make_asker(workspace), taken))
+    found = rules.current_opinions(taken)
     lines = [
         f"{_said(opinion)}  ←  {' | '.join(clip(item.text, 60) for item in items)}"
         for opinion, items in found
@@ -45,7 +45,7 @@ def advise(console: Console, clear: bool) -> None:
     )
 
 
-def _said(opinion: opinions.Opinion) -> str:
+def _said(opinion: rules.Opinion) -> str:
     if opinion.kind == "score":
         return f"importance {opinion.score}"
     return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))

@@ -5,7 +5,7 @@ import click
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import match_store_option
-from hermes_web.upkeep.tidy import shelves, to_skill
+from hermes_web.upkeep.tidy import plans
 from memory import queries, stores
 
 
@@ -44,7 +44,7 @@ def new(console: Console, name: str) -> None:
     \b
     Example: hermes-web memory shelf new work
     """
-    console.apply(shelves.create(console.workspace, name))
+    console.apply(plans.create_shelf(console.workspace, name))
 
 
 @shelf.command()
@@ -56,7 +56,7 @@ def remove(console: Console, name: str) -> None:
     \b
     Example: hermes-web memory shelf remove work
     """
-    console.apply(shelves.remove(console.workspace, stores.find(console.workspace.home, name)))
+    console.apply(plans.remove_shelf(console.workspace, stores.find(console.workspace.home, name)))
 
 
 @click.command("to-skill")
@@ -76,7 +76,7 @@ def make_skill(
     """
     workspace = console.workspace
     found = queries.store_holding(workspace, match, store, is_removal=True)
-    plan = to_skill.convert(workspace, found, match, name, description, category)
+    plan = plans.convert_to_skill(workspace, found, match, name, description, category)
     console.apply(plan)
 
 

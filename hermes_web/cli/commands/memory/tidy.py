@@ -12,9 +12,9 @@ from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option, store_option
 from hermes_web.saving import save
 from hermes_web.timeline.changes import differences
-from hermes_web.upkeep.tidy import dismissals, plans, prune, refused, suggest, survey
-from hermes_web.upkeep.tidy.prune import Pruning
-from hermes_web.upkeep.tidy.suggestion import Suggestion
+from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
+from hermes_web.upkeep.tidy.plans import Pruning
+from hermes_web.upkeep.tidy.suggestions import Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 from memory import stores
 
@@ -30,7 +30,7 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     Example: hermes-web memory suggest
     """
     taken = _survey(console)
-    found = suggest.find(taken)
+    found = rules.find_suggestions(taken)
     listed = found.dismissed if dismissed else found.open
     console.answer({"suggestions": [s.as_json() for s in listed]}, _listing(taken, listed, reveal))
     for finding in refused.warning(console.workspace):
@@ -47,7 +47,7 @@ def tidy(console: Console, options: Sequence[str]) -> None:
     Example: hermes-web memory tidy 3f2a9c1b7d40 91be02c4a6f7
     """
     taken = _survey(console)
-    console.apply(plans.tidy(taken, suggest.find(taken).open, options))
+    console.apply(plans.tidy(taken, rules.find_suggestions(taken).open, options))
 
 
 @click.command()
@@ -62,7 +62,7 @@ def dismiss(console: Console, suggestion: str, undo: bool) -> None:
     """
     workspace = console.workspace
     console.apply(
-        dismissals.bring_back(workspace, suggestion) if undo else plans.dismiss(workspace, suggestion)
+        suggestions.undismiss(workspace, suggestion) if undo else plans.dismiss(workspace, suggestion)
     )
 
 
@@ -103,13 +103,13 @@ def prune_file(console: Console, store: str, aggressive: bool, chosen: Sequence[
     """
     workspace = console.workspace
     file = stores.find(workspace.home, store)
-    choose = partial(prune.choose, store=file, aggressive=aggressive, chosen=chosen)
+    choose = partial(plans.prune, store=file, aggressive=aggressive, chosen=chosen)
     pruning = choose(_survey(console))
     output.print_lines(_preview(pruning), err=console.json)
     for warning in pruning.warnings:
         output.warn(warning.message)
     if pruning.pruned:
-        console.confirm(pruning.question, pruning.shown, lambda: choose(survey.take(workspace)).shown)
+        console.confirm(pruning.question, pruning.shown, lambda: choose(survey.take_survey(workspace)).shown)
     saved = save(workspace, pruning.plan, dry_run=console.dry_run)
     for warning in saved.warnings:
         output.warn(warning.message)
@@ -135,7 +135,7 @@ def importance(console: Console, reveal: bool) -> None:
 
 
 def _survey(console: Console) -> Survey:
-    taken = survey.take(console.workspace)
+    taken = survey.take_survey(console.workspace)
     for problem in taken.problems:
         output.warn(problem)
     return taken

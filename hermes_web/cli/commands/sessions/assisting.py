@@ -9,9 +9,9 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking, searching
 from hermes_web.text.query import parse
-from hermes_web.upkeep.assist import lessons, summaries
-from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist import conversation_review, summaries
 from hermes_web.upkeep.assist.summaries import Summary
+from hermes_web.upkeep.assist.tasks import make_asker
 
 _SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 
@@ -36,7 +36,11 @@ def summarize(console: Console, name: str | None, text: str | None, no_model: bo
     workspace, query = console.workspace, parse(text) if text else None
     if query is not None:
         searching.finish_index(workspace)
-    talks = [summaries.named(workspace, name or "")] if query is None else summaries.top(workspace, query)
+    talks = (
+        [summaries.read_by_name(workspace, name or "")]
+        if query is None
+        else summaries.read_best_matches(workspace, query)
+    )
     if model := asking.asker_if_any(console, no_model):
         found = asking.run(console, summaries.prepare(model, talks, query))
     else:
@@ -55,8 +59,10 @@ def review(console: Console, name: str) -> None:
     \b
     Example: hermes-web sessions review 20260301_0930
     """
-    talk = summaries.named(console.workspace, name)
-    asking.report(console, asking.run(console, lessons.prepare_review(asker(console.workspace), talk)))
+    talk = summaries.read_by_name(console.workspace, name)
+    asking.report(
+        console, asking.run(console, conversation_review.prepare_review(make_asker(console.workspace), talk))
+    )
 
 
 def _lines(found: Sequence[Summary]) -> Iterator[str]:

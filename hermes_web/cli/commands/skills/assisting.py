@@ -5,8 +5,8 @@ import click
 from hermes_web.cli.console import Console, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.shared import asking, skills
-from hermes_web.upkeep.assist import candidates, lessons, replay, skill_review, store, summaries
-from hermes_web.upkeep.assist.asking import asker
+from hermes_web.upkeep.assist import conversation_review, drafting, proposals, skill_review, summaries
+from hermes_web.upkeep.assist.tasks import make_asker
 
 
 @click.command()
@@ -24,14 +24,14 @@ def draft(console: Console, name: str | None, no_model: bool) -> None:
     if name is None:
         _list_candidates(console)
         return
-    talk = summaries.named(console.workspace, name)
+    talk = summaries.read_by_name(console.workspace, name)
     if model := asking.asker_if_any(console, no_model):
-        asking.report(console, asking.run(console, lessons.prepare_draft(model, talk)))
+        asking.report(console, asking.run(console, conversation_review.prepare_draft(model, talk)))
         return
-    proposal = replay.draft(console.workspace, talk)
+    proposal = drafting.draft_skill(console.workspace, talk)
     if not console.dry_run:
-        store.keep(console.workspace, proposal)
-    asking.report(console, store.Outcome([proposal]))
+        proposals.keep(console.workspace, proposal)
+    asking.report(console, proposals.ReviewResult([proposal]))
 
 
 @click.command()
@@ -46,7 +46,9 @@ def review(console: Console, name: str) -> None:
     Example: hermes-web skills review deploy-api
     """
     skill = skills.find(console, name)
-    asking.report(console, asking.run(console, skill_review.prepare_review(asker(console.workspace), skill)))
+    asking.report(
+        console, asking.run(console, skill_review.prepare_review(make_asker(console.workspace), skill))
+    )
 
 
 @click.command()
@@ -62,17 +64,19 @@ def merge(console: Console, kept: str, other: str) -> None:
     Example: hermes-web skills merge frost-alert frost-warning
     """
     both = skills.find(console, kept), skills.find(console, other)
-    asking.report(console, asking.run(console, skill_review.prepare_merge(asker(console.workspace), *both)))
+    asking.report(
+        console, asking.run(console, skill_review.prepare_merge(make_asker(console.workspace), *both))
+    )
 
 
 def _list_candidates(console: Console) -> None:
-    found = candidates.find(console.workspace)
+    found = drafting.find_candidates(console.workspace)
     lines = [
         f"{c.conversation.id}  {c.conversation.title}  [{'; '.join(map(str, c.signs.values()))}]"
         for c in found
     ]
     end = f"Draft one with: {program()} skills draft ID"
-    none = f"None of your last {candidates.LOOKED_AT} conversations looks worth a new skill."
+    none = f"None of your last {drafting.LOOKED_AT} conversations looks worth a new skill."
     console.answer({"sessions": [c.as_json() for c in found]}, [*lines, end if found else none])
 
 

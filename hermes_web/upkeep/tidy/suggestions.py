@@ -4,8 +4,13 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from hermes_web.errors import NotFound
+from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
+from hermes_web.stored import json_files
 from hermes_web.upkeep.tidy.survey import Item, Survey
+from hermes_web.workspace import Workspace
 from memory.stores import Store
 
 KINDS = {
@@ -115,3 +120,36 @@ Proposer = Callable[[Survey], Iterable[Suggestion]]
 
 def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
+
+
+FORMAT = 1
+DISMISSED_FOLDER = f"{OWN_FOLDER}/tidy/dismissed"
+
+
+def dismissed_ids(workspace: Workspace) -> set[str]:
+    return {file.stem for file in (workspace.home.path / DISMISSED_FOLDER).glob("*.json")}
+
+
+def plan_dismissal(workspace: Workspace, wanted: str) -> Plan:
+    if wanted in dismissed_ids(workspace):
+        return Plan(action="dismiss")
+    return Plan([Edit(_path(wanted), None, json_files.encode_readable(FORMAT, {}))], "dismiss")
+
+
+def undismiss(workspace: Workspace, wanted: str) -> Plan:
+    if wanted not in dismissed_ids(workspace):
+        raise NotFound(msg("“%(id)s” is not among the dismissed suggestions.", id=wanted))
+    return Plan([Edit(_path(wanted), workspace.ledger.read(_path(wanted)), None)], "undismiss")
+
+
+def not_suggested(wanted: str) -> NotFound:
+    return NotFound(
+        msg(
+            "“%(id)s” is not among the suggestions. Memory may have changed meanwhile; look at them again.",
+            id=wanted,
+        )
+    )
+
+
+def _path(wanted: str) -> str:
+    return f"{DISMISSED_FOLDER}/{wanted}.json"

@@ -2,19 +2,79 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
 from hermes_web.errors import Invalid
-from hermes_web.message import msg
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.redaction import Mask
 from hermes_web.text import secrets
-from hermes_web.upkeep.assist import extract, vetting
-from hermes_web.upkeep.assist.dialogue import Call, Dialogue
-from hermes_web.upkeep.assist.procedure import Procedure, name_from
-from hermes_web.upkeep.assist.proposal import Proposal
-from hermes_web.upkeep.assist.script import clip
+from hermes_web.text.fold import fold
+from hermes_web.upkeep.assist import dialogue, summaries, vetting
+from hermes_web.upkeep.assist.dialogue import Call, Dialogue, clip
+from hermes_web.upkeep.assist.proposals import Proposal
 from hermes_web.workspace import Workspace
-from skills import layout, library
+from sessions import queries
+from sessions.queries import Conversation
+from skills import layout, library, service
+
+# A skill is read by the agent, so it follows the language of the conversation and not that of the pages.
+_HEADINGS = {
+    False: ("When to use", "Steps", "Pitfalls", "Verification"),
+    True: ("何时使用", "步骤", "注意事项", "验证"),
+}
+
+
+@dataclass(frozen=True)
+class Procedure:
+    name: str
+    description: str
+    when: str
+    steps: Sequence[str]
+    pitfalls: Sequence[str]
+    verification: str
+    is_chinese: bool = False
+
+    def as_skill(self) -> str:
+        parts = (self.when, _numbered(self.steps), _bullets(self.pitfalls), self.verification)
+        sections = [
+            f"## {h}\n\n{text}\n" for h, text in zip(_HEADINGS[self.is_chinese], parts, strict=True) if text
+        ]
+        return service.from_template(self.name, self.description, "\n".join(sections))
+
+    def as_addition(self, skill: str) -> str:
+        """A section with what the skill's text does not say yet, or nothing."""
+        known = " ".join(fold(skill).split())
+        steps, others = (
+            [text for text in texts if " ".join(fold(text).split()) not in known]
+            for texts in (self.steps, [*self.pitfalls, self.verification])
+        )
+        heading = " ".join(self.description.split()).rstrip(".。") or _HEADINGS[self.is_chinese][1]
+        parts = list(filter(None, [_numbered(steps), _bullets(others)]))
+        return "\n\n".join([f"## {heading}", *parts]) if parts else ""
+
+    def with_free_name(self, taken: Collection[str]) -> "Procedure":
+        names = (self.name if number == 1 else f"{self.name}-{number}" for number in count(1))
+        return replace(self, name=next(name for name in names if name not in taken))
+
+
+def name_from(*texts: str) -> str:
+    return service.suggest_name(*texts) or "procedure"
+
+
+def _numbered(steps: Sequence[str]) -> str:
+    return "\n".join(_item(f"{number}. ", step) for number, step in enumerate(steps, 1)).rstrip()
+
+
+def _bullets(texts: Sequence[str]) -> str:
+    return "\n".join(_item("- ", text) for text in texts)
+
+
+def _item(marker: str, text: str) -> str:
+    return marker + textwrap.indent(text, " " * len(marker)).lstrip()
+
 
 MOST_STEPS = 30
 MOST_PITFALLS = 8
@@ -41,12 +101,12 @@ _WORDING = {
 }
 
 
-def draft(workspace: Workspace, talk: Dialogue) -> Proposal:
+def draft_skill(workspace: Workspace, talk: Dialogue) -> Proposal:
     if not (calls := _steps(talk)):
         raise Invalid(msg("This conversation has no successful steps to draft a skill from."))
     hide = workspace.redactor.for_sending()
     writer = _Writer(lambda text: _SECRET.sub("<SECRET>", hide(text)), talk.is_chinese)
-    request = extract.gist(writer.mask(talk.requests[0].text)) if talk.requests else ""
+    request = summaries.best_sentences(writer.mask(talk.requests[0].text)) if talk.requests else ""
     title = writer.mask(talk.conversation.title)
     steps = [writer.reason(call) + writer.step(call) for call in calls[:MOST_STEPS]]
     if len(calls) > MOST_STEPS:
@@ -94,7 +154,7 @@ class _Writer:
         return _WORDING[key][self.is_chinese].format(*values)
 
     def reason(self, call: Call) -> str:
-        lead = extract.gist(self.mask(call.lead), room=160)
+        lead = summaries.best_sentences(self.mask(call.lead), room=160)
         return f"{lead}\n" if lead and not vetting.steers(lead) else ""
 
     def step(self, call: Call) -> str:
@@ -113,7 +173,7 @@ class _Writer:
 
     def pitfalls(self, talk: Dialogue) -> Iterator[str]:
         for said in talk.corrections:
-            yield self.say("corrected", extract.gist(self.mask(said.text)))
+            yield self.say("corrected", summaries.best_sentences(self.mask(said.text)))
         for failed, worked in talk.recoveries:
             tried, used = _inline(self.subject(failed)), _inline(self.subject(worked))
             yield self.say("again" if tried == used else "other", tried, _inline(self._error(failed)), used)
@@ -123,7 +183,7 @@ class _Writer:
             return self.say("check", _inline(self.subject(last)), _inline(lines[-1]))
         turn = next(turn for turn in talk.turns if any(event is last for event in turn.events))
         closing = turn.answer if turn.answer and turn.answer.id > last.id else None
-        return self.say("ended", extract.gist(self.mask(closing.text))) if closing else ""
+        return self.say("ended", summaries.best_sentences(self.mask(closing.text))) if closing else ""
 
     def subject(self, call: Call) -> str:
         target = call.argument("path", "url", "query")
@@ -167,3 +227,53 @@ def _inline(code: str) -> str:
 
 def _longest_ticks(code: str) -> int:
     return max(map(len, re.findall("`+", code)), default=0)
+
+
+MANY_CALLS = 5
+LOOKED_AT = 100
+
+
+@dataclass(frozen=True)
+class Candidate:
+    conversation: Conversation
+    calls: int
+    recoveries: int
+    corrections: int
+
+    @property
+    def signs(self) -> dict[str, Message]:
+        signs = {}
+        if self.calls >= MANY_CALLS:
+            signs["many_calls"] = msg_n("%(count)s tool call", "%(count)s tool calls", self.calls)
+        if self.recoveries:
+            signs["recovery"] = msg("Recovered from an error")
+        if self.corrections:
+            signs["correction"] = msg("You corrected the agent")
+        return signs
+
+    def as_json(self) -> dict[str, object]:
+        conversation = self.conversation
+        return {
+            "id": conversation.id,
+            "title": conversation.title,
+            "calls": self.calls,
+            "signs": list(self.signs),
+        }
+
+
+def find_candidates(workspace: Workspace, looked_at: int = LOOKED_AT) -> list[Candidate]:
+    """Of the user's latest, those with the most signs first. One that wrote a skill is left out."""
+    latest = queries.list_conversations(
+        workspace, queries.Selection(kind="own"), limit=looked_at
+    ).conversations
+    talks = (dialogue.read(workspace, conversation) for conversation in latest)
+    found = [
+        as_candidate(talk)
+        for talk in talks
+        if any(c.worked for c in talk.work) and not talk.skills("skill_manage")
+    ]
+    return sorted((c for c in found if c.signs), key=lambda candidate: -len(candidate.signs))
+
+
+def as_candidate(talk: Dialogue) -> Candidate:
+    return Candidate(talk.conversation, len(talk.work), len(talk.recoveries), len(talk.corrections))

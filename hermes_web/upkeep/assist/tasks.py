@@ -10,7 +10,7 @@ from hermes_web.errors import Busy, Conflict, Refusal
 from hermes_web.history import tombstones
 from hermes_web.llm import client
 from hermes_web.llm.endpoint import Endpoint, find_endpoint, read_settings
-from hermes_web.llm.question import Answer, Question
+from hermes_web.llm.question import Answer, Question, object_of, one_of
 from hermes_web.message import Message, msg
 from hermes_web.redaction import Mask
 from hermes_web.workspace import Workspace
@@ -35,7 +35,7 @@ class Asker:
         return self.endpoint.budget - question.size
 
 
-def asker(workspace: Workspace) -> Asker:
+def make_asker(workspace: Workspace) -> Asker:
     """Raises `NoEndpoint`."""
     settings = read_settings(workspace)
     endpoint = find_endpoint(workspace, settings)
@@ -97,3 +97,13 @@ class Task(Generic[Result]):
                 msg("A text was forgotten while the model worked, so its answer was dropped. Ask again.")
             )
         return answer
+
+
+_QUESTION = Question(
+    "This is a connection test. Answer that you are ready.", "Ready?", object_of(ready=one_of("yes"))
+)
+
+
+def prepare_connection_test(asker: Asker) -> Task[Message]:
+    works = msg("%(model)s answered, in the form asked for.", model=asker.endpoint.model)
+    return Task(asker, [_QUESTION], lambda _: works)

@@ -9,10 +9,10 @@ from hermes_web.errors import Invalid
 from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.text import pairs
-from hermes_web.upkeep.assist import opinions, vetting
-from hermes_web.upkeep.assist.asking import Asker, Task
-from hermes_web.upkeep.assist.opinions import Opinion
-from hermes_web.upkeep.tidy import suggest
+from hermes_web.upkeep.assist import vetting
+from hermes_web.upkeep.assist.tasks import Asker, Task
+from hermes_web.upkeep.tidy import rules
+from hermes_web.upkeep.tidy.rules import Opinion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 
 MOST_ENTRIES = 60
@@ -38,7 +38,7 @@ PAIRS = Question(
     "",
     object_of(
         pairs=list_of(
-            object_of(number=NUMBER, verdict=one_of(*opinions.VERDICTS), merged=TEXT, confidence=NUMBER),
+            object_of(number=NUMBER, verdict=one_of(*rules.VERDICTS), merged=TEXT, confidence=NUMBER),
             MOST_PAIRS,
         )
     ),
@@ -61,7 +61,7 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
     ]
     alike = [
         found.items
-        for found in suggest.find(survey).open
+        for found in rules.find_suggestions(survey).open
         if len(found.items) == 2 and {item.id for item in found.items} <= free
         if not any(option.lossless for option in found.options)
     ]
@@ -79,7 +79,7 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
         found = [
             o for batch, answer in zip(batches, answers, strict=True) for o in _read(batch, answer, left_out)
         ]
-        opinions.save(asker.workspace, found)
+        rules.save_opinions(asker.workspace, found)
         return left_out + Counter(unsure=sum(opinion.confidence < asker.threshold for opinion in found))
 
     sent, total = sum(len(batch.groups) for batch in batches), len(singles) + len(alike)
@@ -132,7 +132,7 @@ def _of_entry(item: Item, said: Answer, confidence: int, left_out: Counter[str])
 
 
 def _of_pair(both: _Group, said: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
-    if (verdict := said.text("verdict")) not in opinions.VERDICTS:
+    if (verdict := said.text("verdict")) not in rules.VERDICTS:
         left_out["invalid"] += 1
         return
     texts = [item.text for item in both]

@@ -9,13 +9,11 @@ from hermes_web.errors import Invalid, Refusal
 from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.text import pairs, words
-from hermes_web.upkeep.assist import proposal, replay, script, vetting
-from hermes_web.upkeep.assist.asking import Asker, Task
-from hermes_web.upkeep.assist.dialogue import Dialogue
-from hermes_web.upkeep.assist.procedure import Procedure, name_from
-from hermes_web.upkeep.assist.proposal import Proposal
-from hermes_web.upkeep.assist.script import Script
-from hermes_web.upkeep.assist.store import Outcome
+from hermes_web.upkeep.assist import dialogue, drafting, proposals, vetting
+from hermes_web.upkeep.assist.dialogue import Dialogue, Script
+from hermes_web.upkeep.assist.drafting import Procedure, name_from
+from hermes_web.upkeep.assist.proposals import Proposal, ReviewResult
+from hermes_web.upkeep.assist.tasks import Asker, Task
 from memory import queries
 from skills import library
 from skills.skill import Skill
@@ -56,7 +54,7 @@ _DRAFT = Question(
 )
 
 
-def prepare_review(asker: Asker, talk: Dialogue) -> Task[Outcome]:
+def prepare_review(asker: Asker, talk: Dialogue) -> Task[ReviewResult]:
     entries = [
         entry.text
         for file in queries.read_all(asker.workspace)
@@ -65,18 +63,18 @@ def prepare_review(asker: Asker, talk: Dialogue) -> Task[Outcome]:
     ]
     share, skills = asker.room(_REVIEW) // 6, _related(asker, talk)
     listed = "".join(
-        f"- {skill.name}: {script.clip(asker.mask(skill.description), 120)}\n" for skill in skills
+        f"- {skill.name}: {dialogue.clip(asker.mask(skill.description), 120)}\n" for skill in skills
     )
-    known = "".join(f"- {script.clip(asker.mask(text), 200)}\n" for text in entries)
+    known = "".join(f"- {dialogue.clip(asker.mask(text), 200)}\n" for text in entries)
     context = f"Already in memory:\n{known[:share]}\nSkills:\n{listed[: share // 2]}\n"
     with suppress(Refusal, IndexError):
-        text = asker.mask(proposal.main_text(asker.workspace, skills[0]))
+        text = asker.mask(proposals.main_text(asker.workspace, skills[0]))
         context += f"The text of {skills[0].name}:\n{text[:share]}\n\n"
     context += "The conversation:\n"
     written = _script(asker, talk, asker.room(_REVIEW) - len(context))
 
-    def conclude(answers: Sequence[Answer]) -> Outcome:
-        outcome = Outcome()
+    def conclude(answers: Sequence[Answer]) -> ReviewResult:
+        outcome = ReviewResult()
         for fact in answers[0].records("facts")[:MOST_FACTS]:
             _consider_fact(
                 asker, talk, written, fact, [*entries, *(p.text for p in outcome.proposals)], outcome
@@ -88,11 +86,11 @@ def prepare_review(asker: Asker, talk: Dialogue) -> Task[Outcome]:
     return Task(asker, [replace(_REVIEW, material=context + written.text)], conclude, written.notes)
 
 
-def prepare_draft(asker: Asker, talk: Dialogue) -> Task[Outcome]:
+def prepare_draft(asker: Asker, talk: Dialogue) -> Task[ReviewResult]:
     written = _script(asker, talk, asker.room(_DRAFT))
 
-    def conclude(answers: Sequence[Answer]) -> Outcome:
-        _consider_procedure(asker, talk, written, answers[0], [], outcome := Outcome())
+    def conclude(answers: Sequence[Answer]) -> ReviewResult:
+        _consider_procedure(asker, talk, written, answers[0], [], outcome := ReviewResult())
         return outcome
 
     return Task(asker, [replace(_DRAFT, material=written.text)], conclude, written.notes)
@@ -101,7 +99,7 @@ def prepare_draft(asker: Asker, talk: Dialogue) -> Task[Outcome]:
 def _script(asker: Asker, talk: Dialogue, room: int) -> Script:
     if not talk.turns:
         raise Invalid(msg("This conversation has no messages."))
-    return script.write(talk, asker.mask, room)
+    return dialogue.write_script(talk, asker.mask, room)
 
 
 def _related(asker: Asker, talk: Dialogue) -> list[Skill]:
@@ -119,7 +117,7 @@ def _related(asker: Asker, talk: Dialogue) -> list[Skill]:
 
 
 def _consider_fact(
-    asker: Asker, talk: Dialogue, written: Script, fact: Answer, entries: Sequence[str], outcome: Outcome
+    asker: Asker, talk: Dialogue, written: Script, fact: Answer, entries: Sequence[str], outcome: ReviewResult
 ) -> None:
     """Only the user's own words count as evidence: a web page in a tool's result does not."""
     text, quote = fact.text("text"), fact.line("quote")
@@ -142,7 +140,12 @@ def _is_known(text: str, entries: Sequence[str]) -> bool:
 
 
 def _consider_procedure(
-    asker: Asker, talk: Dialogue, written: Script, answer: Answer, skills: Sequence[Skill], outcome: Outcome
+    asker: Asker,
+    talk: Dialogue,
+    written: Script,
+    answer: Answer,
+    skills: Sequence[Skill],
+    outcome: ReviewResult,
 ) -> None:
     steps, pitfalls = (
         [re.sub(r"^(?:\d+[.)、]|[-*]) +", "", text) for text in answer.texts(key)]
@@ -161,10 +164,10 @@ def _consider_procedure(
     try:
         if skill := next((skill for skill in skills if name in (skill.name, skill.path)), None):
             made = Proposal(
-                "patch", skill.path, found.as_addition(proposal.main_text(asker.workspace, skill))
+                "patch", skill.path, found.as_addition(proposals.main_text(asker.workspace, skill))
             )
         else:
-            found = found.with_free_name(replay.taken_names(asker.workspace))
+            found = found.with_free_name(drafting.taken_names(asker.workspace))
             made = Proposal("skill", found.name, found.as_skill())
     except Refusal:
         outcome.left_out["invalid"] += 1

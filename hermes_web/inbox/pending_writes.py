@@ -1,0 +1,211 @@
+"""The writes that Hermes holds back until the user approves them."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from hermes_web import inbox_items
+from hermes_web.errors import Ambiguous, NotFound, Refusal
+from hermes_web.hermes import pending
+from hermes_web.hermes.pending import PendingWrite
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.history.log import Filter
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.inbox import replay
+from hermes_web.inbox.replay import Payload, Replay, malformed
+from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review, Source, Verb
+from hermes_web.message import Message, msg
+from hermes_web.stored import json_files
+from hermes_web.text import secrets
+from hermes_web.timeline.changes import summary
+from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline.origins import turns
+from hermes_web.workspace import Workspace
+from sessions import state_db
+
+FORMAT = 1
+DECISIONS_FOLDER = f"{OWN_FOLDER}/decisions"
+
+
+def _decision_record(workspace: Workspace, write: PendingWrite, verb: Verb, *, edited: bool = False) -> Edit:
+    """A rejected proposal is kept, so that the rejection can be undone. One with a secret is not."""
+    stored = {"decision": verb, "edited": edited, **vars(write)}
+    if verb == "approve" or holds_secret(write):
+        del stored["payload"]
+    path = _path(write.id)
+    return Edit(path, workspace.ledger.read(path), json_files.encode_readable(FORMAT, stored))
+
+
+def holds_secret(write: PendingWrite) -> bool:
+    calls = [write.payload, *(write.payload.get("operations") or [])] if write.payload else []
+    return any(secrets.find(str(value)) for call in calls for value in call.values())
+
+
+def earlier_decision(workspace: Workspace, write_id: str, created_at: float | None = None) -> Verb | None:
+    """Ids are short enough to recur, so with `created_at` only a decision on that very write counts."""
+    stored = _parse(workspace.ledger.read(_path(write_id))) if pending.ID.fullmatch(write_id) else {}
+    if not stored or created_at not in (None, stored.get("created_at")):
+        return None
+    return "approve" if stored.get("decision") == "approve" else "reject"
+
+
+def taken_back(workspace: Workspace) -> dict[str, PendingWrite]:
+    """The proposals whose rejection was undone. Hermes no longer has them, but they wait here again."""
+    log, last = workspace.log, dict[str, PendingWrite]()
+    for change in log.changes(Filter(paths=[DECISIONS_FOLDER], actions=["revert"])):
+        for file in change.files:
+            if is_within(file.path, DECISIONS_FOLDER) and not log.version(file.path):
+                write_id, stored = PurePosixPath(file.path).stem, _parse(log.read(file.before))
+                write = pending.parse(write_id, str(stored.get("subsystem")), stored, change.time.timestamp())
+                last.setdefault(write_id, write)
+    return {key: write for key, write in last.items() if write.payload and pending.ID.fullmatch(key)}
+
+
+def _path(write_id: str) -> str:
+    return f"{DECISIONS_FOLDER}/{write_id}.json"
+
+
+def _parse(data: bytes | None) -> dict[str, Any]:
+    with suppress(ValueError):
+        return json_files.decode(FORMAT, data)
+    return {}
+
+
+class _Subsystem(NamedTuple):
+    summarise: Callable[[Payload, Message], Message]
+    outcome: Callable[[Workspace, Payload, Mapping[str, str]], Replay]
+    drafts: Callable[[Workspace, Payload], list[Draft]]
+    is_editable: Callable[[Payload], bool]
+
+
+_KINDS = {
+    "memory": _Subsystem(
+        replay.summarise_memory_write,
+        replay.replay_memory_write,
+        replay.memory_drafts,
+        replay.is_memory_write_editable,
+    ),
+    "skills": _Subsystem(
+        replay.summarise_skill_write,
+        replay.replay_skill_write,
+        replay.skill_drafts,
+        replay.is_skill_write_editable,
+    ),
+}
+_LEFT_OVER = msg("You have decided this already, but Hermes still lists it. Deciding again only clears it.")
+_FINAL = msg("A proposal with a secret is not kept in history, so rejecting it cannot be undone.")
+
+
+@dataclass(frozen=True)
+class _Proposal:
+    workspace: Workspace
+    write: PendingWrite
+    file: Path | None
+    """`None` if Hermes no longer has it."""
+
+    def as_item(self) -> Item:
+        write, kind = self.write, _KINDS[self.write.subsystem]
+        time, payload = datetime.fromtimestamp(write.created_at).astimezone(), write.payload
+        actions: dict[Verb, Action] = {
+            "approve": Action(msg("Approve"), self.approve),
+            "reject": Action(msg("Reject"), self.reject),
+        }
+        if payload is None:
+            return Item(
+                write.id, "pending", msg("A proposal that cannot be read"), time, actions, self.examine
+            )
+        actor = "review" if write.origin == "background_review" else "agent"
+        who = summary.actor_name("mcp" if write.client else actor, write.client)
+        item = Item(write.id, "pending", kind.summarise(payload, who), time, actions)
+        if self.decided():
+            return replace(item, note=_LEFT_OVER)
+        editor = Editor(lambda: kind.drafts(self.workspace, payload), self.approve)
+        return replace(
+            item,
+            examine=self.examine,
+            note=_FINAL if holds_secret(write) else None,
+            editor=editor if kind.is_editable(payload) else None,
+        )
+
+    def decided(self) -> Verb | None:
+        return earlier_decision(self.workspace, self.write.id, self.write.created_at)
+
+    def outcome(self, edited: Mapping[str, str] = {}) -> Replay:
+        if self.write.payload is None:
+            return Replay(Differences((), (), ()), malformed())
+        return _KINDS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
+
+    def examine(self) -> Review:
+        outcome = self.outcome()
+        obstacle = (outcome.plan.code, outcome.plan.message) if isinstance(outcome.plan, Refusal) else None
+        found = [*outcome.risks, *inbox_items.text_risks(outcome.differences)]
+        if isinstance(outcome.plan, NotFound | Ambiguous):  # What it looks for is no text that would be lost.
+            found = [risk for risk in found if risk != inbox_items.LOST]
+        return Review(outcome.differences, found, obstacle)
+
+    def approve(self, edited: Mapping[str, str] = {}) -> Decision:
+        if self.decided():
+            return Decision(finish=self.clear)
+        outcome = self.outcome(edited)
+        if isinstance(plan := outcome.plan, Refusal):
+            raise plan
+        record = _decision_record(self.workspace, self.write, "approve", edited=bool(edited))
+        plan = replace(plan, edits=[*plan.edits, record], action="approve")
+
+        def finish() -> None:
+            self.clear()
+            outcome.finish()
+
+        return Decision(plan, finish=finish)
+
+    def reject(self) -> Decision:
+        edits = [] if self.decided() else [_decision_record(self.workspace, self.write, "reject")]
+        return Decision(Plan(edits, "reject"), finish=self.clear)
+
+    def clear(self) -> None:
+        if self.file:
+            self.file.unlink(missing_ok=True)
+
+
+def _waiting(workspace: Workspace) -> list[str]:
+    return list(dict.fromkeys([*pending.files(workspace.home), *taken_back(workspace)]))
+
+
+def _describe(workspace: Workspace, write_id: str) -> Item:
+    with suppress(FileNotFoundError):
+        if file := pending.files(workspace.home).get(write_id):
+            return _Proposal(workspace, pending.read(file), file).as_item()
+    if write := taken_back(workspace).get(write_id):
+        return _Proposal(workspace, write, None).as_item()
+    raise NotFound(msg("That proposal was settled in Hermes meanwhile."))
+
+
+PENDING_WRITES = Source(_waiting, _describe, earlier_decision)
+
+
+_LATEST_MESSAGES = 20_000
+
+
+class UserRequest(NamedTuple):
+    words: str
+    session_id: str
+    message_id: int
+
+
+def find_request(workspace: Workspace, item: Item) -> UserRequest | None:
+    """The record names no conversation, but the tool's answer in the conversation names the record."""
+    if item.kind != "pending":
+        return None
+    with suppress(Refusal), state_db.connect(workspace.home) as db:
+        rows = db.rows(
+            "SELECT session_id, id FROM messages WHERE id > (SELECT max(id) FROM messages) - ?"
+            " AND tool_name IN ('memory', 'skill_manage') AND instr(content, ?) ORDER BY id DESC LIMIT 1",
+            _LATEST_MESSAGES,
+            f'"pending_id": "{item.id}"',
+        )
+        if rows and (said := turns.request(db, *rows[0])):
+            return UserRequest(said.content, rows[0][0], said.id)
+    return None

@@ -1,0 +1,294 @@
+"""What a model proposed, and the plan that it comes to. The plan is built anew on the files as they are."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from hermes_web import inbox_items
+from hermes_web.errors import Conflict, NotFound, Refusal
+from hermes_web.fs import make_folder, replace_file
+from hermes_web.history.formats import as_text
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review, Source
+from hermes_web.message import Message, msg
+from hermes_web.saving import save
+from hermes_web.stored import json_files
+from hermes_web.text.encoding import for_editor
+from hermes_web.timeline.changes import differences
+from hermes_web.timeline.changes.differences import Differences
+from hermes_web.upkeep.assist import vetting
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.service import add_entry
+from skills import files, header, library, service
+from skills import service as skills
+from skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Proposal:
+    kind: Literal["entry", "skill", "patch", "merge"]
+    target: str
+    """A store, a new skill's name, or the path of the skill that changes."""
+    text: str
+    old: str = ""
+    """For a patch, the passage that `text` replaces; without one it is added at the end."""
+    other: str = ""
+    """For a merge, the skill that is archived."""
+    seen: str = ""
+    """For a merge, `skills_digest` of the two skills that the model read."""
+    reason: str = ""
+    model: str = ""
+    """Empty for a draft that was made without one."""
+    confidence: int | None = None
+    session_id: str = ""
+
+    @property
+    def id(self) -> str:
+        """Asking twice does not propose the same thing twice."""
+        parts = json.dumps([self.kind, self.target, self.text, self.old, self.other, self.seen])
+        return f"proposal-{hashlib.sha256(parts.encode()).hexdigest()[:8]}"
+
+    @property
+    def summary(self) -> Message:
+        if self.kind == "entry":
+            file = stores.file_name(stores.USER if self.target == "user" else stores.MEMORY)
+            return msg("Proposed entry for %(file)s", file=file)
+        if self.kind == "skill":
+            return msg("Draft of a new skill, %(name)s", name=self.target)
+        if self.kind == "patch":
+            return msg("Proposed patch to %(name)s", name=self.target)
+        return msg("Proposed merge of %(other)s into %(name)s", other=self.other, name=self.target)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "target": self.target,
+            "reason": self.reason,
+            "model": self.model or None,
+            "confidence": self.confidence,
+            "session_id": self.session_id or None,
+        }
+
+
+def build_plan(
+    workspace: Workspace, proposal: Proposal, text: str | None = None, seen: str | None = None
+) -> Plan:
+    """`text` is the user's version of `whole_text`, made when the skill was `seen`."""
+    if text is None and proposal.kind == "patch":
+        return _patching(workspace, proposal)
+    text = proposal.text if text is None else text
+    if proposal.kind == "entry":
+        return add_entry(workspace, stores.find(workspace.home, proposal.target), text)
+    if proposal.kind == "skill":
+        return skills.create(workspace, header.parse(text).text("name") or proposal.target, text)
+    skill = skill_at(workspace, proposal.target)
+    saved = skills.save(workspace, skill, skill.main, text, seen)
+    if proposal.kind == "patch":
+        return saved
+    other = skill_at(workspace, proposal.other)
+    if skills_digest(workspace, [skill, other]) != proposal.seen:
+        raise _outdated(skill.name)
+    archived = service.archive(workspace, [other])
+    edits = [*saved.edits, *carried_over(workspace, skill, other), *archived.edits]
+    return replace(saved, edits=edits, moves=archived.moves)
+
+
+def whole_text(workspace: Workspace, proposal: Proposal) -> str:
+    """The entry, or all of SKILL.md as it would be."""
+    if proposal.kind != "patch":
+        return proposal.text
+    return _patched(main_text(workspace, skill_at(workspace, proposal.target)), proposal)
+
+
+def _patching(workspace: Workspace, proposal: Proposal) -> Plan:
+    """The file is read once: what the agent wrote before a second reading would be taken back."""
+    skill = skill_at(workspace, proposal.target)
+    path, base = files.target(skill, skill.main), _main_data(workspace, skill)
+    return skills.rewrite(path, base, _patched(for_editor(base), proposal))
+
+
+def _patched(text: str, proposal: Proposal) -> str:
+    if not proposal.old:
+        return text if proposal.text in text else f"{text.rstrip()}\n\n{proposal.text}\n"
+    if text.count(proposal.old) != 1:
+        raise _outdated(proposal.target)
+    return text.replace(proposal.old, proposal.text)
+
+
+def carried_over(workspace: Workspace, skill: Skill, other: Skill) -> Iterator[Edit]:
+    """The other skill's supporting files, which the merged text may refer to."""
+    own = files.read_all(workspace, skill)
+    for path, content in files.read_all(workspace, other).items():
+        if path != other.main and path not in own:
+            yield Edit(files.target(skill, path), None, content.data, content.executable)
+        elif path != other.main and own[path].data != content.data:
+            raise Conflict(msg("Both skills have a different %(file)s. Rename one of them first.", file=path))
+
+
+def main_text(workspace: Workspace, skill: Skill) -> str:
+    return for_editor(_main_data(workspace, skill))
+
+
+def _main_data(workspace: Workspace, skill: Skill) -> bytes:
+    if as_text(data := files.read(workspace, skill, skill.main)) is None:
+        raise skills.not_text(skill.main)
+    return data
+
+
+def skills_digest(workspace: Workspace, found: Sequence[Skill]) -> str:
+    return hashlib.sha256("\0".join(main_text(workspace, skill) for skill in found).encode()).hexdigest()[:16]
+
+
+def skill_at(workspace: Workspace, path: str) -> Skill:
+    if not (skill := library.load(workspace).at(path)):
+        raise _outdated(path)
+    return skill
+
+
+def _outdated(name: str) -> Conflict:
+    return Conflict(
+        msg("%(name)s has changed since the model read it. Discard this and ask again.", name=name)
+    )
+
+
+FORMAT = 1
+_ID = re.compile("proposal-[0-9a-f]{8}")
+
+
+@dataclass
+class ReviewResult:
+    proposals: list[Proposal] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """By the codes of `vetting.REASONS`. The text is not kept."""
+
+    @property
+    def reasons(self) -> list[tuple[Message, int]]:
+        return [(vetting.REASONS[code], count) for code, count in self.left_out.items()]
+
+    def consider(
+        self, workspace: Workspace, proposal: Proposal, threshold: int, objection: str | None
+    ) -> None:
+        """Keep it for the inbox, unless there is a reason not to."""
+        is_unsure = (proposal.confidence or 0) < threshold
+        if objection := objection or ("unsure" if is_unsure else _obstacle(workspace, proposal)):
+            self.left_out[objection] += 1
+        elif all(proposal.id != kept.id for kept in self.proposals):
+            self.proposals.append(proposal)
+            keep(workspace, proposal)
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.folder / "proposals"
+
+
+def keep(workspace: Workspace, proposal: Proposal) -> None:
+    make_folder(folder(workspace))
+    text = json.dumps({"format": FORMAT, **asdict(proposal)}, ensure_ascii=False)
+    replace_file(folder(workspace) / f"{proposal.id}.json", text.encode(errors="replace"))
+
+
+def waiting(workspace: Workspace) -> list[str]:
+    return sorted(file.stem for file in folder(workspace).glob("proposal-*.json") if _read(file))
+
+
+def load(workspace: Workspace, proposal_id: str) -> tuple[Proposal, datetime]:
+    file = folder(workspace) / f"{proposal_id}.json"
+    with suppress(OSError):
+        if _ID.fullmatch(proposal_id) and (proposal := _read(file)):
+            return proposal, datetime.fromtimestamp(file.stat().st_mtime).astimezone()
+    raise NotFound(msg("That proposal no longer waits."))
+
+
+def discard_proposal(workspace: Workspace, proposal_id: str) -> None:
+    (folder(workspace) / f"{proposal_id}.json").unlink(missing_ok=True)
+
+
+def _read(file: Path) -> Proposal | None:
+    with suppress(OSError, *json_files.MALFORMED):
+        return Proposal(**json_files.decode(FORMAT, file.read_bytes()))
+    return None
+
+
+def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:
+    """A full memory is none: the user can make room, and then approve."""
+    try:
+        expected = save(workspace, build_plan(workspace, proposal), dry_run=True)
+        return None if expected.changes_something else "known"
+    except Refusal as refusal:
+        if refusal.code in ("busy", "unavailable", "unwritable", "unreadable"):
+            raise
+        return None if refusal.code == "over_limit" and proposal.kind == "entry" else "invalid"
+
+
+_NEW = "new"
+
+
+def _inbox_item(workspace: Workspace, item_id: str) -> Item:
+    proposal, time = load(workspace, item_id)
+    discard = partial(discard_proposal, workspace, item_id)
+
+    def edited(texts: Mapping[str, str]) -> Decision:
+        key, text = next(iter(texts.items()))
+        plan = build_plan(workspace, proposal, text.replace("\r\n", "\n"), None if key == _NEW else key)
+        return Decision(plan, finish=discard)
+
+    return Item(
+        item_id,
+        "proposal",
+        proposal.summary,
+        time,
+        {
+            "approve": Action(
+                msg("Apply"), lambda: Decision(build_plan(workspace, proposal), finish=discard)
+            ),
+            "reject": Action(msg("Discard"), lambda: Decision(finish=discard)),
+        },
+        partial(examine, workspace, proposal),
+        explain(proposal),
+        editor=Editor(lambda: [_draft(workspace, proposal)], edited),
+    )
+
+
+def examine(workspace: Workspace, proposal: Proposal) -> Review:
+    """An entry that does not fit is still shown, with the reason."""
+    found, obstacle = Differences((), (), ()), None
+    try:
+        plan = build_plan(workspace, proposal)
+        found = differences.of_plan(workspace, replace(plan, past_limit=True))
+        save(workspace, plan, dry_run=True)
+    except Refusal as refusal:
+        obstacle = refusal.code, refusal.message
+    return Review(found, inbox_items.text_risks(found), obstacle)
+
+
+def explain(proposal: Proposal) -> Message:
+    if not proposal.model:
+        return msg("Drafted without a model, from the steps that worked. Read it before you apply it.")
+    return msg(
+        "%(model)s proposed this, with confidence %(sure)s. %(reason)s",
+        model=proposal.model,
+        sure=proposal.confidence or 0,
+        reason=proposal.reason,
+    )
+
+
+def _draft(workspace: Workspace, proposal: Proposal) -> Draft:
+    """The key names the version that is edited, so that what the agent writes meanwhile is merged in."""
+    key = _NEW
+    if proposal.kind in ("patch", "merge"):
+        skill = skill_at(workspace, proposal.target)
+        key = workspace.ledger.remember(files.read(workspace, skill, skill.main))
+    return Draft(key, proposal.summary, whole_text(workspace, proposal))
+
+
+INBOX_SOURCE = Source(waiting, _inbox_item)

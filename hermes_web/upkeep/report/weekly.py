@@ -1,0 +1,227 @@
+"""Putting the report together. It only reads, and asks no provider."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+
+from hermes_web.errors import Invalid, Refusal
+from hermes_web.history.lineage import Place
+from hermes_web.history.log import Change, Filter
+from hermes_web.message import Message, msg, msg_n
+from hermes_web.providers import queries
+from hermes_web.text import inputs
+from hermes_web.text.secrets import mask
+from hermes_web.timeline.changes.summary import actor_name
+from hermes_web.upkeep.report import net_changes, topics
+from hermes_web.upkeep.report.net_changes import EntryNews, Outcome, SkillNews
+from hermes_web.upkeep.report.topics import Activity, Topic
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.stores import file_name
+
+DAYS = 7
+_HEADINGS: dict[Outcome, Message] = {
+    "learned": msg("Learned"),
+    "changed": msg("Changed"),
+    "dropped": msg("Dropped"),
+    "returned": msg("Brought back"),
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    outcome: Outcome
+    heading: Message
+    entries: Sequence[EntryNews]
+    skills: Sequence[SkillNews]
+    soul: Change | None
+    """The last change to SOUL.md, if that now reads differently."""
+
+    @property
+    def count(self) -> int:
+        return len(self.entries) + len(self.skills) + bool(self.soul)
+
+
+@dataclass(frozen=True)
+class Report:
+    first_day: date
+    last_day: date
+    sections: Sequence[Section]
+    actors: Mapping[str, int]
+    """How many changes each made."""
+    talk: Activity
+    began: datetime | None
+    """When recording began, if that was too late for the whole period."""
+
+    @property
+    def shown_sections(self) -> list[Section]:
+        """In most weeks nothing is brought back, and that needs no heading."""
+        return [section for section in self.sections if section.count or section.outcome != "returned"]
+
+    @property
+    def totals(self) -> Message:
+        return msg(
+            "%(changes)s to memory, skills and settings; %(conversations)s.",
+            changes=msg_n("%(count)s change", "%(count)s changes", sum(self.actors.values())),
+            conversations=msg_n("%(count)s conversation", "%(count)s conversations", self.talk.conversations),
+        )
+
+    @property
+    def caveats(self) -> list[Message]:
+        found = [self.talk.fault]
+        if self.began:
+            day = self.began.date().isoformat()
+            found.append(
+                msg("Recording began on %(day)s. What the agent learned before is not listed.", day=day)
+            )
+        if self.talk.is_sample:
+            found.append(msg("There were many messages, so the topics come from an even sample of them."))
+        return [caveat for caveat in found if caveat]
+
+
+def parse_last_day(text: str) -> date:
+    day = inputs.parse_time(text or "today").date()
+    if not 2000 <= day.year < 3000:
+        raise Invalid(msg("There can be no report for %(day)s. Choose a later or earlier day.", day=str(day)))
+    return day
+
+
+def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
+    """Whole local days, up to and including `last`."""
+    log, first = workspace.log, last - timedelta(days - 1)
+    since, until = (datetime.combine(day, time()).astimezone() for day in (first, last + timedelta(1)))
+    within = Filter(since=since, until=until - timedelta(seconds=1))
+    changes = [change for change in reversed(log.changes(within)) if not change.is_baseline]
+    entries, skills = net_changes.of_entries(log, changes), list(net_changes.of_skills(workspace, changes))
+    sections = [
+        Section(
+            outcome,
+            heading,
+            [item for item in entries if item.outcome == outcome],
+            [item for item in skills if item.outcome == outcome],
+            _soul(changes) if outcome == "changed" else None,
+        )
+        for outcome, heading in _HEADINGS.items()
+    ]
+    began = log.began()
+    actors = dict(Counter[str](change.actor for change in changes).most_common())
+    spoken = topics.read_activity(workspace.home, since, until)
+    return Report(first, last, sections, actors, spoken, began if began and began > since else None)
+
+
+def _soul(changes: Sequence[Change]) -> Change | None:
+    found = [(change, file) for change in changes for file in change.files if file.path == stores.SOUL]
+    return found[-1][0] if found and found[0][1].before != found[-1][1].after else None
+
+
+def reflecting_provider(workspace: Workspace) -> queries.Status | None:
+    """The active provider, if it can reflect. This calls nobody, and a broken set-up is no provider."""
+    with suppress(Refusal):
+        if (status := queries.active(workspace)) and status.can_reflect:
+            return status
+    return None
+
+
+def reflection_question(report: Report) -> Message:
+    """All that is sent. It holds nothing of the report but its dates."""
+    return msg(
+        "What did you learn about me and my work from %(first)s to %(last)s? What patterns do you see?",
+        first=report.first_day,
+        last=report.last_day,
+    )
+
+
+def ask_reflection(workspace: Workspace, report: Report, say: Callable[[Message], str] = str) -> str:
+    return queries.reflect(workspace, say(reflection_question(report)))
+
+
+Say = Callable[[Message], str]
+_MARKUP = re.compile(r"[\\`*\[\]<&]|~(?=~)|(?<!\w)_|_(?!\w)")
+
+
+def download_name(report: Report) -> str:
+    return f"hermes-report-{report.last_day}.md"
+
+
+def topic_counts(topic: Topic) -> Message:
+    return msg(
+        "%(messages)s in %(conversations)s",
+        messages=msg_n("%(count)s message", "%(count)s messages", topic.messages),
+        conversations=msg_n("%(count)s conversation", "%(count)s conversations", topic.conversations),
+    )
+
+
+def as_markdown(report: Report, reflection: str | None = None, say: Say = str) -> str:
+    title = msg("Report for %(first)s to %(last)s", first=report.first_day, last=report.last_day)
+    blocks = [f"# {say(title)}", say(report.totals), *(_literal(say(caveat)) for caveat in report.caveats)]
+    for section in report.shown_sections:
+        blocks += [f"## {say(section.heading)}", "\n".join(_items(section, say)) or say(msg("Nothing."))]
+    topics = (f"- {_literal(topic.text)}: {say(topic_counts(topic))}" for topic in report.talk.topics)
+    blocks += [f"## {say(msg('Busy topics'))}", "\n".join(topics) or say(msg("No subject came up twice."))]
+    if reflection is not None:
+        quoted = "\n>\n".join(f"> {_literal(line)}" for line in mask(reflection).splitlines() if line.strip())
+        blocks += ["## " + say(msg("The provider's reflection")), quoted or say(msg("Nothing."))]
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
+    return {
+        "first_day": report.first_day.isoformat(),
+        "last_day": report.last_day.isoformat(),
+        "changes": dict(report.actors),
+        "conversations": report.talk.conversations,
+        **{section.outcome: list(_items_as_json(section)) for section in report.sections},
+        "topics": [
+            {"text": t.text, "conversations": t.conversations, "messages": t.messages, "new": t.is_new}
+            for t in report.talk.topics
+        ],
+        "reflection": reflection and mask(reflection),
+        "notes": [str(caveat) for caveat in report.caveats],
+    }
+
+
+def _items(section: Section, say: Say) -> Iterator[str]:
+    for item in section.entries:
+        yield from _entry(item, say)
+    for skill in section.skills:
+        name = say(msg("Skill %(name)s", name=_literal(skill.name)))
+        facts = f"{say(skill.how)}, {say(actor_name(skill.change.actor))}"
+        yield f"- **{name}** ({facts}): {_literal(skill.description)}".removesuffix(": ")
+    if section.soul:
+        yield f"- **SOUL.md** ({say(actor_name(section.soul.actor))})"
+
+
+def _entry(item: EntryNews, say: Say) -> Iterator[str]:
+    before, after = item.event.before, item.event.after
+    files = " → ".join(dict.fromkeys(_literal(file_name(place.path)) for place in (before, after) if place))
+    yield f"- **{files}** ({say(actor_name(item.change.actor))}): {_literal(item.event.place.text)}"
+    if before and after and before.text != after.text:
+        yield f"  - {say(msg('Before: %(text)s', text=_literal(before.text)))}"
+
+
+def _items_as_json(section: Section) -> Iterator[dict[str, object]]:
+    def text(place: Place | None) -> str | None:
+        return mask(place.text) if place else None
+
+    for item in section.entries:
+        event, by = item.event, {"actor": item.change.actor, "change": item.change.id}
+        yield {
+            "kind": "entry",
+            "path": event.place.path,
+            "before": text(event.before),
+            "after": text(event.after),
+            **by,
+        }
+    for skill in section.skills:
+        by = {"actor": skill.change.actor, "change": skill.change.id}
+        yield {"kind": "skill", "path": skill.path, "name": mask(skill.name), "how": skill.kind, **by}
+    if section.soul:
+        yield {"kind": "soul", "path": "SOUL.md", "actor": section.soul.actor, "change": section.soul.id}
+
+
+def _literal(text: str) -> str:
+    """On one line, and with nothing that a viewer would take for a link, an image or HTML."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(mask(text).split()))

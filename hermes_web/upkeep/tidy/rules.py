@@ -1,0 +1,290 @@
+"""Gathering the suggestions, and leaving out what is pinned or was dismissed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal
+
+from hermes_web.errors import OverLimit, Refusal
+from hermes_web.fs import make_folder, replace_file
+from hermes_web.hermes import config
+from hermes_web.llm import endpoint
+from hermes_web.message import Message, msg
+from hermes_web.recall import embeddings
+from hermes_web.stored import json_files
+from hermes_web.text import cues, pairs, secrets
+from hermes_web.text.pairs import Relation, Vector
+from hermes_web.upkeep.tidy import suggestions
+from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion
+from hermes_web.upkeep.tidy.survey import Item, Survey
+from hermes_web.workspace import Workspace
+from memory import stores
+from memory.stores import Store
+
+_PER_ENTRY = 3
+"""Twenty entries made from one pattern would otherwise give 190 pairs."""
+_REASONS = {
+    Relation.IDENTICAL: msg("These are the same, apart from script, spacing or a full stop."),
+    Relation.REPEATS: msg("One of these seems to say nothing that the other does not."),
+    Relation.VALUES: msg("These are alike but give different numbers or days. Both may be true."),
+    Relation.NEGATED: msg("These are alike, but one of them says no."),
+    Relation.CHANGED: msg("One of these tells of a change, and may replace the other."),
+    Relation.ANSWERS: msg("These give different answers to the same question."),
+    Relation.SIMILAR: msg("These are much alike. Check whether they state the same fact."),
+}
+
+
+def suggest_for_pairs(survey: Survey, *, by_meaning: bool = True) -> Iterator[Suggestion]:
+    """Without the model for search by meaning, only wording is compared."""
+    items, archive = _given(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
+    found = pairs.find([item.text for item in items], _vectors(survey, items) if by_meaning else None)
+    spare: set[str] = set()
+    shown: list[str] = []
+    for i, j, relation in sorted(found, key=lambda pair: list(Relation).index(pair[2])):
+        kept, other = items[i], items[j]
+        if {kept.id, other.id} & spare or other.pinned:
+            continue
+        if relation is Relation.IDENTICAL:
+            spare.add(other.id)
+            option = Option(msg("Remove this copy"), [Step(other)], lossless=True)
+            yield Suggestion("duplicate", _REASONS[relation], [kept, other], [option])
+        elif max(shown.count(kept.id), shown.count(other.id)) < _PER_ENTRY:
+            shown += [kept.id, other.id]
+            both = _likelier_to_go_first(survey, [kept, other], relation)
+            label = msg("Move this one to the archive")
+            options = [Option(label, [Step(item, archive)]) for item in both if not item.pinned]
+            yield Suggestion(relation.kind, _REASONS[relation], both, options)
+
+
+def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
+    if not embeddings.model_problem(survey.workspace):
+        with suppress(Refusal):  # A broken model must not keep anyone from tidying. A search reports it.
+            return embeddings.entry_vectors(survey.workspace, [item.entry for item in items])
+    return None
+
+
+def _given(survey: Survey) -> list[Item]:
+    """The entries that reach the agent, since no other can stand in for its twin. The best to keep first."""
+    settings = config.read(survey.workspace.home)
+    items = [
+        item
+        for item in survey.items
+        if not item.entry.hidden and settings.get(stores.SWITCH_KEYS[item.store.path], True)
+    ]
+    return sorted(items, key=lambda item: (not item.pinned, item.store.path != stores.USER))
+
+
+def _likelier_to_go_first(survey: Survey, both: list[Item], relation: Relation) -> list[Item]:
+    if relation is Relation.REPEATS:
+        return sorted(both, key=lambda item: item.cost)
+    return sorted(both, key=lambda item: item.written.time if item.written else survey.now)
+
+
+QUIET_DAYS = 30
+_ENOUGH_CONVERSATIONS = 10
+
+
+def suggest_for_entries(survey: Survey) -> Iterator[Suggestion]:
+    archive = stores.find(survey.workspace.home, stores.ARCHIVE)
+    for item in survey.items:
+        yield from _about(survey, item, archive)
+
+
+def _about(survey: Survey, item: Item, archive: Store) -> Iterator[Suggestion]:
+    def shelve(kind: str, reason: Message) -> Suggestion:
+        return Suggestion(kind, reason, [item], [Option(msg("Move to the archive"), [Step(item, archive)])])
+
+    text = item.text
+    if found := secrets.find(text, personal=True):
+        worst = min(found, key=lambda secret: secret.personal)
+        reason = msg(
+            "%(kind)s: it goes to the model provider with every conversation. History keeps a copy "
+            "until you use “forget”.",
+            kind=worst.label,
+        )
+        blank = Option(msg("Blank out the value"), [Step(item, text=secrets.mask(text))])
+        yield (
+            shelve("sensitive", reason)
+            if worst.personal
+            else Suggestion("sensitive", reason, [item], [blank])
+        )
+    if day := cues.expired(text, survey.now.date()):
+        yield shelve("stale", msg("Its deadline, %(day)s, has passed.", day=day.isoformat()))
+    elif (cue := cues.temporary(text)) and not cues.is_vital(text):
+        yield shelve("stale", msg("It says “%(words)s”, so it may no longer hold.", words=cue))
+    if cues.is_procedure(text):
+        reason = msg("It lists steps. As a skill they take no memory, and are loaded when they are needed.")
+        yield Suggestion("procedure", reason, [item], [])
+    yield from _misplaced(survey, item)
+    if cues.is_generic(text):
+        yield shelve("vague", msg("It tells the agent nothing that it would not assume."))
+    elif (cue := cues.uncertain(text)) and not cues.is_vital(text):
+        yield shelve("vague", msg("It says “%(words)s”. Confirm it, or let it go.", words=cue))
+    if passed := _passed_by(survey, item):
+        reason = msg(
+            "None of the %(total)s conversations of the last %(days)s days touches on it. "
+            "It may matter all the same.",
+            total=passed,
+            days=QUIET_DAYS,
+        )
+        yield shelve("unused", reason)
+
+
+def _misplaced(survey: Survey, item: Item) -> Iterator[Suggestion]:
+    if item.store.path == stores.MEMORY and cues.is_about_user(item.text):
+        to, reason = survey.file(stores.USER), msg("It is about you, and USER.md is the place for that.")
+    elif item.store.path == stores.USER and cues.is_about_system(item.text):
+        to, reason = survey.file(stores.MEMORY), msg("It is about a system, not about you.")
+    else:
+        return
+    if to.readable and to.chars + item.cost <= (to.store.limit or 0):
+        label = msg("Move to %(file)s", file=to.store.file_name)
+        yield Suggestion("misplaced", reason, [item], [Option(label, [Step(item, to.store)])])
+
+
+def _passed_by(survey: Survey, item: Item) -> int:
+    """How many recent conversations all left the entry alone; 0 where that says nothing against it."""
+    since, written = survey.now - timedelta(QUIET_DAYS), item.written
+    last = item.importance.last_mentioned
+    if item.store.path == stores.USER or cues.is_vital(item.text) or (last and last > since):
+        return 0
+    if not written or (written.time > since and written.actor != "baseline"):
+        return 0
+    count = sum(time > since for time in survey.mentions.conversations.values())
+    return count if count >= _ENOUGH_CONVERSATIONS else 0
+
+
+LOW_SCORE = 25
+VERDICTS = {
+    "duplicate": msg("The model finds that they say the same."),
+    "contradiction": msg("The model finds that they contradict each other."),
+    "related": msg("The model finds them related, but not the same."),
+    "unrelated": msg("The model finds them unrelated."),
+}
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Opinion:
+    kind: Literal["shorter", "score", "pair"]
+    entries: Sequence[str]
+    """Their ids, which change with their text: an opinion on an older wording no longer applies."""
+    confidence: int
+    text: str = ""
+    """The shorter or the merged wording."""
+    score: int = 0
+    verdict: str = ""
+
+    @property
+    def finding(self) -> Message:
+        return VERDICTS[self.verdict]
+
+
+def save_opinions(workspace: Workspace, opinions: Sequence[Opinion]) -> None:
+    make_folder(_opinions_file(workspace).parent)
+    fields = {"opinions": [asdict(opinion) for opinion in opinions]}
+    replace_file(_opinions_file(workspace), json_files.encode_readable(_FORMAT, fields))
+
+
+def discard_opinions(workspace: Workspace) -> None:
+    _opinions_file(workspace).unlink(missing_ok=True)
+
+
+def _opinions_file(workspace: Workspace) -> Path:
+    return workspace.folder / "proposals" / "tidy.json"
+
+
+def current_opinions(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
+    """Those on entries that are still there, and at or above the threshold as it is now."""
+    items = {item.id: item for item in survey.items}
+    with suppress(Refusal, OSError, *json_files.MALFORMED):
+        stored = json_files.decode(_FORMAT, _opinions_file(survey.workspace).read_bytes())
+        opinions = [Opinion(**fields) for fields in stored["opinions"]]
+        threshold = endpoint.read_settings(survey.workspace).threshold
+        sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]
+        return [(opinion, [items[key] for key in opinion.entries]) for opinion in sure]
+    return []
+
+
+def _with_opinions(survey: Survey, suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
+    """Tidy's own suggestions, each pair with the model's verdict, and then the model's own."""
+    found = current_opinions(survey)
+    on_pairs = {frozenset(opinion.entries): opinion for opinion, _ in found if opinion.kind == "pair"}
+    for suggestion in suggestions:
+        opinion = on_pairs.get(frozenset(item.id for item in suggestion.items))
+        yield _with_verdict(suggestion, opinion) if opinion else suggestion
+    for opinion, (item, *_) in found:
+        if opinion.kind == "shorter":
+            reason = msg(
+                "Your model wrote this, with confidence %(sure)s. Check that it still says the same.",
+                sure=opinion.confidence,
+            )
+            option = Option(msg("Use the shorter wording"), [Step(item, text=opinion.text)])
+            yield Suggestion("shorter", reason, [item], [option])
+        elif opinion.kind == "score" and opinion.score <= LOW_SCORE and not cues.is_vital(item.text):
+            reason = msg("Your model rates its importance at %(score)s of 100.", score=opinion.score)
+            archive = stores.find(survey.workspace.home, stores.ARCHIVE)
+            yield Suggestion(
+                "minor", reason, [item], [Option(msg("Move to the archive"), [Step(item, archive)])]
+            )
+
+
+def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
+    reason = msg(
+        "%(reason)s %(verdict)s (Confidence %(sure)s.)",
+        reason=suggestion.reason,
+        verdict=opinion.finding,
+        sure=opinion.confidence,
+    )
+    # A fact about the user stays in USER.md.
+    kept, other = sorted(suggestion.items, key=lambda item: item.store.path != stores.USER)
+    merge = Option(msg("Merge both into this wording"), [Step(kept, text=opinion.text), Step(other)])
+    options = [*suggestion.options, merge] if opinion.text else suggestion.options
+    return replace(suggestion, reason=reason, options=options)
+
+
+PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries)
+"""Each is asked again when a choice is applied, so it must be quick and repeat itself."""
+MAX_ENTRIES = 1000
+"""Every entry is compared with every other."""
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    open: Sequence[Suggestion]
+    dismissed: Sequence[Suggestion]
+
+
+def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) -> Suggestions:
+    if len(survey.items) > MAX_ENTRIES:
+        raise OverLimit(
+            msg(
+                "Memory has more than %(limit)s entries, too many to compare. Prune it first.",
+                limit=f"{MAX_ENTRIES:,}",
+            )
+        )
+    own = (suggestion for propose in proposers for suggestion in propose(survey))
+    proposed = map(_sparing_pins, _with_opinions(survey, own))
+    found = sorted(filter(None, proposed), key=lambda s: (list(KINDS).index(s.kind), -s.saves))
+    gone = suggestions.dismissed_ids(survey.workspace)
+    return Suggestions(_one_each([s for s in found if s.id not in gone]), [s for s in found if s.id in gone])
+
+
+def _sparing_pins(suggestion: Suggestion) -> Suggestion | None:
+    options = [o for o in suggestion.options if not any(step.item.pinned for step in o.steps)]
+    return None if all(item.pinned for item in suggestion.items) else replace(suggestion, options=options)
+
+
+def _one_each(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
+    """An entry is listed alone once, for its weightiest reason, and not at all if it is a spare copy."""
+    seen = {step.item.id for s in suggestions for o in s.options if o.lossless for step in o.steps}
+    kept = []
+    for suggestion in suggestions:
+        if len(suggestion.items) == 1 and suggestion.kind != "shorter":
+            if suggestion.items[0].id in seen:
+                continue
+            seen.add(suggestion.items[0].id)
+        kept.append(suggestion)
+    return kept
