@@ -10,8 +10,9 @@ from hermes_web.history.log import Filter
 from hermes_web.plugin.calls import TOOLS
 from hermes_web.timeline.origins import turns
 from hermes_web.workspace import Workspace
-from sessions import messages, queries, state_db
+from sessions import messages, state_db
 from sessions.messages import ChatMessage, ToolCall
+from sessions.queries import read_titles
 from sessions.state_db import StateDb
 
 _CANDIDATES = 200
@@ -74,7 +75,7 @@ def follow(workspace: Workspace, by: Origin) -> Source:
 
 def locate(db: StateDb, by: Origin) -> Source:
     session = by.session_id or ""
-    if not (found := queries.read_titles(db, [session])):
+    if not (found := read_titles(db, [session])):
         return Source(by, deleted=True)
     if by.actor == "review":
         said = turns.request_at(db, session, by.time) if by.time else None
