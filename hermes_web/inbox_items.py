@@ -12,7 +12,7 @@ from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import diff, secrets
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
 
 Verb = Literal["keep", "undo", "approve", "reject"]

@@ -20,7 +20,7 @@ from hermes_web.recall import embeddings
 from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
 from hermes_web.sync.service import Syncer
-from hermes_web.timeline.origins.attribution import Attributor
+from hermes_web.timeline.attribution import Attributor
 from hermes_web.workspace import Workspace
 from memory.pins import PinGuard
 from sessions.indexer import Indexer

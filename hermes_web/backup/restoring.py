@@ -20,8 +20,8 @@ from hermes_web.history.repo import HistoryDamaged
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.saving import save
-from hermes_web.timeline.changes import differences
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline import differences
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Finding, Workspace
 from skills import layout, records
 from skills.records import Origins

@@ -19,8 +19,7 @@ from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
 from hermes_web.text.encoding import require_utf8
-from hermes_web.timeline.changes import differences, summary
-from hermes_web.timeline.origins import attribution
+from hermes_web.timeline import attribution, changes, differences
 from hermes_web.workspace import Finding, Workspace
 
 Callback = Callable[..., None]
@@ -54,7 +53,7 @@ class Console:
         try:
             with status_line("Recording what changed"):
                 workspace.ledger.catch_up()
-                attribution.glance(workspace)
+                attribution.catch_up_briefly(workspace)
         except HomeMissing:
             pass
         except Refusal as refusal:
@@ -98,7 +97,7 @@ class Console:
 
     def changed(self, change_id: str) -> str:
         """What a change did, and how to take it back."""
-        return f"{summary.summarise(self.workspace_as_found.log.get(change_id))}. {self.undo(change_id)}"
+        return f"{changes.summarise(self.workspace_as_found.log.get(change_id))}. {self.undo(change_id)}"
 
     def undo(self, change_id: str) -> str:
         return f"Undo with: {self.location.program} history revert {change_id[:8]}"

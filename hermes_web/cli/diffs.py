@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hermes_web.cli.output import masked, styled
 from hermes_web.history.lineage import Place
 from hermes_web.text import diff
-from hermes_web.timeline.changes.differences import Differences, FileDifference
+from hermes_web.timeline.differences import Differences, FileDifference
 
 _STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
 

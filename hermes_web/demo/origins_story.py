@@ -8,7 +8,7 @@ from hermes_web.demo import chats, state_db
 from hermes_web.demo.memory_story import FIRST_DAY, Write
 from hermes_web.demo.state_db import Chat, Said, Tool
 from hermes_web.demo.step import Step
-from hermes_web.timeline.origins import attribution
+from hermes_web.timeline import attribution
 from hermes_web.workspace import Workspace
 
 _EARLIER = [

@@ -24,7 +24,7 @@ from hermes_web.message import msg
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
 from hermes_web.text.fold import well_formed
-from hermes_web.timeline.changes import summary
+from hermes_web.timeline import changes
 from hermes_web.workspace import Workspace
 from memory import queries, repair, stores
 from memory.service import clean_text
@@ -170,9 +170,9 @@ def _solved(workspace: Workspace) -> Iterator[str]:
 
 def _story(workspace: Workspace, change: Change) -> str:
     """The change, what it undid, and the problems that it made go away and that have not come back."""
-    lines = [f"{summary.summarise(change)} (change {change.id[:8]})"]
+    lines = [f"{changes.summarise(change)} (change {change.id[:8]})"]
     if change.action == "revert" and change.target:
-        lines.append(f"Undone: {summary.summarise(workspace.log.get(change.target))}")
+        lines.append(f"Undone: {changes.summarise(workspace.log.get(change.target))}")
     if revert.is_undone(workspace.ledger, change.id):
         return "\n".join([*lines, "This was undone later."])
     for file in change.files:

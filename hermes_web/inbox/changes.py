@@ -18,8 +18,8 @@ from hermes_web.message import Message, msg
 from hermes_web.saving import save
 from hermes_web.sync.sides import is_script
 from hermes_web.text.encoding import for_editor, from_editor
-from hermes_web.timeline.changes import differences, summary
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline import changes, differences
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
 from memory import pins, service, stores
 from memory.format import decode, encode
@@ -171,7 +171,7 @@ def _describe(workspace: Workspace, change_id: str) -> Item:
     return Item(
         change.id,
         "change",
-        summary.summarise(change),
+        changes.summarise(change),
         change.time,
         actions,
         partial(_examine, workspace, change),

@@ -18,8 +18,8 @@ from hermes_web.privacy import recovery
 from hermes_web.sync import forgets, merge, service, settings, sides, status
 from hermes_web.sync.sides import Held, is_script
 from hermes_web.text.merge import Side
-from hermes_web.timeline.changes import differences
-from hermes_web.timeline.changes.differences import Differences, FileDifference
+from hermes_web.timeline import differences
+from hermes_web.timeline.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace
 from memory import stores
 

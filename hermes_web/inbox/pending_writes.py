@@ -20,9 +20,8 @@ from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review
 from hermes_web.message import Message, msg
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
-from hermes_web.timeline.changes import summary
-from hermes_web.timeline.changes.differences import Differences
-from hermes_web.timeline.origins import turns
+from hermes_web.timeline import changes, writes
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
 from sessions import state_db
 
@@ -118,7 +117,7 @@ class _Proposal:
                 write.id, "pending", msg("A proposal that cannot be read"), time, actions, self.examine
             )
         actor = "review" if write.origin == "background_review" else "agent"
-        who = summary.actor_name("mcp" if write.client else actor, write.client)
+        who = changes.actor_name("mcp" if write.client else actor, write.client)
         item = Item(write.id, "pending", kind.summarise(payload, who), time, actions)
         if self.decided():
             return replace(item, note=_LEFT_OVER)
@@ -206,6 +205,6 @@ def find_request(workspace: Workspace, item: Item) -> UserRequest | None:
             _LATEST_MESSAGES,
             f'"pending_id": "{item.id}"',
         )
-        if rows and (said := turns.request(db, *rows[0])):
+        if rows and (said := writes.request_before(db, *rows[0])):
             return UserRequest(said.content, rows[0][0], said.id)
     return None

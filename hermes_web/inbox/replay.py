@@ -18,7 +18,7 @@ from hermes_web.history.plan import Edit, Plan
 from hermes_web.inbox_items import Draft, Risk
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text.encoding import for_editor, from_editor, unix_newlines
-from hermes_web.timeline.changes.differences import Differences, FileDifference
+from hermes_web.timeline.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace
 from memory import pins, stores
 from memory import service as memory_service

@@ -11,7 +11,7 @@ from hermes_web.hermes import version
 from hermes_web.history.log import Change
 from hermes_web.mcp.policy import showing, writing
 from hermes_web.mcp.tool import Caller, Json, Offset, Tool, page
-from hermes_web.timeline.origins import attribution, why
+from hermes_web.timeline import attribution, origins
 from memory import pins, queries, stores
 from memory.queries import MemoryFile
 
@@ -56,8 +56,8 @@ def memory_read(
 def memory_history(caller: Caller, entry: Wanted, store: StoreName = "memory") -> Json:
     """Tell where an entry came from: who wrote it, in answer to what, and its versions, newest first."""
     workspace = caller.workspace
-    attribution.glance(workspace)
-    found = why.explain(workspace, stores.find(workspace.home, store), entry)
+    attribution.catch_up_briefly(workspace)
+    found = origins.explain(workspace, stores.find(workspace.home, store), entry)
     release = version.detect(workspace.home)
     steps = _steps(caller, found)
     versions = [
@@ -99,7 +99,7 @@ def _about(file: MemoryFile) -> Json:
     }
 
 
-def _steps(caller: Caller, found: why.Why) -> list[tuple[Json, str]]:
+def _steps(caller: Caller, found: origins.Why) -> list[tuple[Json, str]]:
     """Each with the entry's text after it, or for a removal the text that went."""
     lineages = {text: key for key, text in caller.workspace.log.entries(found.path).items()}
     recorded = [

@@ -13,7 +13,7 @@ from hermes_web.doctor.checks import CHECKS
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
-from hermes_web.timeline.changes import differences
+from hermes_web.timeline import differences
 
 _TITLES = {
     "memory": msg("Memory"),

@@ -22,8 +22,8 @@ from hermes_web.pages.request import Request
 from hermes_web.saving import save
 from hermes_web.text import inputs
 from hermes_web.text.merge import Side
-from hermes_web.timeline.changes import differences, timeline
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline import changes, differences
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
 
@@ -159,7 +159,7 @@ def compare(request: Request) -> HttpResponse:
         old = workspace.log.latest(
             Filter(until=max(new.time - timedelta(weeks=1), workspace.log.began() or new.time))
         )
-    within = timeline.resolve_path(workspace, form.path)
+    within = changes.resolve_path(workspace, form.path)
     context = {
         "form": form,
         "old": old,
@@ -172,15 +172,17 @@ def compare(request: Request) -> HttpResponse:
 
 @require_safe
 def as_json(request: Request) -> HttpResponse:
-    limit = JsonLimitForm.from_query(request).limit or timeline.DEFAULT_LIMIT
-    return responses.json_response(timeline.as_json(request.workspace.log.changes(_filter(request), limit)))
+    limit = JsonLimitForm.from_query(request).limit or changes.DEFAULT_LIMIT
+    return responses.json_response(
+        changes.list_as_json(request.workspace.log.changes(_filter(request), limit))
+    )
 
 
 @require_http_methods(["GET", "POST"])
 def undo(request: Request, change_id: str) -> HttpResponse:
     ledger, form = request.workspace.ledger, UndoForm.from_request(request)
     change = ledger.log.get(change_id)
-    only = timeline.find_event(change, form.entry) if form.entry else None
+    only = changes.find_event(change, form.entry) if form.entry else None
     return _preview_or_apply(
         request,
         "history/undo.html",
@@ -208,7 +210,7 @@ def restore(request: Request, change_id: str) -> HttpResponse:
 
 def _filter(request: Request) -> Filter:
     wanted = vars(FilterForm.from_query(request))
-    return timeline.build_filter(request.workspace, **wanted)
+    return changes.build_filter(request.workspace, **wanted)
 
 
 def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:

@@ -12,7 +12,7 @@ from hermes_web.message import Message, msg
 from hermes_web.providers import record
 from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
-from hermes_web.timeline.changes.differences import FileDifference
+from hermes_web.timeline.differences import FileDifference
 from hermes_web.upkeep.graph import model
 from hermes_web.upkeep.tidy import suggestions
 from memory import pins

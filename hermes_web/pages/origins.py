@@ -21,8 +21,8 @@ from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.saving import save
 from hermes_web.setup import autostart, plugin_install
-from hermes_web.timeline.origins import lost, past, sources, why
-from hermes_web.timeline.origins.sources import Source
+from hermes_web.timeline import lost, origins, past
+from hermes_web.timeline.origins import Source
 from memory import stores
 from sessions.messages import ChatMessage, ToolCall
 
@@ -58,7 +58,7 @@ class InstallForm(forms.Form):
 def go_to_source(request: Request, change_id: str) -> HttpResponse:
     """The message is looked up now, since Hermes renumbers them. Without it, the change's page says why."""
     change, part = request.workspace.log.get(change_id), SourceForm.from_query(request).part
-    found = sources.source(request.workspace, change.id, part)
+    found = origins.source_of(request.workspace, change.id, part)
     if found.title:
         at = f"?at={found.message_id}#m{found.message_id}" if found.message_id else ""
         return redirect(reverse("sessions:conversation", args=[found.origin.session_id]) + at)
@@ -143,7 +143,7 @@ def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> Saf
     """The user's words that led to a change, or to its part: an entry's lineage or a file's path."""
     request = _request(context)
     return _render_sources(
-        context, "origins/_sources.html", sources.of_change(request.workspace, change_id, part)
+        context, "origins/_sources.html", origins.of_change(request.workspace, change_id, part)
     )
 
 
@@ -153,7 +153,7 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
     request, path = _request(context), f"skills/{folder}/{file}"
     with suppress(Refusal):  # The skill stays readable when its history is not.
         for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
-            found = sources.source(request.workspace, change_id, path)
+            found = origins.source_of(request.workspace, change_id, path)
             return _render_sources(context, "origins/_skill.html", [found] if found.origin.session_id else [])
     return SafeString()
 
@@ -162,7 +162,7 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
 def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | None) -> SafeString:
     """A link from a call in a transcript to what it wrote."""
     with suppress(Refusal):  # The transcript is still worth reading without the history.
-        if call and (trace := sources.trace(_request(context).workspace, message, call)):
+        if call and (trace := origins.trace(_request(context).workspace, message, call)):
             return render_to_string("origins/_trace.html", {"trace": trace})
     return SafeString()
 
@@ -174,7 +174,7 @@ def _request(context: RequestContext) -> Request:
 
 def _render_sources(context: RequestContext, name: str, found: list[Source]) -> SafeString:
     """In the page's own context, through which `mask` offers to reveal a secret."""
-    with context.push(sources=[(source, why.EVIDENCE[source.origin.confidence]) for source in found]):
+    with context.push(sources=[(source, origins.EVIDENCE[source.origin.confidence]) for source in found]):
         return Engine.get_default().get_template(name).render(context)
 
 

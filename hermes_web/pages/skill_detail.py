@@ -26,8 +26,7 @@ from hermes_web.pages.request import Request, translate
 from hermes_web.pages.tags import mask
 from hermes_web.text import markdown
 from hermes_web.text.encoding import for_editor
-from hermes_web.timeline import skill_use
-from hermes_web.timeline.changes import skill_differences
+from hermes_web.timeline import differences, skill_use
 from skills import curator, files, header, queries, repair, timeline
 from skills.library import Library
 from skills.skill import ORIGINS, STATES, Origin, Skill, State
@@ -254,7 +253,7 @@ def history(request: Request, path: str) -> HttpResponse:
         )
     )
     context = {
-        "steps": [(step, skill_differences.of_step(workspace, step)) for step in steps[:_HISTORY_PAGE_SIZE]],
+        "steps": [(step, differences.of_skill_step(workspace, step)) for step in steps[:_HISTORY_PAGE_SIZE]],
         "page": page,
         "confirmation": token,
         "has_more": len(steps) > _HISTORY_PAGE_SIZE,
@@ -273,7 +272,7 @@ def against_original(request: Request, path: str) -> HttpResponse:
         writes.apply(request, timeline.reset_to_original(request.workspace, place.skill))
         return responses.refresh(request, request.path)
     context = {
-        "differences": skill_differences.of_revisions(comparison.revisions),
+        "differences": differences.of_skill_revisions(comparison.revisions),
         "is_exact": comparison.is_exact,
         "confirmation": writes.confirmation_token(request, comparison.revisions),
     }

@@ -27,7 +27,7 @@ from hermes_web.pages.skill_detail import (
     text_of,
 )
 from hermes_web.saving import save
-from hermes_web.timeline.changes import differences
+from hermes_web.timeline import differences
 from skills import files, layout, library, queries, repair, service, sharing
 from skills.sharing import Package
 

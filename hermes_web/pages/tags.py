@@ -18,7 +18,7 @@ from hermes_web.pages import history_records, request, writes
 from hermes_web.pages.request import translate
 from hermes_web.text import diff, secrets
 from hermes_web.text import markdown as renderer
-from hermes_web.timeline.changes import summary
+from hermes_web.timeline import changes
 from memory import stores
 
 register = template.Library()
@@ -99,12 +99,12 @@ def thousands(number: int) -> str:
 
 @register.filter
 def sentence(change: Change) -> str:
-    return translate(summary.summarise(change))
+    return translate(changes.summarise(change))
 
 
 @register.filter
 def actor_name(actor: str, client: str = "") -> str:
-    return translate(summary.actor_name(actor, client))
+    return translate(changes.actor_name(actor, client))
 
 
 def _word_diff(old: str, new: str) -> SafeString:

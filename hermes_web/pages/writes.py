@@ -9,8 +9,8 @@ from hermes_web.message import msg, msg_n
 from hermes_web.pages import forms, toasts
 from hermes_web.pages.request import Request
 from hermes_web.saving import Saved, save
-from hermes_web.timeline.changes import summary
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline import changes
+from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Finding
 
 
@@ -28,7 +28,7 @@ def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
 def announce(request: Request, change_id: str | None, warnings: Sequence[Finding] = ()) -> None:
     """Say what a change did, with its Undo and its warnings."""
     if change_id:
-        toasts.success(request, summary.summarise(request.workspace.log.get(change_id)), change_id)
+        toasts.success(request, changes.summarise(request.workspace.log.get(change_id)), change_id)
     else:
         toasts.success(request, msg("Nothing needed changing."))
     warn(request, warnings)

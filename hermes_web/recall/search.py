@@ -10,8 +10,8 @@ from hermes_web.errors import Refusal, Unreadable
 from hermes_web.providers import queries
 from hermes_web.text import secrets
 from hermes_web.text.query import Query, Snippet, mark, snippet, start_of_day
-from hermes_web.timeline.origins import lost
-from hermes_web.timeline.origins.lost import LostText
+from hermes_web.timeline import lost
+from hermes_web.timeline.lost import LostText
 from hermes_web.workspace import Workspace
 from memory import queries as memory
 from memory import stores

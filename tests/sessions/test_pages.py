@@ -5,7 +5,7 @@ import time
 import pytest
 
 from hermes_web.text.secrets import MASK
-from hermes_web.timeline.origins import attribution
+from hermes_web.timeline import attribution
 from sessions import index_update, indexer
 from tests.support import cases
 from tests.support.database import PASSWORD, add, index_bytes, sql

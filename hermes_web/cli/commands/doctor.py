@@ -11,7 +11,7 @@ from hermes_web.cli.progress import status_line
 from hermes_web.doctor import checks as doctor_checks
 from hermes_web.doctor.checks import CHECKS, CHECKS_BY_NAME
 from hermes_web.saving import save
-from hermes_web.timeline.changes import differences
+from hermes_web.timeline import differences
 from hermes_web.workspace import Finding
 
 _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}

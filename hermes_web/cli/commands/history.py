@@ -17,7 +17,16 @@ from hermes_web.history.plan import Plan, UnresolvedConflicts
 from hermes_web.message import msg
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
-from hermes_web.timeline.changes import differences, summary, timeline
+from hermes_web.timeline import differences
+from hermes_web.timeline.changes import (
+    DEFAULT_LIMIT,
+    as_json,
+    build_filter,
+    find_event,
+    list_as_json,
+    resolve_path,
+    summarise,
+)
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours", "both": "both"}
 _path_option = click.option("--path", default="", help="A file or folder, relative to the home.")
@@ -32,7 +41,7 @@ def command() -> None:
 
 
 @command.command("list")
-@limit_option(timeline.DEFAULT_LIMIT, "changes")
+@limit_option(DEFAULT_LIMIT, "changes")
 @_path_option
 @click.option("--actor", default="", help="Who made the change, such as you, agent or outside.")
 @click.option("--since", default="", metavar="WHEN", help="A date, a time, yesterday, or an age such as 3d.")
@@ -45,8 +54,8 @@ def list_changes(console: Console, limit: int, **wanted: str) -> None:
     Example: hermes-web history list --actor agent --since yesterday
     """
     workspace = console.workspace_as_found
-    changes = workspace.log.changes(timeline.build_filter(workspace, **wanted), limit)
-    console.answer(timeline.as_json(changes), map(_line, changes) if changes else ["No change matches."])
+    changes = workspace.log.changes(build_filter(workspace, **wanted), limit)
+    console.answer(list_as_json(changes), map(_line, changes) if changes else ["No change matches."])
 
 
 @command.command()
@@ -62,7 +71,7 @@ def show(console: Console, change_id: str, reveal: bool) -> None:
     workspace = console.workspace_as_found
     change = workspace.log.get(change_id)
     found = differences.of_change(workspace, change)
-    data = {**summary.as_json(change), **diffs.as_json(found, reveal=reveal)}
+    data = {**as_json(change), **diffs.as_json(found, reveal=reveal)}
     console.answer(data, [_line(change), *diffs.as_lines(found, reveal=reveal)])
 
 
@@ -79,7 +88,7 @@ def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> No
     Example: hermes-web history compare 3f2a9c1e 8b41d07a --path MEMORY.md
     """
     workspace = console.workspace_as_found
-    within = timeline.resolve_path(workspace, path)
+    within = resolve_path(workspace, path)
     found = differences.between(workspace, workspace.log.get(old), workspace.log.get(new), within)
     lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
     console.answer(diffs.as_json(found, reveal=reveal), lines)
@@ -106,7 +115,7 @@ def revert(
     """
     workspace = console.workspace
     change = workspace.log.get(change_id)
-    only = None if entry is None else timeline.find_event(change, entry)
+    only = None if entry is None else find_event(change, entry)
 
     def build(choices: Mapping[str, Side]) -> Plan:
         return replace(history_revert.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
@@ -128,7 +137,7 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
     """
     workspace = console.workspace
     plan = history_revert.restore(
-        workspace.ledger, workspace.log.get(change_id), timeline.resolve_path(workspace, path)
+        workspace.ledger, workspace.log.get(change_id), resolve_path(workspace, path)
     )
     with _offering_the_flag():
         console.apply(replace(plan, past_limit=past_limit))
@@ -136,7 +145,7 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
 
 def _line(change: Change) -> str:
     where = f" (on {change.machine})" if change.machine else ""
-    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summary.summarise(change)}{where}"
+    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summarise(change)}{where}"
 
 
 def _settled(console: Console, build: Callable[[Mapping[str, Side]], Plan], keep: tuple[str, ...]) -> Plan:

@@ -12,7 +12,7 @@ from hermes_web.cli.options import reveal_option
 from hermes_web.history import unreviewed
 from hermes_web.inbox import queue
 from hermes_web.inbox_items import Item, Verb
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline.differences import Differences
 
 _HELP: dict[Verb, str] = {
     "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",

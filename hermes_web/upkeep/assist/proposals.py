@@ -22,8 +22,8 @@ from hermes_web.message import Message, msg
 from hermes_web.saving import save
 from hermes_web.stored import json_files
 from hermes_web.text.encoding import for_editor
-from hermes_web.timeline.changes import differences
-from hermes_web.timeline.changes.differences import Differences
+from hermes_web.timeline import differences
+from hermes_web.timeline.differences import Differences
 from hermes_web.upkeep.assist import vetting
 from hermes_web.workspace import Workspace
 from memory import stores

@@ -14,7 +14,7 @@ from hermes_web.message import Message, msg, msg_n
 from hermes_web.providers import queries
 from hermes_web.text import inputs
 from hermes_web.text.secrets import mask
-from hermes_web.timeline.changes.summary import actor_name
+from hermes_web.timeline.changes import actor_name
 from hermes_web.upkeep.report import net_changes, topics
 from hermes_web.upkeep.report.net_changes import EntryNews, Outcome, SkillNews
 from hermes_web.upkeep.report.topics import Activity, Topic

@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.timeline.changes import summary
+from hermes_web.timeline import changes
 
 
 @pytest.mark.parametrize(
@@ -23,4 +23,4 @@ def test_switching_skills_names_them(workspace, shelf, names, named):
         "unpin": "unpinned",
     }.items():
         change = workspace.log.get(shelf.do(verb, *names))
-        assert str(summary.summarise(change)) == f"You {past} {named}"
+        assert str(changes.summarise(change)) == f"You {past} {named}"

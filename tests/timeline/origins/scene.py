@@ -9,7 +9,7 @@ from hermes_web.app import wiring
 from hermes_web.hermes import entries, prompt
 from hermes_web.hermes.home import Home
 from hermes_web.hermes.version import Release
-from hermes_web.timeline.origins import attribution
+from hermes_web.timeline import attribution
 from memory import stores
 
 _SCHEMA = """

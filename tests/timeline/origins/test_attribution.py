@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.timeline.origins import attribution, call_index, sources, why
+from hermes_web.timeline import attribution, origins, writes
 from memory import stores
 from tests.timeline.origins.scene import OK, Scene, add, remove, replace
 
@@ -9,7 +9,7 @@ SKILL = "skills/ops/deploy/SKILL.md"
 
 def explain(scene, text):
     attribution.catch_up(scene.workspace)
-    return why.explain(scene.workspace, stores.find(scene.workspace.home, "memory"), text).source
+    return origins.explain(scene.workspace, stores.find(scene.workspace.home, "memory"), text).source
 
 
 def save_skill(scene, at, text):
@@ -144,7 +144,7 @@ def test_a_model_that_reuses_call_ids_still_leads_to_the_right_words(scene):
     scene.turn(200, add("rain"), said="It rains.", call_id="call_0")
     scene.record(200, "tea", "rain")
     assert [explain(scene, text).request for text in ("tea", "rain")] == ["I like tea.", "It rains."]
-    assert [found.request for found in sources.of_change(scene.workspace, scene.log.latest().id)] == [
+    assert [found.request for found in origins.of_change(scene.workspace, scene.log.latest().id)] == [
         "I like tea.",
         "It rains.",
     ]
@@ -204,7 +204,7 @@ def test_a_replaced_database_is_read_again_and_the_cache_holds_no_text(scene):
     scene.sql("DELETE FROM messages; DELETE FROM sqlite_sequence")
     scene.turn(100, add("tea"))
     assert scene.actors() == ["agent"]
-    assert "tea" not in (scene.workspace.folder / call_index.FILE).read_text(encoding="utf-8")
+    assert "tea" not in (scene.workspace.folder / writes.FILE).read_text(encoding="utf-8")
 
 
 def test_a_long_first_reading_can_be_put_off_and_goes_on_where_it_stopped(scene):

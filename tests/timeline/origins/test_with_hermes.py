@@ -13,7 +13,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.history import credit, spool
 from hermes_web.history.log import Filter
 from hermes_web.setup import plugin_install
-from hermes_web.timeline.origins import attribution, lost, past, sources, why
+from hermes_web.timeline import attribution, lost, origins, past
 from memory import pins, stores
 from sessions import messages, state_db
 from tests.support.database import in_hermes
@@ -134,7 +134,7 @@ def without_plugin(hermes, tmp_path_factory):
 
 
 def origin_of(workspace, text, store="memory"):
-    return why.explain(workspace, stores.find(workspace.home, store), text).source
+    return origins.explain(workspace, stores.find(workspace.home, store), text).source
 
 
 def traced_calls(workspace):
@@ -207,7 +207,7 @@ def test_without_the_plugin_entries_and_skills_lead_to_their_messages(without_pl
             11: origin_of(workspace, "Suzhou", "user"),
         }
         for number, path in ((8, "skills/ops/deploy/SKILL.md"), (9, "skills/ops/deploy/references/hosts.md")):
-            found[number] = sources.source(workspace, workspace.log.latest(Filter(paths=[path])).id, path)
+            found[number] = origins.source_of(workspace, workspace.log.latest(Filter(paths=[path])).id, path)
         for number, source in found.items():
             assert (source.origin.actor, source.request) == ("agent", PROMPT), number
             (message,) = messages.read(db, [source.message_id])

@@ -3,7 +3,7 @@ import pytest
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.plugin.witness import MAX_BULLETIN
 from hermes_web.setup import plugin_install
-from hermes_web.timeline.origins import attribution
+from hermes_web.timeline import attribution
 from hermes_web.upkeep.graph import bulletin
 from memory import pins, stores
 from tests.support.cases import write
@@ -130,7 +130,7 @@ def test_hermes_gets_the_bulletin_but_not_what_it_deleted_while_we_were_stopped(
     assert (RULE in before, BACKUP in before) == (True, True)
     assert (RULE in after, BACKUP in after, "<!--" in after) == (True, False, False)
     workspace.ledger.catch_up()
-    attribution.glance(workspace)
+    attribution.catch_up_briefly(workspace)
     assert [found[:2] for found in links(workspace, "origin")] == [(RELEASE, "came_from")]
 
 

@@ -8,7 +8,7 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
-from hermes_web.timeline.changes import differences
+from hermes_web.timeline import differences
 from memory import queries, service, stores
 from memory.queries import MemoryFile
 

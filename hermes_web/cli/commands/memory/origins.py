@@ -14,10 +14,9 @@ from hermes_web.cli.options import limit_option, match_store_option, reveal_opti
 from hermes_web.cli.progress import status_line
 from hermes_web.errors import Refusal
 from hermes_web.saving import save
-from hermes_web.timeline.changes import summary
-from hermes_web.timeline.origins import attribution, lost, past, why
-from hermes_web.timeline.origins.past import Lost, Past, Step
-from hermes_web.timeline.origins.why import Why
+from hermes_web.timeline import attribution, changes, lost, origins, past
+from hermes_web.timeline.origins import Why
+from hermes_web.timeline.past import Lost, Past, PastEvent
 from memory import queries, stores
 
 _REQUEST_LENGTH = 600
@@ -36,7 +35,7 @@ def explain(console: Console, match: str, store: str | None, reveal: bool) -> No
     """
     workspace = console.workspace
     _read_conversations(console)
-    found = why.explain(workspace, queries.store_holding(workspace, match, store), match)
+    found = origins.explain(workspace, queries.store_holding(workspace, match, store), match)
     lines = (output.masked(line, reveal=reveal) for line in _explanation(found, reveal))
     console.answer(found.as_json(reveal=reveal), lines)
 
@@ -59,7 +58,7 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
     data = {
         "lost": [_lost_as_json(entry, reveal) for entry in found.lost],
         "total": len(found.steps),
-        "steps": [why.step_as_json(step, reveal=reveal) for step in found.steps[:limit]],
+        "steps": [origins.event_as_json(step, reveal=reveal) for step in found.steps[:limit]],
     }
     console.answer(data, (output.masked(line, reveal=reveal) for line in _listing(found, limit)))
 
@@ -111,8 +110,8 @@ def _reading() -> Iterator[Callable[[float], bool]]:
 def _explanation(found: Why, reveal: bool) -> Iterator[str]:
     source, by = found.source, found.source.origin
     when = f", {found.written.time:%Y-%m-%d %H:%M}" if found.written else ""
-    yield from (found.text, "", f"Written by:    {summary.actor_name(by.actor)}{when}")
-    yield f"Confidence:    {by.confidence}. {why.EVIDENCE[by.confidence]}"
+    yield from (found.text, "", f"Written by:    {changes.actor_name(by.actor)}{when}")
+    yield f"Confidence:    {by.confidence}. {origins.EVIDENCE[by.confidence]}"
     if source.deleted:
         yield f"Conversation:  {by.session_id} (deleted, or kept on another machine)"
     elif source.title:
@@ -125,7 +124,7 @@ def _explanation(found: Why, reveal: bool) -> Iterator[str]:
         yield "The agent had just read from the web."
     yield ""
     for change, _ in found.changes:
-        yield f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summary.summarise(change)}"
+        yield f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {changes.summarise(change)}"
     if found.earlier:
         yield from ("", "Reconstructed from conversations:", *map(_step_line, found.earlier))
 
@@ -143,7 +142,7 @@ def _listing(found: Past, limit: int) -> Iterator[str]:
         yield f"{len(found.steps) - limit} earlier steps are left out; raise --limit to see them."
 
 
-def _step_line(step: Step) -> str:
+def _step_line(step: PastEvent) -> str:
     text = f"{step.before}\n→ {step.after}" if step.kind == "replaced" else step.text
     return _hanging(f"{step.time:%Y-%m-%d %H:%M}  {_store(step.path):6}  {step.kind:8}  ", text)
 
@@ -161,7 +160,7 @@ def _lost_as_json(entry: Lost, reveal: bool) -> dict[str, object]:
         "id": entry.id,
         "store": _store(entry.path),
         "text": output.masked(entry.text, reveal=reveal),
-        "last": why.step_as_json(entry.last, reveal=reveal),
+        "last": origins.event_as_json(entry.last, reveal=reveal),
     }
 
 

@@ -11,7 +11,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option, store_option
 from hermes_web.saving import save
-from hermes_web.timeline.changes import differences
+from hermes_web.timeline import differences
 from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
 from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.suggestions import Suggestion

@@ -12,7 +12,7 @@ from hermes_web.cli.shared.skills import find
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
 from hermes_web.text.merge import Side
-from hermes_web.timeline.changes import skill_differences, summary
+from hermes_web.timeline import changes, differences
 from skills import timeline
 
 _SIDES: dict[str, Side] = {"current": "theirs", "wanted": "ours"}
@@ -33,9 +33,9 @@ def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bo
     workspace = console.workspace
     data, lines = [], []
     for step in islice(timeline.steps(workspace, find(console, name).path), limit):
-        change, found = step.change, skill_differences.of_step(workspace, step)
+        change, found = step.change, differences.of_skill_step(workspace, step)
         shown = diffs.as_json(found, reveal=reveal) if with_diff else {}
-        data.append({**summary.as_json(change), "summary": str(step.sentence), "path": step.path, **shown})
+        data.append({**changes.as_json(change), "summary": str(step.sentence), "path": step.path, **shown})
         lines.append(f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {change.actor:8}  {step.sentence}")
         lines += diffs.as_lines(found, reveal=reveal) if with_diff else []
     console.answer({"changes": data}, lines or ["Nothing is recorded of this skill."])
@@ -87,7 +87,7 @@ def deleted(console: Console) -> None:
     Example: hermes-web skills deleted
     """
     gone = timeline.deleted(console.workspace)
-    data = [{"path": g.path, "name": g.name, "change": summary.as_json(g.change)} for g in gone]
+    data = [{"path": g.path, "name": g.name, "change": changes.as_json(g.change)} for g in gone]
     lines = [f"{g.change.time:%Y-%m-%d %H:%M}  {g.change.actor:8}  {g.path}" for g in gone]
     console.answer({"skills": data}, lines or ["There is no deleted skill to bring back."])
 
@@ -108,7 +108,7 @@ def against_original(console: Console, name: str, reset: bool, reveal: bool) -> 
         console.apply(timeline.reset_to_original(console.workspace, skill))
         return
     comparison = timeline.compare_with_original(console.workspace, skill)
-    found = skill_differences.of_revisions(comparison.revisions)
+    found = differences.of_skill_revisions(comparison.revisions)
     lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
     console.answer({"exact": comparison.is_exact, **diffs.as_json(found, reveal=reveal)}, lines)
 

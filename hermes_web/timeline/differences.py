@@ -13,6 +13,7 @@ from hermes_web.providers import record
 from hermes_web.saving import save
 from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
+from skills.timeline import Step
 
 _ALONGSIDE = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
 
@@ -132,3 +133,23 @@ def _unexplained(
 
 def _status(existed: bool, exists: bool) -> str:
     return "changed" if existed and exists else "added" if exists else "removed"
+
+
+def of_skill_step(workspace: Workspace, step: Step) -> Differences:
+    def read(file: FileChange) -> tuple[bytes | None, bytes | None]:
+        return workspace.log.read(file.before), workspace.log.read(file.after)
+
+    return Differences(
+        [], [], [FileDifference(file.path, _file_status(file), partial(read, file)) for file in step.files]
+    )
+
+
+def of_skill_revisions(revisions: Sequence[Revision]) -> Differences:
+    def read(revision: Revision) -> tuple[bytes | None, bytes | None]:
+        return revision.before, revision.after
+
+    return Differences([], [], [FileDifference(r.path, _file_status(r), partial(read, r)) for r in revisions])
+
+
+def _file_status(file: FileChange | Revision) -> str:
+    return "added" if file.before is None else "removed" if file.after is None else "changed"

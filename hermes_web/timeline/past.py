@@ -1,27 +1,75 @@
 """What happened to memory while nothing recorded it, rebuilt from state.db each time that it is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from hermes_web.fs import replace_file
 from hermes_web.hermes.prompt import is_placeholder
 from hermes_web.history.facts import Origin
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.message import Message, msg
 from hermes_web.plugin.calls import STORES
-from hermes_web.timeline.origins import attribution, matching, snapshots, writes
-from hermes_web.timeline.origins.snapshots import Snapshot
-from hermes_web.timeline.origins.writes import Write
+from hermes_web.stored import json_files
+from hermes_web.timeline import attribution, matching, writes
+from hermes_web.timeline.writes import Write
 from hermes_web.workspace import Workspace
 from memory import queries, stores
 from sessions import state_db
-from sessions.state_db import local_time
+from sessions.details import read_frozen_memory
+from sessions.state_db import StateDb, local_time, session_start_sql
+
+FILE = "origins-snapshots.json"
+FORMAT = 1
+_SETTLED = 3600
+"""Seconds after its start by which a conversation has stored its prompt."""
+
+
+class Snapshot(NamedTuple):
+    time: float
+    session_id: str
+    blocks: Mapping[str, Sequence[str]]
+
+
+def _read_snapshots(workspace: Workspace, db: StateDb) -> list[Snapshot]:
+    """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
+    rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
+    settled = [row for row in rows if row[0] < time.time() - _SETTLED]
+    repeats, known = _load_repeats(workspace), {session for _, session in rows}
+    # A repeat says something new once the conversation that it repeated has been deleted.
+    repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
+    count = len(repeats)
+    found = list(_distinct(db, settled, repeats))
+    if len(repeats) != count:
+        with suppress(OSError):
+            replace_file(workspace.folder / FILE, json_files.encode(FORMAT, {"repeats": repeats}))
+    return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
+
+
+def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str, str]) -> Iterator[Snapshot]:
+    last: Snapshot | None = None
+    for started, session in rows:
+        if session in repeats:
+            continue
+        blocks = read_frozen_memory(db, session)
+        if not blocks or (last and blocks == last.blocks):
+            repeats[session] = last.session_id if last and blocks else ""
+        else:
+            last = Snapshot(started, session, blocks)
+            yield last
+
+
+def _load_repeats(workspace: Workspace) -> dict[str, str]:
+    with suppress(OSError, *json_files.MALFORMED):
+        return dict(json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
+    return {}
 
 
 @dataclass(frozen=True)
-class Step:
+class PastEvent:
     path: str
     time: datetime
     before: str | None
@@ -64,7 +112,7 @@ class Lost:
 
     path: str
     text: str
-    last: Step
+    last: PastEvent
     """The last that is known of it."""
 
     @property
@@ -87,13 +135,13 @@ class Lost:
 
 @dataclass(frozen=True)
 class Past:
-    steps: Sequence[Step] = ()
+    steps: Sequence[PastEvent] = ()
     lost: Sequence[Lost] = ()
     """Both newest first."""
 
-    def leading_to(self, path: str, text: str) -> list[Step]:
+    def leading_to(self, path: str, text: str) -> list[PastEvent]:
         """How this text came to be, back through its earlier wordings."""
-        found: list[Step] = []
+        found: list[PastEvent] = []
         wanted: str | None = text
         for step in self.steps:
             if wanted and step.path == path and step.after and _is_same(step.after, wanted):
@@ -106,9 +154,9 @@ def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda sha
     """Raises `Refusal` if state.db is there but cannot be read."""
     index = attribution.catch_up(workspace, progress)
     sightings = [seen for seen in index.sightings if not set(seen.targets).isdisjoint(STORES.values())]
-    steps: list[Step] = []
+    steps: list[PastEvent] = []
     with suppress(state_db.NoDatabase), state_db.connect(workspace.home) as db:
-        calls, frozen = writes.read(db, sightings), snapshots.read(workspace, db)
+        calls, frozen = writes.read_writes(db, sightings), _read_snapshots(workspace, db)
         steps = [step for store in STORES for step in _steps(store, calls, frozen)]
     steps.sort(key=lambda step: step.time)
     began = workspace.log.began()
@@ -130,23 +178,23 @@ def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda sha
     )
 
 
-def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[Step]:
+def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[PastEvent]:
     path = STORES[store]
     timeline: list[tuple[float, Write | Snapshot]] = [(s.time, s) for s in frozen if store in s.blocks]
     timeline += [(write.seen.latest, write) for write in calls if path in write.targets]
     entries: list[str] = []
-    steps: list[Step] = []
+    steps: list[PastEvent] = []
     for when, item in sorted(timeline, key=lambda pair: pair[0]):
         if isinstance(item, Snapshot):
             steps += _compare(entries, item, store)
             continue
-        _recall(entries, item, steps)
+        _restore_vanished(entries, item, steps)
         seen = item.seen
         by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, when)
-        for before, after in matching.play(entries, item, path):
+        for before, after in matching.replay(entries, item, path):
             if before or after:
                 steps.append(
-                    Step(path, local_time(when), before, after, item.session_id, seen.message_id, by)
+                    PastEvent(path, local_time(when), before, after, item.session_id, seen.message_id, by)
                 )
     # Compaction replaces a prompt, which then shows a later state than its time says.
     told = [step for step in steps if step.message_id]
@@ -156,12 +204,12 @@ def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> It
             yield step
 
 
-def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[Step]:
+def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[PastEvent]:
     """Bring `entries` in line with the snapshot."""
     shown = [text for text in snapshot.blocks[store] if not is_placeholder(text)]
     where = (STORES[store], local_time(snapshot.time))
     yield from (
-        Step(*where, None, text, snapshot.session_id)
+        PastEvent(*where, None, text, snapshot.session_id)
         for text in shown
         if not any(_is_same(known, text) for known in entries)
     )
@@ -169,11 +217,11 @@ def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[Ste
     if len(shown) < len(snapshot.blocks[store]):  # Any of them may be behind a placeholder.
         entries[:] = shown + missing
     else:
-        yield from (Step(*where, text, None, snapshot.session_id) for text in missing)
+        yield from (PastEvent(*where, text, None, snapshot.session_id) for text in missing)
         entries[:] = shown
 
 
-def _recall(entries: list[str], write: Write, steps: Sequence[Step]) -> None:
+def _restore_vanished(entries: list[str], write: Write, steps: Sequence[PastEvent]) -> None:
     """The call found its entry, so a prompt that lacked it was ahead of its time."""
     for action, old_text, _ in write.operations:
         if action != "add" and not any(old_text in entry for entry in entries):

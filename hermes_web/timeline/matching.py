@@ -10,7 +10,7 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.history.facts import Confidence
 from hermes_web.plugin.calls import FileEdit
 from hermes_web.text.encoding import unix_newlines
-from hermes_web.timeline.origins.writes import Write
+from hermes_web.timeline.writes import Write
 
 # Hermes 0.15 stores a secret in a call's arguments as its two ends, or as three stars.
 _MASK = re.compile(r"((?<=\S{4})\.\.\.(?=\S{4})|\*\*\*)")
@@ -25,7 +25,7 @@ class Match(NamedTuple):
     """If not, something else changed the same part too."""
 
 
-class Step(NamedTuple):
+class EntryEdit(NamedTuple):
     """What a call did to one entry. Both texts are there for a replacement."""
 
     before: str | None
@@ -45,7 +45,7 @@ def resembles(stored: str, real: str) -> bool:
     return re.fullmatch(pattern, real) is not None
 
 
-def play(entries: list[str], write: Write, path: str) -> Iterator[Step]:
+def replay(entries: list[str], write: Write, path: str) -> Iterator[EntryEdit]:
     """Change `entries` as the call did. They may lack an entry that it met, or hold some that it did not."""
     for action, old_text, content in write.operations:
         found = [entry for entry in entries if action != "add" and old_text in entry]
@@ -54,13 +54,13 @@ def play(entries: list[str], write: Write, path: str) -> Iterator[Step]:
         if old != new:
             entries[:] = [e for e in (new if e == old else e for e in entries) if e]
             entries += [new] if new and new not in entries else []
-            yield Step(old, new)
+            yield EntryEdit(old, new)
     for edit in write.edits:
         if edit.path == path:
             with suppress(ValueError):
                 result = hermes.parse(_applied(edit, hermes.join(entries))[0] or "")
-                steps = [Step(e, None) for e in entries if e not in result]
-                steps += [Step(None, e) for e in result if e not in entries]
+                steps = [EntryEdit(e, None) for e in entries if e not in result]
+                steps += [EntryEdit(None, e) for e in result if e not in entries]
                 entries[:] = result
                 yield from steps
 
@@ -78,7 +78,7 @@ class Authors:
         authors, entries = cls(), list(before)
         for write in writes:
             is_past = write.seen.latest < seen_at
-            for old, new in play(entries, write, path):
+            for old, new in replay(entries, write, path):
                 for text, gains, loses in (
                     (old, authors.removed, authors.wrote),
                     (new, authors.wrote, authors.removed),

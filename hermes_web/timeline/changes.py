@@ -1,15 +1,47 @@
 """A change in one sentence, and as JSON."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from hermes_web.history.allowlist import OWN_FOLDER, is_within
-from hermes_web.history.log import Change
+from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
+from hermes_web.history import formats
+from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
+from hermes_web.history.lineage import EntryEvent
+from hermes_web.history.log import Change, Filter
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.providers import record
-from hermes_web.timeline.changes import switched
+from hermes_web.text import inputs, secrets
+from hermes_web.text.encoding import unix_newlines
+from hermes_web.workspace import Workspace
 from memory import stores
+from memory.queries import entry_id
+from skills import records
+
+_SWITCH_ACTIONS = ("enable", "disable", "pin-skill", "unpin-skill")
+
+
+def _switched_skills(change: Change) -> list[str]:
+    """Their names, in order. Empty for any other kind of change."""
+    differing: set[tuple[str, str]] = set()
+    if change.action in _SWITCH_ACTIONS:
+        with suppress(Refusal, ValueError):  # A damaged history must not hide the rest of the list.
+            for path, before, after in change.files:
+                if path in PROJECTED:
+                    differing |= set(_switches(change.read(before))) ^ set(_switches(change.read(after)))
+    return sorted({secrets.mask(name) for _, name in differing})
+
+
+def _switches(data: bytes | None) -> Iterator[tuple[str, str]]:
+    """Each switch that is set, with the skill's name."""
+    values = formats.decode_values(data)
+    yield from (("disabled", name) for name in records.names(values.get(records.DISABLED)))
+    for platform, names in records.disabled_by_platform(values.get(records.PLATFORM_DISABLED)).items():
+        yield from ((f"disabled on {platform}", name) for name in names)
+    yield from (("pinned", key.removesuffix(".pinned")) for key in values if key.endswith(".pinned"))
+
 
 ACTORS = {
     "you": msg("You"),
@@ -23,7 +55,7 @@ ACTORS = {
     "outside": msg("Outside edit"),
     "mixed": msg("Several authors"),
 }
-_DEEDS = {
+_ACTION_SUMMARIES = {
     "tidy": msg("%(who)s tidied %(what)s"),
     "to-skill": msg("%(who)s turned an entry into a skill"),
     "new-shelf": msg("%(who)s made the shelf %(what)s"),
@@ -74,8 +106,8 @@ def summarise(change: Change) -> Message:
         return msg("%(who)s restored %(what)s to an earlier state", who=who, what=what)
     if change.action == "repair":
         return msg("%(who)s repaired %(what)s", who=who, what=what)
-    if change.action in _DEEDS:
-        return replace(_DEEDS[change.action], values={"who": who, "what": what})
+    if change.action in _ACTION_SUMMARIES:
+        return replace(_ACTION_SUMMARIES[change.action], values={"who": who, "what": what})
     if change.events:
         return _of_entries(change, who, what)
     if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):
@@ -153,7 +185,7 @@ def _of_entries(change: Change, who: Message, what: Message | str) -> Message:
 
 def _subject(change: Change) -> Message | str:
     """What the change is about. Our own bookkeeping counts only if nothing else changed."""
-    if names := switched.skills(change):
+    if names := _switched_skills(change):
         return _skills(names)
     paths = [p for p in change.paths if not is_within(p, OWN_FOLDER) and p != "skills/.usage.json"]
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
@@ -196,3 +228,51 @@ def _skill_of(path: PurePosixPath, known: set[PurePosixPath]) -> PurePosixPath:
     above_support = (folder.parent for folder in path.parents if folder.name in _SUPPORT_FOLDERS)
     fallback = next(above_support, path.parent if len(path.parts) > 2 else path)
     return next((folder for folder in path.parents if folder in known), fallback)
+
+
+DEFAULT_LIMIT = 50
+
+
+def build_filter(
+    workspace: Workspace, path: str = "", actor: str = "", since: str = "", until: str = ""
+) -> Filter:
+    if actor and actor not in ACTORS:
+        names = ", ".join(ACTORS)
+        raise Invalid(msg("There is no actor “%(name)s”. Choose one of: %(names)s.", name=actor, names=names))
+    return Filter(
+        paths=[resolve_path(workspace, path)] if path else (),
+        actors=[actor] if actor else (),
+        since=inputs.parse_time(since) if since else None,
+        until=inputs.parse_time(until, end_of_day=True) if until else None,
+    )
+
+
+def resolve_path(workspace: Workspace, typed: str) -> str:
+    """Relative to the home. A bare MEMORY.md means the one that Hermes loads, and ./MEMORY.md the other."""
+    short = {stores.file_name(path): path for path in stores.LIMIT_KEYS}
+    path = typed.replace("\\", "/").removeprefix(f"{workspace.home.path.as_posix()}/")
+    return short.get(typed) or path.removeprefix("./").rstrip("/")
+
+
+def list_as_json(changes: list[Change]) -> dict[str, object]:
+    return {"changes": [as_json(change) for change in changes]}
+
+
+def find_event(change: Change, wanted: str) -> EntryEvent:
+    """By lineage, by entry id, or by words from the text before or after."""
+    wanted = unix_newlines(wanted).strip()
+    places = [(event, place) for event in change.events for place in (event.before, event.after) if place]
+    by_id = [event for event, place in places if wanted in (event.lineage, entry_id(place.path, place.text))]
+    found = list(
+        dict.fromkeys(by_id or [event for event, place in places if wanted and wanted in place.text])
+    )
+    if not found:
+        raise NotFound(msg("No entry in that change matches. Look at the change for its entries."))
+    if len(found) > 1:
+        raise Ambiguous(
+            msg("Several entries in that change match. Give more of the text, or the id."),
+            matches=[
+                {"id": entry_id(*event.place), "text": secrets.mask(event.place.text)} for event in found
+            ],
+        )
+    return found[0]

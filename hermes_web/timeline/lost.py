@@ -18,7 +18,7 @@ from hermes_web.message import msg
 from hermes_web.text.align import is_part_of
 from hermes_web.text.encoding import BOM
 from hermes_web.text.scrub import PLACEHOLDER
-from hermes_web.timeline.origins import past
+from hermes_web.timeline import past
 from hermes_web.workspace import Workspace
 from memory import queries, repair, service, stores
 from memory.stores import Store

@@ -1,0 +1,218 @@
+"""Finding the tool call behind each recorded change. The evidence may come later, so this runs often."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+
+from hermes_web.errors import Refusal
+from hermes_web.history import credit
+from hermes_web.history.facts import Fact, Origin, record_facts
+from hermes_web.history.log import Change, Filter, Log
+from hermes_web.jobs import PeriodicWorker
+from hermes_web.timeline import writes
+from hermes_web.timeline.matching import Authors, Match, match_file
+from hermes_web.timeline.writes import CallIndex, Write
+from hermes_web.workspace import Workspace
+from sessions import state_db
+from sessions.index_update import signature
+from sessions.state_db import StateDb
+
+SLACK = 2
+"""Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
+
+
+@dataclass(frozen=True)
+class Version:
+    """One change, as far as it concerns one file."""
+
+    change: Change
+    path: str
+    since: float
+    """When the file was last recorded before. Whatever happened to it, happened after that."""
+    known: Mapping[str, Origin]
+
+    @cached_property
+    def time(self) -> float:
+        return self.change.time.timestamp()
+
+    def admits(self, write: Write) -> bool:
+        if write.seen.latest < self.since - SLACK or write.seen.earliest > self.time + SLACK:
+            return False
+        certain = [by for by in self.known.values() if by.confidence == "certain"]
+        is_witnessed = certain and self.change.actor == "agent"
+        return not is_witnessed or any(_is_same_call(by, write) for by in certain)
+
+
+def _match_versions(
+    log: Log, versions: Sequence[Version], writes: Sequence[Write]
+) -> Iterator[tuple[Version, str, Match]]:
+    """Each part that a call accounts for. `versions` are oldest first, and a call explains only one."""
+    unused = list(writes)
+    found: list[tuple[Version, str, Match]] = []
+    unexplained = []
+    for version in versions if writes else ():
+        matches = list(_matches(log, version, [write for write in unused if version.admits(write)]))
+        found += [(version, part, match) for part, match in matches]
+        unexplained += [] if matches else [version]
+        for _, match in matches:  # What its conversation did before is in this change too, or earlier.
+            unused = [write for write in unused if not _precedes(write, match.write)]
+    for version, part, match in found:
+        rivals = (rival for rival in unexplained if rival.change.seq > version.change.seq)
+        if part in version.known or not any(_also_fits(log, rival, match.write) for rival in rivals):
+            yield version, part, match
+
+
+def _is_same_call(by: Origin, write: Write) -> bool:
+    """The plugin learns a call's id only from 0.19 on."""
+    same_id = by.call_id in (None, write.seen.call_id)
+    return by.actor == "agent" and by.session_id == write.session_id and same_id
+
+
+def _precedes(write: Write, last: Write) -> bool:
+    a, b = write.seen, last.seen
+    return write.session_id == last.session_id and (a.latest, a.result_id) <= (b.latest, b.result_id)
+
+
+def _also_fits(log: Log, rival: Version, write: Write) -> bool:
+    """If a person made the same edit while the call could have been running, either may be the agent's."""
+    overlaps = write.seen.latest > rival.since + 1 and rival.admits(write)
+    return overlaps and any(_matches(log, rival, [write]))
+
+
+def _matches(log: Log, version: Version, writes: Sequence[Write]) -> Iterator[tuple[str, Match]]:
+    change, path = version.change, version.path
+    if not writes:
+        return
+    events = [event for event in change.events if event.place.path == path and event.kind != "moved"]
+    if events:
+        authors = Authors.of(list(log.entries(path, change.seq - 1).values()), writes, path, version.time)
+        for event in events:
+            if match := authors.match(
+                *(place.text if place else None for place in (event.before, event.after))
+            ):
+                yield event.lineage, match
+        return
+    file = next(file for file in change.files if file.path == path)
+    writes = [write for write in writes if not _deletes_another(write, change)]
+    if match := match_file(path, log.read(file.before), log.read(file.after), writes, version.time):
+        yield path, match
+
+
+def _deletes_another(write: Write, change: Change) -> bool:
+    """A category can have the name of a skill."""
+    if not write.skill or write.edits[0].path:
+        return False
+    return not any(f.path.endswith(f"/{write.skill}/SKILL.md") and not f.after for f in change.files)
+
+
+_CREDITABLE_ACTORS = ("outside", "baseline", "mixed", "agent")
+"""The actors of changes that a stored call may have made."""
+_BRIEF_SECONDS = 0.5
+_INTERVAL = 0.5
+
+
+def catch_up(workspace: Workspace, carry_on: Callable[[float], bool] = lambda share: True) -> CallIndex:
+    """Read the calls that are new, and credit what they explain. Raises `Refusal`.
+
+    During a long first reading `carry_on` is told the share that is done, and can put the rest off.
+    """
+    index = writes.load_index(workspace)
+    with suppress(state_db.NoDatabase), state_db.connect(workspace.home) as db:
+        if all(map(carry_on, index.scan(db))):
+            _attribute(workspace, db, index)
+        writes.save_index(workspace, index)
+    return index
+
+
+def catch_up_briefly(workspace: Workspace) -> None:
+    """For a command that has other work: never long, and never a failure."""
+    deadline = time.monotonic() + _BRIEF_SECONDS
+    with suppress(Refusal):
+        catch_up(workspace, lambda _: time.monotonic() < deadline)
+
+
+class Attributor(PeriodicWorker):
+    """The background worker. While nothing changes it keeps no database open."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._seen: list[object] = []
+
+    def step(self) -> float:
+        state = (signature(self._workspace.home), self._workspace.ledger.repo.head())
+        if self._seen != [state, state]:  # Twice, for a row that was written but not yet readable.
+            catch_up(self._workspace, lambda _: not self.stopping.is_set())
+            self._seen = [*self._seen[-1:], state]
+        return _INTERVAL
+
+
+def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:
+    log = workspace.log
+    newest = log.ids(limit=1)
+    if not newest or (newest[0] == index.examined and index.news_since is None):
+        return
+    versions = _versions(log, index, min(log.time_of(index.examined) or 0, index.news_since or time.time()))
+    found: dict[str, dict[str, Match]] = defaultdict(dict)
+    changes: dict[str, Change] = {}
+    for path, chain in versions.items():
+        wanted, since = writes.targets_of(path), chain[0].since - SLACK
+        sightings = [s for s in index.sightings if s.latest >= since and not wanted.isdisjoint(s.targets)]
+        if sightings:
+            # An earlier change may have used up one of these calls.
+            earliest = min(chain[0].time, *(seen.earliest for seen in sightings))
+            chain = (
+                list(_versions_of(log, path, _changes(log, earliest, path)))
+                if earliest < chain[0].time
+                else chain
+            )
+        for version, part, match in _match_versions(log, chain, writes.read_writes(db, sightings)):
+            by = version.known.get(part)
+            if not by or (by.actor == "agent" and by.message_id is None):
+                found[version.change.id][part], changes[version.change.id] = match, version.change
+    facts = [fact for key, matches in found.items() for fact in _facts(log, db, changes[key], matches)]
+    record_facts(workspace.ledger.repo, facts)
+    index.examined, index.news_since = newest[0], None
+
+
+def _versions(log: Log, index: CallIndex, since: float) -> dict[str, list[Version]]:
+    """By path, for the files that any call has ever named."""
+    named = {target for seen in index.sightings for target in seen.targets}
+    by_path = defaultdict(list)
+    for change in _changes(log, since) if named else []:
+        for path in change.paths:
+            if not named.isdisjoint(writes.targets_of(path)):
+                by_path[path].append(change)
+    return {path: list(_versions_of(log, path, changes)) for path, changes in by_path.items()}
+
+
+def _changes(log: Log, since: float, *paths: str) -> list[Change]:
+    start = datetime.fromtimestamp(max(since - SLACK, 0), UTC)
+    found = log.changes(Filter(paths=paths, actors=_CREDITABLE_ACTORS, since=start))
+    return [change for change in reversed(found) if not change.machine]  # Another has its own evidence.
+
+
+def _versions_of(log: Log, path: str, changes: Sequence[Change]) -> Iterator[Version]:
+    for change in changes:
+        yield Version(change, path, log.known_since(path, change), credit.known_origins(log, change))
+
+
+def _facts(log: Log, db: StateDb, change: Change, matches: dict[str, Match]) -> list[Fact]:
+    known, found = credit.known_origins(log, change), {}
+    for part, (write, confidence, _) in matches.items():
+        seen, session = write.seen, write.session_id
+        after_web = writes.used_web_before(db, session, seen.message_id)
+        by = known.get(part) or Origin("agent", confidence, session, time=min(seen.latest, time.time()))
+        found[part] = replace(
+            by,
+            tool=write.tool,
+            call_id=seen.call_id,
+            message_id=seen.message_id,
+            after_web=by.after_web or after_web,
+        )
+    complete = all(match.complete or part in known for part, match in matches.items())
+    return credit.origin_facts(log, change, found, complete=complete)

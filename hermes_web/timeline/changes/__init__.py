@@ -1,1 +1,0 @@
-"""Recorded changes as the fronts show them: chosen, summarised and compared."""

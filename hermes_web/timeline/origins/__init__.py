@@ -1,1 +1,0 @@
-"""Where each entry and skill came from, and making sure that no write is missed."""

@@ -1,0 +1,279 @@
+"""The tool calls in state.db that wrote to memory or to a skill."""
+
+import json
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from hermes_web.fs import replace_file
+from hermes_web.history.allowlist import area_of
+from hermes_web.plugin import calls
+from hermes_web.plugin.calls import Arguments, FileEdit, Operation, is_web_tool
+from hermes_web.stored import json_files
+from hermes_web.workspace import Workspace
+from sessions import messages, state_db
+from sessions.messages import ChatMessage, ToolCall, decode_calls
+from sessions.state_db import StateDb, message_time_sql
+
+_RESULT_DISTANCE = 2000
+_BURST = 2
+"""Seconds within which the rows of one turn are saved."""
+_UNIQUE_ID = 20
+"""Characters. Some models number their calls from 0 in every conversation, or every turn."""
+
+
+class StoredCall(NamedTuple):
+    """Where a successful call is stored, without any of its text."""
+
+    key: int
+    """The same for the copies that compaction and retries make."""
+    message_id: int
+    call_id: str
+    result_id: int
+    targets: Sequence[str]
+    """Paths in the home, and `skill:NAME`."""
+    earliest: float
+    latest: float
+    """The write was made between these two times."""
+
+
+@dataclass(frozen=True)
+class Write:
+    seen: StoredCall
+    session_id: str
+    tool: str
+    operations: Sequence[Operation] = ()
+    edits: Sequence[FileEdit] = ()
+    """Paths are in the home, or for `skill_manage` in the skill."""
+    skill: str = ""
+
+    @property
+    def targets(self) -> Sequence[str]:
+        return self.seen.targets
+
+
+class Unanswered(Exception):
+    """The call has no result yet."""
+
+
+def _locate_call(db: StateDb, message: ChatMessage, call: ToolCall) -> StoredCall | None:
+    """`None` unless the call changed something that we keep. Raises `Unanswered`."""
+    if call.name not in calls.TOOLS or not isinstance(call.arguments, dict):
+        return None
+    result_id = _result_id(db, message, call)
+    result = next(messages.read(db, [result_id]), None)
+    answer = calls.outcome(result.content) if result else None
+    if not result or not answer or not (targets := _targets(db.home.path, call, answer)):
+        return None
+    scope = "" if len(call.id) >= _UNIQUE_ID else message.session_id
+    key = zlib.crc32(json.dumps([scope, call.id, call.arguments], sort_keys=True).encode())
+    latest = result.time.timestamp()
+    return StoredCall(
+        key, message.id, call.id, result_id, targets, min(_earliest(db, message), latest), latest
+    )
+
+
+def read_writes(db: StateDb, sightings: Sequence[StoredCall]) -> list[Write]:
+    """Oldest first, each once. Those of deleted conversations are left out."""
+    found: dict[int, Write] = {}
+    for seen in sightings:
+        if seen.key not in found and (write := next(_read_write(db, seen), None)):
+            found[seen.key] = write
+    return sorted(found.values(), key=lambda write: write.seen.latest)
+
+
+def targets_of(path: str) -> set[str]:
+    """What a call must name to have written this file."""
+    folders = path.split("/")[1:-1] if path.startswith("skills/") else []
+    return {path, *(f"skill:{name}" for name in folders)}
+
+
+def _read_write(db: StateDb, seen: StoredCall) -> Iterator[Write]:
+    for message in messages.read(db, [seen.message_id]):
+        for call in message.calls:
+            if (
+                call.id != seen.call_id
+                or call.name not in calls.TOOLS
+                or not isinstance(call.arguments, dict)
+            ):
+                continue
+            about = (seen, message.session_id, call.name)
+            if call.name == "memory":
+                yield Write(*about, operations=calls.operations(call.arguments))
+            elif call.name == "skill_manage":
+                yield Write(
+                    *about, edits=[calls.skill_edit(call.arguments)], skill=str(call.arguments["name"])
+                )
+            else:
+                answers = (calls.outcome(result.content) for result in messages.read(db, [seen.result_id]))
+                yield Write(*about, edits=_edits(db.home.path, call, next(filter(None, answers), {})))
+
+
+def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
+    if call.name == "memory":
+        store = calls.store_of(call.arguments)
+        return [store] if store and calls.operations(call.arguments) else []
+    if call.name == "skill_manage":
+        return [f"skill:{call.arguments['name']}"] if "name" in call.arguments else []
+    return list(dict.fromkeys(edit.path for edit in _edits(home, call, answer)))
+
+
+def _edits(home: Path, call: ToolCall, answer: Arguments) -> list[FileEdit]:
+    """Only 0.19 says where a relative path led."""
+    edits = calls.file_edits(call.name, call.arguments)
+    resolved = answer.get("resolved_path") if len({edit.path for edit in edits}) == 1 else None
+    paths = [calls.in_home(home, resolved if isinstance(resolved, str) else edit.path) for edit in edits]
+    return [
+        edit._replace(path=path)
+        for edit, path in zip(edits, paths, strict=True)
+        if path and area_of(path) in ("memory", "skills")
+    ]
+
+
+def _result_id(db: StateDb, message: ChatMessage, call: ToolCall) -> int:
+    rows = db.rows(
+        "SELECT id FROM messages WHERE id > ?1 AND id < ?1 + ?2 AND +session_id = ?3 AND role = 'tool'"
+        " AND tool_call_id = ?4 ORDER BY id LIMIT 1",
+        message.id,
+        _RESULT_DISTANCE,
+        message.session_id,
+        call.id,
+    )
+    if not rows:
+        raise Unanswered
+    return int(rows[0][0])
+
+
+def _earliest(db: StateDb, message: ChatMessage) -> float:
+    """0.19 stores a call before it runs. Earlier releases store a turn when it ends, all at once."""
+    if "active" in db.columns("messages"):
+        return message.time.timestamp()
+    valid = state_db.valid_time_sql("timestamp")
+    rows = db.rows(
+        f"SELECT coalesce((SELECT max({valid}) FROM messages WHERE session_id = ?1 AND {valid} < ?2),"
+        f" (SELECT {state_db.valid_time_sql('started_at')} FROM sessions WHERE id = ?1), ?2)",
+        message.session_id,
+        message.timestamp - _BURST,
+    )
+    return state_db.local_time(rows[0][0]).timestamp()
+
+
+FILE = "origins-calls.json"
+FORMAT = 1
+_STRIDE = 2000
+_CALL_TIMEOUT = 3600
+"""Seconds for which a call without a result may still be running."""
+_CANDIDATES = """
+SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
+    instr(tool_calls, '"memory"') OR instr(tool_calls, '"skill_manage"')
+    OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
+        AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
+            OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
+"""
+
+
+@dataclass
+class CallIndex:
+    sightings: list[StoredCall] = field(default_factory=list)
+    last_id: int = 0
+    last_time: float | None = None
+    """Of the row `last_id`, to notice a database that was replaced."""
+    unanswered: list[int] = field(default_factory=list)
+    news_since: float | None = None
+    """How far back the calls reach that have not been held against the history yet."""
+    examined: str = ""
+    """The last change that has been held against the calls."""
+
+    def scan(self, db: StateDb) -> Iterator[float]:
+        """Read the rows that are new. Yields the share that is done, and may be left at any yield."""
+        newest = db.rows("SELECT ifnull(max(id), 0) FROM messages")[0][0]
+        if newest < self.last_id or _time_of(db, self.last_id) not in (None, self.last_time):
+            self.sightings, self.unanswered, self.last_id = [], [], 0
+        self._take(db, self.unanswered)
+        while self.last_id < newest:
+            first = db.rows("SELECT min(id) FROM messages WHERE id > ?", self.last_id)[0][0] or newest
+            end = min(first + _STRIDE, newest)
+            self._take(db, [row[0] for row in db.rows(_CANDIDATES, self.last_id, end)])
+            self.last_id, self.last_time = end, _time_of(db, end)
+            if end < newest:
+                yield end / newest
+
+    def _take(self, db: StateDb, ids: Sequence[int]) -> None:
+        known = {seen.key: seen for seen in self.sightings} if ids else {}
+        unanswered = set(self.unanswered) - set(ids)
+        for message in messages.read(db, ids):
+            for call in message.calls:
+                try:
+                    if seen := _locate_call(db, message, call):
+                        self._add(seen, known.get(seen.key))
+                        known.setdefault(seen.key, seen)
+                except Unanswered:
+                    if message.time.timestamp() > time.time() - _CALL_TIMEOUT:
+                        unanswered.add(message.id)
+        self.unanswered = sorted(unanswered)
+
+    def _add(self, seen: StoredCall, original: StoredCall | None) -> None:
+        if not original:
+            self.sightings.append(seen)
+            self.news_since = min(seen.earliest, self.news_since or seen.earliest)
+        elif original.message_id != seen.message_id:  # A copy, whose rows may bear the time of copying.
+            self.sightings.append(seen._replace(earliest=original.earliest, latest=original.latest))
+
+
+def load_index(workspace: Workspace) -> CallIndex:
+    with suppress(OSError, *json_files.MALFORMED):
+        stored = json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())
+        return CallIndex(**{**stored, "sightings": [StoredCall(*seen) for seen in stored["sightings"]]})
+    return CallIndex()
+
+
+def save_index(workspace: Workspace, index: CallIndex) -> None:
+    """Whichever process saves last, the file is consistent: at worst some work is done again."""
+    file, data = workspace.folder / FILE, json_files.encode(FORMAT, vars(index))
+    with suppress(OSError):
+        if not file.exists() or file.read_bytes() != data:
+            replace_file(file, data)
+
+
+def _time_of(db: StateDb, message_id: int) -> float | None:
+    rows = db.rows("SELECT CAST(timestamp AS REAL) FROM messages WHERE id = ?", message_id)
+    return rows[0][0] if rows else None
+
+
+_SUMMARIES = 5
+
+
+def request_before(db: StateDb, session: str, before: int) -> ChatMessage | None:
+    """The user's last message before that one. Compaction's summaries are not the user's words."""
+    rows = db.rows(
+        "SELECT id FROM messages WHERE session_id = ? AND +id < ? AND role = 'user'"
+        " ORDER BY +id DESC LIMIT ?",
+        session,
+        before,
+        _SUMMARIES,
+    )
+    return next((said for said in messages.read(db, [row[0] for row in rows]) if not said.is_summary), None)
+
+
+def request_at(db: StateDb, session: str, when: float) -> ChatMessage | None:
+    """The user's last message before that time, for a write that left no message of its own."""
+    rows = db.rows(
+        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, when
+    )
+    return request_before(db, session, rows[0][0] + 1) if rows[0][0] else None
+
+
+def used_web_before(db: StateDb, session: str, before: int) -> bool:
+    opening = request_before(db, session, before)
+    rows = db.rows(
+        "SELECT CAST(tool_calls AS BLOB) FROM messages WHERE session_id = ? AND +id > ? AND +id < ?"
+        " AND role = 'assistant' AND tool_calls IS NOT NULL",
+        session,
+        opening.id if opening else 0,
+        before,
+    )
+    return any(is_web_tool(call.name) for (raw,) in rows for call in decode_calls(raw))
