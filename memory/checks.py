@@ -1,4 +1,4 @@
-"""The doctor's checks of memory."""
+"""Findings about memory: the doctor's checks of its files and settings, and the warnings about a save."""
 
 import os
 import re
@@ -25,76 +25,7 @@ _ABOUT_STORE = re.compile(r"memory|user", re.IGNORECASE)
 _LIMIT_NAME = re.compile(r"(?:memory|user).?char.?limit", re.IGNORECASE)
 # Checked against Hermes 0.19. Each `hermes-PLATFORM` set but the webhook's has the tool too.
 _WITH_MEMORY_TOOL = re.compile(r"memory|coding|all|\*|hermes-(?!webhook).+")
-
-
-def _settings(home: Home) -> Iterator[Finding]:
-    settings = config.read(home)
-    if settings.problem:
-        yield Finding("error", "config_unreadable", settings.problem, _CONFIG)
-    yield from _limits_and_switches(settings)
-    for key in dict.fromkeys(key for layer in settings.layers for key in _misplaced_limits(layer)):
-        message = msg(
-            "Hermes ignores %(key)s in config.yaml. The limit is set by %(right)s, indented under “memory:”.",
-            key=key,
-            right="user_char_limit" if "user" in key.lower() else "memory_char_limit",
-        )
-        yield Finding("warning", "ignored_limit", message, _CONFIG)
-    yield from _memory_tool(settings)
-
-
-def _limits_and_switches(settings: Config) -> Iterator[Finding]:
-    for path, key in stores.LIMIT_KEYS.items():
-        if (value := settings.get(key)) is not None and (type(value) is not int or value <= 0):
-            message = msg(
-                "%(key)s in config.yaml is not a positive whole number, so the agent's writes may fail. "
-                "Write it as digits without quotes.",
-                key=key,
-            )
-            yield Finding("warning", "bad_limit", message, _CONFIG)
-        if not settings.get(stores.SWITCH_KEYS[path], True):
-            message = msg(
-                "The agent is not given %(file)s, because %(key)s is off in config.yaml.",
-                file=stores.file_name(path),
-                key=stores.SWITCH_KEYS[path],
-            )
-            yield Finding("info", "switched_off", message, _CONFIG)
-
-
-def _misplaced_limits(values: Mapping[object, object]) -> Iterator[str]:
-    """Yield the keys that look like a limit of memory, but that Hermes does not read."""
-    for section, value in values.items():
-        if not isinstance(value, Mapping):
-            if _ABOUT_STORE.search(str(section)) and _ABOUT_SIZE.search(str(section)):
-                yield str(section)
-            continue
-        pattern = _ABOUT_SIZE if section == "memory" else _LIMIT_NAME
-        keys = (f"{section}.{name}" for name in value if pattern.search(str(name)))
-        yield from (key for key in keys if key not in stores.LIMIT_KEYS.values())
-
-
-def _memory_tool(settings: Config) -> Iterator[Finding]:
-    disabled, by_platform = settings.get("agent.disabled_toolsets"), settings.get("platform_toolsets")
-    if isinstance(disabled, list) and "memory" in disabled:
-        message = msg(
-            "The agent cannot save memories: agent.disabled_toolsets in config.yaml switches its memory "
-            "tool off. Remove “memory” from that list."
-        )
-        yield Finding("warning", "memory_tool_off", message, _CONFIG)
-    platforms = [
-        str(platform)
-        for platform, toolsets in (by_platform.items() if isinstance(by_platform, Mapping) else ())
-        if isinstance(toolsets, list) and not any(_WITH_MEMORY_TOOL.fullmatch(str(name)) for name in toolsets)
-    ]
-    if platforms:
-        message = msg(
-            "On %(platforms)s the agent cannot save memories: platform_toolsets in config.yaml leaves its "
-            "memory tool out. Add “memory” there, or run “hermes tools”.",
-            platforms=", ".join(platforms),
-        )
-        yield Finding("info", "memory_tool_off", message, _CONFIG)
-
-
-_INSTEAD = {
+_REPLACEMENTS = {
     "enable": msg(
         "Memory is on by default; its switches are memory.memory_enabled and memory.user_profile_enabled."
     ),
@@ -104,46 +35,28 @@ _INSTEAD = {
     "auto_save_threshold": msg("To have the agent save more often, lower memory.nudge_interval."),
     "flush_min_turns": msg("To have the agent save more often, lower memory.nudge_interval."),
 }
-_IGNORED_KEYS = (*(f"memory.{name}" for name in _INSTEAD), "auto_save_threshold", "flush_min_turns")
-
-
-def _ignored_advice(workspace: Workspace) -> Iterator[Finding]:
-    for name in ("MEMORY.md", "USER.md"):
-        if (workspace.home.path / name).is_file():
-            message = msg(
-                "Hermes never reads the %(file)s in the home's root. Move the entries that it should know "
-                "into memories/%(file)s; the Memory page lists both files.",
-                file=name,
-            )
-            yield Finding("warning", "misplaced_file", message, name)
-    settings = config.read(workspace.home)
-    for key in _IGNORED_KEYS:
-        if settings.get(key) is not None:
-            message = msg(
-                "Hermes ignores %(key)s in config.yaml. %(instead)s",
-                key=key,
-                instead=_INSTEAD[key.removeprefix("memory.")],
-            )
-            yield Finding("warning", "ignored_setting", message, "config.yaml")
+_IGNORED_KEYS = (*(f"memory.{name}" for name in _REPLACEMENTS), "auto_save_threshold", "flush_min_turns")
+_QUOTED_CHARS = 50
 
 
 def run(workspace: Workspace) -> Iterator[Finding]:
+    """Yield the doctor's findings about the memory files, SOUL.md and the memory keys of config.yaml."""
     files = queries.read_all(workspace)
     findings = [
-        *(finding for file in files for finding in (*_form(workspace, file), *_content(file))),
-        *_soul(workspace),
-        *_settings(workspace.home),
-        *_permissions(workspace),
-        *_backups(workspace, files),
-        *_ignored_advice(workspace),
+        *(finding for file in files for finding in (*_check_form(workspace, file), *_check_content(file))),
+        *_check_soul(workspace),
+        *_check_settings(workspace.home),
+        *_check_permissions(workspace),
+        *_check_drift_backups(workspace, files),
+        *_check_ignored_advice(workspace),
     ]
     if not any(finding.level == "error" for finding in findings):
         yield Finding("ok", "memory_ok", msg("Memory files loaded successfully"))
-        yield from (_usage(file) for file in files if file.store.limit and not file.is_nearly_full)
+        yield from (_usage_finding(file) for file in files if file.store.limit and not file.is_nearly_full)
     yield from findings
 
 
-def _usage(file: MemoryFile) -> Finding:
+def _usage_finding(file: MemoryFile) -> Finding:
     message = msg_n(
         "%(file)s: %(count)s entry, %(chars)s of %(limit)s characters",
         "%(file)s: %(count)s entries, %(chars)s of %(limit)s characters",
@@ -155,12 +68,13 @@ def _usage(file: MemoryFile) -> Finding:
     return Finding("ok", "usage", message, file.store.path)
 
 
-def _form(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
+def _check_form(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
+    """Return the file's problems, with the repair attached to those that it solves."""
     fix = service.repair_file(workspace, file.store) if file.is_repairable else None
     return (replace(p, fix=fix) if p.code in repair.REPAIRABLE else p for p in file.problems)
 
 
-def _content(file: MemoryFile) -> Iterator[Finding]:
+def _check_content(file: MemoryFile) -> Iterator[Finding]:
     name, path = file.store.file_name, file.store.path
     if file.is_nearly_full and file.chars <= (file.store.limit or 0):
         message = msg(
@@ -170,9 +84,9 @@ def _content(file: MemoryFile) -> Iterator[Finding]:
             percent=file.percent,
         )
         yield Finding("warning", "nearly_full", message, path)
-    is_marked = any(problem.code == "bom" for problem in file.problems)
+    has_bom = any(problem.code == "bom" for problem in file.problems)
     for number, entry in enumerate(file.entries, 1):
-        if entry.hidden and not (number == 1 and is_marked):
+        if entry.hidden and not (number == 1 and has_bom):
             message = msg(
                 "Hermes hides entry %(number)s of %(file)s from the agent. %(reason)s",
                 number=number,
@@ -190,7 +104,7 @@ def _content(file: MemoryFile) -> Iterator[Finding]:
             yield Finding("warning", "secret", message, path, entry_id=entry.id)
 
 
-def _soul(workspace: Workspace) -> Iterator[Finding]:
+def _check_soul(workspace: Workspace) -> Iterator[Finding]:
     try:
         fix = service.repair_soul(workspace)
     except Unreadable as refusal:
@@ -200,7 +114,7 @@ def _soul(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("error", "encoding", service.soul_not_utf8().message, stores.SOUL, fix)
 
 
-def _permissions(workspace: Workspace) -> Iterator[Finding]:
+def _check_permissions(workspace: Workspace) -> Iterator[Finding]:
     home = workspace.home
     if sys.platform == "win32" or not home.path.is_dir():
         return
@@ -236,7 +150,8 @@ def _permissions(workspace: Workspace) -> Iterator[Finding]:
             )
 
 
-def _backups(workspace: Workspace, files: list[MemoryFile]) -> Iterator[Finding]:
+def _check_drift_backups(workspace: Workspace, files: list[MemoryFile]) -> Iterator[Finding]:
+    """Report the copies that Hermes leaves when it refuses to write a file that it cannot round-trip."""
     for file in files:
         if not file.store.is_shelf and (copies := list(workspace.home.path.glob(f"{file.store.path}.bak.*"))):
             message = msg_n(
@@ -250,7 +165,93 @@ def _backups(workspace: Workspace, files: list[MemoryFile]) -> Iterator[Finding]
             yield Finding("warning", "drift_backups", message, file.store.path)
 
 
-_QUOTED_CHARS = 50
+def _check_settings(home: Home) -> Iterator[Finding]:
+    """Report why config.yaml may give the agent less memory than the user set up."""
+    settings = config.read(home)
+    if settings.problem:
+        yield Finding("error", "config_unreadable", settings.problem, _CONFIG)
+    yield from _check_limits_and_switches(settings)
+    for key in dict.fromkeys(key for layer in settings.layers for key in _misplaced_limits(layer)):
+        message = msg(
+            "Hermes ignores %(key)s in config.yaml. The limit is set by %(right)s, indented under “memory:”.",
+            key=key,
+            right="user_char_limit" if "user" in key.lower() else "memory_char_limit",
+        )
+        yield Finding("warning", "ignored_limit", message, _CONFIG)
+    yield from _check_memory_tool(settings)
+
+
+def _check_limits_and_switches(settings: Config) -> Iterator[Finding]:
+    for path, key in stores.LIMIT_KEYS.items():
+        if (value := settings.get(key)) is not None and (type(value) is not int or value <= 0):
+            message = msg(
+                "%(key)s in config.yaml is not a positive whole number, so the agent's writes may fail. "
+                "Write it as digits without quotes.",
+                key=key,
+            )
+            yield Finding("warning", "bad_limit", message, _CONFIG)
+        if not settings.get(stores.SWITCH_KEYS[path], True):
+            message = msg(
+                "The agent is not given %(file)s, because %(key)s is off in config.yaml.",
+                file=stores.file_name(path),
+                key=stores.SWITCH_KEYS[path],
+            )
+            yield Finding("info", "switched_off", message, _CONFIG)
+
+
+def _misplaced_limits(values: Mapping[object, object]) -> Iterator[str]:
+    """Yield the keys that look like a limit of memory, but that Hermes does not read."""
+    for section, value in values.items():
+        if not isinstance(value, Mapping):
+            if _ABOUT_STORE.search(str(section)) and _ABOUT_SIZE.search(str(section)):
+                yield str(section)
+            continue
+        pattern = _ABOUT_SIZE if section == "memory" else _LIMIT_NAME
+        keys = (f"{section}.{name}" for name in value if pattern.search(str(name)))
+        yield from (key for key in keys if key not in stores.LIMIT_KEYS.values())
+
+
+def _check_memory_tool(settings: Config) -> Iterator[Finding]:
+    disabled, by_platform = settings.get("agent.disabled_toolsets"), settings.get("platform_toolsets")
+    if isinstance(disabled, list) and "memory" in disabled:
+        message = msg(
+            "The agent cannot save memories: agent.disabled_toolsets in config.yaml switches its memory "
+            "tool off. Remove “memory” from that list."
+        )
+        yield Finding("warning", "memory_tool_off", message, _CONFIG)
+    platforms = [
+        str(platform)
+        for platform, toolsets in (by_platform.items() if isinstance(by_platform, Mapping) else ())
+        if isinstance(toolsets, list) and not any(_WITH_MEMORY_TOOL.fullmatch(str(name)) for name in toolsets)
+    ]
+    if platforms:
+        message = msg(
+            "On %(platforms)s the agent cannot save memories: platform_toolsets in config.yaml leaves its "
+            "memory tool out. Add “memory” there, or run “hermes tools”.",
+            platforms=", ".join(platforms),
+        )
+        yield Finding("info", "memory_tool_off", message, _CONFIG)
+
+
+def _check_ignored_advice(workspace: Workspace) -> Iterator[Finding]:
+    """Report files and keys that tutorials recommend but Hermes 0.13 to 0.19 silently ignore."""
+    for name in ("MEMORY.md", "USER.md"):
+        if (workspace.home.path / name).is_file():
+            message = msg(
+                "Hermes never reads the %(file)s in the home's root. Move the entries that it should know "
+                "into memories/%(file)s; the Memory page lists both files.",
+                file=name,
+            )
+            yield Finding("warning", "misplaced_file", message, name)
+    settings = config.read(workspace.home)
+    for key in _IGNORED_KEYS:
+        if settings.get(key) is not None:
+            message = msg(
+                "Hermes ignores %(key)s in config.yaml. %(instead)s",
+                key=key,
+                instead=_REPLACEMENTS[key.removeprefix("memory.")],
+            )
+            yield Finding("warning", "ignored_setting", message, "config.yaml")
 
 
 def save_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:

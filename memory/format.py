@@ -14,12 +14,12 @@ from memory import stores
 
 
 def decode(data: bytes | None) -> list[str] | None:
-    """The entries that Hermes loads; `None` if it cannot read the file."""
+    """Return the entries that Hermes loads, or None if it cannot read the file."""
     return None if bad_bytes(data or b"") else hermes.parse((data or b"").decode())
 
 
 def encode(entries: Sequence[str]) -> bytes:
-    """The form that Hermes writes, and so never trips its drift guard. A byte-order mark is dropped."""
+    """Join entries as Hermes does, so that its drift guard never trips. A byte-order mark is dropped."""
     texts = list(dict.fromkeys(filter(None, (entry.lstrip(BOM).strip() for entry in entries))))
     joined = hermes.join(texts)
     if hermes.parse(joined) != texts:
@@ -34,6 +34,7 @@ def has_delimiter_line(entry: str) -> bool:
 
 
 def lone_delimiter() -> Invalid:
+    """Return the error for an entry with a line that holds only the delimiter."""
     return Invalid(
         msg(
             "An entry cannot have a line with only § on it: Hermes would split it there. "
@@ -43,6 +44,7 @@ def lone_delimiter() -> Invalid:
 
 
 def not_utf8(path: str) -> Unreadable:
+    """Return the error for a file that must be repaired before it is edited."""
     return Unreadable(
         msg(
             "%(file)s is not UTF-8, so it cannot be edited without losing text. Repair it first.",
@@ -52,6 +54,8 @@ def not_utf8(path: str) -> Unreadable:
 
 
 class MemoryFormat(Format):
+    """Tells the ledger how to lock, merge and validate a file of entries."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
 
@@ -79,6 +83,7 @@ class MemoryFormat(Format):
         return theirs if merged == b else encode(merged)
 
     def validate(self, revision: Revision, plan: Plan) -> None:
+        """Refuse unreadable text, a new delimiter line, and growth past the file's limit."""
         before, after = decode(revision.before), decode(revision.after)
         if not plan.brings_back:
             if after is None or (before is None and plan.action != "repair"):

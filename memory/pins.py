@@ -1,4 +1,8 @@
-"""Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too."""
+"""Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too.
+
+A pin follows the user's own edits, moves and undos in the same change as its entry. When anything else
+changes the entry the pin is broken, and the guard puts the text back if the user chose that.
+"""
 
 import re
 import secrets
@@ -27,7 +31,10 @@ from memory.stores import Store
 
 FORMAT = 1
 FOLDER = f"{OWN_FOLDER}/pins"
+MAX_PUT_BACKS_PER_DAY = 3
+"""An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
 _PATH = re.compile(rf"{FOLDER}/([0-9a-f]{{1,64}})\.json")
+_GUARD_INTERVAL = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Pin:
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
-    """`None` unless this is a pin's file, in a form that this release can read."""
+    """Return the pin stored at this path, or None if it is no pin's file that this release can read."""
     named = _PATH.fullmatch(path)
     with suppress(*json_files.MALFORMED):
         stored = json_files.decode(FORMAT, data)
@@ -65,7 +72,7 @@ def parse(path: str, data: bytes | None) -> Pin | None:
 
 
 def read_all(workspace: Workspace) -> list[Pin]:
-    """Every pin, whether it holds or is broken."""
+    """Return every pin, whether it holds or is broken."""
     found = []
     for file in sorted((workspace.home.path / FOLDER).glob("*.json")):
         with suppress(Unreadable):
@@ -82,25 +89,28 @@ def with_lineage(workspace: Workspace, pin: Pin) -> Pin:
 
 
 def by_entry_id(workspace: Workspace) -> dict[str, Pin]:
-    """The pins, under the ids that `queries.Entry` has."""
+    """Return the pins, keyed by the ids that `queries.Entry` has."""
     return {pin.entry_id: pin for pin in read_all(workspace)}
 
 
 def broken(workspace: Workspace) -> list[Pin]:
-    """The pins whose text is no longer an entry of their file, as last recorded."""
+    """Return the pins whose text is no longer an entry of their file, as last recorded."""
     pins = read_all(workspace)
     texts = {path: set(workspace.log.entries(path).values()) for path in {pin.path for pin in pins}}
     return [pin for pin in pins if pin.text not in texts[pin.path]]
 
 
 def successor(workspace: Workspace, pin: Pin) -> Place | None:
-    """What the entry has become; `None` if it is gone."""
+    """Return the file and text that the pinned entry has now, or None if it is gone."""
     event = workspace.log.last_event(pin.lineage)
     return event.after if event else None
 
 
 def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool = False) -> Plan:
-    """Pinning an entry again changes the choice, and mends a broken pin with the entry's present text."""
+    """Plan to pin an entry.
+
+    Pinning it again changes `put_back`, and mends a broken pin with the entry's present text.
+    """
     workspace.ledger.catch_up(["memory"])
     service.read_for_edit(workspace, store)  # Refuses a file that cannot be read.
     lineages = {text: key for key, text in workspace.log.entries(store.path).items()}
@@ -117,7 +127,7 @@ def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool
 
 
 def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
-    """`wanted` is matched against the pinned texts, so it finds a broken pin too."""
+    """Plan to unpin an entry. `wanted` is matched against the pinned texts, so a broken pin is found too."""
     pins = {pin.text: pin for pin in read_all(workspace) if pin.path == store.path}
     try:
         return drop(workspace, pins[match(store, list(pins), wanted)])
@@ -132,17 +142,18 @@ def save_pin(workspace: Workspace, pin: Pin) -> Plan:
 
 
 def drop(workspace: Workspace, pin: Pin) -> Plan:
+    """Plan to delete the pin's file."""
     return Plan([Edit(pin.file, workspace.ledger.read(pin.file), None)], "unpin")
 
 
 def accept(workspace: Workspace, pin: Pin) -> Plan:
-    """Let a broken pin hold what the entry has become, or end with it."""
+    """Plan to move a broken pin to what its entry has become, or to drop it if the entry is gone."""
     now = successor(workspace, pin)
     return save_pin(workspace, replace(pin, path=now.path, text=now.text)) if now else drop(workspace, pin)
 
 
 def put_back(workspace: Workspace, pin: Pin) -> Plan:
-    """The pinned text takes the place of what the entry became, or returns to where it was."""
+    """Plan to restore the pinned text, in place of its successor or else at its old position."""
     ledger, now = workspace.ledger, successor(workspace, pin)
     base, entries = _read_entries(ledger, pin.path)
     if pin.text in entries:
@@ -151,7 +162,7 @@ def put_back(workspace: Workspace, pin: Pin) -> Plan:
     if now and now.path == pin.path and now.text in entries and not is_pinned_too:
         data = encode([pin.text if text == now.text else text for text in entries])
         return Plan([Edit(pin.path, base, data)], "put-back", rewordings={pin.text: now.text})
-    edits = [Edit(pin.path, base, encode(_reinserted(workspace, pin, entries)))]
+    edits = [Edit(pin.path, base, encode(_with_pin_reinserted(workspace, pin, entries)))]
     if now and now.path != pin.path and not is_pinned_too:
         other, texts = _read_entries(ledger, now.path)
         edits.append(Edit(now.path, other, encode([text for text in texts if text != now.text])))
@@ -165,7 +176,7 @@ def _read_entries(ledger: Ledger, path: str) -> tuple[bytes | None, list[str]]:
     return base, entries
 
 
-def _reinserted(workspace: Workspace, pin: Pin, entries: list[str]) -> list[str]:
+def _with_pin_reinserted(workspace: Workspace, pin: Pin, entries: list[str]) -> list[str]:
     last = workspace.log.latest(Filter(lineage=pin.lineage))
     earlier = workspace.log.entries(pin.path, last.seq - 1) if last else {}
     order = [pin.text if key == pin.lineage else text for key, text in earlier.items()]
@@ -173,7 +184,7 @@ def _reinserted(workspace: Workspace, pin: Pin, entries: list[str]) -> list[str]
 
 
 def follow_plan(workspace: Workspace, plan: Plan) -> Plan:
-    """The user's plan, with the edits that keep pins on their entries."""
+    """Return the user's plan with the edits added that keep pins on their entries."""
     if not any(stores.holds_entries(edit.path) for edit in plan.edits):
         return plan
     edits = list(plan.edits)
@@ -188,7 +199,7 @@ def follow_plan(workspace: Workspace, plan: Plan) -> Plan:
     ]
     present = read_all(workspace)
     if present or gone:
-        events, taken = _events(workspace, plan), {edit.path for edit in edits}
+        events, taken = _planned_events(workspace, plan), {edit.path for edit in edits}
         returning = {event.lineage: event.after for event in events if event.after and not event.before}
         following = [
             *_following_edits(workspace, present, events, plan),
@@ -217,8 +228,8 @@ def _move_pin(workspace: Workspace, pin: Pin, place: Place | None) -> Edit:
     return Edit(pin.file, workspace.ledger.read(pin.file), data)
 
 
-def _events(workspace: Workspace, plan: Plan) -> list[EntryEvent]:
-    """What the plan will do to entries, once it is merged with the files as they are."""
+def _planned_events(workspace: Workspace, plan: Plan) -> list[EntryEvent]:
+    """Return what the plan will do to entries, once it is merged with the files as they are."""
     ledger = workspace.ledger
     old: dict[str, EntriesById] = {}
     new: dict[str, list[str]] = {}
@@ -231,13 +242,11 @@ def _events(workspace: Workspace, plan: Plan) -> list[EntryEvent]:
     return list(lineage.events(old, {path: dict(zip(ids[path], new[path], strict=True)) for path in new}))
 
 
-MAX_PUT_BACKS_PER_DAY = 3
-"""An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
-_TICK = 1.0
-
-
 def put_back_all(workspace: Workspace) -> list[str]:
-    """Returns the ids of the changes made. A pin that cannot go back stays broken, and the inbox says why."""
+    """Restore each broken pin that asks for it, and return the ids of the changes.
+
+    A pin that cannot go back stays broken, and the inbox says why.
+    """
     made = []
     for pin in broken(workspace):
         if pin.put_back and is_made_by_user(workspace, pin) and not has_given_up(workspace, pin):
@@ -251,6 +260,7 @@ def put_back_all(workspace: Workspace) -> list[str]:
 
 
 def has_given_up(workspace: Workspace, pin: Pin) -> bool:
+    """Return whether the guard has put this pin back as often as it may in one day."""
     since = datetime.now().astimezone() - timedelta(days=1)
     recent = workspace.log.changes(
         Filter(actors=["guard"], lineage=pin.lineage, since=since), MAX_PUT_BACKS_PER_DAY
@@ -259,7 +269,10 @@ def has_given_up(workspace: Workspace, pin: Pin) -> bool:
 
 
 def is_made_by_user(workspace: Workspace, pin: Pin) -> bool:
-    """The agent can write files too, and must not get text into memory by making a pin of it."""
+    """Return whether the pin's file is as the user last wrote it.
+
+    The agent can write files too, and must not get text into memory by making a pin of it.
+    """
     last = workspace.log.latest(Filter(paths=[pin.file]))
     recorded = parse(pin.file, workspace.log.read(workspace.log.version(pin.file)))
     is_unchanged = recorded is not None and recorded.encode() == pin.encode()
@@ -267,7 +280,9 @@ def is_made_by_user(workspace: Workspace, pin: Pin) -> bool:
 
 
 class PinGuard(PeriodicWorker):
-    delay = after_refusal = _TICK
+    """The worker that calls `put_back_all` after each new change."""
+
+    delay = after_refusal = _GUARD_INTERVAL
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -278,4 +293,4 @@ class PinGuard(PeriodicWorker):
         if (head := self._workspace.ledger.repo.head()) != self._seen:
             put_back_all(self._workspace)
             self._seen = head
-        return _TICK
+        return _GUARD_INTERVAL

@@ -20,7 +20,7 @@ from memory.format import decode
 from memory.stores import Store
 
 NEARLY_FULL = 80
-"""Per cent."""
+"""In per cent of the limit."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class MemoryFile:
 
 
 def entry_id(path: str, text: str) -> str:
+    """Return the id by which users name an entry. It changes with the text, unlike the lineage."""
     return hashlib.sha256(f"{path}\0{text}".encode()).hexdigest()[:12]
 
 
@@ -75,7 +76,7 @@ def read_all(workspace: Workspace) -> list[MemoryFile]:
 
 
 def read(workspace: Workspace, store: Store) -> MemoryFile:
-    """Refuses if the home is missing, which must never pass for an empty one."""
+    """Read one store. A missing home is refused, since it must never pass for an empty one."""
     if not workspace.home.path.is_dir():
         raise HomeMissing(workspace.home.path)
     try:
@@ -87,7 +88,7 @@ def read(workspace: Workspace, store: Store) -> MemoryFile:
 
 
 def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFile:
-    """What Hermes would make of these bytes as that store's file."""
+    """Return what Hermes would make of these bytes as the store's file."""
     texts, release = decode(data), version.detect(workspace.home)
     entries = [
         Entry(entry_id(store.path, text), text, () if store.is_shelf else prompt.hidden(text, release))
@@ -97,7 +98,7 @@ def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFi
 
 
 def match(store: Store, texts: Sequence[str], wanted: str) -> str:
-    """The entry with this id, or the only one that contains this text, as Hermes's own tool selects."""
+    """Return the entry with this id, or the only one that contains this text, as Hermes's tool does."""
     wanted = unix_newlines(wanted).strip()
     if not wanted:
         raise Invalid(msg("Say which entry: give its id, or some words from it."))
@@ -161,7 +162,7 @@ def store_holding(
 
 
 def prompt_text(workspace: Workspace) -> str:
-    """The memory blocks as a new conversation gets them."""
+    """Return the memory blocks as a new conversation gets them."""
     settings, release = config.read(workspace.home), version.detect(workspace.home)
     names: tuple[Literal["memory", "user"], ...] = ("memory", "user")
     blocks = []

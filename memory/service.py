@@ -38,7 +38,7 @@ def remove_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:
 
 
 def reorder_entry(workspace: Workspace, store: Store, wanted: str, position: int) -> Plan:
-    """`position` counts from 1; one past either end means that end."""
+    """Plan to move an entry to `position`, counted from 1. One past either end means that end."""
     base, entries = read_for_edit(workspace, store)
     text = match(store, entries, wanted)
     entries.remove(text)
@@ -47,6 +47,7 @@ def reorder_entry(workspace: Workspace, store: Store, wanted: str, position: int
 
 
 def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Plan:
+    """Plan to move an entry to another store."""
     base, entries = read_for_edit(workspace, store)
     text = match(store, entries, wanted)
     if to == store:
@@ -57,7 +58,7 @@ def move_entry(workspace: Workspace, store: Store, wanted: str, to: Store) -> Pl
 
 
 def save_raw(workspace: Workspace, store: Store, text: str, seen: str | None = None) -> Plan:
-    """Saved in the form that Hermes writes. Text that was not touched leaves the file as it is."""
+    """Plan to replace the whole file, in the form that Hermes writes. Untouched text changes nothing."""
     base, _ = read_for_edit(workspace, store, seen)
     text = require_utf8(text)
     if from_editor(text, base) == (base or b""):
@@ -66,7 +67,7 @@ def save_raw(workspace: Workspace, store: Store, text: str, seen: str | None = N
 
 
 def save_soul(workspace: Workspace, text: str, seen: str | None = None) -> Plan:
-    base = _base(workspace, stores.SOUL, seen)
+    base = _edit_base(workspace, stores.SOUL, seen)
     if bad_bytes(base or b""):
         raise soul_not_utf8()
     data = from_editor(require_utf8(text), base)
@@ -78,14 +79,18 @@ def soul_not_utf8() -> Unreadable:
 
 
 def repair_soul(workspace: Workspace) -> Plan:
+    """Plan to convert SOUL.md to UTF-8."""
     base = workspace.ledger.read(stores.SOUL)
     readings = repair.other_readings(base or b"")
     return Plan([Edit(stores.SOUL, base, readings[0].text.encode())] if readings else [], "repair")
 
 
 def repair_file(workspace: Workspace, store: Store, encoding: str | None = None) -> Plan:
-    """Dividing a file adds delimiters, so a repair may pass the limit: it never drops text to fit."""
-    base = _base(workspace, store.path, None)
+    """Plan to repair a file's form and encoding.
+
+    Dividing a file adds delimiters, so a repair may pass the limit: it never drops text to fit.
+    """
+    base = _edit_base(workspace, store.path, None)
     if not base or not any(
         problem.code in repair.REPAIRABLE for problem in repair.find_problems(store, base)
     ):
@@ -96,10 +101,12 @@ def repair_file(workspace: Workspace, store: Store, encoding: str | None = None)
 
 
 def clean_text(text: str) -> str:
+    """Return typed text with LF endings, and without outer spaces or a byte-order mark."""
     return unix_newlines(require_utf8(text)).strip().lstrip(BOM).strip()
 
 
 def clean_entry(text: str) -> str:
+    """Return the cleaned text, or refuse it if it cannot be one entry."""
     entry = clean_text(text)
     if not entry:
         raise Invalid(msg("An entry cannot be empty. Type some text, or delete the entry instead."))
@@ -111,8 +118,8 @@ def clean_entry(text: str) -> str:
 def read_for_edit(
     workspace: Workspace, store: Store, seen: str | None = None
 ) -> tuple[bytes | None, list[str]]:
-    """The bytes that an edit starts from, and their entries."""
-    base = _base(workspace, store.path, seen)
+    """Return the bytes that an edit starts from, and their entries."""
+    base = _edit_base(workspace, store.path, seen)
     entries = decode(base)
     if entries is None or repair.other_readings(base or b""):
         raise not_utf8(store.path)
@@ -120,9 +127,12 @@ def read_for_edit(
 
 
 def edits_to(store: Store, base: bytes | None, entries: Sequence[str]) -> list[Edit]:
-    """None if the entries are the same, so that an idle save leaves even a messy file byte for byte."""
+    """Return the edit that gives the store these entries.
+
+    There is none if they are the same, so that an idle save leaves even a messy file byte for byte.
+    """
     return [] if list(dict.fromkeys(entries)) == decode(base) else [Edit(store.path, base, encode(entries))]
 
 
-def _base(workspace: Workspace, path: str, seen: str | None) -> bytes | None:
+def _edit_base(workspace: Workspace, path: str, seen: str | None) -> bytes | None:
     return workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)

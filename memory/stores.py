@@ -22,6 +22,8 @@ _SHELF_NAME = re.compile(r"\w[\w-]{0,39}")
 
 @dataclass(frozen=True)
 class Store:
+    """A file of entries: MEMORY.md, USER.md or a shelf."""
+
     name: str
     path: str
     limit: int | None
@@ -41,16 +43,17 @@ def holds_entries(path: str) -> bool:
 
 
 def file_name(path: str) -> str:
-    """What to call the file. A MEMORY.md in the home's root must not pass for the one that Hermes loads."""
+    """Return the name to show. A MEMORY.md in the home's root must not pass for the one Hermes loads."""
     return f"./{path}" if path in ("MEMORY.md", "USER.md") else path.removeprefix("memories/")
 
 
 def limit_of(home: Home, path: str) -> int | None:
+    """Return the file's limit in characters, or None for a shelf."""
     return config.read(home).number(LIMIT_KEYS[path], _DEFAULT_LIMITS[path]) if path in LIMIT_KEYS else None
 
 
 def all_stores(home: Home) -> list[Store]:
-    """`memory` and `user`, whether or not their files exist, and then the shelves."""
+    """Return `memory` and `user`, whether or not their files exist, and then the shelves."""
     paths = {"memory": MEMORY, "user": USER}
     for file in (*sorted(home.memories.glob("*.md")), *sorted(home.path.glob("*.md"))):
         path = file.relative_to(home.path).as_posix()
@@ -60,7 +63,7 @@ def all_stores(home: Home) -> list[Store]:
 
 
 def find(home: Home, name: str) -> Store:
-    """By its name, its path or the name of its file."""
+    """Return the store with this name, path or file name."""
     stores = all_stores(home)
     if all(store.name != ARCHIVE for store in stores):
         stores.append(_shelf(ARCHIVE))
@@ -78,7 +81,7 @@ def find(home: Home, name: str) -> Store:
 
 
 def new_shelf(home: Home, name: str) -> Store:
-    """Where a shelf of this name would go. Some disks ignore case, so names must differ by more."""
+    """Return the store that a new shelf would be. Some disks ignore case, so names must differ by more."""
     name = unicodedata.normalize("NFC", name.strip()).removeprefix("MEMORY-").removesuffix(".md")
     if not _SHELF_NAME.fullmatch(name):
         raise Invalid(msg("Name the shelf with up to 40 letters, digits and hyphens, such as “work”."))
@@ -92,7 +95,7 @@ def _shelf(name: str) -> Store:
 
 
 def _shelf_name(path: str, taken: set[str]) -> str:
-    """`MEMORY-work.md` is `work`, unless that would be mistaken for another store."""
+    """Return `work` for `MEMORY-work.md`, unless that would be mistaken for another store."""
     stem = PurePosixPath(path).stem
     name = stem.removeprefix("MEMORY-")
     if not name.strip(".") or name.casefold() in ("memory", "user") or name in taken:

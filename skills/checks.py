@@ -1,4 +1,4 @@
-"""The doctor's checks of skills."""
+"""Findings about skills: the doctor's checks, and the warnings about a save."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,10 +21,11 @@ _WARNING_DAYS = 14
 
 
 def run(workspace: Workspace) -> Iterator[Finding]:
+    """Yield the doctor's findings about skills, the jobs that load them, and the curator."""
     found = library.load(workspace)
     findings = [Finding("warning", "skills_folder", note, layout.ROOT) for note in found.notes]
-    findings += [finding for skill in found.live for finding in _skill_findings(workspace, skill)]
-    findings += [*_disabled_list(workspace), *_missing_job_skills(workspace, found)]
+    findings += [finding for skill in found.live for finding in _check_skill(workspace, skill)]
+    findings += [*_check_disabled_list(workspace), *_check_job_skills(workspace, found)]
     if not any(finding.level == "error" for finding in findings):
         count = sum(skill.is_offered for skill in found.skills)
         yield Finding(
@@ -45,7 +46,7 @@ def run(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("warning", "curator_due", message, layout.ROOT)
 
 
-def _disabled_list(workspace: Workspace) -> Iterator[Finding]:
+def _check_disabled_list(workspace: Workspace) -> Iterator[Finding]:
     with suppress(Unreadable):  # The library's notes say so.
         if edits := switches.disabled_list_repair(workspace):
             message = msg(
@@ -55,7 +56,7 @@ def _disabled_list(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("warning", "disabled_string", message, "config.yaml", Plan(edits, "repair"))
 
 
-def _missing_job_skills(workspace: Workspace, found: library.Library) -> Iterator[Finding]:
+def _check_job_skills(workspace: Workspace, found: library.Library) -> Iterator[Finding]:
     try:
         jobs = cron.read_jobs(workspace.home)
     except Unreadable as refusal:
@@ -65,7 +66,7 @@ def _missing_job_skills(workspace: Workspace, found: library.Library) -> Iterato
     for job in jobs:
         for reference in job.skills:
             # `plugin:skill` may name a plugin's skill, which the library does not list.
-            if ":" not in reference and not any(_is_meant(reference, skill) for skill in usable):
+            if ":" not in reference and not any(_refers_to(reference, skill) for skill in usable):
                 message = msg(
                     "The scheduled job “%(job)s” loads the skill %(name)s, which is missing, archived or "
                     "disabled, so it runs without it. Bring the skill back, or edit the job in Hermes.",
@@ -75,13 +76,13 @@ def _missing_job_skills(workspace: Workspace, found: library.Library) -> Iterato
                 yield Finding("warning", "job_skill_missing", message)
 
 
-def _is_meant(reference: str, skill: Skill) -> bool:
+def _refers_to(reference: str, skill: Skill) -> bool:
     path = skill.path if skill.is_versioned else skill.path.partition("/")[2]
     return cron.refers_to(reference, skill.name, path) or reference == skill.folder.as_posix()
 
 
-def _skill_findings(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
-    """Of a bundled skill only errors are told: the rest is for Hermes's authors to mend."""
+def _check_skill(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
+    """Yield a skill's problems. Of a bundled one only errors: the rest is for Hermes's authors to mend."""
     is_bundled = skill.origin == "bundled"
     fix = repair.offer(workspace, skill)
     for problem in skill.problems if is_bundled else queries.problems(workspace, skill):
@@ -107,23 +108,25 @@ def save_warnings(
     changes_index = effect.plan.moves or any(map(_changes_index, effect.revisions))
     if changes_index or _newly_disabled(effect) or any(map(_is_deletion, effect.revisions)):
         with suppress(Refusal):
-            findings += _about_skills(workspace, effect, load_library(workspace).skills)
+            findings += _skill_warnings(workspace, effect, load_library(workspace).skills)
     if changes_index:
         message = msg("If Hermes is running, restart it: it keeps the list of skills that it started with.")
         findings.append(Finding("info", "restart", message))
     return findings
 
 
-def _about_skills(workspace: Workspace, effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
+def _skill_warnings(workspace: Workspace, effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
     written = {revision.path: revision.after for revision in effect.revisions}
     afterwards = {
-        skill.path: _afterwards(skill, written, effect.plan.moves) for skill in skills if skill.is_versioned
+        skill.path: _name_and_path_after(skill, written, effect.plan.moves)
+        for skill in skills
+        if skill.is_versioned
     }
     kept = [(skill, after[1]) for skill in skills if (after := afterwards.get(skill.path))]
     relocated = [(skill, path) for skill, path in kept if path != skill.path and not layout.is_archived(path)]
-    yield from _jobs_losing(workspace, effect, skills, afterwards)
-    yield from _archived_again(workspace, [skill for skill, _ in relocated if skill.state == "archived"])
-    yield from _left_behind(effect, [s for s in skills if s.is_versioned and not afterwards[s.path]])
+    yield from _job_warnings(workspace, effect, skills, afterwards)
+    yield from _curator_warnings(workspace, [skill for skill, _ in relocated if skill.state == "archived"])
+    yield from _leftover_warnings(effect, [s for s in skills if s.is_versioned and not afterwards[s.path]])
     if effect.plan.action == "move" and any(skill.origin in ("bundled", "hub") for skill, _ in relocated):
         message = msg(
             "Hermes updates a bundled or hub skill only where it was installed. Undo to keep updates."
@@ -131,7 +134,7 @@ def _about_skills(workspace: Workspace, effect: Effect, skills: Sequence[Skill])
         yield Finding("warning", "no_updates", message)
 
 
-def _afterwards(
+def _name_and_path_after(
     skill: Skill, written: Mapping[str, bytes | None], moves: Sequence[Move]
 ) -> tuple[str, str] | None:
     """Return the skill's name and path after the save, or `None` if the save deletes it."""
@@ -143,7 +146,7 @@ def _afterwards(
     return name, moved(layout.in_home(skill.path), moves).removeprefix(layout.in_home(""))
 
 
-def _jobs_losing(
+def _job_warnings(
     workspace: Workspace,
     effect: Effect,
     skills: Sequence[Skill],
@@ -191,8 +194,8 @@ def _newly_disabled(effect: Effect) -> set[str]:
     return set()
 
 
-def _archived_again(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[Finding]:
-    """Being restored does not count as use."""
+def _curator_warnings(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[Finding]:
+    """Warn of restored skills that the curator will archive again, since a restore is not a use."""
     now = datetime.now(UTC)
     rules = curator.read_rules(workspace, now)
     idle = [
@@ -210,7 +213,7 @@ def _archived_again(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[F
         yield Finding("warning", "curator_due", message)
 
 
-def _left_behind(effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
+def _leftover_warnings(effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
     gone = [unmoved(one.path, effect.plan.moves) for one in effect.revisions if one.after is None]
     for skill in skills:
         deleted = sum(path.startswith(skill.tracked("")) for path in gone)
@@ -223,12 +226,15 @@ def _left_behind(effect: Effect, skills: Sequence[Skill]) -> Iterator[Finding]:
 
 
 def _is_deletion(revision: Revision) -> bool:
-    """A flat skill is any Markdown file, so its name alone does not tell."""
+    """Return whether this may delete a skill. Any Markdown file can be a flat one."""
     return revision.after is None and is_within(revision.path, layout.ROOT) and revision.path.endswith(".md")
 
 
 def _changes_index(revision: Revision) -> bool:
-    """Hermes caches names and descriptions. It reads a skill's text, and what is disabled, afresh."""
+    """Return whether the list of names and descriptions that Hermes caches goes stale.
+
+    Hermes reads a skill's text, and what is disabled, afresh.
+    """
     if not revision.path.endswith(f"/{layout.MAIN}"):
         return False
     before, after = (header.parse(as_text(data or b"") or "") for data in (revision.before, revision.after))

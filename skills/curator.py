@@ -22,6 +22,8 @@ _MAX_DAYS = 36_500
 
 @dataclass(frozen=True)
 class Rules:
+    """The curator's settings in one home."""
+
     stale_days: int
     archive_days: int
     interval: timedelta
@@ -32,16 +34,19 @@ class Rules:
     """At the earliest: the curator also waits until Hermes is idle."""
 
     def takes(self, skill: Skill) -> bool:
-        """Whether Hermes's curator manages skills of this origin at all."""
+        """Return whether Hermes's curator manages skills of this origin at all."""
         by_origin = self.takes_bundled if skill.origin == "bundled" else skill.usage.by_agent
         return self.is_running and by_origin and skill.origin != "hub"
 
     def run_after(self, time: datetime) -> datetime:
+        """Return the curator's first run at or after this time."""
         return self.next_run + self.interval * max(0, math.ceil((time - self.next_run) / self.interval))
 
 
 @dataclass(frozen=True)
 class Transition:
+    """One change of a skill's state, due or expected."""
+
     skill: Skill
     to: Literal["active", "stale", "archived"]
     when: datetime
@@ -82,6 +87,7 @@ def read_rules(workspace: Workspace, now: datetime) -> Rules:
 
 
 def forecast(workspace: Workspace, found: Library, now: datetime | None = None) -> Forecast:
+    """Return what Hermes's curator will do, and when, if no skill is used meanwhile."""
     now = now or datetime.now(UTC)
     rules, transitions = read_rules(workspace, now), []
     is_recent = version.detect(workspace.home) >= Release.V0_19
@@ -129,7 +135,7 @@ def due(
 
 
 def plan(workspace: Workspace, transitions: Sequence[Transition]) -> Plan:
-    """It moves folders and sets states. It never deletes."""
+    """Plan to carry the transitions out, by moving folders and setting states. Nothing is deleted."""
     states = {t.skill.name: t.to for t in transitions if t.to != "archived"}
     leaving = [t.skill for t in transitions if t.to == "archived"]
     return replace(service.archive(workspace, leaving, states), action="curate")

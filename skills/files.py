@@ -33,7 +33,7 @@ class File:
 
 
 def listing(skill: Skill) -> list[File]:
-    """The main file first. Caches, credential files and skills nested in this one are left out."""
+    """Return the skill's files, the main one first, without caches, credential files and nested skills."""
     files = [File(skill.main, _size(Path(skill.file)))]
     if not skill.is_flat:
         files += sorted(walk(skill.folder, skip=skill.main), key=lambda file: file.path)
@@ -41,6 +41,7 @@ def listing(skill: Skill) -> list[File]:
 
 
 def walk(top: Path, skip: str = "") -> list[File]:
+    """Return the files below `top` that belong to a skill there, except `skip`."""
     files, real = [], top.resolve()
     for path, is_own in _paths(top):
         file = top / path
@@ -82,8 +83,71 @@ def left_out(skill: Skill) -> dict[str, Message]:
 
 
 def is_wanted(path: str) -> bool:
-    """Whether history keeps a file at this path inside a skill."""
+    """Return whether history keeps a file at this path inside a skill."""
     return allowlist.area_of(_as_tracked(path)) is not None
+
+
+def find(skill: Skill, path: str) -> File:
+    file = next((file for file in listing(skill) if file.path == path), None)
+    if not file:
+        raise NotFound(
+            msg("%(name)s has no file %(path)s. Reload to see its files.", name=skill.name, path=path)
+        )
+    if file.leads_outside:
+        raise _outside_error(path)
+    return file
+
+
+def read(workspace: Workspace, skill: Skill, path: str) -> bytes:
+    return _read_content(workspace, skill, path if path == skill.main else find(skill, path).path).data
+
+
+def read_all(
+    workspace: Workspace, skill: Skill, max_bytes: int = allowlist.MAX_FILE_BYTES
+) -> dict[str, Content]:
+    """Return the content of each file that history holds, up to `max_bytes` each."""
+    kept = (file for file in listing(skill) if file.is_kept and file.size <= max_bytes)
+    return {file.path: _read_content(workspace, skill, file.path) for file in kept}
+
+
+def target(skill: Skill, path: str) -> str:
+    """Return the path in the home at which a file of the skill may be written, whether or not it exists."""
+    if path == skill.main:
+        return skill.tracked(path)
+    if skill.is_flat:
+        raise Invalid(msg("This skill has no folder yet. Repair it first."))
+    files = listing(skill)
+    if any(file.leads_outside and allowlist.is_within(path, file.path) for file in files):
+        raise _outside_error(path)
+    if path not in (file.path for file in files):
+        path = layout.valid_file(path)
+        is_nested = (
+            posixpath.basename(path) == layout.MAIN and path.split("/")[0] not in layout.SUPPORT_FOLDERS
+        )
+        if is_nested or any(_is_skill(skill.folder / up, skill.folder) for up in Path(path).parents[:-1]):
+            raise Invalid(msg("%(path)s would belong to another skill. Choose another path.", path=path))
+    return skill.tracked(path)
+
+
+def folder_move(skill: Skill, path: str) -> Move:
+    """Return the move of the skill's folder to `path`, or refuse if it has none of its own."""
+    if skill.is_flat:
+        raise Invalid(msg("This skill has no folder yet. Repair it first."))
+    if skill.link not in (None, skill.path):
+        raise behind_link(skill)
+    return Move(skill.tracked("").rstrip("/"), layout.in_home(path))
+
+
+def behind_link(skill: Skill) -> Invalid:
+    """Return the error for taking files out of a skill that is reached through a link."""
+    return Invalid(
+        msg(
+            "%(name)s lies behind the link %(link)s, so this would take files out of another folder. "
+            "Disable the skill instead.",
+            name=skill.name,
+            link=skill.link,
+        )
+    )
 
 
 def _paths(top: Path) -> Iterator[tuple[str, bool]]:
@@ -105,48 +169,7 @@ def _as_tracked(path: str) -> str:
     return layout.in_home(f"skill/{path}")
 
 
-def find(skill: Skill, path: str) -> File:
-    file = next((file for file in listing(skill) if file.path == path), None)
-    if not file:
-        raise NotFound(
-            msg("%(name)s has no file %(path)s. Reload to see its files.", name=skill.name, path=path)
-        )
-    if file.leads_outside:
-        raise _outside(path)
-    return file
-
-
-def read(workspace: Workspace, skill: Skill, path: str) -> bytes:
-    return _content(workspace, skill, path if path == skill.main else find(skill, path).path).data
-
-
-def read_all(
-    workspace: Workspace, skill: Skill, max_bytes: int = allowlist.MAX_FILE_BYTES
-) -> dict[str, Content]:
-    kept = (file for file in listing(skill) if file.is_kept and file.size <= max_bytes)
-    return {file.path: _content(workspace, skill, file.path) for file in kept}
-
-
-def target(skill: Skill, path: str) -> str:
-    """The path in the home at which a file of the skill may be written, whether or not it exists."""
-    if path == skill.main:
-        return skill.tracked(path)
-    if skill.is_flat:
-        raise Invalid(msg("This skill has no folder yet. Repair it first."))
-    files = listing(skill)
-    if any(file.leads_outside and allowlist.is_within(path, file.path) for file in files):
-        raise _outside(path)
-    if path not in (file.path for file in files):
-        path = layout.valid_file(path)
-        is_nested = (
-            posixpath.basename(path) == layout.MAIN and path.split("/")[0] not in layout.SUPPORT_FOLDERS
-        )
-        if is_nested or any(_is_skill(skill.folder / up, skill.folder) for up in Path(path).parents[:-1]):
-            raise Invalid(msg("%(path)s would belong to another skill. Choose another path.", path=path))
-    return skill.tracked(path)
-
-
-def _content(workspace: Workspace, skill: Skill, path: str) -> Content:
+def _read_content(workspace: Workspace, skill: Skill, path: str) -> Content:
     content = Disk(workspace.home.path).read(
         skill.tracked(path) if skill.is_versioned else str(skill.folder / path)
     )
@@ -168,26 +191,7 @@ def _size(file: Path) -> int:
     return 0
 
 
-def _outside(path: str) -> Invalid:
+def _outside_error(path: str) -> Invalid:
     return Invalid(
         msg("%(path)s is behind a link that leaves the skill. Open it where it really is.", path=path)
-    )
-
-
-def folder_move(skill: Skill, path: str) -> Move:
-    if skill.is_flat:
-        raise Invalid(msg("This skill has no folder yet. Repair it first."))
-    if skill.link not in (None, skill.path):
-        raise behind_link(skill)
-    return Move(skill.tracked("").rstrip("/"), layout.in_home(path))
-
-
-def behind_link(skill: Skill) -> Invalid:
-    return Invalid(
-        msg(
-            "%(name)s lies behind the link %(link)s, so this would take files out of another folder. "
-            "Disable the skill instead.",
-            name=skill.name,
-            link=skill.link,
-        )
     )

@@ -16,10 +16,12 @@ from hermes_web.text.merge import Referee, merge_keyed, merge_lines
 from skills import header, layout, usage
 from skills.header import Problem
 
-_AUTHORED = ("edit", "create")
+_AUTHORING_ACTIONS = ("edit", "create")
 
 
 class SkillFormat(Format):
+    """Tells the ledger how to merge and validate the files below skills/."""
+
     def __init__(self, home: Home, folder: Path) -> None:
         self._home, self._folder = home, folder
 
@@ -43,10 +45,10 @@ class SkillFormat(Format):
         return from_editor(merge(original, a, b, referee), theirs)
 
     def validate(self, revision: Revision, plan: Plan) -> None:
-        """Only new writing is held to Hermes's rules. What is restored, synced or moved stays as it was."""
+        """Hold new writing to Hermes's rules. What is restored, synced or moved stays as it was."""
         *folders, name = revision.path.split("/")
         is_main = name == layout.MAIN and not set(folders[2:-1] + folders[3:]) & set(layout.SUPPORT_FOLDERS)
-        if not is_main or revision.after is None or plan.action not in _AUTHORED:
+        if not is_main or revision.after is None or plan.action not in _AUTHORING_ACTIONS:
             return
         text = as_text(revision.after)
         if text is None:
@@ -64,15 +66,15 @@ class SkillFormat(Format):
 
 
 def as_draft(problems: list[Problem], text: str, before: bytes | None) -> list[Problem]:
-    """What blocks a save is an error. A file that is too long may always be saved shorter."""
+    """Raise each problem that blocks a save to an error. A file that is too long may be saved shorter."""
     shrinks = header.char_count(text) <= header.char_count(as_text(before or b"") or "")
     problems = [replace(p, blocks=False) if p.code == "too_long" and shrinks else p for p in problems]
     return [replace(problem, level="error") if problem.blocks else problem for problem in problems]
 
 
 def _merge_main(base: str, ours: str, theirs: str, referee: Referee) -> str:
-    """Neighbouring header lines belong to different keys, so changes to both do not clash."""
-    parts = [_divide(text) for text in (base, ours, theirs)]
+    """Merge a SKILL.md's header by key, so that changes to neighbouring lines do not conflict."""
+    parts = [_split_header(text) for text in (base, ours, theirs)]
     if not all(keys for keys, _ in parts):
         return merge_lines(base, ours, theirs, referee)
     (keys, rest), (our_keys, our_rest), (their_keys, their_rest) = parts
@@ -80,8 +82,11 @@ def _merge_main(base: str, ours: str, theirs: str, referee: Referee) -> str:
     return "".join(merged) + merge_lines(rest, our_rest, their_rest, referee)
 
 
-def _divide(text: str) -> tuple[dict[str, str], str]:
-    """The header's lines by key, and the text from the closing fence on. No keys if any is doubled."""
+def _split_header(text: str) -> tuple[dict[str, str], str]:
+    """Return the header's lines by key, and the text from the closing fence on.
+
+    There are no keys if the header cannot be read or one is doubled.
+    """
     parsed = header.parse(text)
     if parsed.form != "ok":
         return {}, text

@@ -1,4 +1,7 @@
-"""The YAML header of a SKILL.md, read as Hermes 0.13 to 0.19 read it and changed without re-serialising."""
+"""The text of a SKILL.md: parsing its YAML header as Hermes 0.13 to 0.19 do, editing it, and validating it.
+
+Edits change the text in place and never re-serialise it.
+"""
 
 import re
 import sys
@@ -14,12 +17,14 @@ from hermes_web.workspace import Level
 from skills import layout
 
 FENCE = "---"
+Form = Literal["ok", "missing", "unclosed", "broken", "not_mapping"]
 _CLOSING = re.compile(r"\n---\s*\n")
 _KEY = re.compile(r"""["']?([^\s#:"'-][^:"']*)["']?\s*:""")
 _LINE_NUMBER = re.compile(r"( *)(\d{1,6})[|\t→]")
 _NUMBER_DRIFT = 10
-
-Form = Literal["ok", "missing", "unclosed", "broken", "not_mapping"]
+_PORTABLE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_PLATFORMS = {"macos": "darwin", "windows": "win32"}
+_MAX_COMPATIBILITY = 500
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,25 @@ class Header:
         return next((number for number, line in lines if key_of(line) == key), 1)
 
 
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with a skill, at a file and a line."""
+
+    level: Level
+    code: str
+    message: Message
+    line: int | None = None
+    file: str = layout.MAIN
+    blocks: bool = False
+    """Hermes would refuse to write this text, and so do we. It may still load what is on disk."""
+
+    def as_json(self) -> dict[str, object]:
+        fields = {"level": self.level, "code": self.code, "file": self.file, "line": self.line}
+        return {**fields, "message": str(self.message)}
+
+
 def parse(text: str) -> Header:
+    """Split a SKILL.md into header and body. `Header.form` says what is wrong, if anything."""
     text = unix_newlines(text.removeprefix(BOM))
     if not text.startswith(FENCE):
         return Header("missing", text)
@@ -62,7 +85,7 @@ def parse(text: str) -> Header:
 
 
 def key_of(line: str) -> str | None:
-    """The top-level key that starts on this line."""
+    """Return the top-level key that starts on this line."""
     found = _KEY.match(line)
     return found[1].strip() if found else None
 
@@ -89,7 +112,7 @@ def without_line_numbers(text: str) -> str:
 
 
 def with_field(text: str, key: str, value: str) -> str:
-    """`text` has LF endings and a header that can be read. Every other character stays."""
+    """Set one key, and keep every other character. `text` has LF endings and a readable header."""
     source = parse(text).source
     first, _, rest = source.partition("\n")
     changed = yaml_text.set_key(f"{rest}\n" if rest else "", [key], value).removesuffix("\n")
@@ -97,39 +120,21 @@ def with_field(text: str, key: str, value: str) -> str:
 
 
 def compose(name: str, description: str, body: str) -> str:
+    """Return a new SKILL.md."""
     fields = yaml_text.set_key(yaml_text.set_key("", ["name"], name), ["description"], description)
     return f"{FENCE}\n{fields.rstrip()}\n{FENCE}\n\n{body}"
 
 
 def first_sentence(body: str) -> str:
-    """What Hermes lists for a skill that has no description."""
+    """Return the first line of prose, which Hermes lists for a skill that has no description."""
     lines = (line.strip() for line in body.split("\n"))
     return next((line for line in lines if line and not line.startswith("#")), "")
-
-
-_PORTABLE_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_PLATFORMS = {"macos": "darwin", "windows": "win32"}
-_MAX_COMPATIBILITY = 500
-
-
-@dataclass(frozen=True)
-class Problem:
-    level: Level
-    code: str
-    message: Message
-    line: int | None = None
-    file: str = layout.MAIN
-    blocks: bool = False
-    """Hermes would refuse to write this text, and so do we. It may still load what is on disk."""
-
-    def as_json(self) -> dict[str, object]:
-        fields = {"level": self.level, "code": self.code, "file": self.file, "line": self.line}
-        return {**fields, "message": str(self.message)}
 
 
 def validate(
     text: str, folder: str, release: Release = LATEST, parsed: Header | None = None
 ) -> list[Problem]:
+    """Return what Hermes, or the agentskills.io format, would object to in a SKILL.md."""
     parsed = parsed or parse(text)
     problems = _line_number_problems(text, parsed) or list(_form_problems(parsed))
     if parsed.form == "ok":
@@ -160,6 +165,7 @@ def validate(
 
 
 def char_count(text: str) -> int:
+    """Return the length as Hermes counts it, with LF endings."""
     return len(unix_newlines(text))
 
 
@@ -184,6 +190,7 @@ def listed_names(parsed: Header, key: str) -> tuple[str, ...]:
 
 
 def runs_here(parsed: Header) -> bool:
+    """Return whether the header's `platforms` admits this system."""
     names = listed_names(parsed, "platforms")
     return not names or any(sys.platform.startswith(_PLATFORMS.get(name, name)) for name in names)
 

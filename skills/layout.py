@@ -25,6 +25,7 @@ _MAX_PART_BYTES = 200
 
 
 def in_home(path: str) -> str:
+    """Turn a path below skills/ into a path in the home."""
     return f"{ROOT}/{path}"
 
 
@@ -33,6 +34,7 @@ def is_archived(path: str) -> bool:
 
 
 def valid_name(name: str) -> str:
+    """Return the trimmed name, or refuse it if Hermes would not create a skill of that name."""
     name = name.strip()
     if not NAME.fullmatch(name) or not allowlist.is_wanted(name):
         raise Invalid(
@@ -46,13 +48,13 @@ def valid_name(name: str) -> str:
 
 
 def slug(name: str, fallback: str = "skill") -> str:
-    """A folder name. Letters of any script stay, since Hermes loads them."""
+    """Make a folder name. Letters of any script stay, since Hermes loads them."""
     name = re.sub(r"[^\w.]+", "-", name.lower())[:MAX_NAME].strip("-._")
     return name if allowlist.is_wanted(name) else fallback
 
 
 def place(category: str, folder: str, known: frozenset[str] = frozenset()) -> str:
-    """The path of a skill's folder. A `known` category is accepted whatever it is called."""
+    """Return the path of a skill's folder. A `known` category is accepted whatever it is called."""
     category = category.strip().strip("/")
     if category and category not in known:
         category = "/".join(map(_valid_category, category.split("/")))
@@ -60,14 +62,14 @@ def place(category: str, folder: str, known: frozenset[str] = frozenset()) -> st
 
 
 def _valid_category(name: str) -> str:
-    """Hermes 0.13 to 0.19 load and edit a skill in a category of any script, though they create none."""
+    """Validate a category. Hermes 0.13 to 0.19 load and edit one of any script, but create none."""
     name = name.strip()
     is_other_script = not name.isascii() and re.fullmatch(rf"[^\W_][\w.-]{{0,{MAX_NAME - 1}}}", name)
     return name if is_other_script and allowlist.is_wanted(name) else valid_name(name)
 
 
 def valid_file(path: str) -> str:
-    """A path for a new file, which stays inside the skill's folder on every system."""
+    """Return the path for a new file, or refuse it unless it stays inside the skill on every system."""
     path = path.strip()
     parts = path.split("/")
     if any(part in ("", ".", "..") or "\\" in part for part in parts):

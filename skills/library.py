@@ -26,6 +26,7 @@ from skills.header import Problem
 from skills.skill import Origin, Skill, State, Summary, summarize
 from skills.usage import Usage
 
+Signature = tuple[int, int, int, int]
 _SKIPPED = re.compile(
     r"\.git|\.github|\.hub|\.curator_backups|\.?venv|node_modules|site-packages|__pycache__"
     r"|\.[tn]ox|\.(pytest|mypy|ruff)_cache"
@@ -36,9 +37,99 @@ _NOT_A_SKILL = re.compile(
     re.IGNORECASE,
 )
 _UNSHOWABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
+# Timestamps are coarse, so a file this recently changed could change again and look the same.
+_SETTLED_NS = 2_000_000_000
+_KNOWN_ENVIRONMENTS = frozenset({"kanban", "docker", "s6"})
+_ENVIRONMENT_MARKERS = {
+    "docker": ("/.dockerenv", "/run/.containerenv"),
+    "s6": ("/run/s6", "/package/admin/s6-overlay"),
+}
+_NO_USAGE = Usage()
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True)
+class Library:
+    """All the skills of one home."""
+
+    skills: Sequence[Skill]
+    """By path, archived ones included."""
+    notes: Sequence[Message]
+    """What is wrong with the folder rather than with one skill."""
+
+    @property
+    def live(self) -> list[Skill]:
+        """Return the skills that are not archived."""
+        return [skill for skill in self.skills if skill.state != "archived"]
+
+    @property
+    def categories(self) -> frozenset[str]:
+        return frozenset(skill.category for skill in self.live if skill.category and skill.is_versioned)
+
+    def as_json(self, skills: Sequence[Skill]) -> dict[str, object]:
+        return {"skills": [skill.as_json() for skill in skills], "notes": [str(note) for note in self.notes]}
+
+    def at(self, path: str) -> Skill | None:
+        return next((skill for skill in self.skills if skill.path == path), None)
+
+    def holding(self, path: str) -> Skill | None:
+        """Return the innermost skill that the path lies in."""
+        around = (skill for skill in self.skills if is_within(path, skill.path))
+        return max(around, key=lambda skill: len(skill.path), default=None)
+
+    def named(self, name: str) -> list[Skill]:
+        """Return the live skills that Hermes could take this name for."""
+        return [skill for skill in self.live if name in (skill.name, skill.folder_name)]
+
+    def find(self, wanted: str, *, archived: bool = False) -> Skill:
+        """Return the skill with this path or unique name. `archived` says which kind is preferred."""
+        wanted = wanted.rstrip("/")
+        named = [skill for skill in self.skills if wanted in (skill.path, skill.name, skill.folder_name)]
+        named = [skill for skill in named if (skill.state == "archived") == archived] or named
+        named = [skill for skill in named if skill.path == wanted] or named
+        if not named:
+            raise NotFound(
+                msg("There is no skill “%(name)s”. Look for it in the list of skills.", name=wanted)
+            )
+        if len(named) > 1:
+            raise Ambiguous(
+                msg(
+                    "Several skills are called “%(name)s”. Give one of these paths: %(paths)s.",
+                    name=wanted,
+                    paths=", ".join(skill.path for skill in named),
+                ),
+                matches=[{"path": skill.path} for skill in named],
+            )
+        return named[0]
+
+
+def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
+    """Read the home's skills and the external ones.
+
+    `made_by_agent` names skills created in a conversation, which Hermes itself does not mark.
+    """
+    home = workspace.home
+    facts = _SkillBuilder(home, made_by_agent)
+    roots = [("", home.skills)]
+    roots += [
+        (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, facts.settings), 1)
+    ]
+    skills = []
+    for prefix, root in roots:
+        if prefix and not root.is_dir():
+            facts.notes.append(
+                msg(
+                    "%(path)s, named in skills.external_dirs, is not there. Correct config.yaml.",
+                    path=str(root),
+                )
+            )
+        walk = _FolderWalk(facts.release)
+        walk.visit(str(root))
+        facts.notes += walk.notes.values()
+        skills += [facts.skill(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
+    return Library(_with_name_conflicts(skills), facts.notes)
+
+
+class _FoundSkill(NamedTuple):
     path: str
     """The folder below the root; for a flat skill, its file."""
     entry: os.DirEntry[str]
@@ -49,9 +140,11 @@ class Found(NamedTuple):
 
 
 @dataclass
-class Walk:
+class _FolderWalk:
+    """Walks a folder of skills as Hermes does, and notices what Hermes would walk past."""
+
     release: Release
-    found: list[Found] = field(default_factory=list)
+    found: list[_FoundSkill] = field(default_factory=list)
     notes: dict[str, Message] = field(default_factory=dict)
     """Folders that could not be entered, and why."""
     _folders: int = 0
@@ -76,7 +169,7 @@ class Walk:
             return
         main = self._main(entries, in_skill) if path else None
         if main:
-            self.found.append(Found(path, main, link))
+            self.found.append(_FoundSkill(path, main, link))
         for name, entry in entries.items():
             below = f"{path}/{name}" if path else name
             if entry is main or _SKIPPED.fullmatch(name):
@@ -90,7 +183,7 @@ class Walk:
                     entry.path, below, link or (below if entry.is_symlink() else None), bool(in_skill or main)
                 )
             elif not (in_skill or main) and _is_flat_skill(entry, path):
-                self.found.append(Found(below, entry, link, is_flat=True))
+                self.found.append(_FoundSkill(below, entry, link, is_flat=True))
 
     def _main(self, entries: dict[str, os.DirEntry[str]], in_skill: bool) -> os.DirEntry[str] | None:
         if layout.MAIN in entries or in_skill:
@@ -118,7 +211,10 @@ class Walk:
 
 
 def _is_flat_skill(entry: os.DirEntry[str], folder: str) -> bool:
-    """At the top, any Markdown file. In a category, which may be a clone with notes, one with a header."""
+    """Return whether a file is a skill without a folder.
+
+    At the top, any Markdown file is. In a category, which may be a clone with notes, it needs a header.
+    """
     if not entry.name.lower().endswith(".md") or _NOT_A_SKILL.fullmatch(entry.name) or not entry.is_file():
         return False
     if not folder:
@@ -128,14 +224,8 @@ def _is_flat_skill(entry: os.DirEntry[str], folder: str) -> bool:
     return False
 
 
-Signature = tuple[int, int, int, int]
-
-
-# Timestamps are coarse, so a file this recently changed could change again and look the same.
-_SETTLED_NS = 2_000_000_000
-
-
-def _summary_of(home: Path, found: Found, folder_name: str, release: Release) -> Summary:
+def _summary_of(home: Path, found: _FoundSkill, folder_name: str, release: Release) -> Summary:
+    """Return the summary of a SKILL.md, cached for as long as the file stays the same."""
     with suppress(OSError):
         if signature := settled_signature(found.entry.stat()):
             return _cached_summary(home, found.entry.path, folder_name, release, signature)
@@ -143,7 +233,7 @@ def _summary_of(home: Path, found: Found, folder_name: str, release: Release) ->
 
 
 def settled_signature(status: os.stat_result) -> Signature | None:
-    """What differs once a file has changed; `None` if it changed too recently to tell."""
+    """Return a value that differs once the file changes, or None if it changed too recently to tell."""
     if status.st_ctime_ns > time.time_ns() - _SETTLED_NS:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -165,102 +255,25 @@ def _read_summary(home: Path, file: str, folder_name: str, release: Release) -> 
     return summarize(content.data, folder_name, release)
 
 
-_KNOWN_ENVIRONMENTS = frozenset({"kanban", "docker", "s6"})
-_MARKERS = {"docker": ("/.dockerenv", "/run/.containerenv"), "s6": ("/run/s6", "/package/admin/s6-overlay")}
-
-
 def _active_environments(settings: Config) -> set[str]:
     """Return the environments of an ordinary conversation, supposing that Hermes runs where we do."""
-    found = {name for name, markers in _MARKERS.items() if any(Path(marker).exists() for marker in markers)}
+    found = {
+        name
+        for name, markers in _ENVIRONMENT_MARKERS.items()
+        if any(Path(marker).exists() for marker in markers)
+    }
     toolsets = settings.get("toolsets")
     return found | {"kanban"} if isinstance(toolsets, list | str) and "kanban" in toolsets else found
 
 
 def _is_offered_in(wanted: Collection[str], present: Collection[str]) -> bool:
-    """Return whether a skill that names these is offered. A name that Hermes does not know hides nothing."""
+    """Return whether a skill with these `environments` is offered. An unknown name hides nothing."""
     return not wanted or any(name in present or name not in _KNOWN_ENVIRONMENTS for name in wanted)
 
 
-_NO_USAGE = Usage()
-
-
-@dataclass(frozen=True)
-class Library:
-    skills: Sequence[Skill]
-    """By path, archived ones included."""
-    notes: Sequence[Message]
-    """What is wrong with the folder rather than with one skill."""
-
-    @property
-    def live(self) -> list[Skill]:
-        return [skill for skill in self.skills if skill.state != "archived"]
-
-    @property
-    def categories(self) -> frozenset[str]:
-        return frozenset(skill.category for skill in self.live if skill.category and skill.is_versioned)
-
-    def as_json(self, skills: Sequence[Skill]) -> dict[str, object]:
-        return {"skills": [skill.as_json() for skill in skills], "notes": [str(note) for note in self.notes]}
-
-    def at(self, path: str) -> Skill | None:
-        return next((skill for skill in self.skills if skill.path == path), None)
-
-    def holding(self, path: str) -> Skill | None:
-        """The innermost skill that the path lies in."""
-        around = (skill for skill in self.skills if is_within(path, skill.path))
-        return max(around, key=lambda skill: len(skill.path), default=None)
-
-    def named(self, name: str) -> list[Skill]:
-        """The live skills that Hermes could take this name for."""
-        return [skill for skill in self.live if name in (skill.name, skill.folder_name)]
-
-    def find(self, wanted: str, *, archived: bool = False) -> Skill:
-        """By path or by unique name. `archived` says which kind is looked at first."""
-        wanted = wanted.rstrip("/")
-        named = [skill for skill in self.skills if wanted in (skill.path, skill.name, skill.folder_name)]
-        named = [skill for skill in named if (skill.state == "archived") == archived] or named
-        named = [skill for skill in named if skill.path == wanted] or named
-        if not named:
-            raise NotFound(
-                msg("There is no skill “%(name)s”. Look for it in the list of skills.", name=wanted)
-            )
-        if len(named) > 1:
-            raise Ambiguous(
-                msg(
-                    "Several skills are called “%(name)s”. Give one of these paths: %(paths)s.",
-                    name=wanted,
-                    paths=", ".join(skill.path for skill in named),
-                ),
-                matches=[{"path": skill.path} for skill in named],
-            )
-        return named[0]
-
-
-def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
-    """`made_by_agent` names skills created in a conversation, which Hermes itself does not mark."""
-    home = workspace.home
-    facts = _SkillBuilder(home, made_by_agent)
-    roots = [("", home.skills)]
-    roots += [
-        (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, facts.settings), 1)
-    ]
-    skills = []
-    for prefix, root in roots:
-        if prefix and not root.is_dir():
-            facts.notes.append(
-                msg(
-                    "%(path)s, named in skills.external_dirs, is not there. Correct config.yaml.",
-                    path=str(root),
-                )
-            )
-        walk = Walk(facts.release)
-        walk.visit(str(root))
-        facts.notes += walk.notes.values()
-        skills += [facts.skill(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
-    return Library(_with_name_conflicts(skills), facts.notes)
-
-
 class _SkillBuilder:
+    """Joins each skill found on disk with Hermes's settings and records, which it reads once."""
+
     def __init__(self, home: Home, made_by_agent: Collection[str]) -> None:
         self.home, self.made_by_agent = home, made_by_agent
         self.settings, self.release = config.read(home), version.detect(home)
@@ -275,7 +288,7 @@ class _SkillBuilder:
         except Unreadable as refusal:
             self.notes.append(refusal.message)
 
-    def skill(self, prefix: str, found: Found) -> Skill:
+    def skill(self, prefix: str, found: _FoundSkill) -> Skill:
         folder_name = posixpath.basename(found.path)
         folder_name = folder_name[: -len(".md")] if found.is_flat else folder_name
         about = _summary_of(self.home.path, found, folder_name, self.release)
@@ -290,13 +303,13 @@ class _SkillBuilder:
             usage=used,
             problems=()
             if state == "archived"
-            else (*_placement(found, state), *about.problems, *self._elsewhere(about)),
+            else (*_placement_problems(found, state), *about.problems, *self._environment_problems(about)),
             link=found.link,
             is_flat=found.is_flat,
             disabled_on=tuple(key for key, names in self.by_platform.items() if about.name in names),
         )
 
-    def _state(self, found: Found, about: Summary, folder_name: str, used: Usage) -> State:
+    def _state(self, found: _FoundSkill, about: Summary, folder_name: str, used: Usage) -> State:
         if layout.is_archived(found.path):
             return "archived"
         if found.is_flat or found.entry.name != layout.MAIN or not about.loads:
@@ -309,7 +322,7 @@ class _SkillBuilder:
             return "hidden"
         return "stale" if used.state == "stale" else "active"
 
-    def _elsewhere(self, about: Summary) -> Iterator[Problem]:
+    def _environment_problems(self, about: Summary) -> Iterator[Problem]:
         if not _is_offered_in(about.environments, self.environments):
             message = msg(
                 "“environments” limits the skill to %(names)s, so Hermes does not offer it here.",
@@ -325,7 +338,7 @@ class _SkillBuilder:
         return "agent" if used.by_agent or name in self.made_by_agent else "yours"
 
 
-def _placement(found: Found, state: State) -> Iterator[Problem]:
+def _placement_problems(found: _FoundSkill, state: State) -> Iterator[Problem]:
     file = found.entry.name
     if found.is_flat:
         message = msg("Hermes lists only folders with a SKILL.md. Move this file into a folder of its own.")
@@ -344,7 +357,7 @@ def _placement(found: Found, state: State) -> Iterator[Problem]:
 
 
 def _with_name_conflicts(skills: list[Skill]) -> list[Skill]:
-    """Hermes refuses to open a name that fits two skills, whether by header or by folder."""
+    """Flag skills that share a name, by header or by folder: Hermes refuses to open either."""
     claims = defaultdict(list)
     for skill in skills:
         if skill.state not in ("archived", "missed"):

@@ -1,4 +1,4 @@
-"""Questions about skills: filtering, searching, and everything that is wrong with one."""
+"""Questions about skills: filtering the list, and everything that is wrong with one, down to its content."""
 
 import hashlib
 import posixpath
@@ -22,6 +22,22 @@ from skills.format import as_draft
 from skills.header import Problem
 from skills.skill import ORIGINS, STATES, Skill
 
+ORDERS: dict[str, Callable[[Skill], Any]] = {
+    "category": lambda skill: (skill.category.casefold(), skill.name.casefold()),
+    "name": lambda skill: skill.name.casefold(),
+    "uses": lambda skill: (-skill.usage.uses, -skill.usage.views),
+    "recent": lambda skill: -skill.usage.last_used.timestamp() if skill.usage.last_used else 0,
+    "size": lambda skill: -skill.summary.chars,
+    "state": lambda skill: list(STATES).index(skill.state),
+    "origin": lambda skill: list(ORIGINS).index(skill.origin),
+}
+VIEWS: dict[str, Callable[[Skill], bool]] = {
+    "problems": lambda skill: skill.needs_attention,
+    "pinned": lambda skill: skill.usage.pinned,
+    "unused": lambda skill: not (skill.usage.uses or skill.usage.views),
+}
+STATE_FILTERS = ("all", *STATES, *VIEWS)
+_LEVELS = ("error", "warning", "info")
 _MAX_OF_A_KIND = 20
 # Of Hermes's rules for memory, those about steering the agent. Skills have honest reasons to break the rest.
 _STEERING = (
@@ -47,18 +63,68 @@ _CODE = re.compile(r"^ *(```|~~~).*?(?:^ *\1|\Z)|`[^`\n]+`", re.MULTILINE | re.D
 _LINK = re.compile(r"\]\((?:<([^<>\n]{1,300})>|([^\s()]{1,300}))(?: +\"[^\"\n]{0,300}\")?\)")
 _NOT_RELATIVE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|[/#~]|.*[{$<]|\.\.\.")
 _MAX_CACHED = 20_000
-_harmless: set[bytes] = set()
+_clean_digests: set[bytes] = set()
+
+
+def select(
+    skills: Iterable[Skill], state: str = "", origin: str = "", category: str = "", order: str = "category"
+) -> list[Skill]:
+    """Filter and sort skills. `state` may also be one of `VIEWS`, or `all`.
+
+    Archived skills come only when asked for.
+    """
+
+    def fits(skill: Skill) -> bool:
+        if skill.state == "archived" and state not in ("archived", "all"):
+            return False
+        in_state = VIEWS[state](skill) if state in VIEWS else state in ("", "all", skill.state)
+        return (
+            in_state
+            and origin in ("", skill.origin)
+            and (not category or is_within(skill.category, category))
+        )
+
+    return sorted(filter(fits, skills), key=ORDERS.get(order, ORDERS["category"]))
+
+
+def problems(workspace: Workspace, skill: Skill) -> list[Problem]:
+    """Return the list's problems, and those that take reading every file to find, worst first."""
+    found = list(skill.problems)
+    with suppress(Refusal):
+        listing = files.listing(skill)
+        paths = [file.path for file in listing]
+        found += [problem for file in listing for problem in too_large(file.path, file.size)]
+        for path, held in files.read_all(workspace, skill, layout.MAX_SUPPORT_BYTES).items():
+            found += check_content(path, as_text(held.data) or "", paths)
+    return _worst_first(found)
+
+
+def draft_problems(workspace: Workspace, skill: Skill, file: str, text: str) -> list[Problem]:
+    """Return what is wrong with an unsaved text. The errors are exactly what would block the save."""
+    found = check_content(file, text, [held.path for held in files.listing(skill)])
+    if file == skill.main == layout.MAIN:
+        checked = header.validate(text, skill.folder_name, version.detect(workspace.home))
+        found += as_draft(checked, text, files.read(workspace, skill, file))
+    return _worst_first(found)
 
 
 def check_content(file: str, text: str, files: Collection[str]) -> list[Problem]:
-    """`files` are the paths that the skill holds. The doctor asks about every file, mostly unchanged."""
+    """Return the secrets, injection-like text and broken links in a file.
+
+    `files` are the paths that the skill holds. Clean results are cached, since the doctor asks about every
+    file and most are unchanged.
+    """
     key = hashlib.sha256("\0".join([file, *files, "", text]).encode(errors="surrogatepass")).digest()
-    if key in _harmless:
+    if key in _clean_digests:
         return []
     problems = _content_problems(file, text, files)
-    if not problems and len(_harmless) < _MAX_CACHED:
-        _harmless.add(key)
+    if not problems and len(_clean_digests) < _MAX_CACHED:
+        _clean_digests.add(key)
     return problems
+
+
+def _worst_first(found: Iterable[Problem]) -> list[Problem]:
+    return sorted(found, key=lambda p: (_LEVELS.index(p.level), p.file != layout.MAIN, p.file, p.line or 0))
 
 
 def _content_problems(file: str, text: str, files: Collection[str]) -> list[Problem]:
@@ -81,11 +147,12 @@ def find_secrets(
             "variable here.",
             kind=secret.label,
         )
-        problems.append(Problem("warning", "secret", message, _line(text, secret.start), file))
+        problems.append(Problem("warning", "secret", message, _line_number(text, secret.start), file))
     return problems
 
 
 def too_large(file: str, size: int) -> list[Problem]:
+    """Return a note if a support file is too large for the agent to rewrite."""
     if file == layout.MAIN or size <= layout.MAX_SUPPORT_BYTES:
         return []
     message = msg("This file is larger than 1 MB, so the agent cannot rewrite it.")
@@ -102,7 +169,7 @@ def _injections(file: str, text: str) -> Iterator[Problem]:
             )
             opening = max(re.split(r"…|⟨U\+\w+⟩|•+", threat.excerpt), key=len)
             at = text.find(opening)
-            yield Problem("warning", "injection", message, _line(text, at) if at >= 0 else None, file)
+            yield Problem("warning", "injection", message, _line_number(text, at) if at >= 0 else None, file)
 
 
 def _broken_links(file: str, text: str, files: Collection[str]) -> Iterator[Problem]:
@@ -119,69 +186,8 @@ def _broken_links(file: str, text: str, files: Collection[str]) -> Iterator[Prob
                 "The link to %(target)s leads to no file of this skill. Correct it, or add the file.",
                 target=written,
             )
-            yield Problem("warning", "broken_link", message, _line(prose, link.start()), file)
+            yield Problem("warning", "broken_link", message, _line_number(prose, link.start()), file)
 
 
-def _line(text: str, offset: int) -> int:
+def _line_number(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
-
-
-ORDERS: dict[str, Callable[[Skill], Any]] = {
-    "category": lambda skill: (skill.category.casefold(), skill.name.casefold()),
-    "name": lambda skill: skill.name.casefold(),
-    "uses": lambda skill: (-skill.usage.uses, -skill.usage.views),
-    "recent": lambda skill: -skill.usage.last_used.timestamp() if skill.usage.last_used else 0,
-    "size": lambda skill: -skill.summary.chars,
-    "state": lambda skill: list(STATES).index(skill.state),
-    "origin": lambda skill: list(ORIGINS).index(skill.origin),
-}
-VIEWS: dict[str, Callable[[Skill], bool]] = {
-    "problems": lambda skill: skill.needs_attention,
-    "pinned": lambda skill: skill.usage.pinned,
-    "unused": lambda skill: not (skill.usage.uses or skill.usage.views),
-}
-STATE_FILTERS = ("all", *STATES, *VIEWS)
-_LEVELS = ("error", "warning", "info")
-
-
-def select(
-    skills: Iterable[Skill], state: str = "", origin: str = "", category: str = "", order: str = "category"
-) -> list[Skill]:
-    """`state` may also be one of `VIEWS`, or `all`. Archived skills come only when asked for."""
-
-    def fits(skill: Skill) -> bool:
-        if skill.state == "archived" and state not in ("archived", "all"):
-            return False
-        in_state = VIEWS[state](skill) if state in VIEWS else state in ("", "all", skill.state)
-        return (
-            in_state
-            and origin in ("", skill.origin)
-            and (not category or is_within(skill.category, category))
-        )
-
-    return sorted(filter(fits, skills), key=ORDERS.get(order, ORDERS["category"]))
-
-
-def problems(workspace: Workspace, skill: Skill) -> list[Problem]:
-    """The list's problems, and those that take reading every file to find. The worst come first."""
-    found = list(skill.problems)
-    with suppress(Refusal):
-        listing = files.listing(skill)
-        paths = [file.path for file in listing]
-        found += [problem for file in listing for problem in too_large(file.path, file.size)]
-        for path, held in files.read_all(workspace, skill, layout.MAX_SUPPORT_BYTES).items():
-            found += check_content(path, as_text(held.data) or "", paths)
-    return _in_order(found)
-
-
-def draft_problems(workspace: Workspace, skill: Skill, file: str, text: str) -> list[Problem]:
-    """What is wrong with a text that is not saved yet. Errors are exactly what would block the save."""
-    found = check_content(file, text, [held.path for held in files.listing(skill)])
-    if file == skill.main == layout.MAIN:
-        checked = header.validate(text, skill.folder_name, version.detect(workspace.home))
-        found += as_draft(checked, text, files.read(workspace, skill, file))
-    return _in_order(found)
-
-
-def _in_order(found: Iterable[Problem]) -> list[Problem]:
-    return sorted(found, key=lambda p: (_LEVELS.index(p.level), p.file != layout.MAIN, p.file, p.line or 0))

@@ -1,4 +1,8 @@
-"""What Hermes notes about skills outside their folders: origins, switches and the curator."""
+"""What Hermes records about skills outside their folders: origins, switches and the curator's state.
+
+History does not hold the origins, so they are carried through backups and undo here, and Hermes goes on
+updating those skills. Checked against 0.19.
+"""
 
 import hashlib
 import json
@@ -21,10 +25,13 @@ from skills import layout, skill, usage
 
 DISABLED = "skills.disabled"
 PLATFORM_DISABLED = "skills.platform_disabled"
+SHIPPED = "shipped-skills.json"
+"""In the data folder: the checksums that bundled skills had on either side of a backup's restore."""
+_BUNDLED, _HUB, _SUPPRESSED = ".bundled_manifest", ".hub/lock.json", ".curator_suppressed"
 
 
 def names(value: object) -> list[str]:
-    """Hermes takes one name in place of a list."""
+    """Return a setting's list of names. Hermes takes one name in place of a list."""
     items = value if isinstance(value, list) else [] if value is None else [value]
     return [name for item in items if (name := str(item).strip())]
 
@@ -34,6 +41,7 @@ def disabled_by_platform(value: object) -> dict[str, list[str]]:
 
 
 def external_roots(home: Home, settings: Config) -> list[Path]:
+    """Return the folders that `skills.external_dirs` names."""
     roots = []
     for entry in names(settings.get("skills.external_dirs")):
         with suppress(OSError, RuntimeError, ValueError):
@@ -42,14 +50,14 @@ def external_roots(home: Home, settings: Config) -> list[Path]:
 
 
 def bundled_checksums(home: Home) -> dict[str, str]:
-    """The name of each skill that came with Hermes, and the MD5 of its folder as it came."""
+    """Return the name of each skill that came with Hermes, and the MD5 of its folder as it came."""
     lines = read(home.skills / ".bundled_manifest").decode("utf-8-sig", "replace").splitlines()
     pairs = (line.partition(":") for line in lines if line.strip())
     return {name.strip(): digest.strip() for name, _, digest in pairs}
 
 
 def checksum(held: Mapping[str, bytes]) -> str:
-    """The checksum in .bundled_manifest (Hermes 0.13 to 0.19)."""
+    """Compute the checksum that .bundled_manifest holds (Hermes 0.13 to 0.19)."""
     digest = hashlib.md5(usedforsecurity=False)
     for path in sorted(map(Path, held)):
         digest.update(str(path).encode() + held[path.as_posix()])
@@ -57,8 +65,8 @@ def checksum(held: Mapping[str, bytes]) -> str:
 
 
 def from_hub(home: Home) -> set[str]:
-    """The names and the paths of what was installed from a hub."""
-    installed = _object(home.skills / ".hub" / "lock.json").get("installed")
+    """Return the names and the paths of what was installed from a hub."""
+    installed = _read_json_object(home.skills / ".hub" / "lock.json").get("installed")
     if not isinstance(installed, dict):
         return set()
     paths = (entry.get("install_path") for entry in installed.values() if isinstance(entry, dict))
@@ -66,35 +74,21 @@ def from_hub(home: Home) -> set[str]:
 
 
 def curator_state(home: Home) -> Mapping[str, object]:
-    return _object(home.skills / ".curator_state")
+    return _read_json_object(home.skills / ".curator_state")
 
 
 def read(file: Path) -> bytes:
-    """Like Hermes, take a record that cannot be read for an empty one."""
+    """Return a record's bytes. Like Hermes, take one that cannot be read for an empty one."""
     with suppress(OSError):
         if file.is_file():
             return home.read_small_file(file)
     return b""
 
 
-def _json(file: Path) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(read(file))
-    return None
-
-
-def _object(file: Path) -> dict[str, Any]:
-    stored = _json(file)
-    return stored if isinstance(stored, dict) else {}
-
-
-SHIPPED = "shipped-skills.json"
-"""In the data folder: the checksums that bundled skills had on either side of a backup's restore."""
-_BUNDLED, _HUB, _SUPPRESSED = ".bundled_manifest", ".hub/lock.json", ".curator_suppressed"
-
-
 @dataclass(frozen=True)
 class Origins:
+    """Where a home's skills came from, as a backup stores it."""
+
     bundled: Mapping[str, str] = field(default_factory=dict)
     """Each name with the checksum of the skill as shipped."""
     hub: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -105,7 +99,10 @@ class Origins:
 
     @classmethod
     def from_json(cls, stored: Any) -> "Origins":
-        """Raises `ValueError`, `LookupError`, `TypeError` or `AttributeError` if it has another shape."""
+        """Parse stored origins.
+
+        Another shape raises `ValueError`, `LookupError`, `TypeError` or `AttributeError`.
+        """
         json.dumps(stored, ensure_ascii=False).encode()  # Half a character could not be written.
         return cls(
             {
@@ -147,7 +144,7 @@ def restore_origins(home: Home, folder: Path, origins: Origins, mains: Collectio
         _write_bundled(home, bundled)
     _write_suppressed(home, {*before.suppressed, *origins.suppressed} - live)
     _add_hub_records(home, origins.hub, {posixpath.dirname(path) for path in mains})
-    _mark_as_agents(home, (set(origins.agent) - set(before.agent)) & set(names.values()))
+    _mark_made_by_agent(home, (set(origins.agent) - set(before.agent)) & set(names.values()))
     return read_origins(home) != before
 
 
@@ -173,6 +170,17 @@ def update_origins(home: Home, folder: Path, paths: Collection[str]) -> None:
         n: digest for n, digest in sums.items() if digest in shipped[n] and digest != bundled.get(n)
     }:
         _write_bundled(home, bundled | mended)
+
+
+def _read_json(file: Path) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(read(file))
+    return None
+
+
+def _read_json_object(file: Path) -> dict[str, Any]:
+    stored = _read_json(file)
+    return stored if isinstance(stored, dict) else {}
 
 
 def _skill_name(home: Home, main: str) -> str:
@@ -215,7 +223,7 @@ def _write_suppressed(home: Home, names: set[str]) -> None:
 
 
 def _hub_lock(home: Home) -> dict[str, Any] | None:
-    """Return None if the file is there but damaged."""
+    """Return the hub's lock file, or None if it is there but damaged."""
     with suppress(ValueError, RecursionError):
         lock = json.loads(read(home.skills / _HUB) or b'{"version": 1, "installed": {}}')
         if isinstance(lock, dict) and isinstance(lock.setdefault("installed", {}), dict):
@@ -237,8 +245,8 @@ def _add_hub_records(home: Home, hub: Mapping[str, Mapping[str, Any]], skills: C
         _write(home, _HUB, f"{text}\n".encode())
 
 
-def _mark_as_agents(home: Home, names: Collection[str]) -> None:
-    """A new record is dated today, so the curator's count of idle days starts again."""
+def _mark_made_by_agent(home: Home, names: Collection[str]) -> None:
+    """Mark skills as the agent's. A new record is dated today, so the curator's count starts again."""
     if not names:
         return
     file = home.path / usage.PATH

@@ -12,7 +12,7 @@ from hermes_web.workspace import Workspace
 from skills import files, header, layout
 from skills.skill import Skill
 
-_ABOUT_TEXT = {
+_TEXT_PROBLEMS = {
     "encoding",
     "bom",
     "nul",
@@ -24,12 +24,12 @@ _ABOUT_TEXT = {
     "no_name",
     "no_description",
 }
-REPAIRABLE = _ABOUT_TEXT | {"flat", "file_name", "name_not_text"}
+REPAIRABLE = _TEXT_PROBLEMS | {"flat", "file_name", "name_not_text"}
 _PAIR = re.compile(r"([\w-]+)(?::[ \t\xa0\u3000]+|：\s*)(.*\S)\s*")
 
 
 def plan(workspace: Workspace, skill: Skill) -> Plan:
-    """Empty if nothing can be repaired without the author."""
+    """Plan to repair a skill. The plan is empty if nothing can be repaired without the author."""
     codes = {problem.code for problem in skill.problems}
     if not skill.is_versioned or not codes & REPAIRABLE or "unreadable" in codes:
         return Plan(action="repair")
@@ -50,6 +50,7 @@ def plan(workspace: Workspace, skill: Skill) -> Plan:
 
 
 def offer(workspace: Workspace, skill: Skill) -> Plan | None:
+    """Return the repair to offer, or None if there is none or it would be refused."""
     try:
         repair = plan(workspace, skill)
     except Refusal:
@@ -58,7 +59,7 @@ def offer(workspace: Workspace, skill: Skill) -> Plan | None:
 
 
 def mend(data: bytes, folder_name: str) -> bytes:
-    """The SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
+    """Return the SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
     if header.decode(data) is not None:
         data = data.replace(b"\0", b"")
     else:
@@ -75,25 +76,25 @@ def mend(data: bytes, folder_name: str) -> bytes:
 
 def _with_header(text: str, folder_name: str) -> str:
     if text.lstrip().startswith(header.FENCE):
-        text = _closed(text.lstrip())
+        text = _close_header(text.lstrip())
     parsed = header.parse(text)
     if parsed.form == "missing":
-        return header.compose(folder_name, _summary(text) or folder_name, text)
+        return header.compose(folder_name, _default_description(text) or folder_name, text)
     if parsed.form != "unclosed":
         lines = parsed.source.split("\n")
-        source = "\n".join(map(_quoted, lines)) if parsed.form != "ok" else parsed.source
+        source = "\n".join(map(_quote_value, lines)) if parsed.form != "ok" else parsed.source
         text = header.FENCE + source + text[len(header.FENCE) + len(parsed.source) :]
     parsed = header.parse(text)
     if parsed.form != "ok":
         return text
     if not isinstance(parsed.fields.get("name"), str) or not parsed.text("name"):
         text = header.with_field(text, "name", folder_name)
-    if not parsed.text("description") and _summary(parsed.body):
-        text = header.with_field(text, "description", _summary(parsed.body))
+    if not parsed.text("description") and _default_description(parsed.body):
+        text = header.with_field(text, "description", _default_description(parsed.body))
     return text
 
 
-def _closed(text: str) -> str:
+def _close_header(text: str) -> str:
     if header.parse(text).form != "unclosed":
         return text
     if header.parse(f"{text}\n").form != "unclosed":
@@ -102,8 +103,8 @@ def _closed(text: str) -> str:
     return f"{top}\n{header.FENCE}{gap}{rest}" if gap else text
 
 
-def _quoted(line: str) -> str:
-    """The line, with its value in quotes if it cannot be read without them."""
+def _quote_value(line: str) -> str:
+    """Return the line, with its value in quotes if it cannot be read without them."""
     line = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
     pair = _PAIR.fullmatch(line)
     if not pair:
@@ -118,5 +119,5 @@ def _quoted(line: str) -> str:
     return f"{pair[1]}: {json.dumps(pair[2], ensure_ascii=False)}"
 
 
-def _summary(body: str) -> str:
+def _default_description(body: str) -> str:
     return header.first_sentence(body)[: layout.MAX_DESCRIPTION]

@@ -1,4 +1,4 @@
-"""The folded text of skills, kept while their files stay the same: a search runs on every keystroke."""
+"""Searching the text of skills, and finding pairs of skills that say much the same."""
 
 import math
 import os
@@ -21,59 +21,15 @@ from skills import files, header, layout, library
 from skills.library import Signature, settled_signature
 from skills.skill import Skill
 
+OVERLAP_THRESHOLD = 0.4
 MAX_BYTES = 12 * 1024 * 1024
-"""Skills that no longer fit are read each time."""
-
-
-class _CachedTexts(NamedTuple):
-    signature: Mapping[str, Signature | None]
-    texts: Mapping[str, str]
-    size: int
-
-
-_kept: dict[str, _CachedTexts] = {}
-
-
-def _folded_texts(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[tuple[Skill, Mapping[str, str]]]:
-    """Each skill that can be read, with its folded texts by path. Only the last search's skills are kept."""
-    global _kept
-    kept, room = {}, MAX_BYTES
-    for skill in skills:
-        with suppress(Refusal):
-            found = _cached_or_read(workspace, skill)
-            if found.size <= room and found.signature and all(found.signature.values()):
-                kept[skill.file], room = found, room - found.size
-            yield skill, found.texts
-    _kept = kept
-
-
-def _cached_or_read(workspace: Workspace, skill: Skill) -> _CachedTexts:
-    signature = _signature(skill)  # Before reading, so that a write in between shows next time.
-    if (known := _kept.get(skill.file)) and known.signature == signature:
-        return known
-    texts = {skill.main: fold(as_text(files.read(workspace, skill, skill.main)) or "")}
-    with suppress(Refusal):  # The main text can be searched all the same.
-        for path, held in files.read_all(workspace, skill, layout.MAX_SUPPORT_BYTES).items():
-            if path != skill.main and (text := as_text(held.data)):
-                texts[path] = fold(text)
-    return _CachedTexts(signature, texts, sum(map(sys.getsizeof, texts.values())))
-
-
-def _signature(skill: Skill) -> dict[str, Signature | None]:
-    """Empty if it cannot be taken."""
-    with suppress(OSError):
-        paths = [skill.file] if skill.is_flat else _walk(os.path.dirname(skill.file))  # noqa: PTH120
-        found = {path: settled_signature(os.stat(path)) for path in islice(paths, files.MAX_FILES)}  # noqa: PTH116
-        return found if len(found) < files.MAX_FILES else {}
-    return {}
-
-
-def _walk(folder: str) -> Iterator[str]:
-    """Several times quicker than `files.listing`, as it need not tell which files are the skill's own."""
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if allowlist.is_wanted(entry.name)]
-    for entry in entries:
-        yield from _walk(entry.path) if entry.is_dir(follow_symlinks=False) else [entry.path]
+"""The size of the cache. Skills that no longer fit are read each time."""
+_WORD = re.compile(r"[a-z\u0370-\u06ff]{3,}|(?=([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}))")
+_BODY_CHARS = 6000
+_LABEL_WEIGHT = 3
+_KEPT_WORDS = 120
+# Stands in for a library's worth of other skills, so that two skills alone can still share rare words.
+_UNSEEN_SKILLS = 20
 
 
 @dataclass(frozen=True)
@@ -88,7 +44,7 @@ class Match:
 def search_skills(
     workspace: Workspace, query: Query, among: Sequence[Skill] | None = None, *, ranked: bool = True
 ) -> list[Match]:
-    """One match for each skill, best first if `ranked`. Names count most, and support files least."""
+    """Return one match for each skill, best first if `ranked`. Names count most, support files least."""
     if not query or query.filters:
         return []
     matches = []
@@ -98,31 +54,6 @@ def search_skills(
             if match := _match(workspace, skill, folded, query):
                 matches.append(match)
     return sorted(matches, key=lambda match: -match.score) if ranked else matches
-
-
-def _match(workspace: Workspace, skill: Skill, folded: Mapping[str, str], query: Query) -> Match | None:
-    label = f"{skill.name} {skill.path}\n{skill.description}"
-    weight = 0.5 if skill.state == "archived" else 1
-    main, holds = f"{fold(label)}\n{folded[skill.main]}", query.node.holds
-    if holds(main):
-        text = as_text(files.read(workspace, skill, skill.main)) or ""
-        score = 2 * query.score(skill.name) + query.score(label) + query.score(text)
-        return Match(skill, skill.main, text, weight * score)
-    for path, support in folded.items():
-        # With the main text too, so that a word which the query rules out counts wherever it stands.
-        if path != skill.main and holds(support) and holds(f"{main}\n{support}"):
-            text = as_text(files.read(workspace, skill, path)) or ""
-            return Match(skill, path, text, weight * query.score(text) / 2)
-    return None
-
-
-OVERLAP_THRESHOLD = 0.4
-_WORD = re.compile(r"[a-z\u0370-\u06ff]{3,}|(?=([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}))")
-_BODY_CHARS = 6000
-_LABEL_WEIGHT = 3
-_KEPT_WORDS = 120
-# Stands in for a library's worth of other skills, so that two skills alone can still share rare words.
-_UNSEEN = 20
 
 
 @dataclass(frozen=True)
@@ -141,15 +72,18 @@ class Overlap:
 
 
 def find_overlaps(workspace: Workspace, skills: Sequence[Skill], limit: int = 30) -> list[Overlap]:
-    """Most alike first. Two bundled skills are never a pair: that is for Hermes's authors to settle."""
-    counts = [_words(workspace, skill) for skill in skills]
+    """Return pairs that share words which few other skills use, most alike first.
+
+    Two bundled skills are never a pair: that is for Hermes's authors to settle.
+    """
+    counts = [_word_counts(workspace, skill) for skill in skills]
     spread = Counter(word for words in counts for word in words)
     holders = defaultdict(list)
     for index, words in enumerate(counts):
         weights = Counter[str]()
         for word, count in words.items():
             weights[word] = round(
-                100 * (1 + math.log(count)) * math.log((len(skills) + _UNSEEN) / spread[word])
+                100 * (1 + math.log(count)) * math.log((len(skills) + _UNSEEN_SKILLS) / spread[word])
             )
         kept = weights.most_common(_KEPT_WORDS)
         norm = math.hypot(*(weight for _, weight in kept)) or 1
@@ -166,7 +100,77 @@ def find_overlaps(workspace: Workspace, skills: Sequence[Skill], limit: int = 30
     return sorted(wanted, key=lambda pair: -pair.score)[:limit]
 
 
-def _words(workspace: Workspace, skill: Skill) -> Counter[str]:
+class _CachedTexts(NamedTuple):
+    signature: Mapping[str, Signature | None]
+    texts: Mapping[str, str]
+    size: int
+
+
+_cache: dict[str, _CachedTexts] = {}
+
+
+def _folded_texts(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[tuple[Skill, Mapping[str, str]]]:
+    """Yield each readable skill with its folded texts by path.
+
+    A search runs on every keystroke, so the last search's texts are cached while their files stay the same.
+    """
+    global _cache
+    kept, room = {}, MAX_BYTES
+    for skill in skills:
+        with suppress(Refusal):
+            found = _cached_or_read(workspace, skill)
+            if found.size <= room and found.signature and all(found.signature.values()):
+                kept[skill.file], room = found, room - found.size
+            yield skill, found.texts
+    _cache = kept
+
+
+def _cached_or_read(workspace: Workspace, skill: Skill) -> _CachedTexts:
+    signature = _signature(skill)  # Before reading, so that a write in between shows next time.
+    if (known := _cache.get(skill.file)) and known.signature == signature:
+        return known
+    texts = {skill.main: fold(as_text(files.read(workspace, skill, skill.main)) or "")}
+    with suppress(Refusal):  # The main text can be searched all the same.
+        for path, held in files.read_all(workspace, skill, layout.MAX_SUPPORT_BYTES).items():
+            if path != skill.main and (text := as_text(held.data)):
+                texts[path] = fold(text)
+    return _CachedTexts(signature, texts, sum(map(sys.getsizeof, texts.values())))
+
+
+def _signature(skill: Skill) -> dict[str, Signature | None]:
+    """Return the signature of each of the skill's files, or nothing if they cannot be taken."""
+    with suppress(OSError):
+        paths = [skill.file] if skill.is_flat else _walk(os.path.dirname(skill.file))  # noqa: PTH120
+        found = {path: settled_signature(os.stat(path)) for path in islice(paths, files.MAX_FILES)}  # noqa: PTH116
+        return found if len(found) < files.MAX_FILES else {}
+    return {}
+
+
+def _walk(folder: str) -> Iterator[str]:
+    """Yield every file. This is several times quicker than `files.listing`, which tells whose they are."""
+    with os.scandir(folder) as listing:
+        entries = [entry for entry in listing if allowlist.is_wanted(entry.name)]
+    for entry in entries:
+        yield from _walk(entry.path) if entry.is_dir(follow_symlinks=False) else [entry.path]
+
+
+def _match(workspace: Workspace, skill: Skill, folded: Mapping[str, str], query: Query) -> Match | None:
+    label = f"{skill.name} {skill.path}\n{skill.description}"
+    weight = 0.5 if skill.state == "archived" else 1
+    main, holds = f"{fold(label)}\n{folded[skill.main]}", query.node.holds
+    if holds(main):
+        text = as_text(files.read(workspace, skill, skill.main)) or ""
+        score = 2 * query.score(skill.name) + query.score(label) + query.score(text)
+        return Match(skill, skill.main, text, weight * score)
+    for path, support in folded.items():
+        # With the main text too, so that a word which the query rules out counts wherever it stands.
+        if path != skill.main and holds(support) and holds(f"{main}\n{support}"):
+            text = as_text(files.read(workspace, skill, path)) or ""
+            return Match(skill, path, text, weight * query.score(text) / 2)
+    return None
+
+
+def _word_counts(workspace: Workspace, skill: Skill) -> Counter[str]:
     body = ""
     with suppress(Refusal):
         body = header.parse(as_text(files.read(workspace, skill, skill.main)) or "").body[:_BODY_CHARS]

@@ -1,4 +1,7 @@
-"""Exporting a skill as a zip, and importing one after a review."""
+"""Exporting a skill as a zip, and importing skills from a zip, a folder or one file after a review.
+
+Nothing is unpacked to disk before the import's plan is saved.
+"""
 
 import io
 import os
@@ -33,11 +36,12 @@ MAX_BYTES = 50 * 1024 * 1024
 """Both as sent and unpacked."""
 MAX_FILES = 2000
 _UTF8_NAMES = 0x800
+_UPLOAD_LIFETIME = 3600
 
 
 @dataclass(frozen=True)
 class Package:
-    """One skill of what was given."""
+    """One skill in what was given for import."""
 
     folder_name: str
     files: Mapping[str, Content]
@@ -45,7 +49,141 @@ class Package:
     """Credential files, caches and the like."""
 
 
+@dataclass(frozen=True)
+class Export:
+    file_name: str
+    data: bytes
+    files: Sequence[str]
+    left_out: Mapping[str, Message]
+
+
+@dataclass(frozen=True)
+class Review:
+    """What importing one package would do."""
+
+    name: str
+    description: str
+    path: str
+    files: Mapping[str, Content]
+    left_out: Sequence[str]
+    problems: Sequence[Problem]
+    replaces: Skill | None
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.level == "error"]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "path": self.path,
+            "files": [
+                {"path": p, "size": len(c.data), "executable": c.executable} for p, c in self.files.items()
+            ],
+            "left_out": list(self.left_out),
+            "problems": [problem.as_json() for problem in self.problems],
+            "replaces": self.replaces.path if self.replaces else None,
+        }
+
+
+def secrets_in(workspace: Workspace, skill: Skill) -> list[Problem]:
+    """Return the secrets that an export of the skill would carry."""
+    workspace.redactor.require_credentials()
+    held = files.read_all(workspace, skill)
+    return [
+        problem
+        for path in held
+        for problem in queries.find_secrets(path, _text_to_scan(held[path].data), workspace.redactor.find)
+    ]
+
+
+def export(workspace: Workspace, skill: Skill, *, with_secrets: bool = False) -> Export:
+    """Zip a skill in the agentskills.io layout: one folder of its name, with SKILL.md at the top."""
+    if not with_secrets and (found := secrets_in(workspace, skill)):
+        raise Invalid(
+            msg(
+                "%(name)s seems to hold a secret (%(places)s). Take it out, or choose to export it anyway.",
+                name=skill.name,
+                places=", ".join(f"{problem.file}:{problem.line}" for problem in found[:5]),
+            ),
+            problems=[problem.as_json() for problem in found],
+        )
+    name = skill.name if re.fullmatch(r"\w[\w .-]{0,63}", skill.name) else layout.slug(skill.folder_name)
+    held = files.read_all(workspace, skill)
+    data = as_zip({f"{name}/{layout.MAIN if path == skill.main else path}": held[path] for path in held})
+    return Export(f"{name}.zip", data, list(held), files.left_out(skill))
+
+
+def review(
+    workspace: Workspace, packages: Sequence[Package], name: str = "", category: str = ""
+) -> list[Review]:
+    """Return what importing each package would do. `name` imports a single skill under another name."""
+    if name and len(packages) > 1:
+        raise Invalid(msg("Several skills cannot share one name. Choose one of them, or leave the name out."))
+    found, release = library.load(workspace), version.detect(workspace.home)
+    reviews = []
+    for package in packages:
+        given = package.files[layout.MAIN]
+        data = repair.mend(given.data, name or package.folder_name)
+        problems = []
+        if data != given.data:
+            message = msg("Hermes would misread the header or the encoding, so it is repaired on the way in.")
+            problems.append(Problem("info", "repaired", message))
+        own = skill.summarize(data, package.folder_name, release).name
+        folder = layout.valid_name(name) if name else layout.slug(own, package.folder_name)
+        if name and name != own:
+            data = service.with_name(data, folder)
+        about = skill.summarize(data, folder, release)
+        held = {**package.files, layout.MAIN: Content(data, False)}
+        # An empty file is a failed download or export, not a skill.
+        problems += [replace(p, level="error") if p.code == "no_body" else p for p in about.problems]
+        for path, file in held.items():
+            problems += [
+                *queries.too_large(path, len(file.data)),
+                *queries.check_content(path, _text_to_scan(file.data), held),
+            ]
+        rival = next(iter(found.named(about.name) or found.named(folder)), None)
+        path = rival.path if rival else layout.place(category, folder, found.categories)
+        ordered = dict(sorted(held.items(), key=lambda item: (item[0] != layout.MAIN, item[0])))
+        left_out = tuple(map(allowlist.printable, package.left_out))
+        reviews.append(Review(about.name, about.description, path, ordered, left_out, problems, rival))
+    return reviews
+
+
+def import_plan(workspace: Workspace, reviews: Sequence[Review], *, overwrite: bool = False) -> Plan:
+    """Plan the reviewed import. Errors refuse it, and so does a namesake unless `overwrite` is set."""
+    found, edits = library.load(workspace), []
+    if len({posixpath.basename(item.path) for item in reviews}) < len(reviews):
+        raise Conflict(msg("Two of these skills have the same name. Import them one at a time."))
+    for item in reviews:
+        if item.errors:
+            raise Invalid(
+                msg("%(name)s was not imported. %(problem)s", name=item.name, problem=item.errors[0].message)
+            )
+        if not item.replaces:
+            service.require_free(workspace, found, item.path, item.name)
+            edits += [
+                Edit(layout.in_home(f"{item.path}/{p}"), None, c.data, c.executable)
+                for p, c in item.files.items()
+            ]
+        elif overwrite:
+            edits += _replacement_edits(workspace, item.replaces, item.files)
+        else:
+            raise Conflict(
+                msg(
+                    "There is a skill at %(path)s already. "
+                    "Import under another name, or choose to replace it.",
+                    path=item.path,
+                ),
+                path=item.path,
+            )
+    return Plan(
+        [*edits, *switches.state_edits(workspace, {item.name: "active" for item in reviews})], "import"
+    )
+
+
 def from_path(source: Path) -> list[Package]:
+    """Read the skills in a folder, a zip or a Markdown file on this machine."""
     try:
         if source.is_dir():
             return split_packages(_from_folder(source), source.resolve().name)
@@ -64,6 +202,7 @@ def from_path(source: Path) -> list[Package]:
 
 
 def from_bytes(data: bytes, file_name: str, folder_name: str = "") -> list[Package]:
+    """Read the skills in a zip or a Markdown file."""
     check_size(len(data), 1)
     stem, suffix = posixpath.splitext(file_name)
     if data.startswith(b"PK") or suffix.lower() in (".zip", ".skill"):
@@ -81,7 +220,7 @@ def from_bytes(data: bytes, file_name: str, folder_name: str = "") -> list[Packa
 
 
 def split_packages(entries: Iterable[tuple[str, Content]], name: str) -> list[Package]:
-    """Each outermost folder with a SKILL.md is a skill. `name` is for one at the very top."""
+    """Make a package of each outermost folder with a SKILL.md. `name` is for one at the very top."""
     held: dict[str, Content] = {}
     seen = set()
     for written, content in entries:
@@ -122,6 +261,7 @@ def as_zip(entries: Mapping[str, Content]) -> bytes:
 
 
 def check_size(size: int, count: int) -> None:
+    """Refuse an import of too many bytes or files."""
     if size > MAX_BYTES or count > MAX_FILES:
         raise OverLimit(
             msg(
@@ -131,6 +271,34 @@ def check_size(size: int, count: int) -> None:
                 size=MAX_BYTES >> 20,
             )
         )
+
+
+def save_upload(workspace: Workspace, given: Sequence[Package]) -> str:
+    """Keep an upload in the data folder between its review and its import, and return its token.
+
+    Files that are left out are kept by name only.
+    """
+    folder = workspace.folder / "uploads"
+    make_folder(folder)
+    for old in folder.glob("*.zip"):
+        if old.stat().st_mtime < time.time() - _UPLOAD_LIFETIME:
+            old.unlink(missing_ok=True)
+    entries = {
+        f"{number}/{package.folder_name}/{path}": content
+        for number, package in enumerate(given)
+        for path, content in {**dict.fromkeys(package.left_out, Content(b"", False)), **package.files}.items()
+    }
+    token = secrets.token_hex(16)
+    replace_file(folder / f"{token}.zip", as_zip(entries))
+    return token
+
+
+def load_upload(workspace: Workspace, token: str) -> list[Package]:
+    return from_bytes(_upload_file(workspace, token).read_bytes(), "upload.zip")
+
+
+def discard_upload(workspace: Workspace, token: str) -> None:
+    _upload_file(workspace, token).unlink(missing_ok=True)
 
 
 def _from_zip(data: bytes) -> list[tuple[str, Content]]:
@@ -163,7 +331,10 @@ def _from_zip(data: bytes) -> list[tuple[str, Content]]:
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:
-    """Without the UTF-8 flag, macOS writes names in UTF-8 all the same, and Chinese Windows in GBK."""
+    """Return a member's path.
+
+    Without the UTF-8 flag, macOS writes names in UTF-8 all the same, and Chinese Windows in GBK.
+    """
     name = member.filename
     for codec in () if member.flag_bits & _UTF8_NAMES else ("utf-8", "gb18030"):
         with suppress(UnicodeError):
@@ -215,138 +386,7 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-@dataclass(frozen=True)
-class Export:
-    file_name: str
-    data: bytes
-    files: Sequence[str]
-    left_out: Mapping[str, Message]
-
-
-@dataclass(frozen=True)
-class Review:
-    """What importing one package would do."""
-
-    name: str
-    description: str
-    path: str
-    files: Mapping[str, Content]
-    left_out: Sequence[str]
-    problems: Sequence[Problem]
-    replaces: Skill | None
-
-    @property
-    def errors(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.level == "error"]
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "path": self.path,
-            "files": [
-                {"path": p, "size": len(c.data), "executable": c.executable} for p, c in self.files.items()
-            ],
-            "left_out": list(self.left_out),
-            "problems": [problem.as_json() for problem in self.problems],
-            "replaces": self.replaces.path if self.replaces else None,
-        }
-
-
-def secrets_in(workspace: Workspace, skill: Skill) -> list[Problem]:
-    workspace.redactor.require_credentials()
-    held = files.read_all(workspace, skill)
-    return [
-        problem
-        for path in held
-        for problem in queries.find_secrets(path, _legible(held[path].data), workspace.redactor.find)
-    ]
-
-
-def export(workspace: Workspace, skill: Skill, *, with_secrets: bool = False) -> Export:
-    """One folder, named as the skill is, with SKILL.md at its top: the agentskills.io layout."""
-    if not with_secrets and (found := secrets_in(workspace, skill)):
-        raise Invalid(
-            msg(
-                "%(name)s seems to hold a secret (%(places)s). Take it out, or choose to export it anyway.",
-                name=skill.name,
-                places=", ".join(f"{problem.file}:{problem.line}" for problem in found[:5]),
-            ),
-            problems=[problem.as_json() for problem in found],
-        )
-    name = skill.name if re.fullmatch(r"\w[\w .-]{0,63}", skill.name) else layout.slug(skill.folder_name)
-    held = files.read_all(workspace, skill)
-    data = as_zip({f"{name}/{layout.MAIN if path == skill.main else path}": held[path] for path in held})
-    return Export(f"{name}.zip", data, list(held), files.left_out(skill))
-
-
-def review(
-    workspace: Workspace, packages: Sequence[Package], name: str = "", category: str = ""
-) -> list[Review]:
-    """`name` imports a single skill under another name."""
-    if name and len(packages) > 1:
-        raise Invalid(msg("Several skills cannot share one name. Choose one of them, or leave the name out."))
-    found, release = library.load(workspace), version.detect(workspace.home)
-    reviews = []
-    for package in packages:
-        given = package.files[layout.MAIN]
-        data = repair.mend(given.data, name or package.folder_name)
-        problems = []
-        if data != given.data:
-            message = msg("Hermes would misread the header or the encoding, so it is repaired on the way in.")
-            problems.append(Problem("info", "repaired", message))
-        own = skill.summarize(data, package.folder_name, release).name
-        folder = layout.valid_name(name) if name else layout.slug(own, package.folder_name)
-        if name and name != own:
-            data = service.with_name(data, folder)
-        about = skill.summarize(data, folder, release)
-        held = {**package.files, layout.MAIN: Content(data, False)}
-        # An empty file is a failed download or export, not a skill.
-        problems += [replace(p, level="error") if p.code == "no_body" else p for p in about.problems]
-        for path, file in held.items():
-            problems += [
-                *queries.too_large(path, len(file.data)),
-                *queries.check_content(path, _legible(file.data), held),
-            ]
-        rival = next(iter(found.named(about.name) or found.named(folder)), None)
-        path = rival.path if rival else layout.place(category, folder, found.categories)
-        ordered = dict(sorted(held.items(), key=lambda item: (item[0] != layout.MAIN, item[0])))
-        left_out = tuple(map(allowlist.printable, package.left_out))
-        reviews.append(Review(about.name, about.description, path, ordered, left_out, problems, rival))
-    return reviews
-
-
-def import_plan(workspace: Workspace, reviews: Sequence[Review], *, overwrite: bool = False) -> Plan:
-    found, edits = library.load(workspace), []
-    if len({posixpath.basename(item.path) for item in reviews}) < len(reviews):
-        raise Conflict(msg("Two of these skills have the same name. Import them one at a time."))
-    for item in reviews:
-        if item.errors:
-            raise Invalid(
-                msg("%(name)s was not imported. %(problem)s", name=item.name, problem=item.errors[0].message)
-            )
-        if not item.replaces:
-            service.require_free(workspace, found, item.path, item.name)
-            edits += [
-                Edit(layout.in_home(f"{item.path}/{p}"), None, c.data, c.executable)
-                for p, c in item.files.items()
-            ]
-        elif overwrite:
-            edits += _replacing(workspace, item.replaces, item.files)
-        else:
-            raise Conflict(
-                msg(
-                    "There is a skill at %(path)s already. "
-                    "Import under another name, or choose to replace it.",
-                    path=item.path,
-                ),
-                path=item.path,
-            )
-    return Plan(
-        [*edits, *switches.state_edits(workspace, {item.name: "active" for item in reviews})], "import"
-    )
-
-
-def _replacing(workspace: Workspace, skill: Skill, wanted: Mapping[str, Content]) -> list[Edit]:
+def _replacement_edits(workspace: Workspace, skill: Skill, wanted: Mapping[str, Content]) -> list[Edit]:
     if skill.link and skill.is_versioned:
         raise files.behind_link(skill)
     held, edits = files.read_all(workspace, skill), []
@@ -359,40 +399,12 @@ def _replacing(workspace: Workspace, skill: Skill, wanted: Mapping[str, Content]
     return edits
 
 
-def _legible(data: bytes) -> str:
+def _text_to_scan(data: bytes) -> str:
     """Text in another encoding can hold a secret too. An image has nothing to read."""
     text = as_text(data)
     if text is None and data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return encoding.readings(data)[0].text
     return text or ("" if b"\0" in data else data.decode(errors="replace"))
-
-
-_KEPT_SECONDS = 3600
-
-
-def save_upload(workspace: Workspace, given: Sequence[Package]) -> str:
-    """Returns the token that names it. Files that are left out are kept by name only."""
-    folder = workspace.folder / "uploads"
-    make_folder(folder)
-    for old in folder.glob("*.zip"):
-        if old.stat().st_mtime < time.time() - _KEPT_SECONDS:
-            old.unlink(missing_ok=True)
-    entries = {
-        f"{number}/{package.folder_name}/{path}": content
-        for number, package in enumerate(given)
-        for path, content in {**dict.fromkeys(package.left_out, Content(b"", False)), **package.files}.items()
-    }
-    token = secrets.token_hex(16)
-    replace_file(folder / f"{token}.zip", as_zip(entries))
-    return token
-
-
-def load_upload(workspace: Workspace, token: str) -> list[Package]:
-    return from_bytes(_upload_file(workspace, token).read_bytes(), "upload.zip")
-
-
-def discard_upload(workspace: Workspace, token: str) -> None:
-    _upload_file(workspace, token).unlink(missing_ok=True)
 
 
 def _upload_file(workspace: Workspace, token: str) -> Path:

@@ -1,4 +1,4 @@
-"""One skill, as the library lists it."""
+"""One skill as the library lists it, and the summary of its SKILL.md."""
 
 import posixpath
 from dataclasses import dataclass
@@ -15,11 +15,31 @@ from skills import header, layout
 from skills.header import Problem
 from skills.usage import Usage
 
-_FATAL = frozenset({"dropped", "name_not_text"})
+State = Literal["active", "stale", "disabled", "inactive", "hidden", "missed", "archived"]
+Origin = Literal["yours", "agent", "bundled", "hub", "external"]
+STATES: dict[State, Message] = {
+    "active": msg("Active"),
+    "stale": msg("Stale"),
+    "disabled": msg("Disabled"),
+    "inactive": msg("Other system"),
+    "hidden": msg("Hidden folder"),
+    "missed": msg("Not loaded"),
+    "archived": msg("Archived"),
+}
+ORIGINS: dict[Origin, Message] = {
+    "yours": msg("Your own"),
+    "agent": msg("Made by the agent"),
+    "bundled": msg("Bundled"),
+    "hub": msg("From a hub"),
+    "external": msg("External"),
+}
+_PREVENTS_LOADING = frozenset({"dropped", "name_not_text"})
 
 
 @dataclass(frozen=True)
 class Summary:
+    """What the list needs of one SKILL.md."""
+
     name: str
     """As Hermes knows it: the header's name, or else the folder's."""
     description: str = ""
@@ -35,6 +55,7 @@ class Summary:
 
 
 def summarize(data: bytes, folder_name: str, release: Release) -> Summary:
+    """Return the summary of a SKILL.md as this release of Hermes reads it."""
     text = header.decode(data)
     if text is None:
         message = msg("The file is not UTF-8, so Hermes cannot open the skill. Convert it to UTF-8.")
@@ -53,32 +74,11 @@ def summarize(data: bytes, folder_name: str, release: Release) -> Summary:
         description=described or masked_part(header.first_sentence(parsed.body), 0, layout.LISTED_CHARS),
         index_text=cut if len(cut) <= layout.INDEX_CHARS else f"{cut[: layout.INDEX_CHARS - 3]}...",
         chars=header.char_count(text),
-        loads=not codes & _FATAL,
+        loads=not codes & _PREVENTS_LOADING,
         runs_here=header.runs_here(parsed),
         problems=tuple(problems),
         environments=header.listed_names(parsed, "environments") if release >= Release.V0_19 else (),
     )
-
-
-State = Literal["active", "stale", "disabled", "inactive", "hidden", "missed", "archived"]
-Origin = Literal["yours", "agent", "bundled", "hub", "external"]
-
-STATES: dict[State, Message] = {
-    "active": msg("Active"),
-    "stale": msg("Stale"),
-    "disabled": msg("Disabled"),
-    "inactive": msg("Other system"),
-    "hidden": msg("Hidden folder"),
-    "missed": msg("Not loaded"),
-    "archived": msg("Archived"),
-}
-ORIGINS: dict[Origin, Message] = {
-    "yours": msg("Your own"),
-    "agent": msg("Made by the agent"),
-    "bundled": msg("Bundled"),
-    "hub": msg("From a hub"),
-    "external": msg("External"),
-}
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,7 @@ class Skill:
 
     @property
     def main(self) -> str:
+        """The name of its main file, which is SKILL.md unless it is misnamed or flat."""
         return Path(self.file).name
 
     @property
@@ -143,10 +144,11 @@ class Skill:
 
     @property
     def index_line(self) -> str:
+        """Its line in the agent's prompt."""
         return f"- {self.name}: {self.summary.index_text}" if self.summary.index_text else f"- {self.name}"
 
     def tracked(self, file: str) -> str:
-        """The path in the home of one of its files."""
+        """Return the path in the home of one of its files, or refuse if the skill is external."""
         if not self.is_versioned:
             raise Invalid(
                 msg(

@@ -15,7 +15,7 @@ _SEPARATORS = re.compile(r"[][,，]")
 
 
 def disabled_edits(workspace: Workspace, add: Collection[str] = (), drop: Collection[str] = ()) -> list[Edit]:
-    """A name that is dropped also leaves the list of each platform."""
+    """Return the edit that disables `add` and enables `drop`, the latter on each platform too."""
     seen = workspace.ledger.read(_CONFIG)
     values, changes = formats.decode_values(seen), dict[str, object]()
     before = intended_names(values.get(records.DISABLED))
@@ -55,7 +55,10 @@ def pin_edits(workspace: Workspace, names: Collection[str], pinned: bool) -> lis
 
 
 def state_edits(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
-    """A damaged .usage.json is left as it is: where the folder lies decides what Hermes loads."""
+    """Return the edit that sets skills' states in .usage.json.
+
+    A damaged file is left as it is: where the folder lies decides what Hermes loads.
+    """
     with suppress(Unreadable):
         changes = {f"{name}.state": None if state == "active" else state for name, state in states.items()}
         return _usage_edit(workspace, changes)
@@ -63,7 +66,10 @@ def state_edits(workspace: Workspace, states: Mapping[str, str]) -> list[Edit]:
 
 
 def rename_edits(workspace: Workspace, old: str, new: str, state: str | None = None) -> list[Edit]:
-    """A skill stays pinned and disabled under its new name. The old name keeps its own, for a namesake."""
+    """Return the edits that keep a skill pinned and disabled under its new name.
+
+    The old name keeps its switches, for a namesake.
+    """
     edits = []
     with suppress(Unreadable):
         changes: dict[str, object] = {f"{new}.state": None if state == "active" else state} if state else {}

@@ -1,4 +1,7 @@
-"""One skill's history, followed through its moves, and plans that take that skill alone back."""
+"""One skill's history, followed through its moves, and plans that take that skill alone back.
+
+A bundled skill can also be compared with, and reset to, what Hermes shipped.
+"""
 
 import posixpath
 import shutil
@@ -63,28 +66,40 @@ class Step:
 
 @dataclass(frozen=True)
 class Deleted:
+    """A skill that only history has, and the change that deleted it."""
+
     path: str
     name: str
     description: str
     change: Change
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """How a bundled skill differs from what Hermes shipped."""
+
+    revisions: list[Revision]
+    """From the original to the present, for each file that differs."""
+    is_exact: bool
+    """The original is the very one that was put into this home, not that of another release."""
+
+
 def steps(workspace: Workspace, path: str) -> Iterator[Step]:
-    """Newest first."""
+    """Yield the changes to the skill that is now at `path`, newest first."""
     folder, before = layout.in_home(path), None
     while changes := workspace.log.changes(Filter(paths=[folder], before=before), 20):
         for before in changes:
             earlier = unmoved(folder, before.moves)
             if earlier == folder != moved(folder, before.moves):
                 return  # Another skill left this place; what came before is its story.
-            yield _step(before, earlier, folder)
+            yield _make_step(before, earlier, folder)
             if earlier != folder:
                 folder = earlier
                 break
 
 
 def moved_to(workspace: Workspace, path: str) -> str:
-    """Where the folder that was last at this path is now."""
+    """Return where the folder that was last at this path is now."""
     folder = layout.in_home(path)
     if last := workspace.log.latest(Filter(paths=[folder])):
         for moves in (last.moves, *workspace.log.moves_after(last)):
@@ -93,6 +108,7 @@ def moved_to(workspace: Workspace, path: str) -> str:
 
 
 def step_of(workspace: Workspace, skill: Skill, change_id: str) -> Step:
+    """Return what one change did to the skill, or refuse if it did nothing."""
     workspace.ledger.catch_up(["skills"])
     change = workspace.log.get(change_id)
     for step in steps(workspace, skill.path):
@@ -102,7 +118,7 @@ def step_of(workspace: Workspace, skill: Skill, change_id: str) -> Step:
 
 
 def files_after(workspace: Workspace, change: Change, path: str) -> dict[str, Blob]:
-    """The skill's own files as the change left them, without those of skills nested in it."""
+    """Return the skill's own files as the change left them, without those of skills nested in it."""
     folder = layout.in_home(path)
     held = {
         file.removeprefix(f"{folder}/"): blob for file, blob in workspace.log.files(change, folder).items()
@@ -122,7 +138,7 @@ def undo(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
         raise Invalid(msg("The first record cannot be undone. Remove the skill instead."))
     path = step.was if step.was != step.path else skill.path
     versions = {file.path: (file.after, file.before) for file in step.files}
-    plan = _plan(workspace, skill, path, versions)
+    plan = _plan_versions(workspace, skill, path, versions)
     edits = [*plan.edits, *revert.later_file_deletions(workspace.log, step.change, plan.edits)]
     return replace(plan, edits=edits, action="revert", target=step.change.id)
 
@@ -135,11 +151,13 @@ def roll_back(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
     now = files_after(workspace, workspace.log.latest() or step.change, skill.path)
     then = files_after(workspace, step.change, step.path)
     versions = {file: (now.get(file), then.get(file)) for file in sorted({*now, *then})}
-    return replace(_plan(workspace, skill, step.path, versions), action="restore", target=step.change.id)
+    return replace(
+        _plan_versions(workspace, skill, step.path, versions), action="restore", target=step.change.id
+    )
 
 
 def deleted(workspace: Workspace) -> list[Deleted]:
-    """Skills that history has and the disk does not, latest first."""
+    """Return the skills that history has and the disk does not, latest first."""
     gone, settled = [], set()
     for change in workspace.log.changes(Filter(paths=[layout.ROOT])):
         for file in change.files:
@@ -204,7 +222,7 @@ def one_of_each_name(workspace: Workspace, skills: Sequence[Deleted]) -> tuple[l
 
 
 def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
-    """Each as it was just before it was deleted."""
+    """Plan to restore each skill as it was just before it was deleted."""
     log, found = workspace.log, library.load(workspace)
     edits, names = [], set()
     for gone in skills:
@@ -219,60 +237,12 @@ def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
     return Plan(edits, "revert", target=skills[0].change.id if skills else None)
 
 
-def _plan(
-    workspace: Workspace, skill: Skill, path: str, versions: Mapping[str, tuple[Blob | None, Blob | None]]
-) -> Plan:
-    """`versions` has, for each file, what is taken back and what returns."""
-    read, edits = workspace.log.read, []
-    skill.tracked(skill.main)  # Refuses a skill that history does not hold.
-    for file, (base, wanted) in versions.items():
-        if base != wanted:
-            bit = wanted.executable if wanted and (not base or base.executable != wanted.executable) else None
-            edits.append(Edit(layout.in_home(f"{path}/{file}"), read(base), read(wanted), bit))
-    if path == skill.path:
-        return Plan(edits)
-    main = read(versions.get(layout.MAIN, (None, None))[1])
-    name = summarize(main, posixpath.basename(path), LATEST).name if main else skill.name
-    is_archived = layout.is_archived(path)
-    if not is_archived and any(other.path != skill.path for other in library.load(workspace).named(name)):
-        raise _name_taken(name)
-    crosses = is_archived != (skill.state == "archived")
-    state = ("archived" if is_archived else "active") if crosses else None
-    edits += switches.rename_edits(workspace, skill.name, name, state)
-    return Plan(edits, moves=[files.folder_move(skill, path)])
-
-
-def _step(change: Change, earlier: str, folder: str) -> Step:
-    def inside(top: str) -> dict[str, FileChange]:
-        """By path in the skill. A flat skill is itself the file."""
-        return {
-            posixpath.basename(top) if file.path == top else file.path.removeprefix(f"{top}/"): file
-            for file in change.files
-            if is_within(file.path, top)
-        }
-
-    before = {path: file.before for path, file in inside(earlier).items()}
-    after = {path: file.after for path, file in inside(folder).items()}
-    changed = (FileChange(file, before.get(file), after.get(file)) for file in sorted({*before, *after}))
-    was, path = (top.removeprefix(f"{layout.ROOT}/") for top in (earlier, folder))
-    return Step(change, was, path, [file for file in changed if file.before != file.after])
-
-
-def _name_taken(name: str) -> Conflict:
-    return Conflict(
-        msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
-    )
-
-
-@dataclass(frozen=True)
-class Comparison:
-    revisions: list[Revision]
-    """From the original to the present, for each file that differs."""
-    is_exact: bool
-    """The original is the very one that was put into this home, not that of another release."""
-
-
 def compare_with_original(workspace: Workspace, skill: Skill) -> Comparison:
+    """Compare a bundled skill with its original.
+
+    That is the copy, in Hermes's installation or in history, whose checksum fits; or else the installed
+    one.
+    """
     if skill.origin != "bundled":
         raise Invalid(msg("%(name)s did not come with Hermes. See its history instead.", name=skill.name))
     now = {path: content.data for path, content in files.read_all(workspace, skill).items()}
@@ -298,9 +268,57 @@ def compare_with_original(workspace: Workspace, skill: Skill) -> Comparison:
 
 
 def reset_to_original(workspace: Workspace, skill: Skill) -> Plan:
-    """Hermes updates a bundled skill only while it is as shipped."""
+    """Plan to make a bundled skill as shipped again, since only then does Hermes update it."""
     revisions = compare_with_original(workspace, skill).revisions
     return Plan([Edit(skill.tracked(r.path), r.after, r.before) for r in revisions], "reset")
+
+
+def _plan_versions(
+    workspace: Workspace, skill: Skill, path: str, versions: Mapping[str, tuple[Blob | None, Blob | None]]
+) -> Plan:
+    """Plan to move the skill to `path` and swap its files.
+
+    `versions` has, for each file, what is taken back and what returns.
+    """
+    read, edits = workspace.log.read, []
+    skill.tracked(skill.main)  # Refuses a skill that history does not hold.
+    for file, (base, wanted) in versions.items():
+        if base != wanted:
+            bit = wanted.executable if wanted and (not base or base.executable != wanted.executable) else None
+            edits.append(Edit(layout.in_home(f"{path}/{file}"), read(base), read(wanted), bit))
+    if path == skill.path:
+        return Plan(edits)
+    main = read(versions.get(layout.MAIN, (None, None))[1])
+    name = summarize(main, posixpath.basename(path), LATEST).name if main else skill.name
+    is_archived = layout.is_archived(path)
+    if not is_archived and any(other.path != skill.path for other in library.load(workspace).named(name)):
+        raise _name_taken(name)
+    crosses = is_archived != (skill.state == "archived")
+    state = ("archived" if is_archived else "active") if crosses else None
+    edits += switches.rename_edits(workspace, skill.name, name, state)
+    return Plan(edits, moves=[files.folder_move(skill, path)])
+
+
+def _make_step(change: Change, earlier: str, folder: str) -> Step:
+    def inside(top: str) -> dict[str, FileChange]:
+        """By path in the skill. A flat skill is itself the file."""
+        return {
+            posixpath.basename(top) if file.path == top else file.path.removeprefix(f"{top}/"): file
+            for file in change.files
+            if is_within(file.path, top)
+        }
+
+    before = {path: file.before for path, file in inside(earlier).items()}
+    after = {path: file.after for path, file in inside(folder).items()}
+    changed = (FileChange(file, before.get(file), after.get(file)) for file in sorted({*before, *after}))
+    was, path = (top.removeprefix(f"{layout.ROOT}/") for top in (earlier, folder))
+    return Step(change, was, path, [file for file in changed if file.before != file.after])
+
+
+def _name_taken(name: str) -> Conflict:
+    return Conflict(
+        msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
+    )
 
 
 def _recorded_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:
@@ -310,7 +328,7 @@ def _recorded_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, b
 
 
 def _installed_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:
-    """The installer's clone, and the environment that the `hermes` command runs from."""
+    """Yield the skill's files from the installer's clone and from the `hermes` command's environment."""
     places = [workspace.home.root / "hermes-agent"]
     if command := shutil.which("hermes"):
         places += Path(command).resolve().parents[1:3]

@@ -16,10 +16,19 @@ from hermes_web.workspace import Workspace
 
 PATH = "skills/.usage.json"
 _DEFAULTS: dict[str, object] = {"state": "active", "pinned": False}
+_NEW_RECORD = {
+    **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "archived_at")),
+    "use_count": 0,
+    "view_count": 0,
+    "state": "active",
+    "pinned": False,
+}
 
 
 @dataclass(frozen=True)
 class Usage:
+    """One skill's record."""
+
     state: str = "active"
     pinned: bool = False
     by_agent: bool = False
@@ -34,12 +43,12 @@ class Usage:
 
 
 def read(data: bytes) -> dict[str, Usage]:
-    """Raises `Unreadable`."""
-    return {name: _usage(record) for name, record in parse(data).items() if isinstance(record, dict)}
+    """Return each skill's usage by name. Raises `Unreadable`."""
+    return {name: _from_record(record) for name, record in parse(data).items() if isinstance(record, dict)}
 
 
 def parse_time(value: object) -> datetime | None:
-    """Hermes takes a time without an offset for UTC. One that cannot be true is ignored."""
+    """Parse a timestamp, as UTC if it has no offset, like Hermes. One that cannot be true gives None."""
     try:
         time = datetime.fromisoformat(value) if isinstance(value, str) else None
     except ValueError:
@@ -50,7 +59,10 @@ def parse_time(value: object) -> datetime | None:
 
 
 class UsageFormat(Projection):
-    """The keys are `NAME.state` and `NAME.pinned`. Defaults are left out, so a first use is no change."""
+    """Tells the ledger to hold `NAME.state` and `NAME.pinned`.
+
+    Defaults are left out, so a first use is no change.
+    """
 
     def matches(self, path: str) -> bool:
         return path == PATH
@@ -88,12 +100,12 @@ def record_of(records: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def encode(records: Mapping[str, object]) -> bytes:
-    """As Hermes writes the file."""
+    """Serialise the records as Hermes does."""
     return json.dumps(records, indent=2, sort_keys=True, ensure_ascii=False).encode()
 
 
 def parse(data: bytes) -> dict[str, Any]:
-    """The records as they are stored. Raises `Unreadable`."""
+    """Return the records as they are stored. Raises `Unreadable`."""
     try:
         records = json.loads(data.decode("utf-8-sig")) if data.strip() else {}
         json.dumps(list(records), ensure_ascii=False).encode()  # Half a character could not be stored.
@@ -109,7 +121,32 @@ def parse(data: bytes) -> dict[str, Any]:
     return records
 
 
-def _usage(record: Mapping[str, object]) -> Usage:
+def record_approval(workspace: Workspace, name: str, action: str) -> None:
+    """Update the counters as Hermes does after an approved write. A damaged file is left alone.
+
+    Without this, the curator could archive a skill that was just improved.
+
+    This is the one write to a tracked file that is no plan: history holds none of these counters. It takes
+    the same locks as a plan, and never alters a key that history holds.
+    """
+    file, kind = workspace.home.path / PATH, UsageFormat()
+    if action == "create" or not (file if action == "delete" else file.parent).exists():
+        return
+    with (
+        suppress(Refusal, ValueError, TypeError, AttributeError),
+        workspace.ledger.exclusive(),
+        locked(workspace.home.path / kind.lock_path(PATH)),
+    ):
+        before = home.read_small_file(file) if file.exists() else b""
+        records = parse(before)
+        record = records.pop(name, None)
+        if action != "delete":
+            records[name] = _with_patch_counted(record)
+        if kind.pick(after := encode(records)) == kind.pick(before):
+            replace_file(file.resolve(), after)
+
+
+def _from_record(record: Mapping[str, object]) -> Usage:
     used, viewed, patched = (
         parse_time(record.get(f"last_{kind}_at")) for kind in ("used", "viewed", "patched")
     )
@@ -131,35 +168,7 @@ def _count(value: object) -> int:
     return value if isinstance(value, int) else 0
 
 
-_UNUSED = {
-    **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "archived_at")),
-    "use_count": 0,
-    "view_count": 0,
-    "state": "active",
-    "pinned": False,
-}
-
-
-def record_approval(workspace: Workspace, name: str, action: str) -> None:
-    """Without this, the curator could archive a skill that was just improved. A damaged file stays."""
-    file, kind = workspace.home.path / PATH, UsageFormat()
-    if action == "create" or not (file if action == "delete" else file.parent).exists():
-        return
-    with (
-        suppress(Refusal, ValueError, TypeError, AttributeError),
-        workspace.ledger.exclusive(),
-        locked(workspace.home.path / kind.lock_path(PATH)),
-    ):
-        before = home.read_small_file(file) if file.exists() else b""
-        records = parse(before)
-        record = records.pop(name, None)
-        if action != "delete":
-            records[name] = _patched(record)
-        if kind.pick(after := encode(records)) == kind.pick(before):
-            replace_file(file.resolve(), after)
-
-
-def _patched(record: dict[str, Any] | None) -> dict[str, Any]:
+def _with_patch_counted(record: dict[str, Any] | None) -> dict[str, Any]:
     now = datetime.now(UTC).isoformat()
-    record = record or {**_UNUSED, "created_at": now}
+    record = record or {**_NEW_RECORD, "created_at": now}
     return {**record, "patch_count": int(record.get("patch_count") or 0) + 1, "last_patched_at": now}

@@ -1,1 +1,1 @@
-"""Using the active memory provider: reading, logged writes and their undo, set-up, checks."""
+"""Using a home's memory provider through the adapters in `memory.providers`: set-up, reads and writes."""

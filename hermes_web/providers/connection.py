@@ -24,9 +24,24 @@ from sessions import service
 BREAKER_FORMAT = 1
 MAX_FAILURES = 5
 PAUSE_SECONDS = 120
+MAX_SCOPE = 200
+_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+# The server has few threads, and a slow provider must not come to hold them all.
+_SLOTS = threading.BoundedSemaphore(4)
+
+
+class NoProvider(Refusal):
+    """Hermes uses its built-in memory alone."""
+
+    code = "no_provider"
+
+    def __init__(self) -> None:
+        super().__init__(msg("No provider is active. Set one up first."))
 
 
 class Paused(Unavailable):
+    """The circuit breaker is open."""
+
     def __init__(self, title: str, seconds: int) -> None:
         text = msg(
             "%(name)s failed %(failures)s times in a row, so it is left alone. Try again in %(seconds)s s.",
@@ -39,12 +54,17 @@ class Paused(Unavailable):
 
 @dataclass(frozen=True)
 class Breaker:
+    """Leaves a failing provider alone for a while.
+
+    The count is a file, so commands and the server share it.
+    """
+
     file: Path
     key: str
     """The count starts again with another provider or address."""
 
     def read(self) -> tuple[int, int]:
-        """The failures in a row, and the seconds until the next try is let through."""
+        """Return the failures in a row, and the seconds until the next try is let through."""
         with suppress(OSError, *json_files.MALFORMED):
             stored = json_files.decode(BREAKER_FORMAT, self.file.read_bytes())
             if stored["key"] == self.key:
@@ -67,21 +87,8 @@ def now() -> float:
     return time.time()
 
 
-MAX_SCOPE = 200
-_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-# The server has few threads, and a slow provider must not come to hold them all.
-_SLOTS = threading.BoundedSemaphore(4)
-
-
-class NoProvider(Refusal):
-    code = "no_provider"
-
-    def __init__(self) -> None:
-        super().__init__(msg("No provider is active. Set one up first."))
-
-
 def active_name(workspace: Workspace) -> str:
-    """Empty if Hermes uses its built-in memory alone."""
+    """Return the value of `memory.provider`, which is empty if Hermes uses its built-in memory alone."""
     return str(config.read(workspace.home).get("memory.provider") or "").strip()
 
 
@@ -90,7 +97,7 @@ def settings_of(workspace: Workspace) -> Settings:
 
 
 def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provider:
-    """The active provider, or the one named. This asks it nothing."""
+    """Return the adapter of the active provider, or of the one named, without contacting it."""
     if not (name := name or active_name(workspace)):
         problem = config.read(workspace.home).problem
         raise Unreadable(problem) if problem else NoProvider()
@@ -98,6 +105,7 @@ def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provide
 
 
 def adapter(kind: catalog.Kind, settings: Settings, scope: str = "") -> Provider:
+    """Validate the scope, and create the kind's adapter."""
     if scope and not kind.scope:
         raise Invalid(msg("%(name)s has only one scope. Leave the scope out.", name=kind.title))
     if len(scope) > MAX_SCOPE or not scope.isprintable():
@@ -108,6 +116,7 @@ def adapter(kind: catalog.Kind, settings: Settings, scope: str = "") -> Provider
 
 @contextmanager
 def reading_settings(title: str) -> Iterator[None]:
+    """Turn the errors that a misshapen setting causes into a refusal."""
     try:
         yield
     except _SHAPE_ERRORS as error:
@@ -121,7 +130,7 @@ def breaker_of(workspace: Workspace, provider: Provider) -> Breaker:
 
 @contextmanager
 def connected(workspace: Workspace, scope: str = "", name: str = "") -> Iterator[Provider]:
-    """However many calls are made inside, the breaker counts one success or one failure."""
+    """Yield the provider behind its breaker, which counts the whole block as one success or failure."""
     provider = configured(workspace, scope, name)
     breaker = breaker_of(workspace, provider)
     failures, pause = breaker.read()
@@ -139,7 +148,10 @@ def connected(workspace: Workspace, scope: str = "", name: str = "") -> Iterator
 
 @contextmanager
 def using(provider: Provider) -> Iterator[None]:
-    """Without the breaker."""
+    """Limit concurrent calls, turn the provider's errors into `Failing`, and close it afterwards.
+
+    This passes the breaker by, so that a set-up can be tried while the provider is paused.
+    """
     name = provider.title
     if not _SLOTS.acquire(blocking=False):
         raise Busy(msg("%(name)s is still working on earlier requests. Try again shortly.", name=name))

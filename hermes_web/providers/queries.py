@@ -14,6 +14,10 @@ from memory.providers import catalog
 from memory.providers.base import MAX_PAGE, Ability, Item, Page, Provider
 from memory.providers.server import Server
 
+MAX_HITS = 20
+UNASKED_TIMEOUT = 3.0
+"""Seconds, for a search that answers only once it has every part."""
+
 
 @dataclass(frozen=True)
 class Status:
@@ -50,7 +54,7 @@ class Status:
 
 
 def active(workspace: Workspace, scope: str = "") -> Status | None:
-    """Asks the provider nothing."""
+    """Return the active provider's status from its configuration alone, or None if there is none."""
     try:
         return status_of(connection.configured(workspace, scope))
     except connection.NoProvider:
@@ -72,7 +76,7 @@ def status_of(provider: Provider) -> Status:
 
 
 def bypassed(provider: Provider) -> Message | None:
-    """Why this home's Hermes would not keep to the provider's address."""
+    """Return a warning if this home's Hermes would ignore the address and use the provider's cloud."""
     if (release := version.detect(provider.settings.home)) >= provider.since:
         return None
     return msg(
@@ -84,6 +88,7 @@ def bypassed(provider: Provider) -> Message | None:
 
 
 def probe(workspace: Workspace) -> None:
+    """Raise unless the active provider answers."""
     with connected(workspace) as provider:
         provider.probe()
 
@@ -105,7 +110,7 @@ def search(workspace: Workspace, words: str, limit: int, scope: str = "") -> lis
 
 
 def reflect(workspace: Workspace, question: str, scope: str = "") -> str:
-    """Empty if the provider holds nothing: asking would make some create the scope."""
+    """Return the provider's answer, or "" if it holds nothing: asking would make some create the scope."""
     question = _require_words(question)
     with connected(workspace, scope) as provider:
         is_empty = "reflect" in provider.abilities and not provider.page(1, 1).total
@@ -120,6 +125,30 @@ def profile(workspace: Workspace, scope: str = "") -> list[str]:
 def scopes(workspace: Workspace, scope: str = "") -> list[str]:
     with connected(workspace, scope) as provider:
         return provider.scopes()
+
+
+def search_hits(
+    workspace: Workspace, query: Query, *, asked: bool, patience: float = UNASKED_TIMEOUT
+) -> tuple[str, list[Item]]:
+    """Return the provider's title and its hits for the search across everything.
+
+    Unless the user `asked`, the query goes only where `Status.may_ask_unprompted` allows.
+    """
+    if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
+        return "", []
+    if not (asked or _may_ask(connection.configured(workspace), query)):
+        return "", []
+    with connection.connected(workspace) as provider:
+        provider.timeout = provider.timeout if asked else patience
+        found = provider.search(query.text, MAX_HITS)
+    # A search by meaning always finds something. Unasked, only what has the words is worth showing.
+    exact = [item for item in found if query.matches(item.text)]
+    return provider.title, [*exact, *(item for item in found if asked and item not in exact)]
+
+
+def _may_ask(provider: Provider, query: Query) -> bool:
+    """Even on this machine, a server logs what it is asked and passes it to its embedder."""
+    return provider.is_local and not (isinstance(provider, Server) and secrets.find_all(query.text))
 
 
 def item_json(item: Item) -> dict[str, object]:
@@ -137,29 +166,3 @@ def _require_words(words: str) -> str:
     if not (words := parse(words).text.strip()):
         raise Invalid(msg("Type what you want to know first."))
     return words
-
-
-MAX_HITS = 20
-UNASKED_TIMEOUT = 3.0
-"""Seconds, for a search that answers only once it has every part."""
-
-
-def search_hits(
-    workspace: Workspace, query: Query, *, asked: bool, patience: float = UNASKED_TIMEOUT
-) -> tuple[str, list[Item]]:
-    """The provider's title and its hits. One on another machine is left alone unless the user `asked`."""
-    if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
-        return "", []
-    if not (asked or _may_ask(connection.configured(workspace), query)):
-        return "", []
-    with connection.connected(workspace) as provider:
-        provider.timeout = provider.timeout if asked else patience
-        found = provider.search(query.text, MAX_HITS)
-    # A search by meaning always finds something. Unasked, only what has the words is worth showing.
-    exact = [item for item in found if query.matches(item.text)]
-    return provider.title, [*exact, *(item for item in found if asked and item not in exact)]
-
-
-def _may_ask(provider: Provider, query: Query) -> bool:
-    """Even on this machine, a server logs what it is asked and passes it to its embedder."""
-    return provider.is_local and not (isinstance(provider, Server) and secrets.find_all(query.text))

@@ -25,6 +25,8 @@ _PATH = re.compile(rf"{FOLDER}/(\w+)/[0-9a-f]+\.json")
 
 @dataclass(frozen=True)
 class Record:
+    """What one write added to a provider and deleted from it."""
+
     provider: str
     address: str
     scope: str
@@ -41,9 +43,11 @@ class Record:
         deleted: Sequence[Item] = (),
         undoes: str | None = None,
     ) -> "Record":
+        """Return the record of a write to this provider."""
         return cls(provider.name, provider.address, provider.scope, added, deleted, undoes)
 
     def edit(self) -> Edit:
+        """Return the edit that stores the record under a new random name."""
         stored = {
             "provider": self.provider,
             "address": self.address,
@@ -57,7 +61,7 @@ class Record:
 
 
 def of_change(workspace: Workspace, change: Change) -> Record | None:
-    """The write that this change made. A restore or a sync only carries the files of earlier ones."""
+    """Return the write that this change made. A restore or a sync only carries earlier writes' files."""
     if not (change.action.startswith("provider-") or change.action == "revert"):
         return None
     for file in (file for file in change.files if is_record(file.path)):
@@ -71,7 +75,7 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
 
 
 def as_difference(path: str, text: str) -> tuple[str, str] | None:
-    """What a new record says was deleted and added, for showing in place of its JSON."""
+    """Return the deleted and the added texts of a record, to show as a diff in place of its JSON."""
     with suppress(*json_files.MALFORMED):
         stored = json.loads(text) if is_record(path) else {}
         deleted, added = (
@@ -86,7 +90,7 @@ def is_record(path: str) -> bool:
 
 
 def sentence(change: Change, who: Message) -> Message | None:
-    """The change in one sentence, if it is about a provider."""
+    """Describe the change in one sentence, if it is about a provider."""
     names = [PurePosixPath(path).parent.name for path in change.paths if is_record(path)]
     files = [stores.file_name(path) for path in change.paths if stores.holds_entries(path)]
     name = catalog.KINDS[names[0]].title if names and names[0] in catalog.KINDS else ""

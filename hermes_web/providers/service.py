@@ -27,6 +27,8 @@ MAX_CHARS = 10_000
 
 @dataclass(frozen=True)
 class Done:
+    """The result of a write to a provider."""
+
     change: str | None = None
     items: Sequence[Item] = ()
     """What was added or deleted, or under a dry run would be."""
@@ -40,6 +42,7 @@ class Done:
 
 
 def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = False) -> Done:
+    """Add a memory to the provider, and record that in history."""
     text = clean(text)
     if dry_run:
         configured(workspace, scope)
@@ -60,6 +63,7 @@ def delete(
     dry_run: bool = False,
     confirm: Callable[[str, Item], None] = lambda title, item: None,
 ) -> Done:
+    """Delete a memory from the provider. `confirm` may raise to stop it."""
     with connected(workspace, scope) as provider:
         item = _deletable(provider, item_id)
         if dry_run:
@@ -106,7 +110,7 @@ def pull(workspace: Workspace, item_id: str, store: Store, scope: str = "", *, d
 
 
 def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record: Record) -> Done:
-    """The text is in history before the provider loses it."""
+    """Save the plan with the record, then delete the record's items, so that history has them first."""
     if record.deleted:
         provider.prepare_write()
     edit = record.edit()
@@ -120,7 +124,7 @@ def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record
 
 
 def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:
-    """Read it back: a provider may store a text later or never, or answer with a similar one."""
+    """Read a stored text back. A provider may store it later or never, or answer with a similar one."""
     listed = () if stored.id else provider.everything().items
     found = provider.find(stored.id) if stored.id else next((i for i in listed if i.text == text), None)
     if not (found and (provider.rewords or " ".join(text.split()) in " ".join(found.text.split()))):
@@ -135,6 +139,7 @@ def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:
 
 
 def clean(text: str) -> str:
+    """Return the cleaned text, or refuse it if it is empty or too long."""
     if not (text := memory.clean_text(text)):
         raise Invalid(msg("A memory cannot be empty. Type some text."))
     if len(text) > MAX_CHARS:
@@ -153,7 +158,10 @@ def _deletable(provider: Provider, item_id: str) -> Item:
 
 
 def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> Done | None:
-    """Apply a plan from `revert.revert`, with its part at the provider. `None` if it has no such part."""
+    """Apply a revert's plan together with its part at the provider, or return None if it has none.
+
+    Reverting the files alone would leave the provider as it is.
+    """
     change = workspace.log.get(plan.target) if plan.action == "revert" and plan.target else None
     # Also if the plan is for one entry: a move has no other, and half of it would leave the text nowhere.
     written = change and record.of_change(workspace, change)
@@ -189,7 +197,10 @@ def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> 
 
 
 def _is_undone(workspace: Workspace, change: Change) -> bool:
-    """An undo that the provider did not confirm has lost its record, and can be tried again."""
+    """Return whether the write is undone.
+
+    An undo that the provider did not confirm has lost its record, and can be tried again.
+    """
     found = revert.find_undone(workspace.ledger, change.id)
     paths = workspace.log.get(found.by).paths if found else []
     return any(record.is_record(path) and workspace.log.version(path) for path in paths)
@@ -203,7 +214,7 @@ def _restore_item(provider: Provider, item: Item, present: Sequence[Item]) -> It
 
 
 def _find_added(provider: Provider, item: Item, present: Sequence[Item]) -> Item | None:
-    """The memory that was added, unless it has been reworded. Deleting and undoing gives it a new id."""
+    """Return the memory that was added, unless it was reworded. Deleting and undoing gives it a new id."""
     same = [other for other in present if other.text == item.text and other.deletable]
     found = next((other for other in same if other.id == item.id), None)
     found = found or (provider.find(item.id) if item.id else None) or next(iter(same), None)

@@ -1,4 +1,4 @@
-"""Taking a provider's memories out as JSON, and into another."""
+"""Exporting a provider's memories as JSON, and importing them into another."""
 
 import json
 from collections.abc import Sequence
@@ -19,8 +19,8 @@ from memory.providers.server import Rejected
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024 * 1024
-_ABOUT_THE_TEXT = (413, 422)
-_BATCH = 250
+_TEXT_REFUSED_STATUSES = (413, 422)
+_BATCH_SIZE = 250
 """Memories in one change, which keeps its record under the size that history holds."""
 
 
@@ -66,10 +66,10 @@ def export(workspace: Workspace, scope: str = "") -> Export:
 
 
 def texts_in(data: bytes) -> list[str]:
-    """Reads an export, or what `provider list --json` printed."""
+    """Return the texts in an export, or in what `provider list --json` printed."""
     if len(data) > MAX_BYTES:
         raise OverLimit(msg("An import can have %(limit)s MB. Split the file.", limit=MAX_BYTES >> 20))
-    stored = _parsed(data)
+    stored = _parse_json(data)
     if not (
         isinstance(stored, dict)
         and stored.get("format", FORMAT) == FORMAT
@@ -94,26 +94,26 @@ def import_texts(
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> Imported:
-    """Texts that the provider has are skipped, so an import that was cut short can be run again."""
-    fit = [text for text in map(_cleaned, texts) if text]
+    """Add the texts that the provider lacks, so that an import which was cut short can be run again."""
+    fit = [text for text in map(_clean_or_empty, texts) if text]
     changes: list[str] = []
     added, refused = 0, 0
     workspace.ledger.catch_up(["settings"])
     with connected(workspace, scope) as provider:
         present = {item.text for item in provider.everything().items}
         new = [text for text in dict.fromkeys(fit) if text not in present]
-        for start in range(0, 0 if dry_run else len(new), _BATCH):
+        for start in range(0, 0 if dry_run else len(new), _BATCH_SIZE):
             provider.prepare_write()
             batch: list[Item] = []
             try:
-                for done, text in enumerate(new[start : start + _BATCH], start + 1):
+                for done, text in enumerate(new[start : start + _BATCH_SIZE], start + 1):
                     try:
                         stored = provider.add(text)
                         batch += [Item(stored.id, text)] if stored.is_new else []
                     except Declined:
                         refused += 1
                     except Rejected as rejected:
-                        if rejected.status not in _ABOUT_THE_TEXT:
+                        if rejected.status not in _TEXT_REFUSED_STATUSES:
                             raise
                         refused += 1
                     progress(msg("Importing: %(done)s of %(total)s", done=done, total=len(new)))
@@ -125,7 +125,7 @@ def import_texts(
     return Imported(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)
 
 
-def _parsed(data: bytes) -> object:
+def _parse_json(data: bytes) -> object:
     try:
         return json.loads(data)
     except UnicodeDecodeError:
@@ -137,7 +137,7 @@ def _parsed(data: bytes) -> object:
         ) from None
 
 
-def _cleaned(text: str) -> str:
+def _clean_or_empty(text: str) -> str:
     try:
         return service.clean(text)
     except Refusal:

@@ -1,1 +1,1 @@
-"""Hermes's settings in config.yaml: which ones history holds, and changing them."""
+"""Setting Hermes up: its settings, its profiles, our plugin, and the recorder's start at login."""

@@ -63,7 +63,10 @@ class Status:
 
 
 class Manager(ABC):
-    """One service records a home with all its profiles. It is named like that home's data folder."""
+    """The system's service manager.
+
+    One service records a home with all its profiles. It is named like that home's data folder.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -79,7 +82,7 @@ class Manager(ABC):
 
     @abstractmethod
     def start(self) -> str:
-        """Returns the cause of a failure, or nothing."""
+        """Start the service, and return the cause of a failure or ""."""
 
     @abstractmethod
     def stop(self) -> None: ...
@@ -88,7 +91,7 @@ class Manager(ABC):
     def is_running(self) -> bool: ...
 
     def command(self) -> list[str]:
-        """By this interpreter, which stays where it is when the tool is upgraded."""
+        """Return the command line. It names this interpreter, which stays put when the tool is upgraded."""
         start = "from hermes_web.cli import main; main()"
         place = ["--home", str(self.root), "--data-dir", str(self.data_root)]
         return [sys.executable, "-P", "-c", start, *place, "watch"]
@@ -100,8 +103,8 @@ class Systemd(Manager):
         return platformdirs.user_config_path() / "systemd" / "user" / f"{self.name}.service"
 
     def content(self) -> bytes:
-        command = " ".join(_quoted(word).replace("$", "$$") for word in self.command())
-        return os.fsencode(_UNIT.format(command=command, path=_quoted(f"PATH={_search_path()}")))
+        command = " ".join(_systemd_quote(word).replace("$", "$$") for word in self.command())
+        return os.fsencode(_UNIT.format(command=command, path=_systemd_quote(f"PATH={_search_path()}")))
 
     def start(self) -> str:
         steps = (["daemon-reload"], ["enable", self.file.name], ["restart", self.file.name])
@@ -144,6 +147,7 @@ class Launchd(Manager):
 
 
 def manager(workspace: Workspace, platform: str = sys.platform) -> Manager:
+    """Return this system's service manager, or refuse if it has neither."""
     if platform not in ("linux", "darwin"):
         raise Unavailable(
             msg(
@@ -164,7 +168,7 @@ def status(workspace: Workspace, platform: str = sys.platform) -> Status:
 
 
 def install(service: Manager) -> Status:
-    """The file stays if the service cannot be started, so that it can be started by hand."""
+    """Write the service's file and start it. If that fails the file stays, so it can be started by hand."""
     if not all(word.isprintable() for word in service.command()):
         raise Invalid(msg("A folder's name holds a control character. Rename it, then try again."))
     try:
@@ -187,7 +191,7 @@ def uninstall(service: Manager) -> Status:
 
 
 def _run(*command: str) -> tuple[str, str]:
-    """The cause if it failed, and its output."""
+    """Run a command, and return the cause of its failure ("" on success) and its output."""
     try:
         done = subprocess.run(
             command, capture_output=True, text=True, errors="replace", timeout=_COMMAND_TIMEOUT, check=False
@@ -201,10 +205,10 @@ def _run(*command: str) -> tuple[str, str]:
 
 
 def _search_path() -> str:
-    """A service gets a bare PATH, which may lack git."""
+    """Return a PATH that holds git, which a service's bare PATH may lack."""
     folders: Sequence[str] = [str(Path(git).parent)] if (git := shutil.which("git")) else []
     return os.pathsep.join(dict.fromkeys([*folders, *os.defpath.split(os.pathsep)]))
 
 
-def _quoted(word: str) -> str:
+def _systemd_quote(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'

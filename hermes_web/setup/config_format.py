@@ -13,7 +13,7 @@ PATH = "config.yaml"
 
 
 def _is_plain(value: object) -> bool:
-    """A number, a switch or a short word. Anything else under a named key is left out, like a secret."""
+    """Return whether it is a number, a switch or a short word. Anything else could be a secret."""
     if isinstance(value, str):
         return re.fullmatch(r"[\w.-]{0,32}", value) is not None and not secrets.find(value)
     return isinstance(value, bool | int | float) and abs(value) < 1e18
@@ -49,6 +49,8 @@ KEYS: dict[str, Callable[[object], bool]] = {
 
 
 class ConfigFormat(Projection):
+    """Tells the ledger to read and write only `KEYS`, each where its value passes the key's test."""
+
     def matches(self, path: str) -> bool:
         return path == PATH
 

@@ -1,4 +1,4 @@
-"""The keys of config.yaml that decide what Hermes remembers, and changing them."""
+"""The keys of config.yaml that decide what Hermes remembers. Checked against 0.13.0, 0.15.2 and 0.19.0."""
 
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,16 @@ from hermes_web.setup import config_format
 from hermes_web.text.inputs import whole_number
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
+
+MAX_VALUE = 1_000_000
+_MEMORY, _LEARNING, _CONVERSATIONS = msg("Memory"), msg("How the agent learns"), msg("Conversations")
+_LIMIT_HELP = msg(
+    "In characters. At the limit, the agent must drop something to add something. "
+    "A fuller file costs more tokens in every request."
+)
+_AUTO_PRUNE, _RETENTION_DAYS = "sessions.auto_prune", "sessions.retention_days"
+_SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
+_DEFAULT_RETENTION_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -31,12 +41,6 @@ class Setting:
         return isinstance(self.default, bool)
 
 
-_MEMORY, _LEARNING, _CONVERSATIONS = msg("Memory"), msg("How the agent learns"), msg("Conversations")
-_LIMIT = msg(
-    "In characters. At the limit, the agent must drop something to add something. "
-    "A fuller file costs more tokens in every request."
-)
-
 SETTINGS = (
     Setting(
         _MEMORY,
@@ -45,7 +49,7 @@ SETTINGS = (
         msg("Use MEMORY.md"),
         msg("The agent's notes go into every new conversation. Switching this off keeps the file."),
     ),
-    Setting(_MEMORY, "memory.memory_char_limit", 2200, msg("Limit of MEMORY.md"), _LIMIT),
+    Setting(_MEMORY, "memory.memory_char_limit", 2200, msg("Limit of MEMORY.md"), _LIMIT_HELP),
     Setting(
         _MEMORY,
         "memory.user_profile_enabled",
@@ -53,7 +57,7 @@ SETTINGS = (
         msg("Use USER.md"),
         msg("What it knows about you goes into every new conversation. Switching this off keeps the file."),
     ),
-    Setting(_MEMORY, "memory.user_char_limit", 1375, msg("Limit of USER.md"), _LIMIT),
+    Setting(_MEMORY, "memory.user_char_limit", 1375, msg("Limit of USER.md"), _LIMIT_HELP),
     Setting(
         _LEARNING,
         "memory.nudge_interval",
@@ -112,11 +116,97 @@ SETTINGS = (
 )
 
 
-_AUTO_PRUNE, _RETENTION_DAYS = "sessions.auto_prune", "sessions.retention_days"
-_DEFAULT_RETENTION_DAYS = 90
+@dataclass(frozen=True)
+class Current:
+    """A setting with its value in one home."""
+
+    setting: Setting
+    value: bool | int
+    is_set: bool
+    lock: Message | None
+    """Why it cannot be changed here."""
+    is_read: bool
+    """Whether this home's release of Hermes knows the key."""
+
+    @property
+    def text(self) -> str:
+        return str(self.value).lower()
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "key": self.setting.key,
+            "value": self.value,
+            "default": self.setting.default,
+            "set": self.is_set,
+            "supported": self.is_read,
+            "locked": self.lock and str(self.lock),
+            "help": str(self.setting.help),
+        }
+
+
+def read_all(workspace: Workspace) -> list[Current]:
+    found, release = config.read(workspace.home), version.detect(workspace.home)
+    return [
+        Current(
+            s,
+            _effective_value(found, s),
+            found.get(s.key) is not None,
+            _why_locked(found, s.key),
+            release >= s.since,
+        )
+        for s in SETTINGS
+    ]
+
+
+def find(workspace: Workspace, key: str) -> Current:
+    for current in read_all(workspace):
+        if current.setting.key == key:
+            return current
+    names = ", ".join(setting.key for setting in SETTINGS)
+    raise NotFound(
+        msg("There is no setting “%(key)s”. Choose one of: %(names)s.", key=key[:100], names=names)
+    )
+
+
+def change(workspace: Workspace, typed: Mapping[str, str | None]) -> Plan:
+    """Plan to set keys to the typed values. None removes a key, so that Hermes uses its default."""
+    values: dict[str, object] = {}
+    for key, text in typed.items():
+        current = find(workspace, key)
+        if current.lock:
+            raise Invalid(current.lock)
+        values[key] = None if text is None else _parse_value(current.setting, text)
+    seen = workspace.ledger.read(config_format.PATH)
+    return Plan([formats.set_values(config_format.PATH, seen, values)])
+
+
+def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
+    """Return the consequences of a save's new values that the user may not expect."""
+    revision = next((one for one in effect.revisions if one.path == config_format.PATH), None)
+    if revision is None:
+        return []
+    before, after = formats.decode_values(revision.before), formats.decode_values(revision.after)
+    changed = {key: value for key, value in after.items() if before.get(key) != value}
+    found = []
+    for path, key in stores.LIMIT_KEYS.items():
+        file, limit = queries.read(workspace, stores.find(workspace.home, path)), changed.get(key)
+        if isinstance(limit, int) and file.chars > limit:
+            message = msg(
+                "%(file)s is over the new limit. Nothing is cut, but the agent cannot add to it.",
+                file=file.store.file_name,
+            )
+            found.append(Finding("warning", "over_limit", message, path))
+    if after.get(_AUTO_PRUNE) and changed.keys() & {_AUTO_PRUNE, _RETENTION_DAYS}:
+        days = after.get(_RETENTION_DAYS)
+        found.append(_pruning_warning(workspace, days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS))
+    if any(c.setting.key in changed and not c.is_read for c in read_all(workspace)):
+        message = msg("The Hermes that uses this home is older than 0.19, and ignores this setting.")
+        found.append(Finding("warning", "unsupported", message, config_format.PATH))
+    return found
 
 
 def check_pruning(workspace: Workspace) -> Iterator[Finding]:
+    """Yield the doctor's warning if Hermes is set to delete the conversations that entries link to."""
     settings = config.read(workspace.home)
     if settings.get(_AUTO_PRUNE):
         yield _pruning_warning(workspace, settings.number(_RETENTION_DAYS, _DEFAULT_RETENTION_DAYS))
@@ -145,92 +235,7 @@ def _pruning_warning(workspace: Workspace, days: int) -> Finding:
     return Finding("warning", "sessions_auto_prune", message, "config.yaml")
 
 
-MAX_VALUE = 1_000_000
-_SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
-
-
-@dataclass(frozen=True)
-class Current:
-    setting: Setting
-    value: bool | int
-    is_set: bool
-    lock: Message | None
-    """Why it cannot be changed here."""
-    is_read: bool
-    """Whether this home's release of Hermes knows the key."""
-
-    @property
-    def text(self) -> str:
-        return str(self.value).lower()
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "key": self.setting.key,
-            "value": self.value,
-            "default": self.setting.default,
-            "set": self.is_set,
-            "supported": self.is_read,
-            "locked": self.lock and str(self.lock),
-            "help": str(self.setting.help),
-        }
-
-
-def read_all(workspace: Workspace) -> list[Current]:
-    found, release = config.read(workspace.home), version.detect(workspace.home)
-    return [
-        Current(s, _value(found, s), found.get(s.key) is not None, _lock(found, s.key), release >= s.since)
-        for s in SETTINGS
-    ]
-
-
-def find(workspace: Workspace, key: str) -> Current:
-    for current in read_all(workspace):
-        if current.setting.key == key:
-            return current
-    names = ", ".join(setting.key for setting in SETTINGS)
-    raise NotFound(
-        msg("There is no setting “%(key)s”. Choose one of: %(names)s.", key=key[:100], names=names)
-    )
-
-
-def change(workspace: Workspace, typed: Mapping[str, str | None]) -> Plan:
-    """`None` removes a key, so that Hermes uses its default."""
-    values: dict[str, object] = {}
-    for key, text in typed.items():
-        current = find(workspace, key)
-        if current.lock:
-            raise Invalid(current.lock)
-        values[key] = None if text is None else _parse(current.setting, text)
-    seen = workspace.ledger.read(config_format.PATH)
-    return Plan([formats.set_values(config_format.PATH, seen, values)])
-
-
-def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
-    """What follows from the new values that the user may not expect."""
-    revision = next((one for one in effect.revisions if one.path == config_format.PATH), None)
-    if revision is None:
-        return []
-    before, after = formats.decode_values(revision.before), formats.decode_values(revision.after)
-    changed = {key: value for key, value in after.items() if before.get(key) != value}
-    found = []
-    for path, key in stores.LIMIT_KEYS.items():
-        file, limit = queries.read(workspace, stores.find(workspace.home, path)), changed.get(key)
-        if isinstance(limit, int) and file.chars > limit:
-            message = msg(
-                "%(file)s is over the new limit. Nothing is cut, but the agent cannot add to it.",
-                file=file.store.file_name,
-            )
-            found.append(Finding("warning", "over_limit", message, path))
-    if after.get(_AUTO_PRUNE) and changed.keys() & {_AUTO_PRUNE, _RETENTION_DAYS}:
-        days = after.get(_RETENTION_DAYS)
-        found.append(_pruning_warning(workspace, days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS))
-    if any(c.setting.key in changed and not c.is_read for c in read_all(workspace)):
-        message = msg("The Hermes that uses this home is older than 0.19, and ignores this setting.")
-        found.append(Finding("warning", "unsupported", message, config_format.PATH))
-    return found
-
-
-def _value(found: config.Config, setting: Setting) -> bool | int:
+def _effective_value(found: config.Config, setting: Setting) -> bool | int:
     if not isinstance(setting.default, bool):
         return found.number(setting.key, setting.default)
     if setting.key.endswith("write_approval"):
@@ -239,7 +244,7 @@ def _value(found: config.Config, setting: Setting) -> bool | int:
     return bool(found.get(setting.key, setting.default))
 
 
-def _lock(found: config.Config, key: str) -> Message | None:
+def _why_locked(found: config.Config, key: str) -> Message | None:
     if found.problem:
         return found.problem
     if config.is_set_by_administrator(key):
@@ -250,7 +255,7 @@ def _lock(found: config.Config, key: str) -> Message | None:
     return None
 
 
-def _parse(setting: Setting, text: str) -> bool | int:
+def _parse_value(setting: Setting, text: str) -> bool | int:
     text = unicodedata.normalize("NFKC", text).strip().lower()
     if isinstance(setting.default, bool):
         if text not in _SWITCH_WORDS:

@@ -1,4 +1,4 @@
-"""Putting the plugin into a home, and taking it out again."""
+"""Installing the plugin in a home, and uninstalling it."""
 
 import shutil
 from contextlib import suppress
@@ -56,13 +56,14 @@ def status(workspace: Workspace) -> Status:
     return Status(
         (folder / "plugin.yaml").is_file(),
         enabled and not disabled,
-        all(_is_same_file(folder / file.name, file) for file in _files()),
+        all(_is_same_file(folder / file.name, file) for file in _source_files()),
         len(spool.list_records(workspace.home.path)),
     )
 
 
 def enable_plan(workspace: Workspace) -> Plan:
-    seen, enabled, disabled = _lists(workspace)
+    """Plan to enable the plugin in config.yaml."""
+    seen, enabled, disabled = _plugin_lists(workspace)
     changes: dict[str, object] = {_ENABLED: enabled if NAME in enabled else [*enabled, NAME]}
     if NAME in disabled:
         changes[_DISABLED] = [name for name in disabled if name != NAME]
@@ -70,7 +71,8 @@ def enable_plan(workspace: Workspace) -> Plan:
 
 
 def disable_plan(workspace: Workspace) -> Plan:
-    seen, enabled, _ = _lists(workspace)
+    """Plan to take the plugin out of `plugins.enabled`, and that key too if the install added it."""
+    seen, enabled, _ = _plugin_lists(workspace)
     if NAME not in enabled:
         return Plan(action=_UNINSTALL)
     others = [name for name in enabled if name != NAME]
@@ -79,13 +81,13 @@ def disable_plan(workspace: Workspace) -> Plan:
 
 
 def install(workspace: Workspace) -> str | None:
-    """Also updates it. Returns the change to config.yaml, if one was needed."""
-    plan, folder = enable_plan(workspace), _folder(workspace)
+    """Install or update the plugin, and return the id of the change to config.yaml, if one was needed."""
+    plan, folder = enable_plan(workspace), _plugin_folder(workspace)
     workspace.ledger.catch_up()  # The first record must come before the first spooled write.
     save(workspace, plan, dry_run=True)
     try:
         make_folder(folder)
-        for file in _files():
+        for file in _source_files():
             if not _is_same_file(folder / file.name, file):
                 replace_file(folder / file.name, file.read_bytes())
     except OSError as error:
@@ -94,8 +96,8 @@ def install(workspace: Workspace) -> str | None:
 
 
 def uninstall(workspace: Workspace) -> str | None:
-    """A Hermes that is running notices at once that the folder is gone, and stops spooling."""
-    folder = _folder(workspace)
+    """Remove the plugin and its spool. A running Hermes notices at once, and stops spooling."""
+    folder = _plugin_folder(workspace)
     change_id = save(workspace, disable_plan(workspace), warn=False).change_id
     try:
         if folder.exists():
@@ -113,8 +115,8 @@ def spool_folder(workspace: Workspace) -> Path:
     return workspace.home.path / spooling.FOLDER
 
 
-def _files() -> list[Path]:
-    """The manifest comes last, since it makes the folder a plugin."""
+def _source_files() -> list[Path]:
+    """Return the files to copy. The manifest comes last, since it makes the folder a plugin."""
     source = Path(plugin.__file__).parent
     return [*sorted(source.glob("*.py")), source / "plugin.yaml"]
 
@@ -125,14 +127,15 @@ def _is_same_file(copy: Path, original: Path) -> bool:
     return False
 
 
-def _folder(workspace: Workspace) -> Path:
+def _plugin_folder(workspace: Workspace) -> Path:
     folder = workspace.home.path / FOLDER
     if folder.is_symlink() or folder.is_file():
         raise Invalid(msg("%(path)s is not a plain folder. Move it away, then try again.", path=str(folder)))
     return folder
 
 
-def _lists(workspace: Workspace) -> tuple[bytes | None, list[object], list[object]]:
+def _plugin_lists(workspace: Workspace) -> tuple[bytes | None, list[object], list[object]]:
+    """Return the recorded keys of config.yaml, the enabled plugins and the disabled ones."""
     settings = config.read(workspace.home)
     if settings.problem:
         raise Unreadable(settings.problem)
@@ -152,5 +155,6 @@ def _lists(workspace: Workspace) -> tuple[bytes | None, list[object], list[objec
 
 
 def _had_a_list(workspace: Workspace) -> bool:
+    """Return whether `plugins.enabled` was there before the last install."""
     change = workspace.log.latest(Filter(actions=[_INSTALL]))
     return bool(change and _ENABLED in formats.decode_values(workspace.log.read(change.files[0].before)))

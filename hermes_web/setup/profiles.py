@@ -1,4 +1,4 @@
-"""Copying an entry or a skill to another profile. Each verb returns a plan for the receiving ledger."""
+"""Homes and profiles: creating a first home, and copying an entry or a skill to another profile."""
 
 from dataclasses import replace
 
@@ -14,11 +14,23 @@ from skills.sharing import Package
 from skills.skill import Skill
 
 
+def create_home(workspace: Workspace) -> None:
+    """Make a home for someone who has not run Hermes yet. Hermes adds the rest when it first runs."""
+    if workspace.log.last_recorded() and not workspace.home.path.is_dir():
+        raise Conflict(
+            msg("This home has a history, so perhaps its disk is not mounted. Bring it back instead.")
+        )
+    make_folder(workspace.home.memories)
+    workspace.ledger.catch_up()
+
+
 def find_entry(source: Workspace, store: Store, wanted: str) -> str:
+    """Return the text of the entry that `wanted` names."""
     return queries.match(store, service.read_for_edit(source, store)[1], wanted)
 
 
 def copy_entry(source: Workspace, text: str, target: Workspace, store: Store) -> Plan:
+    """Return the plan, for the target's ledger, that adds the entry."""
     _require_another(source, target)
     return replace(service.add_entry(target, store, text), action="copy")
 
@@ -26,7 +38,7 @@ def copy_entry(source: Workspace, text: str, target: Workspace, store: Store) ->
 def copy_skill(
     source: Workspace, skill: Skill, target: Workspace, *, name: str = "", overwrite: bool = False
 ) -> tuple[Plan, list[Finding]]:
-    """It is checked as an import is. The findings name the files that stay behind."""
+    """Return the plan for the target's ledger, checked as an import is, and the files that stay behind."""
     _require_another(source, target)
     held = files.read_all(source, skill)
     package = Package(skill.folder_name, {layout.MAIN if p == skill.main else p: held[p] for p in held})
@@ -40,13 +52,3 @@ def _require_another(source: Workspace, target: Workspace) -> None:
         raise Invalid(
             msg("It is in the profile “%(name)s” already. Choose another.", name=target.home.profile)
         )
-
-
-def create_home(workspace: Workspace) -> None:
-    """Hermes adds the rest when it first runs."""
-    if workspace.log.last_recorded() and not workspace.home.path.is_dir():
-        raise Conflict(
-            msg("This home has a history, so perhaps its disk is not mounted. Bring it back instead.")
-        )
-    make_folder(workspace.home.memories)
-    workspace.ledger.catch_up()

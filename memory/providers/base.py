@@ -1,4 +1,4 @@
-"""What every provider can be asked, and the answers."""
+"""The interface that every provider's adapter implements, with its results and errors."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -39,6 +39,8 @@ class Unsupported(Refusal):
 
 @dataclass(frozen=True)
 class Item:
+    """One memory, as a provider holds it."""
+
     id: str
     text: str
     time: datetime | None = None
@@ -57,6 +59,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Page:
+    """Part or all of a provider's listing."""
+
     items: Sequence[Item] = ()
     more: bool = False
     total: int | None = 0
@@ -65,21 +69,28 @@ class Page:
 
     @classmethod
     def of(cls, items: Sequence[Item], number: int, size: int, gap: Message | None = None) -> "Page":
+        """Cut page `number` out of a complete listing."""
         return cls(items[(number - 1) * size : number * size], number * size < len(items), len(items), gap)
 
     @classmethod
     def whole(cls, items: Sequence[Item], gap: Message | None = None) -> "Page":
+        """Wrap a complete listing as a single page."""
         return cls(items, False, len(items), gap)
 
 
 class Stored(NamedTuple):
+    """The result of adding a text."""
+
     id: str
     """Empty if the provider does not tell."""
     is_new: bool = True
 
 
 class Provider(ABC):
-    """Creating one reads the configuration and nothing else. No method that reads may change the store."""
+    """The base of all adapters.
+
+    Creating one reads the configuration and nothing else. No method that reads may change the store.
+    """
 
     name: ClassVar[str]
     """The value of `memory.provider`."""
@@ -108,22 +119,22 @@ class Provider(ABC):
 
     @classmethod
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
-        """What to put in Hermes's configuration for this choice."""
+        """Return what to put in Hermes's configuration for this choice."""
         return Changes()
 
     @abstractmethod
     def page(self, number: int, size: int) -> Page:
-        """`number` counts from 1, and `size` is at most `MAX_PAGE`."""
+        """Return one page of memories. `number` counts from 1, and `size` is at most `MAX_PAGE`."""
 
     @abstractmethod
     def add(self, text: str) -> Stored: ...
 
     def delete(self, item: Item) -> Message | None:
-        """Returns what stays behind at the provider, if anything does."""
+        """Delete the item, and return a note on what stays behind at the provider, if anything does."""
         raise self.cannot_delete()
 
     def search(self, words: str, limit: int) -> list[Item]:
-        """For a store on disk: our own search language, which also finds Chinese."""
+        """Return the best matches. This default uses our own search language, which also finds Chinese."""
         query = parse(words)
         found = [item for item in self.everything().items if query.matches(item.text)]
         return sorted(found, key=lambda item: -query.score(item.text))[:limit]
@@ -133,23 +144,27 @@ class Provider(ABC):
         return _with_id(item_id, first) or _with_id(item_id, self.everything().items)
 
     def restore(self, item: Item) -> Stored:
+        """Add a deleted item again, with its details where the provider takes them."""
         return self.add(item.text)
 
     def reflect(self, question: str) -> str:
+        """Return the provider's answer to a question about its memories."""
         raise Unsupported(msg("%(name)s cannot answer questions. Search it instead.", name=self.title))
 
     def profile(self) -> list[str]:
+        """Return the provider's summary of the user."""
         raise Unsupported(msg("%(name)s keeps no picture of the user. List it instead.", name=self.title))
 
     def scopes(self) -> list[str]:
-        """The scopes that exist, where the provider can name them."""
+        """Return the scopes that exist, where the provider can name them."""
         return []
 
     def probe(self) -> None:
+        """Raise unless the provider answers."""
         self.page(1, 1)
 
     def problems(self) -> list[Message]:
-        """What is wrong with the configuration, found without asking any server."""
+        """Return what is wrong with the configuration, without asking any server."""
         return []
 
     def prepare_write(self) -> None:
@@ -157,7 +172,7 @@ class Provider(ABC):
         return
 
     def originals(self) -> Iterator[Item]:
-        """Texts that the listed items were drawn from. Deleting one takes those items along."""
+        """Yield the texts that the listed items were drawn from. Deleting one takes those items along."""
         return iter(())
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
@@ -171,7 +186,7 @@ class Provider(ABC):
             raise OverLimit(text)
 
     def leftovers(self) -> Message | None:
-        """Where a text may stay although no item holds it."""
+        """Return a note on where a text may stay although no item holds it."""
         return msg(
             "%(name)s may keep the text in other scopes, or in conversations, logs and memories that it "
             "does not list. Clear those with its own tools.",
@@ -179,7 +194,10 @@ class Provider(ABC):
         )
 
     def everything(self) -> Page:
-        """A write between two pages shifts the rest, and items of the same time can come in any order."""
+        """Return every item, reading again with another page size if some were missed.
+
+        A write between two pages shifts the rest, and items of the same time can come in any order.
+        """
         items: dict[str, Item] = {}
         for size in _PAGE_SIZES:
             pages = list(self._pages(size))
@@ -198,6 +216,7 @@ class Provider(ABC):
         return Page.whole(found, gap)
 
     def get(self, item_id: str) -> Item:
+        """Return the item, or raise `NotFound`."""
         # An empty id could turn the deletion of one item into that of all.
         if item_id.strip(". ") and (item := self.find(item_id)):
             return item
@@ -241,7 +260,7 @@ def _with_id(item_id: str, items: Iterable[Item]) -> Item | None:
 
 
 def parse_time(value: object) -> datetime | None:
-    """A time without an offset is in UTC at every provider."""
+    """Parse a provider's timestamp. One without an offset is in UTC at every provider."""
     try:
         parsed = datetime.fromisoformat(str(value))
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone()
@@ -250,12 +269,13 @@ def parse_time(value: object) -> datetime | None:
 
 
 def truncation_note(title: str, count: int, cap: int) -> Message | None:
+    """Return a note if a listing reached the provider's cap, and so may be incomplete."""
     if count < cap:
         return None
     return msg("%(name)s lists at most %(limit)s memories. Search to find others.", name=title, limit=cap)
 
 
 def split_scope(scope: str, first: str, second: str) -> tuple[str, str]:
-    """A scope is `first/second`. A part that is left out keeps its configured value."""
+    """Split a scope of the form `first/second`. A part that is left out keeps its configured value."""
     before, _, after = scope.rpartition("/")
     return before or first, after or second

@@ -1,4 +1,4 @@
-"""Running one of our scripts in Hermes's interpreter, whose libraries match the data."""
+"""Running `bridge_script` in Hermes's interpreter, whose libraries match the data."""
 
 import json
 import queue
@@ -16,7 +16,7 @@ from memory.providers.base import SLOW_TIMEOUT, Failing
 from memory.providers.server import too_slow
 from memory.providers.settings import Settings
 
-_QUIET = {
+_NO_NETWORK_ENV = {
     "MEM0_TELEMETRY": "False",
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -50,14 +50,14 @@ class Bridge:
         self._scratch = tempfile.TemporaryDirectory(prefix="hermes-web-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
             [python, "-P", Path(__file__).with_name("bridges") / "serve.py", script],
-            env=settings.environment | _QUIET | {"HERMES_HOME": self._scratch.name},
+            env=settings.environment | _NO_NETWORK_ENV | {"HERMES_HOME": self._scratch.name},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._read_replies, daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -71,6 +71,7 @@ class Bridge:
         self._scratch.cleanup()
 
     def ask(self, function: str, seconds: float = SLOW_TIMEOUT, /, **arguments: object) -> Any:
+        """Call a method of the store in the other process, and return its result."""
         with suppress(OSError):  # If it has ended, its silence says so below.
             self._requests.write(json.dumps([function, arguments]).encode() + b"\n")
             self._requests.flush()
@@ -88,7 +89,7 @@ class Bridge:
             )
         return reply["result"]
 
-    def _listen(self) -> None:
+    def _read_replies(self) -> None:
         with cast(IO[bytes], self._process.stdout) as lines:
             for line in lines:
                 self._replies.put(line)

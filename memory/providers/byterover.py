@@ -17,7 +17,7 @@ from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Failing, Item, Page, 
 from memory.providers.server import too_slow
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
-_DERIVED = ("_index.md", ".abstract.md", ".overview.md", ".full.md")
+_SUMMARY_SUFFIXES = ("_index.md", ".abstract.md", ".overview.md", ".full.md")
 
 
 class ByteRover(UnpagedProvider):
@@ -40,14 +40,16 @@ class ByteRover(UnpagedProvider):
         return [] if self._command() else [msg("ByteRover needs its brv command. Install byterover-cli.")]
 
     def everything(self) -> Page:
-        files = [file for file in sorted(self._tree.rglob("*.md")) if not file.name.endswith(_DERIVED)]
+        files = [
+            file for file in sorted(self._tree.rglob("*.md")) if not file.name.endswith(_SUMMARY_SUFFIXES)
+        ]
         if len(files) > MAX_ITEMS:
             raise self.too_many()
         items = [self._item(file) for file in files if file.is_file() and not file.is_symlink()]
         return Page.whole(items)
 
     def add(self, text: str) -> Stored:
-        """Its model rewords the text into one file or several. `brv` can fail and still exit with 0."""
+        """Have `brv` reword the text into one file or several. It can fail and still exit with 0."""
         before = self.everything().items
         outcome = self._curate(text)
         if outcome.get("event") != "completed" or outcome.get("pendingReview"):

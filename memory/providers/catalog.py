@@ -29,6 +29,8 @@ _EVERY_TURN = msg("Every conversation, unless it runs on this machine with a loc
 
 @dataclass(frozen=True)
 class Kind:
+    """One provider: how to open and configure it, and what the comparison page says about it."""
+
     name: str
     title: str
     abilities: tuple[Ability, ...]
@@ -46,14 +48,14 @@ class Kind:
     """What Hermes does at its next start."""
 
 
-def _mem0(settings: Settings, scope: str) -> Provider:
+def _open_mem0(settings: Settings, scope: str) -> Provider:
     config = mem0.configuration(settings)
     if config.get("mode") == "oss":
         return Mem0Library(settings, scope)
     return (mem0.Mem0SelfHosted if config.get("host") else mem0.Mem0Platform)(settings, scope)
 
 
-def _parts(
+def _adapter_fields(
     adapter: type[Provider],
 ) -> tuple[
     str, str, tuple[Ability, ...], Callable[[Settings, str], Provider], Callable[[Settings, Choice], Changes]
@@ -63,14 +65,14 @@ def _parts(
 
 _ALL = (
     Kind(
-        *_parts(Holographic),
+        *_adapter_fields(Holographic),
         runs=msg("On this machine, in one file."),
         sends=msg("Nothing."),
         needs=msg("Nothing: it comes with Hermes."),
         fields=(),
     ),
     Kind(
-        *_parts(Hindsight),
+        *_adapter_fields(Hindsight),
         runs=msg("In its cloud, on your own server or inside Hermes."),
         sends=_EVERY_TURN,
         needs=msg("An API key, or a server with PostgreSQL and a model."),
@@ -82,7 +84,7 @@ _ALL = (
         "mem0",
         "Mem0",
         mem0.Mem0Platform.abilities,
-        _mem0,
+        _open_mem0,
         mem0.changes,
         runs=msg("In its cloud, on your own server or inside Hermes."),
         sends=_EVERY_TURN,
@@ -91,7 +93,7 @@ _ALL = (
         modes=tuple(MODES),
     ),
     Kind(
-        *_parts(Honcho),
+        *_adapter_fields(Honcho),
         runs=msg("In its cloud or on your own server."),
         sends=msg(
             "Every conversation, MEMORY.md, USER.md and SOUL.md, unless all of it runs on this machine."
@@ -103,21 +105,21 @@ _ALL = (
         warning=msg("At its next start, Hermes sends MEMORY.md, USER.md and SOUL.md to Honcho."),
     ),
     Kind(
-        *_parts(OpenViking),
+        *_adapter_fields(OpenViking),
         runs=msg("In its cloud or on your own server."),
         sends=_EVERY_TURN,
         needs=msg("A server with a model and an embedder."),
         scope=msg("User/agent"),
     ),
     Kind(
-        *_parts(ByteRover),
+        *_adapter_fields(ByteRover),
         runs=msg("On this machine, in Markdown files."),
         sends=msg("Every conversation, to the model that it curates with."),
         needs=msg("The brv command and a model."),
         fields=("key",),
     ),
     Kind(
-        *_parts(RetainDB),
+        *_adapter_fields(RetainDB),
         runs=msg("In its cloud or on your own server."),
         sends=msg("Every conversation and SOUL.md, unless all of it runs on this machine."),
         needs=msg("An API key."),
@@ -125,7 +127,7 @@ _ALL = (
         warning=msg("At its next start, Hermes sends SOUL.md to RetainDB."),
     ),
     Kind(
-        *_parts(Supermemory),
+        *_adapter_fields(Supermemory),
         runs=msg("In its cloud or on your own server."),
         sends=_EVERY_TURN,
         needs=msg("An API key."),

@@ -31,7 +31,9 @@ class Hindsight(Server):
         url = config.get("api_url") or settings.env("HINDSIGHT_API_URL")
         self.needs_key = self.mode == "cloud" and not url
         self.locate(
-            _daemon(config) if self.mode == "local" else url or (_CLOUD if self.needs_key else _OWN_SERVER),
+            _embedded_server_url(config)
+            if self.mode == "local"
+            else url or (_CLOUD if self.needs_key else _OWN_SERVER),
             config.get("apiKey") or config.get("api_key") or settings.env("HINDSIGHT_API_KEY"),
         )
         self.scope = scope or _bank(config, settings.home.profile)
@@ -53,7 +55,7 @@ class Hindsight(Server):
         env = non_empty(HINDSIGHT_API_KEY=choice.key)
         if mode == "cloud" and not config.get("api_url") and settings.env("HINDSIGHT_API_URL"):
             env["HINDSIGHT_API_URL"] = ""
-        return Changes(env, {_file(settings): config})
+        return Changes(env, {_config_file(settings): config})
 
     def probe(self) -> None:
         self.scopes()
@@ -138,7 +140,7 @@ class Hindsight(Server):
         return self.call_or_none("GET", f"{self._bank}/documents/{quote_segment(name)}") if name else None
 
     def _tags(self) -> list[str]:
-        """Those that Hermes writes with, and those that it recalls by."""
+        """Return the tags that Hermes writes with, and those that it recalls by."""
         written = self._config.get("retain_tags") or self.settings.env("HINDSIGHT_RETAIN_TAGS")
         lists = (written, self._config.get("recall_tags") or [])
         tags = [
@@ -156,19 +158,19 @@ def _item(unit: Json) -> Item:
     return Item(unit["id"], unit["text"], time, kind, deletable=kind != "observation", extra=extra)
 
 
-def _file(settings: Settings) -> Path:
+def _config_file(settings: Settings) -> Path:
     return settings.home.path / "hindsight" / "config.json"
 
 
 def _config(settings: Settings) -> Json:
-    return settings.first_file(_file(settings), Path.home() / ".hindsight" / "config.json") or {
+    return settings.first_file(_config_file(settings), Path.home() / ".hindsight" / "config.json") or {
         "mode": settings.env("HINDSIGHT_MODE", "cloud"),
         "bank_id": settings.env("HINDSIGHT_BANK_ID", "hermes"),
     }
 
 
 def _bank(config: Json, profile: str) -> str:
-    """A template is filled in as for a conversation in the terminal."""
+    """Return the configured bank. A template is filled in as for a conversation in the terminal."""
     fixed = config.get("bank_id") or lookup(config, "banks.hermes.bankId") or "hermes"
     values = {
         "profile": profile.strip("-_"),
@@ -184,8 +186,8 @@ def _bank(config: Json, profile: str) -> str:
     return str(re.sub(r"([-_])\1+", r"\1", name).strip("-_") or fixed)
 
 
-def _daemon(config: Json) -> str:
-    """Hermes starts the embedded server; we only join it, on the port that it noted."""
+def _embedded_server_url(config: Json) -> str:
+    """Return the address that the embedded server noted. Hermes starts it; we only join it."""
     file = Path.home() / ".hindsight" / "profiles" / f"{config.get('profile') or 'hermes'}.env"
     if found := re.search(rb"(?m)^HINDSIGHT_API_PORT=[\"']?(\d+)", read(file) or b""):
         return f"http://127.0.0.1:{int(found[1])}"

@@ -18,7 +18,7 @@ _KEY = "plugins.hermes-memory-store"
 _SELECT = "SELECT fact_id, content, created_at, category, trust_score, tags FROM facts"
 _INDEX = "INSERT INTO facts_fts(rowid, content, tags) VALUES (new.fact_id, new.content, new.tags);"
 # The least that lets a fact be found. Hermes adds its other tables and triggers when it opens the file.
-_FIRST_TABLES = f"""
+_MINIMAL_SCHEMA = f"""
     PRAGMA journal_mode = WAL;
     CREATE TABLE IF NOT EXISTS facts (
         fact_id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT NOT NULL UNIQUE,
@@ -72,32 +72,32 @@ class Holographic(Provider):
             "tags": item.extra.get("tags", ""),
             "trust": trust,
         }
-        if self._hermes:
-            return Stored(str(self._hermes.ask("add", **fact)))
+        if self._bridge:
+            return Stored(str(self._bridge.ask("add", **fact)))
         with self._writing() as database:
             sql = "INSERT INTO facts (content, category, tags, trust_score) VALUES (?, ?, ?, ?)"
             return Stored(str(database.execute(sql, list(fact.values())).lastrowid))
 
     def delete(self, item: Item) -> Message | None:
-        if self._hermes:
-            self._hermes.ask("delete", key=int(item.id))
+        if self._bridge:
+            self._bridge.ask("delete", key=int(item.id))
             return None
         with self._writing() as database:
             database.execute("DELETE FROM facts WHERE fact_id = ?", (item.id,))
-            if _has(database, "fact_entities"):
+            if _schema_has(database, "fact_entities"):
                 database.execute("DELETE FROM fact_entities WHERE fact_id = ?", (item.id,))
-            if not _has(database, "facts_ad"):
+            if not _schema_has(database, "facts_ad"):
                 database.execute("INSERT INTO facts_fts(facts_fts) VALUES ('rebuild')")
         return None
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Entity names, the search index, free pages and the log all keep pieces of deleted facts."""
+        """Wipe the pieces of deleted facts from entity names, the search index, free pages and the log."""
         if not self._file.exists():
             return
         with self._writing() as database:
             database.create_function("is_unwanted", 1, lambda text: is_unwanted(text or ""))
             database.execute("UPDATE facts SET tags = '' WHERE is_unwanted(tags)")
-            if _has(database, "entities"):
+            if _schema_has(database, "entities"):
                 database.execute(
                     "DELETE FROM entities WHERE entity_id NOT IN (SELECT entity_id FROM fact_entities)"
                 )
@@ -111,8 +111,11 @@ class Holographic(Provider):
         return
 
     @cached_property
-    def _hermes(self) -> Bridge | None:
-        """Without it, a fact is found by its words but not by its entities."""
+    def _bridge(self) -> Bridge | None:
+        """Return a bridge to Hermes's own store, if Hermes is installed.
+
+        Without it, a fact is found by its words but not by its entities.
+        """
         try:
             bridge = self.opened.enter_context(Bridge(self.title, self.settings, "holographic_store"))
             bridge.ask(
@@ -129,7 +132,7 @@ class Holographic(Provider):
             sqlite3.connect(f"{self._file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)
         ) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
-            return database.execute(sql, values).fetchall() if _has(database, "facts") else []
+            return database.execute(sql, values).fetchall() if _schema_has(database, "facts") else []
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
@@ -138,12 +141,12 @@ class Holographic(Provider):
             self._file.touch(0o600)
             copy_owner(self._file, self._file.parent)
         with closing(sqlite3.connect(self._file, timeout=10)) as database, database:
-            if not _has(database, "facts"):
-                database.executescript(_FIRST_TABLES)
+            if not _schema_has(database, "facts"):
+                database.executescript(_MINIMAL_SCHEMA)
             yield database
 
 
-def _has(database: sqlite3.Connection, name: str) -> bool:
+def _schema_has(database: sqlite3.Connection, name: str) -> bool:
     return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
 
 

@@ -36,11 +36,15 @@ class Honcho(Server):
             re.sub(r"/v\d+/*$", "", url or _ADDRESSES[environment or "production"]),
             values.get("apiKey") or settings.env("HONCHO_API_KEY"),
         )
-        if url and not block.get("apiKey") and (self.is_local or _is_nearby(settings, self.address)):
+        if (
+            url
+            and not block.get("apiKey")
+            and (self.is_local or _is_on_private_network(settings, self.address))
+        ):
             self._key = ""  # As in Hermes, the cloud's key stays away from it.
         workspace = values.get("workspace") or (host if config else "hermes")
-        self._workspace, self._user = split_scope(scope, workspace, _peer(values.get("peerName") or ""))
-        self._agent = _peer(values.get("aiPeer") or host)
+        self._workspace, self._user = split_scope(scope, workspace, _peer_id(values.get("peerName") or ""))
+        self._agent = _peer_id(values.get("aiPeer") or host)
         watches = lookup(values, "observation.ai.observeOthers")
         self._observer = self._agent if watches or watches is None else self._user
         self.scope = f"{self._workspace}/{self._user}"
@@ -69,7 +73,10 @@ class Honcho(Server):
         return [f"{self._workspace}/{peer['id']}" for peer in (reply["items"] if reply else [])]
 
     def page(self, number: int, size: int) -> Page:
-        """Without a peer's name, Hermes invents one for each folder; then the whole workspace is listed."""
+        """List the user's conclusions, or the whole workspace if no peer is named.
+
+        Without a peer's name, Hermes invents one for each folder.
+        """
         body = {"filters": non_empty(observed_id=self._user)}
         reply = self.call("POST", f"{self._base}/conclusions/list", body, page=number, size=size)
         return Page([_item(found) for found in reply["items"]], number < reply["pages"], reply["total"])
@@ -88,12 +95,12 @@ class Honcho(Server):
         return [_item(found) for found in chain(*zip_longest(*answers)) if found][:limit]
 
     def add(self, text: str) -> Stored:
-        return self._conclude(text, self._observer, self._named_user())
+        return self._add_conclusion(text, self._observer, self._named_user())
 
     def restore(self, item: Item) -> Stored:
         if not item.extra:
             return self.add(item.text)
-        return self._conclude(item.text, item.extra["observer"], item.extra["observed"])
+        return self._add_conclusion(item.text, item.extra["observer"], item.extra["observed"])
 
     def delete(self, item: Item) -> Message | None:
         self.call("DELETE", f"{self._base}/conclusions/{quote_segment(item.id)}")
@@ -110,7 +117,7 @@ class Honcho(Server):
         picture = self.call_or_none("POST", f"{peer}/representation", {"target": user}) or {}
         return [*(card.get("peer_card") or []), *filter(None, [picture.get("representation", "").strip()])]
 
-    def _conclude(self, text: str, observer: str, observed: str) -> Stored:
+    def _add_conclusion(self, text: str, observer: str, observed: str) -> Stored:
         # These two calls leave what exists as it is.
         self.call("POST", "/v3/workspaces", {"id": self._workspace})
         for peer in {observer, observed}:
@@ -136,7 +143,7 @@ def _item(found: Json) -> Item:
     )
 
 
-def _peer(name: str) -> str:
+def _peer_id(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "-", name)
 
 
@@ -147,8 +154,8 @@ def _config(settings: Settings) -> Json:
     )
 
 
-def _is_nearby(settings: Settings, url: str) -> bool:
-    """Since 0.19, Hermes takes a server on a private network or a VPN for the user's own."""
+def _is_on_private_network(settings: Settings, url: str) -> bool:
+    """Return whether Hermes takes the server for the user's own: since 0.19, on a LAN or a VPN."""
     try:
         address = ipaddress.ip_address(urlsplit(url).hostname or "")
     except ValueError:
@@ -161,7 +168,7 @@ def _hosts(config: Json) -> Json:
 
 
 def _host(settings: Settings, config: Json) -> tuple[str, str]:
-    """The name that Hermes goes by, and that of its block under `hosts`."""
+    """Return the name that Hermes goes by, and that of its block under `hosts`."""
     profile, hosts = settings.home.profile, _hosts(config)
     if host := settings.env("HERMES_HONCHO_HOST"):
         return host, host

@@ -1,4 +1,4 @@
-"""Mem0's platform and its self-hosted server. Mirrors the plugin of Hermes 0.19."""
+"""Mem0: its platform, a self-hosted server, or the library inside Hermes. Mirrors Hermes 0.19's plugin."""
 
 import io
 import pickle
@@ -31,9 +31,16 @@ from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 PLATFORM = "https://api.mem0.ai"
 _MAX_LISTED = 1000
+_EMBEDDING_SIZES = {
+    "text-embedding-3-small": 1536,
+    "text-embedding-3-large": 3072,
+    "text-embedding-ada-002": 1536,
+    "nomic-embed-text": 768,
+}
 
 
 def configuration(settings: Settings) -> Json:
+    """Return Mem0's settings. mem0.json beats the environment."""
     names = ("mode", "api_key", "host", "user_id", "agent_id")
     env = non_empty(**{name: settings.env(f"MEM0_{name.upper()}") for name in names})
     stored = non_empty(**settings.first_file(settings.home.path / "mem0.json"))
@@ -41,6 +48,7 @@ def configuration(settings: Settings) -> Json:
 
 
 def changes(settings: Settings, choice: Choice) -> Changes:
+    """Return what to put in Hermes's configuration for this choice."""
     file = settings.home.path / "mem0.json"
     stored, env = dict(settings.first_file(file)), non_empty(MEM0_API_KEY=choice.key)
     if mode := choice.mode or ("server" if choice.address else ""):
@@ -52,15 +60,6 @@ def changes(settings: Settings, choice: Choice) -> Changes:
         host=choice.address, user_id=choice.scope, api_key=stored.get("api_key") and choice.key
     )
     return Changes(env, {file: stored})
-
-
-def _item(found: Json) -> Item:
-    return Item(found["id"], found["memory"], parse_time(found.get("updated_at") or found.get("created_at")))
-
-
-def _results(reply: Any) -> list[Json]:
-    found: list[Json] = reply if isinstance(reply, list) else reply["results"]
-    return found
 
 
 class _Mem0Server(Server):
@@ -125,24 +124,9 @@ class Mem0SelfHosted(_Mem0Server, UnpagedProvider):
         return _item(found) if found and found.get("user_id") == self.scope else None
 
 
-def _texts(value: object) -> list[str]:
-    """Mem0 publishes no shape for a summary, so this takes the text wherever it is."""
-    if isinstance(value, list):
-        return [text for part in value for text in _texts(part)]
-    if isinstance(value, dict):
-        return _texts([value.get(key) for key in ("summary", "memory", "text", "results")])
-    return [value] if isinstance(value, str) and value else []
-
-
-_KNOWN_SIZES = {
-    "text-embedding-3-small": 1536,
-    "text-embedding-3-large": 3072,
-    "text-embedding-ada-002": 1536,
-    "nomic-embed-text": 768,
-}
-
-
 class Mem0Library(UnpagedProvider):
+    """Mem0 inside Hermes. Its store on disk is read directly, because opening it takes a lock."""
+
     name, title, mode = "mem0", "Mem0", "local"
     since = Release.V0_19
 
@@ -160,7 +144,7 @@ class Mem0Library(UnpagedProvider):
         if kind not in ("qdrant", "pgvector"):
             raise Unsupported(msg("hermes-web reads Mem0's library only from Qdrant or pgvector."))
         embedder = self._oss["embedder"].get("config", {})
-        self._size = embedder.get("embedding_dims") or _KNOWN_SIZES.get(embedder.get("model"))
+        self._size = embedder.get("embedding_dims") or _EMBEDDING_SIZES.get(embedder.get("model"))
         self._collection, self._folder = store.get("collection_name", "mem0"), None
         if kind == "qdrant" and not (store.get("url") or store.get("host")):
             self._folder = Path(store.get("path", "/tmp/qdrant")).expanduser()
@@ -238,8 +222,26 @@ class Mem0Library(UnpagedProvider):
         return [(key, payload) for key, payload in found]
 
 
+def _item(found: Json) -> Item:
+    return Item(found["id"], found["memory"], parse_time(found.get("updated_at") or found.get("created_at")))
+
+
+def _results(reply: Any) -> list[Json]:
+    found: list[Json] = reply if isinstance(reply, list) else reply["results"]
+    return found
+
+
+def _texts(value: object) -> list[str]:
+    """Return every text in a summary, wherever it stands: Mem0 publishes no shape for one."""
+    if isinstance(value, list):
+        return [text for part in value for text in _texts(part)]
+    if isinstance(value, dict):
+        return _texts([value.get(key) for key in ("summary", "memory", "text", "results")])
+    return [value] if isinstance(value, str) and value else []
+
+
 def _read_qdrant_points(file: Path) -> Iterator[tuple[str, Json]]:
-    """In short reads, so that Hermes never waits to write."""
+    """Yield each point's id and payload, in short reads so that Hermes never waits to write."""
     if not file.exists():
         return
     with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as database:
@@ -260,7 +262,7 @@ class _Placeholder:
 
 
 class _SafeUnpickler(pickle.Unpickler):
-    """Qdrant pickles its points. Every class that one names becomes an empty shell, so no code runs."""
+    """Reads Qdrant's pickled points. Every class that one names becomes a placeholder, so no code runs."""
 
     def find_class(self, module: str, name: str) -> type[_Placeholder]:
         return _Placeholder

@@ -11,7 +11,7 @@ from memory.providers.base import MAX_ITEMS, Item, Page, Stored, parse_time, spl
 from memory.providers.server import Rejected, Server
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
-_LISTING = 1000
+_LISTING_SIZE = 1000
 
 
 class OpenViking(Server):
@@ -19,7 +19,7 @@ class OpenViking(Server):
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
-        linked, env = _linked(settings), settings.env
+        linked, env = _ovcli_config(settings), settings.env
         self.locate(
             _url(env("OPENVIKING_ENDPOINT", linked.get("url") or "127.0.0.1")),
             env("OPENVIKING_API_KEY", linked.get("api_key") or linked.get("root_api_key") or ""),
@@ -41,7 +41,7 @@ class OpenViking(Server):
         return Changes({f"OPENVIKING_{name}": value for name, value in values.items()})
 
     def problems(self) -> list[Message]:
-        if self.settings.env("OPENVIKING_ENDPOINT") or _linked(self.settings).get("url"):
+        if self.settings.env("OPENVIKING_ENDPOINT") or _ovcli_config(self.settings).get("url"):
             return super().problems()
         return [msg("%(name)s needs the address of its server. Set it up with one.", name=self.title)]
 
@@ -63,7 +63,7 @@ class OpenViking(Server):
         return self._page(files, 1, len(files))
 
     def search(self, words: str, limit: int) -> list[Item]:
-        """A hit carries a summary by a model, so the file itself is read."""
+        """Search by meaning, then read each file, since a hit carries only a model's summary."""
         _ = self._trees
         found = self.call("POST", "/api/v1/search/find", {"query": words, "limit": limit * 3})["result"]
         hits = [hit for kind in ("memories", "resources") for hit in found.get(kind, [])]
@@ -91,7 +91,7 @@ class OpenViking(Server):
 
     @cached_property
     def _trees(self) -> tuple[str, ...]:
-        """The agent's memories, the user's, and where Hermes 0.19's tool writes."""
+        """Return the folders of the agent's memories, the user's, and those of Hermes 0.19's tool."""
         try:
             status = self.call("GET", "/api/v1/system/status")
         except Rejected as rejected:
@@ -111,7 +111,10 @@ class OpenViking(Server):
         return sorted(files, key=lambda node: (node.get("modTime") or "", node["uri"]), reverse=True)
 
     def _walk(self, folder: str) -> Iterator[Json]:
-        """A listing silently stops three levels down, so a folder that looks empty is listed by itself."""
+        """Yield every node below the folder.
+
+        A listing silently stops three levels down, so a folder that looks empty is listed by itself.
+        """
         nodes = list(self._nodes(folder))
         parents = {node["uri"].rstrip("/").rpartition("/")[0] for node in nodes}
         for node in nodes:
@@ -121,12 +124,12 @@ class OpenViking(Server):
                 yield from self._walk(uri)
 
     def _nodes(self, tree: str) -> Iterator[Json]:
-        for offset in range(0, MAX_ITEMS, _LISTING):
+        for offset in range(0, MAX_ITEMS, _LISTING_SIZE):
             query = {
                 "uri": tree,
                 "recursive": True,
                 "output": "original",
-                "limit": _LISTING,
+                "limit": _LISTING_SIZE,
                 "offset": offset,
             }
             reply = self.call_or_none("GET", "/api/v1/fs/ls", **query) or {"result": []}
@@ -147,14 +150,14 @@ class OpenViking(Server):
 
 
 def _url(endpoint: str) -> str:
-    """This machine can be named without a scheme or a port."""
+    """Complete an endpoint. This machine can be named without a scheme or a port."""
     if own := re.fullmatch(r"(?i)(?:(localhost|127\.0\.0\.1)|\[?::1\]?)(?::(\d+))?/*", endpoint):
         return f"http://{own[1] or '[::1]'}:{own[2] or 1933}"
     return endpoint if "://" in endpoint else f"http://{endpoint}"
 
 
-def _linked(settings: Settings) -> Json:
-    """The settings of OpenViking's own command, if Hermes is told to share them."""
+def _ovcli_config(settings: Settings) -> Json:
+    """Return the settings of OpenViking's own command, if Hermes is told to share them."""
     if not settings.yaml("memory.openviking.use_ovcli_config"):
         return {}
     path = settings.env("OPENVIKING_CLI_CONFIG_FILE") or settings.yaml("memory.openviking.ovcli_config_path")

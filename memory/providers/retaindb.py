@@ -99,7 +99,7 @@ class RetainDB(Server, UnpagedProvider):
         return [memory["content"] for memory in reply.get("memories", [])]
 
     def _has_project(self) -> bool:
-        """Every other route creates the project that it is asked about."""
+        """Return whether the project exists. Every other route would create it."""
         try:
             projects = self.call("GET", "/v1/projects")["projects"]
         except Rejected as rejected:

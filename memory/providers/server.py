@@ -1,4 +1,4 @@
-"""What the providers that speak HTTP have in common."""
+"""The base of the adapters that speak HTTP."""
 
 import ipaddress
 import json
@@ -28,10 +28,13 @@ class Rejected(Failing):
 
 
 class Server(Provider):
+    """A provider behind an HTTP API."""
+
     needs_key = False
     _key = ""
 
     def locate(self, url: object, key: object) -> None:
+        """Set the server's address and API key."""
         self._url, self._key = str(url).strip().rstrip("/"), str(key or "").strip()
         self.address, self.is_local = without_login(self._url), is_loopback(self._url)
 
@@ -46,7 +49,10 @@ class Server(Provider):
         return []
 
     def call(self, method: str, path: str, body: object = None, *, slow: bool = False, **query: Any) -> Any:
-        """The parsed reply. It is never sent twice: a write that timed out may have arrived."""
+        """Send a request and return the parsed reply.
+
+        It is never retried: a write that timed out may have arrived.
+        """
         import httpx
 
         if problems := self.problems():
@@ -61,7 +67,7 @@ class Server(Provider):
                 "%(name)s cannot be reached at %(address)s (%(cause)s). Check that it is running.",
                 name=self.title,
                 address=self.address,
-                cause=self._quoted(str(error)),
+                cause=self._safe_excerpt(str(error)),
             )
             raise Failing(text) from None
         if not 200 <= status < 300:
@@ -69,7 +75,7 @@ class Server(Provider):
         return json.loads(data or b"{}")
 
     def call_or_none(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        """`None` if there is no such thing."""
+        """Like `call`, but return None for a 404."""
         try:
             return self.call(method, path, body, **query)
         except Rejected as rejected:
@@ -108,16 +114,17 @@ class Server(Provider):
             "%(name)s answered with error %(status)s: %(cause)s. Check its address and its log.",
             name=self.title,
             status=status,
-            cause=self._quoted(data[:4000].decode(errors="replace")),
+            cause=self._safe_excerpt(data[:4000].decode(errors="replace")),
         )
 
-    def _quoted(self, text: str) -> str:
-        """A server may echo the key."""
+    def _safe_excerpt(self, text: str) -> str:
+        """Return the start of an error text, masked, since a server may echo the key."""
         text = text.replace(self._key, "…") if self._key else text
         return " ".join(secrets.mask(text).split())[:200].rstrip(".") or "-"
 
 
 def too_slow(title: str, seconds: float) -> Failing:
+    """Return the error for a timeout."""
     return Failing(
         msg(
             "%(name)s did not answer within %(seconds)s s. Try again later.",
@@ -128,12 +135,12 @@ def too_slow(title: str, seconds: float) -> Failing:
 
 
 def quote_segment(value: str) -> str:
-    """One part of a path, whatever it holds."""
+    """Escape a value so that it stays one part of a URL's path, even if it is `..`."""
     return quote(value, safe="").replace(".", "%2E") if not value.strip(".") else quote(value, safe="")
 
 
 def without_login(url: str) -> str:
-    """Refuses what is not a web address."""
+    """Return the URL without user, password and query. Refuse what is not a web address."""
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -34,6 +34,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Changes:
+    """What a set-up writes: variables in .env, and JSON files."""
+
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     files: Mapping[Path, Json] = field(default_factory=dict, repr=False)
     """Whole JSON files."""
@@ -41,6 +43,8 @@ class Changes:
 
 @dataclass(frozen=True)
 class Settings:
+    """Reads a home's provider configuration as Hermes does."""
+
     home: Home
     hermes: Path | None = None
     """Hermes's command, if it is installed where we can find it."""
@@ -52,17 +56,18 @@ class Settings:
 
     @cached_property
     def environment(self) -> dict[str, str]:
-        """As in Hermes, .env beats the shell."""
+        """Return Hermes's environment, in which .env beats the shell."""
         from dotenv import dotenv_values
 
         stored = dotenv_values(stream=StringIO(self._env_text().removeprefix(BOM)))
         return {**os.environ, **{k: v for k, v in stored.items() if v is not None}, **self.pending.env}
 
     def yaml(self, key: str, default: object = None) -> Any:
+        """Return a value from config.yaml."""
         return config.read(self.home).get(key, default)
 
     def first_file(self, *files: Path) -> Json:
-        """The content of the first of these JSON files that exists."""
+        """Return the content of the first of these JSON files that exists."""
         for file in files:
             if file in self.pending.files:
                 return self.pending.files[file]
@@ -71,7 +76,7 @@ class Settings:
         return {}
 
     def env_file(self) -> bytes:
-        """.env with the pending values. Every other line stays as it is."""
+        """Return .env with the pending values. Every other line stays as it is."""
         from dotenv.parser import parse_stream
 
         text = self._env_text()
@@ -90,11 +95,12 @@ class Settings:
 
 
 def non_empty(**values: object) -> dict[str, Any]:
-    """Those that are not empty."""
+    """Return the keyword arguments that have a value."""
     return {name: value for name, value in values.items() if value}
 
 
 def read(file: Path) -> bytes | None:
+    """Return the file's bytes, or None if it does not exist."""
     try:
         return home.read_small_file(file)
     except (FileNotFoundError, NotADirectoryError):
@@ -110,7 +116,10 @@ def read(file: Path) -> bytes | None:
 
 
 def _parse(file: Path, data: bytes) -> Json:
-    """Hermes ignores a broken file and may turn to the cloud. We say so instead, without quoting it."""
+    """Parse a JSON object, or refuse without quoting the file.
+
+    Hermes ignores a broken file and may turn to the cloud, so the user must be told.
+    """
     if bad_bytes(data) or data.startswith(BOM.encode()) or b"\0" in data:
         raise Unreadable(msg("%(path)s is not UTF-8. Save it as UTF-8, without a BOM.", path=str(file)))
     try:

@@ -42,7 +42,7 @@ class Supermemory(Server):
         return Changes({f"SUPERMEMORY_{name}": value for name, value in values.items()}, {file: config})
 
     def page(self, number: int, size: int) -> Page:
-        """One page of each kind, so up to twice `size`."""
+        """Return one page of memories and one of documents, so up to twice `size`."""
         body = {
             "containerTags": [self.scope],
             "page": number,
@@ -101,7 +101,7 @@ def _document(found: Json) -> Item:
 
 
 def _hit(found: Json) -> Item:
-    """A piece of a document cannot be deleted by itself."""
+    """Return a search hit as an item. A piece of a document cannot be deleted by itself."""
     if found.get("memory"):
         return _memory(found)
     return Item(
