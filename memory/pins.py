@@ -190,7 +190,7 @@ def follow_plan(workspace: Workspace, plan: Plan) -> Plan:
     edits = list(plan.edits)
     undone = workspace.log.get(plan.target) if plan.action == "revert" and plan.target else None
     if undone and undone.actor == "you":
-        # Worked out afresh, these cannot clash with what happened to a pin since.
+        # Worked out afresh, these cannot conflict with what happened to a pin since.
         edits = [edit for edit in edits if not is_within(edit.path, FOLDER)]
     gone = [
         with_lineage(workspace, pin)

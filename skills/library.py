@@ -108,25 +108,25 @@ def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
     `made_by_agent` names skills created in a conversation, which Hermes itself does not mark.
     """
     home = workspace.home
-    facts = _SkillBuilder(home, made_by_agent)
+    builder = _SkillBuilder(home, made_by_agent)
     roots = [("", home.skills)]
     roots += [
-        (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, facts.settings), 1)
+        (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, builder.settings), 1)
     ]
     skills = []
     for prefix, root in roots:
         if prefix and not root.is_dir():
-            facts.notes.append(
+            builder.notes.append(
                 msg(
                     "%(path)s, named in skills.external_dirs, is not there. Correct config.yaml.",
                     path=str(root),
                 )
             )
-        walk = _FolderWalk(facts.release)
+        walk = _FolderWalk(builder.release)
         walk.visit(str(root))
-        facts.notes += walk.notes.values()
-        skills += [facts.skill(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
-    return Library(_with_name_conflicts(skills), facts.notes)
+        builder.notes += walk.notes.values()
+        skills += [builder.build(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
+    return Library(_with_name_conflicts(skills), builder.notes)
 
 
 class _FoundSkill(NamedTuple):
@@ -288,7 +288,7 @@ class _SkillBuilder:
         except Unreadable as refusal:
             self.notes.append(refusal.message)
 
-    def skill(self, prefix: str, found: _FoundSkill) -> Skill:
+    def build(self, prefix: str, found: _FoundSkill) -> Skill:
         folder_name = posixpath.basename(found.path)
         folder_name = folder_name[: -len(".md")] if found.is_flat else folder_name
         about = _summary_of(self.home.path, found, folder_name, self.release)

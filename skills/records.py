@@ -51,7 +51,7 @@ def external_roots(home: Home, settings: Config) -> list[Path]:
 
 def bundled_checksums(home: Home) -> dict[str, str]:
     """Return the name of each skill that came with Hermes, and the MD5 of its folder as it came."""
-    lines = read(home.skills / ".bundled_manifest").decode("utf-8-sig", "replace").splitlines()
+    lines = read(home.skills / _BUNDLED).decode("utf-8-sig", "replace").splitlines()
     pairs = (line.partition(":") for line in lines if line.strip())
     return {name.strip(): digest.strip() for name, _, digest in pairs}
 
@@ -66,7 +66,7 @@ def checksum(held: Mapping[str, bytes]) -> str:
 
 def from_hub(home: Home) -> set[str]:
     """Return the names and the paths of what was installed from a hub."""
-    installed = _read_json_object(home.skills / ".hub" / "lock.json").get("installed")
+    installed = _read_json_object(home.skills / _HUB).get("installed")
     if not isinstance(installed, dict):
         return set()
     paths = (entry.get("install_path") for entry in installed.values() if isinstance(entry, dict))
@@ -166,21 +166,16 @@ def update_origins(home: Home, folder: Path, paths: Collection[str]) -> None:
     _write_suppressed(home, set(suppressed) - live.keys())
     bundled = bundled_checksums(home)
     sums = {name: _folder_checksum(live[name]) for name in live.keys() & shipped.keys()}
-    if mended := {
-        n: digest for n, digest in sums.items() if digest in shipped[n] and digest != bundled.get(n)
-    }:
-        _write_bundled(home, bundled | mended)
-
-
-def _read_json(file: Path) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(read(file))
-    return None
+    as_shipped = {name: digest for name, digest in sums.items() if digest in shipped[name]}
+    if bundled | as_shipped != bundled:
+        _write_bundled(home, bundled | as_shipped)
 
 
 def _read_json_object(file: Path) -> dict[str, Any]:
-    stored = _read_json(file)
-    return stored if isinstance(stored, dict) else {}
+    with suppress(ValueError, RecursionError):
+        if isinstance(stored := json.loads(read(file)), dict):
+            return stored
+    return {}
 
 
 def _skill_name(home: Home, main: str) -> str:

@@ -134,7 +134,7 @@ def move(workspace: Workspace, skill: Skill, name: str | None = None, category: 
     folder = skill.folder_name if name in (None, skill.folder_name) else layout.valid_name(name or "")
     path = layout.place(skill.category if category is None else category, folder, found.categories)
     renamed = name is not None and name != skill.name
-    require_free(workspace, found, path, folder if renamed else None, apart_from=skill)
+    require_free(workspace, found, path, folder if renamed else None, moving=skill)
     moves = [folder_move(skill, path)] if path != skill.path else []
     edits = []
     if renamed:
@@ -152,22 +152,21 @@ def with_name(data: bytes, name: str) -> bytes:
 
 
 def require_free(
-    workspace: Workspace, found: Library, path: str, name: str | None, apart_from: Skill | None = None
+    workspace: Workspace, found: Library, path: str, name: str | None, moving: Skill | None = None
 ) -> None:
     """Refuse if something lies at the path or holds it, or another live skill answers to the name."""
-    others = [skill for skill in found.live if not apart_from or skill.path != apart_from.path]
+    others = [skill for skill in found.live if not moving or skill.path != moving.path]
     taken = [s for s in others if name in (s.name, s.folder_name) or s.path == path]
     if taken:
         raise Conflict(
             msg("A skill of that name is at %(path)s already. Choose another name.", path=taken[0].path),
             path=taken[0].path,
         )
-    is_staying = apart_from is not None and apart_from.category == path.rpartition("/")[0]
+    is_staying = moving is not None and moving.category == path.rpartition("/")[0]
     if not is_staying and (above := next((s for s in others if is_within(path, s.path)), None)):
         raise Conflict(msg("%(path)s is a skill, not a category. Choose another category.", path=above.path))
-    if any(skill.path.startswith(f"{path}/") for skill in others) and not (
-        apart_from and apart_from.path == path
-    ):
+    is_own_path = moving is not None and moving.path == path
+    if not is_own_path and any(skill.path.startswith(f"{path}/") for skill in others):
         raise Conflict(msg("%(path)s is a category. Choose another name.", path=path))
     if os.path.lexists(workspace.home.skills / path / layout.MAIN) and not found.at(path):
         raise _exists_error(path)
@@ -224,12 +223,7 @@ def restore(workspace: Workspace, skills: Sequence[Skill], category: str | None 
         if category is not None:
             path = layout.place(category, posixpath.basename(path), found.categories)
         if skill.name in names or found.named(skill.name) or found.at(path):
-            raise Conflict(
-                msg(
-                    "Another skill is called “%(name)s” now. Rename or archive that one, then restore.",
-                    name=skill.name,
-                )
-            )
+            raise timeline.name_taken_error(skill.name)
         names.add(skill.name)
         moves.append(files.folder_move(skill, path))
     return Plan(switches.state_edits(workspace, dict.fromkeys(names, "active")), "unarchive", moves)

@@ -350,14 +350,14 @@ def _from_folder(top: Path) -> list[tuple[str, Content]]:
         folders[:] = filter(allowlist.is_wanted, folders)
         for file in (Path(parent, name) for name in every):
             status, path = file.lstat(), file.relative_to(top).as_posix()
-            if not (
-                allowlist.is_wanted(file.name) if stat.S_ISDIR(status.st_mode) else files.is_wanted(path)
-            ):
+            is_folder = stat.S_ISDIR(status.st_mode)
+            is_wanted = allowlist.is_wanted(file.name) if is_folder else files.is_wanted(path)
+            if not is_wanted:
                 entries.append((path, Content(b"", False)))
             elif stat.S_ISREG(status.st_mode):
                 check_size(size := size + status.st_size, len(entries) + 1)
                 entries.append((path, Content(file.read_bytes(), is_executable(status))))
-            elif not stat.S_ISDIR(status.st_mode):
+            elif not is_folder:
                 raise _link_error(path)
     return entries
 

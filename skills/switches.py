@@ -20,7 +20,8 @@ def disabled_edits(workspace: Workspace, add: Collection[str] = (), drop: Collec
     values, changes = formats.decode_values(seen), dict[str, object]()
     before = intended_names(values.get(records.DISABLED))
     after = list(dict.fromkeys([*(name for name in before if name not in drop), *add]))
-    if (add or set(after) != set(before)) and set(after) != set(records.names(values.get(records.DISABLED))):
+    is_requested = bool(add) or set(after) != set(before)
+    if is_requested and set(after) != set(records.names(values.get(records.DISABLED))):
         changes[records.DISABLED] = after or None
     platforms = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
     kept = {key: [name for name in names if name not in drop] for key, names in platforms.items()}

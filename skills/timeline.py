@@ -228,7 +228,7 @@ def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
     for gone in skills:
         if not layout.is_archived(gone.path):
             if gone.name in names or found.named(gone.name):
-                raise _name_taken(gone.name)
+                raise name_taken_error(gone.name)
             names.add(gone.name)
         last = log.latest(Filter(before=gone.change)) or gone.change
         for file, blob in files_after(workspace, last, gone.path).items():
@@ -292,9 +292,9 @@ def _plan_versions(
     name = summarize(main, posixpath.basename(path), LATEST).name if main else skill.name
     is_archived = layout.is_archived(path)
     if not is_archived and any(other.path != skill.path for other in library.load(workspace).named(name)):
-        raise _name_taken(name)
-    crosses = is_archived != (skill.state == "archived")
-    state = ("archived" if is_archived else "active") if crosses else None
+        raise name_taken_error(name)
+    changes_archived = is_archived != (skill.state == "archived")
+    state = ("archived" if is_archived else "active") if changes_archived else None
     edits += switches.rename_edits(workspace, skill.name, name, state)
     return Plan(edits, moves=[files.folder_move(skill, path)])
 
@@ -315,7 +315,7 @@ def _make_step(change: Change, earlier: str, folder: str) -> Step:
     return Step(change, was, path, [file for file in changed if file.before != file.after])
 
 
-def _name_taken(name: str) -> Conflict:
+def name_taken_error(name: str) -> Conflict:
     return Conflict(
         msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
     )

@@ -8,13 +8,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from hermes_web.errors import Busy, Invalid, Refusal, Unavailable, Unreadable
-from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import config
 from hermes_web.message import msg
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import Failing, Provider
@@ -59,14 +57,14 @@ class Breaker:
     The count is a file, so commands and the server share it.
     """
 
-    file: Path
+    file: StateFile
     key: str
     """The count starts again with another provider or address."""
 
     def read(self) -> tuple[int, int]:
         """Return the failures in a row, and the seconds until the next try is let through."""
-        with suppress(OSError, *json_files.MALFORMED):
-            stored = json_files.decode(BREAKER_FORMAT, self.file.read_bytes())
+        with suppress(OSError, *MALFORMED):
+            stored = self.file.read()
             if stored["key"] == self.key:
                 failures, age = int(stored["failures"]), now() - stored["time"]
                 is_open = failures >= MAX_FAILURES and 0 <= age < PAUSE_SECONDS
@@ -74,13 +72,12 @@ class Breaker:
         return 0, 0
 
     def fail(self) -> None:
-        with suppress(OSError), locked(self.file.with_suffix(".lock")):
-            stored = {"key": self.key, "failures": self.read()[0] + 1, "time": now()}
-            replace_file(self.file, json_files.encode(BREAKER_FORMAT, stored))
+        with suppress(OSError), self.file.lock():
+            self.file.write({"key": self.key, "failures": self.read()[0] + 1, "time": now()})
 
     def reset(self) -> None:
         with suppress(OSError):
-            self.file.unlink(missing_ok=True)
+            self.file.delete()
 
 
 def now() -> float:
@@ -125,7 +122,8 @@ def reading_settings(title: str) -> Iterator[None]:
 
 
 def breaker_of(workspace: Workspace, provider: Provider) -> Breaker:
-    return Breaker(workspace.folder / "provider-breaker.json", f"{provider.name} {provider.address}")
+    file = StateFile(workspace.folder / "provider-breaker.json", BREAKER_FORMAT)
+    return Breaker(file, f"{provider.name} {provider.address}")
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from hermes_web.text.query import Query, parse
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import MAX_PAGE, Ability, Item, Page, Provider
-from memory.providers.server import Server
 
 MAX_HITS = 20
 UNASKED_TIMEOUT = 3.0
@@ -40,6 +39,13 @@ class Status:
     @property
     def can_reflect(self) -> bool:
         return "reflect" in self.abilities
+
+    def may_ask_unprompted(self, query: Query) -> bool:
+        """Return whether a search may go to the provider although the user did not name it.
+
+        Even on this machine, a server logs what it is asked and passes it to its embedder.
+        """
+        return self.is_on_disk or (self.is_local and not secrets.find_all(query.text))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -136,7 +142,7 @@ def search_hits(
     """
     if not query or query.filters or connection.active_name(workspace) not in catalog.KINDS:
         return "", []
-    if not (asked or _may_ask(connection.configured(workspace), query)):
+    if not (asked or status_of(connection.configured(workspace)).may_ask_unprompted(query)):
         return "", []
     with connection.connected(workspace) as provider:
         provider.timeout = provider.timeout if asked else patience
@@ -144,11 +150,6 @@ def search_hits(
     # A search by meaning always finds something. Unasked, only what has the words is worth showing.
     exact = [item for item in found if query.matches(item.text)]
     return provider.title, [*exact, *(item for item in found if asked and item not in exact)]
-
-
-def _may_ask(provider: Provider, query: Query) -> bool:
-    """Even on this machine, a server logs what it is asked and passes it to its embedder."""
-    return provider.is_local and not (isinstance(provider, Server) and secrets.find_all(query.text))
 
 
 def item_json(item: Item) -> dict[str, object]:

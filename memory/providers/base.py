@@ -101,7 +101,9 @@ class Provider(ABC):
     scope = ""
     """Whose memories these are. The constructor's `scope` overrides the one that Hermes uses."""
     mode = ""
+    """A key of `catalog.MODES`, where the provider has several."""
     recall = ""
+    """A key of `catalog.RECALLS`, where the provider has several."""
     is_local = True
     is_on_disk = False
     """Reading it waits for no server."""

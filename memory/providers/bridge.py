@@ -40,7 +40,7 @@ class NoHermes(Unavailable):
 class Bridge:
     """One process for any number of requests, each a line of JSON."""
 
-    def __init__(self, title: str, settings: Settings, script: str) -> None:
+    def __init__(self, title: str, settings: Settings, store: str) -> None:
         self._title = title
         folder = settings.hermes.resolve().parent if settings.hermes else None
         found = [folder / name for name in ("python", "python3", "python.exe")] if folder else []
@@ -49,7 +49,8 @@ class Bridge:
         # Importing Hermes can create folders in its home, so it gets an empty one.
         self._scratch = tempfile.TemporaryDirectory(prefix="hermes-web-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
-            [python, "-P", Path(__file__).with_name("bridges") / "serve.py", script],
+            # Without -P, our adapter mem0.py would hide the library of that name.
+            [python, "-P", Path(__file__).with_name("bridge_script.py"), store],
             env=settings.environment | _NO_NETWORK_ENV | {"HERMES_HOME": self._scratch.name},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

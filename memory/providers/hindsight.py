@@ -116,10 +116,8 @@ class Hindsight(Server):
         return msg("Hindsight no longer recalls it, but keeps the fact and the conversation it came from.")
 
     def restore(self, item: Item) -> Stored:
-        path, has_source = (
-            f"{self._bank}/memories/{quote_segment(item.id)}",
-            self._document(item.extra.get("document", "")),
-        )
+        path = f"{self._bank}/memories/{quote_segment(item.id)}"
+        has_source = self._document(item.extra.get("document", ""))
         if item.id and has_source and self.call_or_none("PATCH", path, {"state": "valid"}):
             return Stored(item.id)
         return self.add(item.text)
@@ -151,10 +149,8 @@ class Hindsight(Server):
 
 def _item(unit: Json) -> Item:
     kind = unit.get("fact_type") or unit.get("type") or ""
-    time, extra = (
-        parse_time(unit.get("mentioned_at") or unit.get("date")),
-        non_empty(document=unit.get("document_id")),
-    )
+    time = parse_time(unit.get("mentioned_at") or unit.get("date"))
+    extra = non_empty(document=unit.get("document_id"))
     return Item(unit["id"], unit["text"], time, kind, deletable=kind != "observation", extra=extra)
 
 

@@ -117,7 +117,7 @@ class Holographic(Provider):
         Without it, a fact is found by its words but not by its entities.
         """
         try:
-            bridge = self.opened.enter_context(Bridge(self.title, self.settings, "holographic_store"))
+            bridge = self.opened.enter_context(Bridge(self.title, self.settings, self.name))
             bridge.ask(
                 "configure", path=self.address, dimensions=int(self.settings.yaml(f"{_KEY}.hrr_dim", 1024))
             )

@@ -137,10 +137,8 @@ class Mem0Library(UnpagedProvider):
         self._oss = config.get("oss", {})
         if not all(self._oss.get(part) for part in ("vector_store", "embedder", "llm")):
             raise Invalid(msg("Mem0's library needs its models and store chosen. Run: hermes memory setup"))
-        kind, store = (
-            self._oss["vector_store"].get("provider", "qdrant"),
-            self._oss["vector_store"].get("config", {}),
-        )
+        kind = self._oss["vector_store"].get("provider", "qdrant")
+        store = self._oss["vector_store"].get("config", {})
         if kind not in ("qdrant", "pgvector"):
             raise Unsupported(msg("hermes-web reads Mem0's library only from Qdrant or pgvector."))
         embedder = self._oss["embedder"].get("config", {})
@@ -201,7 +199,7 @@ class Mem0Library(UnpagedProvider):
 
     @cached_property
     def _bridge(self) -> Bridge:
-        bridge = self.opened.enter_context(Bridge(self.title, self.settings, "mem0_store"))
+        bridge = self.opened.enter_context(Bridge(self.title, self.settings, self.name))
         bridge.ask("configure", self.timeout, oss=self._oss, size=self._size)
         return bridge
 

@@ -1,5 +1,8 @@
-"""Mem0's library, opened directly: Hermes's wrapper erases a collection whose vectors have another size."""
+"""The other end of `bridge`. It runs in Hermes's interpreter, and imports nothing of ours."""
 
+import json
+import os
+import sys
 from contextlib import closing
 from functools import cached_property
 from importlib import import_module, metadata
@@ -9,7 +12,24 @@ from typing import Any
 _ADDRESS_KEYS = {"openai": "openai_base_url", "ollama": "ollama_base_url"}
 
 
-class Store:
+class HolographicStore:
+    """Writes through Hermes's own fact store, which also keeps entities and vectors up to date."""
+
+    def __init__(self, path: str, dimensions: int) -> None:
+        module = import_module("plugins.memory.holographic.store")
+        self._store = module.MemoryStore(db_path=path, hrr_dim=dimensions)
+
+    def add(self, text: str, category: str, tags: str, trust: float) -> int:
+        self._store.default_trust = trust
+        return int(self._store.add_fact(text, category, tags))
+
+    def delete(self, key: int) -> None:
+        self._store.remove_fact(key)
+
+
+class Mem0Store:
+    """Mem0's library, opened directly: Hermes's wrapper erases a collection of another vector size."""
+
     def __init__(self, oss: dict[str, Any], size: int | None) -> None:
         self._oss, self._size = oss, size
         self._store = dict(oss["vector_store"].get("config", {}))
@@ -67,3 +87,28 @@ class Store:
                 return []
             cursor.execute(f"SELECT id::text, payload FROM {table} LIMIT {int(limit)}")
             return list(cursor.fetchall())
+
+
+def main() -> None:
+    """Answer each line of standard input by calling a method of the store that the argument names."""
+    replies = os.fdopen(os.dup(1), "w", encoding="ascii")
+    os.dup2(2, 1)  # Libraries print.
+    store_class = {"holographic": HolographicStore, "mem0": Mem0Store}[sys.argv[1]]
+    store = None
+    for line in sys.stdin:
+        name, arguments = json.loads(line)
+        try:
+            if name == "configure":
+                store, result = store_class(**arguments), None
+            else:
+                result = getattr(store, name)(**arguments)
+            reply = {"result": result}
+        except ImportError:
+            reply = {"missing": True}
+        except Exception as error:
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        print(json.dumps(reply, default=str), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,0 @@
-"""Scripts that run in Hermes's interpreter. They import nothing of ours."""
