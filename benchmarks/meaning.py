@@ -83,7 +83,7 @@ def _print_speed(workspace: Workspace) -> None:
     with vectors.writing(workspace.folder) as store:
         for number in range(VECTORS):
             store.add(texts.MESSAGE, f"{number}:0", [b"".join(random.choices(values, k=DIMENSIONS))])
-    embedder.rest()
+    embedder.stop()
 
     def scan(text: str) -> object:
         return embedder.nearest(workspace.folder, text, [texts.MESSAGE], 60)

@@ -7,16 +7,16 @@ import re
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unavailable, Unwritable
-from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import MALFORMED, StateFile
 
 FORMAT = 1
 LABEL = "home.json"
 
 
 def path_for(home: Home, data_root: Path) -> Path:
+    """Return the home's data folder, which need not exist."""
     name = re.sub(r"[^A-Za-z0-9_-]", "", home.path.name)[:32] or "home"
     return data_root / f"{name}-{hashlib.sha256(os.fsencode(home.path)).hexdigest()[:12]}"
 
@@ -40,7 +40,7 @@ def prepare(home: Home, data_root: Path) -> Path:
             folder.chmod(0o700)
         stored = _format_of(label)
         if stored is None:
-            replace_file(label, json_files.encode(FORMAT, {"home": str(home.path)}))
+            StateFile(label, FORMAT).write({"home": str(home.path)})
     except OSError as error:
         raise Unwritable(
             msg(
@@ -55,12 +55,18 @@ def prepare(home: Home, data_root: Path) -> Path:
 
 
 def is_open(folder: Path) -> bool:
-    """False once the folder is being erased, and until it is prepared again."""
+    """Return False once the folder is being erased, and until it is prepared again."""
     return (folder / LABEL).exists()
+
+
+def known_homes(data_root: Path) -> list[Path]:
+    """Return the path of every home that has a data folder here."""
+    labels = (StateFile(label, FORMAT) for label in sorted(data_root.glob(f"*/{LABEL}")))
+    return [path for label in labels if (path := label.read_or(lambda fields: Path(fields["home"]), None))]
 
 
 def _format_of(label: Path) -> int | None:
     try:
         return int(json.loads(label.read_bytes())["format"])
-    except (FileNotFoundError, *json_files.MALFORMED):
+    except (FileNotFoundError, *MALFORMED):
         return None

@@ -6,7 +6,7 @@ from hermes_web.message import Message, msg
 
 
 class Refusal(Exception):
-    """Nothing was changed. `details` are extra keys for the JSON form of the error."""
+    """An expected failure that changed nothing. `details` are extra keys for its JSON form."""
 
     code: ClassVar[str] = "refused"
 
@@ -48,6 +48,7 @@ class Unwritable(Refusal):
 
     @classmethod
     def because(cls, error: OSError) -> "Unwritable":
+        """Return the refusal for an error of the file system."""
         return cls(
             msg(
                 "A file cannot be used: %(cause)s. Check the free space, the owner and the permissions.",

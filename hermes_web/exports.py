@@ -12,7 +12,7 @@ _EXPORT_SUFFIXES = (".txt", ".zip")
 
 
 def save(workspace: Workspace, file: Path, data: bytes) -> None:
-    """A new file is private to the user."""
+    """Check the destination and write the export. A new file is private to the user."""
     check_destination(workspace, file)
     if file.exists() and not file.is_file():
         file.write_bytes(data)  # A device or a pipe.
@@ -21,8 +21,11 @@ def save(workspace: Workspace, file: Path, data: bytes) -> None:
 
 
 def check_destination(workspace: Workspace, file: Path) -> None:
+    """Raise `Invalid` if the file belongs to Hermes or to us, or if its folder is missing."""
     target = file.resolve()
-    if target.is_relative_to(workspace.folder) or any(_is_hermes_own(workspace, way) for way in _ways(file)):
+    if target.is_relative_to(workspace.folder) or any(
+        _belongs_to_hermes(workspace, path) for path in _link_resolutions(file)
+    ):
         raise Invalid(
             msg("%(path)s belongs to Hermes or to its history. Save the export elsewhere.", path=str(file))
         )
@@ -30,14 +33,14 @@ def check_destination(workspace: Workspace, file: Path) -> None:
         raise Invalid(msg("The folder %(path)s does not exist. Create it first.", path=str(target.parent)))
 
 
-def _ways(file: Path) -> list[Path]:
-    """The path with ever more of its links followed, since a link in the home may lead out of it."""
+def _link_resolutions(file: Path) -> list[Path]:
+    """Return the path with ever more of its links followed, since a link in the home may lead out of it."""
     file = file.absolute()
-    ways = (folder.resolve() / file.relative_to(folder) for folder in (file, *file.parents))
-    return [way for way in ways if ".." not in way.parts]
+    paths = (folder.resolve() / file.relative_to(folder) for folder in (file, *file.parents))
+    return [path for path in paths if ".." not in path.parts]
 
 
-def _is_hermes_own(workspace: Workspace, file: Path) -> bool:
+def _belongs_to_hermes(workspace: Workspace, file: Path) -> bool:
     home = workspace.home
     if file.is_relative_to(home.path) and allowlist.area_of(file.relative_to(home.path).as_posix()):
         return True

@@ -28,6 +28,7 @@ class Message:
     count: int = 1
 
     def render(self, gettext: Callable[[str], str], ngettext: Callable[[str, str, int], str]) -> str:
+        """Translate the template and fill in its values."""
         template = ngettext(self.template, self.plural, self.count) if self.plural else gettext(self.template)
         values = {
             name: value.render(gettext, ngettext) if isinstance(value, Message) else value

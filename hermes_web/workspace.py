@@ -17,6 +17,8 @@ Level = Literal["ok", "info", "warning", "error"]
 
 @dataclass(frozen=True)
 class Workspace:
+    """One home, with its history and our data about it."""
+
     home: Home
     folder: Path
     """Our private data about this home: its history and indexes."""

@@ -1,0 +1,1 @@
+"""Putting the parts together: opening workspaces, running their workers and serving them."""

@@ -18,6 +18,7 @@ MAX_REQUEST_BYTES = 64 * 1024 * 1024
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the listening socket. Raises `Unavailable` if the address cannot be had."""
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -33,14 +34,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(app: WSGIApplication, listener: socket.socket) -> None:
-    """Returns on Ctrl+C."""
+    """Serve the application until Ctrl+C."""
     create_server(
         app, sockets=[listener], threads=8, ident="hermes-web", max_request_body_size=MAX_REQUEST_BYTES
     ).run()
 
 
 def open_browser(site: Site, url: str) -> None:
-    """Through a private file, because every user of a computer can read a browser's command line."""
+    """Open the address through a private file, as every user can read a browser's command line."""
     page = site.default.folder / "open.html"
     with suppress(OSError, webbrowser.Error):
         replace_file(

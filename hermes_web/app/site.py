@@ -4,7 +4,7 @@ import logging
 import secrets
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from hermes_web.demo import build
 from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
-from hermes_web.jobs import JobRunner, Worker, running
+from hermes_web.jobs import JobRunner, PeriodicWorker, Worker, running
 from hermes_web.recall import embeddings
 from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
@@ -25,27 +25,24 @@ from hermes_web.workspace import Workspace
 from memory.pins import PinGuard
 from sessions.indexer import Indexer
 
-
-def all_workers(workspace: Workspace) -> list[Worker]:
-    return [Supervisor(workspace, _attended)]
-
-
-def _attended(workspace: Workspace) -> list[Worker]:
-    return [
-        Watcher(workspace),
-        Indexer(workspace),
-        VectorBuilder(workspace),
-        Attributor(workspace),
-        PinGuard(workspace),
-        Syncer(workspace),
-    ]
-
-
 logger = logging.getLogger(__name__)
 
-_LOOK_FOR_PROFILES = 1.0
+_WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
+    Watcher,
+    Indexer,
+    VectorBuilder,
+    Attributor,
+    PinGuard,
+    Syncer,
+)
+_PROFILE_POLL_SECONDS = 1.0
 DEMO = "~demo"
 """The demo home's name in a URL. No profile can be called that."""
+
+
+def all_workers(workspace: Workspace) -> list[Worker]:
+    """Return what runs in the background while a home is served or watched, and has not been erased."""
+    return [Supervisor(workspace, lambda _: [worker(workspace) for worker in _WORKERS])]
 
 
 class Site:
@@ -70,12 +67,11 @@ class Site:
         self.jobs = JobRunner()
         self.default = self._open(options.home, options.data_root)
         self.token = options.token or _stored_token(self.default.folder / "token")
-        self._closing = threading.Event()
-        self._follower = threading.Thread(target=self._follow_profiles, name="profiles", daemon=True)
+        self._follower = _ProfileFollower(self)
         self._follower.start()
 
     def workspace(self, profile: str | None = None) -> Workspace:
-        """`None` is the profile chosen at start. Raises `NotFound`."""
+        """Return a profile's workspace, or for `None` the one chosen at start. Raises `NotFound`."""
         if profile is None:
             return self.default
         if profile == DEMO:
@@ -83,15 +79,20 @@ class Site:
         return self._open(self.options.home.sibling(profile), self.options.data_root)
 
     def profiles(self, workspace: Workspace) -> list[str]:
-        """The profiles beside this workspace's, itself included. A demo opened from a real home has none."""
+        """Return this profile and those beside it. A demo opened from a real home has none."""
         return [] if workspace is self._demo else workspace.home.profiles()
 
     def is_demo(self, workspace: Workspace) -> bool:
         return self._is_demo or workspace is self._demo
 
+    def keep_profiles(self, names: Collection[str]) -> None:
+        """Close the workspaces of every other profile, apart from the one chosen at start."""
+        start = self.options.home
+        others = (home for home in list(self._opened) if home.root == start.root and home != start)
+        self._release([home for home in others if home.profile not in names])
+
     def close(self) -> None:
-        self._closing.set()
-        self._follower.join()
+        self._follower.stop()
         with self._cleanup:
             self._cleanup.callback(self._release, list(self._opened))
             self.jobs.close()
@@ -125,21 +126,29 @@ class Site:
                 self._demo = self._open(options.home, options.data_root)
             return self._demo
 
-    def _follow_profiles(self) -> None:
-        """A profile that cannot be opened is reported once, and the others are still recorded."""
-        start, reported = self.options.home, set()
-        while not self._closing.is_set():
-            names = start.profiles()
-            others = (home for home in list(self._opened) if home.root == start.root and home != start)
-            self._release([home for home in others if home.profile not in names])
-            for name in names:
-                try:
-                    self.workspace(name)
-                except (Refusal, OSError) as error:
-                    if name not in reported:
-                        logger.warning("Not recording the profile %s: %s", name, error)
-                    reported.add(name)
-            self._closing.wait(_LOOK_FOR_PROFILES)
+
+class _ProfileFollower(PeriodicWorker):
+    """Opens new profiles and closes deleted ones. One that cannot be opened is reported once."""
+
+    after_refusal = _PROFILE_POLL_SECONDS
+    stop_timeout = None
+
+    def __init__(self, site: Site) -> None:
+        super().__init__()
+        self._site = site
+        self._reported: set[str] = set()
+
+    def step(self) -> float:
+        names = self._site.options.home.profiles()
+        self._site.keep_profiles(names)
+        for name in names:
+            try:
+                self._site.workspace(name)
+            except (Refusal, OSError) as error:
+                if name not in self._reported:
+                    logger.warning("Not recording the profile %s: %s", name, error)
+                self._reported.add(name)
+        return _PROFILE_POLL_SECONDS
 
 
 def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) -> wiring.Options:
@@ -151,7 +160,7 @@ def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) 
 
 
 def _stored_token(file: Path) -> str:
-    """Kept between starts, so that open tabs and bookmarks go on working."""
+    """Return the launch token, which is kept between starts so that open tabs and bookmarks go on working."""
     with suppress(OSError, ValueError):
         if len(token := file.read_text(encoding="ascii").strip()) >= 32:
             return token

@@ -1,4 +1,4 @@
-"""Recording outside edits as they happen. An event only means "look again"; so does a timer."""
+"""Recording outside edits as they happen. An event only means "scan again"; so does a timer."""
 
 import logging
 import threading
@@ -26,7 +26,9 @@ _PACK_EVERY = 6 * 3600
 
 
 @dataclass(frozen=True)
-class _Lane:
+class _WatchGroup:
+    """Folders that are watched together, with the same timing."""
+
     areas: Sequence[Area]
     folders: Sequence[str]
     recursive: bool
@@ -34,23 +36,26 @@ class _Lane:
     """A burst ends after this long without an event."""
     longest_ms: int
     timer: float
-    """Seconds between looks without an event, for links, network disks and missed events."""
+    """Seconds between scans without an event, for links, network disks and missed events."""
 
 
 # Each memory write is a change of its own, whereas a skill arrives as a burst of files.
-_LANES = (
-    _Lane(("memory", "settings"), ("", "memories", allowlist.OWN_FOLDER), False, 10, 20, _TICK),
-    _Lane(("skills",), ("skills",), True, 500, 20_000, 15),
+_GROUPS = (
+    _WatchGroup(("memory", "settings"), ("", "memories", allowlist.OWN_FOLDER), False, 10, 20, _TICK),
+    _WatchGroup(("skills",), ("skills",), True, 500, 20_000, 15),
 )
 
 
 class Watcher:
+    """The worker that records outside edits, and packs the history now and then."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._ledger = workspace.ledger
         self._root = workspace.home.path
         self._stopping = threading.Event()
         self._threads = [
-            threading.Thread(target=self._follow, args=[lane], name="Watcher", daemon=True) for lane in _LANES
+            threading.Thread(target=self._follow, args=[group], name="Watcher", daemon=True)
+            for group in _GROUPS
         ]
         self._workspace = workspace
         self._packer = _Packer(workspace.ledger.repo)
@@ -69,57 +74,57 @@ class Watcher:
             thread.join(10)
         self._record(allowlist.AREAS)
 
-    def _follow(self, lane: _Lane) -> None:
+    def _follow(self, group: _WatchGroup) -> None:
         while not self._stopping.is_set():
-            looked = 0.0
-            for events in self._events(lane):
-                if events or time.monotonic() - looked >= lane.timer or self._ledger.fault:
+            last_scan = 0.0
+            for events in self._events(group):
+                if events or time.monotonic() - last_scan >= group.timer or self._ledger.fault:
                     self._let_deletion_finish(events)
-                    self._record(lane.areas)
-                    looked = time.monotonic()
+                    self._record(group.areas)
+                    last_scan = time.monotonic()
 
-    def _events(self, lane: _Lane) -> Iterator[list[Path]]:
-        """The tracked paths that were touched, at least once a tick. Ends when the folders are replaced."""
-        folders = self._existing(lane)
+    def _events(self, group: _WatchGroup) -> Iterator[list[Path]]:
+        """Yield the tracked paths that were touched, at least once a tick, until a folder is replaced."""
+        folders = self._folder_inodes(group)
         try:
             if folders:
-                for batch in self._watch(lane, list(folders)):
-                    yield [path for _, name in batch if self._is_tracked(path := Path(name), lane)]
-                    if self._existing(lane) != folders:
+                for batch in self._watch(group, list(folders)):
+                    yield [path for _, name in batch if self._is_tracked(path := Path(name), group)]
+                    if self._folder_inodes(group) != folders:
                         return
         except (OSError, RuntimeError) as error:
             logger.warning("Cannot watch %s (%s); looking on a timer instead.", self._root, error)
-        while not self._stopping.wait(_TICK) and self._existing(lane) == folders:
+        while not self._stopping.wait(_TICK) and self._folder_inodes(group) == folders:
             yield []
 
-    def _watch(self, lane: _Lane, folders: Sequence[Path]) -> Iterator[set[tuple[Change, str]]]:
+    def _watch(self, group: _WatchGroup, folders: Sequence[Path]) -> Iterator[set[tuple[Change, str]]]:
         return watch(
             *folders,
             watch_filter=None,
-            step=lane.quiet_ms,
-            debounce=lane.longest_ms,
-            recursive=lane.recursive,
+            step=group.quiet_ms,
+            debounce=group.longest_ms,
+            recursive=group.recursive,
             rust_timeout=int(_TICK * 1000),
             yield_on_timeout=True,
             stop_event=self._stopping,
             ignore_permission_denied=True,
         )
 
-    def _existing(self, lane: _Lane) -> dict[Path, int]:
+    def _folder_inodes(self, group: _WatchGroup) -> dict[Path, int]:
         found = {}
-        for folder in (self._root / name for name in lane.folders):
+        for folder in (self._root / name for name in group.folders):
             with suppress(OSError):
                 found[folder] = folder.stat().st_ino
         return found
 
-    def _is_tracked(self, path: Path, lane: _Lane) -> bool:
+    def _is_tracked(self, path: Path, group: _WatchGroup) -> bool:
         if not path.is_relative_to(self._root):
             return True  # Some systems report where a link leads.
         relative = path.relative_to(self._root).as_posix()
-        return relative in lane.folders or allowlist.area_of(relative) in lane.areas
+        return relative in group.folders or allowlist.area_of(relative) in group.areas
 
     def _let_deletion_finish(self, events: Sequence[Path]) -> None:
-        """An editor may be about to put the file back, or the whole home may be going."""
+        """Wait briefly for missing files: an editor may put one back, or the whole home may be going."""
         deadline = time.monotonic() + _DELETION_PAUSE
         while time.monotonic() < deadline and not all(path.exists() for path in events):
             time.sleep(0.02)

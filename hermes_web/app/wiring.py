@@ -34,16 +34,18 @@ class Options:
 def read_options(
     home: Path | None = None, profile: str | None = None, data_dir: Path | None = None
 ) -> Options:
-    """What the command line does not say comes from the environment."""
+    """Return the options, taking from the environment what the command line does not say."""
     return Options(find_home(os.environ, home, profile), find_data_root(data_dir), fixed_token())
 
 
 def find_data_root(given: Path | None) -> Path:
+    """Return the folder that holds every home's data folder."""
     named = given or os.environ.get("HERMES_WEB_DATA") or platformdirs.user_data_dir("hermes-web", False)
     return Path(named).expanduser().resolve()
 
 
 def fixed_token() -> str | None:
+    """Return the launch token that the environment sets, if any."""
     return os.environ.get("HERMES_WEB_TOKEN") or None
 
 

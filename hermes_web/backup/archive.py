@@ -1,4 +1,7 @@
-"""The layout of a backup, and the manifest that lists what is in it."""
+"""The backup file: its layout and manifest, making one, and verifying one.
+
+Anyone may have written a backup that is opened, so no name in it is ever used as a path to unpack to.
+"""
 
 import hashlib
 import json
@@ -26,6 +29,7 @@ from hermes_web.history.objects import Blob
 from hermes_web.history.repo import MAIN, HistoryDamaged, Repo
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.stored.json_files import MALFORMED
 from hermes_web.workspace import Workspace
 from skills import records
 from skills.records import Origins
@@ -33,6 +37,22 @@ from skills.records import Origins
 FORMAT = 1
 MANIFEST, HISTORY, DATABASE = "manifest.json", "history.bundle", "state.db"
 _KIND = "hermes-web backup"
+_CHUNK = 1 << 20
+MAX_TRACKED_BYTES = 1024**3
+_MAX_MANIFEST_BYTES = 32 * 1024**2
+
+_WHOLE_FILES = (HISTORY, DATABASE)
+# What zipfile raises on bytes that it does not expect. A bad offset makes an `OSError` of a seek.
+_ZIP_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+    OSError,
+)
 
 
 class BrokenBackup(Invalid):
@@ -54,6 +74,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Manifest:
+    """Lists what is in a backup, with checksums."""
+
     created: datetime
     home: str
     members: Mapping[str, Member]
@@ -77,20 +99,24 @@ class Manifest:
             return cls(
                 datetime.fromisoformat(stored["created"]).astimezone(),
                 _text(stored["home"]),
-                {name: _member(member) for name, member in stored["members"].items()},
+                {name: _parse_member(member) for name, member in stored["members"].items()},
                 [_text(path) for path in stored["left_out"]],
                 Origins.from_json(stored["origins"]) if stored.get("origins") else None,
             )
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        except (*MALFORMED, RecursionError) as error:
             raise BrokenBackup(msg("its manifest cannot be read")) from error
 
 
 def member_name(path: str) -> str:
-    """Some keys of a file must not pass for the file, should someone unzip the backup over a home."""
+    """Return a tracked file's name in the archive.
+
+    A file of which only some keys are kept gets another name, so that unzipping the backup over a home cannot
+    replace the real file.
+    """
     return f"keys/{path}.json" if path in PROJECTED else f"files/{path}"
 
 
-def _member(stored: Any) -> Member:
+def _parse_member(stored: Any) -> Member:
     if type(stored["size"]) is not int or not re.fullmatch("[0-9a-f]{64}", stored["sha256"]):
         raise ValueError
     return Member(stored["size"], stored["sha256"])
@@ -98,9 +124,6 @@ def _member(stored: Any) -> Member:
 
 def _text(value: Any) -> str:
     return str.encode(value, errors="replace").decode()
-
-
-_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -115,10 +138,12 @@ class Created:
 
 
 def file_name(workspace: Workspace) -> str:
+    """Return a name for a backup made now."""
     return f"hermes-{workspace.home.profile}-{datetime.now().astimezone():%Y%m%d-%H%M%S}.zip"
 
 
 def check_destination(workspace: Workspace, file: Path, *, overwrite: bool) -> None:
+    """Raise `Refusal` unless a backup may be saved as `file`."""
     exports.check_destination(workspace, file)
     if file.exists() and not (overwrite and file.is_file()):
         raise Conflict(
@@ -129,7 +154,7 @@ def check_destination(workspace: Workspace, file: Path, *, overwrite: bool) -> N
 def create(
     workspace: Workspace, file: Path, *, conversations: bool = False, progress: Progress = no_progress
 ) -> Created:
-    """The file appears whole or not at all, readable by this user alone."""
+    """Make a backup. The file appears whole or not at all, readable by this user alone."""
     ledger, file = workspace.ledger, file.resolve()
     ledger.catch_up()
     left_out = ledger.left_out()
@@ -156,6 +181,14 @@ def create(
     changes = int(ledger.repo.run("rev-list", "--count", "--first-parent", head))
     warnings = [*left_out.values(), *_credentials_in_history(workspace)]
     return Created(file, file.stat().st_size, len(tracked), changes, conversations, warnings)
+
+
+def describe_contents(made: Created) -> Message:
+    files = msg_n("%(count)s file", "%(count)s files", made.files)
+    changes = msg_n("%(count)s change", "%(count)s changes", made.changes)
+    if made.has_conversations:
+        return msg("It holds %(files)s, %(changes)s and the conversations.", files=files, changes=changes)
+    return msg("It holds %(files)s and %(changes)s, without conversations.", files=files, changes=changes)
 
 
 def _credentials_in_history(workspace: Workspace) -> Iterator[Message]:
@@ -223,31 +256,6 @@ def _write_member(
     return Member(info.file_size, digest.hexdigest())
 
 
-def describe_contents(made: Created) -> Message:
-    files = msg_n("%(count)s file", "%(count)s files", made.files)
-    changes = msg_n("%(count)s change", "%(count)s changes", made.changes)
-    if made.has_conversations:
-        return msg("It holds %(files)s, %(changes)s and the conversations.", files=files, changes=changes)
-    return msg("It holds %(files)s and %(changes)s, without conversations.", files=files, changes=changes)
-
-
-MAX_TRACKED_BYTES = 1024**3
-_MAX_MANIFEST_BYTES = 32 * 1024**2
-
-_WHOLE_FILES = (HISTORY, DATABASE)
-# What zipfile raises on bytes that it does not expect. A bad offset makes an `OSError` of a seek.
-_ZIP_FAULTS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    OverflowError,
-    OSError,
-)
-
-
 @dataclass(frozen=True)
 class Backup:
     """A verified backup, unpacked into a scratch folder."""
@@ -258,12 +266,13 @@ class Backup:
     database: Path | None
 
     def files(self) -> dict[str, Blob]:
+        """Return the tracked files, as last recorded."""
         return {
             path: blob for path, blob in _recorded_files(self.ledger.repo).items() if allowlist.area_of(path)
         }
 
     def credential_files(self) -> dict[str, Blob]:
-        """Return those that the first release backed up like any other file of a skill."""
+        """Return the credential files, which the first release backed up like any other file of a skill."""
         return {
             path: blob
             for path, blob in _recorded_files(self.ledger.repo).items()
@@ -273,7 +282,7 @@ class Backup:
 
 @contextmanager
 def open_backup(workspace: Workspace, file: Path, progress: Progress = no_progress) -> Iterator[Backup]:
-    """Raises `Broken` for a file that is cut short, altered or unsafe."""
+    """Verify a backup and unpack it. Raises `BrokenBackup` if it is cut short, altered or unsafe."""
     if not file.is_file():
         raise NotFound(msg("There is no file at %(path)s. Give the path of a backup.", path=str(file)))
     with ExitStack() as held:
@@ -351,7 +360,7 @@ def _check_listing(infos: Mapping[str, zipfile.ZipInfo], listed: Manifest) -> No
 
 
 def _check_files(repo: Repo, listed: Manifest) -> None:
-    """What is restored comes from the history, so the files that a person can look at must be the same."""
+    """Check that the archive's readable files equal its history's, which is where a restore takes them."""
     unmatched = {name: member for name, member in listed.members.items() if name not in _WHOLE_FILES}
     for path, blob in _recorded_files(repo).items():
         if _is_old_credential_file(path):
@@ -377,7 +386,7 @@ def _recorded_files(repo: Repo) -> dict[str, Blob]:
 
 
 def _read_member_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:
-    """Never more than the size that the archive declares."""
+    """Yield a member's bytes, never more than the size that the archive declares."""
     with _zip_faults(), archive.open(info) as member:
         while chunk := member.read(_CHUNK):
             yield chunk
@@ -396,5 +405,5 @@ def _mismatch(name: str) -> BrokenBackup:
 
 
 def _check_database(file: Path) -> None:
-    if fault := find_damage(file):
-        raise BrokenBackup(f"state.db: {fault}")
+    if damage := find_damage(file):
+        raise BrokenBackup(f"state.db: {damage}")

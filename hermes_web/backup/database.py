@@ -18,23 +18,24 @@ from hermes_web.message import msg
 from sessions import exclusive, state_db
 from sessions.state_db import file_stats
 
-_PAGES_A_STEP = 2048
-_RESTARTS = 10
+_PAGES_PER_STEP = 2048
+_MAX_RESTARTS = 10
 _SUFFIXES = ("-wal", "-shm", "-journal", "")
 
 
 def size(home: Home) -> int:
+    """Return the bytes of state.db with its logs."""
     return sum(state.st_size for state in file_stats(home))
 
 
 def snapshot(home: Home, file: Path, progress: Progress) -> None:
-    """A copy of one moment, as a single file."""
+    """Copy state.db as it is at one moment into a single file, and check the copy."""
     left, restarts = float("inf"), 0
 
     def report(status: int, remaining: int, total: int) -> None:
         nonlocal left, restarts
         left, restarts = remaining, restarts + (remaining >= left)
-        if restarts > _RESTARTS:
+        if restarts > _MAX_RESTARTS:
             raise Busy(
                 msg("Hermes keeps writing to state.db, so it cannot be copied. Try again when it is idle.")
             )
@@ -46,21 +47,35 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
                 # An open read pins the moment and stops no writer. With any other journal it would stop
                 # Hermes, so there each step lets go, and the copy starts again if Hermes wrote.
                 source.execute("BEGIN").execute("SELECT count(*) FROM sqlite_master").fetchall()
-            source.backup(copy, pages=_PAGES_A_STEP, progress=report)
+            source.backup(copy, pages=_PAGES_PER_STEP, progress=report)
             source.rollback()
             copy.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.Error as error:
         raise state_db._as_refusal(error, home) from error
     progress(msg("Checking conversations"))
-    if fault := find_damage(file):
-        raise state_db.damaged(home, fault)
+    if damage := find_damage(file):
+        raise state_db.damaged(home, damage)
+
+
+def find_damage(file: Path) -> str | None:
+    """Return what is wrong with a copy of state.db, or None."""
+    try:
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
+            connection.execute("PRAGMA trusted_schema = OFF")
+            tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            if not {("messages",), ("sessions",)} <= set(tables):
+                return "no such table: messages"
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        return str(error)
+    return None if verdict == "ok" else " ".join(verdict.split())
 
 
 @contextmanager
 def installing(home: Home, copy: Path) -> Iterator[Callable[[], Path | None]]:
-    """Refuses at once if state.db is in use, and otherwise keeps others out of it.
+    """Keep others out of state.db, or refuse at once if it is in use.
 
-    The function that this gives puts the copy in place, and returns where the old database is kept.
+    Yields a function that puts the copy in place, and returns where the old database is kept.
     """
     scratch.require_room(home.path, 2 * copy.stat().st_size + size(home))
     if not home.state_db.exists():
@@ -79,20 +94,8 @@ def installing(home: Home, copy: Path) -> Iterator[Callable[[], Path | None]]:
             yield partial(_overwrite, home, copy, connection)
 
 
-def find_damage(file: Path) -> str | None:
-    try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
-            connection.execute("PRAGMA trusted_schema = OFF")
-            tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-            if not {("messages",), ("sessions",)} <= set(tables):
-                return "no such table: messages"
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        return str(error)
-    return None if verdict == "ok" else " ".join(verdict.split())
-
-
 def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
+    """Rename the copy into place, where there is no database or only a damaged one."""
     target = home.state_db.resolve()
     temporary, aside = scratch.temporary_beside(target, copy.parent), _set_aside_path(home)
     try:
@@ -111,7 +114,7 @@ def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
 
 
 def _overwrite(home: Home, copy: Path, connection: sqlite3.Connection) -> Path:
-    """In place and in one transaction, so that a program which opens it meanwhile finds one or the other."""
+    """Copy over the database in one transaction, so that whoever opens it finds the old or the new."""
     aside = _set_aside_path(home)
     connection.commit()  # The connection keeps its exclusive lock.
     fs.write_temporary(aside, b"", like=home.state_db)

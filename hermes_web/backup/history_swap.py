@@ -1,6 +1,5 @@
-"""Putting another history in the place of a home's own: from a backup, or from where the home was."""
+"""Replacing a home's history with another: a backup's, or its own from before the home was moved."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -27,9 +26,12 @@ HistoryRelation = Literal["behind", "ahead", "apart", "damaged"]
 `ahead`: it has all of the other. `apart`: each has changes of its own."""
 
 _SET_ASIDE = "history-set-aside-"
+# Indexes are rebuilt, and a journal names files of the old place.
+_STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
 
 
 def compare_histories(workspace: Workspace, other: Log) -> HistoryRelation:
+    """Return how the home's history relates to `other`."""
     try:
         if workspace.ledger.repo.head() is None:
             return "behind"
@@ -42,16 +44,16 @@ def compare_histories(workspace: Workspace, other: Log) -> HistoryRelation:
     return "behind" if len(ours) == 1 or ours <= theirs else "apart"
 
 
-def replace_history(workspace: Workspace, repository: Path, *, spent: str | None) -> Path | None:
-    """Move `repository` into place. Returns where the home's own history is kept.
+def replace_history(workspace: Workspace, repository: Path, *, redundant_head: str | None) -> Path | None:
+    """Move `repository` into place, and return where the home's own history is kept.
 
-    That is deleted instead if its last commit is still `spent`, which says that nothing in it is needed.
+    That is deleted instead if its last commit is still `redundant_head`, since nothing in it is needed then.
     """
     ledger = workspace.ledger
     aside = workspace.folder / f"{_SET_ASIDE}{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}.git"
     with ledger.exclusive():
         try:
-            is_needed = ledger.repo.head() not in (None, spent)
+            is_needed = ledger.repo.head() not in (None, redundant_head)
         except HistoryDamaged:
             is_needed = True
         ledger.close()
@@ -69,18 +71,14 @@ def replace_history(workspace: Workspace, repository: Path, *, spent: str | None
 
 
 def set_aside_histories(workspace: Workspace) -> list[Path]:
+    """Return the histories that `replace_history` has kept, oldest first."""
     return sorted(workspace.folder.glob(f"{_SET_ASIDE}*.git"))
 
 
-# Indexes are rebuilt, and a journal names files of the old place.
-_STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
-
-
 def orphaned_histories(workspace: Workspace) -> Iterator[Path]:
-    """The homes that have a history in the data folder, but are no longer there."""
-    for label in sorted(workspace.folder.parent.glob(f"*/{data_folder.LABEL}")):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            path = Path(json.loads(label.read_bytes())["home"])
+    """Yield the homes that have a history in the data folder, but are no longer there."""
+    for path in data_folder.known_homes(workspace.folder.parent):
+        with suppress(OSError, ValueError):
             if path != workspace.home.path and has_history(workspace, Home(path)) and Disk(path).is_empty():
                 yield path
 
@@ -91,7 +89,7 @@ def has_history(workspace: Workspace, old: Home) -> bool:
 
 
 def homes_to_follow(workspace: Workspace, old: Path) -> dict[Home, Home]:
-    """Where each home is now, and where it was. A default profile has taken the others along."""
+    """Map each moved home to where it was. A default profile has taken the other profiles along."""
     # Not resolved first: the old place may by now be a link to the new.
     now, was = workspace.home, Home(Path(os.path.abspath(old.expanduser())))  # noqa: PTH100
     was = was if has_history(workspace, was) else Home(was.path.resolve())
@@ -103,6 +101,7 @@ def homes_to_follow(workspace: Workspace, old: Path) -> dict[Home, Home]:
 
 
 def check_move(workspace: Workspace, old: Home) -> None:
+    """Raise `Refusal` unless the home can take over the history of `old`."""
     if not has_history(workspace, old):
         known = ", ".join(map(str, orphaned_histories(workspace))) or "—"
         raise NotFound(
@@ -127,16 +126,19 @@ def check_move(workspace: Workspace, old: Home) -> None:
 
 
 def follow_move(workspace: Workspace, old: Home) -> Path | None:
-    """Returns where the history made at the new place is kept, if that was more than a first record."""
+    """Give the home the history and settings that it had at `old`.
+
+    Returns where the history made at the new place is kept, if that was more than a first record.
+    """
     check_move(workspace, old)
     folder = data_folder.path_for(old, workspace.folder.parent)
     with closing(Ledger(old.path, folder, workspace.ledger.formats)) as ledger, ledger.exclusive():
         if forgotten := tombstones.load(workspace.ledger.repo) - tombstones.load(ledger.repo):
             rewrite.rewrite_copy(ledger.repo, ledger.formats, forgotten)
-        is_spent = compare_histories(workspace, ledger.log) == "behind"
-        spent = workspace.ledger.repo.head() if is_spent else None
+        is_redundant = compare_histories(workspace, ledger.log) == "behind"
+        redundant_head = workspace.ledger.repo.head() if is_redundant else None
         ledger.close()
-        aside = replace_history(workspace, ledger.repo.path, spent=spent)
+        aside = replace_history(workspace, ledger.repo.path, redundant_head=redundant_head)
         for item in list(folder.iterdir()):
             if not any(map(item.match, _STAYS_BEHIND)) and not (workspace.folder / item.name).exists():
                 item.rename(workspace.folder / item.name)

@@ -1,4 +1,4 @@
-"""Restoring a verified backup: first what it would do, then doing it."""
+"""Restoring a verified backup: the preview, the restore, and the sentences that describe both."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -38,6 +38,8 @@ class Choices:
 
 @dataclass(frozen=True)
 class Preview:
+    """What a restore would do, under any `Choices`."""
+
     backup: Backup
     plan: Plan
     differences: Differences
@@ -50,7 +52,7 @@ class Preview:
     warnings: list[Message]
 
     def shown(self, choices: Choices) -> object:
-        """What a confirmation stands for."""
+        """Return the values that a confirmation token stands for."""
         return self.plan, self.standing, self.has_database, self.may_hold_forgotten, choices
 
     def takes_history(self, choices: Choices) -> bool:
@@ -73,7 +75,7 @@ class Restored:
 
 
 def preview(workspace: Workspace, backup: Backup) -> Preview:
-    """Changes nothing, and needs neither the home nor its history to be there."""
+    """Work out what a restore would do. It needs neither the home nor its history to be there."""
     with suppress(HomeMissing, HistoryDamaged):
         workspace.ledger.catch_up()
     forgotten = _forgotten_since(workspace, backup)
@@ -131,14 +133,14 @@ def _skill_main_files(backup: Backup) -> list[str]:
 
 
 def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
-    """What was written since the preview is merged, as with any other plan."""
+    """Carry out the preview. What was written since is merged, as with any other plan."""
     if _forgotten_since(workspace, seen.backup):
         raise Conflict(
             msg("Text was forgotten since this preview. Nothing was changed. Open the backup again.")
         )
     plan = Plan() if choices.history_only else seen.plan
     backup = seen.backup  # Read now: its history may be moved away below.
-    mains = _skill_main_files(backup)
+    skill_files = _skill_main_files(backup)
     credentials = {path: backup.ledger.repo.read(blob.id) for path, blob in backup.credential_files().items()}
     with ExitStack() as held:
         copy = seen.backup.database if seen.takes_conversations(choices) else None
@@ -148,14 +150,14 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
         if seen.takes_history(choices):
             restored = _restore_with_history(workspace, seen, plan)
         else:
-            restored = _save(workspace, plan)
+            restored = _save_plan(workspace, plan)
         if not choices.history_only:
-            mended = _restore_untracked(workspace, backup.manifest.origins, mains, credentials)
+            mended = _restore_untracked(workspace, backup.manifest.origins, skill_files, credentials)
             restored = replace(restored, mended=mended)
         return replace(restored, old_database=install() if install else None)
 
 
-def _save(workspace: Workspace, plan: Plan) -> Restored:
+def _save_plan(workspace: Workspace, plan: Plan) -> Restored:
     if not plan.edits:
         return Restored(None, None, None)
     saved = save(workspace, plan)
@@ -163,32 +165,36 @@ def _save(workspace: Workspace, plan: Plan) -> Restored:
 
 
 def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
+    """Save the plan, and make the backup's history this home's."""
     ledger, theirs = workspace.ledger, seen.backup.ledger
-    spent = None
+    redundant_head = None
     if seen.standing != "damaged":
         if plan.edits:
             save(workspace, plan, dry_run=True)  # So that a refusal comes before anything has changed.
-        is_spent = history_swap.compare_histories(workspace, theirs.log) == "behind"
+        is_redundant = history_swap.compare_histories(workspace, theirs.log) == "behind"
         if seen.is_empty and plan.edits:
             # Files first: then the backup's history goes on as if nothing had happened.
             save(workspace, plan, warn=False)
             plan = Plan()
-        spent = ledger.repo.head() if is_spent else None
+        redundant_head = ledger.repo.head() if is_redundant else None
         known = facts.changed_fact_files(ledger.repo, None, ledger.repo.head(facts.FACTS_REF))
         facts.record_facts(theirs.repo, (fact for *_, facts in known for fact in facts))
     theirs.close()
-    old_history = history_swap.replace_history(workspace, theirs.repo.path, spent=spent)
+    old_history = history_swap.replace_history(workspace, theirs.repo.path, redundant_head=redundant_head)
     with suppress(HomeMissing):
         last = ledger.log.latest()
         ledger.catch_up()
         if plan.edits:  # The step from the backup's state to this home's is about to be taken back: no news.
             ids = ledger.log.ids()
             unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])
-    return replace(_save(workspace, plan), old_history=old_history)
+    return replace(_save_plan(workspace, plan), old_history=old_history)
 
 
 def _restore_untracked(
-    workspace: Workspace, origins: Origins | None, mains: Sequence[str], credentials: Mapping[str, bytes]
+    workspace: Workspace,
+    origins: Origins | None,
+    skill_files: Sequence[str],
+    credentials: Mapping[str, bytes],
 ) -> bool:
     """Bring back what history does not hold, and return whether any of it was missing."""
     home = workspace.home
@@ -199,13 +205,13 @@ def _restore_untracked(
         for path in missing:
             make_folder((home.path / path).parent)
             replace_file(home.path / path, credentials[path])
-        return bool(origins and records.restore_origins(home, workspace.folder, origins, mains)) or bool(
-            missing
-        )
+        return bool(
+            origins and records.restore_origins(home, workspace.folder, origins, skill_files)
+        ) or bool(missing)
 
 
 def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
-    """`None` if the damage to the history here hides what was forgotten."""
+    """Return what was forgotten here but not in the backup, or None if damage here hides that."""
     theirs = tombstones.load(backup.ledger.repo)
     try:
         return tombstones.load(workspace.ledger.repo) - theirs
@@ -229,7 +235,7 @@ def _forgetting_warnings(forgotten: Tombstones | None, backup: Backup) -> Iterat
 
 
 def _read_home(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Message]]:
-    """The tracked files as history would hold them, and the paths that it could not hold."""
+    """Return the tracked files as history would hold them, and why it could not hold the others."""
     disk = Disk(workspace.home.path)
     present: dict[str, Content] = {}
     skipped: dict[str, Message] = {}
@@ -247,7 +253,10 @@ def _read_home(workspace: Workspace) -> tuple[dict[str, Content], dict[str, Mess
 def _revisions(
     backup: Backup, present: Mapping[str, Content], skipped: Mapping[str, Message]
 ) -> Iterator[Revision]:
-    """What cannot be recorded is left alone, as is what the backup lacks only because it could not."""
+    """Yield each file that differs from the backup's.
+
+    What cannot be recorded is left alone, as is what the backup lacks only because it could not be recorded.
+    """
     wanted = backup.files()
     for path in sorted({*present, *wanted}):
         old, blob = present.get(path), wanted.get(path)
@@ -299,6 +308,7 @@ def describe_conversations(seen: Preview, choices: Choices) -> Message:
 
 
 def describe_result(restored: Restored) -> Iterator[Message]:
+    """Say where the replaced history and conversations are kept."""
     if restored.old_history:
         yield msg("The earlier history is kept in %(path)s.", path=str(restored.old_history))
     if restored.old_database:

@@ -1,4 +1,4 @@
-"""Room for work in progress. It is in the data folder: private, and on a disk rather than in memory."""
+"""Scratch folders for backups and restores. They are in the data folder: private, and not in memory."""
 
 import os
 import shutil
@@ -23,6 +23,7 @@ _TEMPORARY = ".hermes-web-*.tmp"
 
 @contextmanager
 def folder(workspace: Workspace) -> Iterator[Path]:
+    """Give a new scratch folder, which is deleted afterwards, or by `sweep` if the process is killed."""
     sweep(workspace)
     with ExitStack() as held:
         with locked(workspace.folder / _GUARD):
@@ -55,7 +56,7 @@ def sweep(workspace: Workspace) -> None:
 
 
 def _remove_database_copies(place: Path) -> None:
-    """The first release did not note its temporary files, so these are known by their content."""
+    """Delete temporary copies of state.db, known by content, since the first release did not note them."""
     for stray in place.glob(_TEMPORARY):
         with stray.open("rb") as stream:
             is_database = stream.read(16) == b"SQLite format 3\0"
@@ -64,7 +65,7 @@ def _remove_database_copies(place: Path) -> None:
 
 
 def require_room(place: Path, needed: int) -> None:
-    """Filling the disk would stop Hermes too."""
+    """Raise `Unwritable` unless `needed` bytes are free. Filling the disk would stop Hermes too."""
     existing = next(path for path in (place, *place.parents) if path.is_dir())
     if (free := shutil.disk_usage(existing).free) < needed:
         raise Unwritable(

@@ -32,7 +32,7 @@ class _Reply(NamedTuple):
 
 
 def ask(endpoint: Endpoint, question: Question) -> Answer:
-    """Never call this under a lock. Nothing is sent anywhere but to `endpoint`, whatever it replies."""
+    """Send the question to `endpoint`, and nowhere else whatever it replies. Never call this under a lock."""
     import httpx
 
     if question.size > endpoint.budget:
@@ -62,6 +62,7 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
 
 
 def over_budget(endpoint: Endpoint, size: int) -> OverLimit:
+    """Return the refusal for a question of `size` characters."""
     return OverLimit(
         msg(
             "This would send %(size)s characters, and the size budget is %(budget)s. Raise it in the model "
@@ -73,7 +74,7 @@ def over_budget(endpoint: Endpoint, size: int) -> OverLimit:
 
 
 def outgoing_messages(endpoint: Endpoint, question: Question) -> list[dict[str, str]]:
-    """The messages exactly as they are sent."""
+    """Return the messages exactly as they are sent."""
     return [
         {"role": "system", "content": question.instructions},
         {"role": "user", "content": secrets.mask(_without_key(endpoint, question.material))},
@@ -81,7 +82,7 @@ def outgoing_messages(endpoint: Endpoint, question: Question) -> list[dict[str, 
 
 
 def _send_in_thread(endpoint: Endpoint, question: Question) -> Future[_Reply]:
-    """In a thread of its own, since the caller may run an event loop, and a name lookup cannot be stopped."""
+    """Send on a new thread, since the caller may run an event loop, and a name lookup cannot be stopped."""
     future = Future[_Reply]()
 
     def work() -> None:
@@ -95,7 +96,10 @@ def _send_in_thread(endpoint: Endpoint, question: Question) -> Future[_Reply]:
 
 
 async def _send_with_retries(endpoint: Endpoint, question: Question) -> _Reply:
-    """Asynchronous only for the deadline: httpx times each read, and a server can drip bytes for ever."""
+    """Post the question, again without optional fields if refused, and again if the server is busy.
+
+    Asynchronous only for the deadline: httpx times each read, and a server can drip bytes for ever.
+    """
     import httpx
 
     plain: dict[str, object] = {"model": endpoint.model, "messages": outgoing_messages(endpoint, question)}
@@ -182,11 +186,12 @@ def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
 def _error_text(endpoint: Endpoint, body: bytes) -> str:
     found = _parse_json(body)
     error = found.get("error", found) if isinstance(found, dict) else None
-    said = error.get("message") if isinstance(error, dict) else error
-    return _safe_quote(endpoint, said) if isinstance(said, str) else ""
+    text = error.get("message") if isinstance(error, dict) else error
+    return _safe_quote(endpoint, text) if isinstance(text, str) else ""
 
 
 def _safe_quote(endpoint: Endpoint, text: str) -> str:
+    """Return the server's words as one short line without secrets."""
     return Answer({"": secrets.mask(_without_key(endpoint, text)[:5000])}).line("", 200)
 
 

@@ -1,4 +1,8 @@
-"""Where a question for the user's model goes."""
+"""Where a question for the user's model goes: to the endpoint in our settings, or else to the home's.
+
+Our settings hold a key, so they stay in the data folder, out of history. The home's endpoint is read as
+Hermes 0.19 reads it, except that we refuse where Hermes would guess.
+"""
 
 import hashlib
 import io
@@ -6,19 +10,24 @@ import ipaddress
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
-from hermes_web.fs import replace_file
 from hermes_web.hermes import config
 from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.message import Message, msg
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.workspace import Workspace
 
 _PATH = "/chat/completions"
+FORMAT = 1
+RANGES = {"timeout": (1, 900), "budget": (4000, 400_000), "threshold": (0, 100)}
+_OUT_OF_RANGE = {
+    "timeout": msg("The timeout must be from 1 to 900 seconds."),
+    "budget": msg("The size budget must be from 4,000 to 400,000 characters."),
+    "threshold": msg("The confidence threshold must be from 0 to 100."),
+}
 
 
 class NoEndpoint(Unavailable):
@@ -55,11 +64,12 @@ class Endpoint:
 
     @property
     def id(self) -> str:
-        """A form carries it, so that text never goes to another place than the one that the page named."""
+        """Identify the address and model. A form carries this, so text goes only where the page said."""
         return hashlib.sha256(f"{self.url} {self.model}".encode()).hexdigest()[:12]
 
     @property
     def destination(self) -> Message:
+        """Tell the user where the text goes, and whether it leaves the machine."""
         where = {"model": self.model, "url": self.url}
         if self.is_local:
             return msg("The text goes to %(model)s at %(url)s, an address on this machine.", **where)
@@ -77,8 +87,89 @@ class Endpoint:
         }
 
 
+@dataclass(frozen=True)
+class Settings:
+    """This machine's settings for the model."""
+
+    url: str = ""
+    """Empty to use the home's endpoint."""
+    model: str = ""
+    key: str = field(default="", repr=False)
+    timeout: int = 120
+    budget: int = 24_000
+    threshold: int = 70
+    """Nothing is proposed that the model is less sure of, from 0 to 100."""
+
+    def limits(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in RANGES}
+
+
+def read_settings(workspace: Workspace) -> Settings:
+    """Return the settings. A damaged file is refused, as the home's endpoint might be off the machine."""
+    try:
+        return _valid_settings(Settings(**_file(workspace).read()))
+    except FileNotFoundError:
+        return Settings()
+    except (OSError, Invalid, *MALFORMED):
+        message = msg(
+            "%(path)s is damaged or from a newer hermes-web. Reset the model settings and enter them again.",
+            path=str(_file(workspace).path),
+        )
+        raise Unreadable(message) from None  # The cause may quote the key.
+
+
+def changed_settings(
+    old: Settings, url: str | None = None, model: str | None = None, key: str | None = None, **limits: int
+) -> Settings:
+    """Return the settings with these values. `None` keeps one, but a key never follows to another server."""
+    url = old.url if url is None else url.strip() and valid_url(url)
+    if not url and (model or key):
+        raise Invalid(msg("Give the endpoint's address too."))
+    if key is None:
+        key = old.key if urlsplit(url)[:2] == urlsplit(old.url)[:2] else ""
+    model = (old.model if model is None else model) if url else ""
+    return _valid_settings(Settings(url, model, key, **old.limits() | limits))
+
+
+def save_settings(workspace: Workspace, settings: Settings) -> None:
+    file = _file(workspace)
+    if file.path.exists():
+        file.path.chmod(0o600)  # The new file takes the old one's mode.
+    file.write(asdict(settings))
+
+
+def reset_settings(workspace: Workspace) -> None:
+    _file(workspace).delete()
+
+
+def find_endpoint(workspace: Workspace, settings: Settings | None = None) -> Endpoint:
+    """Return our endpoint if one is set, else the home's, without calling it. Raises `NoEndpoint`."""
+    settings = settings or read_settings(workspace)
+    if settings.url:
+        return Endpoint(settings.url, settings.model, settings.key, "own", settings.timeout, settings.budget)
+    return Endpoint(*read_home_endpoint(workspace.home), "home", settings.timeout, settings.budget)
+
+
+def _valid_settings(settings: Settings) -> Settings:
+    for name, value in settings.limits().items():
+        if not RANGES[name][0] <= value <= RANGES[name][1]:
+            raise Invalid(_OUT_OF_RANGE[name])
+    if not settings.url:
+        return settings
+    return replace(
+        settings, url=valid_url(settings.url), model=valid_model(settings.model), key=valid_key(settings.key)
+    )
+
+
+def _file(workspace: Workspace) -> StateFile:
+    return StateFile(workspace.folder / "endpoint.json", FORMAT)
+
+
 def valid_url(text: str) -> str:
-    """The address is shown wherever text is sent, so it may hold nothing secret. No refusal quotes it."""
+    """Return the address without /chat/completions. Raises `Invalid`, which never quotes it.
+
+    The address is shown wherever text is sent, so it may hold nothing secret.
+    """
     url = text.strip().rstrip("/").removesuffix(_PATH)
     try:
         parts = urlsplit(url)
@@ -130,13 +221,13 @@ VENDORS = {
     "huggingface": Vendor("https://router.huggingface.co/v1", "HF_BASE_URL", ("HF_TOKEN",)),
     "lmstudio": _vendor("http://127.0.0.1:1234/v1", "LM"),
 }
-"""Those that take a key and speak OpenAI's chat protocol."""
+"""The vendors that take a key and speak OpenAI's chat protocol."""
 _CUSTOM = ("", "auto", "custom", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp")
 _Section = Mapping[str, object]
 
 
 def read_home_endpoint(home: Home) -> tuple[str, str, str]:
-    """The address, the model and the key. Variables come from the home's .env alone."""
+    """Return the address, model and key that the home configures. Variables come from its .env alone."""
     settings = config.read(home)
     if settings.problem:
         raise NoEndpoint(settings.problem)
@@ -151,8 +242,9 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     model = _first_text(names, variables, *names) or _first_text(
         named or {}, variables, "default_model", "model"
     )
-    is_other = _first_text(named or main, variables, "api_mode", "transport") == "anthropic_messages"
-    if is_other or re.search(r"/anthropic(/v1)?/?$", url) or (not url and provider not in _CUSTOM):
+    is_anthropic = _first_text(named or main, variables, "api_mode", "transport") == "anthropic_messages"
+    needs_login = not url and provider not in _CUSTOM
+    if is_anthropic or re.search(r"/anthropic(/v1)?/?$", url) or needs_login:
         raise NoEndpoint(
             msg(
                 "Hermes reaches “%(provider)s” through a login or a protocol that hermes-web does not use. "
@@ -205,13 +297,13 @@ def _find_named_provider(settings: config.Config, provider: str) -> _Section | N
 
 
 def _key_for_host(url: str, variables: Mapping[str, str]) -> str:
-    """A vendor's key goes only to that vendor's own server."""
+    """Return the key of the vendor that owns this server. A vendor's key goes nowhere else."""
     own = (vendor for vendor in VENDORS.values() if urlsplit(vendor.url)[:2] == urlsplit(url)[:2])
     return next((_first_text(variables, {}, *vendor.key_variables) for vendor in own), "")
 
 
 def _first_text(section: _Section, variables: Mapping[str, str], *keys: str) -> str:
-    """The first of these keys that holds text, with `${NAME}` filled in."""
+    """Return the first of these keys' values that is text, with `${NAME}` filled in."""
     values = (section.get(key) for key in keys)
     text = next((value.strip() for value in values if isinstance(value, str) and value.strip()), "")
     return re.sub(r"\$\{([^}]+)\}", lambda name: variables.get(name[1], ""), text)
@@ -227,88 +319,3 @@ def _read_dotenv(home: Home) -> dict[str, str]:
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
     found = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value.strip() for name, value in found.items() if value}
-
-
-FORMAT = 1
-RANGES = {"timeout": (1, 900), "budget": (4000, 400_000), "threshold": (0, 100)}
-_OUT_OF_RANGE = {
-    "timeout": msg("The timeout must be from 1 to 900 seconds."),
-    "budget": msg("The size budget must be from 4,000 to 400,000 characters."),
-    "threshold": msg("The confidence threshold must be from 0 to 100."),
-}
-
-
-@dataclass(frozen=True)
-class Settings:
-    url: str = ""
-    """Empty to use the home's endpoint."""
-    model: str = ""
-    key: str = field(default="", repr=False)
-    timeout: int = 120
-    budget: int = 24_000
-    threshold: int = 70
-    """Nothing is proposed that the model is less sure of, from 0 to 100."""
-
-    def limits(self) -> dict[str, int]:
-        return {name: getattr(self, name) for name in RANGES}
-
-
-def read_settings(workspace: Workspace) -> Settings:
-    """A damaged file is refused: falling back on the home's endpoint could send text off the machine."""
-    try:
-        return _valid_settings(Settings(**json_files.decode(FORMAT, _file(workspace).read_bytes())))
-    except FileNotFoundError:
-        return Settings()
-    except (OSError, Invalid, *json_files.MALFORMED):
-        message = msg(
-            "%(path)s is damaged or from a newer hermes-web. Reset the model settings and enter them again.",
-            path=str(_file(workspace)),
-        )
-        raise Unreadable(message) from None  # The cause may quote the key.
-
-
-def changed_settings(
-    old: Settings, url: str | None = None, model: str | None = None, key: str | None = None, **limits: int
-) -> Settings:
-    """`None` keeps a value, except that a key never follows the address to another server."""
-    url = old.url if url is None else url.strip() and valid_url(url)
-    if not url and (model or key):
-        raise Invalid(msg("Give the endpoint's address too."))
-    if key is None:
-        key = old.key if urlsplit(url)[:2] == urlsplit(old.url)[:2] else ""
-    model = (old.model if model is None else model) if url else ""
-    return _valid_settings(Settings(url, model, key, **old.limits() | limits))
-
-
-def save_settings(workspace: Workspace, settings: Settings) -> None:
-    file = _file(workspace)
-    if file.exists():
-        file.chmod(0o600)  # The new file takes the old one's mode.
-    replace_file(file, json_files.encode(FORMAT, asdict(settings)))
-
-
-def reset_settings(workspace: Workspace) -> None:
-    _file(workspace).unlink(missing_ok=True)
-
-
-def find_endpoint(workspace: Workspace, settings: Settings | None = None) -> Endpoint:
-    """Ours if one is set, else the home's. It calls nothing. Raises `NoEndpoint` with the reason."""
-    settings = settings or read_settings(workspace)
-    if settings.url:
-        return Endpoint(settings.url, settings.model, settings.key, "own", settings.timeout, settings.budget)
-    return Endpoint(*read_home_endpoint(workspace.home), "home", settings.timeout, settings.budget)
-
-
-def _valid_settings(settings: Settings) -> Settings:
-    for name, value in settings.limits().items():
-        if not RANGES[name][0] <= value <= RANGES[name][1]:
-            raise Invalid(_OUT_OF_RANGE[name])
-    if not settings.url:
-        return settings
-    return replace(
-        settings, url=valid_url(settings.url), model=valid_model(settings.model), key=valid_key(settings.key)
-    )
-
-
-def _file(workspace: Workspace) -> Path:
-    return workspace.folder / "endpoint.json"

@@ -30,7 +30,7 @@ class _Bert:
         self._constants: list[TensorProto] = []
 
     def build(self) -> onnx.ModelProto:
-        states = self._placed("words")
+        states = self._add_positions("words")
         for number in range(_LAYERS):
             states = self._layer(states, f"encoder.layer.{number}")
         given, result = (
@@ -40,8 +40,8 @@ class _Bert:
         graph = helper.make_graph(self._nodes, "encoder", [given], [result], self._constants)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=9)
 
-    def _placed(self, words: str) -> str:
-        """Adds to each word its position, and the mark of a first sentence."""
+    def _add_positions(self, words: str) -> str:
+        """Add to each word its position, and the mark of a first sentence."""
         positions = self._weights.get_tensor("embeddings.position_embeddings.weight")
         first_sentence = self._weights.get_tensor("embeddings.token_type_embeddings.weight")[0]
         length = self._node("Shape", words, end=1)
@@ -49,10 +49,10 @@ class _Bert:
         return self._add_and_normalise(words, places, "embeddings")
 
     def _layer(self, states: str, name: str) -> str:
-        heard = self._dense(
+        attended = self._dense(
             self._attention(states, f"{name}.attention.self"), f"{name}.attention.output.dense"
         )
-        states = self._add_and_normalise(heard, states, f"{name}.attention.output")
+        states = self._add_and_normalise(attended, states, f"{name}.attention.output")
         wide = self._node("Gelu", self._dense(states, f"{name}.intermediate.dense"))
         return self._add_and_normalise(self._dense(wide, f"{name}.output.dense"), states, f"{name}.output")
 
@@ -94,7 +94,7 @@ class _Bert:
 
 
 def _write_words(weights: Any, file: Path) -> None:
-    """The vocabulary is four fifths of the model. Kept outside the graph, only the rows in use are read."""
+    """Save the vocabulary, four fifths of the model, outside the graph, so that only rows in use are read."""
     table = weights.get_slice("embeddings.word_embeddings.weight")
     words = np.empty(table.get_shape(), np.float16)
     for start in range(0, len(words), _ROWS_AT_ONCE):

@@ -1,4 +1,4 @@
-"""Asking the model. It runs in a child process, which ends when it is idle and takes its memory with it."""
+"""Asking the model. It runs in a child process, which ends when idle and so frees its memory."""
 
 import atexit
 import json
@@ -23,6 +23,8 @@ _BATCH_SIZE = 16
 
 
 class Near(NamedTuple):
+    """A stored text, with the passage of it that is nearest to a query."""
+
     kind: str
     key: str
     part: int
@@ -30,11 +32,15 @@ class Near(NamedTuple):
 
 
 def child_command(module: str, *arguments: Path) -> list[str]:
-    """`-P` keeps the working folder, which may be a Hermes home, out of the import path."""
+    """Return the command that runs a module of this package.
+
+    `-P` keeps the working folder, which may be a Hermes home, out of the import path.
+    """
     return [sys.executable, "-P", "-m", f"{__package__}.{module}", *map(str, arguments)]
 
 
 def stderr_tail(errors: bytes, status: int | None) -> str:
+    """Return the last line that a failed child process printed, or else its exit status."""
     return (errors.decode(errors="replace").strip().splitlines() or [f"exit status {status}"])[-1][:300]
 
 
@@ -52,7 +58,7 @@ class _Child:
         )
 
     def exchange(self, line: bytes) -> bytes:
-        """Raises `Unavailable` if the process ends or hangs instead."""
+        """Send a line and return the answer. Raises `Unavailable` if the process ends or hangs instead."""
         assert self.process.stdin
         assert self.process.stdout
         watchdog = _start_timer(_ANSWER_TIMEOUT, self.process.kill)
@@ -88,19 +94,19 @@ class Embedder:
         self._idle: threading.Timer | None = None
 
     def embed(self, texts: Sequence[str]) -> list[bytes]:
-        """A vector of length one for each, as `vectors` stores them."""
+        """Return a vector of length one for each text, in the form that `vectors` stores."""
         batches = (texts[start : start + _BATCH_SIZE] for start in range(0, len(texts), _BATCH_SIZE))
         return [bytes.fromhex(vector) for batch in batches for vector in self._ask(texts=list(batch))]
 
     def nearest(
         self, folder: Path, query: str, kinds: Sequence[str], limit: int, among: Sequence[str] | None = None
     ) -> list[Near]:
-        """Up to `limit` of each kind, from the vectors stored in `folder`. The nearest come first."""
+        """Return up to `limit` texts of each kind from the vectors in `folder`, the nearest first."""
         found = self._ask(folder=str(folder), query=query, kinds=kinds, limit=limit, among=among)
         return sorted((Near(*near) for near in found), key=lambda near: -near.cosine)
 
-    def rest(self) -> None:
-        """The next question starts a new process."""
+    def stop(self) -> None:
+        """End the child process. The next question starts a new one."""
         with self._lock:
             child, self._child = self._child, None
             if child:
@@ -111,33 +117,33 @@ class Embedder:
             if self._idle:
                 self._idle.cancel()
             try:
-                answer = json.loads(self._running().exchange(json.dumps(request).encode()))
+                answer = json.loads(self._ensure_child().exchange(json.dumps(request).encode()))
             except BaseException:
-                self.rest()  # An answer left unread would be taken for the next one.
+                self.stop()  # An answer left unread would be taken for the next one.
                 raise
-            self._idle = _start_timer(IDLE_SECONDS, self.rest)
+            self._idle = _start_timer(IDLE_SECONDS, self.stop)
         if "refusal" in answer:
             raise Unreadable(msg("Search by meaning failed: %(cause)s", cause=answer["refusal"]))
         return answer["result"]
 
-    def _running(self) -> _Child:
-        if lack := model.why_unavailable(self.folder):
-            raise lack
+    def _ensure_child(self) -> _Child:
+        if refusal := model.why_unavailable(self.folder):
+            raise refusal
         if self._child and self._child.process.poll() is not None:
-            self.rest()
+            self.stop()
         self._child = self._child or _Child(self.folder)
         return self._child
 
 
 def shared(data_root: Path) -> Embedder:
-    """One process serves every profile."""
+    """Return the embedder of this data root, so that one process serves every profile."""
     return _for_folder(model.folder_in(data_root).resolve())
 
 
 @cache
 def _for_folder(folder: Path) -> Embedder:
     embedder = Embedder(folder)
-    atexit.register(embedder.rest)
+    atexit.register(embedder.stop)
     return embedder
 
 

@@ -3,14 +3,12 @@
 import hashlib
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from hermes_web.errors import Busy, Invalid, NotFound, Unwritable
-from hermes_web.fs import sync_to_disk
+from hermes_web.errors import Busy, Invalid, NotFound, Unavailable, Unwritable
+from hermes_web.fs import locked, sync_to_disk
 from hermes_web.jobs import Progress
 from hermes_web.llm.embedding import embedder, model
 from hermes_web.llm.embedding.model import PIECES, WEIGHTS, PublishedFile
@@ -18,7 +16,7 @@ from hermes_web.message import msg
 
 
 def install(data_root: Path, source: str, progress: Progress) -> bool:
-    """`source` is the address of a hub, or a folder. False if the model was already there."""
+    """Install the model from a hub's address or a folder. Return False if it was already there."""
     folder = model.folder_in(data_root)
     if not model.has_extra():
         raise model.NoExtra
@@ -36,10 +34,10 @@ def install(data_root: Path, source: str, progress: Progress) -> bool:
 
 
 def remove(data_root: Path) -> bool:
-    """With whatever an unfinished download left. False if there was nothing."""
+    """Delete the model, and what an unfinished download left. Return False if there was nothing."""
     folder = model.folder_in(data_root)
     with _install_lock(folder):
-        embedder.shared(data_root).rest()
+        embedder.shared(data_root).stop()
         found = [path for path in (folder, _downloads(folder), _draft(folder)) if path.exists()]
         for path in found:
             _delete(path)
@@ -47,8 +45,7 @@ def remove(data_root: Path) -> bool:
 
 
 def fetch(hub: str, folder: Path, progress: Progress) -> Path:
-    """Completes the publisher's files in `folder`, and checks them."""
-    from hermes_web.llm.embedding import download  # The idle server does without httpx.
+    """Download what `folder` lacks of the publisher's files, and check them."""
 
     def report(size: int) -> None:
         done, total = before + size, model.DOWNLOAD_SIZE
@@ -58,13 +55,64 @@ def fetch(hub: str, folder: Path, progress: Progress) -> Path:
     folder.mkdir(exist_ok=True)
     before = 0
     for wanted in (PIECES, WEIGHTS):
-        download._download_file(hub, wanted, folder / wanted.name, report)
+        _download_file(hub, wanted, folder / wanted.name, report)
         progress(msg("Checking the model"))
         if not _is_genuine(folder / wanted.name, wanted):
             (folder / wanted.name).unlink()
             raise _not_genuine(f"{wanted.name} ({hub})")
         before += wanted.size
     return folder
+
+
+def _download_file(hub: str, wanted: PublishedFile, file: Path, report: Callable[[int], None]) -> None:
+    """Download one file, carrying on where an earlier attempt stopped. `report` gets the bytes so far."""
+    import httpx  # Here, so that an idle server does without it.
+
+    file.touch()
+    try:
+        # Some mirrors keep only the main branch.
+        for revision in (model.REVISION, "main"):
+            status = _download_rest(
+                f"{hub.rstrip('/')}/{model.NAME}/resolve/{revision}/{wanted.name}", wanted, file, report
+            )
+            if status != httpx.codes.NOT_FOUND:
+                break
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, ValueError) as error:
+        # The last two come of a bad proxy setting.
+        raise _download_failed(hub, str(error) or type(error).__name__) from error
+    if not httpx.codes.is_success(status):
+        raise _download_failed(hub, f"HTTP {status}")
+
+
+def _download_rest(url: str, wanted: PublishedFile, file: Path, report: Callable[[int], None]) -> int:
+    """Append what the file lacks, and return the HTTP status."""
+    import httpx
+
+    if (offset := file.stat().st_size) >= wanted.size:
+        return httpx.codes.OK
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
+    # A mirror may fetch the whole file itself before it sends the first byte.
+    timeout = httpx.Timeout(300, connect=20)
+    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as response:
+        if response.is_success:
+            with file.open("ab" if response.status_code == httpx.codes.PARTIAL_CONTENT else "wb") as output:
+                for chunk in response.iter_bytes():
+                    output.write(chunk)
+                    report(output.tell())
+                    if output.tell() > wanted.size:
+                        break
+        return response.status_code
+
+
+def _download_failed(hub: str, cause: str) -> Unavailable:
+    return Unavailable(
+        msg(
+            "The model could not be fetched from %(address)s (%(cause)s). Try again to carry on from where "
+            "it stopped, or give a mirror or a folder that holds the model.",
+            address=hub,
+            cause=cause,
+        )
+    )
 
 
 def _checked_folder(source: str, progress: Progress) -> Path:
@@ -87,6 +135,7 @@ def _checked_folder(source: str, progress: Progress) -> Path:
 
 
 def _convert(origin: Path, folder: Path) -> None:
+    """Convert the weights in a child process, and put the result in place by one rename."""
     draft = _draft(folder)
     _delete(draft)
     draft.mkdir()
@@ -139,11 +188,9 @@ def _check_room(folder: Path, needed: int) -> None:
 def _install_lock(folder: Path) -> Iterator[None]:
     folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.parent.mkdir(exist_ok=True)
-    try:
-        with FileLock(folder.with_suffix(".lock"), timeout=0):
-            yield
-    except Timeout:
-        raise Busy(msg("The model is being installed already. Wait for that to finish.")) from None
+    busy = Busy(msg("The model is being installed already. Wait for that to finish."))
+    with locked(folder.with_suffix(".lock"), timeout=0, busy=busy):
+        yield
 
 
 def _delete(folder: Path) -> None:

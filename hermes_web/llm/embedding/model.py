@@ -53,11 +53,12 @@ class NoModel(Unavailable):
 
 
 def folder_in(data_root: Path) -> Path:
-    """One copy serves every home. It appears whole, by a rename."""
+    """Return where the model is kept. One copy serves every home."""
     return data_root / "models" / f"minilm-{FORMAT}"
 
 
 def has_extra() -> bool:
+    """Return whether the packages of the `semantic` extra are installed."""
     return all(find_spec(package) for package in _PACKAGES)
 
 
@@ -66,6 +67,7 @@ def is_installed(folder: Path) -> bool:
 
 
 def why_unavailable(folder: Path) -> NoExtra | NoModel | None:
+    """Return what is missing before the model can run, or None."""
     if not has_extra():
         return NoExtra()
     return None if is_installed(folder) else NoModel()

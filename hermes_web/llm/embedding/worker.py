@@ -21,9 +21,12 @@ _MAX_TOKENS = 128
 """What the model was trained on."""
 _MAX_CHARACTERS = 4000
 _START, _END, _UNKNOWN = 0, 2, 3
+_Near = tuple[str, str, int, float]
 
 
 class Encoder:
+    """Runs the converted model on a text."""
+
     def __init__(self, folder: Path) -> None:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -35,21 +38,18 @@ class Encoder:
         self._pieces = SentencePieceProcessor(model_proto=(folder / PIECES.name).read_bytes())
 
     def encode(self, text: str) -> NDArray[np.float32]:
-        """The mean of the tokens' states, scaled to length one."""
+        """Return the mean of the tokens' states, scaled to length one."""
         (states,) = self._graph.run(None, {"words": self._words[self._tokens(text)].astype(np.float32)})
         mean: NDArray[np.float32] = states.mean(axis=0)
         return mean / np.linalg.norm(mean)
 
     def _tokens(self, text: str) -> list[int]:
-        """The model numbers the pieces one higher than SentencePiece does, to make room for padding."""
+        """Return the token ids. They are one higher than SentencePiece's, to make room for padding."""
         pieces = self._pieces.encode(text[:_MAX_CHARACTERS].encode(errors="replace"))[: _MAX_TOKENS - 2]
         return [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
 
 
-_Near = tuple[str, str, int, float]
-
-
-class _Kind:
+class _KindMatrix:
     def __init__(self, rows: Sequence[tuple[str, int, bytes]]) -> None:
         self._places = [(key, part) for key, part, _ in rows]
         packed = np.frombuffer(b"".join(row[2] for row in rows), "<f2")
@@ -71,10 +71,10 @@ class _Kind:
 
 
 class Matrix:
-    """A kind is read again only when its vectors have changed."""
+    """Stored vectors, held in memory to be compared with a query at once, and reread when they change."""
 
     def __init__(self) -> None:
-        self._kinds: dict[str, tuple[str, _Kind]] = {}
+        self._kinds: dict[str, tuple[str, _KindMatrix]] = {}
 
     def nearest(
         self,
@@ -84,21 +84,22 @@ class Matrix:
         limit: int,
         among: list[str] | None,
     ) -> list[_Near]:
-        """Of each kind, the `limit` nearest texts, each by its nearest passage."""
+        """Return the `limit` nearest texts of each kind, each by its nearest passage."""
         allowed = None if among is None else set(among)
-        with vectors.reading(folder) as store:
-            held = {kind: self._current(store, kind) for kind in kinds}
+        with vectors.reading(folder) as index:
+            held = {kind: self._current(index, kind) for kind in kinds}
         return [(kind, *near) for kind in kinds for near in held[kind].nearest(query, limit, allowed)]
 
-    def _current(self, store: vectors.VectorIndex, kind: str) -> _Kind:
-        revision = store.revision(kind)
+    def _current(self, index: vectors.VectorIndex, kind: str) -> _KindMatrix:
+        revision = index.revision(kind)
         if kind not in self._kinds or self._kinds[kind][0] != revision:
             self._kinds.pop(kind, None)
-            self._kinds[kind] = revision, _Kind(store.passages(kind))
+            self._kinds[kind] = revision, _KindMatrix(index.passages(kind))
         return self._kinds[kind][1]
 
 
 def serve(folder: Path) -> None:
+    """Answer requests from standard input with the model in `folder`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, whose end closes our input.
     encoder, matrix = Encoder(folder), Matrix()
     for line in sys.stdin:
