@@ -29,6 +29,16 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+_AREAS_WITH_TAGS = (
+    "graph",
+    "memory",
+    "origins",
+    "profiles",
+    "providers",
+    "settings",
+    "skill_detail",
+    "transcript",
+)
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -38,20 +48,8 @@ TEMPLATES = [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
                 "hermes_web.pages.tags",
-                "hermes_web.pages.tags",
             ],
-            "libraries": {
-                "capacity": "hermes_web.pages.memory",
-                "conversations": "hermes_web.pages.transcript",
-                "graph": "hermes_web.pages.graph",
-                "origins": "hermes_web.pages.origins",
-                "pins": "hermes_web.pages.memory",
-                "profiles": "hermes_web.pages.profiles",
-                "providers": "hermes_web.pages.providers",
-                "settings_page": "hermes_web.pages.settings",
-                "skills": "hermes_web.pages.skill_detail",
-                "tidy": "hermes_web.pages.memory",
-            },
+            "libraries": {area: f"hermes_web.pages.{area}" for area in _AREAS_WITH_TAGS},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",

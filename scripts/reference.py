@@ -2,19 +2,41 @@
 
 import inspect
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
 import click
 import django
-from django.urls import URLPattern, URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver
 
 from hermes_web.cli.root import root
 
 FILE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 MARK = "<!-- `make reference` writes all that follows. -->"
 _COMMON_FLAGS = ("--json", "--dry-run", "--yes")
+# An address that ends in a slash is a page. These are the downloads, and the pages whose address does not.
+_WITHOUT_SLASH = {
+    "/profiles/copy/skill/<path:path>",
+    "/providers/add",
+    "/providers/export",
+    "/report/download",
+    "/sessions/<path:name>/draft",
+    "/sessions/<path:name>/export",
+    "/sessions/<path:name>/memory",
+    "/sessions/<path:name>/messages/<int:number>",
+    "/sessions/<path:name>/review",
+    "/sessions/<path:name>/summary",
+    "/sessions/delete",
+    "/sessions/export",
+    "/sessions/summary",
+    "/settings/backup/<job_id>/download",
+    "/settings/sync/forget",
+    "/skills/edit/<path:path>",
+    "/skills/raw/<path:path>",
+    "/skills/view/<path:path>",
+    "/snapshot/download",
+}
 
 
 def commands(group: click.Group = root, prefix: str = "") -> Iterator[tuple[str, click.Command]]:
@@ -33,15 +55,16 @@ def flags(command: click.Command) -> list[click.Option]:
 
 
 def routes() -> list[str]:
+    """Return the promised addresses: pages, downloads and `/api/`, but no form target or fragment."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "hermes_web.settings"
     django.setup()
-
-    def walk(patterns: Iterable[URLPattern | URLResolver], prefix: str) -> Iterator[str]:
-        for each in patterns:
-            route = prefix + str(each.pattern)
-            yield from walk(each.url_patterns, route) if isinstance(each, URLResolver) else [route]
-
-    return sorted({"/healthz", *walk(get_resolver().url_patterns, "/")})
+    found = {"/healthz"}
+    for area in get_resolver().url_patterns:
+        for each in area.url_patterns if isinstance(area, URLResolver) else []:
+            route = f"/{each.pattern}"
+            if route.endswith("/") or route.startswith("/api/") or route in _WITHOUT_SLASH:
+                found.add(route)
+    return sorted(found)
 
 
 def text() -> str:

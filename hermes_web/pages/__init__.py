@@ -1,1 +1,1 @@
-"""The dashboard: a package for each area, with its views and its `urls`."""
+"""The dashboard: a module for each area, with its forms, views, template tags and `urlpatterns`."""

@@ -25,7 +25,10 @@ class _TokenForm(forms.Form):
 
 
 def peer_user_id(address: str, port: str, server_port: str) -> str:
-    """Empty if the peer is on another computer or cannot be found."""
+    """Return the local user at the other end of a connection. Only Linux tells.
+
+    The result is empty if the peer is on another computer or cannot be found.
+    """
     with suppress(OSError, ValueError):
         client, server = f"{_kernel_address(address)}:{int(port):04X}", f":{int(server_port):04X}"
         # The table can skip a row while it changes, so a miss is tried again.
@@ -42,6 +45,7 @@ def peer_user_id(address: str, port: str, server_port: str) -> str:
 
 
 def _kernel_address(address: str) -> str:
+    """Return an IP address as /proc/net/tcp writes it."""
     packed = socket.inet_pton(socket.AF_INET6 if ":" in address else socket.AF_INET, address)
     words = (int.from_bytes(packed[i : i + 4], sys.byteorder) for i in range(0, len(packed), 4))
     return "".join(f"{word:08X}" for word in words)
@@ -51,6 +55,8 @@ _COOKIE_AGE = 30 * 86_400
 
 
 class AccessMiddleware:
+    """Let a request through only with the launch token, or with the cookie that it was exchanged for."""
+
     def __init__(self, get_response: Callable[[Request], HttpResponseBase]) -> None:
         self.get_response = get_response
 
@@ -85,7 +91,10 @@ class AccessMiddleware:
 
 
 def _is_from_another_page(request: Request) -> bool:
-    """Following a link is allowed. Another port of localhost counts as "same-site"."""
+    """Return whether another site made the request. Following a link is allowed.
+
+    Another port of localhost counts as "same-site".
+    """
     is_foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
     return is_foreign and not (
         request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
@@ -93,6 +102,7 @@ def _is_from_another_page(request: Request) -> bool:
 
 
 def _exchange_token_for_cookie(request: Request) -> HttpResponse:
+    """Set the cookie, and redirect to the same address without the token."""
     query = request.GET.copy()
     del query["token"]
     path = escape_leading_slashes(request.get_full_path().partition("?")[0])
@@ -107,7 +117,7 @@ def _cookie_name(token: str) -> str:
 
 
 def _cookie_value(request: Request) -> str:
-    """Browsers send a cookie to every port of a host, another user's too. So it works for one user only."""
+    """Sign the peer's user id, because browsers send a cookie to every port, another user's too."""
     connection = (str(request.META.get(key, "")) for key in ("REMOTE_ADDR", "REMOTE_PORT", "SERVER_PORT"))
     return _sign(request.served.token, f"user {peer_user_id(*connection)}")
 

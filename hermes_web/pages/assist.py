@@ -1,4 +1,7 @@
-"""What the pages that use the model share. A GET shows what would be sent, and only a POST sends it."""
+"""The pages that use a language model: summaries, drafts, reviews, advice, and the model's settings.
+
+A GET shows what would be sent, and only a POST sends it. The key goes in through a form and never comes out.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -58,7 +61,7 @@ class DraftForm(forms.Form):
 
 @dataclass
 class TaskState(Generic[Result]):
-    """What `assist/_ask.html` shows."""
+    """A request to the model, before or after it was sent, as `assist/_ask.html` shows it."""
 
     task: Task[Result] | None = None
     result: Result | None = None
@@ -69,6 +72,7 @@ class TaskState(Generic[Result]):
 @sensitive_post_parameters("key")
 @require_http_methods(["GET", "POST"])
 def model_settings(request: Request) -> HttpResponse:
+    """Show or save the endpoint and its limits."""
     form = EndpointForm.from_body(request)
     workspace, saved, refusal = request.workspace, Settings(), None
     context: dict[str, object] = {"trial": _preview_task(request, tasks.prepare_connection_test)}
@@ -93,6 +97,7 @@ def model_settings(request: Request) -> HttpResponse:
 
 @require_POST
 def reset(request: Request) -> HttpResponse:
+    """Delete the user's endpoint, key and limits."""
     endpoint.reset_settings(request.workspace)
     toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
     return redirect("assist:settings")
@@ -100,6 +105,7 @@ def reset(request: Request) -> HttpResponse:
 
 @require_POST
 def test_endpoint(request: Request) -> HttpResponse:
+    """Send the trial request, and report the answer in a toast."""
     state = _run_task(request, tasks.prepare_connection_test)
     if state.refusal:
         toasts.error(request, state.refusal.message)
@@ -116,6 +122,7 @@ def summarise(request: Request, name: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def summarise_top(request: Request) -> HttpResponse:
+    """Summarise the conversations that match a search best."""
     query = parse(forms.SearchForm.from_query(request).q)
     return _summaries(
         request,
@@ -128,6 +135,7 @@ def summarise_top(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def review(request: Request, name: str) -> HttpResponse:
+    """Ask what a conversation should have taught the agent."""
     talk = summaries.read_by_name(request.workspace, name)
     prepare = partial(conversation_review.prepare_review, talk=talk)
     return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
@@ -135,6 +143,7 @@ def review(request: Request, name: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def draft(request: Request, name: str) -> HttpResponse:
+    """Draft a skill from a conversation, with or without the model, and create it."""
     form = DraftForm.from_body(request)
     workspace, talk = request.workspace, summaries.read_by_name(request.workspace, name)
     context: dict[str, object] = {
@@ -165,6 +174,7 @@ def draft(request: Request, name: str) -> HttpResponse:
 
 @require_safe
 def skill_candidates(request: Request) -> HttpResponse:
+    """List the conversations that look worth a skill."""
     context: dict[str, object] = {"looked_at": drafting.LOOKED_AT}
     try:
         context["candidates"] = drafting.find_candidates(request.workspace)
@@ -191,6 +201,7 @@ def merge_skills(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def advise(request: Request) -> HttpResponse:
+    """Show the model's wordings and scores for memory, and on a POST ask for new ones."""
     taken = survey.take_survey(request.workspace)
     state = _run_task(request, partial(memory_review.prepare, survey=taken))
     found = sorted(rules.current_opinions(taken), key=lambda pair: pair[0].score)
@@ -239,6 +250,7 @@ def _render_proposals(
     *,
     send: bool = True,
 ) -> HttpResponse:
+    """Run or preview a task whose result is proposals, and render them as inbox items."""
     state = _run_task(request, prepare) if send else _preview_task(request, prepare)
     found = state.result.proposals if state.result else []
     items = [proposals._inbox_item(request.workspace, proposal.id) for proposal in found]
@@ -246,6 +258,7 @@ def _render_proposals(
 
 
 def _entered(saved: Settings, form: forms.Values) -> Settings:
+    """Return the saved settings with the form's changes. An empty key field keeps the saved key."""
     limits = {name: whole_number(getattr(form, name)) for name in RANGES}
     url, key = form.url, form.key or ("" if form.remove_key else None)
     is_emptied = not url and form.model == saved.model
@@ -259,6 +272,7 @@ def _summaries(
     talks: Sequence[Dialogue],
     query: Query | None = None,
 ) -> HttpResponse:
+    """Render the model's summaries, or extracts until it has been asked."""
     state = _run_task(request, partial(summaries.prepare, dialogues=talks, query=query))
     found = state.result or summaries.extracts(request.workspace, talks, query)
     return render(request, template, {**context, "asking": state, "summaries": found})

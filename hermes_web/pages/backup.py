@@ -1,4 +1,4 @@
-"""The backup page. It shows the profile's job if there is one, and otherwise the forms that start one."""
+"""The settings tab that makes and restores backups. Each runs as a job, one at a time for a profile."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -48,6 +48,7 @@ class FollowForm(forms.Form):
 
 @require_safe
 def index(request: Request) -> HttpResponse:
+    """Show the profile's job if there is one, and otherwise the forms that start one."""
     workspace = request.workspace
     job = request.served.jobs.current(workspace.folder)
     result = job.result if job else None
@@ -69,6 +70,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def create(request: Request) -> HttpResponse:
+    """Start a job that writes a backup for download."""
     workspace, conversations = request.workspace, CreateForm.from_body(request).conversations
 
     def work(held: ExitStack, progress: Progress) -> Created:
@@ -89,6 +91,7 @@ def download(request: Request, job_id: str) -> FileResponse:
 
 @require_POST
 def open_backup(request: Request) -> HttpResponse:
+    """Start a job that reads a backup and previews its restore."""
     form = OpenForm.from_body(request)
     workspace = request.workspace
     with ExitStack() as uploaded:
@@ -109,6 +112,7 @@ def open_backup(request: Request) -> HttpResponse:
 
 @require_POST
 def restore(request: Request, job_id: str) -> HttpResponse:
+    """Restore the opened backup, if the preview still holds for the chosen options."""
     job = _job(request, job_id)
     with job.in_use:
         if job.ended.is_set() or not isinstance(job.result, Preview):
@@ -129,6 +133,7 @@ def restore(request: Request, job_id: str) -> HttpResponse:
 
 @require_POST
 def discard(request: Request, job_id: str) -> HttpResponse:
+    """End the job and delete its files."""
     if (job := request.served.jobs.current(request.workspace.folder)) and job.id == job_id:
         job.end()
     return redirect("backup:index")
@@ -136,6 +141,7 @@ def discard(request: Request, job_id: str) -> HttpResponse:
 
 @require_POST
 def follow(request: Request) -> HttpResponse:
+    """Attach the history that this home had at another path."""
     aside = history_swap.follow_move(request.workspace, Home(FollowForm.from_body(request).path))
     toasts.success(request, msg("The history has followed the home."))
     return _to_history(request, Restored(None, aside, None))
@@ -166,6 +172,7 @@ def _choices(request: Request) -> Choices:
 
 
 def _given_file(request: Request, form: forms.Values, held: ExitStack) -> Path:
+    """Return the backup's path. An upload is copied to a folder that lasts as long as `held`."""
     if form.file:
         file = held.enter_context(scratch.folder(request.workspace)) / "upload.zip"
         with file.open("wb") as copy:
@@ -189,6 +196,7 @@ def _job_gone() -> NotFound:
 
 
 def _to_history(request: Request, restored: Restored) -> HttpResponse:
+    """Show the restore's warnings and notes on the history page."""
     writes.warn(request, restored.warnings)
     for note in restoring.describe_result(restored):
         toasts.warning(request, note)

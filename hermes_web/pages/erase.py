@@ -1,4 +1,4 @@
-"""The settings tab that erases, and the button that brings a home back."""
+"""The settings tab that erases what hermes-web keeps, and the button that brings back a deleted home."""
 
 from collections.abc import Callable
 
@@ -40,6 +40,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def recover(request: Request) -> HttpResponse:
+    """Write memory and skills back from the history into a home that is gone."""
     found = recovery.offer(request.workspace)
     saved = recovery.recover(request.workspace, found)
     back = msg("Memory and skills are back. Run “hermes setup” to enter your keys again.")
@@ -50,7 +51,7 @@ def recover(request: Request) -> HttpResponse:
 
 
 def erased(request: Request) -> HttpResponse:
-    """The answer to every request afterwards: any view might start a new history."""
+    """Answer any request to a home that was erased while the server ran."""
     if wants_json(request):
         return errors.denied(
             request, 410, "erased", msg("All that hermes-web kept about this home is erased.")
@@ -61,6 +62,8 @@ def erased(request: Request) -> HttpResponse:
 def erased_guard(
     get_response: Callable[[Request], HttpResponseBase],
 ) -> Callable[[Request], HttpResponseBase]:
+    """Middleware that keeps the views away from an erased home, since any might start a new history."""
+
     def guarded(request: Request) -> HttpResponseBase:
         return get_response(request) if data_folder.is_open(request.workspace.folder) else erased(request)
 
@@ -68,7 +71,7 @@ def erased_guard(
 
 
 def _erased_page(status: int) -> HttpResponse:
-    """Rendered without the request, since the frame would open the history."""
+    """Render the page without the request, since the frame would open the history."""
     return HttpResponse(render_to_string("erase/erased.html", {"left": erasing.LEFT}), status=status)
 
 

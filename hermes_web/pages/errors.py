@@ -27,6 +27,7 @@ class _DraftsForm(forms.Form):
 
 
 def status_of(refusal: Refusal) -> int:
+    """Return the HTTP status for a refusal's code."""
     return _STATUS.get(refusal.code, 422)
 
 
@@ -47,12 +48,12 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 def _drafts(request: HttpRequest) -> list[str]:
-    """The contents of the form's editors, whose names all start with `text`."""
+    """Return the contents of the form's editors, whose names all start with `text`."""
     return [text for text in _DraftsForm.from_body(request).texts.values() if text]
 
 
 def _came_from(request: HttpRequest) -> str:
-    """Our page that led here. A page that fails itself does not count, or the redirects would never end."""
+    """Return our page that led here. One that fails itself does not count, or redirects would never end."""
     page = request.headers.get("Referer", "")
     if not url_has_allowed_host_and_scheme(page, request.get_host()):
         return ""
@@ -61,7 +62,7 @@ def _came_from(request: HttpRequest) -> str:
 
 
 def denied(request: HttpRequest, status: int, code: str, message: Message) -> HttpResponse:
-    """Rendered without the request, so that nothing about the home can appear."""
+    """Render an error without the request, so that nothing about the home can appear."""
     if wants_json(request):
         return JsonResponse({"error": {"code": code, "message": str(message)}}, status=status)
     typed = _drafts(request) if code == "internal" else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
@@ -40,6 +40,8 @@ _MORE = {
 
 @dataclass(frozen=True)
 class RailItem:
+    """A link in the navigation rail."""
+
     area: str
     label: Message
     url: str
@@ -47,6 +49,7 @@ class RailItem:
 
 
 def context(request: Request) -> dict[str, object]:
+    """Context processor that gives `base.html` the rail and the state of recording."""
     workspace = request.workspace
     fault, last, is_new = workspace.ledger.fault, None, False
     try:
@@ -70,7 +73,7 @@ def context(request: Request) -> dict[str, object]:
 
 
 def pulse_of(workspace: Workspace) -> str:
-    """Differs whenever a page may have gone out of date."""
+    """Return a digest that changes whenever a page may have gone out of date."""
     state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
     state.append(queue.waiting_ids(workspace))
     with suppress(Refusal, OSError):
@@ -80,12 +83,13 @@ def pulse_of(workspace: Workspace) -> str:
 
 @require_safe
 def pulse(request: Request) -> HttpResponse:
+    """Answer live.js, which polls this and fetches the page again when it changes."""
     return HttpResponse(request.pulse, content_type="text/plain")
 
 
 @require_safe
 def empty_frame(request: Request) -> HttpResponse:
-    """The frame alone, for pages whose content must not be fetched again."""
+    """Render the frame alone, for pages whose content must not be fetched again."""
     return render(request, "base.html")
 
 
@@ -94,15 +98,11 @@ def _rail(request: Request, areas: dict[str, Message]) -> list[RailItem]:
     # An area without an item of its own belongs to the one that its address starts with.
     names = (match.namespace, match.route.partition("/")[0]) if match else ()
     current = next((name for name in names if name in _MAIN or name in _MORE), "")
-    items = []
-    for area, label in areas.items():
-        with suppress(NoReverseMatch):
-            items.append(RailItem(area, label, reverse(f"{area}:index"), area == current))
-    return items
+    return [RailItem(area, label, reverse(f"{area}:index"), area == current) for area, label in areas.items()]
 
 
 def conversations_pulse(workspace: Workspace) -> str:
-    """Differs whenever a page of conversations may have gone out of date."""
+    """Return a digest that changes whenever a page of conversations may have gone out of date."""
     percent = 0
     with suppress(Refusal):
         percent = indexer.coverage(workspace).percent

@@ -1,4 +1,4 @@
-"""The graph as a picture, as a table and as JSON, and the neighbours of one node."""
+"""The graph as a picture, a table and JSON; editing its links; and the bulletin that is made from it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -87,6 +87,8 @@ class PublishForm(forms.Form):
 
 @dataclass(frozen=True)
 class Dot:
+    """A node at its place in the picture."""
+
     node: Node
     number: int
     x: int
@@ -96,7 +98,7 @@ class Dot:
 
     @property
     def outline(self) -> str:
-        """An SVG path. The shape tells what the colour does: a square for a skill, a diamond for a name."""
+        """An SVG path. The shape repeats the colour: a square for a skill, a diamond for a name."""
         r = self.radius
         if self.node.kind == "skill":
             return f"M{1 - r} {1 - r}H{r - 1}V{r - 1}H{1 - r}Z"
@@ -113,6 +115,7 @@ class Picture:
 
 
 def draw(shown: View) -> Picture:
+    """Place the nodes on a spiral. In the browser, graph.js then moves linked nodes together."""
     dots = {}
     for number, node in enumerate(shown.nodes):
         reach, angle = 0.42 * math.sqrt(number / len(shown.nodes)), number * _GOLDEN_ANGLE
@@ -157,7 +160,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def neighbours(request: Request) -> HttpResponse:
-    """Fetched on demand, so that no other page waits for the graph."""
+    """Render a node's neighbours. They are fetched on demand, so that no other page waits for the graph."""
     graph, key = build.load(request.workspace), NodeForm.from_query(request).node
     found = graph.neighbours(key)
     context = {"node": graph.nodes.get(key), "neighbours": found[:_LISTED], "more": len(found[_LISTED:])}
@@ -178,7 +181,7 @@ def as_json(request: Request) -> HttpResponse:
 
 @require_POST
 def link(request: Request) -> HttpResponse:
-    """A type that starts with a minus points at the node instead of away from it."""
+    """Link two nodes. A type that starts with a minus points at the node instead of away from it."""
     workspace, form = request.workspace, LinkForm.from_body(request)
     graph, link_type, wanted = build.load(workspace), form.type, form.other
     if new := form.new:
@@ -207,7 +210,7 @@ def set_type(request: Request) -> HttpResponse:
 
 
 def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | None:
-    """Return the way to the question, unless there is nothing to ask or it has been answered."""
+    """Redirect to the question if something depends on the entry and the user has not yet agreed."""
     key = f"memory:{entry_id}"
     if not (losses := queries.find_dependents(request.workspace, [key])):
         return None
@@ -224,6 +227,7 @@ def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | Non
 
 @require_safe
 def confirm_removal(request: Request) -> HttpResponse:
+    """Ask whether to delete an entry, and show what depends on it."""
     workspace, key = request.workspace, NodeForm.from_query(request).node
     entry = build.load(workspace).nodes.get(key)
     if not entry or entry.kind != "memory":
@@ -241,7 +245,7 @@ def confirm_removal(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def bulletin_page(request: Request) -> HttpResponse:
-    """The choices are in the address, for the preview and for publishing alike."""
+    """Preview, publish or withdraw the bulletin. The choices are in the address for all three."""
     workspace, refusal = request.workspace, None
     chosen, form = BulletinForm.from_query(request), PublishForm.from_body(request)
     budget, shelves = (chosen.budget, chosen.shelves) if chosen.is_chosen else (None, None)
@@ -268,7 +272,10 @@ def bulletin_page(request: Request) -> HttpResponse:
 
 @register.simple_tag(takes_context=True)
 def entry_links(context: template.Context, entry_id: str) -> SafeString:
-    """The menu is rendered once for each page: once for each card, it took a tenth of the Memory page."""
+    """Render an entry's menu of links from one copy for the page.
+
+    Rendered once for each card, it took a tenth of the Memory page's time.
+    """
     kept = context.render_context.dicts[0]
     if _SLOT not in kept:
         kept[_SLOT] = render_to_string("graph/_links_menu.html", {"entry_id": _SLOT})
@@ -282,7 +289,7 @@ def brief(node: Node, width: int) -> str:
 
 @register.filter
 def own_page(node: Node) -> str:
-    """Empty for a project or a person, which have none."""
+    """Return the address of the node's page. A project or a person has none."""
     if node.kind == "memory":
         return f"{reverse('memory:index')}#entry-{node.id}"
     if node.kind == "history":
@@ -297,6 +304,7 @@ def _centre(graph: Graph, wanted: str) -> Node | None:
 
 
 def _centre_context(graph: Graph, centre: Node) -> dict[str, object]:
+    """Return the central node's neighbours, and the options of the forms that edit it."""
     others = [node for node in graph.nodes.values() if not node.gone and node != centre]
     relations = [(name, labels[0]) for name, labels in LINK_TYPES.items()]
     backwards = [(f"-{name}", labels[1]) for name, labels in LINK_TYPES.items() if name not in MUTUAL]
@@ -310,7 +318,7 @@ def _centre_context(graph: Graph, centre: Node) -> dict[str, object]:
 
 
 def _broken_dependencies(graph: Graph) -> Iterator[tuple[Node, Node]]:
-    """The agent deletes without a warning, so say afterwards what was left without what it needs."""
+    """Yield each node with the deleted one that it needs, since the agent deletes without a warning."""
     for node in graph.nodes.values():
         yield from ((dependent, node) for dependent in (graph.dependents(node.key) if node.gone else ()))
 

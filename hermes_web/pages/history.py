@@ -1,4 +1,4 @@
-"""Looking at history."""
+"""The history pages: the list of changes, memory at a point in time, comparing, undo and restore."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -86,6 +86,8 @@ class RestoreForm(forms.Form):
 
 @dataclass(frozen=True)
 class Card:
+    """A change with all that `history/_card.html` shows of it."""
+
     change: Change
     differences: Differences
     undone: Undone | None
@@ -127,6 +129,7 @@ def change_page(request: Request, change_id: str) -> HttpResponse:
 
 @require_safe
 def entry_page(request: Request, lineage: str) -> HttpResponse:
+    """List the changes to one entry, through its rewordings."""
     changes, older = _page(request, Filter(lineage=lineage))
     if not changes:
         raise NotFound(msg("History has no such entry."))
@@ -136,7 +139,7 @@ def entry_page(request: Request, lineage: str) -> HttpResponse:
 
 @require_safe
 def memory_at(request: Request) -> HttpResponse:
-    """Memory as it was after a change, or at a time."""
+    """Show memory as it was after a change, or at a time."""
     form = PointForm.from_query(request)
     workspace = request.workspace
     point = _point(workspace, form.point, form.time)
@@ -151,6 +154,7 @@ def memory_at(request: Request) -> HttpResponse:
 
 @require_safe
 def compare(request: Request) -> HttpResponse:
+    """Show the differences between two points in history."""
     form = CompareForm.from_query(request)
     workspace = request.workspace
     old, new = _point(workspace, form.old, form.old_time), _point(workspace, form.new, form.new_time)
@@ -180,6 +184,7 @@ def as_json(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def undo(request: Request, change_id: str) -> HttpResponse:
+    """Preview or undo one change, or its part in one entry."""
     ledger, form = request.workspace.ledger, UndoForm.from_request(request)
     change = ledger.log.get(change_id)
     only = changes.find_event(change, form.entry) if form.entry else None
@@ -196,6 +201,7 @@ def undo(request: Request, change_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def restore(request: Request, change_id: str) -> HttpResponse:
+    """Preview or restore the state after a change, for one path or for all."""
     ledger, form = request.workspace.ledger, RestoreForm.from_request(request)
     change, path = ledger.log.get(change_id), form.path
     seen = ledger.log.get(form.seen) if form.seen else ledger.log.latest() or change
@@ -214,7 +220,7 @@ def _filter(request: Request) -> Filter:
 
 
 def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:
-    """One page of changes, and the id to go on from if there are older ones."""
+    """Return one page of changes, and the id to go on from if there are older ones."""
     log = request.workspace.log
     before = log.get(change_id) if (change_id := OlderForm.from_query(request).before) else None
     changes = log.changes(replace(only, before=before), PAGE_SIZE + 1)
@@ -222,7 +228,7 @@ def _page(request: Request, only: Filter) -> tuple[list[Change], str | None]:
 
 
 def _point(workspace: Workspace, change_id: str, time: str) -> Change | None:
-    """`NAME-time` picks the last change up to then, and `NAME` a change by id. Without either, the latest."""
+    """Return the last change up to `time`, or else the one with that id, or else the latest."""
     log = workspace.log
     if time:
         return log.latest(Filter(until=inputs.parse_time(time, end_of_day=True)))
@@ -238,7 +244,10 @@ def _preview_or_apply(
     *,
     at_once: bool = False,
 ) -> HttpResponse:
-    """`kept` are the fields that say what to take back."""
+    """Preview on a GET. On a POST apply, or lead to the preview if something needs deciding.
+
+    `kept` are the fields that say what to take back. `at_once` needs no confirmation token.
+    """
     form = forms.ConflictForm.from_body(request)
     context = {"change": change, "kept": kept}
     if request.method == "GET":
@@ -272,7 +281,7 @@ def _preview(request: Request, template: str, context: Mapping[str, object], bui
 
 
 def _confirmed_values(request: Request, build: Build) -> object:
-    """What would change, or the conflicts, before any choice is made on the page."""
+    """Return what would change, or the conflicts, before any choice is made on the page."""
     try:
         plan = replace(build({}), past_limit=True)
         return request.path, writes.content_of(differences.of_plan(request.workspace, plan))

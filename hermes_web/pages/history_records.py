@@ -28,6 +28,8 @@ _STATES = {
 
 
 class Line(NamedTuple):
+    """One fact that a change adds or takes away."""
+
     label: Message
     text: Message | str
     adds: bool = True
@@ -37,7 +39,7 @@ class Line(NamedTuple):
 
 
 def record_lines(file: FileDifference) -> list[Line]:
-    """Empty for any other file, and for a record that cannot be read: those are shown as they are."""
+    """Describe the change to a record. Other files and unreadable records give no lines: they show as is."""
     if file.path == _SKILL_STATES:
         return _skill_states(file)
     for folder, (version, describe) in _RECORDS.items():
@@ -51,7 +53,7 @@ def record_lines(file: FileDifference) -> list[Line]:
 
 
 def _skill_states(file: FileDifference) -> list[Line]:
-    """History keeps this file of Hermes's as one flat object, with keys such as `NAME.pinned`."""
+    """Describe the change to Hermes's usage file, which history keeps flat, with keys like `NAME.pinned`."""
     with suppress(*json_files.MALFORMED, RecursionError):
         old, new = (set(json.loads(data or b"{}").items()) for data in file.read())
         return [

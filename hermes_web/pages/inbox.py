@@ -1,4 +1,4 @@
-"""The inbox: a ranked list, and one item of it in full."""
+"""The inbox: a ranked list of what the agent changed or proposed, deciding its items, and pinning entries."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -64,6 +64,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
+    """Decide one item if it is still as the page showed it, and go on to the next."""
     form = DecideForm.from_body(request)
     if item_id not in queue.waiting(request.workspace):
         toasts.warning(request, msg("That item was decided already, so nothing more was done."))
@@ -83,6 +84,7 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def edit(request: Request, item_id: str) -> HttpResponse:
+    """Let the user edit an item's texts, then keep or approve it with them."""
     workspace, item, refusal = request.workspace, None, None
     form = EditForm.from_body(request)
     texts = form.texts
@@ -104,7 +106,7 @@ def edit(request: Request, item_id: str) -> HttpResponse:
 
 @require_POST
 def decide_all(request: Request, verb: str) -> HttpResponse:
-    """Keeping is taken back with one key. The others are taken back one by one, so they ask first."""
+    """Decide many items. Keeping is taken back with one key, so only the other verbs ask first."""
     workspace, ids = request.workspace, DecideAllForm.from_body(request).ids
     if verb != "keep":
         items, stale = queue.in_bulk(workspace, _verb(verb), ids), None
@@ -134,6 +136,7 @@ def decide_all(request: Request, verb: str) -> HttpResponse:
 
 @require_POST
 def reopen(request: Request) -> HttpResponse:
+    """Put the changes that were last kept back into the inbox."""
     ids = unreviewed.last_marked(request.workspace.ledger)
     unreviewed.unmark(request.workspace.ledger, ids)
     return _redirect_to_item(ids[0] if len(ids) == 1 else "")
@@ -156,12 +159,12 @@ def unpin(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 
 def _confirmed_values(item: Item) -> object:
-    """What a decision on the item is confirmed for."""
+    """Return what a decision on the item is confirmed for."""
     return item.id, writes.content_of(item.review.differences)
 
 
 def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, object]:
-    """The first item, if the wanted one no longer waits."""
+    """Describe the item to show in full: the wanted one, or the first if that no longer waits."""
     wanted = OpenItemForm.from_query(request).item
     if not items:
         return {}

@@ -41,6 +41,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def install(request: Request) -> HttpResponse:
+    """Start a job that downloads or copies the model."""
     source = InstallForm.from_body(request).source
     embeddings.start_install(request.workspace, source or model.PUBLISHER)
     return redirect("meaning:settings")
@@ -55,6 +56,7 @@ def cancel(request: Request) -> HttpResponse:
 
 @require_POST
 def remove(request: Request) -> HttpResponse:
+    """Delete the model and every home's vectors."""
     embeddings.remove_model(request.workspace.folder.parent)
     toasts.success(request, msg("The model and its vectors are removed."))
     return redirect("meaning:settings")

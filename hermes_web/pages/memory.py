@@ -1,4 +1,4 @@
-"""Looking at memory."""
+"""The memory pages: the entries as cards, their editors, a file's raw text and repair, and SOUL.md."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -56,6 +56,8 @@ class RepairForm(forms.Form):
 
 @dataclass(frozen=True)
 class Card:
+    """An entry with its last change."""
+
     entry: Entry
     lineage: str | None
     """`None` in the moment before the entry is recorded, or while recording fails."""
@@ -82,7 +84,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def actions(request: Request, store: str, entry_id: str) -> HttpResponse:
-    """An entry's menu, which without JavaScript is a page."""
+    """Render an entry's menu, which without JavaScript is a page."""
     workspace = request.workspace
     file = queries.read(workspace, stores.find(workspace.home, store))
     texts = [entry.text for entry in file.entries]
@@ -99,6 +101,7 @@ def actions(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 @require_safe
 def prompt(request: Request) -> HttpResponse:
+    """Show memory as Hermes puts it into the system prompt."""
     workspace = request.workspace
     files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
     context = {
@@ -149,6 +152,7 @@ def remove(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 @require_POST
 def move(request: Request, store: str, entry_id: str) -> HttpResponse:
+    """Move an entry to another store."""
     form = MoveForm.from_body(request)
     workspace = request.workspace
     source, destination = (stores.find(workspace.home, name) for name in (store, form.to))
@@ -164,6 +168,7 @@ def reorder(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def raw(request: Request, store: str) -> HttpResponse:
+    """Edit a store's whole file. One that is not UTF-8 is sent to the repair page first."""
     workspace = request.workspace
     found = stores.find(workspace.home, store)
     if request.method == "GET" and other_readings(workspace.ledger.read(found.path) or b""):
@@ -194,6 +199,7 @@ def soul(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def repair_file(request: Request, store: str) -> HttpResponse:
+    """Preview or apply the repair of a file, read in the chosen encoding."""
     workspace = request.workspace
     found = stores.find(workspace.home, store)
     form = RepairForm.from_request(request)
@@ -216,7 +222,10 @@ def repair_file(request: Request, store: str) -> HttpResponse:
 
 @register.inclusion_tag("memory/_capacity.html")
 def capacity_bar(file: MemoryFile) -> dict[str, object]:
-    """Positions are percentages, as text: a locale's decimal comma would break the SVG."""
+    """Draw a file's entries as the segments of a bar.
+
+    Positions are percentages, as text: a locale's decimal comma would break the SVG.
+    """
     whole, start, segments = max(file.store.limit or 0, file.chars, 1), 0, []
     for entry in file.entries:
         segments.append((entry, f"{100 * start / whole:.2f}", f"{100 * len(entry.text) / whole:.2f}"))
@@ -226,7 +235,7 @@ def capacity_bar(file: MemoryFile) -> dict[str, object]:
 
 @register.simple_tag(takes_context=True)
 def pin_of(context: Context, entry_id: str) -> pins.Pin | None:
-    """The pins are read once for the page."""
+    """Return the entry's pin, if it has one. The pins are read once for the page."""
     request = context["request"]
     if not hasattr(request, "pins"):
         request.pins = pins.by_entry_id(request.workspace)
@@ -262,6 +271,7 @@ def _save(request: Request, plan: Plan) -> HttpResponse:
 def _entry_editor(
     request: Request, store: Store, entry_id: str, seen: str, build: Callable[[str], Plan], original: str = ""
 ) -> HttpResponse:
+    """Show the editor, or save the plan that `build` makes of its text. A refusal keeps the draft."""
     typed = EntryForm.from_body(request).text
     text, refusal = original if typed is None else typed, None
     if request.method == "POST":
@@ -282,7 +292,7 @@ def _entry_editor(
 
 
 def _size_of_others(request: Request, store: Store, entry_id: str) -> int:
-    """The characters that the other entries take, with the delimiter before this one."""
+    """Count the characters that the other entries take, with the delimiter before this one."""
     try:
         others = [
             entry.text for entry in queries.read(request.workspace, store).entries if entry.id != entry_id
@@ -299,6 +309,7 @@ def _file_editor(
     context: Mapping[str, object],
     build: Callable[[str, str | None], Plan],
 ) -> HttpResponse:
+    """Show a whole file in an editor, or save the plan that `build` makes of it."""
     ledger = request.workspace.ledger
     if request.method == "GET":
         data = ledger.read(path)

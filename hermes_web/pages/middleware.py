@@ -20,7 +20,7 @@ class _RevealForm(forms.Form):
 
 
 class WorkspaceMiddleware:
-    """Under `/p/<profile>/`, every URL that is built by name keeps that prefix."""
+    """Choose the workspace by the `/p/<profile>/` prefix, which every URL built by name then keeps."""
 
     def __init__(self, get_response: Callable[[Request], HttpResponseBase]) -> None:
         self.get_response = get_response

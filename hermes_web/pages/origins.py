@@ -1,4 +1,4 @@
-"""Following a change to its message, and the reconstructed past."""
+"""Where things came from: links to messages, the reconstructed past, and the recorder's settings tab."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -56,7 +56,10 @@ class InstallForm(forms.Form):
 
 @require_safe
 def go_to_source(request: Request, change_id: str) -> HttpResponse:
-    """The message is looked up now, since Hermes renumbers them. Without it, the change's page says why."""
+    """Redirect to the message behind a change, or else to the page that says why there is none.
+
+    The message is looked up now, since Hermes renumbers them.
+    """
     change, part = request.workspace.log.get(change_id), SourceForm.from_query(request).part
     found = origins.source_of(request.workspace, change.id, part)
     if found.title:
@@ -69,6 +72,7 @@ def go_to_source(request: Request, change_id: str) -> HttpResponse:
 
 @require_safe
 def reconstructed(request: Request) -> HttpResponse:
+    """Show memory from before the history began, as the conversations tell it."""
     form = PastForm.from_query(request)
     workspace, lineage = request.workspace, form.entry
     first = workspace.log.first_event(lineage) if lineage else None
@@ -91,7 +95,7 @@ def reconstructed(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def bring_back(request: Request) -> HttpResponse:
-    """POST brings the text back. If it does not fit, that leads to GET, which offers to pass the limit."""
+    """Bring a lost entry back. If it does not fit, lead to the page that offers to pass the limit."""
     workspace, form = request.workspace, BringBackForm.from_request(request)
     answers = forms.ConflictForm.from_body(request)
     found = lost.find(workspace, stores.find(workspace.home, form.store), form.entry)
@@ -110,6 +114,7 @@ def bring_back(request: Request) -> HttpResponse:
 
 @require_safe
 def recording(request: Request) -> HttpResponse:
+    """Show the state of the plugin and of starting at login."""
     workspace = request.workspace
     context = {"plugin": plugin_install.status(workspace), "autostart": autostart.status(workspace)}
     return render(request, "origins/recording.html", {**context, "no_autostart": _NO_AUTOSTART})
@@ -117,6 +122,7 @@ def recording(request: Request) -> HttpResponse:
 
 @require_POST
 def change_plugin(request: Request) -> HttpResponse:
+    """Install or uninstall the plugin."""
     form = InstallForm.from_body(request)
     if form.uninstall:
         plugin_install.uninstall(request.workspace)
@@ -129,6 +135,7 @@ def change_plugin(request: Request) -> HttpResponse:
 
 @require_POST
 def start_at_login(request: Request) -> HttpResponse:
+    """Turn starting at login on or off."""
     form = InstallForm.from_body(request)
     if request.served.is_demo(request.workspace):
         raise Invalid(msg("The demo home is deleted when hermes-web stops, so there is nothing to record."))
@@ -140,7 +147,7 @@ def start_at_login(request: Request) -> HttpResponse:
 
 @register.simple_tag(takes_context=True)
 def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> SafeString:
-    """The user's words that led to a change, or to its part: an entry's lineage or a file's path."""
+    """Render the user's words that led to a change, or to its part: an entry's lineage or a file's path."""
     request = _request(context)
     return _render_sources(
         context, "origins/_sources.html", origins.of_change(request.workspace, change_id, part)
@@ -149,7 +156,7 @@ def origin_of(context: RequestContext, change_id: str, part: str = WHOLE) -> Saf
 
 @register.simple_tag(takes_context=True)
 def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeString:
-    """The last write to one file of a skill, if it was the agent's."""
+    """Render the origin of the last write to a skill's file, if that was the agent's."""
     request, path = _request(context), f"skills/{folder}/{file}"
     with suppress(Refusal):  # The skill stays readable when its history is not.
         for change_id in request.workspace.log.ids(Filter(paths=[path]), 1):
@@ -160,7 +167,7 @@ def origin_of_skill(context: RequestContext, folder: str, file: str) -> SafeStri
 
 @register.simple_tag(takes_context=True)
 def trace_of(context: RequestContext, message: ChatMessage, call: ToolCall | None) -> SafeString:
-    """A link from a call in a transcript to what it wrote."""
+    """Render a link from a call in a transcript to what it wrote."""
     with suppress(Refusal):  # The transcript is still worth reading without the history.
         if call and (trace := origins.trace(_request(context).workspace, message, call)):
             return render_to_string("origins/_trace.html", {"trace": trace})
@@ -173,7 +180,7 @@ def _request(context: RequestContext) -> Request:
 
 
 def _render_sources(context: RequestContext, name: str, found: list[Source]) -> SafeString:
-    """In the page's own context, through which `mask` offers to reveal a secret."""
+    """Render in the page's own context, through which `mask` offers to reveal a secret."""
     with context.push(sources=[(source, origins.EVIDENCE[source.origin.confidence]) for source in found]):
         return Engine.get_default().get_template(name).render(context)
 

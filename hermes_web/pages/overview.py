@@ -26,13 +26,15 @@ _LONGEST = timedelta(days=90)
 
 @dataclass(frozen=True)
 class Chart:
+    """How full each memory file was over time."""
+
     start: datetime
     lines: Sequence[tuple[MemoryFile, str]]
     """Each file with its SVG points, in a box 100 wide and 100 high whose top is the limit."""
 
 
 def size_over_time(workspace: Workspace, files: Sequence[MemoryFile]) -> Chart | None:
-    """`None` until there is more than a first record to draw."""
+    """Return the chart, or `None` until there is more than a first record to draw."""
     began, last = workspace.log.began(), workspace.log.last_recorded()
     if began is None or last is None or last[0] < 2:
         return None

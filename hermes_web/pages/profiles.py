@@ -1,4 +1,4 @@
-"""Copying to another profile. The browser follows the copy, so that Undo acts on the right history."""
+"""Copying between profiles, and links from one profile's pages to another's."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -57,13 +57,14 @@ def copy_skill(request: Request, path: str) -> HttpResponse:
 
 @register.simple_tag
 def other_profiles(request: Request) -> list[str]:
+    """Return the names of the served profiles other than this one."""
     workspace = request.workspace
     return [name for name in request.served.profiles(workspace) if name != workspace.home.profile]
 
 
 @register.simple_tag
 def area_url(profile: str, area: str) -> str:
-    """The area's first page in that profile. A deeper one would name what only this profile has."""
+    """Return the area's first page in that profile. A deeper one would name what only this one has."""
     try:
         page = reverse(f"{area}:index").removeprefix(get_script_prefix())
     except NoReverseMatch:
@@ -72,6 +73,7 @@ def area_url(profile: str, area: str) -> str:
 
 
 def _copy(request: Request, area: str, context: Mapping[str, object], build: _Build) -> HttpResponse:
+    """Show the form, or copy. The browser follows the copy, so that Undo acts on the right history."""
     source, refusal, to = request.workspace, None, CopyForm.from_body(request).to
     if request.method == "POST":
         try:

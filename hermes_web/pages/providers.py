@@ -1,4 +1,8 @@
-"""Looking at the provider. None of these pages refreshes itself, since each look may cross the network."""
+"""The memory provider's pages: its memories, its answers, import and export, and choosing one.
+
+None of them refreshes itself, since each look may cross the network. The template tags, which other pages
+use, never wait for a server.
+"""
 
 import secrets
 from collections.abc import Callable
@@ -75,6 +79,7 @@ class SetupForm(forms.Form):
 
 @require_safe
 def index(request: Request) -> HttpResponse:
+    """List or search the provider's memories. Without a provider, compare the kinds."""
     workspace, context, words = (
         request.workspace,
         _tab_context(request),
@@ -99,6 +104,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_safe
 def ask(request: Request) -> HttpResponse:
+    """Put a question to the provider, or show its profile of the user."""
     form = AskForm.from_query(request)
     context, question = _tab_context(request), form.question
     if not context.get("status"):
@@ -115,7 +121,7 @@ def ask(request: Request) -> HttpResponse:
 
 @require_safe
 def search_hits(request: Request) -> HttpResponse:
-    """The provider's section of the search page, fetched by itself so that the rest does not wait."""
+    """Render the provider's section of the search page, fetched apart so that the rest does not wait."""
     form = HitsForm.from_query(request)
     context: dict[str, object] = {}
     try:
@@ -137,8 +143,7 @@ def export(request: Request) -> HttpResponse:
     done = transfer.export(request.workspace, _scope(request))
     name = catalog.find(connection.active_name(request.workspace)).name
     file = f"{name}-memories{'-incomplete' if done.gap else ''}.json"
-    headers = {"Content-Disposition": f'attachment; filename="{file}"'}
-    return HttpResponse(done.data, content_type="application/json", headers=headers)
+    return responses.download(done.data, file, "application/json")
 
 
 @require_http_methods(["GET", "POST"])
@@ -164,6 +169,7 @@ def delete(request: Request) -> HttpResponse:
 
 @require_POST
 def pull(request: Request) -> HttpResponse:
+    """Bring one of the provider's memories into a store of the home."""
     form = ItemForm.from_body(request)
     store = stores.find(request.workspace.home, form.to)
     return _change_item(request, partial(service.pull, request.workspace, form.id, store))
@@ -171,6 +177,7 @@ def pull(request: Request) -> HttpResponse:
 
 @require_POST
 def push(request: Request, store: str, entry_id: str) -> HttpResponse:
+    """Send an entry to the provider."""
     writes.require_confirmation(request, *_destination(request), entry_id)
     _announce(request, service.push(request.workspace, stores.find(request.workspace.home, store), entry_id))
     return responses.refresh(request, reverse("memory:index"))
@@ -178,6 +185,7 @@ def push(request: Request, store: str, entry_id: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def transfer_page(request: Request) -> HttpResponse:
+    """Offer the export, and import an uploaded file."""
     refusal = None
     if request.method == "POST":
         try:
@@ -188,7 +196,7 @@ def transfer_page(request: Request) -> HttpResponse:
 
 
 def undo(request: Request, plan: Plan) -> HttpResponse | None:
-    """For history's Undo. `None` if the plan has nothing to do with a provider."""
+    """Undo a change at the provider for the history page, or return `None` if the plan has no such part."""
     if not (done := service.revert_write(request.workspace, plan)):
         return None
     _announce(request, done)
@@ -210,6 +218,7 @@ def compare(request: Request) -> HttpResponse:
 @sensitive_post_parameters("new_key")
 @require_http_methods(["GET", "POST"])
 def set_up(request: Request, name: str) -> HttpResponse:
+    """Show a provider's settings, or try and save them. The key is never shown again."""
     kind, refusal, now = catalog.find(name), None, None
     typed = vars(SetupForm.from_body(request))
     if request.method == "POST":
@@ -246,12 +255,13 @@ def provider_title(request: Request) -> str:
 
 @register.simple_tag
 def push_confirmation(request: Request, entry_id: str) -> str:
+    """Return the token for the button that sends an entry to the provider."""
     return writes.confirmation_token(request, connection.active_name(request.workspace), "", entry_id)
 
 
 @register.simple_tag
 def provider_search(request: Request, query: Query | None) -> dict[str, object]:
-    """A store on disk is searched now. For a server, the page gets what it needs to ask later."""
+    """Search a provider on disk now. For a server, return what the page needs to ask later."""
     status = None
     with suppress(Refusal):
         status = queries.active(request.workspace) if query and not query.filters else None
@@ -269,17 +279,18 @@ def provider_search(request: Request, query: Query | None) -> dict[str, object]:
 
 
 def _scope(request: Request) -> str:
+    """Return the posted scope, or else the one in the address."""
     posted = ScopeForm.from_body(request).scope
     return str(ScopeForm.from_query(request).scope or "" if posted is None else posted)
 
 
 def _destination(request: Request) -> tuple[str, str]:
-    """The provider and scope that a form is confirmed for. A template has them as `active_name`, `scope`."""
+    """Return the provider and scope that a form is confirmed for: `active_name` and `scope` in templates."""
     return connection.active_name(request.workspace), _scope(request)
 
 
 def _tab_context(request: Request) -> dict[str, object]:
-    """What every tab shows: the provider, or why it cannot be read."""
+    """Return what every tab shows: the provider, or why it cannot be read."""
     scope, name = _scope(request), connection.active_name(request.workspace)
     context: dict[str, object] = {"scope": scope, "active_name": name}
     try:

@@ -18,6 +18,8 @@ _USUAL_PORTS = {"http": "80", "https": "443"}
 
 @dataclass(frozen=True)
 class PublicUrl:
+    """The address under which a reverse proxy offers the dashboard."""
+
     scheme: str
     host: str
     port: str
@@ -36,7 +38,7 @@ class PublicUrl:
 
     @property
     def address(self) -> str:
-        """As a browser writes it."""
+        """The host and port as a browser writes them."""
         return self.host if self.port == _USUAL_PORTS[self.scheme] else f"{self.host}:{self.port}"
 
     def launch_url(self, token: str) -> str:
@@ -44,7 +46,7 @@ class PublicUrl:
 
 
 def behind(app: WSGIApplication, public: PublicUrl) -> WSGIApplication:
-    """Requests for the public name count as made to that address. Those for other names are as before."""
+    """Wrap the app so that requests for the public name count as made to that address, and no others."""
     settings.ALLOWED_HOSTS += [public.host]
     # For a proxy that does not pass the Host header on.
     settings.CSRF_TRUSTED_ORIGINS = [f"{public.scheme}://{public.address}"]

@@ -5,11 +5,10 @@ from datetime import timedelta
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Refusal
-from hermes_web.pages import forms
+from hermes_web.pages import forms, responses
 from hermes_web.pages.request import Request, translate
 from hermes_web.upkeep.report import weekly
 
@@ -47,11 +46,10 @@ def index(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def download(request: Request) -> HttpResponse:
-    """A POST brings along the reflection that the page showed, so that it is not asked for twice."""
+    """Download the report as Markdown. A POST brings the page's reflection, so it is not asked for twice."""
     report = _report(request)
     text = weekly.as_markdown(report, DownloadForm.from_body(request).reflection, translate)
-    headers = {"Content-Disposition": content_disposition_header(True, weekly.download_name(report)) or ""}
-    return HttpResponse(text, content_type="text/markdown; charset=utf-8", headers=headers)
+    return responses.download(text, weekly.download_name(report), "text/markdown; charset=utf-8")
 
 
 def _report(request: Request) -> weekly.Report:

@@ -1,4 +1,4 @@
-"""The request as our middleware leaves it."""
+"""The request as our middleware leaves it, and messages in its language."""
 
 import re
 
@@ -27,8 +27,10 @@ class Request(HttpRequest):
 
 
 def wants_json(request: HttpRequest) -> bool:
+    """Return whether the request is for a route under `/api/`."""
     return re.match(r"(/p/[^/]+)?/api/", request.path_info) is not None
 
 
 def translate(message: Message | str) -> str:
+    """Render a message from the layers below in the reader's language."""
     return message.render(gettext, ngettext) if isinstance(message, Message) else message

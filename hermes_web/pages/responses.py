@@ -1,4 +1,4 @@
-"""TODO."""
+"""The responses that views share: a form with its refusal, redirects that suit htmx, JSON and downloads."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -15,6 +15,7 @@ from hermes_web.pages.request import Request
 
 
 def json_response(data: Mapping[str, object]) -> JsonResponse:
+    """Answer a route under `/api/` with the same object that `--json` prints."""
     return JsonResponse(data, json_dumps_params={"ensure_ascii": False})
 
 
@@ -37,12 +38,20 @@ def render_form(
     return render(request, template, {**context, **extra}, status=status)
 
 
+def download(content: str | bytes, name: str, content_type: str) -> HttpResponse:
+    return HttpResponse(content, content_type=content_type, headers=_attachment_headers(name))
+
+
 def streamed_download(pieces: Iterator[str], name: str, content_type: str) -> StreamingHttpResponse:
-    """The first piece is read now, while a refusal can still be shown as a page."""
-    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    """Stream a file. The first piece is read now, while a refusal can still be shown as a page."""
+    headers = _attachment_headers(name)
     return StreamingHttpResponse(
         chain([next(pieces, "")], pieces), content_type=content_type, headers=headers
     )
+
+
+def _attachment_headers(name: str) -> dict[str, str]:
+    return {"Content-Disposition": content_disposition_header(True, name) or ""}
 
 
 def _previous_page(request: Request) -> str:

@@ -1,4 +1,4 @@
-"""Searching everything at once."""
+"""The page that searches everything at once, by words or by meaning, and matching skills to a request."""
 
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -29,6 +29,7 @@ _HEADINGS = {
 
 @require_safe
 def match_skills(request: Request) -> HttpResponse:
+    """Rank the skills by how well they fit a request."""
     form = forms.SearchForm.from_query(request)
     context: dict[str, object] = {"form": form}
     if text := form.q.strip():
@@ -77,7 +78,7 @@ def as_json(request: Request) -> HttpResponse:
 
 
 def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
-    """Meaning counts whenever the model is there, unless the address says `semantic=0`."""
+    """Decide how to search: by meaning whenever the model is there, unless the address says `semantic=0`."""
     status = embeddings.status(request.workspace)
     return {"meaning": status, "by_meaning": status.is_ready and form.semantic != "0"}
 
@@ -104,7 +105,7 @@ def _meaning_json(workspace: Workspace, query: Query, limit: int) -> dict[str, o
 
 
 def _catch_up(workspace: Workspace) -> None:
-    """An entry that was just saved is found at once. Messages and long builds are the worker's job."""
+    """Embed what was just saved, so that it is found. Messages and long builds are the worker's job."""
     if not embeddings.status(workspace).is_building:
         embeddings.update_briefly(workspace, _CATCH_UP_SECONDS, messages=False)
 

@@ -1,4 +1,4 @@
-"""The list of secrets that a scan found."""
+"""The secrets that a scan found, and forgetting a text. That text travels only in the body of a POST."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -75,6 +75,7 @@ def scan_again(request: Request) -> HttpResponse:
 
 @require_POST
 def dismiss(request: Request, finding_id: str) -> HttpResponse:
+    """Dismiss a finding, or take that back."""
     dismissed = not DismissForm.from_body(request).undo
     known_values.set_dismissed(request.workspace, finding_id, dismissed=dismissed)
     toasts.success(request, msg("Moved to Dismissed.") if dismissed else msg("It will show again."))
@@ -84,7 +85,7 @@ def dismiss(request: Request, finding_id: str) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 @sensitive_post_parameters("text")
 def forget(request: Request) -> HttpResponse:
-    """`?entry=ID` and `?finding=ID` go straight to the preview."""
+    """Ask for a text, preview, and forget it. `?entry=ID` and `?finding=ID` go straight to the preview."""
     target = TargetForm.from_query(request)
     workspace, typed = request.workspace, ForgetForm.from_body(request).text
     try:
@@ -105,6 +106,7 @@ def forget(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def finish(request: Request) -> HttpResponse:
+    """Preview or finish a forget that was cut short."""
     workspace = request.workspace
     stones = privacy_forget.unfinished_tombstones(workspace)
     return _preview_or_run(
@@ -118,6 +120,7 @@ def finish(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def credential_files(request: Request) -> HttpResponse:
+    """List the credential files that the history holds, and remove the ticked ones."""
     workspace, keep = request.workspace, _unticked(request)
     context: dict[str, object] = {"afterwards": privacy_forget.CREDENTIAL_FILES_ADVICE}
     files, stale = privacy_forget.find_credential_files(workspace), None
@@ -140,6 +143,7 @@ def _finding(request: Request, wanted: str | None) -> SecretFinding | None:
 
 
 def _texts(request: Request, entry: str | None, finding: SecretFinding | None, typed: str) -> list[str]:
+    """Return the texts to forget: an entry's wordings, a finding's value, or what was typed."""
     workspace = request.workspace
     if entry is not None:
         return forget_targets.of_entry(workspace, entry)

@@ -1,4 +1,4 @@
-"""Listing and searching conversations."""
+"""Listing, searching and deleting conversations. `transcript` has the pages of a single one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -83,6 +83,8 @@ class DeleteForm(forms.Form):
 
 @dataclass(frozen=True)
 class Chip:
+    """A button that turns one filter of the query on or off."""
+
     label: Message | str
     is_on: bool
     query: str
@@ -91,7 +93,7 @@ class Chip:
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    """What is wrong with state.db is shown on the page, which comes back to life when that is mended."""
+    """List or search. A fault of state.db is shown on the page, which recovers when that is mended."""
     form = ListForm.from_query(request)
     if form.within:
         fields = {"q": f"{Filter('in', form.within)} {form.q}", "sort": OrderForm.from_query(request).sort}
@@ -119,11 +121,13 @@ def as_json(request: Request) -> HttpResponse:
 
 @require_safe
 def pulse(request: Request) -> HttpResponse:
+    """Answer the pages that poll for changes to conversations."""
     return HttpResponse(conversations_pulse(request.workspace), content_type="text/plain")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def delete(request: Request) -> HttpResponseBase:
+    """Preview the deletion of conversations, and carry it out once confirmed."""
     form = DeleteForm.from_body(request)
 
     def carry_out(plan: Deletion) -> HttpResponse:
@@ -140,6 +144,8 @@ def delete(request: Request) -> HttpResponseBase:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def export_all(request: Request) -> HttpResponseBase:
+    """Download the conversations that the deletion's preview lists."""
+
     def carry_out(plan: Deletion) -> HttpResponseBase:
         pieces = export.export_many(request.workspace, plan.conversations)
         return streamed_download(pieces, "conversations.jsonl", "application/jsonl")
@@ -148,6 +154,7 @@ def export_all(request: Request) -> HttpResponseBase:
 
 
 def _chips(query: Query) -> list[Chip]:
+    """Return the query's own filters and the usual ones."""
     applied = {
         str(item): Chip(_OFFERED.get(str(item), str(item)), True, query.without(item))
         for item in query.filters
@@ -158,6 +165,8 @@ def _chips(query: Query) -> list[Chip]:
 
 
 def _results(request: Request, query: Query, selection: queries.Selection, page: int) -> dict[str, object]:
+    """Search. If nothing matches, the last word is tried as a prefix."""
+
     def find(wanted: Query) -> search.Results:
         return search.by_conversation(
             request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order, within=selection
@@ -222,7 +231,7 @@ def _pager(page: int, has_more: bool) -> dict[str, object]:
 
 
 def _bars(periods: Sequence[Period]) -> list[dict[str, object]]:
-    """In a drawing 100 high, with 10 for each bar."""
+    """Lay out the activity chart, in a drawing 100 high with 10 for each bar."""
     most = max((period.count for period in periods), default=1)
     heights = [max(100 * period.count // most, 5 if period.count else 0) for period in periods]
     return [
@@ -270,7 +279,7 @@ def _confirmed(
 
 
 def _wanted(form: forms.Values) -> dict[str, Sequence[str]]:
-    """The fields that choose the conversations. A search hands on its `source:` filter."""
+    """Return the fields that choose the conversations. A search hands on its `source:` filter."""
     if form.id:
         return {"id": form.id}
     wanted = {name: getattr(form, name) for name in _FILTERS}

@@ -1,4 +1,4 @@
-"""Hermes's own settings."""
+"""The page of Hermes's own settings, and the tabs that other areas add to it."""
 
 from typing import NamedTuple
 
@@ -67,7 +67,7 @@ def index(request: Request) -> HttpResponse:
 
 @register.simple_tag
 def settings_tabs(path: str) -> list[tuple[Message, str, bool]]:
-    """Each tab's label and URL, and whether the page at `path` belongs to it."""
+    """Return each tab's label and URL, and whether the page at `path` belongs to it."""
     tabs = [(tab.label, reverse(tab.url_name)) for tab in TABS]
     current = max((url for _, url in tabs if path.startswith(url)), key=len, default="")
     return [(label, url, url == current) for label, url in tabs]

@@ -1,4 +1,4 @@
-"""A skill's page, the page of one of its files, and that file's bytes."""
+"""The pages of one skill: its files, history and bundled original, and the sidebar beside them."""
 
 import posixpath
 import re
@@ -59,6 +59,8 @@ class SkillsForm(forms.Form):
 
 @dataclass(frozen=True)
 class SidebarLink:
+    """A filter or category in the sidebar. The open skill's category also lists its skills."""
+
     label: Message
     count: int
     url: str
@@ -68,6 +70,8 @@ class SidebarLink:
 
 @dataclass(frozen=True)
 class SkillFile:
+    """What an address names: a skill of the library, and one of its files."""
+
     library: Library
     skill: Skill
     file: str
@@ -90,7 +94,7 @@ class SkillFile:
 def build_sidebar(
     found: Library, chosen: Mapping[str, str] = {}, current: Skill | None = None
 ) -> dict[str, object]:
-    """Choosing what is already chosen lets go of it."""
+    """Return the sidebar's filters and categories. The link of a chosen one clears it."""
     index, live = reverse("skills:index"), found.live
 
     def choice(
@@ -128,7 +132,7 @@ def build_sidebar(
 
 
 def locate(request: Request, path: str) -> SkillFile:
-    """An address outlives a move or an archiving, and a skill's name will do for its path."""
+    """Find the skill and file at an address, even after a move or an archiving, or by the skill's name."""
     found = skill_use.load_library(request.workspace)
     if not found.holding(path):
         request.workspace.ledger.catch_up(["skills"])
@@ -146,12 +150,13 @@ def render_skill_page(
     context: Mapping[str, object],
     refusal: Refusal | None = None,
 ) -> HttpResponse:
+    """Render `skills/TEMPLATE.html` with the skill and the sidebar."""
     shared = {"place": place, "skill": place.skill, "side": build_sidebar(place.library, current=place.skill)}
     return responses.render_form(request, f"skills/{template}.html", {**shared, **context}, refusal)
 
 
 def document_context(file: str, text: str | None) -> dict[str, object]:
-    """What `skills/_text.html` needs: Markdown is rendered below its header, other text highlighted."""
+    """Prepare `skills/_text.html`: Markdown is rendered below its header, other text highlighted."""
     if text is None:
         return {"is_text": False}
     suffix = file.rpartition(".")[2].lower()
@@ -165,6 +170,7 @@ def document_context(file: str, text: str | None) -> dict[str, object]:
 
 
 def text_of(data: bytes) -> str | None:
+    """Return a file's text for an editor, or `None` if it is not text."""
     return None if as_text(data) is None else for_editor(data)
 
 
@@ -207,7 +213,7 @@ def detail(request: Request, path: str) -> HttpResponse:
 
 @require_safe
 def raw(request: Request, path: str) -> HttpResponse:
-    """A picture, or else a download. Nothing that the agent wrote runs in this origin."""
+    """Serve a file as a picture or else a download, so that nothing the agent wrote runs in this origin."""
     place = locate(request, path)
     data = files.read(request.workspace, place.skill, place.file)
     kind = _picture_type(data)
@@ -221,6 +227,7 @@ def raw(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def history(request: Request, path: str) -> HttpResponse:
+    """List a skill's changes. A POST undoes one, or restores the skill to it."""
     workspace, place = request.workspace, locate(request, path)
     if request.method == "POST":
         workspace.ledger.catch_up(["skills"])
@@ -263,6 +270,7 @@ def history(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def against_original(request: Request, path: str) -> HttpResponse:
+    """Compare a skill with its bundled original, and reset it once confirmed."""
     place, stale = locate(request, path), None
     try:
         comparison = timeline.compare_with_original(request.workspace, place.skill)
@@ -281,6 +289,7 @@ def against_original(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def deleted(request: Request) -> HttpResponse:
+    """List the deleted skills, and bring back the ticked ones."""
     form = SkillsForm.from_body(request)
     gone = timeline.deleted(request.workspace)
     if request.method == "GET":

@@ -1,4 +1,4 @@
-"""Creating a skill, and editing its text files with a live preview."""
+"""Changing skills: creating, editing with a live preview, moving, repairing, removing, export and import."""
 
 import posixpath
 from dataclasses import replace
@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Invalid, NotFound, Refusal
@@ -127,6 +126,7 @@ def edit(request: Request, path: str) -> HttpResponse:
 
 @require_POST
 def preview(request: Request, path: str) -> HttpResponse:
+    """Render the editor's live preview, with the draft's problems."""
     try:
         context = _preview_context(
             request, locate(request, path), forms.FileEditorForm.from_body(request).text
@@ -138,6 +138,7 @@ def preview(request: Request, path: str) -> HttpResponse:
 
 @require_POST
 def bulk_action(request: Request) -> HttpResponse:
+    """Apply one verb to the ticked skills. Removing leads to its preview."""
     form = BulkActionForm.from_body(request)
     found, verb = library.load(request.workspace), form.verb
     skills = [found.at(path) or found.find(path) for path in form.path]
@@ -152,6 +153,7 @@ def bulk_action(request: Request) -> HttpResponse:
 
 @require_POST
 def change_files(request: Request, path: str) -> HttpResponse:
+    """Add, rename, delete or upload a skill's supporting files."""
     form = FilesForm.from_body(request)
     place = locate(request, path)
     workspace, skill, verb = request.workspace, place.skill, form.verb
@@ -173,6 +175,7 @@ def change_files(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def move(request: Request, path: str) -> HttpResponse:
+    """Rename a skill or change its category."""
     form = MoveForm.from_body(request)
     place, refusal = locate(request, path), None
     skill = place.skill
@@ -215,6 +218,7 @@ def repair_skill(request: Request, path: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def remove(request: Request) -> HttpResponse:
+    """Remove skills, after a preview of their files and of what depends on them."""
     workspace, found, refusal = request.workspace, library.load(request.workspace), None
     skills = [found.at(path) or found.find(path) for path in SkillsForm.from_query(request).path]
     if not skills:
@@ -252,14 +256,12 @@ def export(request: Request, path: str) -> HttpResponse:
             "confirmation": writes.confirmation_token(request, shown),
         }
         return render_skill_page(request, place, "export", context, refusal)
-    disposition = content_disposition_header(True, exported.file_name) or ""
-    return HttpResponse(
-        exported.data, content_type="application/zip", headers={"Content-Disposition": disposition}
-    )
+    return responses.download(exported.data, exported.file_name, "application/zip")
 
 
 @require_http_methods(["GET", "POST"])
 def upload(request: Request) -> HttpResponse:
+    """Keep an uploaded file or folder, and lead to its review."""
     refusal = None
     if request.method == "POST":
         try:
@@ -273,6 +275,7 @@ def upload(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def review(request: Request, token: str) -> HttpResponse:
+    """Show what an upload holds, and import the ticked skills."""
     workspace, refusal = request.workspace, None
     given = sharing.load_upload(workspace, token)
     form = ImportForm.from_body(request)
@@ -315,7 +318,7 @@ def _render_editor(
 
 
 def _preview_context(request: Request, place: SkillFile, text: str) -> dict[str, object]:
-    """It never refuses, so that whatever became of the file, the draft is shown."""
+    """Check and render a draft. It never refuses, so the draft is shown whatever became of the file."""
     try:
         problems = queries.draft_problems(request.workspace, place.skill, place.file, text)
     except Refusal as refusal:
@@ -337,7 +340,6 @@ def _uploads(request: Request, place: SkillFile, form: forms.Values) -> Plan:
 
 
 def _uploaded_packages(request: Request) -> list[Package]:
-    """A browser sends no paths with a folder's files, so skills-import.js lists them beside."""
     form = UploadForm.from_body(request)
     sent, paths = form.folder, form.paths
     if form.file:
@@ -350,7 +352,7 @@ def _uploaded_packages(request: Request) -> list[Package]:
 
 
 def _contents(item: sharing.Review, skills: int) -> list[tuple[str, Content, dict[str, object] | None]]:
-    """As source, since rendered Markdown would hide where a link leads. Of many files, the first few."""
+    """List a package's files, the first few with their source: rendered Markdown hides where links lead."""
     shown = max(1, _SHOWN_FILES // skills)
     return [
         (

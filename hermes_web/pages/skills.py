@@ -1,4 +1,4 @@
-"""The list of skills, as a page and as JSON."""
+"""The whole skill library: its list, the curator's rules, overlaps, and the routes of all skill pages."""
 
 from datetime import datetime
 
@@ -84,6 +84,7 @@ def as_json(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def curate(request: Request) -> HttpResponse:
+    """Show what the curator will do, and carry out the ticked steps that are due."""
     workspace, yours = request.workspace, CurateForm.from_query(request).yours
     ticked = CurateForm.from_body(request).step
     found = skill_use.load_library(workspace)
@@ -113,6 +114,7 @@ def overlaps(request: Request) -> HttpResponse:
 
 @require_safe
 def compare(request: Request) -> HttpResponse:
+    """Show two skills side by side."""
     form = forms.SkillPairForm.from_query(request)
     found = skill_use.load_library(request.workspace)
     skills = [found.find(form.a), found.find(form.b)]
@@ -122,6 +124,7 @@ def compare(request: Request) -> HttpResponse:
 
 
 def _select(request: Request, found: Library, form: forms.Values) -> tuple[list[Skill], dict[str, Match]]:
+    """Return the skills that pass the filters, and each one's match if there is a query."""
     skills = queries.select(found.skills, form.state, form.origin, form.category, form.sort)
     if not form.q.strip():
         return skills, {}

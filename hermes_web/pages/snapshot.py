@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path, reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.confirmation import StalePreview
@@ -53,8 +52,7 @@ def download(request: Request) -> HttpResponse:
         writes.require_confirmation(request, snapshot.without_times(text))
     except StalePreview as stale:
         return _page(request, stale=stale)
-    headers = {"Content-Disposition": content_disposition_header(True, snapshot.FILE_NAME) or ""}
-    return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
+    return responses.download(text, snapshot.FILE_NAME, "text/plain; charset=utf-8")
 
 
 @require_POST
@@ -70,6 +68,7 @@ def remove_note(request: Request, note_id: str) -> HttpResponse:
 
 
 def _change_notes(request: Request, plan: Callable[[], Plan], *, keep_draft: bool) -> HttpResponse:
+    """Apply a change to the notes, keeping the page's choices, and with `keep_draft` its unsent note."""
     try:
         writes.apply(request, plan())
     except Refusal as refusal:
@@ -119,6 +118,6 @@ app_name = "snapshot"
 urlpatterns = [
     path("snapshot/", index, name="index"),
     path("snapshot/download", download, name="download"),
-    path("snapshot/notes/", add_note, name="add_note"),
+    path("snapshot/notes", add_note, name="add_note"),
     path("snapshot/notes/<note_id>/remove", remove_note, name="remove_note"),
 ]

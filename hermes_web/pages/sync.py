@@ -1,4 +1,4 @@
-"""Setting sync up, running it, and what stopped it."""
+"""The settings tab for sync: setting it up, running it, and deciding what stopped it."""
 
 from contextlib import suppress
 from typing import ClassVar
@@ -87,7 +87,7 @@ def sync_now(request: Request) -> HttpResponse:
 
 @require_POST
 def deletion(request: Request) -> HttpResponse:
-    """The button's value is the key of what was shown, so a deletion that has changed is not decided."""
+    """Decide a held deletion. The button's value is the key of what was shown, so a changed one stays."""
     form = DeletionForm.from_body(request)
     workspace, key = request.workspace, form.delete or form.keep
     workspace.ledger.catch_up()
@@ -101,6 +101,7 @@ def deletion(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def forget(request: Request) -> HttpResponse:
+    """Preview a forget from another computer, and accept or decline it."""
     workspace, refusal = request.workspace, None
     try:
         if request.method == "POST":

@@ -1,4 +1,4 @@
-"""Tags that put untrusted text on a page: masked unless revealed, escaped, rendered or compared."""
+"""The tags and filters that every template has: untrusted text, masked unless revealed, and small widgets."""
 
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
@@ -33,7 +33,7 @@ register.simple_tag(writes.confirmation_token, name="confirmation_for")
 
 @register.simple_tag(takes_context=True)
 def mask(context: Context, text: str) -> str:
-    """If anything is masked, the page gains a link that reveals it."""
+    """Mask secrets unless the user asked to see them. If any is masked, the page offers to reveal it."""
     masked = secrets.mask(text)
     request = getattr(context, "request", None)
     if request is None or masked == text:
@@ -49,6 +49,7 @@ def markdown(context: Context, text: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def entry_text(context: Context, text: str) -> SafeString:
+    """Render a memory entry, masked, keeping its characters as they were written."""
     return mark_safe(renderer.render_literal(mask(context, text)))
 
 
@@ -60,7 +61,7 @@ def word_diff(context: Context, old: str, new: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeString:
-    """At most `limit` lines; the rest are counted."""
+    """Render at most `limit` lines of differences, and count the rest."""
     render = _remembered_line_diff if len(old) + len(new) <= _MOST_REMEMBERED else _line_diff
     return render(mask(context, old), mask(context, new), limit, get_language())
 
@@ -73,7 +74,7 @@ def spans(pieces: Iterable[diff.Span]) -> SafeString:
 @register.simple_tag
 @cache
 def icon(name: str) -> SafeString:
-    """`name` is the id of a symbol in static/icons.svg."""
+    """Render the symbol with this id in static/icons.svg."""
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
     )
@@ -81,6 +82,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def ago(moment: datetime) -> SafeString:
+    """Render a time as "5 min ago", with the exact time as its tooltip."""
     moment = moment.astimezone()
     exact = date_format(moment, "Y-m-d H:i")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, _ago(moment))
@@ -99,6 +101,7 @@ def thousands(number: int) -> str:
 
 @register.filter
 def sentence(change: Change) -> str:
+    """Say in one sentence what a change did."""
     return translate(changes.summarise(change))
 
 

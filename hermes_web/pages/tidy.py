@@ -1,4 +1,4 @@
-"""Suggestions, refused writes, importance and pruning."""
+"""The tidy pages: suggestions, refused writes, importance, pruning, shelves, and entries made skills."""
 
 from contextlib import suppress
 from functools import partial
@@ -61,6 +61,7 @@ def index(request: Request) -> HttpResponse:
 
 @require_POST
 def apply(request: Request) -> HttpResponse:
+    """Apply the chosen options of the open suggestions."""
     form = ApplyForm.from_body(request)
     taken = survey.take_survey(request.workspace)
     return _save(request, plans.tidy(taken, rules.find_suggestions(taken).open, form.option))
@@ -73,11 +74,13 @@ def dismiss(request: Request) -> HttpResponse:
 
 @require_POST
 def bring_back(request: Request) -> HttpResponse:
+    """Show a dismissed suggestion again."""
     return _save(request, suggestions.undismiss(request.workspace, SuggestionForm.from_body(request).id))
 
 
 @require_POST
 def add_refused(request: Request, write_id: str) -> HttpResponse:
+    """Add an entry that Hermes refused for lack of room."""
     workspace, to = request.workspace, AddRefusedForm.from_body(request).to
     plan = refused.add(workspace, write_id, stores.find(workspace.home, to) if to else None)
     writes.apply(request, plan)
@@ -94,6 +97,7 @@ def importance_page(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def prune_file(request: Request, store: str) -> HttpResponse:
+    """Preview which entries would go to the archive, and move them once confirmed."""
     taken, aggressive = survey.take_survey(request.workspace), PruneForm.from_query(request).aggressive
     choose = partial(plans.prune, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
     pruning, chosen, refusal = choose(), PruneForm.from_body(request).choose, None
@@ -112,6 +116,7 @@ def prune_file(request: Request, store: str) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def list_shelves(request: Request) -> HttpResponse:
+    """List the shelves, and create one."""
     name, refusal = ShelfForm.from_body(request).name, None
     if request.method == "POST":
         try:

@@ -11,11 +11,13 @@ from hermes_web.text import secrets
 
 
 class Storage(CookieStorage):
+    """Django's message cookie under a name of our own, since every port of a host shares its cookies."""
+
     cookie_name = "hermes_web_toasts"
 
 
 def success(request: HttpRequest, message: Message, undo: str | None = None) -> None:
-    """`undo` is the id of a change, for the toast's Undo button."""
+    """Add a success toast. `undo` is the id of a change, for its Undo button."""
     _add(request, messages.SUCCESS, message, undo or "")
 
 
@@ -28,7 +30,7 @@ def error(request: HttpRequest, message: Message) -> None:
 
 
 def show_in_place(event: str) -> HttpResponse:
-    """The answer to htmx that swaps nothing. On `saved` or `refused`, live.js fetches the page anew."""
+    """Answer htmx without a swap. On the event `saved` or `refused`, live.js fetches the page anew."""
     return trigger_client_event(reswap(HttpResponse(), "none"), event)
 
 

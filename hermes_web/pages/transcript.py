@@ -1,4 +1,4 @@
-"""One conversation: its transcript, the memory that it started with, and its export."""
+"""One conversation's transcript, starting memory and export, and the tags that show messages and matches."""
 
 import re
 import shlex
@@ -55,7 +55,7 @@ class ExportForm(forms.Form):
 
 @dataclass(frozen=True)
 class ToolUse:
-    """A call, its result, or both."""
+    """A tool's call, its result, or both."""
 
     call: ToolCall | None
     result: ChatMessage | None
@@ -85,6 +85,8 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class Block:
+    """A message with its tool calls."""
+
     message: ChatMessage
     steps: Sequence[ToolUse]
 
@@ -94,6 +96,7 @@ class Block:
 
 
 def arrange_blocks(messages: Sequence[ChatMessage], focus: int | None) -> list[Block]:
+    """Put each tool call beside its result. Only those of the message in `focus` start unfolded."""
     results = {id(call): result for _, call, result in exchanges(messages) if result}
     paired = {result.id for result in results.values()}
 
@@ -133,6 +136,7 @@ def conversation_page(request: Request, name: str) -> HttpResponse:
 
 @require_safe
 def around(request: Request, name: str, number: int) -> HttpResponse:
+    """Render the messages around a search hit, as a fragment."""
     page = transcript.read_context(request.workspace, name, number)
     return render(
         request, "sessions/_around.html", _transcript_context(request, page) | {"within": f"{number}-"}
@@ -141,12 +145,14 @@ def around(request: Request, name: str, number: int) -> HttpResponse:
 
 @require_safe
 def whole_message(request: Request, name: str, number: int) -> HttpResponse:
+    """Show a message that the transcript cuts short."""
     page = transcript.read_context(request.workspace, name, number, reach=0)
     return render(request, "sessions/message.html", _transcript_context(request, page))
 
 
 @require_safe
 def memory(request: Request, name: str) -> HttpResponse:
+    """Compare the memory that the conversation started with to today's."""
     found = queries.get_conversation(request.workspace, name)
     stores = details.compare_with_today(request.workspace, found)
     return render(request, "sessions/memory.html", {"conversation": found, "stores": stores})
@@ -162,17 +168,19 @@ def download(request: Request, name: str) -> StreamingHttpResponse:
 
 @register.filter
 def marked(found: Snippet) -> SafeString:
+    """Render a snippet with its matches in `<mark>`."""
     return mark_safe("".join(f"<mark>{escape(t)}</mark>" if hit else escape(t) for t, hit in found.parts))
 
 
 @register.filter
 def marking(text: str, query: Query) -> SafeString:
+    """Render a text with the query's terms in `<mark>`."""
     return marked(mark(text, query))
 
 
 @register.filter
 def speaker(role: str, kind: str) -> str:
-    """`kind` may also be a source. No person writes to a scheduled job or a subagent."""
+    """Name a message's author. `kind` may be a source. No person writes to a scheduled job or a subagent."""
     user = gettext("Task") if kind in ("cron", "subagent", "tool") else gettext("You")
     names = {
         "user": user,
@@ -185,6 +193,7 @@ def speaker(role: str, kind: str) -> str:
 
 @register.filter
 def within(conversation: str, query: Query) -> str:
+    """Return the query, limited to one conversation."""
     return f"{Filter('in', conversation)} {query.text}"
 
 
@@ -195,7 +204,7 @@ def value_for(mapping: dict[str, int], key: str) -> int:
 
 @register.inclusion_tag("sessions/_text.html", takes_context=True)
 def message_text(context: Context, message: ChatMessage, text: str, prose: bool = False) -> dict[str, object]:
-    """A long text is cut, with a link to all of it and with the match that the cut would hide."""
+    """Render a message. A long one is cut, with a link to all of it and the match that the cut would hide."""
     limit, request, query = _PROSE_LIMIT if prose else _OUTPUT_LIMIT, context["request"], context["query"]
     shown = masked_part(text, 0, limit)
     if shown != text[:limit]:

@@ -1,4 +1,4 @@
-"""Every route. Each area's package has a `urls` module with an `app_name`."""
+"""Every route. Each area is a module with an `app_name` and its own `urlpatterns`."""
 
 from django.urls import include, path
 from django.views.i18n import set_language

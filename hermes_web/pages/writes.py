@@ -1,4 +1,4 @@
-"""The shared end of every form that changes something: apply the plan, offer Undo, go back."""
+"""What every form that changes something does: check its confirmation token, save the plan, offer Undo."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -50,6 +50,7 @@ def warn(request: Request, warnings: Sequence[Finding]) -> None:
 
 
 def confirmation_token(request: Request, *shown: object) -> str:
+    """Return the token for `_confirmation.html`, which names the values that the page shows."""
     return confirmation.token_for(request.workspace, *shown)
 
 
@@ -75,7 +76,7 @@ def check_confirmation(request: Request, *shown: object) -> confirmation.StalePr
 
 
 def content_of(found: Differences | None) -> object:
-    """The values behind differences on a page, for a token."""
+    """Return the values behind differences on a page, for a token."""
     if found is None:
         return None
     files = [(file.path, file.executable, file.read()) for file in found.files]

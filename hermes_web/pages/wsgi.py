@@ -15,7 +15,7 @@ _EVERY_ADDRESS = ("0.0.0.0", "::", "")
 
 
 def application(site: Site, hosts: Sequence[str] = ()) -> WSGIApplication:
-    """`hosts` are the names, besides loopback's, under which the site may be asked for."""
+    """Return the WSGI application. `hosts` are the names, besides loopback's, that it answers to."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "hermes_web.settings"
     django = get_wsgi_application()
     settings.ALLOWED_HOSTS += [_in_url(host) for host in hosts if host not in _EVERY_ADDRESS]
@@ -27,6 +27,7 @@ def application(site: Site, hosts: Sequence[str] = ()) -> WSGIApplication:
 
 
 def launch_url(site: Site, host: str, port: int) -> str:
+    """Return the address that signs a browser in."""
     address = "127.0.0.1" if host in _EVERY_ADDRESS else _in_url(host)
     return f"http://{address}:{port}/?token={quote(site.token)}"
 

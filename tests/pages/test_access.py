@@ -55,7 +55,7 @@ def test_the_token_is_traded_for_a_cookie_that_is_not_the_token(client, browser)
 
 
 def test_the_cookie_is_of_no_use_to_another_local_user(browser, monkeypatch):
-    monkeypatch.setattr(access, "user_id", lambda *_: "1001")
+    monkeypatch.setattr(access, "peer_user_id", lambda *_: "1001")
     assert browser.get("/memory/").status_code == 401
 
 

@@ -45,10 +45,10 @@ def test_forms_work_from_the_public_address_and_from_no_other(home, host):
             assert ask(url.removeprefix(public))[0] == 302
             token = re.search(r'csrfmiddlewaretoken" value="(\w+)', ask("/snapshot/")[1])[1]
             form = {"csrfmiddlewaretoken": token, "text": "Through the proxy."}
-            assert ask("/snapshot/notes/", form, Origin="https://other.example.org")[0] == 403
+            assert ask("/snapshot/notes", form, Origin="https://other.example.org")[0] == 403
             assert ask("/snapshot/", Host="other.example.org")[0] == 403
             assert not (home / "hermes-web").exists()
-            assert ask("/snapshot/notes/", form, Origin=public)[0] == 302
+            assert ask("/snapshot/notes", form, Origin=public)[0] == 302
             assert "Through the proxy." in ask("/snapshot/")[1]
         finally:
             process.terminate()
