@@ -25,7 +25,6 @@ from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.providers import connection, queries, service, setup, transfer
 from hermes_web.text.query import Query, parse
-from hermes_web.text.secrets import find_all as find_secrets
 from memory import stores
 from memory.providers import catalog
 from memory.providers.base import TIMEOUT
@@ -271,7 +270,7 @@ def provider_search(request: Request, query: Query | None) -> dict[str, object]:
     if not status.is_on_disk:
         # A new id makes a page that is updated in place ask again.
         later = {"later": secrets.token_hex(4), "is_local": status.is_local}
-        return found | later | {"at_once": status.is_local and not find_secrets(query.text)}
+        return found | later | {"at_once": status.may_ask_unprompted(query)}
     try:
         return found | {"hits": queries.search_hits(request.workspace, query, asked=False)[1]}
     except Refusal as refusal:
