@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
-
-from hermes_web import discovery
 
 
 class ModulePerCommand(click.Group):
@@ -17,7 +16,7 @@ class ModulePerCommand(click.Group):
         self._package = package
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return discovery.module_names(self._package)
+        return sorted(module.name for module in iter_modules(import_module(self._package).__path__))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

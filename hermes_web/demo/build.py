@@ -4,7 +4,19 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from hermes_web import discovery
+from hermes_web.demo import (
+    assist_story,
+    conversations_story,
+    graph_story,
+    inbox_story,
+    memory_story,
+    origins_story,
+    provider_story,
+    secrets_story,
+    skills_story,
+    tidy_story,
+    week_story,
+)
 from hermes_web.demo.step import Step
 from hermes_web.hermes.home import Home
 from hermes_web.workspace import Workspace
@@ -19,7 +31,17 @@ def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:
     now = moment = datetime.now().astimezone()
     workspace = open_workspace(home, data_root, lambda: moment.timestamp())
     steps: list[Step] = [
-        step for story in discovery.collect(__package__, "STEPS", "_story") for step in story
+        *assist_story.STEPS,
+        *conversations_story.STEPS,
+        *graph_story.STEPS,
+        *inbox_story.STEPS,
+        *memory_story.STEPS,
+        *origins_story.STEPS,
+        *provider_story.STEPS,
+        *secrets_story.STEPS,
+        *skills_story.STEPS,
+        *tidy_story.STEPS,
+        *week_story.STEPS,
     ]
     try:
         for days_ago in sorted({step.days_ago for step in steps}, reverse=True):

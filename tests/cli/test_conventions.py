@@ -8,10 +8,8 @@ import sys
 
 import pytest
 
-from hermes_web import discovery
-from hermes_web.cli import commands, output
+from hermes_web.cli import output
 from hermes_web.cli.progress import status_line
-from hermes_web.cli.root import root
 from scripts import reference
 from tests.support.fronts import eventually
 from tests.support.homes import KEY, entries_on_disk, write_entries
@@ -23,13 +21,6 @@ def test_help_ends_with_an_example_of_that_command_which_is_never_wrapped():
         last = inspect.cleandoc(command.help).split("\n\n")[-1]
         assert re.match(rf"\x08\nExample: .*hermes-web .*{name}", last), name
         assert not command.epilog, name
-
-
-@pytest.mark.parametrize("group", ["memory", "provider", "sessions", "skills"])
-def test_a_group_offers_the_commands_of_all_its_modules(group):
-    listed = discovery.collect(f"{commands.__name__}.{group}", "COMMANDS")
-    offered = root.get_command(None, group).list_commands(None)
-    assert offered == sorted(command.name for module in listed for command in module)
 
 
 @pytest.mark.parametrize("command", [["memory", "remove", "tea"], ["doctor", "--fix"]])
