@@ -67,3 +67,18 @@ class Unavailable(Refusal):
     """Something that the work depends on is missing or broken: the home, git, the history."""
 
     code = "unavailable"
+
+
+class HistoryDamaged(Unavailable):
+    """Git cannot read the history's repository."""
+
+    def __init__(self, cause: str) -> None:
+        cause = cause.strip().partition("\n")[0].rstrip(".")
+        super().__init__(
+            msg(
+                "The history cannot be used: %(cause)s. Your Hermes files are not affected. "
+                "Run “hermes-web doctor --check history” to see the way back.",
+                cause=cause,
+            ),
+            cause=cause,
+        )

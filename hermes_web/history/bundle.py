@@ -3,13 +3,14 @@
 import re
 import zlib
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from hermes_web.history import objects
 from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES
-from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER
-from hermes_web.history.repo import MAIN, Repo, verify
+from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Blob
+from hermes_web.history.repo import MAIN, Repo
 from hermes_web.history.trailers import Trailers
 
 OUR_REFS = "refs/hermes-web/"
@@ -25,26 +26,35 @@ _LAST_SECOND = 32_503_680_000  # The year 3000, past which Windows cannot show a
 _OFFSET_DELTA, _REF_DELTA = 6, 7
 
 
-def write(repo: Repo, file: Path) -> dict[str, str]:
-    """Returns the refs as the bundle has them; the repository may have moved on by then."""
-    verify(repo)
-    repo.run("bundle", "create", str(file), MAIN, f"--glob={OUR_REFS}*")
-    with file.open("rb") as stream:
-        return _read_refs(stream)
+class Bundled(NamedTuple):
+    """What a bundle holds. The history may have moved on since."""
+
+    files: dict[str, Blob]
+    changes: int
 
 
-def unpack(file: Path, repo: Repo) -> dict[str, str]:
-    """Into a new repository. Raises `ValueError` or `Damaged` unless we could have made this history."""
+def write(history: Path, file: Path) -> Bundled:
+    """Verify the history, and write it to `file` with its facts and tombstones."""
+    with closing(Repo(history)) as repo:
+        repo.verify()
+        repo.run("bundle", "create", str(file), MAIN, f"--glob={OUR_REFS}*")
+        with file.open("rb") as stream:
+            head = _read_refs(stream)[MAIN]
+        return Bundled(repo.files(head), int(repo.run("rev-list", "--count", "--first-parent", head)))
+
+
+def unpack(file: Path, history: Path) -> None:
+    """Unpack a bundle as a new history. Raise `ValueError` or `HistoryDamaged` unless it could be ours."""
     with file.open("rb") as stream:
         refs = _read_refs(stream)
         _check_sizes(stream)
-    repo.create()
-    repo.run("bundle", "unbundle", str(file))
-    for ref, commit in refs.items():
-        repo.run("update-ref", ref, commit)
-    verify(repo)
-    _check_commits(repo, refs)
-    return refs
+    with closing(Repo(history)) as repo:
+        repo.create()
+        repo.run("bundle", "unbundle", str(file))
+        for ref, commit in refs.items():
+            repo.run("update-ref", ref, commit)
+        repo.verify()
+        _check_commits(repo, refs)
 
 
 def _read_refs(stream: BinaryIO) -> dict[str, str]:

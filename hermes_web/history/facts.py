@@ -13,8 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from hermes_web.errors import Unwritable
 from hermes_web.fs import locked
-from hermes_web.history import objects
-from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Actor
 from hermes_web.history.repo import Repo
 
@@ -56,12 +55,6 @@ def merge_facts(repo: Repo, theirs: str) -> bool:
     return _commit(repo, facts, lambda known, fresh: [*known, *fresh])
 
 
-def about(repo: Repo, kind: str, change_id: str) -> dict[str, Value]:
-    """What is known of one change, by part. `Log.facts` answers for many."""
-    found = _read(repo, repo.tree_of(repo.head(FACTS_REF)), _path(kind, change_id))
-    return {fact.part: fact.value for fact in found if fact.value}
-
-
 def changed_fact_files(repo: Repo, old: str | None, new: str | None) -> Iterator[FactFile]:
     """The files that differ between two commits of the ref, as `new` has them; all if `old` is `None`."""
     for path, _, blob in repo.diff(repo.tree_of(old), repo.tree_of(new)):
@@ -87,8 +80,7 @@ def _commit(
             }
             if (tree := repo.store_tree(base, files)) == base:
                 return False
-            commit = Commit(tree, (parent,) if parent else (), int(time.time()), "Record facts\n")
-            repo.advance(repo.store_commit(commit), parent, FACTS_REF)
+            repo.advance(repo.store_commit(tree, parent, "Record facts\n"), parent, FACTS_REF)
     except OSError as error:
         raise Unwritable.because(error) from error
     return True
@@ -112,10 +104,7 @@ def _path(kind: str, change_id: str) -> str:
 
 
 def _read(repo: Repo, tree: str | None, path: str) -> list[Fact]:
-    found = tree
-    for name in path.split("/"):
-        node = objects.decode_tree(repo.read(found)).get(name) if found else None
-        found = node.id if node else None
+    found = repo.find(tree, path)
     return _decode(path, repo.read(found)) if found else []
 
 

@@ -12,6 +12,11 @@ from hermes_web.text.merge import Referee, merge_lines
 class Format:
     """Any file: merged by line if it is text, and otherwise chosen whole."""
 
+    @property
+    def has_entries(self) -> bool:
+        """Whether history follows the entries of such a file one by one."""
+        return self.entries(b"") is not None
+
     def matches(self, path: str) -> bool:
         return True
 
@@ -75,7 +80,8 @@ class Formats:
             return ours
         kind = self.of(referee.path)
         # Where history follows entries or keys, an absent file is simply one that has none.
-        if (ours is None or theirs is None) and kind.entries(b"") is None and kind.project(b"") is not None:
+        one_side_deleted = ours is None or theirs is None
+        if one_side_deleted and not (kind.has_entries or isinstance(kind, Projection)):
             return ours if choose_whole(base, ours, theirs, referee) else theirs
         return kind.merge(base, ours or b"", theirs or b"", referee, rewordings)
 

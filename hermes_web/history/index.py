@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hermes_web.errors import Unwritable
+from hermes_web.errors import HistoryDamaged, Unwritable
 from hermes_web.history import facts, lineage
 from hermes_web.history.formats import Formats
-from hermes_web.history.lineage import EntriesById
+from hermes_web.history.lineage import LATEST, EntriesById
 from hermes_web.history.objects import Blob
-from hermes_web.history.repo import HistoryDamaged, Repo
+from hermes_web.history.repo import Repo
 from hermes_web.history.trailers import Trailers
 from hermes_web.message import msg
 
@@ -81,8 +81,6 @@ _SCHEMA = (
     *_FACTS_SCHEMA,
 )
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
-LATEST = 2**62
-"""A position later than any change's."""
 
 
 class HistoryIndex:

@@ -3,27 +3,33 @@
 import errno
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from hermes_web.errors import Busy, Invalid, Refusal, Unwritable
-from hermes_web.fs import locked
-from hermes_web.history import allowlist
+from hermes_web.errors import Busy, HistoryDamaged, Invalid, Refusal, Unwritable
+from hermes_web.fs import locked, sync_to_disk
+from hermes_web.history import allowlist, facts
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk
+from hermes_web.history.facts import Fact
 from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.index import HistoryIndex
 from hermes_web.history.journal import Journal
 from hermes_web.history.log import Log
-from hermes_web.history.objects import object_id
+from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import Actor, Effect, Plan, Revision
 from hermes_web.history.recorder import Recorder
+from hermes_web.history.remote import Remote
 from hermes_web.history.repo import Repo
+from hermes_web.history.rewrite import Rewriter, rewrite_in_use
+from hermes_web.history.tombstones import Tombstones
 from hermes_web.history.trailers import Trailers
 from hermes_web.history.writer import Overtaken, Writer
 from hermes_web.message import Message, msg
+from hermes_web.text.scrub import Scrubber
 
 _ATTEMPTS = 5
 
@@ -35,14 +41,17 @@ class Ledger:
         self, root: Path, folder: Path, formats: Formats, clock: Callable[[], float] = time.time
     ) -> None:
         self.formats = formats
-        self.repo = Repo(folder / "history.git")
-        self.sidecar = HistoryIndex(folder / "history-index.db", self.repo, formats)
-        self.log = Log(self.sidecar, self.repo)
+        self.path = folder / "history.git"
+        self._repo = Repo(self.path)
+        self._index = HistoryIndex(folder / "history-index.db", self._repo, formats)
+        self.log = Log(self._index, self._repo)
+        self.remote = Remote(self._repo, formats)
         self._disk = Disk(root)
         self._lock_file = folder / "ledger.lock"
         self._journal = Journal(folder, root)
-        self._recorder = Recorder(self._disk, self.repo, self.log, formats, clock)
-        self._writer = Writer(self._disk, self.repo, self._recorder, formats, self._journal)
+        self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock)
+        self._writer = Writer(self._disk, self._repo, self._recorder, formats, self._journal)
+        self.repo, self.sidecar = self._repo, self._index
         self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
 
     @property
@@ -67,20 +76,20 @@ class Ledger:
         self._area(path)
         return self._recorder.project(path, self._disk.read(path))
 
-    def remember(self, data: bytes | None) -> str:
+    def save_edit_base(self, data: bytes | None) -> str:
         """Keep what an editor was opened on. The token that this returns travels in its form."""
         if data is None:
             return ""
         with suppress(OSError):  # Reading must work on a full disk.
-            self.repo.create()
-            self.repo.store(data)
+            self._repo.create()
+            self._repo.store(data)
         return object_id("blob", data)
 
-    def recall(self, token: str) -> bytes | None:
-        """What `remember` kept. If that is gone, a merge from nothing keeps the text of both sides."""
+    def load_edit_base(self, token: str) -> bytes | None:
+        """What `save_edit_base` kept. If that is gone, a merge from nothing keeps the text of both sides."""
         with suppress(Refusal):
             if re.fullmatch("[0-9a-f]{40}", token):
-                return self.repo.read(token)
+                return self._repo.read(token)
         return None
 
     def catch_up(self, areas: Sequence[Area] = AREAS) -> None:
@@ -96,12 +105,6 @@ class Ledger:
             self._faults.update(dict.fromkeys(areas, Refusal(unexpected)))
             raise
         self._faults.update(dict.fromkeys(areas))
-
-    def apply(
-        self, plan: Plan, actor: Actor = "you", session_id: str | None = None, *, client: str | None = None
-    ) -> str | None:
-        """Run the plan as it stands. Returns the change's id, or `None` if nothing changed."""
-        return self.run(plan, actor, session_id, client=client).change_id
 
     def run(
         self,
@@ -140,20 +143,93 @@ class Ledger:
                         return Effect(plan, revisions, stamp.id, left_alone)
         raise Busy(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
+    def store(self, data: bytes, executable: bool = False) -> Blob:
+        """Store a version of a file so that `log.read` finds it. It is in no change yet."""
+        return Blob(self._repo.store(data), executable)
+
+    def record_facts(self, learned: Iterable[Fact]) -> bool:
+        """Record facts about changes, and return whether any was new. The lock may be held or not."""
+        return facts.record_facts(self._repo, learned)
+
+    def copy_facts_from(self, other: "Ledger") -> None:
+        """Record every fact of another history in this one."""
+        files = facts.changed_fact_files(other._repo, None, other._repo.head(facts.FACTS_REF))
+        self.record_facts(fact for file in files for fact in file.facts)
+
+    def record_empty_change(self, action: str) -> str:
+        """Record that the user did something that changed no file, and return the change's id."""
+        trailers = Trailers("you", action)
+        with self.exclusive():
+            if head := self._repo.head():
+                tree = self._repo.commit(head).tree
+                self._repo.advance(self._repo.store_commit(tree, head, trailers.encode([])), head)
+        return trailers.id
+
+    def rewrite(
+        self,
+        stones: Tombstones,
+        *,
+        scrubber: Scrubber | None = None,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        """Replace the texts in every ref, drop the old objects, rebuild the index and keep the tombstones.
+
+        Change-Ids and lineages stay. Two machines get the same new hash for a commit that they shared. Run
+        again, it finishes an interrupted run. It deletes any object that no ref reaches. Clean the files
+        first, or the next catch-up records the text again. `scrubber` is a quicker way to find the texts.
+        """
+        rewriter = Rewriter(self._repo, self.formats, scrubber or stones.scrubber(), stones.files)
+        rewrite_in_use(self._repo, self._index, rewriter, stones, self.exclusive, progress)
+
+    def replace_history(self, other: Path, aside: Path, *, spent: str | None) -> bool:
+        """Move the history at `other` into place, and this one to `aside`. Return whether that is kept.
+
+        It is deleted if it is empty, or if its head is still `spent`, which says that none of it is needed.
+        """
+        with self.exclusive():
+            try:
+                is_needed = self._repo.head() not in (None, spent)
+            except HistoryDamaged:
+                is_needed = True
+            self.close()
+            self.path.rename(aside)
+            try:
+                other.rename(self.path)
+            except OSError:
+                aside.rename(self.path)
+                raise
+            sync_to_disk(self.path.parent)
+        if not is_needed:
+            shutil.rmtree(aside, ignore_errors=True)
+        return is_needed
+
+    def verify(self) -> None:
+        """Raise `HistoryDamaged` if an object is missing or corrupt. It is safe beside writers."""
+        self._repo.verify()
+
+    def pack(self) -> None:
+        """Keep the repository small and `git log -- FILE` quick. It is safe beside writers, and cheap."""
+        self._repo.run("gc", "--auto", "--quiet")
+        self._repo.run("commit-graph", "write", "--reachable", "--changed-paths", "--no-progress")
+
+    def run_git(self, *arguments: str) -> int:
+        """Run the user's own git command on their terminal, and return its exit status."""
+        return self._repo.run_attached(*arguments)
+
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keep every other writer of this history out. Do nothing slow inside, and do not nest it."""
         try:
             with locked(self._lock_file):
-                self.repo.create()
+                self._repo.create()
                 self._finish_interrupted()
                 yield
         except OSError as error:
             raise Unwritable.because(error) from error
 
     def close(self) -> None:
-        self.sidecar.close()
-        self.repo.close()
+        self._index.close()
+        self._repo.close()
 
     def _check_folders(self, plan: Plan, revisions: Sequence[Revision]) -> None:
         """Refuse a write into a read-only folder before it starts, so that a dry run refuses it too."""

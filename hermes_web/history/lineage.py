@@ -9,6 +9,9 @@ from typing import Literal, NamedTuple
 from hermes_web.history.trailers import Trailers
 from hermes_web.text.align import align, are_alike, template_of
 
+LATEST = 2**62
+"""A position in the history later than any change's."""
+
 EntriesById = dict[str, str]
 """A file's entries in order: lineage id to text."""
 

@@ -9,13 +9,15 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
-from hermes_web.history import facts
+from hermes_web.history import facts, tombstones
 from hermes_web.history.facts import WHOLE, Origin, Value
-from hermes_web.history.index import LATEST, HistoryIndex
-from hermes_web.history.lineage import EntriesById, EntryEvent, Place
+from hermes_web.history.index import HistoryIndex
+from hermes_web.history.lineage import LATEST, EntriesById, EntryEvent, Place
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Actor, Move
 from hermes_web.history.repo import Repo
+from hermes_web.history.tombstones import Tombstones
+from hermes_web.history.trailers import Trailers
 from hermes_web.message import msg
 from hermes_web.text.align import is_part_of
 
@@ -101,15 +103,31 @@ class Written(NamedTuple):
 
 
 class Log:
-    def __init__(self, sidecar: HistoryIndex, repo: Repo) -> None:
-        self._sidecar = sidecar
+    def __init__(self, index: HistoryIndex, repo: Repo) -> None:
+        self._index = index
         self._repo = repo
+
+    def head(self) -> str | None:
+        """Return a value that changes with every recorded change, or None before the first. It is cheap."""
+        return self._repo.head()
+
+    def state(self) -> tuple[str | None, str | None]:
+        """Return a cache key that changes with every recorded change and every new fact."""
+        return self._repo.head(), self._repo.head(facts.FACTS_REF)
+
+    def tombstones(self) -> Tombstones:
+        """Return the tombstones of everything that was forgotten here."""
+        return tombstones.load(self._repo)
+
+    def tombstones_head(self) -> str | None:
+        """Return a value that changes whenever something is forgotten."""
+        return self._repo.head(tombstones.REF)
 
     def changes(self, only: Filter = EVERYTHING, limit: int | None = None) -> list[Change]:
         """Newest first."""
         where, values = _conditions(only)
         sql = f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
-        return self._changes(self._sidecar.query(sql, (*values, limit or -1)))
+        return self._changes(self._index.query(sql, (*values, limit or -1)))
 
     def latest(self, only: Filter = EVERYTHING) -> Change | None:
         return next(iter(self.changes(only, 1)), None)
@@ -118,15 +136,15 @@ class Log:
         """Newest first, without loading the changes."""
         where, values = _conditions(only)
         sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
-        return [key for (key,) in self._sidecar.query(sql, (*values, limit or -1))]
+        return [key for (key,) in self._index.query(sql, (*values, limit or -1))]
 
     def count(self, only: Filter = EVERYTHING) -> int:
         where, values = _conditions(only)
-        return int(self._sidecar.query(f"SELECT count(*) FROM changes WHERE {where}", values)[0][0])
+        return int(self._index.query(f"SELECT count(*) FROM changes WHERE {where}", values)[0][0])
 
     def facts(self, kind: str, change_ids: Sequence[str]) -> dict[str, dict[str, Value]]:
         """By change and part. Changes of which nothing is known are left out."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT change_id, part, value FROM facts"
             " WHERE kind = ? AND change_id IN (SELECT value FROM json_each(?))",
             (kind, json.dumps(list(change_ids))),
@@ -140,33 +158,33 @@ class Log:
         """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
         known = self.facts(facts.ORIGIN, [change_id]).get(change_id, {})
         if part and known and part not in known:  # It may be known by the id that the commit lists.
-            rows = self._sidecar.query("SELECT stamped FROM splits WHERE lineage = ?", (part,))
+            rows = self._index.query("SELECT stamped FROM splits WHERE lineage = ?", (part,))
             part = rows[0][0] if rows else part
         if part in known:
             return Origin.decode(known[part])
         if (whole := known.get(WHOLE)) and whole.get("actor") != "mixed":
             return Origin.decode(whole)
         sql = "SELECT stamped_actor, stamped_session FROM changes WHERE id = ?"
-        rows = self._sidecar.query(sql, (change_id,))
+        rows = self._index.query(sql, (change_id,))
         return Origin.stamped(*rows[0]) if rows else Origin("outside", "none")
 
     def last_recorded(self) -> tuple[int, datetime] | None:
         """How many changes there are and when the last was made, without loading it."""
-        rows = self._sidecar.query("SELECT seq, time FROM changes ORDER BY seq DESC LIMIT 1")
+        rows = self._index.query("SELECT seq, time FROM changes ORDER BY seq DESC LIMIT 1")
         return (rows[0][0], _local(rows[0][1])) if rows else None
 
     def began(self) -> datetime | None:
         return next(
-            (_local(time) for (time,) in self._sidecar.query("SELECT time FROM changes WHERE seq = 1")), None
+            (_local(time) for (time,) in self._index.query("SELECT time FROM changes WHERE seq = 1")), None
         )
 
     def time_of(self, change_id: str) -> float | None:
-        rows = self._sidecar.query("SELECT time FROM changes WHERE id = ?", (change_id,))
+        rows = self._index.query("SELECT time FROM changes WHERE id = ?", (change_id,))
         return rows[0][0] if rows else None
 
     def known_since(self, path: str, change: Change) -> float:
         """When the file, or its absence, was last recorded before this change; 0 for the first record."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT time FROM changes WHERE seq < ?2"
             " AND seq = ifnull((SELECT max(seq) FROM files WHERE path = ?1 AND seq < ?2), 1)",
             (path, change.seq),
@@ -176,7 +194,7 @@ class Log:
     def get(self, prefix: str) -> Change:
         """The change with this id, or the only one whose id starts like this."""
         sql = f"SELECT {_COLUMNS} FROM changes WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 10"
-        rows = self._sidecar.query(sql, (prefix,)) if re.fullmatch("[0-9a-f]+", prefix) else []
+        rows = self._index.query(sql, (prefix,)) if re.fullmatch("[0-9a-f]+", prefix) else []
         if not rows:
             raise NotFound(msg("There is no change “%(id)s”. Look its id up in the history.", id=prefix))
         if len(rows) > 1:
@@ -187,25 +205,69 @@ class Log:
         return self._changes(rows)[0]
 
     def actors(self) -> list[str]:
-        return [actor for (actor,) in self._sidecar.query("SELECT DISTINCT actor FROM changes")]
+        return [actor for (actor,) in self._index.query("SELECT DISTINCT actor FROM changes")]
 
     def read(self, blob: Blob | None) -> bytes | None:
         return self._repo.read(blob.id) if blob else None
 
+    def size(self, blob: Blob) -> int:
+        """Return the size of a version in bytes, without reading it."""
+        return self._repo.size(blob.id)
+
+    def trailers(self, change: Change) -> Trailers:
+        """Return what the change's own commit says, whatever facts were learned later."""
+        return Trailers.decode(self._repo.commit(change.commit).message, change.id)
+
+    def reverts_of(self, change_id: str) -> list[str]:
+        """Return the ids of the changes that reverted this one, oldest first."""
+        sql = "SELECT id FROM changes WHERE target = ? AND action = 'revert' ORDER BY seq"
+        return [key for (key,) in self._index.query(sql, (change_id,))]
+
+    def all_entry_texts(self) -> list[tuple[Place, str]]:
+        """Return each wording that an entry ever had, with the id of the first change that wrote it."""
+        rows = self._index.query(
+            "SELECT new_path, new_text, id, min(seq) FROM events JOIN changes USING (seq)"
+            " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
+        )
+        return [(Place(path, text), key) for path, text, key, _ in rows]
+
+    def all_plain_versions(self) -> list[tuple[str, Blob, str]]:
+        """Return each version that is not followed by entry: its path, itself, and its first change's id."""
+        rows = self._index.query(
+            "SELECT path, new, id, min(seq) FROM files JOIN changes USING (seq)"
+            " WHERE new IS NOT NULL AND lineages IS NULL GROUP BY new, path ORDER BY 4"
+        )
+        return [(path, Blob(blob), key) for path, blob, key, _ in rows]
+
+    def versions_since(self, cursor: Sequence[object] | None) -> tuple[list[tuple[str, str]], list[object]]:
+        """Return the blob id and path of each version recorded after `cursor`, and the next cursor.
+
+        Without a cursor, or with one from before a rewrite, that is every version.
+        """
+        query = self._index.query
+        latest = query("SELECT seq, commit_id FROM changes ORDER BY seq DESC LIMIT 1")
+        is_valid = cursor and query("SELECT 1 FROM changes WHERE seq = ? AND commit_id = ?", cursor)
+        sql = "SELECT DISTINCT new, path FROM files WHERE seq > ? AND new IS NOT NULL"
+        return query(sql, [cursor[0] if cursor and is_valid else -1]), list(latest[0]) if latest else []
+
+    def latest_files(self) -> dict[str, Blob]:
+        """Return every file as last recorded, without consulting the index."""
+        return self._repo.files(self._repo.head())
+
     def version(self, path: str, seq: int = LATEST) -> Blob | None:
         """The file as the change at `seq` left it."""
         sql = "SELECT new, new_executable FROM files WHERE path = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
-        return next((_blob(*row) for row in self._sidecar.query(sql, (path, seq))), None)
+        return next((_blob(*row) for row in self._index.query(sql, (path, seq))), None)
 
     def was_replaced(self, path: str, blob: Blob, seq: int = LATEST) -> bool:
         """Whether the file had this version and lost it, before the change at `seq`."""
         sql = "SELECT 1 FROM files WHERE path = ? AND seq < ? AND old = ? AND new IS NOT old LIMIT 1"
-        return bool(self._sidecar.query(sql, (path, seq, blob.id)))
+        return bool(self._index.query(sql, (path, seq, blob.id)))
 
     def repeats_a_state(self, change: Change) -> bool:
         """Whether the change left every file exactly as an earlier one did."""
         sql = "SELECT 1 FROM changes WHERE seq < ? AND tree = ? LIMIT 1"
-        return bool(self._sidecar.query(sql, (change.seq, change.tree)))
+        return bool(self._index.query(sql, (change.seq, change.tree)))
 
     def files(self, change: Change, within: str = "") -> dict[str, Blob]:
         """Every file as `change` left it, or those in one folder."""
@@ -216,11 +278,11 @@ class Log:
         return [FileChange(*file) for file in found]
 
     def entries(self, path: str, seq: int = LATEST) -> EntriesById:
-        return self._sidecar.entries(path, seq)
+        return self._index.entries(path, seq)
 
     def sizes(self, path: str, when: datetime) -> list[int] | None:
         """The length of each entry that the file had at that time; `None` before its first record."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT sizes FROM files WHERE path = ? AND sizes IS NOT NULL AND seq <="
             " (SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1)"
             " ORDER BY seq DESC LIMIT 1",
@@ -230,14 +292,14 @@ class Log:
 
     def first_event(self, lineage: str) -> EntryEvent | None:
         sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq LIMIT 1"
-        return next(map(_event, self._sidecar.query(sql, (lineage,))), None)
+        return next(map(_event, self._index.query(sql, (lineage,))), None)
 
     def last_event(self, lineage: str) -> EntryEvent | None:
         sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq DESC LIMIT 1"
-        return next(map(_event, self._sidecar.query(sql, (lineage,))), None)
+        return next(map(_event, self._index.query(sql, (lineage,))), None)
 
     def last_written(self, lineage: str) -> Written | None:
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT seq, new_path, new_text FROM events"
             " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1",
             (lineage,),
@@ -247,7 +309,7 @@ class Log:
         seq, path, text = rows[0]
         while True:
             sql = "SELECT id, time, action FROM changes WHERE seq = ?"
-            key, time, action = self._sidecar.query(sql, (seq,))[0]
+            key, time, action = self._index.query(sql, (seq,))[0]
             by = self.origin(key, lineage)
             # A file that was copied back by hand has no author, and its entries had one.
             may_return = text and (action in RETURNING_ACTIONS or by.actor == "outside" or action == "sync")
@@ -258,7 +320,7 @@ class Log:
 
     def _writing_before(self, seq: int, path: str, text: str, action: str) -> tuple[int, str, str] | None:
         """Return the position, lineage and text of the entry that held `text` before the change at `seq`."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT seq, lineage, new_text FROM events WHERE new_text = ? AND seq < ?"
             " AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1",
             (text, seq),
@@ -271,7 +333,7 @@ class Log:
             if whole != text and is_part_of(text, whole):
                 return self._writing_before(seq, path, whole, "")
         # The file could not be read, so the text came with the change that left it so.
-        rows = self._sidecar.query("SELECT max(seq) FROM files WHERE path = ? AND seq < ?", (path, seq))
+        rows = self._index.query("SELECT max(seq) FROM files WHERE path = ? AND seq < ?", (path, seq))
         return (rows[0][0], WHOLE, "") if rows[0][0] else None
 
     def lineage_with(self, text: str, stored: str) -> str:
@@ -280,17 +342,17 @@ class Log:
         The two disagree if the id came from another machine, or from a link that has since been split.
         """
         sql = "SELECT lineage FROM events WHERE new_text = ? ORDER BY lineage = ? DESC, seq DESC LIMIT 1"
-        return next((key for (key,) in self._sidecar.query(sql, (text, stored))), stored)
+        return next((key for (key,) in self._index.query(sql, (text, stored))), stored)
 
     def lineages_of(self, text: str) -> list[tuple[str, bool]]:
         """The entries that once had this text, latest first, each with whether it still exists."""
         sql = "SELECT lineage FROM events WHERE new_text = ? ORDER BY rowid DESC LIMIT 5"
-        found = (self.last_event(key) for (key,) in self._sidecar.query(sql, (text,)))
+        found = (self.last_event(key) for (key,) in self._index.query(sql, (text,)))
         return [(event.lineage, event.after is not None) for event in found if event]
 
     def former_texts(self) -> list[tuple[str, datetime, EntryEvent]]:
         """Return each text that was removed or replaced, latest first, with the last change that did so."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             f"SELECT max(seq), id, time, {_EVENT_COLUMNS} FROM events JOIN changes USING (seq)"
             " WHERE old_text IS NOT NULL AND old_text IS NOT new_text GROUP BY old_text ORDER BY 1 DESC"
         )
@@ -298,7 +360,7 @@ class Log:
 
     def unreadable_versions(self, path: str) -> list[tuple[str, datetime, Blob]]:
         """Return a file's past versions that had no readable entries, with the change that ended each."""
-        rows = self._sidecar.query(
+        rows = self._index.query(
             "SELECT id, time, old FROM files JOIN changes USING (seq) WHERE path = ?1 AND old IN"
             " (SELECT new FROM files WHERE path = ?1 AND lineages IS NULL) ORDER BY seq DESC",
             (path,),
@@ -308,16 +370,16 @@ class Log:
     def moves_after(self, change: Change) -> list[list[Move]]:
         """The moves of each later change that has any, oldest first."""
         sql = "SELECT moves FROM changes WHERE moves IS NOT NULL AND seq > ? ORDER BY seq"
-        return [_moves(moves) for (moves,) in self._sidecar.query(sql, (change.seq,))]
+        return [_moves(moves) for (moves,) in self._index.query(sql, (change.seq,))]
 
     def _changes(self, rows: Sequence[Sequence[Any]]) -> list[Change]:
         among, seqs = "WHERE seq IN (SELECT value FROM json_each(?))", [json.dumps([row[1] for row in rows])]
         files, events = defaultdict(list), defaultdict(list)
         sql = f"SELECT seq, path, {_VERSION_COLUMNS} FROM files {among} ORDER BY seq, path"
-        for seq, path, *versions in self._sidecar.query(sql, seqs):
+        for seq, path, *versions in self._index.query(sql, seqs):
             files[seq].append(FileChange(path, _blob(*versions[:2]), _blob(*versions[2:])))
         sql = f"SELECT seq, {_EVENT_COLUMNS} FROM events {among} ORDER BY seq, rowid"
-        for seq, *event in self._sidecar.query(sql, seqs):
+        for seq, *event in self._index.query(sql, seqs):
             events[seq].append(_event(event))
         return [
             Change(

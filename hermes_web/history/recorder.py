@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from hermes_web.errors import Unavailable, Unreadable
+from hermes_web.errors import HistoryDamaged, Unavailable, Unreadable
 from hermes_web.fs import replace_file
 from hermes_web.history import allowlist, lineage
 from hermes_web.history.allowlist import AREAS, Area
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.log import Log
-from hermes_web.history.objects import Blob, Commit, object_id
+from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import find_moves
-from hermes_web.history.repo import HistoryDamaged, Repo
+from hermes_web.history.repo import Repo
 from hermes_web.history.spool import SpoolRecorder
 from hermes_web.history.trailers import Trailers
 from hermes_web.message import Message, msg
@@ -141,11 +141,10 @@ class Recorder:
         old = {path: self._log.entries(path) for path in entries}
         stamp = replace(stamp, lineages=lineage.assign(old, entries, rewordings, self._log.lineages_of))
         tree = self._repo.store_tree(self._repo.tree_of(parent), changes)
-        parents = (parent,) if parent else ()
         moment = int(self._clock())
         if when is not None and parent:  # A write that was seen earlier, kept in order with the others.
             moment = min(moment, max(int(when), self._repo.commit(parent).time))
-        return self._repo.store_commit(Commit(tree, parents, moment, stamp.encode(list(changes))))
+        return self._repo.store_commit(tree, parent, stamp.encode(list(changes)), moment)
 
     def project(self, path: str, content: Content | None) -> bytes | None:
         """What history holds of a file that was read from disk."""
@@ -156,7 +155,7 @@ class Recorder:
 
     def _entries(self, path: str, blob: Blob | None) -> list[str] | None:
         kind = self._formats.of(path)
-        return None if kind.entries(b"") is None else kind.entries(self._log.read(blob) or b"")
+        return kind.entries(self._log.read(blob) or b"") if kind.has_entries else None
 
     def _record(self, area: Area) -> None:
         if changes := self._unwitnessed(area):

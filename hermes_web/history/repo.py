@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +19,7 @@ from typing import TYPE_CHECKING
 
 from gitdb import IStream, LooseObjectDB
 
-from hermes_web.errors import Unavailable
+from hermes_web.errors import HistoryDamaged, Unavailable
 from hermes_web.fs import make_folder, replace_file, sync_to_disk
 from hermes_web.history import objects
 from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Blob, Commit, Node, Tree
@@ -57,19 +58,6 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
     "LC_ALL": "C",
 }
-
-
-class HistoryDamaged(Unavailable):
-    def __init__(self, cause: str) -> None:
-        cause = cause.strip().partition("\n")[0].rstrip(".")
-        super().__init__(
-            msg(
-                "The history cannot be used: %(cause)s. Your Hermes files are not affected. "
-                "Run “hermes-web doctor --check history” to see the way back.",
-                cause=cause,
-            ),
-            cause=cause,
-        )
 
 
 class Repo:
@@ -149,7 +137,11 @@ class Repo:
     def commit(self, commit_id: str) -> Commit:
         return objects.decode_commit(self.read(commit_id))
 
-    def store_commit(self, commit: Commit) -> str:
+    def store_commit(self, tree: str, parent: str | None, message: str, when: float | None = None) -> str:
+        """Store a commit, dated now unless `when` is given, and return its id. No ref moves."""
+        commit = Commit(
+            tree, (parent,) if parent else (), int(time.time() if when is None else when), message
+        )
         return self.store(objects.encode_commit(commit), "commit")
 
     def tree_of(self, commit_id: str | None) -> str | None:
@@ -171,6 +163,22 @@ class Repo:
             yield from self.diff(_folder(a.get(name)), _folder(b.get(name)), f"{prefix}{name}/", rest)
             if not rest and (before := _blob(a.get(name))) != (after := _blob(b.get(name))):
                 yield prefix + name, before, after
+
+    def files(self, commit_id: str | None) -> dict[str, Blob]:
+        """Return every file of a commit, by path."""
+        return {path: blob for path, _, blob in self.diff(None, self.tree_of(commit_id)) if blob}
+
+    def find(self, tree: str | None, path: str) -> str | None:
+        """Return the id of the object at `path` in a tree, or None."""
+        found = tree
+        for name in path.split("/"):
+            node = self._tree(found).get(name) if found else None
+            found = node.id if node else None
+        return found
+
+    def verify(self) -> None:
+        """Raise `HistoryDamaged` if an object is missing or corrupt."""
+        self.run("fsck", "--no-dangling", "--no-progress")
 
     def run(self, *arguments: str) -> str:
         status, output, errors = self.try_run(*arguments)
@@ -325,14 +333,3 @@ def _header(kind: str, size: int) -> bytes:
         header.append(size & 127)
         size >>= 7
     return bytes(header)
-
-
-def verify(repo: Repo) -> None:
-    """Raises `Damaged` if an object is missing or corrupt."""
-    repo.run("fsck", "--no-dangling", "--no-progress")
-
-
-def pack(repo: Repo) -> None:
-    """Keeps the repository small, and `hermes-web git log -- FILE` quick. Cheap if there is little to do."""
-    repo.run("gc", "--auto", "--quiet")
-    repo.run("commit-graph", "write", "--reachable", "--changed-paths", "--no-progress")

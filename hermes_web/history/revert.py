@@ -144,7 +144,7 @@ def _files_to_merge_by_entry(ledger: Ledger, change: Change, only: EntryEvent | 
         return []
     paths = []
     for path, before, after in change.files:
-        if ledger.formats.of(path).entries(b"") is None:
+        if not ledger.formats.of(path).has_entries:
             continue
         now = log.version(path)
         if _is_readable(ledger, path, before):
@@ -234,9 +234,7 @@ class Undone:
 
 def find_undone(ledger: Ledger, change_id: str) -> Undone | None:
     """Return what the undos of this change took back, leaving out those that were themselves undone."""
-    sql = "SELECT id FROM changes WHERE target = ? AND action = 'revert' ORDER BY seq"
-    undos = [key for (key,) in ledger.sidecar.query(sql, (change_id,))]
-    standing = tuple(key for key in undos if not is_undone(ledger, key))
+    standing = tuple(key for key in ledger.log.reverts_of(change_id) if not is_undone(ledger, key))
     return _judge(ledger, change_id, standing) if standing else None
 
 
@@ -275,7 +273,7 @@ def _has_files_left(ledger: Ledger, change: Change, undos: Sequence[Change]) -> 
     files = [
         file
         for file in change.files
-        if ledger.formats.of(file.path).entries(b"") is None
+        if not ledger.formats.of(file.path).has_entries
         and not (is_within(file.path, OWN_FOLDER) or file.path == USAGE_FILE)
     ]
     if not files:

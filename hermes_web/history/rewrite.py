@@ -3,9 +3,11 @@
 import re
 import shutil
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from hermes_web.errors import Unwritable
@@ -13,7 +15,7 @@ from hermes_web.fs import LOCK_TIMEOUT, locked
 from hermes_web.history import facts, objects, tombstones
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_credential_file
 from hermes_web.history.formats import Formats
-from hermes_web.history.ledger import Ledger
+from hermes_web.history.index import HistoryIndex
 from hermes_web.history.objects import EXECUTABLE, FILE, FOLDER, Node
 from hermes_web.history.repo import PackWriter, Repo
 from hermes_web.history.tombstones import Tombstones
@@ -113,16 +115,10 @@ class Rewriter:
         if not stamp.id:
             return self._scrubber.data(message)
         for path, ids in stamp.lineages.items() if self._entries else ():
-            if merged := self._entries.get((path, self._blob_at(tree, path))):
+            if merged := self._entries.get((path, self._repo.find(tree, path) or "")):
                 line = _trailer(path, _surviving(ids, *merged))
                 message = message.replace(_trailer(path, ids), line)
         return message
-
-    def _blob_at(self, found: str, path: str) -> str:
-        for name in path.split("/"):
-            node = objects.decode_tree(self._repo.read(found)).get(name) if found else None
-            found = node.id if node else ""
-        return found
 
     def _store(self, data: bytes, kind: str, old: str) -> str:
         return old if objects.object_id(kind, data) == old else self._pack.store(data, kind)
@@ -138,6 +134,14 @@ def _trailer(path: str, ids: Sequence[str]) -> bytes:
     return f"\nLineage: {' '.join(map(quote, (path, *ids)))}\n".encode()
 
 
+class FoundVersions(NamedTuple):
+    """The versions of one file that contain a text."""
+
+    path: str
+    is_binary: bool
+    versions: int
+
+
 _LEFTOVERS = (
     "logs",
     "FETCH_HEAD",
@@ -151,57 +155,67 @@ _ONLY_IDS = (facts.FACTS_REF, tombstones.REF)
 _OBJECT_STORE = re.compile(r"[0-9a-f]{2}|info|pack")
 
 
-def rewrite(
-    ledger: Ledger,
+def rewrite_in_use(
+    repo: Repo,
+    index: HistoryIndex,
+    rewriter: Rewriter,
     stones: Tombstones,
-    *,
-    scrubber: Scrubber | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    exclusive: Callable[[], AbstractContextManager[None]],
+    progress: Callable[[int, int], None],
 ) -> None:
-    """Replace the texts in every ref, drop the old objects, rebuild the sidecar and keep the tombstones.
-
-    Change-Ids and lineages stay. Two machines get the same new hash for a commit that they shared. Run
-    again, it finishes an interrupted run. It takes the ledger's lock, and deletes any object that no ref
-    reaches. Clean the files first, or the next catch-up records the text again. `scrubber` is a quicker
-    way to find the same texts.
-    """
-    repo = ledger.repo
-    rewriter = Rewriter(repo, ledger.formats, scrubber or stones.scrubber(), stones.files)
+    """Do the work of `Ledger.rewrite`. `exclusive` takes the ledger's lock, for the short steps alone."""
     try:
         with rewrite_lock(repo):
-            with ledger.exclusive():
+            with exclusive():
                 tombstones.load(repo)  # If they cannot be read, refuse before anything is changed.
             rewriter.copy(_refs(repo), progress)  # The slow pass, while recording goes on.
-            with ledger.exclusive(), locked(repo.path.parent / "facts.lock"):
+            with exclusive(), locked(repo.path.parent / "facts.lock"):
                 _move_refs(repo, rewriter)
                 _drop_unreachable(repo)
             # The first query indexes the new history. Others may have the file open, so it is not deleted.
-            ledger.sidecar.query("VACUUM")
-            ledger.sidecar.query("PRAGMA wal_checkpoint(TRUNCATE)")
+            index.query("VACUUM")
+            index.query("PRAGMA wal_checkpoint(TRUNCATE)")
             tombstones.add(repo, stones)
     except OSError as error:
         raise Unwritable.because(error) from error
 
 
-def rewrite_copy(repo: Repo, formats: Formats, stones: Tombstones) -> None:
-    """The same for a repository that nobody else is using, and that has no sidecar."""
-    _move_refs(repo, Rewriter(repo, formats, stones.scrubber(), stones.files))
-    _drop_unreachable(repo)
-    tombstones.add(repo, stones)
+def rewrite_copy(history: Path, formats: Formats, stones: Tombstones) -> None:
+    """Remove the texts from a history that nobody has open, such as one that was set aside."""
+    with closing(Repo(history)) as repo:
+        _move_refs(repo, Rewriter(repo, formats, stones.scrubber(), stones.files))
+        _drop_unreachable(repo)
+        tombstones.add(repo, stones)
 
 
-def holding(repo: Repo, scrubber: Scrubber) -> Iterator[str]:
-    """The id of every file version, commit and tag that holds the text, whether or not a ref reaches it."""
-    listing = repo.run("cat-file", "--batch-all-objects", "--unordered", "--batch-check")
-    for object_id, kind, _ in map(str.split, listing.splitlines()):
-        if kind != "tree" and scrubber.count(repo.read(object_id)):
-            yield object_id
+def find_versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str] = {}) -> list[FoundVersions]:
+    """Count each file's versions that contain the text, whether or not a ref reaches them.
+
+    Commits and tags count under the history's own name. `paths` names blobs by id, which saves a walk.
+    """
+    with closing(Repo(history)) as repo:
+        listing = repo.run("cat-file", "--batch-all-objects", "--unordered", "--batch-check")
+        found = [
+            object_id
+            for object_id, kind, _ in map(str.split, listing.splitlines())
+            if kind != "tree" and scrubber.count(repo.read(object_id))
+        ]
+        if any(object_id not in paths for object_id in found):
+            named = (line.partition(" ") for line in repo.run("rev-list", "--objects", "--all").split("\n"))
+            paths = {**{object_id: path for object_id, _, path in named if path}, **paths}
+        counts = Counter(
+            (path, is_binary(repo.read(object_id), path))
+            for object_id in found
+            for path in [paths.get(object_id, history.name)]
+        )
+    return [FoundVersions(*file, count) for file, count in sorted(counts.items())]
 
 
-def credential_files(repo: Repo) -> set[str]:
+def credential_files(history: Path) -> set[str]:
     """The paths of the credential files that any commit of any ref holds."""
     every_change = ("--all", "--full-history", "--root", "-m", "--no-renames")
-    listing = repo.run("log", *every_change, "--format=", "--name-only", "-z", "--", "skills")
+    with closing(Repo(history)) as repo:
+        listing = repo.run("log", *every_change, "--format=", "--name-only", "-z", "--", "skills")
     return set(filter(is_credential_file, set(listing.split("\0"))))
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import secrets
-import time
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hermes_web.errors import Unreadable
 from hermes_web.history.allowlist import is_credential_file
-from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Repo
 from hermes_web.message import msg
 from hermes_web.text.scrub import ENCODINGS, Scrubber, Span, encoded_forms, positions
@@ -147,9 +146,8 @@ class Tombstones:
 
 def load(repo: Repo, commit: str | None = None) -> Tombstones:
     """Those that were applied to this history, or those in a commit of another machine's ref."""
-    files = repo.diff(None, repo.tree_of(commit or repo.head(REF)))
-    data = next((repo.read(blob.id) for path, _, blob in files if path == FILE and blob), None)
-    return Tombstones() if data is None else Tombstones.decode(data)
+    blob = repo.files(commit or repo.head(REF)).get(FILE)
+    return Tombstones.decode(repo.read(blob.id)) if blob else Tombstones()
 
 
 def add(repo: Repo, applied: Tombstones) -> None:
@@ -157,8 +155,7 @@ def add(repo: Repo, applied: Tombstones) -> None:
     parent, known = repo.head(REF), load(repo)
     if applied - known:
         tree = repo.store_tree(None, {FILE: Blob(repo.store((known | applied).encode()))})
-        commit = Commit(tree, (parent,) if parent else (), int(time.time()), "Add tombstones\n")
-        repo.advance(repo.store_commit(commit), parent, REF)
+        repo.advance(repo.store_commit(tree, parent, "Add tombstones\n"), parent, REF)
 
 
 def _stone(stored: Any) -> Tombstone:

@@ -60,26 +60,26 @@ _LAST_KEPT = f"""
 
 def ids(ledger: Ledger) -> tuple[str, ...]:
     """Newest first. A change that the user has wholly undone or mended needs no look."""
-    return _ids(ledger, ledger.repo.head(), ledger.repo.head(facts.FACTS_REF))
+    return _ids(ledger, *ledger.log.state())
 
 
 def mark(ledger: Ledger, change_ids: Iterable[str]) -> None:
     value: facts.Value = {"as": "kept", "batch": time.time()}
-    facts.record_facts(ledger.repo, [Fact(KIND, change_id, value) for change_id in change_ids])
+    ledger.record_facts([Fact(KIND, change_id, value) for change_id in change_ids])
 
 
 def last_marked(ledger: Ledger) -> list[str]:
     """The changes that were marked last, together."""
-    return [change_id for (change_id,) in ledger.sidecar.query(_LAST_KEPT)]
+    return [change_id for (change_id,) in ledger._index.query(_LAST_KEPT)]
 
 
 def unmark(ledger: Ledger, change_ids: Iterable[str]) -> None:
-    facts.record_facts(ledger.repo, [Fact(KIND, change_id, {}) for change_id in change_ids])
+    ledger.record_facts([Fact(KIND, change_id, {}) for change_id in change_ids])
 
 
 @lru_cache(maxsize=8)
 def _ids(ledger: Ledger, *_heads: str | None) -> tuple[str, ...]:
-    rows = ledger.sidecar.query(_UNMARKED)
+    rows = ledger._index.query(_UNMARKED)
     waiting = [key for key, has_undo in rows if not (has_undo and revert.is_undone(ledger, key))]
-    mended = {key for (key,) in ledger.sidecar.query(_MENDED, (json.dumps(waiting),))}
+    mended = {key for (key,) in ledger._index.query(_MENDED, (json.dumps(waiting),))}
     return tuple(key for key in waiting if key not in mended)

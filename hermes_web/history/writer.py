@@ -199,7 +199,7 @@ class Writer:
             target, spared = disk.link_target(root, unmoved(link, plan.moves)), []
             for path in behind:
                 write = by_path.pop(path)
-                if self._formats.of(path).entries(b"") is None:
+                if not self._formats.of(path).has_entries:
                     spared.append(path)
                 elif write.revision.before:  # To Hermes, a file without entries is as good as none.
                     by_path[path] = Write(replace(write.revision, after=b""), write.found, b"")

@@ -5,21 +5,20 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Refusal, Unreadable
-from hermes_web.history import facts, lineage, tombstones, unreviewed
+from hermes_web.history import lineage, unreviewed
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.facts import Fact
 from hermes_web.history.log import FileChange
-from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.objects import Blob
 from hermes_web.history.plan import DraftCommits, find_moves
-from hermes_web.history.repo import Repo
+from hermes_web.history.remote import Base
 from hermes_web.history.trailers import Trailers, new_change_id
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.privacy import known_values
 from hermes_web.saving import save
-from hermes_web.sync import forgets, remote, sides
+from hermes_web.sync import forgets, sides
 from hermes_web.sync.merge import Reconciled, merge_file, plan_for
-from hermes_web.sync.remote import Branch
-from hermes_web.sync.sides import Base, Tip, entries_of, has_entries, is_too_large
+from hermes_web.sync.sides import Tip, entries_of, has_entries, is_too_large
 from hermes_web.text import secrets
 from hermes_web.text.align import align
 from hermes_web.text.encoding import decode_text
@@ -39,16 +38,15 @@ class Step:
 
 
 def _local_steps(workspace: Workspace, state: Reconciled, machine: str) -> list[Step]:
-    log, repo = workspace.log, workspace.ledger.repo
+    log = workspace.log
     ids = log.ids()
     ids = ids[ids.index(state.here.change_id or "") :]
     ids = ids[: ids.index(state.base.sent)] if state.base.sent in ids else ids
     steps = []
     for change in (log.get(change_id) for change_id in reversed(ids[:MAX_STEPS])):
-        commit = repo.commit(change.commit)
         if not change.machine:
-            stamp = replace(Trailers.decode(commit.message, change.id), actor=change.actor, machine=machine)
-            steps.append(Step(stamp, commit.time, change.files))
+            stamp = replace(log.trailers(change), actor=change.actor, machine=machine)
+            steps.append(Step(stamp, int(change.time.timestamp()), change.files))
     if len(ids) > MAX_STEPS:
         last = log.get(ids[MAX_STEPS])
         steps.insert(
@@ -58,18 +56,17 @@ def _local_steps(workspace: Workspace, state: Reconciled, machine: str) -> list[
 
 
 def _remote_steps(workspace: Workspace, state: Reconciled) -> list[Step]:
-    repo, steps = workspace.ledger.repo, list[Step]()
+    remote, steps = workspace.ledger.remote, list[Step]()
     commit_id = state.there.commit
-    while commit_id and (stamp := sides.stamp_of(repo, commit_id)).id != state.base.received:
-        commit = repo.commit(commit_id)
+    while commit_id and (commit := remote.commit(commit_id)).trailers.id != state.base.received:
+        stamp = commit.trailers
         if len(steps) == MAX_STEPS:
             steps.append(
                 _all_until(state, sides.remote_tip(workspace, commit_id), commit.time, stamp.machine)
             )
             break
-        parent = next(iter(commit.parents), None)
-        steps.append(Step(stamp, commit.time, sides.compare(repo, parent, commit_id)))
-        commit_id = parent
+        steps.append(Step(stamp, commit.time, remote.compare(commit.parent, commit_id)))
+        commit_id = commit.parent
     return steps[::-1]
 
 
@@ -149,14 +146,14 @@ class Replay:
             data = workspace.ledger.formats.of(file.path).from_entries(texts)
         except Refusal:
             return now
-        return now if texts == present else Blob(workspace.ledger.repo.store(data))
+        return now if texts == present else workspace.ledger.store(data)
 
     def _commit(self, step: Step, wanted: Changes) -> None:
         changes = {path: blob for path, blob in wanted.items() if blob != self._files.get(path)}
         changes = {p: b for p, b in changes.items() if b == self._result.get(p) or not self._is_barred(b)}
         if not changes:
             return
-        repo, parent = self._workspace.ledger.repo, self._made[-1].commit if self._made else self._onto.commit
+        parent = self._made[-1].commit if self._made else self._onto.commit
         self._follow_entries(step, changes)
         listed = {
             p: list(keyed) for p, keyed in self._entries.items() if self._list_every_entry or p in changes
@@ -164,9 +161,8 @@ class Replay:
         stamp = replace(step.stamp, lineages=listed, moves=find_moves(self._files, changes))
         files = [FileChange(path, self._files.get(path), blob) for path, blob in changes.items()]
         step = self._finish(Step(stamp, step.time, files))
-        tree = repo.store_tree(repo.tree_of(parent), changes)
-        commit = Commit(tree, (parent,) if parent else (), step.time, step.stamp.encode(list(changes)))
-        self._made.append(Replayed(repo.store_commit(commit), step.stamp, files))
+        commit = self._workspace.ledger.remote.store_change(parent, changes, step.stamp, step.time)
+        self._made.append(Replayed(commit, step.stamp, files))
         self._files = {path: blob for path, blob in {**self._files, **changes}.items() if blob}
 
     def _follow_entries(self, step: Step, changes: Changes) -> None:
@@ -240,7 +236,7 @@ def apply_incoming(workspace: Workspace, state: Reconciled) -> tuple[list[str], 
         plan = replace(plan, drafted=DraftCommits(state.here.commit, commits[-1].commit))
         warnings = save(workspace, plan, actor="sync").warnings
     pulled = state.files(lambda outcome: outcome.pulled)
-    sides.save_base(workspace.ledger.repo, Base(pulled, state.there.change_id, state.base.sent))
+    workspace.ledger.remote.save_base(Base(pulled, state.there.change_id, state.base.sent))
     return [commit.stamp.id for commit in commits], warnings
 
 
@@ -258,44 +254,17 @@ def prepare_outgoing(workspace: Workspace, state: Reconciled, machine: str) -> O
     return Outgoing(commits, Base(state.files(lambda outcome: outcome.pushed), last, state.here.change_id))
 
 
-def branches(workspace: Workspace, outgoing: Outgoing, fetched: remote.Tips) -> dict[Branch, str]:
-    """The commit for each remote branch that is behind."""
-    repo = workspace.ledger.repo
-    _mark_own_as_reviewed(workspace, outgoing.commits)
-    wanted: dict[Branch, str | None] = {
-        "changes": outgoing.commits[-1].commit if outgoing.commits else repo.head(remote.ref("changes")),
-        "facts": _published(repo, repo.tree_of(repo.head(facts.FACTS_REF)), fetched["facts"]),
-        "tombstones": _published(repo, _tombstones_tree(workspace), fetched["tombstones"]),
-    }
-    return {branch: commit for branch, commit in wanted.items() if commit and commit != fetched[branch]}
-
-
 def _closing(source: Tip, machine: str | None) -> Step:
     stamp = Trailers("sync", "sync", lineages=_lineages_of(source), machine=machine)
     return Step(stamp, int(time.time()), list(sides.differences({}, source.files)))
 
 
-def _mark_own_as_reviewed(workspace: Workspace, commits: Sequence[Replayed]) -> None:
+def mark_own_as_reviewed(workspace: Workspace, commits: Sequence[Replayed]) -> None:
     """What needs no review here, being the user's own or undone, needs none elsewhere."""
     named = {key for commit in commits for key in (commit.stamp.id, commit.stamp.target) if key}
     settled = named.intersection(workspace.log.ids()) - set(unreviewed.ids(workspace.ledger))
     unmarked = settled - workspace.log.facts(unreviewed.KIND, list(settled)).keys()
-    facts.record_facts(workspace.ledger.repo, [Fact(unreviewed.KIND, key, {"as": "own"}) for key in unmarked])
-
-
-def _tombstones_tree(workspace: Workspace) -> str | None:
-    """Ours and the remote's together, if we have new ones. A forget that was declined here stays there."""
-    repo, theirs = workspace.ledger.repo, forgets.on_remote(workspace)
-    if not (news := tombstones.load(repo) - theirs):
-        return None
-    return repo.store_tree(None, {tombstones.FILE: Blob(repo.store((theirs | news).encode()))})
-
-
-def _published(repo: Repo, tree: str | None, fetched: str | None) -> str | None:
-    """The tree, which holds the remote's files too, as the next commit of its branch."""
-    if tree is None or tree == repo.tree_of(fetched):
-        return fetched
-    return repo.store_commit(Commit(tree, (fetched,) if fetched else (), int(time.time()), "Sync\n"))
+    workspace.ledger.record_facts([Fact(unreviewed.KIND, key, {"as": "own"}) for key in unmarked])
 
 
 @dataclass(frozen=True, slots=True)  # Without a __dict__, so that `vars` cannot print the value.
@@ -340,7 +309,7 @@ def scan_outgoing(
     """What the remote's version of the same file already holds is no news."""
     workspace.redactor.require_credentials()
     known, elsewhere = known_values.read_dismissals(workspace), workspace.redactor.known()
-    forgotten = tombstones.load(workspace.ledger.repo).scrubber()
+    forgotten = workspace.log.tombstones().scrubber()
 
     def values(path: str, blob: Blob | None) -> Iterator[tuple[str, str]]:
         data = workspace.log.read(blob) or b""

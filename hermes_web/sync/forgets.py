@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hermes_web.errors import Invalid, NotFound
-from hermes_web.history import tombstones
 from hermes_web.history.objects import Blob
+from hermes_web.history.remote import Base
 from hermes_web.history.rewrite import scrub_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
 from hermes_web.privacy import forget, forget_targets
 from hermes_web.privacy.forget_report import Holding, Unreached
-from hermes_web.sync import remote
 from hermes_web.sync.settings import ForgetAnswer, Settings
-from hermes_web.sync.sides import Base, Files, Outcome, entries_of, is_too_large
+from hermes_web.sync.sides import Files, Outcome, entries_of, is_too_large
 from hermes_web.text.align import align
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
@@ -63,18 +62,11 @@ def salts(stones: Tombstones) -> list[str]:
     return sorted(stone.salt for stone in stones.stones)
 
 
-def on_remote(workspace: Workspace) -> Tombstones:
-    """As last fetched."""
-    repo = workspace.ledger.repo
-    commit = repo.head(remote.ref("tombstones"))
-    return tombstones.load(repo, commit) if commit else Tombstones()
-
-
 def unapplied(workspace: Workspace, chosen: Settings, *answers: ForgetAnswer | None) -> Tombstones:
     """The remote's forgets that were not carried out here, with one of these answers. `None` is no answer."""
-    if not (theirs := on_remote(workspace)):
+    if not (theirs := workspace.ledger.remote.tombstones()):
         return theirs
-    stones = (theirs - tombstones.load(workspace.ledger.repo)).stones
+    stones = (theirs - workspace.log.tombstones()).stones
     return Tombstones(frozenset(stone for stone in stones if chosen.forgets.get(stone.salt) in answers))
 
 
@@ -107,7 +99,7 @@ def without_texts(workspace: Workspace, base: Base, there: Files, scrubber: Scru
 
     def scrubbed(path: str, blob: Blob) -> Blob:
         data = scrub_file(scrubber, path, workspace.log.read(blob) or b"")
-        return Blob(workspace.ledger.repo.store(data), blob.executable)
+        return workspace.ledger.store(data, blob.executable)
 
     changed = (path for path, blob in base.files.items() if blob != there.get(path))
     holding = {
@@ -133,7 +125,7 @@ def hold_back(workspace: Workspace, outcome: Outcome, scrubber: Scrubber) -> Out
     data = workspace.ledger.formats.of(unit.path).from_entries(list(kept))
     if list(kept) == old or scrubber.count(data):
         return whole
-    sent = {unit.path: Blob(workspace.ledger.repo.store(data))}
+    sent = {unit.path: workspace.ledger.store(data)}
     return replace(whole, there=sent, pushed=sent)
 
 

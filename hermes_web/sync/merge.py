@@ -13,15 +13,15 @@ from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.log import FileChange
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Plan
+from hermes_web.history.remote import Base
 from hermes_web.message import Message, msg
 from hermes_web.privacy import losses, recovery
 from hermes_web.privacy.losses import Loss
 from hermes_web.saving import save
 from hermes_web.setup import config_format
-from hermes_web.sync import forgets, remote, sides
+from hermes_web.sync import forgets, sides
 from hermes_web.sync.settings import Settings
 from hermes_web.sync.sides import (
-    Base,
     Direction,
     Files,
     Held,
@@ -65,11 +65,7 @@ def merge_file(
     read = workspace.log.read
     data = workspace.ledger.formats.merge(read(base), read(ours), read(theirs), referee)
     was, ours_is, theirs_is = (bool(blob and blob.executable) for blob in (base, ours, theirs))
-    return (
-        None
-        if data is None
-        else Blob(workspace.ledger.repo.store(data), theirs_is if ours_is == was else ours_is)
-    )
+    return None if data is None else workspace.ledger.store(data, theirs_is if ours_is == was else ours_is)
 
 
 def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[MergeConflict]]:
@@ -117,7 +113,7 @@ def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequ
     texts = [kept for text in new if (kept := back.get(text, text))]
     texts = [t for t in interleave(texts, old) if t in texts or any(t == clash.base for clash in clashes)]
     data = workspace.ledger.formats.of(unit.path).from_entries(texts)
-    return {unit.path: Blob(workspace.ledger.repo.store(data))}
+    return {unit.path: workspace.ledger.store(data)}
 
 
 def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
@@ -142,9 +138,7 @@ def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
 
     def stored(values: formats.Values) -> Files:
         data, was = formats.encode_values(values), unit.here.get(unit.path)
-        return (
-            {unit.path: Blob(workspace.ledger.repo.store(data), bool(was and was.executable))} if data else {}
-        )
+        return {unit.path: workspace.ledger.store(data, bool(was and was.executable))} if data else {}
 
     return Outcome(unit, stored(here), stored(there), stored(pulled), stored(pushed), held)
 
@@ -287,11 +281,11 @@ class Reconciled:
 
 def reconcile(workspace: Workspace, chosen: Settings) -> Reconciled:
     """With the remote as it was last fetched. It changes nothing."""
-    repo, choices = workspace.ledger.repo, chosen.choices
+    choices = chosen.choices
     workspace.ledger.catch_up()
     here = sides.local_tip(workspace, workspace.log.latest())
-    there = sides.remote_tip(workspace, repo.head(remote.ref("changes")))
-    base = sides.load_base(repo, there.commit)
+    there = sides.remote_tip(workspace, workspace.ledger.remote.head())
+    base = sides.load_base(workspace, there.commit)
     stones = forgets.withheld(workspace, chosen)
     unsendable = stones.scrubber() if stones else None
     agreed = forgets.without_texts(workspace, base, there.files, unsendable) if unsendable else base

@@ -8,16 +8,15 @@ from dataclasses import dataclass, field, replace
 from hermes_web import confirmation
 from hermes_web.errors import Conflict, Refusal, Unwritable
 from hermes_web.fs import locked
-from hermes_web.history import facts, rewrite, tombstones, unreviewed
+from hermes_web.history import unreviewed
 from hermes_web.history.plan import Outdated
-from hermes_web.history.rewrite import Rewriter
+from hermes_web.history.remote import Tips, TransferFailed, prune
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy import forget, recovery
 from hermes_web.privacy.secret_scan import SecretFinding
-from hermes_web.sync import exchange, forgets, merge, remote, settings, sides
+from hermes_web.sync import exchange, forgets, merge, settings
 from hermes_web.sync.merge import Reconciled, reconcile
-from hermes_web.sync.remote import TransferFailed
 from hermes_web.sync.settings import ForgetAnswer, Settings
 from hermes_web.sync.sides import Held
 from hermes_web.text.merge import Side
@@ -55,7 +54,7 @@ def set_up(workspace: Workspace, wanted: Settings) -> None:
     """Checks that the remote answers, and sends nothing. A failure leaves the old settings."""
     with _alone(workspace):
         workspace.ledger.catch_up()
-        remote.reach(workspace.ledger.repo, wanted)
+        workspace.ledger.remote.check_reachable(wanted.remote, wanted.branch)
         with suppress(Refusal):
             old = settings.require(workspace)
             if (old.remote, old.branch) == (wanted.remote, wanted.branch):
@@ -63,7 +62,7 @@ def set_up(workspace: Workspace, wanted: Settings) -> None:
                     workspace, lambda s: replace(s, machine=wanted.machine, interval=wanted.interval)
                 )
                 return
-        remote.drop_copies(workspace.ledger.repo)
+        workspace.ledger.remote.reset()
         settings.save(workspace, wanted)
 
 
@@ -71,8 +70,7 @@ def turn_off(workspace: Workspace) -> None:
     """The remote keeps what it has."""
     with _alone(workspace):
         settings.remove(workspace)
-        workspace.ledger.repo.create()
-        remote.drop_copies(workspace.ledger.repo)
+        workspace.ledger.remote.reset()
 
 
 def allow(workspace: Workspace, finding_ids: Sequence[str]) -> None:
@@ -110,7 +108,7 @@ def preview(workspace: Workspace) -> Reconciled:
 def replacement(workspace: Workspace) -> object:
     """What replacing the history is about, for a confirmation: the remote, and our forgets that it lacks."""
     chosen = settings.require(workspace)
-    news = tombstones.load(workspace.ledger.repo) - forgets.on_remote(workspace)
+    news = workspace.ledger.remote.unpushed_tombstones()
     return chosen.remote, chosen.branch, forgets.salts(news)
 
 
@@ -135,7 +133,7 @@ def decline_forget(workspace: Workspace, salts: Sequence[str], answer: ForgetAns
 
 def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
     """It takes effect here at once, and elsewhere with the next sync. Returns the changes' ids."""
-    with _alone(workspace), rewrite.rewrite_lock(workspace.ledger.repo):
+    with _alone(workspace), workspace.ledger.remote.block_rewrites():
         settings.update(workspace, lambda s: replace(s, choices={**s.choices, key: side}))
         result = Result()
         _take_in(workspace, result, is_forced=True)
@@ -176,13 +174,12 @@ def blocking_secret(workspace: Workspace, finding_id: str) -> SecretFinding | No
 
 
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
-    repo, chosen = workspace.ledger.repo, settings.require(workspace)
+    remote, chosen = workspace.ledger.remote, settings.require(workspace)
     progress(msg("Fetching"))
     fetched = _receive(workspace, chosen)
-    with rewrite.rewrite_lock(workspace.ledger.repo):
+    with remote.block_rewrites():
         progress(msg("Merging"))
-        if fetched["facts"]:
-            facts.merge_facts(repo, fetched["facts"])
+        remote.merge_facts(fetched)
         state = _take_in(workspace, result)
         outgoing = exchange.prepare_outgoing(workspace, state, chosen.machine)
         if found := exchange.scan_outgoing(workspace, state.there, outgoing.commits, chosen.allowed):
@@ -191,14 +188,17 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
             if not replace_history:
                 raise MustReplace
             settings.update(workspace, lambda s: replace(s, must_prune=True))
-        if branches := exchange.branches(workspace, outgoing, fetched):
+        exchange.mark_own_as_reviewed(workspace, outgoing.commits)
+        last_change = outgoing.commits[-1].commit if outgoing.commits else None
+        if branches := remote.commits_to_push(last_change, fetched):
             progress(msg("Pushing"))
-            remote.push(repo, chosen, branches, fetched)
+            remote.push(chosen.remote, chosen.branch, branches, fetched)
         if outgoing.agreed != state.base:
-            sides.save_base(repo, outgoing.agreed)
+            remote.save_base(outgoing.agreed)
         result.sent = [commit.stamp.id for commit in outgoing.commits]
     if settings.require(workspace).must_prune:
-        remote.prune(chosen)
+        if folder := settings.local_folder(chosen):
+            prune(folder, chosen.branch)
         settings.update(workspace, lambda s: replace(s, must_prune=False))
 
 
@@ -209,12 +209,11 @@ def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
     settings.update(workspace, lambda s: replace(s, failure=code, cause=cause))
 
 
-def _receive(workspace: Workspace, chosen: Settings) -> remote.Tips:
+def _receive(workspace: Workspace, chosen: Settings) -> Tips:
     """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
     workspace.ledger.catch_up()
-    with rewrite.rewrite_lock(workspace.ledger.repo):
-        fetched = remote.fetch(workspace.ledger.repo, chosen)
-    _clean_our_copy(workspace, fetched)
+    fetched = workspace.ledger.remote.fetch(chosen.remote, chosen.branch)
+    _scrub_fetched(workspace, fetched)
     if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, chosen))):
         settings.update(workspace, lambda s: forgets.answered(s, absent, "absent"))
     return fetched
@@ -251,13 +250,11 @@ def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -
     raise Outdated
 
 
-def _clean_our_copy(workspace: Workspace, fetched: remote.Tips) -> None:
-    """The remote may not know yet what was forgotten here, and a fetch then brings it back."""
-    ledger, commit = workspace.ledger, fetched["changes"]
-    if commit and (news := tombstones.load(ledger.repo) - forgets.on_remote(workspace)):
-        rewriter = Rewriter(ledger.repo, ledger.formats, news.scrubber(), news.files)
-        if rewriter.copy({"": ("commit", commit)}, lambda done, total: None)[""] != commit:
-            rewrite.rewrite(ledger, news)
+def _scrub_fetched(workspace: Workspace, fetched: Tips) -> None:
+    """Forget again what the fetch brought back because the remote does not know yet that it was forgotten."""
+    remote, commit = workspace.ledger.remote, fetched["changes"]
+    if commit and (unpushed := remote.unpushed_tombstones()) and remote.contains(commit, unpushed):
+        workspace.ledger.rewrite(unpushed)
 
 
 @contextmanager

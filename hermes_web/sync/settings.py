@@ -6,9 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.fs import locked, replace_file
+from hermes_web.history.remote import without_credentials
 from hermes_web.message import msg
 from hermes_web.stored import json_files
 from hermes_web.text.merge import Side
@@ -17,7 +20,6 @@ from hermes_web.workspace import Workspace
 FORMAT = 1
 MAX_MACHINE = 40
 MAX_INTERVAL = 7 * 24 * 60
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 ForgetAnswer = Literal["declined", "shared", "absent"]
 """Why another machine's forget was not carried out here. The user keeps the text on this machine (`declined`)
@@ -86,8 +88,15 @@ def is_path(remote: str) -> bool:
     return not re.match(r"[^/\\]{2,}:", remote)
 
 
-def without_credentials(text: str) -> str:
-    return _CREDENTIALS.sub("…@", text) if "http" in text else text
+def local_folder(settings: Settings) -> Path | None:
+    """The git folder of a remote that is on this machine, found as git finds it."""
+    address = settings.remote
+    if address.startswith("file://"):
+        address = url2pathname(urlsplit(address).path)
+    elif not is_path(address):
+        return None
+    candidates = (Path(address + suffix) for suffix in ("/.git", "", ".git/.git", ".git"))
+    return next((path for path in candidates if (path / "objects").is_dir()), None)
 
 
 def read(workspace: Workspace) -> Settings | None:

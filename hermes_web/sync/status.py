@@ -6,10 +6,9 @@ from datetime import datetime
 from functools import lru_cache
 
 from hermes_web.errors import Unreadable
-from hermes_web.history import allowlist, facts
-from hermes_web.history.repo import MAIN
+from hermes_web.history import allowlist, remote
 from hermes_web.message import Message, msg
-from hermes_web.sync import exchange, forgets, remote, service, settings, sides
+from hermes_web.sync import exchange, forgets, service, settings, sides
 from hermes_web.sync.merge import reconcile
 from hermes_web.sync.settings import Settings
 from hermes_web.sync.sides import Held
@@ -30,9 +29,7 @@ def all_held(workspace: Workspace) -> Sequence[Held]:
     chosen = settings.read(workspace)
     if not (chosen and chosen.has_held):
         return ()
-    heads = (
-        workspace.ledger.repo.head(ref) for ref in (MAIN, facts.FACTS_REF, sides.BASE, remote.ref("changes"))
-    )
+    heads = (*workspace.log.state(), *workspace.ledger.remote.state())
     with suppress(Unreadable):
         return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
     return ()
