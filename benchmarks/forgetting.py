@@ -10,7 +10,6 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks import long_history, search_rivals
-from hermes_web.history import rewrite
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.privacy.secret_scan import scan
 from hermes_web.text.scrub import Scrubber
@@ -33,18 +32,18 @@ def main() -> None:
 
 def _history(workspace: Workspace, scratch: Path) -> None:
     """The text is in the first record, so every commit changes."""
-    repo = workspace.ledger.repo
     text = next(iter(workspace.log.entries("memories/MEMORY.md", 1).values()))
     subprocess.run(["git", "init", "--quiet", "--bare", scratch / "peer.git"], check=True)
 
     def export_and_import() -> None:
-        stream = repo.try_run("fast-export", "--all")[1].replace(text.encode(), b"x" * len(text.encode()))
+        exporting = ["git", "--git-dir", str(workspace.ledger.path), "fast-export", "--all"]
+        stream = subprocess.check_output(exporting).replace(text.encode(), b"x" * len(text.encode()))
         subprocess.run(
             ["git", "-C", scratch / "peer.git", "fast-import", "--quiet"], input=stream, check=True
         )
 
     def blind() -> None:
-        rewrite.rewrite(workspace.ledger, Tombstones.of([text]))
+        workspace.ledger.rewrite(Tombstones.of([text]))
         workspace.ledger.close()  # A child's time counts once it has ended.
 
     peer = _cpu(export_and_import)

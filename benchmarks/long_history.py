@@ -8,7 +8,6 @@ from pathlib import Path
 
 from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
-from hermes_web.history.repo import pack
 from hermes_web.history.trailers import Trailers
 from hermes_web.workspace import Workspace
 from memory.stores import MEMORY, USER
@@ -30,9 +29,10 @@ _TOPICS = (
 def build(scratch: Path, *, skills: int, changes: int) -> Workspace:
     """Nine in ten changes reword a memory entry, and the rest patch a skill."""
     workspace = wiring.open_workspace(Home(scratch / "home"), scratch / "data")
-    repo, files = workspace.ledger.repo, dict[str, str]()
-    repo.create()
-    importing = ["git", "--git-dir", str(repo.path), "fast-import", "--quiet"]
+    files = dict[str, str]()
+    with workspace.ledger.exclusive():  # This creates the repository.
+        pass
+    importing = ["git", "--git-dir", str(workspace.ledger.path), "fast-import", "--quiet"]
     with subprocess.Popen(importing, stdin=subprocess.PIPE) as git:
         assert git.stdin
         start = int(time.time()) - changes * 300
@@ -42,7 +42,7 @@ def build(scratch: Path, *, skills: int, changes: int) -> Workspace:
     for path, text in files.items():
         (workspace.home.path / path).parent.mkdir(parents=True, exist_ok=True)
         (workspace.home.path / path).write_text(text, encoding="utf-8")
-    pack(repo)
+    workspace.ledger.pack()
     return workspace
 
 

@@ -53,12 +53,12 @@ def _edit_and_wait(workspace: Workspace) -> list[float]:
     """The edits keep their pace, whether or not the last was recorded."""
     delays, start = [], time.perf_counter()
     for number in range(1, EDITS + 1):
-        head = workspace.ledger.repo.head()
+        head = workspace.log.head()
         _write_as_hermes(workspace, f"Edit {number}.")
         written, next_edit = time.perf_counter(), start + number * INTERVAL
-        while workspace.ledger.repo.head() == head and time.perf_counter() < next_edit:
+        while workspace.log.head() == head and time.perf_counter() < next_edit:
             time.sleep(0.001)
-        is_late = workspace.ledger.repo.head() == head
+        is_late = workspace.log.head() == head
         delays.append(float("inf") if is_late else (time.perf_counter() - written) * 1000)
         time.sleep(max(0, next_edit - time.perf_counter()))
     time.sleep(1)
@@ -95,7 +95,7 @@ def _write_as_hermes(workspace: Workspace, last_entry: str) -> None:
 
 def _git(workspace: Workspace, *arguments: str) -> None:
     subprocess.run(
-        ["git", "--git-dir", str(workspace.ledger.repo.path), *arguments],
+        ["git", "--git-dir", str(workspace.ledger.path), *arguments],
         env={**os.environ, "GIT_CONFIG_GLOBAL": os.devnull},
         check=True,
         stdout=subprocess.DEVNULL,

@@ -135,4 +135,4 @@ def edits_to(store: Store, base: bytes | None, entries: Sequence[str]) -> list[E
 
 
 def _edit_base(workspace: Workspace, path: str, seen: str | None) -> bytes | None:
-    return workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
+    return workspace.ledger.read(path) if seen is None else workspace.ledger.load_edit_base(seen)

@@ -86,7 +86,7 @@ def save(workspace: Workspace, skill: Skill, file: str, text: str, seen: str | N
     `seen` is the token of the version that the editor opened with; later writes are merged in.
     """
     path = files.target(skill, file)
-    base = workspace.ledger.read(path) if seen is None else workspace.ledger.recall(seen)
+    base = workspace.ledger.read(path) if seen is None else workspace.ledger.load_edit_base(seen)
     if as_text(base or b"") is None:
         raise not_text(file)
     return rewrite(path, base, require_utf8(text))

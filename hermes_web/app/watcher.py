@@ -12,9 +12,9 @@ from watchfiles import Change, watch
 
 from hermes_web.backup import scratch
 from hermes_web.errors import Refusal
-from hermes_web.history import allowlist, repo
+from hermes_web.history import allowlist
 from hermes_web.history.allowlist import Area
-from hermes_web.history.repo import Repo
+from hermes_web.history.ledger import Ledger
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.workspace import Workspace
 
@@ -58,7 +58,7 @@ class Watcher:
             for group in _GROUPS
         ]
         self._workspace = workspace
-        self._packer = _Packer(workspace.ledger.repo)
+        self._packer = _Packer(workspace.ledger)
 
     def start(self) -> None:
         scratch.sweep(self._workspace)
@@ -141,13 +141,13 @@ class Watcher:
 class _Packer(PeriodicWorker):
     delay = 60.0
 
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         super().__init__()
-        self._repo = repo
+        self._ledger = ledger
 
     def step(self) -> float:
         try:
-            repo.pack(self._repo)
+            self._ledger.pack()
         except (Refusal, OSError) as error:  # No page would show it.
             logger.warning("Cannot pack the history: %s", error)
         return _PACK_EVERY

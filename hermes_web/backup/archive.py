@@ -21,12 +21,12 @@ from typing import Any
 from hermes_web import exports, fs
 from hermes_web.backup import database, scratch
 from hermes_web.backup.database import find_damage
-from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unavailable
-from hermes_web.history import allowlist, bundle, formats, rewrite, tombstones
+from hermes_web.errors import Conflict, HistoryDamaged, Invalid, NotFound, OverLimit, Unavailable
+from hermes_web.history import allowlist, bundle, formats, rewrite
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.ledger import Ledger
+from hermes_web.history.log import Log
 from hermes_web.history.objects import Blob
-from hermes_web.history.repo import MAIN, HistoryDamaged, Repo
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.stored.json_files import MALFORMED
@@ -160,9 +160,8 @@ def create(
     left_out = ledger.left_out()
     with scratch.folder(workspace) as work:
         progress(msg("Packing the history"))
-        head = bundle.write(ledger.repo, work / HISTORY)[MAIN]
-        recorded = ledger.repo.diff(None, ledger.repo.tree_of(head))
-        tracked = {path: blob for path, _, blob in recorded if blob and allowlist.area_of(path)}
+        bundled = bundle.write(ledger.path, work / HISTORY)
+        tracked = {path: blob for path, blob in bundled.files.items() if allowlist.area_of(path)}
         if conversations:
             _copy_database(workspace, work / DATABASE, progress)
         temporary = scratch.temporary_beside(file, work)
@@ -178,9 +177,8 @@ def create(
         finally:
             temporary.unlink(missing_ok=True)
     fs.sync_to_disk(file.parent)
-    changes = int(ledger.repo.run("rev-list", "--count", "--first-parent", head))
     warnings = [*left_out.values(), *_credentials_in_history(workspace)]
-    return Created(file, file.stat().st_size, len(tracked), changes, conversations, warnings)
+    return Created(file, file.stat().st_size, len(tracked), bundled.changes, conversations, warnings)
 
 
 def describe_contents(made: Created) -> Message:
@@ -192,7 +190,7 @@ def describe_contents(made: Created) -> Message:
 
 
 def _credentials_in_history(workspace: Workspace) -> Iterator[Message]:
-    if held := sorted(rewrite.credential_files(workspace.ledger.repo)):
+    if held := sorted(rewrite.credential_files(workspace.ledger.path)):
         yield msg(
             "The history in this backup holds earlier copies of %(paths)s. "
             "The doctor can remove them from the history; then make a new backup.",
@@ -215,7 +213,7 @@ def _write_members(
         name = member_name(path)
         yield (
             name,
-            _write_member(archive, name, [workspace.ledger.repo.read(blob.id)], executable=blob.executable),
+            _write_member(archive, name, [workspace.log.contents(blob)], executable=blob.executable),
         )
     stages = {
         HISTORY: msg("Adding the history"),
@@ -268,14 +266,14 @@ class Backup:
     def files(self) -> dict[str, Blob]:
         """Return the tracked files, as last recorded."""
         return {
-            path: blob for path, blob in _recorded_files(self.ledger.repo).items() if allowlist.area_of(path)
+            path: blob for path, blob in self.ledger.log.latest_files().items() if allowlist.area_of(path)
         }
 
     def credential_files(self) -> dict[str, Blob]:
         """Return the credential files, which the first release backed up like any other file of a skill."""
         return {
             path: blob
-            for path, blob in _recorded_files(self.ledger.repo).items()
+            for path, blob in self.ledger.log.latest_files().items()
             if _is_old_credential_file(path) and member_name(path) in self.manifest.members
         }
 
@@ -291,9 +289,9 @@ def open_backup(workspace: Workspace, file: Path, progress: Progress = no_progre
         progress(msg("Checking the history"))
         ledger = held.enter_context(closing(Ledger(work / "no-home", work, workspace.ledger.formats)))
         try:
-            bundle.unpack(work / HISTORY, ledger.repo)
-            _check_files(ledger.repo, listed)
-            tombstones.load(ledger.repo)
+            bundle.unpack(work / HISTORY, ledger.path)
+            _check_files(ledger.log, listed)
+            ledger.log.tombstones()
             ledger.log.last_recorded()  # Indexes every change, as the pages will.
         except HistoryDamaged as error:
             raise BrokenBackup(f"{HISTORY}: {error.details['cause']}") from error
@@ -359,16 +357,16 @@ def _check_listing(infos: Mapping[str, zipfile.ZipInfo], listed: Manifest) -> No
         )
 
 
-def _check_files(repo: Repo, listed: Manifest) -> None:
+def _check_files(log: Log, listed: Manifest) -> None:
     """Check that the archive's readable files equal its history's, which is where a restore takes them."""
     unmatched = {name: member for name, member in listed.members.items() if name not in _WHOLE_FILES}
-    for path, blob in _recorded_files(repo).items():
+    for path, blob in log.latest_files().items():
         if _is_old_credential_file(path):
             if member_name(path) not in unmatched:
                 continue
         elif not allowlist.area_of(path):
             raise BrokenBackup(msg("it holds %(path)s, which hermes-web does not keep", path=path[:200]))
-        member, data = unmatched.pop(member_name(path), None), repo.read(blob.id)
+        member, data = unmatched.pop(member_name(path), None), log.contents(blob)
         if not member or member.sha256 != hashlib.sha256(data).hexdigest():
             raise _mismatch(path)
         if path in allowlist.PROJECTED and not isinstance(formats.decode_values(data), dict):
@@ -379,10 +377,6 @@ def _check_files(repo: Repo, listed: Manifest) -> None:
 
 def _is_old_credential_file(path: str) -> bool:
     return allowlist.is_credential_file(path) and all(map(allowlist.is_wanted, path.split("/")))
-
-
-def _recorded_files(repo: Repo) -> dict[str, Blob]:
-    return {path: blob for path, _, blob in repo.diff(None, repo.tree_of(repo.head())) if blob}
 
 
 def _read_member_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -9,15 +9,13 @@ from pathlib import Path
 from typing import Literal
 
 from hermes_web import data_folder
-from hermes_web.errors import Conflict, NotFound
-from hermes_web.fs import sync_to_disk
+from hermes_web.errors import Conflict, HistoryDamaged, NotFound
 from hermes_web.hermes.home import DEFAULT_PROFILE, Home
-from hermes_web.history import repo, rewrite, tombstones
+from hermes_web.history import rewrite
 from hermes_web.history.disk import Disk
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import Log
 from hermes_web.history.recorder import HomeMissing
-from hermes_web.history.repo import HistoryDamaged
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
@@ -33,9 +31,9 @@ _STAYS_BEHIND = ("*.db", "*.db-*", "*.lock", "journal*.json", "backup-*")
 def compare_histories(workspace: Workspace, other: Log) -> HistoryRelation:
     """Return how the home's history relates to `other`."""
     try:
-        if workspace.ledger.repo.head() is None:
+        if workspace.log.head() is None:
             return "behind"
-        repo.verify(workspace.ledger.repo)
+        workspace.ledger.verify()
         ours, theirs = set(workspace.log.ids()), set(other.ids())
     except HistoryDamaged:
         return "damaged"
@@ -49,25 +47,9 @@ def replace_history(workspace: Workspace, repository: Path, *, redundant_head: s
 
     That is deleted instead if its last commit is still `redundant_head`, since nothing in it is needed then.
     """
-    ledger = workspace.ledger
     aside = workspace.folder / f"{_SET_ASIDE}{datetime.now().astimezone():%Y%m%d-%H%M%S-%f}.git"
-    with ledger.exclusive():
-        try:
-            is_needed = ledger.repo.head() not in (None, redundant_head)
-        except HistoryDamaged:
-            is_needed = True
-        ledger.close()
-        ledger.repo.path.rename(aside)
-        try:
-            repository.rename(ledger.repo.path)
-        except OSError:
-            aside.rename(ledger.repo.path)
-            raise
-        sync_to_disk(workspace.folder)
-    if is_needed:
-        return aside
-    shutil.rmtree(aside, ignore_errors=True)
-    return None
+    is_kept = workspace.ledger.replace_history(repository, aside, redundant_head=redundant_head)
+    return aside if is_kept else None
 
 
 def set_aside_histories(workspace: Workspace) -> list[Path]:
@@ -84,7 +66,7 @@ def orphaned_histories(workspace: Workspace) -> Iterator[Path]:
 
 
 def has_history(workspace: Workspace, old: Home) -> bool:
-    repository = data_folder.path_for(old, workspace.folder.parent) / workspace.ledger.repo.path.name
+    repository = data_folder.path_for(old, workspace.folder.parent) / workspace.ledger.path.name
     return (repository / "refs/heads/main").exists() or (repository / "packed-refs").exists()
 
 
@@ -133,12 +115,13 @@ def follow_move(workspace: Workspace, old: Home) -> Path | None:
     check_move(workspace, old)
     folder = data_folder.path_for(old, workspace.folder.parent)
     with closing(Ledger(old.path, folder, workspace.ledger.formats)) as ledger, ledger.exclusive():
-        if forgotten := tombstones.load(workspace.ledger.repo) - tombstones.load(ledger.repo):
-            rewrite.rewrite_copy(ledger.repo, ledger.formats, forgotten)
+        if forgotten := workspace.log.tombstones() - ledger.log.tombstones():
+            ledger.close()
+            rewrite.rewrite_copy(ledger.path, ledger.formats, forgotten)
         is_redundant = compare_histories(workspace, ledger.log) == "behind"
-        redundant_head = workspace.ledger.repo.head() if is_redundant else None
+        redundant_head = workspace.log.head() if is_redundant else None
         ledger.close()
-        aside = replace_history(workspace, ledger.repo.path, redundant_head=redundant_head)
+        aside = replace_history(workspace, ledger.path, redundant_head=redundant_head)
         for item in list(folder.iterdir()):
             if not any(map(item.match, _STAYS_BEHIND)) and not (workspace.folder / item.name).exists():
                 item.rename(workspace.folder / item.name)

@@ -9,14 +9,13 @@ from pathlib import Path
 from hermes_web.backup import database, history_swap
 from hermes_web.backup.archive import Backup
 from hermes_web.backup.history_swap import HistoryRelation
-from hermes_web.errors import Conflict, Refusal, Unreadable
+from hermes_web.errors import Conflict, HistoryDamaged, Refusal, Unreadable
 from hermes_web.fs import make_folder, replace_file
-from hermes_web.history import disk, facts, rewrite, tombstones, unreviewed
+from hermes_web.history import disk, rewrite, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
 from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.history.recorder import HomeMissing
-from hermes_web.history.repo import HistoryDamaged
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.saving import save
@@ -80,7 +79,8 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         workspace.ledger.catch_up()
     forgotten = _forgotten_since(workspace, backup)
     if forgotten:
-        rewrite.rewrite_copy(backup.ledger.repo, backup.ledger.formats, forgotten)
+        backup.ledger.close()
+        rewrite.rewrite_copy(backup.ledger.path, backup.ledger.formats, forgotten)
     present, skipped = _read_home(workspace)
     revisions = list(_revisions(backup, present, skipped))
     edits = [
@@ -141,7 +141,7 @@ def restore(workspace: Workspace, seen: Preview, choices: Choices) -> Restored:
     plan = Plan() if choices.history_only else seen.plan
     backup = seen.backup  # Read now: its history may be moved away below.
     skill_files = _skill_main_files(backup)
-    credentials = {path: backup.ledger.repo.read(blob.id) for path, blob in backup.credential_files().items()}
+    credentials = {path: backup.ledger.log.contents(blob) for path, blob in backup.credential_files().items()}
     with ExitStack() as held:
         copy = seen.backup.database if seen.takes_conversations(choices) else None
         install = held.enter_context(database.installing(workspace.home, copy)) if copy else None
@@ -176,11 +176,10 @@ def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Re
             # Files first: then the backup's history goes on as if nothing had happened.
             save(workspace, plan, warn=False)
             plan = Plan()
-        redundant_head = ledger.repo.head() if is_redundant else None
-        known = facts.changed_fact_files(ledger.repo, None, ledger.repo.head(facts.FACTS_REF))
-        facts.record_facts(theirs.repo, (fact for *_, facts in known for fact in facts))
+        redundant_head = ledger.log.head() if is_redundant else None
+        theirs.copy_facts_from(ledger)
     theirs.close()
-    old_history = history_swap.replace_history(workspace, theirs.repo.path, redundant_head=redundant_head)
+    old_history = history_swap.replace_history(workspace, theirs.path, redundant_head=redundant_head)
     with suppress(HomeMissing):
         last = ledger.log.latest()
         ledger.catch_up()
@@ -212,9 +211,9 @@ def _restore_untracked(
 
 def _forgotten_since(workspace: Workspace, backup: Backup) -> Tombstones | None:
     """Return what was forgotten here but not in the backup, or None if damage here hides that."""
-    theirs = tombstones.load(backup.ledger.repo)
+    theirs = backup.ledger.log.tombstones()
     try:
-        return tombstones.load(workspace.ledger.repo) - theirs
+        return workspace.log.tombstones() - theirs
     except (HistoryDamaged, Unreadable):
         return None
 
@@ -260,7 +259,7 @@ def _revisions(
     wanted = backup.files()
     for path in sorted({*present, *wanted}):
         old, blob = present.get(path), wanted.get(path)
-        new = blob and Content(backup.ledger.repo.read(blob.id), blob.executable and path not in PROJECTED)
+        new = blob and Content(backup.ledger.log.contents(blob), blob.executable and path not in PROJECTED)
         spared = skipped if new else (*skipped, *backup.manifest.left_out)
         if old != new and not any(is_within(path, folder) for folder in spared):
             yield Revision(

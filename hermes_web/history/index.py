@@ -21,12 +21,13 @@ _FACTS_SCHEMA = (
     "CREATE INDEX facts_by_session ON facts (json_extract(value, '$.session_id'))",
     "CREATE TABLE facts_head (commit_id)",
 )
-_WHOLE_ORIGIN = (
+_ORIGIN_ROW = (
     f"FROM facts WHERE kind = '{facts.ORIGIN}' AND change_id = changes.id AND part = '{facts.WHOLE}'"
 )
 _APPLY_ORIGIN = (
-    f"UPDATE changes SET actor = ifnull((SELECT json_extract(value, '$.actor') {_WHOLE_ORIGIN}), stamped_actor),"
-    f" session_id = ifnull((SELECT json_extract(value, '$.session_id') {_WHOLE_ORIGIN}), stamped_session)"
+    "UPDATE changes SET"
+    f" actor = ifnull((SELECT json_extract(value, '$.actor') {_ORIGIN_ROW}), stamped_actor),"
+    f" session_id = ifnull((SELECT json_extract(value, '$.session_id') {_ORIGIN_ROW}), stamped_session)"
     " WHERE id = ? AND stamped_actor != 'baseline'"
 )
 

@@ -52,6 +52,7 @@ class Ledger:
         self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock)
         self._writer = Writer(self._disk, self._repo, self._recorder, formats, self._journal)
         self.repo, self.sidecar = self._repo, self._index
+        self.remember, self.recall = self.save_edit_base, self.load_edit_base
         self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
 
     @property
@@ -181,14 +182,14 @@ class Ledger:
         rewriter = Rewriter(self._repo, self.formats, scrubber or stones.scrubber(), stones.files)
         rewrite_in_use(self._repo, self._index, rewriter, stones, self.exclusive, progress)
 
-    def replace_history(self, other: Path, aside: Path, *, spent: str | None) -> bool:
+    def replace_history(self, other: Path, aside: Path, *, redundant_head: str | None) -> bool:
         """Move the history at `other` into place, and this one to `aside`. Return whether that is kept.
 
-        It is deleted if it is empty, or if its head is still `spent`, which says that none of it is needed.
+        It is deleted if it is empty, or if its head is still `redundant_head`: then none of it is needed.
         """
         with self.exclusive():
             try:
-                is_needed = self._repo.head() not in (None, spent)
+                is_needed = self._repo.head() not in (None, redundant_head)
             except HistoryDamaged:
                 is_needed = True
             self.close()

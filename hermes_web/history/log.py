@@ -207,6 +207,13 @@ class Log:
     def actors(self) -> list[str]:
         return [actor for (actor,) in self._index.query("SELECT DISTINCT actor FROM changes")]
 
+    def contents(self, blob: Blob) -> bytes:
+        return self._repo.read(blob.id)
+
+    def paths_by_blob(self) -> dict[str, str]:
+        """Map the id of every recorded version to a path that it had."""
+        return dict(self._index.query("SELECT new, path FROM files"))
+
     def read(self, blob: Blob | None) -> bytes | None:
         return self._repo.read(blob.id) if blob else None
 

@@ -333,3 +333,6 @@ def _header(kind: str, size: int) -> bytes:
         header.append(size & 127)
         size >>= 7
     return bytes(header)
+
+
+verify = Repo.verify

@@ -124,7 +124,7 @@ def restore(request: Request, job_id: str) -> HttpResponse:
         try:
             restored = restoring.restore(request.workspace, job.result, _choices(request))
         finally:
-            if not job.result.backup.ledger.repo.path.exists():  # Its history has been taken.
+            if not job.result.backup.ledger.path.exists():  # Its history has been taken.
                 job.ended.set()
     job.end()
     toasts.success(request, msg("The backup is restored."), restored.change)

@@ -75,7 +75,7 @@ def index(request: Request) -> HttpResponse:
         {
             "file": file,
             "cards": _cards(workspace, file, is_folded=file.store.is_shelf and not form.all),
-            "seen": workspace.ledger.remember(file.data),
+            "seen": workspace.ledger.save_edit_base(file.data),
         }
         for file in files
     ]
@@ -139,7 +139,7 @@ def edit(request: Request, store: str, entry_id: str) -> HttpResponse:
         return _entry_editor(request, found, entry_id, seen or "", build)
     base, texts = service.read_for_edit(workspace, found, seen)
     original = queries.match(found, texts, entry_id)
-    return _entry_editor(request, found, entry_id, workspace.ledger.remember(base), build, original)
+    return _entry_editor(request, found, entry_id, workspace.ledger.save_edit_base(base), build, original)
 
 
 @require_POST
@@ -314,7 +314,9 @@ def _file_editor(
     if request.method == "GET":
         data = ledger.read(path)
         return responses.render_form(
-            request, template, {**context, "text": for_editor(data or b""), "seen": ledger.remember(data)}
+            request,
+            template,
+            {**context, "text": for_editor(data or b""), "seen": ledger.save_edit_base(data)},
         )
     form = forms.FileEditorForm.from_body(request)
     text, seen = form.text, form.seen

@@ -108,7 +108,7 @@ def edit(request: Request, path: str) -> HttpResponse:
                 toasts.warning(request, service.not_text(place.file).message)
                 return redirect("skills:repair", place.skill.path)
             raise service.not_text(place.file)
-        return _render_editor(request, place, text, workspace.ledger.remember(data))
+        return _render_editor(request, place, text, workspace.ledger.save_edit_base(data))
     form = forms.FileEditorForm.from_body(request)
     text, seen = form.text, form.seen
     try:

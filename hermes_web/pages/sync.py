@@ -10,12 +10,12 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web import confirmation
 from hermes_web.errors import NotFound, Refusal, Unreadable
+from hermes_web.history.remote import TransferFailed
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.sync import forgets, merge, service, settings, status
 from hermes_web.sync.exchange import WouldLeak
-from hermes_web.sync.remote import TransferFailed
 from hermes_web.sync.settings import Settings
 from hermes_web.text.inputs import whole_number
 from hermes_web.text.scrub import PLACEHOLDER

@@ -2,22 +2,18 @@
 
 import json
 import secrets
-import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.backup import history_swap
-from hermes_web.errors import Invalid, NotFound, Refusal, Unreadable, Unwritable
+from hermes_web.errors import HistoryDamaged, Invalid, NotFound, Refusal, Unreadable, Unwritable
 from hermes_web.fs import replace_file
 from hermes_web.history import allowlist, rewrite
 from hermes_web.history.log import Filter
-from hermes_web.history.objects import Commit
 from hermes_web.history.plan import Actor
-from hermes_web.history.repo import HistoryDamaged, Repo
 from hermes_web.history.tombstones import Tombstones
-from hermes_web.history.trailers import Trailers
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, forget_report, forget_targets
@@ -127,7 +123,10 @@ def forget(
         return replace(outcome, was_found=False)
     latest = workspace.log.latest(_FORGETS)
     is_recorded = latest is not None and not (earlier and earlier.id == latest.id)
-    return replace(outcome, change=latest.id if latest and is_recorded else _record_forget(workspace))
+    return replace(
+        outcome,
+        change=latest.id if latest and is_recorded else workspace.ledger.record_empty_change("forget"),
+    )
 
 
 def apply_tombstones(
@@ -220,7 +219,7 @@ def _search_places(
         try:
             found = list(place.look(workspace, scrubber))
             if files and place.key == "history":
-                recorded = rewrite.credential_files(workspace.ledger.repo).intersection(files)
+                recorded = rewrite.credential_files(workspace.ledger.path).intersection(files)
                 found += [Copy(path, 1, unit="files") for path in sorted(recorded)]
         except (Refusal, OSError) as error:
             return Holding(place, problem=_reason(error, scrubber))
@@ -243,16 +242,6 @@ def _removed(before: Holding, after: Holding) -> Holding:
     return Holding(before.place, [] if after.problem else [copy for copy in gone if copy.count > 0])
 
 
-def _record_forget(workspace: Workspace) -> str:
-    """No file changed, so a change without files says that a forget took place."""
-    repo, stamp = workspace.ledger.repo, Trailers("you", "forget")
-    with workspace.ledger.exclusive():
-        if head := repo.head():
-            commit = Commit(repo.commit(head).tree, (head,), int(time.time()), stamp.encode([]))
-            repo.advance(repo.store_commit(commit), head)
-    return stamp.id
-
-
 CREDENTIAL_FILES_ADVICE = msg(
     "Backups and exports made earlier still hold these files, and a sync remote does until you let sync "
     "replace its history. Change the passwords and keys in any file that left this machine."
@@ -269,11 +258,11 @@ class RecordedFile:
 
 def find_credential_files(workspace: Workspace) -> list[RecordedFile]:
     """List the credential files in any version of the history, or of one that was set aside."""
-    paths = rewrite.credential_files(workspace.ledger.repo)
+    paths = rewrite.credential_files(workspace.ledger.path)
     for folder in history_swap.set_aside_histories(workspace):
         # Damage is one reason for setting a history aside, and must not stop the doctor.
-        with suppress(HistoryDamaged), closing(Repo(folder)) as repo:
-            paths |= rewrite.credential_files(repo)
+        with suppress(HistoryDamaged):
+            paths |= rewrite.credential_files(folder)
     return [RecordedFile(path, (workspace.home.path / path).is_file()) for path in sorted(paths)]
 
 

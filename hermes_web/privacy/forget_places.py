@@ -4,9 +4,8 @@ import json
 import os
 import re
 import shutil
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -18,7 +17,6 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.history import allowlist, rewrite, spool
 from hermes_web.history.allowlist import PROJECTED, area_of
 from hermes_web.history.plan import Actor, Edit, Plan
-from hermes_web.history.repo import Repo
 from hermes_web.history.rewrite import scrub_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import Progress, no_progress
@@ -247,15 +245,14 @@ class History:
     unseen: Message | None = msg("This also stops another machine from syncing the text back.")
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        paths = dict(workspace.ledger.sidecar.query("SELECT new, path FROM files"))
-        return _versions(workspace.ledger.repo, scrubber, paths)
+        return _versions(workspace.ledger.path, scrubber, workspace.log.paths_by_blob())
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         def show(done: int, total: int) -> None:
             job.progress(msg("Rewriting history: %(percent)s%%", percent=100 * done // total))
 
         workspace.ledger.catch_up()
-        rewrite.rewrite(workspace.ledger, job.stones, scrubber=job.scrubber, progress=show)
+        workspace.ledger.rewrite(job.stones, scrubber=job.scrubber, progress=show)
 
 
 class SetAside:
@@ -265,13 +262,11 @@ class SetAside:
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         for path in history_swap.set_aside_histories(workspace):
-            with closing(Repo(path)) as repo:
-                yield from _versions(repo, scrubber, {})
+            yield from _versions(path, scrubber, {})
 
     def clean(self, workspace: Workspace, job: Job) -> None:
         for path in history_swap.set_aside_histories(workspace):
-            with closing(Repo(path)) as repo:
-                rewrite.rewrite_copy(repo, workspace.ledger.formats, job.stones)
+            rewrite.rewrite_copy(path, workspace.ledger.formats, job.stones)
 
 
 class Scratch:
@@ -317,18 +312,8 @@ class Spool:
         return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())
 
 
-def _versions(repo: Repo, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
-    """Count the versions of each file that hold the text. `paths` names the objects that are indexed."""
-    found = list(rewrite.holding(repo, scrubber))
-    if any(object_id not in paths for object_id in found):
-        listing = (line.partition(" ") for line in repo.run("rev-list", "--objects", "--all").split("\n"))
-        paths = {**{object_id: path for object_id, _, path in listing if path}, **paths}
-    counts = Counter(
-        (path, is_binary(repo.read(object_id), path))
-        for object_id in found
-        for path in [paths.get(object_id, repo.path.name)]
-    )
-    for (path, binary), count in sorted(counts.items()):
+def _versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
+    for path, binary, count in rewrite.find_versions(history, scrubber, paths):
         yield Copy(scrubber.text(path), count, unit="versions", is_binary=binary)
 
 

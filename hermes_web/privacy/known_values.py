@@ -20,6 +20,7 @@ from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import credentials, home
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
+from hermes_web.history.objects import Blob
 from hermes_web.redaction import file_state
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
@@ -195,24 +196,18 @@ class _History:
         self._ledger = workspace.ledger
 
     def state(self) -> object:
-        return self._ledger.repo.head()
+        return self._ledger.log.head()
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
         if not self.state():
             return [], None
-        query = self._ledger.sidecar.query
-        latest = query("SELECT seq, commit_id FROM changes ORDER BY seq DESC LIMIT 1")
-        is_continued = cursor and query("SELECT 1 FROM changes WHERE seq = ? AND commit_id = ?", cursor)
-        rows = query(
-            "SELECT DISTINCT new, path FROM files WHERE seq > ? AND new IS NOT NULL",
-            [cursor[0] if is_continued else -1],
-        )
-        return list(dict.fromkeys(blob for blob, path in rows if path not in PROJECTED)), list(latest[0])
+        versions, cursor = self._ledger.log.versions_since(cursor)
+        return list(dict.fromkeys(blob for blob, path in versions if path not in PROJECTED)), cursor
 
     def read(self, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
         for blob in keys:
             with suppress(Refusal):
-                if not is_binary(data := self._ledger.repo.read(blob)):
+                if not is_binary(data := self._ledger.log.contents(Blob(blob))):
                     yield blob, decode_text(data)
 
 

@@ -12,8 +12,7 @@ from pathlib import PurePosixPath
 
 from hermes_web.history import formats
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED
-from hermes_web.history.index import LATEST
-from hermes_web.history.lineage import Place
+from hermes_web.history.lineage import LATEST, Place
 from hermes_web.history.log import FileChange, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg
@@ -181,7 +180,7 @@ def untouched_skills(workspace: Workspace, files: Files, among: Iterable[str]) -
 def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
     """`None` unless it is a file of entries that can be read. Other files are not read at all."""
     kind = workspace.ledger.formats.of(path)
-    return None if kind.entries(b"") is None else kind.entries(workspace.log.read(blob) or b"")
+    return kind.entries(workspace.log.read(blob) or b"") if kind.has_entries else None
 
 
 def _moved_skills(before: Files, after: Files) -> set[str]:
@@ -226,7 +225,7 @@ def _with_entries(
     texts = [text for text in interleave(kept, old) if text in keeps]
     if texts == old:
         return file.before
-    return Blob(workspace.ledger.repo.store(workspace.ledger.formats.of(file.path).from_entries(texts)))
+    return workspace.ledger.store(workspace.ledger.formats.of(file.path).from_entries(texts))
 
 
 def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> Blob | None:
@@ -237,7 +236,7 @@ def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> B
         if key.endswith("_char_limit") and isinstance(was, int) and isinstance(is_now := values[key], int):
             values[key] = max(was, is_now)
     data = formats.encode_values(values)
-    return Blob(workspace.ledger.repo.store(data)) if data and values != new else now
+    return workspace.ledger.store(data) if data and values != new else now
 
 
 @lru_cache(maxsize=1024)

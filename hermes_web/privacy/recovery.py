@@ -9,7 +9,7 @@ from hermes_web.backup import history_swap
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
-from hermes_web.history import facts, revert, unreviewed
+from hermes_web.history import revert, unreviewed
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.disk import Disk
 from hermes_web.history.facts import Fact
@@ -83,8 +83,7 @@ def is_gone(home: Home) -> bool:
 
 def pending(workspace: Workspace) -> Offer | None:
     """The offer for a home that is there, if it lost much at once and the user has not settled that."""
-    repo = workspace.ledger.repo
-    return _pending(workspace, repo.head(), repo.head(facts.FACTS_REF)) if repo.head() else None
+    return _pending(workspace, *workspace.log.state()) if workspace.log.head() else None
 
 
 def offer(workspace: Workspace) -> Offer:
@@ -122,9 +121,7 @@ def recover(workspace: Workspace, found: Offer) -> Saved:
 
 
 def dismiss(workspace: Workspace, found: Offer) -> None:
-    facts.record_facts(
-        workspace.ledger.repo, [Fact(_SETTLED, wipe.id, {"as": "left"}) for wipe in found.wipes]
-    )
+    workspace.ledger.record_facts([Fact(_SETTLED, wipe.id, {"as": "left"}) for wipe in found.wipes])
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:

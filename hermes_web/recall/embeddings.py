@@ -172,7 +172,7 @@ class VectorBuilder(PeriodicWorker):
             return None
         with suppress(search_index.Damaged), search_index.reading(workspace) as index:
             indexed = search_index.read_meta(index)
-        return workspace.ledger.repo.head(), indexed, vectors.path(workspace.folder).exists()
+        return workspace.log.head(), indexed, vectors.path(workspace.folder).exists()
 
     def _work(self) -> bool:
         again = False

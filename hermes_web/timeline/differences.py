@@ -63,7 +63,7 @@ def between(workspace: Workspace, old: Change, new: Change, within: str = "") ->
     files = log.compare(old, new, within)
     entries, others = [], []
     for file in files:
-        has_entries = workspace.ledger.formats.of(file.path).entries(b"") is not None
+        has_entries = workspace.ledger.formats.of(file.path).has_entries
         found = (
             _entries(workspace, file.path, log.read(file.before), log.read(file.after)) if has_entries else []
         )

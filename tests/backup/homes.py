@@ -67,4 +67,4 @@ class Place:
 
     def refs(self):
         with self.workspace() as workspace:
-            return workspace.ledger.repo.run("for-each-ref")
+            return workspace.ledger._repo.run("for-each-ref")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from hermes_web.history import rewrite
 from hermes_web.history.tombstones import Tombstones
 from tests.backup.homes import Place
 from tests.support import database
@@ -103,6 +102,6 @@ def test_a_damaged_database_is_not_backed_up_but_can_be_replaced(written, here, 
 
 def test_conversations_that_may_hold_forgotten_text_wait_to_be_asked_for(written, here):
     with here.workspace() as workspace:
-        rewrite.rewrite(workspace.ledger, Tombstones.of(["something forgotten"]))
+        workspace.ledger.rewrite(Tombstones.of(["something forgotten"]))
     assert "forget it again" in here("backup", "restore", written[1], "--yes")["warnings"][1]
     assert not (here.home / "state.db").exists()

@@ -13,9 +13,7 @@ from tests.backup.homes import KEY
 
 def test_a_missing_home_gets_the_same_bytes_history_and_facts(here, there, tmp_path):
     with here.workspace() as workspace:
-        facts.record_facts(
-            workspace.ledger.repo, [facts.Fact("mark", here.changes()[0]["id"], {"as": "kept"})]
-        )
+        workspace.ledger.record_facts([facts.Fact("mark", here.changes()[0]["id"], {"as": "kept"})])
     here("backup", "create", tmp_path / "b.zip")
     assert there("backup", "restore", tmp_path / "b.zip", "--yes")["history"]
     assert there.files() == here.files()
@@ -33,7 +31,7 @@ def test_no_credential_is_in_the_archive_or_its_history(there, archive):
     assert archive.stat().st_mode & 0o077 == 0
     there("backup", "restore", archive, "--yes")
     with there.workspace() as workspace:
-        assert not list(rewrite.holding(workspace.ledger.repo, Tombstones.of([KEY]).scrubber()))
+        assert not list(rewrite.find_versions(workspace.ledger.path, Tombstones.of([KEY]).scrubber()))
 
 
 def test_a_backup_does_not_replace_a_file_unasked(here, archive):
@@ -119,13 +117,13 @@ def test_text_forgotten_since_does_not_come_back(there, archive, flags):
     there("memory", "add", "Only here.")
     stones = Tombstones.of(["in the kitchen"])
     with there.workspace() as workspace:
-        rewrite.rewrite(workspace.ledger, stones)
+        workspace.ledger.rewrite(stones)
     assert "forgotten" in there("backup", "restore", archive, "--yes", *flags)["warnings"][0]
     memory = (there.home / "memories/MEMORY.md").read_text(encoding="utf-8")
     assert "The kettle is" in memory
     assert "kitchen" not in memory
     with there.workspace() as workspace:
-        assert not list(rewrite.holding(workspace.ledger.repo, stones.scrubber()))
+        assert not list(rewrite.find_versions(workspace.ledger.path, stones.scrubber()))
     assert "tombstones" in there.refs()
 
 
@@ -133,7 +131,7 @@ def test_a_preview_from_before_a_forget_is_refused(here, archive):
     here("memory", "remove", "kettle")
     with here.workspace() as workspace, open_backup(workspace, archive) as backup:
         seen = restoring.preview(workspace, backup)
-        rewrite.rewrite(workspace.ledger, Tombstones.of(["in the kitchen"]))
+        workspace.ledger.rewrite(Tombstones.of(["in the kitchen"]))
         with pytest.raises(Conflict):
             restoring.restore(workspace, seen, restoring.Choices())
 
@@ -166,4 +164,6 @@ def test_text_forgotten_after_a_move_does_not_follow(here, cli, tmp_path):
     here("backup", "follow", old)
     assert len(here.changes()) == 4
     with here.workspace() as workspace:
-        assert not list(rewrite.holding(workspace.ledger.repo, Tombstones.of(["in the attic"]).scrubber()))
+        assert not list(
+            rewrite.find_versions(workspace.ledger.path, Tombstones.of(["in the attic"]).scrubber())
+        )

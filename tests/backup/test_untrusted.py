@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from hermes_web.backup import archive, restoring
 from hermes_web.errors import Refusal
-from hermes_web.history.objects import FILE, FOLDER, Commit, Node, encode_tree
+from hermes_web.history.objects import FILE, FOLDER, Node, encode_tree
 from hermes_web.history.repo import MAIN, Repo
 from tests.backup.homes import Place
 from tests.support.fronts import Cli
@@ -58,7 +58,7 @@ def verdict(workspace, data):
     try:
         with archive.open_backup(workspace, file) as backup:
             assert not restoring.preview(workspace, backup).plan.edits
-            assert backup.ledger.repo.head() == workspace.ledger.repo.head()
+            assert backup.ledger.log.head() == workspace.log.head()
     except Refusal as refusal:
         return refusal
     finally:
@@ -174,7 +174,7 @@ def _many(repo):
 def test_a_history_that_we_could_not_have_made_is_refused(sound, tmp_path, build, message, cause):
     with closing(Repo(tmp_path / "made.git")) as repo:
         repo.create()
-        repo.advance(repo.store_commit(Commit(build(repo), (), 1, message)), None)
+        repo.advance(repo.store_commit(build(repo), None, message, 1), None)
         repo.run("bundle", "create", str(tmp_path / "bundle"), MAIN)
     members = {
         "manifest.json": sound[2]["manifest.json"],

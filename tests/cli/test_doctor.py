@@ -21,12 +21,12 @@ def test_an_error_exits_with_1_until_it_is_fixed(home, cli):
 
 def test_a_damaged_history_is_named_and_memory_can_still_be_read(home, workspace, cli):
     record(workspace, "a")
-    shutil.rmtree(workspace.ledger.repo.path / "objects" / workspace.log.latest().commit[:2])
+    shutil.rmtree(workspace.ledger.path / "objects" / workspace.log.latest().commit[:2])
     assert cli.json("doctor", "--check", "history", status=1)["findings"][0]["code"] == "history_damaged"
     assert cli.json("memory", "list")["memory"]["entries"][0]["text"] == "a"
     assert cli.json("memory", "add", "b", status=1)["error"]["code"] == "unavailable"
 
-    workspace.ledger.repo.path.rename(workspace.folder / "damaged.git")
+    workspace.ledger.path.rename(workspace.folder / "damaged.git")
     cli("memory", "add", "b")
     assert [change["actor"] for change in cli.json("history", "list")["changes"]] == ["you", "baseline"]
 

@@ -26,9 +26,9 @@ def sections(text):
 
 def test_the_four_sections_tell_the_truth(home, workspace):
     write(home, MEMORY, "\ufeffLikes tea.")
-    workspace.ledger.apply(service.repair_file(workspace, stores.find(workspace.home, "memory")))
-    workspace.ledger.apply(revert(workspace.ledger, record(workspace, "Likes tea.", "Wrong.")))
-    workspace.ledger.apply(snapshot.add_note("记事本加了 BOM，已修复。"))
+    workspace.ledger.run(service.repair_file(workspace, stores.find(workspace.home, "memory")))
+    workspace.ledger.run(revert(workspace.ledger, record(workspace, "Likes tea.", "Wrong.")))
+    workspace.ledger.run(snapshot.add_note("记事本加了 BOM，已修复。"))
 
     listing, check, entries, solved = sections(snapshot.build(workspace))
 
@@ -42,7 +42,7 @@ def test_the_four_sections_tell_the_truth(home, workspace):
 
 def test_secrets_and_personal_details_are_redacted_unless_chosen(home, workspace):
     write_entries(home, *PRIVATE, path=USER)
-    workspace.ledger.apply(snapshot.add_note(f"Removed {KEY}"))
+    workspace.ledger.run(snapshot.add_note(f"Removed {KEY}"))
     phone, mail = (queries.entry_id(USER, text) for text in list(PRIVATE)[3:5])
 
     def shown(**options):

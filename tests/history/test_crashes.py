@@ -53,7 +53,7 @@ for request in sys.stdin:
                     os.kill(os.getpid(), signal.SIGKILL)
 
         sys.addaudithook(count)
-        workspace.ledger.apply(plan)
+        workspace.ledger.run(plan)
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """

@@ -19,17 +19,17 @@ def test_an_origin_learnt_later_is_what_every_query_answers(workspace, change):
     log, (one, two) = workspace.log, (event.lineage for event in change.events)
     agent = Origin("agent", "high", "s1", "memory", "call_1")
     whole = Origin("mixed", "high", "s1")
-    facts.record_facts(workspace.ledger.repo, [agent.about(change.id, one), whole.about(change.id)])
+    workspace.ledger.record_facts([agent.about(change.id, one), whole.about(change.id)])
     for _ in ("indexed as it came", "indexed anew"):
         assert (log.latest().actor, log.latest().session_id) == ("mixed", "s1")
         assert log.ids(Filter(actors=["mixed"])) == log.ids(Filter(session_id="s1")) == [change.id]
         assert log.origin(change.id, one) == agent
         assert [log.last_written(key).actor for key in (one, two)] == ["agent", "outside"]
-        workspace.ledger.sidecar.discard()
+        workspace.ledger._index.discard()
 
 
 def test_changes_are_filtered_by_a_fact_until_it_is_withdrawn(workspace, change):
-    repo, log = workspace.ledger.repo, workspace.log
+    repo, log = workspace.ledger._repo, workspace.log
     facts.record_facts(repo, [Origin("agent", "high").about(change.id)])
     assert log.count(UNREVIEWED) == 1
     assert facts.record_facts(repo, [Fact("mark", change.id, {"as": "kept"})])
@@ -41,7 +41,7 @@ def test_changes_are_filtered_by_a_fact_until_it_is_withdrawn(workspace, change)
 
 
 def test_merging_keeps_the_later_fact_whichever_side_has_it(workspace, change):
-    repo = workspace.ledger.repo
+    repo = workspace.ledger._repo
     facts.record_facts(
         repo, [Fact("mark", change.id, {"as": "old"}, at=1), Fact("mark", "ab12", {"n": 2}, at=9)]
     )
@@ -52,12 +52,12 @@ def test_merging_keeps_the_later_fact_whichever_side_has_it(workspace, change):
     )
     assert facts.merge_facts(repo, theirs)
     assert not facts.merge_facts(repo, theirs)
-    assert facts.about(repo, "mark", change.id) == {"": {"as": "new"}}
-    assert facts.about(repo, "mark", "ab12") == {"": {"n": 2}}
+    assert workspace.log.facts("mark", [change.id])[change.id] == {"": {"as": "new"}}
+    assert workspace.log.facts("mark", ["ab12"])["ab12"] == {"": {"n": 2}}
 
 
 def test_the_index_follows_facts_that_were_erased(workspace, change):
-    repo = workspace.ledger.repo
+    repo = workspace.ledger._repo
     facts.record_facts(repo, [Origin("agent", "high").about(change.id)])
     assert workspace.log.latest().actor == "agent"
     repo.run("update-ref", "-d", facts.FACTS_REF)

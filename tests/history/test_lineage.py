@@ -32,7 +32,7 @@ def released(home, workspace, tmp_path):
     """
     shutil.unpack_archive(Path(__file__).with_name("false-links-0.1.0.zip"), tmp_path / "sample")
     shutil.copytree(tmp_path / "sample/home", home, dirs_exist_ok=True)
-    shutil.copytree(tmp_path / "sample/history.git", workspace.ledger.repo.path, dirs_exist_ok=True)
+    shutil.copytree(tmp_path / "sample/history.git", workspace.ledger.path, dirs_exist_ok=True)
     return workspace
 
 
@@ -59,7 +59,7 @@ def test_a_false_link_of_the_last_release_is_undone_as_a_removal(home, released)
     assert {PASSWORD, ALLERGY} < {pin.text for pin in pins.read_all(released)}
 
     before = released.log.entries(MEMORY)
-    released.ledger.sidecar.discard()
+    released.ledger._index.discard()
     assert released.log.entries(MEMORY) == before
 
 

@@ -30,7 +30,7 @@ def test_the_first_record_holds_the_allow_list_and_nothing_else(home, workspace)
 
     assert (first.actor, sorted(first.paths)) == ("baseline", sorted(tracked))
     assert KEY.encode() not in every_object(workspace)
-    assert not workspace.ledger.repo.path.is_relative_to(home)
+    assert not workspace.ledger.path.is_relative_to(home)
     assert workspace.folder.stat().st_mode & 0o777 == 0o700
     git(workspace, "fsck", "--strict")
 
@@ -50,7 +50,7 @@ def test_the_first_record_holds_the_allow_list_and_nothing_else(home, workspace)
 )
 def test_a_plan_cannot_name_a_file_outside_the_allow_list(workspace, path):
     with pytest.raises(Invalid):
-        workspace.ledger.apply(Plan([Edit(path, None, b"x")]))
+        workspace.ledger.run(Plan([Edit(path, None, b"x")]))
 
 
 @pytest.mark.parametrize("link", [os.symlink, os.link])
@@ -145,7 +145,7 @@ def test_a_home_that_vanishes_pauses_recording(home, tmp_path, workspace, leaves
 
     for attempt in (
         workspace.ledger.catch_up,
-        lambda: workspace.ledger.apply(Plan([Edit(USER, None, b"b")])),
+        lambda: workspace.ledger.run(Plan([Edit(USER, None, b"b")])).change_id,
     ):
         with pytest.raises(HomeMissing):
             attempt()
@@ -165,7 +165,7 @@ def test_a_file_past_the_size_limit_is_reported_and_never_written_over(home, wor
 
     assert sorted(workspace.ledger.skipped()) == ["skills/a/data.bin", "skills/a/pipe"]
     with pytest.raises(Unreadable, match="larger than 16 MB"):
-        workspace.ledger.apply(Plan([Edit("skills/a/data.bin", None, b"small")]))
+        workspace.ledger.run(Plan([Edit("skills/a/data.bin", None, b"small")]))
     assert big.stat().st_size == 17 << 20
 
 
@@ -184,7 +184,7 @@ def test_too_many_skill_files_do_not_keep_memory_out_of_the_first_record(home, w
     for number in range(11):
         write(home, f"skills/a/{number}.md", "x")
     write(home, MEMORY, "a")
-    workspace.ledger.apply(Plan([Edit(USER, None, b"b")]))
+    workspace.ledger.run(Plan([Edit(USER, None, b"b")]))
     assert recorded_paths(workspace) == [MEMORY, USER]
 
 
@@ -200,7 +200,9 @@ def test_a_renamed_folder_reads_as_a_move(home, workspace):
 def test_text_in_a_path_or_a_conversation_id_cannot_forge_a_trailer(workspace):
     workspace.ledger.catch_up()
     forged = "x\nActor: agent\nChange-Id: 00"
-    change_id = workspace.ledger.apply(Plan([Edit("skills/Actor: agent/a b.md", None, b"x")]), "mcp", forged)
+    change_id = workspace.ledger.run(
+        Plan([Edit("skills/Actor: agent/a b.md", None, b"x")]), "mcp", forged
+    ).change_id
     change = workspace.log.latest()
     assert (change.id, change.actor, change.session_id) == (change_id, "mcp", forged)
 
@@ -224,7 +226,7 @@ def test_a_damaged_index_is_rebuilt_with_the_same_answers(workspace, damage):
     record(workspace, "a", "b")
     before = workspace.log.changes()
     workspace.ledger.close()
-    workspace.ledger.sidecar.path.write_bytes(damage)
+    workspace.ledger._index.path.write_bytes(damage)
     assert workspace.log.changes() == before
 
 
@@ -238,21 +240,21 @@ def test_packing_keeps_the_history_usable(workspace):
 
 def test_a_lock_left_by_a_killed_git_does_not_stop_recording(workspace):
     record(workspace, "a")
-    (workspace.ledger.repo.path / "refs/heads/main.lock").touch()
+    (workspace.ledger.path / "refs/heads/main.lock").touch()
     assert record(workspace, "a", "b").seq == 2
 
 
 def test_a_commit_that_a_killed_writers_git_lands_late_is_no_damage(home, workspace, monkeypatch):
     first, late = record(workspace, "a"), record(workspace, "a", "b")
     git(workspace, "update-ref", "refs/heads/main", first.commit)
-    advance = workspace.ledger.repo.advance
+    advance = workspace.ledger._repo.advance
 
     def overtaken(*arguments):
-        monkeypatch.setattr(workspace.ledger.repo, "advance", advance)
+        monkeypatch.setattr(workspace.ledger._repo, "advance", advance)
         git(workspace, "update-ref", "refs/heads/main", late.commit)
         advance(*arguments)
 
-    monkeypatch.setattr(workspace.ledger.repo, "advance", overtaken)
+    monkeypatch.setattr(workspace.ledger._repo, "advance", overtaken)
     record(workspace, "a", "b", "c")
     assert [change.events[0].place.text for change in workspace.log.changes()] == ["c", "b", "a"]
 

@@ -21,7 +21,7 @@ def undo(workspace, change, only=None, side=None):
         if side is None:
             raise
         plan = revert(workspace.ledger, change, only, {clash.key: side for clash in clashing.clashes})
-    change_id = workspace.ledger.apply(plan)
+    change_id = workspace.ledger.run(plan).change_id
     return change_id and workspace.log.get(change_id)
 
 
@@ -84,9 +84,9 @@ def test_an_undo_past_the_limit_is_refused_until_the_user_says_so(home, workspac
     record(workspace, "a", "y" * 1500)
     plan = revert(workspace.ledger, change)
     with pytest.raises(OverLimit) as raised:
-        workspace.ledger.apply(plan)
+        workspace.ledger.run(plan)
     assert raised.value.details["excess"] == 807
-    workspace.ledger.apply(replace(plan, past_limit=True))
+    workspace.ledger.run(replace(plan, past_limit=True))
     assert len(entries_on_disk(home)) == 3
 
 
@@ -126,7 +126,7 @@ def test_restore_returns_one_file_and_leaves_the_others(home, workspace):
     first = record(workspace, "a")
     record(workspace, "b", "c")
     record(workspace, "mine", path=USER)
-    restored = workspace.log.get(workspace.ledger.apply(restore(workspace.ledger, first, MEMORY)))
+    restored = workspace.log.get(workspace.ledger.run(restore(workspace.ledger, first, MEMORY)).change_id)
     assert (entries_on_disk(home), entries_on_disk(home, USER)) == (["a"], ["mine"])
     undo(workspace, restored)
     assert entries_on_disk(home) == ["b", "c"]
@@ -136,7 +136,7 @@ def test_restore_keeps_what_the_agent_wrote_after_the_preview(home, workspace):
     first = record(workspace, "a")
     seen = record(workspace, "a", "b")
     record(workspace, "a", "b", "unseen")
-    workspace.ledger.apply(restore(workspace.ledger, first, MEMORY, seen))
+    workspace.ledger.run(restore(workspace.ledger, first, MEMORY, seen))
     assert entries_on_disk(home) == ["a", "unseen"]
 
 

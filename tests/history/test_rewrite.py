@@ -23,7 +23,7 @@ def past(workspace):
 
 
 def test_every_ref_and_leftover_loses_the_text_and_changes_keep_their_ids(past):
-    repo, before = past.ledger.repo, past.log.changes()
+    repo, before = past.ledger._repo, past.log.changes()
     git(
         repo.path, "-c", "core.logAllRefUpdates=always", "update-ref", "refs/remotes/a/main", before[1].commit
     )
@@ -31,9 +31,9 @@ def test_every_ref_and_leftover_loses_the_text_and_changes_keep_their_ids(past):
     git(repo.path, "notes", "add", "-m", f"It was {KEY}", before[0].commit)
     git(repo.path, "commit-graph", "write", "--reachable")
     git(repo.path, "repack", "-d")
-    past.ledger.remember(f"A draft with {KEY}".encode())
+    past.ledger.save_edit_base(f"A draft with {KEY}".encode())
 
-    rewrite.rewrite(past.ledger, stones := Tombstones.of([KEY]))
+    past.ledger.rewrite(stones := Tombstones.of([KEY]))
 
     assert KEY.encode() not in every_object(repo.path)
     assert files_holding(past.folder, KEY) == []
@@ -51,23 +51,23 @@ def test_entries_after_two_that_became_equal_keep_their_lineages(workspace):
     first, _, last = workspace.log.entries(MEMORY)
     write_memory(workspace, "Lives by the sea.")
 
-    rewrite.rewrite(workspace.ledger, Tombstones.of([KEY, OTHER_KEY]))
+    workspace.ledger.rewrite(Tombstones.of([KEY, OTHER_KEY]))
 
     assert workspace.log.entries(MEMORY, 1) == {first: f"Key: {PLACEHOLDER}", last: "Lives by the sea."}
     assert [(event.lineage, event.kind) for event in workspace.log.latest().events] == [(first, "removed")]
 
 
 def test_another_machine_in_another_time_zone_arrives_at_the_same_commits(past, tmp_path, monkeypatch):
-    copy = Repo(shutil.copytree(past.ledger.repo.path, tmp_path / "copy.git"))
-    rewrite.rewrite(past.ledger, Tombstones.of([KEY]))
+    copy = Repo(shutil.copytree(past.ledger.path, tmp_path / "copy.git"))
+    past.ledger.rewrite(Tombstones.of([KEY]))
     with monkeypatch.context() as elsewhere, closing(copy):
         elsewhere.setenv("TZ", "CST-8")
         time.tzset()
-        missing = tombstones.load(past.ledger.repo) - tombstones.load(copy)
-        rewrite.rewrite_copy(copy, past.ledger.formats, missing)
+        missing = past.ledger.log.tombstones() - tombstones.load(copy)
+        rewrite.rewrite_copy(copy.path, past.ledger.formats, missing)
     time.tzset()
 
-    assert copy.head() == past.ledger.repo.head()
+    assert copy.head() == past.ledger.log.head()
     assert KEY.encode() not in every_object(copy.path)
 
 
@@ -76,9 +76,9 @@ def test_a_second_ledger_on_the_same_folder_goes_on_recording(past):
     with closing(other.ledger):
         other.ledger.catch_up()
         assert len(other.log.changes()) == 3
-        rewrite.rewrite(past.ledger, Tombstones.of([KEY]))
+        past.ledger.rewrite(Tombstones.of([KEY]))
         write_memory(other, "Likes coffee.")
 
         assert len(other.log.changes()) == 4
         assert files_holding(past.folder, KEY) == []
-        assert KEY.encode() not in every_object(past.ledger.repo.path)
+        assert KEY.encode() not in every_object(past.ledger.path)

@@ -108,7 +108,7 @@ class WritePath(RuleBasedStateMachine):
         return stores.find(self.ours.workspace.home, path)
 
     def apply(self, verb, path, *arguments):
-        self.ours.ledger.apply(verb(self.ours.workspace, self.store(path), *arguments))
+        self.ours.ledger.run(verb(self.ours.workspace, self.store(path), *arguments))
         self.once_there |= self.present()
 
     @invariant()
@@ -140,7 +140,7 @@ class WritePath(RuleBasedStateMachine):
             old, entries[place] = entries[place], f"other{number} matter{number}"
             change = self.ours.record(*entries, path=path)
             [removal] = [event for event in change.events if event.before and event.before.text == old]
-            self.ours.ledger.apply(revert(self.ours.ledger, change, removal))
+            self.ours.ledger.run(revert(self.ours.ledger, change, removal))
             self.expected.add(entries[place])
 
     @rule(is_linked=st.booleans())
@@ -164,7 +164,7 @@ class WritePath(RuleBasedStateMachine):
         changes = self.ours.log.changes()
         with suppress(NotFound):
             plan = restore(self.ours.ledger, changes[pick % len(changes)], "skills")
-            self.ours.ledger.apply(plan)
+            self.ours.ledger.run(plan)
             self.accept_skills(edit.path for edit in plan.edits)
 
     @precondition(lambda self: self.expected_skills)
@@ -198,13 +198,13 @@ class WritePath(RuleBasedStateMachine):
 
     @rule(path=PATHS)
     def user_opens_an_editor(self, path):
-        self.opened[path] = self.ours.ledger.remember(self.ours.ledger.read(path))
+        self.opened[path] = self.ours.ledger.save_edit_base(self.ours.ledger.read(path))
 
     @precondition(lambda self: self.opened)
     @rule(pick=PICKS)
     def user_saves_the_stale_editor(self, pick):
         path, seen = self.opened.popitem()
-        if entries := decode(self.ours.ledger.recall(seen)):
+        if entries := decode(self.ours.ledger.load_edit_base(seen)):
             old, new = entries[pick % len(entries)], self.fresh()
             was_there = old in self.ours.entries(path)
             try:
@@ -221,7 +221,7 @@ class WritePath(RuleBasedStateMachine):
         if changes := self.ours.log.changes()[:-1]:
             change = changes[pick % len(changes)]
             with suppress(UnresolvedConflicts):
-                self.ours.ledger.apply(revert(self.ours.ledger, change))
+                self.ours.ledger.run(revert(self.ours.ledger, change))
             self.accept_skills(change.paths)
             before, after = (
                 {p.text for e in change.events if (p := getattr(e, s))} for s in ("before", "after")
@@ -236,7 +236,7 @@ class WritePath(RuleBasedStateMachine):
         changes = self.ours.log.changes()
         change, untouched = changes[pick % len(changes)], self.ours.entries(FILES[path == MEMORY])
         with suppress(NotFound):
-            self.ours.ledger.apply(restore(self.ours.ledger, change, path))
+            self.ours.ledger.run(restore(self.ours.ledger, change, path))
         self.expected = {*untouched, *self.ours.log.entries(path, change.seq).values()}
 
     @rule(path=PATHS)

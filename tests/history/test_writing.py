@@ -18,7 +18,7 @@ SCRIPT = "skills/a/run.sh"
 
 
 def undo(workspace, change_id):
-    return workspace.ledger.apply(revert(workspace.ledger, workspace.log.get(change_id)))
+    return workspace.ledger.run(revert(workspace.ledger, workspace.log.get(change_id))).change_id
 
 
 @settings(max_examples=25)
@@ -26,7 +26,7 @@ def undo(workspace, change_id):
 def test_bytes_and_the_executable_bit_come_back_exactly(home, workspace, data, executable):
     workspace.ledger.catch_up()
     write(home, SCRIPT, data).chmod(0o700 if executable else 0o600)
-    undo(workspace, workspace.ledger.apply(Plan([Edit(SCRIPT, data, None)])))
+    undo(workspace, workspace.ledger.run(Plan([Edit(SCRIPT, data, None)])).change_id)
     assert (home / SCRIPT).read_bytes() == data
     assert bool((home / SCRIPT).stat().st_mode & 0o100) == executable
 
@@ -35,7 +35,7 @@ def test_a_write_keeps_the_mode_and_a_symlink(home, tmp_path, workspace):
     target = write(tmp_path, "vault/memory.md", "a")
     target.chmod(0o664)
     (home / MEMORY).symlink_to(target)
-    workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
+    workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")]))
     assert (home / MEMORY).is_symlink()
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (b"b", 0o664)
 
@@ -43,7 +43,7 @@ def test_a_write_keeps_the_mode_and_a_symlink(home, tmp_path, workspace):
 def test_what_a_write_replaces_is_recorded_first(home, workspace):
     record(workspace, "a")
     write(home, MEMORY, "not yet seen")
-    workspace.ledger.apply(Plan([Edit(MEMORY, b"not yet seen", b"mine")]))
+    workspace.ledger.run(Plan([Edit(MEMORY, b"not yet seen", b"mine")]))
     assert [(c.actor, c.events[-1].place.text) for c in workspace.log.changes()] == [
         ("you", "mine"),
         ("outside", "not yet seen"),
@@ -57,14 +57,14 @@ def test_a_preview_and_a_plan_that_changes_nothing_write_nothing(home, workspace
         revision.after
         for revision in workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")]), dry_run=True).revisions
     ] == [b"b"]
-    assert workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"a")])) is None
+    assert workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"a")])).change_id is None
     assert caught_up(workspace) == first
 
 
 def test_a_conflict_in_one_file_leaves_every_file_of_the_plan_alone(home, workspace):
     write(home, SCRIPT, "theirs")
     with pytest.raises(UnresolvedConflicts):
-        workspace.ledger.apply(Plan([Edit(USER, None, b"new"), Edit(SCRIPT, b"base", b"ours")]))
+        workspace.ledger.run(Plan([Edit(USER, None, b"new"), Edit(SCRIPT, b"base", b"ours")]))
     assert not (home / USER).exists()
 
 
@@ -78,7 +78,7 @@ def test_a_skill_that_the_agent_writes_during_our_save_is_merged(home, workspace
             write(home, SCRIPT, interruptions.pop())
 
     monkeypatch.setattr(fs, "write_temporary", stage_and_interrupt)
-    workspace.ledger.apply(Plan([Edit(SCRIPT, b"a\nb\nc\n", b"USER\nb\nc\n")]))
+    workspace.ledger.run(Plan([Edit(SCRIPT, b"a\nb\nc\n", b"USER\nb\nc\n")]))
     assert (home / SCRIPT).read_text() == "USER\nb\nAGENT\n"
     assert [change.actor for change in workspace.log.changes()] == ["you", "outside", "baseline"]
 
@@ -94,7 +94,7 @@ def test_a_full_disk_refuses_the_write_and_leaves_no_trace(home, workspace, monk
 
     monkeypatch.setattr(os, "fsync", fail_in_the_home)
     with pytest.raises(Unwritable, match="No space left"):
-        workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
+        workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")]))
     assert (entries_on_disk(home), list(home.rglob("*.tmp")), caught_up(workspace)) == (["a"], [], first)
 
 
@@ -102,15 +102,15 @@ def test_a_lock_held_for_ever_ends_in_a_refusal(home, workspace, monkeypatch):
     record(workspace, "a")
     monkeypatch.setattr(fs, "LOCK_TIMEOUT", 0.05)
     with fs.locked(home / f"{MEMORY}.lock"), pytest.raises(Busy, match=r"MEMORY\.md\.lock"):
-        workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
+        workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")]))
     assert entries_on_disk(home) == ["a"]
-    assert workspace.ledger.apply(Plan([Edit(MEMORY, b"a", b"b")]))
+    assert workspace.ledger.run(Plan([Edit(MEMORY, b"a", b"b")])).change_id
 
 
 def test_threads_that_write_at_once_lose_nothing(home, workspace):
     texts = [f"entry {number}" for number in range(12)]
     plans = [Plan([Edit(MEMORY, None, text.encode())]) for text in texts]
-    threads = [threading.Thread(target=workspace.ledger.apply, args=[plan]) for plan in plans]
+    threads = [threading.Thread(target=workspace.ledger.run, args=[plan]) for plan in plans]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -123,8 +123,8 @@ def test_a_move_takes_along_what_history_does_not_hold_and_never_overwrites(home
     for path in (SCRIPT, "skills/a/.env", "skills/taken/SKILL.md"):
         write(home, path, "x")
     with pytest.raises(Conflict, match="already exists"):
-        workspace.ledger.apply(Plan(moves=[Move("skills/a", "skills/taken")]))
-    change_id = workspace.ledger.apply(Plan(moves=[Move("skills/a", "skills/ops/a")]))
+        workspace.ledger.run(Plan(moves=[Move("skills/a", "skills/taken")]))
+    change_id = workspace.ledger.run(Plan(moves=[Move("skills/a", "skills/ops/a")])).change_id
     assert (home / "skills/ops/a/.env").exists()
     undo(workspace, change_id)
     assert sorted(file.name for file in (home / "skills/a").iterdir()) == [".env", "run.sh"]
@@ -138,7 +138,7 @@ def test_undoing_a_setting_changes_that_key_and_no_other_byte(home, workspace, e
     )
     write(home, "config.yaml", text)
     edit = set_values("config.yaml", workspace.ledger.read("config.yaml"), {"memory.memory_char_limit": 4000})
-    change_id = workspace.ledger.apply(Plan([edit]))
+    change_id = workspace.ledger.run(Plan([edit])).change_id
     assert (home / "config.yaml").read_bytes() == text.replace("2200", "4000").encode()
 
     write(home, "config.yaml", text.replace("2200", "4000").replace(KEY, "rotated"))

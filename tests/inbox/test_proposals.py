@@ -59,7 +59,7 @@ def test_a_rejected_secret_never_enters_history(scene):
     proposal = scene.propose(action="batch", operations=[{"action": "add", "content": f"Key:\n{KEY}"}])
     assert scene.risks(proposal) == ["secret"]
     scene.decide(proposal, "reject")
-    assert KEY not in scene.ledger.repo.run("log", "-p", "--all")
+    assert KEY not in scene.ledger._repo.run("log", "-p", "--all")
 
 
 def test_a_proposal_is_shown_against_the_file_as_it_is_today(scene):

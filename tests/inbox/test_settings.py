@@ -34,7 +34,7 @@ def test_an_undo_leaves_api_keys_as_they_are_now(cli, file, workspace):
     file.write_bytes(file.read_bytes().replace(b"0123456789", b"9876543210"))
     cli("history", "revert", change)
     assert file.read_bytes() == CONFIG.replace("0123456789", "9876543210").encode()
-    assert "sk-test" not in workspace.ledger.repo.run("log", "-p", "--all")
+    assert "sk-test" not in workspace.ledger._repo.run("log", "-p", "--all")
 
 
 def test_hermes_has_our_defaults_and_reads_what_the_form_saves(hermes, client, file, home):
@@ -107,7 +107,7 @@ def test_the_doctor_warns_while_pruning_will_cut_links(cli, scene):
     def warnings():
         return [f["message"] for f in cli.json("doctor")["findings"] if f["code"] == "sessions_auto_prune"]
 
-    scene.ledger.apply(service.add_entry(scene.workspace, scene.memory, "New."), "agent", "session-1")
+    scene.ledger.run(service.add_entry(scene.workspace, scene.memory, "New."), "agent", "session-1")
     assert warnings() == []
     (told,) = cli.json("settings", "set", "sessions.auto_prune", "true")["warnings"]
     assert warnings() == [told["message"]]

@@ -49,6 +49,6 @@ def test_all_fixes_are_one_ordinary_change(home, workspace):
     home.chmod(0o700)
     write(home, MEMORY, "\ufeffa\n\n§\n\nb")
     write(home, USER, "住在杭州。".encode("gbk"))
-    change = workspace.log.get(workspace.ledger.apply(fix_all(list(checks.run(workspace)))))
+    change = workspace.log.get(workspace.ledger.run(fix_all(list(checks.run(workspace)))).change_id)
     assert (change.action, change.paths, codes(workspace)) == ("repair", [MEMORY, USER], [])
     assert (entries_on_disk(home), entries_on_disk(home, USER)) == (["a", "b"], ["住在杭州。"])

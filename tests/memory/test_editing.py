@@ -15,7 +15,7 @@ def store(workspace):
 
 @pytest.fixture
 def do(workspace, store):
-    return lambda verb, *arguments: workspace.ledger.apply(verb(workspace, store, *arguments))
+    return lambda verb, *arguments: workspace.ledger.run(verb(workspace, store, *arguments)).change_id
 
 
 def test_entries_are_added_replaced_reordered_moved_and_removed(home, workspace, do):
@@ -75,7 +75,7 @@ def test_a_move_that_does_not_fit_leaves_the_entry_where_it_is(home, workspace, 
 
 
 def test_a_save_from_a_stale_page_merges_by_entry(home, workspace, do):
-    seen = workspace.ledger.remember(write_entries(home, "a", "b", "c").read_bytes())
+    seen = workspace.ledger.save_edit_base(write_entries(home, "a", "b", "c").read_bytes())
     write_entries(home, "b", "c", "the agent's")
     do(service.replace_entry, "b", "mine", seen)
     assert entries_on_disk(home) == ["mine", "c", "the agent's"]
@@ -84,7 +84,7 @@ def test_a_save_from_a_stale_page_merges_by_entry(home, workspace, do):
 
 
 def test_a_stale_save_of_an_entry_that_the_agent_rewrote_is_a_conflict(home, workspace, do):
-    seen = workspace.ledger.remember(write_entries(home, "a", "port 1").read_bytes())
+    seen = workspace.ledger.save_edit_base(write_entries(home, "a", "port 1").read_bytes())
     write_entries(home, "a", "port 2")
     with pytest.raises(UnresolvedConflicts) as raised:
         do(service.replace_entry, "port 1", "port 3", seen)
@@ -94,8 +94,8 @@ def test_a_stale_save_of_an_entry_that_the_agent_rewrote_is_a_conflict(home, wor
 
 def test_soul_keeps_its_mark_and_line_endings(home, workspace):
     write(home, "SOUL.md", "\ufeffBe brief.\r\nBe kind.\r\n")
-    assert workspace.ledger.apply(service.save_soul(workspace, "Be brief.\nBe kind.\n")) is None
-    workspace.ledger.apply(service.save_soul(workspace, "Be brief.\n说中文。\n"))
+    assert workspace.ledger.run(service.save_soul(workspace, "Be brief.\nBe kind.\n")).change_id is None
+    workspace.ledger.run(service.save_soul(workspace, "Be brief.\n说中文。\n"))
     assert (home / "SOUL.md").read_bytes() == "\ufeffBe brief.\r\n说中文。\r\n".encode()
 
 

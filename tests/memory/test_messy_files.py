@@ -50,7 +50,7 @@ def test_a_file_shows_what_hermes_makes_of_it_and_names_its_problems(workspace, 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "delimiter-in-code-fence"])
 def test_a_repair_gives_the_entries_that_were_meant(workspace, name):
     store, before = opened(workspace, name)
-    change_id = workspace.ledger.apply(service.repair_file(workspace, store))
+    change_id = workspace.ledger.run(service.repair_file(workspace, store)).change_id
     after = queries.read(workspace, store)
     assert [entry.text for entry in after.entries] == list(dict.fromkeys(CASES[name]["intended_entries"]))
     assert bool(change_id) == before.is_repairable
@@ -65,28 +65,28 @@ def test_a_glued_delimiter_is_named_and_divided(home, workspace, text):
     cases.write(home, MEMORY, text)
     store = stores.find(workspace.home, "memory")
     assert "a single replace erases it all" in str(queries.read(workspace, store).problems[0].message)
-    workspace.ledger.apply(service.repair_file(workspace, store))
+    workspace.ledger.run(service.repair_file(workspace, store))
     assert entries_on_disk(home) == ["Tea at four.", "Coffee at nine."]
 
 
 @pytest.mark.parametrize("name", ["gbk", "utf-16", "utf-16-le"])
 def test_a_file_in_another_encoding_is_never_saved_over(home, workspace, name):
     store = stores.find(workspace.home, "memory")
-    seen = workspace.ledger.remember(b"opened earlier")
+    seen = workspace.ledger.save_edit_base(b"opened earlier")
     data = cases.write(home, MEMORY, "种子订单 on Thursdays\n§\n温室".encode(name)).read_bytes()
     for build in (
         lambda: service.add_entry(workspace, store, "new"),
         lambda: service.save_raw(workspace, store, "new", seen),
     ):
         with pytest.raises(Unreadable, match="Repair it first"):
-            workspace.ledger.apply(build())
+            workspace.ledger.run(build())
     assert (home / MEMORY).read_bytes() == data
 
 
 def test_utf16_that_passes_for_utf8_is_not_added_to(home, workspace):
     data = cases.write(home, MEMORY, "Seed orders go out on Thursdays.".encode("utf-16-le")).read_bytes()
     with pytest.raises(Unreadable, match="Repair it first"):
-        workspace.ledger.apply(service.add_entry(workspace, stores.find(workspace.home, "memory"), "新"))
+        workspace.ledger.run(service.add_entry(workspace, stores.find(workspace.home, "memory"), "新"))
     assert (home / MEMORY).read_bytes() == data
 
 
@@ -122,7 +122,7 @@ def test_a_hand_written_list_is_named_and_divided_after_the_agent_adds_to_the_fi
     cases.write(home, MEMORY, f"{text}\n§\nSteps:\n- build\n- test\n- ship")
     store = stores.find(workspace.home, "memory")
     assert [problem.code for problem in queries.read(workspace, store).problems] == ["one_entry"]
-    workspace.ledger.apply(service.repair_file(workspace, store))
+    workspace.ledger.run(service.repair_file(workspace, store))
     assert not queries.read(workspace, store).problems
     [bees] = [entry for entry in entries_on_disk(home) if "bees" in entry]
     assert "\n" not in bees.removeprefix("## Garden\n")

@@ -67,8 +67,8 @@ def test_what_we_write_never_trips_the_drift_guard(hermes, tmp_path):
         workspace = wiring.open_workspace(Home(tmp_path / name), tmp_path / "data")
         store = stores.find(workspace.home, case["store"])
         if not queries.read(workspace, store).readable:
-            workspace.ledger.apply(service.repair_file(workspace, store))
-        workspace.ledger.apply(service.add_entry(workspace, store, " our entry\r\n"))
+            workspace.ledger.run(service.repair_file(workspace, store))
+        workspace.ledger.run(service.add_entry(workspace, store, " our entry\r\n"))
         workspace.ledger.close()
 
     theirs = hermes.call(
@@ -88,7 +88,7 @@ def test_racing_hermess_store_for_200_writes_loses_none(hermes, home, workspace)
         for number in range(100):
             plan = service.add_entry(workspace, store, f"our entry {number}.")
             print(number, file=rival.stdin, flush=True)
-            workspace.ledger.apply(plan)
+            workspace.ledger.run(plan)
         assert (rival.communicate()[1], rival.returncode) == ("", 0)
     watcher.stop()
 

@@ -85,7 +85,7 @@ def test_what_does_not_exist_is_not_found(client, path):
 
 def test_when_recording_fails_every_page_says_so(home, workspace):
     record(workspace, "still readable")
-    (workspace.ledger.repo.path / "refs/heads/main").write_text("garbage")
+    (workspace.ledger.path / "refs/heads/main").write_text("garbage")
     with client_for(workspace) as client:
         with pytest.raises(Refusal):
             client.site.default.ledger.catch_up()
@@ -105,7 +105,9 @@ def test_without_a_home_the_first_page_offers_to_create_one(home, workspace):
 
 def test_our_own_records_are_said_in_words_unless_they_cannot_be_read(client, workspace, home):
     record(workspace, f"Never deploy with {KEY}.")
-    pinned = workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "Never"))
+    pinned = workspace.ledger.run(
+        pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "Never")
+    ).change_id
     for address, kind in ((f"/history/{pinned}/", "added"), (f"/history/{pinned}/undo/", "removed")):
         page = client.get(address).text
         assert re.search(rf'(?s)event {kind}">.*Pinned</span> Never deploy with', page)

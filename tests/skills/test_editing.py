@@ -89,7 +89,7 @@ def test_an_edit_keeps_the_mark_the_line_endings_and_the_yaml(workspace, shelf):
 def test_what_the_agent_wrote_meanwhile_is_merged_even_if_it_changed_the_line_endings(workspace, shelf):
     text = "---\nname: water\ndescription: Old.\nversion: 1\n---\n\n" + STEPS
     skill = shelf.put("water", text.replace("\n", "\r\n"))
-    seen = workspace.ledger.remember(files.read(workspace, skill, "SKILL.md"))
+    seen = workspace.ledger.save_edit_base(files.read(workspace, skill, "SKILL.md"))
     shelf.write("water/SKILL.md", text.replace("version: 1", "version: 2").replace("tap", "valve"))
     ours = text.replace("Old.", "New.").replace("soil", "mulch")
     shelf.apply(service.save(workspace, skill, "SKILL.md", ours, seen))
@@ -98,7 +98,7 @@ def test_what_the_agent_wrote_meanwhile_is_merged_even_if_it_changed_the_line_en
 
 def test_a_conflict_shows_both_and_writes_nothing_until_one_is_chosen(workspace, shelf):
     skill = shelf.put("water")
-    seen = workspace.ledger.remember(text_of("water").encode())
+    seen = workspace.ledger.save_edit_base(text_of("water").encode())
     shelf.write("water/SKILL.md", text_of("water").replace("tap", "valve"))
     plan = service.save(workspace, skill, "SKILL.md", text_of("water").replace("tap", "hose"), seen)
     with pytest.raises(UnresolvedConflicts) as raised:

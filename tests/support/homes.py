@@ -31,7 +31,7 @@ def caught_up(workspace):
 
 def git(workspace, *arguments):
     """What plain git says of the history."""
-    command = ["git", "--git-dir", workspace.ledger.repo.path, *arguments]
+    command = ["git", "--git-dir", workspace.ledger.path, *arguments]
     return subprocess.run(command, check=True, capture_output=True).stdout
 
 

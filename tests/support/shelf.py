@@ -52,7 +52,7 @@ class Shelf:
         return {skill.path: skill.state for skill in self.library().skills}
 
     def apply(self, plan):
-        return self.workspace.ledger.apply(plan)
+        return self.workspace.ledger.run(plan).change_id
 
     def do(self, verb, *names):
         skills = [self.library().find(name, archived=verb == "restore") for name in names]

@@ -35,4 +35,4 @@ def test_a_credential_file_leaves_every_history_once_each_machine_agrees_and_sta
     assert LOGIN.encode() not in everything_in(remote)
     for machine in pair:
         assert machine.text(NETRC) == LOGIN
-        assert LOGIN.encode() not in every_object(machine.ledger.repo.path)
+        assert LOGIN.encode() not in every_object(machine.ledger.path)

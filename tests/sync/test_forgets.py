@@ -2,7 +2,6 @@ import pytest
 
 from hermes_web import confirmation
 from hermes_web.errors import Invalid
-from hermes_web.history import tombstones
 from hermes_web.privacy import forget
 from hermes_web.sync import forgets, settings
 from hermes_web.sync.service import accept_forget, decline_forget
@@ -46,7 +45,7 @@ def test_nothing_is_erased_or_sent_while_it_waits_or_once_it_is_declined(arrived
     assert desktop.entries() == ["new on the laptop", *before]
     assert "harmless" in laptop.entries()
     assert NAME not in on_remote(remote)
-    assert forgets.on_remote(desktop.workspace) == tombstones.load(laptop.ledger.repo)
+    assert desktop.ledger.remote.tombstones() == laptop.ledger.log.tombstones()
 
 
 def test_accepting_erases_it_and_the_machines_agree(arrived, remote):
@@ -80,7 +79,7 @@ def test_a_text_that_is_common_here_cannot_be_erased_but_can_sync_again(pair):
     sync_in_turn(laptop, desktop)
     with pytest.raises(Invalid, match="too common"):
         desktop.accept_forget()
-    decline_forget(desktop.workspace, forgets.salts(forgets.on_remote(desktop.workspace)), "shared")
+    decline_forget(desktop.workspace, forgets.salts(desktop.ledger.remote.tombstones()), "shared")
     sync_in_turn(desktop, laptop)
     assert NAME in laptop.text("skills/sql1/SKILL.md")
 
@@ -91,7 +90,7 @@ def test_a_machine_without_a_copy_is_not_asked_and_its_own_forgets_join_the_othe
     forget.forget(desktop.workspace, ["Orsolya Verhaeghe"])
     sync_in_turn(laptop, desktop)
     assert not desktop.waiting("sync_forget")
-    assert len(forgets.on_remote(desktop.workspace).stones) == 2
+    assert len(desktop.ledger.remote.tombstones().stones) == 2
     desktop.record(*AGREED, f"About {NAME}")
     assert desktop.sync().withheld == ["memories/MEMORY.md"]
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from hermes_web.history import facts, unreviewed
+from hermes_web.history import unreviewed
 from hermes_web.history.facts import Origin
 from hermes_web.history.revert import revert
 from hermes_web.history.writer import Writer
@@ -37,11 +37,11 @@ def test_adds_rewordings_and_removals_on_both_sides_all_hold(pair):
 
 def test_a_sync_with_nothing_new_changes_nothing(pair, remote):
     sync_in_turn(*pair, *pair)
-    before = git(remote, "for-each-ref"), [machine.ledger.repo.head() for machine in pair]
+    before = git(remote, "for-each-ref"), [machine.ledger.log.head() for machine in pair]
     assert [(result.received, result.sent) for result in (machine.sync() for machine in pair)] == [
         ([], [])
     ] * 2
-    assert before == (git(remote, "for-each-ref"), [machine.ledger.repo.head() for machine in pair])
+    assert before == (git(remote, "for-each-ref"), [machine.ledger.log.head() for machine in pair])
 
 
 def test_each_change_arrives_as_itself_names_its_machine_and_can_be_undone(pair, remote):
@@ -52,7 +52,7 @@ def test_each_change_arrives_as_itself_names_its_machine_and_can_be_undone(pair,
     assert (change.actor, change.machine, change.events) == ("sync", "laptop", laptop.log.get(made[0]).events)
     assert b"Machine: laptop" in git(remote, "log", "-1", CHANGES)
 
-    desktop.ledger.apply(revert(desktop.ledger, change))
+    desktop.ledger.run(revert(desktop.ledger, change))
     sync_in_turn(desktop, laptop)
     assert laptop.entries() == ["first", "port 22", "last", "two"]
 
@@ -61,9 +61,9 @@ def test_past_the_limit_on_steps_the_oldest_changes_travel_as_one(pair, monkeypa
     laptop, desktop = pair
     for count in range(1, 7):
         laptop.record("first", "port 22", "last", *(f"entry {n}" for n in range(count)))
-    monkeypatch.setattr(exchange, "MOST", 4)
+    monkeypatch.setattr(exchange, "MAX_STEPS", 4)
     assert len(laptop.sync().sent) == 5
-    monkeypatch.setattr(exchange, "MOST", 2)
+    monkeypatch.setattr(exchange, "MAX_STEPS", 2)
     assert [len(desktop.log.get(key).events) for key in desktop.sync().received] == [4, 1, 1]
 
 
@@ -71,13 +71,11 @@ def test_attribution_reviews_and_pins_travel(pair):
     laptop, desktop = pair
     earlier = list(queue.waiting(desktop.workspace))
     change = laptop.record("first", "port 22", "last", "never deploy on Friday")
-    facts.record_facts(laptop.ledger.repo, [Origin("agent", "high", "session-1").about(change.id)])
-    laptop.ledger.apply(
+    laptop.ledger.record_facts([Origin("agent", "high", "session-1").about(change.id)])
+    laptop.ledger.run(
         pins.pin_entry(laptop.workspace, stores.find(laptop.workspace.home, "memory"), "Friday")
     )
-    laptop.ledger.apply(
-        service.add_entry(laptop.workspace, stores.find(laptop.workspace.home, "user"), "mine")
-    )
+    laptop.ledger.run(service.add_entry(laptop.workspace, stores.find(laptop.workspace.home, "user"), "mine"))
     sync_in_turn(laptop, desktop)
 
     written = desktop.log.last_written(change.events[0].lineage)

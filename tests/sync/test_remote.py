@@ -8,8 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from hermes_web.errors import Invalid
-from hermes_web.sync import remote, service, settings, status
-from hermes_web.sync.remote import TransferFailed
+from hermes_web.history import remote
+from hermes_web.history.remote import TransferFailed
+from hermes_web.sync import service, settings, status
 from memory import pins
 from tests.support.cases import write
 from tests.support.fronts import eventually
@@ -85,7 +86,7 @@ def test_a_pin_cannot_bring_in_text_that_is_not_an_entry(pair, clone):
 
 
 def test_a_path_that_escapes_is_refused(pair, machine, remote, tmp_path):
-    crafting = machine("crafting").ledger.repo
+    crafting = machine("crafting").ledger._repo
     crafting.path.joinpath("objects/info").mkdir(exist_ok=True)
     blob = bytes.fromhex(crafting.store(b"planted"))
     tree = crafting.store(b"100644 escaped.md\0" + blob, "tree")

@@ -1,7 +1,8 @@
 import pytest
 
+from hermes_web.history.remote import Remote
 from hermes_web.privacy import forget
-from hermes_web.sync import remote, status
+from hermes_web.sync import status
 from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.service import MustReplace, allow
 from hermes_web.text.scrub import PLACEHOLDER
@@ -82,14 +83,14 @@ def test_replacing_the_history_never_drops_what_another_machine_pushed_meanwhile
     laptop, desktop = leaked
     forget.forget(laptop.workspace, [KEY])
     desktop.record(*desktop.entries(), "pushed meanwhile")
-    push = remote.push
+    push = Remote.push
 
     def overtaken(*arguments):
-        monkeypatch.setattr(remote, "push", push)
+        monkeypatch.setattr(Remote, "push", push)
         desktop.sync()
         push(*arguments)
 
-    monkeypatch.setattr(remote, "push", overtaken)
+    monkeypatch.setattr(Remote, "push", overtaken)
     laptop.sync(replace_history=True)
     assert laptop.entries() == [*AGREED, f"key {PLACEHOLDER}", "pushed meanwhile"]
 

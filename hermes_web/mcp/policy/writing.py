@@ -98,7 +98,7 @@ def patch_skill(workspace: Workspace, wanted: str, file: str, old: str, new: str
     screening.of_skill_file(text, before)
     if file == skill.main:
         _require_name(text, header.parse(before).text("name") or skill.name)
-    plan = skills.save(workspace, skill, file, text, workspace.ledger.remember(base))
+    plan = skills.save(workspace, skill, file, text, workspace.ledger.save_edit_base(base))
     call = {"action": "patch", "name": skill.folder_name, "old_string": old, "new_string": new}
     return Request(plan, "skills", call | ({} if file == skill.main else {"file_path": file}), skill.name)
 

@@ -75,7 +75,7 @@ def test_a_damaged_history_is_erased_and_another_homes_is_kept(lived_in, cli, tm
     (tmp_path / "other/memories").mkdir(parents=True)
     cli("--home", tmp_path / "other", "memory", "add", "Stays.")
     cli("plugin", "install")
-    (lived_in.ledger.repo.path / "refs/heads/main").write_text("broken")
+    (lived_in.ledger.path / "refs/heads/main").write_text("broken")
 
     cli("erase", "--yes")
 

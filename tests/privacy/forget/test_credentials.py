@@ -1,10 +1,7 @@
-import time
-
 import pytest
 from playwright.sync_api import expect
 
-from hermes_web.history import tombstones
-from hermes_web.history.objects import Blob, Commit
+from hermes_web.history.objects import Blob
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.history.trailers import Trailers
 from hermes_web.privacy import forget
@@ -20,11 +17,11 @@ def record_as_first_release(workspace):
     """That release recorded credential files like any other."""
     write(workspace.home.path, "skills/部署/SKILL.md", "Deploy.")
     workspace.ledger.catch_up()
-    repo = workspace.ledger.repo
+    repo = workspace.ledger._repo
     head = repo.head()
     tree = repo.store_tree(repo.tree_of(head), {path: Blob(repo.store(data)) for path, data in FILES.items()})
     message = Trailers("you", "edit").encode([])
-    repo.advance(repo.store_commit(Commit(tree, (head,), int(time.time()), message)), head)
+    repo.advance(repo.store_commit(tree, head, message), head)
     (workspace.home.path / NETRC).write_bytes(FILES[NETRC])
 
 
@@ -35,7 +32,7 @@ def recorded(workspace):
 
 
 def in_history(workspace):
-    stored = every_object(workspace.ledger.repo.path)
+    stored = every_object(workspace.ledger.path)
     return {path for path, data in FILES.items() if data in stored}
 
 
@@ -57,7 +54,7 @@ def test_the_command_previews_asks_and_leaves_the_disk_alone(recorded, cli):
     assert (recorded.home.path / NETRC).read_bytes() == FILES[NETRC]
     assert recorded.log.ids() == ids
     assert list(forget.check_credential_files(recorded)) == []
-    assert tombstones.load(recorded.ledger.repo).files == {NETRC, SSH}
+    assert recorded.ledger.log.tombstones().files == {NETRC, SSH}
 
 
 def test_a_tombstone_cannot_name_an_ordinary_file():

@@ -10,7 +10,6 @@ from hermes_web.doctor import snapshot
 from hermes_web.errors import Invalid
 from hermes_web.hermes import prompt
 from hermes_web.hermes.version import Release
-from hermes_web.history import facts, tombstones
 from hermes_web.history.facts import Fact
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.privacy import forget, forget_targets
@@ -35,7 +34,7 @@ def memory_of(workspace):
 
 def assert_gone(workspace, text=KEY):
     assert files_holding(workspace.home.path, text) == files_holding(workspace.folder, text) == []
-    assert text.encode() not in every_object(workspace.ledger.repo.path)
+    assert text.encode() not in every_object(workspace.ledger.path)
 
 
 def test_it_asks_first_and_neither_preview_nor_refusal_shows_the_text(leaked, cli):
@@ -51,8 +50,8 @@ def test_it_asks_first_and_neither_preview_nor_refusal_shows_the_text(leaked, cl
 
 def test_pins_reviews_notes_and_undo_still_work(leaked, cli):
     ledger, added = leaked.ledger, leaked.log.latest()
-    ledger.apply(pins.pin_entry(leaked, stores.find(leaked.home, "memory"), "forecast"))
-    facts.record_facts(ledger.repo, [Fact("mark", added.id, {"as": "kept"})])
+    ledger.run(pins.pin_entry(leaked, stores.find(leaked.home, "memory"), "forecast"))
+    ledger.record_facts([Fact("mark", added.id, {"as": "kept"})])
     cli("note", "add", f"Rotate {KEY} soon")
 
     answer = cli.json("forget", "--yes", stdin=KEY)
@@ -61,7 +60,7 @@ def test_pins_reviews_notes_and_undo_still_work(leaked, cli):
     (pin,) = pins.read_all(leaked)
     assert (pin.lineage, pin.text) == (added.events[0].lineage, ENTRY.replace(KEY, PLACEHOLDER))
     assert pins.broken(leaked) == []
-    assert facts.about(ledger.repo, "mark", added.id) == {"": {"as": "kept"}}
+    assert ledger.log.facts("mark", [added.id])[added.id] == {"": {"as": "kept"}}
     assert snapshot.read_notes(leaked)[0].text == f"Rotate {PLACEHOLDER} soon"
     assert cli.json("history", "show", answer["change"])["summary"] == "You had a text forgotten"
     cli("history", "revert", added.id)
@@ -90,7 +89,7 @@ def test_a_text_that_only_history_holds_leaves_a_record_and_a_tombstone(leaked, 
         {"place": "history", "name": "memories/MEMORY.md", "count": 1, "unit": "versions"}
     ]
     assert (leaked.log.latest().id, leaked.log.latest().action) == (answer["change"], "forget")
-    assert tombstones.load(leaked.ledger.repo).scrubber().count(ENTRY) == 1
+    assert leaked.ledger.log.tombstones().scrubber().count(ENTRY) == 1
     assert_gone(leaked)
 
 
@@ -101,7 +100,7 @@ def test_a_skipped_place_is_left_alone_and_reported(leaked, cli):
 
     assert spare.read_text() == ENTRY
     assert {item["place"] for item in answer["unreached"] if item["found"]} == {"copies", "history"}
-    assert not tombstones.load(leaked.ledger.repo)
+    assert not leaked.ledger.log.tombstones()
     assert ENTRY not in memory_of(leaked)
 
 
@@ -111,7 +110,7 @@ def test_a_memory_file_in_gbk_is_cleaned_without_being_converted(workspace, cli)
     cli("forget", "--yes", stdin="青瓷九七")
 
     assert file.read_bytes() == f"喜欢喝茶\r\n§\r\n门禁密码是{PLACEHOLDER}，别忘了".encode("gbk")
-    assert "青瓷九七".encode("gbk") not in every_object(workspace.ledger.repo.path)
+    assert "青瓷九七".encode("gbk") not in every_object(workspace.ledger.path)
 
 
 def test_settings_logs_binary_files_and_names_are_left_as_they_are_and_listed(leaked, cli):
@@ -137,9 +136,7 @@ def test_settings_logs_binary_files_and_names_are_left_as_they_are_and_listed(le
 
 def test_the_spool_uploads_and_a_history_that_was_set_aside_are_cleaned(leaked, cli):
     aside = leaked.folder / "history-set-aside-1.git"
-    subprocess.run(
-        ["git", "clone", "-q", "--mirror", "--no-local", leaked.ledger.repo.path, aside], check=True
-    )
+    subprocess.run(["git", "clone", "-q", "--mirror", "--no-local", leaked.ledger.path, aside], check=True)
     for file in (leaked.home.path / "hermes-web-spool/1.part", leaked.folder / "uploads/1.zip"):
         file.parent.mkdir()
         file.write_bytes(b64encode(KEY.encode()))
@@ -174,7 +171,7 @@ def test_a_copy_that_was_cut_short_goes_but_another_key_with_that_beginning_stay
 
     stored = [text for (text,) in sql(empty, "SELECT content FROM messages")]
     assert stored == [f"Use {PLACEHOLDER} or {PLACEHOLDER}", *others]
-    assert tombstones.load(workspace.ledger.repo).scrubber().count(f"{KEY[:30]}...") == 1
+    assert workspace.log.tombstones().scrubber().count(f"{KEY[:30]}...") == 1
 
 
 def test_ids_are_never_changed(empty, cli):
@@ -239,7 +236,7 @@ def test_a_run_that_was_killed_is_finished_without_the_text(leaked, cli, step):
     assert cli.json("forget", "--finish", "--yes")["finished"]
     assert_gone(leaked)
     assert memory_of(leaked) == ["Likes tea.", ENTRY.replace(KEY, PLACEHOLDER), "Written in between."]
-    assert tombstones.load(leaked.ledger.repo).epoch == 1
+    assert leaked.ledger.log.tombstones().epoch == 1
 
 
 def test_another_machines_tombstones_clean_files_and_history(leaked):

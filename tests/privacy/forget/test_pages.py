@@ -94,7 +94,7 @@ def test_a_command_forgets_beside_a_running_server(empty, workspace, serve, cli)
     eventually(lambda: '"total": 1' in server.get("/api/sessions/search?q=forgotten"))
     assert PLACEHOLDER in server.get(f"/history/{workspace.log.changes()[-1].id}/?reveal=1")
     assert files_holding(empty.parent, KEY[-32:]) == []
-    assert KEY.encode() not in every_object(workspace.ledger.repo.path)
+    assert KEY.encode() not in every_object(workspace.ledger.path)
 
 
 def test_a_typed_text_is_previewed_waits_for_the_database_and_is_finished(empty, workspace, client):

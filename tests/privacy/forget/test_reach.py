@@ -33,7 +33,7 @@ def test_a_binary_file_stays_whole_on_disk_and_in_history_and_is_named(workspace
     preview, answer = (cli.json("forget", flag, stdin=KEY) for flag in ("--dry-run", "--yes"))
 
     assert file.read_bytes() == whole
-    assert whole in every_object(workspace.ledger.repo.path)
+    assert whole in every_object(workspace.ledger.path)
     for report in (preview, answer):
         assert holding(report) == {(place, "skills/crm/contacts.sqlite") for place in ("home", "history")}
         assert {item["name"] for item in report["removed"]} == {"skills/crm/SKILL.md"}
@@ -50,7 +50,7 @@ def test_another_machines_forget_is_previewed_and_leaves_a_binary_file_whole(emp
     forget.adopt(workspace, stones)
 
     assert file.read_bytes() == whole
-    assert whole in every_object(workspace.ledger.repo.path)
+    assert whole in every_object(workspace.ledger.path)
 
 
 def test_a_short_text_from_another_machine_is_flagged_if_it_is_common_here(workspace):

@@ -64,8 +64,8 @@ def test_bringing_back_respects_the_limit_and_takes_only_lost_entries(scene):
     workspace = scene.workspace
     memory, user = (stores.find(workspace.home, name) for name in ("memory", "user"))
     with pytest.raises(OverLimit):
-        workspace.ledger.apply(lost.bring_back(workspace, lost.find(workspace, memory, "dropped")))
-    workspace.ledger.apply(lost.bring_back(workspace, lost.find(workspace, memory, "dropped"), user))
+        workspace.ledger.run(lost.bring_back(workspace, lost.find(workspace, memory, "dropped")))
+    workspace.ledger.run(lost.bring_back(workspace, lost.find(workspace, memory, "dropped"), user))
     assert (scene.home / stores.USER).read_text(encoding="utf-8") == "dropped"
     with pytest.raises(NotFound, match="back already"):
         lost.find(workspace, memory, "dropped")

@@ -179,7 +179,7 @@ def test_only_a_write_that_would_alter_a_pin_is_refused(
     witness, workspace, monkeypatch, tool, arguments, refused
 ):
     monkeypatch.setenv("TERMINAL_CWD", str(workspace.home.path))
-    workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RULE))
+    workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RULE))
     answer = witness.pre_tool_call(tool, arguments, **IDS)
     assert (answer or {}).get("action") == ("block" if refused else None)
 

@@ -94,7 +94,7 @@ def with_plugin(hermes, tmp_path_factory):
     played = prepare(tmp_path_factory.mktemp("plugin"))
     with played.opened() as workspace:
         plugin_install.install(workspace)
-        workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RULE))
+        workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RULE))
     (played.home / "config.yaml").unlink()  # The driver writes its own.
     (played.home / "hermes-web/bulletin.md").write_text(BULLETIN, encoding="utf-8")
     edit(played.home, RULE, "Uses an old laptop.", "Typed by hand.")
@@ -225,7 +225,7 @@ def test_on_first_start_what_the_agent_dropped_is_reconstructed_and_comes_back(w
         assert gone.keys() == {"Uses an old laptop.", "Likes green tea."}
         assert gone["Likes green tea."].successor == "Likes oolong."
         laptop = lost.find(workspace, stores.find(workspace.home, "memory"), "laptop")
-        workspace.ledger.apply(lost.bring_back(workspace, laptop))
+        workspace.ledger.run(lost.bring_back(workspace, laptop))
         assert (
             (tmp_path / "home" / stores.MEMORY).read_text(encoding="utf-8").endswith("§\nUses an old laptop.")
         )

@@ -204,7 +204,7 @@ def test_what_the_agent_writes_while_a_patch_is_planned_is_kept(workspace, shelf
         return data
 
     monkeypatch.setattr(proposals.files, "read", read_then_write)
-    workspace.ledger.apply(
+    workspace.ledger.run(
         proposals.build_plan(workspace, proposals.Proposal("patch", "one", "Look.", "First."))
     )
     assert shelf.read("one/SKILL.md") == text_of("one", "Look.\n\nSecond.\n\nLast.\n")

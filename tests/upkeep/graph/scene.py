@@ -21,7 +21,7 @@ def node(workspace, wanted):
 
 def link(workspace, source, link_type, target):
     plan = service.link(workspace, node(workspace, source), link_type, node(workspace, target))
-    return workspace.ledger.apply(plan)
+    return workspace.ledger.run(plan).change_id
 
 
 def links(workspace, basis=None):

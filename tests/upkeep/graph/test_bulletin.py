@@ -19,13 +19,13 @@ def texts(workspace, **options):
 
 
 def publish(workspace, **options):
-    return workspace.ledger.apply(bulletin.publish(workspace, bulletin.compose(workspace, **options)))
+    return workspace.ledger.run(bulletin.publish(workspace, bulletin.compose(workspace, **options))).change_id
 
 
 def test_the_most_important_whole_entries_fill_the_budget(workspace):
     record(workspace, *(f"{word} " * 14 + "end" for word in ("alpha", "gamma", "delta")), RELEASE)
     record(workspace, RULE, path=SHELF)
-    workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RELEASE))
+    workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), RELEASE))
     composed = bulletin.compose(workspace, 250)
     assert [node.text for node in composed.entries][:2] == [RELEASE, RULE]
     assert len(composed.text) <= 250

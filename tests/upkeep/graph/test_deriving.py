@@ -120,7 +120,7 @@ def test_an_entry_replaces_its_earlier_wording_which_search_is_not_given(workspa
     record(workspace, later := BACKUP.replace("03", "04"))
     assert links(workspace) == {(later, "replaces", BACKUP)}
     source, shelf = (stores.find(workspace.home, name) for name in ("memory", "archive"))
-    workspace.ledger.apply(service.move_entry(workspace, source, later, shelf))
+    workspace.ledger.run(service.move_entry(workspace, source, later, shelf))
     assert links(workspace) == {(later, "replaces", BACKUP)}
     wanted = ("memory", node(workspace, "backup").id)
     assert queries.neighbours(workspace, [wanted, ("skill", "absent")]) == {
@@ -133,7 +133,7 @@ def test_an_entry_came_from_its_conversation_until_that_is_deleted(workspace, ho
     chat = state_db.Chat("", "cli", [state_db.Said("user", "When is the backup?")])
     state_db.store(workspace, chat, "s1", datetime.now(UTC))
     plan = service.add_entry(workspace, stores.find(workspace.home, "memory"), BACKUP)
-    workspace.ledger.apply(plan, "agent", "s1")
+    workspace.ledger.run(plan, "agent", "s1")
     assert links(workspace) == {(BACKUP, "came_from", "When is the backup?")}
     database.sql(home, "DELETE FROM sessions")
     assert links(workspace) == set()

@@ -32,10 +32,10 @@ def linked(workspace):
 
 
 def test_a_link_and_a_type_survive_rewording_and_a_move(workspace, linked):
-    workspace.ledger.apply(set_type(workspace, node(workspace, "backup"), "decision"))
+    workspace.ledger.run(set_type(workspace, node(workspace, "backup"), "decision"))
     record(workspace, reworded := "The database backup (快照) runs at 04:00 every night.", RELEASE)
     places = (stores.find(workspace.home, name) for name in ("memory", "archive"))
-    workspace.ledger.apply(memory.move_entry(workspace, next(places), "快照", next(places)))
+    workspace.ledger.run(memory.move_entry(workspace, next(places), "快照", next(places)))
     assert links(workspace, "you") == {(RELEASE, "depends_on", reworded)}
     assert node(workspace, "快照").type == "decision"
 
@@ -43,14 +43,14 @@ def test_a_link_and_a_type_survive_rewording_and_a_move(workspace, linked):
 def test_a_link_to_a_deleted_entry_says_so_and_holds_again_after_undo(workspace, linked):
     removal = record(workspace, RELEASE)
     assert node(workspace, "backup").gone
-    workspace.ledger.apply(revert.revert(workspace.ledger, removal))
+    workspace.ledger.run(revert.revert(workspace.ledger, removal))
     assert build.load(workspace).dependents(node(workspace, "backup").key) == [node(workspace, "Releases")]
     assert not node(workspace, "backup").gone
 
 
 def test_linking_twice_changes_nothing_and_undo_takes_the_link_away(workspace, linked):
     assert link(workspace, "Releases", "depends_on", "backup") is None
-    workspace.ledger.apply(revert.revert(workspace.ledger, workspace.log.get(linked)))
+    workspace.ledger.run(revert.revert(workspace.ledger, workspace.log.get(linked)))
     assert links(workspace) == set()
 
 
@@ -58,16 +58,16 @@ def test_a_link_follows_a_skill_that_is_renamed_and_then_archived(workspace, hom
     skill(home, "ops/deploy")
     record(workspace, BACKUP)
     link(workspace, "backup", "depends_on", "deploy")
-    workspace.ledger.apply(skills.move(workspace, library.load(workspace).find("deploy"), "ship", "work"))
+    workspace.ledger.run(skills.move(workspace, library.load(workspace).find("deploy"), "ship", "work"))
     assert links(workspace) == {(BACKUP, "depends_on", "ship")}
-    workspace.ledger.apply(service.archive(workspace, [library.load(workspace).find("ship")]))
+    workspace.ledger.run(service.archive(workspace, [library.load(workspace).find("ship")]))
     assert links(workspace) == {(BACKUP, "depends_on", "ship")}
     assert node(workspace, "ship").gone
 
 
 def test_a_derived_link_that_was_removed_stays_away_until_it_is_linked_again(workspace, home):
     record(workspace, "Web is on port 80.", "Web is on port 81.")
-    workspace.ledger.apply(unlink(workspace, node(workspace, "port 81"), node(workspace, "port 80")))
+    workspace.ledger.run(unlink(workspace, node(workspace, "port 81"), node(workspace, "port 80")))
     record(workspace, "Web is on port 80.", "Web is on port 82.")
     assert links(workspace, "wording") == set()
     link(workspace, "port 82", "contradicts", "port 80")
@@ -113,7 +113,7 @@ def test_two_machines_state_the_same_things_apart_and_agree_after_sync(copies):
     laptop, desktop = copies
     for machine, chosen in ((laptop, "rule"), (desktop, "decision")):
         link(machine.workspace, "Releases", "depends_on", "backup")
-        machine.ledger.apply(set_type(machine.workspace, node(machine.workspace, "backup"), chosen))
+        machine.ledger.run(set_type(machine.workspace, node(machine.workspace, "backup"), chosen))
     sync_in_turn(laptop, desktop, laptop)
     desktop.record(LATER, RELEASE)
     sync_in_turn(desktop, laptop)
@@ -122,7 +122,7 @@ def test_two_machines_state_the_same_things_apart_and_agree_after_sync(copies):
         assert links(machine.workspace, "you") == {(RELEASE, "depends_on", LATER)}
         assert node(machine.workspace, "backup").type == "decision"
     ends = (node(laptop.workspace, wanted) for wanted in ("backup", "Releases"))
-    laptop.ledger.apply(unlink(laptop.workspace, *ends))
+    laptop.ledger.run(unlink(laptop.workspace, *ends))
     sync_in_turn(laptop, desktop)
     assert links(desktop.workspace, "you") == set()
 

@@ -25,9 +25,9 @@ def test_compacting_and_pruning_lose_no_text_from_an_awkward_home(home, workspac
     before = everything(workspace)
     rules.find_suggestions(survey.take_survey(workspace))
     with suppress(Refusal):
-        workspace.ledger.apply(plans.compact(survey.take_survey(workspace)))
+        workspace.ledger.run(plans.compact(survey.take_survey(workspace)))
     with suppress(Refusal):
-        workspace.ledger.apply(
+        workspace.ledger.run(
             plans.prune(survey.take_survey(workspace), stores.find(workspace.home, "memory")).plan
         )
     assert everything(workspace) == before

@@ -14,7 +14,7 @@ def scores(workspace, days):
 def learn(workspace, text, session=None):
     workspace.ledger.catch_up()
     plan = service.add_entry(workspace, stores.find(workspace.home, "memory"), text)
-    workspace.ledger.apply(plan, "agent", session)
+    workspace.ledger.run(plan, "agent", session)
 
 
 def test_freshness_halves_every_thirty_days(home, workspace):
@@ -41,7 +41,7 @@ def test_the_conversation_that_wrote_an_entry_is_no_mention(home, workspace):
 
 def test_the_explanation_adds_up_and_a_pin_is_worth_everything(home, workspace, cli):
     fill(home, "Never deploy on Fridays.", PRINTER, "Maybe the fan is loose.")
-    workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "printer"))
+    workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "printer"))
     listed = cli.json("memory", "importance")["entries"]
     assert [entry["score"] for entry in listed] == [30, 70, 100]
     assert all(sum(term["points"] for term in e["terms"]) == e["score"] for e in listed)

@@ -71,5 +71,5 @@ def test_compact_never_removes_a_contradiction_or_a_near_miss(home, workspace, s
     if second_file == "MEMORY.md":
         fill(home, file="USER.md")
         fill(home, *copies, *firsts, *seconds)
-    workspace.ledger.apply(plans.compact(survey.take_survey(workspace)))
+    workspace.ledger.run(plans.compact(survey.take_survey(workspace)))
     assert {*held(home), *held(home, "USER.md")} == {copies[0], *firsts, *seconds}

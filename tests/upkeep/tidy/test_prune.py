@@ -42,7 +42,7 @@ def test_prune_previews_and_changes_nothing_without_a_yes(home, cli):
 
 
 def test_rules_go_last_and_pins_never_and_both_are_said(home, workspace, cli):
-    workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "frozen"))
+    workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), "frozen"))
     limit(home, 40)
     answer = cli.json("memory", "prune", "--yes")
     assert (held(home), held(home, "MEMORY-archive.md")) == ([STALE], [QUIET, USED, RULE])

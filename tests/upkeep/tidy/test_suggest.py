@@ -81,7 +81,7 @@ def test_what_the_agent_adds_between_choosing_and_applying_is_kept(home, workspa
     found = rules.find_suggestions(taken).open
     plan = plans.tidy(taken, found, [found[0].options[0].id])
     fill(home, FROZEN, "New.")
-    workspace.ledger.apply(plan)
+    workspace.ledger.run(plan)
     assert held(home) == ["New."]
 
 
@@ -106,7 +106,7 @@ def test_a_dismissal_outlasts_rewording_until_it_is_taken_back(home, cli):
 def test_pinned_entries_are_never_proposed(home, workspace, cli):
     fill(home, "the gate is green", "The gate is green.", FROZEN, STEPS, *PORTS)
     for words in ("The gate", "frozen", "Release", "2222"):
-        workspace.ledger.apply(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), words))
+        workspace.ledger.run(pins.pin_entry(workspace, stores.find(workspace.home, "memory"), words))
     found = suggestions(cli)
     proposed = {key for s in found for part in (s, *s["options"]) for key in part["entries"]}
     assert len(proposed) == 2
@@ -122,7 +122,7 @@ def test_another_proposer_can_offer_a_merge(home, workspace):
     fill(home, "Has a cat at home.", "Also has a dog.")
     taken = survey.take_survey(workspace)
     (found,) = rules.find_suggestions(taken, [merge]).open
-    workspace.ledger.apply(plans.tidy(taken, [found], [found.options[0].id]))
+    workspace.ledger.run(plans.tidy(taken, [found], [found.options[0].id]))
     assert workspace.log.entries(stores.MEMORY) == {taken.items[0].lineage: "Has a cat and a dog."}
 
 
