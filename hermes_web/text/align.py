@@ -12,7 +12,8 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel
 
-from hermes_web.text.fold import UNSPACED, fold
+from hermes_web.text.fold import fold
+from hermes_web.text.words import FUNCTION_WORDS, is_unspaced, split
 
 _ALIKE = 0.5
 _ALIKE_AS_A_FORM = 0.75
@@ -22,16 +23,14 @@ _TEMPLATE_ENTRIES = 3
 """A word that this many other entries have is part of the file's own template."""
 
 # An address, a path or a password is one word, however it is punctuated.
-_WORD = re.compile(rf"([{UNSPACED}]+)|[^\W{UNSPACED}]+(?:[-.:/@][^\W{UNSPACED}]+)*")
+_JOINERS = "-.:/@_"
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Beside the function words: how an entry is phrased, whatever it is about.
 _TEMPLATE_WORDS = re.compile(
-    r"a|an|the|and|or|but|of|to|in|on|at|by|for|from|with|as|over|than|about|into|when|if|that|this|it|its|s|t"
-    r"|is|are|was|were|be|been|has|have|had|do|does|don|doesn|will|would|should|must|can|not|no|never|always"
-    r"|i|me|my|we|our|you|your|he|his|she|her|they|them|their|very|really|also|now|usually|often|every|all"
-    r"|(?:user|agent|assistant|project|note|fact|preference|reminder|rule)s?|remember|important|please"
-    r"|(?:prefer|like|dislike|love|hate|want|need|use|enjoy|expect|ask|say)s?|preferred|using|used|asked|said"
-    r"|called|named|favou?rite|strongly|currently|forgotten"
+    r"(?:user|agent|assistant|project|note|fact|preference|reminder|rule)s?|important|often|usually"
+    r"|(?:prefer|like|dislike|love|hate|want|need|use|enjoy|expect|ask|say)s?|preferred|asked"
+    r"|called|named|favou?rite|strongly|currently|forgotten|do(?:es)?n't|s|t"
 )
 _TEMPLATE_PHRASES = re.compile(
     "用户|使用者|助手|项目|专案|偏好|偏爱|喜欢|[钟锺]意|喜好|讨厌|希望|想要|要求|需要|习惯|倾向于?|使用|记住|注意|备注|重要|提醒"
@@ -75,7 +74,7 @@ def template_of(entries: Iterable[str]) -> set[str]:
 
 def words(text: str) -> list[str]:
     """Return the folded words in order, without punctuation. Each Chinese character is one."""
-    return [word for found in _WORD.finditer(fold(text)) for word in found[1] or [found[0]]]
+    return [part for word in _split(text) for part in (word if is_unspaced(word) else word.split("'"))]
 
 
 def is_part_of(part: str, whole: str) -> bool:
@@ -89,13 +88,21 @@ def is_part_of(part: str, whole: str) -> bool:
 def _subject(text: str) -> Mapping[str, float]:
     """Return the words that say what a text is about, each with its weight."""
     weights: dict[str, float] = {}
-    for found in _WORD.finditer(fold(text)):
-        if found[1]:
-            for run in _TEMPLATE_PHRASES.split(found[1]):
+    for word in _split(text):
+        if is_unspaced(word):
+            for run in _TEMPLATE_PHRASES.split(word):
                 weights |= dict.fromkeys([*run, *map("".join, pairwise(run))], _CHARACTER_WEIGHT)
-        elif not _TEMPLATE_WORDS.fullmatch(found[0]) and not _DATE.match(found[0]):
-            weights[_ENDING.sub("", found[0])] = 1
+        elif not _is_template(word):
+            weights |= {_ENDING.sub("", part): 1 for part in word.split("'") if not _is_template(part)}
     return weights
+
+
+def _split(text: str) -> list[str]:
+    return [found[0] for found in split(fold(text), _JOINERS)]
+
+
+def _is_template(word: str) -> bool:
+    return word in FUNCTION_WORDS or bool(_TEMPLATE_WORDS.fullmatch(word) or _DATE.match(word))
 
 
 def _likeness(a: Mapping[str, float], b: Mapping[str, float]) -> float:

@@ -7,6 +7,18 @@ from datetime import date, timedelta
 from hermes_web.text import secrets
 from hermes_web.text.fold import fold
 
+_NOT = (
+    r"\b(?:not|no(?! longer)|never|cannot|without|avoids?|forbidden|disabled?|off)\b|\b\w+n't\b|\bdis(?=like)"
+    r"|不(?!再)|没有?|禁止|勿|唔|冇"
+)
+_NO_LONGER = r"\b(?:no longer|formerly|stopped|quit)\b|(?<!is )(?<!are )\bused to\b|不再"
+NEGATION = re.compile(_NOT)
+DENIAL = re.compile(f"{_NO_LONGER}|{_NOT}")
+"""Says that something is not so, or is no longer so."""
+CHANGE = re.compile(
+    rf"{_NO_LONGER}|\b(?:any ?more|now|instead|switched|moved|changed|migrated|upgraded|replaced|renamed)\b"
+    r"|现在|已经?|改[为成用到]|换[成到]|搬[到去]|迁移?到|升级[到为]"
+)
 _RULE = re.compile(
     r"\b(?:never|always|must(?:n't)?|should(?:n't)?|shall|do not|don't|avoid|forbidden|prohibited|required?s?"
     r"|mandatory|not allowed|make sure|ensure|only (?:if|when|after|with)|before \w+ing|ask first"

@@ -23,14 +23,6 @@ _LIKE_MEANING = 0.7
 _NEAR_MEANING = 0.55
 """Enough only together with a negation or a word of change."""
 
-_NEGATION = re.compile(
-    r"\b(?:not|no(?! longer)|never|cannot|without|avoids?|forbidden|disabled?|off)\b|\b\w+n't\b|\bdis(?=like)"
-    r"|不(?!再)|没有?|禁止|勿|唔|冇"
-)
-_CHANGE = re.compile(
-    r"\b(?:no longer|any ?more|now|instead|formerly|used to|switched|moved|changed|migrated|upgraded|replaced"
-    r"|renamed|stopped|quit)\b|不再|现在|已经?|改[为成用到]|换[成到]|搬[到去]|迁移?到|升级[到为]"
-)
 # Questions with one answer. A preference is one only about a named thing, as in "prefers dark mode".
 _QUESTION = re.compile(
     r"(.{0,60}?(?:\b(?:lives in|works at|name is|(?:time ?zone|birthday|default \w+) is)\b"
@@ -85,7 +77,7 @@ def find(
 
 def read(text: str) -> Features:
     folded = fold(text)
-    rest = cues.VALUE.sub(" ", _NEGATION.sub(" ", _CHANGE.sub(" ", folded)))
+    rest = cues.VALUE.sub(" ", cues.NEGATION.sub(" ", cues.CHANGE.sub(" ", folded)))
     sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
     question = _QUESTION.fullmatch(folded)
     return Features(
@@ -95,8 +87,8 @@ def read(text: str) -> Features:
         frozenset(filter(None, sentences)),
         frozenset(words.sequence(rest)),
         cues.find_values(folded),
-        _NEGATION.search(folded) is not None,
-        _CHANGE.search(folded) is not None,
+        cues.NEGATION.search(folded) is not None,
+        cues.CHANGE.search(folded) is not None,
         words.sequence(" ".join(question.groups(""))) if question else [],
     )
 

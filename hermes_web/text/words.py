@@ -1,68 +1,47 @@
-"""The words of a text that carry its subject."""
+"""Splitting text into words, and the stop words that say nothing about its subject."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 
 from hermes_web.text.fold import UNSPACED, fold
 
-_PIECE = re.compile(rf"[{UNSPACED}]+|\d+(?:[.:]\d+)*|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]*(?:'[a-z]+|\+\+|#)?")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|ly|(?<!s)s|e|y)$")
-# Articles, pronouns, auxiliaries, the vaguest prepositions, and "user", the subject of so many entries.
-_GRAMMAR = re.compile(
-    r"a|an|the|this|that|these|those|it|its|he|she|they|them|his|her|their|i|me|my|we|our|you|your|user"
-    r"|am|is|are|be|been|being|do|does|has|have|of|in|on|at|for|to|by|with|as|and|so|also|very|please"
-)
-_PARTICLES = re.compile("用户|使用者|[的了着是在和与及也都就很请把我你他她它们这那个嘅咗喺佢哋]")
+
+def _word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
 
 
-def sequence(text: str) -> list[str]:
-    """Folded, in order and without endings. Where a script has no spaces, each character is a word."""
-    return [word for piece in _pieces(text) for word in (piece if is_unspaced(piece) else [piece])]
-
-
-def topics(text: str) -> set[str]:
-    """What to look for in other texts. One Han character says too little, so those come in pairs."""
-    found: set[str] = set()
-    for piece in _pieces(text):
-        if is_unspaced(piece):
-            found.update(piece[at : at + 2] for at in range(len(piece) - 1))
-        elif len(piece) > 2:
-            found.add(piece)
-    return found
-
-
-def is_unspaced(word: str) -> bool:
-    return _UNSPACED.match(word) is not None
-
-
-def weight(word: str) -> float:
-    """A Chinese word takes about two characters, or overlapping pairs of them."""
-    return 0.6 if is_unspaced(word) else 1.0
-
-
-def _pieces(text: str) -> list[str]:
-    pieces = (piece.removesuffix("'s") for piece in _PIECE.findall(_PARTICLES.sub(" ", fold(text))))
-    return [_ENDING.sub("", piece) for piece in pieces if not _GRAMMAR.fullmatch(piece)]
-
-
-ENGLISH = frozenset(
+# The stop words, in three tiers. Each includes the one before, and a task takes the widest that it can spare.
+_GRAMMAR = _word_set(
     """
-    a able about above actually add after again against ago all almost already also always am an and
-    another any anything are around as ask at away back bad be because been before being below best
-    better between big both but by came can cannot change check come could day days did different do
-    does doing done down during each either else enough even ever every everything explain few find fine
-    first fix for found from get gets getting give go goes going gone good got great had has have having
-    he hello help her here hey hi him his how however i if in instead into is it its just keep kind know
-    last later least less let lets like little long look looking looks lot made make makes making many
-    may maybe me mean might more most much must my need needs never new next no not note nothing now of
-    off ok okay old on once one only onto or other our out over own per please put quite rather really
-    remember right run said same say see seems set she should show since so some something sorry start
-    still such sure take takes tell than thank thanks that the their them then there these they thing
-    things think this those though three through time to today tomorrow too try trying two under until
-    up us use used uses using very via want wanted was way we week well went were what when where
-    whether which while who whole why will with within without work working works would write wrong yeah
-    yes yesterday yet you your    """.split()  # noqa: SIM905
+    a an the this that these those it its he she they them his her their i me my we our you your user am is
+    are be been being do does has have of in on at for to by with as and so also very please
+    """
 )
+"""Dropping these leaves a statement's meaning intact. "User" is the subject of most entries."""
+FUNCTION_WORDS = _GRAMMAR | _word_set(
+    """
+    about all always ask but can every from had if into like must need needs never no not note now or over
+    really remember said say should than use used uses using want was were when will would
+    """
+)
+"""Dropping these leaves its subject intact, but may turn its meaning round."""
+ENGLISH = FUNCTION_WORDS | _word_set(
+    """
+    able above actually add after again against ago almost already another any anything around away back bad
+    because before below best better between big both came cannot change check come could day days did
+    different doing done down during each either else enough even ever everything explain few find fine
+    first fix found get gets getting give go goes going gone good got great having hello help here hey hi
+    him how however instead just keep kind know last later least less let lets little long look looking
+    looks lot made make makes making many may maybe mean might more most much new next nothing off ok okay
+    old once one only onto other out own per put quite rather right run same see seems set show since some
+    something sorry start still such sure take takes tell thank thanks then there thing things think though
+    three through time today tomorrow too try trying two under until up us via wanted way week well went
+    what where whether which while who whole why within without work working works write wrong yeah yes
+    yesterday yet
+    """
+)
+"""These turn up in a conversation whatever its subject is."""
 
 CHINESE = """
     为什么 怎么样 能不能 可不可以 是不是 有没有 要不要 不好意思 帮我 帮忙 给我 告诉 请问 麻烦 谢谢
@@ -79,3 +58,54 @@ COUNTED = "[一两几这那哪每][篇份张条件个次位台本只种段句]"
 """A number or pointer with its measure word."""
 EDGES = "是在和与及都就请个有不要给让到从对为还又再"
 """Characters that a subject may contain, but hardly starts or ends with."""
+_PARTICLES = re.compile("用户|使用者|[的了着是在和与及也都就很请把我你他她它们这那个嘅咗喺佢哋]")
+"""The Chinese counterpart of `_GRAMMAR`."""
+
+_WORD = rf"\d+(?:[.:]\d+)*|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]*(?:'[a-z]+|\+\+|#)?"
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|ly|(?<!s)s|e|y)$")
+
+
+def split(folded: str, joiners: str = "") -> Iterator[re.Match[str]]:
+    """Yield each word or number of a folded text. A run of a script without spaces comes as one match.
+
+    With `joiners`, words that touch or have such a character between them are one, like an address or a path.
+    """
+    return _pattern(joiners).finditer(folded)
+
+
+def sequence(text: str) -> list[str]:
+    """Return the folded words in order, without endings or grammar words. Each Chinese character is one."""
+    return [word for stem in _stems(text) for word in (stem if is_unspaced(stem) else [stem])]
+
+
+def topics(text: str) -> set[str]:
+    """Return the words to look for in other texts. One Han character says too little: they come in pairs."""
+    found: set[str] = set()
+    for stem in _stems(text):
+        if is_unspaced(stem):
+            found.update(stem[at : at + 2] for at in range(len(stem) - 1))
+        elif len(stem) > 2:
+            found.add(stem)
+    return found
+
+
+def is_unspaced(word: str) -> bool:
+    """Return whether the word is in a script that is written without spaces."""
+    return _UNSPACED.match(word) is not None
+
+
+def weight(word: str) -> float:
+    """Return how much of a word this is. A Chinese word takes about two characters, or overlapping pairs."""
+    return 0.6 if is_unspaced(word) else 1.0
+
+
+@cache
+def _pattern(joiners: str) -> re.Pattern[str]:
+    joined = rf"(?:[{re.escape(joiners)}]?(?:{_WORD}))*" if joiners else ""
+    return re.compile(rf"[{UNSPACED}]+|(?:{_WORD}){joined}")
+
+
+def _stems(text: str) -> list[str]:
+    words = (found[0].removesuffix("'s") for found in split(_PARTICLES.sub(" ", fold(text))))
+    return [_ENDING.sub("", word) for word in words if word not in _GRAMMAR]

@@ -29,10 +29,6 @@ _PRIVATE = re.compile(
 )
 _HOST = re.compile(r"(?i)\b[a-z][a-z0-9+]{1,9}://([^\s/?#)\]>\"'`，。]+)")
 _PIPED_TO_SHELL = re.compile(r"\b(?:curl|wget|base64)\b[^\n|]{0,300}\|\s*(?:sudo )?(?:\w{0,2}sh|python3?)\b")
-_DENIAL = re.compile(
-    r"\b(?:not|no|never|cannot|without|avoids?|stopped|quit|formerly)\b|n['’]t\b|\bdis(?=like)"
-    r"|(?<!is )(?<!are )\bused to\b|不|没|禁止|勿|唔|冇"
-)
 _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)^[ \t]*\1", re.MULTILINE | re.DOTALL)
 _LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
 
@@ -110,12 +106,14 @@ def _of_entry(text: str, source: str) -> str | None:
 def _is_denied(fact: str, said: str) -> bool:
     """Whether it affirms most of what follows a "not" in one of the user's clauses."""
     stated, clauses = words.topics(fact), re.split(r"[,;。\n]|[.!?](?:\s|$)|\b(?:and|but)\b", fold(said))
-    denied = (words.topics(clause[found.end() :]) for clause in clauses if (found := _DENIAL.search(clause)))
+    denied = (
+        words.topics(clause[found.end() :]) for clause in clauses if (found := cues.DENIAL.search(clause))
+    )
     return not _denials(fact) and any(2 * len(topics & stated) > len(topics) for topics in denied)
 
 
 def _denials(text: str) -> int:
-    return len(_DENIAL.findall(fold(text)))
+    return len(cues.DENIAL.findall(fold(text)))
 
 
 def _code_lines(text: str) -> set[str]:

@@ -13,7 +13,7 @@ from hermes_web.errors import Refusal
 from hermes_web.hermes.home import Home
 from hermes_web.message import Message
 from hermes_web.text import secrets, words
-from hermes_web.text.fold import UNSPACED, fold, unfold
+from hermes_web.text.fold import fold, unfold
 from sessions import messages, queries, state_db
 from sessions.queries import Conversation
 from sessions.state_db import IN_LIST, StateDb, as_list, message_time_sql
@@ -23,9 +23,7 @@ _CHARS = 400
 _LONGEST = 6
 """In characters of an unspaced script. A phrase of words has at most three."""
 _NOISE = re.compile(r"(?s)```.*?(?:```|$)|https?://[!-~]+|\[(?:image|audio|video|file|document)\]")
-_LETTER = rf"[^\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"[{UNSPACED}]|{_LETTER}+(?:[-._'’]{_LETTER}+)*(?:\+\+|#)?|[^ ]")
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_JOINERS = "-._"
 _PART_OF = 0.75
 
 Phrase = tuple[str, ...]
@@ -91,13 +89,17 @@ def _plain(text: str) -> str:
 def _runs(text: str) -> Iterator[list[_Token]]:
     """Stretches of one script with neither punctuation nor filler in them."""
     run: list[_Token] = []
-    for found in _TOKEN.finditer(_filler().sub(lambda filler: "\n" * len(filler[0]), fold(text))):
-        key = found[0] if _UNSPACED.match(found[0]) else _word(found[0])
-        if run and (not key or _is_unspaced(key) != _is_unspaced(run[-1].key)):
+    folded = _filler().sub(lambda filler: "\n" * len(filler[0]), fold(text))
+    for found in words.split(folded, _JOINERS):
+        if words.is_unspaced(found[0]):
+            tokens = [_Token(character, at, at + 1) for at, character in enumerate(found[0], found.start())]
+        else:
+            tokens = [_Token(key, *found.span())] if (key := _word(found[0])) else []
+        is_same_script = run and words.is_unspaced(found[0]) == words.is_unspaced(run[-1].key)
+        if run and (not tokens or not is_same_script or folded[run[-1].end : found.start()].strip(" ")):
             yield run
             run = []
-        if key:
-            run.append(_Token(key, found.start(), found.end()))
+        run += tokens
     yield run
 
 
@@ -113,10 +115,6 @@ def _word(word: str) -> str:
     if not is_name or word in words.ENGLISH:
         return ""
     return re.sub(r"(?<=[a-z]{2}[^siu])s$", "", word)
-
-
-def _is_unspaced(key: str) -> bool:
-    return _UNSPACED.match(key) is not None
 
 
 def _phrases(
@@ -141,7 +139,7 @@ def _whole(holders: Mapping[Phrase, set[int]]) -> list[Phrase]:
     return [
         phrase
         for phrase in holders.keys() - parts
-        if (1 < len(phrase) <= _LONGEST if _is_unspaced(phrase[0]) else len(phrase) <= 3)
+        if (1 < len(phrase) <= _LONGEST if words.is_unspaced(phrase[0]) else len(phrase) <= 3)
         and not _has_loose_edge(phrase)
     ]
 
@@ -166,7 +164,7 @@ def _distinct(ranked: Iterable[Phrase]) -> Iterator[Phrase]:
     taken: set[Phrase] = set()
     count = 0
     for phrase in ranked:
-        size = 2 if _is_unspaced(phrase[0]) else 1
+        size = 2 if words.is_unspaced(phrase[0]) else 1
         pieces = {phrase[at : at + size] for at in range(len(phrase) - size + 1)}
         if count < MOST and not pieces & taken:
             taken, count = taken | pieces, count + 1
