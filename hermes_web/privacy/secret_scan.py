@@ -21,7 +21,7 @@ from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, known_values
 from hermes_web.privacy.forget_places import text_files
 from hermes_web.text import secrets
-from hermes_web.text.encoding import decode_text, unix_newlines
+from hermes_web.text.encoding import bad_bytes, decode_text, detect_encoding, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.text.secrets import MASK, KnownSecrets, Secret
 from hermes_web.workspace import Workspace
@@ -54,10 +54,20 @@ class Passage:
 
 def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     progress(msg("Scanning memory and skills"))
-    is_own = _ownership(workspace)
+    is_own, uncertain = _ownership(workspace), []
     for path, data in text_files(workspace):
         area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
         yield Passage(Location(area, path), _readable(path, data), is_own(path))
+        if bad_bytes(data) and not detect_encoding(data):
+            uncertain.append(path)
+    if uncertain:
+        raise Unreadable(
+            msg(
+                "The encoding of these files is uncertain, so the scan may have missed a secret: %(paths)s. "
+                "Save them as UTF-8.",
+                paths=", ".join(uncertain),
+            )
+        )
 
 
 def _history_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:

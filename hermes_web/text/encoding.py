@@ -2,25 +2,23 @@
 
 import codecs
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from hermes_web.errors import Invalid
+from hermes_web.errors import Invalid, Unreadable
 from hermes_web.message import msg
 from hermes_web.text import diff
 
 BOM = "\ufeff"
-_WIDE_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_ESCAPED = re.compile("[\udc80-\udcff]+")
+CHOICES = ("gb18030", "cp950", "cp932", "cp949", "cp1252", "cp1251", "utf-16", "utf-16-le", "utf-8")
+"""The encodings that a repair offers. Any other that Python knows can be given by name."""
+
+# Below this, chardet is often wrong about a few short lines. Its own threshold would refuse most of them.
+_MIN_CONFIDENCE = 0.1
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Not the letters in between, which a few bytes of GBK can spell by chance.
+_TYPED_AS_UTF8 = re.compile("[\xa0-\xff\u0800-\U0010ffff]")
 _ENDED_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,12 +26,6 @@ class BadBytes:
     line: int
     shown: str
     """The first few, in hexadecimal."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    encoding: str
-    text: str
 
 
 def bad_bytes(data: bytes) -> BadBytes | None:
@@ -52,20 +44,75 @@ def require_utf8(text: str) -> str:
     return text
 
 
-def readings(data: bytes) -> list[Reading]:
-    """What data that is not plain UTF-8 may say, likeliest first. Only a person can be sure."""
-    if wide := _wide_encoding(data):
-        return [Reading(wide, data.decode(wide, errors="replace").removeprefix(BOM))]
-    # Files are often part UTF-8: Hermes wrote some lines, and another program the rest.
-    lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
-    foreign = [i for i, line in enumerate(lines) if not _is_utf8(line)]
-    scored = []
-    for encoding, is_common in _COMMON.items():
+def needs_conversion(data: bytes) -> bool:
+    """Return whether a text file is not UTF-8. UTF-16 can pass for it, with a NUL beside each letter."""
+    return bool(bad_bytes(data)) or (b"\0" in data and _detect(data)[0].startswith(("utf-16", "utf-32")))
+
+
+def is_mixed(data: bytes) -> bool:
+    """Return whether only some lines are UTF-8, as when another program appends to a file of Hermes's."""
+    if not bad_bytes(data):
+        return False
+    lines = (line for line in data.split(b"\n") if b"\0" not in line and not bad_bytes(line))
+    return any(_TYPED_AS_UTF8.search(line.decode()) for line in lines)
+
+
+def detect_encoding(data: bytes) -> str | None:
+    """Return the encoding of a file that is not UTF-8, or None if it cannot be told with confidence."""
+    encoding, confidence = _detect(data)
+    if confidence < _MIN_CONFIDENCE or is_mixed(data):
+        return None
+    with suppress(UnicodeDecodeError):
+        data.decode(encoding)
+        return encoding
+    return None
+
+
+def convert(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Return the text of the file `name`, in the encoding that the user chose or else the detected one.
+
+    In a mixed file, the user's choice is for the lines that are not UTF-8. Choosing UTF-8 marks each bad byte
+    with U+FFFD. Raises `Unreadable` if the encoding cannot be told, and `Invalid` if the choice does not fit.
+    """
+    if not needs_conversion(data):
+        return data.decode("utf-8-sig")
+    if not (encoding := encoding or detect_encoding(data)):
+        raise Unreadable(
+            msg(
+                "The encoding of %(file)s cannot be told for sure (line %(line)s is not UTF-8). "
+                "Save it as UTF-8 in a text editor or, for a memory file, choose its encoding (--encoding).",
+                file=name,
+                line=bad.line if (bad := bad_bytes(data)) else 1,
+            )
+        )
+    try:
+        errors = "replace" if codecs.lookup(encoding).name == "utf-8" else "strict"
+        if is_mixed(data):
+            lines = data.split(b"\n")
+            text = "\n".join(line.decode(encoding if bad_bytes(line) else "utf-8", errors) for line in lines)
+        else:
+            text = data.decode(encoding, errors)
+        text.encode()  # A few codecs yield half characters, which could not be saved.
+    except (LookupError, ValueError) as error:
+        raise Invalid(
+            msg(
+                "The file cannot be read as %(encoding)s. Choose one of: %(names)s.",
+                encoding=encoding,
+                names=", ".join(choices_for(data)),
+            )
+        ) from error
+    return text.removeprefix(BOM)
+
+
+def choices_for(data: bytes) -> list[str]:
+    """Return the encodings to offer for a file: the detected one, then those of `CHOICES` that fit it."""
+    parts = [line for line in data.split(b"\n") if bad_bytes(line)] if is_mixed(data) else [data]
+    found = [detect_encoding(data)]
+    for encoding in CHOICES:
         with suppress(UnicodeDecodeError):
-            decoded = {i: _decode(lines[i], encoding) for i in foreign}
-            text = "\n".join(decoded[i] if i in decoded else line.decode() for i, line in enumerate(lines))
-            scored.append((_score(list(decoded.values()), is_common), Reading(encoding, text)))
-    return [reading for _, reading in sorted(scored, key=lambda pair: -pair[0])]
+            if encoding == "utf-8" or all(part.decode(encoding) for part in parts):
+                found.append(encoding)
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def unix_newlines(text: str) -> str:
@@ -74,9 +121,16 @@ def unix_newlines(text: str) -> str:
 
 
 def decode_text(data: bytes) -> str:
-    """Return the likeliest reading of a text file, with Unix line ends."""
-    is_foreign = bad_bytes(data) or b"\0" in data
-    return unix_newlines(readings(data)[0].text if is_foreign else data.decode("utf-8-sig"))
+    """Return a file's text for searching, with Unix line ends. It never fails, so never save the result."""
+    encoding = _detect(data)[0] if needs_conversion(data) and not is_mixed(data) else "utf-8"
+    return unix_newlines(data.decode(encoding, errors="replace").removeprefix(BOM))
+
+
+def decode_zip_name(name: bytes) -> str:
+    """Return a file name that a ZIP archive does not mark as UTF-8, as macOS and Windows write them."""
+    # A name is too short to tell among all encodings.
+    encoding = _detect(name, ("gb18030", "cp950", "cp437"))[0] if bad_bytes(name) else "utf-8"
+    return name.decode(encoding, errors="replace")
 
 
 def for_editor(data: bytes) -> str:
@@ -95,51 +149,31 @@ def from_editor(text: str, original: bytes | None) -> bytes:
     return ((BOM if before.startswith(BOM) else "") + "".join(lines)).encode()
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    if marked := next((encoding for mark, encoding in _WIDE_MARKS if data.startswith(mark)), None):
-        return marked
-    even, odd = data[::2].count(0), data[1::2].count(0)
-    if len(data) % 2 == 0 and abs(even - odd) > len(data) / 40 and min(even, odd) * 4 <= max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
+def _detect(data: bytes, among: tuple[str, ...] | None = None) -> tuple[str, float]:
+    """Return chardet's encoding and confidence. It is imported here, since most homes are all UTF-8."""
+    import chardet
+
+    # Lines of plain English say nothing about the encoding, and would outweigh a few lines of Chinese.
+    telling = dict.fromkeys(line for line in data.split(b"\n") if not line.isascii())
+    sample = data if b"\0" in data or data.startswith(_UTF16_MARKS) else b"\n".join(telling)
+    found = chardet.detect(
+        sample,
+        include_encodings=among,
+        max_bytes=len(sample) + 1,
+        encoding_era=chardet.EncodingEra.ALL if among else chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    return (found["encoding"], found["confidence"]) if found["encoding"] else ("utf-8", 0)
 
 
-def _is_utf8(line: bytes) -> bool:
-    """A few characters of GBK can happen to be valid UTF-8, for letters that nobody types alone."""
-    if bad_bytes(line):
-        return False
-    unusual = "".join(_NON_ASCII.findall(line.decode()))
-    return len(unusual) > 3 or not any("\u0180" <= character < "\u2000" for character in unusual)
+@dataclass(frozen=True)
+class Reading:
+    encoding: str
+    text: str
 
 
-def _decode(line: bytes, encoding: str) -> str:
-    if encoding == "utf-8":
-        return line.decode(errors="replace")
-    if encoding != "cp1252":
-        return line.decode(encoding)
-    mixed = line.decode(errors="surrogateescape")
-    return _ESCAPED.sub(lambda run: run[0].encode(errors="surrogateescape").decode(encoding), mixed)
-
-
-def _score(lines: list[str], is_common: Callable[[str, str], float]) -> float:
-    """How everyday the characters are. A § alone on a line settles it, as each encoding has its own."""
-    runs = _NON_ASCII.findall("\n".join(lines)[:_SAMPLE])
-    marks = [is_common(character, run) for run in runs for character in run]
-    return sum(marks) / max(len(marks), 1) + any(line.strip() == "§" for line in lines)
-
-
-def _lead(character: str, encoding: str) -> int:
-    """Each of these encodings puts its punctuation and everyday characters under a few lead bytes."""
-    encoded = character.encode(encoding, errors="ignore")
-    return encoded[0] if len(encoded) == 2 else 0
-
-
-_COMMON: dict[str, Callable[[str, str], float]] = {
-    "gb18030": lambda c, _: _lead(c, "gb2312") in (0xA1, 0xA3, *range(0xB0, 0xD8)),
-    "cp950": lambda c, _: 0.99 * (0xA1 <= _lead(c, "cp950") <= 0xC6),
-    "cp932": lambda c, _: 1.1 if "ぁ" <= c <= "ヿ" else 0.9 * (0x81 <= _lead(c, "cp932") <= 0x98),
-    "cp949": lambda c, run: (1.05 if 1 < len(run) < 7 else 0.8) * (0xB0 <= _lead(c, "euc_kr") <= 0xC8),
-    "cp1252": lambda c, run: 1.01 * (len(run) <= 2 and (c.isalpha() or c in "§“”‘’–—…•€£°±×©®«»¿¡\xa0")),
-    "cp1251": lambda c, run: 0.95 * (c in "§«»—ёЁ" or ("А" <= c <= "я" and run[1:].islower())),
-    "utf-8": lambda c, _: 1.1 * ("\u2000" <= c != "\ufffd"),
-}
+def readings(data: bytes) -> list[Reading]:
+    """Return the file in each encoding that fits it."""
+    return [Reading(name, convert(data, "", name)) for name in choices_for(data) if needs_conversion(data)]

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hermes_web.errors import Invalid, Unreadable
 from hermes_web.text import encoding
 
 SAMPLES = [
@@ -10,7 +11,6 @@ SAMPLES = [
     ("big5", "使用者住在台北，喜歡簡短的回答。\n§\n資料庫每天備份。"),
     ("cp932", "ユーザーは東京に住んでいます。\n§\n短い回答が好きです。"),
     ("cp949", "사용자는 서울에 살고 있습니다.\n§\n짧은 답변을 좋아합니다."),
-    ("cp1252", "The café opens at nine – “sharp”.\n§\nZoë prefers metric units."),
     ("cp1251", "Пользователь живёт в Казани.\n§\nЛюбит короткие ответы."),
     ("utf-16", "用户住在杭州。\n§\nMetric units."),
     ("utf-16-le", "Short answers.\n§\nMetric units."),
@@ -19,19 +19,42 @@ SAMPLES = [
 
 
 @pytest.mark.parametrize(("name", "text"), SAMPLES)
-def test_the_likeliest_reading_is_what_was_saved(name, text):
-    assert encoding.readings(text.encode(name))[0].text == text
+def test_a_file_converts_to_what_was_saved(name, text):
+    assert encoding.convert(text.encode(name), "MEMORY.md") == text
+    assert encoding.decode_text(text.encode(name)) == text
 
 
-def test_a_file_that_is_part_utf8_and_part_gbk_is_read_whole():
-    data = "智能体写的一行。\n§\n".encode() + "记事本加的一行。".encode("gbk")
-    assert encoding.readings(data)[0].text == "智能体写的一行。\n§\n记事本加的一行。"
+@pytest.mark.parametrize("name", ["cp1252", "gbk", "big5"])
+def test_a_file_with_too_little_to_go_by_is_named_and_takes_a_choice(name):
+    text = "Metric units.\n§\nShort answers."
+    with pytest.raises(Unreadable, match=r"USER\.md .*line 2"):
+        encoding.convert(text.encode(name), "USER.md")
+    assert text in [
+        encoding.convert(text.encode(name), "", c) for c in encoding.choices_for(text.encode(name))
+    ]
+
+
+@pytest.mark.parametrize("first", ["智能体写的一行。", "Written by the agent."])
+def test_a_file_that_is_part_utf8_and_part_gbk_is_named_and_takes_a_choice(first):
+    added = "记事本加的一行，用户住在杭州，喜欢简短的回答。"
+    data = f"{first}\n§\n".encode() + added.encode("gbk")
+    with pytest.raises(Unreadable, match="line 3"):
+        encoding.convert(data, "MEMORY.md")
+    assert encoding.convert(data, "MEMORY.md", "gbk") == f"{first}\n§\n{added}"
+    assert encoding.decode_text(data).startswith(f"{first}\n§\n")
+
+
+@pytest.mark.parametrize("choice", ["ascii", "no-such-encoding", "hex", "a\0"])
+def test_a_choice_that_does_not_fit_lists_those_that_do(choice):
+    with pytest.raises(Invalid, match="Choose one of: gb18030"):
+        encoding.convert("用户住在杭州。".encode("gbk"), "MEMORY.md", choice)
 
 
 @given(st.binary())
-def test_any_bytes_have_a_reading_that_can_be_saved(data):
-    assert all(isinstance(reading.text.encode(), bytes) for reading in encoding.readings(data))
-    assert encoding.readings(data)
+def test_any_bytes_can_be_searched_and_have_a_choice_that_can_be_saved(data):
+    assert isinstance(encoding.decode_text(data).encode(), bytes)
+    assert all(isinstance(encoding.convert(data, "", c).encode(), bytes) for c in encoding.choices_for(data))
+    assert encoding.choices_for(data)
 
 
 @given(st.booleans(), st.lists(st.sampled_from(["a", "数", " ", "\n", "\r\n", "\r"])).map("".join))

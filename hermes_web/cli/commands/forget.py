@@ -1,6 +1,5 @@
 """`hermes-web forget`"""
 
-import codecs
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -16,6 +15,7 @@ from hermes_web.message import msg
 from hermes_web.privacy import forget, forget_places, forget_targets
 from hermes_web.privacy.forget_report import ROTATE, Holding, Outcome, Preview, Unreached
 from hermes_web.sync.service import blocking_secret
+from hermes_web.text.encoding import detect_encoding, needs_conversion
 from hermes_web.text.scrub import PLACEHOLDER
 
 _LISTED = 10
@@ -175,9 +175,8 @@ def _typed() -> str:
             kept["forget.text"] = click.prompt("Text to forget (not shown)", hide_input=True, err=True)
         return str(kept["forget.text"])
     data = sys.stdin.buffer.read(8 * forget_targets.MAX_CHARS + 8)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    return data.decode(errors="surrogateescape")
+    encoding = detect_encoding(data) if needs_conversion(data) else None
+    return data.decode(encoding or "utf-8", errors="surrogateescape")
 
 
 def _preview_lines(preview: Preview, skip: Collection[str]) -> Iterator[str]:
