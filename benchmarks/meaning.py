@@ -16,6 +16,7 @@ from hermes_web.llm.embedding.model import DIMENSIONS
 from hermes_web.recall import embeddings, fusion, search, texts
 from hermes_web.text import words
 from hermes_web.text.query import parse
+from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 
 VECTORS = 50_000
@@ -54,7 +55,7 @@ def _places(workspace: Workspace, asked: str, meant: str) -> Iterator[int]:
     for hits in (
         search.everything(workspace, parse(asked), 20).hits,
         search.everything(workspace, parse(" OR ".join(sorted(words.topics(asked)))), 20).hits,
-        fusion.search(workspace, parse(asked), 20).found.hits,
+        fusion.search(workspace, parse(asked), 20, find_links).found.hits,
     ):
         shown = [hit.snippet.text for hit in hits]
         yield shown.index(meant) + 1 if meant in shown else _NOT_FOUND
@@ -92,7 +93,9 @@ def _print_speed(workspace: Workspace) -> None:
     _time("First query: starting the model and reading the vectors", scan, queries[:1])
     _time("peer: embedding the query alone", lambda text: embedder.embed([text]), queries)
     _time(f"Embedding it and scanning {VECTORS:,} vectors", scan, queries)
-    _time("The whole fused search", lambda text: fusion.search(workspace, parse(text), 20), queries)
+    _time(
+        "The whole fused search", lambda text: fusion.search(workspace, parse(text), 20, find_links), queries
+    )
     _time("Embedding a passage of full length", lambda text: embedder.embed([text * 20]), queries[:20])
     held = max(child.memory_info().rss for child in psutil.Process().children())
     size = vectors.path(workspace.folder).stat().st_size

@@ -165,11 +165,6 @@ def coverage_of(meta: dict[str, Any]) -> Coverage:
     return Coverage(meta.get("indexed", 0), meta.get("total", 0), bool(meta.get("complete")), since)
 
 
-def signature(home: Home) -> str:
-    """Changes whenever state.db is written."""
-    return " ".join(f"{state.st_ino}:{state.st_size}:{state.st_mtime_ns}" for state in file_stats(home))
-
-
 def is_current(meta: dict[str, Any], now: str) -> bool:
     """`now` is the signature of state.db."""
     unchanged = meta.get("complete") and meta["signature"] == now
@@ -178,7 +173,7 @@ def is_current(meta: dict[str, Any], now: str) -> bool:
 
 def steps(index: sqlite3.Connection, home: Home) -> Iterator[Coverage]:
     """Yields after each commit, and ends when all that state.db held at the start is indexed."""
-    seen, began = signature(home), time.time()
+    seen, began = state_db.signature(home), time.time()
     written = max((state.st_mtime for state in file_stats(home)), default=0)
     with state_db.connect(home) as db:
         _check_recent(index, db)

@@ -6,10 +6,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-from hermes_web.errors import Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import PeriodicWorker
-from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 from sessions import index_update, search_index, state_db
 from sessions.index_update import Coverage
@@ -118,7 +116,7 @@ def coverage(workspace: Workspace) -> Coverage:
 def has_work(workspace: Workspace) -> bool:
     with suppress(search_index.Damaged), search_index.reading(workspace) as index:
         meta = search_index.read_meta(index)
-        if index_update.is_current(meta, index_update.signature(workspace.home)):
+        if index_update.is_current(meta, state_db.signature(workspace.home)):
             return _audit_due(meta) or _purge_due(index, meta) or _merge_due(index)
     return True
 
@@ -142,12 +140,7 @@ def update_steps(
                 if workspace.home.path.is_dir():  # Otherwise its disk may only be unmounted.
                     search_index.discard(workspace)
                 raise
-    raise Unwritable(
-        msg(
-            "The search index cannot be built. It needs SQLite 3.35 or later with FTS5; this is %(version)s.",
-            version=sqlite3.sqlite_version,
-        )
-    )
+    raise search_index.cannot_build()
 
 
 def update_all(
@@ -188,8 +181,8 @@ def purge(workspace: Workspace) -> None:
 def _steps(index: sqlite3.Connection, workspace: Workspace, thorough: bool) -> Iterator[Coverage]:
     home, meta = workspace.home, search_index.read_meta(index)
     if not meta:
-        search_index.write_meta(index, audited=index_update.signature(home), audited_at=time.time())
-    if thorough or not index_update.is_current(meta, index_update.signature(home)):
+        search_index.write_meta(index, audited=state_db.signature(home), audited_at=time.time())
+    if thorough or not index_update.is_current(meta, state_db.signature(home)):
         yield from index_update.steps(index, home)
     meta = search_index.read_meta(index)
     reached = index_update.coverage_of(meta)
@@ -251,13 +244,13 @@ class Indexer(PeriodicWorker):
         if has_work(self._workspace):
             self._seen = None
             self._take_turn(state[0])
-            return 0.05 if index_update.signature(self._workspace.home) == state[0] else _INTERVAL
+            return 0.05 if state_db.signature(self._workspace.home) == state[0] else _INTERVAL
         # Soon after a change there is one more look, for a write that was not yet readable.
         self._seen, self._look_at = state, now + (_IDLE_INTERVAL if state == self._seen else 1.1)
         return _INTERVAL
 
     def _state(self) -> tuple[str, bool]:
-        return index_update.signature(self._workspace.home), search_index.path(self._workspace).exists()
+        return state_db.signature(self._workspace.home), search_index.path(self._workspace).exists()
 
     def _take_turn(self, signature: str) -> None:
         """Ends early when Hermes writes, so that its new messages come before the rest of a first build."""
@@ -265,6 +258,6 @@ class Indexer(PeriodicWorker):
         with closing(update_steps(self._workspace, wait=0)) as steps:
             for _ in steps:
                 spent = time.monotonic() - began
-                changed = spent > 1 and index_update.signature(self._workspace.home) != signature
+                changed = spent > 1 and state_db.signature(self._workspace.home) != signature
                 if self.stopping.is_set() or changed or spent > _TURN:
                     return

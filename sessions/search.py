@@ -247,7 +247,7 @@ def _search(
     look: Callable[[Matches, StateDb, Coverage], Results],
 ) -> Results:
     """Catches up first if that is quick. During the first build it answers from what is there."""
-    signature = index_update.signature(workspace.home)
+    signature = state_db.signature(workspace.home)
 
     def answer(index: sqlite3.Connection, coverage: Coverage) -> Results:
         with state_db.connect_cached(workspace.home, signature) as db:

@@ -4,19 +4,19 @@ import re
 import sqlite3
 import string
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from operator import add
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from hermes_web.errors import Busy, Unwritable
+from hermes_web.fs import locked
 from hermes_web.message import msg
+from hermes_web.stored.index import IndexFile, stored_version
 from hermes_web.text.fold import UNSPACED, Kind, fold, kind
 from hermes_web.text.query import All, Either, Node, Not, Term
 from hermes_web.workspace import Workspace
-from sessions.state_db import IN_LIST, ConnectionCache, as_list, error_code
+from sessions.state_db import IN_LIST, ConnectionCache, as_list
 
 VERSION = 2
 """Raise it when the tables, the tokens or the folding change."""
@@ -24,27 +24,29 @@ VERSION = 2
 TIERS = ("talk", "work", "cron")
 """A table each, best first: what was said, what tools and subagents did, scheduled jobs."""
 
-_SCHEMA = """
-CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
-CREATE TABLE sessions (
-    number INTEGER PRIMARY KEY, id TEXT UNIQUE, conversation TEXT, source TEXT, fingerprint TEXT
-);
--- A message that is edited gets a new document: its old tokens stay until the next purge.
-CREATE TABLE documents (
-    document INTEGER PRIMARY KEY AUTOINCREMENT, message INTEGER, session INTEGER, time REAL,
-    role TEXT, tools TEXT, inactive INTEGER, undone INTEGER, summary INTEGER, checksum INTEGER
-);
-CREATE INDEX documents_by_session ON documents (session);
--- Not to be found: undone messages, copies, and documents that are gone but not yet purged.
-CREATE TABLE hidden (document INTEGER PRIMARY KEY);
-"""
-_TIER_SCHEMA = """
-CREATE VIRTUAL TABLE {tier} USING fts5(body, content='', tokenize='ascii');
-INSERT INTO {tier} ({tier}, rank) VALUES ('automerge', 16), ('crisismerge', 64), ('hashsize', 8000000);
-"""
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 
-_spare = ConnectionCache(10, sqlite3.Connection.close)
+_SCHEMA = (
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    """CREATE TABLE sessions (
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE, conversation TEXT, source TEXT, fingerprint TEXT
+    )""",
+    # A message that is edited gets a new document: its old tokens stay until the next purge.
+    """CREATE TABLE documents (
+        document INTEGER PRIMARY KEY AUTOINCREMENT, message INTEGER, session INTEGER, time REAL,
+        role TEXT, tools TEXT, inactive INTEGER, undone INTEGER, summary INTEGER, checksum INTEGER
+    )""",
+    "CREATE INDEX documents_by_session ON documents (session)",
+    # Left out of every search: undone messages, copies, and documents that are gone but not yet purged.
+    "CREATE TABLE hidden (document INTEGER PRIMARY KEY)",
+    *(f"CREATE VIRTUAL TABLE {tier} USING fts5(body, content='', tokenize='ascii')" for tier in TIERS),
+    *(
+        f"INSERT INTO {tier} ({tier}, rank)"
+        " VALUES ('automerge', 16), ('crisismerge', 64), ('hashsize', 8000000)"
+        for tier in TIERS
+    ),
+)
+
+_connection_cache = ConnectionCache(10, sqlite3.Connection.close)
 
 
 class Damaged(Exception):
@@ -72,7 +74,7 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         except FileNotFoundError:
             raise Missing from None
         file = workspace.folder, state.st_ino, state.st_mtime_ns
-        index = _spare.take(file) or _connect(workspace, "ro")
+        index = _connection_cache.take(file) or _index_file(workspace).connect("ro")
         try:
             # Ranking reads the length of every match, and the next keystroke ranks much the same ones.
             index.executescript("PRAGMA cache_size = -8000; BEGIN")
@@ -82,52 +84,42 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
         except BaseException:
             index.close()
             raise
-        _spare.keep(file, index)
+        _connection_cache.keep(file, index)
 
 
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[sqlite3.Connection]:
-    """The caller holds `lock`, and commits."""
-    with _explained(workspace), closing(_connect(workspace, "rwc")) as index:
-        # Text that was deleted must not linger in the file's free pages.
-        index.executescript(
-            "PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0"
-        )
-        if not index.execute("SELECT 1 FROM sqlite_master").fetchone():
-            tiers = "".join(_TIER_SCHEMA.format(tier=tier) for tier in TIERS)
-            index.executescript(
-                "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-                f"BEGIN; {_SCHEMA} {tiers} PRAGMA user_version = {VERSION}; COMMIT"
-            )
+    """Open the index for writing, and create it if need be. The caller holds `lock`, and commits."""
+    file = _index_file(workspace)
+    with _explained(workspace), closing(file.connect()) as index:
+        if not stored_version(index):
+            has_fts5 = index.execute("SELECT 1 FROM pragma_module_list WHERE name = 'fts5'").fetchone()
+            if not has_fts5 or sqlite3.sqlite_version_info < (3, 35):
+                raise cannot_build()
+            file.prepare(index)
         _check_version(index)
         yield index
 
 
 @contextmanager
 def lock(workspace: Workspace, wait: float) -> Iterator[None]:
-    """One writer at a time, across threads and processes."""
-    held = FileLock(workspace.folder / "sessions-index.lock")
-    with _explained(workspace):
-        try:
-            held.acquire(timeout=wait, poll_interval=0.01)
-        except Timeout:
-            raise Locked(msg("The search index is being updated. Try again in a moment.")) from None
-    try:
+    """Keep other writers out, across threads and processes. Raises `Locked` after `wait` seconds."""
+    busy = Locked(msg("The search index is being updated. Try again in a moment."))
+    with ExitStack() as stack:
+        with _explained(workspace):  # Errors of the caller's own work are not the index's.
+            stack.enter_context(locked(workspace.folder / "sessions-index.lock", wait, busy=busy))
         yield
-    finally:
-        held.release()
 
 
 def discard(workspace: Workspace) -> None:
     """The caller holds `lock`."""
-    _spare.drop()
+    _connection_cache.drop()
     with _explained(workspace):
-        for suffix in ("-wal", "-shm", ""):
-            Path(f"{path(workspace)}{suffix}").unlink(missing_ok=True)
+        _index_file(workspace).delete()
 
 
 def size(workspace: Workspace) -> int:
-    return sum(file.stat().st_size for file in workspace.folder.glob(f"{path(workspace).name}*"))
+    return _index_file(workspace).size()
 
 
 def read_meta(index: sqlite3.Connection) -> dict[str, Any]:
@@ -138,13 +130,21 @@ def write_meta(index: sqlite3.Connection, **values: object) -> None:
     index.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", values.items())
 
 
-def _connect(workspace: Workspace, mode: str) -> sqlite3.Connection:
-    uri = f"{path(workspace).absolute().as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, uri=True, timeout=10, check_same_thread=False)
+def cannot_build() -> Unwritable:
+    return Unwritable(
+        msg(
+            "The search index cannot be built. It needs SQLite 3.35 or later with FTS5; this is %(version)s.",
+            version=sqlite3.sqlite_version,
+        )
+    )
+
+
+def _index_file(workspace: Workspace) -> IndexFile:
+    return IndexFile(path(workspace), VERSION, _SCHEMA, timeout=10)
 
 
 def _check_version(index: sqlite3.Connection) -> None:
-    (version,) = index.execute("PRAGMA user_version").fetchone()
+    version = stored_version(index)
     if version != VERSION:
         raise Damaged if version else Missing
 
@@ -154,7 +154,7 @@ def _explained(workspace: Workspace) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        if isinstance(error, sqlite3.Error) and error_code(error) in _DAMAGE:
+        if _index_file(workspace).is_damage(error):
             raise Damaged from error
         raise Unwritable(
             msg(

@@ -248,6 +248,11 @@ def file_stats(home: Home) -> list[os.stat_result]:
     return [state for state in states if state.st_size]
 
 
+def signature(home: Home) -> str:
+    """Return a text that changes whenever state.db is written."""
+    return " ".join(f"{stat.st_ino}:{stat.st_size}:{stat.st_mtime_ns}" for stat in file_stats(home))
+
+
 def holders(home: Home) -> list[Holder]:
     """The other processes that have state.db open, as far as the system lets us see.
 

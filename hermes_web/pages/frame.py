@@ -16,7 +16,7 @@ from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
 from hermes_web.workspace import Workspace
-from sessions import index_update, indexer
+from sessions import indexer, state_db
 
 # An area's URL namespace is also the name of its icon.
 _MAIN = {
@@ -106,5 +106,5 @@ def conversations_pulse(workspace: Workspace) -> str:
     percent = 0
     with suppress(Refusal):
         percent = indexer.coverage(workspace).percent
-    reached = index_update.signature(workspace.home), percent, embeddings.status(workspace).percent
+    reached = state_db.signature(workspace.home), percent, embeddings.status(workspace).percent
     return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]

@@ -11,6 +11,7 @@ from hermes_web.pages import forms, frame, responses
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings, fusion, search, skill_match
 from hermes_web.text.query import Query, parse
+from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 from sessions import search as messages
 
@@ -86,7 +87,8 @@ def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
 def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
     limit = _MORE if show_all else _SHOWN
     _catch_up(request.workspace)
-    fused = fusion.search(request.workspace, query, limit, ask_provider=False)  # It has a section of its own.
+    # The provider has a section of its own.
+    fused = fusion.search(request.workspace, query, limit, find_links, ask_provider=False)
     return {
         "query": query,
         "base": get_script_prefix(),
@@ -101,7 +103,7 @@ def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[
 
 def _meaning_json(workspace: Workspace, query: Query, limit: int) -> dict[str, object]:
     _catch_up(workspace)
-    return fusion.as_json(fusion.search(workspace, query, limit), get_script_prefix())
+    return fusion.as_json(fusion.search(workspace, query, limit, find_links), get_script_prefix())
 
 
 def _catch_up(workspace: Workspace) -> None:

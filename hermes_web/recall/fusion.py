@@ -1,7 +1,7 @@
 """One ranking from three kinds of evidence: the same words, a like meaning, and a link in the graph."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -15,8 +15,6 @@ from hermes_web.recall.search import Found, Hit
 from hermes_web.text import secrets
 from hermes_web.text.fold import fold
 from hermes_web.text.query import Query, opening, terms_of
-from hermes_web.upkeep.graph import queries
-from hermes_web.upkeep.graph.model import LINK_TYPES, Neighbour, Node
 from hermes_web.workspace import Workspace
 from sessions import search_index
 from sessions.search import HITS_SHOWN
@@ -26,12 +24,127 @@ MIN_COSINE = 0.35
 _HEAD_START = {texts.ENTRY: 0.1, texts.PURPOSE: 0.05}
 """Among thousands of messages some are always near by chance, and would bury what the agent knows."""
 
+_NAME_LENGTH = 30
+
+_LINKS_PER_HIT = 3
+
+MAX_HITS = 200
+_DAMPING = 5
+"""Of reciprocal rank fusion. It is small, so that a first place counts for much more than a tenth."""
+_SEEDS = 3
+"""The best hits, whose links are followed."""
+_DEPTH = 3
+"""Each source is asked for this many times the hits that are wanted."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    by: str
+    message: Message
+    details: Mapping[str, object] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, object]:
+        return {"by": self.by, "message": str(self.message), **self.details}
+
+
+WORDS = Reason("words", msg("Has your words"))
+SHARED_WORDS = Reason("words", msg("Shares words with the request"))
+PROVIDER = Reason("provider", msg("Found by the provider"))
+
+
+@dataclass(frozen=True)
+class Link:
+    """Something that the graph links to a hit."""
+
+    kind: str
+    id: str
+    label: str
+    """Masked."""
+    type: str
+    relation: Message
+    """Worded from its own side: it “depends on”, or is “needed by”, the hit."""
+
+
+FindLinks = Callable[[Workspace, Sequence[Hit]], Sequence[Sequence[Link]]]
+"""Returns the links of each hit. The graph is built on top of this package, so callers pass it in."""
+
 
 @dataclass(frozen=True)
 class Nearby:
     hit: Hit
     cosine: float
     rating: float
+
+
+@dataclass
+class Match:
+    hit: Hit
+    score: float = 0
+    reasons: list[Reason] = field(default_factory=list)
+
+
+_Matches = dict[tuple[str, str, str], Match]
+
+
+@dataclass(frozen=True)
+class Fused:
+    matches: Sequence[Match]
+    """Best first."""
+    found: Found
+    """The same hits, with what could not be searched."""
+    status: Status
+
+
+def search(
+    workspace: Workspace,
+    query: Query,
+    limit: int,
+    find_links: FindLinks,
+    *,
+    remote: bool = False,
+    ask_provider: bool = True,
+) -> Fused:
+    """Without the model it goes by words and links alone, and says so among the problems."""
+    limit = min(limit, MAX_HITS)
+    by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
+    if not by_words.hits and len(query.terms) == 1 and (wider := query.as_prefix()):
+        # The start of a word has no meaning yet.
+        by_words = replace(by_words, hits=words.everything(workspace, wider, limit, ask_provider=False).hits)
+    matches: _Matches = {}
+    places: Counter[str] = Counter()
+    for hit in by_words.hits:
+        places[hit.kind] += 1  # Scores by words cannot be compared from one kind to another.
+        reason = PROVIDER if hit.kind == "provider" else WORDS
+        _vote(matches, hit, places[hit.kind], reason, 0.5 if _is_scattered(hit, query) else 1)
+    known = [*texts.entries(workspace), *texts.skills(workspace)] if query.terms else []
+    problems = list(by_words.problems)
+    for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
+        _vote(matches, near.hit, place, meaning_reason(near.cosine))
+    if known and matches and not query.filters:
+        _follow_links(workspace, query, known, matches, find_links)
+    best = list(_limit_per_conversation(_ranked(matches.values())))[:limit]
+    hits = [match.hit for match in best]
+    found = replace(by_words, hits=hits, totals=Counter(hit.kind for hit in hits), problems=problems)
+    return Fused(best, found, embeddings.status(workspace))
+
+
+def as_json(fused: Fused, base: str = "/") -> dict[str, object]:
+    data = words.as_json(fused.found, base)
+    assert isinstance(data["hits"], list)
+    for hit, match in zip(data["hits"], fused.matches, strict=True):
+        hit["why"] = [reason.as_json() for reason in match.reasons]
+    return data | {"meaning": fused.status.as_json()}
+
+
+def meaning_reason(cosine: float) -> Reason:
+    message = msg("Similar meaning (%(similarity)s)", similarity=f"{cosine:.2f}")
+    return Reason("meaning", message, {"similarity": round(cosine, 2)})
+
+
+def trigger_reason(found: Sequence[str]) -> Reason:
+    return Reason(
+        "trigger", msg("Trigger words: %(words)s", words=", ".join(found)), {"triggers": list(found)}
+    )
 
 
 def _nearest_files(
@@ -70,138 +183,20 @@ def _text_to_embed(query: Query) -> str:
     return secrets.mask(query.text if is_plain else " ".join(term.text for term in query.terms))
 
 
-_NAME_LENGTH = 30
-
-
-@dataclass(frozen=True)
-class Reason:
-    by: str
-    message: Message
-    details: Mapping[str, object] = field(default_factory=dict)
-
-    def as_json(self) -> dict[str, object]:
-        return {"by": self.by, "message": str(self.message), **self.details}
-
-
-WORDS = Reason("words", msg("Has your words"))
-SHARED_WORDS = Reason("words", msg("Shares words with the request"))
-PROVIDER = Reason("provider", msg("Found by the provider"))
-
-
-def meaning_reason(cosine: float) -> Reason:
-    message = msg("Similar meaning (%(similarity)s)", similarity=f"{cosine:.2f}")
-    return Reason("meaning", message, {"similarity": round(cosine, 2)})
-
-
-def _link_reason(found: Neighbour, other: Hit) -> Reason:
-    """Worded from the side of what was found: it “depends on”, or is “needed by”, the other hit."""
-    relation = LINK_TYPES[found.link.type][found.link.target == found.node.key]
+def _link_reason(link: Link, other: Hit) -> Reason:
     name = opening(other.snippet.text if other.kind == "memory" else other.title, _NAME_LENGTH)
-    message = msg("%(relation)s: “%(other)s”", relation=relation, other=name)
-    return Reason("link", message, {"link": found.link.type, "kind": other.kind, "id": other.id})
+    message = msg("%(relation)s: “%(other)s”", relation=link.relation, other=name)
+    return Reason("link", message, {"link": link.type, "kind": other.kind, "id": other.id})
 
 
-def trigger_reason(found: Sequence[str]) -> Reason:
-    return Reason(
-        "trigger", msg("Trigger words: %(words)s", words=", ".join(found)), {"triggers": list(found)}
-    )
-
-
-_LINKS_PER_HIT = 3
-
-
-@dataclass(frozen=True)
-class Linked:
-    hit: Hit
-    seed: int
-    """The position of the hit that it is linked to."""
-    reason: Reason
-
-
-def _linked_hits(
-    workspace: Workspace, query: Query, seeds: Sequence[Hit], known: Sequence[texts.Text]
-) -> Iterator[Linked]:
-    neighbours = queries.neighbours(workspace, [(seed.kind, seed.id) for seed in seeds])
-    for position, seed in enumerate(seeds):
-        found = (
-            Linked(hit, position, _link_reason(neighbour, seed))
-            for neighbour in neighbours[seed.kind, seed.id]
-            if (hit := _as_hit(neighbour.node, query, known))
-        )
-        yield from islice(found, _LINKS_PER_HIT)
-
-
-def _as_hit(node: Node, query: Query, known: Sequence[texts.Text]) -> Hit | None:
+def _as_hit(link: Link, query: Query, known: Sequence[texts.Text]) -> Hit | None:
     """None for a project or a person, which has no text of its own."""
-    if node.kind == "session":
-        hit = texts.conversation_hit(node.id, node.label, query)
+    if link.kind == "session":
+        hit = texts.conversation_hit(link.id, link.label, query)
         return None if _is_excluded(query, hit.snippet.text) else hit
-    kind = {"memory": texts.ENTRY, "skill": texts.PURPOSE}.get(node.kind)
-    text = next((text for text in known if (text.kind, text.id) == (kind, node.id)), None)
+    kind = {"memory": texts.ENTRY, "skill": texts.PURPOSE}.get(link.kind)
+    text = next((text for text in known if (text.kind, text.id) == (kind, link.id)), None)
     return text.hit(query, 0) if text and not _is_excluded(query, text.whole) else None
-
-
-MAX_HITS = 200
-_DAMPING = 5
-"""Of reciprocal rank fusion. It is small, so that a first place counts for much more than a tenth."""
-_SEEDS = 3
-"""The best hits, whose links are followed."""
-_DEPTH = 3
-"""Each source is asked for this many times the hits that are wanted."""
-
-
-@dataclass
-class Match:
-    hit: Hit
-    score: float = 0
-    reasons: list[Reason] = field(default_factory=list)
-
-
-_Matches = dict[tuple[str, str, str], Match]
-
-
-@dataclass(frozen=True)
-class Fused:
-    matches: Sequence[Match]
-    """Best first."""
-    found: Found
-    """The same hits, with what could not be searched."""
-    status: Status
-
-
-def search(
-    workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
-) -> Fused:
-    """Without the model it goes by words and links alone, and says so among the problems."""
-    limit = min(limit, MAX_HITS)
-    by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
-    if not by_words.hits and len(query.terms) == 1 and (wider := query.as_prefix()):
-        # The start of a word has no meaning yet.
-        by_words = replace(by_words, hits=words.everything(workspace, wider, limit, ask_provider=False).hits)
-    matches: _Matches = {}
-    places: Counter[str] = Counter()
-    for hit in by_words.hits:
-        places[hit.kind] += 1  # Scores by words cannot be compared from one kind to another.
-        reason = PROVIDER if hit.kind == "provider" else WORDS
-        _vote(matches, hit, places[hit.kind], reason, 0.5 if _is_scattered(hit, query) else 1)
-    known = [*texts.entries(workspace), *texts.skills(workspace)] if query.terms else []
-    problems = list(by_words.problems)
-    for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
-        _vote(matches, near.hit, place, meaning_reason(near.cosine))
-    if known and not query.filters:
-        _follow_links(workspace, query, known, matches)
-    best = list(_limit_per_conversation(_ranked(matches.values())))[:limit]
-    hits = [match.hit for match in best]
-    found = replace(by_words, hits=hits, totals=Counter(hit.kind for hit in hits), problems=problems)
-    return Fused(best, found, embeddings.status(workspace))
-
-
-def as_json(fused: Fused, base: str = "/") -> dict[str, object]:
-    data = words.as_json(fused.found, base)
-    assert isinstance(data["hits"], list)
-    for hit, match in zip(data["hits"], fused.matches, strict=True):
-        hit["why"] = [reason.as_json() for reason in match.reasons]
-    return data | {"meaning": fused.status.as_json()}
 
 
 def _by_meaning(
@@ -221,15 +216,22 @@ def _by_meaning(
     return list(best.values())
 
 
-def _follow_links(workspace: Workspace, query: Query, known: Sequence[texts.Text], matches: _Matches) -> None:
-    """A link lifts a hit to half the score of the one that it is linked to, and so never above that."""
+def _follow_links(
+    workspace: Workspace, query: Query, known: Sequence[texts.Text], matches: _Matches, find_links: FindLinks
+) -> None:
+    """Add what is linked to the best hits, which may matter to the query and yet not resemble it.
+
+    A link lifts a hit to half the score of the one that it is linked to, and so never above that.
+    """
     seeds = _ranked(matches.values())[:_SEEDS]
-    for found in _linked_hits(workspace, query, [seed.hit for seed in seeds], known) if seeds else ():
-        same = (m for m in _ranked(matches.values()) if _key(m.hit)[:2] == _key(found.hit)[:2])
-        match = next(same, None) or matches.setdefault(_key(found.hit), Match(found.hit))
-        if match.score < (score := seeds[found.seed].score / 2):
-            match.score = score
-            match.reasons.append(found.reason)
+    for seed, links in zip(seeds, find_links(workspace, [seed.hit for seed in seeds]), strict=True):
+        linked = ((link, hit) for link in links if (hit := _as_hit(link, query, known)))
+        for link, hit in islice(linked, _LINKS_PER_HIT):
+            same = (m for m in _ranked(matches.values()) if (m.hit.kind, m.hit.id) == (hit.kind, hit.id))
+            match = next(same, None) or matches.setdefault(_key(hit), Match(hit))
+            if match.score < seed.score / 2:
+                match.score = seed.score / 2
+                match.reasons.append(_link_reason(link, seed.hit))
 
 
 def _ranked(matches: Iterable[Match]) -> list[Match]:

@@ -18,8 +18,7 @@ from hermes_web.timeline.matching import Authors, Match, match_file
 from hermes_web.timeline.writes import CallIndex, Write
 from hermes_web.workspace import Workspace
 from sessions import state_db
-from sessions.index_update import signature
-from sessions.state_db import StateDb
+from sessions.state_db import StateDb, signature
 
 SLACK = 2
 """Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
@@ -161,16 +160,18 @@ def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:
     changes: dict[str, Change] = {}
     for path, chain in versions.items():
         wanted, since = writes.targets_of(path), chain[0].since - SLACK
-        sightings = [s for s in index.sightings if s.latest >= since and not wanted.isdisjoint(s.targets)]
-        if sightings:
+        stored_calls = [
+            s for s in index.stored_calls if s.latest >= since and not wanted.isdisjoint(s.targets)
+        ]
+        if stored_calls:
             # An earlier change may have used up one of these calls.
-            earliest = min(chain[0].time, *(seen.earliest for seen in sightings))
+            earliest = min(chain[0].time, *(seen.earliest for seen in stored_calls))
             chain = (
                 list(_versions_of(log, path, _changes(log, earliest, path)))
                 if earliest < chain[0].time
                 else chain
             )
-        for version, part, match in _match_versions(log, chain, writes.read_writes(db, sightings)):
+        for version, part, match in _match_versions(log, chain, writes.read_writes(db, stored_calls)):
             by = version.known.get(part)
             if not by or (by.actor == "agent" and by.message_id is None):
                 found[version.change.id][part], changes[version.change.id] = match, version.change
@@ -181,7 +182,7 @@ def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:
 
 def _versions(log: Log, index: CallIndex, since: float) -> dict[str, list[Version]]:
     """By path, for the files that any call has ever named."""
-    named = {target for seen in index.sightings for target in seen.targets}
+    named = {target for seen in index.stored_calls for target in seen.targets}
     by_path = defaultdict(list)
     for change in _changes(log, since) if named else []:
         for path in change.paths:

@@ -22,7 +22,7 @@ from hermes_web.timeline import past
 from hermes_web.workspace import Workspace
 from memory import queries, repair, service, stores
 from memory.stores import Store
-from sessions.index_update import signature
+from sessions.state_db import signature
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from hermes_web.fs import replace_file
 from hermes_web.hermes.prompt import is_placeholder
 from hermes_web.history.facts import Origin
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.message import Message, msg
 from hermes_web.plugin.calls import STORES
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import StateFile
 from hermes_web.timeline import attribution, matching, writes
 from hermes_web.timeline.writes import Write
 from hermes_web.workspace import Workspace
@@ -38,14 +37,15 @@ def _read_snapshots(workspace: Workspace, db: StateDb) -> list[Snapshot]:
     """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
     rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
     settled = [row for row in rows if row[0] < time.time() - _SETTLED]
-    repeats, known = _load_repeats(workspace), {session for _, session in rows}
+    file, known = StateFile(workspace.folder / FILE, FORMAT), {session for _, session in rows}
+    repeats = file.read_or(lambda fields: dict[str, str](fields["repeats"]), dict[str, str]())
     # A repeat says something new once the conversation that it repeated has been deleted.
     repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
     count = len(repeats)
     found = list(_distinct(db, settled, repeats))
     if len(repeats) != count:
         with suppress(OSError):
-            replace_file(workspace.folder / FILE, json_files.encode(FORMAT, {"repeats": repeats}))
+            file.write({"repeats": repeats})
     return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
 
 
@@ -60,12 +60,6 @@ def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str,
         else:
             last = Snapshot(started, session, blocks)
             yield last
-
-
-def _load_repeats(workspace: Workspace) -> dict[str, str]:
-    with suppress(OSError, *json_files.MALFORMED):
-        return dict(json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())["repeats"])
-    return {}
 
 
 @dataclass(frozen=True)
@@ -153,10 +147,10 @@ class Past:
 def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda share: True) -> Past:
     """Raises `Refusal` if state.db is there but cannot be read."""
     index = attribution.catch_up(workspace, progress)
-    sightings = [seen for seen in index.sightings if not set(seen.targets).isdisjoint(STORES.values())]
+    stored_calls = [seen for seen in index.stored_calls if not set(seen.targets).isdisjoint(STORES.values())]
     steps: list[PastEvent] = []
     with suppress(state_db.NoDatabase), state_db.connect(workspace.home) as db:
-        calls, frozen = writes.read_writes(db, sightings), _read_snapshots(workspace, db)
+        calls, frozen = writes.read_writes(db, stored_calls), _read_snapshots(workspace, db)
         steps = [step for store in STORES for step in _steps(store, calls, frozen)]
     steps.sort(key=lambda step: step.time)
     began = workspace.log.began()

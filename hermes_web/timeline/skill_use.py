@@ -17,7 +17,7 @@ from skills.skill import Skill
 
 _MOST_MESSAGES = 100
 _MOST_CREATED = 2000
-_created: dict[Path, tuple[object, frozenset[str]]] = {}
+_created: dict[Path, tuple[str | None, frozenset[str]]] = {}
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,14 @@ def conversations(workspace: Workspace, skill: Skill) -> list[Use]:
 def _made_by_agent(workspace: Workspace) -> frozenset[str]:
     """Remembered until the database changes, since every list of skills asks."""
     database = workspace.home.state_db
-    stamp = [_stamp(database), _stamp(database.with_name("state.db-wal"))]
-    if database not in _created or _created[database][0] != stamp:
+    signature = state_db.signature(workspace.home)
+    if database not in _created or _created[database][0] != signature:
         names, found = set(), _found(workspace, "skill_md tool:skill_manage role:tool", _MOST_CREATED)
         for _, message in found.messages:
             result = parse_json(message.content)
             if isinstance(result, dict) and result.get("success") and isinstance(result.get("skill_md"), str):
                 names.add(Path(result["skill_md"]).parent.name)
-        _created[database] = (stamp if found.is_complete else None, frozenset(names))
+        _created[database] = (signature if found.is_complete else None, frozenset(names))
     return _created[database][1]
 
 
@@ -92,10 +92,3 @@ def _found(workspace: Workspace, query: str, limit: int) -> _Found:
                 read = list(messages.read(db, list(groups)))
             return _Found([(groups[message.id], message) for message in read], results.coverage.complete)
     return _Found([], False)
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = file.stat()
-        return (status.st_mtime_ns, status.st_size) if status.st_size else None
-    return None

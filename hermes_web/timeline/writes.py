@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from hermes_web.fs import replace_file
 from hermes_web.history.allowlist import area_of
 from hermes_web.plugin import calls
 from hermes_web.plugin.calls import Arguments, FileEdit, Operation, is_web_tool
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import Fields, StateFile
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db
 from sessions.messages import ChatMessage, ToolCall, decode_calls
@@ -77,10 +76,10 @@ def _locate_call(db: StateDb, message: ChatMessage, call: ToolCall) -> StoredCal
     )
 
 
-def read_writes(db: StateDb, sightings: Sequence[StoredCall]) -> list[Write]:
+def read_writes(db: StateDb, stored_calls: Sequence[StoredCall]) -> list[Write]:
     """Oldest first, each once. Those of deleted conversations are left out."""
     found: dict[int, Write] = {}
-    for seen in sightings:
+    for seen in stored_calls:
         if seen.key not in found and (write := next(_read_write(db, seen), None)):
             found[seen.key] = write
     return sorted(found.values(), key=lambda write: write.seen.latest)
@@ -178,7 +177,7 @@ SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
 
 @dataclass
 class CallIndex:
-    sightings: list[StoredCall] = field(default_factory=list)
+    stored_calls: list[StoredCall] = field(default_factory=list)
     last_id: int = 0
     last_time: float | None = None
     """Of the row `last_id`, to notice a database that was replaced."""
@@ -192,7 +191,7 @@ class CallIndex:
         """Read the rows that are new. Yields the share that is done, and may be left at any yield."""
         newest = db.rows("SELECT ifnull(max(id), 0) FROM messages")[0][0]
         if newest < self.last_id or _time_of(db, self.last_id) not in (None, self.last_time):
-            self.sightings, self.unanswered, self.last_id = [], [], 0
+            self.stored_calls, self.unanswered, self.last_id = [], [], 0
         self._take(db, self.unanswered)
         while self.last_id < newest:
             first = db.rows("SELECT min(id) FROM messages WHERE id > ?", self.last_id)[0][0] or newest
@@ -203,7 +202,7 @@ class CallIndex:
                 yield end / newest
 
     def _take(self, db: StateDb, ids: Sequence[int]) -> None:
-        known = {seen.key: seen for seen in self.sightings} if ids else {}
+        known = {seen.key: seen for seen in self.stored_calls} if ids else {}
         unanswered = set(self.unanswered) - set(ids)
         for message in messages.read(db, ids):
             for call in message.calls:
@@ -218,25 +217,26 @@ class CallIndex:
 
     def _add(self, seen: StoredCall, original: StoredCall | None) -> None:
         if not original:
-            self.sightings.append(seen)
+            self.stored_calls.append(seen)
             self.news_since = min(seen.earliest, self.news_since or seen.earliest)
         elif original.message_id != seen.message_id:  # A copy, whose rows may bear the time of copying.
-            self.sightings.append(seen._replace(earliest=original.earliest, latest=original.latest))
+            self.stored_calls.append(seen._replace(earliest=original.earliest, latest=original.latest))
 
 
 def load_index(workspace: Workspace) -> CallIndex:
-    with suppress(OSError, *json_files.MALFORMED):
-        stored = json_files.decode(FORMAT, (workspace.folder / FILE).read_bytes())
-        return CallIndex(**{**stored, "sightings": [StoredCall(*seen) for seen in stored["sightings"]]})
-    return CallIndex()
+    """Return the saved call index, or an empty one if it is missing or damaged."""
+
+    def parse(fields: Fields) -> CallIndex:
+        return CallIndex([StoredCall(*call) for call in fields.pop("sightings")], **fields)
+
+    return StateFile(workspace.folder / FILE, FORMAT).read_or(parse, CallIndex())
 
 
 def save_index(workspace: Workspace, index: CallIndex) -> None:
-    """Whichever process saves last, the file is consistent: at worst some work is done again."""
-    file, data = workspace.folder / FILE, json_files.encode(FORMAT, vars(index))
+    """Save the call index. It needs no lock: whichever process saves last, at worst work is repeated."""
+    fields = vars(index).copy()
     with suppress(OSError):
-        if not file.exists() or file.read_bytes() != data:
-            replace_file(file, data)
+        StateFile(workspace.folder / FILE, FORMAT).write({"sightings": fields.pop("stored_calls"), **fields})
 
 
 def _time_of(db: StateDb, message_id: int) -> float | None:

@@ -12,6 +12,7 @@ from hermes_web.message import msg
 from hermes_web.recall import embeddings, fusion
 from hermes_web.recall.fusion import Reason
 from hermes_web.text.query import Query
+from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 
 
@@ -36,7 +37,7 @@ def search(
 ) -> None:
     if wait:
         finish_vectors(console.workspace)
-    fused = fusion.search(console.workspace, query, limit, remote=remote)
+    fused = fusion.search(console.workspace, query, limit, find_links, remote=remote)
     console.answer(fusion.as_json(fused), _lines(fused, labels) if fused.matches else ["Nothing matches."])
     for problem in fused.found.problems:
         output.warn(problem)

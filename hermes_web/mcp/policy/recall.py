@@ -14,6 +14,7 @@ from hermes_web.recall import embeddings, fusion
 from hermes_web.recall import search as words
 from hermes_web.recall.search import Hit
 from hermes_web.text.query import Query
+from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 from sessions import indexer, transcript
 from sessions import search as messages
@@ -79,7 +80,7 @@ def _by_words(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Pl
 
 def _by_meaning(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Place]]:
     embeddings.update_briefly(workspace)
-    found = fusion.search(workspace, query, 2 * _CANDIDATES, ask_provider=False).found
+    found = fusion.search(workspace, query, 2 * _CANDIDATES, find_links, ask_provider=False).found
     return found, list(_places(found))
 
 

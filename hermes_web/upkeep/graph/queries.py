@@ -9,11 +9,22 @@ from typing import NamedTuple
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
 from hermes_web.history.plan import Effect
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.recall import fusion
+from hermes_web.recall.search import Hit
 from hermes_web.text import secrets
 from hermes_web.text.align import align
 from hermes_web.text.fold import fold, well_formed
 from hermes_web.upkeep.graph import build, inference
-from hermes_web.upkeep.graph.model import NAME_TYPES, NODE_TYPES, Graph, Link, Neighbour, Node, name_node
+from hermes_web.upkeep.graph.model import (
+    LINK_TYPES,
+    NAME_TYPES,
+    NODE_TYPES,
+    Graph,
+    Link,
+    Neighbour,
+    Node,
+    name_node,
+)
 from hermes_web.upkeep.tidy import survey
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, stores
@@ -35,6 +46,17 @@ def neighbours(
         (kind, key): [found for found in graph.neighbours(f"{kind}:{key}") if not found.node.gone]
         for kind, key in wanted
     }
+
+
+def find_links(workspace: Workspace, hits: Sequence[Hit]) -> list[list[fusion.Link]]:
+    """Return the neighbours of each search hit, in the form that `fusion.search` follows."""
+
+    def as_link(node: Node, link: Link) -> fusion.Link:
+        relation = LINK_TYPES[link.type][link.target == node.key]
+        return fusion.Link(node.kind, node.id, node.label, link.type, relation)
+
+    found = neighbours(workspace, [(hit.kind, hit.id) for hit in hits])
+    return [[as_link(*neighbour) for neighbour in found[hit.kind, hit.id]] for hit in hits]
 
 
 def find(graph: Graph, wanted: str) -> Node:

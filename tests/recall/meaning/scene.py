@@ -9,6 +9,7 @@ from hermes_web.demo.state_db import Chat, Said
 from hermes_web.llm import vectors
 from hermes_web.recall import embeddings, fusion
 from hermes_web.text.query import parse
+from hermes_web.upkeep.graph.queries import find_links
 from sessions import indexer
 from tests.support.cases import write
 
@@ -38,7 +39,9 @@ def build(workspace):
 
 
 def found(workspace, text, limit=20):
-    return [match.hit.snippet.text for match in fusion.search(workspace, parse(text), limit).matches]
+    return [
+        match.hit.snippet.text for match in fusion.search(workspace, parse(text), limit, find_links).matches
+    ]
 
 
 def stored(workspace):

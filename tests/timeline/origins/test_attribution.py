@@ -212,6 +212,6 @@ def test_a_long_first_reading_can_be_put_off_and_goes_on_where_it_stopped(scene)
     scene.sql("UPDATE sqlite_sequence SET seq = 9000")
     scene.turn(20, add("rain"))
     scene.record(100, "tea", "rain")
-    assert len(attribution.catch_up(scene.workspace, lambda share: False).sightings) == 1
+    assert len(attribution.catch_up(scene.workspace, lambda share: False).stored_calls) == 1
     assert [explain(scene, text).origin.actor for text in ("tea", "rain")] == ["agent", "agent"]
     assert scene.log.latest().actor == "baseline"
