@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from hermes_web.errors import Busy, NotFound, Refusal, Unreadable
+from hermes_web.errors import Busy, NotFound, Refusal
 from hermes_web.history import lineage
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.ledger import Ledger
@@ -20,6 +20,7 @@ from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import msg
+from hermes_web.records import RecordFolder
 from hermes_web.saving import save
 from hermes_web.stored import json_files
 from hermes_web.text.merge import Referee, interleave
@@ -33,6 +34,7 @@ FORMAT = 1
 FOLDER = f"{OWN_FOLDER}/pins"
 MAX_PUT_BACKS_PER_DAY = 3
 """An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
+_RECORDS = RecordFolder(FOLDER, FORMAT)
 _PATH = re.compile(rf"{FOLDER}/([0-9a-f]{{1,64}})\.json")
 _GUARD_INTERVAL = 1.0
 
@@ -49,7 +51,7 @@ class Pin:
 
     @property
     def file(self) -> str:
-        return f"{FOLDER}/{self.stored_as or self.lineage}.json"
+        return _RECORDS.path(self.stored_as or self.lineage)
 
     @property
     def entry_id(self) -> str:
@@ -57,14 +59,14 @@ class Pin:
 
     def encode(self) -> bytes:
         fields = {"path": self.path, "text": self.text, "put_back": self.put_back}
-        return json_files.encode_readable(FORMAT, {"lineage": self.stored_as or self.lineage, **fields})
+        return _RECORDS.encode({"lineage": self.stored_as or self.lineage, **fields})
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
     """Return the pin stored at this path, or None if it is no pin's file that this release can read."""
     named = _PATH.fullmatch(path)
     with suppress(*json_files.MALFORMED):
-        stored = json_files.decode(FORMAT, data)
+        stored = _RECORDS.decode(data)
         if named and stores.holds_entries(stored["path"]):
             pin = Pin(named[1], stored["path"], stored["text"], stored.get("put_back") is True)
             return pin if decode(pin.text.encode()) == [pin.text] else None
@@ -73,12 +75,7 @@ def parse(path: str, data: bytes | None) -> Pin | None:
 
 def read_all(workspace: Workspace) -> list[Pin]:
     """Return every pin, whether it holds or is broken."""
-    found = []
-    for file in sorted((workspace.home.path / FOLDER).glob("*.json")):
-        with suppress(Unreadable):
-            path = f"{FOLDER}/{file.name}"
-            found.append(parse(path, workspace.ledger.read(path)) if _PATH.fullmatch(path) else None)
-    return [with_lineage(workspace, pin) for pin in found if pin]
+    return [with_lineage(workspace, pin) for pin in _RECORDS.read_all(workspace, parse)]
 
 
 def with_lineage(workspace: Workspace, pin: Pin) -> Pin:

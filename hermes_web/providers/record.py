@@ -12,6 +12,7 @@ from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.log import Change
 from hermes_web.history.plan import Edit
 from hermes_web.message import Message, msg
+from hermes_web.records import RecordFolder
 from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 from memory import stores
@@ -20,6 +21,7 @@ from memory.providers.base import Item, Provider
 
 FORMAT = 1
 FOLDER = f"{OWN_FOLDER}/providers"
+_RECORDS = RecordFolder(FOLDER, FORMAT)
 _PATH = re.compile(rf"{FOLDER}/(\w+)/[0-9a-f]+\.json")
 
 
@@ -56,8 +58,7 @@ class Record:
             "deleted": [_encode(item) for item in self.deleted],
             "undoes": self.undoes,
         }
-        data = json_files.encode_readable(FORMAT, stored)
-        return Edit(f"{FOLDER}/{self.provider}/{secrets.token_hex(6)}.json", None, data)
+        return _RECORDS.add(f"{self.provider}/{secrets.token_hex(6)}", stored)
 
 
 def of_change(workspace: Workspace, change: Change) -> Record | None:
@@ -66,7 +67,7 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
         return None
     for file in (file for file in change.files if is_record(file.path)):
         with suppress(*json_files.MALFORMED):
-            stored = json_files.decode(FORMAT, workspace.log.read(file.after))
+            stored = _RECORDS.decode(workspace.log.read(file.after))
             if stored["undoes"] == change.target:
                 added, deleted = ([Item(**item) for item in stored[key]] for key in ("added", "deleted"))
                 name, address, scope = (str(stored[key]) for key in ("provider", "address", "scope"))

@@ -9,9 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from hermes_web.errors import Busy, Invalid
+from hermes_web.fs import is_locked
 from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers.base import (
@@ -179,12 +178,8 @@ class Mem0Library(UnpagedProvider):
             return
         if problems := self.problems():
             raise Invalid(problems[0])
-        if self._folder and (self._folder / ".lock").exists():
-            try:
-                with filelock.FileLock(self._folder / ".lock", timeout=0):
-                    pass
-            except filelock.Timeout:
-                raise Busy(msg("Hermes has Mem0's store open. Stop Hermes to change it.")) from None
+        if self._folder and is_locked(self._folder / ".lock"):
+            raise Busy(msg("Hermes has Mem0's store open. Stop Hermes to change it."))
 
     def add(self, text: str) -> Stored:
         return Stored(self._writer.ask("add", text=text, user=self.scope, agent=self._agent))

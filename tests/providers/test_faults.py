@@ -122,6 +122,14 @@ def test_the_one_search_does_not_send_a_secret_unasked(cli, client, mem0):
     assert mem0.calls == []
 
 
+def test_a_secret_is_kept_from_mem0s_library_too_if_its_store_is_a_server(cli, home, closed_address):
+    model = {"provider": "openai"}
+    oss = {"llm": model, "embedder": model, "vector_store": {"config": {"url": closed_address}}}
+    activate(home, "mem0", files={"mem0.json": {"mode": "oss", "oss": oss}})
+    assert cli.json("search", "staging")["problems"][0]["code"] == "unavailable"
+    assert cli.json("search", "ghp_" + "a1B2c3D4e5F6" * 3)["problems"] == []
+
+
 def test_the_one_search_goes_on_when_the_provider_fails(cli, mem0):
     cli("memory", "add", OURS)
     mem0.put("hermes-user", OURS)

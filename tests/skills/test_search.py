@@ -1,12 +1,12 @@
 import pytest
 
 from hermes_web.text.query import parse
-from skills import search, skill
+from skills import library, search
 
 
 @pytest.fixture
 def found(workspace, shelf, monkeypatch):
-    monkeypatch.setattr(skill, "_SETTLED_NS", 0)
+    monkeypatch.setattr(library, "_SETTLED_NS", 0)
     shelf.put("water", files={"references/soil.md": "Loam.\n"})
     return lambda words: [match.file for match in search.search_skills(workspace, parse(words))]
 
