@@ -38,7 +38,7 @@ def plan(workspace: Workspace, skill: Skill) -> Plan:
     if skill.is_flat:
         is_stray = skill.main.lower() == layout.MAIN.lower()
         folder = layout.in_home(layout.valid_name(skill.name.lower())) if is_stray else folder[: -len(".md")]
-    mended = mend(data, posixpath.basename(folder))
+    mended = repair_bytes(data, posixpath.basename(folder))
     if "bom" in codes:
         mended = mended.removeprefix(encoding.BOM.encode())
     new = f"{folder}/{layout.MAIN}"
@@ -58,7 +58,7 @@ def offer(workspace: Workspace, skill: Skill) -> Plan | None:
     return repair if repair.edits else None
 
 
-def mend(data: bytes, folder_name: str) -> bytes:
+def repair_bytes(data: bytes, folder_name: str) -> bytes:
     """Return the SKILL.md in UTF-8 and with a header that Hermes reads, as far as that can be done."""
     if header.decode(data) is not None:
         data = data.replace(b"\0", b"")

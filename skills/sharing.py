@@ -124,7 +124,7 @@ def review(
     reviews = []
     for package in packages:
         given = package.files[layout.MAIN]
-        data = repair.mend(given.data, name or package.folder_name)
+        data = repair.repair_bytes(given.data, name or package.folder_name)
         problems = []
         if data != given.data:
             message = msg("Hermes would misread the header or the encoding, so it is repaired on the way in.")

@@ -65,7 +65,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Deleted:
+class DeletedSkill:
     """A skill that only history has, and the change that deleted it."""
 
     path: str
@@ -156,7 +156,7 @@ def roll_back(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
     )
 
 
-def deleted(workspace: Workspace) -> list[Deleted]:
+def deleted(workspace: Workspace) -> list[DeletedSkill]:
     """Return the skills that history has and the disk does not, latest first."""
     gone, settled = [], set()
     for change in workspace.log.changes(Filter(paths=[layout.ROOT])):
@@ -169,12 +169,14 @@ def deleted(workspace: Workspace) -> list[Deleted]:
             if not file.after and moved(folder, change.moves) == folder and not is_support:
                 about = summarize(workspace.log.read(file.before) or b"", posixpath.basename(folder), LATEST)
                 gone.append(
-                    Deleted(folder.removeprefix(f"{layout.ROOT}/"), about.name, about.description, change)
+                    DeletedSkill(
+                        folder.removeprefix(f"{layout.ROOT}/"), about.name, about.description, change
+                    )
                 )
     return gone
 
 
-def find_deleted(workspace: Workspace, wanted: str) -> Deleted:
+def find_deleted(workspace: Workspace, wanted: str) -> DeletedSkill:
     workspace.ledger.catch_up(["skills"])
     named = [gone for gone in deleted(workspace) if wanted in (gone.path, gone.name)]
     named = [gone for gone in named if gone.path == wanted] or named
@@ -194,12 +196,14 @@ def find_deleted(workspace: Workspace, wanted: str) -> Deleted:
     return named[0]
 
 
-def one_of_each_name(workspace: Workspace, skills: Sequence[Deleted]) -> tuple[list[Deleted], list[Finding]]:
+def choose_among_namesakes(
+    workspace: Workspace, skills: Sequence[DeletedSkill]
+) -> tuple[list[DeletedSkill], list[Finding]]:
     """Choose the skills that can come back together, and say why each other one stays deleted.
 
     Hermes loads one skill of a name. Of namesakes, the one that was deleted last comes back.
     """
-    found, chosen, notes = library.load(workspace), list[Deleted](), []
+    found, chosen, notes = library.load(workspace), list[DeletedSkill](), []
     taken: dict[str, str] = {}
     for gone in sorted(skills, key=lambda gone: -gone.change.seq):
         rival = taken.get(gone.name) or next((skill.path for skill in found.named(gone.name)), None)
@@ -221,7 +225,7 @@ def one_of_each_name(workspace: Workspace, skills: Sequence[Deleted]) -> tuple[l
     return chosen, notes
 
 
-def bring_back(workspace: Workspace, skills: Sequence[Deleted]) -> Plan:
+def bring_back(workspace: Workspace, skills: Sequence[DeletedSkill]) -> Plan:
     """Plan to restore each skill as it was just before it was deleted."""
     log, found = workspace.log, library.load(workspace)
     edits, names = [], set()

@@ -298,7 +298,7 @@ def _tab_context(request: Request) -> dict[str, object]:
         return context | {"problem": refusal}
 
 
-def _change_item(request: Request, change: Callable[..., service.Done]) -> HttpResponse:
+def _change_item(request: Request, change: Callable[..., service.WriteResult]) -> HttpResponse:
     """Change a memory only if it reads as it did on the page. Otherwise show it as it is now."""
     try:
         (item,) = change(_scope(request), dry_run=True).items
@@ -322,7 +322,7 @@ def _import(request: Request) -> HttpResponse:
     return redirect(_index_url(request))
 
 
-def _announce(request: Request, done: service.Done) -> None:
+def _announce(request: Request, done: service.WriteResult) -> None:
     writes.announce(request, done.change, done.warnings)
     for note in done.notes:
         toasts.warning(request, note)

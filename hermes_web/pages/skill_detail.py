@@ -297,7 +297,7 @@ def deleted(request: Request) -> HttpResponse:
     wanted = [skill for skill in gone if skill.path in form.path]
     if not wanted:
         raise Invalid(msg("Tick at least one skill, then choose what to do."))
-    chosen, notes = timeline.one_of_each_name(request.workspace, wanted)
+    chosen, notes = timeline.choose_among_namesakes(request.workspace, wanted)
     writes.apply(request, timeline.bring_back(request.workspace, chosen), notes)
     return responses.refresh(request, request.path)
 

@@ -34,7 +34,7 @@ from hermes_web.workspace import Workspace
 from memory import stores
 from memory.format import decode, encode
 from memory.providers import catalog
-from memory.providers.base import Declined, Item, Provider, Unsupported
+from memory.providers.base import Item, Provider, TextDeclined, Unsupported
 from sessions import indexer, scrubbing, state_db
 from sessions.state_db import NoDatabase, StateDb
 
@@ -452,7 +452,7 @@ def _replace_item(provider: Provider, item: Item, rest: str) -> None:
         return  # It is derived from other memories, and goes with them.
     provider.prepare_write()
     if rest.replace(PLACEHOLDER, "").strip():
-        with suppress(Declined):
+        with suppress(TextDeclined):
             provider.restore(replace(item, id="", text=rest))
     provider.delete(item)
 

@@ -15,7 +15,7 @@ from hermes_web.message import msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
-from memory.providers.base import Failing, Provider
+from memory.providers.base import Provider, ProviderError
 from memory.providers.settings import Settings
 from sessions import service
 
@@ -137,7 +137,7 @@ def connected(workspace: Workspace, scope: str = "", name: str = "") -> Iterator
     try:
         with using(provider):
             yield provider
-    except Failing:
+    except ProviderError:
         breaker.fail()
         raise
     if failures:
@@ -163,13 +163,13 @@ def using(provider: Provider) -> Iterator[None]:
             cause=str(error),
             address=provider.address,
         )
-        raise Failing(text) from error
+        raise ProviderError(text) from error
     except _SHAPE_ERRORS as error:
         text = msg(
             "%(address)s does not answer as %(name)s should. Check the address and its version.",
             name=name,
             address=provider.address,
         )
-        raise Failing(text) from error
+        raise ProviderError(text) from error
     finally:
         _SLOTS.release()

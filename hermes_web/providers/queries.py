@@ -81,7 +81,7 @@ def status_of(provider: Provider) -> Status:
     )
 
 
-def bypassed(provider: Provider) -> Message | None:
+def cloud_bypass_warning(provider: Provider) -> Message | None:
     """Return a warning if this home's Hermes would ignore the address and use the provider's cloud."""
     if (release := version.detect(provider.settings.home)) >= provider.since:
         return None

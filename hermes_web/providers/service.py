@@ -19,14 +19,14 @@ from hermes_web.saving import Saved, save
 from hermes_web.workspace import Finding, Workspace
 from memory import queries as entries
 from memory import service as memory
-from memory.providers.base import Failing, Item, Provider, Stored
+from memory.providers.base import Item, Provider, ProviderError, Stored
 from memory.stores import Store
 
 MAX_CHARS = 10_000
 
 
 @dataclass(frozen=True)
-class Done:
+class WriteResult:
     """The result of a write to a provider."""
 
     change: str | None = None
@@ -37,22 +37,22 @@ class Done:
     """About what it does to the files."""
 
     @classmethod
-    def of(cls, saved: Saved, items: Sequence[Item], notes: Sequence[Message] = ()) -> "Done":
+    def of(cls, saved: Saved, items: Sequence[Item], notes: Sequence[Message] = ()) -> "WriteResult":
         return cls(saved.change_id, items, notes, saved.warnings)
 
 
-def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = False) -> Done:
+def add(workspace: Workspace, text: str, scope: str = "", *, dry_run: bool = False) -> WriteResult:
     """Add a memory to the provider, and record that in history."""
     text = clean(text)
     if dry_run:
         configured(workspace, scope)
-        return Done(None, [Item("", text)])
+        return WriteResult(None, [Item("", text)])
     workspace.ledger.catch_up(["settings"])  # Refuses if the write could not be logged.
     with connected(workspace, scope) as provider:
         stored = provider.add(text)
         added = [Item(stored.id, text)]
         plan = Plan([Record.at(provider, added).edit()] if stored.is_new else [], "provider-add")
-        return Done.of(save(workspace, plan), added)
+        return WriteResult.of(save(workspace, plan), added)
 
 
 def delete(
@@ -62,54 +62,58 @@ def delete(
     *,
     dry_run: bool = False,
     confirm: Callable[[str, Item], None] = lambda title, item: None,
-) -> Done:
+) -> WriteResult:
     """Delete a memory from the provider. `confirm` may raise to stop it."""
     with connected(workspace, scope) as provider:
         item = _deletable(provider, item_id)
         if dry_run:
-            return Done(None, [item])
+            return WriteResult(None, [item])
         confirm(provider.title, item)
         return log_then_delete(
             workspace, provider, Plan(action="provider-delete"), Record.at(provider, (), [item])
         )
 
 
-def push(workspace: Workspace, store: Store, wanted: str, scope: str = "", *, dry_run: bool = False) -> Done:
+def push(
+    workspace: Workspace, store: Store, wanted: str, scope: str = "", *, dry_run: bool = False
+) -> WriteResult:
     """Move an entry to the provider. It leaves its file only once the provider shows that it has it."""
     text = clean(entries.match(store, memory.read_for_edit(workspace, store)[1], wanted))
     removal = memory.remove_entry(workspace, store, wanted)
     expected = save(workspace, removal, dry_run=True)
     if dry_run:
         configured(workspace, scope)
-        return Done.of(expected, [Item("", text)])
+        return WriteResult.of(expected, [Item("", text)])
     with connected(workspace, scope) as provider:
-        stored = confirmed(provider, provider.add(text), text)
+        stored = read_back(provider, provider.add(text), text)
         added = [Item(stored.id, text)]
         record = Record.at(provider, added if stored.is_new else ()).edit()
         try:
-            return Done.of(save(workspace, Plan([*removal.edits, record], "provider-push")), added)
+            return WriteResult.of(save(workspace, Plan([*removal.edits, record], "provider-push")), added)
         except Refusal:
             # The entry changed meanwhile and stays. The provider has its copy all the same.
             save(workspace, Plan([record], "provider-add"))
             raise
 
 
-def pull(workspace: Workspace, item_id: str, store: Store, scope: str = "", *, dry_run: bool = False) -> Done:
+def pull(
+    workspace: Workspace, item_id: str, store: Store, scope: str = "", *, dry_run: bool = False
+) -> WriteResult:
     """Move a memory to a file. Where the provider cannot delete it, it is copied."""
     with connected(workspace, scope) as provider:
         item = provider.get(item_id)
         plan = memory.add_entry(workspace, store, item.text)
         expected = save(workspace, plan, dry_run=True)
         if dry_run:
-            return Done.of(expected, [item])
+            return WriteResult.of(expected, [item])
         if not item.deletable:
             note = msg("%(name)s cannot delete this memory, so it keeps its copy.", name=provider.title)
-            return Done.of(save(workspace, plan), [item], [note])
+            return WriteResult.of(save(workspace, plan), [item], [note])
         plan = replace(plan, action="provider-pull" if plan.edits else "provider-delete")
         return log_then_delete(workspace, provider, plan, Record.at(provider, (), [item]))
 
 
-def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record: Record) -> Done:
+def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record: Record) -> WriteResult:
     """Save the plan with the record, then delete the record's items, so that history has them first."""
     if record.deleted:
         provider.prepare_write()
@@ -120,15 +124,15 @@ def log_then_delete(workspace: Workspace, provider: Provider, plan: Plan, record
     except Exception:
         save(workspace, Plan([Edit(edit.path, edit.data, None)], "provider-failed"))
         raise
-    return Done.of(saved, [*record.added, *record.deleted], list(notes.values()))
+    return WriteResult.of(saved, [*record.added, *record.deleted], list(notes.values()))
 
 
-def confirmed(provider: Provider, stored: Stored, text: str) -> Stored:
+def read_back(provider: Provider, stored: Stored, text: str) -> Stored:
     """Read a stored text back. A provider may store it later or never, or answer with a similar one."""
     listed = () if stored.id else provider.everything().items
     found = provider.find(stored.id) if stored.id else next((i for i in listed if i.text == text), None)
     if not (found and (provider.rewords or " ".join(text.split()) in " ".join(found.text.split()))):
-        raise Failing(
+        raise ProviderError(
             msg(
                 "%(name)s took the text but does not show it yet, so nothing else was changed. "
                 "Look for it there before you try again.",
@@ -157,7 +161,7 @@ def _deletable(provider: Provider, item_id: str) -> Item:
     return item
 
 
-def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> Done | None:
+def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> WriteResult | None:
     """Apply a revert's plan together with its part at the provider, or return None if it has none.
 
     Reverting the files alone would leave the provider as it is.
@@ -168,7 +172,7 @@ def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> 
     if not (change and written):
         return None
     if _is_undone(workspace, change):
-        return Done()
+        return WriteResult()
     # The record of the first write stays: it did happen.
     plan = replace(plan, edits=[edit for edit in plan.edits if not record.is_record(edit.path)])
     expected = save(workspace, plan, dry_run=True)
@@ -187,7 +191,7 @@ def revert_write(workspace: Workspace, plan: Plan, *, dry_run: bool = False) -> 
         if not (can_delete or plan.edits):
             raise provider.cannot_delete()
         if dry_run:
-            return Done.of(expected, [*written.added, *written.deleted])
+            return WriteResult.of(expected, [*written.added, *written.deleted])
         added = [back for item in written.deleted if (back := _restore_item(provider, item, present))]
         deleted = [
             now for item in written.added if can_delete and (now := _find_added(provider, item, present))
@@ -209,7 +213,7 @@ def _is_undone(workspace: Workspace, change: Change) -> bool:
 def _restore_item(provider: Provider, item: Item, present: Sequence[Item]) -> Item | None:
     if any((other.text, other.kind) == (item.text, item.kind) for other in present):
         return None
-    stored = confirmed(provider, provider.restore(item), item.text)
+    stored = read_back(provider, provider.restore(item), item.text)
     return replace(item, id=stored.id) if stored.is_new else None
 
 

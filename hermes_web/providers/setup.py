@@ -27,7 +27,7 @@ _PLAIN_ENV_VALUE = re.compile(r"[^\s\"'#$\\]{0,4096}")
 
 
 @dataclass(frozen=True)
-class Chosen:
+class SetupResult:
     """The result of a set-up."""
 
     change: str | None
@@ -37,14 +37,14 @@ class Chosen:
     warnings: list[Message]
 
 
-def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = False) -> Chosen:
+def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = False) -> SetupResult:
     """Make a provider the active one. The new settings are tried from memory, and saved only if they work."""
     kind, settings = catalog.find(name), connection.settings_of(workspace)
     _validate_choice(kind, choice)
     plan = replace(_switch_plan(workspace, kind.name), action="provider-setup")
     save(workspace, plan, dry_run=True)
     provider = connection.adapter(kind, _with_choice(choice, kind, settings))
-    if bypassed := queries.bypassed(provider):
+    if bypassed := queries.cloud_bypass_warning(provider):
         raise Invalid(bypassed)
     if choice.mode and provider.mode != choice.mode:
         raise Invalid(msg("That mode and the address do not fit together. Check both."))
@@ -59,7 +59,7 @@ def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = F
     change = None if dry_run else _save(workspace, files, plan)
     if not dry_run:
         connection.breaker_of(workspace, provider).reset()
-    return Chosen(change, queries.status_of(provider), list(files), warnings)
+    return SetupResult(change, queries.status_of(provider), list(files), warnings)
 
 
 def turn_off(workspace: Workspace) -> Plan:
@@ -92,7 +92,7 @@ def check(workspace: Workspace) -> Iterator[Finding]:
     elif not problems:
         text = msg("%(name)s is set up at %(address)s.", name=provider.title, address=provider.address)
         yield Finding("ok", "provider", text)
-    if bypassed := queries.bypassed(provider):
+    if bypassed := queries.cloud_bypass_warning(provider):
         yield Finding("warning", "provider_bypassed", bypassed)
     if isinstance(provider, Server) and not provider.is_local and provider.address.startswith("http:"):
         text = msg("Memories travel to %(name)s unencrypted. Use an https address.", name=provider.title)

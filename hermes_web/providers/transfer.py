@@ -14,8 +14,8 @@ from hermes_web.providers.connection import connected
 from hermes_web.providers.record import Record
 from hermes_web.saving import save
 from hermes_web.workspace import Workspace
-from memory.providers.base import MAX_ITEMS, Declined, Item
-from memory.providers.server import Rejected
+from memory.providers.base import MAX_ITEMS, Item, TextDeclined
+from memory.providers.server import HttpError
 
 FORMAT = 1
 MAX_BYTES = 64 * 1024 * 1024
@@ -32,7 +32,7 @@ class Export:
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     changes: Sequence[str]
     added: int
     known: int
@@ -93,7 +93,7 @@ def import_texts(
     *,
     dry_run: bool = False,
     progress: Progress = no_progress,
-) -> Imported:
+) -> ImportResult:
     """Add the texts that the provider lacks, so that an import which was cut short can be run again."""
     fit = [text for text in map(_clean_or_empty, texts) if text]
     changes: list[str] = []
@@ -110,9 +110,9 @@ def import_texts(
                     try:
                         stored = provider.add(text)
                         batch += [Item(stored.id, text)] if stored.is_new else []
-                    except Declined:
+                    except TextDeclined:
                         refused += 1
-                    except Rejected as rejected:
+                    except HttpError as rejected:
                         if rejected.status not in _TEXT_REFUSED_STATUSES:
                             raise
                         refused += 1
@@ -122,7 +122,7 @@ def import_texts(
                 changes += filter(None, [save(workspace, plan, warn=False).change_id])
             added += len(batch)
     added = len(new) if dry_run else added
-    return Imported(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)
+    return ImportResult(changes, added, len(fit) - added - refused, len(texts) - len(fit) + refused)
 
 
 def _parse_json(data: bytes) -> object:

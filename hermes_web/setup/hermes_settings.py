@@ -117,7 +117,7 @@ SETTINGS = (
 
 
 @dataclass(frozen=True)
-class Current:
+class CurrentSetting:
     """A setting with its value in one home."""
 
     setting: Setting
@@ -144,10 +144,10 @@ class Current:
         }
 
 
-def read_all(workspace: Workspace) -> list[Current]:
+def read_all(workspace: Workspace) -> list[CurrentSetting]:
     found, release = config.read(workspace.home), version.detect(workspace.home)
     return [
-        Current(
+        CurrentSetting(
             s,
             _effective_value(found, s),
             found.get(s.key) is not None,
@@ -158,7 +158,7 @@ def read_all(workspace: Workspace) -> list[Current]:
     ]
 
 
-def find(workspace: Workspace, key: str) -> Current:
+def find(workspace: Workspace, key: str) -> CurrentSetting:
     for current in read_all(workspace):
         if current.setting.key == key:
             return current

@@ -25,11 +25,11 @@ _PAGE_SIZES = (MAX_PAGE, 89, 73, 97, 61, 83)
 """For each try at a whole listing. They share no factor, so the pages end at other places."""
 
 
-class Failing(Unavailable):
+class ProviderError(Unavailable):
     """The provider did not answer, or not usefully. The breaker counts these."""
 
 
-class Declined(Invalid):
+class TextDeclined(Invalid):
     """The provider works, but will not keep this text."""
 
 

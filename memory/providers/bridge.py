@@ -12,8 +12,8 @@ from typing import IO, Any, Self, cast
 from hermes_web.errors import Unavailable
 from hermes_web.message import msg
 from hermes_web.text import secrets
-from memory.providers.base import SLOW_TIMEOUT, Failing
-from memory.providers.server import too_slow
+from memory.providers.base import SLOW_TIMEOUT, ProviderError
+from memory.providers.server import timeout_error
 from memory.providers.settings import Settings
 
 _NO_NETWORK_ENV = {
@@ -24,7 +24,7 @@ _NO_NETWORK_ENV = {
 }
 
 
-class NoHermes(Unavailable):
+class HermesNotFound(Unavailable):
     """Hermes's interpreter, or a library in it, is missing."""
 
     def __init__(self, title: str) -> None:
@@ -45,7 +45,7 @@ class Bridge:
         folder = settings.hermes.resolve().parent if settings.hermes else None
         found = [folder / name for name in ("python", "python3", "python.exe")] if folder else []
         if not (python := next((file for file in found if file.is_file()), None)):
-            raise NoHermes(title)
+            raise HermesNotFound(title)
         # Importing Hermes can create folders in its home, so it gets an empty one.
         self._scratch = tempfile.TemporaryDirectory(prefix="hermes-web-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
@@ -80,12 +80,12 @@ class Bridge:
             reply = json.loads(self._replies.get(timeout=seconds))
         except queue.Empty:
             self._process.kill()
-            raise too_slow(self._title, seconds) from None
+            raise timeout_error(self._title, seconds) from None
         if reply.get("missing"):
-            raise NoHermes(self._title)
+            raise HermesNotFound(self._title)
         if "result" not in reply:
             cause = secrets.mask(reply.get("error", "-"))[:200].rstrip(".")
-            raise Failing(
+            raise ProviderError(
                 msg("%(name)s failed: %(cause)s. Check its settings.", name=self._title, cause=cause)
             )
         return reply["result"]

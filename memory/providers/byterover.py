@@ -13,8 +13,8 @@ from hermes_web.errors import Invalid
 from hermes_web.fs import make_folder
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
-from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Failing, Item, Page, Stored, UnpagedProvider
-from memory.providers.server import too_slow
+from memory.providers.base import MAX_ITEMS, SLOW_TIMEOUT, Item, Page, ProviderError, Stored, UnpagedProvider
+from memory.providers.server import timeout_error
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _SUMMARY_SUFFIXES = ("_index.md", ".abstract.md", ".overview.md", ".full.md")
@@ -54,7 +54,7 @@ class ByteRover(UnpagedProvider):
         outcome = self._curate(text)
         if outcome.get("event") != "completed" or outcome.get("pendingReview"):
             cause = secrets.mask(str(outcome.get("error") or outcome.get("message") or "-"))[:200].rstrip(".")
-            raise Failing(
+            raise ProviderError(
                 msg("ByteRover has not stored it: %(cause)s. Run brv status and brv review.", cause=cause)
             )
         known = {(item.id, item.text) for item in before}
@@ -87,7 +87,7 @@ class ByteRover(UnpagedProvider):
                     check=False,
                 )
             except subprocess.TimeoutExpired:
-                raise too_slow(self.title, SLOW_TIMEOUT) from None
+                raise timeout_error(self.title, SLOW_TIMEOUT) from None
             output.seek(0)
             for line in reversed(output.read().splitlines()):
                 with suppress(ValueError, KeyError, TypeError):

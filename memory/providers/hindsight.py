@@ -8,8 +8,8 @@ from pathlib import Path
 from hermes_web.errors import Unavailable
 from hermes_web.hermes.config import lookup
 from hermes_web.message import Message, msg
-from memory.providers.base import BASICS, MAX_ITEMS, MAX_PAGE, Declined, Item, Page, Stored, parse_time
-from memory.providers.server import Rejected, Server, quote_segment
+from memory.providers.base import BASICS, MAX_ITEMS, MAX_PAGE, Item, Page, Stored, TextDeclined, parse_time
+from memory.providers.server import HttpError, Server, quote_segment
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty, read
 
 _CLOUD, _OWN_SERVER = "https://api.hindsight.vectorize.io", "http://localhost:8888"
@@ -86,7 +86,7 @@ class Hindsight(Server):
             return Item(item_id, document["original_text"] or "", kind="document") if document else None
         try:
             unit = self.call("GET", f"{self._bank}/memories/{quote_segment(item_id)}")
-        except Rejected as rejected:
+        except HttpError as rejected:
             if rejected.status not in (400, 404, 405, 422):
                 raise
             return super().find(item_id) if rejected.status == 405 else None
@@ -103,7 +103,7 @@ class Hindsight(Server):
         self.call("POST", f"{self._bank}/memories", {"items": [item]}, slow=True)
         if (document := self._document(name)) and not document["memory_unit_count"]:
             self.call("DELETE", f"{self._bank}/documents/{name}")
-            raise Declined(msg("Hindsight found no fact in this text and kept nothing. Reword it."))
+            raise TextDeclined(msg("Hindsight found no fact in this text and kept nothing. Reword it."))
         return Stored(_DOCUMENT + name)
 
     def delete(self, item: Item) -> Message | None:

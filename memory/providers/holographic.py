@@ -11,7 +11,7 @@ from hermes_web.errors import Busy
 from hermes_web.fs import copy_owner, make_folder
 from hermes_web.message import Message, msg
 from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, parse_time
-from memory.providers.bridge import Bridge, NoHermes
+from memory.providers.bridge import Bridge, HermesNotFound
 from memory.providers.settings import Settings
 
 _KEY = "plugins.hermes-memory-store"
@@ -121,7 +121,7 @@ class Holographic(Provider):
             bridge.ask(
                 "configure", path=self.address, dimensions=int(self.settings.yaml(f"{_KEY}.hrr_dim", 1024))
             )
-        except NoHermes:
+        except HermesNotFound:
             return None
         return bridge
 

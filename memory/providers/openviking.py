@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hermes_web.message import Message, msg
 from memory.providers.base import MAX_ITEMS, Item, Page, Stored, parse_time, split_scope
-from memory.providers.server import Rejected, Server
+from memory.providers.server import HttpError, Server
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _LISTING_SIZE = 1000
@@ -94,7 +94,7 @@ class OpenViking(Server):
         """Return the folders of the agent's memories, the user's, and those of Hermes 0.19's tool."""
         try:
             status = self.call("GET", "/api/v1/system/status")
-        except Rejected as rejected:
+        except HttpError as rejected:
             if self._names_user or "X-OpenViking-" not in str(rejected):
                 raise
             self._names_user = True  # A key usually stands for a user, but not in trusted mode.

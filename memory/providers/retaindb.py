@@ -14,7 +14,7 @@ from memory.providers.base import (
     split_scope,
     truncation_note,
 )
-from memory.providers.server import Rejected, Server, quote_segment
+from memory.providers.server import HttpError, Server, quote_segment
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _MAX_LISTED = 200
@@ -102,7 +102,7 @@ class RetainDB(Server, UnpagedProvider):
         """Return whether the project exists. Every other route would create it."""
         try:
             projects = self.call("GET", "/v1/projects")["projects"]
-        except Rejected as rejected:
+        except HttpError as rejected:
             if rejected.status not in (403, 404):
                 raise
             return True  # This key may not list projects, so there is no telling.

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 from hermes_web.errors import Invalid
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
-from memory.providers.base import SLOW_TIMEOUT, Failing, Provider
+from memory.providers.base import SLOW_TIMEOUT, Provider, ProviderError
 
 if TYPE_CHECKING:
     import httpx
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 
 
-class Rejected(Failing):
+class HttpError(ProviderError):
     """The server answered with an error."""
 
     def __init__(self, message: Message, status: int) -> None:
@@ -61,7 +61,7 @@ class Server(Provider):
         try:
             status, data = self._exchange(method, path, body, query, seconds)
         except (httpx.TimeoutException, TimeoutError):
-            raise too_slow(self.title, seconds) from None
+            raise timeout_error(self.title, seconds) from None
         except (httpx.HTTPError, httpx.InvalidURL, ImportError, UnicodeError) as error:
             text = msg(
                 "%(name)s cannot be reached at %(address)s (%(cause)s). Check that it is running.",
@@ -69,16 +69,16 @@ class Server(Provider):
                 address=self.address,
                 cause=self._safe_excerpt(str(error)),
             )
-            raise Failing(text) from None
+            raise ProviderError(text) from None
         if not 200 <= status < 300:
-            raise Rejected(self._rejection(status, data), status)
+            raise HttpError(self._rejection(status, data), status)
         return json.loads(data or b"{}")
 
     def call_or_none(self, method: str, path: str, body: object = None, **query: Any) -> Any:
         """Like `call`, but return None for a 404."""
         try:
             return self.call(method, path, body, **query)
-        except Rejected as rejected:
+        except HttpError as rejected:
             if rejected.status != 404:
                 raise
             return None
@@ -123,9 +123,9 @@ class Server(Provider):
         return " ".join(secrets.mask(text).split())[:200].rstrip(".") or "-"
 
 
-def too_slow(title: str, seconds: float) -> Failing:
+def timeout_error(title: str, seconds: float) -> ProviderError:
     """Return the error for a timeout."""
-    return Failing(
+    return ProviderError(
         msg(
             "%(name)s did not answer within %(seconds)s s. Try again later.",
             name=title,

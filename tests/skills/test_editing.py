@@ -186,7 +186,7 @@ TEXTS = st.lists(LINES, max_size=8).map("\n".join)
 def test_any_text_can_be_described_and_a_repair_loses_no_word(text):
     assert skill.summarize(text.encode(), "folder", header.LATEST).name
     try:
-        mended = repair.mend(text.encode(), "folder").decode()
+        mended = repair.repair_bytes(text.encode(), "folder").decode()
     except Refusal:
         return
     assert mended == text or header.parse(mended).form == "ok"

@@ -5,7 +5,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.setup import hermes_settings
-from hermes_web.setup.hermes_settings import Current
+from hermes_web.setup.hermes_settings import CurrentSetting
 
 
 @click.group("settings")
@@ -59,7 +59,7 @@ def _change(console: Console, key: str, value: str | None) -> None:
     console.apply(plan)
 
 
-def _line(current: Current) -> str:
+def _line(current: CurrentSetting) -> str:
     notes = "" if current.is_set else " (default)"
     notes += "" if current.is_read else " (needs Hermes 0.19)"
     return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"

@@ -9,7 +9,7 @@ from hermes_web.cli import output
 from hermes_web.cli.console import DRY_RUN, Console
 from hermes_web.history.plan import Plan
 from hermes_web.providers import queries, service
-from hermes_web.providers.service import Done
+from hermes_web.providers.service import WriteResult
 from memory.providers.base import Item
 
 scope_option = click.option(
@@ -26,7 +26,7 @@ def listing(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]:
         yield textwrap.indent(output.masked(item.text, reveal=reveal), "  ")
 
 
-def report(console: Console, done: Done) -> None:
+def report(console: Console, done: WriteResult) -> None:
     data = {
         "change": done.change,
         "items": [queries.item_json(item) for item in done.items],

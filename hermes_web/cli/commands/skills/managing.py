@@ -43,7 +43,7 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
     """
     workspace, found = console.workspace, library.load(console.workspace)
     present: list[Skill] = []
-    deleted: list[timeline.Deleted] = []
+    deleted: list[timeline.DeletedSkill] = []
     for name in dict.fromkeys(names):
         try:
             present.append(found.find(name, archived=True))
@@ -52,7 +52,7 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
     if deleted and (present or category is not None):
         raise Invalid(msg("Bring back deleted skills in a command of their own, without --category."))
     if deleted:
-        chosen, notes = timeline.one_of_each_name(workspace, deleted)
+        chosen, notes = timeline.choose_among_namesakes(workspace, deleted)
         console.apply(timeline.bring_back(workspace, chosen), notes)
     else:
         console.apply(service.restore(workspace, present, category))
