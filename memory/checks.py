@@ -70,7 +70,10 @@ def _usage_finding(file: MemoryFile) -> Finding:
 
 def _check_form(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
     """Return the file's problems, with the repair attached to those that it solves."""
-    fix = service.repair_file(workspace, file.store) if file.is_repairable else None
+    try:
+        fix = service.repair_file(workspace, file.store) if file.is_repairable else None
+    except Unreadable:  # Its encoding is uncertain, so the user has to choose one in the repair.
+        fix = None
     return (replace(p, fix=fix) if p.code in repair.REPAIRABLE else p for p in file.problems)
 
 

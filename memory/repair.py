@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from hermes_web.errors import Invalid
 from hermes_web.hermes import entries as hermes
 from hermes_web.message import Message, msg, msg_n
-from hermes_web.text.encoding import BOM, Reading, bad_bytes, readings, unix_newlines
+from hermes_web.text.encoding import BOM, bad_bytes, convert, needs_conversion, unix_newlines
 from hermes_web.workspace import Finding, Level
 from memory.stores import Store
 
@@ -35,7 +34,7 @@ def find_problems(store: Store, data: bytes) -> list[Finding]:
 
     The messages number entries and never quote them, so they are safe to share.
     """
-    if other_readings(data):
+    if needs_conversion(data):
         found = [_encoding_problem(store, data)]
     else:
         text = data.decode()
@@ -158,16 +157,9 @@ def _size_problems(store: Store, entries: list[str]) -> Iterator[_Problem]:
     yield "error", "over_limit", message
 
 
-def other_readings(data: bytes) -> list[Reading]:
-    """Empty for a file that is plain UTF-8. UTF-16 can pass for it, with a NUL beside each letter."""
-    if not bad_bytes(data) and b"\0" not in data:
-        return []
-    return [r for r in readings(data) if bad_bytes(data) or r.encoding.startswith("utf-16")]
-
-
-def intended_entries(data: bytes, encoding: str | None = None) -> list[str]:
+def intended_entries(data: bytes, encoding: str | None = None, name: str = "") -> list[str]:
     """Return the entries that a repair would leave in the file."""
-    text = unix_newlines(_decode(data, encoding)).replace(BOM, "")
+    text = unix_newlines(convert(data, name, encoding)).replace(BOM, "")
     pieces = (piece.strip() for piece in _LONE.split(text))
     entries = [part.strip() for piece in pieces for part in _split_at_glued_delimiters(piece) if part.strip()]
     has_headings = sum(1 for line in text.split("\n") if _HEADING.match(line)) > 1
@@ -233,19 +225,3 @@ def _under_headings(parts: list[str]) -> Iterator[str]:
 def _split_at_glued_delimiters(piece: str) -> list[str]:
     parts = _GLUED.split(piece)
     return parts if len(parts) == 1 else hermes.split(hermes.join(_LONE.sub("", part) for part in parts))
-
-
-def _decode(data: bytes, encoding: str | None) -> str:
-    candidates = other_readings(data)
-    if not candidates:
-        return data.decode()
-    for reading in candidates:
-        if encoding in (None, reading.encoding):
-            return reading.text
-    raise Invalid(
-        msg(
-            "The file cannot be read as %(encoding)s. Choose one of: %(names)s.",
-            encoding=encoding,
-            names=", ".join(reading.encoding for reading in candidates),
-        )
-    )

@@ -10,7 +10,15 @@ from hermes_web.errors import Invalid, Unreadable
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import msg
-from hermes_web.text.encoding import BOM, bad_bytes, from_editor, require_utf8, unix_newlines
+from hermes_web.text.encoding import (
+    BOM,
+    bad_bytes,
+    convert,
+    from_editor,
+    needs_conversion,
+    require_utf8,
+    unix_newlines,
+)
 from hermes_web.workspace import Workspace
 from memory import repair, stores
 from memory.format import decode, encode, has_delimiter_line, lone_delimiter, not_utf8
@@ -81,8 +89,9 @@ def soul_not_utf8() -> Unreadable:
 def repair_soul(workspace: Workspace) -> Plan:
     """Plan to convert SOUL.md to UTF-8."""
     base = workspace.ledger.read(stores.SOUL)
-    readings = repair.other_readings(base or b"")
-    return Plan([Edit(stores.SOUL, base, readings[0].text.encode())] if readings else [], "repair")
+    if not base or not needs_conversion(base):
+        return Plan(action="repair")
+    return Plan([Edit(stores.SOUL, base, convert(base, stores.SOUL).encode())], "repair")
 
 
 def repair_file(workspace: Workspace, store: Store, encoding: str | None = None) -> Plan:
@@ -96,7 +105,9 @@ def repair_file(workspace: Workspace, store: Store, encoding: str | None = None)
     ):
         return Plan(action="repair")
     return Plan(
-        [Edit(store.path, base, encode(repair.intended_entries(base, encoding)))], "repair", past_limit=True
+        [Edit(store.path, base, encode(repair.intended_entries(base, encoding, store.file_name)))],
+        "repair",
+        past_limit=True,
     )
 
 
@@ -121,7 +132,7 @@ def read_for_edit(
     """Return the bytes that an edit starts from, and their entries."""
     base = _edit_base(workspace, store.path, seen)
     entries = decode(base)
-    if entries is None or repair.other_readings(base or b""):
+    if entries is None or needs_conversion(base or b""):
         raise not_utf8(store.path)
     return base, entries
 

@@ -63,10 +63,10 @@ def repair_bytes(data: bytes, folder_name: str) -> bytes:
     if header.decode(data) is not None:
         data = data.replace(b"\0", b"")
     else:
-        readings = encoding.readings(data)
-        if not readings or set(readings[0].text) & {"\0", "\ufffd"}:
+        codec = encoding.detect_encoding(data)
+        if not codec or "\0" in (converted := data.decode(codec)):
             return data
-        data = readings[0].text.encode()
+        data = converted.removeprefix(encoding.BOM).encode()
     text = encoding.for_editor(data)
     if header.first_numbered_line(text, header.parse(text)):
         text = header.without_line_numbers(text)

@@ -27,6 +27,7 @@ from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
 from hermes_web.text import encoding
+from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
 from skills import files, layout, library, queries, repair, service, skill, switches
 from skills.header import Problem
@@ -336,10 +337,9 @@ def _member_name(member: zipfile.ZipInfo) -> str:
     Without the UTF-8 flag, macOS writes names in UTF-8 all the same, and Chinese Windows in GBK.
     """
     name = member.filename
-    for codec in () if member.flag_bits & _UTF8_NAMES else ("utf-8", "gb18030"):
-        with suppress(UnicodeError):
-            name = member.filename.encode("cp437").decode(codec)
-            break
+    if not member.flag_bits & _UTF8_NAMES:
+        with suppress(UnicodeEncodeError):  # Python has taken the name from a Unicode field already.
+            name = encoding.decode_zip_name(name.encode("cp437"))
     return name.replace("\\", "/")
 
 
@@ -401,10 +401,7 @@ def _replacement_edits(workspace: Workspace, skill: Skill, wanted: Mapping[str, 
 
 def _text_to_scan(data: bytes) -> str:
     """Text in another encoding can hold a secret too. An image has nothing to read."""
-    text = as_text(data)
-    if text is None and data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return encoding.readings(data)[0].text
-    return text or ("" if b"\0" in data else data.decode(errors="replace"))
+    return as_text(data) or ("" if b"\0" in data and is_binary(data) else encoding.decode_text(data))
 
 
 def _upload_file(workspace: Workspace, token: str) -> Path:

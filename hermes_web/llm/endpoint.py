@@ -18,6 +18,7 @@ from hermes_web.hermes import config
 from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.message import Message, msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
+from hermes_web.text.encoding import decode_text
 from hermes_web.workspace import Workspace
 
 _PATH = "/chat/completions"
@@ -316,6 +317,5 @@ def _read_dotenv(home: Home) -> dict[str, str]:
         data = read_small_file(home.path / ".env")
     except OSError:
         return {}
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
-    found = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    found = dotenv_values(stream=io.StringIO(decode_text(data)), interpolate=False)
     return {name: value.strip() for name, value in found.items() if value}

@@ -11,7 +11,7 @@ from django.template import Context
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from hermes_web.errors import Refusal
+from hermes_web.errors import Invalid, Refusal, Unreadable
 from hermes_web.hermes import entries as hermes
 from hermes_web.hermes import version
 from hermes_web.hermes.entries import DELIMITER
@@ -19,11 +19,10 @@ from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
 from hermes_web.pages import forms, graph, redaction, responses, writes
 from hermes_web.pages.request import Request
-from hermes_web.text.encoding import bad_bytes, for_editor
+from hermes_web.text.encoding import bad_bytes, choices_for, for_editor, needs_conversion
 from hermes_web.workspace import Workspace
 from memory import pins, queries, service, stores
 from memory.queries import Entry, MemoryFile
-from memory.repair import other_readings
 from memory.stores import ARCHIVE, Store
 
 SHELF_PREVIEW_SIZE = 50
@@ -171,7 +170,7 @@ def raw(request: Request, store: str) -> HttpResponse:
     """Edit a store's whole file. One that is not UTF-8 is sent to the repair page first."""
     workspace = request.workspace
     found = stores.find(workspace.home, store)
-    if request.method == "GET" and other_readings(workspace.ledger.read(found.path) or b""):
+    if request.method == "GET" and needs_conversion(workspace.ledger.read(found.path) or b""):
         return redirect("memory:repair", store)
     context = {"store": found, "stores": stores.all_stores(workspace.home)}
     return _file_editor(
@@ -203,19 +202,24 @@ def repair_file(request: Request, store: str) -> HttpResponse:
     workspace = request.workspace
     found = stores.find(workspace.home, store)
     form = RepairForm.from_request(request)
-    plan = service.repair_file(workspace, found, form.encoding or None)
-    refusal = None
-    if request.method == "POST" and not (refusal := writes.check_confirmation(request, plan)):
+    file = queries.read(workspace, found)
+    encodings = choices_for(file.data) if file.data and needs_conversion(file.data) else []
+    refusal: Refusal | None = None
+    try:
+        plan = service.repair_file(workspace, found, form.encoding or None)
+    except (Unreadable, Invalid) as error:
+        if not encodings:
+            raise
+        plan, refusal = Plan(), error
+    if request.method == "POST" and not refusal and not (refusal := writes.check_confirmation(request, plan)):
         writes.apply(request, plan)
         return redirect("memory:index")
-    file = queries.read(workspace, found)
-    encodings = [reading.encoding for reading in other_readings(file.data or b"")]
     context = {
         "file": file,
         "repaired": queries.describe(workspace, found, plan.edits[0].data) if plan.edits else None,
         "confirmation": writes.confirmation_token(request, plan),
         "encodings": encodings,
-        "encoding": form.encoding or next(iter(encodings), ""),
+        "encoding": form.encoding or (encodings[0] if encodings and not refusal else ""),
     }
     return responses.render_form(request, "memory/repair.html", context, refusal)
 

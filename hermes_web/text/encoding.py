@@ -166,14 +166,3 @@ def _detect(data: bytes, among: tuple[str, ...] | None = None) -> tuple[str, flo
         no_match_encoding=None,
     )
     return (found["encoding"], found["confidence"]) if found["encoding"] else ("utf-8", 0)
-
-
-@dataclass(frozen=True)
-class Reading:
-    encoding: str
-    text: str
-
-
-def readings(data: bytes) -> list[Reading]:
-    """Return the file in each encoding that fits it."""
-    return [Reading(name, convert(data, "", name)) for name in choices_for(data) if needs_conversion(data)]

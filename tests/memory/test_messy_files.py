@@ -50,7 +50,11 @@ def test_a_file_shows_what_hermes_makes_of_it_and_names_its_problems(workspace, 
 @pytest.mark.parametrize("name", [name for name in CASES if name != "delimiter-in-code-fence"])
 def test_a_repair_gives_the_entries_that_were_meant(workspace, name):
     store, before = opened(workspace, name)
-    change_id = workspace.ledger.run(service.repair_file(workspace, store)).change_id
+    encoding = "cp1252" if name == "user-mixed-utf8-cp1252" else None
+    if encoding:
+        with pytest.raises(Unreadable, match=r"USER\.md .*line 3"):
+            service.repair_file(workspace, store)
+    change_id = workspace.ledger.run(service.repair_file(workspace, store, encoding)).change_id
     after = queries.read(workspace, store)
     assert [entry.text for entry in after.entries] == list(dict.fromkeys(CASES[name]["intended_entries"]))
     assert bool(change_id) == before.is_repairable
@@ -103,7 +107,7 @@ def test_a_repair_drops_no_word_and_needs_no_second_repair(text):
 @given(st.binary() | PIECES.map(str.encode))
 def test_any_bytes_can_be_examined_and_repaired(data):
     repair.find_problems(stores.Store("memory", MEMORY, 100), data)
-    assert isinstance(encode(repair.intended_entries(data)).decode(), str)
+    assert isinstance(encode(repair.intended_entries(data, "utf-8")).decode(), str)
 
 
 @pytest.mark.parametrize(

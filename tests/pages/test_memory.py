@@ -78,6 +78,15 @@ def test_an_unreadable_file_is_not_shown_as_empty_and_its_repair_is_previewed(cl
     assert entries_on_disk(home) == ["种子订单每周四发出。"]
 
 
+def test_a_file_in_mixed_encodings_is_named_and_repaired_in_the_one_chosen(client, home):
+    write(home, MEMORY, "Likes tea.\n§\n".encode() + "住在杭州。".encode("gbk"))
+    page = client.get("/memory/memory/repair/").text
+    assert "cannot be told for sure (line 3" in page
+    assert "?encoding=gb18030" in page
+    submit(client, client.get("/memory/memory/repair/?encoding=gb18030"), "Repair")
+    assert entries_on_disk(home) == ["Likes tea.", "住在杭州。"]
+
+
 @pytest.mark.parametrize(("path", "page"), [(MEMORY, "/memory/memory/raw/"), ("SOUL.md", "/memory/soul/")])
 def test_a_whole_file_is_edited_and_an_idle_save_changes_nothing(client, home, path, page):
     write(home, path, "\ufeff\r\nBe <brief>.\r\n")
