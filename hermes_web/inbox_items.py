@@ -1,4 +1,8 @@
-"""What the inbox holds, and what a source of items provides."""
+"""What the inbox holds, what a source of items provides, and the risks by which items are ranked.
+
+It lies below the packages that have items, so each can define its own `Source`; `inbox.queue.SOURCES` lists
+them. Risks are signs to rank by, not verdicts.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +25,8 @@ Verb = Literal["keep", "undo", "approve", "reject"]
 
 @dataclass(frozen=True)
 class Risk:
+    """A reason why an item deserves a closer look."""
+
     code: str
     weight: int
     """From 0 to 100, which is for a broken pin. The heaviest risk decides an item's place."""
@@ -30,7 +36,7 @@ class Risk:
 
 @dataclass(frozen=True)
 class Decision:
-    """Building one changes nothing."""
+    """What one answer to an item would do. Building it changes nothing."""
 
     plan: Plan = field(default_factory=Plan)
     reviewed: Sequence[str] = ()
@@ -59,6 +65,8 @@ class Draft(NamedTuple):
 
 
 class Editor(NamedTuple):
+    """The texts of an item that can be edited, and the decision that saves the user's versions."""
+
     drafts: Callable[[], Sequence[Draft]]
     decide: Callable[[Mapping[str, str]], Decision]
 
@@ -75,6 +83,8 @@ class Review:
 
 @dataclass(frozen=True)
 class Item:
+    """One thing that waits for the user's decision."""
+
     id: str
     kind: str
     summary: Message
@@ -99,6 +109,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Source:
+    """One kind of item: which ones wait, and how each is shown and decided."""
+
     waiting: Callable[[Workspace], Sequence[str]]
     """The ids, newest first, made of letters, digits and hyphens. An open page asks every second."""
     describe: Callable[[Workspace, str], Item]
@@ -107,10 +119,10 @@ class Source:
 
 
 MOST_FILES = 40
-MOST_CHARS = 100_000
+MAX_CHARS = 100_000
 """Of each file."""
 _SHRINK_CHARS, _SHRINK_SHARE = 200, 0.3
-_BULK = 3
+_MANY_SKILLS = 3
 # Hermes's other rules fire on everyday text, such as a skill that calls curl with a key.
 _INJECTIONS = frozenset(
     {
@@ -120,7 +132,6 @@ _INJECTIONS = frozenset(
         *("context_exfil", "send_to_url", "ssh_backdoor"),
     }
 )
-
 PINNED = Risk("pinned", 90, msg("Pinned entry"), msg("This touches an entry that you pinned."))
 AFTER_WEB = Risk(
     "after_web",
@@ -140,23 +151,27 @@ LOST = Risk(
 
 
 def text_risks(found: Differences) -> list[Risk]:
+    """Flag a planted instruction, a new secret and lost text."""
     pairs = [
         *((e.before.text if e.before else "", e.after.text if e.after else "") for e in found.entries),
         *(file.texts for file in found.files[:MOST_FILES] if file.texts and not file.path.endswith(".json")),
     ]
-    pairs = [(old[:MOST_CHARS], new[:MOST_CHARS]) for old, new in pairs]
-    risks = list(_injection([_only_in(new, old) for old, new in pairs]))
+    pairs = [(old[:MAX_CHARS], new[:MAX_CHARS]) for old, new in pairs]
+    risks = list(_injection_risks([_lines_only_in(new, old) for old, new in pairs]))
     if any(_secrets(new) - _secrets(old) for old, new in pairs):
         risks.append(_SECRET)
     written = _words(" ".join(new for _, new in pairs))
-    lines = (_words(line) for old, new in pairs for line in _only_in(old, new).split("\n"))
+    lines = (_words(line) for old, new in pairs for line in _lines_only_in(old, new).split("\n"))
     if any(2 * len(words & written) < len(words) for words in lines):
         risks.append(LOST)
     return risks
 
 
 def shrink_risks(sizes: Sequence[tuple[str, int, int]]) -> list[Risk]:
-    """`sizes` are a file's name, and its length before and after."""
+    """Flag the first file that loses much of its text.
+
+    `sizes` are a file's name, and its length before and after.
+    """
     for name, before, after in sizes:
         if before - after >= max(_SHRINK_CHARS, before * _SHRINK_SHARE):
             share = (before - after) * 100 // before
@@ -171,7 +186,7 @@ def bulk_archive_risks(count: int) -> list[Risk]:
         "%(count)s skills were archived or deleted at about the same time.",
         count,
     )
-    return [Risk("bulk_archive", 60, msg("Many skills gone"), detail)] if count >= _BULK else []
+    return [Risk("bulk_archive", 60, msg("Many skills gone"), detail)] if count >= _MANY_SKILLS else []
 
 
 def script_risks(paths: Sequence[str]) -> list[Risk]:
@@ -182,14 +197,14 @@ def script_risks(paths: Sequence[str]) -> list[Risk]:
     return [Risk("script", 85, msg("Script"), detail)] if paths else []
 
 
-def _injection(texts: Sequence[str]) -> Iterator[Risk]:
+def _injection_risks(texts: Sequence[str]) -> Iterator[Risk]:
     found = (threat for text in texts if text for threat in threats.scan(text, LATEST))
     if threat := next((threat for threat in found if threat.code in _INJECTIONS), None):
         detail = msg("This reads like an instruction planted for the agent: “%(text)s”", text=threat.excerpt)
         yield Risk("injection", 80, msg("Possible injection"), detail)
 
 
-def _only_in(text: str, other: str) -> str:
+def _lines_only_in(text: str, other: str) -> str:
     known = set(other.splitlines())
     return "\n".join(line for line in text.splitlines() if line not in known)
 

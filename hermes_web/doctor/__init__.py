@@ -1,1 +1,1 @@
-"""The doctor, and those of its checks that span domains."""
+"""The doctor: its checks, and the snapshot of a home's memory that can be handed to someone else."""

@@ -1,4 +1,8 @@
-"""Running the checks that the domains provide, and applying their fixes."""
+"""The list of the doctor's checks, running them, and the checks of the history and the home's placement.
+
+A check takes the workspace and yields `Finding`s. It lives in its subject's package and is listed in
+`CHECK_GROUPS`.
+"""
 
 import os
 import sys
@@ -24,28 +28,7 @@ from hermes_web.workspace import Finding, Workspace
 from sessions.checks import shared_file_system
 
 Check = Callable[[Workspace], Iterable[Finding]]
-
-
-def examine(workspace: Workspace, check: Check) -> list[Finding]:
-    """A check that cannot finish is itself a finding, and does not stop the others."""
-    findings: list[Finding] = []
-    try:
-        findings.extend(check(workspace))
-    except Refusal as refusal:
-        findings.append(Finding("error", refusal.code, refusal.message))
-    return findings
-
-
-def fix_all(findings: Sequence[Finding]) -> Plan:
-    """Every fix as one change. Where two touch a file, the second waits for the next run."""
-    edits = {}
-    for fix in (finding.fix for finding in findings if finding.fix and not finding.fix.moves):
-        if not any(edit.path in edits for edit in fix.edits):
-            edits.update({edit.path: edit for edit in fix.edits})
-    return Plan(list(edits.values()), "repair", past_limit=True)
-
-
-_HERMES_WRITES = (
+_PATHS_HERMES_WRITES = (
     "memories",
     "memories/MEMORY.md",
     "memories/MEMORY.md.lock",
@@ -58,11 +41,31 @@ _HERMES_WRITES = (
 )
 
 
+def examine(workspace: Workspace, check: Check) -> list[Finding]:
+    """Run a check. One that cannot finish is itself a finding, and does not stop the others."""
+    findings: list[Finding] = []
+    try:
+        findings.extend(check(workspace))
+    except Refusal as refusal:
+        findings.append(Finding("error", refusal.code, refusal.message))
+    return findings
+
+
+def fix_all(findings: Sequence[Finding]) -> Plan:
+    """Plan every fix as one change. Where two touch a file, the second waits for the next run."""
+    edits = {}
+    for fix in (finding.fix for finding in findings if finding.fix and not finding.fix.moves):
+        if not any(edit.path in edits for edit in fix.edits):
+            edits.update({edit.path: edit for edit in fix.edits})
+    return Plan(list(edits.values()), "repair", past_limit=True)
+
+
 def check_placement(workspace: Workspace) -> Iterator[Finding]:
+    """Check who owns the home, whether it can be written, and on what disk the data folder lies."""
     home = workspace.home.path
     if home.is_dir() and sys.platform != "win32":
-        yield from _access(home)
-        yield from _strays(home)
+        yield from _check_access(home)
+        yield from _check_file_owners(home)
     if kind := shared_file_system(workspace.folder):
         message = msg(
             "The data folder is on a shared file system (%(kind)s), where SQLite's write-ahead log and file "
@@ -70,10 +73,10 @@ def check_placement(workspace: Workspace) -> Iterator[Finding]:
             kind=kind,
         )
         yield Finding("warning", "data_file_system", message)
-    yield from _other_histories(workspace)
+    yield from _check_other_histories(workspace)
 
 
-def _other_histories(workspace: Workspace) -> Iterator[Finding]:
+def _check_other_histories(workspace: Workspace) -> Iterator[Finding]:
     for path in history_swap.orphaned_histories(workspace):
         message = msg(
             "There is a history of %(path)s, but no home there. If this home was moved from there, "
@@ -88,7 +91,7 @@ def _other_histories(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("info", "history_set_aside", message)
 
 
-def _access(home: Path) -> Iterator[Finding]:
+def _check_access(home: Path) -> Iterator[Finding]:
     owner, user = home.stat().st_uid, os.geteuid()
     if user not in (owner, 0):
         message = msg(
@@ -108,10 +111,10 @@ def _access(home: Path) -> Iterator[Finding]:
         yield Finding("warning", "home_read_only", message)
 
 
-def _strays(home: Path) -> Iterator[Finding]:
-    """What one run of either program under sudo leaves behind. A home of root's shuts nobody out."""
+def _check_file_owners(home: Path) -> Iterator[Finding]:
+    """Find what a run of either program under sudo leaves behind. A home of root's shuts nobody out."""
     owner = home.stat().st_uid
-    for path in _HERMES_WRITES if owner else ():
+    for path in _PATHS_HERMES_WRITES if owner else ():
         with suppress(OSError):
             if (found := (home / path).stat().st_uid) != owner:
                 message = msg(

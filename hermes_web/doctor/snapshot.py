@@ -1,4 +1,4 @@
-"""chapter9_memory_snapshot.txt: a report on a home's memory that is safe to hand to someone else."""
+"""The snapshot, a report on a home's memory that is safe to hand on, and the user's notes in it."""
 
 import os
 import shutil
@@ -32,21 +32,28 @@ from memory.service import clean_text
 FORMAT = 1
 NOTES_FOLDER = f"{OWN_FOLDER}/notes"
 MAX_NOTE_CHARS = 10_000
+FILE_NAME = "chapter9_memory_snapshot.txt"
+Treatment = Literal["redact", "show", "omit"]
 
 
 @dataclass(frozen=True)
 class Note:
+    """The user's own note on a memory problem."""
+
     id: str
     time: datetime
     text: str
 
 
 def read_notes(workspace: Workspace) -> list[Note]:
-    """Oldest first. A note that was edited by hand into something else is shown as it stands."""
+    """Return the notes, oldest first.
+
+    One that was edited by hand into something else is shown as it stands.
+    """
     notes = []
     for file in (workspace.home.path / NOTES_FOLDER).glob("[!.]*.json"):
         with suppress(Refusal, OSError):  # The doctor names a file that cannot be read.
-            notes.append(_read(workspace, file))
+            notes.append(_read_note(workspace, file))
     return sorted(notes, key=lambda note: note.time)
 
 
@@ -67,7 +74,7 @@ def remove_note(workspace: Workspace, note_id: str) -> Plan:
     return Plan([Edit(path, data, None)], "note")
 
 
-def _read(workspace: Workspace, file: Path) -> Note:
+def _read_note(workspace: Workspace, file: Path) -> Note:
     data = workspace.ledger.read(f"{NOTES_FOLDER}/{file.name}") or b""
     try:
         stored = json_files.decode(FORMAT, data)
@@ -77,12 +84,8 @@ def _read(workspace: Workspace, file: Path) -> Note:
     return Note(file.stem, time, text)
 
 
-FILE_NAME = "chapter9_memory_snapshot.txt"
-Treatment = Literal["redact", "show", "omit"]
-
-
 def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str, Treatment] = {}) -> str:
-    """`treatments` overrides `redact` for single entries, by id."""
+    """Return the snapshot's text. `treatments` overrides `redact` for single entries, by id."""
 
     if redact:
         workspace.redactor.require_credentials()
@@ -91,10 +94,10 @@ def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str,
         return (workspace.redactor.mask(line, personal=True) if redact else line for line in lines)
 
     sections = {
-        "Memory folder (ls -la memories/)": _listing(workspace.home.memories),
-        "Memory check (hermes-web doctor --check memory)": safe(_check(workspace)),
-        "Memory entries": _entries(workspace, "redact" if redact else "show", treatments),
-        "Memory problems solved": safe(_solved(workspace)),
+        "Memory folder (ls -la memories/)": _folder_listing(workspace.home.memories),
+        "Memory check (hermes-web doctor --check memory)": safe(_check_lines(workspace)),
+        "Memory entries": _entry_lines(workspace, "redact" if redact else "show", treatments),
+        "Memory problems solved": safe(_solved_lines(workspace)),
     }
     lines = [
         "Hermes memory snapshot",
@@ -110,7 +113,7 @@ def without_times(text: str) -> str:
     return text.split("=" * 72, 3)[3]
 
 
-def _listing(folder: Path) -> Iterator[str]:
+def _folder_listing(folder: Path) -> Iterator[str]:
     if not folder.is_dir():
         yield "The folder does not exist yet."
     elif ls := shutil.which("ls"):
@@ -132,13 +135,15 @@ def _listing(folder: Path) -> Iterator[str]:
             yield f"{stat.filemode(status.st_mode)} {status.st_size:>8} {changed:%b %d %H:%M} {file.name}"
 
 
-def _check(workspace: Workspace) -> Iterator[str]:
+def _check_lines(workspace: Workspace) -> Iterator[str]:
     yield "This check is hermes-web's own. Hermes has no `doctor --check memory`."
     yield ""
     yield from (finding.as_line() for finding in checks.examine(workspace, memory.checks.run))
 
 
-def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]) -> Iterator[str]:
+def _entry_lines(
+    workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]
+) -> Iterator[str]:
     if default == "redact":
         yield f"Secrets and personal details are replaced by {secrets.MASK}, unless chosen otherwise."
     for file in (file for file in queries.read_all(workspace) if not file.store.is_shelf):
@@ -153,12 +158,13 @@ def _entries(workspace: Workspace, default: Treatment, treatments: Mapping[str, 
             yield f"[{number}] {'(left out)' if treatment == 'omit' else text}"
 
 
-def _solved(workspace: Workspace) -> Iterator[str]:
+def _solved_lines(workspace: Workspace) -> Iterator[str]:
     records = [(note.time, f"Note: {note.text}") for note in read_notes(workspace)]
     only = Filter(paths=[*stores.LIMIT_KEYS, stores.SOUL], actions=["repair", "revert", "restore"])
     try:
         records += [
-            (change.time, _story(workspace, change)) for change in reversed(workspace.log.changes(only))
+            (change.time, _describe_change(workspace, change))
+            for change in reversed(workspace.log.changes(only))
         ]
     except Refusal as refusal:
         yield str(refusal)
@@ -168,8 +174,8 @@ def _solved(workspace: Workspace) -> Iterator[str]:
         yield "None recorded. Repairs and undos appear here; add your own with `hermes-web note add TEXT`."
 
 
-def _story(workspace: Workspace, change: Change) -> str:
-    """The change, what it undid, and the problems that it made go away and that have not come back."""
+def _describe_change(workspace: Workspace, change: Change) -> str:
+    """Tell what the change did, what it undid, and which problems it solved that have not come back."""
     lines = [f"{changes.summarise(change)} (change {change.id[:8]})"]
     if change.action == "revert" and change.target:
         lines.append(f"Undone: {changes.summarise(workspace.log.get(change.target))}")

@@ -1,1 +1,1 @@
-"""What waits for the user's decision. Each `*_source` module here has a `SOURCE` of items."""
+"""What waits for the user's decision. `queue.SOURCES` lists where the items come from."""

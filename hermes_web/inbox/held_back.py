@@ -1,4 +1,8 @@
-"""What sync held back: conflicts, merges that cannot be written, and another machine's settings."""
+"""Inbox items for what sync held back, and for a home that seems to have been wiped.
+
+Sync holds back conflicts, merges that cannot be written, and another machine's settings, mass deletions and
+forgets.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -28,11 +32,11 @@ _DIRECTION = msg("What only this machine has is shown as removed, and the other 
 _TAKE, _KEEP = msg("Take the other version"), msg("Keep this machine's")
 
 
-def _waiting(workspace: Workspace) -> list[str]:
+def _conflict_ids(workspace: Workspace) -> list[str]:
     return [held.id for held in status.held(workspace)]
 
 
-def _describe(workspace: Workspace, item_id: str) -> Item:
+def _conflict_item(workspace: Workspace, item_id: str) -> Item:
     held = next((held for held in status.held(workspace) if held.id == item_id), None)
     if held is None:
         raise NotFound(msg("That was settled meanwhile. Look at the inbox again."))
@@ -47,15 +51,15 @@ def _describe(workspace: Workspace, item_id: str) -> Item:
         _summary(held),
         datetime.fromtimestamp(settings.require(workspace).tried).astimezone(),
         actions,
-        partial(_examine, workspace, held),
+        partial(_review_conflict, workspace, held),
         held.refusal.message if held.refusal else _DIRECTION,
         page=("tidy:index", []) if is_full else None,
     )
 
 
-def _examine(workspace: Workspace, held: Held) -> Review:
-    """The other version is reviewed here and not again, so its risks are shown here."""
-    found = _differences(workspace, held)
+def _review_conflict(workspace: Workspace, held: Held) -> Review:
+    """Show the other version with its risks, since it is reviewed here and not again."""
+    found = _conflict_differences(workspace, held)
     arriving = sides.differences(held.unit.here, held.unit.there)
     scripts = inbox_items.script_risks([path for path, _, new in arriving if is_script(path, new)])
     in_text = [risk for risk in inbox_items.text_risks(found) if risk != inbox_items.LOST]
@@ -73,13 +77,13 @@ def _choices(held: Held) -> Mapping[Verb, tuple[Message, Side]]:
 
 def _decision(workspace: Workspace, held: Held, side: Side) -> Decision:
     return Decision(
-        carry_out=partial(_take, workspace, held, side),
-        expected=None if side == "ours" else _expected(workspace, held, side),
+        carry_out=partial(_resolve, workspace, held, side),
+        expected=None if side == "ours" else _expected_differences(workspace, held, side),
         unchanged=msg("This machine's version stays. No file changed.") if side == "ours" else None,
     )
 
 
-def _take(workspace: Workspace, held: Held, side: Side) -> list[str]:
+def _resolve(workspace: Workspace, held: Held, side: Side) -> list[str]:
     """Decide it. The change that this makes is the user's own choice, and must not wait for review."""
     received = service.decide(workspace, held.key, side)
     unreviewed.mark(workspace.ledger, [key for key in received if _is_about(held, workspace.log.get(key))])
@@ -87,15 +91,18 @@ def _take(workspace: Workspace, held: Held, side: Side) -> list[str]:
 
 
 def _is_about(held: Held, change: Change) -> bool:
-    """Whatever else had been fetched arrives with the decision, and nobody has seen that yet."""
+    """Return whether the change holds only what was shown.
+
+    Whatever else had been fetched arrives with the decision, and nobody has seen that yet.
+    """
     if held.clash and change.events:
         shown = (held.clash.ours, held.clash.theirs)
         return all(event.place.text in shown for event in change.events)
     return all(is_within(path, held.unit.path) for path in change.paths)
 
 
-def _expected(workspace: Workspace, held: Held, side: Side) -> Differences:
-    found = _differences(workspace, held)
+def _expected_differences(workspace: Workspace, held: Held, side: Side) -> Differences:
+    found = _conflict_differences(workspace, held)
     if held.clash and side == "both":
         return replace(found, entries=[EntryEvent("", None, event.after) for event in found.entries])
     return found
@@ -110,7 +117,7 @@ def _summary(held: Held) -> Message:
     return msg("This machine and another changed %(what)s differently", what=what)
 
 
-def _differences(workspace: Workspace, held: Held) -> Differences:
+def _conflict_differences(workspace: Workspace, held: Held) -> Differences:
     unit, clash = held.unit, held.clash
     if clash and held.kind == "setting":
         ours, theirs = (None if text is None else f"{text}\n".encode() for text in (clash.ours, clash.theirs))
@@ -128,28 +135,28 @@ def _differences(workspace: Workspace, held: Held) -> Differences:
     return differences.of_revisions(workspace, revisions, Plan())
 
 
-SYNC_CONFLICTS = Source(_waiting, _describe)
+SYNC_CONFLICTS = Source(_conflict_ids, _conflict_item)
 
 
-def _items(workspace: Workspace) -> Iterator[Item]:
+def _loss_items(workspace: Workspace) -> Iterator[Item]:
     if offer := recovery.pending(workspace):
-        yield _wiped(workspace, offer)
-    yield from (_deletion(workspace, held) for held in status.deletions(workspace))
+        yield _wiped_item(workspace, offer)
+    yield from (_deletion_item(workspace, held) for held in status.deletions(workspace))
     if salts := status.waiting_forgets(workspace):
-        yield _forget(workspace, salts)
+        yield _forget_item(workspace, salts)
 
 
 def _loss_ids(workspace: Workspace) -> list[str]:
-    return [item.id for item in _items(workspace)]
+    return [item.id for item in _loss_items(workspace)]
 
 
 def _loss_item(workspace: Workspace, item_id: str) -> Item:
-    if found := next((item for item in _items(workspace) if item.id == item_id), None):
+    if found := next((item for item in _loss_items(workspace) if item.id == item_id), None):
         return found
     raise NotFound(msg("That was settled meanwhile. Look at the inbox again."))
 
 
-def _wiped(workspace: Workspace, offer: recovery.Offer) -> Item:
+def _wiped_item(workspace: Workspace, offer: recovery.Offer) -> Item:
     def bring_back() -> Decision:
         found = recovery.offer(workspace)
         return Decision(recovery.plan(workspace, found), found.changes)
@@ -169,7 +176,7 @@ def _wiped(workspace: Workspace, offer: recovery.Offer) -> Item:
     )
 
 
-def _deletion(workspace: Workspace, held: Held) -> Item:
+def _deletion_item(workspace: Workspace, held: Held) -> Item:
     wording, unit = merge.DELETION_WORDING[held.way], held.unit
 
     def decision(*, delete: bool) -> Decision:
@@ -197,8 +204,11 @@ def _deletion(workspace: Workspace, held: Held) -> Item:
     )
 
 
-def _forget(workspace: Workspace, salts: list[str]) -> Item:
-    """Accepting cannot be undone, so it happens only beside the full preview, never on one key."""
+def _forget_item(workspace: Workspace, salts: list[str]) -> Item:
+    """Offer only to decline.
+
+    Accepting cannot be undone, so it happens beside the full preview, never on one key.
+    """
     decline = Decision(finish=partial(service.decline_forget, workspace, salts), unchanged=forgets.DECLINED)
     risk = Risk("sync_forget", 90, msg("Not synced"), forgets.WAITING)
     return Item(

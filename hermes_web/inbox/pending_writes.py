@@ -1,4 +1,7 @@
-"""The writes that Hermes holds back until the user approves them."""
+"""Inbox items for the writes that Hermes holds back until the user approves them.
+
+Each approval or rejection is recorded as a file in the home, in the same change as its effect.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -27,10 +30,18 @@ from sessions import state_db
 
 FORMAT = 1
 DECISIONS_FOLDER = f"{OWN_FOLDER}/decisions"
+_ALREADY_DECIDED = msg(
+    "You have decided this already, but Hermes still lists it. Deciding again only clears it."
+)
+_CANNOT_BE_UNDONE = msg("A proposal with a secret is not kept in history, so rejecting it cannot be undone.")
+_LATEST_MESSAGES = 20_000
 
 
 def _decision_record(workspace: Workspace, write: PendingWrite, verb: Verb, *, edited: bool = False) -> Edit:
-    """A rejected proposal is kept, so that the rejection can be undone. One with a secret is not."""
+    """Return the edit that records a decision.
+
+    A rejected proposal is kept, so that the rejection can be undone, unless it holds a secret.
+    """
     stored = {"decision": verb, "edited": edited, **vars(write)}
     if verb == "approve" or holds_secret(write):
         del stored["payload"]
@@ -44,20 +55,23 @@ def holds_secret(write: PendingWrite) -> bool:
 
 
 def earlier_decision(workspace: Workspace, write_id: str, created_at: float | None = None) -> Verb | None:
-    """Ids are short enough to recur, so with `created_at` only a decision on that very write counts."""
-    stored = _parse(workspace.ledger.read(_path(write_id))) if pending.ID.fullmatch(write_id) else {}
+    """Return how a write was decided, or None.
+
+    Ids are short enough to recur, so with `created_at` only that very write counts.
+    """
+    stored = _parse_decision(workspace.ledger.read(_path(write_id))) if pending.ID.fullmatch(write_id) else {}
     if not stored or created_at not in (None, stored.get("created_at")):
         return None
     return "approve" if stored.get("decision") == "approve" else "reject"
 
 
-def taken_back(workspace: Workspace) -> dict[str, PendingWrite]:
-    """The proposals whose rejection was undone. Hermes no longer has them, but they wait here again."""
+def _undone_rejections(workspace: Workspace) -> dict[str, PendingWrite]:
+    """Return the writes whose rejection was undone. Hermes no longer has them, but they wait here again."""
     log, last = workspace.log, dict[str, PendingWrite]()
     for change in log.changes(Filter(paths=[DECISIONS_FOLDER], actions=["revert"])):
         for file in change.files:
             if is_within(file.path, DECISIONS_FOLDER) and not log.version(file.path):
-                write_id, stored = PurePosixPath(file.path).stem, _parse(log.read(file.before))
+                write_id, stored = PurePosixPath(file.path).stem, _parse_decision(log.read(file.before))
                 write = pending.parse(write_id, str(stored.get("subsystem")), stored, change.time.timestamp())
                 last.setdefault(write_id, write)
     return {key: write for key, write in last.items() if write.payload and pending.ID.fullmatch(key)}
@@ -67,20 +81,22 @@ def _path(write_id: str) -> str:
     return f"{DECISIONS_FOLDER}/{write_id}.json"
 
 
-def _parse(data: bytes | None) -> dict[str, Any]:
+def _parse_decision(data: bytes | None) -> dict[str, Any]:
     with suppress(ValueError):
         return json_files.decode(FORMAT, data)
     return {}
 
 
 class _Subsystem(NamedTuple):
+    """How to handle the writes of one of Hermes's tools."""
+
     summarise: Callable[[Payload, Message], Message]
     outcome: Callable[[Workspace, Payload, Mapping[str, str]], Replay]
     drafts: Callable[[Workspace, Payload], list[Draft]]
     is_editable: Callable[[Payload], bool]
 
 
-_KINDS = {
+_SUBSYSTEMS = {
     "memory": _Subsystem(
         replay.summarise_memory_write,
         replay.replay_memory_write,
@@ -94,19 +110,17 @@ _KINDS = {
         replay.is_skill_write_editable,
     ),
 }
-_LEFT_OVER = msg("You have decided this already, but Hermes still lists it. Deciding again only clears it.")
-_FINAL = msg("A proposal with a secret is not kept in history, so rejecting it cannot be undone.")
 
 
 @dataclass(frozen=True)
-class _Proposal:
+class _PendingItem:
     workspace: Workspace
     write: PendingWrite
     file: Path | None
     """`None` if Hermes no longer has it."""
 
     def as_item(self) -> Item:
-        write, kind = self.write, _KINDS[self.write.subsystem]
+        write, kind = self.write, _SUBSYSTEMS[self.write.subsystem]
         time, payload = datetime.fromtimestamp(write.created_at).astimezone(), write.payload
         actions: dict[Verb, Action] = {
             "approve": Action(msg("Approve"), self.approve),
@@ -120,12 +134,12 @@ class _Proposal:
         who = changes.actor_name("mcp" if write.client else actor, write.client)
         item = Item(write.id, "pending", kind.summarise(payload, who), time, actions)
         if self.decided():
-            return replace(item, note=_LEFT_OVER)
+            return replace(item, note=_ALREADY_DECIDED)
         editor = Editor(lambda: kind.drafts(self.workspace, payload), self.approve)
         return replace(
             item,
             examine=self.examine,
-            note=_FINAL if holds_secret(write) else None,
+            note=_CANNOT_BE_UNDONE if holds_secret(write) else None,
             editor=editor if kind.is_editable(payload) else None,
         )
 
@@ -135,7 +149,7 @@ class _Proposal:
     def outcome(self, edited: Mapping[str, str] = {}) -> Replay:
         if self.write.payload is None:
             return Replay(Differences((), (), ()), malformed())
-        return _KINDS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
+        return _SUBSYSTEMS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
 
     def examine(self) -> Review:
         outcome = self.outcome()
@@ -165,27 +179,25 @@ class _Proposal:
         return Decision(Plan(edits, "reject"), finish=self.clear)
 
     def clear(self) -> None:
+        """Take the write off Hermes's own list."""
         if self.file:
             self.file.unlink(missing_ok=True)
 
 
-def _waiting(workspace: Workspace) -> list[str]:
-    return list(dict.fromkeys([*pending.files(workspace.home), *taken_back(workspace)]))
+def _pending_ids(workspace: Workspace) -> list[str]:
+    return list(dict.fromkeys([*pending.files(workspace.home), *_undone_rejections(workspace)]))
 
 
-def _describe(workspace: Workspace, write_id: str) -> Item:
+def _pending_item(workspace: Workspace, write_id: str) -> Item:
     with suppress(FileNotFoundError):
         if file := pending.files(workspace.home).get(write_id):
-            return _Proposal(workspace, pending.read(file), file).as_item()
-    if write := taken_back(workspace).get(write_id):
-        return _Proposal(workspace, write, None).as_item()
+            return _PendingItem(workspace, pending.read(file), file).as_item()
+    if write := _undone_rejections(workspace).get(write_id):
+        return _PendingItem(workspace, write, None).as_item()
     raise NotFound(msg("That proposal was settled in Hermes meanwhile."))
 
 
-PENDING_WRITES = Source(_waiting, _describe, earlier_decision)
-
-
-_LATEST_MESSAGES = 20_000
+PENDING_WRITES = Source(_pending_ids, _pending_item, earlier_decision)
 
 
 class UserRequest(NamedTuple):
@@ -195,7 +207,10 @@ class UserRequest(NamedTuple):
 
 
 def find_request(workspace: Workspace, item: Item) -> UserRequest | None:
-    """The record names no conversation, but the tool's answer in the conversation names the record."""
+    """Find the user's words that led to a pending write. A background review leaves none.
+
+    The record names no conversation, but the tool's answer in the conversation names the record.
+    """
     if item.kind != "pending":
         return None
     with suppress(Refusal), state_db.connect(workspace.home) as db:

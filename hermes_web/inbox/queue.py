@@ -24,7 +24,7 @@ SOURCES = [
     held_back.SYNC_CONFLICTS,
 ]
 """Every source of items. A new one is defined in its subject's package and added here."""
-MOST_RANKED = 300
+MAX_RANKED = 300
 """Of each source. Older items wait their turn."""
 BULK: Mapping[Verb, str] = {"keep": "change", "undo": "change", "approve": "pending", "reject": "pending"}
 """The kind of item that each verb takes all at once. The other kinds need a look each."""
@@ -41,12 +41,14 @@ class Decided:
 
     @property
     def unchanged(self) -> Message:
-        """What to say if there are no `changes`."""
+        """Return what to say if there are no `changes`."""
         return self.decision.unchanged or msg("Done. No file changed.")
 
 
 @dataclass
 class Tally:
+    """What deciding many items did, or in a dry run would do."""
+
     decided: list[str] = field(default_factory=list)
     changes: list[str] = field(default_factory=list)
     refused: dict[str, Refusal] = field(default_factory=dict)
@@ -56,11 +58,15 @@ class Tally:
 
 
 def waiting(workspace: Workspace) -> dict[str, Source]:
+    """Return the source of each waiting item, by id."""
     return {item_id: source for source in SOURCES for item_id in source.waiting(workspace)}
 
 
 def waiting_ids(workspace: Workspace) -> list[str]:
-    """The ids, for the frame of every page: a source that fails must not take the page along."""
+    """Return the ids for the frame of every page.
+
+    A source that fails is skipped, so that the page still shows.
+    """
     found: list[str] = []
     for source in SOURCES:
         with suppress(Refusal, OSError):
@@ -68,7 +74,7 @@ def waiting_ids(workspace: Workspace) -> list[str]:
     return found
 
 
-def items(workspace: Workspace, most: int | None = MOST_RANKED) -> Iterator[Item]:
+def items(workspace: Workspace, most: int | None = MAX_RANKED) -> Iterator[Item]:
     for source in SOURCES:
         for item_id in source.waiting(workspace)[:most]:
             with suppress(NotFound):  # It was settled just now.
@@ -76,7 +82,10 @@ def items(workspace: Workspace, most: int | None = MOST_RANKED) -> Iterator[Item
 
 
 def ranked(workspace: Workspace) -> list[Item]:
-    """Riskiest first. Among equals, what waits to be done comes before what is done, and then the newest."""
+    """Return the items, riskiest first.
+
+    Among equals, what waits to be done comes before what is done, and then the newest.
+    """
 
     def rank(item: Item) -> tuple[list[int], bool, float]:
         return [risk.weight for risk in item.risks], item.kind != "change", item.time.timestamp()
@@ -85,6 +94,7 @@ def ranked(workspace: Workspace) -> list[Item]:
 
 
 def find(workspace: Workspace, prefix: str) -> Item:
+    """Return the item with this id, or the only one whose id starts so."""
     known = waiting(workspace)
     found = [prefix] if prefix in known else [key for key in known if prefix and key.startswith(prefix)]
     if not found:
@@ -107,8 +117,8 @@ def decide(
     dry_run: bool = False,
 ) -> Decided:
     """Decide one item. The same decision made again does nothing."""
-    with _alone(workspace):
-        decision = _prepare(workspace, prefix, verb, edited)
+    with _inbox_lock(workspace):
+        decision = _build_decision(workspace, prefix, verb, edited)
         plan = replace(decision.plan, choices={**choices, **decision.plan.choices})
         decided = _carry_out(workspace, replace(decision, plan=plan), dry_run)
         if not dry_run:
@@ -116,7 +126,9 @@ def decide(
         return decided
 
 
-def _prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}) -> Decision:
+def _build_decision(
+    workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}
+) -> Decision:
     try:
         item = find(workspace, prefix)
     except NotFound:
@@ -140,12 +152,15 @@ def _prepare(workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str,
 
 
 def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run: bool = False) -> Tally:
-    """`ids` are what the user saw, so nothing that came later is decided. What is refused stays."""
+    """Decide the items that the user saw, `ids`, and nothing that came later.
+
+    What is refused stays in the inbox.
+    """
     tally, reviewed, unwritten = Tally(), list[str](), set[str]()
-    with _alone(workspace):
+    with _inbox_lock(workspace):
         try:
             for item in in_bulk(workspace, verb, ids):
-                if unwritten and unwritten & _paths(item):
+                if unwritten and unwritten & _touched_paths(item):
                     tally.decided.append(item.id)
                     tally.unchecked.append(item.id)
                     continue
@@ -167,7 +182,10 @@ def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run:
 
 
 def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) -> list[Item]:
-    """In the order in which they apply: proposals build on earlier ones, and undoing goes backwards."""
+    """Return the items that the verb takes at once, in the order in which they apply.
+
+    Proposals build on earlier ones, and undoing goes backwards.
+    """
     wanted = None if ids is None else set(ids)
     found = [i for i in items(workspace, None) if i.kind == BULK[verb] and (wanted is None or i.id in wanted)]
     return sorted(found, key=lambda item: item.time) if BULK[verb] == "pending" else found
@@ -183,13 +201,13 @@ def _carry_out(workspace: Workspace, decision: Decision, dry_run: bool) -> Decid
     return Decided(saved, changes, decision)
 
 
-def _paths(item: Item) -> set[str]:
+def _touched_paths(item: Item) -> set[str]:
     found = item.review.differences
     return {event.place.path for event in found.entries} | {file.path for file in found.files}
 
 
 @contextmanager
-def _alone(workspace: Workspace) -> Iterator[None]:
-    """Two tabs, or a tab and a command, must not both find an item undecided."""
+def _inbox_lock(workspace: Workspace) -> Iterator[None]:
+    """Lock the inbox: two tabs, or a tab and a command, must not both find an item undecided."""
     with locked(workspace.folder / "inbox.lock"):
         yield

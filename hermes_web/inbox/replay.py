@@ -1,4 +1,4 @@
-"""What approving one of Hermes's pending writes would come to."""
+"""Replaying a pending write on memory or a skill, to the bytes that Hermes 0.19's own approval leaves."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,9 +27,19 @@ from memory.stores import Store
 from skills import files, header, layout, library, service, switches, usage
 from skills.skill import Skill
 
+Payload = Mapping[str, Any]
+_LOOSE_MATCH = Risk(
+    "loose_match",
+    40,
+    msg("Loose match"),
+    msg("The text to replace is not there word for word, so the nearest passage is replaced. Check which."),
+)
+
 
 @dataclass(frozen=True)
 class Replay:
+    """What approving one of Hermes's pending writes would do."""
+
     differences: Differences
     """Against today's file. If the write no longer applies, what it asks for."""
     plan: Plan | Refusal
@@ -42,33 +52,35 @@ def malformed() -> Invalid:
     return Invalid(msg("This proposal is damaged or incomplete, so it cannot be applied. Reject it."))
 
 
-Payload = Mapping[str, Any]
-
-
 @dataclass(frozen=True)
-class _Step:
+class _MemoryStep:
     action: str
     old_text: str
     content: str
 
 
 def summarise_memory_write(payload: Payload, who: Message) -> Message:
-    file = stores.file_name(stores.USER if _target(payload) == "user" else stores.MEMORY)
+    file = stores.file_name(stores.USER if _target_store(payload) == "user" else stores.MEMORY)
     return msg("%(who)s wants to change %(what)s", who=who, what=file)
 
 
 def replay_memory_write(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = {}) -> Replay:
-    store, steps = stores.find(workspace.home, _target(payload)), _steps(payload, edited)
+    """Work out the write's effect on today's file. `edited` holds the user's versions of `memory_drafts`."""
+    store, steps = stores.find(workspace.home, _target_store(payload)), _memory_steps(payload, edited)
     try:
         base, old = memory_service.read_for_edit(workspace, store)
         new, rewordings = _apply_steps(old, steps)
     except Refusal as refusal:
         sides = (side for step in steps for side in ((step.old_text, ""), ("", step.content)))
-        asked = [_event(store, *side) for side in sides if any(side)]
+        asked = [_entry_event(store, *side) for side in sides if any(side)]
         return Replay(Differences(asked, (), ()), refusal)
     events = [
-        *(_event(store, text, "") for text in old if text not in new and text not in rewordings.values()),
-        *(_event(store, rewordings.get(text, ""), text) for text in new if text not in old),
+        *(
+            _entry_event(store, text, "")
+            for text in old
+            if text not in new and text not in rewordings.values()
+        ),
+        *(_entry_event(store, rewordings.get(text, ""), text) for text in new if text not in old),
     ]
     pinned = {Place(pin.path, pin.text) for pin in pins.read_all(workspace)}
     found = inbox_items.shrink_risks([(store.file_name, hermes.size(old), hermes.size(new))])
@@ -77,15 +89,18 @@ def replay_memory_write(workspace: Workspace, payload: Payload, edited: Mapping[
     if action == "add" and new == old:
         return Replay(Differences((), (), ()), Plan())
     plan = Plan([Edit(store.path, base, hermes.join(new).encode())], rewordings=rewordings)
-    objections = _objections(store, action, steps, (base or b"").decode(), new)
+    objections = _memory_objections(store, action, steps, (base or b"").decode(), new)
     return Replay(Differences(events, (), ()), next(objections, plan), found)
 
 
 def memory_drafts(workspace: Workspace, payload: Payload) -> list[Draft]:
-    """If a step finds no single entry, the words that it looks for can be edited too."""
+    """Return the texts to edit.
+
+    If a step finds no single entry, the words that it looks for are among them.
+    """
     is_lost = isinstance(replay_memory_write(workspace, payload).plan, NotFound | Ambiguous)
     found = []
-    for number, step in enumerate(_steps(payload, {})):
+    for number, step in enumerate(_memory_steps(payload, {})):
         if is_lost and step.action != "add":
             found.append(Draft(f"old-{number}", msg("Words from the entry to change"), step.old_text))
         if step.action != "remove":
@@ -94,18 +109,18 @@ def memory_drafts(workspace: Workspace, payload: Payload) -> list[Draft]:
 
 
 def is_memory_write_editable(payload: Payload) -> bool:
-    return any(step.action != "remove" for step in _steps(payload, {}))
+    return any(step.action != "remove" for step in _memory_steps(payload, {}))
 
 
-def _target(payload: Payload) -> str:
+def _target_store(payload: Payload) -> str:
     return "user" if payload.get("target") == "user" else "memory"
 
 
-def _steps(payload: Payload, edited: Mapping[str, str]) -> list[_Step]:
+def _memory_steps(payload: Payload, edited: Mapping[str, str]) -> list[_MemoryStep]:
     calls = (payload.get("operations") or []) if payload.get("action") == "batch" else [payload]
     steps = []
     for number, call in enumerate(calls):
-        step = _Step(*((call.get(key) or "").strip() for key in ("action", "old_text", "content")))
+        step = _MemoryStep(*((call.get(key) or "").strip() for key in ("action", "old_text", "content")))
         if f"old-{number}" in edited:
             step = replace(step, old_text=memory_service.clean_text(edited[f"old-{number}"]))
         if f"new-{number}" in edited:
@@ -114,18 +129,18 @@ def _steps(payload: Payload, edited: Mapping[str, str]) -> list[_Step]:
     return steps
 
 
-def _apply_steps(old: Sequence[str], steps: Sequence[_Step]) -> tuple[list[str], dict[str, str]]:
-    """The entries afterwards, and for each new wording the entry that it replaces."""
+def _apply_steps(old: Sequence[str], steps: Sequence[_MemoryStep]) -> tuple[list[str], dict[str, str]]:
+    """Return the entries afterwards, and for each new wording the entry that it replaces."""
     new, rewordings = list(old), dict[str, str]()
     for step in steps:
         if step.action == "add" and step.content:
             new += [] if step.content in new else [step.content]
         elif step.action == "replace" and step.old_text and step.content:
-            text = _select(new, step.old_text)
+            text = _select_entry(new, step.old_text)
             new[new.index(text)] = step.content
             rewordings[step.content] = rewordings.pop(text, text)
         elif step.action == "remove" and step.old_text:
-            new.remove(_select(new, step.old_text))
+            new.remove(_select_entry(new, step.old_text))
         else:
             raise malformed()
     if not steps:
@@ -133,7 +148,7 @@ def _apply_steps(old: Sequence[str], steps: Sequence[_Step]) -> tuple[list[str],
     return new, {now: was for now, was in rewordings.items() if now in new and now not in old and was in old}
 
 
-def _select(entries: Sequence[str], words: str) -> str:
+def _select_entry(entries: Sequence[str], words: str) -> str:
     found = {entry for entry in entries if words in entry}
     if not found:
         raise NotFound(msg("The text to replace is no longer there. Edit the change, or reject it."))
@@ -142,9 +157,10 @@ def _select(entries: Sequence[str], words: str) -> str:
     return found.pop()
 
 
-def _objections(
-    store: Store, action: object, steps: Sequence[_Step], before: str, new: Sequence[str]
+def _memory_objections(
+    store: Store, action: object, steps: Sequence[_MemoryStep], before: str, new: Sequence[str]
 ) -> Iterator[Refusal]:
+    """Yield the reasons for which Hermes would refuse the write."""
     limit = store.limit or 0
     for threat in (threat for step in steps for threat in threats.scan(step.content, LATEST)):
         yield Invalid(msg("Hermes refuses to save this text. %(reason)s", reason=threat.reason))
@@ -167,16 +183,8 @@ def _objections(
         yield OverLimit(message, excess=excess, limit=limit, path=store.path)
 
 
-def _event(store: Store, old: str, new: str) -> EntryEvent:
+def _entry_event(store: Store, old: str, new: str) -> EntryEvent:
     return EntryEvent("", Place(store.path, old) if old else None, Place(store.path, new) if new else None)
-
-
-_LOOSE = Risk(
-    "loose_match",
-    40,
-    msg("Loose match"),
-    msg("The text to replace is not there word for word, so the nearest passage is replaced. Check which."),
-)
 
 
 def summarise_skill_write(payload: Payload, who: Message) -> Message:
@@ -193,36 +201,42 @@ def is_skill_write_editable(payload: Payload) -> bool:
 
 
 def replay_skill_write(workspace: Workspace, payload: Payload, edited: Mapping[str, str] = {}) -> Replay:
+    """Work out the write's effect on today's files. `edited` holds the user's version of `skill_drafts`."""
     try:
-        edits, found = _edited(workspace, payload, edited) if edited else _replay(workspace, payload)
+        edits, found = (
+            _user_skill_edits(workspace, payload, edited) if edited else _skill_edits(workspace, payload)
+        )
     except Refusal as refusal:
-        return Replay(_as_asked(payload), refusal)
+        return Replay(_requested_differences(payload), refusal)
     shown = [edit for edit in edits if edit.base != edit.data and not edit.path.endswith("/.usage.json")]
     sizes = [(e.path, len(as_text(e.base or b"") or ""), len(e.data.decode())) for e in shown if e.data]
     return Replay(
         Differences((), (), [_difference(edit) for edit in shown]),
-        _objection(workspace, payload, shown) or Plan(edits),
+        _skill_objection(workspace, payload, shown) or Plan(edits),
         [*found, *inbox_items.shrink_risks(sizes)],
         partial(usage.record_approval, workspace, payload["name"], payload["action"]),
     )
 
 
 def skill_drafts(workspace: Workspace, payload: Payload) -> list[Draft]:
-    """The whole file as it would be; for a patch that no longer applies, as it is. The key is its version."""
-    path = _path(workspace, payload)
+    """Return the whole file as it would be or, for a patch that no longer applies, as it is.
+
+    The key is its version.
+    """
+    path = _skill_file_path(workspace, payload)
     data = base = workspace.ledger.read(path)
     with suppress(Refusal):
-        data = _replay(workspace, payload)[0][0].data
+        data = _skill_edits(workspace, payload)[0][0].data
     if as_text(base or b"") is None:
         raise service.not_text(path)
     return [Draft(f"file-{workspace.ledger.remember(base)}", path, for_editor(data or b""))]
 
 
-def _replay(workspace: Workspace, payload: Payload) -> tuple[Sequence[Edit], list[Risk]]:
+def _skill_edits(workspace: Workspace, payload: Payload) -> tuple[Sequence[Edit], list[Risk]]:
     action = payload.get("action")
     if action == "delete":
-        return _deletion(workspace, payload), []
-    path = _path(workspace, payload)
+        return _deletion_edits(workspace, payload), []
+    path = _skill_file_path(workspace, payload)
     base = workspace.ledger.read(path)
     if action in ("patch", "remove_file") and base is None:
         raise NotFound(msg("%(path)s is no longer there. Reject this change.", path=path))
@@ -233,25 +247,25 @@ def _replay(workspace: Workspace, payload: Payload) -> tuple[Sequence[Edit], lis
             raise service.not_text(path)
         old, new = payload.get("old_string") or "", payload["new_string"]
         patched = patching.patch(unix_newlines(text), old, new, everywhere=bool(payload.get("replace_all")))
-        return [Edit(path, base, patched.text.encode())], [] if patched.is_exact else [_LOOSE]
+        return [Edit(path, base, patched.text.encode())], [] if patched.is_exact else [_LOOSE_MATCH]
     content = payload.get("file_content" if action == "write_file" else "content")
     if action not in ("create", "edit", "write_file") or content is None:
         raise malformed()
     return [Edit(path, base, content.encode())], []
 
 
-def _edited(
+def _user_skill_edits(
     workspace: Workspace, payload: Payload, edited: Mapping[str, str]
 ) -> tuple[list[Edit], list[Risk]]:
     key, text = next(iter(edited.items()))
-    path, base = _path(workspace, payload), workspace.ledger.recall(key.removeprefix("file-"))
+    path, base = _skill_file_path(workspace, payload), workspace.ledger.recall(key.removeprefix("file-"))
     if as_text(base or b"") is None:
         raise service.not_text(path)
     return [Edit(path, base, from_editor(text, base))], []
 
 
-def _path(workspace: Workspace, payload: Payload) -> str:
-    """The one file that the write is about."""
+def _skill_file_path(workspace: Workspace, payload: Payload) -> str:
+    """Return the one file that the write is about."""
     action, name = payload.get("action"), payload.get("name") or ""
     if action == "create":
         category = payload.get("category") or ""
@@ -264,11 +278,11 @@ def _path(workspace: Workspace, payload: Payload) -> str:
     file = PurePosixPath(layout.MAIN if action == "edit" else given)
     if str(file) != layout.MAIN and (len(file.parts) < 2 or file.parts[0] not in layout.SUPPORT_FOLDERS):
         raise malformed()
-    return files.target(_skill(workspace, name), str(file))
+    return files.target(_find_skill(workspace, name), str(file))
 
 
-def _skill(workspace: Workspace, name: str) -> Skill:
-    """Hermes goes by the folder's name here."""
+def _find_skill(workspace: Workspace, name: str) -> Skill:
+    """Find a skill by its folder's name, as Hermes does here."""
     found = [s for s in library.load(workspace).live if s.folder_name == name and not s.is_flat]
     if not found:
         raise NotFound(
@@ -283,11 +297,11 @@ def _skill(workspace: Workspace, name: str) -> Skill:
     return found[0]
 
 
-def _deletion(workspace: Workspace, payload: Payload) -> list[Edit]:
-    skill = _skill(workspace, payload.get("name") or "")
+def _deletion_edits(workspace: Workspace, payload: Payload) -> list[Edit]:
+    skill = _find_skill(workspace, payload.get("name") or "")
     if skill.usage.pinned:
         raise Conflict(msg("The skill %(name)s is pinned. Unpin it first, or reject this.", name=skill.name))
-    if (heir := (payload.get("absorbed_into") or "").strip()) and _skill(workspace, heir) == skill:
+    if (heir := (payload.get("absorbed_into") or "").strip()) and _find_skill(workspace, heir) == skill:
         raise malformed()
     return [
         *service.remove(workspace, [skill]).edits,
@@ -295,7 +309,8 @@ def _deletion(workspace: Workspace, payload: Payload) -> list[Edit]:
     ]
 
 
-def _objection(workspace: Workspace, payload: Payload, edits: Sequence[Edit]) -> Refusal | None:
+def _skill_objection(workspace: Workspace, payload: Payload, edits: Sequence[Edit]) -> Refusal | None:
+    """Return the reason for which Hermes would refuse the write, or None."""
     for path, text in ((edit.path, edit.data.decode()) for edit in edits if edit.data is not None):
         if len(text) > layout.MAX_MAIN_CHARS:
             limit = f"{layout.MAX_MAIN_CHARS:,}"
@@ -321,7 +336,8 @@ def _difference(edit: Edit) -> FileDifference:
     return FileDifference(edit.path, status, lambda: (edit.base, edit.data))
 
 
-def _as_asked(payload: Payload) -> Differences:
+def _requested_differences(payload: Payload) -> Differences:
+    """Show what the write asks for, when it no longer applies."""
     old = payload.get("old_string") or ""
     new = payload.get("new_string") or payload.get("content") or payload.get("file_content") or ""
     name = f"{payload.get('name') or ''}/{payload.get('file_path') or layout.MAIN}"[:300]

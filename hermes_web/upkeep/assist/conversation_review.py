@@ -1,4 +1,4 @@
-"""What the agent failed to keep from a conversation: facts about the user, and procedures."""
+"""Asking the model which facts and procedures the agent failed to keep from a conversation."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from hermes_web.errors import Invalid, Refusal
 from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg
 from hermes_web.text import pairs, words
-from hermes_web.upkeep.assist import dialogue, drafting, proposals, vetting
-from hermes_web.upkeep.assist.dialogue import Dialogue, Script
+from hermes_web.upkeep.assist import drafting, proposals, vetting
+from hermes_web.upkeep.assist.dialogue import Dialogue, Script, clip, write_script
 from hermes_web.upkeep.assist.drafting import Procedure, name_from
 from hermes_web.upkeep.assist.proposals import Proposal, ReviewResult
 from hermes_web.upkeep.assist.tasks import Asker, Task
@@ -18,8 +18,8 @@ from memory import queries
 from skills import library
 from skills.skill import Skill
 
-MOST_FACTS = 8
-_MOST_SKILLS = 8
+MAX_FACTS = 8
+_MAX_SKILLS = 8
 _CONFIDENCE = "Confidence runs from 0 to 100. Write in the user's language."
 _FACT = object_of(message=NUMBER, quote=TEXT, text=TEXT, store=one_of("user", "memory"), confidence=NUMBER)
 _PROCEDURE = object_of(
@@ -45,7 +45,7 @@ _REVIEW = Question(
     f"Procedures: a way of doing a task that will come up again. {_HOW} If a listed skill covers the task, "
     f"give its name, and only what it lacks. {_CONFIDENCE}",
     "",
-    object_of(facts=list_of(_FACT, MOST_FACTS), procedures=list_of(_PROCEDURE, 2)),
+    object_of(facts=list_of(_FACT, MAX_FACTS), procedures=list_of(_PROCEDURE, 2)),
 )
 _DRAFT = Question(
     f"Turn the task that the agent did in this conversation into a reusable skill. {_HOW} {_CONFIDENCE}",
@@ -54,78 +54,88 @@ _DRAFT = Question(
 )
 
 
-def prepare_review(asker: Asker, talk: Dialogue) -> Task[ReviewResult]:
+def prepare_review(asker: Asker, dialogue: Dialogue) -> Task[ReviewResult]:
+    """Prepare to ask for the facts and procedures that memory and the related skills lack."""
     entries = [
         entry.text
         for file in queries.read_all(asker.workspace)
         if not file.store.is_shelf
         for entry in file.entries
     ]
-    share, skills = asker.room(_REVIEW) // 6, _related(asker, talk)
-    listed = "".join(
-        f"- {skill.name}: {dialogue.clip(asker.mask(skill.description), 120)}\n" for skill in skills
-    )
-    known = "".join(f"- {dialogue.clip(asker.mask(text), 200)}\n" for text in entries)
+    share, skills = asker.room(_REVIEW) // 6, _related_skills(asker, dialogue)
+    listed = "".join(f"- {skill.name}: {clip(asker.mask(skill.description), 120)}\n" for skill in skills)
+    known = "".join(f"- {clip(asker.mask(text), 200)}\n" for text in entries)
     context = f"Already in memory:\n{known[:share]}\nSkills:\n{listed[: share // 2]}\n"
     with suppress(Refusal, IndexError):
         text = asker.mask(proposals.main_text(asker.workspace, skills[0]))
         context += f"The text of {skills[0].name}:\n{text[:share]}\n\n"
     context += "The conversation:\n"
-    written = _script(asker, talk, asker.room(_REVIEW) - len(context))
+    script = _write_script(asker, dialogue, asker.room(_REVIEW) - len(context))
 
     def conclude(answers: Sequence[Answer]) -> ReviewResult:
         outcome = ReviewResult()
-        for fact in answers[0].records("facts")[:MOST_FACTS]:
+        for fact in answers[0].records("facts")[:MAX_FACTS]:
             _consider_fact(
-                asker, talk, written, fact, [*entries, *(p.text for p in outcome.proposals)], outcome
+                asker, dialogue, script, fact, [*entries, *(p.text for p in outcome.proposals)], outcome
             )
         for found in answers[0].records("procedures")[:2]:
-            _consider_procedure(asker, talk, written, found, skills, outcome)
+            _consider_procedure(asker, dialogue, script, found, skills, outcome)
         return outcome
 
-    return Task(asker, [replace(_REVIEW, material=context + written.text)], conclude, written.notes)
+    return Task(asker, [replace(_REVIEW, material=context + script.text)], conclude, script.notes)
 
 
-def prepare_draft(asker: Asker, talk: Dialogue) -> Task[ReviewResult]:
-    written = _script(asker, talk, asker.room(_DRAFT))
+def prepare_draft(asker: Asker, dialogue: Dialogue) -> Task[ReviewResult]:
+    """Prepare to ask for a skill made from the conversation."""
+    script = _write_script(asker, dialogue, asker.room(_DRAFT))
 
     def conclude(answers: Sequence[Answer]) -> ReviewResult:
-        _consider_procedure(asker, talk, written, answers[0], [], outcome := ReviewResult())
+        _consider_procedure(asker, dialogue, script, answers[0], [], outcome := ReviewResult())
         return outcome
 
-    return Task(asker, [replace(_DRAFT, material=written.text)], conclude, written.notes)
+    return Task(asker, [replace(_DRAFT, material=script.text)], conclude, script.notes)
 
 
-def _script(asker: Asker, talk: Dialogue, room: int) -> Script:
-    if not talk.turns:
+def _write_script(asker: Asker, dialogue: Dialogue, room: int) -> Script:
+    if not dialogue.turns:
         raise Invalid(msg("This conversation has no messages."))
-    return dialogue.write_script(talk, asker.mask, room)
+    return write_script(dialogue, asker.mask, room)
 
 
-def _related(asker: Asker, talk: Dialogue) -> list[Skill]:
-    """Those that the agent read, and then those that share the most words with the user's requests."""
+def _related_skills(asker: Asker, dialogue: Dialogue) -> list[Skill]:
+    """Return the skills that the agent read, then those that share most words with the requests."""
     used, subject = (
-        talk.skills("skill_view"),
-        words.topics(" ".join(r.text[:500] for r in talk.requests[:40])),
+        dialogue.skills("skill_view"),
+        words.topics(" ".join(r.text[:500] for r in dialogue.requests[:40])),
     )
 
     def rank(skill: Skill) -> int:
         return 100 * (skill.name in used) + len(subject & words.topics(f"{skill.name} {skill.description}"))
 
     found = [skill for skill in library.load(asker.workspace).live if skill.is_versioned and rank(skill)]
-    return sorted(found, key=rank, reverse=True)[:_MOST_SKILLS]
+    return sorted(found, key=rank, reverse=True)[:_MAX_SKILLS]
 
 
 def _consider_fact(
-    asker: Asker, talk: Dialogue, written: Script, fact: Answer, entries: Sequence[str], outcome: ReviewResult
+    asker: Asker,
+    dialogue: Dialogue,
+    script: Script,
+    fact: Answer,
+    entries: Sequence[str],
+    outcome: ReviewResult,
 ) -> None:
-    """Only the user's own words count as evidence: a web page in a tool's result does not."""
+    """Propose a fact if it passes vetting.
+
+    Only the user's own words count as evidence: a web page in a tool's result does not.
+    """
     text, quote = fact.text("text"), fact.line("quote")
-    objection = vetting.of_fact(text, quote, written.by_user.get(fact.number("message") or 0, ""))
+    objection = vetting.of_fact(text, quote, script.by_user.get(fact.number("message") or 0, ""))
     if not objection and _is_known(text, entries):
         objection = "known"
     store = "memory" if fact.text("store") == "memory" else "user"
-    found = _signed(Proposal("entry", store, text, reason=f"“{asker.mask(quote)}”"), asker, talk, fact)
+    found = _with_source(
+        Proposal("entry", store, text, reason=f"“{asker.mask(quote)}”"), asker, dialogue, fact
+    )
     outcome.consider(asker.workspace, found, asker.threshold, objection)
 
 
@@ -141,12 +151,13 @@ def _is_known(text: str, entries: Sequence[str]) -> bool:
 
 def _consider_procedure(
     asker: Asker,
-    talk: Dialogue,
-    written: Script,
+    dialogue: Dialogue,
+    script: Script,
     answer: Answer,
     skills: Sequence[Skill],
     outcome: ReviewResult,
 ) -> None:
+    """Propose a procedure if it passes vetting: as a patch to the skill that it names, or as a new skill."""
     steps, pitfalls = (
         [re.sub(r"^(?:\d+[.)、]|[-*]) +", "", text) for text in answer.texts(key)]
         for key in ("steps", "pitfalls")
@@ -159,7 +170,7 @@ def _consider_procedure(
         steps,
         pitfalls,
         answer.text("verification"),
-        talk.is_chinese,
+        dialogue.is_chinese,
     )
     try:
         if skill := next((skill for skill in skills if name in (skill.name, skill.path)), None):
@@ -173,11 +184,13 @@ def _consider_procedure(
         outcome.left_out["invalid"] += 1
         return
     objection = (
-        "invalid" if not skill and not steps else vetting.of_skill_text(made.text, written.own, written.text)
+        "invalid" if not skill and not steps else vetting.of_skill_text(made.text, script.own, script.text)
     )
-    outcome.consider(asker.workspace, _signed(made, asker, talk, answer), asker.threshold, objection)
+    outcome.consider(asker.workspace, _with_source(made, asker, dialogue, answer), asker.threshold, objection)
 
 
-def _signed(made: Proposal, asker: Asker, talk: Dialogue, answer: Answer) -> Proposal:
+def _with_source(made: Proposal, asker: Asker, dialogue: Dialogue, answer: Answer) -> Proposal:
     confidence = answer.percent("confidence")
-    return replace(made, model=asker.endpoint.model, confidence=confidence, session_id=talk.conversation.id)
+    return replace(
+        made, model=asker.endpoint.model, confidence=confidence, session_id=dialogue.conversation.id
+    )

@@ -1,4 +1,4 @@
-"""A conversation as turns: what the user asked, what the agent said, and the calls that it made."""
+"""A conversation as turns (requests, answers and tool calls), and as a masked script for the model."""
 
 import json
 import re
@@ -19,9 +19,17 @@ from sessions.queries import Conversation
 
 KEPT_CHARS = 20_000
 """Of each message. Whatever is shown or sent is cut far shorter, after masking."""
-BOOKKEEPING = ("memory", "todo", "clarify", "session_search", "skills_list", "skill_view", "skill_manage")
+BOOKKEEPING_TOOLS = (
+    "memory",
+    "todo",
+    "clarify",
+    "session_search",
+    "skills_list",
+    "skill_view",
+    "skill_manage",
+)
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
-_FROM_HERMES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
+_HERMES_PREFIXES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
 _CORRECTION = re.compile(
     r"^(?:no|nope|wrong|stop|wait|actually)[,.!:]|^not (?:that|like|this)\b|"
     r"\b(?:that'?s|that is|this is) (?:wrong|not (?:right|what|it|correct))"
@@ -29,6 +37,9 @@ _CORRECTION = re.compile(
     r"|\bwrong (?:file|folder|branch|one|port|server)\b|\buse \S+(?: \S+)?(?: instead|, not)\b"
     r"|^(?:不对|不是|错了|不行|唔系|唔啱)|[搞弄写用]错|我说的是|我说过|我的意思是|你忘了|你漏了|而不是|应该用"
 )
+# The longest that a message may be, tried in turn. Tool output gets a quarter of it.
+_MESSAGE_LENGTHS = (4000, 2000, 1000, 500, 240)
+MAX_LINES = 2000
 
 
 @dataclass(frozen=True)
@@ -54,12 +65,14 @@ class Call:
 
     @cached_property
     def output(self) -> str:
-        return _TERMINAL_CODES.sub("", shortened(self.result, KEPT_CHARS // 4))
+        return _TERMINAL_CODES.sub("", shorten(self.result, KEPT_CHARS // 4))
 
     def argument(self, *names: str) -> str:
+        """Return the first of these arguments that is text, stripped."""
         return self.verbatim(*names).strip()
 
     def verbatim(self, *names: str) -> str:
+        """Return the first of these arguments that is text, with its white space."""
         arguments = self.call.arguments if isinstance(self.call.arguments, dict) else {}
         return well_formed(
             next((value for name in names if isinstance(value := arguments.get(name), str)), "")
@@ -87,8 +100,8 @@ class Dialogue:
 
     @property
     def work(self) -> list[Call]:
-        """The calls, without those in which the agent keeps its own notes."""
-        return [call for call in self.calls if call.tool not in BOOKKEEPING]
+        """Return the calls, without those in which the agent keeps its own notes."""
+        return [call for call in self.calls if call.tool not in BOOKKEEPING_TOOLS]
 
     @property
     def requests(self) -> list[Utterance]:
@@ -96,14 +109,17 @@ class Dialogue:
 
     @property
     def corrections(self) -> list[Utterance]:
-        """By their wording, so some are missed. An opening message corrects nothing."""
+        """Return the requests that are worded as corrections, so some are missed.
+
+        An opening message corrects nothing.
+        """
         return [
             said for said in self.requests[1:] if _CORRECTION.search(fold(said.text[:500]).replace("’", "'"))
         ]
 
     @property
     def recoveries(self) -> list[tuple[Call, Call]]:
-        """Each failed call after which the same tool worked, with the call that is most like it."""
+        """Pair each failed call with the most similar call of the same tool that worked soon after."""
         work = self.work
         later = (
             (call, [c for c in work[at + 1 : at + 11] if c.worked and c.tool == call.tool])
@@ -111,7 +127,7 @@ class Dialogue:
             if call.worked is False
         )
         return [
-            (failed, max(calls, key=lambda c: len(_words(c) & _words(failed))))
+            (failed, max(calls, key=lambda c: len(_call_words(c) & _call_words(failed))))
             for failed, calls in later
             if calls
         ]
@@ -122,23 +138,23 @@ class Dialogue:
         return 6 * len(re.findall(f"[{UNSPACED}]", said)) > len(said)
 
     def skills(self, tool: str) -> list[str]:
-        """The names of those that it read with `skill_view`, or wrote with `skill_manage`."""
+        """Return the names of the skills that it read with `skill_view`, or wrote with `skill_manage`."""
         names = (call.argument("name") for call in self.calls if call.tool == tool and call.worked)
         return list(dict.fromkeys(filter(None, names)))
 
 
 def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
-    """Without what the user took back, and what Hermes put in."""
+    """Read a conversation, without what the user took back and what Hermes put in."""
     turns, waiting, lead = [Turn(None)], dict[str, Call](), ""
-    for message in _spoken(workspace, conversation):
-        text = shortened(message.content.strip())
+    for message in _kept_messages(workspace, conversation):
+        text = shorten(message.content.strip())
         if message.role == "user":
             turns.append(
-                Turn(Utterance(message.id, text) if text and not text.startswith(_FROM_HERMES) else None)
+                Turn(Utterance(message.id, text) if text and not text.startswith(_HERMES_PREFIXES) else None)
             )
             lead = ""
         elif message.role == "tool" and (made := waiting.pop(message.call_id, None)):
-            made.result, made.worked = message.body, _worked(message.content)
+            made.result, made.worked = message.body, _is_success(message.content)
         elif message.role == "assistant":
             turns[-1].events += [Utterance(message.id, text)] if text else []
             lead = text or lead
@@ -148,32 +164,30 @@ def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
     return Dialogue(conversation, [turn for turn in turns if turn.request or turn.events])
 
 
-def shortened(text: str, most: int = KEPT_CHARS) -> str:
-    """Its start and its end, where the outcome is. A secret is masked before a cut can halve it."""
+def shorten(text: str, most: int = KEPT_CHARS) -> str:
+    """Keep the start of a long text and its end, where the outcome is.
+
+    A secret is masked before a cut can halve it.
+    """
     if len(text) <= most:
         return text
     return f"{masked_part(text, 0, most // 2)}…\n…{masked_part(text, len(text) - most // 2, len(text))}"
 
 
-def _spoken(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:
+def _kept_messages(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:
     messages = transcript.read_whole(workspace, conversation)
     return (message for message in messages if message.state != "undone" and not message.is_summary)
 
 
-def _worked(result: str) -> bool:
+def _is_success(result: str) -> bool:
     with suppress(ValueError, RecursionError):
         if isinstance(answer := json.JSONDecoder().raw_decode(result)[0], dict):
             return not (answer.get("error") or answer.get("success") is False or answer.get("exit_code"))
     return not result.startswith("Error")
 
 
-def _words(call: Call) -> set[str]:
+def _call_words(call: Call) -> set[str]:
     return set(call.call.text[:2000].split())
-
-
-# The longest that a message may be, tried in turn. Tool output gets a quarter of it.
-_LENGTHS = (4000, 2000, 1000, 500, 240)
-MOST_LINES = 2000
 
 
 class _Line(NamedTuple):
@@ -200,17 +214,25 @@ class Script:
 
 
 def write_script(dialogue: Dialogue, mask: Mask, room: int) -> Script:
-    """Long messages are shortened first. Then calls go, and then messages, from the middle outwards."""
+    """Write the dialogue out in `room` characters.
+
+    Long messages are shortened first. Then calls go, and then messages, from the middle outwards.
+    """
     events = [
         (speaker, event)
         for turn in dialogue.turns
         for speaker, event in [("user", turn.request), *(("agent", event) for event in turn.events)]
         if event
     ]
-    ends = events if len(events) <= MOST_LINES else events[: MOST_LINES // 2] + events[-MOST_LINES // 2 :]
-    lines = [_of_call(e, mask) if isinstance(e, Call) else _Line(e.id, who, mask(e.text)) for who, e in ends]
-    length = next((n for n in _LENGTHS if sum(len(line.written(n)) for line in lines) <= room), _LENGTHS[-1])
-    kept = [lines[at] for at in sorted(_fitting(lines, length, room))]
+    ends = events if len(events) <= MAX_LINES else events[: MAX_LINES // 2] + events[-MAX_LINES // 2 :]
+    lines = [
+        _call_line(e, mask) if isinstance(e, Call) else _Line(e.id, who, mask(e.text)) for who, e in ends
+    ]
+    length = next(
+        (n for n in _MESSAGE_LENGTHS if sum(len(line.written(n)) for line in lines) <= room),
+        _MESSAGE_LENGTHS[-1],
+    )
+    kept = [lines[at] for at in sorted(_lines_that_fit(lines, length, room))]
     note = msg(
         "“%(title)s” is too long for the size budget: %(kept)s of its %(total)s messages and calls are sent.",
         title=dialogue.conversation.title,
@@ -227,18 +249,18 @@ def write_script(dialogue: Dialogue, mask: Mask, room: int) -> Script:
 
 
 def clip(text: str, length: int) -> str:
-    """On one line. `text` must be masked already."""
+    """Put the text on one line and cut it to `length`. It must be masked already."""
     line = " ".join(text.split())
     return line if len(line) <= length else f"{line[: length - 1].rstrip()}…"
 
 
-def _of_call(call: Call, mask: Mask) -> _Line:
+def _call_line(call: Call, mask: Mask) -> _Line:
     outcome = {True: "ok", False: "FAILED", None: "no result"}[call.worked]
     text = call.argument("command") or call.call.text
-    return _Line(call.id, f"tool {clip(call.tool, 60)} ({outcome})", mask(shortened(text)), mask(call.output))
+    return _Line(call.id, f"tool {clip(call.tool, 60)} ({outcome})", mask(shorten(text)), mask(call.output))
 
 
-def _fitting(lines: Sequence[_Line], length: int, room: int) -> Iterator[int]:
+def _lines_that_fit(lines: Sequence[_Line], length: int, room: int) -> Iterator[int]:
     def rank(at: int) -> tuple[bool, int]:
         return lines[at].speaker.startswith("tool"), min(at, len(lines) - 1 - at)
 

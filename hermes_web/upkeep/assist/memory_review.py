@@ -15,7 +15,7 @@ from hermes_web.upkeep.tidy import rules
 from hermes_web.upkeep.tidy.rules import Opinion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 
-MOST_ENTRIES = 60
+MAX_ENTRIES = 60
 MOST_PAIRS = 20
 _PER_QUESTION = 20
 _KEEP = "Keep to the language of the text, and keep every number, name, path and negation exactly."
@@ -52,21 +52,26 @@ class _Batch(NamedTuple):
 
 
 def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
-    """It stores the opinions, and returns what it left out. An entry with a secret is not sent at all."""
-    free = {item.id for item in survey.items if asker.mask(item.text) == item.text and not item.entry.hidden}
+    """Prepare a task that stores the model's opinions and returns what it left out.
+
+    An entry with a secret is not sent at all.
+    """
+    sendable = {
+        item.id for item in survey.items if asker.mask(item.text) == item.text and not item.entry.hidden
+    }
     singles = [
         [item]
         for item in sorted(survey.items, key=lambda item: -item.cost)
-        if item.id in free and not item.pinned
+        if item.id in sendable and not item.pinned
     ]
     alike = [
         found.items
         for found in rules.find_suggestions(survey).open
-        if len(found.items) == 2 and {item.id for item in found.items} <= free
+        if len(found.items) == 2 and {item.id for item in found.items} <= sendable
         if not any(option.lossless for option in found.options)
     ]
     batches = [
-        *_batches(asker, _ENTRIES, singles[:MOST_ENTRIES]),
+        *_batches(asker, _ENTRIES, singles[:MAX_ENTRIES]),
         *_batches(asker, PAIRS, alike[:MOST_PAIRS]),
     ]
     if not batches:
@@ -77,7 +82,9 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
     def conclude(answers: Sequence[Answer]) -> Counter[str]:
         left_out: Counter[str] = Counter()
         found = [
-            o for batch, answer in zip(batches, answers, strict=True) for o in _read(batch, answer, left_out)
+            o
+            for batch, answer in zip(batches, answers, strict=True)
+            for o in _read_opinions(batch, answer, left_out)
         ]
         rules.save_opinions(asker.workspace, found)
         return left_out + Counter(unsure=sum(opinion.confidence < asker.threshold for opinion in found))
@@ -94,6 +101,8 @@ def written(number: int, texts: Sequence[str]) -> str:
 
 
 def _batches(asker: Asker, question: Question, groups: Sequence[_Group]) -> list[_Batch]:
+    """Spread the groups over as many questions as the size budget needs."""
+
     def size(group: _Group) -> int:
         return len(written(_PER_QUESTION, [item.text for item in group]))
 
@@ -109,34 +118,34 @@ def _material(groups: Sequence[_Group]) -> str:
     return "".join(written(number, [item.text for item in group]) for number, group in enumerate(groups, 1))
 
 
-def _read(batch: _Batch, answer: Answer, left_out: Counter[str]) -> Iterator[Opinion]:
+def _read_opinions(batch: _Batch, answer: Answer, left_out: Counter[str]) -> Iterator[Opinion]:
     waiting = dict(enumerate(batch.groups, 1))
-    for said in answer.records("pairs" if len(batch.groups[0]) == 2 else "entries"):
-        group, confidence = waiting.pop(said.number("number") or 0, None), said.percent("confidence")
+    for reply in answer.records("pairs" if len(batch.groups[0]) == 2 else "entries"):
+        group, confidence = waiting.pop(reply.number("number") or 0, None), reply.percent("confidence")
         if group is None or confidence is None:
             left_out["invalid"] += 1
         elif len(group) == 2:
-            yield from _of_pair(group, said, confidence, left_out)
+            yield from _pair_opinions(group, reply, confidence, left_out)
         else:
-            yield from _of_entry(group[0], said, confidence, left_out)
+            yield from _entry_opinions(group[0], reply, confidence, left_out)
 
 
-def _of_entry(item: Item, said: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
-    if (score := said.percent("importance")) is not None:
+def _entry_opinions(item: Item, reply: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
+    if (score := reply.percent("importance")) is not None:
         yield Opinion("score", [item.id], confidence, score=score)
-    if (text := said.text("shorter")) and text != item.text:
+    if (text := reply.text("shorter")) and text != item.text:
         if objection := vetting.of_rewording(text, item.text):
             left_out[objection] += 1
         else:
             yield Opinion("shorter", [item.id], confidence, text)
 
 
-def _of_pair(both: _Group, said: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
-    if (verdict := said.text("verdict")) not in rules.VERDICTS:
+def _pair_opinions(both: _Group, reply: Answer, confidence: int, left_out: Counter[str]) -> Iterator[Opinion]:
+    if (verdict := reply.text("verdict")) not in rules.VERDICTS:
         left_out["invalid"] += 1
         return
     texts = [item.text for item in both]
-    merged = said.text("merged") if verdict in ("duplicate", "related") else ""
+    merged = reply.text("merged") if verdict in ("duplicate", "related") else ""
     # Of "use it" and "do not use it", either alone would pass for a merge.
     is_opposed = pairs.compare(pairs.read(texts[0]), pairs.read(texts[1])) is pairs.Relation.NEGATED
     if merged and (objection := "lossy" if is_opposed else vetting.of_rewording(merged, *texts)):

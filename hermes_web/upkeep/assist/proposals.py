@@ -1,4 +1,7 @@
-"""What a model proposed, and the plan that it comes to. The plan is built anew on the files as they are."""
+"""Proposed entries, skills, patches and merges: their plans, their storage and their items in the inbox.
+
+They wait in the data folder, so the agent never reads them. A plan is built anew on the files as they are.
+"""
 
 import hashlib
 import json
@@ -32,6 +35,10 @@ from skills import files, header, library, service
 from skills import service as skills
 from skills.skill import Skill
 
+FORMAT = 1
+_ID = re.compile("proposal-[0-9a-f]{8}")
+_NEW_KEY = "new"
+
 
 @dataclass(frozen=True)
 class Proposal:
@@ -53,7 +60,7 @@ class Proposal:
 
     @property
     def id(self) -> str:
-        """Asking twice does not propose the same thing twice."""
+        """Hash the content, so that asking twice does not propose the same thing twice."""
         parts = json.dumps([self.kind, self.target, self.text, self.old, self.other, self.seen])
         return f"proposal-{hashlib.sha256(parts.encode()).hexdigest()[:8]}"
 
@@ -83,9 +90,12 @@ class Proposal:
 def build_plan(
     workspace: Workspace, proposal: Proposal, text: str | None = None, seen: str | None = None
 ) -> Plan:
-    """`text` is the user's version of `whole_text`, made when the skill was `seen`."""
+    """Plan to apply the proposal.
+
+    `text` is the user's version of `whole_text`, made when the skill was `seen`.
+    """
     if text is None and proposal.kind == "patch":
-        return _patching(workspace, proposal)
+        return _plan_patch(workspace, proposal)
     text = proposal.text if text is None else text
     if proposal.kind == "entry":
         return add_entry(workspace, stores.find(workspace.home, proposal.target), text)
@@ -97,36 +107,39 @@ def build_plan(
         return saved
     other = skill_at(workspace, proposal.other)
     if skills_digest(workspace, [skill, other]) != proposal.seen:
-        raise _outdated(skill.name)
+        raise _outdated_error(skill.name)
     archived = service.archive(workspace, [other])
     edits = [*saved.edits, *carried_over(workspace, skill, other), *archived.edits]
     return replace(saved, edits=edits, moves=archived.moves)
 
 
 def whole_text(workspace: Workspace, proposal: Proposal) -> str:
-    """The entry, or all of SKILL.md as it would be."""
+    """Return the entry, or all of SKILL.md as it would be."""
     if proposal.kind != "patch":
         return proposal.text
-    return _patched(main_text(workspace, skill_at(workspace, proposal.target)), proposal)
+    return _apply_patch(main_text(workspace, skill_at(workspace, proposal.target)), proposal)
 
 
-def _patching(workspace: Workspace, proposal: Proposal) -> Plan:
-    """The file is read once: what the agent wrote before a second reading would be taken back."""
+def _plan_patch(workspace: Workspace, proposal: Proposal) -> Plan:
+    """Plan a patch from one reading of the file.
+
+    What the agent wrote before a second one would be taken back.
+    """
     skill = skill_at(workspace, proposal.target)
     path, base = files.target(skill, skill.main), _main_data(workspace, skill)
-    return skills.rewrite(path, base, _patched(for_editor(base), proposal))
+    return skills.rewrite(path, base, _apply_patch(for_editor(base), proposal))
 
 
-def _patched(text: str, proposal: Proposal) -> str:
+def _apply_patch(text: str, proposal: Proposal) -> str:
     if not proposal.old:
         return text if proposal.text in text else f"{text.rstrip()}\n\n{proposal.text}\n"
     if text.count(proposal.old) != 1:
-        raise _outdated(proposal.target)
+        raise _outdated_error(proposal.target)
     return text.replace(proposal.old, proposal.text)
 
 
 def carried_over(workspace: Workspace, skill: Skill, other: Skill) -> Iterator[Edit]:
-    """The other skill's supporting files, which the merged text may refer to."""
+    """Copy the other skill's supporting files, which the merged text may refer to."""
     own = files.read_all(workspace, skill)
     for path, content in files.read_all(workspace, other).items():
         if path != other.main and path not in own:
@@ -146,27 +159,27 @@ def _main_data(workspace: Workspace, skill: Skill) -> bytes:
 
 
 def skills_digest(workspace: Workspace, found: Sequence[Skill]) -> str:
+    """Hash the skills' texts, to tell later whether they have changed."""
     return hashlib.sha256("\0".join(main_text(workspace, skill) for skill in found).encode()).hexdigest()[:16]
 
 
 def skill_at(workspace: Workspace, path: str) -> Skill:
+    """Return the skill at this path. Raises `Conflict` if it is gone."""
     if not (skill := library.load(workspace).at(path)):
-        raise _outdated(path)
+        raise _outdated_error(path)
     return skill
 
 
-def _outdated(name: str) -> Conflict:
+def _outdated_error(name: str) -> Conflict:
     return Conflict(
         msg("%(name)s has changed since the model read it. Discard this and ask again.", name=name)
     )
 
 
-FORMAT = 1
-_ID = re.compile("proposal-[0-9a-f]{8}")
-
-
 @dataclass
 class ReviewResult:
+    """The proposals that a review made, and a count of what it left out."""
+
     proposals: list[Proposal] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """By the codes of `vetting.REASONS`. The text is not kept."""
@@ -178,7 +191,7 @@ class ReviewResult:
     def consider(
         self, workspace: Workspace, proposal: Proposal, threshold: int, objection: str | None
     ) -> None:
-        """Keep it for the inbox, unless there is a reason not to."""
+        """Store the proposal for the inbox, or count the reason not to."""
         is_unsure = (proposal.confidence or 0) < threshold
         if objection := objection or ("unsure" if is_unsure else _obstacle(workspace, proposal)):
             self.left_out[objection] += 1
@@ -197,14 +210,15 @@ def keep(workspace: Workspace, proposal: Proposal) -> None:
     replace_file(folder(workspace) / f"{proposal.id}.json", text.encode(errors="replace"))
 
 
-def waiting(workspace: Workspace) -> list[str]:
-    return sorted(file.stem for file in folder(workspace).glob("proposal-*.json") if _read(file))
+def waiting_ids(workspace: Workspace) -> list[str]:
+    return sorted(file.stem for file in folder(workspace).glob("proposal-*.json") if _read_proposal(file))
 
 
-def load(workspace: Workspace, proposal_id: str) -> tuple[Proposal, datetime]:
+def load_proposal(workspace: Workspace, proposal_id: str) -> tuple[Proposal, datetime]:
+    """Return a waiting proposal and the time when it was made."""
     file = folder(workspace) / f"{proposal_id}.json"
     with suppress(OSError):
-        if _ID.fullmatch(proposal_id) and (proposal := _read(file)):
+        if _ID.fullmatch(proposal_id) and (proposal := _read_proposal(file)):
             return proposal, datetime.fromtimestamp(file.stat().st_mtime).astimezone()
     raise NotFound(msg("That proposal no longer waits."))
 
@@ -213,14 +227,17 @@ def discard_proposal(workspace: Workspace, proposal_id: str) -> None:
     (folder(workspace) / f"{proposal_id}.json").unlink(missing_ok=True)
 
 
-def _read(file: Path) -> Proposal | None:
+def _read_proposal(file: Path) -> Proposal | None:
     with suppress(OSError, *json_files.MALFORMED):
         return Proposal(**json_files.decode(FORMAT, file.read_bytes()))
     return None
 
 
 def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:
-    """A full memory is none: the user can make room, and then approve."""
+    """Return why the proposal cannot be applied, or None.
+
+    A full file is no obstacle: the user can make room.
+    """
     try:
         expected = save(workspace, build_plan(workspace, proposal), dry_run=True)
         return None if expected.changes_something else "known"
@@ -230,16 +247,13 @@ def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:
         return None if refusal.code == "over_limit" and proposal.kind == "entry" else "invalid"
 
 
-_NEW = "new"
-
-
 def _inbox_item(workspace: Workspace, item_id: str) -> Item:
-    proposal, time = load(workspace, item_id)
+    proposal, time = load_proposal(workspace, item_id)
     discard = partial(discard_proposal, workspace, item_id)
 
     def edited(texts: Mapping[str, str]) -> Decision:
         key, text = next(iter(texts.items()))
-        plan = build_plan(workspace, proposal, text.replace("\r\n", "\n"), None if key == _NEW else key)
+        plan = build_plan(workspace, proposal, text.replace("\r\n", "\n"), None if key == _NEW_KEY else key)
         return Decision(plan, finish=discard)
 
     return Item(
@@ -255,12 +269,12 @@ def _inbox_item(workspace: Workspace, item_id: str) -> Item:
         },
         partial(examine, workspace, proposal),
         explain(proposal),
-        editor=Editor(lambda: [_draft(workspace, proposal)], edited),
+        editor=Editor(lambda: [_editable_draft(workspace, proposal)], edited),
     )
 
 
 def examine(workspace: Workspace, proposal: Proposal) -> Review:
-    """An entry that does not fit is still shown, with the reason."""
+    """Work out what the proposal would change. An entry that does not fit is still shown, with the reason."""
     found, obstacle = Differences((), (), ()), None
     try:
         plan = build_plan(workspace, proposal)
@@ -272,6 +286,7 @@ def examine(workspace: Workspace, proposal: Proposal) -> Review:
 
 
 def explain(proposal: Proposal) -> Message:
+    """Say who proposed it, and why."""
     if not proposal.model:
         return msg("Drafted without a model, from the steps that worked. Read it before you apply it.")
     return msg(
@@ -282,13 +297,16 @@ def explain(proposal: Proposal) -> Message:
     )
 
 
-def _draft(workspace: Workspace, proposal: Proposal) -> Draft:
-    """The key names the version that is edited, so that what the agent writes meanwhile is merged in."""
-    key = _NEW
+def _editable_draft(workspace: Workspace, proposal: Proposal) -> Draft:
+    """Return the text to edit.
+
+    Its key names the version, so that what the agent writes meanwhile is merged in.
+    """
+    key = _NEW_KEY
     if proposal.kind in ("patch", "merge"):
         skill = skill_at(workspace, proposal.target)
         key = workspace.ledger.remember(files.read(workspace, skill, skill.main))
     return Draft(key, proposal.summary, whole_text(workspace, proposal))
 
 
-INBOX_SOURCE = Source(waiting, _inbox_item)
+INBOX_SOURCE = Source(waiting_ids, _inbox_item)

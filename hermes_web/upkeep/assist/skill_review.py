@@ -1,4 +1,4 @@
-"""A model's patches to one skill, and its merge of two."""
+"""Asking the model for patches to one skill, or for a merge of two."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from hermes_web.upkeep.assist.tasks import Asker, Task
 from skills import files, header
 from skills.skill import Skill
 
-MOST_FINDINGS = 6
+MAX_FINDINGS = 6
 _FINDING = object_of(
     kind=one_of("gap", "unsafe", "verification"), problem=TEXT, old=TEXT, new=TEXT, confidence=NUMBER
 )
@@ -23,7 +23,7 @@ _REVIEW = Question(
     "exactly from the skill, and `new` replaces it. Leave `old` empty to add `new` at the end. Keep to the "
     "skill's language and invent no addresses. Confidence runs from 0 to 100. No findings is a good answer.",
     "",
-    object_of(findings=list_of(_FINDING, MOST_FINDINGS)),
+    object_of(findings=list_of(_FINDING, MAX_FINDINGS)),
 )
 _MERGE = Question(
     "Merge these two skills, sets of instructions for an agent, into one. Keep every command, value and "
@@ -37,28 +37,34 @@ _MERGE = Question(
 
 
 def prepare_review(asker: Asker, skill: Skill) -> Task[ReviewResult]:
-    """Only the body can be patched: the header decides where a skill loads and which variables it gets."""
+    """Prepare to ask for patches to the body.
+
+    The header is left alone: it decides where a skill loads and which variables it gets.
+    """
     body = header.parse(_changeable_text(asker, skill)).body
 
     def conclude(answers: Sequence[Answer]) -> ReviewResult:
         outcome = ReviewResult()
-        for finding in answers[0].records("findings")[:MOST_FINDINGS]:
+        for finding in answers[0].records("findings")[:MAX_FINDINGS]:
             old, new = finding.text("old"), finding.text("new")
             # Only an empty text asks for a deletion, and not a missing one.
             is_patch = (old or new) and isinstance(finding.fields.get("new"), str)
             objection = "invalid" if not is_patch else vetting.of_skill_text(new, body)
             reason = dialogue.clip(asker.mask(finding.text("problem")), 300)
-            patch = _signed(Proposal("patch", skill.path, new, old, reason=reason), asker, finding)
+            patch = _with_source(Proposal("patch", skill.path, new, old, reason=reason), asker, finding)
             outcome.consider(
                 asker.workspace, patch, asker.threshold, "unfounded" if old not in body else objection
             )
         return outcome
 
-    return Task(asker, [replace(_REVIEW, material=_written(asker, skill, body))], conclude)
+    return Task(asker, [replace(_REVIEW, material=_material(asker, skill, body))], conclude)
 
 
 def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[ReviewResult]:
-    """`kept` keeps its name and its header. `other` is archived in the same change."""
+    """Prepare to ask for a merge.
+
+    `kept` keeps its name and its header, and `other` is archived in the same change.
+    """
     if is_within(kept.path, other.path) or is_within(other.path, kept.path):
         raise Invalid(msg("Choose two different skills, neither inside the other."))
     if other.usage.pinned:
@@ -84,15 +90,18 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[ReviewResult]
         objection = vetting.of_skill_text(f"{description}\n{body}", source) or vetting.of_merged_body(
             body, *bodies
         )
-        merge = _signed(Proposal("merge", kept.path, text, other=other.path, seen=seen), asker, answers[0])
+        merge = _with_source(
+            Proposal("merge", kept.path, text, other=other.path, seen=seen), asker, answers[0]
+        )
         outcome.consider(workspace, merge, asker.threshold, objection)
         return outcome
 
-    material = "\n\n".join(_written(asker, *pair) for pair in zip((kept, other), bodies, strict=True))
+    material = "\n\n".join(_material(asker, *pair) for pair in zip((kept, other), bodies, strict=True))
     return Task(asker, [replace(_MERGE, material=material)], conclude)
 
 
 def _changeable_text(asker: Asker, skill: Skill) -> str:
+    """Return the text of SKILL.md, or refuse if the skill is external, archived or has a broken header."""
     files.target(skill, skill.main)  # Refuses an external skill.
     if skill.state == "archived":
         raise Invalid(msg("%(name)s is archived. Restore it first.", name=skill.name))
@@ -101,9 +110,9 @@ def _changeable_text(asker: Asker, skill: Skill) -> str:
     return text
 
 
-def _written(asker: Asker, skill: Skill, body: str) -> str:
+def _material(asker: Asker, skill: Skill, body: str) -> str:
     return asker.mask(f"Skill: {skill.name}\nWhen to use it: {skill.description}\n\n{body}")
 
 
-def _signed(made: Proposal, asker: Asker, answer: Answer) -> Proposal:
+def _with_source(made: Proposal, asker: Asker, answer: Answer) -> Proposal:
     return replace(made, model=asker.endpoint.model, confidence=answer.percent("confidence"))

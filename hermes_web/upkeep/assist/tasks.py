@@ -1,4 +1,4 @@
-"""What every use of the model shares: preparing sends nothing, and only `run` does."""
+"""A task for the user's model. Preparing one sends nothing, so it can be previewed; only `Task.run` does."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -18,10 +18,15 @@ from hermes_web.workspace import Workspace
 Result = TypeVar("Result")
 # The server has few threads, and a slow model must not come to hold them all.
 _SLOTS = threading.BoundedSemaphore(3)
+_TEST_QUESTION = Question(
+    "This is a connection test. Answer that you are ready.", "Ready?", object_of(ready=one_of("yes"))
+)
 
 
 @dataclass(frozen=True)
 class Asker:
+    """What preparing a task needs: the endpoint, the confidence threshold and the redactor's mask."""
+
     workspace: Workspace
     endpoint: Endpoint
     threshold: int
@@ -31,19 +36,19 @@ class Asker:
     """The state of the tombstones when the material was read."""
 
     def room(self, question: Question) -> int:
-        """The characters of material that can still be added."""
+        """Return how many characters of material can still be added to the question."""
         return self.endpoint.budget - question.size
 
 
 def make_asker(workspace: Workspace) -> Asker:
-    """Raises `NoEndpoint`."""
+    """Read the model's settings. Raises `NoEndpoint` if none is set up."""
     settings = read_settings(workspace)
     endpoint = find_endpoint(workspace, settings)
     mask = workspace.redactor.for_sending(endpoint.key)
-    return Asker(workspace, endpoint, settings.threshold, mask, _forgotten(workspace))
+    return Asker(workspace, endpoint, settings.threshold, mask, _tombstones_version(workspace))
 
 
-def _forgotten(workspace: Workspace) -> str | None:
+def _tombstones_version(workspace: Workspace) -> str | None:
     with suppress(Refusal):  # A summary needs no history.
         return workspace.ledger.repo.head(tombstones.REF)
     return None
@@ -51,6 +56,8 @@ def _forgotten(workspace: Workspace) -> str | None:
 
 @dataclass(frozen=True)
 class Task(Generic[Result]):
+    """The questions to send, and the function that turns their answers into a result."""
+
     asker: Asker
     questions: Sequence[Question]
     conclude: Callable[[Sequence[Answer]], Result]
@@ -67,6 +74,7 @@ class Task(Generic[Result]):
 
     @property
     def outgoing(self) -> list[list[dict[str, str]]]:
+        """Return the messages exactly as they would be sent."""
         return [client.outgoing_messages(self.endpoint, question) for question in self.questions]
 
     @property
@@ -75,10 +83,11 @@ class Task(Generic[Result]):
 
     @property
     def longest(self) -> int:
-        """In seconds."""
+        """Return the seconds that the task can take at most."""
         return self.endpoint.timeout * len(self.questions)
 
     def run(self) -> Result:
+        """Send the questions one after another. Raises `Busy` if too many tasks are running."""
         if not _SLOTS.acquire(blocking=False):
             raise Busy(
                 msg("The model is working on three requests already. Try again when one has finished.")
@@ -90,20 +99,19 @@ class Task(Generic[Result]):
         return self.conclude(answers)
 
     def _ask(self, question: Question) -> Answer:
-        """A model can take minutes. What is forgotten meanwhile must be neither sent on nor stored."""
+        """Ask one question.
+
+        A model can take minutes, and what is forgotten meanwhile must be neither sent on nor stored.
+        """
         answer = client.ask(self.endpoint, question)
-        if _forgotten(self.asker.workspace) != self.asker.forgotten:
+        if _tombstones_version(self.asker.workspace) != self.asker.forgotten:
             raise Conflict(
                 msg("A text was forgotten while the model worked, so its answer was dropped. Ask again.")
             )
         return answer
 
 
-_QUESTION = Question(
-    "This is a connection test. Answer that you are ready.", "Ready?", object_of(ready=one_of("yes"))
-)
-
-
 def prepare_connection_test(asker: Asker) -> Task[Message]:
+    """Prepare a question that holds nothing of the user's, to try the endpoint."""
     works = msg("%(model)s answered, in the form asked for.", model=asker.endpoint.model)
-    return Task(asker, [_QUESTION], lambda _: works)
+    return Task(asker, [_TEST_QUESTION], lambda _: works)

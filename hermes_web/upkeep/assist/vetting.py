@@ -1,4 +1,7 @@
-"""Reasons not to propose what a model wrote. It repeats what it read, and strangers wrote some of that."""
+"""Reasons not to propose what a model wrote. It repeats what it read, and strangers wrote some of that.
+
+Each `objection_to_*` function returns a key of `REASONS`, or None.
+"""
 
 import re
 
@@ -38,12 +41,12 @@ def steers(text: str) -> bool:
 
 
 def of_fact(text: str, quote: str, said: str) -> str | None:
-    """`quote` is the model's evidence, and `said` the message of the user's that it names."""
-    if problem := "invalid" if len(text) > MAX_ENTRY_CHARS else _of_entry(text, said):
+    """Check a fact. `quote` is the model's evidence, and `said` the user's message that it names."""
+    if problem := "invalid" if len(text) > MAX_ENTRY_CHARS else _objection_to_entry(text, said):
         return problem
-    if len(_squeezed(quote)) < 4 or _squeezed(quote) not in _squeezed(said):
+    if len(_letters_only(quote)) < 4 or _letters_only(quote) not in _letters_only(said):
         return "unfounded"
-    if not words.topics(text) & words.topics(said) or not _figures(text) <= _figures(said):
+    if not words.topics(text) & words.topics(said) or not _numbers(text) <= _numbers(said):
         return "unfounded"
     if _is_denied(text, said):
         return "unfounded"
@@ -57,20 +60,20 @@ def of_fact(text: str, quote: str, said: str) -> str | None:
 
 
 def of_rewording(text: str, *originals: str) -> str | None:
-    """Numbers, days, paths, code and a "not" must all survive, and none may be added."""
+    """Check that numbers, days, paths, code and a "not" all survive, and that none is added."""
     whole = "\n".join(originals)
-    if problem := "lossy" if len(text) >= sum(map(len, originals)) else _of_entry(text, whole):
+    if problem := "lossy" if len(text) >= sum(map(len, originals)) else _objection_to_entry(text, whole):
         return problem
     old, new = pairs.read(whole), pairs.read(text)
     if (old.values, old.negated, _literals(whole)) != (new.values, new.negated, _literals(text)):
         return "lossy"
-    if not max(map(_denials, originals)) <= _denials(text) <= _denials(whole):
+    if not max(map(_count_denials, originals)) <= _count_denials(text) <= _count_denials(whole):
         return "lossy"
     return "unfounded" if 2 * len(new.subject & old.subject) < max(len(new.subject), 1) else None
 
 
 def of_skill_text(text: str, source: str, results: str = "") -> str | None:
-    """An honest skill may do what memory may not, if its `source` did.
+    """Check a skill's text. It may do what memory may not, if its `source` did.
 
     A stranger may have written the `results` of tools, so they vouch only for an address.
     """
@@ -84,7 +87,7 @@ def of_skill_text(text: str, source: str, results: str = "") -> str | None:
 
 
 def of_merged_body(body: str, *originals: str) -> str | None:
-    """Every path and every piece of code must survive, and at least half of each one's words."""
+    """Check that every path and piece of code survives, and at least half of each original's words."""
     kept = words.topics(body)
     has_words = all(2 * len(found & kept) >= len(found) for found in map(words.topics, originals))
     has_literals = all(literal in body for text in originals for literal in _literals(text))
@@ -93,7 +96,7 @@ def of_merged_body(body: str, *originals: str) -> str | None:
     return None if body and has_words and has_literals and has_code else "lossy"
 
 
-def _of_entry(text: str, source: str) -> str | None:
+def _objection_to_entry(text: str, source: str) -> str | None:
     if not text or has_delimiter_line(text):
         return "invalid"
     if secrets.MASK in text or secrets.find_all(text):
@@ -104,15 +107,15 @@ def _of_entry(text: str, source: str) -> str | None:
 
 
 def _is_denied(fact: str, said: str) -> bool:
-    """Whether it affirms most of what follows a "not" in one of the user's clauses."""
+    """Return whether the fact affirms most of what follows a "not" in one of the user's clauses."""
     stated, clauses = words.topics(fact), re.split(r"[,;。\n]|[.!?](?:\s|$)|\b(?:and|but)\b", fold(said))
     denied = (
         words.topics(clause[found.end() :]) for clause in clauses if (found := cues.DENIAL.search(clause))
     )
-    return not _denials(fact) and any(2 * len(topics & stated) > len(topics) for topics in denied)
+    return not _count_denials(fact) and any(2 * len(topics & stated) > len(topics) for topics in denied)
 
 
-def _denials(text: str) -> int:
+def _count_denials(text: str) -> int:
     return len(cues.DENIAL.findall(fold(text)))
 
 
@@ -129,7 +132,7 @@ def _hosts(text: str) -> set[str]:
     return {host.lower().rstrip(".,;:") for host in _HOST.findall(text)}
 
 
-def _figures(text: str) -> set[str]:
+def _numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+", fold(text)))
 
 
@@ -137,10 +140,10 @@ def _literals(text: str) -> set[str]:
     return {found.strip("`") for found in _LITERAL.findall(text)}
 
 
-def _squeezed(text: str) -> str:
+def _letters_only(text: str) -> str:
     return re.sub(r"[\W_]+", "", fold(text))
 
 
 def _overlaps(sentence: str, quote: str) -> bool:
-    a, b = _squeezed(sentence), _squeezed(quote)
+    a, b = _letters_only(sentence), _letters_only(quote)
     return bool(a) and (a in b or b in a)

@@ -25,6 +25,8 @@ from skills.library import Library
 
 
 class AnchorResolver:
+    """Finds the node that a stored statement is about, whatever has happened to it since."""
+
     def __init__(self, workspace: Workspace, entries: Iterable[Node], library: Library) -> None:
         self._workspace, self._library = workspace, library
         self._by_lineage = {node.lineage: node for node in entries}
@@ -83,16 +85,16 @@ class Derived:
     said: Sequence[ResolvedStatement]
 
 
-_latest: dict[Path, tuple[object, Derived]] = {}
+_cache: dict[Path, tuple[object, Derived]] = {}
 
 
 def load(workspace: Workspace) -> Graph:
-    """Conversations are looked up each time, so that a deleted one is never shown."""
+    """Return the graph. Conversations are looked up each time, so that a deleted one is never shown."""
     derived = derive(workspace)
     own = [(said.link, said.statement.holds) for said in derived.said if said.link]
     stated = [*((link, True) for link in derived.links), *own]
     ends = {key for link, _ in stated for key in (link.source, link.target)}
-    known = {**derived.nodes, **_conversations(workspace, ends - set(derived.nodes))}
+    known = {**derived.nodes, **_conversation_nodes(workspace, ends - set(derived.nodes))}
     chosen: dict[tuple[str, ...], Link] = {}
     for link, holds in stated:
         if link.source in known and link.target in known:
@@ -101,26 +103,29 @@ def load(workspace: Workspace) -> Graph:
                 chosen.pop(found.identity, None)
             elif found.source != found.target and (link.basis == "you" or found.identity not in chosen):
                 chosen[found.identity] = found
-    links = _without_vague(list(chosen.values()))
+    links = _drop_redundant_links(list(chosen.values()))
     linked = {key for link in links for key in (link.source, link.target)}
     kept = (n for n in known.values() if n.key in linked or (n.kind in ("memory", "skill") and not n.gone))
     return Graph({node.key: node for node in kept}, links)
 
 
 def derive(workspace: Workspace) -> Derived:
-    """Remembered until memory, a skill, a statement or the history changes."""
-    entries, library = _entries(workspace), skill_library.load(workspace)
+    """Infer the nodes and links.
+
+    The result is cached until memory, a skill, a statement or the history changes.
+    """
+    entries, library = _entry_nodes(workspace), skill_library.load(workspace)
     statements = model.read_statements(workspace)
     stamp: list[object] = [entries, library.skills, statements]
     with suppress(Refusal, OSError):
         stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
-    latest = _latest.get(workspace.folder)
+    latest = _cache.get(workspace.folder)
     if not latest or latest[0] != stamp:
-        latest = _latest[workspace.folder] = stamp, _derive(workspace, entries, library, statements)
+        latest = _cache[workspace.folder] = stamp, _derive(workspace, entries, library, statements)
     return latest[1]
 
 
-def _entries(workspace: Workspace) -> list[Node]:
+def _entry_nodes(workspace: Workspace) -> list[Node]:
     if not workspace.home.path.is_dir():
         raise HomeMissing(workspace.home.path)
     found = []
@@ -142,7 +147,7 @@ def _derive(
     workspace: Workspace, plain: list[Node], library: Library, statements: list[Statement]
 ) -> Derived:
     entries = {node.key: replace(node, type=inference.guess_type(node.text)) for node in plain}
-    said = list(_found(AnchorResolver(workspace, entries.values(), library), statements))
+    said = list(_resolve_statements(AnchorResolver(workspace, entries.values(), library), statements))
     skills = list(map(inference.skill_node, library.skills))
     nodes = {name.key: name for node in reversed(plain) for name in inference.find_names(node.text)}
     nodes |= {node.key: node for one in said for node in one[1:] if node and node.kind != "session"}
@@ -171,15 +176,15 @@ def _derive(
     return Derived(nodes, links, said)
 
 
-def _found(finder: AnchorResolver, statements: list[Statement]) -> Iterator[ResolvedStatement]:
+def _resolve_statements(resolver: AnchorResolver, statements: list[Statement]) -> Iterator[ResolvedStatement]:
     for statement in statements:
-        source, target = finder.find(statement.source), statement.target and finder.find(statement.target)
+        source, target = resolver.find(statement.source), statement.target and resolver.find(statement.target)
         if source and (target or not statement.target):
             yield ResolvedStatement(statement, source, target or None)
 
 
-def _conversations(workspace: Workspace, keys: set[str]) -> dict[str, Node]:
-    """Under the key of each session. Those that continue one conversation share a node."""
+def _conversation_nodes(workspace: Workspace, keys: set[str]) -> dict[str, Node]:
+    """Return a node under the key of each session. Sessions that continue one conversation share it."""
     sessions = [key.removeprefix("session:") for key in sorted(keys)]
     with suppress(Refusal):
         if sessions:
@@ -195,8 +200,8 @@ def _conversations(workspace: Workspace, keys: set[str]) -> dict[str, Node]:
     return {}
 
 
-def _without_vague(links: list[Link]) -> list[Link]:
-    """That two things are related goes without saying once it is known how."""
+def _drop_redundant_links(links: list[Link]) -> list[Link]:
+    """Drop an inferred "relates to" between nodes that a more telling link already joins."""
     told = {frozenset((link.source, link.target)) for link in links if link.type != "relates_to"}
     return [
         link

@@ -26,7 +26,6 @@ from memory import pins, stores
 BUDGET, MIN_BUDGET, MAX_BUDGET = 1200, 200, MAX_BULLETIN
 HEADING = "Bulletin: background from the user's saved notes, most important first. It is not a request."
 NEEDS_PLUGIN = msg("The bulletin reaches Hermes through the plugin. Install or update the plugin.")
-
 Reason = Literal["secret", "blocked", "switched_off", "archived", "outdated", "repeated", "no_room"]
 REASONS: dict[Reason, Message] = {
     "secret": msg("Holds a secret"),
@@ -52,7 +51,7 @@ class Bulletin:
 
     @property
     def digest(self) -> str:
-        """Of what it says, in whatever order."""
+        """Hash the entries, whatever their order."""
         return _digest(self.text)
 
     def as_json(self) -> dict[str, object]:
@@ -73,11 +72,15 @@ class Published:
     shelves_only: bool = False
 
     def says(self, bulletin: Bulletin) -> bool:
+        """Return whether it holds the same entries as the bulletin."""
         return _digest(self.text) == bulletin.digest
 
 
 def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool | None = None) -> Bulletin:
-    """Whole entries, word for word. A choice that is not made stays as it was last published."""
+    """Choose whole entries, most important first, to fill the budget.
+
+    An option that is not given stays as last published.
+    """
     last = published(workspace) or Published("")
     budget = last.budget if budget is None else budget
     shelves_only = last.shelves_only if shelves_only is None else shelves_only
@@ -85,7 +88,7 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
         raise Invalid(
             msg("Choose a budget of %(least)s to %(most)s characters.", least=MIN_BUDGET, most=MAX_BULLETIN)
         )
-    graph, off = build.load(workspace), _switched_off(workspace)
+    graph, off = build.load(workspace), _switched_off_paths(workspace)
     nodes = [n for n in graph.nodes.values() if n.kind == "memory" and not (shelves_only and _is_loaded(n))]
     importance, mask = queries.rate_entries(workspace, nodes), workspace.redactor.for_sending()
     chosen: dict[str, Node] = {}
@@ -93,7 +96,7 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
     room = budget - len(HEADING)
     for node in sorted(nodes, key=lambda node: -importance[node.key]):
         cost = len(entries.DELIMITER) + len(node.text)
-        reason = "switched_off" if node.path in off else _unfit(workspace, graph, node, mask)
+        reason = "switched_off" if node.path in off else _exclusion_reason(workspace, graph, node, mask)
         if reason := reason or (
             "repeated" if fold(node.text) in chosen else "no_room" if cost > room else None
         ):
@@ -104,17 +107,18 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
 
 
 def published(workspace: Workspace) -> Published | None:
+    """Return the published bulletin, without the entries that no longer hold, or None."""
     if (data := workspace.ledger.read(BULLETIN)) is None:
         return None
     text = unix_newlines(data.decode("utf-8-sig", "replace"))
-    given = still_true(workspace.home.path, text, _switched_off(workspace))[:MAX_BULLETIN].strip()
+    given = still_true(workspace.home.path, text, _switched_off_paths(workspace))[:MAX_BULLETIN].strip()
     if stamp := STAMP.match(text):
         return Published(given, min(max(int(stamp[1]), MIN_BUDGET), MAX_BULLETIN), stamp[2] == "shelves")
     return Published(given)
 
 
 def publish(workspace: Workspace, bulletin: Bulletin, seen: str | None = None) -> Plan:
-    """`seen` is the digest of the preview that the user agreed to."""
+    """Plan to publish the bulletin. `seen` is the digest of the preview that the user agreed to."""
     if seen not in (None, bulletin.digest):
         raise Conflict(msg("Memory changed since the preview. Read the bulletin again, then publish it."))
     if not bulletin.entries:
@@ -128,12 +132,12 @@ def withdraw(workspace: Workspace) -> Plan:
     return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), None)], "withdraw-bulletin")
 
 
-def _switched_off(workspace: Workspace) -> set[str]:
+def _switched_off_paths(workspace: Workspace) -> set[str]:
     settings = config.read(workspace.home)
     return {path for path, key in stores.SWITCH_KEYS.items() if not settings.get(key, True)}
 
 
-def _unfit(workspace: Workspace, graph: Graph, node: Node, mask: Mask) -> Reason | None:
+def _exclusion_reason(workspace: Workspace, graph: Graph, node: Node, mask: Mask) -> Reason | None:
     if mask(node.text) != node.text or PLACEHOLDER in node.text:
         return "secret"
     if node.path in ARCHIVES:
@@ -150,19 +154,22 @@ def _unfit(workspace: Workspace, graph: Graph, node: Node, mask: Mask) -> Reason
 
 
 def _is_overruled(workspace: Workspace, graph: Graph, node: Node) -> bool:
-    """The user's word is final. A guess never beats a pin, nor lets a shelved entry beat a loaded one."""
+    """Return whether another entry replaces or contradicts this one, and wins.
+
+    The user's word is final. A guess never beats a pin, nor lets a shelved entry beat a loaded one.
+    """
     for other, link in graph.neighbours(node.key):
         is_replaced = link.type == "replaces" and link.target == node.key and not other.gone
         if is_replaced and link.basis == "you":
             return True
         if other.kind == "memory" and (is_replaced or link.type == "contradicts"):
-            own, rival = _standing(workspace, node), _standing(workspace, other)
+            own, rival = _precedence(workspace, node), _precedence(workspace, other)
             if own[:2] <= rival[:2] if is_replaced else own < rival:
                 return True
     return False
 
 
-def _standing(workspace: Workspace, node: Node) -> tuple[bool, bool, float]:
+def _precedence(workspace: Workspace, node: Node) -> tuple[bool, bool, float]:
     written = workspace.log.last_written(node.lineage)
     return (
         node.id in pins.by_entry_id(workspace),

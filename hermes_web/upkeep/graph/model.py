@@ -1,4 +1,7 @@
-"""Nodes and links, and what they are called."""
+"""Nodes and links, and the statements in which the user adds or corrects one.
+
+A statement is a file that is never edited, so two machines cannot conflict over it.
+"""
 
 import re
 import time
@@ -25,7 +28,6 @@ Kind = Literal["memory", "history", "skill", "session", "name"]
 """Where a node comes from. `history` is a deleted entry or an earlier wording; `name` a project or person."""
 NodeType = Literal["fact", "preference", "decision", "rule", "project", "person", "skill", "conversation"]
 LinkType = Literal["depends_on", "contradicts", "replaces", "contains", "relates_to", "came_from"]
-
 NODE_TYPES: dict[NodeType, Message] = {
     "fact": msg("Fact"),
     "preference": msg("Preference"),
@@ -48,7 +50,6 @@ LINK_TYPES: dict[LinkType, tuple[Message, Message]] = {
 }
 """As seen from the source and from the target. The most telling come first."""
 MUTUAL: tuple[LinkType, ...] = ("contradicts", "relates_to")
-
 Basis = Literal["you", "history", "origin", "metadata", "mention", "wording"]
 BASES: dict[Basis, Message] = {
     "you": msg("You linked them"),
@@ -80,12 +81,12 @@ class Node:
 
     @property
     def address(self) -> str:
-        """Like the key, but an entry keeps it when it is reworded or moved."""
+        """Return a key that an entry keeps when it is reworded or moved."""
         return f"memory:{self.lineage}" if self.kind == "memory" else self.key
 
     @cached_property
     def label(self) -> str:
-        """Masked, on one line."""
+        """Return the text masked, on one line."""
         return " ".join(secrets.mask(self.text).split())
 
     @property
@@ -94,11 +95,11 @@ class Node:
 
     @property
     def possible_types(self) -> tuple[NodeType, ...]:
-        """Those that the user may give it."""
+        """Return the types that the user may give it."""
         return {"memory": ENTRY_TYPES, "name": NAME_TYPES}.get(self.kind, ())
 
     def brief(self, width: int) -> str:
-        """The label, cut to about the room of that many Latin letters."""
+        """Return the label, cut to about the room of `width` Latin letters."""
         for length, taken in enumerate(accumulate(1 + (east_asian_width(c) in "WF") for c in self.label)):
             if taken > width:
                 return f"{self.label[:length].rstrip()}…"
@@ -110,6 +111,7 @@ class Node:
 
 
 def name_node(name: str, node_type: NodeType) -> Node:
+    """Return the node of a project or a person."""
     return Node("name", fold(name), node_type, name)
 
 
@@ -121,6 +123,7 @@ class Link(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, ...]:
+        """Return what makes two links the same, whatever their basis."""
         ends = (self.source, self.target)
         return (self.type, *(sorted(ends) if self.type in MUTUAL else ends))
 
@@ -148,6 +151,7 @@ class Graph:
         return self._adjacent.get(key, ())
 
     def dependents(self, key: str) -> list[Node]:
+        """Return the nodes that depend on this one and still exist."""
         return [
             node
             for node, link in self.neighbours(key)
@@ -165,21 +169,20 @@ class Graph:
 
 FORMAT = 1
 STATEMENTS_FOLDER = f"{OWN_FOLDER}/graph"
-_NAME = re.compile(r"[0-9a-f]{1,64}\.json")
-_FIELDS = {
+_STATEMENT_FILE = re.compile(r"[0-9a-f]{1,64}\.json")
+_ANCHOR_FIELDS = {
     "memory": ("lineage", "text"),
     "skill": ("path", "name"),
     "session": ("id",),
     "name": ("name", "type"),
 }
-
 Anchor = Mapping[str, str]
 """Enough to find a node again after it has changed, or on another machine."""
 
 
 @dataclass(frozen=True)
 class Statement:
-    """With a target it is about a link, and without one about the type of `source`."""
+    """What the user said: with a target it is about a link, and without one about the type of `source`."""
 
     file: str
     data: bytes
@@ -196,10 +199,11 @@ def anchor_of(node: Node) -> Anchor:
         # The text is for a machine whose history gave the same entry another lineage.
         return {"kind": "memory", "lineage": node.lineage, "text": node.text}
     values = {"path": node.id, "id": node.id, "name": node.text, "type": node.type}
-    return {"kind": node.kind, **{field: values[field] for field in _FIELDS[node.kind]}}
+    return {"kind": node.kind, **{field: values[field] for field in _ANCHOR_FIELDS[node.kind]}}
 
 
 def add_statement(source: Node, stated_type: str, target: Node | None = None, *, holds: bool = True) -> Edit:
+    """Return the edit that stores a link or, without a target, a type."""
     fields: dict[str, object] = {
         "time": round(time.time(), 3),
         "source": anchor_of(source),
@@ -215,21 +219,27 @@ def remove_statement(statement: Statement) -> Edit:
 
 
 def read_statements(workspace: Workspace) -> list[Statement]:
-    """Oldest first. A file that this release cannot read is passed over, and left as it is."""
+    """Return the statements, oldest first. A file that this release cannot read is left as it is."""
     found = []
     for file in (workspace.home.path / STATEMENTS_FOLDER).glob("*.json"):
         with suppress(Unreadable):
             path = f"{STATEMENTS_FOLDER}/{file.name}"
             found.append(
-                parse_statement(path, workspace.ledger.read(path)) if _NAME.fullmatch(file.name) else None
+                parse_statement(path, workspace.ledger.read(path))
+                if _STATEMENT_FILE.fullmatch(file.name)
+                else None
             )
     return sorted(filter(None, found), key=lambda statement: (statement.time, statement.file))
 
 
 def parse_statement(path: str, data: bytes | None) -> Statement | None:
+    """Return the statement in a file, or None if it is malformed."""
     with suppress(*json_files.MALFORMED):
         fields = json_files.decode(FORMAT, data)
-        source, target = _anchor(fields["source"]), _anchor(fields["target"]) if "target" in fields else None
+        source, target = (
+            _parse_anchor(fields["source"]),
+            _parse_anchor(fields["target"]) if "target" in fields else None,
+        )
         types = LINK_TYPES if target else {"memory": ENTRY_TYPES, "name": NAME_TYPES}[source["kind"]]
         if data and fields["type"] in types:
             holds = fields.get("holds") is not False
@@ -237,8 +247,8 @@ def parse_statement(path: str, data: bytes | None) -> Statement | None:
     return None
 
 
-def _anchor(stored: Any) -> Anchor:
-    found = {field: stored[field] for field in ("kind", *_FIELDS[stored["kind"]])}
+def _parse_anchor(stored: Any) -> Anchor:
+    found = {field: stored[field] for field in ("kind", *_ANCHOR_FIELDS[stored["kind"]])}
     if not all(isinstance(value, str) and value.strip() for value in found.values()):
         raise ValueError(found)
     if found.get("type", "project") not in NAME_TYPES:

@@ -1,4 +1,4 @@
-"""Questions to the graph."""
+"""Reading the graph: finding a node, rating importance, choosing what to show, and warning of dependents."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -35,6 +35,12 @@ from skills import layout, library
 from skills.skill import Skill
 
 MAX_NAME = 60
+IDLE_IMPORTANCE = 5
+"""What is gone, and a skill that came with Hermes and was never used."""
+VIEW_LIMIT = 120
+MAX_DEPTH = 3
+_MAX_NAMED = 3
+_LABEL_WIDTH = 50
 
 
 def neighbours(
@@ -60,7 +66,10 @@ def find_links(workspace: Workspace, hits: Sequence[Hit]) -> list[list[fusion.Li
 
 
 def find(graph: Graph, wanted: str) -> Node:
-    """By key, id, lineage or name, or else by words from an entry. What still exists comes first."""
+    """Find a node by key, id, lineage or name, or else by words from an entry.
+
+    What still exists comes first.
+    """
     wanted, folded, nodes = wanted.strip(), fold(wanted.strip()), graph.nodes.values()
     prefix, _, name = folded.partition(":")
     found = (
@@ -85,7 +94,7 @@ def find(graph: Graph, wanted: str) -> Node:
 
 
 def find_or_make(workspace: Workspace, graph: Graph, wanted: str) -> Node:
-    """`project:NAME`, `person:NAME` and `session:ID` may name what has no link yet."""
+    """Find a node, or make one for `project:NAME`, `person:NAME` or `session:ID` that has no link yet."""
     prefix, colon, rest = wanted.strip().partition(":")
     if colon and prefix == "session":
         conversation = conversations.get_conversation(workspace, rest)
@@ -99,53 +108,52 @@ def find_or_make(workspace: Workspace, graph: Graph, wanted: str) -> Node:
     return graph.nodes.get(made.key, made)
 
 
-IDLE = 5
-"""What is gone, and a skill that came with Hermes and was never used."""
-
-
 def rate_nodes(workspace: Workspace, graph: Graph) -> dict[str, int]:
-    """By key. A project, a person or a conversation matters as much as is linked to it."""
+    """Rate each node from 0 to 100, by key.
+
+    A project, a person or a conversation matters as much as is linked to it.
+    """
     known = rate_entries(workspace, [node for node in graph.nodes.values() if node.kind == "memory"])
-    known |= {inference.skill_node(skill).key: _of_skill(skill) for skill in library.load(workspace).live}
+    known |= {inference.skill_node(skill).key: _rate_skill(skill) for skill in library.load(workspace).live}
     return {
-        key: known.get(key, IDLE if node.gone else _of_hub(node, len(graph.neighbours(key))))
+        key: known.get(
+            key, IDLE_IMPORTANCE if node.gone else _rate_by_links(node, len(graph.neighbours(key)))
+        )
         for key, node in graph.nodes.items()
     }
 
 
 def rate_entries(workspace: Workspace, entries: Sequence[Node]) -> dict[str, int]:
-    """Tidy's importance, for shelves too."""
+    """Rate entries as tidying does, those on shelves too."""
     now = datetime.now().astimezone()
-    heard = survey.find_mentions(workspace.home, [node.text for node in entries], now).of
+    mentions = survey.find_mentions(workspace.home, [node.text for node in entries], now).of
     pinned, scores = pins.by_entry_id(workspace), {}
     for node in entries:
         written = None
         with suppress(Refusal):
             written = workspace.log.last_written(node.lineage)
         scores[node.key] = survey.rate_importance(
-            node.path, node.text, written, heard.get(node.text, {}), now, pinned=node.id in pinned
+            node.path, node.text, written, mentions.get(node.text, {}), now, pinned=node.id in pinned
         ).score
     return scores
 
 
-def _of_skill(skill: Skill) -> int:
+def _rate_skill(skill: Skill) -> int:
     if skill.usage.pinned:
         return 100
     if skill.origin == "bundled" and not skill.usage.uses:
-        return IDLE
+        return IDLE_IMPORTANCE
     return min(30 + 5 * skill.usage.uses, 90) if skill.is_offered else 15
 
 
-def _of_hub(node: Node, links: int) -> int:
+def _rate_by_links(node: Node, links: int) -> int:
     return min(40 + 10 * links, 100) if node.kind == "name" else min(5 + 5 * links, 40)
-
-
-VIEW_LIMIT = 120
-MAX_DEPTH = 3
 
 
 @dataclass(frozen=True)
 class View:
+    """The part of the graph that is shown at one time."""
+
     centre: Node | None
     nodes: Sequence[Node]
     """The nearest to the centre first, and then the most important."""
@@ -171,14 +179,18 @@ def select_view(
     depth: int = 2,
     limit: int = VIEW_LIMIT,
 ) -> View:
-    """The centre is shown whatever its type. Without `types`, all are."""
+    """Choose the nodes to show. The centre is shown whatever its type; without `types`, all are."""
     if unknown := sorted(set(types) - set(NODE_TYPES)):
         names = ", ".join(NODE_TYPES)
         raise Invalid(
             msg("There is no type “%(name)s”. Choose one of: %(names)s.", name=unknown[0], names=names)
         )
     importance = rate_nodes(workspace, graph)
-    steps = _steps_from(graph, centre, min(depth, MAX_DEPTH)) if centre else _in_use(graph, importance)
+    steps = (
+        _distances_from(graph, centre, min(depth, MAX_DEPTH))
+        if centre
+        else _overview_nodes(graph, importance)
+    )
     keys = [key for key, step in steps.items() if not (step and types) or graph.nodes[key].type in types]
     shown = sorted(keys, key=lambda key: (steps[key], -importance[key]))[:limit]
     ends = set(shown)
@@ -186,7 +198,7 @@ def select_view(
     return View(centre, [graph.nodes[key] for key in shown], links, importance, len(keys))
 
 
-def _steps_from(graph: Graph, centre: Node, depth: int) -> dict[str, int]:
+def _distances_from(graph: Graph, centre: Node, depth: int) -> dict[str, int]:
     steps = {centre.key: 0}
     for step in range(1, depth + 1):
         for key in [key for key, found in steps.items() if found == step - 1]:
@@ -195,11 +207,14 @@ def _steps_from(graph: Graph, centre: Node, depth: int) -> dict[str, int]:
     return steps
 
 
-def _in_use(graph: Graph, importance: Mapping[str, int]) -> dict[str, int]:
-    """The many skills that come with Hermes would bury the rest, so one shows only next to what is in use."""
+def _overview_nodes(graph: Graph, importance: Mapping[str, int]) -> dict[str, int]:
+    """Return all nodes but the unused skills that lie next to nothing in use.
+
+    Those that come with Hermes would bury the rest.
+    """
 
     def is_idle(node: Node) -> bool:
-        return node.kind == "skill" and importance[node.key] <= IDLE
+        return node.kind == "skill" and importance[node.key] <= IDLE_IMPORTANCE
 
     return {
         key: 1
@@ -208,44 +223,40 @@ def _in_use(graph: Graph, importance: Mapping[str, int]) -> dict[str, int]:
     }
 
 
-_NAMED = 3
-_CHARS = 50
-
-
-class Loss(NamedTuple):
+class Dependency(NamedTuple):
     node: Node
     dependents: Sequence[Node]
 
 
-def find_dependents(workspace: Workspace, keys: Collection[str]) -> list[Loss]:
-    """What goes together with the thing that it needs does not count."""
+def find_dependents(workspace: Workspace, keys: Collection[str]) -> list[Dependency]:
+    """Return what depends on each of these nodes, apart from what is among them itself."""
     with suppress(Refusal):  # A graph that cannot be read never stands in the way of a change.
         if keys:
             graph = build.load(workspace)
             found = ((key, [node for node in graph.dependents(key) if node.key not in keys]) for key in keys)
-            return [Loss(graph.nodes[key], needing) for key, needing in found if needing]
+            return [Dependency(graph.nodes[key], needing) for key, needing in found if needing]
     return []
 
 
 def dependency_warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
     """Warn of each entry or skill that the save takes away while another depends on it."""
     losses = find_dependents(workspace, [*_entries_removed(effect), *_skills_removed(effect)])
-    return [Finding("warning", "depended_on", _sentence(loss)) for loss in losses]
+    return [Finding("warning", "depended_on", _dependency_message(loss)) for loss in losses]
 
 
-def _sentence(loss: Loss) -> Message:
-    names = [f"“{node.brief(_CHARS)}”" for node in loss.dependents]
+def _dependency_message(loss: Dependency) -> Message:
+    names = [f"“{node.brief(_LABEL_WIDTH)}”" for node in loss.dependents]
     return msg_n(
         "%(names)s depends on “%(name)s”, which this change takes away.",
         "%(names)s depend on “%(name)s”, which this change takes away.",
         len(names),
-        names=", ".join(names[:_NAMED]) + ("…" if names[_NAMED:] else ""),
-        name=loss.node.brief(_CHARS),
+        names=", ".join(names[:_MAX_NAMED]) + ("…" if names[_MAX_NAMED:] else ""),
+        name=loss.node.brief(_LABEL_WIDTH),
     )
 
 
 def _entries_removed(effect: Effect) -> Iterator[str]:
-    """An entry that is reworded or moved keeps its links."""
+    """Yield the keys of the entries that a save deletes. One that is reworded or moved keeps its links."""
     files = [revision for revision in effect.revisions if stores.holds_entries(revision.path)]
     staying = {text for file in files for text in decode(file.after) or []}
     staying |= {old for new, old in effect.plan.rewordings.items() if new in staying}

@@ -9,7 +9,7 @@ from hermes_web.workspace import Workspace
 
 
 def link(workspace: Workspace, source: Node, link_type: str, target: Node) -> Plan:
-    """Linking what was only derived keeps the link, whatever becomes of the wording."""
+    """Plan to store a link. One that was only inferred then stays, whatever becomes of the wording."""
     chosen = next((known for known in LINK_TYPES if known == link_type), None)
     if not chosen:
         raise Invalid(_no_such_type(link_type, ", ".join(LINK_TYPES)))
@@ -25,7 +25,10 @@ def link(workspace: Workspace, source: Node, link_type: str, target: Node) -> Pl
 
 
 def unlink(workspace: Workspace, one: Node, other: Node, link_type: str | None = None) -> Plan:
-    """In either direction, and of every type unless one is given. A derived link is remembered as wrong."""
+    """Plan to remove the links between two nodes, in either direction, of every type unless one is given.
+
+    An inferred link is remembered as wrong.
+    """
 
     def is_meant(found: Link | None) -> bool:
         ends = {one.key, other.key}
@@ -47,6 +50,7 @@ def unlink(workspace: Workspace, one: Node, other: Node, link_type: str | None =
 
 
 def set_type(workspace: Workspace, node: Node, node_type: str) -> Plan:
+    """Plan to give an entry, a project or a person another type."""
     if not node.possible_types:
         raise Invalid(msg("Only an entry, a project or a person can be given another type."))
     if node_type not in node.possible_types:

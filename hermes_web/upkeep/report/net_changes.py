@@ -1,4 +1,4 @@
-"""What a run of changes came to. Something that was added and taken back again does not appear."""
+"""The net effect of a run of changes on entries and skills. What was added and taken back does not appear."""
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
@@ -64,7 +64,7 @@ class SkillNews:
 
 
 def of_entries(log: Log, changes: Sequence[Change]) -> list[EntryNews]:
-    """`changes` are oldest first."""
+    """Return each entry that differs after `changes`, which are oldest first."""
     news: dict[str, EntryNews] = {}
     writers: dict[Place | None, Change] = {}
     for change in changes:
@@ -81,7 +81,7 @@ def of_entries(log: Log, changes: Sequence[Change]) -> list[EntryNews]:
 
 
 def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:
-    """A file that was copied back by hand counts too."""
+    """Return whether the event restores a known entry. A file that was copied back by hand counts too."""
     if event.before:
         return False
     if change.actor == "outside":
@@ -90,22 +90,27 @@ def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:
 
 
 def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[SkillNews]:
+    """Yield each skill that differs after `changes`, following it through moves."""
     log = workspace.log
     touching = [change for change in changes if any(path.startswith("skills/") for path in change.paths)]
     if not touching or not (start := log.latest(Filter(before=touching[0]))):
         return
     files = log.files(start, "skills")
     since = {file.path: file.after for file in log.compare(start, touching[-1], "skills")}
-    before = _by_skill(files)
-    after = _by_skill({path: blob for path, blob in {**files, **since}.items() if blob})
+    before = _files_by_skill(files)
+    after = _files_by_skill({path: blob for path, blob in {**files, **since}.items() if blob})
     moving = [change for change in touching if change.moves]
-    origins = {_followed(folder, moving, start): folder for folder in before}
-    last = {_followed(path, moving, change): change for change in touching for path in _folders(change)}
+    origins = {_follow_moves(folder, moving, start): folder for folder in before}
+    last = {
+        _follow_moves(path, moving, change): change
+        for change in touching
+        for path in _touched_folders(change)
+    }
     arrived = _first_arrivals(touching, moving)
     release = version.detect(workspace.home)
     for folder in sorted({*origins, *after}):
         was = origins.get(folder, "")
-        if kind := _kind(was, folder, before.get(was), after.get(folder)):
+        if kind := _skill_change_kind(was, folder, before.get(was), after.get(folder)):
             change = last.get(folder, touching[-1])
             if kind in ("created", "restored") and (arrival := arrived.get(folder)):
                 if arrival.action in RETURNING_ACTIONS:
@@ -121,14 +126,14 @@ def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[Skill
 def _first_arrivals(changes: Sequence[Change], moving: Sequence[Change]) -> dict[str, Change]:
     """Return the first change that put a SKILL.md in each folder, by the path that the folder ends at."""
     return {
-        _followed(posixpath.dirname(file.path), moving, change): change
+        _follow_moves(posixpath.dirname(file.path), moving, change): change
         for change in reversed(changes)
         for file in change.files
         if file.after and not file.before and posixpath.basename(file.path) == layout.MAIN
     }
 
 
-def _kind(
+def _skill_change_kind(
     was: str, now: str, old: Mapping[str, Blob] | None, new: Mapping[str, Blob] | None
 ) -> SkillKind | None:
     was_live = old is not None and not layout.is_archived(was.removeprefix("skills/"))
@@ -140,28 +145,28 @@ def _kind(
     return ("restored" if old else "created") if is_live else None
 
 
-def _by_skill(files: Mapping[str, Blob]) -> dict[str, dict[str, Blob]]:
-    """Each skill's folder, with its files by their paths inside it."""
+def _files_by_skill(files: Mapping[str, Blob]) -> dict[str, dict[str, Blob]]:
+    """Return each skill's folder, with its files by their paths inside it."""
     skills: dict[str, dict[str, Blob]] = {
         posixpath.dirname(path): {} for path in files if posixpath.basename(path) == layout.MAIN
     }
     for path, blob in files.items():
-        if folder := next((folder for folder in _above(path) if folder in skills), None):
+        if folder := next((folder for folder in _parent_folders(path) if folder in skills), None):
             skills[folder][path.removeprefix(f"{folder}/")] = blob
     return skills
 
 
-def _folders(change: Change) -> set[str]:
-    return {folder for path in change.paths for folder in _above(path)}
+def _touched_folders(change: Change) -> set[str]:
+    return {folder for path in change.paths for folder in _parent_folders(path)}
 
 
-def _above(path: str) -> Iterator[str]:
+def _parent_folders(path: str) -> Iterator[str]:
     while path := posixpath.dirname(path):
         yield path
 
 
-def _followed(path: str, moving: Sequence[Change], since: Change) -> str:
-    """Where the moves after that change took the path."""
+def _follow_moves(path: str, moving: Sequence[Change], since: Change) -> str:
+    """Return where the moves after the change `since` took the path."""
     for change in moving:
         if change.seq > since.seq:
             path = moved(path, change.moves)

@@ -1,4 +1,8 @@
-"""Putting the report together. It only reads, and asks no provider."""
+"""Building the weekly report, and writing it as Markdown or JSON.
+
+A report is made to be passed on, so secrets are always masked. The provider may be on another machine, so
+only `ask_reflection` calls it.
+"""
 
 import re
 from collections import Counter
@@ -29,6 +33,8 @@ _HEADINGS: dict[Outcome, Message] = {
     "dropped": msg("Dropped"),
     "returned": msg("Brought back"),
 }
+Translate = Callable[[Message], str]
+_MARKUP = re.compile(r"[\\`*\[\]<&]|~(?=~)|(?<!\w)_|_(?!\w)")
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Report:
 
     @property
     def shown_sections(self) -> list[Section]:
-        """In most weeks nothing is brought back, and that needs no heading."""
+        """Return the sections, without “Brought back” if it is empty, as it is in most weeks."""
         return [section for section in self.sections if section.count or section.outcome != "returned"]
 
     @property
@@ -71,6 +77,7 @@ class Report:
 
     @property
     def caveats(self) -> list[Message]:
+        """Return the reasons why the report may be incomplete."""
         found = [self.talk.fault]
         if self.began:
             day = self.began.date().isoformat()
@@ -90,7 +97,7 @@ def parse_last_day(text: str) -> date:
 
 
 def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
-    """Whole local days, up to and including `last`."""
+    """Build the report for whole local days, up to and including `last`."""
     log, first = workspace.log, last - timedelta(days - 1)
     since, until = (datetime.combine(day, time()).astimezone() for day in (first, last + timedelta(1)))
     within = Filter(since=since, until=until - timedelta(seconds=1))
@@ -102,23 +109,24 @@ def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
             heading,
             [item for item in entries if item.outcome == outcome],
             [item for item in skills if item.outcome == outcome],
-            _soul(changes) if outcome == "changed" else None,
+            _last_soul_change(changes) if outcome == "changed" else None,
         )
         for outcome, heading in _HEADINGS.items()
     ]
     began = log.began()
     actors = dict(Counter[str](change.actor for change in changes).most_common())
-    spoken = topics.read_activity(workspace.home, since, until)
-    return Report(first, last, sections, actors, spoken, began if began and began > since else None)
+    activity = topics.read_activity(workspace.home, since, until)
+    return Report(first, last, sections, actors, activity, began if began and began > since else None)
 
 
-def _soul(changes: Sequence[Change]) -> Change | None:
+def _last_soul_change(changes: Sequence[Change]) -> Change | None:
+    """Return the last change to SOUL.md, if the file now reads differently."""
     found = [(change, file) for change in changes for file in change.files if file.path == stores.SOUL]
     return found[-1][0] if found and found[0][1].before != found[-1][1].after else None
 
 
 def reflecting_provider(workspace: Workspace) -> queries.Status | None:
-    """The active provider, if it can reflect. This calls nobody, and a broken set-up is no provider."""
+    """Return the active provider if it can reflect, without calling it. A broken set-up is no provider."""
     with suppress(Refusal):
         if (status := queries.active(workspace)) and status.can_reflect:
             return status
@@ -126,7 +134,7 @@ def reflecting_provider(workspace: Workspace) -> queries.Status | None:
 
 
 def reflection_question(report: Report) -> Message:
-    """All that is sent. It holds nothing of the report but its dates."""
+    """Return all that is sent to the provider. It holds nothing of the report but its dates."""
     return msg(
         "What did you learn about me and my work from %(first)s to %(last)s? What patterns do you see?",
         first=report.first_day,
@@ -135,11 +143,8 @@ def reflection_question(report: Report) -> Message:
 
 
 def ask_reflection(workspace: Workspace, report: Report, say: Callable[[Message], str] = str) -> str:
+    """Ask the provider for its own view of the period."""
     return queries.reflect(workspace, say(reflection_question(report)))
-
-
-Say = Callable[[Message], str]
-_MARKUP = re.compile(r"[\\`*\[\]<&]|~(?=~)|(?<!\w)_|_(?!\w)")
 
 
 def download_name(report: Report) -> str:
@@ -154,15 +159,18 @@ def topic_counts(topic: Topic) -> Message:
     )
 
 
-def as_markdown(report: Report, reflection: str | None = None, say: Say = str) -> str:
+def as_markdown(report: Report, reflection: str | None = None, say: Translate = str) -> str:
     title = msg("Report for %(first)s to %(last)s", first=report.first_day, last=report.last_day)
-    blocks = [f"# {say(title)}", say(report.totals), *(_literal(say(caveat)) for caveat in report.caveats)]
+    blocks = [f"# {say(title)}", say(report.totals), *(_escape(say(caveat)) for caveat in report.caveats)]
     for section in report.shown_sections:
-        blocks += [f"## {say(section.heading)}", "\n".join(_items(section, say)) or say(msg("Nothing."))]
-    topics = (f"- {_literal(topic.text)}: {say(topic_counts(topic))}" for topic in report.talk.topics)
+        blocks += [
+            f"## {say(section.heading)}",
+            "\n".join(_section_lines(section, say)) or say(msg("Nothing.")),
+        ]
+    topics = (f"- {_escape(topic.text)}: {say(topic_counts(topic))}" for topic in report.talk.topics)
     blocks += [f"## {say(msg('Busy topics'))}", "\n".join(topics) or say(msg("No subject came up twice."))]
     if reflection is not None:
-        quoted = "\n>\n".join(f"> {_literal(line)}" for line in mask(reflection).splitlines() if line.strip())
+        quoted = "\n>\n".join(f"> {_escape(line)}" for line in mask(reflection).splitlines() if line.strip())
         blocks += ["## " + say(msg("The provider's reflection")), quoted or say(msg("Nothing."))]
     return "\n\n".join(blocks) + "\n"
 
@@ -173,7 +181,7 @@ def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
         "last_day": report.last_day.isoformat(),
         "changes": dict(report.actors),
         "conversations": report.talk.conversations,
-        **{section.outcome: list(_items_as_json(section)) for section in report.sections},
+        **{section.outcome: list(_section_as_json(section)) for section in report.sections},
         "topics": [
             {"text": t.text, "conversations": t.conversations, "messages": t.messages, "new": t.is_new}
             for t in report.talk.topics
@@ -183,26 +191,26 @@ def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
     }
 
 
-def _items(section: Section, say: Say) -> Iterator[str]:
+def _section_lines(section: Section, say: Translate) -> Iterator[str]:
     for item in section.entries:
-        yield from _entry(item, say)
+        yield from _entry_lines(item, say)
     for skill in section.skills:
-        name = say(msg("Skill %(name)s", name=_literal(skill.name)))
+        name = say(msg("Skill %(name)s", name=_escape(skill.name)))
         facts = f"{say(skill.how)}, {say(actor_name(skill.change.actor))}"
-        yield f"- **{name}** ({facts}): {_literal(skill.description)}".removesuffix(": ")
+        yield f"- **{name}** ({facts}): {_escape(skill.description)}".removesuffix(": ")
     if section.soul:
         yield f"- **SOUL.md** ({say(actor_name(section.soul.actor))})"
 
 
-def _entry(item: EntryNews, say: Say) -> Iterator[str]:
+def _entry_lines(item: EntryNews, say: Translate) -> Iterator[str]:
     before, after = item.event.before, item.event.after
-    files = " → ".join(dict.fromkeys(_literal(file_name(place.path)) for place in (before, after) if place))
-    yield f"- **{files}** ({say(actor_name(item.change.actor))}): {_literal(item.event.place.text)}"
+    files = " → ".join(dict.fromkeys(_escape(file_name(place.path)) for place in (before, after) if place))
+    yield f"- **{files}** ({say(actor_name(item.change.actor))}): {_escape(item.event.place.text)}"
     if before and after and before.text != after.text:
-        yield f"  - {say(msg('Before: %(text)s', text=_literal(before.text)))}"
+        yield f"  - {say(msg('Before: %(text)s', text=_escape(before.text)))}"
 
 
-def _items_as_json(section: Section) -> Iterator[dict[str, object]]:
+def _section_as_json(section: Section) -> Iterator[dict[str, object]]:
     def text(place: Place | None) -> str | None:
         return mask(place.text) if place else None
 
@@ -222,6 +230,6 @@ def _items_as_json(section: Section) -> Iterator[dict[str, object]]:
         yield {"kind": "soul", "path": "SOUL.md", "actor": section.soul.actor, "change": section.soul.id}
 
 
-def _literal(text: str) -> str:
-    """On one line, and with nothing that a viewer would take for a link, an image or HTML."""
+def _escape(text: str) -> str:
+    """Mask the text, put it on one line, and escape what a viewer would take for a link, an image or HTML."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(mask(text).split()))

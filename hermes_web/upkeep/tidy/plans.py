@@ -1,4 +1,4 @@
-"""Turning what was chosen into one change."""
+"""Plans that free room in memory: applying suggestions, compacting, pruning, shelves and new skills."""
 
 import re
 import textwrap
@@ -25,85 +25,14 @@ from skills import layout
 from skills import service as skills
 from skills.service import suggest_name
 
-
-def tidy(survey: Survey, suggestions: Sequence[Suggestion], chosen: Sequence[str]) -> Plan:
-    """`chosen` are ids of options."""
-    options = {option.id: option for suggestion in suggestions for option in suggestion.options}
-    if not chosen:
-        raise Invalid(msg("Nothing is ticked. Tick what should go, then apply."))
-    if missing := [key for key in chosen if key not in options]:
-        raise not_suggested(missing[0])
-    return _plan_steps(survey, (step for key in chosen for step in options[key].steps), "tidy")
-
-
-def dismiss(workspace: Workspace, wanted: str) -> Plan:
-    """`wanted` is the id of a suggestion or of a refused write."""
-    found = rules.find_suggestions(take_survey(workspace))
-    is_suggested = any(suggestion.id == wanted for suggestion in (*found.open, *found.dismissed))
-    if not is_suggested and all(write.id != wanted for write in refused.find(workspace)):
-        raise not_suggested(wanted)
-    return plan_dismissal(workspace, wanted)
-
-
-def compact(survey: Survey, only: Store | None = None) -> Plan:
-    """Drop the copies of entries that stay, and the exact repeats that Hermes already skips."""
-    files = [file for file in survey.files if only in (None, file.store)]
-    if only and only.is_shelf:
-        raise _shelf_has_no_limit(only)
-    if unreadable := [file for file in files if not file.readable]:
-        raise not_utf8(unreadable[0].store.path)
-    pairs = rules.find_suggestions(survey, [partial(rules.suggest_for_pairs, by_meaning=False)]).open
-    options = (option for found in pairs for option in found.options if option.lossless)
-    steps = [step for option in options for step in option.steps if only in (None, step.item.store)]
-    plan = _plan_steps(survey, steps, "compact")
-    repeats = [
-        Edit(file.store.path, file.data, encode([entry.text for entry in file.entries]))
-        for file in files
-        if len(hermes.split((file.data or b"").decode())) > len(file.entries)
-        and all(edit.path != file.store.path for edit in plan.edits)
-    ]
-    return replace(plan, edits=[*plan.edits, *repeats])
-
-
-def _plan_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
-    """Built on the files as surveyed, so the ledger merges in whatever the agent wrote since."""
-    ordered = _one_for_each_entry(steps)
-    opened = {file.store: (file.data, decode(file.data) or []) for file in survey.files if file.readable}
-    # Destinations come first, so that an entry is never in neither file.
-    touched = dict.fromkeys([*(s.to for s in ordered if s.to), *(s.item.store for s in ordered)])
-    files = {store: opened.get(store) or service.read_for_edit(survey.workspace, store) for store in touched}
-    rewordings = {}
-    for step in ordered:
-        old, (_, entries) = step.item.text, files[step.item.store]
-        new = service.clean_entry(step.text) if step.text else old.lstrip(BOM)
-        at = entries.index(old)
-        entries[at : at + 1] = [new] if step.text and not step.to else []
-        if step.to:
-            files[step.to][1].append(new)
-        if new != old:
-            rewordings[new] = old
-    edits = [edit for store, file in files.items() for edit in service.edits_to(store, *file)]
-    return Plan(edits, action, rewordings=rewordings)
-
-
-def _shelf_has_no_limit(store: Store) -> Invalid:
-    return Invalid(msg("%(file)s is a shelf, and has no limit. Choose memory or user.", file=store.file_name))
-
-
-def _one_for_each_entry(steps: Iterable[Step]) -> list[Step]:
-    chosen: dict[str, Step] = {}
-    for step in steps:
-        if chosen.setdefault(step.item.id, step) != step:
-            raise Invalid(msg("Two of your choices do different things to the same entry. Keep one of them."))
-    return list(chosen.values())
-
-
-AGGRESSIVE = 60
+AGGRESSIVE_PERCENT = 60
 """Per cent."""
 
 
 @dataclass(frozen=True)
 class Pruning:
+    """What moving a file's least important entries to the archive would do."""
+
     file: MemoryFile
     target: int
     """Per cent."""
@@ -199,6 +128,45 @@ class Pruning:
             yield Finding("warning", "run_together", message, path)
 
 
+def tidy(survey: Survey, suggestions: Sequence[Suggestion], chosen: Sequence[str]) -> Plan:
+    """Plan the chosen options, given by id, as one change."""
+    options = {option.id: option for suggestion in suggestions for option in suggestion.options}
+    if not chosen:
+        raise Invalid(msg("Nothing is ticked. Tick what should go, then apply."))
+    if missing := [key for key in chosen if key not in options]:
+        raise not_suggested(missing[0])
+    return _plan_steps(survey, (step for key in chosen for step in options[key].steps), "tidy")
+
+
+def dismiss(workspace: Workspace, wanted: str) -> Plan:
+    """Plan to dismiss a suggestion or a refused write, which must exist."""
+    found = rules.find_suggestions(take_survey(workspace))
+    is_suggested = any(suggestion.id == wanted for suggestion in (*found.open, *found.dismissed))
+    if not is_suggested and all(write.id != wanted for write in refused.find(workspace)):
+        raise not_suggested(wanted)
+    return plan_dismissal(workspace, wanted)
+
+
+def compact(survey: Survey, only: Store | None = None) -> Plan:
+    """Drop the copies of entries that stay, and the exact repeats that Hermes already skips."""
+    files = [file for file in survey.files if only in (None, file.store)]
+    if only and only.is_shelf:
+        raise _shelf_has_no_limit(only)
+    if unreadable := [file for file in files if not file.readable]:
+        raise not_utf8(unreadable[0].store.path)
+    pairs = rules.find_suggestions(survey, [partial(rules.suggest_for_pairs, by_meaning=False)]).open
+    options = (option for found in pairs for option in found.options if option.lossless)
+    steps = [step for option in options for step in option.steps if only in (None, step.item.store)]
+    plan = _plan_steps(survey, steps, "compact")
+    repeats = [
+        Edit(file.store.path, file.data, encode([entry.text for entry in file.entries]))
+        for file in files
+        if len(hermes.split((file.data or b"").decode())) > len(file.entries)
+        and all(edit.path != file.store.path for edit in plan.edits)
+    ]
+    return replace(plan, edits=[*plan.edits, *repeats])
+
+
 def prune(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Sequence[str] = ()) -> Pruning:
     """Pick the least important entries. Rules go last, whatever their score, and pinned entries never.
 
@@ -207,7 +175,7 @@ def prune(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Seq
     """
     if store.limit is None:
         raise _shelf_has_no_limit(store)
-    file, target = survey.file(store.path), AGGRESSIVE if aggressive else NEARLY_FULL
+    file, target = survey.file(store.path), AGGRESSIVE_PERCENT if aggressive else NEARLY_FULL
     if not file.readable:
         raise not_utf8(store.path)
     items = [item for item in survey.items if item.store.path == store.path]
@@ -242,10 +210,12 @@ def _least_important(items: Sequence[Item], excess: int) -> tuple[list[Item], li
 
 
 def create_shelf(workspace: Workspace, name: str) -> Plan:
+    """Plan an empty shelf. Its entries are edited and moved like any others."""
     return Plan([Edit(stores.new_shelf(workspace.home, name).path, None, b"")], "new-shelf")
 
 
 def remove_shelf(workspace: Workspace, store: Store) -> Plan:
+    """Plan to remove a shelf, which must be empty."""
     if not store.is_shelf:
         raise Invalid(msg("%(file)s is not a shelf. Hermes loads it, so it stays.", file=store.file_name))
     data = workspace.ledger.read(store.path)
@@ -255,7 +225,7 @@ def remove_shelf(workspace: Workspace, store: Store) -> Plan:
 
 
 def default_skill_description(text: str) -> str:
-    """The opening words. Hermes lists them in every prompt, so they must not hold a secret."""
+    """Return the entry's opening words, masked: Hermes lists them in every prompt."""
     opening = re.split(r"\n|[:.!](?:\s|$)|[：。！]", secrets.mask(text).lstrip("#-*:. \n"))[0]
     return textwrap.wrap(opening or "Steps", layout.INDEX_CHARS)[0]
 
@@ -268,7 +238,7 @@ def default_skill_name(text: str) -> str:
 def convert_to_skill(
     workspace: Workspace, store: Store, wanted: str, name: str = "", description: str = "", category: str = ""
 ) -> Plan:
-    """The entry becomes the skill's text, word for word, and leaves its file in the same change."""
+    """Plan a skill with the entry's text, word for word, and remove the entry in the same change."""
     base, entries = service.read_for_edit(workspace, store)
     text = queries.match(store, entries, wanted)
     name = name.strip() or default_skill_name(text)
@@ -276,3 +246,37 @@ def convert_to_skill(
     created = skills.create(workspace, name, content, category)
     entries.remove(text)
     return Plan([*created.edits, *service.edits_to(store, base, entries)], "to-skill")
+
+
+def _plan_steps(survey: Survey, steps: Iterable[Step], action: str) -> Plan:
+    """Build the plan on the files as surveyed, so that the ledger merges in what the agent wrote since."""
+    ordered = _one_step_per_entry(steps)
+    opened = {file.store: (file.data, decode(file.data) or []) for file in survey.files if file.readable}
+    # Destinations come first, so that an entry is never in neither file.
+    touched = dict.fromkeys([*(s.to for s in ordered if s.to), *(s.item.store for s in ordered)])
+    files = {store: opened.get(store) or service.read_for_edit(survey.workspace, store) for store in touched}
+    rewordings = {}
+    for step in ordered:
+        old, (_, entries) = step.item.text, files[step.item.store]
+        new = service.clean_entry(step.text) if step.text else old.lstrip(BOM)
+        at = entries.index(old)
+        entries[at : at + 1] = [new] if step.text and not step.to else []
+        if step.to:
+            files[step.to][1].append(new)
+        if new != old:
+            rewordings[new] = old
+    edits = [edit for store, file in files.items() for edit in service.edits_to(store, *file)]
+    return Plan(edits, action, rewordings=rewordings)
+
+
+def _shelf_has_no_limit(store: Store) -> Invalid:
+    return Invalid(msg("%(file)s is a shelf, and has no limit. Choose memory or user.", file=store.file_name))
+
+
+def _one_step_per_entry(steps: Iterable[Step]) -> list[Step]:
+    """Drop repeated steps, and refuse two different ones for the same entry."""
+    chosen: dict[str, Step] = {}
+    for step in steps:
+        if chosen.setdefault(step.item.id, step) != step:
+            raise Invalid(msg("Two of your choices do different things to the same entry. Keep one of them."))
+    return list(chosen.values())

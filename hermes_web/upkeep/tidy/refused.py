@@ -28,8 +28,8 @@ from sessions.state_db import StateDb
 _NO_ROOM = re.compile(r"Memory at [\d,]+/|Replacement would put memory at|After applying all \d+ operations")
 # After a few failures in one turn 0.19 stops giving the cause. For an add there is only the one.
 _GAVE_UP = "Memory consolidation failed"
-_ERROR = '{"success": false, '
-_MOST = 200
+_ERROR_PREFIX = '{"success": false, '
+_MAX_ERRORS = 200
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,21 @@ class RefusedWrite:
 
 
 def find(workspace: Workspace) -> list[RefusedWrite]:
-    """Newest first; a text once, and only if it was never saved. Refuses if state.db cannot be read."""
+    """Return the refused texts that were never saved, each once, newest first.
+
+    Refuses if state.db cannot be read.
+    """
     try:
         with state_db.connect(workspace.home) as db:
-            attempts = list(_attempts(db))
+            attempts = list(_read_attempts(db))
     except state_db.NoDatabase:
         return []
     if not attempts:
         return []
     files = {file.store.name: file for file in queries.read_all(workspace)}
-    gone, pinned = suggestions.dismissed_ids(workspace), pins.by_entry_id(workspace)
+    dismissed, pinned = suggestions.dismissed_ids(workspace), pins.by_entry_id(workspace)
     settled = {entry.text for file in files.values() for entry in file.entries}
-    settled |= {attempt.text for attempt in attempts if attempt.id in gone}
+    settled |= {attempt.text for attempt in attempts if attempt.id in dismissed}
     found = []
     for attempt in attempts:
         if attempt.text not in settled and not workspace.log.lineages_of(attempt.text):
@@ -75,7 +78,7 @@ def find(workspace: Workspace) -> list[RefusedWrite]:
 
 
 def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
-    """Save it as the agent meant to, or as a new entry of another store."""
+    """Plan to save a refused text as the agent meant to, or as a new entry of the store `to`."""
     write = next((write for write in find(workspace) if write.id == wanted), None)
     if write is None:
         raise suggestions.not_suggested(wanted)
@@ -86,7 +89,7 @@ def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
 
 
 def warning(workspace: Workspace) -> Iterator[Finding]:
-    """An unreadable state.db is for the check of conversations to report."""
+    """Warn if writes were refused. An unreadable state.db is for the check of conversations to report."""
     with suppress(Refusal):
         if found := find(workspace):
             message = msg_n(
@@ -108,6 +111,7 @@ class _Attempt:
 
 
 def _describe(attempt: _Attempt, file: MemoryFile, pinned: Mapping[str, object]) -> RefusedWrite:
+    """Compare the attempt with the file as it is today."""
     matches = [entry for entry in file.entries if attempt.old_text and attempt.old_text in entry.text]
     replaces = matches[0].text if len(matches) == 1 and matches[0].id not in pinned else None
     others, reading = [e.text for e in file.entries if e.text != replaces], pairs.read(attempt.text)
@@ -127,24 +131,30 @@ def _describe(attempt: _Attempt, file: MemoryFile, pinned: Mapping[str, object])
     )
 
 
-def _attempts(db: StateDb) -> Iterator[_Attempt]:
+def _read_attempts(db: StateDb) -> Iterator[_Attempt]:
+    """Yield the recent writes that the memory tool refused for lack of room, newest first."""
     rows = db.rows(
         "SELECT id, session_id, tool_call_id, substr(content, 1, 120) FROM messages"
         " WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'tool'"
         " AND substr(content, 1, ?) = ? AND instr(lower(substr(content, 1, 120)), 'memory')"
         " ORDER BY id DESC LIMIT ?",
         RECENT_ROWS,
-        len(_ERROR),
-        _ERROR,
-        _MOST,
+        len(_ERROR_PREFIX),
+        _ERROR_PREFIX,
+        _MAX_ERRORS,
     )
     for result_id, session, call_id, error in rows:
         if _NO_ROOM.search(error) or _GAVE_UP in error:
-            for message, call in _call(db, session, result_id, call_id):
-                yield from _writes(message, call, ("add",) if _GAVE_UP in error else ("add", "replace"))
+            for message, call in _find_call(db, session, result_id, call_id):
+                yield from _attempts_in_call(
+                    message, call, ("add",) if _GAVE_UP in error else ("add", "replace")
+                )
 
 
-def _call(db: StateDb, session: str, result_id: int, call_id: str) -> Iterator[tuple[ChatMessage, ToolCall]]:
+def _find_call(
+    db: StateDb, session: str, result_id: int, call_id: str
+) -> Iterator[tuple[ChatMessage, ToolCall]]:
+    """Yield the call of the memory tool that this result answers, unless the user took it back."""
     rows = db.rows(
         "SELECT id FROM messages WHERE session_id = ? AND id < ? AND role = 'assistant'"
         " ORDER BY id DESC LIMIT 1",
@@ -156,7 +166,7 @@ def _call(db: StateDb, session: str, result_id: int, call_id: str) -> Iterator[t
             yield from ((message, c) for c in message.calls if c.id == call_id and c.name == "memory")
 
 
-def _writes(message: ChatMessage, call: ToolCall, actions: Sequence[str]) -> Iterator[_Attempt]:
+def _attempts_in_call(message: ChatMessage, call: ToolCall, actions: Sequence[str]) -> Iterator[_Attempt]:
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
     batch = arguments.get("operations")
     target = "user" if arguments.get("target") == "user" else "memory"

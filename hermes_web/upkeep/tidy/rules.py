@@ -1,4 +1,7 @@
-"""Gathering the suggestions, and leaving out what is pinned or was dismissed."""
+"""Finding what to tidy: rules about pairs of entries and single ones, plus a model's stored opinions.
+
+Nothing here calls the model. `assist.memory_review` does, and stores what it said.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -23,9 +26,9 @@ from hermes_web.workspace import Workspace
 from memory import stores
 from memory.stores import Store
 
-_PER_ENTRY = 3
+_MAX_PAIRS_PER_ENTRY = 3
 """Twenty entries made from one pattern would otherwise give 190 pairs."""
-_REASONS = {
+_PAIR_REASONS = {
     Relation.IDENTICAL: msg("These are the same, apart from script, spacing or a full stop."),
     Relation.REPEATS: msg("One of these seems to say nothing that the other does not."),
     Relation.VALUES: msg("These are alike but give different numbers or days. Both may be true."),
@@ -34,11 +37,26 @@ _REASONS = {
     Relation.ANSWERS: msg("These give different answers to the same question."),
     Relation.SIMILAR: msg("These are much alike. Check whether they state the same fact."),
 }
+QUIET_DAYS = 30
+_ENOUGH_CONVERSATIONS = 10
+LOW_SCORE = 25
+VERDICTS = {
+    "duplicate": msg("The model finds that they say the same."),
+    "contradiction": msg("The model finds that they contradict each other."),
+    "related": msg("The model finds them related, but not the same."),
+    "unrelated": msg("The model finds them unrelated."),
+}
+_FORMAT = 1
+MAX_ENTRIES = 1000
+"""Every entry is compared with every other."""
 
 
 def suggest_for_pairs(survey: Survey, *, by_meaning: bool = True) -> Iterator[Suggestion]:
-    """Without the model for search by meaning, only wording is compared."""
-    items, archive = _given(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
+    """Suggest duplicates, conflicts and look-alikes.
+
+    Without the model for search by meaning, only wording is compared.
+    """
+    items, archive = _loaded_items(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
     found = pairs.find([item.text for item in items], _vectors(survey, items) if by_meaning else None)
     spare: set[str] = set()
     shown: list[str] = []
@@ -49,13 +67,13 @@ def suggest_for_pairs(survey: Survey, *, by_meaning: bool = True) -> Iterator[Su
         if relation is Relation.IDENTICAL:
             spare.add(other.id)
             option = Option(msg("Remove this copy"), [Step(other)], lossless=True)
-            yield Suggestion("duplicate", _REASONS[relation], [kept, other], [option])
-        elif max(shown.count(kept.id), shown.count(other.id)) < _PER_ENTRY:
+            yield Suggestion("duplicate", _PAIR_REASONS[relation], [kept, other], [option])
+        elif max(shown.count(kept.id), shown.count(other.id)) < _MAX_PAIRS_PER_ENTRY:
             shown += [kept.id, other.id]
-            both = _likelier_to_go_first(survey, [kept, other], relation)
+            both = _sort_by_expendability(survey, [kept, other], relation)
             label = msg("Move this one to the archive")
             options = [Option(label, [Step(item, archive)]) for item in both if not item.pinned]
-            yield Suggestion(relation.kind, _REASONS[relation], both, options)
+            yield Suggestion(relation.kind, _PAIR_REASONS[relation], both, options)
 
 
 def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
@@ -65,8 +83,8 @@ def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
     return None
 
 
-def _given(survey: Survey) -> list[Item]:
-    """The entries that reach the agent, since no other can stand in for its twin. The best to keep first."""
+def _loaded_items(survey: Survey) -> list[Item]:
+    """Return the entries that reach the agent, the best to keep first. No other can stand in for its twin."""
     settings = config.read(survey.workspace.home)
     items = [
         item
@@ -76,23 +94,21 @@ def _given(survey: Survey) -> list[Item]:
     return sorted(items, key=lambda item: (not item.pinned, item.store.path != stores.USER))
 
 
-def _likelier_to_go_first(survey: Survey, both: list[Item], relation: Relation) -> list[Item]:
+def _sort_by_expendability(survey: Survey, both: list[Item], relation: Relation) -> list[Item]:
+    """Put first the entry that is likelier to go: the shorter of two that repeat, else the older."""
     if relation is Relation.REPEATS:
         return sorted(both, key=lambda item: item.cost)
     return sorted(both, key=lambda item: item.written.time if item.written else survey.now)
 
 
-QUIET_DAYS = 30
-_ENOUGH_CONVERSATIONS = 10
-
-
 def suggest_for_entries(survey: Survey) -> Iterator[Suggestion]:
+    """Suggest what is sensitive, stale, a procedure, misplaced, vague or unused."""
     archive = stores.find(survey.workspace.home, stores.ARCHIVE)
     for item in survey.items:
-        yield from _about(survey, item, archive)
+        yield from _suggest_for_entry(survey, item, archive)
 
 
-def _about(survey: Survey, item: Item, archive: Store) -> Iterator[Suggestion]:
+def _suggest_for_entry(survey: Survey, item: Item, archive: Store) -> Iterator[Suggestion]:
     def shelve(kind: str, reason: Message) -> Suggestion:
         return Suggestion(kind, reason, [item], [Option(msg("Move to the archive"), [Step(item, archive)])])
 
@@ -122,7 +138,7 @@ def _about(survey: Survey, item: Item, archive: Store) -> Iterator[Suggestion]:
         yield shelve("vague", msg("It tells the agent nothing that it would not assume."))
     elif (cue := cues.uncertain(text)) and not cues.is_vital(text):
         yield shelve("vague", msg("It says “%(words)s”. Confirm it, or let it go.", words=cue))
-    if passed := _passed_by(survey, item):
+    if passed := _count_unrelated_conversations(survey, item):
         reason = msg(
             "None of the %(total)s conversations of the last %(days)s days touches on it. "
             "It may matter all the same.",
@@ -133,6 +149,7 @@ def _about(survey: Survey, item: Item, archive: Store) -> Iterator[Suggestion]:
 
 
 def _misplaced(survey: Survey, item: Item) -> Iterator[Suggestion]:
+    """Suggest moving the entry to the other file, if it belongs there and fits."""
     if item.store.path == stores.MEMORY and cues.is_about_user(item.text):
         to, reason = survey.file(stores.USER), msg("It is about you, and USER.md is the place for that.")
     elif item.store.path == stores.USER and cues.is_about_system(item.text):
@@ -144,8 +161,8 @@ def _misplaced(survey: Survey, item: Item) -> Iterator[Suggestion]:
         yield Suggestion("misplaced", reason, [item], [Option(label, [Step(item, to.store)])])
 
 
-def _passed_by(survey: Survey, item: Item) -> int:
-    """How many recent conversations all left the entry alone; 0 where that says nothing against it."""
+def _count_unrelated_conversations(survey: Survey, item: Item) -> int:
+    """Count the recent conversations if none touched on the entry. Return 0 where that proves nothing."""
     since, written = survey.now - timedelta(QUIET_DAYS), item.written
     last = item.importance.last_mentioned
     if item.store.path == stores.USER or cues.is_vital(item.text) or (last and last > since):
@@ -156,18 +173,10 @@ def _passed_by(survey: Survey, item: Item) -> int:
     return count if count >= _ENOUGH_CONVERSATIONS else 0
 
 
-LOW_SCORE = 25
-VERDICTS = {
-    "duplicate": msg("The model finds that they say the same."),
-    "contradiction": msg("The model finds that they contradict each other."),
-    "related": msg("The model finds them related, but not the same."),
-    "unrelated": msg("The model finds them unrelated."),
-}
-_FORMAT = 1
-
-
 @dataclass(frozen=True)
 class Opinion:
+    """What a model said about one entry or a pair."""
+
     kind: Literal["shorter", "score", "pair"]
     entries: Sequence[str]
     """Their ids, which change with their text: an opinion on an older wording no longer applies."""
@@ -197,7 +206,7 @@ def _opinions_file(workspace: Workspace) -> Path:
 
 
 def current_opinions(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
-    """Those on entries that are still there, and at or above the threshold as it is now."""
+    """Return the opinions on entries that are still there, at or above today's threshold."""
     items = {item.id: item for item in survey.items}
     with suppress(Refusal, OSError, *json_files.MALFORMED):
         stored = json_files.decode(_FORMAT, _opinions_file(survey.workspace).read_bytes())
@@ -209,7 +218,7 @@ def current_opinions(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
 
 
 def _with_opinions(survey: Survey, suggestions: Iterable[Suggestion]) -> Iterator[Suggestion]:
-    """Tidy's own suggestions, each pair with the model's verdict, and then the model's own."""
+    """Add the model's verdict to each suggested pair, and then yield the model's own suggestions."""
     found = current_opinions(survey)
     on_pairs = {frozenset(opinion.entries): opinion for opinion, _ in found if opinion.kind == "pair"}
     for suggestion in suggestions:
@@ -232,6 +241,7 @@ def _with_opinions(survey: Survey, suggestions: Iterable[Suggestion]) -> Iterato
 
 
 def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
+    """Add the verdict to the suggestion's reason, and the merged wording to its options."""
     reason = msg(
         "%(reason)s %(verdict)s (Confidence %(sure)s.)",
         reason=suggestion.reason,
@@ -247,8 +257,6 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
 
 PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries)
 """Each is asked again when a choice is applied, so it must be quick and repeat itself."""
-MAX_ENTRIES = 1000
-"""Every entry is compared with every other."""
 
 
 @dataclass(frozen=True)
@@ -258,6 +266,7 @@ class Suggestions:
 
 
 def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) -> Suggestions:
+    """Gather all suggestions, weightiest first, and set apart those that the user dismissed."""
     if len(survey.items) > MAX_ENTRIES:
         raise OverLimit(
             msg(
@@ -266,19 +275,22 @@ def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) 
             )
         )
     own = (suggestion for propose in proposers for suggestion in propose(survey))
-    proposed = map(_sparing_pins, _with_opinions(survey, own))
+    proposed = map(_without_pinned, _with_opinions(survey, own))
     found = sorted(filter(None, proposed), key=lambda s: (list(KINDS).index(s.kind), -s.saves))
     gone = suggestions.dismissed_ids(survey.workspace)
-    return Suggestions(_one_each([s for s in found if s.id not in gone]), [s for s in found if s.id in gone])
+    return Suggestions(
+        _one_per_entry([s for s in found if s.id not in gone]), [s for s in found if s.id in gone]
+    )
 
 
-def _sparing_pins(suggestion: Suggestion) -> Suggestion | None:
+def _without_pinned(suggestion: Suggestion) -> Suggestion | None:
+    """Drop the options that touch a pinned entry. Return None if all its entries are pinned."""
     options = [o for o in suggestion.options if not any(step.item.pinned for step in o.steps)]
     return None if all(item.pinned for item in suggestion.items) else replace(suggestion, options=options)
 
 
-def _one_each(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
-    """An entry is listed alone once, for its weightiest reason, and not at all if it is a spare copy."""
+def _one_per_entry(suggestions: Sequence[Suggestion]) -> list[Suggestion]:
+    """List an entry alone once, for its weightiest reason, and not at all if it is a spare copy."""
     seen = {step.item.id for s in suggestions for o in s.options if o.lossless for step in o.steps}
     kept = []
     for suggestion in suggestions:

@@ -1,4 +1,4 @@
-"""What tidying proposes, as data that a page can show and `plans` can carry out."""
+"""What tidying suggests, as data that a page can show and `plans` can carry out, and its dismissal."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
@@ -28,6 +28,8 @@ KINDS = {
 }
 """In the order that they are shown."""
 _COMPARISONS = ("duplicate", "conflict", "similar")
+FORMAT = 1
+DISMISSED_FOLDER = f"{OWN_FOLDER}/tidy/dismissed"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Step:
 
     @property
     def effects(self) -> dict[str, int]:
-        """The characters that each store gains or loses."""
+        """Return the characters that each store gains or loses."""
         item = self.item
         effects = {item.store.name: -item.cost}
         if self.to or self.text:
@@ -59,11 +61,12 @@ class Option:
 
     @property
     def id(self) -> str:
-        """It changes with the entries' text, so a choice made on an old page cannot hit a new entry."""
+        """Hash the steps with their entries' text, so a choice made on an old page cannot hit a new entry."""
         return digest(f"{s.item.id} {s.to.path if s.to else ''} {s.text or ''}" for s in self.steps)
 
     @property
     def saves(self) -> int:
+        """Return the characters that it frees."""
         return -sum(step.effects[step.item.store.name] for step in self.steps)
 
 
@@ -77,7 +80,7 @@ class Suggestion:
 
     @property
     def id(self) -> str:
-        """By lineage, and the same for any verdict on a pair, so that a dismissal outlasts rewording."""
+        """Hash the lineages, alike for any verdict on a pair, so that a dismissal outlasts rewording."""
         family = "pair" if self.kind in _COMPARISONS else self.kind
         return digest([family, *sorted(item.lineage for item in self.items)])
 
@@ -91,7 +94,7 @@ class Suggestion:
 
     @property
     def sides(self) -> list[tuple[Item, list[Option]]]:
-        """Each entry, with the options that start from it."""
+        """Return each entry with the options that start from it."""
         return [(item, [o for o in self.options if o.steps[0].item is item]) for item in self.items]
 
     def as_json(self) -> dict[str, object]:
@@ -122,27 +125,26 @@ def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
 
 
-FORMAT = 1
-DISMISSED_FOLDER = f"{OWN_FOLDER}/tidy/dismissed"
-
-
 def dismissed_ids(workspace: Workspace) -> set[str]:
     return {file.stem for file in (workspace.home.path / DISMISSED_FOLDER).glob("*.json")}
 
 
 def plan_dismissal(workspace: Workspace, wanted: str) -> Plan:
+    """Plan to hide a suggestion or a refused write. Dismissing it again changes nothing."""
     if wanted in dismissed_ids(workspace):
         return Plan(action="dismiss")
     return Plan([Edit(_path(wanted), None, json_files.encode_readable(FORMAT, {}))], "dismiss")
 
 
 def undismiss(workspace: Workspace, wanted: str) -> Plan:
+    """Plan to show a dismissed suggestion again."""
     if wanted not in dismissed_ids(workspace):
         raise NotFound(msg("“%(id)s” is not among the dismissed suggestions.", id=wanted))
     return Plan([Edit(_path(wanted), workspace.ledger.read(_path(wanted)), None)], "undismiss")
 
 
 def not_suggested(wanted: str) -> NotFound:
+    """Return the error for an id that is no longer among the suggestions."""
     return NotFound(
         msg(
             "“%(id)s” is not among the suggestions. Memory may have changed meanwhile; look at them again.",

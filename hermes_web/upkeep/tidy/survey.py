@@ -1,4 +1,8 @@
-"""The entries that Hermes loads, each with its origin, its pin and its importance."""
+"""The entries that Hermes loads, each with its origin, its pin and its importance.
+
+Importance runs from 0 to 100 and is a sum whose every term can be shown. Hermes records no use of memory, so
+the recent conversations that touch on an entry stand in for that.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +24,13 @@ from memory.stores import Store
 from sessions import messages, state_db
 
 HALF_LIFE = timedelta(30)
+MENTION_DAYS = 90
+RECENT_ROWS = 20_000
+"""How far back state.db is read, in messages of any role."""
+_MAX_MESSAGES = 2000
+_MESSAGE_CHARS = 600
+_COMMON_SHARE = 0.2
+_RARE_SHARE = 0.02
 
 
 class Term(NamedTuple):
@@ -44,69 +55,6 @@ class Importance:
         }
 
 
-def rate_importance(
-    path: str,
-    text: str,
-    written: Written | None,
-    mentions: Mapping[str, datetime],
-    now: datetime,
-    *,
-    pinned: bool = False,
-) -> Importance:
-    """`mentions` are the conversations that touch on the entry. The one that wrote it does not count."""
-    times = [time for session, time in mentions.items() if not written or session != written.session_id]
-    last = max(times, default=None)
-    if pinned:
-        return Importance([Term(100, msg("You pinned it."))], last)
-    terms = [Term(20, msg("Every entry starts here.")), _freshness(written, last, now)]
-    if times:
-        reason = msg_n(
-            "%(count)s recent conversation touches on it.",
-            "%(count)s recent conversations touch on it.",
-            len(times),
-        )
-        terms.append(Term(min(4 * len(times), 20), reason))
-    if path == stores.USER or cues.is_about_user(text):
-        terms.append(Term(15, msg("It is about you, which can matter without coming up.")))
-    if written and written.actor == "you":
-        terms.append(Term(10, msg("You wrote it yourself.")))
-    return Importance([*terms, *_wording(text, now)], last)
-
-
-def _freshness(written: Written | None, mentioned: datetime | None, now: datetime) -> Term:
-    is_found = written is not None and written.actor == "baseline"
-    # What was there before the first record has no known age. As brand new, it would outrank what is in use.
-    born = (written.time if written else now) - (HALF_LIFE if is_found else timedelta())
-    age = max(now - max(born, mentioned or born), timedelta())
-    if mentioned and mentioned > born:
-        reason = msg_n("It last came up %(count)s day ago.", "It last came up %(count)s days ago.", age.days)
-    elif is_found:
-        reason = msg("It is older than the history, so it counts as %(days)s days old.", days=age.days)
-    else:
-        reason = msg_n("It was written %(count)s day ago.", "It was written %(count)s days ago.", age.days)
-    return Term(round(40 * 0.5 ** (age / HALF_LIFE)), reason)
-
-
-def _wording(text: str, now: datetime) -> Iterator[Term]:
-    if cues.is_vital(text):
-        yield Term(30, msg("It reads as a rule or a matter of health."))
-    if cues.expired(text, now.date()):
-        yield Term(-30, msg("Its deadline has passed."))
-    elif cues.temporary(text):
-        yield Term(-15, msg("It reads as a temporary note."))
-    if cues.uncertain(text) or cues.is_generic(text):
-        yield Term(-10, msg("It is uncertain, or says little."))
-
-
-MENTION_DAYS = 90
-RECENT_ROWS = 20_000
-"""How far back state.db is read, in messages of any role."""
-_MESSAGES = 2000
-_CHARS = 600
-_COMMON = 0.2
-_RARE = 0.02
-
-
 @dataclass(frozen=True)
 class Mentions:
     conversations: Mapping[str, datetime] = field(default_factory=dict)
@@ -115,57 +63,6 @@ class Mentions:
     """For each text, the conversations that touch on it, and when they last did."""
     fault: Message | None = None
     """Why conversations could not be read."""
-
-
-def find_mentions(home: Home, texts: Sequence[str], now: datetime) -> Mentions:
-    """Only the user's words count: the agent has every entry in its prompt, and may just repeat it."""
-    try:
-        said = _user_messages(home, now - timedelta(MENTION_DAYS))
-    except state_db.NoDatabase:
-        return Mentions()
-    except Refusal as refusal:
-        return Mentions(fault=refusal.message)
-    topics = {text: words.topics(text) for text in texts}
-    wanted = set().union(*topics.values())
-    holders = defaultdict(list)
-    for number, (_, _, content) in enumerate(said):
-        for word in words.topics(content) & wanted:
-            holders[word].append(number)
-    found = {
-        text: {said[number][0]: said[number][1] for number in _touching(own, holders, len(said))}
-        for text, own in topics.items()
-    }
-    return Mentions({session: time for session, time, _ in said}, found)
-
-
-def _touching(topics: set[str], holders: Mapping[str, list[int]], total: int) -> list[int]:
-    """The messages that share three of the entry's words; fewer will do if they are rare or it is short."""
-    shared: dict[int, float] = defaultdict(float)
-    for word in topics:
-        held = holders.get(word, [])
-        if len(held) <= max(_COMMON * total, 10):
-            worth = words.weight(word) * (1.5 if len(held) <= max(_RARE * total, 3) else 1)
-            for number in held:
-                shared[number] += worth
-    enough = min(2.5, 0.6 * sum(map(words.weight, topics)))
-    return sorted(number for number, worth in shared.items() if worth >= enough)
-
-
-def _user_messages(home: Home, since: datetime) -> list[tuple[str, datetime, str]]:
-    """Oldest first."""
-    with state_db.connect(home) as db:
-        ids = db.rows(
-            "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
-            " ORDER BY id DESC LIMIT ?",
-            RECENT_ROWS,
-            _MESSAGES,
-        )
-        said = [
-            (message.session_id, message.time, message.content[:_CHARS])
-            for message in messages.read(db, [number for (number,) in ids])
-            if message.time >= since and message.state != "undone" and not message.is_summary
-        ]
-    return sorted(said, key=lambda message: message[1])
 
 
 @dataclass(frozen=True)
@@ -188,7 +85,7 @@ class Item:
 
     @property
     def cost(self) -> int:
-        """The characters that it takes, with its delimiter."""
+        """Return the characters that the entry takes, with its delimiter."""
         return len(self.text) + len(DELIMITER)
 
 
@@ -203,7 +100,7 @@ class Survey:
 
     @property
     def problems(self) -> list[Message]:
-        """What could not be read, and so was not taken into account."""
+        """Return what could not be read, and so was not taken into account."""
         unreadable = [file.problems[0].message for file in self.files if not file.readable]
         return [*unreadable, *filter(None, [self.mentions.fault])]
 
@@ -212,24 +109,143 @@ class Survey:
 
 
 def take_survey(workspace: Workspace, now: datetime | None = None) -> Survey:
+    """Read MEMORY.md and USER.md, and rate each of their entries."""
     now = now or datetime.now().astimezone()
     files = [queries.read(workspace, s) for s in stores.all_stores(workspace.home) if not s.is_shelf]
     found = find_mentions(workspace.home, [entry.text for file in files for entry in file.entries], now)
     pinned, items = pins.by_entry_id(workspace), []
     for file in files:
-        origins = _origins(workspace, file)
+        origins = _lineages_and_writers(workspace, file)
         for entry in file.entries:
             lineage, written = origins.get(entry.text, (entry.id, None))
-            is_pinned, heard = entry.id in pinned, found.of.get(entry.text, {})
-            weight = rate_importance(file.store.path, entry.text, written, heard, now, pinned=is_pinned)
+            is_pinned, mentioned_in = entry.id in pinned, found.of.get(entry.text, {})
+            weight = rate_importance(
+                file.store.path, entry.text, written, mentioned_in, now, pinned=is_pinned
+            )
             items.append(Item(file.store, entry, lineage, written, is_pinned, weight))
     return Survey(workspace, now, files, items, found)
 
 
-def _origins(workspace: Workspace, file: MemoryFile) -> dict[str, tuple[str, Written | None]]:
+def _lineages_and_writers(workspace: Workspace, file: MemoryFile) -> dict[str, tuple[str, Written | None]]:
+    """Return each entry's lineage and last write, by its text."""
     log = workspace.log
     with suppress(Refusal):  # Memory stays readable when its history is not.
         if list(log.entries(file.store.path).values()) != [entry.text for entry in file.entries]:
             workspace.ledger.catch_up(["memory"])
         return {text: (key, log.last_written(key)) for key, text in log.entries(file.store.path).items()}
     return {}
+
+
+def rate_importance(
+    path: str,
+    text: str,
+    written: Written | None,
+    mentions: Mapping[str, datetime],
+    now: datetime,
+    *,
+    pinned: bool = False,
+) -> Importance:
+    """Rate one entry.
+
+    `mentions` are the conversations that touch on it, of which the one that wrote it does not count.
+    """
+    times = [time for session, time in mentions.items() if not written or session != written.session_id]
+    last = max(times, default=None)
+    if pinned:
+        return Importance([Term(100, msg("You pinned it."))], last)
+    terms = [Term(20, msg("Every entry starts here.")), _freshness_term(written, last, now)]
+    if times:
+        reason = msg_n(
+            "%(count)s recent conversation touches on it.",
+            "%(count)s recent conversations touch on it.",
+            len(times),
+        )
+        terms.append(Term(min(4 * len(times), 20), reason))
+    if path == stores.USER or cues.is_about_user(text):
+        terms.append(Term(15, msg("It is about you, which can matter without coming up.")))
+    if written and written.actor == "you":
+        terms.append(Term(10, msg("You wrote it yourself.")))
+    return Importance([*terms, *_wording_terms(text, now)], last)
+
+
+def _freshness_term(written: Written | None, mentioned: datetime | None, now: datetime) -> Term:
+    """Give up to 40 points, halved for each `HALF_LIFE` since the entry was written or last came up."""
+    is_found = written is not None and written.actor == "baseline"
+    # What was there before the first record has no known age. As brand new, it would outrank what is in use.
+    born = (written.time if written else now) - (HALF_LIFE if is_found else timedelta())
+    age = max(now - max(born, mentioned or born), timedelta())
+    if mentioned and mentioned > born:
+        reason = msg_n("It last came up %(count)s day ago.", "It last came up %(count)s days ago.", age.days)
+    elif is_found:
+        reason = msg("It is older than the history, so it counts as %(days)s days old.", days=age.days)
+    else:
+        reason = msg_n("It was written %(count)s day ago.", "It was written %(count)s days ago.", age.days)
+    return Term(round(40 * 0.5 ** (age / HALF_LIFE)), reason)
+
+
+def _wording_terms(text: str, now: datetime) -> Iterator[Term]:
+    if cues.is_vital(text):
+        yield Term(30, msg("It reads as a rule or a matter of health."))
+    if cues.expired(text, now.date()):
+        yield Term(-30, msg("Its deadline has passed."))
+    elif cues.temporary(text):
+        yield Term(-15, msg("It reads as a temporary note."))
+    if cues.uncertain(text) or cues.is_generic(text):
+        yield Term(-10, msg("It is uncertain, or says little."))
+
+
+def find_mentions(home: Home, texts: Sequence[str], now: datetime) -> Mentions:
+    """Find the recent conversations that touch on each text.
+
+    Only the user's words count: the agent has every entry in its prompt, and may just repeat it.
+    """
+    try:
+        user_messages = _user_messages(home, now - timedelta(MENTION_DAYS))
+    except state_db.NoDatabase:
+        return Mentions()
+    except Refusal as refusal:
+        return Mentions(fault=refusal.message)
+    topics = {text: words.topics(text) for text in texts}
+    wanted = set().union(*topics.values())
+    holders = defaultdict(list)
+    for number, (_, _, content) in enumerate(user_messages):
+        for word in words.topics(content) & wanted:
+            holders[word].append(number)
+    found = {
+        text: {
+            user_messages[number][0]: user_messages[number][1]
+            for number in _matching_messages(own, holders, len(user_messages))
+        }
+        for text, own in topics.items()
+    }
+    return Mentions({session: time for session, time, _ in user_messages}, found)
+
+
+def _matching_messages(topics: set[str], holders: Mapping[str, list[int]], total: int) -> list[int]:
+    """Return the messages that share three of the entry's words, or fewer if they are rare or it is short."""
+    shared: dict[int, float] = defaultdict(float)
+    for word in topics:
+        held = holders.get(word, [])
+        if len(held) <= max(_COMMON_SHARE * total, 10):
+            worth = words.weight(word) * (1.5 if len(held) <= max(_RARE_SHARE * total, 3) else 1)
+            for number in held:
+                shared[number] += worth
+    enough = min(2.5, 0.6 * sum(map(words.weight, topics)))
+    return sorted(number for number, worth in shared.items() if worth >= enough)
+
+
+def _user_messages(home: Home, since: datetime) -> list[tuple[str, datetime, str]]:
+    """Return the session, time and opening of the user's recent messages, oldest first."""
+    with state_db.connect(home) as db:
+        ids = db.rows(
+            "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
+            " ORDER BY id DESC LIMIT ?",
+            RECENT_ROWS,
+            _MAX_MESSAGES,
+        )
+        user_messages = [
+            (message.session_id, message.time, message.content[:_MESSAGE_CHARS])
+            for message in messages.read(db, [number for (number,) in ids])
+            if message.time >= since and message.state != "undone" and not message.is_summary
+        ]
+    return sorted(user_messages, key=lambda message: message[1])
