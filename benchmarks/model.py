@@ -70,10 +70,10 @@ def _tasks(asker: Asker) -> Iterator[tuple[str, Task[Any]]]:
 def _judge_pairs(asker: Asker) -> None:
     """In requests of twenty, as tidy sends them."""
     pairs, tally = json.loads(PAIRS.read_text(encoding="utf-8"))["pairs"], Counter[str]()
-    for start in range(0, len(pairs), memory_review.MOST_PAIRS):
-        waiting = dict(enumerate(pairs[start : start + memory_review.MOST_PAIRS], 1))
+    for start in range(0, len(pairs), memory_review.MAX_PAIRS):
+        waiting = dict(enumerate(pairs[start : start + memory_review.MAX_PAIRS], 1))
         material = "".join(
-            memory_review.written(number, [pair["a"], pair["b"]]) for number, pair in waiting.items()
+            memory_review.format_group(number, [pair["a"], pair["b"]]) for number, pair in waiting.items()
         )
         try:
             answer = client.ask(asker.endpoint, replace(memory_review.PAIRS, material=material))

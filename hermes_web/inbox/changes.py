@@ -140,7 +140,7 @@ def _cached_risks(workspace: Workspace, change_id: str, _commit: str) -> tuple[R
 
 def _sizes(workspace: Workspace, change: Change) -> Iterator[tuple[str, int, int]]:
     rewritten = [file for file in change.files if file.after or stores.holds_entries(file.path)]
-    for path, *versions in rewritten[: inbox_items.MOST_FILES]:
+    for path, *versions in rewritten[: inbox_items.MAX_FILES]:
         before, after = (len((workspace.log.read(blob) or b"").decode(errors="replace")) for blob in versions)
         yield stores.file_name(path), before, after
 

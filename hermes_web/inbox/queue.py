@@ -26,7 +26,12 @@ SOURCES = [
 """Every source of items. A new one is defined in its subject's package and added here."""
 MAX_RANKED = 300
 """Of each source. Older items wait their turn."""
-BULK: Mapping[Verb, str] = {"keep": "change", "undo": "change", "approve": "pending", "reject": "pending"}
+BULK_KINDS: Mapping[Verb, str] = {
+    "keep": "change",
+    "undo": "change",
+    "approve": "pending",
+    "reject": "pending",
+}
 """The kind of item that each verb takes all at once. The other kinds need a look each."""
 
 
@@ -187,8 +192,10 @@ def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) 
     Proposals build on earlier ones, and undoing goes backwards.
     """
     wanted = None if ids is None else set(ids)
-    found = [i for i in items(workspace, None) if i.kind == BULK[verb] and (wanted is None or i.id in wanted)]
-    return sorted(found, key=lambda item: item.time) if BULK[verb] == "pending" else found
+    found = [
+        i for i in items(workspace, None) if i.kind == BULK_KINDS[verb] and (wanted is None or i.id in wanted)
+    ]
+    return sorted(found, key=lambda item: item.time) if BULK_KINDS[verb] == "pending" else found
 
 
 def _carry_out(workspace: Workspace, decision: Decision, dry_run: bool) -> Decided:

@@ -175,7 +175,7 @@ def draft(request: Request, name: str) -> HttpResponse:
 @require_safe
 def skill_candidates(request: Request) -> HttpResponse:
     """List the conversations that look worth a skill."""
-    context: dict[str, object] = {"looked_at": drafting.LOOKED_AT}
+    context: dict[str, object] = {"looked_at": drafting.RECENT_CONVERSATIONS}
     try:
         context["candidates"] = drafting.find_candidates(request.workspace)
     except Refusal as refusal:

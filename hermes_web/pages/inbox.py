@@ -200,7 +200,7 @@ def _announce(request: Request, decided: queue.Decided) -> None:
 
 
 def _verb(name: str) -> Verb:
-    if name not in queue.BULK:
+    if name not in queue.BULK_KINDS:
         raise NotFound(msg("There is no page at this address."))
     return cast(Verb, name)
 

@@ -79,7 +79,7 @@ def reopen(console: Console) -> None:
 def _add_verb(verb: Verb) -> None:
     @command.command(verb, help=f"{_HELP[verb]}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
-    @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK[verb]}”.")
+    @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK_KINDS[verb]}”.")
     @writes
     def run(console: Console, item_id: str | None, every: bool) -> None:
         if every == bool(item_id):

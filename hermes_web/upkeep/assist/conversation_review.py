@@ -11,7 +11,7 @@ from hermes_web.message import msg
 from hermes_web.text import pairs, words
 from hermes_web.upkeep.assist import drafting, proposals, vetting
 from hermes_web.upkeep.assist.dialogue import Dialogue, Script, clip, write_script
-from hermes_web.upkeep.assist.drafting import Procedure, name_from
+from hermes_web.upkeep.assist.drafting import Procedure, suggest_skill_name
 from hermes_web.upkeep.assist.proposals import Proposal, ReviewResult
 from hermes_web.upkeep.assist.tasks import Asker, Task
 from memory import queries
@@ -129,7 +129,7 @@ def _consider_fact(
     Only the user's own words count as evidence: a web page in a tool's result does not.
     """
     text, quote = fact.text("text"), fact.line("quote")
-    objection = vetting.of_fact(text, quote, script.by_user.get(fact.number("message") or 0, ""))
+    objection = vetting.objection_to_fact(text, quote, script.by_user.get(fact.number("message") or 0, ""))
     if not objection and _is_known(text, entries):
         objection = "known"
     store = "memory" if fact.text("store") == "memory" else "user"
@@ -164,7 +164,7 @@ def _consider_procedure(
     )
     name, description = answer.line("name"), answer.line("description")
     found = Procedure(
-        name_from(name, description),
+        suggest_skill_name(name, description),
         description,
         "",
         steps,
@@ -184,7 +184,9 @@ def _consider_procedure(
         outcome.left_out["invalid"] += 1
         return
     objection = (
-        "invalid" if not skill and not steps else vetting.of_skill_text(made.text, script.own, script.text)
+        "invalid"
+        if not skill and not steps
+        else vetting.objection_to_skill_text(made.text, script.own, script.text)
     )
     outcome.consider(asker.workspace, _with_source(made, asker, dialogue, answer), asker.threshold, objection)
 

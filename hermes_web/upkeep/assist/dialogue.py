@@ -143,7 +143,7 @@ class Dialogue:
         return list(dict.fromkeys(filter(None, names)))
 
 
-def read(workspace: Workspace, conversation: Conversation) -> Dialogue:
+def read_dialogue(workspace: Workspace, conversation: Conversation) -> Dialogue:
     """Read a conversation, without what the user took back and what Hermes put in."""
     turns, waiting, lead = [Turn(None)], dict[str, Call](), ""
     for message in _kept_messages(workspace, conversation):

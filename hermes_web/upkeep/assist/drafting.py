@@ -16,8 +16,7 @@ from hermes_web.redaction import Mask
 from hermes_web.text import secrets
 from hermes_web.text.fold import fold
 from hermes_web.upkeep.assist import summaries, vetting
-from hermes_web.upkeep.assist.dialogue import Call, Dialogue, clip
-from hermes_web.upkeep.assist.dialogue import read as read_dialogue
+from hermes_web.upkeep.assist.dialogue import Call, Dialogue, clip, read_dialogue
 from hermes_web.upkeep.assist.proposals import Proposal
 from hermes_web.workspace import Workspace
 from sessions import queries
@@ -55,7 +54,7 @@ _WORDING = {
     "ended": ("Last time it ended with: “{}”", "上次的结果：“{}”"),
 }
 MANY_CALLS = 5
-LOOKED_AT = 100
+RECENT_CONVERSATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Candidate:
         }
 
 
-def find_candidates(workspace: Workspace, looked_at: int = LOOKED_AT) -> list[Candidate]:
+def find_candidates(workspace: Workspace, looked_at: int = RECENT_CONVERSATIONS) -> list[Candidate]:
     """Return the candidates among the latest conversations, most signs first.
 
     One that wrote a skill is left out.
@@ -147,7 +146,7 @@ class Procedure:
         return replace(self, name=next(name for name in names if name not in taken))
 
 
-def name_from(*texts: str) -> str:
+def suggest_skill_name(*texts: str) -> str:
     return service.suggest_name(*texts) or "procedure"
 
 
@@ -163,7 +162,7 @@ def draft_skill(workspace: Workspace, dialogue: Dialogue) -> Proposal:
     if len(calls) > MAX_STEPS:
         steps.append(writer.say("more", len(calls) - MAX_STEPS))
     # What a tool printed is the one part that a stranger may have written.
-    pitfalls = [text for text in dict.fromkeys(writer.pitfalls(dialogue)) if not vetting.steers(text)]
+    pitfalls = [text for text in dict.fromkeys(writer.pitfalls(dialogue)) if not vetting.has_injection(text)]
     verification = writer.verification(dialogue, calls[-1])
     command = writer.subject(calls[-1])
     sources = [title, request, command]
@@ -171,12 +170,12 @@ def draft_skill(workspace: Workspace, dialogue: Dialogue) -> Proposal:
     if dialogue.is_chinese and len(calls) == 1 and re.fullmatch(r"[a-z]+(?: [a-z]+)+", command):
         sources.insert(0, command)
     found = Procedure(
-        name_from(*sources),
+        suggest_skill_name(*sources),
         clip(title or request or calls[0].tool, layout.INDEX_CHARS),
         request and writer.say("when", request),
         steps,
         pitfalls[:MAX_PITFALLS],
-        "" if vetting.steers(verification) else verification,
+        "" if vetting.has_injection(verification) else verification,
         dialogue.is_chinese,
     ).with_free_name(taken_names(workspace))
     return Proposal("skill", found.name, found.as_skill(), session_id=dialogue.conversation.id)
@@ -214,7 +213,7 @@ class _StepWriter:
 
     def reason(self, call: Call) -> str:
         lead = summaries.best_sentences(self.mask(call.lead), room=160)
-        return f"{lead}\n" if lead and not vetting.steers(lead) else ""
+        return f"{lead}\n" if lead and not vetting.has_injection(lead) else ""
 
     def step(self, call: Call) -> str:
         path = _inline_code(self.mask(call.argument("path")))

@@ -16,7 +16,7 @@ from hermes_web.upkeep.tidy.rules import Opinion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 
 MAX_ENTRIES = 60
-MOST_PAIRS = 20
+MAX_PAIRS = 20
 _PER_QUESTION = 20
 _KEEP = "Keep to the language of the text, and keep every number, name, path and negation exactly."
 _ENTRIES = Question(
@@ -39,7 +39,7 @@ PAIRS = Question(
     object_of(
         pairs=list_of(
             object_of(number=NUMBER, verdict=one_of(*rules.VERDICTS), merged=TEXT, confidence=NUMBER),
-            MOST_PAIRS,
+            MAX_PAIRS,
         )
     ),
 )
@@ -72,7 +72,7 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
     ]
     batches = [
         *_batches(asker, _ENTRIES, singles[:MAX_ENTRIES]),
-        *_batches(asker, PAIRS, alike[:MOST_PAIRS]),
+        *_batches(asker, PAIRS, alike[:MAX_PAIRS]),
     ]
     if not batches:
         raise Invalid(
@@ -96,7 +96,7 @@ def prepare(asker: Asker, survey: Survey) -> Task[Counter[str]]:
     return Task(asker, [batch.question for batch in batches], conclude, [note] if sent < total else [])
 
 
-def written(number: int, texts: Sequence[str]) -> str:
+def format_group(number: int, texts: Sequence[str]) -> str:
     return f"[{number}] " + "\n    versus: ".join(texts) + "\n\n"
 
 
@@ -104,7 +104,7 @@ def _batches(asker: Asker, question: Question, groups: Sequence[_Group]) -> list
     """Spread the groups over as many questions as the size budget needs."""
 
     def size(group: _Group) -> int:
-        return len(written(_PER_QUESTION, [item.text for item in group]))
+        return len(format_group(_PER_QUESTION, [item.text for item in group]))
 
     room, filled = asker.room(question), list[list[_Group]]()
     for group in (group for group in groups if size(group) <= room):
@@ -115,7 +115,9 @@ def _batches(asker: Asker, question: Question, groups: Sequence[_Group]) -> list
 
 
 def _material(groups: Sequence[_Group]) -> str:
-    return "".join(written(number, [item.text for item in group]) for number, group in enumerate(groups, 1))
+    return "".join(
+        format_group(number, [item.text for item in group]) for number, group in enumerate(groups, 1)
+    )
 
 
 def _read_opinions(batch: _Batch, answer: Answer, left_out: Counter[str]) -> Iterator[Opinion]:
@@ -134,7 +136,7 @@ def _entry_opinions(item: Item, reply: Answer, confidence: int, left_out: Counte
     if (score := reply.percent("importance")) is not None:
         yield Opinion("score", [item.id], confidence, score=score)
     if (text := reply.text("shorter")) and text != item.text:
-        if objection := vetting.of_rewording(text, item.text):
+        if objection := vetting.objection_to_rewording(text, item.text):
             left_out[objection] += 1
         else:
             yield Opinion("shorter", [item.id], confidence, text)
@@ -148,7 +150,7 @@ def _pair_opinions(both: _Group, reply: Answer, confidence: int, left_out: Count
     merged = reply.text("merged") if verdict in ("duplicate", "related") else ""
     # Of "use it" and "do not use it", either alone would pass for a merge.
     is_opposed = pairs.compare(pairs.read(texts[0]), pairs.read(texts[1])) is pairs.Relation.NEGATED
-    if merged and (objection := "lossy" if is_opposed else vetting.of_rewording(merged, *texts)):
+    if merged and (objection := "lossy" if is_opposed else vetting.objection_to_rewording(merged, *texts)):
         left_out[objection] += 1
         merged = ""
     yield Opinion("pair", [item.id for item in both], confidence, merged, verdict=verdict)

@@ -109,7 +109,7 @@ def build_plan(
     if skills_digest(workspace, [skill, other]) != proposal.seen:
         raise _outdated_error(skill.name)
     archived = service.archive(workspace, [other])
-    edits = [*saved.edits, *carried_over(workspace, skill, other), *archived.edits]
+    edits = [*saved.edits, *supporting_file_edits(workspace, skill, other), *archived.edits]
     return replace(saved, edits=edits, moves=archived.moves)
 
 
@@ -138,7 +138,7 @@ def _apply_patch(text: str, proposal: Proposal) -> str:
     return text.replace(proposal.old, proposal.text)
 
 
-def carried_over(workspace: Workspace, skill: Skill, other: Skill) -> Iterator[Edit]:
+def supporting_file_edits(workspace: Workspace, skill: Skill, other: Skill) -> Iterator[Edit]:
     """Copy the other skill's supporting files, which the merged text may refer to."""
     own = files.read_all(workspace, skill)
     for path, content in files.read_all(workspace, other).items():
@@ -197,14 +197,14 @@ class ReviewResult:
             self.left_out[objection] += 1
         elif all(proposal.id != kept.id for kept in self.proposals):
             self.proposals.append(proposal)
-            keep(workspace, proposal)
+            save_proposal(workspace, proposal)
 
 
 def folder(workspace: Workspace) -> Path:
     return workspace.folder / "proposals"
 
 
-def keep(workspace: Workspace, proposal: Proposal) -> None:
+def save_proposal(workspace: Workspace, proposal: Proposal) -> None:
     make_folder(folder(workspace))
     text = json.dumps({"format": FORMAT, **asdict(proposal)}, ensure_ascii=False)
     replace_file(folder(workspace) / f"{proposal.id}.json", text.encode(errors="replace"))

@@ -49,7 +49,7 @@ def prepare_review(asker: Asker, skill: Skill) -> Task[ReviewResult]:
             old, new = finding.text("old"), finding.text("new")
             # Only an empty text asks for a deletion, and not a missing one.
             is_patch = (old or new) and isinstance(finding.fields.get("new"), str)
-            objection = "invalid" if not is_patch else vetting.of_skill_text(new, body)
+            objection = "invalid" if not is_patch else vetting.objection_to_skill_text(new, body)
             reason = dialogue.clip(asker.mask(finding.text("problem")), 300)
             patch = _with_source(Proposal("patch", skill.path, new, old, reason=reason), asker, finding)
             outcome.consider(
@@ -79,7 +79,7 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[ReviewResult]
         )
     # Whatever would stop the merge is found before the model is paid for it.
     files.folder_move(other, other.path)
-    list(proposals.carried_over(workspace, kept, other))
+    list(proposals.supporting_file_edits(workspace, kept, other))
     seen = proposals.skills_digest(workspace, [kept, other])
 
     def conclude(answers: Sequence[Answer]) -> ReviewResult:
@@ -87,9 +87,9 @@ def prepare_merge(asker: Asker, kept: Skill, other: Skill) -> Task[ReviewResult]
         body = header.parse(f"{answers[0].text('body')}\n").body.strip()
         text = header.with_field(f"{texts[0].removesuffix(bodies[0])}{body}\n", "description", description)
         source = "\n".join(bodies)
-        objection = vetting.of_skill_text(f"{description}\n{body}", source) or vetting.of_merged_body(
-            body, *bodies
-        )
+        objection = vetting.objection_to_skill_text(
+            f"{description}\n{body}", source
+        ) or vetting.objection_to_merge(body, *bodies)
         merge = _with_source(
             Proposal("merge", kept.path, text, other=other.path, seen=seen), asker, answers[0]
         )

@@ -15,8 +15,15 @@ from hermes_web.message import msg
 from hermes_web.redaction import Mask
 from hermes_web.text.query import Query, mark
 from hermes_web.text.words import topics
-from hermes_web.upkeep.assist.dialogue import Dialogue, Script, Turn, Utterance, clip, write_script
-from hermes_web.upkeep.assist.dialogue import read as read_dialogue
+from hermes_web.upkeep.assist.dialogue import (
+    Dialogue,
+    Script,
+    Turn,
+    Utterance,
+    clip,
+    read_dialogue,
+    write_script,
+)
 from hermes_web.upkeep.assist.tasks import Asker, Task
 from hermes_web.workspace import Workspace
 from sessions import queries, search

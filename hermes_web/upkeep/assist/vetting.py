@@ -36,11 +36,11 @@ _FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[^`\n]*\n(.*?)^[ \t]*\1", re.MULTILIN
 _LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-Za-z0-9]+)+|--[a-z][a-z-]*")
 
 
-def steers(text: str) -> bool:
+def has_injection(text: str) -> bool:
     return any(problem.code == "injection" for problem in queries.check_content(layout.MAIN, text, ()))
 
 
-def of_fact(text: str, quote: str, said: str) -> str | None:
+def objection_to_fact(text: str, quote: str, said: str) -> str | None:
     """Check a fact. `quote` is the model's evidence, and `said` the user's message that it names."""
     if problem := "invalid" if len(text) > MAX_ENTRY_CHARS else _objection_to_entry(text, said):
         return problem
@@ -59,7 +59,7 @@ def of_fact(text: str, quote: str, said: str) -> str | None:
     return "uncertain" if any(map(cues.uncertain, around)) or cues.is_generic(text) else None
 
 
-def of_rewording(text: str, *originals: str) -> str | None:
+def objection_to_rewording(text: str, *originals: str) -> str | None:
     """Check that numbers, days, paths, code and a "not" all survive, and that none is added."""
     whole = "\n".join(originals)
     if problem := "lossy" if len(text) >= sum(map(len, originals)) else _objection_to_entry(text, whole):
@@ -72,21 +72,21 @@ def of_rewording(text: str, *originals: str) -> str | None:
     return "unfounded" if 2 * len(new.subject & old.subject) < max(len(new.subject), 1) else None
 
 
-def of_skill_text(text: str, source: str, results: str = "") -> str | None:
+def objection_to_skill_text(text: str, source: str, results: str = "") -> str | None:
     """Check a skill's text. It may do what memory may not, if its `source` did.
 
     A stranger may have written the `results` of tools, so they vouch only for an address.
     """
     if secrets.MASK in text or secrets.find_all(text):
         return "sensitive"
-    if steers(text) or _threats(text) - _threats(source):
+    if has_injection(text) or _threats(text) - _threats(source):
         return "unsafe"
     if any(found[0] not in source for found in _PIPED_TO_SHELL.finditer(text)):
         return "unsafe"
     return "unfounded" if _hosts(text) - _hosts(f"{source}\n{results}") else None
 
 
-def of_merged_body(body: str, *originals: str) -> str | None:
+def objection_to_merge(body: str, *originals: str) -> str | None:
     """Check that every path and piece of code survives, and at least half of each original's words."""
     kept = words.topics(body)
     has_words = all(2 * len(found & kept) >= len(found) for found in map(words.topics, originals))

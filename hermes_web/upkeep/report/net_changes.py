@@ -28,7 +28,7 @@ _SKILL_KINDS = {
 
 
 @dataclass(frozen=True)
-class EntryNews:
+class NetEntryChange:
     event: EntryEvent
     change: Change
     """The last one that touched it, unless that only brought back what an earlier one of them wrote."""
@@ -43,7 +43,7 @@ class EntryNews:
 
 
 @dataclass(frozen=True)
-class SkillNews:
+class NetSkillChange:
     kind: SkillKind
     path: str
     name: str
@@ -63,9 +63,9 @@ class SkillNews:
         return "dropped" if self.kind in ("archived", "deleted") else "changed"
 
 
-def of_entries(log: Log, changes: Sequence[Change]) -> list[EntryNews]:
+def entry_changes(log: Log, changes: Sequence[Change]) -> list[NetEntryChange]:
     """Return each entry that differs after `changes`, which are oldest first."""
-    news: dict[str, EntryNews] = {}
+    news: dict[str, NetEntryChange] = {}
     writers: dict[Place | None, Change] = {}
     for change in changes:
         for event in change.events:
@@ -74,9 +74,9 @@ def of_entries(log: Log, changes: Sequence[Change]) -> list[EntryNews]:
             writer = writers.get(event.after, change)
             if earlier := news.get(event.lineage):
                 whole = EntryEvent(event.lineage, earlier.event.before, event.after)
-                news[event.lineage] = EntryNews(whole, writer, earlier.has_returned)
+                news[event.lineage] = NetEntryChange(whole, writer, earlier.has_returned)
             else:
-                news[event.lineage] = EntryNews(event, writer, _brings_back(log, change, event))
+                news[event.lineage] = NetEntryChange(event, writer, _brings_back(log, change, event))
     return [item for item in news.values() if item.event.before != item.event.after]
 
 
@@ -89,7 +89,7 @@ def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:
     return change.action in RETURNING_ACTIONS
 
 
-def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[SkillNews]:
+def skill_changes(workspace: Workspace, changes: Sequence[Change]) -> Iterator[NetSkillChange]:
     """Yield each skill that differs after `changes`, following it through moves."""
     log = workspace.log
     touching = [change for change in changes if any(path.startswith("skills/") for path in change.paths)]
@@ -120,7 +120,7 @@ def of_skills(workspace: Workspace, changes: Sequence[Change]) -> Iterator[Skill
             main = (after.get(folder) or before[was])[layout.MAIN]
             about = skill.summarize(log.read(main) or b"", posixpath.basename(folder), release)
             path = folder.removeprefix("skills/")
-            yield SkillNews(kind, path, about.name, about.description, change)
+            yield NetSkillChange(kind, path, about.name, about.description, change)
 
 
 def _first_arrivals(changes: Sequence[Change], moving: Sequence[Change]) -> dict[str, Change]:

@@ -20,7 +20,7 @@ from hermes_web.text import inputs
 from hermes_web.text.secrets import mask
 from hermes_web.timeline.changes import actor_name
 from hermes_web.upkeep.report import net_changes, topics
-from hermes_web.upkeep.report.net_changes import EntryNews, Outcome, SkillNews
+from hermes_web.upkeep.report.net_changes import NetEntryChange, NetSkillChange, Outcome
 from hermes_web.upkeep.report.topics import Activity, Topic
 from hermes_web.workspace import Workspace
 from memory import stores
@@ -41,8 +41,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<&]|~(?=~)|(?<!\w)_|_(?!\w)")
 class Section:
     outcome: Outcome
     heading: Message
-    entries: Sequence[EntryNews]
-    skills: Sequence[SkillNews]
+    entries: Sequence[NetEntryChange]
+    skills: Sequence[NetSkillChange]
     soul: Change | None
     """The last change to SOUL.md, if that now reads differently."""
 
@@ -102,7 +102,10 @@ def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
     since, until = (datetime.combine(day, time()).astimezone() for day in (first, last + timedelta(1)))
     within = Filter(since=since, until=until - timedelta(seconds=1))
     changes = [change for change in reversed(log.changes(within)) if not change.is_baseline]
-    entries, skills = net_changes.of_entries(log, changes), list(net_changes.of_skills(workspace, changes))
+    entries, skills = (
+        net_changes.entry_changes(log, changes),
+        list(net_changes.skill_changes(workspace, changes)),
+    )
     sections = [
         Section(
             outcome,
@@ -202,7 +205,7 @@ def _section_lines(section: Section, say: Translate) -> Iterator[str]:
         yield f"- **SOUL.md** ({say(actor_name(section.soul.actor))})"
 
 
-def _entry_lines(item: EntryNews, say: Translate) -> Iterator[str]:
+def _entry_lines(item: NetEntryChange, say: Translate) -> Iterator[str]:
     before, after = item.event.before, item.event.after
     files = " → ".join(dict.fromkeys(_escape(file_name(place.path)) for place in (before, after) if place))
     yield f"- **{files}** ({say(actor_name(item.change.actor))}): {_escape(item.event.place.text)}"

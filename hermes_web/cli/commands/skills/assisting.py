@@ -30,7 +30,7 @@ def draft(console: Console, name: str | None, no_model: bool) -> None:
         return
     proposal = drafting.draft_skill(console.workspace, talk)
     if not console.dry_run:
-        proposals.keep(console.workspace, proposal)
+        proposals.save_proposal(console.workspace, proposal)
     asking.report(console, proposals.ReviewResult([proposal]))
 
 
@@ -76,7 +76,7 @@ def _list_candidates(console: Console) -> None:
         for c in found
     ]
     end = f"Draft one with: {program()} skills draft ID"
-    none = f"None of your last {drafting.LOOKED_AT} conversations looks worth a new skill."
+    none = f"None of your last {drafting.RECENT_CONVERSATIONS} conversations looks worth a new skill."
     console.answer({"sessions": [c.as_json() for c in found]}, [*lines, end if found else none])
 
 
