@@ -1,7 +1,9 @@
 """What a command works with: its workspace, its common flags, and the ways to answer."""
 
+import signal
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any
@@ -11,8 +13,8 @@ import click
 from hermes_web import confirmation
 from hermes_web.app import wiring
 from hermes_web.cli import diffs, output
-from hermes_web.cli.location import Location
-from hermes_web.cli.progress import status_line
+from hermes_web.cli.output import status_line
+from hermes_web.cli.root import Location
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
@@ -30,7 +32,7 @@ class NotConfirmed(Refusal):
     code = "not_confirmed"
 
 
-class _AskAgain(confirmation.StalePreview):
+class _PreviewChanged(confirmation.StalePreview):
     """The preview went out of date while the question was waiting."""
 
 
@@ -118,7 +120,7 @@ class Console:
         if not click.confirm(output.plain(output.masked(str(question))), err=True):
             raise NotConfirmed(msg("Nothing was changed."))
         if confirmation.fingerprint(again()) != agreed:
-            raise _AskAgain
+            raise _PreviewChanged
 
 
 def reads(callback: Callback) -> Callback:
@@ -133,7 +135,7 @@ def reads(callback: Callback) -> Callback:
             while True:
                 try:
                     return callback(console, **arguments)
-                except _AskAgain as stale:
+                except _PreviewChanged as stale:
                     output.warn(stale.message)
         except Refusal as refusal:
             output.refuse(refusal, as_json=as_json)
@@ -159,3 +161,11 @@ def _check_encoding(values: Iterable[object]) -> None:
             require_utf8(value)
         elif isinstance(value, tuple):
             _check_encoding(value)
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """A request to terminate ends the block as Ctrl+C does: quietly, after cleaning up."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield

@@ -4,13 +4,16 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NoReturn, Protocol
 
 import click
 
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import UnresolvedConflicts
+from hermes_web.jobs import PeriodicWorker
+from hermes_web.message import Message
 from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
 
@@ -72,3 +75,50 @@ def _details(refusal: Refusal) -> Iterable[str]:
             yield f"{clash.path}, conflict {clash.key}:"
             for label, text in (("current", clash.theirs), ("wanted", clash.ours)):
                 yield f"  {label}: {'(removed)' if text is None else text}"
+
+
+_CLEAR = "\r\033[K"
+
+
+class ShowProgress(Protocol):
+    """A `Progress` that takes plain text too."""
+
+    def __call__(self, stage: Message | str, done: float | None = None, /) -> None: ...
+
+
+@contextmanager
+def status_line(stage: str = "") -> Iterator[ShowProgress]:
+    """Quick work prints nothing. A terminal's line is overwritten; a pipe gets one now and then."""
+    line = _StatusLine(stage)
+    line.start()
+    try:
+        yield line.show
+    finally:
+        line.stop()
+
+
+class _StatusLine(PeriodicWorker):
+    """It is drawn from a thread, so a stage appears even if the work says nothing more until it ends."""
+
+    def __init__(self, stage: str) -> None:
+        super().__init__()
+        self._is_terminal = sys.stderr.isatty()
+        self.delay = 0.25 if self._is_terminal else 5.0
+        self._wanted: tuple[Message | str, float | None] = (stage, None)
+        self._drawn = ""
+
+    def show(self, stage: Message | str, done: float | None = None, /) -> None:
+        self._wanted = (stage, done)
+
+    def step(self) -> float:
+        stage, done = self._wanted
+        line = plain(stage if done is None else f"{stage}: {done:.0%}")
+        if line != self._drawn:
+            self._drawn = line
+            click.echo(f"{_CLEAR}{line}" if self._is_terminal else line, nl=not self._is_terminal, err=True)
+        return self.delay
+
+    def stop(self) -> None:
+        super().stop()
+        if self._is_terminal and self._drawn:
+            click.echo(_CLEAR, nl=False, err=True)

@@ -3,22 +3,37 @@
 import gc
 import io
 import sys
-from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
-from hermes_web.cli import commands
-from hermes_web.cli.groups import ModulePerCommand
-from hermes_web.cli.location import Location
+from hermes_web import message
+from hermes_web.cli.commands import LazyGroup, load_command
 from hermes_web.message import suggesting
+
+
+class Location(NamedTuple):
+    """What was given before the command. The rest comes from the environment."""
+
+    home: Path | None
+    profile: str | None
+    data_dir: Path | None
+
+    @property
+    def program(self) -> str:
+        words = ["hermes-web"]
+        for flag, value in zip(("--home", "--profile", "--data-dir"), self, strict=True):
+            if value:
+                words += [flag, str(value)]
+        return message.command_line(words)
+
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 @click.group(
-    cls=ModulePerCommand,
-    package=commands.__name__,
+    cls=LazyGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -34,7 +49,7 @@ def root(context: click.Context, home: Path | None, profile: str | None, data_di
     context.obj = Location(home, profile, data_dir)
     context.with_resource(suggesting(context.obj.program))
     if context.invoked_subcommand is None:
-        context.invoke(import_module(f"{commands.__name__}.serve").command)
+        context.invoke(load_command("serve"))
 
 
 def main() -> None:

@@ -1,1 +1,14 @@
 """An invented home with weeks of history, for trying hermes-web without Hermes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from hermes_web.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Step:
+    days_ago: float
+    act: Callable[[Workspace, datetime], object]
+    """Called with the moment at which it happens. The ledger's clock shows the same."""

@@ -94,3 +94,15 @@ def _rows(line: Said | Tool, call_id: str) -> list[tuple[str | None, ...]]:
         ("assistant", None, None, calls, None, None),
         ("tool", json.dumps(line.result, ensure_ascii=False), call_id, None, line.name, None),
     ]
+
+
+def user(text: str) -> Said:
+    return Said("user", text)
+
+
+def agent(text: str, reasoning: str | None = None) -> Said:
+    return Said("assistant", text, reasoning)
+
+
+def terminal(command: str, output: str, exit_code: int = 0) -> Tool:
+    return Tool("terminal", {"command": command}, {"output": output, "exit_code": exit_code, "error": None})

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from hermes_web.cli import output
-from hermes_web.cli.progress import status_line
+from hermes_web.cli.output import status_line
 from scripts import reference
 from tests.support.fronts import eventually
 from tests.support.homes import KEY, entries_on_disk, write_entries

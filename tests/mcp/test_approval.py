@@ -1,6 +1,6 @@
 import pytest
 
-from hermes_web.mcp.policy import approval
+from hermes_web.mcp import writing
 from tests.support.cases import write
 from tests.support.hermes import LATEST
 from tests.support.homes import entries_on_disk, write_entries
@@ -57,6 +57,6 @@ def test_what_could_not_be_approved_is_refused_at_once(home, agent):
 
 
 def test_a_client_that_insists_cannot_flood_the_inbox(agent, monkeypatch):
-    monkeypatch.setattr(approval, "MOST_WAITING", 1)
+    monkeypatch.setattr(writing, "MAX_PENDING", 1)
     assert agent("memory_add", text="A fact.") == agent("memory_add", text="A fact.")
     assert agent.refused("memory_add", text="Another.")["code"] == "over_limit"

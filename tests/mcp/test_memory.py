@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hermes_web.mcp.policy import showing
+from hermes_web.mcp import reading
 from tests.support.cases import write
 from tests.support.homes import entries_on_disk, write_entries
 
@@ -92,7 +92,7 @@ def test_what_hermes_keeps_out_of_its_prompt_is_withheld(home, agent):
     (entry,) = agent("memory_read", store="archive")["entries"]
     (hit,) = agent("search", query="roses")["entries"]
     (version,) = agent("memory_history", entry=entry["id"], store="archive")["versions"]
-    assert entry["text"] == hit["text"] == version["text"] == showing.WITHHELD
+    assert entry["text"] == hit["text"] == version["text"] == reading.WITHHELD
     assert agent("memory_remove", entry=entry["id"], store="archive")["status"] == "saved"
 
 
@@ -105,9 +105,9 @@ def test_a_long_shelf_comes_in_pages_and_a_cut_entry_cannot_be_rewritten(home, a
         assert sum(len(entry["text"]) for entry in answer["entries"]) <= 20_000
         entries, offset = entries + answer["entries"], answer["next_offset"]
     assert [entry["text"] for entry in entries[1:]] == texts
-    assert entries[0]["text"].endswith(showing.CUT)
+    assert entries[0]["text"].endswith(reading.CUT)
     assert agent.refused("memory_replace", entry=entries[0]["id"], text="long", store="archive")
-    assert agent.refused("memory_add", text=f"long {showing.CUT}")["code"] == "invalid"
+    assert agent.refused("memory_add", text=f"long {reading.CUT}")["code"] == "invalid"
 
 
 def test_a_file_in_another_encoding_is_named_and_left_alone(home, agent):

@@ -10,22 +10,22 @@ from hermes_web.app import wiring
 from hermes_web.backup import archive, history_swap, restoring
 from hermes_web.backup.restoring import Choices, Preview, Restored
 from hermes_web.cli import diffs, output
+from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, writes
-from hermes_web.cli.location import program
-from hermes_web.cli.progress import status_line
-from hermes_web.message import msg
+from hermes_web.cli.output import status_line
+from hermes_web.message import msg, program
 from sessions.space import format_bytes
 
 _PATH = click.Path(path_type=Path)
-_MOST_FILES_SHOWN = 40
+_MAX_FILES_SHOWN = 40
 
 
-@click.group("backup")
-def command() -> None:
+@click.group("backup", cls=LazyGroup)
+def backup_group() -> None:
     """Save a profile and its whole history in one file, and bring it back."""
 
 
-@command.command()
+@click.command("create")
 @click.argument("file", type=_PATH)
 @click.option("--conversations", is_flag=True, help="Add a copy of state.db. Hermes can keep running.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
@@ -62,7 +62,7 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
         output.warn(reason)
 
 
-@command.command()
+@click.command("restore")
 @click.argument("file", type=_PATH)
 @click.option("--history-only", is_flag=True, help="Leave files and conversations alone, as after damage.")
 @click.option("--take-history", is_flag=True, help="Set this home's own history aside for the backup's.")
@@ -104,7 +104,7 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
         output.warn(warning.message)
 
 
-@command.command()
+@click.command("follow")
 @click.argument("old", metavar="OLD_PATH", type=_PATH)
 @writes
 def follow(console: Console, old: Path) -> None:
@@ -139,10 +139,10 @@ def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterato
     if in_full and not (choices.history_only or seen.is_empty):
         yield from diffs.as_lines(seen.differences)
     elif not (choices.history_only or seen.is_empty):
-        for edit in seen.plan.edits[:_MOST_FILES_SHOWN]:
+        for edit in seen.plan.edits[:_MAX_FILES_SHOWN]:
             verb = "add" if edit.base is None else "remove" if edit.data is None else "change"
             yield f"  {verb:<7}{edit.path}"
-        if len(seen.plan.edits) > _MOST_FILES_SHOWN:
+        if len(seen.plan.edits) > _MAX_FILES_SHOWN:
             yield "  … --dry-run shows all of them."
     yield str(restoring.describe_files(seen, choices))
     is_optional = seen.standing == "apart" and not choices.take_history

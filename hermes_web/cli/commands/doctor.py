@@ -1,15 +1,20 @@
 """`hermes-web doctor`"""
 
 import sys
+from pathlib import Path
 
 import click
 
+from hermes_web import exports
 from hermes_web.cli import diffs, output
-from hermes_web.cli.console import Console, writes
-from hermes_web.cli.location import program
-from hermes_web.cli.progress import status_line
+from hermes_web.cli.commands import LazyGroup
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import output_option
+from hermes_web.cli.output import status_line
 from hermes_web.doctor import checks as doctor_checks
+from hermes_web.doctor import snapshot
 from hermes_web.doctor.checks import CHECKS, CHECKS_BY_NAME
+from hermes_web.message import program
 from hermes_web.saving import save
 from hermes_web.timeline import differences
 from hermes_web.workspace import Finding
@@ -21,7 +26,7 @@ _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
 @click.option("--check", "names", type=click.Choice(list(CHECKS)), multiple=True, help="Only this check.")
 @click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
 @writes
-def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
+def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     """Check the home and its history. Exits with 1 if there is an error.
 
     \b
@@ -50,3 +55,65 @@ def command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)
     if any(finding.level == "error" for finding in findings):
         sys.exit(1)
+
+
+@click.command("snapshot")
+@output_option(snapshot.FILE_NAME)
+@click.option("--no-redact", is_flag=True, help="Keep secrets and personal details.")
+@writes
+def snapshot_command(console: Console, file: Path | None, no_redact: bool) -> None:
+    """Export a report on memory: its folder, its check, its entries and the problems solved.
+
+    \b
+    Example: hermes-web snapshot -o report.txt
+    """
+    text = snapshot.build(console.workspace, redact=not no_redact)
+    if console.dry_run or file is None:
+        console.answer({"path": None, "text": text}, [text.rstrip()], raw=no_redact)
+        return
+    exports.save(console.workspace, file, text.encode())
+    console.answer({"path": str(file.resolve())}, [f"Wrote {file}. Read it before you share it."])
+
+
+@click.group("note", cls=LazyGroup)
+def note_group() -> None:
+    """Keep notes on memory problems that you solved. They appear in the snapshot."""
+
+
+@click.command("add")
+@click.argument("text")
+@writes
+def add_note(console: Console, text: str) -> None:
+    """Add a note.
+
+    \b
+    Example: hermes-web note add "Notepad had saved USER.md as GBK; converted it."
+    """
+    console.apply(snapshot.add_note(text))
+
+
+@click.command("list")
+@reads
+def list_notes(console: Console) -> None:
+    """List the notes, oldest first.
+
+    \b
+    Example: hermes-web note list
+    """
+    found = snapshot.read_notes(console.workspace)
+    console.answer(
+        {"notes": [{"id": note.id, "time": note.time.isoformat(), "text": note.text} for note in found]},
+        (f"{note.id}  {note.time:%Y-%m-%d %H:%M}  {output.masked(note.text)}" for note in found),
+    )
+
+
+@click.command("remove")
+@click.argument("note_id", metavar="ID")
+@writes
+def remove_note(console: Console, note_id: str) -> None:
+    """Remove a note.
+
+    \b
+    Example: hermes-web note remove 9d2c41e07ab3
+    """
+    console.apply(snapshot.remove_note(console.workspace, note_id))

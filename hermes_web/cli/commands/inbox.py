@@ -6,28 +6,22 @@ from collections.abc import Iterator
 import click
 
 from hermes_web.cli import diffs, output
+from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.cli.location import program
 from hermes_web.cli.options import reveal_option
 from hermes_web.history import unreviewed
 from hermes_web.inbox import queue
 from hermes_web.inbox_items import Item, Verb
+from hermes_web.message import program
 from hermes_web.timeline.differences import Differences
 
-_HELP: dict[Verb, str] = {
-    "keep": "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it.",
-    "undo": "Undo a change. For a broken pin, put the entry back.",
-    "approve": "Apply a write that Hermes holds for approval, or a proposal.",
-    "reject": "Discard a write that Hermes holds for approval, or a proposal.",
-}
 
-
-@click.group("inbox")
-def command() -> None:
+@click.group("inbox", cls=LazyGroup)
+def inbox_group() -> None:
     """Review what the agent changed, and what it asks to change."""
 
 
-@command.command("list")
+@click.command("list")
 @reads
 def list_items(console: Console) -> None:
     """List what waits for you, riskiest first.
@@ -36,13 +30,13 @@ def list_items(console: Console) -> None:
     Example: hermes-web inbox list --json
     """
     items, total = queue.ranked(console.workspace), len(queue.waiting(console.workspace))
-    lines = [_line(item) for item in items] or ["Nothing waits for review."]
+    lines = [_item_line(item) for item in items] or ["Nothing waits for review."]
     if total > len(items):
         lines.append(f"{total - len(items):,} older items wait behind these.")
     console.answer({"total": total, "items": [_as_json(item) for item in items]}, lines)
 
 
-@command.command()
+@click.command("show")
 @click.argument("item_id", metavar="ID")
 @reveal_option
 @reads
@@ -54,14 +48,14 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
     """
     item = queue.find(console.workspace, item_id)
     found = item.review.differences
-    lines = [_line(item), *_remarks(item), *diffs.as_lines(found, reveal=reveal)]
+    lines = [_item_line(item), *_warning_lines(item), *diffs.as_lines(found, reveal=reveal)]
     lines += [
-        f"{action.label}: {program()} inbox {verb} {_short(item)}" for verb, action in item.actions.items()
+        f"{action.label}: {program()} inbox {verb} {_short_id(item)}" for verb, action in item.actions.items()
     ]
     console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
 
 
-@command.command()
+@click.command("reopen")
 @writes
 def reopen(console: Console) -> None:
     """Take back the last keep, of one change or of all.
@@ -76,8 +70,8 @@ def reopen(console: Console) -> None:
     console.answer({"change": None, "reopened": ids}, [f"{done}: {len(ids):,}."])
 
 
-def _add_verb(verb: Verb) -> None:
-    @command.command(verb, help=f"{_HELP[verb]}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
+def _verb_command(verb: Verb, summary: str) -> click.Command:
+    @click.command(verb, help=f"{summary}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
     @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK_KINDS[verb]}”.")
     @writes
@@ -88,6 +82,16 @@ def _add_verb(verb: Verb) -> None:
             _decide(console, item_id, verb)
         else:
             _decide_all(console, verb)
+
+    return run
+
+
+keep = _verb_command(
+    "keep", "Keep a change, which takes it out of the inbox. For a broken pin, accept what became of it."
+)
+undo = _verb_command("undo", "Undo a change. For a broken pin, put the entry back.")
+approve = _verb_command("approve", "Apply a write that Hermes holds for approval, or a proposal.")
+reject = _verb_command("reject", "Discard a write that Hermes holds for approval, or a proposal.")
 
 
 def _decide(console: Console, item_id: str, verb: Verb) -> None:
@@ -110,7 +114,7 @@ def _decide_all(console: Console, verb: Verb) -> None:
     lines = [f"{one['id']} stays: {one['message']}" for one in refused]
     if console.dry_run:
         decided = set(tally.decided)
-        lines[:0] = [f"{_short(i)}  {output.masked(str(i.summary))}" for i in items if i.id in decided]
+        lines[:0] = [f"{_short_id(i)}  {output.masked(str(i.summary))}" for i in items if i.id in decided]
         if tally.unchecked:
             lines.append(f"Not checked, since they build on earlier ones: {len(tally.unchecked):,}.")
         lines.append(DRY_RUN)
@@ -130,19 +134,19 @@ def _decide_all(console: Console, verb: Verb) -> None:
         sys.exit(1)
 
 
-def _short(item: Item) -> str:
+def _short_id(item: Item) -> str:
     return item.id[:8] if item.kind == "change" else item.id
 
 
-def _line(item: Item) -> str:
+def _item_line(item: Item) -> str:
     flags = [f"[{risk.label}]" for risk in item.risks]
     if item.review.obstacle:
         flags.append("[Cannot be applied]")
-    line = "  ".join([_short(item), f"{item.time:%Y-%m-%d %H:%M}", str(item.summary), *flags])
+    line = "  ".join([_short_id(item), f"{item.time:%Y-%m-%d %H:%M}", str(item.summary), *flags])
     return output.masked(line)
 
 
-def _remarks(item: Item) -> Iterator[str]:
+def _warning_lines(item: Item) -> Iterator[str]:
     obstacle = item.review.obstacle
     for message in (obstacle and obstacle[1], *(risk.detail for risk in item.risks), item.note):
         if message:
@@ -161,7 +165,3 @@ def _as_json(item: Item) -> dict[str, object]:
         "obstacle": obstacle and {"code": obstacle[0], "message": output.masked(str(obstacle[1]))},
         "actions": list(item.actions),
     }
-
-
-for _verb in _HELP:
-    _add_verb(_verb)

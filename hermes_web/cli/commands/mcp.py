@@ -6,7 +6,7 @@ import click
 
 from hermes_web.app import wiring
 from hermes_web.cli import output
-from hermes_web.cli.location import Location
+from hermes_web.cli.root import Location
 from hermes_web.errors import Refusal, Unavailable
 from hermes_web.message import msg
 
@@ -22,7 +22,7 @@ _NO_EXTRA = msg(
     "--client", metavar="NAME", default="", help="Credit writes to this name, not the client's own."
 )
 @click.pass_obj
-def command(location: Location, read_only: bool, client: str) -> None:
+def mcp_command(location: Location, read_only: bool, client: str) -> None:
     """Offer memory, search and skills to an agent, as an MCP server.
 
     The agent's program starts this command, and talks to it on standard input and output.

@@ -7,10 +7,10 @@ import click
 
 from hermes_web import confirmation
 from hermes_web.cli import output
+from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.cli.location import program
-from hermes_web.cli.progress import status_line
-from hermes_web.message import Message, msg
+from hermes_web.cli.output import status_line
+from hermes_web.message import Message, msg, program
 from hermes_web.privacy import recovery
 from hermes_web.sync import forgets, merge, service, settings, status
 from hermes_web.sync.exchange import Leak, WouldLeak
@@ -18,11 +18,11 @@ from hermes_web.sync.sides import Held
 from hermes_web.workspace import Workspace
 
 
-@click.group("sync", invoke_without_command=True)
+@click.group("sync", cls=LazyGroup, invoke_without_command=True)
 @click.option("--push-anyway", "allowed", multiple=True, metavar="FINDING", help="Let this finding leave.")
 @click.option("--replace-history", is_flag=True, help="After a forget, replace the remote's history.")
 @writes
-def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -> None:
+def sync_group(console: Console, allowed: tuple[str, ...], replace_history: bool) -> None:
     """Exchange changes with your other machines, through a git remote.
 
     \b
@@ -45,7 +45,7 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
         with status_line() as show:
             result = service.sync(workspace, replace_history=replace_history, progress=show)
     except WouldLeak as refusal:
-        output.print_lines(_leaks(refusal.leaks), err=True)
+        output.print_lines(_leak_lines(refusal.leaks), err=True)
         raise
     except service.MustReplace:
         output.print_lines([f"Confirm with: {program()} sync --replace-history"], err=True)
@@ -62,8 +62,8 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
         },
         [
             f"Changes received: {len(result.received)}. Sent: {len(result.sent)}.",
-            *_held(workspace, result.held),
-            *_left_out(left_out),
+            *_held_lines(workspace, result.held),
+            *_left_out_lines(left_out),
         ],
     )
     for warning in result.warnings:
@@ -74,7 +74,7 @@ def command(console: Console, allowed: tuple[str, ...], replace_history: bool) -
         )
 
 
-@command.command()
+@click.command("forget")
 @click.option("--accept", "answer", flag_value="accept", help="Erase it here too, for good.")
 @click.option("--decline", "answer", flag_value="declined", help="Keep it here, and do not send it.")
 @click.option("--share", "answer", flag_value="shared", help="Keep it here, and let it sync again.")
@@ -102,9 +102,9 @@ def forget(console: Console, answer: str | None) -> None:
     if console.dry_run or not answer:
         ways = ["--accept"] if found.removable else []
         hint = f"Decide with: {program()} sync forget {' | '.join([*ways, '--decline', '--share'])}"
-        console.answer(data, [*_copies(found), hint])
+        console.answer(data, [*_copy_lines(found), hint])
     elif answer == "accept":
-        output.print_lines(_copies(found), err=True)
+        output.print_lines(_copy_lines(found), err=True)
         console.confirm(
             msg("Erase it on this machine too? This cannot be undone."), found.shown, lambda: look().shown
         )
@@ -115,7 +115,7 @@ def forget(console: Console, answer: str | None) -> None:
         console.answer(data, [str(forgets.SHARED if answer == "shared" else forgets.DECLINED)])
 
 
-@command.command()
+@click.command("setup")
 @click.argument("remote")
 @click.option(
     "--machine", default="", metavar="NAME", help="What others call this machine. Default: its name."
@@ -138,7 +138,7 @@ def setup(console: Console, remote: str, machine: str, branch: str, interval: in
     console.answer({"change": None, **status.as_json(console.workspace)}, lines)
 
 
-@command.command("status")
+@click.command("status")
 @reads
 def show_status(console: Console) -> None:
     """Show the remote, the last sync and what waits. It does not use the network.
@@ -154,13 +154,13 @@ def show_status(console: Console) -> None:
             f"“{chosen.machine}” syncs with {chosen.shown_remote}, branch {chosen.branch}.",
             f"Last synced: {synced:%Y-%m-%d %H:%M}" if synced else "Not synced yet.",
             *map(str, filter(None, [status.failure(console.workspace, chosen)])),
-            *_held(console.workspace, status.all_held(console.workspace)),
-            *_left_out(status.left_out(console.workspace, chosen.withheld)),
+            *_held_lines(console.workspace, status.all_held(console.workspace)),
+            *_left_out_lines(status.left_out(console.workspace, chosen.withheld)),
         ]
     console.answer(status.as_json(console.workspace), lines)
 
 
-@command.command()
+@click.command("off")
 @writes
 def off(console: Console) -> None:
     """Stop syncing. This home and the remote keep what they have.
@@ -191,15 +191,15 @@ def _preview(console: Console) -> None:
             *lines,
             *(f"held: {held.unit.path}" for held in state.held if not held.loss),
             *(f"held: {merge.DELETION_WORDING[h.way].title}. {h.loss.summary}" for h in state.held if h.loss),
-            *_waiting_forget(console.workspace),
-            *_left_out(left_out),
-            *_leaks(leaks),
+            *_waiting_forget_lines(console.workspace),
+            *_left_out_lines(left_out),
+            *_leak_lines(leaks),
             DRY_RUN,
         ],
     )
 
 
-def _held(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
+def _held_lines(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
     for held in items:
         if held.loss:
             wording = merge.DELETION_WORDING[held.way]
@@ -212,21 +212,21 @@ def _held(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
         yield f"These wait in the inbox. See one with: {program()} inbox show ID"
     if recovery.pending(workspace):
         yield str(recovery.WIPED)
-    yield from _waiting_forget(workspace)
+    yield from _waiting_forget_lines(workspace)
 
 
-def _waiting_forget(workspace: Workspace) -> Iterator[str]:
+def _waiting_forget_lines(workspace: Workspace) -> Iterator[str]:
     if status.waiting_forgets(workspace):
         yield f"{forgets.WAITING} See it with: {program()} sync forget"
 
 
-def _left_out(found: Mapping[str, Message]) -> Iterator[str]:
+def _left_out_lines(found: Mapping[str, Message]) -> Iterator[str]:
     if found:
         yield "Not synced:"
         yield from (f"  {why}" for why in found.values())
 
 
-def _copies(found: forgets.Preview) -> Iterator[str]:
+def _copy_lines(found: forgets.Preview) -> Iterator[str]:
     for holding in found.holdings:
         yield output.styled(str(holding.place.label), bold=True)
         for copy, amount in holding.counted:
@@ -238,7 +238,7 @@ def _copies(found: forgets.Preview) -> Iterator[str]:
         yield str(forgets.TOO_COMMON)
 
 
-def _leaks(leaks: Sequence[Leak]) -> Iterator[str]:
+def _leak_lines(leaks: Sequence[Leak]) -> Iterator[str]:
     yield from (f"{leak.id}  {leak.label}  {leak.masked}  in {leak.path}" for leak in leaks)
     if leaks:
         yield f"Remove one with: {program()} forget --finding ID"

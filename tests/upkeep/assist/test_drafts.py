@@ -2,8 +2,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from hermes_web.demo.chats import agent, terminal, user
-from hermes_web.demo.state_db import Tool
+from hermes_web.demo.state_db import Tool, agent, terminal, user
 from tests.support.hermes import LATEST
 from tests.support.homes import KEY
 

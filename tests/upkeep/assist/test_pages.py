@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from hermes_web.demo.chats import agent, terminal, user
+from hermes_web.demo.state_db import agent, terminal, user
 from tests.support.browser import serious_violations
 from tests.support.forms import submit
 from tests.support.homes import USER, entries_on_disk, record

@@ -1,7 +1,6 @@
 import pytest
 
-from hermes_web.demo.chats import terminal, user
-from hermes_web.demo.state_db import Tool
+from hermes_web.demo.state_db import Tool, terminal, user
 from hermes_web.errors import Conflict
 from hermes_web.upkeep.assist import conversation_review, proposals, summaries
 from hermes_web.upkeep.assist.tasks import make_asker

@@ -1,7 +1,6 @@
 import pytest
 
-from hermes_web.demo.chats import agent, terminal, user
-from hermes_web.demo.state_db import Said
+from hermes_web.demo.state_db import Said, agent, terminal, user
 from tests.support.cases import write
 from tests.support.homes import KEY
 from tests.upkeep.assist.scripted import raw

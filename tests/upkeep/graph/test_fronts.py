@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hermes_web.demo import state_db
-from hermes_web.demo.chats import user
+from hermes_web.demo.state_db import user
 from hermes_web.plugin.witness import BULLETIN
 from tests.support.browser import serious_violations
 from tests.support.homes import KEY, entries_on_disk, record

@@ -1,0 +1,24 @@
+"""`hermes-web watch`"""
+
+import time
+
+import click
+
+from hermes_web.app.site import Site
+from hermes_web.cli.console import Console, reads, until_stopped
+
+
+@click.command("watch")
+@reads
+def watch_command(console: Console) -> None:
+    """Record every change in every profile, without the dashboard.
+
+    \b
+    Example: hermes-web watch
+    """
+    with until_stopped(), Site(console.options):
+        home = console.options.home
+        line = f"Recording changes to {home.root} and its profiles. Press Ctrl+C to stop."
+        console.answer({"home": str(home.path), "profiles": home.profiles()}, [line])
+        while True:
+            time.sleep(3600)

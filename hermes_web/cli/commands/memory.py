@@ -1,0 +1,244 @@
+"""The `memory` commands that list and edit entries."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import click
+
+from hermes_web.cli import diffs, output
+from hermes_web.cli.commands import LazyGroup
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
+from hermes_web.timeline import differences
+from memory import pins, queries, service, stores
+from memory.queries import MemoryFile
+
+
+@click.group("memory", cls=LazyGroup)
+def memory_group() -> None:
+    """Read and edit MEMORY.md and USER.md.
+
+    MATCH is an entry's id, or text that only it contains.
+    """
+
+
+@click.command("list")
+@click.option("--store", metavar="STORE", help="Only this file: memory, user or a shelf.")
+@reveal_option
+@reads
+def list_entries(console: Console, store: str | None, reveal: bool) -> None:
+    """List the entries, with each file's size and problems.
+
+    \b
+    Example: hermes-web memory list --store user
+    """
+    workspace = console.workspace
+    files = (
+        [queries.read(workspace, stores.find(workspace.home, store))]
+        if store
+        else queries.read_all(workspace)
+    )
+    console.answer(queries.as_json(files), _file_lines(files, reveal), raw=console.json)
+
+
+@click.command("add")
+@click.argument("text")
+@store_option
+@writes
+def add(console: Console, text: str, store: str) -> None:
+    """Add an entry at the end.
+
+    \b
+    Example: hermes-web memory add "Prefers metric units." --store user
+    """
+    workspace = console.workspace
+    console.apply(service.add_entry(workspace, stores.find(workspace.home, store), text))
+
+
+@click.command("replace")
+@click.argument("match")
+@click.argument("text")
+@match_store_option
+@writes
+def replace(console: Console, match: str, text: str, store: str | None) -> None:
+    """Replace the whole of the matching entry with TEXT.
+
+    \b
+    Example: hermes-web memory replace "PostgreSQL 15" "The API runs PostgreSQL 16."
+    """
+    workspace = console.workspace
+    console.apply(
+        service.replace_entry(
+            workspace, queries.store_holding(workspace, match, store, is_removal=True), match, text
+        )
+    )
+
+
+@click.command("remove")
+@click.argument("match")
+@match_store_option
+@writes
+def remove(console: Console, match: str, store: str | None) -> None:
+    """Remove the matching entry.
+
+    \b
+    Example: hermes-web memory remove "Staging is frozen"
+    """
+    workspace = console.workspace
+    console.apply(
+        service.remove_entry(
+            workspace, queries.store_holding(workspace, match, store, is_removal=True), match
+        )
+    )
+
+
+@click.command("move")
+@click.argument("match")
+@click.option("--to", required=True, metavar="STORE", help="memory, user or a shelf.")
+@match_store_option
+@writes
+def move(console: Console, match: str, to: str, store: str | None) -> None:
+    """Move the matching entry to another file.
+
+    \b
+    Example: hermes-web memory move "Hangzhou" --to user
+    """
+    home = console.workspace.home
+    console.apply(
+        service.move_entry(
+            console.workspace,
+            queries.store_holding(console.workspace, match, store, is_removal=True),
+            match,
+            stores.find(home, to),
+        )
+    )
+
+
+@click.command("reorder")
+@click.argument("match")
+@click.argument("position", type=WholeNumber(1))
+@match_store_option
+@writes
+def reorder(console: Console, match: str, position: int, store: str | None) -> None:
+    """Put the matching entry at POSITION, counting from 1.
+
+    \b
+    Example: hermes-web memory reorder "Never deploy" 1
+    """
+    workspace = console.workspace
+    console.apply(
+        service.reorder_entry(workspace, queries.store_holding(workspace, match, store), match, position)
+    )
+
+
+@click.command("repair")
+@store_option
+@click.option(
+    "--encoding", metavar="NAME", help="For a file that is not UTF-8, if the first guess reads wrong."
+)
+@writes
+def repair(console: Console, store: str, encoding: str | None) -> None:
+    """Put a messy file into the form that Hermes expects. Preview it with --dry-run.
+
+    \b
+    Example: hermes-web memory repair --store user --dry-run
+    """
+    workspace = console.workspace
+    plan = service.repair_file(workspace, stores.find(workspace.home, store), encoding)
+    if not (console.json or console.dry_run):
+        output.print_lines(diffs.as_lines(differences.of_plan(workspace, plan)))
+    console.apply(plan)
+
+
+@click.command("prompt")
+@reads
+def prompt(console: Console) -> None:
+    """Print the memory blocks exactly as a new conversation gets them.
+
+    \b
+    Example: hermes-web memory prompt
+    """
+    text = queries.prompt_text(console.workspace)
+    console.answer({"text": text}, [text] if text else [], raw=True)
+    for file in queries.read_all(console.workspace):
+        if not (file.readable or file.store.is_shelf):
+            output.warn(file.problems[0].message)
+
+
+def _file_lines(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
+    for number, file in enumerate(files):
+        if number:
+            yield ""
+        yield output.styled(f"{file.store.file_name}  {_size_text(file)}", bold=True)
+        yield from (finding.as_line() for finding in file.problems)
+        for entry in file.entries:
+            text = output.masked(entry.text, reveal=reveal) + (
+                "\n[hidden from the agent]" if entry.hidden else ""
+            )
+            yield f"{entry.id}  {textwrap.indent(text, ' ' * (len(entry.id) + 2)).lstrip()}"
+
+
+def _size_text(file: MemoryFile) -> str:
+    if not file.readable:
+        return "cannot be read"
+    if file.store.is_shelf:
+        return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
+    return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
+
+
+@click.command("pin")
+@click.argument("match")
+@click.option("--put-back", is_flag=True, help="Put the entry back by itself if anything else changes it.")
+@match_store_option
+@writes
+def pin(console: Console, match: str, put_back: bool, store: str | None) -> None:
+    """Make the matching entry a hard rule. The inbox tells you first if anything else changes it.
+
+    \b
+    Example: hermes-web memory pin "Never deploy on Fridays" --put-back
+    """
+    workspace = console.workspace
+    console.apply(
+        pins.pin_entry(workspace, queries.store_holding(workspace, match, store), match, put_back=put_back)
+    )
+
+
+@click.command("unpin")
+@click.argument("match")
+@match_store_option
+@writes
+def unpin(console: Console, match: str, store: str | None) -> None:
+    """Take the pin off the matching entry.
+
+    \b
+    Example: hermes-web memory unpin Fridays
+    """
+    workspace = console.workspace
+
+    def pinned_in(file: stores.Store) -> list[str]:
+        return [pin.text for pin in pins.read_all(workspace) if pin.path == file.path]
+
+    console.apply(
+        pins.unpin_entry(workspace, queries.store_holding(workspace, match, store, texts_of=pinned_in), match)
+    )
+
+
+@click.command("pins")
+@reveal_option
+@reads
+def list_pins(console: Console, reveal: bool) -> None:
+    """List the pinned entries.
+
+    \b
+    Example: hermes-web memory pins --json
+    """
+    found, broken = pins.read_all(console.workspace), pins.broken(console.workspace)
+    listed = [
+        {**vars(p), "id": p.entry_id, "text": output.masked(p.text, reveal=reveal), "broken": p in broken}
+        for p in found
+    ]
+    lines = [
+        f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' if p in broken else ''}{shown['text']}"
+        for p, shown in zip(found, listed, strict=True)
+    ]
+    console.answer({"pins": listed}, lines or ["No entry is pinned."])

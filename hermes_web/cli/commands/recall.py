@@ -1,0 +1,215 @@
+"""`hermes-web search`"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+
+import click
+
+from hermes_web.cli import output, searching
+from hermes_web.cli.commands import LazyGroup
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import limit_option
+from hermes_web.cli.output import status_line
+from hermes_web.errors import Refusal
+from hermes_web.llm.embedding import install, model
+from hermes_web.message import msg, program
+from hermes_web.recall import embeddings, fusion, search, skill_match
+from hermes_web.recall.fusion import Reason
+from hermes_web.text import secrets
+from hermes_web.text.query import Query, parse
+from hermes_web.upkeep.graph.queries import find_links
+from hermes_web.workspace import Workspace
+
+
+def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
+    with status_line() as show, suppress(Refusal):  # The search meets the same cause, and reports it.
+
+        def report(status: embeddings.Status) -> None:
+            done, total = f"{status.done:,}", f"{status.total:,}"
+            show(
+                msg(
+                    "Reading for meaning: %(done)s of %(total)s. Ctrl+C keeps what is done.",
+                    done=done,
+                    total=total,
+                )
+            )
+
+        embeddings.update_all(workspace, report, messages=messages)
+
+
+def _search_by_meaning(
+    console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool, wait: bool
+) -> None:
+    if wait:
+        _finish_vectors(console.workspace)
+    fused = fusion.search(console.workspace, query, limit, find_links, remote=remote)
+    console.answer(
+        fusion.as_json(fused), _match_lines(fused, labels) if fused.matches else ["Nothing matches."]
+    )
+    for problem in fused.found.problems:
+        output.warn(problem)
+    if fused.status.is_building:
+        output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
+
+
+def _reasons_line(reasons: Iterable[Reason]) -> output.Styled:
+    return output.styled(f"  {' · '.join(str(reason.message) for reason in reasons)}", dim=True)
+
+
+def _match_lines(fused: fusion.Fused, labels: Mapping[str, str]) -> Iterator[str]:
+    for match in fused.matches:
+        hit = match.hit
+        name = hit.id[:8] if hit.kind == "history" else hit.id
+        yield output.styled(f"{labels[hit.kind]} {name}  {hit.title}", bold=True)
+        yield searching.highlighted("  ", hit.snippet)
+        yield _reasons_line(match.reasons)
+
+
+_LABELS = {
+    "memory": "Memory",
+    "history": "Deleted entry",
+    "skill": "Skill",
+    "session": "Conversation",
+    "provider": "Provider",
+}
+
+
+@click.command("search", context_settings=searching.QUERY_SETTINGS)
+@searching.query_argument
+@limit_option(20, "hits")
+@click.option("--semantic", is_flag=True, help="Go by meaning and links too. See: hermes-web model --help")
+@click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
+@click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
+@reads
+def search_command(
+    console: Console, text: str, limit: int, semantic: bool, no_wait: bool, remote: bool
+) -> None:
+    """Search memory, deleted entries, skills and conversations.
+
+    \b
+    Example: hermes-web search 'backup OR 备份'
+    """
+    query, workspace = parse(text), console.workspace
+    with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
+        searching.finish_index(workspace)
+    if semantic:
+        _search_by_meaning(console, query, limit, _LABELS, remote=remote, wait=not no_wait)
+        return
+    found = search.everything(workspace, query, limit, remote=remote)
+    console.answer(search.as_json(found), _hit_lines(found, query, console.location.program))
+    for problem in found.problems:
+        output.warn(problem)
+
+
+def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]:
+    heading = ""
+    for hit in found.hits:
+        name = hit.id[:8] if hit.kind == "history" else hit.id
+        earlier, heading = heading, f"{_LABELS[hit.kind]} {name}  {hit.title}"
+        if heading != earlier:
+            yield output.styled(heading, bold=True)
+        yield searching.highlighted("  ", hit.snippet)
+        if hit.lost:
+            yield f"  Bring it back with: {program} memory bring-back {hit.lost.id}"
+    total = sum(found.totals.values())
+    if total or not found.problems:
+        yield (
+            f"{len(found.hits):,} of {total:,} shown."
+            if total
+            else f"Nothing matches.{searching.prefix_hint(query)}"
+        )
+
+
+@click.command("match")
+@click.argument("request", nargs=-1, required=True)
+@limit_option(5, "skills")
+@reads
+def match_skills(console: Console, request: tuple[str, ...], limit: int) -> None:
+    """Rank skills for a request, by their descriptions and trigger words.
+
+    \b
+    Example: hermes-web skills match 'put the new version live'
+    """
+    _finish_vectors(console.workspace, messages=False)
+    ranking = skill_match.rank(console.workspace, " ".join(request), limit)
+    lines = _ranking_lines(ranking) if ranking.candidates else ["No skill matches this request."]
+    console.answer(ranking.as_json(), lines)
+    if ranking.problem:
+        output.warn(f"Only words were compared. {ranking.problem}")
+
+
+def _ranking_lines(ranking: skill_match.Ranking) -> Iterator[str]:
+    for found in ranking.candidates:
+        note = "" if found.skill.is_offered else f"  ({found.skill.state}: not offered to the agent)"
+        yield output.styled(f"{secrets.mask(found.skill.path)}{note}", bold=True)
+        yield f"  {found.skill.description}"
+        yield _reasons_line(found.reasons)
+
+
+@click.group("model", cls=LazyGroup)
+def model_group() -> None:
+    """Install the model for search by meaning. It runs on this machine."""
+
+
+@click.command("download")
+@click.option(
+    "--from",
+    "source",
+    metavar="PLACE",
+    default=model.PUBLISHER,
+    show_default=True,
+    help="A mirror's address, or a folder that holds the publisher's files.",
+)
+@writes
+def download_model(console: Console, source: str) -> None:
+    """Fetch the model (476 MB), check it and convert it. An interrupted download carries on.
+
+    \b
+    Example: hermes-web model download --from ~/Downloads/minilm
+    """
+    data_root = console.options.data_root
+    folder, is_new = model.folder_in(data_root), False
+    if not console.dry_run:
+        with status_line() as show:
+            is_new = install.install(data_root, source, show)
+    if not model.is_installed(folder):
+        line = f"Dry run: {model.NAME} would be taken from {source} and kept in {folder}."
+    elif is_new:
+        line = (
+            f"The model is installed in {folder}. Try: {program()} search --semantic 'what I like to drink'"
+        )
+    else:
+        line = f"The model is already installed in {folder}."
+    console.answer({"model": model.NAME, "path": str(folder), "changed": is_new}, [line])
+
+
+@click.command("status")
+@reads
+def model_status(console: Console) -> None:
+    """Say whether search by meaning works, and how much of this home it covers.
+
+    \b
+    Example: hermes-web model status --json
+    """
+    found, folder = embeddings.status(console.workspace), model.folder_in(console.options.data_root)
+    covered = f"{found.done:,} of {found.total:,} texts have vectors." if found.total else "No vectors yet."
+    lines = [str(found.lack)] if found.lack else [f"{model.NAME} is installed in {folder}.", covered]
+    console.answer({"model": model.NAME, "path": str(folder), **found.as_json()}, lines)
+
+
+@click.command("remove")
+@writes
+def remove_model(console: Console) -> None:
+    """Delete the model, and the vectors of every home.
+
+    \b
+    Example: hermes-web model remove
+    """
+    data_root = console.options.data_root
+    folder = model.folder_in(data_root)
+    if console.dry_run:
+        removed, line = False, f"Dry run: {folder} and the vectors of every home would be deleted."
+    else:
+        removed = embeddings.remove_model(data_root)
+        line = "The model and its vectors are removed." if removed else "No model is installed."
+    console.answer({"model": model.NAME, "path": str(folder), "changed": removed}, [line])

@@ -1,0 +1,311 @@
+"""The `sessions` commands that search, list, show and export."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import click
+
+from hermes_web import exports
+from hermes_web.cli import output, searching
+from hermes_web.cli.commands import LazyGroup
+from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.options import WholeNumber, limit_option, output_option, reveal_option
+from hermes_web.cli.output import status_line
+from hermes_web.message import msg_n
+from hermes_web.text import inputs, secrets
+from hermes_web.text.query import Query, parse
+from sessions import (
+    as_json,
+    deletion,
+    details,
+    export,
+    indexer,
+    queries,
+    search,
+    search_index,
+    service,
+    transcript,
+)
+from sessions.deletion import Deletion
+from sessions.details import Details
+from sessions.messages import ChatMessage
+from sessions.queries import Conversation
+from sessions.search import ORDERS, Order
+from sessions.space import format_bytes
+
+_offset_option = click.option(
+    "--offset", metavar="N", type=WholeNumber(0, 10**9), default=0, help="Skip this many."
+)
+
+
+@click.group("sessions", cls=LazyGroup)
+def sessions_group() -> None:
+    """Search, read, export and delete conversations.
+
+    ID is a conversation's id, or the start of it.
+    """
+
+
+@click.command("search", context_settings=searching.QUERY_SETTINGS)
+@searching.query_argument
+@limit_option(20, "messages")
+@_offset_option
+@click.option("--sort", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True, help="The order.")
+@reads
+def search_messages(console: Console, text: str, limit: int, offset: int, sort: Order) -> None:
+    """Find messages, in any script.
+
+    QUERY takes words, "phrases", OR, NOT, prefix*, and the filters role:, source:, tool:, in:, before: and
+    after:.
+
+    \b
+    Example: hermes-web sessions search '"rate limit" role:user after:30d'
+    """
+    query = parse(text)
+    searching.finish_index(console.workspace)
+    found = search.best_messages(console.workspace, query, limit=limit, offset=offset, order=sort)
+    console.answer(as_json.results(found), _result_lines(found, query))
+
+
+@click.command("list")
+@limit_option(20, "conversations")
+@_offset_option
+@click.option("--source", default="", help="Such as cli, telegram or cron.")
+@click.option("--model", default="", help="The model's whole name.")
+@click.option(
+    "--kind", type=click.Choice(queries.KINDS), help="Your own conversations, or the automatic ones."
+)
+@click.option(
+    "--since", metavar="WHEN", help="Last active since a date, a time, yesterday, or an age such as 3d."
+)
+@click.option("--until", metavar="WHEN", help="Like --since.")
+@reads
+def list_conversations(
+    console: Console, limit: int, offset: int, source: str, model: str, kind: str, since: str, until: str
+) -> None:
+    """List conversations, the most recently active first.
+
+    \b
+    Example: hermes-web sessions list --kind own --since 7d
+    """
+    after = inputs.parse_time(since) if since else None
+    before = inputs.parse_time(until, end_of_day=True) if until else None
+    selection = queries.Selection(source, model, kind or "", after, before)
+    found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
+    lines = [_conversation_line(conversation) for conversation in found.conversations]
+    count = f"{len(lines):,} of {found.total:,} shown." if found.total else "No conversation matches."
+    console.answer(as_json.listing(found), [*lines, count])
+
+
+@click.command("show")
+@click.argument("name", metavar="ID")
+@click.option(
+    "--at", type=WholeNumber(0), metavar="MESSAGE", help="Only this message, and five on each side."
+)
+@reveal_option
+@reads
+def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
+    """Print a conversation, with its tokens, cost and tools.
+
+    \b
+    Example: hermes-web sessions show 20260301_0930 --at 412
+    """
+    workspace, shown = console.workspace, str if reveal else secrets.mask
+    page = (
+        transcript.read_page(workspace, name) if at is None else transcript.read_context(workspace, name, at)
+    )
+    messages = list(transcript.read_whole(workspace, page.conversation) if at is None else page.messages)
+    used = details.get_details(workspace, page.conversation, list(page.outline.originals))
+    data = as_json.conversation(page.conversation) | as_json.details(used)
+    data["messages"] = [as_json.message(message, shown) for message in messages] if console.json else []
+    console.answer(data, _transcript_lines(page.conversation, used, messages, shown))
+
+
+@click.command("export")
+@click.argument("name", metavar="ID")
+@click.option(
+    "--format", "form", type=click.Choice(export.FORMATS), help="Default: by FILE's name, else markdown."
+)
+@output_option()
+@click.option("--redact", is_flag=True, help="Mask secrets.")
+@writes
+def export_conversation(
+    console: Console, name: str, form: str | None, file: Path | None, redact: bool
+) -> None:
+    """Export a conversation as Markdown or JSON.
+
+    Markdown is for reading. JSON has every stored field.
+
+    \b
+    Example: hermes-web sessions export 20260301_0930 -o chat.md --redact
+    """
+    form = form or ("json" if (file.suffix == ".json" if file else console.json) else "markdown")
+    conversation = queries.get_conversation(console.workspace, name)
+    text = "".join(export.export(console.workspace, conversation, form, redact=redact))
+    if file and not console.dry_run:
+        exports.save(console.workspace, file, text.encode())
+        console.answer({"path": str(file.resolve())}, [f"Wrote {file}."])
+    elif form == "json":
+        click.echo(text, nl=False)
+    else:
+        console.answer({"id": conversation.id, "text": text}, [text.rstrip()], raw=True)
+
+
+@click.command("index")
+@click.option("--rebuild", is_flag=True, help="Start again from nothing.")
+@writes
+def index(console: Console, rebuild: bool) -> None:
+    """Update the search index, and purge deleted text from it.
+
+    Searching and the dashboard do this as needed.
+
+    \b
+    Example: hermes-web sessions index --rebuild
+    """
+    workspace = console.workspace
+    if rebuild and not console.dry_run:
+        indexer.discard_index(workspace)
+    reached = (
+        indexer.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
+    )
+    size = search_index.size(workspace)
+    summary = f"{reached.indexed:,} messages are indexed, in {format_bytes(size)}."
+    console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [summary])
+
+
+def _conversation_line(conversation: Conversation) -> str:
+    return (
+        f"{conversation.id}  {_last_active(conversation):<16}  {conversation.source:<8}"
+        f"  {conversation.messages:>4}  {conversation.title}"
+    )
+
+
+def _result_lines(found: search.Results, query: Query) -> Iterator[str]:
+    for group in found.groups:
+        yield output.styled(f"{group.id}  {group.title}", bold=True)
+        for hit in group.hits:
+            yield searching.highlighted(
+                f"  {hit.message_id:>6}  {hit.time:%Y-%m-%d}  {hit.tool or hit.role}: ", hit.snippet
+            )
+    shown = sum(len(group.hits) for group in found.groups)
+    yield (
+        f"{shown:,} of {found.total:,} shown."
+        if found.total
+        else f"No message matches.{searching.prefix_hint(query)}"
+    )
+
+
+def _transcript_lines(
+    conversation: Conversation, used: Details, messages: list[ChatMessage], shown: Callable[[str], str]
+) -> Iterator[str]:
+    yield output.styled(conversation.title, bold=True)
+    facts = [conversation.id, conversation.source, conversation.model, f"{conversation.messages:,} messages"]
+    facts += [f"{count:,} {name.replace('_', ' ')} tokens" for name, count in used.tokens.items() if count]
+    yield " · ".join(filter(None, [*facts, f"US${used.cost:.4f}" if used.cost else ""]))
+    if used.tools:
+        yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in used.tools.items())
+    for message in messages:
+        labels = [message.role, message.tool, "" if message.state == "active" else f"({message.state})"]
+        yield ""
+        yield output.styled(
+            f"[{message.id}] {message.time:%Y-%m-%d %H:%M} {' '.join(filter(None, labels))}", bold=True
+        )
+        texts = [message.body, *(f"→ {call.name}\n{call.text}" for call in message.calls)]
+        yield from (shown(text).replace("\r\n", "\n") for text in texts if text)
+
+
+def _last_active(conversation: Conversation) -> str:
+    return f"{conversation.last_active:%Y-%m-%d %H:%M}" if conversation.active_at else "no date"
+
+
+_MAX_CONVERSATIONS_SHOWN = 20
+_export_option = click.option(
+    "--export",
+    "file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="First save them to this new file, as JSON Lines.",
+)
+_shrink_option = click.option(
+    "--shrink", is_flag=True, help="Then rewrite state.db without its unused space."
+)
+
+
+@click.command("delete")
+@click.argument("names", metavar="ID...", nargs=-1, required=True)
+@_export_option
+@_shrink_option
+@writes
+def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: bool) -> None:
+    """Delete conversations, with their continuations and subagents. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions delete 20260301_0930 --export kept.jsonl
+    """
+    _confirm_and_delete(console, lambda: deletion.plan_delete(console.workspace, names), file, shrink)
+
+
+@click.command("prune")
+@click.option(
+    "--older-than",
+    "days",
+    type=WholeNumber(0),
+    required=True,
+    metavar="DAYS",
+    help="Since the last message.",
+)
+@click.option("--source", default="", help="Only from this source, such as cron.")
+@_export_option
+@_shrink_option
+@writes
+def prune(console: Console, days: int, source: str, file: Path | None, shrink: bool) -> None:
+    """Delete old conversations. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
+    """
+    _confirm_and_delete(console, lambda: deletion.plan_prune(console.workspace, days, source), file, shrink)
+
+
+def _confirm_and_delete(
+    console: Console, make_plan: Callable[[], Deletion], file: Path | None, shrink: bool
+) -> None:
+    plan = make_plan()
+    data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
+    if not plan.conversations:
+        console.answer(
+            data, ["No conversation matches, so nothing was deleted.", *map(str, plan.exceptions())]
+        )
+        return
+    if file:
+        exports.check_destination(console.workspace, file)
+        export.check_new_file(file)
+    service.check(console.workspace, plan, shrink=shrink)
+    if console.dry_run:
+        console.answer(data, [*_deletion_lines(plan), "Dry run: nothing was deleted."])
+        return
+    if not console.yes:
+        advice = [] if file else ["To keep a copy, add --export FILE."]
+        output.print_lines([*_deletion_lines(plan), *advice], err=True)
+    count = len(plan.conversations)
+    console.confirm(
+        msg_n("Delete %(count)s conversation for good?", "Delete %(count)s conversations for good?", count),
+        plan.token,
+        lambda: make_plan().token,
+    )
+    if file:
+        export.save_many(console.workspace, plan.conversations, file)
+    with status_line("Deleting"):
+        done = service.delete(console.workspace, plan, shrink=shrink)
+    data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
+    console.answer(data, [str(done.message), *map(str, plan.exceptions())])
+    for warning in done.warnings:
+        output.warn(warning)
+
+
+def _deletion_lines(plan: Deletion) -> Iterator[str]:
+    yield from map(_conversation_line, plan.conversations[:_MAX_CONVERSATIONS_SHOWN])
+    if len(plan.conversations) > _MAX_CONVERSATIONS_SHOWN:
+        yield f"and {len(plan.conversations) - _MAX_CONVERSATIONS_SHOWN:,} more"
+    for title, counts in (("source", deletion.count_by_source), ("age", deletion.count_by_age)):
+        yield f"By {title}: " + ", ".join(f"{name} ({count:,})" for name, count in counts(plan.conversations))
+    yield from map(str, plan.consequences())

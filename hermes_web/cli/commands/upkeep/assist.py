@@ -1,0 +1,362 @@
+"""What the commands that use the model share: saying where text goes, and printing what came of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import click
+
+from hermes_web.cli import diffs, output, searching
+from hermes_web.cli.commands import LazyGroup, skills
+from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.options import WholeNumber, read_key
+from hermes_web.llm import endpoint
+from hermes_web.llm.endpoint import NoEndpoint, Settings
+from hermes_web.message import program
+from hermes_web.text.query import parse
+from hermes_web.upkeep.assist import (
+    conversation_review,
+    drafting,
+    memory_review,
+    proposals,
+    skill_review,
+    summaries,
+    tasks,
+    vetting,
+)
+from hermes_web.upkeep.assist.dialogue import clip
+from hermes_web.upkeep.assist.proposals import ReviewResult
+from hermes_web.upkeep.assist.summaries import Summary
+from hermes_web.upkeep.assist.tasks import Asker, Task, make_asker
+from hermes_web.upkeep.tidy import rules, survey
+
+Result = TypeVar("Result")
+
+_no_model_option = click.option("--no-model", is_flag=True, help="Do it without the model, and send nothing.")
+
+
+def _optional_asker(console: Console, no_model: bool) -> Asker | None:
+    try:
+        return None if no_model else tasks.make_asker(console.workspace)
+    except NoEndpoint as missing:
+        output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
+        return None
+
+
+def _run_task(console: Console, task: Task[Result]) -> Result:
+    """Under --dry-run it prints what would be sent, and the command ends there."""
+    notice = [f"{task.endpoint.destination} {task.size:,} characters, secrets masked.", *map(str, task.notes)]
+    if console.dry_run:
+        data = {
+            "change": None,
+            "endpoint": task.endpoint.as_json(),
+            "requests": task.outgoing,
+        }
+        texts = [f"\n{message['content']}" for request in task.outgoing for message in request]
+        console.answer(data, [*notice, *texts, "Dry run: nothing was sent."])
+        click.get_current_context().exit()
+    output.print_lines([*notice, f"Waiting for the answer, at most {task.longest} s…"], err=True)
+    return task.run()
+
+
+def _print_proposals(console: Console, outcome: ReviewResult) -> None:
+    listed, lines = [], []
+    for proposal in outcome.proposals:
+        review = proposals.examine(console.workspace, proposal)
+        remarks = [*(risk.detail for risk in review.risks), *(review.obstacle or ())[1:]]
+        listed.append(
+            proposal.as_json() | diffs.as_json(review.differences) | {"warnings": list(map(str, remarks))}
+        )
+        lines += [output.styled(proposal.summary, bold=True), str(proposals.explain(proposal))]
+        lines += [
+            *diffs.as_lines(review.differences),
+            *(output.styled(text, fg="yellow") for text in remarks),
+        ]
+        if not console.dry_run:
+            lines += [f"Apply it with: {program()} inbox approve {proposal.id}", ""]
+    end = (
+        "Dry run: nothing was kept."
+        if console.dry_run
+        else "Nothing has changed yet: this waits in the inbox."
+    )
+    lines += [*_left_out_lines(outcome.left_out), end if listed else "Nothing is proposed."]
+    console.answer({"change": None, "proposals": listed, "left_out": outcome.left_out}, lines)
+
+
+def _left_out_lines(counts: Counter[str]) -> Iterator[str]:
+    return (f"Left out ({count}): {vetting.REASONS[code]}." for code, count in counts.items())
+
+
+_SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
+
+
+@click.group("endpoint", cls=LazyGroup)
+def endpoint_group() -> None:
+    """Choose the language model for summaries, drafts and reviews.
+
+    It is the one in Hermes's config.yaml, unless you set an OpenAI-compatible endpoint here.
+    """
+
+
+@click.command("status")
+@reads
+def endpoint_status(console: Console) -> None:
+    """Say where text would go. Nothing is sent.
+
+    \b
+    Example: hermes-web endpoint status
+    """
+    _print_endpoint(console, endpoint.read_settings(console.workspace))
+
+
+@click.command("set")
+@click.argument("url", required=False)
+@click.option("--model", metavar="NAME", help="The model's name on that server.")
+@click.option(
+    "--key-stdin",
+    is_flag=True,
+    help="Ask for the key, or read it from standard input. An empty one removes it.",
+)
+@click.option("--timeout", type=WholeNumber(0), metavar="SECONDS", help="How long one request may take.")
+@click.option("--budget", type=WholeNumber(0), metavar="CHARS", help="How much one request may hold.")
+@click.option(
+    "--threshold",
+    type=WholeNumber(0),
+    metavar="0-100",
+    help="Propose nothing that the model is less sure of.",
+)
+@writes
+def set_endpoint(
+    console: Console, url: str | None, model: str | None, key_stdin: bool, **limits: int | None
+) -> None:
+    """Set an endpoint of your own, or change the limits. What you leave out stays.
+
+    An empty URL goes back to Hermes's endpoint. The key is dropped when URL names another server.
+
+    \b
+    Example: hermes-web endpoint set http://127.0.0.1:8080/v1 --model qwen3
+    """
+    given = {name: value for name, value in limits.items() if value is not None}
+    old = endpoint.read_settings(console.workspace)
+    settings = endpoint.changed_settings(old, url, model, read_key() if key_stdin else None, **given)
+    if not console.dry_run:
+        endpoint.save_settings(console.workspace, settings)
+    _print_endpoint(console, settings, change=None)
+
+
+@click.command("reset")
+@writes
+def reset_endpoint(console: Console) -> None:
+    """Delete your endpoint, its key and your limits, and go back to Hermes's endpoint.
+
+    \b
+    Example: hermes-web endpoint reset
+    """
+    if not console.dry_run:
+        endpoint.reset_settings(console.workspace)
+    _print_endpoint(console, Settings(), change=None)
+
+
+@click.command("test")
+@writes
+def test_endpoint(console: Console) -> None:
+    """Send one fixed question, which holds nothing of yours.
+
+    \b
+    Example: hermes-web endpoint test
+    """
+    task = tasks.prepare_connection_test(make_asker(console.workspace))
+    console.answer({"endpoint": task.endpoint.as_json()}, [str(_run_task(console, task))])
+
+
+def _print_endpoint(console: Console, settings: Settings, **extra: object) -> None:
+    try:
+        found = endpoint.find_endpoint(console.workspace, settings)
+        data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
+        lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
+    except NoEndpoint as missing:
+        data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
+    limits = settings.limits()
+    lines.append(
+        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(**limits)
+    )
+    console.answer(data | limits | extra, [*lines, DRY_RUN] if console.dry_run else lines)
+
+
+@click.command("advise")
+@click.option("--clear", is_flag=True, help="Discard the last answers, and ask nothing.")
+@writes
+def advise(console: Console, clear: bool) -> None:
+    """Ask your model for shorter wordings, merges, verdicts on pairs and importance scores.
+
+    Memory stays as it is: `memory suggest` then offers what passed the checks. --dry-run prints what would be
+    sent.
+
+    \b
+    Example: hermes-web memory advise
+    """
+    workspace = console.workspace
+    if clear:
+        if not console.dry_run:
+            rules.discard_opinions(workspace)
+        console.answer({"change": None}, [DRY_RUN if console.dry_run else "Discarded."])
+        return
+    taken = survey.take_survey(workspace)
+    left_out = _run_task(console, memory_review.prepare(make_asker(workspace), taken))
+    found = rules.current_opinions(taken)
+    lines = [
+        f"{_opinion_text(opinion)}  ←  {' | '.join(clip(item.text, 60) for item in items)}"
+        for opinion, items in found
+    ]
+    lines += [
+        *_left_out_lines(left_out),
+        f"See what can be applied with: {program()} memory suggest",
+    ]
+    console.answer(
+        {"change": None, "opinions": [vars(opinion) for opinion, _ in found], "left_out": left_out}, lines
+    )
+
+
+def _opinion_text(opinion: rules.Opinion) -> str:
+    if opinion.kind == "score":
+        return f"importance {opinion.score}"
+    return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))
+
+
+_SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
+
+
+@click.command("summarize")
+@click.argument("name", metavar="[ID]", required=False)
+@click.option(
+    "--query", "text", metavar="QUERY", help="Instead of ID: the top three conversations for a search."
+)
+@_no_model_option
+@writes
+def summarize(console: Console, name: str | None, text: str | None, no_model: bool) -> None:
+    """Summarise a conversation with your model, or without one give an extract.
+
+    Each point names its messages. --dry-run prints what would be sent.
+
+    \b
+    Example: hermes-web sessions summarize --query 'backup failed'
+    """
+    if bool(name) == bool(text):
+        raise click.UsageError("Give either an ID or --query.")
+    workspace, query = console.workspace, parse(text) if text else None
+    if query is not None:
+        searching.finish_index(workspace)
+    talks = (
+        [summaries.read_by_name(workspace, name or "")]
+        if query is None
+        else summaries.read_best_matches(workspace, query)
+    )
+    if model := _optional_asker(console, no_model):
+        found = _run_task(console, summaries.prepare(model, talks, query))
+    else:
+        found = summaries.extracts(workspace, talks, query)
+    console.answer({"summaries": [summary.as_json() for summary in found]}, _summary_lines(found))
+
+
+@click.command("review")
+@click.argument("name", metavar="ID")
+@writes
+def review_conversation(console: Console, name: str) -> None:
+    """Ask your model what the agent failed to keep from a conversation.
+
+    What it proposes waits in the inbox. --dry-run prints what would be sent.
+
+    \b
+    Example: hermes-web sessions review 20260301_0930
+    """
+    talk = summaries.read_by_name(console.workspace, name)
+    _print_proposals(
+        console, _run_task(console, conversation_review.prepare_review(make_asker(console.workspace), talk))
+    )
+
+
+def _summary_lines(found: Sequence[Summary]) -> Iterator[str]:
+    for summary in found:
+        yield output.styled(f"{summary.conversation.id}  {summary.conversation.title}", bold=True)
+        yield (
+            f"Summary by {summary.model}, which can be wrong:" if summary.model else "Extract, word for word:"
+        )
+        for point in summary.points:
+            yield f"- {_SPEAKERS[point.role]}{point.text} [{', '.join(map(str, point.messages))}]"
+        if summary.dropped:
+            yield f"Points left out because they named no message: {summary.dropped}."
+        if summary.tools:
+            yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in summary.tools.items())
+        yield ""
+    yield f"Read round a message with: {program()} sessions show ID --at NUMBER"
+
+
+@click.command("draft")
+@click.argument("name", metavar="[ID]", required=False)
+@_no_model_option
+@writes
+def draft_skill(console: Console, name: str | None, no_model: bool) -> None:
+    """Draft a skill from a conversation. Without ID, list the conversations that may be worth one.
+
+    Without a model, the draft is made of the steps that worked. It waits in the inbox.
+
+    \b
+    Example: hermes-web skills draft 20260301_0930 --no-model
+    """
+    if name is None:
+        _list_candidates(console)
+        return
+    talk = summaries.read_by_name(console.workspace, name)
+    if model := _optional_asker(console, no_model):
+        _print_proposals(console, _run_task(console, conversation_review.prepare_draft(model, talk)))
+        return
+    proposal = drafting.draft_skill(console.workspace, talk)
+    if not console.dry_run:
+        proposals.save_proposal(console.workspace, proposal)
+    _print_proposals(console, proposals.ReviewResult([proposal]))
+
+
+@click.command("review")
+@click.argument("name", metavar="SKILL")
+@writes
+def review_skill(console: Console, name: str) -> None:
+    """Ask your model for a skill's gaps, unsafe steps and missing verification.
+
+    Each patch waits in the inbox. --dry-run prints what would be sent.
+
+    \b
+    Example: hermes-web skills review deploy-api
+    """
+    skill = skills.find_skill(console, name)
+    _print_proposals(
+        console, _run_task(console, skill_review.prepare_review(make_asker(console.workspace), skill))
+    )
+
+
+@click.command("merge")
+@click.argument("kept", metavar="SKILL")
+@click.argument("other", metavar="OTHER")
+@writes
+def merge_skills(console: Console, kept: str, other: str) -> None:
+    """Ask your model to merge OTHER into SKILL.
+
+    The merge waits in the inbox. Applying it archives OTHER. --dry-run prints what would be sent.
+
+    \b
+    Example: hermes-web skills merge frost-alert frost-warning
+    """
+    both = skills.find_skill(console, kept), skills.find_skill(console, other)
+    _print_proposals(
+        console, _run_task(console, skill_review.prepare_merge(make_asker(console.workspace), *both))
+    )
+
+
+def _list_candidates(console: Console) -> None:
+    found = drafting.find_candidates(console.workspace)
+    lines = [
+        f"{c.conversation.id}  {c.conversation.title}  [{'; '.join(map(str, c.signs.values()))}]"
+        for c in found
+    ]
+    end = f"Draft one with: {program()} skills draft ID"
+    none = f"None of your last {drafting.RECENT_CONVERSATIONS} conversations looks worth a new skill."
+    console.answer({"sessions": [c.as_json() for c in found]}, [*lines, end if found else none])

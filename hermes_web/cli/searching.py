@@ -1,0 +1,49 @@
+"""What the search commands share: the query argument, waiting for the index, and marked lines."""
+
+from typing import Any
+
+import click
+
+from hermes_web.cli import output
+from hermes_web.cli.output import status_line
+from hermes_web.text.fold import well_formed
+from hermes_web.text.query import Query, Snippet
+from hermes_web.workspace import Workspace
+from sessions import indexer
+from sessions.index_update import Coverage
+
+# A query may start with a dash, as `--verbose` and `-source:cron` do.
+QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def _join_query(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> str:
+    if len(words) > 1 and (option := next((word for word in words if word.startswith("--")), None)):
+        raise click.UsageError(f"No such option: {option}. To search for it, put the whole query in quotes.")
+    return well_formed(" ".join(words)).replace("\0", " ")  # A query is never refused for what it holds.
+
+
+query_argument = click.argument("text", metavar="QUERY", nargs=-1, required=True, callback=_join_query)
+
+
+def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
+    with status_line() as show:
+
+        def report(reached: Coverage) -> None:
+            if not reached.complete:
+                show(f"Indexing {reached.total:,} messages", reached.percent / 100)
+
+        return indexer.update_all(workspace, report, thorough=thorough)
+
+
+def prefix_hint(query: Query) -> str:
+    """To follow the news that nothing matches."""
+    wider = query.as_prefix()
+    return f" Words match whole; for longer ones, try: {wider.text}" if wider else ""
+
+
+def highlighted(prefix: str, snippet: Snippet) -> output.Styled:
+    pieces = (
+        output.styled(text, bold=True, fg="yellow") if hit else output.plain(text)
+        for text, hit in snippet.parts
+    )
+    return output.Styled(output.plain(prefix) + "".join(pieces))

@@ -1,1 +1,0 @@
-"""What the commands of several groups have in common, by subject."""
