@@ -146,7 +146,8 @@ def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterato
             yield "  … --dry-run shows all of them."
     yield str(restoring.describe_files(seen, choices))
     is_optional = seen.standing == "apart" and not choices.take_history
-    yield f"{restoring.describe_history(seen, choices)}{' To take it, add --take-history.' if is_optional else ''}"
+    hint = " To take it, add --take-history." if is_optional else ""
+    yield f"{restoring.describe_history(seen, choices)}{hint}"
     is_optional = bool(seen.backup.database) and not (
         seen.takes_conversations(choices) or choices.history_only
     )
