@@ -150,7 +150,7 @@ def _item_lines(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]
         yield textwrap.indent(output.masked(item.text, reveal=reveal), "  ")
 
 
-def _print_result(console: Console, done: Done) -> None:
+def _print_result(console: Console, done: WriteResult) -> None:
     data = {
         "change": done.change,
         "items": [queries.item_json(item) for item in done.items],

@@ -69,7 +69,7 @@ def _change_setting(console: Console, key: str, value: str | None) -> None:
     console.apply(plan)
 
 
-def _setting_line(current: Current) -> str:
+def _setting_line(current: CurrentSetting) -> str:
     notes = "" if current.is_set else " (default)"
     notes += "" if current.is_read else " (needs Hermes 0.19)"
     return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"
