@@ -63,12 +63,12 @@ _CREDENTIAL_FILE = re.compile(
 
 
 def is_wanted(name: str) -> bool:
-    """Whether a file or folder of this name may be part of a tracked path. See also `is_credential_file`."""
+    """Return whether a file or folder of this name may be in a tracked path. See `is_credential_file` too."""
     return not _UNWANTED_NAME.fullmatch(name)
 
 
 def is_credential_file(path: str) -> bool:
-    """Whether a skill's file, given by its path in the home, is named like a login, key or cookie jar.
+    """Return whether a skill's file, given by its path in the home, is named like a login, key or cookie jar.
 
     The first release recorded most of these, so a history may hold one. It then stays in the tree, untouched:
     recording a deletion would make other machines delete their copies.
@@ -121,6 +121,7 @@ def why_excluded(path: str, shown_as: str = "") -> Message | None:
 
 
 def has_unsafe_name(path: str) -> bool:
+    """Return whether any part of the path is a name that git or another system refuses."""
     return any(map(_UNSAFE_NAME.fullmatch, path.split("/")))
 
 
@@ -131,7 +132,7 @@ def printable(path: str) -> str:
 
 
 def area_of(path: str) -> Area | None:
-    """The part of the home that a tracked file is in; `None` if the path is not tracked."""
+    """Return the part of the home that a tracked file is in, or None if the path is not tracked."""
     names = path.split("/")
     if path not in PROJECTED and (len(names) > MAX_DEPTH or not all(map(is_wanted, names))):
         return None
@@ -143,5 +144,5 @@ def area_of(path: str) -> Area | None:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it."""
+    """Return whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(f"{folder}/")

@@ -1,4 +1,4 @@
-"""A whole history as one git bundle, and taking in a bundle that anyone may have written."""
+"""Writing a whole history as one git bundle, and unpacking a bundle that anyone may have written."""
 
 import re
 import zlib
@@ -58,6 +58,7 @@ def unpack(file: Path, history: Path) -> None:
 
 
 def _read_refs(stream: BinaryIO) -> dict[str, str]:
+    """Read the bundle's header, accepting only the refs that we write."""
     if stream.readline(100) != _SIGNATURE:
         raise ValueError("not a git bundle")
     refs: dict[str, str] = {}
@@ -71,27 +72,30 @@ def _read_refs(stream: BinaryIO) -> dict[str, str]:
 
 
 def _check_sizes(pack: BinaryIO) -> None:
-    """Git would allocate whatever a pack asks for, and a few bytes of delta can ask for terabytes."""
+    """Refuse a pack that unpacks too far.
+
+    Git allocates what it asks for, and a small delta can ask for terabytes.
+    """
     count, total = int.from_bytes(pack.read(12)[8:]), 0
     if count > MAX_OBJECTS:
         raise ValueError("too many objects")
     for _ in range(count):
-        header = _varying(pack.read(10), pack)
-        kind, size = header[0] >> 4 & 7, header[0] & 15 | _number(header[1:]) << 4
+        header = _read_varint(pack.read(10), pack)
+        kind, size = header[0] >> 4 & 7, header[0] & 15 | _varint_value(header[1:]) << 4
         if kind == _OFFSET_DELTA:
-            _varying(pack.read(10), pack)
+            _read_varint(pack.read(10), pack)
         elif kind == _REF_DELTA:
             pack.read(20)
-        start = _inflate(pack, min(size, _MAX_OBJECT_BYTES))
+        start = _skip_compressed(pack, min(size, _MAX_OBJECT_BYTES))
         if kind in (_OFFSET_DELTA, _REF_DELTA):  # It starts with the sizes of its base and of its result.
-            size = _number(_varying(start[len(_varying(start)) :]))
+            size = _varint_value(_read_varint(start[len(_read_varint(start)) :]))
         total += size
         if size > _MAX_OBJECT_BYTES or total > MAX_UNPACKED_BYTES:
             raise ValueError("objects too large")
 
 
-def _varying(data: bytes, source: BinaryIO | None = None) -> bytes:
-    """The leading bytes that make one number. The rest is given back to `source`."""
+def _read_varint(data: bytes, source: BinaryIO | None = None) -> bytes:
+    """Return the leading bytes that make one variable-length number, and rewind `source` over the rest."""
     length = next((i + 1 for i, byte in enumerate(data) if byte < 0x80), 0)
     if not length:
         raise ValueError("broken pack")
@@ -100,12 +104,12 @@ def _varying(data: bytes, source: BinaryIO | None = None) -> bytes:
     return data[:length]
 
 
-def _number(data: bytes) -> int:
+def _varint_value(data: bytes) -> int:
     return sum((byte & 0x7F) << 7 * i for i, byte in enumerate(data))
 
 
-def _inflate(pack: BinaryIO, most: int) -> bytes:
-    """Pass over one compressed object, and return how it starts."""
+def _skip_compressed(pack: BinaryIO, most: int) -> bytes:
+    """Skip one compressed object of at most `most` bytes, and return its first bytes."""
     inflater, start = zlib.decompressobj(), b""
     while not inflater.eof:
         chunk = pack.read(4096)
@@ -122,23 +126,28 @@ def _inflate(pack: BinaryIO, most: int) -> bytes:
 
 
 def _check_commits(repo: Repo, refs: Mapping[str, str]) -> None:
+    """Refuse refs, trees, ids and dates that we could not have written."""
     if set(repo.run("for-each-ref", "--format=%(objecttype)").split()) != {"commit"}:
         raise ValueError("a ref that is not a commit")
     known: dict[str, tuple[int, int]] = {}
     changes = set(repo.run("rev-list", refs[MAIN]).split())
     for commit_id in repo.run("rev-list", "--all").split():
         commit = repo.commit(commit_id)
-        _measure(repo, commit.tree, known, 0, 2 * MAX_FILES if commit_id in changes else MAX_OBJECTS)
-        stamp = Trailers.decode(commit.message, commit_id[:16])
-        ids = [stamp.id, stamp.target or "0", *(key for keys in stamp.lineages.values() for key in keys)]
+        _measure_tree(repo, commit.tree, known, 0, 2 * MAX_FILES if commit_id in changes else MAX_OBJECTS)
+        trailers = Trailers.decode(commit.message, commit_id[:16])
+        ids = [
+            trailers.id,
+            trailers.target or "0",
+            *(key for keys in trailers.lineages.values() for key in keys),
+        ]
         if not 0 <= commit.time < _LAST_SECOND or not all(re.fullmatch("[0-9a-f]{1,64}", i) for i in ids):
             raise ValueError(f"malformed commit {commit_id}")
 
 
-def _measure(
+def _measure_tree(
     repo: Repo, tree: str, known: dict[str, tuple[int, int]], level: int, most: int
 ) -> tuple[int, int]:
-    """How many names a tree unfolds to, and how deep. Ten small trees can name a billion files."""
+    """Return how many names a tree unfolds to, and how deep. Ten small trees can name a billion files."""
     if level > MAX_DEPTH:
         raise ValueError("folders nested too deeply")
     if tree not in known:
@@ -147,7 +156,7 @@ def _measure(
             is_unsafe = name.lower() in ("", ".", "..", ".git") or "/" in name or "\\" in name
             if is_unsafe or node.mode not in (FILE, EXECUTABLE, FOLDER):
                 raise ValueError(f"a link or unsafe name: {name[:80]!r}")
-            below = _measure(repo, node.id, known, level + 1, most) if node.mode == FOLDER else (0, 0)
+            below = _measure_tree(repo, node.id, known, level + 1, most) if node.mode == FOLDER else (0, 0)
             count, depth = count + 1 + below[0], max(depth, 1 + below[1])
         known[tree] = count, depth
     if known[tree][0] > most or known[tree][1] > MAX_DEPTH:

@@ -10,14 +10,14 @@ from hermes_web.history.log import Change, Log
 
 
 def parts(change: Change) -> list[str]:
-    """Its entries by lineage, and its other files by path. Hermes's bookkeeping follows the rest."""
+    """Return the change's entries by lineage, and its other files by path, without Hermes's bookkeeping."""
     with_events = {place.path for event in change.events for place in (event.before, event.after) if place}
     others = [path for path in change.paths if path not in with_events and path not in PROJECTED]
     return [*(event.lineage for event in change.events), *others]
 
 
 def known_origins(log: Log, change: Change) -> dict[str, Origin]:
-    """The origins of the parts that have one."""
+    """Return the origin of each part that has one."""
     facts = log.facts(ORIGIN, [change.id]).get(change.id, {})
     found = {part: Origin.decode(value) for part, value in facts.items() if part != WHOLE}
     if not found and (whole := log.origin(change.id)).confidence != "none":
@@ -28,7 +28,10 @@ def known_origins(log: Log, change: Change) -> dict[str, Origin]:
 def origin_facts(
     log: Log, change: Change, found: Mapping[str, Origin], *, complete: bool = True
 ) -> list[Fact]:
-    """What to record. Not `complete`: something more happened to a part than its origin explains."""
+    """Return the facts that credit parts to `found`, and the change as a whole to their summary.
+
+    Pass `complete=False` if more happened to a part than its origin explains.
+    """
     origins = {**known_origins(log, change), **found}
     stated = [by.about(change.id, part) for part, by in origins.items()]
     if change.is_baseline or not found:
@@ -40,7 +43,7 @@ def origin_facts(
 
 
 def _summary(origins: Sequence[Origin]) -> Origin:
-    """The last write stands for them all, as far as they agree."""
+    """Combine origins into one: that of the last write, as far as they all agree."""
     last = max(origins, key=lambda by: (by.time or 0, by.message_id or 0))
     if any(by.session_id != last.session_id for by in origins):
         last = Origin(last.actor, last.confidence, time=last.time)

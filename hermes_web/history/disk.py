@@ -1,4 +1,8 @@
-"""Reading the tracked files of a home, following links without being led to its credentials."""
+"""Reading the tracked files of a home, and following links safely.
+
+A link is never followed to credentials. A folder linked into `skills/` is usually a project of the user's:
+its files are recorded and can be edited, but only the link is ours to remove.
+"""
 
 import os
 import stat
@@ -26,6 +30,8 @@ class Content(NamedTuple):
 
 @dataclass
 class Listing:
+    """What a walk over one area found."""
+
     files: dict[str, os.stat_result] = field(default_factory=dict)
     skipped: dict[str, Message] = field(default_factory=dict)
     """Files and folders that cannot be recorded, and why. History keeps what it last had of them."""
@@ -35,25 +41,30 @@ class Listing:
 
 
 class Disk:
+    """Reads and lists the tracked files below a home's root. It never writes."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._private_files = [root / name for name in _PRIVATE_FILES]
 
     def is_empty(self) -> bool:
-        """True of a home that was deleted, and of the mount point of one that is not mounted."""
+        """Return whether the home is missing or empty, as the mount point of an unmounted disk is."""
         try:
             return not {path.name for path in self.root.iterdir()} - {"lost+found", ".DS_Store"}
         except (FileNotFoundError, NotADirectoryError):
             return True
 
     def read(self, path: str) -> Content | None:
-        """`None` if there is no such file. Raises `Unreadable`: a failed read is never an empty file."""
+        """Return the file, or None if there is none.
+
+        Raise `Unreadable`: a failed read is never an empty file.
+        """
         file = self.root / path
         try:
             status = file.stat()
             if stat.S_ISDIR(status.st_mode):
                 return None
-            if reason := self._objection(path, status, file.is_symlink()):
+            if reason := self._why_unreadable(path, status, file.is_symlink()):
                 raise Unreadable(reason)
             return Content(file.read_bytes(), is_executable(status))
         except (FileNotFoundError, NotADirectoryError):
@@ -62,6 +73,7 @@ class Disk:
             raise Unreadable(_cannot_read(path, error)) from error
 
     def list(self, area: Area) -> Listing:
+        """List the area's tracked files, and what cannot or must not be recorded."""
         listing = Listing()
         tops = {"memory": ("memories",), "settings": (allowlist.OWN_FOLDER,), "skills": ("skills",)}[area]
         for entry in self._entries("", listing):
@@ -106,7 +118,7 @@ class Disk:
         if not stat.S_ISDIR(status.st_mode):
             if "/" in path or allowlist.area_of(path):
                 listing.files[path] = status
-        elif reason := self._folder_objection(path, entry, _inode(status) in above):
+        elif reason := self._why_skip_folder(path, entry, _inode(status) in above):
             listing.skipped[path] = reason
         else:
             is_flat = path.split("/")[0] not in ("skills", allowlist.OWN_FOLDER)
@@ -122,7 +134,8 @@ class Disk:
                 elif below.startswith("skills/") and (reason := allowlist.why_excluded(below)):
                     listing.excluded[allowlist.printable(below)] = reason
 
-    def _folder_objection(self, path: str, entry: os.DirEntry[str], is_loop: bool) -> Message | None:
+    def _why_skip_folder(self, path: str, entry: os.DirEntry[str], is_loop: bool) -> Message | None:
+        """Return why a folder is not entered, or None."""
         if path.count("/") >= MAX_DEPTH - 1:
             return msg("%(path)s is nested too deeply to be recorded. Move it higher up.", path=path)
         if not entry.is_symlink():
@@ -134,7 +147,8 @@ class Disk:
             return msg("%(path)s links to a folder that holds no skill, so it is not recorded.", path=path)
         return None
 
-    def _objection(self, path: str, status: os.stat_result, is_link: bool) -> Message | None:
+    def _why_unreadable(self, path: str, status: os.stat_result, is_link: bool) -> Message | None:
+        """Return why a file must not be read, or None."""
         if not stat.S_ISREG(status.st_mode):
             return msg("%(path)s is not an ordinary file, so it is not recorded.", path=path)
         if status.st_size > MAX_FILE_BYTES:
@@ -143,22 +157,25 @@ class Disk:
                 path=path,
                 limit=MAX_FILE_BYTES >> 20,
             )
-        if path != "config.yaml" and (self._is_private(status) or (is_link and self._leads_astray(path))):
+        if path != "config.yaml" and (self._is_private(status) or (is_link and self._is_unsafe_link(path))):
             return msg(
                 "%(path)s links to a file that may hold credentials, so it is not recorded.", path=path
             )
         return None
 
     def _is_private(self, status: os.stat_result) -> bool:
-        """By inode, which sees through any chain of links, hard ones too."""
+        """Return whether this is one of Hermes's private files.
+
+        The inode sees through any link, hard ones too.
+        """
         for file in self._private_files:
             with suppress(OSError):
                 if os.path.samestat(status, file.stat()):
                     return True
         return False
 
-    def _leads_astray(self, path: str) -> bool:
-        """A link is followed to a Markdown file, or to a file that is part of a skill."""
+    def _is_unsafe_link(self, path: str) -> bool:
+        """Return whether a link leads to anything but a Markdown file or an ordinary file of a skill."""
         target = (self.root / path).resolve()
         in_a_skill = self._is_in_skills(target) or any((f / "SKILL.md").is_file() for f in target.parents)
         is_harmless = target.suffix == ".md" or in_a_skill or path in allowlist.PROJECTED
@@ -176,33 +193,6 @@ class Disk:
 
 def is_executable(status: os.stat_result) -> bool:
     return bool(status.st_mode & stat.S_IXUSR)
-
-
-def _inode(status: os.stat_result) -> _Inode:
-    return status.st_dev, status.st_ino
-
-
-def _holds_credentials(path: str, entry: os.DirEntry[str]) -> bool:
-    """A folder is judged by what it would hold, since a skill may well be called “credentials”."""
-    return allowlist.is_credential_file(f"{path}/SKILL.md" if _is_folder(entry) else path)
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    with suppress(OSError):
-        return entry.is_dir()
-    return False
-
-
-def _holds_a_skill(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for pattern in ("SKILL.md", "*/SKILL.md", "*/*/SKILL.md"))
-
-
-def _cannot_read(path: str, error: OSError) -> Message:
-    return msg(
-        "%(path)s cannot be read: %(cause)s. Check its owner, its permissions and where it links to.",
-        path=path,
-        cause=error.strerror,
-    )
 
 
 @dataclass
@@ -244,15 +234,46 @@ def link_out_of_home(root: Path, path: str) -> str | None:
 
 
 def link_target(root: Path, link: str) -> str:
+    """Return the absolute path that a link in the home finally leads to."""
     return os.path.realpath(root / link)
 
 
+def _inode(status: os.stat_result) -> _Inode:
+    return status.st_dev, status.st_ino
+
+
+def _holds_credentials(path: str, entry: os.DirEntry[str]) -> bool:
+    """Return whether the entry is named like credentials.
+
+    A skill's folder may well be called “credentials”.
+    """
+    return allowlist.is_credential_file(f"{path}/SKILL.md" if _is_folder(entry) else path)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    with suppress(OSError):
+        return entry.is_dir()
+    return False
+
+
+def _holds_a_skill(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in ("SKILL.md", "*/SKILL.md", "*/*/SKILL.md"))
+
+
+def _cannot_read(path: str, error: OSError) -> Message:
+    return msg(
+        "%(path)s cannot be read: %(cause)s. Check its owner, its permissions and where it links to.",
+        path=path,
+        cause=error.strerror,
+    )
+
+
 def _leaves_home(root: Path, link: Path) -> bool:
-    """Our own folder does not count: wherever it is kept, its files are ours."""
+    """Return whether this is a link out of the home. Our own folder's files are ours wherever it is kept."""
     is_link = link != root / OWN_FOLDER and link.is_symlink()
     return is_link and not Path(os.path.realpath(link)).is_relative_to(root.resolve())
 
 
 def _folders_above(path: str) -> list[str]:
-    """Outermost first."""
+    """Return the folders that contain `path`, outermost first."""
     return [str(folder) for folder in reversed(PurePosixPath(path).parents[:-1])]

@@ -1,4 +1,4 @@
-"""Facts about changes that are learnt later, such as who made one and whether it was reviewed.
+"""Facts that are learned about a change later, such as who made it and whether it was reviewed.
 
 They live in a ref of their own, a file for each kind and change: `KIND/ab/cdef0123456789.json`. They name
 changes by `Change-Id` and hold ids, never the user's text, so a rewrite of history leaves them working.
@@ -23,10 +23,19 @@ _NAME = re.compile(r"([a-z]+)/([0-9a-f]{2})/([0-9a-f]+)\.json")
 
 Value = Mapping[str, str | int | float | bool | None]
 
+ORIGIN = "origin"
+WHOLE = ""
+"""The part that stands for all of a change. Other parts are an entry's lineage, or a file's path."""
+
+Confidence = Literal["certain", "high", "medium", "none"]
+"""`certain`: made through hermes-web, or seen by its plugin. `high`: a tool call wrote this very text then.
+`medium`: the same, but for a secret that Hermes masked or a patch that it applied loosely."""
+UNKNOWN_ACTORS = ("outside", "baseline")
+
 
 @dataclass(frozen=True)
 class Fact:
-    """Of two facts with the same kind, change and part, the later holds. That is the whole merge rule."""
+    """Something learned about a change. Of two with the same kind, change and part, the later holds."""
 
     kind: str
     """A lower-case word, such as `origin` or `mark`."""
@@ -45,26 +54,64 @@ class FactFile(NamedTuple):
 
 
 def record_facts(repo: Repo, facts: Iterable[Fact]) -> bool:
-    """Keep the facts, in one commit, and say if any was news. The ledger's lock may be held, or not."""
+    """Record the facts in one commit, and return whether any was new.
+
+    The ledger's lock may be held or not.
+    """
     return _commit(repo, facts, _superseding)
 
 
 def merge_facts(repo: Repo, theirs: str) -> bool:
-    """Take in another machine's facts from its commit. The order and number of merges make no difference."""
+    """Merge another machine's facts from its commit. The order and number of merges make no difference."""
     facts = (fact for file in changed_fact_files(repo, repo.head(FACTS_REF), theirs) for fact in file.facts)
     return _commit(repo, facts, lambda known, fresh: [*known, *fresh])
 
 
 def changed_fact_files(repo: Repo, old: str | None, new: str | None) -> Iterator[FactFile]:
-    """The files that differ between two commits of the ref, as `new` has them; all if `old` is `None`."""
+    """Yield the files that differ between two commits of the ref, as `new` has them."""
     for path, _, blob in repo.diff(repo.tree_of(old), repo.tree_of(new)):
         if name := _NAME.fullmatch(path):
             yield FactFile(name[1], name[2] + name[3], _decode(path, repo.read(blob.id)) if blob else [])
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Who made a change, or one part of it, and on what evidence."""
+
+    actor: Actor
+    confidence: Confidence
+    session_id: str | None = None
+    tool: str | None = None
+    call_id: str | None = None
+    message_id: int | None = None
+    """As it was when found. Hermes renumbers messages, so links go by `call_id`."""
+    time: float | None = None
+    """When the write was made, if that is known better than from the time of the change."""
+    after_web: bool = False
+    """The agent had read from the web earlier in the same turn."""
+
+    @classmethod
+    def stamped(cls, actor: Actor, session_id: str | None) -> "Origin":
+        """Return the origin that a commit's trailers state, without further evidence."""
+        return cls(actor, "none" if actor in UNKNOWN_ACTORS else "certain", session_id)
+
+    @classmethod
+    def decode(cls, value: Value) -> "Origin":
+        """Read an origin from a fact's value, ignoring keys that a later release added."""
+        known: dict[str, Any] = {
+            field.name: value[field.name] for field in fields(cls) if field.name in value
+        }
+        return cls(**{"actor": "outside", "confidence": "none", **known})
+
+    def about(self, change_id: str, part: str = WHOLE) -> Fact:
+        """Return the fact that gives this origin to a change, or to one part of it."""
+        return Fact(ORIGIN, change_id, {key: value for key, value in asdict(self).items() if value}, part)
+
+
 def _commit(
     repo: Repo, facts: Iterable[Fact], combine: Callable[[list[Fact], list[Fact]], list[Fact]]
 ) -> bool:
+    """Combine the facts with those in their files, and commit if that changes anything."""
     by_file: dict[str, list[Fact]] = {}
     for fact in facts:
         by_file.setdefault(_path(fact.kind, fact.change_id), []).append(fact)
@@ -87,7 +134,7 @@ def _commit(
 
 
 def _superseding(known: list[Fact], fresh: list[Fact]) -> list[Fact]:
-    """What is said now holds, even against a fact from a clock that ran ahead."""
+    """Replace known facts by fresh ones, even those dated later by a clock that ran ahead."""
     parts = {fact.part: fact for fact in known}
     for fact in fresh:
         old = parts.get(fact.part)
@@ -116,7 +163,7 @@ def _encode(facts: Iterable[Fact]) -> bytes:
 
 
 def _decode(path: str, data: bytes) -> list[Fact]:
-    """A file of another format or shape says nothing."""
+    """Parse a file of facts. One of another format or shape holds none."""
     try:
         name, stored = _NAME.fullmatch(path), json.loads(data)
         if not name or stored["format"] != FORMAT:
@@ -127,43 +174,3 @@ def _decode(path: str, data: bytes) -> list[Fact]:
         ]
     except (ValueError, LookupError, TypeError, AttributeError):
         return []
-
-
-ORIGIN = "origin"
-WHOLE = ""
-"""The part that stands for all of a change. Other parts are an entry's lineage, or a file's path."""
-
-Confidence = Literal["certain", "high", "medium", "none"]
-"""`certain`: made through hermes-web, or seen by its plugin. `high`: a tool call wrote this very text then.
-`medium`: the same, but for a secret that Hermes masked or a patch that it applied loosely."""
-UNKNOWN_ACTORS = ("outside", "baseline")
-
-
-@dataclass(frozen=True)
-class Origin:
-    actor: Actor
-    confidence: Confidence
-    session_id: str | None = None
-    tool: str | None = None
-    call_id: str | None = None
-    message_id: int | None = None
-    """As it was when found. Hermes renumbers messages, so links go by `call_id`."""
-    time: float | None = None
-    """When the write was made, if that is known better than from the time of the change."""
-    after_web: bool = False
-    """The agent had read from the web earlier in the same turn."""
-
-    @classmethod
-    def stamped(cls, actor: Actor, session_id: str | None) -> "Origin":
-        """What is known without any evidence."""
-        return cls(actor, "none" if actor in UNKNOWN_ACTORS else "certain", session_id)
-
-    @classmethod
-    def decode(cls, value: Value) -> "Origin":
-        known: dict[str, Any] = {
-            field.name: value[field.name] for field in fields(cls) if field.name in value
-        }
-        return cls(**{"actor": "outside", "confidence": "none", **known})
-
-    def about(self, change_id: str, part: str = WHOLE) -> Fact:
-        return Fact(ORIGIN, change_id, {key: value for key, value in asdict(self).items() if value}, part)

@@ -1,4 +1,4 @@
-"""What the engine needs to know about a kind of file. The domains subclass `Format`."""
+"""How each kind of file is split into entries, projected, merged and validated. Domains subclass `Format`."""
 
 import json
 from abc import ABC, abstractmethod
@@ -8,9 +8,11 @@ from hermes_web.history.objects import object_id
 from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.text.merge import Referee, merge_lines
 
+Values = Mapping[str, object]
+
 
 class Format:
-    """Any file: merged by line if it is text, and otherwise chosen whole."""
+    """The default format: merged by line if the file is text, and otherwise chosen whole."""
 
     @property
     def has_entries(self) -> bool:
@@ -21,29 +23,29 @@ class Format:
         return True
 
     def lock_path(self, path: str) -> str | None:
-        """The lock file that Hermes takes to write `path`."""
+        """Return the lock file that Hermes takes to write `path`, if any."""
         return None
 
     def project(self, disk: bytes) -> bytes | None:
-        """What history holds of the file."""
+        """Return what history holds of the file's bytes on disk."""
         return disk
 
     def apply(self, disk: bytes | None, projection: bytes | None) -> bytes | None:
-        """The file whose projection is `projection`, changed as little as possible from `disk`."""
+        """Return `disk`, changed as little as possible so that its projection is `projection`."""
         return projection
 
     def entries(self, data: bytes) -> list[str] | None:
-        """The entries whose identity history follows; `None` if the file has none, or cannot be read."""
+        """Return the entries that history follows, or None if the file has none or cannot be read."""
         return None
 
     def from_entries(self, entries: Sequence[str]) -> bytes:
-        """The file that holds these entries. Only formats with `entries` are asked."""
+        """Return the file that holds these entries. Only a format that `has_entries` is asked."""
         raise NotImplementedError
 
     def merge(
         self, base: bytes | None, ours: bytes, theirs: bytes, referee: Referee, rewordings: Mapping[str, str]
     ) -> bytes:
-        """Both sides changed the file, differently. What cannot be merged goes to the referee."""
+        """Merge two different changes to the file. Conflicts go to the referee."""
         original, a, b = as_text(base or b""), as_text(ours), as_text(theirs)
         if original is None or a is None or b is None:
             return ours if choose_whole(base, ours, theirs, referee) else theirs
@@ -57,7 +59,7 @@ class Format:
 
 
 class Formats:
-    """The first format that matches a path is its format."""
+    """The registered formats. The first that matches a path is its format."""
 
     def __init__(self, *formats: Format) -> None:
         self._formats = (*formats, Format())
@@ -73,7 +75,10 @@ class Formats:
         referee: Referee,
         rewordings: Mapping[str, str] = {},
     ) -> bytes | None:
-        """The one merge behind stale saves, reverts and recovery. `None` is an absent file."""
+        """Merge three versions, None being an absent file.
+
+        Stale saves, reverts, recovery and sync all use this.
+        """
         if ours in (base, theirs):
             return theirs
         if theirs == base:
@@ -87,7 +92,7 @@ class Formats:
 
 
 def as_text(data: bytes) -> str | None:
-    """`None` unless the bytes are UTF-8 text."""
+    """Decode UTF-8 text, or return None for anything else."""
     try:
         return None if b"\0" in data else data.decode()
     except UnicodeDecodeError:
@@ -95,7 +100,7 @@ def as_text(data: bytes) -> str | None:
 
 
 def choose_whole(base: bytes | None, ours: bytes | None, theirs: bytes | None, referee: Referee) -> bool:
-    """Whether the author chose our file over theirs."""
+    """Ask the referee to choose between two whole files, and return whether ours was chosen."""
 
     def shown(data: bytes | None) -> str | None:
         if data is None:
@@ -106,19 +111,19 @@ def choose_whole(base: bytes | None, ours: bytes | None, theirs: bytes | None, r
     return referee.choose(shown(base), shown(ours), shown(theirs)) == "ours"
 
 
-Values = Mapping[str, object]
-
-
 class Projection(Format, ABC):
-    """History holds a flat JSON object of the named keys, one to a line."""
+    """A file of which history holds only named keys, because the rest is secret or changes all the time.
+
+    History holds them as a flat JSON object, one key to a line.
+    """
 
     @abstractmethod
     def pick(self, disk: bytes) -> Values:
-        """The named keys that the file sets. Raises `Unreadable` if it cannot be parsed."""
+        """Return the named keys that the file sets. Raise `Unreadable` if it cannot be parsed."""
 
     @abstractmethod
     def put(self, disk: bytes, key: str, value: object) -> bytes:
-        """The file with one key set, or removed if `value` is `None`. Refuses a key that is not named."""
+        """Return the file with one key set, or removed if `value` is None. Refuse a key that is not named."""
 
     def project(self, disk: bytes) -> bytes | None:
         return encode_values(self.pick(disk))
@@ -143,7 +148,7 @@ class Projection(Format, ABC):
 
 
 def set_values(path: str, seen: bytes | None, changes: Values) -> Edit:
-    """The edit that sets keys of a projected file. `None` removes a key."""
+    """Return the edit that sets keys of a projected file. None removes a key."""
     return Edit(path, seen, encode_values({**decode_values(seen), **changes}))
 
 
@@ -153,6 +158,7 @@ def decode_values(projection: bytes | None) -> Values:
 
 
 def encode_values(values: Values) -> bytes | None:
+    """Encode a projection, or return None if no key is set."""
     lines = [f"  {_line(key, value)}" for key, value in sorted(values.items()) if value is not None]
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode() if lines else None
 

@@ -15,6 +15,7 @@ from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Repo
 from hermes_web.history.trailers import Trailers
 from hermes_web.message import msg
+from hermes_web.stored.index import IndexFile
 
 _FACTS_SCHEMA = (
     "CREATE TABLE facts (kind, change_id, part, value, PRIMARY KEY (kind, change_id, part)) WITHOUT ROWID",
@@ -30,34 +31,6 @@ _APPLY_ORIGIN = (
     f" session_id = ifnull((SELECT json_extract(value, '$.session_id') {_ORIGIN_ROW}), stamped_session)"
     " WHERE id = ? AND stamped_actor != 'baseline'"
 )
-
-
-def _last_facts_commit(db: sqlite3.Connection) -> str | None:
-    row = db.execute("SELECT commit_id FROM facts_head").fetchone()
-    return row[0] if row else None
-
-
-def _index_facts(db: sqlite3.Connection, repo: Repo) -> None:
-    old, new = _last_facts_commit(db), repo.head(facts.FACTS_REF)
-    try:
-        files = list(facts.changed_fact_files(repo, old, new))
-    except HistoryDamaged:  # The commit that was indexed may be gone, because the ref was rewritten.
-        db.execute("DELETE FROM facts")
-        db.execute("UPDATE changes SET actor = stamped_actor, session_id = stamped_session")
-        files = list(facts.changed_fact_files(repo, None, new))
-    for kind, change_id, found in files:
-        db.execute("DELETE FROM facts WHERE kind = ? AND change_id = ?", (kind, change_id))
-        rows = [(kind, change_id, fact.part, json.dumps(fact.value)) for fact in found if fact.value]
-        db.executemany("INSERT INTO facts VALUES (?,?,?,?)", rows)
-        _apply_origin(db, change_id)
-    db.execute("DELETE FROM facts_head")
-    db.execute("INSERT INTO facts_head VALUES (?)", (new,))
-
-
-def _apply_origin(db: sqlite3.Connection, change_id: str) -> None:
-    """Give the change the actor and conversation that are known by now."""
-    db.execute(_APPLY_ORIGIN, (change_id,))
-
 
 VERSION = 5
 _SCHEMA = (
@@ -81,26 +54,27 @@ _SCHEMA = (
     "CREATE INDEX splits_by_stamped ON splits (stamped)",
     *_FACTS_SCHEMA,
 )
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
 class HistoryIndex:
-    """Every query first indexes the commits that are new, whichever process made them."""
+    """The index of one history. Every query first indexes new commits, whichever process made them."""
 
     def __init__(self, path: Path, repo: Repo, formats: Formats) -> None:
         self.path = path
+        self._file = IndexFile(path, VERSION, _SCHEMA, timeout=120)
         self._repo = repo
         self._formats = formats
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Run a query and return its rows. A damaged index is rebuilt first."""
         with self._lock:
             try:
                 try:
                     return self._current().execute(sql, parameters).fetchall()
                 except sqlite3.DatabaseError as error:
-                    if not getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                    if not self._file.is_damage(error):
                         raise
                 self.discard()
                 return self._current().execute(sql, parameters).fetchall()
@@ -115,7 +89,10 @@ class HistoryIndex:
                 ) from error
 
     def entries(self, path: str, seq: int = LATEST) -> EntriesById:
-        """The file's entries after the change at `seq`. An unreadable version leaves them as they were."""
+        """Return the file's entries after the change at `seq`.
+
+        An unreadable version leaves them as they were.
+        """
         rows = self.query(
             "SELECT new, lineages FROM files WHERE path = ? AND seq <= ? AND lineages IS NOT NULL"
             " ORDER BY seq DESC LIMIT 1",
@@ -133,12 +110,23 @@ class HistoryIndex:
             self._connection = None
 
     def discard(self) -> None:
+        """Delete the index. The next query builds it again."""
         with self._lock:
             self.close()
-            for suffix in ("", "-wal", "-shm"):
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            self._file.delete()
+
+    def _connect(self) -> sqlite3.Connection:
+        db = self._file.connect()
+        db.isolation_level = None
+        try:
+            self._file.prepare(db)
+        except sqlite3.Error:
+            db.close()
+            raise
+        return db
 
     def _current(self) -> sqlite3.Connection:
+        """Return the connection, after indexing whatever is new."""
         db = self._connection = self._connection or self._connect()
         if not db.in_transaction and self._is_behind(db):
             with db:
@@ -153,22 +141,6 @@ class HistoryIndex:
             self._repo.head(facts.FACTS_REF),
         )
 
-    def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
-        try:
-            db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
-            )
-            if _version(db) != VERSION:
-                with db:
-                    db.execute("BEGIN IMMEDIATE")
-                    if _version(db) != VERSION:
-                        _reset(db)
-        except sqlite3.Error:
-            db.close()
-            raise
-        return db
-
     def _catch_up(self, db: sqlite3.Connection) -> None:
         indexed, commit_id = _last_commit(db), self._repo.head()
         fresh = []
@@ -176,29 +148,38 @@ class HistoryIndex:
             fresh.append(commit_id)
             commit_id = next(iter(self._repo.commit(commit_id).parents), None)
         if commit_id != indexed:  # The history was rewritten or replaced.
-            _reset(db)
+            self._file.reset(db)
         tree = self._repo.tree_of(commit_id)
         for commit_id in reversed(fresh):
             tree = self._add(db, commit_id, tree)
 
     def _add(self, db: sqlite3.Connection, commit_id: str, parent_tree: str | None) -> str:
+        """Index one commit, and return its tree."""
         commit = self._repo.commit(commit_id)
-        stamp = Trailers.decode(commit.message, commit_id[:16])
-        moves = json.dumps(stamp.moves) if stamp.moves else None
-        columns = (commit.tree, commit.time, stamp.actor, stamp.action, stamp.session_id, stamp.target, moves)
+        trailers = Trailers.decode(commit.message, commit_id[:16])
+        moves = json.dumps(trailers.moves) if trailers.moves else None
+        columns = (
+            commit.tree,
+            commit.time,
+            trailers.actor,
+            trailers.action,
+            trailers.session_id,
+            trailers.target,
+            moves,
+        )
         seq = db.execute(
             "INSERT INTO changes VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?5,?7)",
-            (stamp.id, commit_id, *columns, stamp.machine, stamp.client),
+            (trailers.id, commit_id, *columns, trailers.machine, trailers.client),
         ).lastrowid
-        _apply_origin(db, stamp.id)
+        _apply_origin(db, trailers.id)
         files = list(self._repo.diff(parent_tree, commit.tree))
         stamped = {
             path: entries
             for path, _, after in files
-            if (entries := self._stamped_entries(path, after, stamp)) is not None
+            if (entries := self._stamped_entries(path, after, trailers)) is not None
         }
         old = {path: self.entries(path) for path in stamped}
-        new = _split_false_links(db, old, stamped, stamp) if stamped else {}
+        new = _split_false_links(db, old, stamped, trailers) if stamped else {}
         for path, before, after in files:
             listed: tuple[str | None, str | None] = (None, None)
             if path in new:
@@ -214,19 +195,50 @@ class HistoryIndex:
         )
         return commit.tree
 
-    def _stamped_entries(self, path: str, blob: Blob | None, stamp: Trailers) -> EntriesById | None:
-        if path not in stamp.lineages:
+    def _stamped_entries(self, path: str, blob: Blob | None, trailers: Trailers) -> EntriesById | None:
+        """Return a file's entries under the lineages that the trailers list, or None if they list none."""
+        if path not in trailers.lineages:
             return None
         texts = self._formats.of(path).entries(self._repo.read(blob.id)) if blob else []
-        return dict(zip(stamp.lineages[path], texts or [], strict=False))
+        return dict(zip(trailers.lineages[path], texts or [], strict=False))
+
+
+def _last_facts_commit(db: sqlite3.Connection) -> str | None:
+    row = db.execute("SELECT commit_id FROM facts_head").fetchone()
+    return row[0] if row else None
+
+
+def _index_facts(db: sqlite3.Connection, repo: Repo) -> None:
+    """Copy new facts into the index, so that changes can be filtered by them."""
+    old, new = _last_facts_commit(db), repo.head(facts.FACTS_REF)
+    try:
+        files = list(facts.changed_fact_files(repo, old, new))
+    except HistoryDamaged:  # The commit that was indexed may be gone, because the ref was rewritten.
+        db.execute("DELETE FROM facts")
+        db.execute("UPDATE changes SET actor = stamped_actor, session_id = stamped_session")
+        files = list(facts.changed_fact_files(repo, None, new))
+    for kind, change_id, found in files:
+        db.execute("DELETE FROM facts WHERE kind = ? AND change_id = ?", (kind, change_id))
+        rows = [(kind, change_id, fact.part, json.dumps(fact.value)) for fact in found if fact.value]
+        db.executemany("INSERT INTO facts VALUES (?,?,?,?)", rows)
+        _apply_origin(db, change_id)
+    db.execute("DELETE FROM facts_head")
+    db.execute("INSERT INTO facts_head VALUES (?)", (new,))
+
+
+def _apply_origin(db: sqlite3.Connection, change_id: str) -> None:
+    """Give the change the actor and conversation that are known by now."""
+    db.execute(_APPLY_ORIGIN, (change_id,))
 
 
 def _split_false_links(
     db: sqlite3.Connection,
     old: Mapping[str, EntriesById],
     stamped: Mapping[str, EntriesById],
-    stamp: Trailers,
+    trailers: Trailers,
 ) -> dict[str, EntriesById]:
+    """Apply `lineage.split_false_links`, and store the new splits."""
+
     def lineages_with(text: str) -> set[str]:
         return {key for (key,) in db.execute("SELECT lineage FROM events WHERE new_text = ?", (text,))}
 
@@ -237,22 +249,11 @@ def _split_false_links(
     )
     splits = dict(related.fetchall())
     known = len(splits)
-    new = lineage.split_false_links(old, stamped, stamp, splits, lineages_with)
+    new = lineage.split_false_links(old, stamped, trailers, splits, lineages_with)
     db.executemany("INSERT OR IGNORE INTO splits VALUES (?,?)", list(splits.items())[known:])
     return new
-
-
-def _version(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _last_commit(db: sqlite3.Connection) -> str | None:
     row = db.execute("SELECT commit_id FROM changes ORDER BY seq DESC LIMIT 1").fetchone()
     return row[0] if row else None
-
-
-def _reset(db: sqlite3.Connection) -> None:
-    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-        db.execute(f'DROP TABLE "{table}"')
-    for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}"):
-        db.execute(statement)

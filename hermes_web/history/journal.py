@@ -32,6 +32,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Intent:
+    """A write that is about to start: its commit, and the steps that make the disk match it."""
+
     parent: str | None
     commit: str
     moves: Sequence[Move]
@@ -39,19 +41,24 @@ class Intent:
 
 
 class Journal:
+    """Notes a write in the data folder, and performs its steps in the home."""
+
     def __init__(self, folder: Path, root: Path) -> None:
         self._root = root
         self._staging = folder / "journal-staging.json"
         self._ready = folder / "journal.json"
 
     def begin(self, intent: Intent) -> None:
+        """Note the intent, before anything is staged."""
         replace_file(self._staging, json.dumps({"version": VERSION, **asdict(intent)}).encode())
 
     def mark_ready(self) -> None:
+        """Commit to the write: from here on it is finished, even after a crash."""
         self._staging.replace(self._ready)
         sync_to_disk(self._ready.parent)
 
     def unfinished(self) -> Intent | None:
+        """Return the write that was marked ready and never cleared, if any."""
         return _load(self._ready)
 
     def clear(self) -> None:
@@ -66,11 +73,13 @@ class Journal:
             self._staging.unlink()
 
     def is_pending(self, step: Step) -> bool:
+        """Return whether a step of an interrupted write is still to do."""
         if step.is_link:
             return (self._root / step.path).is_symlink()
         return Path(step.staged).exists() if step.staged else (self._root / step.path).is_file()
 
     def move_folders(self, moves: Sequence[Move]) -> None:
+        """Rename the folders, skipping those that have been moved already."""
         for move in moves:
             source, destination = self._root / move.source, self._root / move.destination
             if not os.path.lexists(source) or os.path.lexists(destination):
@@ -85,6 +94,7 @@ class Journal:
             self._prune(move.source)
 
     def perform(self, step: Step) -> None:
+        """Put a staged file in place, or delete a file."""
         file = self._root / step.path
         if step.staged is None:
             # The writer plans no such step, but a link may have appeared since an interrupted write.

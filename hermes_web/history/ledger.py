@@ -35,7 +35,7 @@ _ATTEMPTS = 5
 
 
 class Ledger:
-    """Any number of threads and processes may use ledgers on the same home."""
+    """Records and writes a home's tracked files. Any number of threads and processes may do so at once."""
 
     def __init__(
         self, root: Path, folder: Path, formats: Formats, clock: Callable[[], float] = time.time
@@ -61,11 +61,11 @@ class Ledger:
         return next(filter(None, self._faults.values()), None)
 
     def skipped(self, areas: Sequence[Area] = AREAS) -> Mapping[str, Message]:
-        """The paths that the last catch-up could not record, and why."""
+        """Return the paths that the last catch-up could not record, and why."""
         return {path: why for area in areas for path, why in self._recorder.skipped[area].items()}
 
     def left_out(self, within: str = "") -> dict[str, Message]:
-        """Everything that the last catch-up left out of history, in the home or in one folder, and why.
+        """Return what the last catch-up left out of history, in the home or in one folder, and why.
 
         That is what it could not record, and what it never records: credential files, installed packages.
         """
@@ -73,12 +73,12 @@ class Ledger:
         return {path: why for path, why in found if not within or allowlist.is_within(path, within)}
 
     def read(self, path: str) -> bytes | None:
-        """The tracked file as it is now, or its projection; `None` if absent. Raises `Unreadable`."""
+        """Return the tracked file as it is now, or its projection; None if absent. Raise `Unreadable`."""
         self._area(path)
         return self._recorder.project(path, self._disk.read(path))
 
     def save_edit_base(self, data: bytes | None) -> str:
-        """Keep what an editor was opened on. The token that this returns travels in its form."""
+        """Store the bytes that an editor was opened on, and return a token for its form."""
         if data is None:
             return ""
         with suppress(OSError):  # Reading must work on a full disk.
@@ -87,7 +87,10 @@ class Ledger:
         return object_id("blob", data)
 
     def load_edit_base(self, token: str) -> bytes | None:
-        """What `save_edit_base` kept. If that is gone, a merge from nothing keeps the text of both sides."""
+        """Return the bytes for a token, or None if they are gone.
+
+        A merge from nothing keeps both sides' text.
+        """
         with suppress(Refusal):
             if re.fullmatch("[0-9a-f]{40}", token):
                 return self._repo.read(token)
@@ -123,7 +126,7 @@ class Ledger:
         nothing can come between what it reads and the write.
         """
         areas = self._areas(plan)
-        stamp = Trailers(actor, plan.action, session_id, plan.target, plan.moves, client=client)
+        trailers = Trailers(actor, plan.action, session_id, plan.target, plan.moves, client=client)
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)
@@ -140,8 +143,8 @@ class Ledger:
                     # After reading, so that whatever the write replaces is in history.
                     self._recorder.catch_up(areas)
                     with suppress(Overtaken):
-                        self._writer.write(writes, plan, stamp)
-                        return Effect(plan, revisions, stamp.id, left_alone)
+                        self._writer.write(writes, plan, trailers)
+                        return Effect(plan, revisions, trailers.id, left_alone)
         raise Busy(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
     def store(self, data: bytes, executable: bool = False) -> Blob:
@@ -259,6 +262,7 @@ class Ledger:
             yield
 
     def _areas(self, plan: Plan) -> list[Area]:
+        """Return the areas that a plan touches, refusing untracked paths."""
         paths = [edit.path for edit in plan.edits]
         if len(set(paths)) < len(paths):
             raise ValueError("A plan has one edit for each path.")

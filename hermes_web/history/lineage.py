@@ -17,6 +17,8 @@ EntriesById = dict[str, str]
 
 
 class Place(NamedTuple):
+    """An entry's text, and the file that holds it."""
+
     path: str
     text: str
 
@@ -47,7 +49,7 @@ def assign(
     rewordings: Mapping[str, str],
     earlier: Callable[[str], Sequence[tuple[str, bool]]],
 ) -> dict[str, list[str]]:
-    """The ids for the entries of the changed files.
+    """Return the lineage ids for the entries of the changed files.
 
     `earlier(text)` lists the lineages that once had that text, each with whether it still exists.
     """
@@ -80,7 +82,7 @@ def assign(
 def split_false_links(
     old: Mapping[str, EntriesById],
     stamped: Mapping[str, EntriesById],
-    stamp: Trailers,
+    trailers: Trailers,
     splits: dict[str, str],
     lineages_with: Callable[[str], set[str]],
 ) -> dict[str, EntriesById]:
@@ -99,13 +101,13 @@ def split_false_links(
         if place in key_at and splits.get(key_at[place], key_at[place]) == splits.get(key, key)
     }
     unchanged, taken = [place.text for place in ids], set(ids.values())
-    is_trusted = _links_are_trusted(stamp, changed=max(len(before), len(listed)) - len(ids))
+    is_trusted = _links_are_trusted(trailers, changed=max(len(before), len(listed)) - len(ids))
 
     def identify(key: str, text: str) -> str:
         root = splits.get(key, key)
         family = dict.fromkeys([key, root, *(split for split, source in splits.items() if source == root)])
         free = [member for member in family if member not in taken]
-        if is_trusted and stamp.links_checked and key in before and key in free:
+        if is_trusted and trailers.links_checked and key in before and key in free:
             return key
         once_had = lineages_with(text)
         if returning := next((member for member in free if member in once_had), None):
@@ -115,7 +117,7 @@ def split_false_links(
             return previous
         if not previous and key in free:
             return key
-        split = hashlib.sha256(f"{stamp.id} {key}".encode()).hexdigest()[:12]
+        split = hashlib.sha256(f"{trailers.id} {key}".encode()).hexdigest()[:12]
         splits[split] = root
         return split
 
@@ -126,18 +128,19 @@ def split_false_links(
     return {path: {ids[Place(path, t)]: t for t in entries.values()} for path, entries in stamped.items()}
 
 
-def _links_are_trusted(stamp: Trailers, changed: int) -> bool:
+def _links_are_trusted(trailers: Trailers, changed: int) -> bool:
     """Return whether a commit's rewordings can be taken as stated. `changed` counts the entries touched."""
-    if stamp.action == "sync":  # It stands for changes that it does not describe.
+    if trailers.action == "sync":  # It stands for changes that it does not describe.
         return False
-    if stamp.links_checked or stamp.action == "forget":
+    if trailers.links_checked or trailers.action == "forget":
         return True
     # These authors named the entry that they replaced, unless they wrote a whole file at once.
-    is_whole_file = stamp.action in ("restore", "repair") or (stamp.action == "edit" and changed > 1)
-    return stamp.actor in ("you", "mcp", "guard") and not is_whole_file
+    is_whole_file = trailers.action in ("restore", "repair") or (trailers.action == "edit" and changed > 1)
+    return trailers.actor in ("you", "mcp", "guard") and not is_whole_file
 
 
 def events(old: Mapping[str, EntriesById], new: Mapping[str, EntriesById]) -> Iterator[EntryEvent]:
+    """Yield an event for each entry that was added, removed, reworded or moved."""
     before, after = places(old), places(new)
     for key in {**before, **after}:
         if before.get(key) != after.get(key):
@@ -145,4 +148,5 @@ def events(old: Mapping[str, EntriesById], new: Mapping[str, EntriesById]) -> It
 
 
 def places(files: Mapping[str, EntriesById]) -> dict[str, Place]:
+    """Map each lineage in the files to its place."""
     return {key: Place(path, text) for path, entries in files.items() for key, text in entries.items()}

@@ -1,4 +1,4 @@
-"""Questions about the history."""
+"""Reading the history: changes, file versions, entries and origins."""
 
 import json
 import re
@@ -24,6 +24,12 @@ from hermes_web.text.align import is_part_of
 RETURNING_ACTIONS = ("revert", "restore", "recover", "repair", "put-back", "bring-back")
 """The actions that write no text of their own: they bring back, or rearrange, what was there before."""
 
+_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine, client"
+_VERSION_COLUMNS = "old, old_executable, new, new_executable"
+_EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
+# "0" is the character after "/", so the range is everything below a folder.
+_WITHIN = "(path = ? OR path > ? || '/' AND path < ? || '0')"
+
 
 class FileChange(NamedTuple):
     path: str
@@ -33,6 +39,8 @@ class FileChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
+    """One recorded change."""
+
     id: str
     """The lasting `Change-Id`. Use it, never `commit` or `seq`, in links and stored data."""
     seq: int
@@ -64,15 +72,10 @@ class Change:
         return self.seq == 1
 
 
-_COLUMNS = "id, seq, commit_id, tree, time, actor, action, session_id, target, moves, machine, client"
-_VERSION_COLUMNS = "old, old_executable, new, new_executable"
-_EVENT_COLUMNS = "lineage, old_path, old_text, new_path, new_text"
-# "0" is the character after "/", so the range is everything below a folder.
-_WITHIN = "(path = ? OR path > ? || '/' AND path < ? || '0')"
-
-
 @dataclass(frozen=True)
 class Filter:
+    """Which changes a query returns. Every field that is set must match."""
+
     paths: Sequence[str] = ()
     """Files or folders, any of which the change touches."""
     actors: Sequence[str] = ()
@@ -103,6 +106,8 @@ class Written(NamedTuple):
 
 
 class Log:
+    """Answers questions about one history, from its index wherever it can."""
+
     def __init__(self, index: HistoryIndex, repo: Repo) -> None:
         self._index = index
         self._repo = repo
@@ -124,7 +129,7 @@ class Log:
         return self._repo.head(tombstones.REF)
 
     def changes(self, only: Filter = EVERYTHING, limit: int | None = None) -> list[Change]:
-        """Newest first."""
+        """Return the matching changes, newest first."""
         where, values = _conditions(only)
         sql = f"SELECT {_COLUMNS} FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
         return self._changes(self._index.query(sql, (*values, limit or -1)))
@@ -133,7 +138,7 @@ class Log:
         return next(iter(self.changes(only, 1)), None)
 
     def ids(self, only: Filter = EVERYTHING, limit: int | None = None) -> list[str]:
-        """Newest first, without loading the changes."""
+        """Return the ids of the matching changes, newest first, without loading them."""
         where, values = _conditions(only)
         sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
         return [key for (key,) in self._index.query(sql, (*values, limit or -1))]
@@ -143,7 +148,7 @@ class Log:
         return int(self._index.query(f"SELECT count(*) FROM changes WHERE {where}", values)[0][0])
 
     def facts(self, kind: str, change_ids: Sequence[str]) -> dict[str, dict[str, Value]]:
-        """By change and part. Changes of which nothing is known are left out."""
+        """Return the facts of one kind, by change and part. Changes without any are left out."""
         rows = self._index.query(
             "SELECT change_id, part, value FROM facts"
             " WHERE kind = ? AND change_id IN (SELECT value FROM json_each(?))",
@@ -155,7 +160,7 @@ class Log:
         return found
 
     def origin(self, change_id: str, part: str = WHOLE) -> Origin:
-        """Who made the change, or its part: the entry with this lineage, or the other file at this path."""
+        """Return who made the change, or one part: the entry with this lineage, or the file at this path."""
         known = self.facts(facts.ORIGIN, [change_id]).get(change_id, {})
         if part and known and part not in known:  # It may be known by the id that the commit lists.
             rows = self._index.query("SELECT stamped FROM splits WHERE lineage = ?", (part,))
@@ -169,13 +174,15 @@ class Log:
         return Origin.stamped(*rows[0]) if rows else Origin("outside", "none")
 
     def last_recorded(self) -> tuple[int, datetime] | None:
-        """How many changes there are and when the last was made, without loading it."""
+        """Return how many changes there are and when the last was made, without loading it."""
         rows = self._index.query("SELECT seq, time FROM changes ORDER BY seq DESC LIMIT 1")
-        return (rows[0][0], _local(rows[0][1])) if rows else None
+        return (rows[0][0], _local_time(rows[0][1])) if rows else None
 
     def began(self) -> datetime | None:
+        """Return when the first record was made."""
         return next(
-            (_local(time) for (time,) in self._index.query("SELECT time FROM changes WHERE seq = 1")), None
+            (_local_time(time) for (time,) in self._index.query("SELECT time FROM changes WHERE seq = 1")),
+            None,
         )
 
     def time_of(self, change_id: str) -> float | None:
@@ -183,7 +190,10 @@ class Log:
         return rows[0][0] if rows else None
 
     def known_since(self, path: str, change: Change) -> float:
-        """When the file, or its absence, was last recorded before this change; 0 for the first record."""
+        """Return when the file, or its absence, was last recorded before this change.
+
+        0 for the first record.
+        """
         rows = self._index.query(
             "SELECT time FROM changes WHERE seq < ?2"
             " AND seq = ifnull((SELECT max(seq) FROM files WHERE path = ?1 AND seq < ?2), 1)",
@@ -192,7 +202,7 @@ class Log:
         return rows[0][0] if rows else 0
 
     def get(self, prefix: str) -> Change:
-        """The change with this id, or the only one whose id starts like this."""
+        """Return the change with this id, or the only one whose id starts with it."""
         sql = f"SELECT {_COLUMNS} FROM changes WHERE id >= ?1 AND id < ?1 || 'g' LIMIT 10"
         rows = self._index.query(sql, (prefix,)) if re.fullmatch("[0-9a-f]+", prefix) else []
         if not rows:
@@ -215,6 +225,7 @@ class Log:
         return dict(self._index.query("SELECT new, path FROM files"))
 
     def read(self, blob: Blob | None) -> bytes | None:
+        """Return the bytes of a version, or None for an absent file."""
         return self._repo.read(blob.id) if blob else None
 
     def size(self, blob: Blob) -> int:
@@ -262,33 +273,35 @@ class Log:
         return self._repo.files(self._repo.head())
 
     def version(self, path: str, seq: int = LATEST) -> Blob | None:
-        """The file as the change at `seq` left it."""
+        """Return the file as the change at `seq` left it."""
         sql = "SELECT new, new_executable FROM files WHERE path = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
         return next((_blob(*row) for row in self._index.query(sql, (path, seq))), None)
 
     def was_replaced(self, path: str, blob: Blob, seq: int = LATEST) -> bool:
-        """Whether the file had this version and lost it, before the change at `seq`."""
+        """Return whether the file had this version and lost it, before the change at `seq`."""
         sql = "SELECT 1 FROM files WHERE path = ? AND seq < ? AND old = ? AND new IS NOT old LIMIT 1"
         return bool(self._index.query(sql, (path, seq, blob.id)))
 
     def repeats_a_state(self, change: Change) -> bool:
-        """Whether the change left every file exactly as an earlier one did."""
+        """Return whether the change left every file exactly as an earlier one did."""
         sql = "SELECT 1 FROM changes WHERE seq < ? AND tree = ? LIMIT 1"
         return bool(self._index.query(sql, (change.seq, change.tree)))
 
     def files(self, change: Change, within: str = "") -> dict[str, Blob]:
-        """Every file as `change` left it, or those in one folder."""
+        """Return every file as `change` left it, or those in one folder."""
         return {file.path: file.after for file in self.compare(None, change, within) if file.after}
 
     def compare(self, old: Change | None, new: Change, within: str = "") -> list[FileChange]:
+        """Return the files that differ between the states after two changes."""
         found = self._repo.diff(old.tree if old else None, new.tree, within=within)
         return [FileChange(*file) for file in found]
 
     def entries(self, path: str, seq: int = LATEST) -> EntriesById:
+        """Return the file's entries, by lineage, after the change at `seq`."""
         return self._index.entries(path, seq)
 
     def sizes(self, path: str, when: datetime) -> list[int] | None:
-        """The length of each entry that the file had at that time; `None` before its first record."""
+        """Return the length of each entry that the file had at that time, or None before its first record."""
         rows = self._index.query(
             "SELECT sizes FROM files WHERE path = ? AND sizes IS NOT NULL AND seq <="
             " (SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1)"
@@ -306,6 +319,7 @@ class Log:
         return next(map(_event, self._index.query(sql, (lineage,))), None)
 
     def last_written(self, lineage: str) -> Written | None:
+        """Return the change that wrote the entry's present text, looking past those that brought it back."""
         rows = self._index.query(
             "SELECT seq, new_path, new_text FROM events"
             " WHERE lineage = ? AND new_text IS NOT old_text ORDER BY seq DESC LIMIT 1",
@@ -322,7 +336,9 @@ class Log:
             may_return = text and (action in RETURNING_ACTIONS or by.actor == "outside" or action == "sync")
             earlier = self._writing_before(seq, path, text, action) if may_return else None
             if not earlier:
-                return Written(key, by.actor, _local(min(time, int(by.time or time))), by.session_id, lineage)
+                return Written(
+                    key, by.actor, _local_time(min(time, int(by.time or time))), by.session_id, lineage
+                )
             seq, lineage, text = earlier
 
     def _writing_before(self, seq: int, path: str, text: str, action: str) -> tuple[int, str, str] | None:
@@ -352,7 +368,7 @@ class Log:
         return next((key for (key,) in self._index.query(sql, (text, stored))), stored)
 
     def lineages_of(self, text: str) -> list[tuple[str, bool]]:
-        """The entries that once had this text, latest first, each with whether it still exists."""
+        """Return the entries that once had this text, latest first, each with whether it still exists."""
         sql = "SELECT lineage FROM events WHERE new_text = ? ORDER BY rowid DESC LIMIT 5"
         found = (self.last_event(key) for (key,) in self._index.query(sql, (text,)))
         return [(event.lineage, event.after is not None) for event in found if event]
@@ -363,7 +379,7 @@ class Log:
             f"SELECT max(seq), id, time, {_EVENT_COLUMNS} FROM events JOIN changes USING (seq)"
             " WHERE old_text IS NOT NULL AND old_text IS NOT new_text GROUP BY old_text ORDER BY 1 DESC"
         )
-        return [(row[1], _local(row[2]), _event(row[3:])) for row in rows]
+        return [(row[1], _local_time(row[2]), _event(row[3:])) for row in rows]
 
     def unreadable_versions(self, path: str) -> list[tuple[str, datetime, Blob]]:
         """Return a file's past versions that had no readable entries, with the change that ended each."""
@@ -372,10 +388,10 @@ class Log:
             " (SELECT new FROM files WHERE path = ?1 AND lineages IS NULL) ORDER BY seq DESC",
             (path,),
         )
-        return [(key, _local(time), Blob(blob, False)) for key, time, blob in rows]
+        return [(key, _local_time(time), Blob(blob, False)) for key, time, blob in rows]
 
     def moves_after(self, change: Change) -> list[list[Move]]:
-        """The moves of each later change that has any, oldest first."""
+        """Return the moves of each later change that has any, oldest first."""
         sql = "SELECT moves FROM changes WHERE moves IS NOT NULL AND seq > ? ORDER BY seq"
         return [_moves(moves) for (moves,) in self._index.query(sql, (change.seq,))]
 
@@ -394,7 +410,7 @@ class Log:
                 seq=seq,
                 commit=commit,
                 tree=tree,
-                time=_local(time),
+                time=_local_time(time),
                 actor=actor,
                 action=action,
                 session_id=session,
@@ -411,6 +427,7 @@ class Log:
 
 
 def _conditions(only: Filter) -> tuple[str, list[object]]:
+    """Return the filter as an SQL condition and its parameters."""
     conditions: list[tuple[str, Sequence[object]]] = [("1", ())]
     if only.paths:
         within = " OR ".join([_WITHIN] * len(only.paths))
@@ -437,7 +454,7 @@ def _conditions(only: Filter) -> tuple[str, list[object]]:
     return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
 
 
-def _local(seconds: int) -> datetime:
+def _local_time(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds).astimezone()
 
 

@@ -34,6 +34,7 @@ class Commit:
 
 
 def object_id(kind: str, data: bytes) -> str:
+    """Return the id that git gives an object of this kind and content."""
     return hashlib.sha1(f"{kind} {len(data)}\0".encode() + data, usedforsecurity=False).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""What an author wants changed. Building a plan writes nothing; the ledger previews or applies it."""
+"""Plans: the edits and folder moves that an author wants. Building one writes nothing; the ledger runs it."""
 
 import posixpath
 from collections import defaultdict
@@ -13,8 +13,12 @@ from hermes_web.message import Message, msg
 from hermes_web.text.merge import MergeConflict, Side
 from hermes_web.text.secrets import mask
 
+Actor = Literal["you", "agent", "review", "curator", "sync", "mcp", "guard", "baseline", "outside", "mixed"]
+
 
 class Move(NamedTuple):
+    """A folder that is renamed whole."""
+
     source: str
     destination: str
 
@@ -23,7 +27,7 @@ class Move(NamedTuple):
 
 
 def moved(path: str, moves: Iterable[Move]) -> str:
-    """Where `path` is after the moves."""
+    """Return where `path` is after the moves."""
     for source, destination in moves:
         if is_within(path, source):
             return destination + path.removeprefix(source)
@@ -31,12 +35,12 @@ def moved(path: str, moves: Iterable[Move]) -> str:
 
 
 def unmoved(path: str, moves: Iterable[Move]) -> str:
-    """Where `path` was before the moves."""
+    """Return where `path` was before the moves."""
     return moved(path, (move.reverse() for move in moves))
 
 
 def find_moves(before: Mapping[str, Blob], changes: Mapping[str, Blob | None]) -> list[Move]:
-    """A folder moved if it is gone, and a file of it turned up unchanged in a folder that is new."""
+    """Detect moved skill folders: one is gone, and a file of it turned up unchanged in a new one."""
     gone = _folders_by_file({path: before[path] for path, blob in changes.items() if not blob})
     new = _folders_by_file({path: blob for path, blob in changes.items() if blob and path not in before})
     candidates = {
@@ -60,23 +64,10 @@ def find_moves(before: Mapping[str, Blob], changes: Mapping[str, Blob | None]) -
     return moves
 
 
-def _folders_by_file(files: Mapping[str, Blob]) -> dict[tuple[str, str], list[str]]:
-    folders = defaultdict(list)
-    for path, blob in files.items():
-        folder, name = posixpath.split(path)
-        folders[name, blob.id].append(folder)
-    return folders
-
-
-def _folders(paths: Iterable[str]) -> set[str]:
-    return {path[:i] for path in paths for i, character in enumerate(path) if character == "/"}
-
-
-Actor = Literal["you", "agent", "review", "curator", "sync", "mcp", "guard", "baseline", "outside", "mixed"]
-
-
 @dataclass(frozen=True)
 class Edit:
+    """One file of a plan."""
+
     path: str
     base: bytes | None
     """What the author saw; `None` for no file. If the file differs by now, the two are merged."""
@@ -95,6 +86,8 @@ class DraftCommits(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
+    """Edits and moves that are written together, as one change."""
+
     edits: Sequence[Edit] = ()
     action: str = "edit"
     """A word for the kind of change, kept in history: `edit`, `repair`, `revert`, `restore` and so on."""
@@ -113,12 +106,15 @@ class Plan:
 
     @property
     def brings_back(self) -> bool:
-        """Past bytes return, or stay, as they were, even those that would not be accepted as new text."""
+        """Whether past bytes return as they were, even those that would be refused as new text."""
         return self.target is not None or self.action == "forget"
 
     @property
     def follows_history(self) -> bool:
-        """Whether its files come from a recorded state. Then one that must be left alone stops no other."""
+        """Whether its files come from a recorded state.
+
+        A file that must be left alone then stops no other.
+        """
         return self.brings_back or self.action in ("sync", "recover")
 
 
@@ -144,6 +140,8 @@ class Effect:
 
 
 class Outdated(Conflict):
+    """History moved on after a plan's commits were drafted."""
+
     def __init__(self) -> None:
         super().__init__(msg("Another program keeps changing the same file. Nothing was saved. Try again."))
 
@@ -169,3 +167,15 @@ class UnresolvedConflicts(Conflict):
             ],
         )
         self.clashes = clashes
+
+
+def _folders_by_file(files: Mapping[str, Blob]) -> dict[tuple[str, str], list[str]]:
+    folders = defaultdict(list)
+    for path, blob in files.items():
+        folder, name = posixpath.split(path)
+        folders[name, blob.id].append(folder)
+    return folders
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    return {path[:i] for path in paths for i, character in enumerate(path) if character == "/"}

@@ -1,4 +1,4 @@
-"""Turning what is on disk into commits. Every method expects the ledger's lock to be held."""
+"""Recording what is on disk as commits. Every method expects the ledger's lock to be held."""
 
 import json
 import os
@@ -24,9 +24,14 @@ from hermes_web.message import Message, msg
 
 UNRECORDED_FILE = "unrecorded.json"
 
+Changes = Mapping[str, Blob | None]
+# Timestamps are coarse, so a file this recently changed could change again and look the same.
+_SETTLED_NS = 2_000_000_000
+_MAX_RESCANS = 20
+
 
 class UnrecordedFiles:
-    """A list of paths in the data folder. The ledger's lock guards it."""
+    """The files of skills that history left out, kept to name them when a skill is brought back."""
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / UNRECORDED_FILE
@@ -50,14 +55,8 @@ class UnrecordedFiles:
                 replace_file(self._file, json.dumps(paths).encode())
 
 
-Changes = Mapping[str, Blob | None]
-# Timestamps are coarse, so a file this recently changed could change again and look the same.
-_SETTLED_NS = 2_000_000_000
-_LOOKS = 20
-
-
 class HomeMissing(Unavailable):
-    """A missing home pauses recording. It is not a deletion."""
+    """The home is missing or empty. That pauses recording; it is not a deletion."""
 
     def __init__(self, root: Path, *, has_history: bool = False) -> None:
         gone = msg(
@@ -78,11 +77,13 @@ class HomeMissing(Unavailable):
 
 
 class Recorder:
+    """Compares the disk with the last commit, and commits the differences."""
+
     def __init__(
         self, disk: Disk, repo: Repo, log: Log, formats: Formats, clock: Callable[[], float]
     ) -> None:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
-        self._witnessed = SpoolRecorder(self, disk, repo, log, formats)
+        self._spool = SpoolRecorder(self, disk, repo, log, formats)
         self.unrecorded = UnrecordedFiles(repo.path.parent)
         self._tree: str | None = None
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
@@ -98,7 +99,7 @@ class Recorder:
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
             self.commit(everything, Trailers("baseline", "record"))
-            self._witnessed.drain()
+            self._spool.drain()
             return
         for area in areas:
             head = self._repo.head()
@@ -111,7 +112,7 @@ class Recorder:
                 self._record(area)
 
     def recorded(self, area: Area) -> Mapping[str, Blob]:
-        """The area's files at the last commit."""
+        """Return the area's files at the last commit."""
         tree = self._repo.tree_of(self._repo.head())
         try:
             differences = list(self._repo.diff(self._tree, tree))
@@ -126,12 +127,17 @@ class Recorder:
         self._tree = tree
         return self._recorded[area]
 
-    def commit(self, changes: Changes, stamp: Trailers, when: float | None = None) -> None:
+    def commit(self, changes: Changes, trailers: Trailers, when: float | None = None) -> None:
+        """Record the changes as the next commit."""
         parent = self._repo.head()
-        self._repo.advance(self.draft(changes, stamp, when=when), parent)
+        self._repo.advance(self.draft(changes, trailers, when=when), parent)
 
     def draft(
-        self, changes: Changes, stamp: Trailers, rewordings: Mapping[str, str] = {}, when: float | None = None
+        self,
+        changes: Changes,
+        trailers: Trailers,
+        rewordings: Mapping[str, str] = {},
+        when: float | None = None,
     ) -> str:
         """Store the commit that would follow the last one. It is not history until the ref moves."""
         parent = self._repo.head()
@@ -139,15 +145,15 @@ class Recorder:
             path: found for path in changes if (found := self._entries(path, changes[path])) is not None
         }
         old = {path: self._log.entries(path) for path in entries}
-        stamp = replace(stamp, lineages=lineage.assign(old, entries, rewordings, self._log.lineages_of))
+        trailers = replace(trailers, lineages=lineage.assign(old, entries, rewordings, self._log.lineages_of))
         tree = self._repo.store_tree(self._repo.tree_of(parent), changes)
         moment = int(self._clock())
         if when is not None and parent:  # A write that was seen earlier, kept in order with the others.
             moment = min(moment, max(int(when), self._repo.commit(parent).time))
-        return self._repo.store_commit(tree, parent, stamp.encode(list(changes)), moment)
+        return self._repo.store_commit(tree, parent, trailers.encode(list(changes)), moment)
 
     def project(self, path: str, content: Content | None) -> bytes | None:
-        """What history holds of a file that was read from disk."""
+        """Return what history holds of a file that was read from disk."""
         kind = self._formats.of(path)
         if content is None or (path in allowlist.PROJECTED and not isinstance(kind, Projection)):
             return None
@@ -158,19 +164,25 @@ class Recorder:
         return kind.entries(self._log.read(blob) or b"") if kind.has_entries else None
 
     def _record(self, area: Area) -> None:
-        if changes := self._unwitnessed(area):
+        if changes := self._changes_after_spool(area):
             self.commit(changes, Trailers("outside", moves=find_moves(self.recorded(area), changes)))
 
-    def _unwitnessed(self, area: Area) -> Changes:
-        """A record that arrives while the disk is being read may be older than what was read."""
-        for _ in range(_LOOKS):
-            self._witnessed.drain()
+    def _changes_after_spool(self, area: Area) -> Changes:
+        """Drain the spool, then compare.
+
+        Repeat if a record arrived meanwhile: it may be older than what was read.
+        """
+        for _ in range(_MAX_RESCANS):
+            self._spool.drain()
             changes = self._differences(area)
-            if not changes or not self._witnessed.waiting():
+            if not changes or not self._spool.waiting():
                 break
         return changes
 
     def _differences(self, area: Area) -> Changes:
+        """Return the area's files that differ from the last commit, reading only those whose status
+        changed.
+        """
         recorded, listing = self.recorded(area), self._disk.list(area)
         known, seen = self._seen[area], {}
         found: dict[str, Blob | None] = {}
@@ -179,7 +191,9 @@ class Recorder:
             signature = _signature(status)
             try:
                 unchanged = known.get(path) == (signature, recorded.get(path))
-                found[path] = recorded.get(path) if unchanged else self._look(path, recorded.get(path))
+                found[path] = (
+                    recorded.get(path) if unchanged else self._read_version(path, recorded.get(path))
+                )
             except Unreadable as refusal:
                 listing.skipped[path] = refusal.message
             else:
@@ -193,7 +207,8 @@ class Recorder:
                 found[path] = None
         return {path: blob for path, blob in found.items() if blob != recorded.get(path)}
 
-    def _look(self, path: str, recorded: Blob | None) -> Blob | None:
+    def _read_version(self, path: str, recorded: Blob | None) -> Blob | None:
+        """Read a file as a version, storing it if it is new."""
         content = self._disk.read(path)
         data = self.project(path, content)
         if content is None or data is None:

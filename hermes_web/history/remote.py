@@ -1,4 +1,7 @@
-"""Talking to the remote. A home has three branches there: its changes, its facts and its tombstones."""
+"""A history's remote: transfers, the fetched copy, and the last agreed state.
+
+A home has three branches there: its changes, its facts and its tombstones. What to merge is `sync`'s job.
+"""
 
 import os
 import re
@@ -31,7 +34,7 @@ _PREFIX = "refs/heads/hermes-web"
 _MAX_FILES = 2 * allowlist.MAX_FILES
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
-_SIGNS = {
+_ERROR_PATTERNS = {
     "denied": (
         *("could not read username", "could not read password", "authentication failed", "access denied"),
         *("permission denied", "host key verification failed", "error: 401", "error: 403"),
@@ -44,7 +47,7 @@ _SIGNS = {
 
 
 def explain(code: str, cause: str) -> Message | None:
-    """What a failed transfer means, and what to do about it."""
+    """Return what a failed transfer means and what to do about it, or None for an unknown code."""
     return {
         "offline": msg(
             "The remote cannot be reached (%(cause)s). Recording goes on; sync again later.", cause=cause
@@ -268,7 +271,7 @@ class Remote:
         lines = [" ".join(line.split()) for line in output.splitlines() if line.strip()]
         recognised = (
             (reason, line)
-            for reason, patterns in _SIGNS.items()
+            for reason, patterns in _ERROR_PATTERNS.items()
             for line in lines
             if any(pattern in line.lower() for pattern in patterns)
         )
@@ -288,12 +291,13 @@ def prune(folder: Path, name: str) -> None:
     with closing(Repo(folder)) as repo:
         expiries = [("reflog", "expire", "--expire=all", n) for n in names if (folder / "logs" / n).exists()]
         for command in (*expiries, ("gc", "--prune=now", "--quiet")):
-            status, _, said = repo.try_run(*git, *command)
+            status, _, errors = repo.try_run(*git, *command)
             if status:
-                raise TransferFailed("not_pruned", said.strip().partition("\n")[0][:300])
+                raise TransferFailed("not_pruned", errors.strip().partition("\n")[0][:300])
 
 
 def without_credentials(text: str) -> str:
+    """Hide the user name and password of any HTTP address in the text."""
     return _CREDENTIALS.sub("…@", text) if "http" in text else text
 
 

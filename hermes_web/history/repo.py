@@ -28,6 +28,7 @@ from hermes_web.message import msg
 if TYPE_CHECKING:
     from git import Git
 
+
 MAIN = "refs/heads/main"
 _CONFIG = b"""[core]
     repositoryformatversion = 0
@@ -59,9 +60,12 @@ _NO_PROMPTS = {
     "LC_ALL": "C",
 }
 
+_PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
+_MAX_PACK_BYTES = 16 * 1024 * 1024
+
 
 class Repo:
-    """Safe to share between threads: they take turns on the one `git cat-file` process."""
+    """One repository. Threads may share it: they take turns on the one `git cat-file` process."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -70,7 +74,10 @@ class Repo:
         self._tree = lru_cache(maxsize=256)(self._read_tree)
 
     def create(self) -> None:
-        """Laid out by hand, because `git init` would bring the user's templates and defaults."""
+        """Create the repository if it is missing.
+
+        `git init` would bring the user's templates and defaults.
+        """
         if not (self.path / "HEAD").exists():
             for folder in ("objects", "refs/heads"):
                 (self.path / folder).mkdir(parents=True, exist_ok=True)
@@ -83,7 +90,10 @@ class Repo:
                 self._git.clear_cache()
 
     def head(self, ref: str = MAIN) -> str | None:
-        """Read from the files, since every page and every tick of the watcher asks."""
+        """Return a ref's commit, or None.
+
+        It reads the files, since every page and every watcher tick asks.
+        """
         with suppress(FileNotFoundError):
             with open(f"{self.path}/{ref}", "rb", buffering=0) as file:  # noqa: PTH123
                 commit = file.read().decode("ascii", "replace").strip()
@@ -96,13 +106,17 @@ class Repo:
         return None
 
     def advance(self, commit: str, expected: str | None, ref: str = MAIN) -> None:
-        """Move the ref. The caller holds the ledger's lock, so a lock file that stays is a killed git's."""
+        """Move a ref from `expected`.
+
+        The caller holds our lock, so a lock file that stays is a killed git's.
+        """
         status, _, _ = self.try_run("update-ref", ref, commit, expected or "")
         if status and self.head(ref) != commit:
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             self.run("update-ref", ref, commit, expected or "")
 
     def read(self, object_id: str) -> bytes:
+        """Return an object's bytes. Raise `HistoryDamaged` if it is missing."""
         with self._reading:
             try:
                 return self._git.get_object_data(object_id)[3]
@@ -123,6 +137,7 @@ class Repo:
                 raise HistoryDamaged(f"object {object_id} is missing") from error
 
     def store(self, data: bytes, kind: str = "blob") -> str:
+        """Write a loose object to disk unless it is there, and return its id."""
         object_id = objects.object_id(kind, data)
         file = self.path / "objects" / object_id[:2] / object_id[2:]
         with suppress(FileNotFoundError):
@@ -148,13 +163,16 @@ class Repo:
         return self.commit(commit_id).tree if commit_id else None
 
     def store_tree(self, base: str | None, changes: Mapping[str, Blob | None]) -> str:
-        """`base` with the changes. Only the folders that lead to them are written again."""
+        """Store `base` with the changes, and return its id.
+
+        Only the folders that lead to them are written.
+        """
         return self._rebuild(base, changes) or self.store(b"", "tree")
 
     def diff(
         self, old: str | None, new: str | None, prefix: str = "", within: str = ""
     ) -> Iterator[tuple[str, Blob | None, Blob | None]]:
-        """The files that differ between two trees, or `within` a path of them, with both versions."""
+        """Yield the files that differ between two trees, or `within` a path of them, with both versions."""
         if old == new:
             return
         a, b = (self._tree(tree) if tree else {} for tree in (old, new))
@@ -181,13 +199,14 @@ class Repo:
         self.run("fsck", "--no-dangling", "--no-progress")
 
     def run(self, *arguments: str) -> str:
+        """Run git on the repository and return its output. Raise `HistoryDamaged` if it fails."""
         status, output, errors = self.try_run(*arguments)
         if status:
             raise HistoryDamaged(errors or f"git {arguments[0]} failed")
         return output.decode(errors="replace")
 
     def try_run(self, *arguments: str) -> tuple[int, bytes, str]:
-        """Run git on the repository; returns its exit status, output and errors."""
+        """Run git on the repository, and return its exit status, output and errors."""
         result: tuple[int, bytes, str] = self._git.execute(
             ["git", *arguments],
             with_extended_output=True,
@@ -198,7 +217,7 @@ class Repo:
         return result
 
     def transfer(self, *arguments: str, timeout: float) -> tuple[int, str]:
-        """Fetch or push; returns the exit status and all that git said. Raises `TimeoutError`.
+        """Fetch or push, and return the exit status and all of git's output. Raise `TimeoutError`.
 
         Only here do the user's git settings count, for their credentials. Their hooks still do not run,
         and with no terminal nothing can ask for a password.
@@ -214,15 +233,15 @@ class Repo:
             start_new_session=True,
         ) as process:
             try:
-                said = process.communicate(timeout=timeout)[0]
+                output = process.communicate(timeout=timeout)[0]
             except subprocess.TimeoutExpired:
                 raise TimeoutError from None
             finally:
-                _end(process)
-        return process.returncode, said.decode(errors="replace")
+                _terminate(process)
+        return process.returncode, output.decode(errors="replace")
 
     def run_attached(self, *arguments: str) -> int:
-        """Run git on the user's terminal; returns its exit status."""
+        """Run git on the user's terminal, and return its exit status."""
         return subprocess.run(
             ["git", *arguments], env=os.environ | self._git.environment(), check=False
         ).returncode
@@ -274,29 +293,11 @@ class Repo:
         return self.store(objects.encode_tree(tree), "tree") if tree else None
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """Along with the ssh or the helper that it started. They may then remove their lock files."""
-    if process.poll() is None:
-        if sys.platform == "win32":
-            process.terminate()
-        else:
-            os.killpg(process.pid, signal.SIGTERM)
-
-
-def _folder(node: Node | None) -> str | None:
-    return node.id if node and node.mode == FOLDER else None
-
-
-def _blob(node: Node | None) -> Blob | None:
-    return Blob(node.id, node.mode == EXECUTABLE) if node and node.mode in (FILE, EXECUTABLE) else None
-
-
-_TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
-_MAX_BYTES = 16 * 1024 * 1024
-
-
 class PackWriter:
-    """An object can be read from the repository only after `flush`."""
+    """Stores many new objects as one pack, which costs one flush where loose objects cost one each.
+
+    An object can be read from the repository only after `flush`.
+    """
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
@@ -305,9 +306,9 @@ class PackWriter:
 
     def store(self, data: bytes, kind: str) -> str:
         object_id = objects.object_id(kind, data)
-        self._entries[object_id] = entry = _header(kind, len(data)) + zlib.compress(data, 1)
+        self._entries[object_id] = entry = _pack_entry_header(kind, len(data)) + zlib.compress(data, 1)
         self._size += len(entry)
-        if self._size > _MAX_BYTES:
+        if self._size > _MAX_PACK_BYTES:
             self.flush()
         return object_id
 
@@ -324,15 +325,32 @@ class PackWriter:
         self._entries, self._size = {}, 0
 
 
-def _header(kind: str, size: int) -> bytes:
-    """The type and four bits of the size, then seven more bits a byte."""
-    header = bytearray([_TYPES[kind] << 4 | size & 15])
+verify = Repo.verify
+
+
+def _terminate(process: "subprocess.Popen[bytes]") -> None:
+    """End git and the ssh or helper that it started, gently enough that they remove their lock files."""
+    if process.poll() is None:
+        if sys.platform == "win32":
+            process.terminate()
+        else:
+            os.killpg(process.pid, signal.SIGTERM)
+
+
+def _folder(node: Node | None) -> str | None:
+    return node.id if node and node.mode == FOLDER else None
+
+
+def _blob(node: Node | None) -> Blob | None:
+    return Blob(node.id, node.mode == EXECUTABLE) if node and node.mode in (FILE, EXECUTABLE) else None
+
+
+def _pack_entry_header(kind: str, size: int) -> bytes:
+    """Encode the type and four bits of the size, then seven more bits a byte."""
+    header = bytearray([_PACK_TYPES[kind] << 4 | size & 15])
     size >>= 4
     while size:
         header[-1] |= 128
         header.append(size & 127)
         size >>= 7
     return bytes(header)
-
-
-verify = Repo.verify

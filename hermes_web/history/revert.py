@@ -1,4 +1,7 @@
-"""Plans that go back: revert undoes one change and keeps later ones; restore returns to a past state."""
+"""Plans that go back, and how much of a change has been undone.
+
+Revert undoes one change and keeps later ones; restore returns to a past state.
+"""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -18,11 +21,13 @@ from hermes_web.text.merge import MergeConflict, Referee, Side, interleave, merg
 
 _Versions = dict[str, tuple[Blob | None, Blob | None]]
 
+USAGE_FILE = "skills/.usage.json"
+
 
 def revert(
     ledger: Ledger, change: Change, only: EntryEvent | None = None, choices: Mapping[str, Side] = {}
 ) -> Plan:
-    """Undo `change`, or what it did to one entry."""
+    """Plan to undo `change`, or only what it did to one entry."""
     if change.is_baseline:
         raise Invalid(
             msg("The first record cannot be undone: that would empty the home. Undo a later change.")
@@ -42,7 +47,7 @@ def revert(
 
 
 def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | None = None) -> Plan:
-    """Return a file, a folder or everything to how `change` left it.
+    """Plan to return a file, a folder or everything to how `change` left it.
 
     `seen` is the latest change at the time of the preview. Whatever came after it is kept.
     """
@@ -56,7 +61,7 @@ def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | Non
 
 
 def plan_from_changes(log: Log, files: Sequence[FileChange], everything: Mapping[str, Blob]) -> Plan:
-    """Take each file from its one version to the other.
+    """Plan to take each file from its `before` version to its `after` version.
 
     Given `everything` that is there now, a folder that moved is renamed rather than copied file by file,
     which takes along what history does not hold.
@@ -93,13 +98,38 @@ def later_file_deletions(log: Log, change: Change, edits: Sequence[Edit]) -> lis
     return found
 
 
+@dataclass(frozen=True)
+class Undone:
+    """How much of a change was undone, judged by what the undos did, whatever was asked of them."""
+
+    by: str
+    """The id of the latest undo."""
+    is_whole: bool
+    lineages: frozenset[str]
+    """The entries that were taken back."""
+
+
+def find_undone(ledger: Ledger, change_id: str) -> Undone | None:
+    """Return what the undos of this change took back, leaving out those that were themselves undone."""
+    standing = tuple(key for key in ledger.log.reverts_of(change_id) if not is_undone(ledger, key))
+    return _measure_undone(ledger, change_id, standing) if standing else None
+
+
+def is_undone(ledger: Ledger, change_id: str) -> bool:
+    """Return whether all of the change has been undone."""
+    found = find_undone(ledger, change_id)
+    return found is not None and found.is_whole
+
+
 def _edit(log: Log, path: str, base: Blob | None, wanted: Blob | None) -> Edit:
     bit_changes = wanted and (not base or base.executable != wanted.executable)
     return Edit(path, log.read(base), log.read(wanted), wanted.executable if wanted and bit_changes else None)
 
 
 def _follow_moves(log: Log, change: Change) -> tuple[list[Move], _Versions]:
-    """The folders to move back, and each file's (after, before) under the path that it will then have."""
+    """Return the folders to move back, and each file's (after, before) under the path that it will
+    then have.
+    """
     later = log.moves_after(change)
     latest = log.latest() or change
 
@@ -138,7 +168,7 @@ def _with_shared_text(change: Change, only: EntryEvent) -> list[EntryEvent]:
 
 
 def _files_to_merge_by_entry(ledger: Ledger, change: Change, only: EntryEvent | None) -> list[str]:
-    """If nothing came later, none: then the earlier bytes return exactly."""
+    """Return the files to undo entry by entry. If nothing came later there are none: the old bytes return."""
     log = ledger.log
     if not only and all(log.version(f.path) == f.after for f in change.files if area_of(f.path) == "memory"):
         return []
@@ -173,7 +203,7 @@ def _entry_edits(
     events: Sequence[EntryEvent],
     choices: Mapping[str, Side],
 ) -> list[Edit]:
-    """Merge by lineage, which knows an entry however much it was reworded since."""
+    """Undo the events by merging on lineage, which knows an entry however much it was reworded since."""
     log = ledger.log
     wanted = {event.lineage for event in events}
     kept = {event.lineage for event in change.events} - wanted
@@ -198,7 +228,7 @@ def _entry_edits(
 
 
 def _earlier(before: EntriesById, after: EntriesById, kept: set[str]) -> EntriesById:
-    """The entries before a change, but with what it did to `kept` left in place."""
+    """Return the entries before a change, but with what it did to `kept` left in place."""
     if not kept:
         return before
     wanted = {key: text for key, text in before.items() if key not in kept}
@@ -220,32 +250,8 @@ def _follow_entry(
         side.setdefault(last.after.path, {})
 
 
-USAGE_FILE = "skills/.usage.json"
-
-
-@dataclass(frozen=True)
-class Undone:
-    by: str
-    """The id of the latest undo."""
-    is_whole: bool
-    lineages: frozenset[str]
-    """The entries that were taken back."""
-
-
-def find_undone(ledger: Ledger, change_id: str) -> Undone | None:
-    """Return what the undos of this change took back, leaving out those that were themselves undone."""
-    standing = tuple(key for key in ledger.log.reverts_of(change_id) if not is_undone(ledger, key))
-    return _judge(ledger, change_id, standing) if standing else None
-
-
-def is_undone(ledger: Ledger, change_id: str) -> bool:
-    """Return whether all of the change has been undone."""
-    found = find_undone(ledger, change_id)
-    return found is not None and found.is_whole
-
-
 @lru_cache(maxsize=4096)
-def _judge(ledger: Ledger, change_id: str, undo_ids: tuple[str, ...]) -> Undone:
+def _measure_undone(ledger: Ledger, change_id: str, undo_ids: tuple[str, ...]) -> Undone:
     change, undos = ledger.log.get(change_id), [ledger.log.get(key) for key in undo_ids]
     lineages = frozenset(event.lineage for undo in undos for event in undo.events)
     is_left = _has_entries_left(ledger, change, undos[-1], lineages) or _has_files_left(ledger, change, undos)
@@ -253,7 +259,7 @@ def _judge(ledger: Ledger, change_id: str, undo_ids: tuple[str, ...]) -> Undone:
 
 
 def _has_entries_left(ledger: Ledger, change: Change, undo: Change, taken_back: frozenset[str]) -> bool:
-    """An entry that the change added, and that is gone anyway, left the undo nothing to do."""
+    """Return whether any entry is still as the change left it. An added one that is gone anyway is not."""
     events = [event for event in change.events if event.lineage not in taken_back]
     paths = {place.path for event in events for place in (event.before, event.after) if place}
     present = {path: ledger.log.entries(path, undo.seq) for path in paths}
@@ -269,7 +275,7 @@ def _has_entries_left(ledger: Ledger, change: Change, undo: Change, taken_back: 
 
 
 def _has_files_left(ledger: Ledger, change: Change, undos: Sequence[Change]) -> bool:
-    """A file is left if it is still as the change made it. Our own records and Hermes's do not count."""
+    """Return whether any file is still as the change left it. Our own records and Hermes's do not count."""
     files = [
         file
         for file in change.files

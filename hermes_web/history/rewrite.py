@@ -1,4 +1,4 @@
-"""The only rewrite of history: taking a text out of every ref, and out of all that git keeps besides."""
+"""The only rewrite of history: removing a text from every ref, and from all that git keeps besides."""
 
 import re
 import shutil
@@ -25,9 +25,21 @@ from hermes_web.text.scrub import Scrubber, is_binary
 _LINK = re.compile(rb"^(tree|parent|object) ([0-9a-f]{40})$", re.MULTILINE)
 _EMPTY_TREE = objects.object_id("tree", b"")
 
+_LEFTOVERS = (
+    "logs",
+    "FETCH_HEAD",
+    "ORIG_HEAD",
+    "lost-found",
+    "objects/info/commit-graph*",
+    "objects/pack/*.keep",
+    "objects/pack/multi-pack-index*",
+)
+_REFS_WITHOUT_TEXT = (facts.FACTS_REF, tombstones.REF)
+_OBJECT_STORE = re.compile(r"[0-9a-f]{2}|info|pack")
+
 
 def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
-    """The one rule for a tracked file, so that the disk and every history agree on the result."""
+    """Remove the texts from a tracked file. The disk and every history use this, so that they agree."""
     if is_binary(data, path):
         return data
     is_record = path in PROJECTED or (path.endswith(".json") and not path.startswith("skills/"))
@@ -36,7 +48,10 @@ def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
 
 
 class Rewriter:
-    """Remembers what it has copied, so a second pass costs only what is new."""
+    """Copies git objects without a text. The copy depends on nothing but the objects and the text.
+
+    It remembers what it has copied, so a second pass costs only what is new.
+    """
 
     def __init__(self, repo: Repo, formats: Formats, scrubber: Scrubber, files: Collection[str] = ()) -> None:
         """`files` are paths to drop whole."""
@@ -49,7 +64,10 @@ class Rewriter:
     def copy(
         self, refs: Mapping[str, tuple[str, str]], progress: Callable[[int, int], None]
     ) -> dict[str, str]:
-        """What each ref, given with its type and object, should point at."""
+        """Copy what the refs reach, and return each ref's new object.
+
+        `refs` gives their types and objects.
+        """
         tips = [target for kind, target in refs.values() if kind in ("commit", "tag")]
         commits = self._repo.run("rev-list", "--topo-order", "--reverse", *tips).split() if tips else []
         for done, commit in enumerate(commits):
@@ -70,7 +88,10 @@ class Rewriter:
         return self._store(head + gap + self._scrubber.data(message), "tag", old)
 
     def _commit(self, old: str) -> str:
-        """The headers are kept as bytes: encoding them again would bring in this machine's time zone."""
+        """Copy a commit.
+
+        Its headers stay bytes: encoding them again would bring in this machine's time zone.
+        """
         if old not in self._commits:
             head, gap, message = self._repo.read(old).partition(b"\n\n")
             tree = head[5:45].decode()
@@ -110,11 +131,14 @@ class Rewriter:
         return self._store(after, "blob", old)
 
     def _message(self, message: bytes, tree: str) -> bytes:
-        """Ours holds only paths and ids. But it lists lineages by position, and equal entries count once."""
-        stamp = Trailers.decode(message.decode(errors="replace"), "")
-        if not stamp.id:
+        """Copy a message.
+
+        Ours hold no text, but list lineages by position, and entries may have become equal.
+        """
+        trailers = Trailers.decode(message.decode(errors="replace"), "")
+        if not trailers.id:
             return self._scrubber.data(message)
-        for path, ids in stamp.lineages.items() if self._entries else ():
+        for path, ids in trailers.lineages.items() if self._entries else ():
             if merged := self._entries.get((path, self._repo.find(tree, path) or "")):
                 line = _trailer(path, _surviving(ids, *merged))
                 message = message.replace(_trailer(path, ids), line)
@@ -124,35 +148,12 @@ class Rewriter:
         return old if objects.object_id(kind, data) == old else self._pack.store(data, kind)
 
 
-def _surviving(ids: Sequence[str], scrubbed: Sequence[str], entries: Sequence[str]) -> list[str]:
-    """Of entries that became equal the first keeps its id, as it is the one that Hermes loads."""
-    by_text = dict(reversed(list(zip(scrubbed, ids, strict=False))))
-    return [by_text.get(text) or objects.object_id("blob", text.encode())[:12] for text in entries]
-
-
-def _trailer(path: str, ids: Sequence[str]) -> bytes:
-    return f"\nLineage: {' '.join(map(quote, (path, *ids)))}\n".encode()
-
-
 class FoundVersions(NamedTuple):
     """The versions of one file that contain a text."""
 
     path: str
     is_binary: bool
     versions: int
-
-
-_LEFTOVERS = (
-    "logs",
-    "FETCH_HEAD",
-    "ORIG_HEAD",
-    "lost-found",
-    "objects/info/commit-graph*",
-    "objects/pack/*.keep",
-    "objects/pack/multi-pack-index*",
-)
-_ONLY_IDS = (facts.FACTS_REF, tombstones.REF)
-_OBJECT_STORE = re.compile(r"[0-9a-f]{2}|info|pack")
 
 
 def rewrite_in_use(
@@ -212,7 +213,7 @@ def find_versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str] = 
 
 
 def credential_files(history: Path) -> set[str]:
-    """The paths of the credential files that any commit of any ref holds."""
+    """Return the paths of the credential files that any commit of any ref holds."""
     every_change = ("--all", "--full-history", "--root", "-m", "--no-renames")
     with closing(Repo(history)) as repo:
         listing = repo.run("log", *every_change, "--format=", "--name-only", "-z", "--", "skills")
@@ -220,13 +221,24 @@ def credential_files(history: Path) -> set[str]:
 
 
 def rewrite_lock(repo: Repo) -> AbstractContextManager[None]:
-    """Held by a rewrite, and by whoever stores objects outside the ledger's lock, such as a fetch."""
+    """Return the lock for a rewrite, and for whoever stores objects outside the ledger's lock."""
     return locked(repo.path.parent / "rewrite.lock")
 
 
+def _surviving(ids: Sequence[str], scrubbed: Sequence[str], entries: Sequence[str]) -> list[str]:
+    """Return the lineages after scrubbing. Of entries that became equal the first stays, as in Hermes."""
+    by_text = dict(reversed(list(zip(scrubbed, ids, strict=False))))
+    return [by_text.get(text) or objects.object_id("blob", text.encode())[:12] for text in entries]
+
+
+def _trailer(path: str, ids: Sequence[str]) -> bytes:
+    return f"\nLineage: {' '.join(map(quote, (path, *ids)))}\n".encode()
+
+
 def _refs(repo: Repo) -> dict[str, tuple[str, str]]:
+    """Return the type and object of each ref that may hold text."""
     lines = repo.run("for-each-ref", "--format=%(refname) %(objecttype) %(objectname) %(symref)").splitlines()
-    refs = (ref for ref in map(str.split, lines) if len(ref) == 3 and ref[0] not in _ONLY_IDS)
+    refs = (ref for ref in map(str.split, lines) if len(ref) == 3 and ref[0] not in _REFS_WITHOUT_TEXT)
     return {name: (kind, target) for name, kind, target in refs}
 
 
@@ -238,6 +250,7 @@ def _move_refs(repo: Repo, rewriter: Rewriter) -> None:
 
 
 def _drop_unreachable(repo: Repo) -> None:
+    """Delete every object that no ref reaches, and the logs and leftovers that could keep one."""
     repo.close()  # Windows cannot delete a pack that is open.
     _remove([path for pattern in _LEFTOVERS for path in repo.path.glob(pattern)])
     collect = ("gc", "--prune=now", "--quiet")

@@ -1,4 +1,4 @@
-"""Reading the records that the plugin leaves in the home, one for each write."""
+"""The plugin's spool: reading the record that it leaves for each write, and making a change of each."""
 
 import json
 import time
@@ -23,7 +23,7 @@ from hermes_web.history.trailers import Trailers
 from hermes_web.plugin.spooling import FOLDER, FORMAT
 
 _MAX_RECORD_BYTES = 16 * 1024 * 1024
-_ABANDONED = 3600
+_ABANDONED_AFTER_SECONDS = 3600
 _ACTORS = ("agent", "review", "curator")
 
 
@@ -35,6 +35,8 @@ class FileWrite(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
+    """One tool call that wrote files, as the plugin saw it."""
+
     began: float
     ended: float
     origin: Origin | None
@@ -45,20 +47,20 @@ class Record:
 
 
 def list_records(root: Path) -> list[Path]:
-    """Oldest first. What a killed Hermes left half written is removed."""
+    """Return the waiting records, oldest first, and remove what a killed Hermes left half written."""
     try:
         files = sorted((root / FOLDER).iterdir()) if not (root / FOLDER).is_symlink() else []
     except OSError:
         return []
     for file in files:
         with suppress(OSError):
-            if file.suffix == ".part" and file.stat().st_mtime < time.time() - _ABANDONED:
+            if file.suffix == ".part" and file.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
                 file.unlink()
     return [file for file in files if file.suffix == ".json"]
 
 
 def read(file: Path) -> Record | None:
-    """`None` if it is damaged or of another format. Paths that history does not keep are left out."""
+    """Parse a record, without its untracked paths. Return None if it is damaged or of another format."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if file.is_file() and file.stat().st_size <= _MAX_RECORD_BYTES:
             return _decode(json.loads(file.read_bytes()))
@@ -79,7 +81,7 @@ def _decode(stored: dict[str, Any]) -> Record | None:
     began, ended = float(stored["began"]), float(stored["ended"])
     if stored["format"] != FORMAT or stored["actor"] not in _ACTORS or not 0 < began <= ended < 2**33:
         return None
-    session_id, tool, call_id = (_word(stored[key]) for key in ("session_id", "tool", "call_id"))
+    session_id, tool, call_id = (_printable_id(stored[key]) for key in ("session_id", "tool", "call_id"))
     origin = Origin(
         stored["actor"], "certain", session_id, tool, call_id, time=ended, after_web=bool(stored["after_web"])
     )
@@ -94,20 +96,23 @@ def _decode(stored: dict[str, Any]) -> Record | None:
     return Record(began, ended, origin if stored["alone"] else None, files, replaced)
 
 
-def _word(value: object) -> str | None:
+def _printable_id(value: object) -> str | None:
     return value[:200] if isinstance(value, str) and value.isprintable() and value else None
 
 
 if TYPE_CHECKING:
     from hermes_web.history.recorder import Recorder
 
+
 _Versions = Mapping[str, Blob | None]
-_SLACK = 2
+_SLACK_SECONDS = 2
 """Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
 _LOOK_BACK = 50
 
 
 class SpoolRecorder:
+    """Turns records into changes. The ledger's lock is held, and no tracked file is written."""
+
     def __init__(self, recorder: "Recorder", disk: Disk, repo: Repo, log: Log, formats: Formats) -> None:
         self._recorder, self._disk, self._repo, self._log, self._formats = recorder, disk, repo, log, formats
         self._stuck: set[Path] = set()
@@ -116,6 +121,7 @@ class SpoolRecorder:
         return [file for file in list_records(self._disk.root) if file not in self._stuck]
 
     def drain(self) -> None:
+        """Record and delete every waiting record."""
         facts: list[Fact] = []
         try:
             for file in self.waiting():
@@ -129,10 +135,11 @@ class SpoolRecorder:
             record_facts(self._repo, facts)
 
     def _take(self, record: Record) -> list[Fact]:
+        """Commit a record's write, or credit the change that has it already. Return the facts to record."""
         before, after = self._versions(record)
         if not after:
             return []
-        is_old = self._log.ids(_touching(after, record.ended + _SLACK + 1), 1)
+        is_old = self._log.ids(_touching(after, record.ended + _SLACK_SECONDS + 1), 1)
         if is_old or any(self._recorded(path) != blob for path, blob in before.items()):
             later = self._log.changes(_touching(after, record.began), _LOOK_BACK)
             if is_old or any((f.path, f.after) in after.items() for change in later for f in change.files):
@@ -144,6 +151,7 @@ class SpoolRecorder:
         return [record.origin.about(change_id)] if record.origin and change_id else []
 
     def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
+        """Store the record's files, and return their versions before and after."""
         before, after = {}, {}
         for path, old, new in record.files:
             with suppress(Unreadable):  # What the recorder would refuse to read, it does not take from here.
@@ -173,17 +181,17 @@ class SpoolRecorder:
             return None
         in_skills = any(allowlist.area_of(path) == "skills" for path in changes)
         moves = find_moves(self._recorder.recorded("skills"), changes) if in_skills else []
-        stamp = (
+        trailers = (
             Trailers(by.actor, session_id=by.session_id, moves=moves)
             if by
             else Trailers("outside", moves=moves)
         )
         parent = self._repo.head()
-        self._repo.advance(self._recorder.draft(changes, stamp, rewordings, when), parent)
-        return stamp.id
+        self._repo.advance(self._recorder.draft(changes, trailers, rewordings, when), parent)
+        return trailers.id
 
     def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:
-        """The watcher was quicker than the plugin, so the change is there and lacks only its author."""
+        """Add the author to a change that the watcher recorded before the plugin's record arrived."""
         files = [seen for seen in record.files if seen.path in after]
         for change in reversed(later):
             found = {part for seen in files for part in self._parts(change, seen, after[seen.path])}
@@ -194,6 +202,7 @@ class SpoolRecorder:
                 return
 
     def _parts(self, change: Change, seen: FileWrite, after: Blob | None) -> Iterator[str]:
+        """Yield the parts of the change that this write explains."""
         old, new = (self._formats.of(seen.path).entries(data or b"") for data in (seen.before, seen.after))
         if old is None or new is None:
             yield from (file.path for file in change.files if (file.path, file.after) == (seen.path, after))

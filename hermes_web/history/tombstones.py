@@ -37,6 +37,8 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True, order=True)
 class Tombstone:
+    """Salted digests of one forgotten text, in each of its spellings."""
+
     salt: str
     marks: tuple[Mark, ...]
     file: str = ""
@@ -62,6 +64,7 @@ class Tombstone:
         return cls(blank.salt, tuple(marks))
 
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
+        """Yield each place where the text stands in `data`, in one of these encodings."""
         sketch = self._sketch(data)
         for mark in self.marks:
             if mark.encoding in encodings and mark.length <= len(data):
@@ -106,6 +109,7 @@ class Tombstones:
         return len(self.stones)
 
     def scrubber(self) -> Scrubber:
+        """Return a scrubber that finds the forgotten texts."""
         return Scrubber(sorted(stone for stone in self.stones if stone.marks))
 
     def __bool__(self) -> bool:
@@ -118,7 +122,7 @@ class Tombstones:
         return Tombstones(self.stones - other.stones)
 
     def encode(self) -> bytes:
-        """The same set always gives the same bytes."""
+        """Encode the set. The same set always gives the same bytes."""
         listed = [
             {"salt": stone.salt, "marks": stone.marks, **({"file": stone.file} if stone.file else {})}
             for stone in sorted(self.stones)
@@ -128,7 +132,7 @@ class Tombstones:
 
     @classmethod
     def decode(cls, data: bytes, name: str = FILE) -> "Tombstones":
-        """Raises `Unreadable`: taking a damaged list for an empty one would let a text come back."""
+        """Parse a set, or raise `Unreadable`: taking a damaged one for empty would let a text come back."""
         try:
             stored = json.loads(data)
             if stored["format"] not in (FORMAT, FORMAT_WITH_FILES):
@@ -145,13 +149,16 @@ class Tombstones:
 
 
 def load(repo: Repo, commit: str | None = None) -> Tombstones:
-    """Those that were applied to this history, or those in a commit of another machine's ref."""
+    """Return the tombstones applied to this history, or those in a commit of another machine's ref."""
     blob = repo.files(commit or repo.head(REF)).get(FILE)
     return Tombstones.decode(repo.read(blob.id)) if blob else Tombstones()
 
 
 def add(repo: Repo, applied: Tombstones) -> None:
-    """Only `rewrite` calls this, so that a tombstone in the ref means that its text is gone."""
+    """Record tombstones as applied.
+
+    Only a rewrite calls this, so one in the ref means that its text is gone.
+    """
     parent, known = repo.head(REF), load(repo)
     if applied - known:
         tree = repo.store_tree(None, {FILE: Blob(repo.store((known | applied).encode()))})

@@ -1,4 +1,4 @@
-"""What a commit message says about a change. It names paths and ids, never the user's text."""
+"""The trailers of a commit message, which describe its change. They name paths and ids, never user text."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -34,6 +34,7 @@ class Trailers:
     """Each rewording in `lineages` rests on the author's word or on likeness. 0.1.0 also went by position."""
 
     def encode(self, paths: Sequence[str]) -> str:
+        """Return the commit message for a change of these paths."""
         trailers: list[tuple[str, ...]] = [
             ("Change-Id", self.id),
             ("Format", str(FORMAT)),
@@ -54,7 +55,7 @@ class Trailers:
 
     @classmethod
     def decode(cls, message: str, fallback_id: str) -> "Trailers":
-        """A commit that someone made by hand has no trailers, and counts as an outside change."""
+        """Parse a commit message. One made by hand has no trailers, and counts as an outside change."""
         lines = (line.partition(": ") for line in message.partition("\n\n")[2].split("\n"))
         trailers = [(name, [unquote(value) for value in values.split(" ")]) for name, _, values in lines]
         single = {name: values[0] for name, values in trailers}

@@ -25,7 +25,7 @@ from hermes_web.history.trailers import Trailers
 from hermes_web.message import Message, msg
 from hermes_web.text.merge import MergeConflict, Referee
 
-_MOST_NAMED = 20
+_MAX_LISTED_PATHS = 20
 
 
 class Overtaken(Exception):
@@ -34,6 +34,8 @@ class Overtaken(Exception):
 
 @dataclass(frozen=True)
 class Write:
+    """One file of a plan, merged with what was found on disk."""
+
     revision: Revision
     found: Content | None
     data: bytes | None
@@ -49,6 +51,8 @@ class Resolved(NamedTuple):
 
 
 class Writer:
+    """Merges, validates and writes the files of a plan."""
+
     def __init__(
         self, disk: Disk, repo: Repo, recorder: Recorder, formats: Formats, journal: Journal
     ) -> None:
@@ -65,21 +69,28 @@ class Writer:
         if clashes:
             raise UnresolvedConflicts(clashes)
         writes = [write for write in writes if write.found != _content(write)]
-        writes, notes = self._around_links(writes, plan)
+        writes, notes = self._handle_linked_deletions(writes, plan)
         deleted = {write.revision.path for write in writes if write.data is None}
         for write in writes:
             self._formats.of(write.revision.path).validate(write.revision, plan)
             if write.data is not None:
-                self._check_room(write.revision.path, plan.moves, deleted)
-        notes += [*map(_credentials_untouched, sorted(untouched)), *self._leftovers(writes, plan.moves)]
+                self._check_not_blocked(write.revision.path, plan.moves, deleted)
+        notes += [
+            *map(_credentials_untouched, sorted(untouched)),
+            *self._describe_leftovers(writes, plan.moves),
+        ]
         if plan.follows_history:
-            notes += self._missing(writes, untouched)
+            notes += self._describe_missing(writes, untouched)
         return Resolved(writes, notes)
 
-    def write(self, writes: Sequence[Write], plan: Plan, stamp: Trailers) -> None:
+    def write(self, writes: Sequence[Write], plan: Plan, trailers: Trailers) -> None:
+        """Stage the files, compare once more, put them in place and commit.
+
+        Raise `Overtaken` if one changed.
+        """
         parent = self._repo.head()
         if not plan.drafted:
-            commit = self._recorder.draft(self._changes(writes, plan.moves), stamp, plan.rewordings)
+            commit = self._recorder.draft(self._store_versions(writes, plan.moves), trailers, plan.rewordings)
         elif plan.drafted.parent == parent:
             commit = plan.drafted.last
         else:
@@ -103,7 +114,7 @@ class Writer:
             # Trying again would fail again. The next catch-up records whatever did reach the disk.
             self._journal.clear()
             raise
-        self._update_records(steps, plan.moves)
+        self._run_after_write(steps, plan.moves)
         self._repo.advance(commit, parent)
         self._journal.clear()
 
@@ -122,10 +133,11 @@ class Writer:
                 self._journal.perform(step)
             else:
                 self._redo(step, before.get(step.path), after.get(step.path))
-        self._update_records(intent.steps, intent.moves)
+        self._run_after_write(intent.steps, intent.moves)
         self._repo.advance(intent.commit, intent.parent)
 
-    def _update_records(self, steps: Sequence[Step], moves: Sequence[Move]) -> None:
+    def _run_after_write(self, steps: Sequence[Step], moves: Sequence[Move]) -> None:
+        """Let each format update what Hermes records about the files that were written or moved."""
         arrived = [
             path
             for move in moves
@@ -140,6 +152,7 @@ class Writer:
                 kind.after_write(paths)
 
     def _redo(self, step: Step, before: Blob | None, after: Blob | None) -> None:
+        """Repeat one step of an interrupted write, merged with what is there now."""
         base, data = (self._repo.read(blob.id) if blob else None for blob in (before, after))
         try:
             write = self._resolve(
@@ -180,7 +193,7 @@ class Writer:
             after = self._recorder.project(edit.path, None if data is None else Content(data, executable))
         return Write(Revision(edit.path, now, after, executable), found, data)
 
-    def _around_links(self, writes: list[Write], plan: Plan) -> Resolved:
+    def _handle_linked_deletions(self, writes: list[Write], plan: Plan) -> Resolved:
         """Turn deletions behind a link into the removal of the link, or else leave those files."""
         root = self._disk.root
         deleted = {write.revision.path for write in writes if write.data is None}
@@ -208,7 +221,7 @@ class Writer:
             notes += [_behind_link(spared, link, target)] if spared else []
         return Resolved(list(by_path.values()), notes)
 
-    def _leftovers(self, writes: Sequence[Write], moves: Sequence[Move]) -> Iterator[Message]:
+    def _describe_leftovers(self, writes: Sequence[Write], moves: Sequence[Move]) -> Iterator[Message]:
         """Name what stays in the folder of a skill that is deleted."""
         deleted = {write.revision.path for write in writes if write.data is None}
         for write in writes:
@@ -229,7 +242,7 @@ class Writer:
                     paths=_listed(staying),
                 )
 
-    def _missing(self, writes: Sequence[Write], named: set[str]) -> Iterator[Message]:
+    def _describe_missing(self, writes: Sequence[Write], named: set[str]) -> Iterator[Message]:
         """Name the files that a skill had beyond those in history, when the skill comes back."""
         created = (write.revision.path for write in writes if not write.found)
         folders = {posixpath.dirname(path) for path in created if path.endswith("/SKILL.md")}
@@ -245,7 +258,8 @@ class Writer:
                 paths=_listed(missing),
             )
 
-    def _changes(self, writes: Sequence[Write], moves: Sequence[Move]) -> dict[str, Blob | None]:
+    def _store_versions(self, writes: Sequence[Write], moves: Sequence[Move]) -> dict[str, Blob | None]:
+        """Store the written files, and return all that the commit changes, moved files included."""
         changes: dict[str, Blob | None] = {}
         for path, blob in self._recorder.recorded("skills").items() if moves else ():
             if (destination := moved(path, moves)) != path:
@@ -265,7 +279,7 @@ class Writer:
         return Step(path, str(staged) if staged else None)
 
     def _check_recordable(self, path: str) -> None:
-        """What history cannot hold could not be brought back, so it is never written over."""
+        """Refuse to write over what history cannot hold, since it could not be brought back."""
         for skipped in self._recorder.skipped.values():
             for folder, reason in skipped.items():
                 if is_within(path, folder):
@@ -283,13 +297,13 @@ class Writer:
             )
         if os.path.lexists(self._disk.root / move.destination):
             raise _in_the_way(move.destination)
-        self._check_room(move.destination, (), set())
+        self._check_not_blocked(move.destination, (), set())
         link = disk.link_out_of_home(self._disk.root, move.source)
         if link and not is_within(move.destination, link):
             raise Invalid(_behind_link([move.source], link, disk.link_target(self._disk.root, link)))
 
-    def _check_room(self, path: str, moves: Sequence[Move], deleted: set[str]) -> None:
-        """A file cannot take the place of a folder, or the reverse, unless the plan clears it."""
+    def _check_not_blocked(self, path: str, moves: Sequence[Move], deleted: set[str]) -> None:
+        """Refuse a file in the place of a folder, or the reverse, unless the plan clears it."""
         root = self._disk.root
         place = root / unmoved(path, moves)
         if place.is_dir():
@@ -306,7 +320,7 @@ def _content(write: Write) -> Content | None:
 
 
 def _in_order(steps: Sequence[Step]) -> list[Step]:
-    """Deletions first: they may clear the way, as when only the case of a name changes."""
+    """Sort deletions first: they may clear the way, as when only the case of a name changes."""
     return sorted(dict.fromkeys(steps), key=lambda step: step.staged is not None)
 
 
@@ -339,5 +353,5 @@ def _credentials_untouched(path: str) -> Message:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    more = len(paths) - _MOST_NAMED
-    return ", ".join(paths[:_MOST_NAMED]) + (f" … (+{more})" if more > 0 else "")
+    more = len(paths) - _MAX_LISTED_PATHS
+    return ", ".join(paths[:_MAX_LISTED_PATHS]) + (f" … (+{more})" if more > 0 else "")

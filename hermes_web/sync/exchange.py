@@ -1,4 +1,9 @@
-"""The two halves of a sync: taking in what was fetched, and preparing what is to be pushed."""
+"""The two halves of a sync: applying what was fetched, and preparing and scanning what is to be pushed.
+
+One side's changes are replayed on top of the other's history, so that each keeps its id and author. The
+merge has already decided the result. Replaying only decides which change is credited with which part of
+it: the states in between are recorded, and never written to a home.
+"""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -28,69 +33,31 @@ from hermes_web.workspace import Finding, Workspace
 MAX_STEPS = 1000
 """Any older ones travel together, as one change."""
 
+Changes = Mapping[str, Blob | None]
+
 
 @dataclass(frozen=True)
 class Step:
-    stamp: Trailers
+    """One change that a side made since the last sync."""
+
+    trailers: Trailers
     """Its lineages are those of the files as the step left them."""
     time: int
     files: Sequence[FileChange]
 
 
-def _local_steps(workspace: Workspace, state: Reconciled, machine: str) -> list[Step]:
-    log = workspace.log
-    ids = log.ids()
-    ids = ids[ids.index(state.here.change_id or "") :]
-    ids = ids[: ids.index(state.base.sent)] if state.base.sent in ids else ids
-    steps = []
-    for change in (log.get(change_id) for change_id in reversed(ids[:MAX_STEPS])):
-        if not change.machine:
-            stamp = replace(log.trailers(change), actor=change.actor, machine=machine)
-            steps.append(Step(stamp, int(change.time.timestamp()), change.files))
-    if len(ids) > MAX_STEPS:
-        last = log.get(ids[MAX_STEPS])
-        steps.insert(
-            0, _all_until(state, sides.local_tip(workspace, last), int(last.time.timestamp()), machine)
-        )
-    return steps
-
-
-def _remote_steps(workspace: Workspace, state: Reconciled) -> list[Step]:
-    remote, steps = workspace.ledger.remote, list[Step]()
-    commit_id = state.there.commit
-    while commit_id and (commit := remote.commit(commit_id)).trailers.id != state.base.received:
-        stamp = commit.trailers
-        if len(steps) == MAX_STEPS:
-            steps.append(
-                _all_until(state, sides.remote_tip(workspace, commit_id), commit.time, stamp.machine)
-            )
-            break
-        steps.append(Step(stamp, commit.time, remote.compare(commit.parent, commit_id)))
-        commit_id = commit.parent
-    return steps[::-1]
-
-
-def _lineages_of(tip: Tip) -> Mapping[str, Sequence[str]]:
-    return {path: list(entries) for path, entries in tip.entries.items()}
-
-
-def _all_until(state: Reconciled, tip: Tip, time: int, machine: str | None) -> Step:
-    stamp = Trailers("sync", "sync", lineages=_lineages_of(tip), id=new_change_id(), machine=machine)
-    return Step(stamp, time, list(sides.differences(state.base.files, tip.files)))
-
-
-Changes = Mapping[str, Blob | None]
-
-
 @dataclass(frozen=True)
 class Replayed:
     commit: str
-    stamp: Trailers
+    trailers: Trailers
     files: Sequence[FileChange]
 
 
 class Replay:
-    """`finish` has the last word on each commit's stamp and time. No version that `is_barred` is stored."""
+    """Replays steps on top of `onto`, so that they add up to `result`.
+
+    `finish` has the last word on each commit's trailers and time. No version that `is_barred` is stored.
+    """
 
     def __init__(
         self,
@@ -110,10 +77,12 @@ class Replay:
         self._made: list[Replayed] = []
 
     def run(self, steps: Sequence[Step], closing: Step, stopped: Collection[str]) -> list[Replayed]:
-        """`closing` takes whatever no step explains, such as a conflict that was decided."""
-        told = [[f for f in step.files if f.path not in stopped and self._is_told(f.path)] for step in steps]
-        last = {file.path: number for number, files in enumerate(told) for file in files}
-        for number, (step, files) in enumerate(zip(steps, told, strict=True)):
+        """Store a commit for each step. `closing` takes what no step explains, such as a decided conflict."""
+        replayed = [
+            [f for f in step.files if f.path not in stopped and self._is_replayed(f.path)] for step in steps
+        ]
+        last = {file.path: number for number, files in enumerate(replayed) for file in files}
+        for number, (step, files) in enumerate(zip(steps, replayed, strict=True)):
             self._commit(
                 step,
                 {
@@ -124,11 +93,15 @@ class Replay:
         self._commit(closing, {path: self._result[path] for path in self._changing})
         return self._made
 
-    def _is_told(self, path: str) -> bool:
-        """An entry that came and went since the last sync is history too. A file that did stays out."""
+    def _is_replayed(self, path: str) -> bool:
+        """Return whether to replay a path.
+
+        An entry that came and went is history too; a file that did is not.
+        """
         return path in self._changing or (path in self._onto.files and has_entries(self._workspace, path))
 
     def _merged(self, file: FileChange) -> Blob | None:
+        """Return the file's version in between, after applying one step to it."""
         workspace, now = self._workspace, self._files.get(file.path)
         if file.path in PROJECTED or any(is_too_large(workspace, blob) for blob in (file.before, file.after)):
             return now
@@ -158,22 +131,25 @@ class Replay:
         listed = {
             p: list(keyed) for p, keyed in self._entries.items() if self._list_every_entry or p in changes
         }
-        stamp = replace(step.stamp, lineages=listed, moves=find_moves(self._files, changes))
+        trailers = replace(step.trailers, lineages=listed, moves=find_moves(self._files, changes))
         files = [FileChange(path, self._files.get(path), blob) for path, blob in changes.items()]
-        step = self._finish(Step(stamp, step.time, files))
-        commit = self._workspace.ledger.remote.store_change(parent, changes, step.stamp, step.time)
-        self._made.append(Replayed(commit, step.stamp, files))
+        step = self._finish(Step(trailers, step.time, files))
+        commit = self._workspace.ledger.remote.store_change(parent, changes, step.trailers, step.time)
+        self._made.append(Replayed(commit, step.trailers, files))
         self._files = {path: blob for path, blob in {**self._files, **changes}.items() if blob}
 
     def _follow_entries(self, step: Step, changes: Changes) -> None:
-        """An entry that is new here takes the lineage it has there, which its pins and origins name."""
+        """Assign lineages.
+
+        An entry that is new here takes the one it has there, which its pins and origins name.
+        """
         workspace = self._workspace
         found = {path: entries_of(workspace, path, blob) for path, blob in changes.items()}
         new = {path: list(keyed.values()) for path, keyed in self._entries.items()}
         new |= {path: texts for path, texts in found.items() if texts is not None}
         theirs: dict[str, str] = {}
         for file in step.files:
-            if keys := step.stamp.lineages.get(file.path):
+            if keys := step.trailers.lineages.get(file.path):
                 theirs.update(zip(entries_of(workspace, file.path, file.after) or (), keys, strict=False))
         old = {path: self._entries.get(path, {}) for path in new}
         ours = {key: text for keyed in old.values() for key, text in keyed.items()}
@@ -186,7 +162,10 @@ class Replay:
         self._entries = {path: dict(zip(ids[path], new[path], strict=True)) for path in new}
 
     def _rewordings(self, step: Step, present: set[str]) -> dict[str, str]:
-        """Homes that began as copies have different lineages for the same entry, so the texts must tell."""
+        """Find a step's rewordings by text.
+
+        Homes that began as copies have other lineages for the same entry.
+        """
         found: dict[str, str] = {}
         for path, *versions in (file for file in step.files if has_entries(self._workspace, file.path)):
             before, after = (entries_of(self._workspace, path, blob) or [] for blob in versions)
@@ -202,28 +181,31 @@ class Outgoing:
 
 
 def has_news(state: Reconciled) -> bool:
+    """Return whether the remote has anything that was not yet applied here."""
     return bool(state.incoming) or state.there.change_id != state.base.received
 
 
 def apply_incoming(workspace: Workspace, state: Reconciled) -> tuple[list[str], list[Finding]]:
-    """Make one write, recorded as the changes that led to it. Raises `Conflict` if outdated.
+    """Make one write, recorded as the changes that led to it. Raise `Conflict` if it is outdated.
 
     Returns their ids, and what the write left alone.
     """
     known, now = set(workspace.log.ids()), int(time.time())
 
     def finish(step: Step) -> Step:
-        stamp = replace(
-            step.stamp, actor="sync", target=step.stamp.target if step.stamp.target in known else None
+        trailers = replace(
+            step.trailers,
+            actor="sync",
+            target=step.trailers.target if step.trailers.target in known else None,
         )
         # Under an id of our own, no review mark from the remote can keep a script out of the inbox.
-        if stamp.id in known or any(sides.is_script(file.path, file.after) for file in step.files):
-            stamp = replace(stamp, id=new_change_id())
-        known.add(stamp.id)
-        return Step(stamp, now, step.files)
+        if trailers.id in known or any(sides.is_script(file.path, file.after) for file in step.files):
+            trailers = replace(trailers, id=new_change_id())
+        known.add(trailers.id)
+        return Step(trailers, now, step.files)
 
-    fresh = [step for step in _remote_steps(workspace, state) if step.stamp.id not in known]
-    closing = _closing(state.there, state.there.machine)
+    fresh = [step for step in _remote_steps(workspace, state) if step.trailers.id not in known]
+    closing = _closing_step(state.there, state.there.machine)
     commits = Replay(workspace, state.here, state.incoming, finish).run(fresh, closing, state.stopped)
     warnings: list[Finding] = []
     if commits:
@@ -237,10 +219,12 @@ def apply_incoming(workspace: Workspace, state: Reconciled) -> tuple[list[str], 
         warnings = save(workspace, plan, actor="sync").warnings
     pulled = state.files(lambda outcome: outcome.pulled)
     workspace.ledger.remote.save_base(Base(pulled, state.there.change_id, state.base.sent))
-    return [commit.stamp.id for commit in commits], warnings
+    return [commit.trailers.id for commit in commits], warnings
 
 
 def prepare_outgoing(workspace: Workspace, state: Reconciled, machine: str) -> Outgoing:
+    """Replay this home's changes on top of the remote's. Nothing is pushed yet."""
+
     def is_barred(blob: Blob | None) -> bool:
         return state.unsendable is not None and forgets.contains_text(workspace, state.unsendable, blob)
 
@@ -248,20 +232,15 @@ def prepare_outgoing(workspace: Workspace, state: Reconciled, machine: str) -> O
         workspace, state.there, state.outgoing, lambda step: step, list_every_entry=True, is_barred=is_barred
     )
     commits = replay.run(
-        _local_steps(workspace, state, machine), _closing(state.here, machine), state.stopped
+        _local_steps(workspace, state, machine), _closing_step(state.here, machine), state.stopped
     )
-    last = commits[-1].stamp.id if commits else state.there.change_id
+    last = commits[-1].trailers.id if commits else state.there.change_id
     return Outgoing(commits, Base(state.files(lambda outcome: outcome.pushed), last, state.here.change_id))
 
 
-def _closing(source: Tip, machine: str | None) -> Step:
-    stamp = Trailers("sync", "sync", lineages=_lineages_of(source), machine=machine)
-    return Step(stamp, int(time.time()), list(sides.differences({}, source.files)))
-
-
 def mark_own_as_reviewed(workspace: Workspace, commits: Sequence[Replayed]) -> None:
-    """What needs no review here, being the user's own or undone, needs none elsewhere."""
-    named = {key for commit in commits for key in (commit.stamp.id, commit.stamp.target) if key}
+    """Mark what needs no review here, being the user's own or undone, so that it needs none elsewhere."""
+    named = {key for commit in commits for key in (commit.trailers.id, commit.trailers.target) if key}
     settled = named.intersection(workspace.log.ids()) - set(unreviewed.ids(workspace.ledger))
     unmarked = settled - workspace.log.facts(unreviewed.KIND, list(settled)).keys()
     workspace.ledger.record_facts([Fact(unreviewed.KIND, key, {"as": "own"}) for key in unmarked])
@@ -269,6 +248,8 @@ def mark_own_as_reviewed(workspace: Workspace, commits: Sequence[Replayed]) -> N
 
 @dataclass(frozen=True, slots=True)  # Without a __dict__, so that `vars` cannot print the value.
 class Leak:
+    """A secret, or a forgotten text, that a push would send."""
+
     id: str
     """As `secrets scan` names the same finding."""
     kind: str
@@ -306,7 +287,7 @@ def explain_leaks(count: int) -> Message:
 def scan_outgoing(
     workspace: Workspace, there: Tip, commits: Sequence[Replayed], allowed: Collection[str]
 ) -> list[Leak]:
-    """What the remote's version of the same file already holds is no news."""
+    """Find the secrets in the commits, except those that the remote's version of the same file holds."""
     workspace.redactor.require_credentials()
     known, elsewhere = known_values.read_dismissals(workspace), workspace.redactor.known()
     forgotten = workspace.log.tombstones().scrubber()
@@ -329,3 +310,53 @@ def scan_outgoing(
                 known.id_of(value), Leak(known.id_of(value), kind, masked, secrets.mask(path), value)
             )
     return [leak for key, leak in sorted(found.items()) if key not in allowed and key not in known.ids]
+
+
+def _local_steps(workspace: Workspace, state: Reconciled, machine: str) -> list[Step]:
+    """Return the changes made here since the last push, oldest first."""
+    log = workspace.log
+    ids = log.ids()
+    ids = ids[ids.index(state.here.change_id or "") :]
+    ids = ids[: ids.index(state.base.sent)] if state.base.sent in ids else ids
+    steps = []
+    for change in (log.get(change_id) for change_id in reversed(ids[:MAX_STEPS])):
+        if not change.machine:
+            trailers = replace(log.trailers(change), actor=change.actor, machine=machine)
+            steps.append(Step(trailers, int(change.time.timestamp()), change.files))
+    if len(ids) > MAX_STEPS:
+        last = log.get(ids[MAX_STEPS])
+        steps.insert(
+            0, _squashed_step(state, sides.local_tip(workspace, last), int(last.time.timestamp()), machine)
+        )
+    return steps
+
+
+def _remote_steps(workspace: Workspace, state: Reconciled) -> list[Step]:
+    """Return the remote's changes since the last one that was merged here, oldest first."""
+    remote, steps = workspace.ledger.remote, list[Step]()
+    commit_id = state.there.commit
+    while commit_id and (commit := remote.commit(commit_id)).trailers.id != state.base.received:
+        trailers = commit.trailers
+        if len(steps) == MAX_STEPS:
+            steps.append(
+                _squashed_step(state, sides.remote_tip(workspace, commit_id), commit.time, trailers.machine)
+            )
+            break
+        steps.append(Step(trailers, commit.time, remote.compare(commit.parent, commit_id)))
+        commit_id = commit.parent
+    return steps[::-1]
+
+
+def _lineages_of(tip: Tip) -> Mapping[str, Sequence[str]]:
+    return {path: list(entries) for path, entries in tip.entries.items()}
+
+
+def _squashed_step(state: Reconciled, tip: Tip, time: int, machine: str | None) -> Step:
+    """Return one step that stands for everything from the base to `tip`."""
+    trailers = Trailers("sync", "sync", lineages=_lineages_of(tip), id=new_change_id(), machine=machine)
+    return Step(trailers, time, list(sides.differences(state.base.files, tip.files)))
+
+
+def _closing_step(source: Tip, machine: str | None) -> Step:
+    trailers = Trailers("sync", "sync", lineages=_lineages_of(source), machine=machine)
+    return Step(trailers, int(time.time()), list(sides.differences({}, source.files)))

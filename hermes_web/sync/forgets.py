@@ -32,6 +32,8 @@ SHARED = msg("The text stays on this machine, and the next sync sends it again."
 
 @dataclass(frozen=True)
 class Preview:
+    """What accepting other machines' forgets would erase here."""
+
     stones: Tombstones
     """The texts in question."""
     removable: Tombstones
@@ -59,43 +61,45 @@ class Preview:
 
 
 def salts(stones: Tombstones) -> list[str]:
+    """Return the tombstones' salts, which serve as their ids."""
     return sorted(stone.salt for stone in stones.stones)
 
 
-def unapplied(workspace: Workspace, chosen: Settings, *answers: ForgetAnswer | None) -> Tombstones:
-    """The remote's forgets that were not carried out here, with one of these answers. `None` is no answer."""
+def unapplied(workspace: Workspace, config: Settings, *answers: ForgetAnswer | None) -> Tombstones:
+    """Return the remote's forgets that were not carried out here and have one of these answers, or None."""
     if not (theirs := workspace.ledger.remote.tombstones()):
         return theirs
     stones = (theirs - workspace.log.tombstones()).stones
-    return Tombstones(frozenset(stone for stone in stones if chosen.forgets.get(stone.salt) in answers))
+    return Tombstones(frozenset(stone for stone in stones if config.forgets.get(stone.salt) in answers))
 
 
-def waiting(workspace: Workspace, chosen: Settings) -> Tombstones:
-    return unapplied(workspace, chosen, None)
+def waiting(workspace: Workspace, config: Settings) -> Tombstones:
+    """Return the remote's forgets that have no answer yet."""
+    return unapplied(workspace, config, None)
 
 
-def withheld(workspace: Workspace, chosen: Settings) -> Tombstones:
-    """The texts that this machine may hold, and must not send."""
-    return unapplied(workspace, chosen, None, "absent", "declined")
+def withheld(workspace: Workspace, config: Settings) -> Tombstones:
+    """Return the forgotten texts that this machine may hold, and must not send."""
+    return unapplied(workspace, config, None, "absent", "declined")
 
 
 def absent(workspace: Workspace, stones: Tombstones) -> Tombstones:
-    """Those of which this machine has no copy, so that there is nothing to ask."""
-    return _those(stones, lambda one: not _look(workspace, one)[0])
+    """Return those of which this machine has no copy, so that there is nothing to ask."""
+    return _filter(stones, lambda one: not _find_copies(workspace, one)[0])
 
 
-def preview(workspace: Workspace, chosen: Settings) -> Preview:
+def preview(workspace: Workspace, config: Settings) -> Preview:
     """Preview the forgets that wait, or else those that were passed over. Raises `NotFound` without any."""
     workspace.ledger.catch_up()
-    stones = waiting(workspace, chosen) or unapplied(workspace, chosen, "declined", "shared", "absent")
+    stones = waiting(workspace, config) or unapplied(workspace, config, "declined", "shared", "absent")
     if not stones:
         raise NotFound(msg("No text that another machine forgot is waiting here."))
-    removable = _those(stones, lambda one: not forget_targets.is_too_common(workspace, one))
-    return Preview(stones, removable, *_look(workspace, removable or stones))
+    removable = _filter(stones, lambda one: not forget_targets.is_too_common(workspace, one))
+    return Preview(stones, removable, *_find_copies(workspace, removable or stones))
 
 
 def without_texts(workspace: Workspace, base: Base, there: Files, scrubber: Scrubber) -> Base:
-    """The base as the other machine now has it, so that its forget does not arrive as an ordinary edit."""
+    """Scrub the base as the other machine did, so that its forget does not arrive as an ordinary edit."""
 
     def scrubbed(path: str, blob: Blob) -> Blob:
         data = scrub_file(scrubber, path, workspace.log.read(blob) or b"")
@@ -135,15 +139,16 @@ def contains_text(workspace: Workspace, scrubber: Scrubber, blob: Blob | None) -
     return scrubber.count(workspace.log.read(blob) or b"") > 0
 
 
-def answered(chosen: Settings, stones: Iterable[str], answer: ForgetAnswer) -> Settings:
-    return replace(chosen, forgets={**chosen.forgets, **dict.fromkeys(stones, answer)})
+def answered(config: Settings, stones: Iterable[str], answer: ForgetAnswer) -> Settings:
+    """Return the settings with an answer for each of these salts."""
+    return replace(config, forgets={**config.forgets, **dict.fromkeys(stones, answer)})
 
 
-def _those(stones: Tombstones, test: Callable[[Tombstones], bool]) -> Tombstones:
+def _filter(stones: Tombstones, test: Callable[[Tombstones], bool]) -> Tombstones:
     return Tombstones(frozenset(stone for stone in stones.stones if test(Tombstones(frozenset([stone])))))
 
 
-def _look(workspace: Workspace, stones: Tombstones) -> tuple[list[Holding], list[Unreached]]:
+def _find_copies(workspace: Workspace, stones: Tombstones) -> tuple[list[Holding], list[Unreached]]:
     found = forget.preview_adoption(workspace, stones)
     binaries = (
         item for holding in found.holdings for item in holding.left((), is_cleaned=False) if item.found

@@ -1,4 +1,8 @@
-"""Merging one unit: memory by entry, a skill by file and line, settings by key."""
+"""Working out what each side should become: memory merges by entry, skills by line, settings by key.
+
+Conflicts and whatever the write path would refuse are held for a decision. So is a mass deletion: before it
+is pushed, and again where it arrives.
+"""
 
 import hashlib
 import json
@@ -40,24 +44,29 @@ from memory import pins
 
 Choices = Mapping[str, Side]
 # These name folders, programs and services of one machine.
-_ONLY_HERE = ("memory.provider", "skills.external_dirs", "plugins.enabled", "plugins.disabled")
+_LOCAL_SETTINGS = ("memory.provider", "skills.external_dirs", "plugins.enabled", "plugins.disabled")
+
+DELETION_KEY_PREFIX = "delete-"
+DELETION_DECIDED = msg("Decided. The other machines learn of it with the next sync.")
 
 
 def merge_unit(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
+    """Merge one unit, applying the choices that the user has made."""
     if unit.path == config_format.PATH:
-        return _settings(workspace, unit, choices)
+        return _merge_settings(workspace, unit, choices)
     if unit.here in (unit.base, unit.there):
         return Outcome.settled(unit, unit.there)
     if unit.there == unit.base:
         return Outcome.settled(unit, unit.here)
     if has_entries(workspace, unit.path):
-        return _entries(workspace, unit, choices)
-    return _whole(workspace, unit, choices)
+        return _merge_entries(workspace, unit, choices)
+    return _merge_whole(workspace, unit, choices)
 
 
 def merge_file(
     workspace: Workspace, referee: Referee, base: Blob | None, ours: Blob | None, theirs: Blob | None
 ) -> Blob | None:
+    """Merge three versions of a file, with its executable bit, and store the result."""
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -66,89 +75,6 @@ def merge_file(
     data = workspace.ledger.formats.merge(read(base), read(ours), read(theirs), referee)
     was, ours_is, theirs_is = (bool(blob and blob.executable) for blob in (base, ours, theirs))
     return None if data is None else workspace.ledger.store(data, theirs_is if ours_is == was else ours_is)
-
-
-def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[MergeConflict]]:
-    """Where a clash is still open, the result has the remote's version."""
-    clashes: list[MergeConflict] = []
-    merged = {
-        path: merge_file(
-            workspace,
-            Referee(path, choices, clashes),
-            *(s.get(path) for s in (unit.base, unit.here, unit.there)),
-        )
-        for path in unit.paths
-    }
-    return {path: blob for path, blob in merged.items() if blob}, clashes
-
-
-def _whole(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
-    """Half of a skill is of no use, so one clash holds all of it."""
-    merged, clashes = _merge_files(workspace, unit, {})
-    is_gone_on_one_side = bool(unit.base) and not (unit.here and unit.there)
-    if unit.path in PROJECTED or not (clashes or is_gone_on_one_side):
-        return Outcome.settled(unit, merged)
-    key = choice_key(unit, "conflict")
-    if (side := choices.get(key)) is None:
-        return Outcome.stopped(unit, Held(key, "conflict", unit))
-    if is_gone_on_one_side:
-        return Outcome.settled(unit, unit.here if side == "ours" else unit.there)
-    return Outcome.settled(unit, _merge_files(workspace, unit, {clash.key: side for clash in clashes})[0])
-
-
-def _entries(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
-    """Only the entries that clash wait; the rest of the file flows both ways."""
-    there, clashes = _merge_files(workspace, unit, choices)
-    if not clashes:
-        return Outcome.settled(unit, there)
-    ours: dict[str, Side] = {clash.key: "ours" for clash in clashes}
-    here, _ = _merge_files(workspace, unit, {**choices, **ours})
-    pulled, pushed = (_with_old_base(workspace, unit, files, clashes) for files in (unit.there, there))
-    return Outcome(unit, here, there, pulled, pushed, [Held(c.key, "conflict", unit, c) for c in clashes])
-
-
-def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequence[MergeConflict]) -> Files:
-    old, new = (entries_of(workspace, unit.path, side.get(unit.path)) or [] for side in (unit.base, files))
-    back = {clash.theirs: clash.base for clash in clashes}
-    texts = [kept for text in new if (kept := back.get(text, text))]
-    texts = [t for t in interleave(texts, old) if t in texts or any(t == clash.base for clash in clashes)]
-    data = workspace.ledger.formats.of(unit.path).from_entries(texts)
-    return {unit.path: workspace.ledger.store(data)}
-
-
-def _settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
-    """Ours go out unasked. Theirs wait, and one that is declined stays different on this machine."""
-    base, here, there = (
-        dict(formats.decode_values(workspace.log.read(side.get(unit.path))))
-        for side in (unit.base, unit.here, unit.there)
-    )
-    pulled, pushed, held = dict(base), dict(base), []
-    for key, is_valid in config_format.KEYS.items():
-        ours, theirs = here.get(key), there.get(key)
-        if key in _ONLY_HERE or not (theirs is None or is_valid(theirs)):
-            continue
-        clash = MergeConflict(unit.path, key, _shown(key, ours), _shown(key, theirs))
-        choice_key = MergeConflict(unit.path, key, None, clash.theirs).key
-        if ours == theirs or choices.get(choice_key) == "theirs":
-            here[key] = pulled[key] = pushed[key] = theirs
-        elif theirs == base.get(key):
-            there[key] = pushed[key] = ours
-        elif choice_key not in choices:
-            held.append(Held(choice_key, "setting", unit, clash))
-
-    def stored(values: formats.Values) -> Files:
-        data, was = formats.encode_values(values), unit.here.get(unit.path)
-        return {unit.path: workspace.ledger.store(data, bool(was and was.executable))} if data else {}
-
-    return Outcome(unit, stored(here), stored(there), stored(pulled), stored(pushed), held)
-
-
-def _shown(key: str, value: object) -> str | None:
-    return None if value is None else (formats.encode_values({key: value}) or b"").decode().strip("{}\n ")
-
-
-DELETION_KEY_PREFIX = "delete-"
-DELETION_DECIDED = msg("Decided. The other machines learn of it with the next sync.")
 
 
 class DeletionWording(NamedTuple):
@@ -171,81 +97,10 @@ DELETION_WORDING: Mapping[Direction | None, DeletionWording] = {
 }
 
 
-def _hold_mass_deletions(
-    workspace: Workspace, outcomes: Sequence[Outcome], choices: Choices
-) -> tuple[Sequence[Outcome], list[str]]:
-    """Stop, pass or take back each direction's mass deletion. Also returns the keys of those it found."""
-    keys = []
-    ways: tuple[Direction, ...] = ("outgoing", "incoming")
-    for way in ways:
-        before, after = _states(outcomes, way)
-        loss = losses.measure(workspace, before, after)
-        if not (
-            losses.is_mass_deletion(workspace, loss, before)
-            or (way == "outgoing" and _is_wipe(workspace, loss))
-        ):
-            continue
-        keys.append(key := _key(way, loss))
-        paths = loss.paths - PROJECTED
-        if key not in choices:
-            outcomes = _stopped(outcomes, paths, key, way, loss)
-        # "Ours" is this machine's state: without the files if it deleted them, and with them otherwise.
-        elif (choices[key] == "ours") == (way == "incoming"):
-            outcomes = [_restored(workspace, o, loss) if _touches(o, paths) else o for o in outcomes]
-    return outcomes, keys
-
-
-def _states(outcomes: Sequence[Outcome], way: Direction) -> tuple[Files, Files]:
-    """The files of the side that would lose them, before and after the sync."""
-    pairs = [(o.unit.there, o.there) if way == "outgoing" else (o.unit.here, o.here) for o in outcomes]
-    before, after = (
-        {p: b for pair in pairs for p, b in pair[n].items() if p not in PROJECTED} for n in (0, 1)
-    )
-    return before, after
-
-
-def _is_wipe(workspace: Workspace, loss: Loss) -> bool:
-    """Whatever this home lost to a wipe or a rollback is held, however little of it had been synced."""
-    offer = recovery.pending(workspace) if loss.files else None
-    return offer is not None and not loss.paths.isdisjoint(offer.paths)
-
-
-def _key(way: Direction, loss: Loss) -> str:
-    """Made from what would go, so that the agent can go on adding entries while the user decides."""
-    with_entries = {place.path for place in loss.entries}
-    gone = (way, loss.entries, [file for file in loss.files if file.path not in with_entries])
-    return DELETION_KEY_PREFIX + hashlib.sha256(repr(gone).encode()).hexdigest()[:12]
-
-
-def _touches(outcome: Outcome, paths: set[str]) -> bool:
-    return not paths.isdisjoint(outcome.unit.paths)
-
-
-def _stopped(
-    outcomes: Sequence[Outcome], paths: set[str], key: str, way: Direction, loss: Loss
-) -> list[Outcome]:
-    """Every unit that loses something waits, as one item."""
-    waiting = [outcome for outcome in outcomes if _touches(outcome, paths)]
-    before, after = _states(waiting, way)
-    shown = Unit("", here=before, there=after)
-    held = Held(key, "deletion", shown, way=way, loss=loss)
-    return [
-        Outcome.stopped(o.unit, *([held] if o is waiting[0] else [])) if _touches(o, paths) else o
-        for o in outcomes
-    ]
-
-
-def _restored(workspace: Workspace, outcome: Outcome, loss: Loss) -> Outcome:
-    paths = set(outcome.unit.paths)
-    here, there, pushed = (
-        losses.put_back(workspace, loss, files, paths)
-        for files in (outcome.here, outcome.there, outcome.pushed)
-    )
-    return replace(outcome, here=here, there=there, pushed=pushed)
-
-
 @dataclass(frozen=True)
 class Reconciled:
+    """The outcome of every unit, with the states that it was worked out from."""
+
     here: Tip
     there: Tip
     base: Base
@@ -279,26 +134,26 @@ class Reconciled:
         return {path: blob for outcome in self.outcomes for path, blob in pick(outcome).items()}
 
 
-def reconcile(workspace: Workspace, chosen: Settings) -> Reconciled:
-    """With the remote as it was last fetched. It changes nothing."""
-    choices = chosen.choices
+def reconcile(workspace: Workspace, config: Settings) -> Reconciled:
+    """Merge this home with the remote as it was last fetched. Neither side is changed."""
+    choices = config.choices
     workspace.ledger.catch_up()
     here = sides.local_tip(workspace, workspace.log.latest())
     there = sides.remote_tip(workspace, workspace.ledger.remote.head())
     base = sides.load_base(workspace, there.commit)
-    stones = forgets.withheld(workspace, chosen)
+    stones = forgets.withheld(workspace, config)
     unsendable = stones.scrubber() if stones else None
     agreed = forgets.without_texts(workspace, base, there.files, unsendable) if unsendable else base
     outcomes: Sequence[Outcome] = [
         _refused(unit, refusal)
-        if (refusal := _objection(workspace, unit))
+        if (refusal := _check_unit(workspace, unit))
         else merge_unit(workspace, unit, choices)
         for unit in sides.split_into_units(workspace, agreed.files, here.files, there.files)
     ]
     outcomes, deletion_keys = _hold_mass_deletions(workspace, outcomes, choices)
-    if _refusal(workspace, outcomes):
-        outcomes = [_vetted(workspace, outcome, choices) for outcome in outcomes]
-    outcomes = _with_pins_waiting(workspace, _with_moves_whole(workspace, outcomes))
+    if _try_save(workspace, outcomes):
+        outcomes = [_hold_if_refused(workspace, outcome, choices) for outcome in outcomes]
+    outcomes = _hold_early_pins(workspace, _hold_partial_moves(workspace, outcomes))
     if unsendable:
         outcomes = [forgets.hold_back(workspace, outcome, unsendable) for outcome in outcomes]
     return Reconciled(here, there, base, outcomes, deletion_keys, unsendable)
@@ -308,8 +163,164 @@ def plan_for(workspace: Workspace, files: Sequence[FileChange], everything: File
     return replace(revert.plan_from_changes(workspace.log, files, everything), action="sync")
 
 
-def _objection(workspace: Workspace, unit: Unit) -> Refusal | None:
-    """One bad byte costs Hermes its whole memory, so such a file neither leaves nor arrives."""
+def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[MergeConflict]]:
+    """Merge each file of a unit. Where a conflict is still open, the result has the remote's version."""
+    clashes: list[MergeConflict] = []
+    merged = {
+        path: merge_file(
+            workspace,
+            Referee(path, choices, clashes),
+            *(s.get(path) for s in (unit.base, unit.here, unit.there)),
+        )
+        for path in unit.paths
+    }
+    return {path: blob for path, blob in merged.items() if blob}, clashes
+
+
+def _merge_whole(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
+    """Merge a unit all or nothing: half of a skill is of no use, so one conflict holds all of it."""
+    merged, clashes = _merge_files(workspace, unit, {})
+    is_gone_on_one_side = bool(unit.base) and not (unit.here and unit.there)
+    if unit.path in PROJECTED or not (clashes or is_gone_on_one_side):
+        return Outcome.settled(unit, merged)
+    key = choice_key(unit, "conflict")
+    if (side := choices.get(key)) is None:
+        return Outcome.stopped(unit, Held(key, "conflict", unit))
+    if is_gone_on_one_side:
+        return Outcome.settled(unit, unit.here if side == "ours" else unit.there)
+    return Outcome.settled(unit, _merge_files(workspace, unit, {clash.key: side for clash in clashes})[0])
+
+
+def _merge_entries(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
+    """Merge a file of entries. Only those in conflict wait; the rest flows both ways."""
+    there, clashes = _merge_files(workspace, unit, choices)
+    if not clashes:
+        return Outcome.settled(unit, there)
+    ours: dict[str, Side] = {clash.key: "ours" for clash in clashes}
+    here, _ = _merge_files(workspace, unit, {**choices, **ours})
+    pulled, pushed = (_with_old_base(workspace, unit, files, clashes) for files in (unit.there, there))
+    return Outcome(unit, here, there, pulled, pushed, [Held(c.key, "conflict", unit, c) for c in clashes])
+
+
+def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequence[MergeConflict]) -> Files:
+    """Return the files with the conflicting entries as in the base, so that they come up again."""
+    old, new = (entries_of(workspace, unit.path, side.get(unit.path)) or [] for side in (unit.base, files))
+    back = {clash.theirs: clash.base for clash in clashes}
+    texts = [kept for text in new if (kept := back.get(text, text))]
+    texts = [t for t in interleave(texts, old) if t in texts or any(t == clash.base for clash in clashes)]
+    data = workspace.ledger.formats.of(unit.path).from_entries(texts)
+    return {unit.path: workspace.ledger.store(data)}
+
+
+def _merge_settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
+    """Merge settings. Ours go out unasked; theirs wait, and one that is declined stays different here."""
+    base, here, there = (
+        dict(formats.decode_values(workspace.log.read(side.get(unit.path))))
+        for side in (unit.base, unit.here, unit.there)
+    )
+    pulled, pushed, held = dict(base), dict(base), []
+    for key, is_valid in config_format.KEYS.items():
+        ours, theirs = here.get(key), there.get(key)
+        if key in _LOCAL_SETTINGS or not (theirs is None or is_valid(theirs)):
+            continue
+        clash = MergeConflict(unit.path, key, _setting_line(key, ours), _setting_line(key, theirs))
+        choice_key = MergeConflict(unit.path, key, None, clash.theirs).key
+        if ours == theirs or choices.get(choice_key) == "theirs":
+            here[key] = pulled[key] = pushed[key] = theirs
+        elif theirs == base.get(key):
+            there[key] = pushed[key] = ours
+        elif choice_key not in choices:
+            held.append(Held(choice_key, "setting", unit, clash))
+
+    def stored(values: formats.Values) -> Files:
+        data, was = formats.encode_values(values), unit.here.get(unit.path)
+        return {unit.path: workspace.ledger.store(data, bool(was and was.executable))} if data else {}
+
+    return Outcome(unit, stored(here), stored(there), stored(pulled), stored(pushed), held)
+
+
+def _setting_line(key: str, value: object) -> str | None:
+    return None if value is None else (formats.encode_values({key: value}) or b"").decode().strip("{}\n ")
+
+
+def _hold_mass_deletions(
+    workspace: Workspace, outcomes: Sequence[Outcome], choices: Choices
+) -> tuple[Sequence[Outcome], list[str]]:
+    """Hold, pass or take back each direction's mass deletion. Also return the keys of those found."""
+    keys = []
+    ways: tuple[Direction, ...] = ("outgoing", "incoming")
+    for way in ways:
+        before, after = _files_before_and_after(outcomes, way)
+        loss = losses.measure(workspace, before, after)
+        if not (
+            losses.is_mass_deletion(workspace, loss, before)
+            or (way == "outgoing" and _is_wipe(workspace, loss))
+        ):
+            continue
+        keys.append(key := _deletion_key(way, loss))
+        paths = loss.paths - PROJECTED
+        if key not in choices:
+            outcomes = _hold_deletion(outcomes, paths, key, way, loss)
+        # "Ours" is this machine's state: without the files if it deleted them, and with them otherwise.
+        elif (choices[key] == "ours") == (way == "incoming"):
+            outcomes = [_undo_deletion(workspace, o, loss) if _touches(o, paths) else o for o in outcomes]
+    return outcomes, keys
+
+
+def _files_before_and_after(outcomes: Sequence[Outcome], way: Direction) -> tuple[Files, Files]:
+    """Return the files of the side that would lose them, before and after the sync."""
+    pairs = [(o.unit.there, o.there) if way == "outgoing" else (o.unit.here, o.here) for o in outcomes]
+    before, after = (
+        {p: b for pair in pairs for p, b in pair[n].items() if p not in PROJECTED} for n in (0, 1)
+    )
+    return before, after
+
+
+def _is_wipe(workspace: Workspace, loss: Loss) -> bool:
+    """Return whether this home lost the files to a wipe or a rollback.
+
+    That is held however few were synced.
+    """
+    offer = recovery.pending(workspace) if loss.files else None
+    return offer is not None and not loss.paths.isdisjoint(offer.paths)
+
+
+def _deletion_key(way: Direction, loss: Loss) -> str:
+    """Return a key made from what would go, so that the agent can add entries while the user decides."""
+    with_entries = {place.path for place in loss.entries}
+    gone = (way, loss.entries, [file for file in loss.files if file.path not in with_entries])
+    return DELETION_KEY_PREFIX + hashlib.sha256(repr(gone).encode()).hexdigest()[:12]
+
+
+def _touches(outcome: Outcome, paths: set[str]) -> bool:
+    return not paths.isdisjoint(outcome.unit.paths)
+
+
+def _hold_deletion(
+    outcomes: Sequence[Outcome], paths: set[str], key: str, way: Direction, loss: Loss
+) -> list[Outcome]:
+    """Stop every unit that loses something, as one held item."""
+    waiting = [outcome for outcome in outcomes if _touches(outcome, paths)]
+    before, after = _files_before_and_after(waiting, way)
+    shown = Unit("", here=before, there=after)
+    held = Held(key, "deletion", shown, way=way, loss=loss)
+    return [
+        Outcome.stopped(o.unit, *([held] if o is waiting[0] else [])) if _touches(o, paths) else o
+        for o in outcomes
+    ]
+
+
+def _undo_deletion(workspace: Workspace, outcome: Outcome, loss: Loss) -> Outcome:
+    paths = set(outcome.unit.paths)
+    here, there, pushed = (
+        losses.put_back(workspace, loss, files, paths)
+        for files in (outcome.here, outcome.there, outcome.pushed)
+    )
+    return replace(outcome, here=here, there=there, pushed=pushed)
+
+
+def _check_unit(workspace: Workspace, unit: Unit) -> Refusal | None:
+    """Refuse a malformed file in either direction: one bad byte costs Hermes its whole memory."""
     for path, ours, theirs in differences(unit.here, unit.there):
         if has_entries(workspace, path) and entries_of(workspace, path, ours) is None:
             return Invalid(msg("%(path)s is not UTF-8 here. Repair it, then sync again.", path=path))
@@ -335,9 +346,10 @@ def _is_well_formed(workspace: Workspace, path: str, blob: Blob) -> bool:
         return False
 
 
-def _refusal(
+def _try_save(
     workspace: Workspace, outcomes: Sequence[Outcome], *, past_limit: bool = False
 ) -> Refusal | None:
+    """Dry-run what would arrive, and return the write path's refusal, if any."""
     files = [file for outcome in outcomes for file in differences(outcome.unit.here, outcome.here)]
     try:
         if files:
@@ -350,9 +362,9 @@ def _refusal(
     return None
 
 
-def _vetted(workspace: Workspace, outcome: Outcome, choices: Choices) -> Outcome:
+def _hold_if_refused(workspace: Workspace, outcome: Outcome, choices: Choices) -> Outcome:
     past_limit = choice_key(outcome.unit, OverLimit.code) in choices
-    refusal = _refusal(workspace, [outcome], past_limit=past_limit)
+    refusal = _try_save(workspace, [outcome], past_limit=past_limit)
     return _refused(outcome.unit, refusal) if refusal else outcome
 
 
@@ -360,8 +372,8 @@ def _refused(unit: Unit, refusal: Refusal) -> Outcome:
     return Outcome.stopped(unit, Held(choice_key(unit, refusal.code), "refused", unit, None, refusal))
 
 
-def _with_moves_whole(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """An entry that cannot arrive in one file must not leave another."""
+def _hold_partial_moves(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Stop a file whose entries move to or from a stopped one, so that no entry leaves without arriving."""
 
     def differing(unit: Unit) -> set[str]:
         if not has_entries(workspace, unit.path):
@@ -376,8 +388,8 @@ def _with_moves_whole(workspace: Workspace, outcomes: Sequence[Outcome]) -> list
     ]
 
 
-def _with_pins_waiting(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """A pin arrives only with its entry, or it could put any text into memory unseen."""
+def _hold_early_pins(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Stop a pin that would arrive without its entry, since it could put any text into memory unseen."""
     files = {path: blob for outcome in outcomes for path, blob in outcome.here.items()}
 
     def is_early(unit: Unit) -> bool:

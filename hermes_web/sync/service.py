@@ -24,6 +24,8 @@ from hermes_web.workspace import Finding, Workspace
 
 _ATTEMPTS = 5
 
+_POLL_SECONDS = 5.0
+
 
 class MustReplace(Refusal):
     code = "replace_history"
@@ -38,6 +40,8 @@ class MustReplace(Refusal):
 
 @dataclass
 class Result:
+    """What one sync received, sent and left."""
+
     received: list[str] = field(default_factory=list)
     """The ids of the changes."""
     sent: list[str] = field(default_factory=list)
@@ -51,8 +55,8 @@ class Result:
 
 
 def set_up(workspace: Workspace, wanted: Settings) -> None:
-    """Checks that the remote answers, and sends nothing. A failure leaves the old settings."""
-    with _alone(workspace):
+    """Check that the remote answers, and save the settings. Nothing is sent, and a failure keeps the old."""
+    with _sync_lock(workspace):
         workspace.ledger.catch_up()
         workspace.ledger.remote.check_reachable(wanted.remote, wanted.branch)
         with suppress(Refusal):
@@ -67,19 +71,20 @@ def set_up(workspace: Workspace, wanted: Settings) -> None:
 
 
 def turn_off(workspace: Workspace) -> None:
-    """The remote keeps what it has."""
-    with _alone(workspace):
+    """Delete the settings and our copy of the remote. The remote keeps what it has."""
+    with _sync_lock(workspace):
         settings.remove(workspace)
         workspace.ledger.remote.reset()
 
 
 def allow(workspace: Workspace, finding_ids: Sequence[str]) -> None:
+    """Let these findings of the secret scan be pushed."""
     settings.update(workspace, lambda s: replace(s, allowed=sorted({*s.allowed, *finding_ids})))
 
 
 def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progress = no_progress) -> Result:
-    """What arrives is taken in even if the push is then refused."""
-    with _alone(workspace):
+    """Fetch, merge and push. What arrives is applied even if the push is then refused."""
+    with _sync_lock(workspace):
         result = Result()
         settings.update(workspace, lambda s: replace(s, tried=time.time()))
         try:
@@ -98,23 +103,26 @@ def sync(workspace: Workspace, *, replace_history: bool = False, progress: Progr
 
 
 def preview(workspace: Workspace) -> Reconciled:
-    """Fetches, and changes neither side."""
-    with _alone(workspace):
-        chosen = settings.require(workspace)
-        _receive(workspace, chosen)
+    """Fetch and merge, without changing either side."""
+    with _sync_lock(workspace):
+        config = settings.require(workspace)
+        _fetch(workspace, config)
         return reconcile(workspace, settings.require(workspace))
 
 
 def replacement(workspace: Workspace) -> object:
-    """What replacing the history is about, for a confirmation: the remote, and our forgets that it lacks."""
-    chosen = settings.require(workspace)
+    """Return what a confirmation of replacing the history covers.
+
+    The remote, and our forgets that it lacks.
+    """
+    config = settings.require(workspace)
     news = workspace.ledger.remote.unpushed_tombstones()
-    return chosen.remote, chosen.branch, forgets.salts(news)
+    return config.remote, config.branch, forgets.salts(news)
 
 
 def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
     """Erase for good what another machine forgot. `token` is for the preview's `shown`."""
-    with _alone(workspace):
+    with _sync_lock(workspace):
         found = forgets.preview(workspace, settings.require(workspace))
         confirmation.redeem(workspace, token, found.shown)
         found.require_removable()
@@ -127,16 +135,16 @@ def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
 
 def decline_forget(workspace: Workspace, salts: Sequence[str], answer: ForgetAnswer = "declined") -> None:
     """Keep the texts here. They stay out of what is sent, unless the answer is `shared`."""
-    with _alone(workspace):
+    with _sync_lock(workspace):
         settings.update(workspace, lambda s: forgets.answered(s, salts, answer))
 
 
 def decide(workspace: Workspace, key: str, side: Side) -> list[str]:
-    """It takes effect here at once, and elsewhere with the next sync. Returns the changes' ids."""
-    with _alone(workspace), workspace.ledger.remote.block_rewrites():
+    """Apply a decision here at once, and return the changes' ids. Others get it with the next sync."""
+    with _sync_lock(workspace), workspace.ledger.remote.block_rewrites():
         settings.update(workspace, lambda s: replace(s, choices={**s.choices, key: side}))
         result = Result()
-        _take_in(workspace, result, is_forced=True)
+        _apply_incoming(workspace, result, is_forced=True)
         return result.received
 
 
@@ -153,14 +161,14 @@ def decide_deletion(workspace: Workspace, held: Held, *, delete: bool) -> list[s
 
 
 def find_leaks(workspace: Workspace, state: Reconciled | None = None) -> list[exchange.Leak]:
-    """What would stop a push now."""
-    chosen = settings.require(workspace)
-    state = state or reconcile(workspace, chosen)
+    """Return the secrets that would stop a push now."""
+    config = settings.require(workspace)
+    state = state or reconcile(workspace, config)
     return exchange.scan_outgoing(
         workspace,
         state.there,
-        exchange.prepare_outgoing(workspace, state, chosen.machine).commits,
-        chosen.allowed,
+        exchange.prepare_outgoing(workspace, state, config.machine).commits,
+        config.allowed,
     )
 
 
@@ -173,16 +181,33 @@ def blocking_secret(workspace: Workspace, finding_id: str) -> SecretFinding | No
     return None
 
 
+class Syncer(PeriodicWorker):
+    """Syncs at the chosen interval while a recorder runs. A failure is kept in the settings."""
+
+    delay = _POLL_SECONDS
+    stop_timeout = 5.0
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+
+    def step(self) -> float:
+        config = settings.read(self._workspace)
+        if config and config.interval and abs(time.time() - config.tried) >= config.interval * 60:
+            sync(self._workspace)
+        return _POLL_SECONDS
+
+
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
-    remote, chosen = workspace.ledger.remote, settings.require(workspace)
+    remote, config = workspace.ledger.remote, settings.require(workspace)
     progress(msg("Fetching"))
-    fetched = _receive(workspace, chosen)
+    fetched = _fetch(workspace, config)
     with remote.block_rewrites():
         progress(msg("Merging"))
         remote.merge_facts(fetched)
-        state = _take_in(workspace, result)
-        outgoing = exchange.prepare_outgoing(workspace, state, chosen.machine)
-        if found := exchange.scan_outgoing(workspace, state.there, outgoing.commits, chosen.allowed):
+        state = _apply_incoming(workspace, result)
+        outgoing = exchange.prepare_outgoing(workspace, state, config.machine)
+        if found := exchange.scan_outgoing(workspace, state.there, outgoing.commits, config.allowed):
             raise exchange.WouldLeak(found)
         if state.there.commit != fetched["changes"]:
             if not replace_history:
@@ -192,13 +217,13 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
         last_change = outgoing.commits[-1].commit if outgoing.commits else None
         if branches := remote.commits_to_push(last_change, fetched):
             progress(msg("Pushing"))
-            remote.push(chosen.remote, chosen.branch, branches, fetched)
+            remote.push(config.remote, config.branch, branches, fetched)
         if outgoing.agreed != state.base:
             remote.save_base(outgoing.agreed)
-        result.sent = [commit.stamp.id for commit in outgoing.commits]
+        result.sent = [commit.trailers.id for commit in outgoing.commits]
     if settings.require(workspace).must_prune:
-        if folder := settings.local_folder(chosen):
-            prune(folder, chosen.branch)
+        if folder := settings.local_folder(config):
+            prune(folder, config.branch)
         settings.update(workspace, lambda s: replace(s, must_prune=False))
 
 
@@ -209,33 +234,36 @@ def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
     settings.update(workspace, lambda s: replace(s, failure=code, cause=cause))
 
 
-def _receive(workspace: Workspace, chosen: Settings) -> Tips:
+def _fetch(workspace: Workspace, config: Settings) -> Tips:
     """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
     workspace.ledger.catch_up()
-    fetched = workspace.ledger.remote.fetch(chosen.remote, chosen.branch)
+    fetched = workspace.ledger.remote.fetch(config.remote, config.branch)
     _scrub_fetched(workspace, fetched)
-    if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, chosen))):
+    if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, config))):
         settings.update(workspace, lambda s: forgets.answered(s, absent, "absent"))
     return fetched
 
 
 def _note_waiting(workspace: Workspace, state: Reconciled) -> None:
-    """A decision on a deletion ends with that deletion, so that it cannot answer for the next one."""
+    """Store what was left over.
 
-    def noted(chosen: Settings) -> Settings:
+    A decision on a deletion ends with it, so that it cannot answer for the next.
+    """
+
+    def noted(config: Settings) -> Settings:
         choices = {
             key: side
-            for key, side in chosen.choices.items()
+            for key, side in config.choices.items()
             if key in state.deletion_keys or not key.startswith(merge.DELETION_KEY_PREFIX)
         }
-        left = replace(chosen, withheld=state.withheld, ignored=state.there.ignored)
+        left = replace(config, withheld=state.withheld, ignored=state.there.ignored)
         return replace(left, has_held=bool(state.held), choices=choices)
 
     settings.update(workspace, noted)
 
 
-def _take_in(workspace: Workspace, result: Result, *, is_forced: bool = False) -> Reconciled:
-    """Returns once nothing more is to arrive. The agent may be writing meanwhile."""
+def _apply_incoming(workspace: Workspace, result: Result, *, is_forced: bool = False) -> Reconciled:
+    """Merge and apply until nothing more is to arrive. The agent may be writing meanwhile."""
     for _ in range(_ATTEMPTS * 2):
         state = reconcile(workspace, settings.require(workspace))
         if not (is_forced or exchange.has_news(state)):
@@ -258,30 +286,10 @@ def _scrub_fetched(workspace: Workspace, fetched: Tips) -> None:
 
 
 @contextmanager
-def _alone(workspace: Workspace) -> Iterator[None]:
-    """This is not the ledger's lock: recording goes on while the network is slow."""
+def _sync_lock(workspace: Workspace) -> Iterator[None]:
+    """Keep other syncs out. This is not the ledger's lock: recording goes on while the network is slow."""
     try:
         with locked(workspace.folder / "sync.lock"):
             yield
     except OSError as error:
         raise Unwritable.because(error) from error
-
-
-_TICK = 5.0
-
-
-class Syncer(PeriodicWorker):
-    """Why a sync failed is kept in the settings, and shown from there."""
-
-    delay = _TICK
-    stop_timeout = 5.0
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-
-    def step(self) -> float:
-        chosen = settings.read(self._workspace)
-        if chosen and chosen.interval and abs(time.time() - chosen.tried) >= chosen.interval * 60:
-            sync(self._workspace)
-        return _TICK

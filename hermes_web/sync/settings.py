@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
-from hermes_web.fs import locked, replace_file
+from hermes_web.fs import locked
 from hermes_web.history.remote import without_credentials
 from hermes_web.message import msg
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
@@ -67,7 +67,7 @@ class Settings:
 
 
 def validate(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
-    """An empty `machine` is the computer's name, and an empty `branch` the profile's."""
+    """Return checked settings. An empty `machine` is the computer's name, an empty `branch` the profile's."""
     remote, machine = remote.strip(), machine.strip() or socket.gethostname().partition(".")[0][:MAX_MACHINE]
     branch = branch.strip() or workspace.home.profile
     if not remote or remote.startswith("-") or not remote.isprintable() or len(remote) > 2000:
@@ -84,12 +84,12 @@ def validate(workspace: Workspace, remote: str, machine: str, branch: str, inter
 
 
 def is_path(remote: str) -> bool:
-    """As git tells them apart: a colon before any slash names a host, unless it follows a drive letter."""
+    """Return whether a remote is a folder. As in git, a colon before any slash names a host, or a drive."""
     return not re.match(r"[^/\\]{2,}:", remote)
 
 
 def local_folder(settings: Settings) -> Path | None:
-    """The git folder of a remote that is on this machine, found as git finds it."""
+    """Return the git folder of a remote that is on this machine, found as git finds it."""
     address = settings.remote
     if address.startswith("file://"):
         address = url2pathname(urlsplit(address).path)
@@ -100,16 +100,17 @@ def local_folder(settings: Settings) -> Path | None:
 
 
 def read(workspace: Workspace) -> Settings | None:
+    """Return the settings, or None if sync is off. Raise `Unreadable` if they are damaged."""
     try:
-        stored = json_files.decode(FORMAT, _file(workspace).read_bytes())
+        stored = _file(workspace).read()
         return Settings(**{key.name: stored[key.name] for key in fields(Settings) if key.name in stored})
     except FileNotFoundError:
         return None
-    except json_files.MALFORMED as error:
+    except MALFORMED as error:
         raise Unreadable(
             msg(
                 "%(path)s is damaged or from a newer hermes-web. Upgrade, or set sync up again.",
-                path=str(_file(workspace)),
+                path=str(_file(workspace).path),
             )
         ) from error
 
@@ -121,18 +122,19 @@ def require(workspace: Workspace) -> Settings:
 
 
 def save(workspace: Workspace, settings: Settings) -> None:
-    replace_file(_file(workspace), json_files.encode(FORMAT, asdict(settings)))
+    _file(workspace).write(asdict(settings))
 
 
 def update(workspace: Workspace, change: Callable[[Settings], Settings]) -> Settings:
-    with locked(workspace.folder / "sync-settings.lock"):
+    """Change the stored settings under their lock, and return the result."""
+    with locked(workspace.folder / "sync-settings.lock"):  # sync.lock is held for a whole sync.
         save(workspace, changed := change(require(workspace)))
         return changed
 
 
 def remove(workspace: Workspace) -> None:
-    _file(workspace).unlink(missing_ok=True)
+    _file(workspace).delete()
 
 
-def _file(workspace: Workspace) -> Path:
-    return workspace.folder / "sync.json"
+def _file(workspace: Workspace) -> StateFile:
+    return StateFile(workspace.folder / "sync.json", FORMAT)

@@ -1,4 +1,8 @@
-"""The three states that a sync compares: this home, the remote, and what they last agreed on."""
+"""What a sync compares: this home, the remote and their base, split into units, and each unit's outcome.
+
+A unit syncs as one piece: a skill's whole folder, or else a single file. `here` is this home's version,
+and `there` the remote's.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -23,74 +27,6 @@ LOCAL_FILES = (f"{allowlist.OWN_FOLDER}/bulletin.md",)
 
 Files = Mapping[str, Blob]
 
-
-@dataclass(frozen=True)
-class Tip:
-    """The last commit of a history, with its files that travel."""
-
-    commit: str | None = None
-    change_id: str | None = None
-    files: Files = field(default_factory=dict)
-    entries: Mapping[str, EntriesById] = field(default_factory=dict)
-    machine: str | None = None
-    ignored: Sequence[str] = ()
-
-
-def is_synced(path: str) -> bool:
-    return allowlist.area_of(path) is not None and path not in LOCAL_FILES
-
-
-def local_tip(workspace: Workspace, change: Change | None) -> Tip:
-    if change is None:
-        return Tip()
-    files = {path: blob for path, blob in workspace.log.files(change).items() if is_synced(path)}
-    entries = {
-        path: workspace.log.entries(path, change.seq) for path in files if has_entries(workspace, path)
-    }
-    return Tip(change.commit, change.id, files, entries)
-
-
-def remote_tip(workspace: Workspace, commit: str | None) -> Tip:
-    """Links and paths outside the allow-list are left where they are."""
-    if commit is None:
-        return Tip()
-    stamp, found = workspace.ledger.remote.commit(commit).trailers, workspace.ledger.remote.files(commit)
-    files = {path: blob for path, blob in found.items() if is_synced(path)}
-    entries = {
-        path: dict(zip(ids, entries_of(workspace, path, files[path]) or [], strict=False))
-        for path, ids in stamp.lineages.items()
-        if path in files
-    }
-    return Tip(commit, stamp.id, files, entries, stamp.machine, sorted(found.keys() - files.keys()))
-
-
-def load_base(workspace: Workspace, remote_commit: str | None) -> Base:
-    """Return the base, without files that only an older release synced: their absence is no deletion."""
-    base = workspace.ledger.remote.load_base(remote_commit)
-    return replace(base, files={path: blob for path, blob in base.files.items() if is_synced(path)})
-
-
-def differences(old: Files, new: Files) -> Iterator[FileChange]:
-    for path in sorted({*old, *new}):
-        if old.get(path) != new.get(path):
-            yield FileChange(path, old.get(path), new.get(path))
-
-
-def has_entries(workspace: Workspace, path: str) -> bool:
-    return workspace.ledger.formats.of(path).has_entries
-
-
-def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
-    """`None` unless it is a file of entries that can be read."""
-    if is_too_large(workspace, blob):
-        return None
-    return workspace.ledger.formats.of(path).entries(workspace.log.read(blob) or b"")
-
-
-def is_too_large(workspace: Workspace, blob: Blob | None) -> bool:
-    return blob is not None and workspace.log.size(blob) > allowlist.MAX_FILE_BYTES
-
-
 _SCRIPT_SUFFIXES = frozenset(
     [
         ".sh",
@@ -114,9 +50,82 @@ _SCRIPT_SUFFIXES = frozenset(
     ]
 )
 
+Direction = Literal["outgoing", "incoming"]
+
+
+@dataclass(frozen=True)
+class Tip:
+    """The last commit of a history, with its synced files."""
+
+    commit: str | None = None
+    change_id: str | None = None
+    files: Files = field(default_factory=dict)
+    entries: Mapping[str, EntriesById] = field(default_factory=dict)
+    machine: str | None = None
+    ignored: Sequence[str] = ()
+
+
+def is_synced(path: str) -> bool:
+    return allowlist.area_of(path) is not None and path not in LOCAL_FILES
+
+
+def local_tip(workspace: Workspace, change: Change | None) -> Tip:
+    """Return this home's state after a change."""
+    if change is None:
+        return Tip()
+    files = {path: blob for path, blob in workspace.log.files(change).items() if is_synced(path)}
+    entries = {
+        path: workspace.log.entries(path, change.seq) for path in files if has_entries(workspace, path)
+    }
+    return Tip(change.commit, change.id, files, entries)
+
+
+def remote_tip(workspace: Workspace, commit: str | None) -> Tip:
+    """Return the remote's state at a commit. Links and paths outside the allow-list are ignored."""
+    if commit is None:
+        return Tip()
+    trailers, found = workspace.ledger.remote.commit(commit).trailers, workspace.ledger.remote.files(commit)
+    files = {path: blob for path, blob in found.items() if is_synced(path)}
+    entries = {
+        path: dict(zip(ids, entries_of(workspace, path, files[path]) or [], strict=False))
+        for path, ids in trailers.lineages.items()
+        if path in files
+    }
+    return Tip(commit, trailers.id, files, entries, trailers.machine, sorted(found.keys() - files.keys()))
+
+
+def load_base(workspace: Workspace, remote_commit: str | None) -> Base:
+    """Return the base, without files that only an older release synced: their absence is no deletion."""
+    base = workspace.ledger.remote.load_base(remote_commit)
+    return replace(base, files={path: blob for path, blob in base.files.items() if is_synced(path)})
+
+
+def differences(old: Files, new: Files) -> Iterator[FileChange]:
+    """Yield the files that differ between two states, by path."""
+    for path in sorted({*old, *new}):
+        if old.get(path) != new.get(path):
+            yield FileChange(path, old.get(path), new.get(path))
+
+
+def has_entries(workspace: Workspace, path: str) -> bool:
+    return workspace.ledger.formats.of(path).has_entries
+
+
+def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
+    """Return a version's entries, or None unless it is a readable file of entries."""
+    if is_too_large(workspace, blob):
+        return None
+    return workspace.ledger.formats.of(path).entries(workspace.log.read(blob) or b"")
+
+
+def is_too_large(workspace: Workspace, blob: Blob | None) -> bool:
+    return blob is not None and workspace.log.size(blob) > allowlist.MAX_FILE_BYTES
+
 
 @dataclass(frozen=True)
 class Unit:
+    """A skill's folder or a single file, in its three versions."""
+
     path: str
     base: Files = field(default_factory=dict)
     here: Files = field(default_factory=dict)
@@ -128,7 +137,7 @@ class Unit:
 
 
 def split_into_units(workspace: Workspace, base: Files, here: Files, there: Files) -> Iterator[Unit]:
-    """What came with Hermes and was never touched stays out, since releases differ."""
+    """Group the files into units. Untouched skills that came with Hermes stay out, since releases differ."""
     skills = losses.skill_folders([*base, *here, *there])
     grouped: dict[str, tuple[dict[str, Blob], ...]] = defaultdict(lambda: ({}, {}, {}))
     for number, side in enumerate((base, here, there)):
@@ -143,26 +152,15 @@ def split_into_units(workspace: Workspace, base: Files, here: Files, there: File
 
 
 def is_script(path: str, blob: Blob | None) -> bool:
-    """Whether the agent may run this file of a skill."""
+    """Return whether the agent may run this file of a skill."""
     named = PurePosixPath(path.lower())
     is_code = "scripts" in named.parts[2:-1] or named.suffix in _SCRIPT_SUFFIXES
     return blob is not None and named.parts[0] == layout.ROOT and (is_code or blob.executable)
 
 
-def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> bool:
-    if not unit.here or not unit.path.startswith(f"{layout.ROOT}/"):
-        return False
-    if unit.path.endswith("/DESCRIPTION.md"):  # Hermes installs one for each category, without a checksum.
-        return True
-    return losses.is_as_shipped(workspace.log, unit.path, unit.here, checksums)
-
-
-Direction = Literal["outgoing", "incoming"]
-
-
 @dataclass(frozen=True)
 class Held:
-    """Until it is decided, each side keeps its own version."""
+    """Something that waits for the user's decision. Until then, each side keeps its own version."""
 
     key: str
     """Made from the versions, so that a choice never carries over to one that nobody saw."""
@@ -183,6 +181,8 @@ class Held:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What merging one unit comes to on each side."""
+
     unit: Unit
     here: Files
     there: Files
@@ -197,13 +197,24 @@ class Outcome:
 
     @classmethod
     def settled(cls, unit: Unit, merged: Files) -> "Outcome":
+        """Return the outcome in which both sides get `merged`."""
         return cls(unit, merged, merged, unit.there, merged)
 
     @classmethod
     def stopped(cls, unit: Unit, *held: Held) -> "Outcome":
+        """Return the outcome in which neither side changes."""
         return cls(unit, unit.here, unit.there, unit.base, unit.base, held, is_stopped=True)
 
 
 def choice_key(unit: Unit, purpose: str) -> str:
+    """Return the key for a decision on exactly these versions of the unit."""
     versions = (purpose, sorted(unit.here.items()), sorted(unit.there.items()))
     return hashlib.sha256(repr(versions).encode()).hexdigest()[:12]
+
+
+def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> bool:
+    if not unit.here or not unit.path.startswith(f"{layout.ROOT}/"):
+        return False
+    if unit.path.endswith("/DESCRIPTION.md"):  # Hermes installs one for each category, without a checksum.
+        return True
+    return losses.is_as_shipped(workspace.log, unit.path, unit.here, checksums)

@@ -16,40 +16,44 @@ from hermes_web.workspace import Finding, Workspace
 
 
 def held(workspace: Workspace) -> Sequence[Held]:
-    """Conflicts, refused merges and settings."""
+    """Return the conflicts, refused merges and settings that wait for a decision."""
     return [item for item in all_held(workspace) if not item.loss]
 
 
 def deletions(workspace: Workspace) -> Sequence[Held]:
+    """Return the mass deletions that wait for a decision."""
     return [item for item in all_held(workspace) if item.loss]
 
 
 def all_held(workspace: Workspace) -> Sequence[Held]:
-    """Worked out anew when either side changes, so an edit that ends a conflict also clears it."""
-    chosen = settings.read(workspace)
-    if not (chosen and chosen.has_held):
+    """Return all that waits, worked out anew when either side changes: an edit may end a conflict."""
+    config = settings.read(workspace)
+    if not (config and config.has_held):
         return ()
     heads = (*workspace.log.state(), *workspace.ledger.remote.state())
     with suppress(Unreadable):
-        return _held(workspace, *heads, *sorted(chosen.choices), *sorted(chosen.forgets.values()))
+        return _held(workspace, *heads, *sorted(config.choices), *sorted(config.forgets.values()))
     return ()
 
 
 def waiting_forgets(workspace: Workspace) -> list[str]:
-    """The salts of the other machines' forgets that wait for an answer."""
-    if chosen := settings.read(workspace):
+    """Return the salts of the other machines' forgets that wait for an answer."""
+    if config := settings.read(workspace):
         with suppress(Unreadable):  # Sync itself reports that, and the inbox must still open.
-            return forgets.salts(forgets.waiting(workspace, chosen))
+            return forgets.salts(forgets.waiting(workspace, config))
     return []
 
 
-def blocking_leaks(workspace: Workspace, chosen: Settings) -> list[exchange.Leak]:
-    """What is left of the findings that stopped the last push: the user may have forgotten them since."""
-    return service.find_leaks(workspace) if chosen.failure == exchange.WouldLeak.code else []
+def blocking_leaks(workspace: Workspace, config: Settings) -> list[exchange.Leak]:
+    """Return what is left of the findings that stopped the last push.
+
+    The user may have forgotten them since.
+    """
+    return service.find_leaks(workspace) if config.failure == exchange.WouldLeak.code else []
 
 
 def left_out(workspace: Workspace, withheld: Sequence[str]) -> dict[str, Message]:
-    """The files of this home that sync does not send, and why."""
+    """Return the files of this home that sync does not send, and why."""
     found = {allowlist.printable(path): why for path, why in workspace.ledger.left_out().items()}
     for path in sides.LOCAL_FILES:
         if workspace.log.version(path):
@@ -63,39 +67,41 @@ def left_out_as_json(found: Mapping[str, Message]) -> list[dict[str, str]]:
     return [{"path": path, "reason": str(why)} for path, why in found.items()]
 
 
-def failure(workspace: Workspace, chosen: Settings) -> Message | None:
-    if chosen.failure == service.MustReplace.code:
+def failure(workspace: Workspace, config: Settings) -> Message | None:
+    """Return why the last sync failed, or None if it did not or the cause is gone."""
+    if config.failure == service.MustReplace.code:
         return service.MustReplace.explanation
-    if chosen.failure == exchange.WouldLeak.code:
-        is_blocked = bool(blocking_leaks(workspace, chosen))
+    if config.failure == exchange.WouldLeak.code:
+        is_blocked = bool(blocking_leaks(workspace, config))
         return msg("Nothing was pushed, because a secret would leave this machine.") if is_blocked else None
-    return remote.explain(chosen.failure, chosen.cause) or (
-        msg("The last sync failed: %(cause)s", cause=chosen.cause) if chosen.failure else None
+    return remote.explain(config.failure, config.cause) or (
+        msg("The last sync failed: %(cause)s", cause=config.cause) if config.failure else None
     )
 
 
-def last_synced(chosen: Settings) -> datetime | None:
-    return datetime.fromtimestamp(chosen.succeeded).astimezone() if chosen.succeeded else None
+def last_synced(config: Settings) -> datetime | None:
+    return datetime.fromtimestamp(config.succeeded).astimezone() if config.succeeded else None
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:
-    if (chosen := settings.read(workspace)) and (reason := failure(workspace, chosen)):
+    """Report a failed sync to the doctor."""
+    if (config := settings.read(workspace)) and (reason := failure(workspace, config)):
         yield Finding("warning", "sync_failed", msg("Sync: %(reason)s", reason=reason))
 
 
 def as_json(workspace: Workspace) -> dict[str, object]:
-    if not (chosen := settings.read(workspace)):
+    if not (config := settings.read(workspace)):
         return {"enabled": False, "conflicts": []}
-    synced, reason = last_synced(chosen), failure(workspace, chosen)
+    synced, reason = last_synced(config), failure(workspace, config)
     return {
         "enabled": True,
-        "remote": chosen.shown_remote,
-        "branch": chosen.branch,
-        "machine": chosen.machine,
-        "interval": chosen.interval,
+        "remote": config.shown_remote,
+        "branch": config.branch,
+        "machine": config.machine,
+        "interval": config.interval,
         "synced": synced.isoformat() if synced else None,
-        "failure": {"code": chosen.failure, "message": str(reason)} if reason else None,
-        "left_out": left_out_as_json(left_out(workspace, chosen.withheld)),
+        "failure": {"code": config.failure, "message": str(reason)} if reason else None,
+        "left_out": left_out_as_json(left_out(workspace, config.withheld)),
         **held_as_json(workspace, all_held(workspace)),
     }
 
