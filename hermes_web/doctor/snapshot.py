@@ -19,8 +19,9 @@ from hermes_web.errors import Invalid, NotFound, OverLimit, Refusal
 from hermes_web.history import revert
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.log import Change, Filter
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Plan
 from hermes_web.message import msg
+from hermes_web.records import RecordFolder
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
 from hermes_web.text.fold import well_formed
@@ -29,8 +30,7 @@ from hermes_web.workspace import Workspace
 from memory import queries, repair, stores
 from memory.service import clean_text
 
-FORMAT = 1
-NOTES_FOLDER = f"{OWN_FOLDER}/notes"
+NOTES = RecordFolder(f"{OWN_FOLDER}/notes", 1)
 MAX_NOTE_CHARS = 10_000
 FILE_NAME = "chapter9_memory_snapshot.txt"
 Treatment = Literal["redact", "show", "omit"]
@@ -51,9 +51,9 @@ def read_notes(workspace: Workspace) -> list[Note]:
     One that was edited by hand into something else is shown as it stands.
     """
     notes = []
-    for file in (workspace.home.path / NOTES_FOLDER).glob("[!.]*.json"):
+    for note_id in (name for name in NOTES.ids(workspace) if not name.startswith(".")):
         with suppress(Refusal, OSError):  # The doctor names a file that cannot be read.
-            notes.append(_read_note(workspace, file))
+            notes.append(_read_note(workspace, note_id))
     return sorted(notes, key=lambda note: note.time)
 
 
@@ -63,25 +63,25 @@ def add_note(text: str, time: datetime | None = None) -> Plan:
         raise Invalid(msg("A note cannot be empty. Say what went wrong and how you solved it."))
     if len(text) > MAX_NOTE_CHARS:
         raise OverLimit(msg("A note can have %(limit)s characters. Shorten it.", limit=f"{MAX_NOTE_CHARS:,}"))
-    data = json_files.encode_readable(FORMAT, {"time": time.isoformat(), "text": text})
-    return Plan([Edit(f"{NOTES_FOLDER}/{token_hex(6)}.json", None, data)], "note")
+    return Plan([NOTES.add(token_hex(6), {"time": time.isoformat(), "text": text})], "note")
 
 
 def remove_note(workspace: Workspace, note_id: str) -> Plan:
-    path = f"{NOTES_FOLDER}/{note_id}.json"
-    if (data := workspace.ledger.read(path)) is None:
+    if not (edit := NOTES.remove(workspace, note_id)):
         raise NotFound(msg("That note is already gone."))
-    return Plan([Edit(path, data, None)], "note")
+    return Plan([edit], "note")
 
 
-def _read_note(workspace: Workspace, file: Path) -> Note:
-    data = workspace.ledger.read(f"{NOTES_FOLDER}/{file.name}") or b""
+def _read_note(workspace: Workspace, note_id: str) -> Note:
+    path = NOTES.path(note_id)
+    data = workspace.ledger.read(path) or b""
     try:
-        stored = json_files.decode(FORMAT, data)
+        stored = NOTES.decode(data)
         time, text = datetime.fromisoformat(stored["time"]).astimezone(), well_formed(str(stored["text"]))
     except json_files.MALFORMED:
-        time, text = datetime.fromtimestamp(file.stat().st_mtime).astimezone(), data.decode(errors="replace")
-    return Note(file.stem, time, text)
+        time = datetime.fromtimestamp((workspace.home.path / path).stat().st_mtime).astimezone()
+        text = data.decode(errors="replace")
+    return Note(note_id, time, text)
 
 
 def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str, Treatment] = {}) -> str:

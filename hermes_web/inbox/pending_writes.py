@@ -21,15 +21,14 @@ from hermes_web.inbox import replay
 from hermes_web.inbox.replay import Payload, Replay, malformed
 from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review, Source, Verb
 from hermes_web.message import Message, msg
-from hermes_web.stored import json_files
+from hermes_web.records import RecordFolder
 from hermes_web.text import secrets
 from hermes_web.timeline import changes, writes
 from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
 from sessions import state_db
 
-FORMAT = 1
-DECISIONS_FOLDER = f"{OWN_FOLDER}/decisions"
+DECISIONS = RecordFolder(f"{OWN_FOLDER}/decisions", 1)
 _ALREADY_DECIDED = msg(
     "You have decided this already, but Hermes still lists it. Deciding again only clears it."
 )
@@ -45,8 +44,7 @@ def _decision_record(workspace: Workspace, write: PendingWrite, verb: Verb, *, e
     stored = {"decision": verb, "edited": edited, **vars(write)}
     if verb == "approve" or holds_secret(write):
         del stored["payload"]
-    path = _path(write.id)
-    return Edit(path, workspace.ledger.read(path), json_files.encode_readable(FORMAT, stored))
+    return DECISIONS.put(workspace, write.id, stored)
 
 
 def holds_secret(write: PendingWrite) -> bool:
@@ -59,7 +57,11 @@ def earlier_decision(workspace: Workspace, write_id: str, created_at: float | No
 
     Ids are short enough to recur, so with `created_at` only that very write counts.
     """
-    stored = _parse_decision(workspace.ledger.read(_path(write_id))) if pending.ID.fullmatch(write_id) else {}
+    stored = (
+        _parse_decision(workspace.ledger.read(DECISIONS.path(write_id)))
+        if pending.ID.fullmatch(write_id)
+        else {}
+    )
     if not stored or created_at not in (None, stored.get("created_at")):
         return None
     return "approve" if stored.get("decision") == "approve" else "reject"
@@ -68,22 +70,18 @@ def earlier_decision(workspace: Workspace, write_id: str, created_at: float | No
 def _undone_rejections(workspace: Workspace) -> dict[str, PendingWrite]:
     """Return the writes whose rejection was undone. Hermes no longer has them, but they wait here again."""
     log, last = workspace.log, dict[str, PendingWrite]()
-    for change in log.changes(Filter(paths=[DECISIONS_FOLDER], actions=["revert"])):
+    for change in log.changes(Filter(paths=[DECISIONS.folder], actions=["revert"])):
         for file in change.files:
-            if is_within(file.path, DECISIONS_FOLDER) and not log.version(file.path):
+            if is_within(file.path, DECISIONS.folder) and not log.version(file.path):
                 write_id, stored = PurePosixPath(file.path).stem, _parse_decision(log.read(file.before))
                 write = pending.parse(write_id, str(stored.get("subsystem")), stored, change.time.timestamp())
                 last.setdefault(write_id, write)
     return {key: write for key, write in last.items() if write.payload and pending.ID.fullmatch(key)}
 
 
-def _path(write_id: str) -> str:
-    return f"{DECISIONS_FOLDER}/{write_id}.json"
-
-
 def _parse_decision(data: bytes | None) -> dict[str, Any]:
     with suppress(ValueError):
-        return json_files.decode(FORMAT, data)
+        return DECISIONS.decode(data)
     return {}
 
 

@@ -110,9 +110,9 @@ def _provider_write(fields: Fields) -> Iterator[Line]:
 
 _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
-    snapshot.NOTES_FOLDER: (snapshot.FORMAT, _note),
-    suggestions.DISMISSED_FOLDER: (suggestions.FORMAT, _dismissal),
-    pending_writes.DECISIONS_FOLDER: (pending_writes.FORMAT, _decision),
-    model.STATEMENTS_FOLDER: (model.FORMAT, _statement),
+    snapshot.NOTES.folder: (snapshot.NOTES.version, _note),
+    suggestions.DISMISSALS.folder: (suggestions.DISMISSALS.version, _dismissal),
+    pending_writes.DECISIONS.folder: (pending_writes.DECISIONS.version, _decision),
+    model.STATEMENTS.folder: (model.STATEMENTS.version, _statement),
     record.FOLDER: (record.FORMAT, _provider_write),
 }

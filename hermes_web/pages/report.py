@@ -28,7 +28,7 @@ def index(request: Request) -> HttpResponse:
         "report": report,
         "earlier": report.last_day - week,
         "later": report.last_day + week if report.last_day < weekly.parse_last_day("") else None,
-        "topics": [(topic, weekly.topic_counts(topic)) for topic in report.talk.topics],
+        "topics": [(topic, weekly.topic_counts(topic)) for topic in report.activity.topics],
         "after": report.last_day + timedelta(1),
         "provider": weekly.reflecting_provider(request.workspace),
         "question": weekly.reflection_question(report),

@@ -17,9 +17,9 @@ MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 """What `decode` raises, and what comes of using fields that someone has edited by hand."""
 
 
-def encode(version: int, fields: Mapping[str, object]) -> bytes:
+def encode(version: int, fields: Mapping[str, object], *, escaped: bool = True) -> bytes:
     """Encode on one line, for the data folder, where nobody reads it."""
-    return json.dumps({"format": version, **fields}).encode()
+    return json.dumps({"format": version, **fields}, ensure_ascii=escaped).encode(errors="replace")
 
 
 def encode_readable(version: int, fields: Mapping[str, object]) -> bytes:
@@ -44,6 +44,8 @@ class StateFile:
 
     path: Path
     version: int
+    escaped: bool = True
+    """False where `forget` may quote from the file: Chinese is then stored as it reads."""
 
     def read(self) -> Fields:
         """Return the fields. Raises `OSError`, or `ValueError` for damaged data or another version."""
@@ -60,7 +62,7 @@ class StateFile:
 
     def write(self, fields: Mapping[str, object]) -> None:
         """Replace the file atomically, unless it holds these fields already. Raises `OSError`."""
-        data = encode(self.version, fields)
+        data = encode(self.version, fields, escaped=self.escaped)
         with suppress(OSError):
             if self.path.read_bytes() == data:
                 return

@@ -82,6 +82,6 @@ def test_nor_over_one_that_a_link_keeps_on_another_disk(home, workspace, tmp_pat
     ids=["half a character", "year one", "deep"],
 )
 def test_a_note_that_was_spoilt_by_hand_still_appears(home, workspace, text):
-    write(home, f"{snapshot.NOTES_FOLDER}/one.json", text)
-    (home / snapshot.NOTES_FOLDER / "folder.json").mkdir()
+    write(home, f"{snapshot.NOTES.folder}/one.json", text)
+    (home / snapshot.NOTES.folder / "folder.json").mkdir()
     assert b"Mended" in snapshot.build(workspace).encode()

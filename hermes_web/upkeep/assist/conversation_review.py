@@ -30,7 +30,7 @@ _PROCEDURE = object_of(
     verification=TEXT,
     confidence=NUMBER,
 )
-_HOW = (
+_SHAPE = (
     "Give a short lower-case English name with hyphens, one sentence on when to use it, only the steps "
     "that worked, with their exact commands, the pitfalls that errors or the user's corrections showed, "
     "and how to verify the result. Write <SECRET> for a secret."
@@ -42,13 +42,13 @@ _REVIEW = Question(
     "memory). Give the message's number, the user's exact words, and the fact as one short sentence. Leave "
     "out whatever is temporary, uncertain or sensitive, such as health, money, contact details and "
     "credentials.\n"
-    f"Procedures: a way of doing a task that will come up again. {_HOW} If a listed skill covers the task, "
+    f"Procedures: a way of doing a task that will come up again. {_SHAPE} If a listed skill covers the task, "
     f"give its name, and only what it lacks. {_CONFIDENCE}",
     "",
     object_of(facts=list_of(_FACT, MAX_FACTS), procedures=list_of(_PROCEDURE, 2)),
 )
 _DRAFT = Question(
-    f"Turn the task that the agent did in this conversation into a reusable skill. {_HOW} {_CONFIDENCE}",
+    f"Turn the task that the agent did in this conversation into a reusable skill. {_SHAPE} {_CONFIDENCE}",
     "",
     _PROCEDURE,
 )

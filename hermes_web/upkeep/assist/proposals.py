@@ -17,13 +17,13 @@ from typing import Literal
 
 from hermes_web import inbox_items
 from hermes_web.errors import Conflict, NotFound, Refusal
-from hermes_web.fs import make_folder, replace_file
+from hermes_web.fs import make_folder
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review, Source
 from hermes_web.message import Message, msg
 from hermes_web.saving import save
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import StateFile
 from hermes_web.text.encoding import for_editor
 from hermes_web.timeline import differences
 from hermes_web.timeline.differences import Differences
@@ -206,31 +206,33 @@ def folder(workspace: Workspace) -> Path:
 
 def save_proposal(workspace: Workspace, proposal: Proposal) -> None:
     make_folder(folder(workspace))
-    text = json.dumps({"format": FORMAT, **asdict(proposal)}, ensure_ascii=False)
-    replace_file(folder(workspace) / f"{proposal.id}.json", text.encode(errors="replace"))
+    _file(workspace, proposal.id).write(asdict(proposal))
 
 
 def waiting_ids(workspace: Workspace) -> list[str]:
-    return sorted(file.stem for file in folder(workspace).glob("proposal-*.json") if _read_proposal(file))
+    ids = sorted(file.stem for file in folder(workspace).glob("proposal-*.json"))
+    return [proposal_id for proposal_id in ids if _read_proposal(_file(workspace, proposal_id))]
 
 
 def load_proposal(workspace: Workspace, proposal_id: str) -> tuple[Proposal, datetime]:
     """Return a waiting proposal and the time when it was made."""
-    file = folder(workspace) / f"{proposal_id}.json"
+    file = _file(workspace, proposal_id)
     with suppress(OSError):
         if _ID.fullmatch(proposal_id) and (proposal := _read_proposal(file)):
-            return proposal, datetime.fromtimestamp(file.stat().st_mtime).astimezone()
+            return proposal, datetime.fromtimestamp(file.path.stat().st_mtime).astimezone()
     raise NotFound(msg("That proposal no longer waits."))
 
 
 def discard_proposal(workspace: Workspace, proposal_id: str) -> None:
-    (folder(workspace) / f"{proposal_id}.json").unlink(missing_ok=True)
+    _file(workspace, proposal_id).delete()
 
 
-def _read_proposal(file: Path) -> Proposal | None:
-    with suppress(OSError, *json_files.MALFORMED):
-        return Proposal(**json_files.decode(FORMAT, file.read_bytes()))
-    return None
+def _file(workspace: Workspace, proposal_id: str) -> StateFile:
+    return StateFile(folder(workspace) / f"{proposal_id}.json", FORMAT, escaped=False)
+
+
+def _read_proposal(file: StateFile) -> Proposal | None:
+    return file.read_or(lambda fields: Proposal(**fields), None)
 
 
 def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:

@@ -42,7 +42,9 @@ def has_injection(text: str) -> bool:
 
 def objection_to_fact(text: str, quote: str, said: str) -> str | None:
     """Check a fact. `quote` is the model's evidence, and `said` the user's message that it names."""
-    if problem := "invalid" if len(text) > MAX_ENTRY_CHARS else _objection_to_entry(text, said):
+    if len(text) > MAX_ENTRY_CHARS:
+        return "invalid"
+    if problem := _objection_to_entry(text, said):
         return problem
     if len(_letters_only(quote)) < 4 or _letters_only(quote) not in _letters_only(said):
         return "unfounded"
@@ -62,7 +64,9 @@ def objection_to_fact(text: str, quote: str, said: str) -> str | None:
 def objection_to_rewording(text: str, *originals: str) -> str | None:
     """Check that numbers, days, paths, code and a "not" all survive, and that none is added."""
     whole = "\n".join(originals)
-    if problem := "lossy" if len(text) >= sum(map(len, originals)) else _objection_to_entry(text, whole):
+    if len(text) >= sum(map(len, originals)):
+        return "lossy"
+    if problem := _objection_to_entry(text, whole):
         return problem
     old, new = pairs.read(whole), pairs.read(text)
     if (old.values, old.negated, _literals(whole)) != (new.values, new.negated, _literals(text)):

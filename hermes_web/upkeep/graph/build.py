@@ -82,7 +82,7 @@ class Derived:
     nodes: Mapping[str, Node]
     links: Sequence[Link]
     """Before the user's corrections. Some lead to sessions, which are not among the nodes."""
-    said: Sequence[ResolvedStatement]
+    statements: Sequence[ResolvedStatement]
 
 
 _cache: dict[Path, tuple[object, Derived]] = {}
@@ -91,7 +91,7 @@ _cache: dict[Path, tuple[object, Derived]] = {}
 def load(workspace: Workspace) -> Graph:
     """Return the graph. Conversations are looked up each time, so that a deleted one is never shown."""
     derived = derive(workspace)
-    own = [(said.link, said.statement.holds) for said in derived.said if said.link]
+    own = [(one.link, one.statement.holds) for one in derived.statements if one.link]
     stated = [*((link, True) for link in derived.links), *own]
     ends = {key for link, _ in stated for key in (link.source, link.target)}
     known = {**derived.nodes, **_conversation_nodes(workspace, ends - set(derived.nodes))}
@@ -147,12 +147,12 @@ def _derive(
     workspace: Workspace, plain: list[Node], library: Library, statements: list[Statement]
 ) -> Derived:
     entries = {node.key: replace(node, type=inference.guess_type(node.text)) for node in plain}
-    said = list(_resolve_statements(AnchorResolver(workspace, entries.values(), library), statements))
+    resolved = list(_resolve_statements(AnchorResolver(workspace, entries.values(), library), statements))
     skills = list(map(inference.skill_node, library.skills))
     nodes = {name.key: name for node in reversed(plain) for name in inference.find_names(node.text)}
-    nodes |= {node.key: node for one in said for node in one[1:] if node and node.kind != "session"}
+    nodes |= {node.key: node for one in resolved for node in one[1:] if node and node.kind != "session"}
     nodes |= entries | {node.key: node for node in skills}
-    for statement, node, target in said:
+    for statement, node, target in resolved:
         if not target:
             nodes[node.key] = replace(node, type=statement.type)
     live = {node.text for node in skills if not node.gone}
@@ -173,7 +173,7 @@ def _derive(
             if node.kind == "memory" and (earlier := inference.earlier_wording(workspace.log, node)):
                 nodes[earlier.key] = earlier
                 links.append(Link(node.key, "replaces", earlier.key, "history"))
-    return Derived(nodes, links, said)
+    return Derived(nodes, links, resolved)
 
 
 def _resolve_statements(resolver: AnchorResolver, statements: list[Statement]) -> Iterator[ResolvedStatement]:

@@ -97,10 +97,12 @@ def compose(workspace: Workspace, budget: int | None = None, shelves_only: bool 
     for node in sorted(nodes, key=lambda node: -importance[node.key]):
         cost = len(entries.DELIMITER) + len(node.text)
         reason = "switched_off" if node.path in off else _exclusion_reason(workspace, graph, node, mask)
-        if reason := reason or (
-            "repeated" if fold(node.text) in chosen else "no_room" if cost > room else None
-        ):
+        if reason:
             left_out[reason] += 1
+        elif fold(node.text) in chosen:
+            left_out["repeated"] += 1
+        elif cost > room:
+            left_out["no_room"] += 1
         else:
             chosen[fold(node.text)], room = node, room - cost
     return Bulletin(budget, shelves_only, list(chosen.values()), left_out)
@@ -145,12 +147,8 @@ def _exclusion_reason(workspace: Workspace, graph: Graph, node: Node, mask: Mask
     # Hermes does not scan what a plugin gives it, so the newest rules apply whatever the release.
     if prompt.is_placeholder(node.text) or threats.scan(node.text, version.LATEST):
         return "blocked"
-    return (
-        "outdated"
-        if cues.expired(node.text, datetime.now().astimezone().date())
-        or _is_overruled(workspace, graph, node)
-        else None
-    )
+    has_expired = cues.expired(node.text, datetime.now().astimezone().date())
+    return "outdated" if has_expired or _is_overruled(workspace, graph, node) else None
 
 
 def _is_overruled(workspace: Workspace, graph: Graph, node: Node) -> bool:
@@ -164,12 +162,14 @@ def _is_overruled(workspace: Workspace, graph: Graph, node: Node) -> bool:
             return True
         if other.kind == "memory" and (is_replaced or link.type == "contradicts"):
             own, rival = _precedence(workspace, node), _precedence(workspace, other)
-            if own[:2] <= rival[:2] if is_replaced else own < rival:
+            loses = own[:2] <= rival[:2] if is_replaced else own < rival  # A replaced entry's age is no help.
+            if loses:
                 return True
     return False
 
 
 def _precedence(workspace: Workspace, node: Node) -> tuple[bool, bool, float]:
+    """Return whether the entry is pinned, whether Hermes loads it, and when it was written."""
     written = workspace.log.last_written(node.lineage)
     return (
         node.id in pins.by_entry_id(workspace),

@@ -11,14 +11,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from posixpath import basename
 from secrets import token_hex
 from typing import Any, Literal, NamedTuple
 from unicodedata import east_asian_width
 
-from hermes_web.errors import Unreadable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.plan import Edit
 from hermes_web.message import Message, msg
+from hermes_web.records import RecordFolder
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
 from hermes_web.text.fold import fold, well_formed
@@ -167,8 +168,7 @@ class Graph:
         return found
 
 
-FORMAT = 1
-STATEMENTS_FOLDER = f"{OWN_FOLDER}/graph"
+STATEMENTS = RecordFolder(f"{OWN_FOLDER}/graph", 1)
 _STATEMENT_FILE = re.compile(r"[0-9a-f]{1,64}\.json")
 _ANCHOR_FIELDS = {
     "memory": ("lineage", "text"),
@@ -211,7 +211,7 @@ def add_statement(source: Node, stated_type: str, target: Node | None = None, *,
     }
     if target:
         fields |= {"target": anchor_of(target), "holds": holds}
-    return Edit(f"{STATEMENTS_FOLDER}/{token_hex(8)}.json", None, json_files.encode_readable(FORMAT, fields))
+    return STATEMENTS.add(token_hex(8), fields)
 
 
 def remove_statement(statement: Statement) -> Edit:
@@ -220,22 +220,15 @@ def remove_statement(statement: Statement) -> Edit:
 
 def read_statements(workspace: Workspace) -> list[Statement]:
     """Return the statements, oldest first. A file that this release cannot read is left as it is."""
-    found = []
-    for file in (workspace.home.path / STATEMENTS_FOLDER).glob("*.json"):
-        with suppress(Unreadable):
-            path = f"{STATEMENTS_FOLDER}/{file.name}"
-            found.append(
-                parse_statement(path, workspace.ledger.read(path))
-                if _STATEMENT_FILE.fullmatch(file.name)
-                else None
-            )
-    return sorted(filter(None, found), key=lambda statement: (statement.time, statement.file))
+    found = STATEMENTS.read_all(workspace, parse_statement)
+    named_by_us = [statement for statement in found if _STATEMENT_FILE.fullmatch(basename(statement.file))]
+    return sorted(named_by_us, key=lambda statement: (statement.time, statement.file))
 
 
 def parse_statement(path: str, data: bytes | None) -> Statement | None:
     """Return the statement in a file, or None if it is malformed."""
     with suppress(*json_files.MALFORMED):
-        fields = json_files.decode(FORMAT, data)
+        fields = STATEMENTS.decode(data)
         source, target = (
             _parse_anchor(fields["source"]),
             _parse_anchor(fields["target"]) if "target" in fields else None,

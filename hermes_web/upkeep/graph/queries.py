@@ -191,7 +191,8 @@ def select_view(
         if centre
         else _overview_nodes(graph, importance)
     )
-    keys = [key for key, step in steps.items() if not (step and types) or graph.nodes[key].type in types]
+    wanted_types = types or NODE_TYPES
+    keys = [key for key, step in steps.items() if step == 0 or graph.nodes[key].type in wanted_types]
     shown = sorted(keys, key=lambda key: (steps[key], -importance[key]))[:limit]
     ends = set(shown)
     links = [link for link in graph.links if link.source in ends and link.target in ends]

@@ -18,7 +18,9 @@ def link(workspace: Workspace, source: Node, link_type: str, target: Node) -> Pl
     if source.gone or target.gone:
         raise Invalid(msg("That was deleted, reworded or archived. Bring it back before you link it."))
     identity = Link(source.key, chosen, target.key, "you").identity
-    earlier = [s.statement for s in build.derive(workspace).said if s.link and s.link.identity == identity]
+    earlier = [
+        s.statement for s in build.derive(workspace).statements if s.link and s.link.identity == identity
+    ]
     if earlier and earlier[-1].holds:
         return Plan(action="link")
     return Plan([*map(model.remove_statement, earlier), model.add_statement(source, chosen, target)], "link")
@@ -40,7 +42,7 @@ def unlink(workspace: Workspace, one: Node, other: Node, link_type: str | None =
     if any(found.basis == "history" for found in shown):
         raise Invalid(msg("That is an earlier wording of the same entry, so the link cannot be removed."))
     derived = build.derive(workspace)
-    edits = [model.remove_statement(said.statement) for said in derived.said if is_meant(said.link)]
+    edits = [model.remove_statement(s.statement) for s in derived.statements if is_meant(s.link)]
     wrong = {f.identity: f for f in (*filter(is_meant, derived.links), *shown) if f.basis != "you"}
     nodes = {one.key: one, other.key: other}
     edits += [
@@ -55,7 +57,9 @@ def set_type(workspace: Workspace, node: Node, node_type: str) -> Plan:
         raise Invalid(msg("Only an entry, a project or a person can be given another type."))
     if node_type not in node.possible_types:
         raise Invalid(_no_such_type(node_type, ", ".join(node.possible_types)))
-    earlier = [s.statement for s in build.derive(workspace).said if not s.target and s.source.key == node.key]
+    earlier = [
+        s.statement for s in build.derive(workspace).statements if not s.target and s.source.key == node.key
+    ]
     edits: list[Edit] = [*map(model.remove_statement, earlier), model.add_statement(node, node_type)]
     return Plan([] if earlier and earlier[-1].type == node_type else edits, "set-type")
 

@@ -58,7 +58,7 @@ class Report:
     sections: Sequence[Section]
     actors: Mapping[str, int]
     """How many changes each made."""
-    talk: Activity
+    activity: Activity
     began: datetime | None
     """When recording began, if that was too late for the whole period."""
 
@@ -72,19 +72,21 @@ class Report:
         return msg(
             "%(changes)s to memory, skills and settings; %(conversations)s.",
             changes=msg_n("%(count)s change", "%(count)s changes", sum(self.actors.values())),
-            conversations=msg_n("%(count)s conversation", "%(count)s conversations", self.talk.conversations),
+            conversations=msg_n(
+                "%(count)s conversation", "%(count)s conversations", self.activity.conversations
+            ),
         )
 
     @property
     def caveats(self) -> list[Message]:
         """Return the reasons why the report may be incomplete."""
-        found = [self.talk.fault]
+        found = [self.activity.fault]
         if self.began:
             day = self.began.date().isoformat()
             found.append(
                 msg("Recording began on %(day)s. What the agent learned before is not listed.", day=day)
             )
-        if self.talk.is_sample:
+        if self.activity.is_sample:
             found.append(msg("There were many messages, so the topics come from an even sample of them."))
         return [caveat for caveat in found if caveat]
 
@@ -170,7 +172,7 @@ def as_markdown(report: Report, reflection: str | None = None, say: Translate = 
             f"## {say(section.heading)}",
             "\n".join(_section_lines(section, say)) or say(msg("Nothing.")),
         ]
-    topics = (f"- {_escape(topic.text)}: {say(topic_counts(topic))}" for topic in report.talk.topics)
+    topics = (f"- {_escape(topic.text)}: {say(topic_counts(topic))}" for topic in report.activity.topics)
     blocks += [f"## {say(msg('Busy topics'))}", "\n".join(topics) or say(msg("No subject came up twice."))]
     if reflection is not None:
         quoted = "\n>\n".join(f"> {_escape(line)}" for line in mask(reflection).splitlines() if line.strip())
@@ -183,11 +185,11 @@ def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
         "first_day": report.first_day.isoformat(),
         "last_day": report.last_day.isoformat(),
         "changes": dict(report.actors),
-        "conversations": report.talk.conversations,
+        "conversations": report.activity.conversations,
         **{section.outcome: list(_section_as_json(section)) for section in report.sections},
         "topics": [
             {"text": t.text, "conversations": t.conversations, "messages": t.messages, "new": t.is_new}
-            for t in report.talk.topics
+            for t in report.activity.topics
         ],
         "reflection": reflection and mask(reflection),
         "notes": [str(caveat) for caveat in report.caveats],

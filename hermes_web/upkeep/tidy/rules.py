@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
-from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import OverLimit, Refusal
-from hermes_web.fs import make_folder, replace_file
+from hermes_web.fs import make_folder
 from hermes_web.hermes import config
 from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
 from hermes_web.recall import embeddings
 from hermes_web.stored import json_files
+from hermes_web.stored.json_files import StateFile
 from hermes_web.text import cues, pairs, secrets
 from hermes_web.text.pairs import Relation, Vector
 from hermes_web.upkeep.tidy import suggestions
@@ -46,7 +46,6 @@ VERDICTS = {
     "related": msg("The model finds them related, but not the same."),
     "unrelated": msg("The model finds them unrelated."),
 }
-_FORMAT = 1
 MAX_ENTRIES = 1000
 """Every entry is compared with every other."""
 
@@ -192,24 +191,24 @@ class Opinion:
 
 
 def save_opinions(workspace: Workspace, opinions: Sequence[Opinion]) -> None:
-    make_folder(_opinions_file(workspace).parent)
-    fields = {"opinions": [asdict(opinion) for opinion in opinions]}
-    replace_file(_opinions_file(workspace), json_files.encode_readable(_FORMAT, fields))
+    file = _opinions_file(workspace)
+    make_folder(file.path.parent)
+    file.write({"opinions": [asdict(opinion) for opinion in opinions]})
 
 
 def discard_opinions(workspace: Workspace) -> None:
-    _opinions_file(workspace).unlink(missing_ok=True)
+    _opinions_file(workspace).delete()
 
 
-def _opinions_file(workspace: Workspace) -> Path:
-    return workspace.folder / "proposals" / "tidy.json"
+def _opinions_file(workspace: Workspace) -> StateFile:
+    return StateFile(workspace.folder / "proposals" / "tidy.json", 1, escaped=False)
 
 
 def current_opinions(survey: Survey) -> list[tuple[Opinion, list[Item]]]:
     """Return the opinions on entries that are still there, at or above today's threshold."""
     items = {item.id: item for item in survey.items}
     with suppress(Refusal, OSError, *json_files.MALFORMED):
-        stored = json_files.decode(_FORMAT, _opinions_file(survey.workspace).read_bytes())
+        stored = _opinions_file(survey.workspace).read()
         opinions = [Opinion(**fields) for fields in stored["opinions"]]
         threshold = endpoint.read_settings(survey.workspace).threshold
         sure = [o for o in opinions if o.confidence >= threshold and set(o.entries) <= items.keys()]
@@ -256,7 +255,10 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
 
 
 PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries)
-"""Each is asked again when a choice is applied, so it must be quick and repeat itself."""
+"""Pins, dismissals and applying work for whatever is listed here.
+
+Each is asked again when a choice is applied, so it must be quick and repeat itself.
+"""
 
 
 @dataclass(frozen=True)
@@ -277,9 +279,9 @@ def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) 
     own = (suggestion for propose in proposers for suggestion in propose(survey))
     proposed = map(_without_pinned, _with_opinions(survey, own))
     found = sorted(filter(None, proposed), key=lambda s: (list(KINDS).index(s.kind), -s.saves))
-    gone = suggestions.dismissed_ids(survey.workspace)
+    hidden = suggestions.dismissed_ids(survey.workspace)
     return Suggestions(
-        _one_per_entry([s for s in found if s.id not in gone]), [s for s in found if s.id in gone]
+        _one_per_entry([s for s in found if s.id not in hidden]), [s for s in found if s.id in hidden]
     )
 
 

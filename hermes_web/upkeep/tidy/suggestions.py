@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from hermes_web.errors import NotFound
 from hermes_web.history.allowlist import OWN_FOLDER
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
-from hermes_web.stored import json_files
+from hermes_web.records import RecordFolder
 from hermes_web.upkeep.tidy.survey import Item, Survey
 from hermes_web.workspace import Workspace
 from memory.stores import Store
@@ -28,8 +28,7 @@ KINDS = {
 }
 """In the order that they are shown."""
 _COMPARISONS = ("duplicate", "conflict", "similar")
-FORMAT = 1
-DISMISSED_FOLDER = f"{OWN_FOLDER}/tidy/dismissed"
+DISMISSALS = RecordFolder(f"{OWN_FOLDER}/tidy/dismissed", 1)
 
 
 @dataclass(frozen=True)
@@ -126,21 +125,21 @@ def digest(parts: Iterable[str]) -> str:
 
 
 def dismissed_ids(workspace: Workspace) -> set[str]:
-    return {file.stem for file in (workspace.home.path / DISMISSED_FOLDER).glob("*.json")}
+    return set(DISMISSALS.ids(workspace))
 
 
 def plan_dismissal(workspace: Workspace, wanted: str) -> Plan:
     """Plan to hide a suggestion or a refused write. Dismissing it again changes nothing."""
     if wanted in dismissed_ids(workspace):
         return Plan(action="dismiss")
-    return Plan([Edit(_path(wanted), None, json_files.encode_readable(FORMAT, {}))], "dismiss")
+    return Plan([DISMISSALS.add(wanted, {})], "dismiss")
 
 
 def undismiss(workspace: Workspace, wanted: str) -> Plan:
     """Plan to show a dismissed suggestion again."""
-    if wanted not in dismissed_ids(workspace):
+    if wanted not in dismissed_ids(workspace) or not (edit := DISMISSALS.remove(workspace, wanted)):
         raise NotFound(msg("“%(id)s” is not among the dismissed suggestions.", id=wanted))
-    return Plan([Edit(_path(wanted), workspace.ledger.read(_path(wanted)), None)], "undismiss")
+    return Plan([edit], "undismiss")
 
 
 def not_suggested(wanted: str) -> NotFound:
@@ -151,7 +150,3 @@ def not_suggested(wanted: str) -> NotFound:
             id=wanted,
         )
     )
-
-
-def _path(wanted: str) -> str:
-    return f"{DISMISSED_FOLDER}/{wanted}.json"

@@ -129,7 +129,7 @@ def test_two_machines_state_the_same_things_apart_and_agree_after_sync(copies):
 
 def test_a_statement_finds_its_entry_in_a_history_that_never_saw_that_wording(copies, workspace, home):
     link(copies[0].workspace, "Releases", "depends_on", "backup")
-    shutil.copytree(copies[0].home / model.STATEMENTS_FOLDER, home / model.STATEMENTS_FOLDER)
+    shutil.copytree(copies[0].home / model.STATEMENTS.folder, home / model.STATEMENTS.folder)
     record(workspace, RELEASE)
     assert links(workspace) == set()
     record(workspace, RELEASE, LATER)
@@ -139,7 +139,7 @@ def test_a_statement_finds_its_entry_in_a_history_that_never_saw_that_wording(co
 def test_a_statement_saved_by_notepad_is_read_and_one_from_a_later_release_is_left(workspace, home, linked):
     (statement,) = model.read_statements(workspace)
     write(home, statement.file, b"\xef\xbb\xbf" + statement.data.replace(b"\n", b"\r\n"))
-    write(home, f"{model.STATEMENTS_FOLDER}/00.json", statement.data.replace(b'"format": 1', b'"format": 2'))
+    write(home, f"{model.STATEMENTS.folder}/00.json", statement.data.replace(b'"format": 1', b'"format": 2'))
     assert [found.file for found in model.read_statements(workspace)] == [statement.file]
 
 
