@@ -71,9 +71,9 @@ def _details(refusal: Refusal) -> Iterable[str]:
         for match in matches:
             yield "  " + "  ".join(" ".join(masked(str(value)).split())[:100] for value in match.values())
     if isinstance(refusal, UnresolvedConflicts):
-        for clash in refusal.clashes:
-            yield f"{clash.path}, conflict {clash.key}:"
-            for label, text in (("current", clash.theirs), ("wanted", clash.ours)):
+        for conflict in refusal.conflicts:
+            yield f"{conflict.path}, conflict {conflict.key}:"
+            for label, text in (("current", conflict.theirs), ("wanted", conflict.ours)):
                 yield f"  {label}: {'(removed)' if text is None else text}"
 
 

@@ -98,7 +98,7 @@ class Plan:
     rewordings: Mapping[str, str] = field(default_factory=dict)
     """New entry texts, each mapped to the text that it replaces."""
     choices: Mapping[str, Side] = field(default_factory=dict)
-    """The author's decisions on clashes, by `Clash.key`."""
+    """The author's decisions on conflicts, by `MergeConflict.key`."""
     past_limit: bool = False
     """The author knows that the result is over a limit, and wants it all the same."""
     drafted: DraftCommits | None = None
@@ -147,14 +147,14 @@ class Outdated(Conflict):
 
 
 class UnresolvedConflicts(Conflict):
-    """The plan needs a choice for each of `clashes`."""
+    """The plan needs a choice for each of `conflicts`."""
 
-    def __init__(self, clashes: Sequence[MergeConflict]) -> None:
+    def __init__(self, conflicts: Sequence[MergeConflict]) -> None:
         super().__init__(
             msg(
                 "The same text in %(paths)s was changed in another way meanwhile. Nothing was saved. "
                 "Choose which version to keep.",
-                paths=", ".join(dict.fromkeys(clash.path for clash in clashes)),
+                paths=", ".join(dict.fromkeys(conflict.path for conflict in conflicts)),
             ),
             conflicts=[
                 {
@@ -163,10 +163,10 @@ class UnresolvedConflicts(Conflict):
                     "current": c.theirs and mask(c.theirs),
                     "wanted": c.ours and mask(c.ours),
                 }
-                for c in clashes
+                for c in conflicts
             ],
         )
-        self.clashes = clashes
+        self.conflicts = conflicts
 
 
 def _folders_by_file(files: Mapping[str, Blob]) -> dict[tuple[str, str], list[str]]:

@@ -212,18 +212,18 @@ def _entry_edits(
     for event in events:
         _follow_entry(log, event, base, ours)
     edits: list[Edit] = []
-    clashes: list[MergeConflict] = []
+    conflicts: list[MergeConflict] = []
     for path in base:
         if not _is_readable(ledger, path, log.version(path)):
             raise Unreadable(msg("%(path)s cannot be read as it is now. Repair it, then undo.", path=path))
         theirs = log.entries(path)
-        merged = merge_keyed(base[path], ours[path], theirs, Referee(path, choices, clashes))
+        merged = merge_keyed(base[path], ours[path], theirs, Referee(path, choices, conflicts))
         if merged != list(theirs.values()):
             edits.append(
                 Edit(path, log.read(log.version(path)), ledger.formats.of(path).from_entries(merged))
             )
-    if clashes:
-        raise UnresolvedConflicts(clashes)
+    if conflicts:
+        raise UnresolvedConflicts(conflicts)
     return edits
 
 

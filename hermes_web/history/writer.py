@@ -63,11 +63,11 @@ class Writer:
         """Merge each edit with what is there now, and validate the results."""
         for move in plan.moves:
             self._check_move(move)
-        clashes: list[MergeConflict] = []
+        conflicts: list[MergeConflict] = []
         untouched = {edit.path for edit in plan.edits if allowlist.is_credential_file(edit.path)}
-        writes = [self._resolve(edit, plan, clashes) for edit in plan.edits if edit.path not in untouched]
-        if clashes:
-            raise UnresolvedConflicts(clashes)
+        writes = [self._resolve(edit, plan, conflicts) for edit in plan.edits if edit.path not in untouched]
+        if conflicts:
+            raise UnresolvedConflicts(conflicts)
         writes = [write for write in writes if write.found != _content(write)]
         writes, notes = self._handle_linked_deletions(writes, plan)
         deleted = {write.revision.path for write in writes if write.data is None}
@@ -170,7 +170,7 @@ class Writer:
             )
         self._journal.perform(fresh)
 
-    def _resolve(self, edit: Edit, plan: Plan, clashes: list[MergeConflict]) -> Write:
+    def _resolve(self, edit: Edit, plan: Plan, conflicts: list[MergeConflict]) -> Write:
         source = unmoved(edit.path, plan.moves)
         self._check_recordable(source)
         if len(edit.data or b"") > MAX_FILE_BYTES:
@@ -183,7 +183,7 @@ class Writer:
             )
         found = self._disk.read(source)
         now = self._recorder.project(edit.path, found)
-        referee = Referee(edit.path, plan.choices, clashes)
+        referee = Referee(edit.path, plan.choices, conflicts)
         after = self._formats.merge(edit.base, edit.data, now, referee, plan.rewordings)
         data = found.data if found else None
         if after != now:

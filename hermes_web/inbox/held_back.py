@@ -70,7 +70,7 @@ def _choices(held: Held) -> Mapping[Verb, tuple[Message, Side]]:
     if held.refusal:
         return {"approve": (msg("Go over the limit"), "both")} if isinstance(held.refusal, OverLimit) else {}
     choices: dict[Verb, tuple[Message, Side]] = {"approve": (_TAKE, "theirs"), "reject": (_KEEP, "ours")}
-    if held.clash and held.clash.can_keep_both:
+    if held.conflict and held.conflict.can_keep_both:
         choices["keep"] = (msg("Keep both"), "both")
     return choices
 
@@ -95,36 +95,38 @@ def _is_about(held: Held, change: Change) -> bool:
 
     Whatever else had been fetched arrives with the decision, and nobody has seen that yet.
     """
-    if held.clash and change.events:
-        shown = (held.clash.ours, held.clash.theirs)
+    if held.conflict and change.events:
+        shown = (held.conflict.ours, held.conflict.theirs)
         return all(event.place.text in shown for event in change.events)
     return all(is_within(path, held.unit.path) for path in change.paths)
 
 
 def _expected_differences(workspace: Workspace, held: Held, side: Side) -> Differences:
     found = _conflict_differences(workspace, held)
-    if held.clash and side == "both":
+    if held.conflict and side == "both":
         return replace(found, entries=[EntryEvent("", None, event.after) for event in found.entries])
     return found
 
 
 def _summary(held: Held) -> Message:
     what = stores.file_name(held.unit.path)
-    if held.clash and held.kind == "setting":
-        return msg("Another machine changed the setting %(key)s", key=held.clash.base)
+    if held.conflict and held.kind == "setting":
+        return msg("Another machine changed the setting %(key)s", key=held.conflict.base)
     if held.refusal:
         return msg("%(what)s cannot be merged with another machine's", what=what)
     return msg("This machine and another changed %(what)s differently", what=what)
 
 
 def _conflict_differences(workspace: Workspace, held: Held) -> Differences:
-    unit, clash = held.unit, held.clash
-    if clash and held.kind == "setting":
-        ours, theirs = (None if text is None else f"{text}\n".encode() for text in (clash.ours, clash.theirs))
+    unit, conflict = held.unit, held.conflict
+    if conflict and held.kind == "setting":
+        ours, theirs = (
+            None if text is None else f"{text}\n".encode() for text in (conflict.ours, conflict.theirs)
+        )
         return Differences((), (), [FileDifference(unit.path, "changed", lambda: (ours, theirs))])
-    if clash:
+    if conflict:
         before, after = (
-            None if text is None else Place(unit.path, text) for text in (clash.ours, clash.theirs)
+            None if text is None else Place(unit.path, text) for text in (conflict.ours, conflict.theirs)
         )
         return Differences([EntryEvent("", before, after)], (), ())
     revisions = [

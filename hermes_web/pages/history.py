@@ -285,8 +285,8 @@ def _confirmed_values(request: Request, build: Build) -> object:
     try:
         plan = replace(build({}), past_limit=True)
         return request.path, writes.content_of(differences.of_plan(request.workspace, plan))
-    except UnresolvedConflicts as conflict:
-        return request.path, conflict.clashes
+    except UnresolvedConflicts as unresolved:
+        return request.path, unresolved.conflicts
     except Refusal as refusal:
         return request.path, refusal.code
 

@@ -165,49 +165,55 @@ def plan_for(workspace: Workspace, files: Sequence[FileChange], everything: File
 
 def _merge_files(workspace: Workspace, unit: Unit, choices: Choices) -> tuple[Files, list[MergeConflict]]:
     """Merge each file of a unit. Where a conflict is still open, the result has the remote's version."""
-    clashes: list[MergeConflict] = []
+    conflicts: list[MergeConflict] = []
     merged = {
         path: merge_file(
             workspace,
-            Referee(path, choices, clashes),
+            Referee(path, choices, conflicts),
             *(s.get(path) for s in (unit.base, unit.here, unit.there)),
         )
         for path in unit.paths
     }
-    return {path: blob for path, blob in merged.items() if blob}, clashes
+    return {path: blob for path, blob in merged.items() if blob}, conflicts
 
 
 def _merge_whole(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     """Merge a unit all or nothing: half of a skill is of no use, so one conflict holds all of it."""
-    merged, clashes = _merge_files(workspace, unit, {})
+    merged, conflicts = _merge_files(workspace, unit, {})
     is_gone_on_one_side = bool(unit.base) and not (unit.here and unit.there)
-    if unit.path in PROJECTED or not (clashes or is_gone_on_one_side):
+    if unit.path in PROJECTED or not (conflicts or is_gone_on_one_side):
         return Outcome.settled(unit, merged)
     key = choice_key(unit, "conflict")
     if (side := choices.get(key)) is None:
         return Outcome.stopped(unit, Held(key, "conflict", unit))
     if is_gone_on_one_side:
         return Outcome.settled(unit, unit.here if side == "ours" else unit.there)
-    return Outcome.settled(unit, _merge_files(workspace, unit, {clash.key: side for clash in clashes})[0])
+    return Outcome.settled(
+        unit, _merge_files(workspace, unit, {conflict.key: side for conflict in conflicts})[0]
+    )
 
 
 def _merge_entries(workspace: Workspace, unit: Unit, choices: Choices) -> Outcome:
     """Merge a file of entries. Only those in conflict wait; the rest flows both ways."""
-    there, clashes = _merge_files(workspace, unit, choices)
-    if not clashes:
+    there, conflicts = _merge_files(workspace, unit, choices)
+    if not conflicts:
         return Outcome.settled(unit, there)
-    ours: dict[str, Side] = {clash.key: "ours" for clash in clashes}
+    ours: dict[str, Side] = {conflict.key: "ours" for conflict in conflicts}
     here, _ = _merge_files(workspace, unit, {**choices, **ours})
-    pulled, pushed = (_with_old_base(workspace, unit, files, clashes) for files in (unit.there, there))
-    return Outcome(unit, here, there, pulled, pushed, [Held(c.key, "conflict", unit, c) for c in clashes])
+    pulled, pushed = (_with_old_base(workspace, unit, files, conflicts) for files in (unit.there, there))
+    return Outcome(unit, here, there, pulled, pushed, [Held(c.key, "conflict", unit, c) for c in conflicts])
 
 
-def _with_old_base(workspace: Workspace, unit: Unit, files: Files, clashes: Sequence[MergeConflict]) -> Files:
+def _with_old_base(
+    workspace: Workspace, unit: Unit, files: Files, conflicts: Sequence[MergeConflict]
+) -> Files:
     """Return the files with the conflicting entries as in the base, so that they come up again."""
     old, new = (entries_of(workspace, unit.path, side.get(unit.path)) or [] for side in (unit.base, files))
-    back = {clash.theirs: clash.base for clash in clashes}
+    back = {conflict.theirs: conflict.base for conflict in conflicts}
     texts = [kept for text in new if (kept := back.get(text, text))]
-    texts = [t for t in interleave(texts, old) if t in texts or any(t == clash.base for clash in clashes)]
+    texts = [
+        t for t in interleave(texts, old) if t in texts or any(t == conflict.base for conflict in conflicts)
+    ]
     data = workspace.ledger.formats.of(unit.path).from_entries(texts)
     return {unit.path: workspace.ledger.store(data)}
 
@@ -223,14 +229,14 @@ def _merge_settings(workspace: Workspace, unit: Unit, choices: Choices) -> Outco
         ours, theirs = here.get(key), there.get(key)
         if key in _LOCAL_SETTINGS or not (theirs is None or is_valid(theirs)):
             continue
-        clash = MergeConflict(unit.path, key, _setting_line(key, ours), _setting_line(key, theirs))
-        choice_key = MergeConflict(unit.path, key, None, clash.theirs).key
+        conflict = MergeConflict(unit.path, key, _setting_line(key, ours), _setting_line(key, theirs))
+        choice_key = MergeConflict(unit.path, key, None, conflict.theirs).key
         if ours == theirs or choices.get(choice_key) == "theirs":
             here[key] = pulled[key] = pushed[key] = theirs
         elif theirs == base.get(key):
             there[key] = pushed[key] = ours
         elif choice_key not in choices:
-            held.append(Held(choice_key, "setting", unit, clash))
+            held.append(Held(choice_key, "setting", unit, conflict))
 
     def stored(values: formats.Values) -> Files:
         data, was = formats.encode_values(values), unit.here.get(unit.path)

@@ -167,7 +167,7 @@ class Held:
     kind: Literal["conflict", "setting", "refused", "deletion"]
     unit: Unit
     """For a deletion, `here` is the files that would be affected and `there` what would be left of them."""
-    clash: MergeConflict | None = None
+    conflict: MergeConflict | None = None
     """The one entry or setting, if it is not the whole unit. "Ours" is this machine's."""
     refusal: Refusal | None = None
     way: Direction | None = None

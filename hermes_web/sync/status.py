@@ -108,7 +108,7 @@ def as_json(workspace: Workspace) -> dict[str, object]:
 
 def held_as_json(workspace: Workspace, items: Sequence[Held]) -> dict[str, object]:
     def one(item: Held) -> dict[str, object]:
-        texts = (item.clash.ours, item.clash.theirs) if item.clash else (None, None)
+        texts = (item.conflict.ours, item.conflict.theirs) if item.conflict else (None, None)
         here, there = (text and workspace.redactor.mask(text) for text in texts)
         reason = item.refusal.code if item.refusal else item.kind
         return {"id": item.id, "path": item.unit.path, "reason": reason, "here": here, "there": there}

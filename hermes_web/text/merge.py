@@ -32,18 +32,18 @@ class MergeConflict:
 
 @dataclass
 class Referee:
-    """Settles the clashes in one file by the author's choices, and collects those still open."""
+    """Settles the conflicts in one file by the author's choices, and collects those still open."""
 
     path: str
     choices: Mapping[str, Side] = field(default_factory=dict)
     open: list[MergeConflict] = field(default_factory=list)
 
     def choose(self, base: str | None, ours: str | None, theirs: str | None, *, both: bool = False) -> Side:
-        """An open clash answers "theirs", so a merge can go on to find the others."""
-        clash = MergeConflict(self.path, base, ours, theirs, both and None not in (ours, theirs))
-        side = self.choices.get(clash.key)
-        if side is None or (side == "both" and not clash.can_keep_both):
-            self.open.append(clash)
+        """An open conflict answers "theirs", so a merge can go on to find the others."""
+        conflict = MergeConflict(self.path, base, ours, theirs, both and None not in (ours, theirs))
+        side = self.choices.get(conflict.key)
+        if side is None or (side == "both" and not conflict.can_keep_both):
+            self.open.append(conflict)
             return "theirs"
         return side
 

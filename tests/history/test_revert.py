@@ -17,10 +17,12 @@ def undo(workspace, change, only=None, side=None):
     try:
         plan = revert(workspace.ledger, change, only)
         workspace.ledger.run(plan, dry_run=True)
-    except UnresolvedConflicts as clashing:
+    except UnresolvedConflicts as unresolved:
         if side is None:
             raise
-        plan = revert(workspace.ledger, change, only, {clash.key: side for clash in clashing.clashes})
+        plan = revert(
+            workspace.ledger, change, only, {conflict.key: side for conflict in unresolved.conflicts}
+        )
     change_id = workspace.ledger.run(plan).change_id
     return change_id and workspace.log.get(change_id)
 
@@ -63,7 +65,7 @@ def test_an_entry_that_changed_again_is_a_conflict_until_a_side_is_chosen(home, 
     record(workspace, "port 3")
     with pytest.raises(UnresolvedConflicts) as raised:
         undo(workspace, change)
-    assert [(clash.ours, clash.theirs) for clash in raised.value.clashes] == [("port 1", "port 3")]
+    assert [(conflict.ours, conflict.theirs) for conflict in raised.value.conflicts] == [("port 1", "port 3")]
     assert entries_on_disk(home) == ["port 3"]
     undo(workspace, change, side=side)
     assert entries_on_disk(home) == expected

@@ -41,7 +41,7 @@ def test_a_draft_survives_when_hermes_settles_the_proposal_first(scene, client):
     assert (response.status_code, "My careful words." in response.text) == (404, True)
 
 
-def test_an_undo_that_clashes_leads_to_the_choice(scene, client):
+def test_an_undo_that_conflicts_leads_to_the_choice(scene, client):
     change = scene.outside(TABS, TEA, "The staging port is 1.")
     scene.outside(TABS, TEA, "The staging port is 2.")
     assert (

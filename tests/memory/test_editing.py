@@ -88,7 +88,7 @@ def test_a_stale_save_of_an_entry_that_the_agent_rewrote_is_a_conflict(home, wor
     write_entries(home, "a", "port 2")
     with pytest.raises(UnresolvedConflicts) as raised:
         do(service.replace_entry, "port 1", "port 3", seen)
-    assert (raised.value.clashes[0].ours, raised.value.clashes[0].theirs) == ("port 3", "port 2")
+    assert (raised.value.conflicts[0].ours, raised.value.conflicts[0].theirs) == ("port 3", "port 2")
     assert entries_on_disk(home) == ["a", "port 2"]
 
 

@@ -103,10 +103,10 @@ def test_a_conflict_shows_both_and_writes_nothing_until_one_is_chosen(workspace,
     plan = service.save(workspace, skill, "SKILL.md", text_of("water").replace("tap", "hose"), seen)
     with pytest.raises(UnresolvedConflicts) as raised:
         shelf.apply(plan)
-    (clash,) = raised.value.clashes
-    assert (clash.ours, clash.theirs) == ("4. Close the hose.\n", "4. Close the valve.\n")
+    (conflict,) = raised.value.conflicts
+    assert (conflict.ours, conflict.theirs) == ("4. Close the hose.\n", "4. Close the valve.\n")
     assert "valve" in shelf.read("water/SKILL.md")
-    shelf.apply(replace(plan, choices={clash.key: "ours"}))
+    shelf.apply(replace(plan, choices={conflict.key: "ours"}))
     assert "hose" in shelf.read("water/SKILL.md")
 
 

@@ -47,16 +47,18 @@ class Play:
     def decide(self, machine):
         for held, item in list(zip(status.held(machine.workspace), machine.held(), strict=True))[:1]:
             verb = self.chance.choice(sorted(item.actions))
-            if held.clash and verb != "keep":
-                self.given_up.add(held.clash.ours if verb == "approve" else held.clash.theirs)
+            if held.conflict and verb != "keep":
+                self.given_up.add(held.conflict.ours if verb == "approve" else held.conflict.theirs)
             machine.decide(item, verb)
 
     def present(self, machine):
         return {text for path in FILES for text in machine.entries(path)}
 
     def waiting(self):
-        clashes = [held.clash for m in self.machines for held in status.held(m.workspace) if held.clash]
-        return {text for clash in clashes for text in (clash.ours, clash.theirs)}
+        conflicts = [
+            held.conflict for m in self.machines for held in status.held(m.workspace) if held.conflict
+        ]
+        return {text for conflict in conflicts for text in (conflict.ours, conflict.theirs)}
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -17,14 +17,14 @@ def merged(base, ours, theirs, side=None, **more):
     result = merge_entries(base, ours, theirs, referee, **more)
     if side:
         return merge_entries(base, ours, theirs, Referee("file", {c.key: side for c in referee.open}), **more)
-    return result, [(clash.ours, clash.theirs) for clash in referee.open]
+    return result, [(conflict.ours, conflict.theirs) for conflict in referee.open]
 
 
 @given(ENTRIES, ENTRIES)
 def test_a_side_that_changed_nothing_yields_to_the_other(base, changed):
     assert merged(base, base, changed) == (changed, [])
-    result, clashes = merged(base, changed, base)
-    assert (result, clashes) == (changed, [])
+    result, conflicts = merged(base, changed, base)
+    assert (result, conflicts) == (changed, [])
 
 
 @given(ENTRIES, ENTRIES)
@@ -34,8 +34,8 @@ def test_the_same_change_on_both_sides_is_made_once(base, changed):
 
 @given(ENTRIES, ENTRIES, ENTRIES)
 def test_new_text_is_kept_or_shown_in_a_conflict_and_none_is_invented(base, ours, theirs):
-    result, clashes = merged(base, ours, theirs)
-    assert {*ours, *theirs} - {*base} <= {*result, *(text for clash in clashes for text in clash)}
+    result, conflicts = merged(base, ours, theirs)
+    assert {*ours, *theirs} - {*base} <= {*result, *(text for conflict in conflicts for text in conflict)}
     assert {*ours} & {*theirs} <= {*result} <= {*ours, *theirs}
     assert len(set(result)) == len(result)
 
@@ -48,7 +48,7 @@ def test_adds_on_both_sides_are_both_kept():
     ("side", "expected"),
     [("ours", ["port 2200"]), ("theirs", ["port 22"]), ("both", ["port 22", "port 2200"])],
 )
-def test_two_rewordings_of_one_entry_clash_until_a_side_is_chosen(side, expected):
+def test_two_rewordings_of_one_entry_conflict_until_a_side_is_chosen(side, expected):
     sides = (["port 2222"], ["port 2200"], ["port 22"])
     assert merged(*sides)[1] == [("port 2200", "port 22")]
     assert merged(*sides, side) == expected
@@ -81,7 +81,7 @@ def test_lines_changed_on_one_side_only_come_through_exactly(base, changed):
     assert not referee.open
 
 
-def test_changes_to_different_lines_merge_and_to_the_same_line_clash():
+def test_changes_to_different_lines_merge_and_to_the_same_line_conflict():
     referee = Referee("file")
     assert merge_lines("a\nb\nc", "A\nb\nc", "a\nb\nC", referee) == "A\nb\nC"
     assert not referee.open

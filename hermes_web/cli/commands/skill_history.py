@@ -57,11 +57,11 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
     plan = timeline.undo(console.workspace, find_skill(console, name), change_id)
     try:
         save(console.workspace, plan, dry_run=True)
-    except UnresolvedConflicts as clashing:
+    except UnresolvedConflicts as unresolved:
         if not keep:
             output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
             raise
-        plan = replace(plan, choices={clash.key: _SIDES[keep] for clash in clashing.clashes})
+        plan = replace(plan, choices={conflict.key: _SIDES[keep] for conflict in unresolved.conflicts})
     console.apply(plan)
 
 

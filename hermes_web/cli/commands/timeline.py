@@ -169,9 +169,9 @@ def _resolve_conflicts(
             plan = build(choices)
             save(console.workspace, plan, dry_run=True)
             return plan
-        except UnresolvedConflicts as clashing:
+        except UnresolvedConflicts as unresolved:
             chosen = {
-                c.key: _SIDES[side] for c in clashing.clashes if (side := given.get(c.key, given.get("")))
+                c.key: _SIDES[side] for c in unresolved.conflicts if (side := given.get(c.key, given.get("")))
             }
             if chosen.items() <= choices.items():
                 output.print_lines(["Choose with --keep current, --keep wanted or --keep both."], err=True)
