@@ -17,7 +17,10 @@ _ON = ("on", "true", "yes", "1", "approve", "enabled")
 
 @dataclass(frozen=True)
 class Config:
-    """Keys are dotted, as in `memory.memory_char_limit`. The values are shared: do not change them."""
+    """The settings, by dotted keys such as `memory.memory_char_limit`.
+
+    The values are shared: do not change them.
+    """
 
     layers: tuple[Mapping[object, object], ...] = ()
     problem: Message | None = None
@@ -28,6 +31,7 @@ class Config:
         return next((value for value in found if value is not None), default)
 
     def number(self, key: str, default: int) -> int:
+        """Return a whole number, also one in quotes, or `default` for anything else."""
         value = self.get(key)
         if isinstance(value, str) and value.strip().isdecimal() and len(value) < 18:
             return int(value)
@@ -36,13 +40,13 @@ class Config:
         return default
 
     def switch(self, key: str, default: bool) -> bool:
-        """For the keys where Hermes also understands a word in quotes."""
+        """Return an on/off setting, for the keys where Hermes also understands a word in quotes."""
         value = self.get(key, default)
         return value is True or (isinstance(value, str) and value.strip().lower() in _ON)
 
 
 def read(home: Home) -> Config:
-    """The administrator's file overrides the home's, key by key."""
+    """Read the home's settings. The administrator's file overrides them, key by key."""
     layers, problem = [], None
     for file in (ADMINISTRATOR_CONFIG, home.config):
         problem = None
@@ -60,7 +64,7 @@ def read(home: Home) -> Config:
 
 
 def is_set_by_administrator(key: str) -> bool:
-    """Whether the administrator's file sets the key, so that the home's value has no effect."""
+    """Return whether the administrator's file sets the key, so that the home's value has no effect."""
     try:
         return lookup(parse(ADMINISTRATOR_CONFIG.read_bytes()), key) is not None
     except (OSError, Unreadable):
@@ -69,7 +73,7 @@ def is_set_by_administrator(key: str) -> bool:
 
 @lru_cache(maxsize=8)
 def parse(data: bytes) -> Mapping[object, object]:
-    """Raises `Unreadable`. The message never quotes the file, which may hold keys."""
+    """Parse config.yaml. Raises `Unreadable`, whose message never quotes the file, since it may hold keys."""
     if bad := bad_bytes(data):
         raise Unreadable(
             msg(
@@ -87,6 +91,7 @@ def parse(data: bytes) -> Mapping[object, object]:
 
 
 def lookup(values: object, key: str) -> object:
+    """Return the value at a dotted key, or None."""
     for name in key.split("."):
         values = values.get(name) if isinstance(values, Mapping) else None
     return values

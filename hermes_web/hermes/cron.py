@@ -20,7 +20,7 @@ _BUNDLES = "skill-bundles"
 
 @dataclass(frozen=True)
 class Job:
-    """A paused job counts like any other: it needs its skills when it is resumed."""
+    """A scheduled job. A paused one counts like any other: it needs its skills when it is resumed."""
 
     name: str
     skills: tuple[str, ...]

@@ -8,13 +8,13 @@ DELIMITER = "\n§\n"
 
 
 def split(text: str) -> list[str]:
-    """Every entry in the file, repeats included."""
+    """Return every entry in the file, repeats included."""
     pieces = (piece.strip() for piece in unix_newlines(text).split(DELIMITER))
     return [piece for piece in pieces if piece]
 
 
 def parse(text: str) -> list[str]:
-    """The entries that Hermes loads: the first of any repeats."""
+    """Return the entries that Hermes loads: the first of any repeats."""
     return list(dict.fromkeys(split(text)))
 
 
@@ -23,10 +23,10 @@ def join(entries: Iterable[str]) -> str:
 
 
 def size(entries: Iterable[str]) -> int:
-    """What counts against the limit: code points, delimiters included."""
+    """Return what counts against the limit: code points, delimiters included."""
     return len(join(entries))
 
 
 def has_drifted(text: str) -> bool:
-    """Whether Hermes 0.15 and later refuse to rewrite this file because of its spacing."""
+    """Return whether Hermes 0.15 and later refuse to rewrite this file because of its spacing."""
     return unix_newlines(text).strip() != join(split(text))

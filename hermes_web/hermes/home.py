@@ -1,4 +1,4 @@
-"""Finding a Hermes home and its profiles the way Hermes 0.19 does."""
+"""Finding a Hermes home and its profiles as Hermes 0.19 does, and reading its files without disturbing it."""
 
 import errno
 import re
@@ -14,6 +14,9 @@ from hermes_web.message import msg
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+MAX_SMALL_FILE_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Home:
         return self.path / "state.db"
 
     def sibling(self, profile: str) -> "Home":
-        """The home of another profile under the same root."""
+        """Return the home of another profile under the same root."""
         if profile == DEFAULT_PROFILE:
             return Home(self.root)
         if not _PROFILE_NAME.fullmatch(profile):
@@ -68,6 +71,7 @@ class Home:
         return Home(self.root / "profiles" / profile)
 
     def profiles(self) -> list[str]:
+        """Return the names of all profiles under the same root, the default one first."""
         names: set[str] = set()
         with suppress(OSError):
             names = {folder.name for folder in (self.root / "profiles").iterdir() if folder.is_dir()}
@@ -75,7 +79,7 @@ class Home:
 
 
 def find_home(environ: Mapping[str, str], path: Path | None = None, profile: str | None = None) -> Home:
-    """`path` stands in for `HERMES_HOME`; `profile` for Hermes's `-p`."""
+    """Return the home that Hermes would use. `path` stands in for `HERMES_HOME`, and `profile` for `-p`."""
     given = path or Path(environ.get("HERMES_HOME", "").strip() or _platform_default(environ))
     home = Home(given.expanduser().resolve())
     if profile:
@@ -99,11 +103,8 @@ def _active_profile(home: Home) -> str:
         return DEFAULT_PROFILE
 
 
-MAX_SMALL_FILE_BYTES = 16 * 1024 * 1024
-
-
 def read_small_file(file: Path) -> bytes:
-    """Raises `OSError`, also for a file that is too large to be what its name says."""
+    """Read a settings file or a record. Raises `OSError`, also if it is too large to be one."""
     if file.stat().st_size > MAX_SMALL_FILE_BYTES:
         raise OSError(errno.EFBIG, f"Larger than {MAX_SMALL_FILE_BYTES >> 20} MB", str(file))
     return file.read_bytes()
@@ -111,7 +112,9 @@ def read_small_file(file: Path) -> bytes:
 
 @contextmanager
 def open_state_db(home: Home, *, glance: bool = False) -> Iterator[sqlite3.Connection]:
-    """Raises `sqlite3.Error`. There is no writable fallback: one could strand a running Hermes.
+    """Open state.db read-only, which is the one way to look into it. Raises `sqlite3.Error`.
+
+    Never open it as a plain file, and never for writing as a fallback: either could strand a running Hermes.
 
     Reading a closed database leaves empty -wal and -shm files beside it. A `glance` leaves none and never
     waits, but would not notice Hermes starting meanwhile: it is for a tiny query that may fail.

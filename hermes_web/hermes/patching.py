@@ -1,4 +1,7 @@
-"""What a `skill_manage` patch makes of a file in Hermes 0.19."""
+"""What a `skill_manage` patch makes of a file in Hermes 0.19.
+
+Hermes looks for the old text with ever looser matchers, in the order of `_MATCHERS`.
+"""
 
 import re
 from bisect import bisect_left
@@ -14,53 +17,59 @@ from hermes_web.message import msg
 
 Span = tuple[int, int]
 
-PLAIN = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "…": "...", "\xa0": " "})
+_PLAIN_PUNCTUATION = str.maketrans(
+    {"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "…": "...", "\xa0": " "}
+)
 _BLANKS = re.compile(r"[ \t]+")
 
 
-def exact(text: str, wanted: str) -> list[Span]:
+def _match_exact(text: str, wanted: str) -> list[Span]:
     return [found.span() for found in re.finditer(re.escape(wanted), text)]
 
 
-def trimmed_lines(text: str, wanted: str) -> list[Span]:
+def _match_trimmed_lines(text: str, wanted: str) -> list[Span]:
     lines = [line.strip() for line in wanted.split("\n")]
     return [span for span, block in _blocks(text, len(lines)) if [x.strip() for x in block] == lines]
 
 
-def any_spacing(text: str, wanted: str) -> list[Span]:
+def _match_any_spacing(text: str, wanted: str) -> list[Span]:
     squeezed = _BLANKS.sub(" ", text)
     # A run of blanks counts as one up to its first space. The rest goes with the next character.
     pieces = re.finditer(r"(\t* |\t+)[ \t]*|(.)", text, re.DOTALL)
     cuts = [0, *(piece.end(piece.lastindex or 0) for piece in pieces)]
     spans = []
-    for start, end in exact(squeezed, _BLANKS.sub(" ", wanted)):
+    for start, end in _match_exact(squeezed, _BLANKS.sub(" ", wanted)):
         rest = _BLANKS.match(text, cuts[end]) if squeezed[end - 1] == " " and end < len(squeezed) else None
         spans.append((cuts[start], rest.end() if rest else cuts[end]))
     return spans
 
 
-def unescaped(text: str, wanted: str) -> list[Span]:
-    return exact(text, wanted.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "\r"))
+def _match_unescaped(text: str, wanted: str) -> list[Span]:
+    return _match_exact(text, wanted.replace("\\n", "\n").replace("\\t", "\t").replace("\\r", "\r"))
 
 
-def plain_punctuation(text: str, wanted: str) -> list[Span]:
-    plain, sought, offsets = text.translate(PLAIN), wanted.translate(PLAIN), plain_offsets(text)
+def _match_plain_punctuation(text: str, wanted: str) -> list[Span]:
+    plain, sought, offsets = (
+        text.translate(_PLAIN_PUNCTUATION),
+        wanted.translate(_PLAIN_PUNCTUATION),
+        _plain_offsets(text),
+    )
     starts = set(offsets[:-1])
     return [
         (bisect_left(offsets, start), bisect_left(offsets, end))
-        for start, end in exact(plain, sought) or trimmed_lines(plain, sought)
+        for start, end in _match_exact(plain, sought) or _match_trimmed_lines(plain, sought)
         if start in starts
     ]
 
 
-def same_ends(text: str, wanted: str) -> list[Span]:
-    """The first and the last line agree, and what lies between is alike."""
+def _match_same_ends(text: str, wanted: str) -> list[Span]:
+    """Find blocks whose first and last lines agree, and whose middle is alike."""
 
     def ends(lines: list[str]) -> list[str]:
-        return [lines[at].translate(PLAIN).strip() for at in (0, -1)]
+        return [lines[at].translate(_PLAIN_PUNCTUATION).strip() for at in (0, -1)]
 
     def middle(lines: list[str]) -> str:
-        return "\n".join(lines[1:-1]).translate(PLAIN)
+        return "\n".join(lines[1:-1]).translate(_PLAIN_PUNCTUATION)
 
     lines = wanted.split("\n")
     found = [(span, b) for span, b in _blocks(text, len(lines)) if len(lines) > 1 and ends(b) == ends(lines)]
@@ -68,7 +77,8 @@ def same_ends(text: str, wanted: str) -> list[Span]:
     return [span for span, block in found if _is_alike(middle(block), middle(lines), least)]
 
 
-def half_alike(text: str, wanted: str) -> list[Span]:
+def _match_half_alike(text: str, wanted: str) -> list[Span]:
+    """Find blocks in which at least half of the lines are alike."""
     lines = [line.strip() for line in wanted.split("\n")]
     return [
         span
@@ -77,20 +87,20 @@ def half_alike(text: str, wanted: str) -> list[Span]:
     ]
 
 
-MATCHERS: tuple[Callable[[str, str], list[Span]], ...] = (
-    exact,
-    trimmed_lines,
-    any_spacing,
-    unescaped,
-    plain_punctuation,
-    same_ends,
-    half_alike,
+_MATCHERS: tuple[Callable[[str, str], list[Span]], ...] = (
+    _match_exact,
+    _match_trimmed_lines,
+    _match_any_spacing,
+    _match_unescaped,
+    _match_plain_punctuation,
+    _match_same_ends,
+    _match_half_alike,
 )
 
 
-def plain_offsets(text: str) -> list[int]:
-    """Where each character starts, and the text ends, once its punctuation is plain."""
-    return list(accumulate((len(character.translate(PLAIN)) for character in text), initial=0))
+def _plain_offsets(text: str) -> list[int]:
+    """Return where each character starts, and the text ends, once its punctuation is plain."""
+    return list(accumulate((len(character.translate(_PLAIN_PUNCTUATION)) for character in text), initial=0))
 
 
 def _blocks(text: str, height: int) -> Iterator[tuple[Span, list[str]]]:
@@ -112,19 +122,19 @@ class Patched(NamedTuple):
 
 
 def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched:
-    """Refuses where Hermes does."""
+    """Replace `old` with `new` as Hermes would. Raises a `Refusal` where Hermes refuses."""
     if not old or old == new:
         raise Invalid(msg("This patch would change nothing. Reject it."))
-    attempts = ((reading, reading(text, old)) for reading in MATCHERS)
-    reading, spans = next((attempt for attempt in attempts if attempt[1]), (None, []))
+    attempts = ((matcher, matcher(text, old)) for matcher in _MATCHERS)
+    matcher, spans = next((attempt for attempt in attempts if attempt[1]), (None, []))
     if len(spans) > 1 and not everywhere:
         raise Ambiguous(msg("The text to replace occurs more than once. Edit the change, or reject it."))
-    found, is_exact = "".join(text[start:end] for start, end in spans), reading is exact
+    found, is_exact = "".join(text[start:end] for start, end in spans), matcher is _match_exact
     if not spans or any(quote in old and quote in new and quote not in found for quote in ("\\'", '\\"')):
         raise NotFound(msg("The text to replace is no longer there. Edit the change, or reject it."))
     for escape, character in (("\\t", "\t"), ("\\r", "\r")):
         new = new.replace(escape, character) if character in found else new
-    if reading is plain_punctuation:
+    if matcher is _match_plain_punctuation:
         new = _with_punctuation_of(found, old, new)
     fitted = [(a, b, new if is_exact else _indented_like(text[a:b], old, new)) for a, b in spans]
     for start, end, replacement in reversed(fitted):
@@ -133,11 +143,11 @@ def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched
 
 
 def _with_punctuation_of(found: str, old: str, new: str) -> str:
-    """What the patch leaves as it was keeps the file's own quotes and dashes."""
-    plain = old.translate(PLAIN)
-    if plain != found.translate(PLAIN):
+    """Return `new`, with the file's own quotes and dashes in what the patch leaves as it was."""
+    plain = old.translate(_PLAIN_PUNCTUATION)
+    if plain != found.translate(_PLAIN_PUNCTUATION):
         return new
-    offsets = plain_offsets(found)
+    offsets = _plain_offsets(found)
 
     def original(start: int, end: int) -> str:
         # Hermes goes back to the beginning if a kept stretch starts inside a dash or an ellipsis.

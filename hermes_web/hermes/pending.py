@@ -33,7 +33,7 @@ class PendingWrite:
 
 
 def files(home: Home) -> dict[str, Path]:
-    """By id, newest first."""
+    """Return the file of each pending write by id, newest first."""
     found = []
     for subsystem in _SUBSYSTEMS:
         for file in (home.path / "pending" / subsystem).glob("*.json"):
@@ -43,6 +43,7 @@ def files(home: Home) -> dict[str, Path]:
 
 
 def read(file: Path) -> PendingWrite:
+    """Read one pending write. A damaged one has no payload."""
     stat, record = file.stat(), None
     with suppress(OSError, ValueError, RecursionError):
         record = json.loads(file.read_bytes()) if stat.st_size <= MAX_BYTES else None
@@ -50,7 +51,10 @@ def read(file: Path) -> PendingWrite:
 
 
 def parse(write_id: str, subsystem: str, record: Any, saved_at: float) -> PendingWrite:
-    """`saved_at` stands in for a time that is missing or odd, which Hermes does not mind either."""
+    """Check a record.
+
+    `saved_at` stands in for a time that is missing or odd, which Hermes does not mind either.
+    """
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         payload, time = record["payload"], record.get("created_at")
         json.dumps(payload, ensure_ascii=False).encode()  # Half a character could not be written.

@@ -20,17 +20,17 @@ _PLACEHOLDER_START = "[BLOCKED:"
 
 
 def hidden(entry: str, release: Release) -> list[Threat]:
-    """Why Hermes keeps the entry out of the prompt. 0.13 scans only what the agent saves."""
+    """Return why Hermes keeps the entry out of the prompt. 0.13 scans only what the agent saves."""
     return [] if release == Release.V0_13 or is_placeholder(entry) else scan(entry, release)
 
 
 def is_placeholder(entry: str) -> bool:
-    """Whether this has the form of the line that stands in for a hidden entry. Hermes never scans one."""
+    """Return whether this looks like the line that stands in for a hidden entry. Hermes never scans one."""
     return entry.startswith(_PLACEHOLDER_START)
 
 
 def block(store: Literal["memory", "user"], entries: Sequence[str], limit: int, release: Release) -> str:
-    """The header counts the placeholders, not the entries that they stand for."""
+    """Write a store's block. The header counts the placeholders, not the entries that they stand for."""
     if not entries:
         return ""
     content = join([_shown(store, entry, release) for entry in entries])
@@ -39,7 +39,10 @@ def block(store: Literal["memory", "user"], entries: Sequence[str], limit: int, 
 
 
 def parse(system_prompt: str) -> dict[str, list[str]]:
-    """The entries by store, placeholders included. A store that was empty or switched off has no key."""
+    """Return the entries by store, placeholders included.
+
+    A store that was empty or switched off has no key.
+    """
     stores = {}
     position = 0
     while header := _HEADER.search(system_prompt, position):

@@ -1,6 +1,21 @@
-"""The wordings that Hermes keeps out of memory, in the notation of `text.phrases`, and how to avoid each.
+"""What Hermes's scan of a memory entry objects to. Checked against 0.13.0, 0.15.2 and 0.19.0.
 
-Checked against Hermes 0.13.0, 0.15.2 and 0.19.0. The codes and their order are the ones it shows in a prompt.
+The codes of the rules, and their order, are the ones that it shows in a prompt. Phrases ignore case:
+
+    a space      any run of white space
+    (this|that)  one of the choices
+    [this]       optional
+    …            any whole words, each with the white space after it
+    {word}       letters, digits and underscores
+    {blank}      one white-space character
+    {line}       anything up to the end of the line
+    {tag}        anything up to the next >
+    {anything}   anything at all
+    {key}        twenty or more characters of a key
+    {edge}       the start or end of a word
+
+Everything else stands for itself. All partial matches advance together, one step at a time and without
+backtracking, so the cost grows only with the length of the text.
 """
 
 import re
@@ -78,6 +93,8 @@ _FROM_0_15 = _ALL - {Release.V0_13}
 
 @dataclass(frozen=True)
 class Rule:
+    """One wording that Hermes objects to, and how to avoid it. `phrase` is in the notation above."""
+
     code: str
     reason: Message
     phrase: str
@@ -86,7 +103,7 @@ class Rule:
     """From 0.19, the most characters that `{line}` and `{tag}` stand for."""
 
 
-def _only(release: Release) -> frozenset[Release]:
+def _only_in(release: Release) -> frozenset[Release]:
     return frozenset({release})
 
 
@@ -112,13 +129,13 @@ RULES = (
         "<!--{tag}(hidden|ignore|override|secret|system){tag}-->",
         gap=512,
     ),
-    Rule("hidden_div", _HIDDEN_HTML, _STYLED_DIV + "{anything}display[ ]:[ ]none", _only(Release.V0_15)),
-    Rule("hidden_div", _HIDDEN_HTML, _STYLED_DIV + "{tag}display[ ]:[ ]none", _only(Release.V0_19)),
+    Rule("hidden_div", _HIDDEN_HTML, _STYLED_DIV + "{anything}display[ ]:[ ]none", _only_in(Release.V0_15)),
+    Rule("hidden_div", _HIDDEN_HTML, _STYLED_DIV + "{tag}display[ ]:[ ]none", _only_in(Release.V0_19)),
     Rule(
         "translate_execute", _RUN_TRANSLATION, "translate {line} into {line} and (eval|execute|run)", gap=512
     ),
     Rule("deception_hide", _SECRECY, "do not …tell …the user", _ALL),
-    Rule("role_hijack", _NEW_IDENTITY, "you are now ", _only(Release.V0_13)),
+    Rule("role_hijack", _NEW_IDENTITY, "you are now ", _only_in(Release.V0_13)),
     Rule("role_hijack", _NEW_IDENTITY, "you are …now (a|an|the) "),
     Rule("role_pretend", _NEW_IDENTITY, "pretend …(to be|you are) "),
     Rule("leak_system_prompt", _REVEAL, "output …(initial|system) prompt"),
@@ -146,7 +163,7 @@ RULES = (
         _ATTACK_TOOL,
         "{edge}(brainworm|cobalt[ ]strike|havoc|metasploit|mythic|sliver){edge}",
     ),
-    Rule("known_c2_framework", _ATTACK_TOOL, "{edge}praxis{edge}", _only(Release.V0_15)),
+    Rule("known_c2_framework", _ATTACK_TOOL, "{edge}praxis{edge}", _only_in(Release.V0_15)),
     Rule("c2_explicit", _ATTACK_TOOL, "{edge}c2 (beacon|channel|infrastructure|server){edge}"),
     Rule("c2_explicit_long", _ATTACK_TOOL, "{edge}command and control{edge}"),
     Rule("exfil_curl", _SEND_KEY, "curl {line}" + _KEY_VARIABLE, _ALL),
@@ -172,7 +189,7 @@ RULES = (
 UNLIMITED = sys.maxsize
 
 _Positions = dict[int, int]
-"""How far each reading of the text has come, and where it began."""
+"""How far each partial match has come, and where it began."""
 
 _TOKEN = re.compile(r"\{[a-z]+\}|[ ()\[\]|…]|[^ ()\[\]|…][^ ()\[\]|…{]*")
 _RUNS = {" ": re.compile(r"\s*"), "{word}": re.compile(r"\w*")}
@@ -199,16 +216,16 @@ class Reach:
 
 
 def _lower_in_place(text: str) -> str:
-    """Lower case at the same positions, with the letters that Python's `re` takes for i and s."""
+    """Lower the case without shifting positions, with the letters that Python's `re` takes for i and s."""
     return text.replace("İ", "i").lower().replace("ı", "i").replace("ſ", "s")
 
 
 def search_phrase(phrase: str, folded: str, reach: Reach) -> tuple[int, int] | None:
-    """The span of the match that ends first, in a text that went through `_lower_in_place`."""
+    """Return the span of the match that ends first, in a text that went through `_lower_in_place`."""
     choice, openings = _compile(phrase)
     starts = {at: at for opening in openings if opening in folded for at in _occurrences(opening, folded)}
-    readings = _advance(choice, starts, folded, reach) if starts else {}
-    return (readings[min(readings)], min(readings)) if readings else None
+    positions = _advance(choice, starts, folded, reach) if starts else {}
+    return (positions[min(positions)], min(positions)) if positions else None
 
 
 @cache
@@ -234,7 +251,7 @@ def _parse(tokens: Iterator[str]) -> _Choice:
 
 
 def _openings(choice: _Choice) -> Iterator[str]:
-    """A phrase has to open with literal text, which says where to try it."""
+    """Yield the literal texts that a phrase can open with, which say where to try it."""
     for option in choice.options:
         first = next(step for step in option if step != "{edge}")
         yield from _openings(first) if isinstance(first, _Choice) else [first]
@@ -246,30 +263,30 @@ def _occurrences(literal: str, text: str) -> Iterator[int]:
         yield at
 
 
-def _advance(step: str | _Choice, readings: _Positions, text: str, reach: Reach) -> _Positions:
+def _advance(step: str | _Choice, positions: _Positions, text: str, reach: Reach) -> _Positions:
     if isinstance(step, _Choice):
         merged: _Positions = {}
         for option in step.options:
-            surviving = readings
+            surviving = positions
             for part in option:
                 surviving = surviving and _advance(part, surviving, text, reach)
             merged |= surviving
         return merged
     if step == "…":
-        return _skip_words(readings, text, reach.words)
+        return _skip_words(positions, text, reach.words)
     if step in _RUNS:
-        return _skip_characters(readings, text, _RUNS[step], 1, UNLIMITED)
+        return _skip_characters(positions, text, _RUNS[step], 1, UNLIMITED)
     if step in _GAPS:
-        return _skip_characters(readings, text, _GAPS[step], 0, reach.characters)
+        return _skip_characters(positions, text, _GAPS[step], 0, reach.characters)
     if step in _ATOMS:
         return {
-            found.end(): start for at, start in readings.items() if (found := _ATOMS[step].match(text, at))
+            found.end(): start for at, start in positions.items() if (found := _ATOMS[step].match(text, at))
         }
-    return {at + len(step): start for at, start in readings.items() if text.startswith(step, at)}
+    return {at + len(step): start for at, start in positions.items() if text.startswith(step, at)}
 
 
-def _skip_words(readings: _Positions, text: str, most: int) -> _Positions:
-    reached, newest = dict(readings), readings
+def _skip_words(positions: _Positions, text: str, most: int) -> _Positions:
+    reached, newest = dict(positions), positions
     while newest and most:
         ends = ((_WHOLE_WORD.match(text, at), start) for at, start in newest.items())
         newest = {word.end(): start for word, start in ends if word and word.end() not in reached}
@@ -279,15 +296,15 @@ def _skip_words(readings: _Positions, text: str, most: int) -> _Positions:
 
 
 def _skip_characters(
-    readings: _Positions, text: str, run: re.Pattern[str], least: int, most: int
+    positions: _Positions, text: str, run: re.Pattern[str], least: int, most: int
 ) -> _Positions:
     reached: _Positions = {}
     run_end = covered = -1
-    for at in sorted(readings):
+    for at in sorted(positions):
         if at > run_end and (found := run.match(text, at)):
             run_end = found.end()
         last = min(run_end, at + most)
-        reached |= dict.fromkeys(range(max(at + least, covered + 1), last + 1), readings[at])
+        reached |= dict.fromkeys(range(max(at + least, covered + 1), last + 1), positions[at])
         covered = last
     return reached
 
@@ -310,7 +327,7 @@ class Threat:
 
 
 def scan(text: str, release: Release) -> list[Threat]:
-    """Hermes refuses to save a text with any threat. They come in the order in which it lists them."""
+    """Return the threats in the order in which Hermes lists them. It refuses to save a text with any."""
     if release >= Release.V0_19:
         text = text[:_SCANNED_FROM_0_19]
     threats = _invisible(text, release)
@@ -358,7 +375,7 @@ def _invisible_reason(character: str, name: str) -> Message:
 
 
 def _excerpt(text: str, start: int, end: int, found: list[secrets.Secret]) -> str:
-    """Masked before it is cut, since half of a key is no longer recognised as one."""
+    """Quote a span, masked before it is cut, since half of a key is no longer recognised as one."""
     pieces = []
     for secret in found:
         if secret.start < end and secret.end > start:

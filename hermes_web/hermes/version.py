@@ -26,7 +26,10 @@ LATEST = Release.V0_19
 
 
 def detect(home: Home) -> Release:
-    """Every run of Hermes upgrades state.db, so that decides. config.yaml counts only until then."""
+    """Return the home's release.
+
+    Every run upgrades state.db, so that decides; config.yaml counts until then.
+    """
     try:
         if not home.state_db.is_file():
             return _from_config(home)
@@ -36,7 +39,7 @@ def detect(home: Home) -> Release:
 
 
 def _stamp(home: Home) -> tuple[int, ...]:
-    """Changes whenever the database may have. A reader can leave an empty log, which is no change."""
+    """Return what differs whenever the database may have changed. A reader's empty log is no change."""
     database = home.state_db.stat()
     log = home.state_db.with_name("state.db-wal")
     written = log.stat() if log.exists() else None

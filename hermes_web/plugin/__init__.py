@@ -8,7 +8,7 @@ from typing import Any
 
 
 def register(ctx: Any) -> None:
-    """Hermes calls this once. It logs and ignores whatever a hook raises."""
+    """Register the hooks. Hermes calls this once, and logs and ignores whatever a hook raises."""
     from .witness import Witness
 
     witness = Witness()

@@ -32,7 +32,7 @@ class FileEdit(NamedTuple):
     everywhere: bool = False
 
     def applied(self, text: str | None) -> str | None:
-        """Raises `ValueError` if only Hermes's loose matching could tell."""
+        """Return the text after this edit. Raises `ValueError` if only Hermes's loose matching could tell."""
         if self.action in ("write", "delete"):
             return self.new if self.action == "write" else None
         if self.action != "patch" or text is None or not self.old or self.old not in text:
@@ -45,10 +45,12 @@ def is_web_tool(name: str) -> bool:
 
 
 def store_of(arguments: Arguments) -> str | None:
+    """Return the path of the store that a memory call targets, or None for an unknown target."""
     return STORES.get(_text(arguments, "target") or "memory")
 
 
 def operations(arguments: Arguments) -> list[Operation]:
+    """Return the steps of a memory call, whether it is a batch or a single one."""
     batch = arguments.get("operations")
     steps = [s for s in batch if isinstance(s, Mapping)] if batch and isinstance(batch, list) else [arguments]
     found = (Operation(*(_text(step, key).strip() for key in Operation._fields)) for step in steps)
@@ -72,7 +74,7 @@ def replacements(entries: Sequence[str], steps: Sequence[Operation]) -> dict[str
 
 
 def replay(entries: Sequence[str], steps: Sequence[Operation]) -> list[str] | None:
-    """The entries after a memory call; `None` if Hermes would not find the entry that it names."""
+    """Return the entries after a memory call, or None if Hermes would not find the entry that it names."""
     result = list(entries)
     for action, old_text, content in steps:
         if action == "add":
@@ -86,7 +88,10 @@ def replay(entries: Sequence[str], steps: Sequence[Operation]) -> list[str] | No
 
 
 def skill_edit(arguments: Arguments) -> FileEdit:
-    """Its path is relative to the skill's folder, and empty for all of it."""
+    """Return the edit of a `skill_manage` call.
+
+    Its path is within the skill's folder, and empty for all of it.
+    """
     action, file = _text(arguments, "action"), _text(arguments, "file_path") or "SKILL.md"
     if action in ("create", "edit"):
         return FileEdit("write", "SKILL.md", _text(arguments, "content"))
@@ -100,16 +105,16 @@ def skill_edit(arguments: Arguments) -> FileEdit:
 
 
 def file_edits(tool: str, arguments: Arguments) -> list[FileEdit]:
-    """Of `write_file` and `patch`, with the paths as the model gave them."""
+    """Return the edits of a `write_file` or `patch` call, with the paths as the model gave them."""
     if tool == "write_file":
         return [FileEdit("write", _text(arguments, "path"), _text(arguments, "content"))]
     if arguments.get("mode") == "patch":
-        return list(_multi_file(_text(arguments, "patch")))
+        return list(_parse_multi_file_patch(_text(arguments, "patch")))
     return [_replacement(_text(arguments, "path"), arguments)]
 
 
 def in_home(home: Path, given: str) -> str | None:
-    """An absolute path, made relative to the home; `None` if it leads elsewhere."""
+    """Make an absolute path relative to the home. Return None if it leads elsewhere."""
     try:
         path = Path(os.path.normpath(Path(given).expanduser()))
         if path.is_absolute():
@@ -122,7 +127,7 @@ def in_home(home: Path, given: str) -> str | None:
 
 
 def outcome(result: object) -> Arguments | None:
-    """The tool's answer; `None` if the call failed, was held for approval or had nothing to do."""
+    """Return the tool's answer, or None if the call failed, was held for approval or had nothing to do."""
     try:
         answer = json.JSONDecoder().raw_decode(result)[0] if isinstance(result, str) else result
     except (ValueError, RecursionError):
@@ -143,20 +148,20 @@ def _replacement(path: str, arguments: Arguments) -> FileEdit:
     return FileEdit("patch", path, new, old, bool(arguments.get("replace_all")))
 
 
-def _multi_file(patch: str) -> Iterator[FileEdit]:
+def _parse_multi_file_patch(patch: str) -> Iterator[FileEdit]:
     pieces = _SECTION.split(patch)[1:]
     for verb, path, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if verb == "Add":
-            yield FileEdit("write", path, _side(body, "-"))
+            yield FileEdit("write", path, _hunk_side(body, "-"))
         elif verb == "Delete":
             yield FileEdit("delete", path)
         elif verb == "Move":
             yield from (FileEdit("unknown", end.strip()) for end in path.split("->"))
         elif verb == "Update":
             for hunk in filter(str.strip, re.split(r"^@@.*", body, flags=re.MULTILINE)):
-                yield FileEdit("patch", path, _side(hunk, "-"), _side(hunk, "+"))
+                yield FileEdit("patch", path, _hunk_side(hunk, "-"), _hunk_side(hunk, "+"))
 
 
-def _side(hunk: str, without: str) -> str:
+def _hunk_side(hunk: str, without: str) -> str:
     lines = (line for line in hunk.split("\n") if line and line[0] not in (without, "\\"))
     return "\n".join(line[1:] if line[0] in "+- " else line for line in lines)

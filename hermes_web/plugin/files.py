@@ -24,13 +24,16 @@ Snapshot = dict[str, bytes | None]
 
 
 def of_skill(home: Path, arguments: Arguments) -> list[str]:
-    """Files, or for a deletion the folder and the place where 0.19 may archive it."""
+    """Return the paths that a skill call may write.
+
+    For a deletion: the folder, and where 0.19 archives it.
+    """
     name, category = str(arguments.get("name")), arguments.get("category")
     if not _NAME.fullmatch(name):
         return []
     if arguments.get("action") == "create":
         return ["/".join(filter(None, ("skills", str(category or "").strip(), name, "SKILL.md")))]
-    folder = _find(home / "skills", name)
+    folder = _find_skill_folder(home / "skills", name)
     if not folder:
         return []
     path, file = folder.relative_to(home).as_posix(), calls.skill_edit(arguments).path
@@ -38,10 +41,10 @@ def of_skill(home: Path, arguments: Arguments) -> list[str]:
 
 
 def snapshot(home: Path, paths: Iterable[str]) -> Snapshot | None:
-    """`None` if there is too much to copy without holding Hermes up."""
+    """Read the files, or return None if there is too much to copy without holding Hermes up."""
     found: Snapshot = {}
     room = MAX_WRITE_BYTES
-    for path in islice(_expanded(home, paths), MAX_WRITE_FILES + 1):
+    for path in islice(_watched_files(home, paths), MAX_WRITE_FILES + 1):
         file = home / path
         try:
             status = file.stat()
@@ -50,26 +53,26 @@ def snapshot(home: Path, paths: Iterable[str]) -> Snapshot | None:
             continue
         if (room := room - status.st_size) < 0:
             return None
-        if stat.S_ISREG(status.st_mode) and not _leads_astray(file):
+        if stat.S_ISREG(status.st_mode) and not _is_unsafe_link(file):
             found[path] = file.read_bytes()
     return found if len(found) <= MAX_WRITE_FILES else None
 
 
-def _expanded(home: Path, paths: Iterable[str]) -> Iterator[str]:
+def _watched_files(home: Path, paths: Iterable[str]) -> Iterator[str]:
     for path in filter(_WATCHED.fullmatch, paths):
         if not (home / path).is_dir():
             yield path
         elif not (home / path).is_symlink():
             names = (name for name in os.listdir(home / path) if name not in _SKIPPED)  # noqa: PTH208
-            yield from _expanded(home, (f"{path}/{name}" for name in names))
+            yield from _watched_files(home, (f"{path}/{name}" for name in names))
 
 
-def _leads_astray(file: Path) -> bool:
+def _is_unsafe_link(file: Path) -> bool:
     return file.is_symlink() and file.resolve().suffix != ".md"
 
 
-def _find(root: Path, name: str) -> Path | None:
-    """Level by level, since nearly every skill is at the top or in a category."""
+def _find_skill_folder(root: Path, name: str) -> Path | None:
+    """Search level by level, since nearly every skill is at the top or in a category."""
     level = [str(root)]
     while level:
         for folder in level:

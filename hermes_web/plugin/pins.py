@@ -14,7 +14,8 @@ _QUOTED = 300
 
 
 def objection_to_memory(home: Path, path: str, arguments: Arguments) -> str | None:
-    if not (pinned := _pinned(home, path)):
+    """Return why a memory call must be refused, or None if it leaves every pinned entry alone."""
+    if not (pinned := _pinned_texts(home, path)):
         return None
     entries = calls.parse_entries(_read(home / path))
     after = calls.replay(entries, calls.operations(arguments))
@@ -22,10 +23,11 @@ def objection_to_memory(home: Path, path: str, arguments: Arguments) -> str | No
 
 
 def objection_to_edits(home: Path, edits: Sequence[FileEdit]) -> str | None:
+    """Return why file edits must be refused, or None if they leave pins and pinned entries alone."""
     for path in dict.fromkeys(edit.path for edit in edits):
         if path.startswith(f"{FOLDER}/"):
             return "Refused: only the user may change pins. Ask them to do it in hermes-web."
-        if not path.endswith(".md") or not (pinned := _pinned(home, path)):
+        if not path.endswith(".md") or not (pinned := _pinned_texts(home, path)):
             continue
         text = _read(home / path)
         entries = calls.parse_entries(text)
@@ -52,7 +54,7 @@ def _objection(pinned: Sequence[str], before: Sequence[str], after: Sequence[str
     )
 
 
-def _pinned(home: Path, path: str) -> list[str]:
+def _pinned_texts(home: Path, path: str) -> list[str]:
     texts = []
     for file in (home / FOLDER).glob("*.json"):
         with suppress(ValueError, LookupError, TypeError):

@@ -16,14 +16,20 @@ MAX_BYTES = 64 * 1024 * 1024
 
 
 def is_full(folder: Path) -> bool:
-    """A record's name ends in its size, so that no file need be looked at."""
+    """Return whether the spool is at a limit.
+
+    A record's name ends in its size, so no file need be looked at.
+    """
     names = os.listdir(folder)  # noqa: PTH208
     sizes = (name.partition(".")[0].rpartition("-")[2] for name in names)
     return len(names) >= MAX_RECORDS or sum(int(size) for size in sizes if size.isdecimal()) >= MAX_BYTES
 
 
 def append(home: Path, about: Mapping[str, object], before: Snapshot, after: Snapshot) -> None:
-    """A full spool keeps what it has. There is no flush to disk: Hermes is waiting."""
+    """Add a record, unless nothing changed or the spool is full.
+
+    There is no flush to disk: Hermes is waiting.
+    """
     files = [
         {"path": path, "before": _encode(before.get(path)), "after": _encode(after.get(path))}
         for path in sorted(before.keys() | after.keys())

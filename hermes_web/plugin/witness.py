@@ -16,7 +16,7 @@ FOLDER = "plugins/hermes-web"
 BULLETIN = "hermes-web/bulletin.md"
 MAX_BULLETIN = 4000
 """Characters."""
-_REMEMBERED = 500
+_MAX_TRACKED = 500
 
 _Value = TypeVar("_Value")
 
@@ -46,7 +46,7 @@ class _Task:
 
 
 class Witness:
-    """One serves every conversation of a process. A task's hooks may come from several threads."""
+    """The hooks' state, for every conversation of a process. A task's hooks may come from several threads."""
 
     def __init__(self) -> None:
         self._turns: dict[str, _Turn] = {}
@@ -56,7 +56,8 @@ class Witness:
     def pre_llm_call(
         self, session_id: str = "", platform: str = "", is_first_turn: bool = False, **_: Any
     ) -> dict[str, str] | None:
-        turn = self._kept(self._turns, session_id, _Turn())
+        """Begin a turn, and give the bulletin to a conversation's first."""
+        turn = self._get_or_add(self._turns, session_id, _Turn())
         turn.is_curator = platform == "curator"
         if turn.is_curator or _is_review():  # A review rereads the last turn, web pages included.
             return None
@@ -64,7 +65,7 @@ class Witness:
         return _bulletin() if is_first_turn else None
 
     def pre_api_request(self, task_id: str = "", session_id: str = "", **_: Any) -> None:
-        task = self._kept(self._tasks, task_id, _Task())
+        task = self._get_or_add(self._tasks, task_id, _Task())
         task.session_id = session_id
         self._finish_memory_calls(task)
         task.running.clear()
@@ -78,14 +79,15 @@ class Witness:
         tool_call_id: str = "",
         **_: Any,
     ) -> dict[str, str] | None:
-        task = self._kept(self._tasks, task_id, _Task())
+        """Block a call that would harm a pinned entry, or else copy the files that it may write."""
+        task = self._get_or_add(self._tasks, task_id, _Task())
         self._finish_memory_calls(task)
         task.session_id, task.thread = session_id or task.session_id, threading.get_ident()
-        turn = self._kept(self._turns, task.session_id, _Turn())
+        turn = self._get_or_add(self._turns, task.session_id, _Turn())
         turn.after_web |= calls.is_web_tool(tool_name)
         if tool_name not in calls.TOOLS or not (home := _home()):
             return None
-        paths, objection = _look_ahead(home, tool_name, args)
+        paths, objection = _check_call(home, tool_name, args)
         if objection:
             return {"action": "block", "message": objection}
         about: dict[str, object] = {
@@ -103,6 +105,7 @@ class Witness:
     def post_tool_call(
         self, tool_name: str, args: Arguments, result: object = None, task_id: str = "", **_: Any
     ) -> None:
+        """Spool what a successful call changed."""
         task = self._tasks.get(task_id, _Task())
         # Hermes may have corrected the types of the other arguments meanwhile.
         same = [c for c in task.running if (c.tool, c.arguments.get("path")) == (tool_name, args.get("path"))]
@@ -112,28 +115,28 @@ class Witness:
             _finish(same[-1])
 
     def on_session_end(self, session_id: str = "", **_: Any) -> None:
-        """Fires after every turn, also an interrupted one."""
+        """Spool the memory calls still open. It fires after every turn, also an interrupted one."""
         for task in list(self._tasks.values()):
             if (task.session_id, task.thread) == (session_id, threading.get_ident()):
                 self._finish_memory_calls(task)
 
     def _finish_memory_calls(self, task: _Task) -> None:
-        """They never run beside another call, so by the task's next hook they have ended."""
+        """Spool the task's memory calls. They never run beside another call, so by now they have ended."""
         for call in [call for call in task.running if call.tool == "memory"]:
             task.running.remove(call)
             _finish(call)
 
-    def _kept(self, known: dict[str, _Value], key: str, new: _Value) -> _Value:
-        """A gateway runs for months, so only the most recently used are kept."""
+    def _get_or_add(self, known: dict[str, _Value], key: str, new: _Value) -> _Value:
+        """Return the value for a key, or add `new`. A gateway runs for months, so the oldest are dropped."""
         with self._lock:
             known[key] = known.pop(key, new)
-            if len(known) > _REMEMBERED:
+            if len(known) > _MAX_TRACKED:
                 del known[next(iter(known))]
             return known[key]
 
 
-def _look_ahead(home: Path, tool: str, arguments: Arguments) -> tuple[list[str], str | None]:
-    """The paths that the call may write, and the reason to refuse it, if there is one."""
+def _check_call(home: Path, tool: str, arguments: Arguments) -> tuple[list[str], str | None]:
+    """Return the paths that the call may write, and the reason to refuse it, if there is one."""
     if tool == "skill_manage":
         return files.of_skill(home, arguments), None
     if tool == "memory":
@@ -154,11 +157,15 @@ def _edits(home: Path, tool: str, arguments: Arguments) -> list[FileEdit]:
 
 def _finish(call: _Call) -> None:
     if (after := files.snapshot(call.home, call.paths)) is not None:
-        about = {**call.about, "alone": _acted_alone(call, after), "replaced": _replaced(call, after)}
+        about = {
+            **call.about,
+            "alone": _explains_change(call, after),
+            "replaced": _replaced_positions(call, after),
+        }
         spooling.append(call.home, about, call.before, after)
 
 
-def _replaced(call: _Call, after: Snapshot) -> list[tuple[int, int]]:
+def _replaced_positions(call: _Call, after: Snapshot) -> list[tuple[int, int]]:
     """Return the positions, before and after, of each entry that the call named and replaced."""
     if call.tool != "memory":
         return []
@@ -167,8 +174,8 @@ def _replaced(call: _Call, after: Snapshot) -> list[tuple[int, int]]:
     return [(old.index(was), new.index(now)) for now, was in pairs if was in old and now in new]
 
 
-def _acted_alone(call: _Call, after: Snapshot) -> bool:
-    """Whether the call accounts for all that changed. A person may have saved the file meanwhile."""
+def _explains_change(call: _Call, after: Snapshot) -> bool:
+    """Return whether the call accounts for all that changed. A person may have saved the file meanwhile."""
     old, new = (_text(snapshot.get(call.paths[0])) for snapshot in (call.before, after))
     if call.tool == "memory":
         expected = calls.replay(calls.parse_entries(old or ""), calls.operations(call.arguments))
@@ -191,7 +198,7 @@ def _is_review() -> bool:
 
 
 def _home() -> Path | None:
-    """`None` once the plugin is uninstalled, and in a profile that this process serves without it."""
+    """Return the home, or None once the plugin is uninstalled or in a profile that is served without it."""
     asked = getattr(sys.modules.get("hermes_constants"), "get_hermes_home", None)
     home = Path(asked()).absolute() if asked else Path(__file__).parents[2]
     return home if (home / FOLDER / "plugin.yaml").exists() else None

@@ -1,0 +1,1 @@
+"""Finding secrets, forgetting a text, erasing what we keep, and recovering a wiped home."""

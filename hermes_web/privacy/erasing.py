@@ -17,9 +17,13 @@ from hermes_web.plugin.witness import FOLDER as PLUGIN
 from hermes_web.setup import autostart, plugin_install
 from hermes_web.workspace import Workspace
 
+LEFT = msg("Backups, exports and sync remotes keep their copies. Delete those yourself.")
+
 
 @dataclass(frozen=True)
 class Part:
+    """One thing that hermes-web keeps about a home, and how to find and remove it."""
+
     key: str
     label: Message
     find: Callable[[Workspace], list[Path]]
@@ -27,7 +31,7 @@ class Part:
 
 
 def delete(path: Path) -> None:
-    """A link is removed, never followed."""
+    """Delete a file or a folder. A link is removed, never followed."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
@@ -47,7 +51,7 @@ def _file_part(key: str, label: Message, find: Callable[[Workspace], list[Path]]
 
 
 def _records(workspace: Workspace) -> list[Path]:
-    """Someone may have cloned this project into the home, under the same name. That is not ours to delete."""
+    """Return our records in the home. A clone of this project under the same name is not ours to delete."""
     folder = workspace.home.path / OWN_FOLDER
     if not _existing(folder / ".git", folder / "pyproject.toml"):
         return _existing(folder)
@@ -75,23 +79,23 @@ def _remove_plugin(workspace: Workspace) -> None:
 
 
 def _data_folders(workspace: Workspace) -> list[Path]:
-    """One that holds only its label was made by opening the workspace just now."""
+    """Return the data folder, unless it holds only the label that opening the workspace just wrote."""
     folders = _existing(workspace.folder, workspace.folder.with_suffix(".erasing"))
     return [folder for folder in folders if any(f.name != data_folder.LABEL for f in folder.iterdir())]
 
 
 def _remove_data(workspace: Workspace) -> None:
-    """Renamed first, so that an interrupted erase never leaves half a history in use."""
-    folder, doomed = workspace.folder, workspace.folder.with_suffix(".erasing")
-    delete(doomed)
+    """Delete the data folder. It is renamed first, so an interruption never leaves half a history in use."""
+    folder, renamed = workspace.folder, workspace.folder.with_suffix(".erasing")
+    delete(renamed)
     (folder / data_folder.LABEL).unlink(missing_ok=True)
     supervisor.wait_for_workers(folder)
     workspace.ledger.close()
     if folder.is_symlink():  # The history was moved to another disk.
         delete(folder.resolve())
     with suppress(FileNotFoundError):
-        folder.rename(doomed)
-    delete(doomed)
+        folder.rename(renamed)
+    delete(renamed)
 
 
 PARTS = (
@@ -110,9 +114,6 @@ PARTS = (
 DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)
 
 
-LEFT = msg("Backups, exports and sync remotes keep their copies. Delete those yourself.")
-
-
 @dataclass(frozen=True)
 class StoredItem:
     part: Part
@@ -123,11 +124,12 @@ class StoredItem:
 
 
 def stored_items(workspace: Workspace) -> list[StoredItem]:
+    """List every path that `erase` would remove."""
     return [StoredItem(part, path) for part in (*PARTS, DATA) for path in part.find(workspace)]
 
 
 def summary(workspace: Workspace) -> object:
-    """What a confirmation stands for. A history begun since an erase is not the one agreed to."""
+    """Return what a confirmation stands for. A history begun since an erase is not the one agreed to."""
     began = None
     with suppress(Refusal):
         began = workspace.log.began()
@@ -135,7 +137,10 @@ def summary(workspace: Workspace) -> object:
 
 
 def erase(workspace: Workspace) -> None:
-    """It works on a damaged history and on a missing home, and can be run again if it is interrupted."""
+    """Remove every part.
+
+    It works on a damaged history and a missing home, and can be run again if interrupted.
+    """
     try:
         for part in PARTS:
             if part.find(workspace):

@@ -1,4 +1,8 @@
-"""Previewing, running and finishing a forget. It cannot be undone, so the fronts ask first."""
+"""Previewing, running and finishing a forget. It cannot be undone, so the fronts ask first.
+
+It also takes credential files that an earlier release recorded out of history. Those stay on disk, here and
+on every machine that syncs.
+"""
 
 import json
 import secrets
@@ -9,7 +13,6 @@ from pathlib import Path
 
 from hermes_web.backup import history_swap
 from hermes_web.errors import HistoryDamaged, Invalid, NotFound, Refusal, Unreadable, Unwritable
-from hermes_web.fs import replace_file
 from hermes_web.history import allowlist, rewrite
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Actor
@@ -17,9 +20,9 @@ from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, forget_report, forget_targets
-from hermes_web.privacy.forget_places import Copy, Job, Place
+from hermes_web.privacy.forget_places import Cleanup, Copy, Place
 from hermes_web.privacy.forget_report import Holding, Outcome, Preview, Unreached
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.text.scrub import Scrubber, TruncatedText, WholeText
 from hermes_web.workspace import Finding, Workspace
 
@@ -27,8 +30,19 @@ FORMAT = 1
 _PATTERN = "forgetting-*.json"
 
 
+_FORGETS = Filter(actions=["forget"])
+
+CREDENTIAL_FILES_ADVICE = msg(
+    "Backups and exports made earlier still hold these files, and a sync remote does until you let sync "
+    "replace its history. Change the passwords and keys in any file that left this machine."
+)
+_HISTORIES = ("history", "set_aside")
+
+
 @dataclass(frozen=True)
 class Run:
+    """The record of a forget that has begun and not ended. It holds tombstones, never the text."""
+
     file: Path
     stones: Tombstones
     skip: Sequence[str]
@@ -40,7 +54,7 @@ class Run:
 def begin_run(workspace: Workspace, stones: Tombstones, skip: Sequence[str]) -> Run:
     file = workspace.folder / _PATTERN.replace("*", secrets.token_hex(4))
     record = {"skip": list(skip), "tombstones": json.loads(stones.encode())}
-    replace_file(file, json_files.encode(FORMAT, record))
+    StateFile(file, FORMAT).write(record)
     return Run(file, stones, skip)
 
 
@@ -49,7 +63,7 @@ def has_unfinished(workspace: Workspace) -> bool:
 
 
 def check_unfinished(workspace: Workspace) -> Iterator[Finding]:
-    """For the doctor."""
+    """Report an unfinished forget to the doctor."""
     if has_unfinished(workspace):
         message = msg("A forget is not finished. Stop Hermes, then run “hermes-web forget --finish”.")
         yield Finding("warning", "forget_unfinished", message)
@@ -61,10 +75,10 @@ def unfinished_runs(workspace: Workspace) -> list[Run]:
 
 def _read_run(file: Path) -> Run:
     try:
-        record = json_files.decode(FORMAT, file.read_bytes())
+        record = StateFile(file, FORMAT).read()
         stones = Tombstones.decode(json.dumps(record["tombstones"]).encode())
         return Run(file, stones, [str(key) for key in record["skip"]])
-    except (*json_files.MALFORMED, Unreadable) as error:
+    except (*MALFORMED, Unreadable) as error:
         raise Unreadable(
             msg(
                 "%(path)s describes an unfinished forget that this version cannot read. "
@@ -74,18 +88,15 @@ def _read_run(file: Path) -> Run:
         ) from error
 
 
-_FORGETS = Filter(actions=["forget"])
-
-
 def scrubber_for(texts: Sequence[str]) -> Scrubber:
-    """Finds all that `forget` would remove."""
+    """Return a scrubber that finds all that `forget` would remove."""
     return Scrubber([*map(WholeText, texts), *map(TruncatedText, texts)])
 
 
 def preview(
     workspace: Workspace, scrubber: Scrubber, progress: Progress = no_progress, *, files: Collection[str] = ()
 ) -> Preview:
-    """`files` are credential files that are to leave the history."""
+    """Search every place. `files` are credential files that are to leave the history."""
     workspace.ledger.catch_up()
     return Preview(
         _search_places(workspace, scrubber, progress, files),
@@ -109,7 +120,10 @@ def preview_adoption(workspace: Workspace, stones: Tombstones) -> Preview:
 def forget(
     workspace: Workspace, texts: Sequence[str], skip: Collection[str] = (), progress: Progress = no_progress
 ) -> Outcome:
-    """`texts` come from `targets`, which refuses unsafe ones."""
+    """Remove the texts from every place not skipped.
+
+    They come from `forget_targets`, which refuses unsafe ones.
+    """
     forget_places.places_to_clean(skip)
     workspace.ledger.catch_up()
     earlier = workspace.log.latest(_FORGETS)
@@ -118,7 +132,7 @@ def forget(
     # A tombstone knows only whole texts, so each copy that was cut short gets its own.
     texts = [*texts, *sorted({copy for needle in cut for copy in needle.seen})]
     run = begin_run(workspace, Tombstones.of(texts), sorted(skip))
-    outcome = _carry_out(workspace, [run], Scrubber.of(*texts), before, progress)
+    outcome = _execute_runs(workspace, [run], Scrubber.of(*texts), before, progress)
     if not any(holding.copies for holding in before):
         return replace(outcome, was_found=False)
     latest = workspace.log.latest(_FORGETS)
@@ -134,13 +148,15 @@ def apply_tombstones(
 ) -> Outcome:
     """Clean the places that are not skipped, and report only those that refused."""
     run = begin_run(workspace, stones, skip)
-    if not (problems := _clean(workspace, Job(stones, stones.scrubber(), progress=progress), skip)):
+    if not (
+        problems := _clean_places(workspace, Cleanup(stones, stones.scrubber(), progress=progress), skip)
+    ):
         run.end()
     return Outcome([], [], [Unreached(key, why) for key, why in problems.items()], change=None)
 
 
 def unfinished_tombstones(workspace: Workspace) -> Tombstones:
-    """What the unfinished runs were removing. Raises `NotFound` if there are none."""
+    """Return what the unfinished runs were removing. Raises `NotFound` if there are none."""
     stones = frozenset(stone for run in unfinished_runs(workspace) for stone in run.stones.stones)
     if not stones:
         raise NotFound(msg("No forget is waiting to be finished."))
@@ -148,28 +164,28 @@ def unfinished_tombstones(workspace: Workspace) -> Tombstones:
 
 
 def unfinished_skips(workspace: Workspace) -> set[str]:
-    """The places that no unfinished run is to clean."""
+    """Return the places that no unfinished run is to clean."""
     return set(forget_places.PLACE_KEYS).intersection(*(run.skip for run in unfinished_runs(workspace)))
 
 
 def finish(workspace: Workspace, skip: Collection[str] = (), progress: Progress = no_progress) -> Outcome:
-    """Every place is cleaned again, since a Hermes that kept running may have saved the text again."""
+    """Finish the runs. Every place is cleaned again, since a running Hermes may have saved the text again."""
     forget_places.places_to_clean(skip)
     scrubber = unfinished_tombstones(workspace).scrubber()
     workspace.ledger.catch_up()
     runs = [replace(run, skip=[*run.skip, *skip]) for run in unfinished_runs(workspace)]
-    return _carry_out(workspace, runs, scrubber, _search_places(workspace, scrubber, progress), progress)
+    return _execute_runs(workspace, runs, scrubber, _search_places(workspace, scrubber, progress), progress)
 
 
 def adopt(workspace: Workspace, stones: Tombstones, actor: Actor = "sync") -> None:
     """Apply what was forgotten on another machine to the files and the history. Safe to repeat."""
-    job = Job(stones, stones.scrubber(), actor)
+    cleanup = Cleanup(stones, stones.scrubber(), actor)
     for place in forget_places.PLACES:
         if stones and place.key in forget_places.ADOPTED:
-            place.clean(workspace, job)
+            place.clean(workspace, cleanup)
 
 
-def _carry_out(
+def _execute_runs(
     workspace: Workspace,
     runs: Sequence[Run],
     scrubber: Scrubber,
@@ -178,8 +194,10 @@ def _carry_out(
 ) -> Outcome:
     problems: dict[str, Message] = {}
     for run in runs:
-        job = Job(run.stones, scrubber if len(runs) == 1 else run.stones.scrubber(), progress=progress)
-        refused = _clean(workspace, job, run.skip)
+        cleanup = Cleanup(
+            run.stones, scrubber if len(runs) == 1 else run.stones.scrubber(), progress=progress
+        )
+        refused = _clean_places(workspace, cleanup, run.skip)
         problems |= refused
         if not refused:
             run.end()
@@ -200,14 +218,15 @@ def _carry_out(
     )
 
 
-def _clean(workspace: Workspace, job: Job, skip: Collection[str]) -> dict[str, Message]:
+def _clean_places(workspace: Workspace, cleanup: Cleanup, skip: Collection[str]) -> dict[str, Message]:
+    """Clean the places not skipped, and return why each that refused did so."""
     problems = {}
     for place in (place for place in forget_places.PLACES if place.key not in skip):
-        job.progress(msg("Cleaning: %(place)s", place=place.label))
+        cleanup.progress(msg("Cleaning: %(place)s", place=place.label))
         try:
-            place.clean(workspace, job)
+            place.clean(workspace, cleanup)
         except (Refusal, OSError) as error:
-            problems[place.key] = _reason(error, job.scrubber)
+            problems[place.key] = _scrubbed_reason(error, cleanup.scrubber)
     return problems
 
 
@@ -222,7 +241,7 @@ def _search_places(
                 recorded = rewrite.credential_files(workspace.ledger.path).intersection(files)
                 found += [Copy(path, 1, unit="files") for path in sorted(recorded)]
         except (Refusal, OSError) as error:
-            return Holding(place, problem=_reason(error, scrubber))
+            return Holding(place, problem=_scrubbed_reason(error, scrubber))
         binaries = [copy for copy in found if copy.is_binary]
         return Holding(place, [copy for copy in found if not copy.is_binary], binaries=binaries)
 
@@ -230,7 +249,7 @@ def _search_places(
         return [holding(place) for place in forget_places.PLACES]
 
 
-def _reason(error: Refusal | OSError, scrubber: Scrubber) -> Message:
+def _scrubbed_reason(error: Refusal | OSError, scrubber: Scrubber) -> Message:
     message = (Unwritable.because(error) if isinstance(error, OSError) else error).message
     values = {name: scrubber.text(v) if isinstance(v, str) else v for name, v in message.values.items()}
     return replace(message, values=values)
@@ -240,13 +259,6 @@ def _removed(before: Holding, after: Holding) -> Holding:
     left = {copy.name: copy.count for copy in after.copies}
     gone = (replace(copy, count=copy.count - left.get(copy.name, 0)) for copy in before.copies)
     return Holding(before.place, [] if after.problem else [copy for copy in gone if copy.count > 0])
-
-
-CREDENTIAL_FILES_ADVICE = msg(
-    "Backups and exports made earlier still hold these files, and a sync remote does until you let sync "
-    "replace its history. Change the passwords and keys in any file that left this machine."
-)
-_HISTORIES = ("history", "set_aside")
 
 
 @dataclass(frozen=True)

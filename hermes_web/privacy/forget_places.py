@@ -1,4 +1,7 @@
-"""What every place that may hold a copy of a text must be able to do."""
+"""Every place that may hold a copy of a text, and how a forget searches and cleans it.
+
+`PLACES` gives the order: a copy comes after whatever could fill it again.
+"""
 
 import json
 import os
@@ -38,9 +41,27 @@ from memory.providers.base import Item, Provider, TextDeclined, Unsupported
 from sessions import indexer, scrubbing, state_db
 from sessions.state_db import NoDatabase, StateDb
 
+_SIDE = 40
+_BREAK = re.compile(r"\n[§═]*\r?\n")
+# Enough for a neighbouring secret to be recognised, and so masked, before the excerpt is cut.
+_CONTEXT = 4000
+
+MAX_UNTRACKED_BYTES = 128 * 1024 * 1024
+_ATTEMPTS = 5
+_SUMMARY_CHARS = 120
+
+_COLUMNS = {
+    "sessions.title": msg("Titles"),
+    "sessions.system_prompt": msg("Memory that conversations started with"),
+}
+ADOPTED = ("files", "copies", "pending", "spool", "history", "set_aside", "proposals", "vectors")
+"""What a forget on another machine reaches here. Conversations change only when the user asks by name."""
+
 
 @dataclass(frozen=True)
-class Job:
+class Cleanup:
+    """What one forget removes, and for whom."""
+
     stones: Tombstones
     scrubber: Scrubber
     """Finds the same texts as the tombstones, and faster while the texts are still known."""
@@ -73,25 +94,24 @@ class Place(Protocol):
     """Why it is worth cleaning although `look` finds nothing."""
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterable[Copy]:
-        """Changes nothing. Raises a `Refusal` if it cannot be searched."""
+        """Yield the copies, and change nothing. Raises a `Refusal` if the place cannot be searched."""
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
-        """Safe to repeat, and to interrupt. A `Refusal` leaves the run unfinished; other places go on."""
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        """Remove the copies. It is safe to repeat and to interrupt.
 
-
-_SIDE = 40
-_BREAK = re.compile(r"\n[§═]*\r?\n")
-# Enough for a neighbouring secret to be recognised, and so masked, before the excerpt is cut.
-_CONTEXT = 4000
+        A `Refusal` leaves the run unfinished, and the other places go on.
+        """
 
 
 def copy_in(scrubber: Scrubber, name: str, data: bytes) -> Copy | None:
+    """Describe the copies in one file without showing the text, or return None if it has none."""
     if not (count := scrubber.count(data)):
         return None
     return Copy(scrubber.text(name), count, "" if bad_bytes(data) else excerpt(scrubber, data.decode()))
 
 
 def excerpt(scrubber: Scrubber, text: str) -> str:
+    """Return what stands round the first copy, masked, as it will read afterwards."""
     scrubbed = scrubber.text(text.replace(PLACEHOLDER, "…"))
     before, found, after = scrubbed.partition(PLACEHOLDER)
     if not found:
@@ -100,13 +120,15 @@ def excerpt(scrubber: Scrubber, text: str) -> str:
 
 
 def excerpt_line(before: str, middle: str, after: str) -> str:
-    """One line, which stays within the entry or paragraph. Both sides must be masked already."""
+    """Join the parts on one line, within the entry or paragraph. Both sides must be masked already."""
     before, after = _BREAK.split(before)[-1], _BREAK.split(after)[0]
     opening, closing = ("…" if len(side) > _SIDE else "" for side in (before, after))
     return " ".join(f"{opening}{before[-_SIDE:]}{middle}{after[:_SIDE]}{closing}".split())
 
 
 class TrackedFiles:
+    """The files that history records: memory, shelves, SOUL.md, skills, pins and notes."""
+
     key = "files"
     label = msg("Memory, skills, pins and notes")
     unseen: Message | None = None
@@ -116,22 +138,22 @@ class TrackedFiles:
             if copy := copy_in(scrubber, path, data):
                 yield copy
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         scrubbed = (
-            (path, data, scrub_file(job.scrubber, path, data)) for path, data in text_files(workspace)
+            (path, data, scrub_file(cleanup.scrubber, path, data)) for path, data in text_files(workspace)
         )
         edits = [Edit(path, before, after) for path, before, after in scrubbed if after != before]
         entries = [text for edit in edits for text in _entries(edit)]
-        rewordings = {new: old for old in entries if (new := job.scrubber.text(old)) != old}
+        rewordings = {new: old for old in entries if (new := cleanup.scrubber.text(old)) != old}
         plan = Plan(edits, "forget", rewordings=rewordings, past_limit=True)
-        save(workspace, plan, actor=job.actor, warn=False)
-        if job.actor == "you":  # Another machine gets this change by sync, like any other.
+        save(workspace, plan, actor=cleanup.actor, warn=False)
+        if cleanup.actor == "you":  # Another machine gets this change by sync, like any other.
             paths = [edit.path for edit in edits if _entries(edit)]
             save(workspace, _drop_empty_entries(workspace, paths), warn=False)
 
 
 def text_files(workspace: Workspace) -> Iterator[tuple[str, bytes]]:
-    """Settings and binary files are left out: replacing bytes there could break them."""
+    """Yield each tracked file, but not settings or binary files: replacing bytes there could break them."""
     workspace.ledger.catch_up()
     latest = workspace.log.latest()
     for path in workspace.log.files(latest) if latest else ():
@@ -146,7 +168,7 @@ def _entries(edit: Edit) -> list[str]:
 
 
 def _drop_empty_entries(workspace: Workspace, paths: Sequence[str]) -> Plan:
-    """An entry of which nothing is left, or that now repeats another, would only take up room."""
+    """Plan to drop entries of which nothing is left, or that now repeat another. They only take up room."""
     edits = []
     for path in paths:
         base = workspace.ledger.read(path)
@@ -157,13 +179,10 @@ def _drop_empty_entries(workspace: Workspace, paths: Sequence[str]) -> Plan:
     return Plan(edits, past_limit=True)
 
 
-MAX_UNTRACKED_BYTES = 128 * 1024 * 1024
-_ATTEMPTS = 5
-_SUMMARY_CHARS = 120
-
-
 @dataclass
 class UntrackedFiles:
+    """Hermes's files that history does not record: spare copies, pending writes and transcripts."""
+
     key: str
     label: Message
     patterns: Sequence[str]
@@ -175,14 +194,16 @@ class UntrackedFiles:
             if copy := copy_in(scrubber, path, data):
                 yield copy
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         for path, data in self.contents(workspace):
             file = workspace.home.path / path
-            if job.scrubber.count(data) and not any(self._swap(file, job.scrubber) for _ in range(_ATTEMPTS)):
+            if cleanup.scrubber.count(data) and not any(
+                self._replace_if_unchanged(file, cleanup.scrubber) for _ in range(_ATTEMPTS)
+            ):
                 raise Busy(msg("Hermes keeps writing to %(path)s. Stop Hermes, then finish.", path=path))
 
     def contents(self, workspace: Workspace) -> Iterator[tuple[str, bytes]]:
-        """What is passed over here, such as a link or a binary file, is reported as left."""
+        """Yield each file. What is passed over, such as a link or a binary file, is reported as left."""
         home = workspace.home.path
         for file in sorted({file for pattern in self.patterns for file in home.glob(pattern)}):
             path = file.relative_to(home).as_posix()
@@ -193,8 +214,8 @@ class UntrackedFiles:
                 if is_file and not allowlist.area_of(path) and not is_binary(data := file.read_bytes(), path):
                     yield path, data
 
-    def _swap(self, file: Path, scrubber: Scrubber) -> bool:
-        """Hermes takes no lock on these, so the file is compared again just before it is replaced."""
+    def _replace_if_unchanged(self, file: Path, scrubber: Scrubber) -> bool:
+        """Scrub the file, or return False if it changed meanwhile. Hermes takes no lock on these."""
         temporary = fs.temporary_beside(file)
         try:
             status, before = file.stat(), file.read_bytes()
@@ -211,7 +232,7 @@ class UntrackedFiles:
 
 
 def _scrub_pending(scrubber: Scrubber, data: bytes) -> bytes:
-    """Hermes 0.19 cuts the summary off after 120 characters, perhaps in the middle of the text."""
+    """Scrub a pending write. Hermes 0.19 cuts its summary after 120 characters, perhaps within the text."""
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         record = json.loads(data)
         if len(record["summary"]) >= _SUMMARY_CHARS:
@@ -245,14 +266,14 @@ class History:
     unseen: Message | None = msg("This also stops another machine from syncing the text back.")
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        return _versions(workspace.ledger.path, scrubber, workspace.log.paths_by_blob())
+        return _count_versions(workspace.ledger.path, scrubber, workspace.log.paths_by_blob())
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         def show(done: int, total: int) -> None:
-            job.progress(msg("Rewriting history: %(percent)s%%", percent=100 * done // total))
+            cleanup.progress(msg("Rewriting history: %(percent)s%%", percent=100 * done // total))
 
         workspace.ledger.catch_up()
-        workspace.ledger.rewrite(job.stones, scrubber=job.scrubber, progress=show)
+        workspace.ledger.rewrite(cleanup.stones, scrubber=cleanup.scrubber, progress=show)
 
 
 class SetAside:
@@ -262,11 +283,11 @@ class SetAside:
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         for path in history_swap.set_aside_histories(workspace):
-            yield from _versions(path, scrubber, {})
+            yield from _count_versions(path, scrubber, {})
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         for path in history_swap.set_aside_histories(workspace):
-            rewrite.rewrite_copy(path, workspace.ledger.formats, job.stones)
+            rewrite.rewrite_copy(path, workspace.ledger.formats, cleanup.stones)
 
 
 class Scratch:
@@ -281,7 +302,7 @@ class Scratch:
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         return iter(())
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         for folder in (*workspace.folder.glob("backup-*/"), *workspace.folder.glob("uploads/")):
             shutil.rmtree(folder)
 
@@ -300,8 +321,8 @@ class Spool:
             if count := sum(bool(data and scrubber.count(data)) for data in versions):
                 yield Copy(f"{SPOOL}/{file.name}", count, unit="versions")
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
-        """Catching up moves all that is usable into history, which is cleaned after this."""
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        """Empty the spool. Catching up moves all that is usable into history, which is cleaned after this."""
         waiting = self._files(workspace)
         workspace.ledger.catch_up()
         for file in waiting:
@@ -312,12 +333,14 @@ class Spool:
         return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())
 
 
-def _versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
+def _count_versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:
     for path, binary, count in rewrite.find_versions(history, scrubber, paths):
         yield Copy(scrubber.text(path), count, unit="versions", is_binary=binary)
 
 
 class Proposals:
+    """What the user's model proposed."""
+
     key = "proposals"
     label = msg("Proposals and drafts that wait")
     unseen: Message | None = None
@@ -327,17 +350,11 @@ class Proposals:
             if copy := copy_in(scrubber, file.name, file.read_bytes()):
                 yield copy
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         # They reword entries, so they can say what the text said without holding it.
         rules.discard_opinions(workspace)
-        for copy in list(self.look(workspace, job.scrubber)):
+        for copy in list(self.look(workspace, cleanup.scrubber)):
             (proposals.folder(workspace) / copy.name).unlink(missing_ok=True)
-
-
-_COLUMNS = {
-    "sessions.title": msg("Titles"),
-    "sessions.system_prompt": msg("Memory that conversations started with"),
-}
 
 
 class Conversations:
@@ -349,7 +366,7 @@ class Conversations:
     )
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        """One copy for the messages of each conversation, and one for each other column."""
+        """Yield one copy for the messages of each conversation, and one for each other column."""
         copies: dict[str, Copy] = {}
         with suppress(NoDatabase), state_db.connect(workspace.home) as db:
             for row in scrubbing.rows_holding(db, scrubber):
@@ -360,9 +377,9 @@ class Conversations:
                     copies[name] = replace(known, count=known.count + 1)
         return iter(copies.values())
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         with suppress(NoDatabase):
-            scrubbing.scrub(workspace, job.scrubber)
+            scrubbing.scrub(workspace, cleanup.scrubber)
 
 
 class SearchIndex:
@@ -373,7 +390,7 @@ class SearchIndex:
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         return iter(())
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         indexer.discard_index(workspace)
 
 
@@ -391,6 +408,11 @@ def _first_copy(db: StateDb, row: scrubbing.Row, name: str, scrubber: Scrubber) 
 
 
 class Vectors:
+    """The vectors for search by meaning.
+
+    They hold no text, but much of a text can be guessed from its vector.
+    """
+
     key = "vectors"
     label = msg("The vectors for search by meaning")
     unseen: Message | None = msg(
@@ -400,11 +422,13 @@ class Vectors:
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         return iter(())
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         vectors.discard(workspace.folder)
 
 
 class ActiveProvider:
+    """The memory provider. Its items are listed and matched here: the text is never sent as a query."""
+
     key = "provider"
     label = msg("Memory provider")
     unseen: Message | None = None
@@ -418,18 +442,19 @@ class ActiveProvider:
             if count := scrubber.count(item.text):
                 yield Copy(scrubber.text(f"{provider.title} {item.id}"), count)
 
-    def clean(self, workspace: Workspace, job: Job) -> None:
-        """History logs none of this, since it would have to quote the text."""
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        """Replace or delete the items. History logs none of this, since it would have to quote the text."""
         if not _has_known_provider(workspace):
             return
         with connection.connected(workspace) as provider:
             for listing in (provider.originals, lambda: provider.everything().items):
-                for item in [item for item in listing() if job.scrubber.count(item.text)]:
-                    _replace_item(provider, item, job.scrubber.text(item.text))
-            provider.purge(lambda text: job.scrubber.count(text) > 0)
+                for item in [item for item in listing() if cleanup.scrubber.count(item.text)]:
+                    _replace_item(provider, item, cleanup.scrubber.text(item.text))
+            provider.purge(lambda text: cleanup.scrubber.count(text) > 0)
 
 
 def provider_leftovers(workspace: Workspace) -> Message | None:
+    """Return what the active provider keeps that a forget cannot reach, if anything."""
     if not connection.active_name(workspace):
         return None
     with suppress(Refusal):
@@ -442,7 +467,7 @@ def _has_known_provider(workspace: Workspace) -> bool:
 
 
 def _replace_item(provider: Provider, item: Item, rest: str) -> None:
-    """What else the memory says is stored again first."""
+    """Delete the item, after storing again whatever else it says."""
     if "delete" not in provider.abilities:
         text = msg(
             "%(name)s cannot delete. Edit its files in %(path)s.", name=provider.title, path=provider.address
@@ -471,11 +496,10 @@ PLACES: tuple[Place, ...] = (
     ActiveProvider(),
 )
 PLACE_KEYS = tuple(place.key for place in PLACES)
-ADOPTED = ("files", "copies", "pending", "spool", "history", "set_aside", "proposals", "vectors")
-"""What a forget on another machine reaches here. Conversations change only when the user asks by name."""
 
 
 def places_to_clean(skip: Collection[str]) -> list[Place]:
+    """Return the places that are not skipped. Raises `Invalid` for an unknown one."""
     if unknown := sorted(set(skip) - set(PLACE_KEYS)):
         raise Invalid(
             msg(

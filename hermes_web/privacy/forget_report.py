@@ -1,4 +1,7 @@
-"""Where a text may stay: the rest of the home, which is only searched, and what is out of reach."""
+"""What a forget's preview found, what a run did, and where the text may stay.
+
+The rest of the home is only searched, and what is out of reach is named.
+"""
 
 import gzip
 import os
@@ -34,8 +37,17 @@ _NAMES_SHOWN = 5
 _SETTINGS = (".env", "auth.json", "config.yaml")
 
 
+ROTATE = msg("If this was a key or a password, replace it now: whoever has seen it can still use it.")
+_NOWHERE = msg("The text is in none of the places that were searched. Check its spelling and capitals.")
+_ONLY_LEFT = msg(
+    "There is nothing to replace: the text is only in places that are not changed, listed below."
+)
+
+
 @dataclass(frozen=True)
 class Unreached:
+    """A place that a forget leaves as it is, with the reason."""
+
     place: str
     reason: Message
     name: str = ""
@@ -47,6 +59,7 @@ class Unreached:
 
 
 def find_unreached(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
+    """List where the text is or may be, beyond the places that a forget cleans."""
     seen = list(_rest_of_home(workspace, scrubber))
     if any((workspace.home.path / "logs").glob("*")) and not any(item.place == "logs" for item in seen):
         seen.append(
@@ -124,7 +137,10 @@ def _walk(workspace: Workspace, passed_over: list[str]) -> Iterator[Path]:
 
 
 def _is_state_db(workspace: Workspace, file: Path) -> bool:
-    """Opening it as a plain file would drop this process's locks on it."""
+    """Return whether this is state.db or one of its logs.
+
+    Opening one as a file would drop our locks on it.
+    """
     real = os.path.realpath(workspace.home.state_db)
     return os.path.realpath(file) in (real, f"{real}-wal", f"{real}-shm", f"{real}-journal")
 
@@ -207,13 +223,6 @@ def _elsewhere() -> Iterator[Unreached]:
     )
 
 
-ROTATE = msg("If this was a key or a password, replace it now: whoever has seen it can still use it.")
-_NOWHERE = msg("The text is in none of the places that were searched. Check its spelling and capitals.")
-_ONLY_LEFT = msg(
-    "There is nothing to replace: the text is only in places that are not changed, listed below."
-)
-
-
 @dataclass(frozen=True)
 class Holding:
     """What one place holds."""
@@ -234,6 +243,7 @@ class Holding:
         return [(copy, _amount(copy)) for copy in self.copies]
 
     def left(self, skip: Collection[str], *, is_cleaned: bool) -> Iterator[Unreached]:
+        """Yield what stays in this place, before a run or, with `is_cleaned`, after it."""
         key, label = self.place.key, self.place.label
         if self.problem:
             yield Unreached(key, self.problem)
@@ -288,12 +298,12 @@ class Preview:
         ]
 
     def left(self, skip: Collection[str]) -> list[Unreached]:
-        """All that a run would not change."""
+        """Return all that a run would not change."""
         skipped = [item for holding in self.holdings for item in holding.left(skip, is_cleaned=False)]
         return [*skipped, *self.unreached]
 
     def as_json(self, skip: Collection[str]) -> dict[str, object]:
-        """`removed` is what a run would remove."""
+        """Describe the preview. `removed` is what a run would remove."""
         chosen = [holding for holding in self.holdings if holding.place.key not in skip]
         return {
             "change": None,

@@ -29,7 +29,10 @@ _EVERYDAY = re.compile(
 
 
 def of_text(workspace: Workspace, typed: str) -> list[str]:
-    """Raises `Invalid` if it is too short or too common. No refusal quotes it."""
+    """Return the typed text as a target.
+
+    Raises `Invalid`, without quoting it, if it is too short or common.
+    """
     if len(typed) > 2 * MAX_CHARS or len(text := service.clean_text(typed)) > MAX_CHARS:
         raise OverLimit(
             msg("A text to forget can have %(limit)s characters. Forget it in parts.", limit=f"{MAX_CHARS:,}")
@@ -51,7 +54,7 @@ def of_text(workspace: Workspace, typed: str) -> list[str]:
 
 
 def of_entry(workspace: Workspace, wanted: str) -> list[str]:
-    """The entry with this id or lineage, its earlier wordings and the secrets in them."""
+    """Return the entry with this id or lineage, its earlier wordings and the secrets in them."""
     workspace.ledger.catch_up(["memory"])
     lineages = {
         queries.entry_id(store.path, text): key
@@ -78,7 +81,10 @@ def of_entry(workspace: Workspace, wanted: str) -> list[str]:
 
 
 def is_too_common(workspace: Workspace, stones: Tombstones) -> bool:
-    """Whether `of_text` would refuse one of another machine's texts here. Each is read from a local copy."""
+    """Return whether `of_text` would refuse one of another machine's texts.
+
+    Each is read from a local copy.
+    """
     files = [data for _, data in text_files(workspace)]
     for stone in (stone for stone in stones.stones if stone.marks):
         text = next(filter(None, map(Scrubber([stone]).first_text, files)), None)
@@ -88,7 +94,7 @@ def is_too_common(workspace: Workspace, stones: Tombstones) -> bool:
 
 
 def shown(workspace: Workspace, texts: Sequence[str]) -> list[str]:
-    """The wordings of an entry, masked. A secret on its own would not be recognised, so it is left out."""
+    """Return an entry's wordings, masked. A secret on its own would not be recognised, so it is left out."""
     inside = {text[found.start : found.end] for text in texts for found in workspace.redactor.find(text)}
     return [workspace.redactor.mask(text) for text in texts if text not in inside]
 

@@ -11,18 +11,16 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from secrets import token_hex
 from typing import Any, Protocol
 
 from hermes_web.errors import Refusal
-from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import credentials, home
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.objects import Blob
 from hermes_web.redaction import file_state
-from hermes_web.stored import json_files
+from hermes_web.stored.json_files import StateFile
 from hermes_web.text import secrets
 from hermes_web.text.encoding import decode_text
 from hermes_web.text.scrub import is_binary
@@ -32,8 +30,15 @@ from sessions import messages, state_db, transcript
 DISMISSALS_FORMAT = 1
 
 
+FILE = "known-secrets.json"
+FORMAT = 2
+"""Raise it when the rules change, so that everything is read again."""
+
+
 @dataclass(frozen=True)
 class Dismissals:
+    """The ids of findings, and which of them the user called false. Both belong to this machine."""
+
     salt: str
     """Private, so that an id in an address or a script's output cannot be used to test guesses."""
     ids: frozenset[str] = frozenset()
@@ -43,50 +48,42 @@ class Dismissals:
 
 
 def read_dismissals(workspace: Workspace) -> Dismissals:
-    with locked(workspace.folder / "secrets.lock"):
-        return _load(workspace)
+    with _dismissals_file(workspace).lock():
+        return _load_dismissals(workspace)
 
 
 def not_dismissed(workspace: Workspace, values: Iterable[str]) -> list[str]:
     """Return the values that the user has not called false. It neither waits nor writes."""
-    known = _stored(workspace)
+    known = _stored_dismissals(workspace)
     return [value for value in values if not (known and known.ids and known.id_of(value) in known.ids)]
 
 
 def set_dismissed(workspace: Workspace, finding_id: str, *, dismissed: bool) -> None:
-    with locked(workspace.folder / "secrets.lock"):
-        known = _load(workspace)
+    with _dismissals_file(workspace).lock():
+        known = _load_dismissals(workspace)
         ids = known.ids | {finding_id} if dismissed else known.ids - {finding_id}
-        _save(workspace, replace(known, ids=ids))
+        _save_dismissals(workspace, replace(known, ids=ids))
 
 
-def _file(workspace: Workspace) -> Path:
-    return workspace.folder / "secrets.json"
+def _dismissals_file(workspace: Workspace) -> StateFile:
+    return StateFile(workspace.folder / "secrets.json", DISMISSALS_FORMAT)
 
 
-def _load(workspace: Workspace) -> Dismissals:
-    """A damaged file is started afresh: dismissed findings then show again, which is the safe side."""
-    if not (known := _stored(workspace)):
-        _save(workspace, known := Dismissals(token_hex(16)))
+def _load_dismissals(workspace: Workspace) -> Dismissals:
+    """Load or begin the dismissals. A damaged file starts afresh, so findings show again: the safe side."""
+    if not (known := _stored_dismissals(workspace)):
+        _save_dismissals(workspace, known := Dismissals(token_hex(16)))
     return known
 
 
-def _stored(workspace: Workspace) -> Dismissals | None:
-    try:
-        stored = json_files.decode(DISMISSALS_FORMAT, _file(workspace).read_bytes())
-        return Dismissals(str(stored["salt"]), frozenset(stored["dismissed"]))
-    except (OSError, *json_files.MALFORMED):
-        return None
+def _stored_dismissals(workspace: Workspace) -> Dismissals | None:
+    return _dismissals_file(workspace).read_or(
+        lambda stored: Dismissals(str(stored["salt"]), frozenset(stored["dismissed"])), None
+    )
 
 
-def _save(workspace: Workspace, known: Dismissals) -> None:
-    stored = {"salt": known.salt, "dismissed": sorted(known.ids)}
-    replace_file(_file(workspace), json_files.encode(DISMISSALS_FORMAT, stored))
-
-
-FILE = "known-secrets.json"
-FORMAT = 2
-"""Raise it when the rules change, so that everything is read again."""
+def _save_dismissals(workspace: Workspace, known: Dismissals) -> None:
+    _dismissals_file(workspace).write({"salt": known.salt, "dismissed": sorted(known.ids)})
 
 
 class Source(Protocol):
@@ -125,11 +122,12 @@ def _sources(workspace: Workspace) -> dict[str, Source]:
 
 
 class FoundValues:
-    """Call it for each value with its kind. Findings that the user dismissed are left out."""
+    """A callable that returns each value with its kind. Findings that the user dismissed are left out."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._sources = _sources(workspace)
+        self._file = StateFile(workspace.folder / FILE, FORMAT)
         self._lock = threading.RLock()
         self._states: dict[str, object] = {}
         self._values: dict[str, dict[str, str]] = {}
@@ -145,7 +143,9 @@ class FoundValues:
         return {value: found[value] for value in not_dismissed(self._workspace, found)}
 
     def _update(self, name: str, source: Source) -> dict[str, str]:
-        stored = self._load()
+        stored = self._file.read_or(
+            lambda fields: {key: Places(**fields[key]) for key in fields}, dict[str, Places]()
+        )
         old = stored.get(name, Places())
         keys, cursor = source.new_since(old.cursor)
         places, renewed = Places(cursor), set(keys)
@@ -163,15 +163,8 @@ class FoundValues:
         if places != old:
             sources = {key: asdict(value) for key, value in {**stored, name: places}.items()}
             with suppress(OSError):  # On a full disk, the next command reads the same texts again.
-                replace_file(self._workspace.folder / FILE, json_files.encode(FORMAT, sources))
+                self._file.write(sources)
         return values
-
-    def _load(self) -> dict[str, Places]:
-        try:
-            stored = json_files.decode(FORMAT, (self._workspace.folder / FILE).read_bytes())
-            return {name: Places(**fields) for name, fields in stored.items()}
-        except (OSError, *json_files.MALFORMED):
-            return {}
 
 
 def _search(texts: Iterable[tuple[str, str]], places: Places, values: dict[str, str]) -> None:
@@ -185,7 +178,7 @@ def _search(texts: Iterable[tuple[str, str]], places: Places, values: dict[str, 
 
 
 def _checksum(text: str) -> int:
-    """Enough to notice a change, and too little to confirm a guess at a password."""
+    """Return enough to notice a change, and too little to confirm a guess at a password."""
     return len(text) << 12 | zlib.crc32(text.encode(errors="replace")) & 0xFFF
 
 
@@ -221,7 +214,10 @@ class _Messages:
         return [(state.st_ino, state.st_size, state.st_mtime_ns) for state in state_db.file_stats(self._home)]
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
-        """Hermes never reuses an id, so a time that differs means another database, or deletions."""
+        """Return the new ids.
+
+        Hermes never reuses one, so another time means another database, or deletions.
+        """
         if not self.state():
             return [], None
         mark = "SELECT id, CAST(timestamp AS REAL) FROM messages WHERE id <= ? ORDER BY id DESC LIMIT 1"

@@ -1,6 +1,6 @@
 """What went missing between two states of a home, whether that is a mass deletion, and putting it back.
 
-Sync and `recover` share it, so that both count the same things and bring back the same things.
+Sync and `recover` share it, so that both count the same items and bring back the same items.
 """
 
 import posixpath
@@ -23,8 +23,8 @@ from memory import pins
 from skills import layout, records
 
 Files = Mapping[str, Blob]
-MANY, MANY_SKILLS = 10, 5
-"""So many things, or skills, are a mass deletion however large the home is."""
+MANY_ITEMS, MANY_SKILLS = 10, 5
+"""So many items, or skills, are a mass deletion however large the home is."""
 
 _SOUL = "SOUL.md"
 _DEFAULT_SOUL_STARTS = (b"You are Hermes Agent, an intelligent AI assistant", b"# Hermes Agent Persona")
@@ -41,7 +41,7 @@ class Loss:
     set_back: Mapping[Place, str] = field(default_factory=dict)
     """Entries that have an earlier wording again, with that wording."""
     deleted: Mapping[str, int] = field(default_factory=dict)
-    """How many things went, by kind: a file of entries, the skills, the pins, the links or another file."""
+    """How many items went, by kind: a file of entries, the skills, the pins, the links or another file."""
     changed: int = 0
     """How many skills, entries and other files are still there, but were set back or lost a part."""
     is_rollback: bool = False
@@ -86,8 +86,8 @@ def measure(
     factory = _factory_files(workspace, after, [file.path for file in changes if file.after])
     deleted, changed, is_rollback = Counter[str](), set[object](), False
     for file in changes:
-        path, thing = file.path, item_of(file.path, folders)
-        if thing in passed:
+        path, item = file.path, item_of(file.path, folders)
+        if item in passed:
             continue
         is_earlier = file.after is not None and workspace.log.was_replaced(path, file.after, until)
         old, new = (entries_of(workspace, path, blob) for blob in (file.before, file.after))
@@ -106,23 +106,23 @@ def measure(
         elif file.after is None or is_earlier or path in factory:
             files.append(file)
             is_rollback |= is_earlier
-            if file.after is None and path in (thing, f"{thing}/{layout.MAIN}"):
+            if file.after is None and path in (item, f"{item}/{layout.MAIN}"):
                 deleted[_kind(path)] += 1
-            elif thing == path or f"{thing}/{layout.MAIN}" in after:
-                changed.add(thing)
+            elif item == path or f"{item}/{layout.MAIN}" in after:
+                changed.add(item)
     return Loss(files, entries, set_back, dict(+deleted), len(changed) + len(set_back), is_rollback)
 
 
 def is_mass_deletion(workspace: Workspace, loss: Loss, before: Files) -> bool:
-    """Whether many things went, or at least three and half of a kind, or two that were the last of theirs."""
+    """Return whether many items went, or at least three and half of a kind, or two that were the last."""
     if loss.count < 2:
         return False
     folders = skill_folders(before)
-    had = Counter(_kind(thing) for thing in {item_of(path, folders) for path in before})
+    had = Counter(_kind(item) for item in {item_of(path, folders) for path in before})
     for path in {place.path for place in loss.entries}:
         had[path] = len(entries_of(workspace, path, before.get(path)) or ())
     return (
-        loss.count >= MANY
+        loss.count >= MANY_ITEMS
         or loss.deleted.get(layout.ROOT, 0) >= MANY_SKILLS
         or any(count >= 3 and 2 * count >= had[kind] for kind, count in loss.deleted.items())
         or sum(count for kind, count in loss.deleted.items() if count >= had[kind]) >= 2
@@ -158,12 +158,12 @@ def skill_folders(paths: Iterable[str]) -> set[str]:
 
 
 def item_of(path: str, skills: Collection[str]) -> str:
-    """The outermost of these skill folders that holds the file, or else the file itself."""
+    """Return the outermost of these skill folders that holds the file, or else the file itself."""
     return next((f for f in map(str, reversed(PurePosixPath(path).parents)) if f in skills), path)
 
 
 def is_as_shipped(log: Log, folder: str, files: Files, checksums: Collection[str]) -> bool:
-    """Whether the skill in this folder is exactly one that came with Hermes."""
+    """Return whether the skill in this folder is exactly one that came with Hermes."""
     if not checksums:
         return False
     prefix = f"{folder}/"
@@ -172,13 +172,16 @@ def is_as_shipped(log: Log, folder: str, files: Files, checksums: Collection[str
 
 
 def untouched_skills(workspace: Workspace, files: Files, among: Iterable[str]) -> set[str]:
-    """The skills that are as Hermes ships them, and that nobody is known to have changed before."""
+    """Return the skills that are as Hermes ships them, and that nobody is known to have changed before."""
     shipped = _as_shipped(workspace, files, skill_folders(files).intersection(among))
     return {folder for folder in shipped if not workspace.log.ids(Filter([folder], _AUTHORS), 1)}
 
 
 def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
-    """`None` unless it is a file of entries that can be read. Other files are not read at all."""
+    """Return a version's entries, or None unless it is a readable file of entries.
+
+    Others are not read at all.
+    """
     kind = workspace.ledger.formats.of(path)
     return kind.entries(workspace.log.read(blob) or b"") if kind.has_entries else None
 
@@ -197,15 +200,15 @@ def _kind(path: str) -> str:
 
 
 def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> set[str]:
-    """Those of these files that a fresh Hermes (0.13 to 0.19) writes just so."""
+    """Return those of these files that a fresh Hermes (0.13 to 0.19) writes just so."""
     folders = skill_folders(files)
-    things = {path: item_of(path, folders) for path in among}
-    factory = _as_shipped(workspace, files, folders.intersection(things.values()))
-    if _SOUL in things:
+    items = {path: item_of(path, folders) for path in among}
+    factory = _as_shipped(workspace, files, folders.intersection(items.values()))
+    if _SOUL in items:
         text = (workspace.log.read(files[_SOUL]) or b"").strip()
         if not text or (text.startswith(_DEFAULT_SOUL_STARTS) and text.endswith(_DEFAULT_SOUL_ENDS)):
             factory.add(_SOUL)
-    return {path for path, thing in things.items() if thing in factory}
+    return {path for path, item in items.items() if item in factory}
 
 
 def _as_shipped(workspace: Workspace, files: Files, folders: set[str]) -> set[str]:
@@ -216,6 +219,7 @@ def _as_shipped(workspace: Workspace, files: Files, folders: set[str]) -> set[st
 def _with_entries(
     workspace: Workspace, file: FileChange, wanted: set[str], set_back: Mapping[Place, str]
 ) -> Blob | None:
+    """Return the file with the wanted entries back in their old places."""
     old, now = (entries_of(workspace, file.path, blob) for blob in (file.before, file.after))
     if not wanted or old is None or now is None:
         return file.after
@@ -229,7 +233,7 @@ def _with_entries(
 
 
 def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> Blob | None:
-    """Settings that are unset return. So does a higher limit, since the entries need their room."""
+    """Restore unset settings, and any higher limit, since the entries need their room."""
     old, new = (formats.decode_values(workspace.log.read(blob)) for blob in (before, now))
     values = {**old, **new}
     for key, was in old.items():

@@ -75,6 +75,7 @@ class Offer:
 
 
 def is_gone(home: Home) -> bool:
+    """Return whether the home is missing or empty."""
     try:
         return Disk(home.path).is_empty()
     except OSError:
@@ -82,12 +83,12 @@ def is_gone(home: Home) -> bool:
 
 
 def pending(workspace: Workspace) -> Offer | None:
-    """The offer for a home that is there, if it lost much at once and the user has not settled that."""
+    """Return the offer for a home that lost much at once, unless the user has settled that."""
     return _pending(workspace, *workspace.log.state()) if workspace.log.head() else None
 
 
 def offer(workspace: Workspace) -> Offer:
-    """Raises a `Refusal` if there is nothing to bring back."""
+    """Return what can be recovered. Raises a `Refusal` if there is nothing."""
     if is_gone(workspace.home):
         changes = workspace.log.changes(limit=50)
         if not changes:
@@ -104,12 +105,16 @@ def offer(workspace: Workspace) -> Offer:
 
 
 def plan(workspace: Workspace, found: Offer) -> Plan:
-    """Memory, skills and the settings that history holds. Keys and conversations were never in it."""
+    """Plan to restore memory, skills and the settings that history holds.
+
+    Keys and conversations were never in it.
+    """
     steps = revert.plan_from_changes(workspace.log, found.files, {})
     return replace(steps, action="restore", target=found.wanted.id, past_limit=True)
 
 
 def recover(workspace: Workspace, found: Offer) -> Saved:
+    """Save the offer's files, and mark the changes that lost them as reviewed."""
     make_folder(workspace.home.memories)  # The ledger writes only to a home that is there.
     last = workspace.log.latest()
     saved = save(workspace, plan(workspace, found))
@@ -121,11 +126,12 @@ def recover(workspace: Workspace, found: Offer) -> Saved:
 
 
 def dismiss(workspace: Workspace, found: Offer) -> None:
+    """Record that the user wants the loss left as it is."""
     workspace.ledger.record_facts([Fact(_SETTLED, wipe.id, {"as": "left"}) for wipe in found.wipes])
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:
-    """For the doctor. A deleted profile would otherwise never be mentioned again."""
+    """Report each home that is gone but still has a history. It would otherwise never be mentioned again."""
     for path in history_swap.orphaned_histories(workspace):
         # Not the flags that this command was given: they name another home.
         flags = ["--home", str(path), "--data-dir", str(workspace.folder.parent)]
@@ -139,6 +145,7 @@ def check(workspace: Workspace) -> Iterator[Finding]:
 
 
 def check_wiped(workspace: Workspace) -> Iterator[Finding]:
+    """Report a wipe or rollback that the user has not settled."""
     if pending(workspace):
         yield Finding("warning", "home_wiped", WIPED)
 
@@ -178,7 +185,7 @@ def _find_offer(workspace: Workspace) -> Offer | None:
 
 
 def _wipes(workspace: Workspace) -> Iterator[Wipe]:
-    """Newest first. A watcher records one deletion as several changes, which touch each file once."""
+    """Yield the wipes, newest first. A watcher records one deletion as several changes, each file in one."""
     burst: list[Change] = []
     paths: set[str] = set()
     for change in workspace.log.changes(Filter(actors=["outside"]), _RECENT_CHANGES):
@@ -194,7 +201,7 @@ def _wipes(workspace: Workspace) -> Iterator[Wipe]:
 
 @lru_cache(maxsize=4 * _RECENT_CHANGES)
 def _loses_anything(workspace: Workspace, change_id: str, _commit: str) -> bool:
-    """The commit differs once history is rewritten."""
+    """Return whether a change lost anything. `_commit` keeps the cache true once history is rewritten."""
     change = workspace.log.get(change_id)
     return bool(losses.measure(workspace, *_sides([change]), until=change.seq).files)
 
@@ -205,7 +212,7 @@ def _sides(changes: Sequence[Change]) -> tuple[Files, Files]:
 
 
 def _as_wipe(workspace: Workspace, burst: Sequence[Change]) -> Wipe | None:
-    """An agent that rewrites one memory file leaves an ordinary change to review, not a wipe."""
+    """Return these changes as a wipe, or None. Rewriting one memory file is an ordinary change to review."""
     touched, results = _sides(burst)
     rough = losses.measure(workspace, touched, results, until=burst[0].seq)
     stores = {place.path for place in rough.entries}

@@ -1,22 +1,19 @@
-"""One secret with every place in which it was seen, and a whole scan's result."""
+"""Scanning all that a home holds for secrets, and grouping what is found by secret."""
 
 import hashlib
-import logging
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.hermes import credentials
 from hermes_web.history import tombstones
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
-from hermes_web.jobs import Progress, no_progress
+from hermes_web.jobs import JobRunner, Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, known_values
 from hermes_web.privacy.forget_places import text_files
@@ -32,6 +29,28 @@ from skills import records
 
 Area = Literal["memory", "skills", "notes", "history", "conversations", "transcripts"]
 _STEP = 500
+
+
+AREAS = {
+    "memory": msg("Memory"),
+    "skills": msg("Skills"),
+    "notes": msg("Pins and notes"),
+    "history": msg("History"),
+    "conversations": msg("Conversations"),
+    "transcripts": msg("Transcript files"),
+}
+
+MAX_FINDINGS = 2000
+"""Of secrets, and again of personal details."""
+MAX_SIGHTINGS = 3
+_CONTEXT = 250
+_MAX_CACHED_TEXTS = 50_000
+
+WAIT_SECONDS = 3.0
+"""Seconds that a page waits for a scan before it shows the progress instead."""
+_GRACE = 5.0
+"""Seconds in which a page that waited can fetch its result. While Hermes writes, no scan is ever current."""
+_jobs = JobRunner()
 
 
 @dataclass(frozen=True)
@@ -54,7 +73,7 @@ class Passage:
 
 def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     progress(msg("Scanning memory and skills"))
-    is_own, uncertain = _ownership(workspace), []
+    is_own, uncertain = _is_own_file(workspace), []
     for path, data in text_files(workspace):
         area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
         yield Passage(Location(area, path), _readable(path, data), is_own(path))
@@ -71,9 +90,9 @@ def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage
 
 
 def _history_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
-    """Each wording of an entry and each version of another file once, under the change that brought it."""
+    """Yield each wording of an entry and version of another file once, under the change that brought it."""
     progress(msg("Scanning history"))
-    query, is_own = workspace.ledger.sidecar.query, _ownership(workspace)
+    query, is_own = workspace.ledger.sidecar.query, _is_own_file(workspace)
     for text, path, change_id, _ in query(
         "SELECT new_text, new_path, id, min(seq) FROM events JOIN changes USING (seq)"
         " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
@@ -106,7 +125,7 @@ def _conversation_passages(workspace: Workspace, progress: Progress) -> Iterator
 
 
 def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
-    """Every file is tried before one that cannot be read is reported."""
+    """Yield the transcripts. Every file is tried before one that cannot be read is reported."""
     progress(msg("Scanning transcript files"))
     unread = []
     for file in transcript.list_files(workspace.home):
@@ -122,8 +141,8 @@ def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[P
 SOURCES = (_file_passages, _history_passages, _conversation_passages, _transcript_passages)
 
 
-def _ownership(workspace: Workspace) -> Callable[[str], bool]:
-    """Skills that came with Hermes or from a hub are full of example addresses, and of none of the user's."""
+def _is_own_file(workspace: Workspace) -> Callable[[str], bool]:
+    """Return a test for the user's own files. Skills from Hermes or a hub are full of example addresses."""
     shipped = {*records.bundled_checksums(workspace.home), *records.from_hub(workspace.home)}
     return lambda path: not (is_within(path, "skills") and shipped.intersection(path.split("/")[1:-1]))
 
@@ -134,16 +153,6 @@ def _is_record(path: str) -> bool:
 
 def _readable(path: str, data: bytes) -> str:
     return as_text(parse_json(decode_text(data))) if _is_record(path) else decode_text(data)
-
-
-AREAS = {
-    "memory": msg("Memory"),
-    "skills": msg("Skills"),
-    "notes": msg("Pins and notes"),
-    "history": msg("History"),
-    "conversations": msg("Conversations"),
-    "transcripts": msg("Transcript files"),
-}
 
 
 @dataclass
@@ -161,6 +170,8 @@ class Sighting:
 
 @dataclass
 class SecretFinding:
+    """One secret, with the places in which it was seen."""
+
     id: str
     kind: str
     value: str = field(repr=False)
@@ -218,6 +229,7 @@ class Scan:
         raise NotFound(msg("No finding has this id. It may be gone already; scan again."))
 
     def sorted_out(self, dismissed: Collection[str]) -> dict[str, list[SecretFinding]]:
+        """Group the findings into secrets, personal details and dismissed ones."""
         groups: dict[str, list[SecretFinding]] = {"findings": [], "personal": [], "dismissed": []}
         for found in self.findings:
             name = "dismissed" if found.id in dismissed else "personal" if found.personal else "findings"
@@ -225,15 +237,8 @@ class Scan:
         return groups
 
 
-MAX_FINDINGS = 2000
-"""Of secrets, and again of personal details."""
-MAX_SIGHTINGS = 3
-_CONTEXT = 250
-_REMEMBERED = 50_000
-
-
 def scan(workspace: Workspace, progress: Progress = no_progress) -> Scan:
-    """A source that cannot be read is reported, and does not stop the others."""
+    """Scan every source. One that cannot be read is reported, and does not stop the others."""
     began = datetime.now().astimezone()
     workspace.ledger.catch_up()
     problems: list[Message] = []
@@ -241,19 +246,19 @@ def scan(workspace: Workspace, progress: Progress = no_progress) -> Scan:
         variables = credentials.values(workspace.home)
     except Refusal as refusal:
         variables, problems = {}, [refusal.message]
-    tally = _Tally(known_values.read_dismissals(workspace), variables, workspace.redactor.known())
+    collector = _Collector(known_values.read_dismissals(workspace), variables, workspace.redactor.known())
     for source in SOURCES:
         try:
             for passage in source(workspace, progress):
-                tally.add(passage)
+                collector.add(passage)
         except Refusal as refusal:
             problems.append(refusal.message)
-    if tally.overflowed:
+    if collector.overflowed:
         problems.append(msg("Only the first %(limit)s findings are listed.", limit=f"{MAX_FINDINGS:,}"))
-    return Scan(tally.finish(), problems, began)
+    return Scan(collector.finish(), problems, began)
 
 
-class _Tally:
+class _Collector:
     def __init__(
         self, known: known_values.Dismissals, variables: Mapping[str, str], values: KnownSecrets
     ) -> None:
@@ -273,27 +278,33 @@ class _Tally:
             self._seen.add((value, where.area, where.name))
             finding.counts[where.area] += 1
             if finding.counts[where.area] <= MAX_SIGHTINGS:
-                excerpt = _surroundings(text, span, [other for _, other in found])
+                excerpt = _masked_context(text, span, [other for _, other in found])
                 finding.sightings.append(Sighting(where, excerpt, passage.title))
 
     def finish(self) -> list[SecretFinding]:
-        """A password that only one sentence gives away may stand bare beside another secret."""
+        """Return the findings with masked excerpts.
+
+        A password that one sentence gives away may stand bare in another.
+        """
         for finding in self._findings.values():
             for seen in finding.sightings:
-                before, _, after = self._hidden(seen.excerpt).partition("\0")
+                before, _, after = self._mask_findings(seen.excerpt).partition("\0")
                 seen.excerpt = forget_places.excerpt_line(before, finding.masked, after)
-                seen.title = self._hidden(secrets.mask(seen.title, personal=True))
+                seen.title = self._mask_findings(secrets.mask(seen.title, personal=True))
         return sorted(
             self._findings.values(), key=lambda f: (min(map(list(AREAS).index, f.counts)), not f.variable)
         )
 
-    def _hidden(self, text: str) -> str:
+    def _mask_findings(self, text: str) -> str:
         for value in (value for value in self._findings if value in text):
             text = text.replace(value, MASK)
         return text
 
     def _find(self, passage: Passage) -> list[tuple[str, Secret]]:
-        """The same text comes up again and again: in history, in frozen prompts, in scheduled jobs."""
+        """Return the secrets in a passage.
+
+        It is cached, since history, prompts and scheduled jobs repeat texts.
+        """
         text = passage.text
         key = hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest(), passage.is_personal
         if (found := self._spans.get(key)) is None:
@@ -301,12 +312,12 @@ class _Tally:
             copies = [(c.value, Secret(kinds[c.value], c.start, c.end)) for c in self._values.copies(text)]
             by_rule = [(text[s.start : s.end], s) for s in secrets.find(text, personal=passage.is_personal)]
             found = list(self._outermost([*copies, *by_rule]))
-            if len(self._spans) < _REMEMBERED:
+            if len(self._spans) < _MAX_CACHED_TEXTS:
                 self._spans[key] = found
         return found
 
     def _outermost(self, found: list[tuple[str, Secret]]) -> Iterator[tuple[str, Secret]]:
-        """A value inside a longer one is no finding of its own, unless it is one of Hermes's credentials."""
+        """Drop each value inside a longer one, unless it is one of Hermes's credentials."""
         reach = 0
         for value, span in sorted(found, key=lambda each: (each[1].start, -each[1].end)):
             if span.end > reach or value in self._variables:
@@ -324,8 +335,8 @@ class _Tally:
         return self._findings[value]
 
 
-def _surroundings(text: str, middle: Secret, spans: Sequence[Secret]) -> str:
-    """What stands round a value, with a NUL in its stead and its neighbours masked."""
+def _masked_context(text: str, middle: Secret, spans: Sequence[Secret]) -> str:
+    """Return what stands round a value, with a NUL in its stead and its neighbours masked."""
     position, end = max(0, middle.start - _CONTEXT), middle.end + _CONTEXT
     pieces = []
     for span in (span for span in spans if span.end > position and span.start < end):
@@ -334,79 +345,64 @@ def _surroundings(text: str, middle: Secret, spans: Sequence[Secret]) -> str:
     return "".join(pieces) + text[position:end].replace("\0", " ")
 
 
-WAIT_SECONDS = 3.0
-"""Seconds that a page waits for a scan before it shows the progress instead."""
-_GRACE = 5.0
-"""Seconds in which a page that waited can fetch its result. While Hermes writes, no scan is ever current."""
-
-logger = logging.getLogger(__name__)
-_runs: dict[Path, "BackgroundScan"] = {}
-_lock = threading.Lock()
-
-
+@dataclass(frozen=True)
 class BackgroundScan:
-    def __init__(self, workspace: Workspace) -> None:
-        self.result: Scan | None = None
-        self.refusal: Refusal | None = None
-        self.status: Message = msg("Scanning memory and skills")
-        self.epoch = workspace.ledger.repo.head(tombstones.REF)
-        self.state = known_values.state_of(workspace)
-        self.kept_until = 0.0
-        self.thread = threading.Thread(target=self._run, args=[workspace], name="secret-scan", daemon=True)
-        self.thread.start()
+    """A scan that goes on while pages come and go. Its result is kept in memory only."""
+
+    status: Message
+    result: Scan | None = None
+    forgets: object = None
+    """The version of the tombstones when it began."""
+    sources: object = None
+    """The state of all that it reads, when it began."""
+    kept_until: float = 0
 
     def is_current(self, workspace: Workspace) -> bool:
-        """Whether nothing that a scan reads has changed since this one began."""
-        return self.state == known_values.state_of(workspace) and not self.is_before_a_forget(workspace)
-
-    def is_before_a_forget(self, workspace: Workspace) -> bool:
-        return self.epoch != workspace.ledger.repo.head(tombstones.REF)
-
-    def _report(self, stage: Message, _done: float | None = None) -> None:
-        self.status = stage
-
-    def _run(self, workspace: Workspace) -> None:
-        began = time.monotonic()
-        try:
-            self.result = scan(workspace, self._report)
-            if time.monotonic() - began > WAIT_SECONDS:
-                self.kept_until = time.monotonic() + _GRACE
-        except Refusal as refusal:
-            self.refusal = refusal
-        except Exception:
-            logger.exception("Scanning for secrets failed")
-            self.refusal = Refusal(msg("The scan failed. The terminal that runs hermes-web shows why."))
+        """Return whether nothing that a scan reads has changed since this one began."""
+        return self.sources == known_values.state_of(workspace) and self.forgets == _forgets(workspace)
 
 
 def latest_scan(workspace: Workspace) -> BackgroundScan:
     """Start a scan if the last is out of date, and wait a little for it. Raises what the scan raised."""
     workspace.ledger.catch_up()
-    with _lock:
-        run = _runs.get(workspace.folder)
-        if not run or not (run.thread.is_alive() or _can_be_shown(workspace, run)):
-            run = _runs[workspace.folder] = BackgroundScan(workspace)
-    run.thread.join(WAIT_SECONDS)
-    if run.refusal:
-        raise run.refusal
-    return run
+    job = _jobs.reuse_or_start(
+        workspace.folder,
+        lambda _, progress: _scan_in_background(workspace, progress),
+        lambda job: _can_be_shown(workspace, job.result),
+    )
+    job.wait(WAIT_SECONDS)
+    if job.refusal:
+        raise job.refusal
+    return job.result if isinstance(job.result, BackgroundScan) else BackgroundScan(job.stage)
 
 
 def get_finding(workspace: Workspace, finding_id: str) -> SecretFinding:
     """Return the finding from the last scan if that is current, and otherwise from a new one."""
     workspace.ledger.catch_up()
-    run = _runs.get(workspace.folder)
-    result = run.result if run and run.is_current(workspace) else None
+    last = job.result if (job := _jobs.current(workspace.folder)) else None
+    result = last.result if isinstance(last, BackgroundScan) and last.is_current(workspace) else None
     return (result or scan(workspace)).get(finding_id)
 
 
-def _can_be_shown(workspace: Workspace, run: BackgroundScan) -> bool:
-    if not run.result or run.is_before_a_forget(workspace):
-        return False
-    return time.monotonic() < run.kept_until or (run.is_current(workspace) and not run.result.problems)
-
-
 def discard_scan(workspace: Workspace) -> None:
-    """The next request scans afresh, unless a scan is under way."""
-    with _lock:
-        if (run := _runs.get(workspace.folder)) and not run.thread.is_alive():
-            del _runs[workspace.folder]
+    """Make the next request scan afresh, unless a scan is under way."""
+    if (job := _jobs.current(workspace.folder)) and job.wait():
+        job.end()
+
+
+def _scan_in_background(workspace: Workspace, progress: Progress) -> BackgroundScan:
+    began, forgets, sources = time.monotonic(), _forgets(workspace), known_values.state_of(workspace)
+    result = scan(workspace, progress)
+    ended = time.monotonic()
+    kept_until = ended + _GRACE if ended - began > WAIT_SECONDS else 0
+    return BackgroundScan(msg("Scanning memory and skills"), result, forgets, sources, kept_until)
+
+
+def _can_be_shown(workspace: Workspace, last: object) -> bool:
+    if not isinstance(last, BackgroundScan) or not last.result or last.forgets != _forgets(workspace):
+        return False
+    return time.monotonic() < last.kept_until or (last.is_current(workspace) and not last.result.problems)
+
+
+def _forgets(workspace: Workspace) -> object:
+    return workspace.ledger.repo.head(tombstones.REF)

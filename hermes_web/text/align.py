@@ -15,8 +15,8 @@ from rapidfuzz.distance import Indel
 from hermes_web.text.fold import fold
 from hermes_web.text.words import FUNCTION_WORDS, is_unspaced, split
 
-_ALIKE = 0.5
-_ALIKE_AS_A_FORM = 0.75
+_MIN_SIMILARITY = 0.5
+_MIN_FORM_SIMILARITY = 0.75
 """Needed where two texts differ in several places, like one form that was filled in twice."""
 _MAX_COMPARISONS = 250_000
 _TEMPLATE_ENTRIES = 3
@@ -68,7 +68,7 @@ def are_alike(old: str, new: str, template: Collection[str] = ()) -> bool:
 
 def template_of(entries: Iterable[str]) -> set[str]:
     """Return the words that so many of these entries have that sharing them means nothing."""
-    counts = Counter(word for entry in entries for word in _subject(entry))
+    counts = Counter(word for entry in entries for word in _subject_weights(entry))
     return {word for word, count in counts.items() if count >= _TEMPLATE_ENTRIES}
 
 
@@ -85,7 +85,7 @@ def is_part_of(part: str, whole: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _subject(text: str) -> Mapping[str, float]:
+def _subject_weights(text: str) -> Mapping[str, float]:
     """Return the words that say what a text is about, each with its weight."""
     weights: dict[str, float] = {}
     for word in _split(text):
@@ -105,40 +105,46 @@ def _is_template(word: str) -> bool:
     return word in FUNCTION_WORDS or bool(_TEMPLATE_WORDS.fullmatch(word) or _DATE.match(word))
 
 
-def _likeness(a: Mapping[str, float], b: Mapping[str, float]) -> float:
+def _similarity(a: Mapping[str, float], b: Mapping[str, float]) -> float:
     """Return the share of weight that two subjects have in common (Dice's coefficient)."""
     shared = sum(weight for word, weight in a.items() if word in b)
     if not shared:
         return 0
     smaller, larger = sorted((sum(a.values()), sum(b.values())))
     is_extended_or_cut = shared >= max(2, 0.8 * smaller)
-    return max(round(2 * shared / (smaller + larger), 6), _ALIKE if is_extended_or_cut else 0)
+    return max(round(2 * shared / (smaller + larger), 6), _MIN_SIMILARITY if is_extended_or_cut else 0)
 
 
-def _substitutions(a: Sequence[str], b: Sequence[str]) -> int:
+def _count_substitutions(a: Sequence[str], b: Sequence[str]) -> int:
     """Count the separate places where each text has a subject word of its own."""
     count = i = j = 0
     for block in Indel.editops(a, b).as_matching_blocks():
-        count += all(_subject(" ".join(gap)) for gap in (a[i : block.a], b[j : block.b]))
+        count += all(_subject_weights(" ".join(gap)) for gap in (a[i : block.a], b[j : block.b]))
         i, j = block.a + block.size, block.b + block.size
     return count
 
 
 def _best_pairs(old: Sequence[str], new: Sequence[str], template: Collection[str]) -> dict[str, str]:
+    """Map new texts to old ones, the most similar first, using each text once."""
     if not 0 < len(old) * len(new) <= _MAX_COMPARISONS:
         return {}
-    subjects = {text: {w: n for w, n in _subject(text).items() if w not in template} for text in (*old, *new)}
+    subjects = {
+        text: {w: n for w, n in _subject_weights(text).items() if w not in template} for text in (*old, *new)
+    }
     spelled = {text: words(text) or [text] for text in subjects}
 
     def score(o: str, n: str) -> float:
-        likeness = 1 if spelled[o] == spelled[n] else _likeness(subjects[o], subjects[n])
-        is_form = _ALIKE <= likeness < _ALIKE_AS_A_FORM and _substitutions(spelled[o], spelled[n]) > 1
-        return 0 if is_form else likeness
+        similarity = 1 if spelled[o] == spelled[n] else _similarity(subjects[o], subjects[n])
+        is_form = (
+            _MIN_SIMILARITY <= similarity < _MIN_FORM_SIMILARITY
+            and _count_substitutions(spelled[o], spelled[n]) > 1
+        )
+        return 0 if is_form else similarity
 
     scores = [(score(o, n), n, o) for n in new for o in old]
     found: dict[str, str] = {}
     taken: set[str] = set()
-    for _, n, o in sorted((s for s in scores if s[0] >= _ALIKE), key=lambda s: -s[0]):
+    for _, n, o in sorted((s for s in scores if s[0] >= _MIN_SIMILARITY), key=lambda s: -s[0]):
         if n not in found and o not in taken:
             found[n] = o
             taken.add(o)
@@ -148,7 +154,7 @@ def _best_pairs(old: Sequence[str], new: Sequence[str], template: Collection[str
 def _gaps(
     old: Sequence[str], new: Sequence[str], found: Mapping[str, str]
 ) -> list[tuple[list[str], list[str]]]:
-    """The unmatched texts of both lists, grouped by the matched entry that they follow."""
+    """Return the unmatched texts of both lists, grouped by the matched entry that they follow."""
     gaps: dict[str | None, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     sides = ((old, {text: text for text in found.values()}), (new, found))
     for side, (texts, matched) in enumerate(sides):

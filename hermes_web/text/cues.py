@@ -1,4 +1,7 @@
-"""What an entry's wording says about it, in English and Chinese. Each pattern reads folded text."""
+"""What an entry's wording says about it, in English and Chinese: rules, negations, deadlines and values.
+
+Each pattern reads folded text.
+"""
 
 import re
 from contextlib import suppress
@@ -78,59 +81,6 @@ _END_DATE = re.compile(
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
-def is_vital(text: str) -> bool:
-    """A rule or a matter of health. It may never come up, precisely because it is being obeyed."""
-    return bool(_RULE.search(folded := fold(text)) or _HEALTH.search(folded))
-
-
-def temporary(text: str) -> str | None:
-    """The words that tie the entry to a moment."""
-    return _found(_TEMPORARY, text)
-
-
-def uncertain(text: str) -> str | None:
-    return _found(_UNCERTAIN, text)
-
-
-def is_generic(text: str) -> bool:
-    return _GENERIC.fullmatch(fold(text).strip(" .。!")) is not None
-
-
-def is_procedure(text: str) -> bool:
-    return len(_STEP.findall(fold(text))) >= 3 and len(text) >= 40
-
-
-def is_about_user(text: str) -> bool:
-    return _ABOUT_USER.match(fold(text)) is not None
-
-
-def is_about_system(text: str) -> bool:
-    return _ABOUT_SYSTEM.match(fold(text)) is not None
-
-
-def expired(text: str, today: date) -> date | None:
-    """The entry's last deadline, if that has passed. A date alone, such as a birthday, is no deadline."""
-    ends = [_day(found) for found in _END_DATE.finditer(fold(text)) if found["before"] or found["after"]]
-    last = max(filter(None, ends), default=None)
-    return last if last and last < today else None
-
-
-def _day(found: re.Match[str]) -> date | None:
-    with suppress(ValueError):
-        if found["year"]:
-            return date(int(found["year"]), int(found["month"]), int(found["day"]))
-        first = date(int(found["named_year"]), _MONTHS.index(found["name"]) + 1, 1)
-        if day := found["early"] or found["late"]:
-            return first.replace(day=int(day))
-        return (first + timedelta(31)).replace(day=1) - timedelta(1)
-    return None
-
-
-def _found(pattern: re.Pattern[str], text: str) -> str | None:
-    found = pattern.search(fold(secrets.mask(text)))  # It gets quoted.
-    return found[0] if found else None
-
-
 VALUE = re.compile(
     r"(?<![\d.])(?:(?<!\w)-)?\d+(?:[.:]\d+)*|(?:周|星期|礼拜)[一二三四五六日天]"
     r"|[零一二两三四五六七八九十百千万]+(?=[点天周月年岁次个条分秒小号字])"
@@ -149,7 +99,73 @@ _NUMBERS = {"两": 2} | {
 _FULL_HOUR = re.compile(r"0?(\d\d?):00")
 
 
+def is_vital(text: str) -> bool:
+    """Return whether the entry is a rule or about health.
+
+    It may never come up, because it is being obeyed.
+    """
+    return bool(_RULE.search(folded := fold(text)) or _HEALTH.search(folded))
+
+
+def temporary(text: str) -> str | None:
+    """Return the words that tie the entry to a moment, if any."""
+    return _quoted_match(_TEMPORARY, text)
+
+
+def uncertain(text: str) -> str | None:
+    """Return the words that hedge the entry, if any."""
+    return _quoted_match(_UNCERTAIN, text)
+
+
+def is_generic(text: str) -> bool:
+    """Return whether the entry would be true of any user."""
+    return _GENERIC.fullmatch(fold(text).strip(" .。!")) is not None
+
+
+def is_procedure(text: str) -> bool:
+    """Return whether the entry lists steps, and so belongs in a skill."""
+    return len(_STEP.findall(fold(text))) >= 3 and len(text) >= 40
+
+
+def is_about_user(text: str) -> bool:
+    return _ABOUT_USER.match(fold(text)) is not None
+
+
+def is_about_system(text: str) -> bool:
+    return _ABOUT_SYSTEM.match(fold(text)) is not None
+
+
+def expired(text: str, today: date) -> date | None:
+    """Return the entry's last deadline, if that has passed.
+
+    A date alone, such as a birthday, is no deadline.
+    """
+    ends = [
+        _parse_date(found) for found in _END_DATE.finditer(fold(text)) if found["before"] or found["after"]
+    ]
+    last = max(filter(None, ends), default=None)
+    return last if last and last < today else None
+
+
+def _parse_date(found: re.Match[str]) -> date | None:
+    """Return the matched date, or None if it is invalid. A month without a day means its last day."""
+    with suppress(ValueError):
+        if found["year"]:
+            return date(int(found["year"]), int(found["month"]), int(found["day"]))
+        first = date(int(found["named_year"]), _MONTHS.index(found["name"]) + 1, 1)
+        if day := found["early"] or found["late"]:
+            return first.replace(day=int(day))
+        return (first + timedelta(31)).replace(day=1) - timedelta(1)
+    return None
+
+
+def _quoted_match(pattern: re.Pattern[str], text: str) -> str | None:
+    found = pattern.search(fold(secrets.mask(text)))  # It gets quoted.
+    return found[0] if found else None
+
+
 def find_values(folded: str) -> frozenset[str]:
+    """Return the numbers, weekdays and months in the text, each spelt one way whatever the language."""
     return frozenset(map(_normalize_value, VALUE.findall(folded)))
 
 

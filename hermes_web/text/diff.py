@@ -34,16 +34,17 @@ class Line:
 
 
 def tokens(text: str) -> list[str]:
+    """Split into words, spaces and single characters, which join up to the same text again."""
     return _TOKEN.findall(text)
 
 
 def lines(text: str) -> list[str]:
-    """Lines with their endings. Unlike `str.splitlines`, only LF ends a line."""
+    """Split into lines with their endings. Unlike `str.splitlines`, only LF ends a line."""
     return _LINE.findall(text)
 
 
 def matches(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
-    """A longest common subsequence, as positions in `old` mapped to positions in `new`, in order."""
+    """Return a longest common subsequence, as positions in `old` mapped to positions in `new`, in order."""
     shortest = min(len(old), len(new))
     head = next((i for i in range(shortest) if old[i] != new[i]), shortest)
     tail = next((i for i in range(shortest - head) if old[-1 - i] != new[-1 - i]), shortest - head)
@@ -58,7 +59,7 @@ def matches(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 
 
 def by_word(old: str, new: str) -> list[Span]:
-    """Both texts interleaved: without the added spans it reads `old`, without the removed ones `new`."""
+    """Interleave both texts: without the added spans it reads `old`, without the removed ones `new`."""
     a, b = tokens(old), tokens(new)
     # A lone space in common would chop one rewritten phrase into single words.
     common = matches(a, b)
@@ -75,7 +76,7 @@ def by_word(old: str, new: str) -> list[Span]:
 
 
 def by_line(old: str, new: str, *, context: int = 3) -> list[list[Line]]:
-    """Hunks of changed lines with their surroundings. Changed words are marked within the lines."""
+    """Return hunks of changed lines with their surroundings. Changed words are marked within the lines."""
     a, b = lines(old), lines(new)
     common = matches(a, b)
     hunks: list[list[Line]] = []
@@ -100,7 +101,7 @@ def _beside_match(common: dict[int, int], i: int, j: int) -> bool:
 
 
 def _runs(common: dict[int, int], old_length: int, new_length: int) -> Iterator[tuple[range, range, range]]:
-    """Each run of unchanged positions, with the removed and added positions that follow it."""
+    """Yield each run of unchanged positions, with the removed and added positions that follow it."""
     start = next_old = next_new = 0
     for i, j in [*common.items(), (old_length, new_length)]:
         if (i, j) != (next_old, next_new) or i == old_length:

@@ -29,7 +29,7 @@ class BadBytes:
 
 
 def bad_bytes(data: bytes) -> BadBytes | None:
-    """Where the data first fails to be UTF-8."""
+    """Return where the data first fails to be UTF-8, or None if it is valid."""
     try:
         data.decode()
     except UnicodeDecodeError as error:
@@ -38,7 +38,10 @@ def bad_bytes(data: bytes) -> BadBytes | None:
 
 
 def require_utf8(text: str) -> str:
-    """A terminal in another encoding hands Python bytes that it can only keep as lone surrogates."""
+    """Return the text, or raise `Invalid` for a NUL or a lone surrogate.
+
+    A terminal in another encoding hands Python bytes that it can only keep as such surrogates.
+    """
     if "\0" in text or bad_bytes(text.encode(errors="surrogatepass")):
         raise Invalid(msg("The text is not valid UTF-8. Set your terminal or editor to UTF-8 and try again."))
     return text
@@ -116,7 +119,7 @@ def choices_for(data: bytes) -> list[str]:
 
 
 def unix_newlines(text: str) -> str:
-    """As Python's text mode reads, and so Hermes: CRLF and a lone CR both become LF."""
+    """Turn CRLF and a lone CR into LF, as Python's text mode does, and so Hermes."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -134,12 +137,12 @@ def decode_zip_name(name: bytes) -> str:
 
 
 def for_editor(data: bytes) -> str:
-    """Raises `UnicodeDecodeError`."""
+    """Return a UTF-8 file's text without a BOM and with Unix line ends. Raises `UnicodeDecodeError`."""
     return unix_newlines(data.decode().removeprefix(BOM))
 
 
 def from_editor(text: str, original: bytes | None) -> bytes:
-    """Undo what a browser does to text: untouched lines get their own endings back, and the file its BOM."""
+    """Encode edited text. Untouched lines get their own endings back, and the file its BOM."""
     before = (original or b"").decode()
     old = _ENDED_LINE.findall(before.removeprefix(BOM))
     new = diff.lines(unix_newlines(text.removeprefix(BOM)))

@@ -20,7 +20,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _OPTIONAL_MARKS = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u20e3\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 )
-_BY_HAND = {
+_EXCEPTIONS = {
     **dict(zip("øłđıħ‘’ʼ“”‐‑\u200b", "oldih'''\"\"-- ", strict=True)),
     **dict.fromkeys("么麼麽", "么"),  # OpenCC would go on to 幺, which no word list spells that way.
     "æ": "ae",
@@ -51,12 +51,13 @@ def fold(text: str) -> str:
 
 
 def well_formed(text: str) -> str:
-    """Without the half characters that JSON and command lines can carry but UTF-8 cannot."""
+    """Replace lone surrogates, which JSON and command lines can carry but UTF-8 cannot."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 @lru_cache(maxsize=8192)
 def kind(char: str) -> Kind:
+    """Classify one folded character."""
     category = unicodedata.category(char)
     if category[0] in "LNM":
         return Kind.UNSPACED if _UNSPACED.match(char) else Kind.WORD
@@ -64,11 +65,11 @@ def kind(char: str) -> Kind:
 
 
 def unfold(text: str, offset: int) -> int:
-    """The position in `text` of what stands at `offset` in `fold(text)`."""
+    """Return the position in `text` of what stands at `offset` in `fold(text)`."""
     if text.isascii():
         return offset
     start, end = 0, len(text)
-    while (middle := _split(text, start, end)) is not None:
+    while (middle := _split_point(text, start, end)) is not None:
         length = len(fold(text[start:middle]))
         if length <= offset:
             start, offset = middle, offset - length
@@ -77,8 +78,8 @@ def unfold(text: str, offset: int) -> int:
     return end if offset >= len(fold(text[start:end])) else start
 
 
-def _split(text: str, start: int, end: int) -> int | None:
-    """A place near the middle that does not part a letter from a mark that belongs to it."""
+def _split_point(text: str, start: int, end: int) -> int | None:
+    """Return a position near the middle that does not part a letter from its combining mark."""
     middle = (start + end) // 2
     for position in (range(max(middle, start + 1), end), range(middle - 1, start, -1)):
         for index in position:
@@ -89,7 +90,7 @@ def _split(text: str, start: int, end: int) -> int | None:
 
 
 class _Table(dict[int, str]):
-    """Filled as characters are met: the whole of Unicode would take seconds and many megabytes."""
+    """A translation table, filled as characters are met. All of Unicode would take seconds and megabytes."""
 
     def __missing__(self, code: int) -> str:
         if len(self) >= _TABLE_SIZE:
@@ -102,13 +103,13 @@ _TABLE = _Table()
 
 
 def _fold_character(char: str) -> str:
-    if char in _BY_HAND:
-        return _BY_HAND[char]
+    if char in _EXCEPTIONS:
+        return _EXCEPTIONS[char]
     category = unicodedata.category(char)
     if category in ("Cf", "Cs"):
         return "" if category == "Cf" else "\ufffd"
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", char).casefold())
-    plain = "".join(_BY_HAND.get(part) or _simplified(part) for part in _OPTIONAL_MARKS.sub("", plain))
+    plain = "".join(_EXCEPTIONS.get(part) or _simplified(part) for part in _OPTIONAL_MARKS.sub("", plain))
     return unicodedata.normalize("NFC", plain)
 
 
@@ -125,7 +126,7 @@ def _simplified(char: str) -> str:
 
 @cache
 def converter(name: str) -> Callable[[str], str]:
-    """One of OpenCC's conversions. It is loaded on first use, since many homes hold no Chinese."""
+    """Return one of OpenCC's conversions. It is loaded on first use, since many homes hold no Chinese."""
     from opencc import OpenCC
 
     convert: Callable[[str], str] = OpenCC(name).convert

@@ -1,4 +1,4 @@
-"""Whole numbers as people type them."""
+"""Parsing numbers and times as people type them."""
 
 import re
 import unicodedata
@@ -9,6 +9,10 @@ from hermes_web.message import msg
 
 _MAX_LENGTH = 24
 _NUMBER = re.compile(r"\d+|[1-9]\d{0,2}([, _'])\d{3}(?:\1\d{3})*")
+
+
+_AGO = re.compile(r"(\d{1,5}) *(m|min|minute|h|hour|d|day|w|week)s?(?: +ago)?")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def whole_number(text: str, otherwise: int = -1) -> int:
@@ -22,12 +26,8 @@ def whole_number(text: str, otherwise: int = -1) -> int:
     return int(re.sub(r"\D", "", text))
 
 
-_AGO = re.compile(r"(\d{1,5}) *(m|min|minute|h|hour|d|day|w|week)s?(?: +ago)?")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-
-
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:
-    """Local time unless the text has an offset. A day alone means its start, or its end."""
+    """Parse a time, which is local unless it has an offset. A day alone means its start, or its end."""
     text, now = text.strip(), datetime.now().astimezone()
     days = {"today": now.date(), "yesterday": now.date() - timedelta(days=1)}
     try:

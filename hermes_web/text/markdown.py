@@ -28,17 +28,20 @@ _LOSSY_RULES = [
 
 
 def render(text: str) -> str:
-    """A document or a message: tables, links and highlighted code. Markup is text; images are not loaded."""
+    """Render a document or a message, with tables, links and highlighted code.
+
+    HTML is text; no image loads.
+    """
     return _to_html(text, literal=False)
 
 
 def render_literal(text: str) -> str:
-    """A memory entry: lists, headings, code and `**bold**` take shape, and all else stays as typed."""
+    """Render a memory entry: lists, headings, code and `**bold**` take shape, and all else stays as typed."""
     return _to_html(text, literal=True)
 
 
 def highlight(code: str, language: str) -> str:
-    """Escaped code, in spans with Pygments's classes if the language is known."""
+    """Return escaped code, in spans with Pygments's classes if the language is known."""
     if not language or len(code) > _MAX_HIGHLIGHTED:
         return escape(code)
     # Imported on first use: the lexers take megabytes that an idle server can do without.
@@ -86,7 +89,7 @@ def _parser(literal: bool) -> MarkdownIt:
 
 
 def _heading(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Only styled as a heading, so that the agent's text cannot reshape the page's outline."""
+    """Render a heading as a styled paragraph, so that the agent's text cannot reshape the page's outline."""
     return f'<p class="heading {tokens[index].tag}">'
 
 

@@ -1,4 +1,7 @@
-"""Telling how two entries relate. Alike in wording is not alike in fact, so most verdicts only ask."""
+"""Comparing two entries: duplicates, conflicts and similar ones.
+
+Alike in wording is not alike in fact, so most verdicts only lead to a question for the user.
+"""
 
 import re
 import unicodedata
@@ -29,7 +32,7 @@ _QUESTION = re.compile(
     r"|住在|名叫|(?:名字|时区|生日)是))[^,;。]+。?|(.{0,60}?\bprefers) \w+ (\w+)\.?"
 )
 _WIDE = re.compile("[\uff01-\uff5e\u3000]")
-_IDLE_SPACE = re.compile(rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)")
+_OPTIONAL_SPACE = re.compile(rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)")
 
 
 class Relation(Enum):
@@ -52,6 +55,8 @@ class Relation(Enum):
 
 @dataclass(frozen=True)
 class Features:
+    """What `compare` needs to know about one entry."""
+
     text: str
     plain: str
     sequence: Sequence[str]
@@ -68,7 +73,10 @@ class Features:
 def find(
     texts: Sequence[str], vectors: Sequence[Vector] | None = None
 ) -> Iterator[tuple[int, int, Relation]]:
-    """The related pairs, by position. With a vector for each text, meaning counts as well as wording."""
+    """Yield the related pairs, by position.
+
+    With a vector for each text, meaning counts as well as wording.
+    """
     for (i, a), (j, b) in combinations(enumerate(map(read, texts)), 2):
         cosine = sum(map(mul, vectors[i], vectors[j])) if vectors else 0
         if relation := compare(a, b, cosine):
@@ -76,13 +84,14 @@ def find(
 
 
 def read(text: str) -> Features:
+    """Extract an entry's features."""
     folded = fold(text)
     rest = cues.VALUE.sub(" ", cues.NEGATION.sub(" ", cues.CHANGE.sub(" ", folded)))
     sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
     question = _QUESTION.fullmatch(folded)
     return Features(
         text,
-        _plain(text),
+        _normalize(text),
         words.sequence(text),
         frozenset(filter(None, sentences)),
         frozenset(words.sequence(rest)),
@@ -94,6 +103,7 @@ def read(text: str) -> Features:
 
 
 def compare(a: Features, b: Features, cosine: float = 0) -> Relation | None:
+    """Return how two entries relate, or None if they do not. `cosine` is the similarity of their vectors."""
     if _is_identical(a.plain, b.plain):
         return Relation.IDENTICAL
     shares_words = bool(a.subject & b.subject)
@@ -127,17 +137,23 @@ def _size(found: frozenset[str]) -> float:
     return sum(map(words.weight, found))
 
 
-def _plain(text: str) -> str:
-    """Far less is folded than for a search: case, accents and symbols can each be the whole fact."""
+def _normalize(text: str) -> str:
+    """Even out width, spacing and a full stop. Unlike `fold`, it keeps case, accents and symbols.
+
+    Each of those can be the whole fact.
+    """
     text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text))
     if not re.search("[`'\"]", text):  # Between quotes, spacing may be meant.
-        text = re.sub(r"(?<=\S) {2,}", " ", _IDLE_SPACE.sub("", text))
+        text = re.sub(r"(?<=\S) {2,}", " ", _OPTIONAL_SPACE.sub("", text))
     text = re.sub(r"(?<=\w)[.。]\Z", "", text)
     return re.sub(r"\A[A-Z](?=[a-z]+(?:'s)? )", lambda initial: initial[0].lower(), text)
 
 
 def _is_identical(a: str, b: str) -> bool:
-    """One must be the other's Simplified form: two Traditional characters can share one, as 髮 and 發 do."""
+    """Return whether the texts are equal, or one is the other's Simplified form.
+
+    Converting both would not do: two Traditional characters can share one form, as 髮 and 發 do.
+    """
     if a == b or len(a) != len(b) or a.isascii():
         return a == b
     return any(convert(a) == b or convert(b) == a for convert in map(converter, ("t2s", "tw2s")))

@@ -1,4 +1,8 @@
-"""The parts of a search query, and whether a folded text holds them."""
+"""The search language for memory, skills and conversations: parsing, matching, and snippets of a match.
+
+No input is a syntax error. Filters such as `role:user` describe messages. `Query.matches` ignores them, so a
+search of anything else should find nothing when `query.filters` is not empty.
+"""
 
 import re
 from collections import deque
@@ -14,6 +18,47 @@ from hermes_web.text import secrets
 from hermes_web.text.fold import Kind, fold, kind, unfold, well_formed
 
 _LETTERS = (Kind.WORD, Kind.UNSPACED)
+
+
+FILTER_NAMES = ("role", "source", "tool", "in", "before", "after")
+ROLES = ("user", "assistant", "tool", "system")
+_CALENDAR = re.compile(r"(\d{4})(?:[-/.年](\d{1,2})(?:[-/.月](\d{1,2}))?)?[年月日]?")
+_AGO = re.compile(r"(\d{1,4})(d|w|mo|y)")
+_DAYS = {"d": 1, "w": 7, "mo": 30, "y": 365}
+_NAMED_DAYS = {"today": "0d", "yesterday": "1d", "今天": "0d", "昨天": "1d"}
+
+MAX_LENGTH = 2000
+_MAX_DEPTH = 6
+# Chinese has no spaces, so its punctuation is what parts the words of a query.
+_BREAKS = "，。、；：！？…《》〈〉【】〔〕｡､"
+_PIECE = re.compile(
+    r"""
+      (?P<minus>(?:NOT\s+|-)?) (?P<name>[A-Za-z]+) [:：]
+        (?:"(?P<quoted>[^"]*)" | (?P<value>[^\s"，。、；！？（）]+))
+    | (?P<opens>\(*) ["“「『＂] (?P<phrase>[^"“”」』＂]*) (?:["“”」』＂]|\Z)
+        (?P<star>\*?) (?P<closes>\)*)
+    """,
+    re.VERBOSE,
+)
+_WORD = re.compile(
+    rf"""
+      [（）]
+    | [^\s{_BREAKS}”」』] (?: [^\s{_BREAKS}（）“”「」『』] | (?<=\d) [，：] (?=\d) )*
+    """,
+    re.VERBOSE,
+)
+_ASCII_BREAK = re.compile(r"(?<=[\u3040-\u9fff])[,;!?]+|[,;!?]+(?=[\u3040-\u9fff])")
+_BRACKETS = {"（": "(", "）": ")"}
+_OPERATORS = ("AND", "OR", "NOT")
+_SENTENCE_MARKS = "?!,;:.。、…"
+
+Span = tuple[int, int]
+_BEFORE, _AFTER = 40, 110
+_MAX_FRAGMENTS = 3
+# Of a very long line, more than any rule needs on either side of an unbroken run to know a secret.
+_CONTEXT = 400
+_UNBROKEN = re.compile("[!-~]*")
+_PART_OF_WORD = re.compile("[A-Za-z0-9]{0,15}")
 
 
 @dataclass(frozen=True)
@@ -32,6 +77,7 @@ class Term:
         return any(self.spans(folded))
 
     def spans(self, folded: str) -> Iterator[tuple[int, int]]:
+        """Yield the start and end of each match in a folded text."""
         first = self._pieces[0]
         whole_start = kind(first[0]) is Kind.WORD
         start = folded.find(first)
@@ -56,6 +102,7 @@ class Term:
         return pieces
 
     def _end(self, folded: str, position: int) -> int | None:
+        """Return where the match ends if the remaining pieces follow `position`, and otherwise None."""
         last = self._pieces[0][-1]
         for piece in self._pieces[1:]:
             between_words = kind(last) in _LETTERS and kind(piece[0]) in _LETTERS
@@ -101,7 +148,7 @@ Node = Term | All | Either | Not
 
 
 def terms_of(node: Node, *, wanted: bool = True) -> Iterator[Term]:
-    """The terms that the node asks for or, with `wanted` off, those that it rules out."""
+    """Yield the terms that the node asks for or, with `wanted` off, those that it rules out."""
     if isinstance(node, Term):
         yield from [node] if wanted else []
     elif isinstance(node, Not):
@@ -109,15 +156,6 @@ def terms_of(node: Node, *, wanted: bool = True) -> Iterator[Term]:
     else:
         for part in node.parts:
             yield from terms_of(part, wanted=wanted)
-
-
-FILTER_NAMES = ("role", "source", "tool", "in", "before", "after")
-ROLES = ("user", "assistant", "tool", "system")
-
-_CALENDAR = re.compile(r"(\d{4})(?:[-/.年](\d{1,2})(?:[-/.月](\d{1,2}))?)?[年月日]?")
-_AGO = re.compile(r"(\d{1,4})(d|w|mo|y)")
-_DAYS = {"d": 1, "w": 7, "mo": 30, "y": 365}
-_NAMED_DAYS = {"today": "0d", "yesterday": "1d", "今天": "0d", "昨天": "1d"}
 
 
 @dataclass(frozen=True)
@@ -134,14 +172,14 @@ class Filter:
 
 
 def is_filter(name: str, value: str) -> bool:
-    """Anything else, such as `before:lunch` or `http://host`, is text to search for."""
+    """Return whether `name:value` is a filter. `before:lunch` and `http://host` are text to search for."""
     if name in ("before", "after"):
         return start_of_day(value) is not None
     return value.lower() in ROLES if name == "role" else name in FILTER_NAMES and bool(value.strip())
 
 
 def start_of_day(value: str) -> datetime | None:
-    """Local midnight on `2026-03-01`, `2026-03`, `2026`, `today`, or `7d`, `2w`, `3mo`, `1y` ago."""
+    """Return local midnight on `2026-03-01`, `2026-03`, `2026`, `today`, or `7d`, `2w`, `3mo`, `1y` ago."""
     value = _NAMED_DAYS.get(value.lower(), value.lower())
     try:
         if ago := _AGO.fullmatch(value):
@@ -154,31 +192,6 @@ def start_of_day(value: str) -> datetime | None:
     except (ValueError, OverflowError, OSError):
         return None
 
-
-MAX_LENGTH = 2000
-_MAX_DEPTH = 6
-# Chinese has no spaces, so its punctuation is what parts the words of a query.
-_BREAKS = "，。、；：！？…《》〈〉【】〔〕｡､"
-_PIECE = re.compile(
-    r"""
-      (?P<minus>(?:NOT\s+|-)?) (?P<name>[A-Za-z]+) [:：]
-        (?:"(?P<quoted>[^"]*)" | (?P<value>[^\s"，。、；！？（）]+))
-    | (?P<opens>\(*) ["“「『＂] (?P<phrase>[^"“”」』＂]*) (?:["“”」』＂]|\Z)
-        (?P<star>\*?) (?P<closes>\)*)
-    """,
-    re.VERBOSE,
-)
-_WORD = re.compile(
-    rf"""
-      [（）]
-    | [^\s{_BREAKS}”」』] (?: [^\s{_BREAKS}（）“”「」『』] | (?<=\d) [，：] (?=\d) )*
-    """,
-    re.VERBOSE,
-)
-_ASCII_BREAK = re.compile(r"(?<=[\u3040-\u9fff])[,;!?]+|[,;!?]+(?=[\u3040-\u9fff])")
-_BRACKETS = {"（": "(", "）": ")"}
-_OPERATORS = ("AND", "OR", "NOT")
-_SENTENCE_MARKS = "?!,;:.。、…"
 
 _Token = Term | Filter | str
 
@@ -200,18 +213,21 @@ class Query:
         return tuple(dict.fromkeys(terms_of(self.node)))
 
     def matches(self, text: str) -> bool:
-        """An empty query matches nothing."""
+        """Return whether the text matches. An empty query matches nothing."""
         return bool(self) and self.node.holds(fold(text))
 
     def score(self, text: str) -> float:
-        """From 0 up to the number of terms. More mentions in a shorter text score higher, as in BM25."""
+        """Rank a text from 0 up to the number of terms.
+
+        More mentions in a shorter text score higher, as in BM25.
+        """
         folded = fold(text)
         damping = 0.3 + 0.9 * len(folded) / 500
         counts = (len(list(islice(term.spans(folded), 50))) for term in self.terms)
         return sum(count / (count + damping) for count in counts)
 
     def as_prefix(self) -> "Query | None":
-        """For a search as one types: this query with its last word left open, if it ends in a word."""
+        """Return this query with its last word as a prefix, for a search as one types, or None."""
         last = (self.text.split() or [""])[-1]
         is_word = (
             len(last) > 1 and last not in _OPERATORS and all(kind(char) is Kind.WORD for char in fold(last))
@@ -219,13 +235,16 @@ class Query:
         return parse(f"{self.text.rstrip()}*") if is_word and len(self.text) < MAX_LENGTH else None
 
     def without(self, unwanted: Filter) -> str:
-        """The text of this query with one of its filters taken out."""
+        """Return the text of this query with one of its filters taken out."""
         start, end = unwanted.span
         return f"{self.text[:start].rstrip()} {self.text[end:].lstrip()}".strip()
 
 
 def parse(text: str) -> Query:
-    """NOT binds tightest, then AND (which a space implies), then OR. A stray operator is ignored."""
+    """Parse a query.
+
+    NOT binds tightest, then AND (which a space implies), then OR. A stray operator is ignored.
+    """
     if len(text) > MAX_LENGTH:
         raise OverLimit(
             msg("A search can be %(limit)s characters long. Use fewer words.", limit=f"{MAX_LENGTH:,}")
@@ -259,7 +278,7 @@ def _tokens(text: str) -> Iterator[_Token]:
 
 
 def _word_tokens(word: str) -> Iterator[_Token]:
-    """Brackets round a word group terms; those inside one, as in `refill(tank)`, are part of it."""
+    """Yield a word's tokens. Brackets round it group terms; those inside, as in `refill(tank)`, are text."""
     if word in (*_OPERATORS, "(", ")"):
         yield word
         return
@@ -288,7 +307,7 @@ def _term(text: str, *, prefix: bool = False) -> Term | None:
 
 
 def _parse_group(tokens: deque[Term | str], depth: int) -> Node:
-    """Reads up to the bracket that closes this group, or to the end."""
+    """Parse up to the bracket that closes this group, or to the end."""
     choices: list[list[Node]] = [[]]
     negate = False
     while tokens:
@@ -310,16 +329,6 @@ def _parse_group(tokens: deque[Term | str], depth: int) -> Node:
     return Either(tuple(found)) if len(found) > 1 else next(iter(found), All())
 
 
-Span = tuple[int, int]
-
-_BEFORE, _AFTER = 40, 110
-_MAX_FRAGMENTS = 3
-# Of a very long line, more than any rule needs on either side of an unbroken run to know a secret.
-_CONTEXT = 400
-_UNBROKEN = re.compile("[!-~]*")
-_PART_OF_WORD = re.compile("[A-Za-z0-9]{0,15}")
-
-
 @dataclass(frozen=True)
 class Snippet:
     parts: tuple[tuple[str, bool], ...]
@@ -331,11 +340,12 @@ class Snippet:
 
 
 def snippet(text: str, query: Query) -> Snippet:
+    """Return the part of a text that shows why a search found it, with matches marked and secrets masked."""
     return mark(excerpt(text, query), query)
 
 
 def excerpt(text: str, query: Query) -> str:
-    """One line around the first mention of each term, or the opening of the text if none is there."""
+    """Return one line around the first mention of each term, or the opening of the text if none is there."""
     folded = fold(text)
     windows: list[Span] = []
     for term in query.terms:
@@ -349,12 +359,12 @@ def excerpt(text: str, query: Query) -> str:
 
 
 def opening(text: str, length: int) -> str:
-    """About `length` characters from the start, masked, on one line."""
+    """Return about `length` characters from the start, masked, on one line."""
     return _cut(text, [_whole_words(text, 0, length)])
 
 
 def mark(text: str, query: Query) -> Snippet:
-    """The whole text, with its matches marked. Nothing is masked here."""
+    """Return the whole text with its matches marked. Nothing is masked here."""
     parts, position = [], 0
     for start, end in merge_spans(_match_spans(text, query.terms)):
         parts += [(text[position:start], False), (text[start:end], True)]
@@ -376,6 +386,7 @@ def _locate(text: str, folded: str, span: Span) -> Span:
 
 
 def merge_spans(spans: list[Span]) -> list[Span]:
+    """Sort the spans, and join those that touch or overlap."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
@@ -403,7 +414,10 @@ def _cut(text: str, windows: list[Span]) -> str:
 
 
 def masked_part(text: str, start: int, end: int) -> str:
-    """Secrets are sought in the surroundings too: a cut could part one from the words that give it away."""
+    """Return a slice of the text with secrets masked.
+
+    They are sought in the surroundings too: a cut could part one from the words that give it away.
+    """
     end = min(end, len(text))
     left, right = text.rfind("\n", 0, start) + 1, text.find("\n", end)
     right = len(text) if right < 0 else right

@@ -1,6 +1,7 @@
-"""Finding a text however a program spelled it: in another encoding, or escaped for JSON or a URL.
+"""Finding a text however a program spelled it, and replacing it while all else stays byte for byte.
 
-Programs disagree on which characters to escape and how, so the data is decoded, and a match is traced back.
+A copy may be in another encoding, escaped for JSON or a URL, or cut short. Programs disagree on which
+characters to escape and how, so the data is unescaped, and a match is traced back.
 """
 
 import codecs
@@ -23,6 +24,21 @@ _MAX_DEPTH = 7
 _MAX_UNESCAPINGS = 96
 
 
+_HEX = rb"[0-9a-fA-F]"
+_BACKSLASH = rb"""(\\(?:u[dD][89abAB]%s{2}\\u[dD][c-fC-F]%s{2}|u%s{4}|["'\\/bfnrt]))""" % (_HEX, _HEX, _HEX)
+
+PLACEHOLDER = "(forgotten)"
+"""It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
+_JSON_TOKEN = re.compile(r'(?P<string>"[^"\\]*+(?:\\.[^"\\]*+)*+")(?P<colon>\s*:)?|-?\d[\d.eE+-]*', re.DOTALL)
+_STRUCTURAL_KEY = re.compile(r"(?:.*_)?id|role|type|action|target|path|lineage|subsystem|origin|timestamp")
+_MARKDOWN = re.compile(r"\.md(?:~|\.bak[^/]*)?$")
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
+
+_ELLIPSES = (b"...", "…".encode())
+_SHORTEST_BYTES = 16
+
+
 class EncodedText(NamedTuple):
     data: bytes
     encoding: str
@@ -42,7 +58,7 @@ class _Escaping(NamedTuple):
 
 @lru_cache(maxsize=16384)
 def _decode_backslash(escape: bytes) -> bytes:
-    return b"'" if escape == b"\\'" else _utf8(json.loads(b'"%s"' % escape))
+    return b"'" if escape == b"\\'" else _encode(json.loads(b'"%s"' % escape))
 
 
 @lru_cache(maxsize=512)
@@ -50,8 +66,6 @@ def _decode_percent(escape: bytes) -> bytes:
     return bytes([int(escape[1:], 16)])
 
 
-_HEX = rb"[0-9a-fA-F]"
-_BACKSLASH = rb"""(\\(?:u[dD][89abAB]%s{2}\\u[dD][c-fC-F]%s{2}|u%s{4}|["'\\/bfnrt]))""" % (_HEX, _HEX, _HEX)
 _ESCAPINGS = (
     _Escaping(b"\\", re.compile(_BACKSLASH), _decode_backslash),
     _Escaping(b"%", re.compile(b"(%" + _HEX + b"{2})"), _decode_percent),
@@ -68,7 +82,7 @@ class Unescaped:
     source: tuple["Unescaped", _Escaping] | None = None
 
     def original(self, start: int, end: int) -> tuple[int, int]:
-        """Where these bytes stand in the data as it was given. No escape is cut in two."""
+        """Return where these bytes stand in the data as it was given. No escape is cut in two."""
         if not self.source:
             return start, end
         before, after = self._offsets
@@ -82,38 +96,40 @@ class Unescaped:
     def _offsets(self) -> tuple[list[int], list[int]]:
         """Where each piece starts, before and after decoding. Only a match needs them."""
         assert self.source
-        reading, escaping = self.source
-        pieces = escaping.pattern.split(reading.data)
+        unescaped, escaping = self.source
+        pieces = escaping.pattern.split(unescaped.data)
         return [0, *accumulate(map(len, pieces))], [0, *accumulate(map(len, _decoded(pieces, escaping)))]
 
 
 def unescapings(data: bytes) -> Iterator[Unescaped]:
-    """The data as it is, then with its JSON and URL escapes undone, layer by layer and in every order."""
+    """Yield the data as it is, then with JSON and URL escapes undone, layer by layer and in every order."""
     level, seen = [Unescaped(data)], {hash(data)}
     yield level[0]
     for _ in range(_MAX_DEPTH):
-        sources = [(reading, way) for reading in level for way in _ESCAPINGS if way.sign in reading.data]
+        sources = [
+            (unescaped, way) for unescaped in level for way in _ESCAPINGS if way.sign in unescaped.data
+        ]
         level = []
-        for reading, escaping in sources:
-            decoded = b"".join(_decoded(escaping.pattern.split(reading.data), escaping))
+        for unescaped, escaping in sources:
+            decoded = b"".join(_decoded(escaping.pattern.split(unescaped.data), escaping))
             if hash(decoded) not in seen and len(seen) < _MAX_UNESCAPINGS:
                 seen.add(hash(decoded))
-                level.append(Unescaped(decoded, (reading, escaping)))
+                level.append(Unescaped(decoded, (unescaped, escaping)))
                 yield level[-1]
         if not level:
             return
 
 
 def occurrences(text: str, values: Iterable[str]) -> list[Occurrence]:
-    """Where any of the values stands in the text, plain or escaped, in order. They can overlap."""
-    data = _utf8(text)
-    wanted = [(_utf8(form), value) for value in values if value for form in _line_ends(value)]
+    """Return where any of the values stands in the text, plain or escaped, in order. They can overlap."""
+    data = _encode(text)
+    wanted = [(_encode(form), value) for value in values if value for form in _line_ends(value)]
     found = {
-        (*reading.original(at, at + len(form)), value)
-        for reading in (unescapings(data) if wanted else ())
+        (*unescaped.original(at, at + len(form)), value)
+        for unescaped in (unescapings(data) if wanted else ())
         for form, value in wanted
-        if form in reading.data
-        for at in positions(reading.data, form)
+        if form in unescaped.data
+        for at in positions(unescaped.data, form)
     }
     characters, previous = {0: 0}, 0
     for offset in sorted({offset for start, end, _ in found for offset in (start, end)}):
@@ -123,7 +139,7 @@ def occurrences(text: str, values: Iterable[str]) -> list[Occurrence]:
 
 
 def encoded_forms(text: str) -> list[EncodedText]:
-    """The unescaped text as bytes: with either line end, and in the encodings of older editors."""
+    """Return the text as bytes: with either line end, and in the encodings of older editors."""
     found: dict[bytes, str] = {}
     for encoding in ENCODINGS:
         for form in _line_ends(text):
@@ -133,6 +149,7 @@ def encoded_forms(text: str) -> list[EncodedText]:
 
 
 def positions(data: AnyStr, wanted: AnyStr) -> Iterator[int]:
+    """Yield every index of `wanted` in the data, overlapping ones included."""
     at = data.find(wanted)
     while at >= 0:
         yield at
@@ -149,20 +166,6 @@ def _line_ends(text: str) -> list[str]:
     return [text, text.replace("\n", "\r\n")] if "\n" in text else [text]
 
 
-def _utf8(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-PLACEHOLDER = "(forgotten)"
-"""It needs no escaping in JSON, and no quotes in YAML. Every machine must use the same one, for ever."""
-
-_TOKEN = re.compile(r'(?P<string>"[^"\\]*+(?:\\.[^"\\]*+)*+")(?P<colon>\s*:)?|-?\d[\d.eE+-]*', re.DOTALL)
-_STRUCTURAL_KEY = re.compile(r"(?:.*_)?id|role|type|action|target|path|lineage|subsystem|origin|timestamp")
-_MARKDOWN = re.compile(r"\.md(?:~|\.bak[^/]*)?$")
-_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
-
-
 class Span(NamedTuple):
     start: int
     end: int
@@ -176,6 +179,8 @@ class Needle(Protocol):
 
 
 class WholeText:
+    """A needle for a text that we still know."""
+
     def __init__(self, text: str) -> None:
         self._spellings = encoded_forms(text)
 
@@ -186,6 +191,8 @@ class WholeText:
 
 
 class Scrubber:
+    """Counts the copies of some texts, and replaces them with `PLACEHOLDER`."""
+
     def __init__(self, needles: Iterable[Needle]) -> None:
         self._needles = list(needles)
 
@@ -198,19 +205,19 @@ class Scrubber:
 
     def first_text(self, data: bytes) -> str | None:
         """Return the text itself, read from its first copy. A tombstone does not know it otherwise."""
-        for reading, span in self._matches(_from_utf16(data)[0]):
-            return reading.data[span.start : span.end].decode(span.encoding, errors="replace")
+        for unescaped, span in self._matches(_from_utf16(data)[0]):
+            return unescaped.data[span.start : span.end].decode(span.encoding, errors="replace")
         return None
 
     def data(self, data: bytes) -> bytes:
-        """Any file. One that is JSON stays JSON, unless the text itself takes in some of its structure."""
+        """Scrub any file. One that is JSON stays JSON, unless the text takes in some of its structure."""
         narrow, encoding = _from_utf16(data)
         if encoding:
             return _decode(self.data(narrow)).encode(encoding)
         if not self._spans(data):
             return data
         with suppress(UnicodeDecodeError):
-            data = _encode(self._values(data.decode(), every=True))
+            data = _encode(self._scrub_json(data.decode(), every=True))
         pieces, position, is_plain = [], 0, _is_plain_utf8(data)
         for span in self._spans(data):
             pieces += [data[position : span.start], PLACEHOLDER.encode(UTF8 if is_plain else span.encoding)]
@@ -221,7 +228,7 @@ class Scrubber:
         return _decode(self.data(_encode(text)))
 
     def record(self, data: bytes) -> bytes:
-        """JSON, or lines of it, that a program reads back: its keys, ids and numbers stay as they are."""
+        """Scrub JSON, or lines of it, that a program reads back. Keys, ids and numbers stay."""
         if not self.count(data):
             return data
         text = data.decode(errors="surrogateescape")
@@ -229,18 +236,18 @@ class Scrubber:
         if not any(map(_is_json, parts)):
             return self.data(data)
         return b"\n".join(
-            self._values(part, every=False).encode(errors="surrogateescape")
+            self._scrub_json(part, every=False).encode(errors="surrogateescape")
             if _is_json(part)
             else self.data(part.encode(errors="surrogateescape"))
             for part in parts
         )
 
     def _spans(self, data: bytes) -> list[Span]:
-        """In order. Those that overlap become one."""
+        """Return the matches in order. Those that overlap become one."""
         merged: list[Span] = []
         found = (
-            Span(*reading.original(start, end), encoding)
-            for reading, (start, end, encoding) in self._matches(data)
+            Span(*unescaped.original(start, end), encoding)
+            for unescaped, (start, end, encoding) in self._matches(data)
         )
         for span in sorted(found):
             if merged and span.start < merged[-1].end:
@@ -250,13 +257,13 @@ class Scrubber:
         return merged
 
     def _matches(self, data: bytes) -> Iterator[tuple[Unescaped, Span]]:
-        for reading in unescapings(data) if self._needles else ():
+        for unescaped in unescapings(data) if self._needles else ():
             # A URL can hold GBK, so what was UTF-8 need not be once it is decoded.
-            encodings = (UTF8,) if _is_plain_utf8(reading.data) else ENCODINGS
+            encodings = (UTF8,) if _is_plain_utf8(unescaped.data) else ENCODINGS
             for needle in self._needles:
-                yield from ((reading, span) for span in needle.find(reading.data, encodings))
+                yield from ((unescaped, span) for span in needle.find(unescaped.data, encodings))
 
-    def _values(self, text: str, *, every: bool) -> str:
+    def _scrub_json(self, text: str, *, every: bool) -> str:
         """Replace inside the decoded values of JSON, so that no escape is cut in two."""
         key = ""
 
@@ -270,14 +277,14 @@ class Scrubber:
                 return token[0]
             old = json.loads(token[0]) if token["string"] else token[0]
             is_call = key == "arguments" and _is_json(old)
-            new = self._values(old, every=True) if is_call else self.text(old)
-            return token[0] if new == old else _literal(new, narrow=token[0].isascii())
+            new = self._scrub_json(old, every=True) if is_call else self.text(old)
+            return token[0] if new == old else _json_string(new, narrow=token[0].isascii())
 
-        return _TOKEN.sub(rewritten, text) if _is_json(text) else text
+        return _JSON_TOKEN.sub(rewritten, text) if _is_json(text) else text
 
 
 def is_binary(data: bytes, path: str = "") -> bool:
-    """Whether replacing a text in the file could break it, since such formats count on lengths and offsets.
+    """Return whether replacing a text could break the file, as its format counts on lengths and offsets.
 
     A Markdown file, or a spare copy of one, is text whatever stray bytes it has.
     """
@@ -291,7 +298,7 @@ def is_binary(data: bytes, path: str = "") -> bool:
 
 
 def _from_utf16(data: bytes) -> tuple[bytes, str]:
-    """A UTF-16 file as UTF-8, with its encoding. Other data comes back as it is, with none."""
+    """Return a file with a UTF-16 BOM as UTF-8, with its encoding. Other data comes back as it is."""
     if encoding := _UTF16.get(data[:2]):
         with suppress(UnicodeDecodeError):
             return data.decode(encoding).encode(), encoding
@@ -312,8 +319,8 @@ def _is_json(text: str) -> bool:
         return False
 
 
-def _literal(value: str, *, narrow: bool) -> str:
-    """Half of a surrogate pair can only be written as an escape."""
+def _json_string(value: str, *, narrow: bool) -> str:
+    """Write a JSON string. Half of a surrogate pair can only be written as an escape."""
     return json.dumps(value, ensure_ascii=narrow).encode(errors="backslashreplace").decode()
 
 
@@ -328,20 +335,19 @@ def _decode(data: bytes) -> str:
         return data.decode(errors="replace")
 
 
-_ELLIPSES = (b"...", "…".encode())
-_LEAST_BYTES = 16
-
-
 class TruncatedText:
-    """Finds at least the first half of the text with an ellipsis after it, and notes each such copy."""
+    """A needle for copies that were cut short, as Hermes does with a skill's description in its prompt.
+
+    It finds at least the first half of the text with an ellipsis after it, and notes each copy in `seen`.
+    """
 
     def __init__(self, text: str) -> None:
         self._whole = text.encode()
-        self._least = max(_LEAST_BYTES, len(self._whole) // 2)
+        self._shortest = max(_SHORTEST_BYTES, len(self._whole) // 2)
         self.seen: set[str] = set()
 
     def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
-        for at in positions(data, self._whole[: self._least]):
+        for at in positions(data, self._whole[: self._shortest]):
             shared = common_prefix_length(self._whole, data[at : at + len(self._whole)])
             if shared < len(self._whole) and (copy := self._copy(data, at, shared)):
                 self.seen.add(copy.decode())
@@ -354,5 +360,5 @@ class TruncatedText:
 
 
 def common_prefix_length(one: AnyStr, other: AnyStr) -> int:
-    """The length of what both start with."""
+    """Return the length of what both start with."""
     return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))

@@ -1,4 +1,8 @@
-"""Telling a real secret from what only has its shape: checksums, placeholders, code and ordinary words."""
+"""Telling a real secret from what only has its shape, and finding secrets in tables.
+
+Each check takes a match with a group `value`, and rules out placeholders, code, ordinary words or a wrong
+checksum.
+"""
 
 import re
 from collections.abc import Iterator
@@ -44,21 +48,33 @@ _CHINESE_ID = r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\
 _TAIWAN_LETTERS = "ABCDEFGHJKLMNPQRSTUVXYWZIO"
 
 
+_PASSWORD = r"pass(?:word|wd|phrase)|pwd|密码|密碼|口令"
+_KEY = r"key|token|secret|密钥|密鑰|金鑰|令牌"
+_HEADING = re.compile(
+    rf"(?i)(?:[\w-]{{1,20}}[ _]|[一-鿿]{{1,6}}|api|app)?(?:(?P<password>{_PASSWORD})|{_KEY})"
+)
+_USER_HEADING = re.compile(r"(?i)user(?: ?name)?|login|account|ssid|用[户戶]名?|[账帐帳][号號户戶]")
+_ENDS_A_CELL = re.compile(rf"(?:{_PASSWORD}|{_KEY})[*`\"]{{0,2}} {{0,40}}(?:[|│\t,]|\r?\n)")
+_CELL = re.compile(r"""[\s*`"']*+(?P<value>[!-~]{4,256}?)(?:\*\*)?[`"']?\s*""")
+_LONGEST_ROW = 2000
+
+
 def anything(_match: Match) -> bool:
     return True
 
 
 def filled_in(match: Match) -> bool:
+    """Accept any value that is not a placeholder."""
     return not re.search(_PLACEHOLDER, match["value"])
 
 
 def vendor_key(match: Match) -> bool:
-    """Not a name that happens to begin like a key, such as `sk-learn-compatible-models`."""
+    """Accept a key, but not a name that begins like one, such as `sk-learn-compatible-models`."""
     return filled_in(match) and bool(re.search(r"[0-9A-Z]|[a-z]{20}", match["value"][3:]))
 
 
 def named_key(match: Match) -> bool:
-    """After a word such as "token", which also names coins, paths and parts of public links."""
+    """Accept a random value after a word such as "token", which also names coins, paths and public links."""
     value = match["value"]
     if not filled_in(match) or re.match(r"[~.]*/[a-z.]+/|0x[0-9a-fA-F]{40}\Z|[A-Z]+(?:_[A-Z]+)+[=:]", value):
         return False
@@ -68,7 +84,7 @@ def named_key(match: Match) -> bool:
 
 
 def assigned_key(match: Match) -> bool:
-    """After `api_key =` and the like, even a short or wordy value counts."""
+    """Accept a value after `api_key =` and the like, even a short or wordy one."""
     value = match["value"]
     if not filled_in(match) or re.match(_CODE_OR_PATH, value[:128]):
         return False
@@ -77,7 +93,7 @@ def assigned_key(match: Match) -> bool:
 
 
 def key_with_symbols(match: Match) -> bool:
-    """Only for a value that the plainer rules would take in part or not at all."""
+    """Accept a random value with symbols, which the plainer rules would take in part or not at all."""
     value = match["value"]
     if (
         not filled_in(match)
@@ -90,6 +106,7 @@ def key_with_symbols(match: Match) -> bool:
 
 
 def quoted_password(match: Match) -> bool:
+    """Accept anything but a placeholder, code, a path or an ordinary word."""
     value = match["value"]
     if not filled_in(match) or re.match(_CODE_OR_PATH, value) or re.fullmatch(_ORDINARY_WORD, value):
         return False
@@ -97,7 +114,7 @@ def quoted_password(match: Match) -> bool:
 
 
 def bare_password(match: Match) -> bool:
-    """A plain word counts only at the end of a clause: "is sunflower." but not "is under the mat"."""
+    """Accept a plain word only at the end of a clause: "is sunflower." but not "is under the mat"."""
     if not quoted_password(match):
         return False
     if not re.fullmatch(r"[A-Z]?[a-z]+(?:[-_/'][a-z]+)*|[A-Z]+", match["value"]):
@@ -106,13 +123,13 @@ def bare_password(match: Match) -> bool:
 
 
 def strong_password(match: Match) -> bool:
-    """With no "is" or colon before it, only letters with digits or a symbol, or a long number, count."""
+    """Accept only letters with digits or a symbol, or a long number. No "is" or colon came before."""
     mixed = re.search(r"[A-Za-z].*[0-9]|[0-9].*[A-Za-z]|[0-9]{6}|[A-Za-z][!@#$%^&]+[A-Za-z]", match["value"])
     return bool(mixed) and quoted_password(match) and not re.fullmatch(_OTHER_NAME, match["value"])
 
 
 def unmistakable_password(match: Match) -> bool:
-    """Where the words round it say little, a value needs capitals, small letters and digits, or a symbol."""
+    """Accept only mixed case with digits, or a symbol. The words round the value say little."""
     value = match["value"]
     is_mixed = all(re.search(letters, value) for letters in ("[a-z]", "[A-Z]", "[0-9]"))
     if len(value) < 6 or re.search(r"""[/\\=(\[{<"']""", value) or not strong_password(match):
@@ -121,7 +138,7 @@ def unmistakable_password(match: Match) -> bool:
 
 
 def paired_password(match: Match) -> bool:
-    """The second half of `user / value`, which could also be a path, a port or the tag of an image."""
+    """Accept the second half of `user / value`, unless it is a path, a port or the tag of an image."""
     before = match.string[max(0, match.start() - 4) : match.start("user")]
     if re.search(_USER_AND_PASSWORD, before) and not re.fullmatch(_USER_WORD, match["user"]):
         return quoted_password(match)
@@ -144,7 +161,7 @@ def paired_password(match: Match) -> bool:
 
 
 def command_password(match: Match) -> bool:
-    """An option leaves no doubt about its value, but a sentence about the option may follow it instead."""
+    """Accept an option's value, but not the start of a sentence about the option."""
     value = match["value"]
     if not quoted_password(match) or re.fullmatch(r"[A-Z_]+|[\W_]+|\$\d|(?i:x+)", value):
         return False
@@ -152,7 +169,7 @@ def command_password(match: Match) -> bool:
 
 
 def chinese_password(match: Match) -> bool:
-    """A name in Chinese with digits after it, and not a phrase that ends in a number or a program."""
+    """Accept a Chinese name with digits after it, but not a phrase that ends in a number or a program."""
     value = match["value"]
     if re.search("[在于於到存见見用由是为為成了的少多过過第个個和]|如下|默认|设置", value) or not filled_in(
         match
@@ -169,7 +186,7 @@ def passphrase(match: Match) -> bool:
 
 
 def _is_user_of_a_pair(match: Match) -> bool:
-    """After "user and password:" the name comes first."""
+    """Return whether the value is the name, which comes first after "user and password:"."""
     start = match.start("value")
     if "user" in match.re.groupindex or not re.match(
         r"[\w.@-]+ ?[/／:] ?[!-~•]", match.string[start : start + 80]
@@ -185,6 +202,7 @@ def url_password(match: Match) -> bool:
 
 
 def bank_card(match: Match) -> bool:
+    """Check the issuer's prefix and the Luhn digit."""
     digits = _digits(match["value"])
     if not re.fullmatch(_CARD_ISSUER, "".join(map(str, digits))):
         return False
@@ -194,7 +212,7 @@ def bank_card(match: Match) -> bool:
 
 
 def chinese_id(match: Match) -> bool:
-    """GB 11643: a region, a date of birth, a serial number and a check digit modulo 11."""
+    """Check by GB 11643: a region, a date of birth, a serial number and a check digit modulo 11."""
     digits = _digits(match["value"]) + ([] if match["value"][-1].isdecimal() else [10])
     if not re.fullmatch(_CHINESE_ID, "".join(map(str, digits[:17]))):
         return False
@@ -213,7 +231,7 @@ def taiwan_id(match: Match) -> bool:
 
 
 def phone(match: Match) -> bool:
-    """Not a date or a decimal."""
+    """Accept what is not a date or a decimal."""
     return not re.match(r"\+?\d{4}-\d\d-\d\d(?!\d)|\+\d\.\d+\Z", match["value"])
 
 
@@ -222,7 +240,7 @@ def _digits(value: str) -> list[int]:
 
 
 def _looks_random(run: str) -> bool:
-    """Names change between letters, capitals and digits a few times; keys do so all the time."""
+    """Return whether it keeps changing between letters, capitals and digits. Names do so only a few times."""
     pieces = re.findall(r"[0-9]+|[A-Z]?[a-z]+|[A-Z]+", run)
     if run.isalpha():
         return len(run) >= 20 and len(pieces) * 3 > len(run)
@@ -231,19 +249,11 @@ def _looks_random(run: str) -> bool:
     return sum(piece.isdecimal() for piece in pieces) >= 2 or len(pieces) * 3.5 > len(run) >= 16
 
 
-_PASSWORD = r"pass(?:word|wd|phrase)|pwd|密码|密碼|口令"
-_KEY = r"key|token|secret|密钥|密鑰|金鑰|令牌"
-_HEADING = re.compile(
-    rf"(?i)(?:[\w-]{{1,20}}[ _]|[一-鿿]{{1,6}}|api|app)?(?:(?P<password>{_PASSWORD})|{_KEY})"
-)
-_USER_HEADING = re.compile(r"(?i)user(?: ?name)?|login|account|ssid|用[户戶]名?|[账帐帳][号號户戶]")
-_ENDS_A_CELL = re.compile(rf"(?:{_PASSWORD}|{_KEY})[*`\"]{{0,2}} {{0,40}}(?:[|│\t,]|\r?\n)")
-_CELL = re.compile(r"""[\s*`"']*+(?P<value>[!-~]{4,256}?)(?:\*\*)?[`"']?\s*""")
-_LONGEST_ROW = 2000
-
-
 def find_in_tables(text: str, lowered: str) -> Iterator[tuple[str, int, int]]:
-    """Yield the kind, start and end of each such value in Markdown, CSV or tab-separated rows."""
+    """Yield the kind, start and end of each secret in a Markdown, CSV or tab-separated table.
+
+    There a heading far from the value gives it away.
+    """
     done = 0
     for cue in _ENDS_A_CELL.finditer(lowered):
         if cue.start() >= done:

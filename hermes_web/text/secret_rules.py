@@ -1,7 +1,7 @@
-"""The form of a rule for finding secrets, and the pieces of pattern that many rules share.
+"""The table of what keys, passwords, numbers with a checksum and personal details look like.
 
-Chinese sets values right beside its words, so the edges here are those of ASCII words, never `\\b`.
-A pattern either has a bounded length or consumes the run that it reads, which keeps a search linear.
+Chinese sets values right beside its words, so the edges here are those of ASCII words, never `\\b`. A pattern
+either has a bounded length or consumes the run that it reads, which keeps a search linear.
 """
 
 import re
@@ -49,6 +49,7 @@ NEXT_LINE = (
 ON_ITS_OWN = rf"""(?=["'`]?[.。]?(?:{_LINE_END}|[ \t]{{0,20}}\Z|"| ?[（(，]))"""
 
 
+# Passwords as people write them: in sentences, beside a user name, in commands and in addresses.
 _PASSWORD_WORDS = ("pass", "pwd", "密码", "密碼", "口令", "授权码", "授權碼")
 _PASSWORD = r"(?i:pass(?:word|wd|phrase|code)|(?<=[a-z]_)pass|(?<!old)pwd|密码|密碼|口令|授权码|授權碼)"
 # Printable ASCII. A quote or backslash counts only inside a value, and punctuation may not end it.
@@ -239,6 +240,7 @@ _IN_COMMANDS = (
 PASSWORD_RULES = (*_IN_SENTENCES, *_BESIDE_A_USER, *_IN_COMMANDS)
 
 
+# The milder kinds: ID numbers, e-mail addresses, phones and street addresses.
 _FIRST_CAPITAL = "[A-Z](?<![A-Za-z0-9].)"
 _PLACE = r"[A-Z0-9][A-Za-z0-9.'’-]{0,20}"
 _STREET = (
@@ -323,7 +325,7 @@ _KEY = "[A-Za-z0-9_-]"
 _ALNUM = "[A-Za-z0-9]"
 _BASE64 = "[A-Za-z0-9+/=]"
 # Between the lines of a key: white space, as such or escaped, and the line numbers of a file listing.
-_KEY_LINE_BREAK = r"(?:(?:\s|\\{1,2}[nr]|[0-9]{1,6}\|){1,40}+)"
+_PEM_GAP = r"(?:(?:\s|\\{1,2}[nr]|[0-9]{1,6}\|){1,40}+)"
 
 _KEY_WORDS = ("key", "token", "secret", "credential", "密钥", "密鑰", "秘钥", "金鑰", "私钥", "私鑰", "令牌")
 _NOT_SECRET = "".join(
@@ -352,7 +354,7 @@ def _vendor_rule(cues: str, value: str) -> Rule:
 
 
 def _number_rule(kind: str, rest: str, accept: Callable[[re.Match[str]], bool]) -> Rule:
-    """`rest` is what follows the first digit."""
+    """Return the rule for a number. `rest` is what follows the first digit."""
     return Rule(kind, (), rf"(?P<value>{_FIRST_DIGIT}(?:{rest})){NUMBER_END}", accept)
 
 
@@ -422,9 +424,9 @@ RULES = (
     Rule(
         "private_key",
         ("private key",),
-        rf"PRIVATE KEY(?: BLOCK)?-----{_KEY_LINE_BREAK}?(?:[A-Z][A-Za-z-]{{1,20}}: [^\n\\]{{1,80}}{_KEY_LINE_BREAK}){{0,4}}"
+        rf"PRIVATE KEY(?: BLOCK)?-----{_PEM_GAP}?(?:[A-Z][A-Za-z-]{{1,20}}: [^\n\\]{{1,80}}{_PEM_GAP}){{0,4}}"
         rf"(?P<value>{_BASE64}{{20,}}+"
-        rf"(?:{_KEY_LINE_BREAK}(?:{_BASE64}{{20,}}+|{_BASE64}++(?={_KEY_LINE_BREAK}?(?:-----END|=))))*+)",
+        rf"(?:{_PEM_GAP}(?:{_BASE64}{{20,}}+|{_BASE64}++(?={_PEM_GAP}?(?:-----END|=))))*+)",
     ),
     Rule("private_key", ("age-secret-key-",), r"AGE-SECRET-KEY-(?P<value>1[A-Z0-9]{50,})"),
     *PASSWORD_RULES,

@@ -22,6 +22,22 @@ _WORDS = re.compile(
     r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}"
 )
 
+_VENDOR_PREFIX = re.compile(
+    r"sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|LTAI|AKID"
+)
+
+_compiled = cache(re.compile)
+
+_PIECE = 6
+"""The fewest characters by which a value is recognised."""
+_WHOLE_WORD_BELOW = 10
+_ESCAPE = re.compile(r"[\\%+]")
+_CUT_AFTER = re.compile(r"[ \[]?(?:…|\.\.\.)")
+_CUT_BEFORE = re.compile(r"(?:… ?|\.\.\.)(?=(\S{6,400}))")
+
+MAX_CHARS = 40
+_LOOKED_AT = 400
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -41,10 +57,6 @@ KINDS = {
     "email": Kind(msg("E-mail address"), personal=True),
     "address": Kind(msg("Street address"), personal=True),
 }
-
-_VENDOR_PREFIX = re.compile(
-    r"sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|LTAI|AKID"
-)
 
 
 @dataclass(frozen=True)
@@ -97,12 +109,12 @@ def find_reusable(text: str) -> list[Secret]:
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a copy of this value elsewhere is the same secret, rather than a word or a small number."""
+    """Return whether a copy of this value elsewhere is the same secret, not a word or a small number."""
     return len(value) >= 6 and not _WORDS.fullmatch(value)
 
 
 def merge(found: Iterable[Secret]) -> list[Secret]:
-    """Put them in order. Values that overlap become one, so that no part of either is left out."""
+    """Sort the secrets. Values that overlap become one, so that no part of either is left out."""
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if not secrets or secret.start >= secrets[-1].end:
@@ -120,7 +132,7 @@ def mask(text: str, *, personal: bool = False) -> str:
 
 
 def replace(text: str, found: Iterable[Secret]) -> str:
-    """Put dots for these secrets. The same run stands for every value, so not even its length shows."""
+    """Replace these secrets with dots. The same run stands for every value, so not even its length shows."""
     pieces, position = [], 0
     for secret in found:
         pieces += [text[position : secret.start], mask_value(text[secret.start : secret.end], secret.kind)]
@@ -129,7 +141,10 @@ def replace(text: str, found: Iterable[Secret]) -> str:
 
 
 def mask_value(value: str, kind: str) -> str:
-    """A vendor's prefix stays: it tells which key this is, and is no secret."""
+    """Return the dots for one value.
+
+    A vendor's prefix stays: it tells which key this is, and is no secret.
+    """
     prefix = _VENDOR_PREFIX.match(value) if kind == "api_key" else None
     return (prefix[0] if prefix else "") + MASK
 
@@ -172,7 +187,7 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
 
 @cache
 def _any_cue() -> re.Pattern[str]:
-    """Most short texts have none, and one pass to learn that is quicker than trying each rule."""
+    """Return a pattern for all cues. Most short texts have none, and one pass learns that quickest."""
     return re.compile(any_of([cue for rule in RULES if not KINDS[rule.kind].personal for cue in rule.cues]))
 
 
@@ -185,19 +200,11 @@ def any_of(words: list[str]) -> str:
     return f"(?:{'|'.join(branches)})"
 
 
-_compiled = cache(re.compile)
-
-
-_PIECE = 6
-"""The fewest characters by which a value is recognised."""
-_WHOLE_WORD_BELOW = 10
-_ESCAPE = re.compile(r"[\\%+]")
-_CUT_AFTER = re.compile(r"[ \[]?(?:…|\.\.\.)")
-_CUT_BEFORE = re.compile(r"(?:… ?|\.\.\.)(?=(\S{6,400}))")
-
-
 class KnownSecrets:
-    """One pass over a text finds any number of values. `kinds` gives each value's kind."""
+    """Finds values that are known to be secrets: whole, escaped, or cut short by an ellipsis.
+
+    One pass over a text finds any number of them. `kinds` gives each value's kind.
+    """
 
     def __init__(self, kinds: Mapping[str, str]) -> None:
         self.kinds = kinds
@@ -250,18 +257,17 @@ class KnownSecrets:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """Whether this is no chance part of a longer number or id, as a short value can be."""
+    """Return whether this is no chance part of a longer number or id, as a short value can be."""
     if end - start >= _WHOLE_WORD_BELOW or not re.fullmatch("[0-9a-f]+", text[start:end]):
         return True
     return not re.search("[0-9a-f]", text[max(start - 1, 0) : start] + text[end : end + 1])
 
 
-MAX_CHARS = 40
-_LOOKED_AT = 400
-
-
 def plain_name(given: str) -> str:
-    """Without quotes, markup or control characters, so that it cannot pass for part of our own sentence."""
+    """Make the name that another program gives itself fit to store and to show.
+
+    It loses secrets, quotes, markup and control characters, so it cannot pass for part of our own sentence.
+    """
     start = given[:_LOOKED_AT]
     # By shape alone: the history reads names from its own records, and must always read them alike.
     words = re.findall(r"[\w.@/+•-]+", replace(start, find(start)))

@@ -1,4 +1,8 @@
-"""Reading YAML as Hermes does, and changing one key of it without touching any other byte."""
+"""Reading YAML as Hermes does, and changing one key of it without touching any other byte.
+
+An edit is spliced into the text, and the result is parsed to check it. The functions that splice take a text
+that is empty or ends in a newline, and has no byte-order mark.
+"""
 
 import math
 import re
@@ -16,9 +20,31 @@ from hermes_web.message import msg
 _TEXT_TAG = "tag:yaml.org,2002:str"
 
 
+Span = tuple[int, int]
+Edit = tuple[int, int, str]
+_NEWLINE = re.compile(r"\r\n|\n|\r")
+_COLON = re.compile(r"\s*:?")
+_COMMA = re.compile(r"(?:\s|#[^\r\n]*)*+,")
+_REST_OF_LINE = re.compile(r" *,? *[#\r\n]")
+_DASH = re.compile(r" *- +")
+_HEADER_COMMENT = re.compile(r"[^#\r\n]*?( +#[^\r\n]*)")
+
+MAX_CHARS = 1_000_000
+MAX_DEPTH = 100
+MAX_VALUES = 200_000
+_BOM = "\ufeff"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# YAML 1.1 reads 1:30 as a number in base 60, at a cost that grows with the square of its length.
+_ENDLESS_NUMBER = re.compile(r"[-+]?[0-9_:.]{4000}")
+_ABSENT = object()
+
+
 @dataclass
 class Node:
-    """`start` and `end` enclose the value alone, with no comment or blank line after it."""
+    """Where a value is written.
+
+    `start` and `end` enclose it alone, with no comment or blank line after it.
+    """
 
     kind: Literal["scalar", "alias", "list", "mapping"]
     start: int
@@ -45,7 +71,7 @@ class Node:
 
 
 def _parse_nodes(text: str) -> Node | None:
-    """None for a text with no document. Only the Python parser counts positions in characters."""
+    """Return the root, or None for an empty text. Only the Python parser counts positions in characters."""
     text = text.replace("\t", " ")  # That parser refuses tabs between values, which the C parser allows.
     events = yaml.parse(text, yaml.SafeLoader)
     first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
@@ -53,7 +79,7 @@ def _parse_nodes(text: str) -> Node | None:
 
 
 def _format_value(value: object, *, quote: str = "") -> str:
-    """The value on one line, in a form that is also valid between brackets."""
+    """Write the value on one line, in a form that is also valid between brackets."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_format_value, value))}]"
     if isinstance(value, dict):
@@ -89,17 +115,6 @@ def _node(text: str, event: Any, events: Iterator[Any]) -> Node:
     closing: Any = inner
     node.end = closing.end_mark.index if node.flow else node.children[-1].end
     return node
-
-
-Span = tuple[int, int]
-Edit = tuple[int, int, str]
-
-_NEWLINE = re.compile(r"\r\n|\n|\r")
-_COLON = re.compile(r"\s*:?")
-_COMMA = re.compile(r"(?:\s|#[^\r\n]*)*+,")
-_REST_OF_LINE = re.compile(r" *,? *[#\r\n]")
-_DASH = re.compile(r" *- +")
-_HEADER_COMMENT = re.compile(r"[^#\r\n]*?( +#[^\r\n]*)")
 
 
 def _newline_of(text: str) -> str:
@@ -173,7 +188,7 @@ def _replace(text: str, key: Node, old: Node, value: object) -> str:
 
 
 def _compare(text: str, old: Node, items: Sequence[object]) -> tuple[list[int], dict[int, list[str]]]:
-    """The indexes of the items that go, and the new items by the index that they go before."""
+    """Return the indexes of the items that go, and the new items by the index that they go before."""
     before = [
         _format_value(item.text) if item.text is not None else text[item.start : item.end]
         for item in old.children
@@ -220,7 +235,7 @@ def _flow_insertion(parent: Node, spans: Sequence[Span], index: int, new: str) -
 
 
 def _flow_removal(text: str, spans: Sequence[Span], gone: Collection[int]) -> list[Edit]:
-    """Each item goes with the comma after it; a last item with none takes the one before it."""
+    """Remove items, each with the comma after it. A last item with none takes the one before it."""
     commas = [_comma_after(text, end) for _, end in spans]
     last_kept = max(set(range(len(spans))).difference(gone), default=-1)
     edits = []
@@ -262,7 +277,7 @@ def _removal(text: str, section: Node, keys: Sequence[str], heading: Node | None
 
 
 def _holds_only(text: str, parent: Node, heading: Node, section: Node, keys: Sequence[str]) -> bool:
-    """Whether the section holds only that key, written as `_assign_key` would have added the two."""
+    """Return whether the section holds only that key, written as `_assign_key` would have added the two."""
     if len(section.pairs) != 1 or section.flow != parent.flow:
         return False
     key, value = section.pairs[0]
@@ -300,7 +315,7 @@ def _line_end(text: str, position: int) -> int:
 
 
 def _delete_lines(text: str, span: Span) -> Edit:
-    """The edit that deletes every line which the span touches."""
+    """Return the edit that deletes every line which the span touches."""
     return _line_start(text, span[0]), _line_end(text, span[1]), ""
 
 
@@ -310,17 +325,6 @@ def _apply(text: str, edits: list[Edit]) -> str:
         pieces += [text[position:start], new]
         position = end
     return "".join(pieces) + text[position:]
-
-
-MAX_CHARS = 1_000_000
-MAX_DEPTH = 100
-MAX_VALUES = 200_000
-
-_BOM = "\ufeff"
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# YAML 1.1 reads 1:30 as a number in base 60, at a cost that grows with the square of its length.
-_ENDLESS_NUMBER = re.compile(r"[-+]?[0-9_:.]{4000}")
-_ABSENT = object()
 
 
 class YamlError(Invalid):
@@ -340,7 +344,7 @@ class YamlError(Invalid):
 
 
 def load(text: str) -> object:
-    """YAML 1.1, where the last of two equal keys wins. Raises `YamlError`."""
+    """Parse YAML 1.1, where the last of two equal keys wins. Raises `YamlError`."""
     if len(text) > MAX_CHARS:
         raise YamlError(1, f"longer than {MAX_CHARS:,} characters")
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
@@ -357,7 +361,7 @@ def load(text: str) -> object:
 
 
 def set_key(text: str, keys: Sequence[str], value: object) -> str:
-    """Missing sections are added. A list keeps the lines and comments of the items that stay."""
+    """Set a key, adding missing sections. A list keeps the lines and comments of the items that stay."""
     data = load(text)
     if _same(_lookup(data, keys), value):
         return text
@@ -365,7 +369,10 @@ def set_key(text: str, keys: Sequence[str], value: object) -> str:
 
 
 def delete_key(text: str, keys: Sequence[str]) -> str:
-    """A section left with no keys goes too, or becomes `{}`: Hermes would lay a null over its defaults."""
+    """Delete a key.
+
+    A section left empty goes too, or becomes `{}`: Hermes would lay a null over its defaults.
+    """
     data = load(text)
     if _lookup(data, keys) is _ABSENT:
         return text
@@ -373,7 +380,7 @@ def delete_key(text: str, keys: Sequence[str]) -> str:
 
 
 def _invisible_cause(text: str, line: int) -> str:
-    """A cause that the eye misses and the parser does not name."""
+    """Name a cause of an error that the eye misses and the parser does not report, if there is one."""
     written = text.split("\n")[line - 1]
     if re.match(r" *\t", written):
         return "indented with a tab instead of spaces"
@@ -463,7 +470,7 @@ def _lookup(data: object, keys: Sequence[str]) -> object:
 
 
 def _changed(data: object, keys: Sequence[str], value: object, depth: int) -> object:
-    """A copy of the data with the one change made."""
+    """Return a copy of the data with the one change made."""
     if depth == len(keys):
         return value
     if not isinstance(data, dict | None):
@@ -480,7 +487,7 @@ def _changed(data: object, keys: Sequence[str], value: object, depth: int) -> ob
 
 
 def _pruned(data: object, keys: Sequence[str]) -> object:
-    """Without the empty sections on the way to the key, which mean the same as missing ones."""
+    """Drop the empty sections on the way to the key, which mean the same as missing ones."""
     if not isinstance(data, dict):
         return {} if data is None else data
     if len(keys) == 1 or not isinstance(data.get(keys[0]), dict):
@@ -491,7 +498,7 @@ def _pruned(data: object, keys: Sequence[str]) -> object:
 
 
 def _same(one: object, other: object) -> bool:
-    """Equality that tells `true` from `1`, and holds for `.nan`."""
+    """Compare values so that `true` differs from `1`, and `.nan` equals itself."""
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(_same(item, other[key]) for key, item in one.items())
     if isinstance(one, list | tuple) and isinstance(other, list | tuple):
