@@ -11,7 +11,6 @@ from pathlib import Path
 from hermes_web import message
 from hermes_web.app import wiring
 from hermes_web.app.watcher import Watcher
-from hermes_web.demo import build
 from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
@@ -153,6 +152,8 @@ class _ProfileFollower(PeriodicWorker):
 
 def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) -> wiring.Options:
     """Build the demo in a scratch folder, which `cleanup` removes. It borrows the model of `data_root`."""
+    from hermes_web.demo import build  # Its stories would slow every other start.
+
     scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hermes-web-demo-"))
     options = wiring.Options(*build.build(Path(scratch).resolve(), wiring.open_workspace), token)
     embeddings.link_model(data_root, to=options.data_root)

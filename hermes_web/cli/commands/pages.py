@@ -50,6 +50,7 @@ def _serve(
         console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
         if not no_open:
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
+        wsgi.load_views()
         server.serve(app, listener)
 
 
