@@ -26,7 +26,6 @@ from skills import service as skills
 from skills.service import suggest_name
 
 AGGRESSIVE_PERCENT = 60
-"""Per cent."""
 
 
 @dataclass(frozen=True)
