@@ -287,7 +287,7 @@ class PinGuard(PeriodicWorker):
         self._seen: str | None = None
 
     def step(self) -> float:
-        if (head := self._workspace.ledger.repo.head()) != self._seen:
+        if (head := self._workspace.log.head()) != self._seen:
             put_back_all(self._workspace)
             self._seen = head
         return _GUARD_INTERVAL

@@ -14,10 +14,9 @@ from pathlib import Path
 import sessions.checks
 import skills.checks
 from hermes_web.backup import history_swap, scratch
-from hermes_web.errors import Refusal
-from hermes_web.history import allowlist, repo
+from hermes_web.errors import HistoryDamaged, Refusal
+from hermes_web.history import allowlist
 from hermes_web.history.plan import Plan
-from hermes_web.history.repo import HistoryDamaged
 from hermes_web.message import msg, msg_n
 from hermes_web.privacy import forget, recovery
 from hermes_web.providers import setup
@@ -135,14 +134,14 @@ def check_history(workspace: Workspace) -> Iterator[Finding]:
     yield from check_placement(workspace)
     try:
         ledger.catch_up()
-        repo.verify(ledger.repo)
+        ledger.verify()
     except HistoryDamaged as damage:
         message = msg(
             "The history is damaged: %(cause)s. Your Hermes files are not affected. If you have a backup, "
             "run “hermes-web backup restore FILE --history-only”. Otherwise rename %(path)s and keep it; "
             "a new history then starts from today's files.",
             cause=damage.details["cause"],
-            path=str(ledger.repo.path),
+            path=str(ledger.path),
         )
         yield Finding("error", "history_damaged", message)
         return
@@ -155,7 +154,7 @@ def check_history(workspace: Workspace) -> Iterator[Finding]:
         "History is intact: %(count)s change in %(path)s",
         "History is intact: %(count)s changes in %(path)s",
         count,
-        path=str(ledger.repo.path),
+        path=str(ledger.path),
     )
     yield Finding("ok", "history_ok", message)
     yield from forget.check_credential_files(workspace)

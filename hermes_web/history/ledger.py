@@ -51,8 +51,6 @@ class Ledger:
         self._journal = Journal(folder, root)
         self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock)
         self._writer = Writer(self._disk, self._repo, self._recorder, formats, self._journal)
-        self.repo, self.sidecar = self._repo, self._index
-        self.remember, self.recall = self.save_edit_base, self.load_edit_base
         self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
 
     @property

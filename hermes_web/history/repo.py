@@ -325,9 +325,6 @@ class PackWriter:
         self._entries, self._size = {}, 0
 
 
-verify = Repo.verify
-
-
 def _terminate(process: "subprocess.Popen[bytes]") -> None:
     """End git and the ssh or helper that it started, gently enough that they remove their lock files."""
     if process.poll() is None:

@@ -200,11 +200,11 @@ def _drafts(workspace: Workspace, change: Change) -> list[Draft]:
     for event in change.events:
         if event.after and (last := workspace.log.last_event(event.lineage)) and last.after:
             path, text = last.after
-            key = f"{ledger.remember(ledger.read(path))}:{entry_id(path, text)}:{path}"
+            key = f"{ledger.save_edit_base(ledger.read(path))}:{entry_id(path, text)}:{path}"
             drafts.append(Draft(key, stores.file_name(path), text))
     for path in _editable_files(change):
         if (data := ledger.read(path)) is not None and as_text(data) is not None:
-            drafts.append(Draft(f"{ledger.remember(data)}::{path}", path, for_editor(data)))
+            drafts.append(Draft(f"{ledger.save_edit_base(data)}::{path}", path, for_editor(data)))
     return drafts
 
 
@@ -214,7 +214,7 @@ def _decide_edit(workspace: Workspace, change: Change, texts: Mapping[str, str])
     for key, text in texts.items():
         seen, _, place = key.partition(":")
         wanted, _, path = place.partition(":")
-        base = workspace.ledger.recall(seen)
+        base = workspace.ledger.load_edit_base(seen)
         if path in _editable_files(change) and as_text(base or b"") is not None:
             edits[path] = Edit(path, base, from_editor(text, base))
             continue

@@ -229,7 +229,7 @@ def skill_drafts(workspace: Workspace, payload: Payload) -> list[Draft]:
         data = _skill_edits(workspace, payload)[0][0].data
     if as_text(base or b"") is None:
         raise service.not_text(path)
-    return [Draft(f"file-{workspace.ledger.remember(base)}", path, for_editor(data or b""))]
+    return [Draft(f"file-{workspace.ledger.save_edit_base(base)}", path, for_editor(data or b""))]
 
 
 def _skill_edits(workspace: Workspace, payload: Payload) -> tuple[Sequence[Edit], list[Risk]]:
@@ -258,7 +258,10 @@ def _user_skill_edits(
     workspace: Workspace, payload: Payload, edited: Mapping[str, str]
 ) -> tuple[list[Edit], list[Risk]]:
     key, text = next(iter(edited.items()))
-    path, base = _skill_file_path(workspace, payload), workspace.ledger.recall(key.removeprefix("file-"))
+    path, base = (
+        _skill_file_path(workspace, payload),
+        workspace.ledger.load_edit_base(key.removeprefix("file-")),
+    )
     if as_text(base or b"") is None:
         raise service.not_text(path)
     return [Edit(path, base, from_editor(text, base))], []

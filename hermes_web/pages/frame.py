@@ -10,7 +10,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
-from hermes_web.history import facts
 from hermes_web.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
@@ -77,7 +76,7 @@ def pulse_of(workspace: Workspace) -> str:
     state: list[object] = [workspace.ledger.fault, workspace.ledger.skipped(["memory"])]
     state.append(queue.waiting_ids(workspace))
     with suppress(Refusal, OSError):
-        state += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
+        state += [*workspace.log.state()]
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 

@@ -11,7 +11,6 @@ from typing import Literal
 
 from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.hermes import credentials
-from hermes_web.history import tombstones
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
 from hermes_web.jobs import JobRunner, Progress, no_progress
 from hermes_web.message import Message, msg
@@ -92,17 +91,11 @@ def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage
 def _history_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     """Yield each wording of an entry and version of another file once, under the change that brought it."""
     progress(msg("Scanning history"))
-    query, is_own = workspace.ledger.sidecar.query, _is_own_file(workspace)
-    for text, path, change_id, _ in query(
-        "SELECT new_text, new_path, id, min(seq) FROM events JOIN changes USING (seq)"
-        " WHERE new_text IS NOT NULL GROUP BY new_text, new_path ORDER BY 4"
-    ):
+    is_own = _is_own_file(workspace)
+    for (path, text), change_id in workspace.log.all_entry_texts():
         yield Passage(Location("history", path, change_id), text)
-    for blob, path, change_id, _ in query(
-        "SELECT new, path, id, min(seq) FROM files JOIN changes USING (seq)"
-        " WHERE new IS NOT NULL AND lineages IS NULL GROUP BY new, path ORDER BY 4"
-    ):
-        if path not in PROJECTED and not is_binary(data := workspace.ledger.repo.read(blob)):
+    for path, blob, change_id in workspace.log.all_plain_versions():
+        if path not in PROJECTED and not is_binary(data := workspace.log.contents(blob)):
             yield Passage(Location("history", path, change_id), _readable(path, data), is_own(path))
 
 
@@ -405,4 +398,4 @@ def _can_be_shown(workspace: Workspace, last: object) -> bool:
 
 
 def _forgets(workspace: Workspace) -> object:
-    return workspace.ledger.repo.head(tombstones.REF)
+    return workspace.log.tombstones_head()

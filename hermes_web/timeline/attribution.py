@@ -10,7 +10,7 @@ from functools import cached_property
 
 from hermes_web.errors import Refusal
 from hermes_web.history import credit
-from hermes_web.history.facts import Fact, Origin, record_facts
+from hermes_web.history.facts import Fact, Origin
 from hermes_web.history.log import Change, Filter, Log
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.timeline import writes
@@ -143,7 +143,7 @@ class Attributor(PeriodicWorker):
         self._seen: list[object] = []
 
     def step(self) -> float:
-        state = (signature(self._workspace.home), self._workspace.ledger.repo.head())
+        state = (signature(self._workspace.home), self._workspace.log.head())
         if self._seen != [state, state]:  # Twice, for a row that was written but not yet readable.
             catch_up(self._workspace, lambda _: not self.stopping.is_set())
             self._seen = [*self._seen[-1:], state]
@@ -176,7 +176,7 @@ def _attribute(workspace: Workspace, db: StateDb, index: CallIndex) -> None:
             if not by or (by.actor == "agent" and by.message_id is None):
                 found[version.change.id][part], changes[version.change.id] = match, version.change
     facts = [fact for key, matches in found.items() for fact in _facts(log, db, changes[key], matches)]
-    record_facts(workspace.ledger.repo, facts)
+    workspace.ledger.record_facts(facts)
     index.examined, index.news_since = newest[0], None
 
 

@@ -11,7 +11,6 @@ from datetime import datetime
 from functools import lru_cache
 
 from hermes_web.errors import NotFound, Refusal
-from hermes_web.history import facts
 from hermes_web.history.facts import Origin
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
@@ -64,7 +63,7 @@ def recorded(workspace: Workspace) -> Iterator[LostText]:
 
 def reconstructed(workspace: Workspace) -> list[LostText]:
     """Return what only conversations show to be lost. Raises `Refusal` if they cannot be read."""
-    found = _reconstructed(workspace, signature(workspace.home), workspace.ledger.repo.head())
+    found = _reconstructed(workspace, signature(workspace.home), workspace.log.head())
     present = _present_lines(workspace)
     return [lost for lost in found if not _lines(lost.text) <= present]
 
@@ -108,7 +107,7 @@ def credit_author(workspace: Workspace, lost: LostText, change_id: str | None) -
     """After `change_id` brought back a text that history never had, record who first wrote it."""
     if change_id and lost.author:
         events = [event for event in workspace.log.get(change_id).events if event.place.text == lost.text]
-        facts.record_facts(workspace.ledger.repo, [lost.author.about(change_id, e.lineage) for e in events])
+        workspace.ledger.record_facts([lost.author.about(change_id, e.lineage) for e in events])
 
 
 @lru_cache(maxsize=4)

@@ -214,7 +214,7 @@ def git_command(location: Location, arguments: tuple[str, ...]) -> None:
                     names=", ".join(_READ_ONLY_GIT_COMMANDS),
                 )
             )
-        sys.exit(Console(location, json=False).workspace_as_found.ledger.repo.run_attached(*arguments))
+        sys.exit(Console(location, json=False).workspace_as_found.ledger.run_git(*arguments))
     except Refusal as refusal:
         output.refuse(refusal, as_json=False)
 

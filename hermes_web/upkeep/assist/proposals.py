@@ -307,7 +307,7 @@ def _editable_draft(workspace: Workspace, proposal: Proposal) -> Draft:
     key = _NEW_KEY
     if proposal.kind in ("patch", "merge"):
         skill = skill_at(workspace, proposal.target)
-        key = workspace.ledger.remember(files.read(workspace, skill, skill.main))
+        key = workspace.ledger.save_edit_base(files.read(workspace, skill, skill.main))
     return Draft(key, proposal.summary, whole_text(workspace, proposal))
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from hermes_web.errors import Busy, Conflict, Refusal
-from hermes_web.history import tombstones
 from hermes_web.llm import client
 from hermes_web.llm.endpoint import Endpoint, find_endpoint, read_settings
 from hermes_web.llm.question import Answer, Question, object_of, one_of
@@ -50,7 +49,7 @@ def make_asker(workspace: Workspace) -> Asker:
 
 def _tombstones_version(workspace: Workspace) -> str | None:
     with suppress(Refusal):  # A summary needs no history.
-        return workspace.ledger.repo.head(tombstones.REF)
+        return workspace.log.tombstones_head()
     return None
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_web.errors import Refusal
-from hermes_web.history import facts
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.text.align import align
 from hermes_web.upkeep.graph import inference, model
@@ -118,7 +117,7 @@ def derive(workspace: Workspace) -> Derived:
     statements = model.read_statements(workspace)
     stamp: list[object] = [entries, library.skills, statements]
     with suppress(Refusal, OSError):
-        stamp += [workspace.ledger.repo.head(), workspace.ledger.repo.head(facts.FACTS_REF)]
+        stamp += [*workspace.log.state()]
     latest = _cache.get(workspace.folder)
     if not latest or latest[0] != stamp:
         latest = _cache[workspace.folder] = stamp, _derive(workspace, entries, library, statements)
