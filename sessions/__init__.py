@@ -1,1 +1,1 @@
-"""The conversations in state.db."""
+"""Hermes's conversations in state.db: listing, reading, searching, exporting and deleting them."""

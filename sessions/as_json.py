@@ -1,4 +1,4 @@
-"""The JSON forms that the command line and the HTTP API share."""
+"""Conversations as JSON, in the forms that the command line and the HTTP API share."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -32,8 +32,8 @@ def hit(found: Hit) -> Json:
     }
 
 
-def coverage(reached: Coverage) -> Json:
-    return {"complete": reached.complete, "indexed": reached.indexed, "messages": reached.total}
+def coverage(covered: Coverage) -> Json:
+    return {"complete": covered.complete, "indexed": covered.indexed, "messages": covered.total}
 
 
 def listing(found: Listing) -> Json:
@@ -54,20 +54,21 @@ def conversation(item: Conversation) -> Json:
     }
 
 
-def details(used: Details) -> Json:
+def details(found: Details) -> Json:
     def relative(item: Relative) -> Json:
         return {"id": item.conversation.id, "title": item.conversation.title, "relation": item.relation}
 
     return {
-        "tokens": dict(used.tokens),
-        "cost_usd": used.cost,
-        "tools": dict(used.tools),
-        "origin": relative(used.origin) if used.origin else None,
-        "offshoots": [relative(item) for item in used.offshoots],
+        "tokens": dict(found.tokens),
+        "cost_usd": found.cost,
+        "tools": dict(found.tools),
+        "origin": relative(found.origin) if found.origin else None,
+        "offshoots": [relative(item) for item in found.offshoots],
     }
 
 
-def message(item: ChatMessage, shown: Callable[[str], str]) -> Json:
+def message(item: ChatMessage, mask: Callable[[str], str]) -> Json:
+    """Return a message with its texts passed through `mask`."""
     return {
         "id": item.id,
         "session_id": item.session_id,
@@ -75,9 +76,9 @@ def message(item: ChatMessage, shown: Callable[[str], str]) -> Json:
         "time": _time(item.time) if item.timestamp else None,
         "state": item.state,
         "tool": item.tool or None,
-        "content": shown(item.body),
-        "reasoning": shown(item.reasoning) or None,
-        "tool_calls": [{"id": call.id, "name": call.name, "text": shown(call.text)} for call in item.calls],
+        "content": mask(item.body),
+        "reasoning": mask(item.reasoning) or None,
+        "tool_calls": [{"id": call.id, "name": call.name, "text": mask(call.text)} for call in item.calls],
     }
 
 
@@ -92,5 +93,5 @@ def deletion(plan: Deletion) -> Json:
     }
 
 
-def _time(moment: datetime) -> str:
-    return moment.isoformat(timespec="seconds")
+def _time(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")

@@ -1,4 +1,4 @@
-"""How Hermes's sessions hang together. A conversation is a session with all its continuations."""
+"""How Hermes's sessions are linked. A conversation is a chain: a session with all its continuations."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,11 +17,15 @@ _CLOCK_SLACK = 30
 
 @dataclass(frozen=True)
 class Link:
+    """A session's parent, and how the two are related."""
+
     parent: str
     relation: Relation
 
 
 class Chains:
+    """The links between sessions, by child, and the chains that they form."""
+
     def __init__(self, links: Mapping[str, Link]) -> None:
         self.links = links
         self._children: dict[str, list[str]] = defaultdict(list)
@@ -37,20 +41,24 @@ class Chains:
             self._chains.update(dict.fromkeys(chain, chain))
 
     def chain(self, session: str) -> list[str]:
-        """The sessions of this one's conversation, oldest first. The first gives the conversation its id."""
+        """Return the sessions of this one's conversation, oldest first.
+
+        The first one's id is the conversation's.
+        """
         return self._chains.get(session) or [session]
 
     def origin(self, session: str) -> Link | None:
-        """What this session's conversation branched from, or worked for."""
+        """Return the link to what this session's conversation branched from or worked for, if any."""
         link = self.links.get(self.chain(session)[0])
         return link if link and link.relation != "continuation" else None
 
     def offshoots(self, session: str) -> list[str]:
-        """The branches and subagents of this session's conversation."""
+        """Return the branches and subagents of this session's conversation."""
         children = (child for part in self.chain(session) for child in self._children.get(part, []))
         return [child for child in children if self.links[child].relation != "continuation"]
 
     def kind(self, session: str, source: str) -> Kind:
+        """Return whether the session is the user's own, a cron job's or a subagent's."""
         origin = self.origin(session)
         if source == "cron":
             return "cron"
@@ -59,7 +67,10 @@ class Chains:
 
 
 def read_chains(db: StateDb) -> Chains:
-    """Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by."""
+    """Read and classify the links between all sessions.
+
+    Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by.
+    """
     rows = db.rows(
         "SELECT child.id, parent.id, ifnull(child.model_config, ''), parent.end_reason,"
         f" {valid_time_sql('child.started_at')} - {valid_time_sql('parent.ended_at')},"

@@ -1,4 +1,4 @@
-"""What Doctor says about state.db, our index of it, and the space that the home takes."""
+"""Doctor's checks of state.db, the search index and the space that the home takes."""
 
 import os
 import time
@@ -18,8 +18,8 @@ _PATH = "state.db"
 _LARGE_DATABASE = 1_000_000_000
 _LARGE_LOG = 100_000_000
 _LARGE_FOLDER = 50_000_000
-_CHECKED_UP_TO = 500_000_000
-_SECONDS_A_FOLDER = 0.5
+_MAX_CHECKED_SIZE = 500_000_000
+_SECONDS_PER_FOLDER = 0.5
 _UNSAFE_FILE_SYSTEMS = (
     "nfs",
     "nfs4",
@@ -34,23 +34,34 @@ _UNSAFE_FILE_SYSTEMS = (
 
 
 def run(workspace: Workspace) -> Iterator[Finding]:
+    """Yield the findings of every check. A database that cannot be read is a finding too."""
     try:
         with state_db.connect(workspace.home) as db:
-            findings = list(_database(db))
+            findings = list(_check_database(db))
         yield from findings
-        yield _index(workspace)
+        yield _check_index(workspace)
     except state_db.NoDatabase as refusal:
         yield Finding("info", "sessions_missing", refusal.message, _PATH)
     except Refusal as refusal:
         yield Finding("error", f"sessions_{refusal.code}", refusal.message, _PATH)
-    yield from _log(workspace.home)
-    yield from _file_system(workspace.home)
-    yield from _large_folders(workspace.home)
+    yield from _check_log(workspace.home)
+    yield from _check_file_system(workspace.home)
+    yield from _check_folder_sizes(workspace.home)
 
 
-def _database(db: StateDb) -> Iterator[Finding]:
+def shared_file_system(path: Path) -> str | None:
+    """Return the type of the file system that holds `path`, if SQLite's locks are unreliable on it."""
+    import psutil  # An idle server does without it.
+
+    real = path.resolve()
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
+    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return mount.fstype if mount and mount.fstype in _UNSAFE_FILE_SYSTEMS else None
+
+
+def _check_database(db: StateDb) -> Iterator[Finding]:
     used = space.measure(db)
-    if used.total <= _CHECKED_UP_TO:
+    if used.total <= _MAX_CHECKED_SIZE:
         verdicts = {db.rows(f"PRAGMA quick_check({table})")[0][0] for table in ("sessions", "messages")}
         if verdicts != {"ok"}:
             raise state_db.damaged(db.home, " ".join(min(verdicts - {"ok"}).split())[:200])
@@ -84,7 +95,7 @@ def _database(db: StateDb) -> Iterator[Finding]:
         yield Finding("info", "sessions_large", advice, _PATH)
 
 
-def _index(workspace: Workspace) -> Finding:
+def _check_index(workspace: Workspace) -> Finding:
     coverage = indexer.coverage(workspace)
     if coverage.complete:
         size = format_bytes(search_index.size(workspace))
@@ -98,28 +109,18 @@ def _index(workspace: Workspace) -> Finding:
     return Finding("info", "sessions_index_partial", message)
 
 
-def _log(home: Home) -> Iterator[Finding]:
-    for state in file_stats(home)[1:]:
-        if state.st_size > _LARGE_LOG:
+def _check_log(home: Home) -> Iterator[Finding]:
+    for stat in file_stats(home)[1:]:
+        if stat.st_size > _LARGE_LOG:
             message = msg(
                 "state.db's log has grown to %(size)s, which happens when a program keeps reading it. "
                 "Restart the programs that open it. Never delete the log: it holds recent messages.",
-                size=format_bytes(state.st_size),
+                size=format_bytes(stat.st_size),
             )
             yield Finding("warning", "sessions_large_log", message, f"{_PATH}-wal")
 
 
-def shared_file_system(path: Path) -> str | None:
-    """The kind of file system that holds `path`, if it is one on which SQLite's locks are not reliable."""
-    import psutil  # An idle server does without it.
-
-    real = path.resolve()
-    mounts = [mount for mount in psutil.disk_partitions(all=True) if real.is_relative_to(mount.mountpoint)]
-    mount = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return mount.fstype if mount and mount.fstype in _UNSAFE_FILE_SYSTEMS else None
-
-
-def _file_system(home: Home) -> Iterator[Finding]:
+def _check_file_system(home: Home) -> Iterator[Finding]:
     if (kind := shared_file_system(home.state_db)) and file_stats(home):
         message = msg(
             "state.db is on a shared file system (%(kind)s), where SQLite's locks are not reliable. "
@@ -129,22 +130,24 @@ def _file_system(home: Home) -> Iterator[Finding]:
         yield Finding("warning", "sessions_file_system", message, _PATH)
 
 
-def _large_folders(home: Home) -> Iterator[Finding]:
+def _check_folder_sizes(home: Home) -> Iterator[Finding]:
     folders = [folder for folder in home.path.glob("*/") if not folder.is_symlink()]
-    for (size, whole), folder in sorted(((_folder_size(folder), folder) for folder in folders), reverse=True):
+    for (size, is_complete), folder in sorted(
+        ((_folder_size(folder), folder) for folder in folders), reverse=True
+    ):
         if size >= _LARGE_FOLDER:
             name = f"{folder.name}/"
             message = (
                 msg("The folder %(name)s takes %(size)s.", name=name, size=format_bytes(size))
-                if whole
+                if is_complete
                 else msg("The folder %(name)s takes more than %(size)s.", name=name, size=format_bytes(size))
             )
             yield Finding("info", "large_folder", message, folder.name)
 
 
 def _folder_size(folder: Path) -> tuple[int, bool]:
-    """And whether there was time to count all of it."""
-    size, deadline = 0, time.monotonic() + _SECONDS_A_FOLDER
+    """Return the folder's size in bytes, and whether there was time to count all of it."""
+    size, deadline = 0, time.monotonic() + _SECONDS_PER_FOLDER
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):

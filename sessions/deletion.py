@@ -1,4 +1,4 @@
-"""Working out what deleting some conversations would take away. Nothing is written here."""
+"""Planning a deletion: what deleting some conversations would take away. Nothing is written here."""
 
 import hashlib
 import re
@@ -29,13 +29,24 @@ NAMED = 100
 
 # Hermes's own deletion misses the `session_` files that 0.13 writes.
 _TRANSCRIPT = re.compile(r"(?:session_)?(?P<session>.+)\.jsonl?")
-_DUMP = re.compile(r"request_dump_(?P<rest>.+)\.json")
+_REQUEST_DUMP = re.compile(r"request_dump_(?P<rest>.+)\.json")
 
 Spared = Literal["pinned", "active", "undated"]
+
+_AGE_LIMITS = (7, 30, 90, 365)
+_AGE_LABELS = (
+    msg("Under 7 days"),
+    msg("7 to 29 days"),
+    msg("30 to 89 days"),
+    msg("90 days to a year"),
+    msg("Over a year"),
+)
 
 
 @dataclass(frozen=True)
 class Deletion:
+    """A plan to delete conversations, as its preview shows it."""
+
     conversations: Sequence[Conversation]
     """Those chosen, then the subagents that worked for them."""
     subagents: int
@@ -52,9 +63,10 @@ class Deletion:
 
     @property
     def sessions(self) -> list[str]:
-        return _sessions(self.conversations)
+        return _session_ids(self.conversations)
 
     def consequences(self) -> list[Message]:
+        """Return the sentences of the preview."""
         counted = [
             msg_n("%(count)s message will be deleted.", "%(count)s messages will be deleted.", self.messages),
             msg_n(
@@ -105,9 +117,10 @@ class Deletion:
 
 
 def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
+    """Plan to delete the conversations with these ids, or starts of ids, and their subagents."""
     with state_db.connect(workspace.home) as db:
-        lineage = read_chains(db)
-        return _plan(db, lineage, [queries.find(db, lineage, name) for name in names])
+        chains = read_chains(db)
+        return _plan(db, chains, [queries.find(db, chains, name) for name in names])
 
 
 def plan_prune(
@@ -130,31 +143,43 @@ def plan_prune(
 
 
 def token_of(db: StateDb, sessions: Sequence[str]) -> tuple[str, int]:
-    """A digest of the sessions and their children as they are now, and the number of their messages."""
+    """Return a digest of the sessions and their children as they are now, and their number of messages."""
     listed = as_list(sorted(sessions))
     count, last = db.rows(f"SELECT count(*), max(id) FROM messages WHERE session_id {IN_LIST}", listed)[0]
     children = db.rows(f"SELECT id FROM sessions WHERE parent_session_id {IN_LIST} ORDER BY id", listed)
     return hashlib.sha256(f"{listed} {count} {last} {children}".encode()).hexdigest()[:16], count
 
 
-def _plan(db: StateDb, lineage: Chains, chosen: Sequence[Conversation]) -> Deletion:
-    doomed = {conversation.id: conversation for conversation in chosen}
-    count = len(doomed)
-    delegates = _delegates(db)
-    sessions = set(_sessions(doomed.values()))
-    while found := [key for key, parent in delegates.items() if parent in sessions and key not in sessions]:
-        doomed |= {conversation.id: conversation for conversation in queries.read_some(db, lineage, found)}
-        sessions |= {*found, *_sessions(doomed.values())}
-    conversations = list(doomed.values())
+def count_by_source(conversations: Sequence[Conversation]) -> list[tuple[str, int]]:
+    """Count the conversations by source, the most common first."""
+    return Counter(conversation.source for conversation in conversations).most_common()
+
+
+def count_by_age(conversations: Sequence[Conversation]) -> list[tuple[Message, int]]:
+    """Count the conversations by the time since their last message, the youngest first."""
+    now = time.time()
+    counts = Counter(bisect_right(_AGE_LIMITS, (now - each.active_at) / 86_400) for each in conversations)
+    return [(_AGE_LABELS[band], counts[band]) for band in sorted(counts)]
+
+
+def _plan(db: StateDb, chains: Chains, chosen: Sequence[Conversation]) -> Deletion:
+    deleted = {conversation.id: conversation for conversation in chosen}
+    count = len(deleted)
+    parents = _subagent_parents(db)
+    sessions = set(_session_ids(deleted.values()))
+    while found := [key for key, parent in parents.items() if parent in sessions and key not in sessions]:
+        deleted |= {conversation.id: conversation for conversation in queries.read_some(db, chains, found)}
+        sessions |= {*found, *_session_ids(deleted.values())}
+    conversations = list(deleted.values())
     conversations[:NAMED] = [
         queries.with_title_and_count(db, conversation) for conversation in conversations[:NAMED]
     ]
-    files = _files(db.home, sessions, {row[0] for row in db.rows("SELECT id FROM sessions")})
+    files = _transcript_files(db.home, sessions, {row[0] for row in db.rows("SELECT id FROM sessions")})
     token, messages = token_of(db, list(sessions))
     return Deletion(
         conversations,
-        len(doomed) - count,
-        sum(link.parent in sessions and child not in sessions for child, link in lineage.links.items()),
+        len(deleted) - count,
+        sum(link.parent in sessions and child not in sessions for child, link in chains.links.items()),
         messages,
         list(files),
         space.taken_by(db, list(sessions)) + sum(files.values()) if sessions else 0,
@@ -162,7 +187,7 @@ def _plan(db: StateDb, lineage: Chains, chosen: Sequence[Conversation]) -> Delet
     )
 
 
-def _delegates(db: StateDb) -> dict[str, str]:
+def _subagent_parents(db: StateDb) -> dict[str, str]:
     """Return each subagent's parent. As in Hermes 0.19, only those marked as such go with their parent."""
     rows = db.rows("SELECT id, model_config FROM sessions WHERE instr(model_config, '_delegate_from')")
     configs = ((session, parse_json(config)) for session, config in rows)
@@ -180,7 +205,7 @@ def _reasons_to_spare(db: StateDb, every: Sequence[Conversation], cutoff: float)
         elif not conversation.active_at:
             reasons[conversation.id] = "undated"
     owners = {session: conversation.id for conversation in every for session in conversation.sessions}
-    parents = {owners.get(child): owners.get(parent) for child, parent in _delegates(db).items()}
+    parents = {owners.get(child): owners.get(parent) for child, parent in _subagent_parents(db).items()}
     for child, reason in list(reasons.items()):
         parent = parents.get(child)
         while parent and parent not in reasons:
@@ -203,22 +228,29 @@ def _open_chats(db: StateDb) -> set[str]:
     }
 
 
-def _sessions(conversations: Iterable[Conversation]) -> list[str]:
+def _session_ids(conversations: Iterable[Conversation]) -> list[str]:
     return [session for conversation in conversations for session in conversation.sessions]
 
 
-def _files(home: Home, doomed: Collection[str], every: Collection[str]) -> dict[Path, int]:
-    """With their sizes. Found by listing the folder, since an id is not to be trusted as a path."""
+def _transcript_files(home: Home, deleted: Collection[str], every: Collection[str]) -> dict[Path, int]:
+    """Return the files of the deleted sessions, with their sizes.
+
+    They are found by listing the folder, since an id cannot be trusted as a path.
+    """
     files = {}
     for file in sorted((home.path / "sessions").glob("*.json*")):
-        if file.name != "sessions.json" and _owner(file.name, every) in doomed and not file.is_dir():
+        if (
+            file.name != "sessions.json"
+            and _session_of_file(file.name, every) in deleted
+            and not file.is_dir()
+        ):
             with suppress(OSError):
                 files[file] = file.lstat().st_size
     return files
 
 
-def _owner(name: str, sessions: Collection[str]) -> str | None:
-    if dump := _DUMP.fullmatch(name):
+def _session_of_file(name: str, sessions: Collection[str]) -> str | None:
+    if dump := _REQUEST_DUMP.fullmatch(name):
         # One id can be the start of another, so the longest that fits is the owner.
         pieces = dump["rest"].split("_")
         candidates = ["_".join(pieces[:length]) for length in range(len(pieces) - 1, 0, -1)]
@@ -227,24 +259,3 @@ def _owner(name: str, sessions: Collection[str]) -> str | None:
     else:
         return None
     return next((session for session in candidates if session in sessions), None)
-
-
-_AGE_LIMITS = (7, 30, 90, 365)
-_AGES = (
-    msg("Under 7 days"),
-    msg("7 to 29 days"),
-    msg("30 to 89 days"),
-    msg("90 days to a year"),
-    msg("Over a year"),
-)
-
-
-def count_by_source(conversations: Sequence[Conversation]) -> list[tuple[str, int]]:
-    return Counter(conversation.source for conversation in conversations).most_common()
-
-
-def count_by_age(conversations: Sequence[Conversation]) -> list[tuple[Message, int]]:
-    """Count by the time since the last message, the youngest first."""
-    now = time.time()
-    counts = Counter(bisect_right(_AGE_LIMITS, (now - each.active_at) / 86_400) for each in conversations)
-    return [(_AGES[band], counts[band]) for band in sorted(counts)]

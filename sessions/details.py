@@ -1,4 +1,4 @@
-"""What a conversation used and cost, and how it relates to others."""
+"""A conversation's details: what it used and cost, its relatives, and the memory that it started with."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,16 @@ from sessions.state_db import IN_LIST, StateDb, as_list
 _TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
 _MAX_OFFSHOOTS = 50
 
+EntryStatus = Literal["kept", "gone", "new", "hidden", "unknown"]
+"""`hidden`: Hermes put a placeholder in its place. `unknown`: today's file cannot be read."""
+
+_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
+
 
 @dataclass(frozen=True)
 class Relative:
+    """A conversation that another came from, or that came from it."""
+
     relation: Relation
     conversation: Conversation
 
@@ -37,8 +44,26 @@ class Details:
     offshoots: Sequence[Relative]
 
 
+@dataclass(frozen=True)
+class FrozenEntry:
+    """An entry as a stored system prompt has it, and what has become of it since."""
+
+    text: str
+    fate: EntryStatus
+
+
+@dataclass(frozen=True)
+class FrozenStore:
+    """One memory file as a conversation started with it, compared with today's."""
+
+    store: str
+    file: str
+    entries: Sequence[FrozenEntry]
+    """Those of the prompt in their order, then those that are new since."""
+
+
 def get_details(workspace: Workspace, conversation: Conversation, copies: Sequence[int] = ()) -> Details:
-    """`copies` are the messages whose calls must not be counted again."""
+    """Return a conversation's usage and relatives. The calls of the messages in `copies` are not counted."""
     with state_db.connect(workspace.home) as db:
         sessions = as_list(conversation.sessions)
         columns = {
@@ -48,59 +73,34 @@ def get_details(workspace: Workspace, conversation: Conversation, copies: Sequen
             "cwd": "''",
         }
         rows = db.rows(f"SELECT {db.select('sessions', columns)} FROM sessions WHERE id {IN_LIST}", sessions)
-        costs = [row[-2] if row[-3] is None else row[-3] for row in rows]
+        costs = [estimated if actual is None else actual for *_, actual, estimated, _ in rows]
         calls = db.rows(
             f"SELECT CAST(tool_calls AS BLOB) FROM messages WHERE session_id {IN_LIST}"
             f" AND role = 'assistant' AND tool_calls IS NOT NULL AND NOT id {IN_LIST}",
             sessions,
             as_list(copies),
         )
-        lineage = read_chains(db)
-        origin = lineage.origin(conversation.id)
-        parent = queries.read_some(db, lineage, [origin.parent]) if origin else []
+        chains = read_chains(db)
+        origin = chains.origin(conversation.id)
+        parent = queries.read_some(db, chains, [origin.parent]) if origin else []
         return Details(
             {name: sum(row[column] for row in rows) for column, name in enumerate(_TOKENS)},
             sum(filter(None, costs)) or None,
-            any(row[-3] is None for row in rows),
+            any(actual is None for *_, actual, _, _ in rows),
             dict(Counter(call.name for (raw,) in calls for call in decode_calls(raw)).most_common()),
-            next((row[-1] for row in rows if row[-1]), ""),
+            next((folder for *_, folder in rows if folder), ""),
             Relative(origin.relation, queries.with_title_and_count(db, parent[0]))
             if origin and parent
             else None,
-            _offshoots(db, lineage, conversation),
+            _offshoots(db, chains, conversation),
         )
 
 
-def _offshoots(db: StateDb, lineage: Chains, conversation: Conversation) -> list[Relative]:
-    found = queries.read_some(db, lineage, lineage.offshoots(conversation.id))[:_MAX_OFFSHOOTS]
-    return [
-        Relative(lineage.links[child.id].relation, queries.with_title_and_count(db, child))
-        for child in found[::-1]
-    ]
-
-
-Fate = Literal["kept", "gone", "new", "hidden", "unknown"]
-"""`hidden`: Hermes put a placeholder in its stead. `unknown`: today's file cannot be read."""
-
-_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
-
-
-@dataclass(frozen=True)
-class FrozenEntry:
-    text: str
-    fate: Fate
-
-
-@dataclass(frozen=True)
-class FrozenStore:
-    store: str
-    file: str
-    entries: Sequence[FrozenEntry]
-    """Those of the prompt in their order, then those that are new since."""
-
-
 def read_frozen_memory(db: StateDb, session: str) -> dict[str, list[str]] | None:
-    """The entries by store. None if no prompt was kept. Compaction and a change of model replace it."""
+    """Return the entries in a session's system prompt, by store, or None if no prompt was kept.
+
+    Compaction and a change of model replace the prompt.
+    """
     columns = db.columns("sessions")
     places = ["system_prompt"] if "system_prompt" in columns else []
     if "system_prompt_hash" in columns and {"hash", "prompt"} <= db.columns("system_prompts"):
@@ -112,27 +112,39 @@ def read_frozen_memory(db: StateDb, session: str) -> dict[str, list[str]] | None
 
 
 def compare_with_today(workspace: Workspace, conversation: Conversation) -> list[FrozenStore] | None:
+    """Compare the memory that the conversation started with to today's. None if no prompt was kept."""
     with state_db.connect(workspace.home) as db:
         blocks = read_frozen_memory(db, conversation.id)
     if blocks is None:
         return None
     return [
-        FrozenStore(store, file, _compare(blocks.get(store, []), _current_entries(workspace.home, file)))
+        FrozenStore(
+            store, file, _compare_entries(blocks.get(store, []), _current_entries(workspace.home, file))
+        )
         for store, file in _FILES.items()
     ]
 
 
-def _compare(then: Sequence[str], now: Sequence[str] | None) -> list[FrozenEntry]:
-    def fate(entry: str) -> Fate:
+def _offshoots(db: StateDb, chains: Chains, conversation: Conversation) -> list[Relative]:
+    found = queries.read_some(db, chains, chains.offshoots(conversation.id))[:_MAX_OFFSHOOTS]
+    return [
+        Relative(chains.links[child.id].relation, queries.with_title_and_count(db, child))
+        for child in found[::-1]
+    ]
+
+
+def _compare_entries(then: Sequence[str], now: Sequence[str] | None) -> list[FrozenEntry]:
+    def status(entry: str) -> EntryStatus:
         if prompt.is_placeholder(entry):
             return "hidden"
         return "unknown" if now is None else "kept" if entry in now else "gone"
 
     new = [FrozenEntry(entry, "new") for entry in now or [] if entry not in then]
-    return [FrozenEntry(entry, fate(entry)) for entry in then] + new
+    return [FrozenEntry(entry, status(entry)) for entry in then] + new
 
 
 def _current_entries(home: Home, file: str) -> list[str] | None:
+    """Return the entries of a memory file, or None if it cannot be read."""
     try:
         return entries.parse(read_small_file(home.memories / file).decode())
     except FileNotFoundError:

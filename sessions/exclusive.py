@@ -1,4 +1,4 @@
-"""The one way to write to state.db: alone, on a layout that we know, with room on the disk."""
+"""The one way to write to state.db: with no other connection, on a known layout, with room on the disk."""
 
 import shutil
 import sqlite3
@@ -30,9 +30,8 @@ class InUse(Busy):
 
 
 def check_layout(db: StateDb) -> None:
-    """Raises `Unwritable` if changing messages here could leave traces behind or break Hermes's search."""
-    obstacle = _unknown_layout(db)
-    if obstacle:
+    """Raise `Unwritable` if changing messages could leave traces behind or break Hermes's search."""
+    if obstacle := _unknown_layout(db):
         raise Unwritable(
             msg(
                 "This state.db has a layout that hermes-web cannot change safely (%(obstacle)s). "
@@ -43,6 +42,7 @@ def check_layout(db: StateDb) -> None:
 
 
 def check_room(home: Home, needed: int) -> None:
+    """Raise `Unwritable` unless the disk that holds state.db has `needed` bytes free."""
     free = shutil.disk_usage(home.state_db.resolve().parent).free
     if free < needed:
         raise Unwritable(
@@ -57,7 +57,10 @@ def check_room(home: Home, needed: int) -> None:
 
 @contextmanager
 def writing(home: Home) -> Iterator[sqlite3.Connection]:
-    """A connection in a transaction, which the caller commits. Raises `InUse` before anything is written."""
+    """Open state.db in an exclusive transaction, which the caller commits.
+
+    Raises `InUse` before any write.
+    """
     wait_until_alone(home)
     try:
         with closing(sqlite3.connect(f"{home.state_db.as_uri()}?mode=rw", uri=True, timeout=3)) as connection:
@@ -79,7 +82,7 @@ def writing(home: Home) -> Iterator[sqlite3.Connection]:
 
 
 def rewrite_file(connection: sqlite3.Connection) -> None:
-    """Deleted words stay in Hermes's indexes until these are merged, and old pages until they are dropped."""
+    """Merge Hermes's search indexes and vacuum, since deleted text stays in the file until both are done."""
     tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
     for table in tables.intersection(SEARCH_TABLES):
         connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
@@ -88,7 +91,7 @@ def rewrite_file(connection: sqlite3.Connection) -> None:
 
 
 def wait_until_alone(home: Home) -> None:
-    """Raises `InUse` unless state.db is closed soon. Our own server's reads are over in a moment."""
+    """Wait a moment for other processes to close state.db, or raise `InUse`. Our server's reads are brief."""
     connection_cache.drop()
     for _ in range(_ATTEMPTS):
         if not (found := holders(home)):
@@ -103,6 +106,7 @@ def wait_until_alone(home: Home) -> None:
 
 
 def _unknown_layout(db: StateDb) -> str | None:
+    """Return the schema version or the table that we do not know how to change, or None."""
     version = (
         db.rows("SELECT max(version) FROM schema_version")[0][0] if db.columns("schema_version") else None
     )

@@ -1,4 +1,4 @@
-"""Writing conversations out: Markdown to read, JSON to keep. Both come in pieces, as they can be large."""
+"""Exporting conversations: Markdown to read, JSON to keep. Both are streamed, as they can be large."""
 
 import errno
 import json
@@ -27,20 +27,26 @@ _CHUNK = 100
 def export(
     workspace: Workspace, conversation: Conversation, form: str, *, redact: bool = False
 ) -> Iterator[str]:
+    """Yield one conversation in pieces, in one of `FORMATS`. With `redact`, secrets are masked."""
     mask = workspace.redactor.for_sending() if redact else str
     if form == "json":
-        return _json(workspace, conversation, lambda value: mask_json(value, mask, ()) if redact else value)
-    return _markdown(workspace, conversation, mask)
+        return _as_json(
+            workspace, conversation, lambda value: mask_json(value, mask, ()) if redact else value
+        )
+    return _as_markdown(workspace, conversation, mask)
 
 
 def export_many(workspace: Workspace, conversations: Iterable[Conversation]) -> Iterator[str]:
-    """JSON Lines: a conversation a line."""
+    """Yield the conversations as JSON Lines, one conversation a line."""
     for conversation in conversations:
         yield from export(workspace, conversation, "json")
 
 
 def save_many(workspace: Workspace, conversations: Iterable[Conversation], file: Path) -> None:
-    """Private to the user, and on the disk when this returns. It is whole or absent, and replaces nothing."""
+    """Write `export_many` to a new file that only the user can read, and flush it to the disk.
+
+    The file is whole or absent, and never replaces another.
+    """
     check_new_file(file)
     with open(file, "x", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         try:
@@ -63,35 +69,39 @@ def check_new_file(file: Path) -> None:
 
 
 def file_name(conversation: Conversation, form: str) -> str:
+    """Return a name for a download that is safe whatever the id holds."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", conversation.id)[:100] + (".json" if form == "json" else ".md")
 
 
-def _markdown(workspace: Workspace, conversation: Conversation, shown: Callable[[str], str]) -> Iterator[str]:
-    facts = filter(None, [f"`{conversation.id}`", conversation.source, conversation.model])
-    yield f"# {shown(conversation.title)}\n\n{' · '.join(facts)}\n"
+def _as_markdown(
+    workspace: Workspace, conversation: Conversation, mask: Callable[[str], str]
+) -> Iterator[str]:
+    labels = filter(None, [f"`{conversation.id}`", conversation.source, conversation.model])
+    yield f"# {mask(conversation.title)}\n\n{' · '.join(labels)}\n"
     for message in transcript.read_whole(workspace, conversation):
-        yield "\n" + "\n\n".join(_sections(message, shown)) + "\n"
+        yield "\n" + "\n\n".join(_sections(message, mask)) + "\n"
 
 
-def _sections(message: ChatMessage, shown: Callable[[str], str]) -> Iterator[str]:
+def _sections(message: ChatMessage, mask: Callable[[str], str]) -> Iterator[str]:
     state = "" if message.state == "active" else message.state
     labels = [message.role.capitalize(), message.tool, f"{message.time:%Y-%m-%d %H:%M %z}", state]
     yield f"## {' · '.join(filter(None, labels))}"
     if message.reasoning:
-        yield "\n".join(f"> {line}" for line in shown(message.reasoning).splitlines())
+        yield "\n".join(f"> {line}" for line in mask(message.reasoning).splitlines())
     if message.content:
-        yield _fenced(shown(message.body)) if message.role == "tool" else shown(message.content)
+        yield _fenced(mask(message.body)) if message.role == "tool" else mask(message.content)
     for call in message.calls:
-        yield f"**{call.name}**\n\n{_fenced(shown(call.text))}"
+        yield f"**{call.name}**\n\n{_fenced(mask(call.text))}"
 
 
 def _fenced(text: str) -> str:
+    """Return the text as a code block, whose fence is longer than any run of backticks in it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}"
 
 
-def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any], Any]) -> Iterator[str]:
-    """Every column of every row, on one line. Copies are kept, and name their original."""
+def _as_json(workspace: Workspace, conversation: Conversation, mask: Callable[[Any], Any]) -> Iterator[str]:
+    """Yield every column of every row, on one line. Copies are kept, and name their original."""
     with state_db.connect(workspace.home) as db:
         sessions = [row for part in conversation.sessions for row in _rows(db, "sessions", [part])]
         if "system_prompt_hash" in db.columns("sessions") and db.columns("system_prompts"):
@@ -104,8 +114,8 @@ def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any
     head = {
         "version": VERSION,
         "id": conversation.id,
-        "title": shown(conversation.title),
-        "sessions": shown(sessions),
+        "title": mask(conversation.title),
+        "sessions": mask(sessions),
     }
     yield _dump(head)[:-1] + ', "messages": ['
     separator = ""
@@ -116,7 +126,7 @@ def _json(workspace: Workspace, conversation: Conversation, shown: Callable[[Any
             if isinstance(row["content"], str) and row["content"].startswith(STRUCTURED):
                 row["content"] = parse_json(row["content"].removeprefix(STRUCTURED))
             row["tool_calls"] = parse_json(row["tool_calls"]) if row["tool_calls"] else None
-            yield separator + _dump(shown(row) | {"copy_of": originals.get(row["id"])})
+            yield separator + _dump(mask(row) | {"copy_of": originals.get(row["id"])})
             separator = ", "
     yield "]}\n"
 
@@ -128,5 +138,5 @@ def _rows(db: StateDb, table: str, ids: Iterable[object]) -> list[dict[str, Any]
 
 
 def _dump(value: Any) -> str:
-    """A blob becomes hexadecimal, and half a character stays an escape."""
+    """Encode as JSON. A blob becomes hexadecimal, and a lone surrogate stays an escape."""
     return json.dumps(value, ensure_ascii=False, default=bytes.hex).encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""Reading rows of the messages table."""
+"""Reading rows of the messages table, and decoding their content (checked against Hermes 0.13 to 0.19)."""
 
 import json
 import zlib
@@ -11,8 +11,16 @@ from hermes_web.text.fold import well_formed
 from sessions.state_db import IN_LIST, StateDb, as_list, local_time, message_time_sql
 
 STRUCTURED = "\0json:"
-_STRUCTURED = STRUCTURED.encode()
+_STRUCTURED_BYTES = STRUCTURED.encode()
 _MAX_DEPTH = 30
+
+State = Literal["active", "compacted", "undone"]
+
+SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT")
+# As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
+RAW_TEXT = "ifnull(CAST(content AS BLOB), x''), ifnull(CAST(tool_calls AS BLOB), x'')"
+_CHUNK = 50
+_CALL_DISTANCE = 2000
 
 
 @dataclass(frozen=True)
@@ -27,23 +35,108 @@ class ToolCall:
         return as_text(self.arguments)
 
 
+@dataclass(frozen=True, slots=True)
+class ChatMessage:
+    """One row of the messages table, decoded."""
+
+    id: int
+    session_id: str
+    role: str
+    timestamp: float
+    state: State
+    content: str
+    calls: tuple[ToolCall, ...]
+    call_id: str
+    """For a tool's result, the call that it answers."""
+    tool: str
+    reasoning: str
+    checksum: int
+
+    @property
+    def time(self) -> datetime:
+        return local_time(self.timestamp)
+
+    @property
+    def is_summary(self) -> bool:
+        """Whether Hermes wrote it to stand in for compacted messages."""
+        return self.role != "tool" and self.content.startswith(SUMMARY_OPENINGS)
+
+    @property
+    def body(self) -> str:
+        """The content, made readable."""
+        return result_text(self.content) if self.role == "tool" else self.content
+
+    @property
+    def text(self) -> str:
+        """All that a search looks at."""
+        return "\n".join(filter(None, [self.body, *(f"{call.name}\n{call.text}" for call in self.calls)]))
+
+
+def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterator[ChatMessage]:
+    """Yield the messages in the order asked for, reading a few at a time. Missing rows are left out."""
+    optional = db.select("messages", {"tool_call_id": "''", "tool_name": "''"})
+    reasoning_sql = (
+        db.select("messages", {"reasoning": "''", "reasoning_content": "''"}) if reasoning else "'', ''"
+    )
+    sql = (
+        f"SELECT id, session_id, ifnull(role, ''), {message_time_sql()}, {state_sql(db)}, {RAW_TEXT},"
+        f" {optional}, {reasoning_sql} FROM messages WHERE id {IN_LIST}"
+    )
+    for start in range(0, len(ids), _CHUNK):
+        chunk = ids[start : start + _CHUNK]
+        rows = {row[0]: row for row in db.rows(sql, as_list(chunk))}
+        for row in filter(None, map(rows.get, chunk)):
+            number, session, role, timestamp, state, content, calls, call_id, tool, *reasonings = row
+            yield ChatMessage(
+                number,
+                session,
+                role,
+                timestamp,
+                state,
+                decode_content(content),
+                decode_calls(calls),
+                call_id,
+                tool or (_called_tool(db, session, number, call_id) if role == "tool" else ""),
+                reasonings[0] or reasonings[1],
+                checksum(content, calls),
+            )
+
+
+def exchanges(messages: Iterable[ChatMessage]) -> Iterator[tuple[ChatMessage, ToolCall, ChatMessage | None]]:
+    """Yield each tool call with its message and its result, if it has one. Some models reuse call ids."""
+    waiting: dict[str, tuple[ChatMessage, ToolCall]] = {}
+    for message in messages:
+        if message.role == "tool" and message.call_id in waiting:
+            yield *waiting.pop(message.call_id), message
+        for call in message.calls:
+            if call.id in waiting:
+                yield *waiting.pop(call.id), None
+            waiting[call.id] = message, call
+    for message, call in waiting.values():
+        yield message, call, None
+
+
 def decode_content(raw: bytes) -> str:
-    """An image or other attachment becomes a label such as `[image]`."""
-    if not raw.startswith(_STRUCTURED):
+    """Return a `content` cell as text. An image or other attachment becomes a label such as `[image]`."""
+    if not raw.startswith(_STRUCTURED_BYTES):
         return raw.decode(errors="replace")
-    value = parse_json(raw[len(_STRUCTURED) :].decode(errors="replace"))
+    value = parse_json(raw[len(_STRUCTURED_BYTES) :].decode(errors="replace"))
     if isinstance(value, dict) and isinstance(value.get("content"), list):
         value = value["content"]
     return well_formed("\n\n".join(map(_part_text, value if isinstance(value, list) else [value])))
 
 
 def decode_calls(raw: bytes) -> tuple[ToolCall, ...]:
+    """Return the calls in a `tool_calls` cell."""
     value = parse_json(raw.decode(errors="replace")) if raw else None
     return tuple(_call(item) for item in (value if isinstance(value, list) else [value]) if item)
 
 
 def result_text(content: str) -> str:
-    """Most tools answer in JSON, whose escapes would hide line breaks and Chinese. Hints may follow it."""
+    """Return a tool's result as readable text.
+
+    Most tools answer in JSON, whose escapes would hide line breaks and Chinese. Hints may follow the JSON.
+    """
     if not content.startswith(("{", "[")):
         return content
     try:
@@ -54,7 +147,7 @@ def result_text(content: str) -> str:
 
 
 def parse_json(text: str) -> Any:
-    """The text itself if it is not JSON."""
+    """Return the parsed value, or the text itself if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -62,8 +155,30 @@ def parse_json(text: str) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A line for each value, after its key. Empty ones are left out: `"error": null` is not an error."""
+    """Return a JSON value as a line for each key and value.
+
+    Empty ones, like `"error": null`, are left out.
+    """
     return well_formed("\n".join(_lines(value, "", 0)))
+
+
+def inactive_sql(db: StateDb) -> str:
+    """Return SQL for whether a message was compacted or undone, which older layouts do not record."""
+    return "(active IS 0)" if "active" in db.columns("messages") else "0"
+
+
+def state_sql(db: StateDb) -> str:
+    """Return SQL for a message's `State`."""
+    columns = db.columns("messages")
+    if "active" not in columns:
+        return "'active'"
+    compacted = "compacted" if "compacted" in columns else "0"
+    return f"CASE WHEN active IS NOT 0 THEN 'active' WHEN {compacted} THEN 'compacted' ELSE 'undone' END"
+
+
+def checksum(content: bytes, calls: bytes) -> int:
+    """Return a checksum of the two `RAW_TEXT` cells, to notice edits."""
+    return zlib.crc32(calls, zlib.crc32(content))
 
 
 def _lines(value: Any, label: str, depth: int) -> Iterator[str]:
@@ -98,111 +213,8 @@ def _call(item: Any) -> ToolCall:
     )
 
 
-State = Literal["active", "compacted", "undone"]
-
-SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT")
-# As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
-RAW_TEXT = "ifnull(CAST(content AS BLOB), x''), ifnull(CAST(tool_calls AS BLOB), x'')"
-_CHUNK = 50
-_CALL_DISTANCE = 2000
-
-
-@dataclass(frozen=True, slots=True)
-class ChatMessage:
-    id: int
-    session_id: str
-    role: str
-    timestamp: float
-    state: State
-    content: str
-    calls: tuple[ToolCall, ...]
-    call_id: str
-    """For a tool's result, the call that it answers."""
-    tool: str
-    reasoning: str
-    checksum: int
-
-    @property
-    def time(self) -> datetime:
-        return local_time(self.timestamp)
-
-    @property
-    def is_summary(self) -> bool:
-        return self.role != "tool" and self.content.startswith(SUMMARY_OPENINGS)
-
-    @property
-    def body(self) -> str:
-        """The content, made readable."""
-        return result_text(self.content) if self.role == "tool" else self.content
-
-    @property
-    def text(self) -> str:
-        """All that a search looks at."""
-        return "\n".join(filter(None, [self.body, *(f"{call.name}\n{call.text}" for call in self.calls)]))
-
-
-def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterator[ChatMessage]:
-    """In the order asked for, a few at a time. Rows that no longer exist are left out."""
-    optional = db.select("messages", {"tool_call_id": "''", "tool_name": "''"})
-    thoughts = (
-        db.select("messages", {"reasoning": "''", "reasoning_content": "''"}) if reasoning else "'', ''"
-    )
-    sql = (
-        f"SELECT id, session_id, ifnull(role, ''), {message_time_sql()}, {state_sql(db)}, {RAW_TEXT},"
-        f" {optional}, {thoughts} FROM messages WHERE id {IN_LIST}"
-    )
-    for start in range(0, len(ids), _CHUNK):
-        chunk = ids[start : start + _CHUNK]
-        rows = {row[0]: row for row in db.rows(sql, as_list(chunk))}
-        for row in filter(None, map(rows.get, chunk)):
-            number, session, role, timestamp, state, content, calls, call_id, tool, thought, other = row
-            yield ChatMessage(
-                number,
-                session,
-                role,
-                timestamp,
-                state,
-                decode_content(content),
-                decode_calls(calls),
-                call_id,
-                tool or (_called_tool(db, session, number, call_id) if role == "tool" else ""),
-                thought or other,
-                checksum(content, calls),
-            )
-
-
-def exchanges(messages: Iterable[ChatMessage]) -> Iterator[tuple[ChatMessage, ToolCall, ChatMessage | None]]:
-    """Each tool call of these messages with its result, if it has one. Some models reuse call ids."""
-    waiting: dict[str, tuple[ChatMessage, ToolCall]] = {}
-    for message in messages:
-        if message.role == "tool" and message.call_id in waiting:
-            yield *waiting.pop(message.call_id), message
-        for call in message.calls:
-            if call.id in waiting:
-                yield *waiting.pop(call.id), None
-            waiting[call.id] = message, call
-    for message, call in waiting.values():
-        yield message, call, None
-
-
-def inactive_sql(db: StateDb) -> str:
-    return "(active IS 0)" if "active" in db.columns("messages") else "0"
-
-
-def state_sql(db: StateDb) -> str:
-    columns = db.columns("messages")
-    if "active" not in columns:
-        return "'active'"
-    compacted = "compacted" if "compacted" in columns else "0"
-    return f"CASE WHEN active IS NOT 0 THEN 'active' WHEN {compacted} THEN 'compacted' ELSE 'undone' END"
-
-
-def checksum(content: bytes, calls: bytes) -> int:
-    return zlib.crc32(calls, zlib.crc32(content))
-
-
 def _called_tool(db: StateDb, session: str, result: int, call_id: str) -> str:
-    """Hermes 0.13 does not name the tool in its result."""
+    """Look up the tool that a result came from, since Hermes 0.13 does not name it there."""
     rows = db.rows(
         "SELECT CAST(tool_calls AS BLOB) FROM messages WHERE id BETWEEN ? AND ?"
         " AND +session_id = ? AND tool_calls IS NOT NULL ORDER BY id DESC LIMIT 1",

@@ -34,13 +34,14 @@ class _Row:
 
 
 def read_outline(db: StateDb, chain: Sequence[str]) -> Outline:
-    rows = _read(db, chain)
+    """Return the ids of a chain's messages in order, and which of them are copies."""
+    rows = _read_rows(db, chain)
     originals = _find_copies(rows)
     return Outline([row.id for row in rows if row.id not in originals], originals)
 
 
 def count_messages(db: StateDb, chain: Sequence[str]) -> int:
-    """The length of the outline, without reading the text unless there may be copies."""
+    """Return the length of the outline. The text is read only if there may be copies."""
     count, inactive = db.rows(
         f"SELECT count(*), sum({inactive_sql(db)}) FROM messages"
         f" WHERE session_id {IN_LIST} AND role != 'session_meta'",
@@ -49,7 +50,7 @@ def count_messages(db: StateDb, chain: Sequence[str]) -> int:
     return len(read_outline(db, chain).ids) if inactive or len(chain) > 1 else int(count)
 
 
-def _read(db: StateDb, chain: Sequence[str]) -> list[_Row]:
+def _read_rows(db: StateDb, chain: Sequence[str]) -> list[_Row]:
     found = db.rows(
         f"SELECT id, session_id, role, {state_sql(db)}, tool_call_id, CAST(tool_calls AS BLOB),"
         " iif(role = 'tool' AND tool_call_id > '', NULL, substr(CAST(content AS BLOB), 1, 400))"
@@ -71,6 +72,7 @@ def _read(db: StateDb, chain: Sequence[str]) -> list[_Row]:
 
 
 def _find_copies(rows: Sequence[_Row]) -> dict[int, int]:
+    """Return the original of each copy, by message id."""
     rows = [row for row in rows if not row.undone]
     places: dict[Hashable, list[int]] = defaultdict(list)
     for place, row in enumerate(rows):
@@ -91,24 +93,27 @@ def _find_copies(rows: Sequence[_Row]) -> dict[int, int]:
             start, after = place, place + opening
         for offset in range(opening):
             mark(start + offset, offset)
-        for offset, original in enumerate(_latest(rows, places, start, after)):
+        for offset, original in enumerate(_repeated_tail(rows, places, start, after)):
             mark(after + offset, original)
     return originals
 
 
 def _opening_before(rows: Sequence[_Row], summary: int) -> int:
-    """How many of the conversation's first messages stand again just before this summary."""
+    """Return how many of the conversation's first messages are repeated just before this summary."""
     lengths = range(min(summary // 2, _MAX_OPENING_COPIES), 0, -1)
     return next((n for n in lengths if _opening_from(rows, summary - n) >= n), 0)
 
 
 def _opening_from(rows: Sequence[_Row], start: int) -> int:
+    """Return how many of the conversation's first messages are repeated from `start` on."""
     limit = min(start, len(rows) - start, _MAX_OPENING_COPIES)
     return next((n for n in range(limit) if rows[n].key != rows[start + n].key), limit)
 
 
-def _latest(rows: Sequence[_Row], places: dict[Hashable, list[int]], end: int, after: int) -> list[int]:
-    """The places before `end` that the rows from `after` repeat in order: the longest such run."""
+def _repeated_tail(
+    rows: Sequence[_Row], places: dict[Hashable, list[int]], end: int, after: int
+) -> list[int]:
+    """Return the longest run of positions before `end` that the rows from `after` repeat in order."""
     if after >= len(rows) or rows[after].is_summary:
         return []
     best: list[int] = []

@@ -1,4 +1,4 @@
-"""Listing conversations and looking one up."""
+"""Listing conversations, looking one up, and giving a title to the many that Hermes leaves without."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,78 +16,22 @@ from sessions import state_db
 from sessions.chains import Chains, Kind, read_chains
 from sessions.messages import decode_content
 from sessions.outline import count_messages
-from sessions.state_db import IN_LIST, StateDb, as_list, local_time
+from sessions.state_db import IN_LIST, UNKNOWN_TIME, StateDb, as_list, local_time, valid_time, valid_time_sql
 
 _TITLE_LENGTH = 100
 # Masking is most of the cost of a title, and the same titles come back with every letter typed.
 _cached_opening = lru_cache(maxsize=1000)(opening)
 
-
-def read_titles(db: StateDb, sessions: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """The title and the source of each."""
-    columns = db.select("sessions", {"title": "''", "source": "''"})
-    rows = db.rows(f"SELECT id, {columns} FROM sessions WHERE id {IN_LIST}", as_list(sessions))
-    return {session: (display_title(db, session, title), source) for session, title, source in rows}
-
-
-def display_title(db: StateDb, session: str, title: str) -> str:
-    """Masked. Without a title, the user's first words, and failing those the id."""
-    if not title.strip():
-        rows = db.rows(
-            "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
-            " ORDER BY +id LIMIT 1",
-            session,
-        )
-        title = decode_content(rows[0][0]) if rows else ""
-    return _opening(title.strip()) or session
-
-
-def _opening(text: str) -> str:
-    return _cached_opening(text, _TITLE_LENGTH) if len(text) < 1000 else opening(text, _TITLE_LENGTH)
-
-
 _MIN_DAYS = 30
 _MAX_PERIODS = 70
-
-
-@dataclass(frozen=True)
-class Period:
-    start: date
-    end: date
-    """The day after its last."""
-    count: int
-
-    @property
-    def last_day(self) -> date:
-        return self.end - timedelta(1)
-
-
-def count_by_period(days: Sequence[date]) -> list[Period]:
-    """Up to the latest of the days, in the smallest unit that shows them all."""
-    if not days:
-        return []
-    counts = Counter(days)
-    first, last = min(min(counts), max(counts) - timedelta(_MIN_DAYS - 1)), max(counts)
-    span = (last - first).days
-    if span < _MAX_PERIODS:
-        starts = [first + timedelta(number) for number in range(span + 1)]
-    elif span < 7 * (_MAX_PERIODS - 1):
-        monday = first - timedelta(first.weekday())
-        starts = [monday + timedelta(7 * number) for number in range((last - monday).days // 7 + 1)]
-    else:
-        months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month)
-        starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS:]]
-    return [
-        Period(start, end, sum(count for day, count in counts.items() if start <= day < end))
-        for start, end in pairwise([*starts, last + timedelta(1)])
-    ]
-
 
 KINDS: tuple[Kind, ...] = ("own", "cron", "subagent")
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """A session with all its continuations, as a list shows it."""
+
     id: str
     sessions: Sequence[str]
     """The first session and its continuations."""
@@ -97,7 +41,7 @@ class Conversation:
     kind: Kind
     started_at: float
     active_at: float
-    """`times.UNKNOWN` if it has no valid timestamp at all."""
+    """`UNKNOWN_TIME` if it has no valid timestamp at all."""
     messages: int = 0
     pinned: bool = False
     """In Hermes, after 0.19."""
@@ -113,7 +57,7 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Selection:
-    """Empty fields select everything. The dates apply to the last message."""
+    """A filter for conversations. Empty fields select everything. The dates apply to the last message."""
 
     source: str = ""
     model: str = ""
@@ -134,7 +78,23 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Period:
+    """A day, week or month of the activity chart, with its number of conversations."""
+
+    start: date
+    end: date
+    """The day after its last."""
+    count: int
+
+    @property
+    def last_day(self) -> date:
+        return self.end - timedelta(1)
+
+
+@dataclass(frozen=True)
 class Listing:
+    """One page of conversations, with the counts that the filters and the chart show."""
+
     total: int
     conversations: Sequence[Conversation]
     activity: Sequence[Period]
@@ -144,10 +104,23 @@ class Listing:
     kinds: Mapping[str, int]
 
 
+class _Session(NamedTuple):
+    id: str
+    title: str
+    source: str
+    model: str
+    pinned: int
+    last_activity: float
+    """Hermes's own note of the last activity, after 0.19."""
+    started: float
+    first_message: object
+    last_message: object
+
+
 def list_conversations(
     workspace: Workspace, selection: Selection, *, limit: int = 30, offset: int = 0
 ) -> Listing:
-    """The most recently active first."""
+    """Return one page of the selected conversations, the most recently active first."""
     with state_db.connect(workspace.home) as db:
         every = read_all(db)
         selected = list(filter(selection.admits, every))
@@ -167,29 +140,36 @@ def list_conversations(
 def search_titles(
     workspace: Workspace, query: Query, shown: int = 5, within: Selection | None = None
 ) -> list[Conversation]:
-    """The conversations whose title matches, latest first. Only the first `shown` are `with_title_and_count`."""
+    """Return the conversations whose title matches, latest first.
+
+    Only the first `shown` are passed through `with_title_and_count`.
+    """
     if query.filters or not query.terms:
         return []
     with state_db.connect(workspace.home) as db:
         rows = db.rows("SELECT id, title FROM sessions WHERE title > ''")
         found = [session for session, title in rows if query.matches(title)]
-        lineage = read_chains(db) if found else Chains({})
-        matching = list(filter((within or Selection()).admits, read_some(db, lineage, found)))
+        chains = read_chains(db) if found else Chains({})
+        matching = list(filter((within or Selection()).admits, read_some(db, chains, found)))
         return [with_title_and_count(db, conversation) for conversation in matching[:shown]] + matching[
             shown:
         ]
 
 
 def get_conversation(workspace: Workspace, name: str) -> Conversation:
+    """Return the conversation that `find` finds, ready to be shown."""
     with state_db.connect(workspace.home) as db:
         return with_title_and_count(db, find(db, read_chains(db), name))
 
 
-def find(db: StateDb, lineage: Chains, name: str) -> Conversation:
-    """By the id of any of its sessions, or by the start of one."""
+def find(db: StateDb, chains: Chains, name: str) -> Conversation:
+    """Return a conversation by the id of any of its sessions, or by the start of one.
+
+    Raises `NotFound` or `Ambiguous`.
+    """
     sql = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 50"
     ids = [row[0] for row in db.rows(sql, name.encode(errors="replace").decode())] if name else []
-    found = read_some(db, lineage, [name] if name in ids else ids)
+    found = read_some(db, chains, [name] if name in ids else ids)
     if len(found) > 1:
         raise Ambiguous(
             msg(
@@ -209,34 +189,63 @@ def find(db: StateDb, lineage: Chains, name: str) -> Conversation:
 
 
 def read_all(db: StateDb) -> list[Conversation]:
-    """Titles are as stored and messages are not counted: pass those that you show to `with_title_and_count`."""
+    """Return every conversation, latest first. Pass those that you show to `with_title_and_count`."""
     return _read(db, read_chains(db), "")
 
 
-def read_some(db: StateDb, lineage: Chains, sessions: Iterable[str]) -> list[Conversation]:
-    parts = as_list({part for session in sessions for part in lineage.chain(session)})
-    return _read(db, lineage, f"WHERE id {IN_LIST}", parts)
+def read_some(db: StateDb, chains: Chains, sessions: Iterable[str]) -> list[Conversation]:
+    """Return the conversations that these sessions are part of, as `read_all` does."""
+    parts = as_list({part for session in sessions for part in chains.chain(session)})
+    return _read(db, chains, f"WHERE id {IN_LIST}", parts)
 
 
 def with_title_and_count(db: StateDb, conversation: Conversation, messages: int = 0) -> Conversation:
+    """Return the conversation with its display title and its number of messages, which cost more to read."""
     title = display_title(db, conversation.id, conversation.title)
     return replace(conversation, title=title, messages=messages or count_messages(db, conversation.sessions))
 
 
-class _Session(NamedTuple):
-    id: str
-    title: str
-    source: str
-    model: str
-    pinned: int
-    touched: float
-    """Hermes's own note of the last activity, after 0.19."""
-    started: float
-    first_message: object
-    last_message: object
+def read_titles(db: StateDb, sessions: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Return the display title and the source of each session."""
+    columns = db.select("sessions", {"title": "''", "source": "''"})
+    rows = db.rows(f"SELECT id, {columns} FROM sessions WHERE id {IN_LIST}", as_list(sessions))
+    return {session: (display_title(db, session, title), source) for session, title, source in rows}
 
 
-def _read(db: StateDb, lineage: Chains, where: str, *values: object) -> list[Conversation]:
+def display_title(db: StateDb, session: str, title: str) -> str:
+    """Return the title, masked and shortened. Without one, the user's first words, or else the id."""
+    if not title.strip():
+        rows = db.rows(
+            "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
+            " ORDER BY +id LIMIT 1",
+            session,
+        )
+        title = decode_content(rows[0][0]) if rows else ""
+    return _opening(title.strip()) or session
+
+
+def count_by_period(days: Sequence[date]) -> list[Period]:
+    """Count the days by day, week or month: the smallest unit in which all of them fit on the chart."""
+    if not days:
+        return []
+    counts = Counter(days)
+    first, last = min(min(counts), max(counts) - timedelta(_MIN_DAYS - 1)), max(counts)
+    span = (last - first).days
+    if span < _MAX_PERIODS:
+        starts = [first + timedelta(number) for number in range(span + 1)]
+    elif span < 7 * (_MAX_PERIODS - 1):
+        monday = first - timedelta(first.weekday())
+        starts = [monday + timedelta(7 * number) for number in range((last - monday).days // 7 + 1)]
+    else:
+        months = range(first.year * 12 + first.month - 1, last.year * 12 + last.month)
+        starts = [date(month // 12, month % 12 + 1, 1) for month in months[-_MAX_PERIODS:]]
+    return [
+        Period(start, end, sum(count for day, count in counts.items() if start <= day < end))
+        for start, end in pairwise([*starts, last + timedelta(1)])
+    ]
+
+
+def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conversation]:
     wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0", "last_activity_at": "0"}
     rows = db.rows(
         f"SELECT id, {db.select('sessions', wanted)}, {state_db.session_start_sql()},"
@@ -248,7 +257,7 @@ def _read(db: StateDb, lineage: Chains, where: str, *values: object) -> list[Con
     by_id = {row[0]: _Session(*row) for row in rows if row[0] is not None}
     found = []
     for first in by_id.values():
-        chain = lineage.chain(first.id)
+        chain = chains.chain(first.id)
         if chain[0] == first.id:
             parts = [by_id[part] for part in chain if part in by_id]
             conversation = Conversation(
@@ -257,8 +266,8 @@ def _read(db: StateDb, lineage: Chains, where: str, *values: object) -> list[Con
                 title=next((part.title for part in parts if part.title), ""),
                 source=first.source,
                 model=next((part.model for part in reversed(parts) if part.model), ""),
-                kind=lineage.kind(first.id, first.source),
-                started_at=next((part.started for part in parts if part.started), state_db.UNKNOWN_TIME),
+                kind=chains.kind(first.id, first.source),
+                started_at=next((part.started for part in parts if part.started), UNKNOWN_TIME),
                 active_at=max(_last_active(db, part) for part in parts),
                 pinned=any(part.pinned for part in parts),
             )
@@ -266,19 +275,23 @@ def _read(db: StateDb, lineage: Chains, where: str, *values: object) -> list[Con
     return sorted(found, key=lambda conversation: conversation.active_at, reverse=True)
 
 
+def _opening(text: str) -> str:
+    return _cached_opening(text, _TITLE_LENGTH) if len(text) < 1000 else opening(text, _TITLE_LENGTH)
+
+
 def _last_active(db: StateDb, session: _Session) -> float:
     """Return the time of the last message. If a timestamp is bad, the latest valid one of any kind."""
-    first, last = state_db.valid_time(session.first_message), state_db.valid_time(session.last_message)
+    first, last = valid_time(session.first_message), valid_time(session.last_message)
     if session.last_message is None:
         last = session.started
     elif (first, last) != (session.first_message, session.last_message) or not first:
         [valid] = db.rows(
-            f"SELECT (SELECT max({state_db.valid_time_sql('timestamp')}) FROM messages WHERE session_id = ?1),"
-            f" (SELECT {state_db.valid_time_sql('ended_at')} FROM sessions WHERE id = ?1)",
+            f"SELECT (SELECT max({valid_time_sql('timestamp')}) FROM messages WHERE session_id = ?1),"
+            f" (SELECT {valid_time_sql('ended_at')} FROM sessions WHERE id = ?1)",
             session.id,
         )
-        last = max(session.started, *(time or state_db.UNKNOWN_TIME for time in valid))
-    return max(last, state_db.valid_time(session.touched))
+        last = max(session.started, *(time or UNKNOWN_TIME for time in valid))
+    return max(last, valid_time(session.last_activity))
 
 
 def _count_values(values: Iterable[str]) -> dict[str, int]:

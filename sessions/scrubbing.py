@@ -17,16 +17,18 @@ from sessions.space import format_bytes
 from sessions.state_db import StateDb, file_stats, quoted
 
 _CHUNK = 100
-_OPENING = 60
+_OPENING_LENGTH = 60
 _PREFIX = STRUCTURED.encode()
-_STRUCTURE = re.compile(
+_STRUCTURAL_COLUMN = re.compile(
     r"(?:.*_)?(?:id|key|hash|state|status|source|session|type|mode|scope|reason)|role|model|tool_name|holder"
 )
-_RECORD = re.compile(r"tool_calls|reasoning_details|codex_.*|model_config|.*_json")
+_JSON_COLUMN = re.compile(r"tool_calls|reasoning_details|codex_.*|model_config|.*_json")
 
 
 @dataclass(frozen=True)
 class Row:
+    """A row of state.db that holds the text."""
+
     table: str
     rowid: int
     session: str
@@ -34,7 +36,7 @@ class Row:
     """Those that hold the text."""
 
     def text(self, column: str) -> str:
-        """The cell, made readable."""
+        """Return a cell as readable text."""
         raw = self.cells[column]
         if column == "tool_calls":
             return "\n".join(call.text for call in decode_calls(raw))
@@ -42,7 +44,7 @@ class Row:
 
 
 def rows_holding(db: StateDb, scrubber: Scrubber) -> Iterator[Row]:
-    """Every column of every table, so that one that a later Hermes adds is not missed."""
+    """Yield the rows that hold the text. All columns are read, so one that a later Hermes adds is too."""
     for table in _tables(db):
         columns = sorted(db.columns(table))
         # As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
@@ -62,7 +64,10 @@ def rows_holding(db: StateDb, scrubber: Scrubber) -> Iterator[Row]:
 
 
 def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
-    """Raises `Busy` while another program has state.db open. Cut short, it changes all rows or none."""
+    """Replace the text in every table, and rewrite the file. If cut short, it changes all rows or none.
+
+    Raises `Busy` while another program has state.db open.
+    """
     home = workspace.home
     with state_db.connect(home) as db:
         exclusive.check_layout(db)
@@ -73,7 +78,7 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
             db = StateDb(connection, home)
             connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
             for row in rows_holding(db, scrubber):
-                _update(connection, row, scrubber)
+                _scrub_row(connection, row, scrubber)
             connection.commit()
             exclusive.rewrite_file(connection)
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -84,7 +89,7 @@ def scrub(workspace: Workspace, scrubber: Scrubber) -> None:
 
 
 def _tables(db: StateDb) -> list[str]:
-    """Without the search indexes, which Hermes's triggers keep in step with the messages."""
+    """Return the tables, without the search indexes, which Hermes's triggers keep up to date."""
     tables = db.rows("SELECT name, upper(sql) FROM sqlite_master WHERE type = 'table' ORDER BY name")
     indexes = tuple(name for name, sql in tables if sql.startswith("CREATE VIRTUAL"))
     return [n for n, sql in tables if not n.startswith(("sqlite_", *indexes)) and "WITHOUT ROWID" not in sql]
@@ -103,12 +108,12 @@ def _check_room(workspace: Workspace) -> None:
         ) from error
 
 
-def _update(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> None:
+def _scrub_row(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> None:
     for column, before in row.cells.items():
-        if _STRUCTURE.fullmatch(column) or (after := _scrubbed(column, before, scrubber)) == before:
+        if _STRUCTURAL_COLUMN.fullmatch(column) or (after := _scrubbed(column, before, scrubber)) == before:
             continue
         if (row.table, column) == ("sessions", "title"):
-            after = _free_title(connection, after)
+            after = _unique_title(connection, after)
         # A blob may be text that a program stored as bytes. A binary one is left whole.
         cell = quoted(column)
         sql = (
@@ -121,23 +126,23 @@ def _update(connection: sqlite3.Connection, row: Row, scrubber: Scrubber) -> Non
 
 def _scrubbed(column: str, raw: bytes, scrubber: Scrubber) -> bytes:
     if column == "system_prompt":
-        raw = _recounted(raw, scrubber)
+        raw = _with_new_counts(raw, scrubber)
     if raw.startswith(_PREFIX):
         return _PREFIX + scrubber.record(raw.removeprefix(_PREFIX))
-    return scrubber.record(raw) if _RECORD.fullmatch(column) else scrubber.data(raw)
+    return scrubber.record(raw) if _JSON_COLUMN.fullmatch(column) else scrubber.data(raw)
 
 
-def _recounted(raw: bytes, scrubber: Scrubber) -> bytes:
-    """Only the count in a memory block's header tells where it ends, so that must fit the new text."""
+def _with_new_counts(raw: bytes, scrubber: Scrubber) -> bytes:
+    """Correct the length in each memory block's header, since only that tells where the block ends."""
     text = raw.decode(errors="surrogateescape")
     for block in map(entries.join, prompt.parse(text).values()):
-        old_count = rf"(?<=— ){len(block):,}(?=/.*\n═+\n{re.escape(block[:_OPENING])})"
+        old_count = rf"(?<=— ){len(block):,}(?=/.*\n═+\n{re.escape(block[:_OPENING_LENGTH])})"
         text = re.sub(old_count, f"{len(scrubber.text(block)):,}", text, count=1)
     return text.encode(errors="surrogateescape")
 
 
-def _free_title(connection: sqlite3.Connection, title: bytes) -> bytes:
-    """Hermes wants titles unique. It would take “title #2” for a continuation."""
+def _unique_title(connection: sqlite3.Connection, title: bytes) -> bytes:
+    """Add a number if the title is taken, as Hermes requires. It would take “title #2” for a continuation."""
     sql = "SELECT 1 FROM sessions WHERE title = CAST(? AS TEXT)"
     candidates = (title if number == 1 else b"%s (%d)" % (title, number) for number in count(1))
     return next(free for free in candidates if not connection.execute(sql, [free]).fetchone())

@@ -1,4 +1,11 @@
-"""The index's file: its tables, opening it, and throwing it away."""
+"""Our own search index of state.db: its file, its tables and its tokens.
+
+It holds no text, only where each word occurs, and can always be built again.
+
+SQLite's `ascii` tokenizer splits at ASCII spaces and punctuation, and the rest is done here. A run in a
+script without spaces becomes overlapping pairs and then its last character, so any part of it is a phrase of
+pairs, and any one character starts a token. Each symbol in a text adds one token, without its place.
+"""
 
 import re
 import sqlite3
@@ -24,7 +31,6 @@ VERSION = 2
 TIERS = ("talk", "work", "cron")
 """A table each, best first: what was said, what tools and subagents did, scheduled jobs."""
 
-
 _SCHEMA = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     """CREATE TABLE sessions (
@@ -48,6 +54,12 @@ _SCHEMA = (
 
 _connection_cache = ConnectionCache(10, sqlite3.Connection.close)
 
+# No word can hold this character, since it is a symbol. Alone, it is a token of every text.
+_MARK = "¦"
+_EVERYTHING = f'"{_MARK}"'
+_UNSPACED_RUN = re.compile(f"([{UNSPACED}]+)")
+_NEITHER_ASCII_NOR_HAN = re.compile("[^\0-\x7f\u4e00-\u9fa5]")
+
 
 class Damaged(Exception):
     """The index is broken or of another version. `discard` it, and it is built again."""
@@ -67,8 +79,8 @@ def path(workspace: Workspace) -> Path:
 
 @contextmanager
 def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
-    """One unchanging view of the index."""
-    with _explained(workspace):
+    """Open one unchanging view of the index. Raises `Damaged` if there is none that can be read."""
+    with _translate_errors(workspace):
         try:
             state = path(workspace).stat()
         except FileNotFoundError:
@@ -91,7 +103,7 @@ def reading(workspace: Workspace) -> Iterator[sqlite3.Connection]:
 def writing(workspace: Workspace) -> Iterator[sqlite3.Connection]:
     """Open the index for writing, and create it if need be. The caller holds `lock`, and commits."""
     file = _index_file(workspace)
-    with _explained(workspace), closing(file.connect()) as index:
+    with _translate_errors(workspace), closing(file.connect()) as index:
         if not stored_version(index):
             has_fts5 = index.execute("SELECT 1 FROM pragma_module_list WHERE name = 'fts5'").fetchone()
             if not has_fts5 or sqlite3.sqlite_version_info < (3, 35):
@@ -106,15 +118,15 @@ def lock(workspace: Workspace, wait: float) -> Iterator[None]:
     """Keep other writers out, across threads and processes. Raises `Locked` after `wait` seconds."""
     busy = Locked(msg("The search index is being updated. Try again in a moment."))
     with ExitStack() as stack:
-        with _explained(workspace):  # Errors of the caller's own work are not the index's.
+        with _translate_errors(workspace):  # Errors of the caller's own work are not the index's.
             stack.enter_context(locked(workspace.folder / "sessions-index.lock", wait, busy=busy))
         yield
 
 
 def discard(workspace: Workspace) -> None:
-    """The caller holds `lock`."""
+    """Delete the index. The caller holds `lock`."""
     _connection_cache.drop()
-    with _explained(workspace):
+    with _translate_errors(workspace):
         _index_file(workspace).delete()
 
 
@@ -139,6 +151,53 @@ def cannot_build() -> Unwritable:
     )
 
 
+def tokenize(text: str) -> str:
+    """Return a text as the tokens to index, separated by spaces."""
+    folded = fold(text)
+    words, symbols = _split_symbols(folded)
+    return f"{words} {_MARK} {' '.join(_symbol_tokens(symbols))}"
+
+
+def fts_query(node: Node, *, superset: bool = True) -> str | None:
+    """Return an FTS5 query for the texts that the node holds for, or None if there can be none.
+
+    Where `is_exact` is false it also finds some others; with `superset` off, it misses some instead.
+    """
+    if isinstance(node, Term):
+        return _term_query(node) if superset or is_exact(node) else None
+    if isinstance(node, Either):
+        return _any_of(fts_query(part, superset=superset) for part in node.parts)
+    parts = node.parts if isinstance(node, All) else (node,)
+    wanted = [fts_query(part, superset=superset) for part in parts if not isinstance(part, Not)]
+    if None in wanted:
+        return None
+    unwanted = _any_of(fts_query(p.part, superset=not superset) for p in parts if isinstance(p, Not))
+    every = " AND ".join(f"({part})" for part in wanted) or _EVERYTHING
+    return f"({every}) NOT ({unwanted})" if unwanted else every
+
+
+def is_exact(node: Node) -> bool:
+    """Return whether the index alone can answer. It cannot tell where in a text a symbol stands."""
+    if isinstance(node, Term):
+        return len(node.text) == 1 or all(kind(char) is not Kind.SYMBOL for char in node.text)
+    return is_exact(node.part) if isinstance(node, Not) else all(map(is_exact, node.parts))
+
+
+def spoken_messages(index: sqlite3.Connection) -> Iterator[tuple[int, int]]:
+    """Yield the id and checksum of what the user and the agent said, newest first, without hidden ones."""
+    yield from index.execute(
+        "SELECT message, checksum FROM documents WHERE document IN (SELECT rowid FROM talk)"
+        " AND document NOT IN hidden ORDER BY time DESC, message DESC"
+    )
+
+
+def conversations_of(index: sqlite3.Connection, sessions: Sequence[str]) -> dict[str, str]:
+    """Return the conversation that each session is part of."""
+    return dict(
+        index.execute(f"SELECT id, conversation FROM sessions WHERE id {IN_LIST}", [as_list(sessions)])
+    )
+
+
 def _index_file(workspace: Workspace) -> IndexFile:
     return IndexFile(path(workspace), VERSION, _SCHEMA, timeout=10)
 
@@ -150,7 +209,8 @@ def _check_version(index: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def _explained(workspace: Workspace) -> Iterator[None]:
+def _translate_errors(workspace: Workspace) -> Iterator[None]:
+    """Raise `Damaged` for damage to the index, and `Unwritable` for any other error in using it."""
     try:
         yield
     except (sqlite3.Error, OSError) as error:
@@ -166,50 +226,12 @@ def _explained(workspace: Workspace) -> Iterator[None]:
         ) from error
 
 
-# No word can hold this character, since it is a symbol. Alone, it is a token of every text.
-_MARK = "¦"
-_EVERYTHING = f'"{_MARK}"'
-_RUN = re.compile(f"([{UNSPACED}]+)")
-_NEITHER_ASCII_NOR_HAN = re.compile("[^\0-\x7f\u4e00-\u9fa5]")
-
-
-def tokenize(text: str) -> str:
-    folded = fold(text)
-    words, symbols = _separate(folded)
-    return f"{words} {_MARK} {' '.join(_symbol_tokens(symbols))}"
-
-
-def fts_query(node: Node, *, generous: bool = True) -> str | None:
-    """An FTS5 query for every text that the node holds for; None if there can be none.
-
-    Where `is_exact` is false it also finds some others. With `generous` off it errs the other way.
-    """
-    if isinstance(node, Term):
-        return _term(node) if generous or is_exact(node) else None
-    if isinstance(node, Either):
-        return _any_of(fts_query(part, generous=generous) for part in node.parts)
-    parts = node.parts if isinstance(node, All) else (node,)
-    wanted = [fts_query(part, generous=generous) for part in parts if not isinstance(part, Not)]
-    if None in wanted:
-        return None
-    unwanted = _any_of(fts_query(p.part, generous=not generous) for p in parts if isinstance(p, Not))
-    every = " AND ".join(f"({part})" for part in wanted) or _EVERYTHING
-    return f"({every}) NOT ({unwanted})" if unwanted else every
-
-
-def is_exact(node: Node) -> bool:
-    """Whether the index alone can answer. It cannot tell where in a text a symbol stands."""
-    if isinstance(node, Term):
-        return len(node.text) == 1 or all(kind(char) is not Kind.SYMBOL for char in node.text)
-    return is_exact(node.part) if isinstance(node, Not) else all(map(is_exact, node.parts))
-
-
 def _any_of(choices: Iterable[str | None]) -> str | None:
     return " OR ".join(f"({choice})" for choice in choices if choice) or None
 
 
-def _term(term: Term) -> str:
-    words, symbols = _separate(term.text)
+def _term_query(term: Term) -> str:
+    words, symbols = _split_symbols(term.text)
     tokens = re.findall("[0-9a-z\x80-\U0010ffff]+", words)
     last = kind(term.text[-1])
     prefix = term.prefix and last is Kind.WORD
@@ -221,8 +243,8 @@ def _term(term: Term) -> str:
     return " AND ".join(phrase + [f'"{token}"' for token in _symbol_tokens(symbols)])
 
 
-def _separate(folded: str) -> tuple[str, list[str]]:
-    """The words as the tokenizer needs them, and the symbols."""
+def _split_symbols(folded: str) -> tuple[str, list[str]]:
+    """Return the words as the tokenizer needs them, and the symbols."""
     symbols = [char for char in string.punctuation if char in folded]
     if folded.isascii():
         return folded, symbols
@@ -230,25 +252,10 @@ def _separate(folded: str) -> tuple[str, list[str]]:
         if kind(char) in (Kind.SYMBOL, Kind.SPACE):
             folded = folded.replace(char, " ")
             symbols += [char] if kind(char) is Kind.SYMBOL else []
-    pieces = _RUN.split(folded)
+    pieces = _UNSPACED_RUN.split(folded)
     pieces[1::2] = [" ".join(map(add, run, run[1:] + " ")) for run in pieces[1::2]]
     return " ".join(pieces), symbols
 
 
 def _symbol_tokens(symbols: Iterable[str]) -> list[str]:
     return [f"{_MARK}{ord(char):x}" for char in symbols]
-
-
-def spoken_messages(index: sqlite3.Connection) -> Iterator[tuple[int, int]]:
-    """The id and the checksum of each. Copies and undone messages are left out."""
-    yield from index.execute(
-        "SELECT message, checksum FROM documents WHERE document IN (SELECT rowid FROM talk)"
-        " AND document NOT IN hidden ORDER BY time DESC, message DESC"
-    )
-
-
-def conversations_of(index: sqlite3.Connection, sessions: Sequence[str]) -> dict[str, str]:
-    """The conversation that each session is part of."""
-    return dict(
-        index.execute(f"SELECT id, conversation FROM sessions WHERE id {IN_LIST}", [as_list(sessions)])
-    )

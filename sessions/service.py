@@ -1,4 +1,4 @@
-"""Deleting conversations, as Hermes 0.19 does it. This cannot be undone."""
+"""Deleting conversations as Hermes 0.19 does, or through its command while it runs. There is no undo."""
 
 import errno
 import os
@@ -24,39 +24,10 @@ MAX_SESSIONS_BY_HERMES = 50
 _HERMES_TIMEOUT = 120
 
 
-def find_hermes_command(home: Home) -> Path | None:
-    """The standard installer puts Hermes in the home, and a service may not have it on its PATH."""
-    installed = home.root / "hermes-agent" / "venv"
-    found = shutil.which("hermes", path=os.pathsep.join([str(installed / "bin"), str(installed / "Scripts")]))
-    found = found or shutil.which("hermes")
-    return Path(found) if found else None
-
-
-def _run_hermes_delete(command: Path, home: Home, session: str) -> str:
-    """Returns the last line that it printed. It reports success whatever happens, so check afterwards."""
-    # Without the profile's name, `active_profile` would send Hermes to another home.
-    arguments = [str(command), "-p", home.profile, "sessions", "delete", "--yes", "--", session]
-    try:
-        done = subprocess.run(
-            arguments,
-            env=os.environ | {"HERMES_HOME": str(home.path)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_HERMES_TIMEOUT,
-            check=False,
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-        raise Unwritable(
-            msg(
-                "Hermes's command could not be run (%(cause)s). Stop Hermes, then try again.",
-                cause=str(error),
-            )
-        ) from error
-    return mask((done.stdout + done.stderr).decode(errors="replace").strip().rpartition("\n")[2])
-
-
 @dataclass(frozen=True)
 class Deleted:
+    """The outcome of a deletion."""
+
     count: int
     by_hermes: bool
     warnings: Sequence[Message]
@@ -76,7 +47,10 @@ def check(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> None
 
 
 def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Deleted:
-    """The freed space stays in state.db for new messages, unless `shrink` rewrites the file without it."""
+    """Carry out the plan, and clear the search index and the vectors of what it deleted.
+
+    The freed space stays in state.db for new messages, unless `shrink` rewrites the file without it.
+    """
     if not plan.conversations:
         return Deleted(0, False, [])
     home = workspace.home
@@ -99,12 +73,52 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
     return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
+def find_hermes_command(home: Home) -> Path | None:
+    """Return the `hermes` command. The home's own comes first: a service may not have it on its PATH."""
+    installed = home.root / "hermes-agent" / "venv"
+    found = shutil.which("hermes", path=os.pathsep.join([str(installed / "bin"), str(installed / "Scripts")]))
+    found = found or shutil.which("hermes")
+    return Path(found) if found else None
+
+
+def changed_since_preview() -> Conflict:
+    return Conflict(
+        msg("These conversations have changed since the preview, so nothing was deleted. Look again.")
+    )
+
+
+def _run_hermes_delete(command: Path, home: Home, session: str) -> str:
+    """Have Hermes delete a session, and return the last line that it printed.
+
+    It reports success whatever happens, so the caller checks afterwards.
+    """
+    # Without the profile's name, `active_profile` would send Hermes to another home.
+    arguments = [str(command), "-p", home.profile, "sessions", "delete", "--yes", "--", session]
+    try:
+        done = subprocess.run(
+            arguments,
+            env=os.environ | {"HERMES_HOME": str(home.path)},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_HERMES_TIMEOUT,
+            check=False,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise Unwritable(
+            msg(
+                "Hermes's command could not be run (%(cause)s). Stop Hermes, then try again.",
+                cause=str(error),
+            )
+        ) from error
+    return mask((done.stdout + done.stderr).decode(errors="replace").strip().rpartition("\n")[2])
+
+
 def _check_database(home: Home, plan: Deletion, shrink: bool) -> None:
     with state_db.connect(home) as db:
         exclusive.check_layout(db)
     if not all(os.access(path, os.W_OK) for path in (home.state_db, home.state_db.resolve().parent)):
         raise Unwritable.because(PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(home.state_db)))
-    exclusive.check_room(home, 2 * sum(state.st_size for state in file_stats(home)) if shrink else plan.freed)
+    exclusive.check_room(home, 2 * sum(stat.st_size for stat in file_stats(home)) if shrink else plan.freed)
 
 
 def _command_for(home: Home, plan: Deletion) -> Path | None:
@@ -117,14 +131,8 @@ def _check_unchanged(db: StateDb, plan: Deletion) -> None:
         raise changed_since_preview()
 
 
-def changed_since_preview() -> Conflict:
-    return Conflict(
-        msg("These conversations have changed since the preview, so nothing was deleted. Look again.")
-    )
-
-
 def _delete_rows(connection: sqlite3.Connection, sessions: Sequence[str]) -> None:
-    """Hermes's triggers take the messages out of its search indexes."""
+    """Delete the sessions and their messages. Hermes's triggers update its own search indexes."""
     connection.set_progress_handler(None, 0)  # A read has a deadline; this takes as long as it must.
     listed = [as_list(sessions)]
     connection.execute(
@@ -148,7 +156,7 @@ def _delete_with_hermes(command: Path, home: Home, plan: Deletion) -> None:
         _check_unchanged(db, plan)
     # Children go first, so that a failure leaves no continuation or subagent without its parent.
     for done, session in enumerate(reversed(plan.sessions)):
-        said = _run_hermes_delete(command, home, session) if _exists(home, session) else ""
+        output = _run_hermes_delete(command, home, session) if _exists(home, session) else ""
         if _exists(home, session):
             raise Unwritable(
                 msg(
@@ -156,7 +164,7 @@ def _delete_with_hermes(command: Path, home: Home, plan: Deletion) -> None:
                     "Stop Hermes, then try again.",
                     done=done,
                     total=len(plan.sessions),
-                    cause=said,
+                    cause=output,
                 )
             )
 

@@ -1,4 +1,4 @@
-"""What takes the space in state.db."""
+"""Measuring what takes the space in state.db."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ _ROW_BYTES = 100
 
 @dataclass(frozen=True)
 class Space:
-    """In bytes. Past 20,000 messages, their share is estimated from an even sample."""
+    """Sizes in bytes. Past 20,000 messages, their share is estimated from an even sample."""
 
     total: int
     free: int
@@ -43,6 +43,7 @@ class Space:
 
 
 def measure(db: StateDb) -> Space:
+    """Return how the size of state.db divides among messages, prompts, indexes and free pages."""
     page, pages, free = (
         db.rows(f"PRAGMA {name}")[0][0] for name in ("page_size", "page_count", "freelist_count")
     )
@@ -63,7 +64,7 @@ def measure(db: StateDb) -> Space:
 
 
 def taken_by(db: StateDb, sessions: Sequence[str]) -> int:
-    """About how much these sessions take, with their share of Hermes's indexes."""
+    """Return about how many bytes these sessions take, with their share of Hermes's indexes."""
     sql = f"SELECT total({_bytes_sql(db)}) FROM messages WHERE session_id = ?"
     text = sum(db.rows(sql, session)[0][0] for session in sessions)
     space = measure(db)
@@ -72,6 +73,7 @@ def taken_by(db: StateDb, sessions: Sequence[str]) -> int:
 
 
 def format_bytes(size: float) -> str:
+    """Return a size such as `1.5 MB`, in decimal units."""
     for unit in ("B", "kB", "MB"):
         if size < 999.5:
             return f"{size:.0f} {unit}" if size >= 10 or unit == "B" else f"{size:.1f} {unit}"

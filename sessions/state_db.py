@@ -1,4 +1,4 @@
-"""Short reads of state.db that fit any of its layouts and say why they fail."""
+"""Reading state.db in any of its layouts: connections, errors, the state of its files, and timestamps."""
 
 import json
 import os
@@ -19,59 +19,18 @@ from hermes_web.message import msg
 
 T = TypeVar("T")
 
-
-class ConnectionCache(Generic[T]):
-    """Holds one thing at most, for whichever thread asks next, and closes it if none does."""
-
-    def __init__(self, seconds: float, close: Callable[[T], None]) -> None:
-        self._seconds = seconds
-        self._close = close
-        self._lock = threading.Lock()
-        self._held: tuple[object, T] | None = None
-        self._until = 0.0
-        self._watched = False
-
-    def take(self, key: object) -> T | None:
-        """What was kept under this key. Anything else is closed."""
-        with self._lock:
-            if self._held and self._held[0] == key:
-                (_, thing), self._held = self._held, None
-                return thing
-            self._release()
-        return None
-
-    def keep(self, key: object, thing: T) -> None:
-        with self._lock:
-            self._release()
-            self._held, self._until = (key, thing), time.monotonic() + self._seconds
-            if not self._watched:
-                self._watched = True
-                threading.Thread(target=self._expire, name="spare-connection", daemon=True).start()
-
-    def drop(self) -> None:
-        with self._lock:
-            self._release()
-
-    def _expire(self) -> None:
-        while True:
-            time.sleep(max(self._until - time.monotonic(), 0))
-            with self._lock:
-                if time.monotonic() >= self._until:
-                    self._watched = False
-                    self._release()
-                    return
-
-    def _release(self) -> None:
-        held, self._held = self._held, None
-        if held:
-            self._close(held[1])
-
-
 DEADLINE = 15.0
 """Seconds that one statement may take. A long read keeps Hermes from trimming its log."""
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 """Takes `as_list(...)`, which has no limit on its length."""
+
+UNKNOWN_TIME = 0.0
+"""Stands for a timestamp that cannot be true. Those beside it are used where there are any."""
+_EARLIEST = 946_684_800
+"""The year 2000. An earlier time comes from a clock that was never set."""
+_CLOCK_ERROR = 366 * 86_400
+_NEIGHBOURS = 50
 
 
 class NoDatabase(Unreadable):
@@ -79,7 +38,7 @@ class NoDatabase(Unreadable):
 
 
 class StateDb:
-    """Each statement is read to its end at once, so no lock outlasts it."""
+    """A connection to state.db. Each statement is read to its end at once, so no lock outlasts it."""
 
     def __init__(self, connection: sqlite3.Connection, home: Home) -> None:
         self.home = home
@@ -102,13 +61,13 @@ class StateDb:
         return self._execute(sql, values)[1]
 
     def columns(self, table: str) -> set[str]:
-        """Empty if there is no such table. Hermes adds columns whatever its schema version says."""
+        """Return a table's columns, if it exists. Hermes adds columns whatever its schema version says."""
         if table not in self._columns:
             self._columns[table] = {row[1] for row in self.rows(f"PRAGMA table_info({quoted(table)})")}
         return self._columns[table]
 
     def select(self, table: str, fallbacks: Mapping[str, str]) -> str:
-        """A column list in which a missing column, or an empty value, becomes its SQL fallback.
+        """Return a column list in which a missing column, or an empty value, becomes its SQL fallback.
 
         A fallback that is not quoted text asks for a count or an amount, and also replaces what is neither.
         """
@@ -130,12 +89,70 @@ class StateDb:
             raise _as_refusal(error, self.home) from error
 
 
+class ConnectionCache(Generic[T]):
+    """Keeps one connection for a moment after use, since opening one takes longer than most searches.
+
+    Whichever thread asks next gets it. If none does within `seconds`, it is closed.
+    """
+
+    def __init__(self, seconds: float, close: Callable[[T], None]) -> None:
+        self._seconds = seconds
+        self._close = close
+        self._lock = threading.Lock()
+        self._cached: tuple[object, T] | None = None
+        self._expires_at = 0.0
+        self._has_timer = False
+
+    def take(self, key: object) -> T | None:
+        """Return the connection that was kept under this key, if any. Any other is closed."""
+        with self._lock:
+            if self._cached and self._cached[0] == key:
+                (_, connection), self._cached = self._cached, None
+                return connection
+            self._release()
+        return None
+
+    def keep(self, key: object, connection: T) -> None:
+        with self._lock:
+            self._release()
+            self._cached, self._expires_at = (key, connection), time.monotonic() + self._seconds
+            if not self._has_timer:
+                self._has_timer = True
+                threading.Thread(target=self._expire, name="connection-cache", daemon=True).start()
+
+    def drop(self) -> None:
+        with self._lock:
+            self._release()
+
+    def _expire(self) -> None:
+        while True:
+            time.sleep(max(self._expires_at - time.monotonic(), 0))
+            with self._lock:
+                if time.monotonic() >= self._expires_at:
+                    self._has_timer = False
+                    self._release()
+                    return
+
+    def _release(self) -> None:
+        held, self._cached = self._cached, None
+        if held:
+            self._close(held[1])
+
+
 connection_cache = ConnectionCache[tuple[ExitStack, StateDb]](0.5, lambda held: held[0].close())
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A process that has state.db open."""
+
+    pid: int
+    name: str
 
 
 @contextmanager
 def connect(home: Home) -> Iterator[StateDb]:
-    """Raises `Unreadable` or `Busy`, and so does every read."""
+    """Open state.db read-only. Raises `Unreadable` or `Busy`, and so does every read."""
     opened = False
     try:
         with open_state_db(home) as connection:
@@ -152,7 +169,7 @@ def connect(home: Home) -> Iterator[StateDb]:
 
 @contextmanager
 def connect_cached(home: Home, signature: str) -> Iterator[StateDb]:
-    """Searches in quick succession share a connection, while the files' signature stays the same."""
+    """Like `connect`, but searches in quick succession share a connection while `signature` holds."""
     stack, db = connection_cache.take((home, signature)) or (ExitStack(), None)
     with stack:
         db = db or stack.enter_context(connect(home))
@@ -161,42 +178,18 @@ def connect_cached(home: Home, signature: str) -> Iterator[StateDb]:
 
 
 def as_list(values: Iterable[object]) -> str:
+    """Return the value to bind to `IN_LIST`."""
     return json.dumps(list(values))
 
 
 def quoted(name: str) -> str:
+    """Return a table's or column's name, quoted for SQL."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def error_code(error: sqlite3.Error) -> int:
+    """Return SQLite's primary result code, without the extended bits."""
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _as_refusal(error: sqlite3.Error, home: Home) -> Refusal:
-    code, path = error_code(error), str(home.state_db)
-    if code == sqlite3.SQLITE_CANTOPEN and _is_absent(home):
-        return _no_database(home)
-    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-        return Busy(msg("Another program has locked %(path)s. Try again when it has finished.", path=path))
-    if code == sqlite3.SQLITE_INTERRUPT:
-        return Busy(msg("Reading %(path)s took too long and was stopped. Try again.", path=path))
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return damaged(home, str(error))
-    if code == sqlite3.SQLITE_ERROR:
-        message = msg(
-            "%(path)s is not laid out as Hermes is known to write it (%(cause)s). "
-            "Check that this is the right home, or update hermes-web.",
-            path=path,
-            cause=str(error),
-        )
-    else:
-        message = msg(
-            "%(path)s cannot be read (%(cause)s). Run hermes-web as the same user as Hermes, "
-            "on the machine whose disk holds the file.",
-            path=path,
-            cause=str(error),
-        )
-    return Unreadable(message)
 
 
 def damaged(home: Home, cause: str) -> Unreadable:
@@ -210,42 +203,16 @@ def damaged(home: Home, cause: str) -> Unreadable:
     )
 
 
-def _as_text(value: object) -> object:
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
-
-
-def _is_absent(home: Home) -> bool:
-    try:
-        home.state_db.lstat()
-    except OSError as error:
-        return isinstance(error, FileNotFoundError)
-    return False
-
-
-def _no_database(home: Home) -> NoDatabase:
-    return NoDatabase(
-        msg(
-            "There is no conversation database at %(path)s yet. Hermes creates it when you first talk to it.",
-            path=str(home.state_db),
-        )
-    )
-
-
-@dataclass(frozen=True)
-class Holder:
-    """A process that has state.db open."""
-
-    pid: int
-    name: str
-
-
 def file_stats(home: Home) -> list[os.stat_result]:
-    """The database, then its log if that holds anything."""
-    states = []
-    for path in _paths(home)[:2]:
+    """Return the status of the database and of its log, without those that are missing or empty.
+
+    The files are not opened, since closing one would drop this process's locks on it.
+    """
+    stats = []
+    for path in _file_paths(home)[:2]:
         with suppress(OSError):
-            states.append(Path(path).stat())
-    return [state for state in states if state.st_size]
+            stats.append(Path(path).stat())
+    return [stat for stat in stats if stat.st_size]
 
 
 def signature(home: Home) -> str:
@@ -254,33 +221,19 @@ def signature(home: Home) -> str:
 
 
 def holders(home: Home) -> list[Holder]:
-    """The other processes that have state.db open, as far as the system lets us see.
+    """Return the other processes that have state.db open, as far as the system lets us see.
 
     Those of another user or container may be hidden, so a writer must also take SQLite's exclusive lock.
     """
     import psutil  # Only needed before a write; an idle server does without it.
 
-    paths = set(map(os.path.realpath, _paths(home)))
+    paths = set(map(os.path.realpath, _file_paths(home)))
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.pid != os.getpid() and any(file.path in paths for file in process.open_files()):
                 found.append(Holder(process.pid, process.name()))
     return found
-
-
-def _paths(home: Home) -> list[str]:
-    # SQLite keeps its side files beside the real file, not beside a link to it.
-    path = home.state_db
-    real = str(path.resolve() if path.is_symlink() else path)
-    return [real + suffix for suffix in ("", "-wal", "-shm")]
-
-
-UNKNOWN_TIME = 0.0
-_EARLIEST = 946_684_800
-"""The year 2000. An earlier time comes from a clock that was never set."""
-_CLOCK_ERROR = 366 * 86_400
-_NEIGHBOURS = 50
 
 
 def valid_time(value: object) -> float:
@@ -327,10 +280,66 @@ def session_start_sql() -> str:
 
 
 def local_time(timestamp: float) -> datetime:
-    """Return it in the local time zone. Windows cannot convert the first day of 1970."""
+    """Return a timestamp in the local time zone. Windows cannot convert the first day of 1970."""
     return datetime.fromtimestamp(max(timestamp, 86_400), UTC).astimezone()
 
 
+def _as_refusal(error: sqlite3.Error, home: Home) -> Refusal:
+    """Return the refusal that explains an SQLite error to the user."""
+    code, path = error_code(error), str(home.state_db)
+    if code == sqlite3.SQLITE_CANTOPEN and _is_absent(home):
+        return _no_database(home)
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return Busy(msg("Another program has locked %(path)s. Try again when it has finished.", path=path))
+    if code == sqlite3.SQLITE_INTERRUPT:
+        return Busy(msg("Reading %(path)s took too long and was stopped. Try again.", path=path))
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return damaged(home, str(error))
+    if code == sqlite3.SQLITE_ERROR:
+        message = msg(
+            "%(path)s is not laid out as Hermes is known to write it (%(cause)s). "
+            "Check that this is the right home, or update hermes-web.",
+            path=path,
+            cause=str(error),
+        )
+    else:
+        message = msg(
+            "%(path)s cannot be read (%(cause)s). Run hermes-web as the same user as Hermes, "
+            "on the machine whose disk holds the file.",
+            path=path,
+            cause=str(error),
+        )
+    return Unreadable(message)
+
+
+def _as_text(value: object) -> object:
+    return value.decode(errors="replace") if isinstance(value, bytes) else value
+
+
+def _is_absent(home: Home) -> bool:
+    try:
+        home.state_db.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
+def _no_database(home: Home) -> NoDatabase:
+    return NoDatabase(
+        msg(
+            "There is no conversation database at %(path)s yet. Hermes creates it when you first talk to it.",
+            path=str(home.state_db),
+        )
+    )
+
+
+def _file_paths(home: Home) -> list[str]:
+    # SQLite keeps its side files beside the real file, not beside a link to it.
+    path = home.state_db
+    real = str(path.resolve() if path.is_symlink() else path)
+    return [real + suffix for suffix in ("", "-wal", "-shm")]
+
+
 def _latest_valid_time() -> int:
-    """It changes once a day, so that SQLite can reuse the statements that hold it."""
+    """Return the latest credible timestamp. It changes once a day, so SQLite can reuse its statements."""
     return int(time.time()) // 86_400 * 86_400 + _CLOCK_ERROR

@@ -1,4 +1,4 @@
-"""Reading a stretch of a conversation, from its start or round any message."""
+"""Reading a conversation's messages, and the transcripts and request dumps in Hermes's `sessions/` folder."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,9 +19,14 @@ from sessions.queries import Conversation
 PAGE = 100
 CONTEXT = 5
 
+FOLDER = "sessions"
+_MAX_DEPTH = 30
+
 
 @dataclass(frozen=True)
 class Transcript:
+    """A stretch of a conversation."""
+
     conversation: Conversation
     outline: Outline
     messages: Sequence[ChatMessage]
@@ -36,12 +41,12 @@ class Transcript:
 
 
 def read_page(workspace: Workspace, name: str, *, page: int = 1, at: int | None = None) -> Transcript:
-    """One page, counted from 1: that which holds the message `at`, if it is given and exists."""
+    """Return one page, counted from 1. If the message `at` exists, return the page that holds it."""
     return _read(workspace, name, at, page=page)
 
 
 def read_context(workspace: Workspace, name: str, at: int, *, reach: int = CONTEXT) -> Transcript:
-    """A message with `reach` others on each side."""
+    """Return the message `at` with `reach` others on each side. Raises `NotFound`."""
     transcript = _read(workspace, name, at, reach=reach)
     if transcript.focus is None:
         raise _no_message(at)
@@ -49,13 +54,25 @@ def read_context(workspace: Workspace, name: str, at: int, *, reach: int = CONTE
 
 
 def read_whole(workspace: Workspace, conversation: Conversation) -> Iterator[ChatMessage]:
-    """Every message, without copies. The database is closed between pages, however slow the reader."""
+    """Yield every message but the copies. The database is closed between pages, however slow the reader."""
     with state_db.connect(workspace.home) as db:
         ids = read_outline(db, conversation.sessions).ids
     for start in range(0, len(ids), PAGE):
         with state_db.connect(workspace.home) as db:
             page = list(messages.read(db, ids[start : start + PAGE], reasoning=True))
         yield from page
+
+
+def list_files(home: Home) -> list[Path]:
+    """Return the JSON and JSON Lines files in `sessions/`, sorted by name."""
+    return sorted(file for file in (home.path / FOLDER).glob("*.json*") if file.suffix in (".json", ".jsonl"))
+
+
+def read_file(file: Path) -> str:
+    """Return a file's text without JSON escapes. Damaged lines stay as they are. Raises `OSError`."""
+    text = decode_text(file.read_bytes())
+    parts = text.split("\n") if file.suffix == ".jsonl" else [text]
+    return "\n".join(as_text(_decode_nested_json(parse_json(part), 0)) for part in parts)
 
 
 def _read(
@@ -86,24 +103,8 @@ def _no_message(number: int) -> NotFound:
     )
 
 
-FOLDER = "sessions"
-_MAX_DEPTH = 30
-
-
-def list_files(home: Home) -> list[Path]:
-    """Return the JSON and JSON Lines files of the folder, by name."""
-    return sorted(file for file in (home.path / FOLDER).glob("*.json*") if file.suffix in (".json", ".jsonl"))
-
-
-def read_file(file: Path) -> str:
-    """Return the text without JSON escapes. Damaged lines stay as they are. Raises `OSError`."""
-    text = decode_text(file.read_bytes())
-    parts = text.split("\n") if file.suffix == ".jsonl" else [text]
-    return "\n".join(as_text(_decode_nested_json(parse_json(part), 0)) for part in parts)
-
-
 def _decode_nested_json(value: Any, depth: int) -> Any:
-    """A tool's arguments and results are JSON inside JSON."""
+    """Make the strings in a value readable, since a tool's arguments and results are JSON inside JSON."""
     if isinstance(value, dict) and depth < _MAX_DEPTH:
         return {key: _decode_nested_json(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list) and depth < _MAX_DEPTH:

@@ -1,0 +1,1 @@
+"""Searching everything that the agent knows: by words, by meaning and through links."""

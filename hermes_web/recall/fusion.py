@@ -1,4 +1,4 @@
-"""One ranking from three kinds of evidence: the same words, a like meaning, and a link in the graph."""
+"""Search by meaning: one ranking from the same words, a similar meaning and links in the graph."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -21,8 +21,8 @@ from sessions.search import HITS_SHOWN
 
 MIN_COSINE = 0.35
 """The cosine below which two texts have, for this model, little to do with each other."""
-_HEAD_START = {texts.ENTRY: 0.1, texts.PURPOSE: 0.05}
-"""Among thousands of messages some are always near by chance, and would bury what the agent knows."""
+_BONUS = {texts.ENTRY: 0.1, texts.PURPOSE: 0.05}
+"""Added to the cosine. Among thousands of messages some are near by chance, and would bury these."""
 
 _NAME_LENGTH = 30
 
@@ -30,15 +30,17 @@ _LINKS_PER_HIT = 3
 
 MAX_HITS = 200
 _DAMPING = 5
-"""Of reciprocal rank fusion. It is small, so that a first place counts for much more than a tenth."""
-_SEEDS = 3
+"""The constant of reciprocal rank fusion. It is small, so that a first place far outweighs a tenth."""
+_HITS_TO_FOLLOW = 3
 """The best hits, whose links are followed."""
-_DEPTH = 3
+_OVERFETCH = 3
 """Each source is asked for this many times the hits that are wanted."""
 
 
 @dataclass(frozen=True)
 class Reason:
+    """Why a hit matched."""
+
     by: str
     message: Message
     details: Mapping[str, object] = field(default_factory=dict)
@@ -71,6 +73,8 @@ FindLinks = Callable[[Workspace, Sequence[Hit]], Sequence[Sequence[Link]]]
 
 @dataclass(frozen=True)
 class Nearby:
+    """A hit by meaning. Its rating is the cosine plus the bonus for its kind."""
+
     hit: Hit
     cosine: float
     rating: float
@@ -78,6 +82,8 @@ class Nearby:
 
 @dataclass
 class Match:
+    """A hit with the score and the reasons that it has gathered."""
+
     hit: Hit
     score: float = 0
     reasons: list[Reason] = field(default_factory=list)
@@ -104,9 +110,14 @@ def search(
     remote: bool = False,
     ask_provider: bool = True,
 ) -> Fused:
-    """Without the model it goes by words and links alone, and says so among the problems."""
+    """Return the best hits by reciprocal rank fusion.
+
+    Without the model it goes by words and links alone, and says so among the problems.
+    """
     limit = min(limit, MAX_HITS)
-    by_words = words.everything(workspace, query, _DEPTH * limit, remote=remote, ask_provider=ask_provider)
+    by_words = words.everything(
+        workspace, query, _OVERFETCH * limit, remote=remote, ask_provider=ask_provider
+    )
     if not by_words.hits and len(query.terms) == 1 and (wider := query.as_prefix()):
         # The start of a word has no meaning yet.
         by_words = replace(by_words, hits=words.everything(workspace, wider, limit, ask_provider=False).hits)
@@ -118,7 +129,7 @@ def search(
         _vote(matches, hit, places[hit.kind], reason, 0.5 if _is_scattered(hit, query) else 1)
     known = [*texts.entries(workspace), *texts.skills(workspace)] if query.terms else []
     problems = list(by_words.problems)
-    for place, near in enumerate(_by_meaning(workspace, query, known, _DEPTH * limit, problems), 1):
+    for place, near in enumerate(_by_meaning(workspace, query, known, _OVERFETCH * limit, problems), 1):
         _vote(matches, near.hit, place, meaning_reason(near.cosine))
     if known and matches and not query.filters:
         _follow_links(workspace, query, known, matches, find_links)
@@ -159,7 +170,7 @@ def _nearest_files(
     ):
         text = by_key.get((near.kind, near.key))
         if text and near.cosine >= MIN_COSINE and not _is_excluded(query, text.whole):
-            yield Nearby(text.hit(query, near.part), near.cosine, near.cosine + _HEAD_START.get(near.kind, 0))
+            yield Nearby(text.hit(query, near.part), near.cosine, near.cosine + _BONUS.get(near.kind, 0))
 
 
 def _nearest_messages(workspace: Workspace, query: Query, limit: int) -> Iterator[Nearby]:
@@ -174,11 +185,12 @@ def _nearest_messages(workspace: Workspace, query: Query, limit: int) -> Iterato
 
 
 def _is_excluded(query: Query, text: str) -> bool:
+    """Return whether the text has a word that the query rules out."""
     return any(term.holds(fold(text)) for term in terms_of(query.node, wanted=False))
 
 
 def _text_to_embed(query: Query) -> str:
-    """As typed, unless that holds filters or words to avoid, which would draw the search towards them."""
+    """Return the query, masked, without filters or excluded words, which would draw the search to them."""
     is_plain = not query.filters and not any(terms_of(query.node, wanted=False))
     return secrets.mask(query.text if is_plain else " ".join(term.text for term in query.terms))
 
@@ -190,7 +202,7 @@ def _link_reason(link: Link, other: Hit) -> Reason:
 
 
 def _as_hit(link: Link, query: Query, known: Sequence[texts.Text]) -> Hit | None:
-    """None for a project or a person, which has no text of its own."""
+    """Return a link as a hit. None if the query excludes it, or it is a project or person, without text."""
     if link.kind == "session":
         hit = texts.conversation_hit(link.id, link.label, query)
         return None if _is_excluded(query, hit.snippet.text) else hit
@@ -202,7 +214,7 @@ def _as_hit(link: Link, query: Query, known: Sequence[texts.Text]) -> Hit | None
 def _by_meaning(
     workspace: Workspace, query: Query, known: Sequence[texts.Text], limit: int, problems: list[Refusal]
 ) -> list[Nearby]:
-    """Nearest first, and each hit once. What fails is added to `problems`."""
+    """Return the hits by meaning, nearest first and each once. What fails is added to `problems`."""
     found: list[Nearby] = []
     sources = _nearest_files(workspace, query, known, limit), _nearest_messages(workspace, query, limit)
     for source in sources if query.terms else ():
@@ -223,7 +235,7 @@ def _follow_links(
 
     A link lifts a hit to half the score of the one that it is linked to, and so never above that.
     """
-    seeds = _ranked(matches.values())[:_SEEDS]
+    seeds = _ranked(matches.values())[:_HITS_TO_FOLLOW]
     for seed, links in zip(seeds, find_links(workspace, [seed.hit for seed in seeds]), strict=True):
         linked = ((link, hit) for link in links if (hit := _as_hit(link, query, known)))
         for link, hit in islice(linked, _LINKS_PER_HIT):
@@ -245,7 +257,7 @@ def _vote(matches: _Matches, hit: Hit, place: int, reason: Reason, weight: float
 
 
 def _is_scattered(hit: Hit, query: Query) -> bool:
-    """A long text holds any few common words somewhere."""
+    """Return whether the query's words lie far apart. A long text holds any few common words somewhere."""
     return hit.kind in ("skill", "session") and not any(map(query.matches, hit.snippet.text.split(" … ")))
 
 
@@ -254,7 +266,7 @@ def _key(hit: Hit) -> tuple[str, str, str]:
 
 
 def _limit_per_conversation(matches: Sequence[Match]) -> Iterator[Match]:
-    """One long conversation on the subject must not fill the page."""
+    """Yield only a few hits of each conversation, so that a long one cannot fill the page."""
     shown: Counter[str] = Counter()
     for match in matches:
         shown[match.hit.id] += 1

@@ -1,4 +1,4 @@
-"""One search over memory, deleted entries, skills and conversations."""
+"""One search by words over memory, lost entries, skills, conversations and the memory provider."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -52,24 +52,30 @@ class Found:
 def everything(
     workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
 ) -> Found:
-    """A provider on another machine is asked only if `remote`."""
+    """Return the first `limit` hits of any kind. A provider on another machine is asked only if `remote`."""
     found = without_messages(workspace, query, limit)
     found = _with_provider(workspace, query, found, remote) if ask_provider else found
     try:
         results = messages.best_messages(workspace, query, limit=limit)
     except Refusal as refusal:
         return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
-    said = [
-        Hit("session", group.id, group.title, hit.snippet, f"{_conversation_path(group.id)}{_place(hit)}")
+    in_messages = [
+        Hit(
+            "session",
+            group.id,
+            group.title,
+            hit.snippet,
+            f"{_conversation_path(group.id)}{_message_anchor(hit)}",
+        )
         for group in results.groups
         for hit in group.hits
     ]
     totals: dict[Kind, int] = {**found.totals, "session": found.totals["session"] + results.total}
-    return Found([*found.hits, *said][:limit], totals, found.problems, results.coverage)
+    return Found([*found.hits, *in_messages][:limit], totals, found.problems, results.coverage)
 
 
 def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
-    """Up to `limit` of each kind. Conversations are matched by their titles only."""
+    """Return up to `limit` hits of each kind. Conversations are matched by their titles only."""
     hits: list[Hit] = []
     totals: Counter[Kind] = Counter()
     problems: list[Refusal] = []
@@ -88,7 +94,7 @@ def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
 
 
 def with_problem(problems: Sequence[Refusal], refusal: Refusal) -> list[Refusal]:
-    """A home without conversations has no problem."""
+    """Return the problems plus this one, unless it is a repeat or only says that there is no state.db."""
     is_new = not isinstance(refusal, NoDatabase) and str(refusal) not in map(str, problems)
     return [*problems, refusal] if is_new else list(problems)
 
@@ -118,39 +124,45 @@ def _with_provider(workspace: Workspace, query: Query, found: Found, remote: boo
     except Refusal as refusal:
         return Found(found.hits, found.totals, with_problem(found.problems, refusal))
     page = f"providers/?q={quote(query.text)}"
-    hits = [Hit("provider", item.id, title, _whole(item.text, query), page) for item in items]
+    hits = [Hit("provider", item.id, title, _masked_snippet(item.text, query), page) for item in items]
     totals: Mapping[Kind, int] = {**found.totals, "provider": len(hits)} if title else found.totals
     return Found([*found.hits, *hits], totals, found.problems)
 
 
-def _memory(workspace: Workspace, query: Query) -> Iterator[Hit]:
+def _memory_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     files = memory.read_all(workspace)
     entries = [(file.store, entry) for file in files for entry in file.entries if query.matches(entry.text)]
     for store, entry in sorted(entries, key=lambda item: -query.score(item[1].text)):
-        yield Hit("memory", entry.id, store.file_name, _whole(entry.text, query), f"memory/#entry-{entry.id}")
+        yield Hit(
+            "memory",
+            entry.id,
+            store.file_name,
+            _masked_snippet(entry.text, query),
+            f"memory/#entry-{entry.id}",
+        )
     for file in files:
         if not file.readable and file.problems:
             raise Unreadable(file.problems[0].message)
 
 
-def _deleted(workspace: Workspace, query: Query) -> Iterator[Hit]:
-    """Texts that are gone come before earlier wordings of an entry that still matches."""
+def _lost_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    """Yield lost texts. Those that are gone come before earlier wordings of an entry that still matches."""
     found = {entry.text: entry for entry in lost.recorded(workspace) if _matches_lost(entry, query)}
-    unread = None
+    problem = None
     try:
-        told = [entry for entry in lost.reconstructed(workspace) if _matches_lost(entry, query)]
+        rebuilt = [entry for entry in lost.reconstructed(workspace) if _matches_lost(entry, query)]
     except Refusal as refusal:
-        told, unread = [], refusal
-    entries = [*found.values(), *(entry for entry in told if entry.text not in found)]
+        rebuilt, problem = [], refusal
+    entries = [*found.values(), *(entry for entry in rebuilt if entry.text not in found)]
     for entry in sorted(entries, key=lambda e: (query.matches(e.successor or ""), -query.score(e.text))):
-        title, text = stores.file_name(entry.path), _whole(entry.text, query)
+        title, text = stores.file_name(entry.path), _masked_snippet(entry.text, query)
         yield Hit("history", entry.change_id or entry.id, title, text, _lost_path(entry), entry)
-    if unread:
-        raise unread
+    if problem:
+        raise problem
 
 
 def _matches_lost(entry: LostText, query: Query) -> bool:
-    """`before:` and `after:` go by the day on which the text was lost."""
+    """Return whether a lost text matches. `before:` and `after:` go by the day on which it was lost."""
     for item in query.filters:
         day = start_of_day(item.value)
         if day and ((entry.time < day) == (item.name == "before")) == item.negated:
@@ -166,7 +178,7 @@ def _lost_path(entry: LostText) -> str:
     return f"history/memory/past/?all=1#lost-{entry.id}"
 
 
-def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
+def _skill_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     for match in search.search_skills(workspace, query):
         skill = match.skill
         yield Hit(
@@ -178,13 +190,13 @@ def _skills(workspace: Workspace, query: Query) -> Iterator[Hit]:
         )
 
 
-def _titles(workspace: Workspace, query: Query) -> Iterator[Hit]:
+def _title_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     for found in conversations.search_titles(workspace, query, shown=0):
-        title = _whole(found.title, query)
+        title = _masked_snippet(found.title, query)
         yield Hit("session", found.id, title.text, title, _conversation_path(found.id))
 
 
-def _whole(entry: str, query: Query) -> Snippet:
+def _masked_snippet(entry: str, query: Query) -> Snippet:
     return mark(secrets.mask(entry), query)
 
 
@@ -192,13 +204,13 @@ def _conversation_path(name: str) -> str:
     return f"sessions/{quote(name)}/"
 
 
-def _place(hit: messages.Hit) -> str:
+def _message_anchor(hit: messages.Hit) -> str:
     return f"?at={hit.message_id}#m{hit.message_id}"
 
 
 _SOURCES: dict[Kind, Callable[[Workspace, Query], Iterator[Hit]]] = {
-    "memory": _memory,
-    "history": _deleted,
-    "skill": _skills,
-    "session": _titles,
+    "memory": _memory_hits,
+    "history": _lost_hits,
+    "skill": _skill_hits,
+    "session": _title_hits,
 }

@@ -15,9 +15,9 @@ from hermes_web.workspace import Workspace
 from skills.skill import Skill
 
 # What each adds to the cosine, at the most.
-_FOR_WORDS = 0.4
-_FOR_TRIGGER = 0.1
-_ENOUGH_WORDS = 0.25
+_WORDS_WEIGHT = 0.4
+_TRIGGER_WEIGHT = 0.1
+_MIN_WORD_SHARE = 0.25
 """The share of the request's words, the rarer counting for more, that makes a match by itself."""
 
 
@@ -45,23 +45,26 @@ class Ranking:
 
 
 def rank(workspace: Workspace, request: str, limit: int) -> Ranking:
-    """Best first. Disabled skills are included, since that may be why the agent does not use one."""
-    _check(request)
+    """Return the skills that match the request, best first.
+
+    Disabled skills are included, since that may be why the agent does not use one.
+    """
+    _check_request(request)
     skills = list(texts.read_skills(workspace))
     cosines, problem = _cosines(workspace, request, len(skills))
     asked = words.topics(request)
     offered = [words.topics(" ".join(texts.purpose_passages(*skill))) for skill in skills]
-    holders = Counter(word for topics in offered for word in topics & asked)
-    rarity = {word: math.log(1 + len(skills) / max(holders[word], 1)) for word in asked}
+    skill_counts = Counter(word for topics in offered for word in topics & asked)
+    rarity = {word: math.log(1 + len(skills) / max(skill_counts[word], 1)) for word in asked}
     found = []
     for (skill, content), topics in zip(skills, offered, strict=True):
         share = sum(rarity[word] for word in topics & asked) / (sum(rarity.values()) or 1)
-        triggers = [word for word in texts.read_cues(content).triggers if _is_said(word, request)]
-        found.append(_weigh(skill, cosines.get(texts.skill_key(skill, content), 0), share, triggers))
+        triggers = [word for word in texts.read_cues(content).triggers if _has_trigger(word, request)]
+        found.append(_candidate(skill, cosines.get(texts.skill_key(skill, content), 0), share, triggers))
     return Ranking(sorted((c for c in found if c.reasons), key=lambda c: -c.score)[:limit], problem)
 
 
-def _check(request: str) -> None:
+def _check_request(request: str) -> None:
     if not request.strip():
         raise Invalid(msg("Write the request as you would put it to the agent."))
     if len(request) > MAX_LENGTH:
@@ -71,6 +74,7 @@ def _check(request: str) -> None:
 
 
 def _cosines(workspace: Workspace, request: str, limit: int) -> tuple[dict[str, float], Refusal | None]:
+    """Return each skill's similarity to the request, by key, or else why the model cannot give it."""
     embedder = embeddings.embedder_of(workspace)
     try:
         found = embedder.nearest(workspace.folder, secrets.mask(request), [texts.PURPOSE], limit)
@@ -79,13 +83,13 @@ def _cosines(workspace: Workspace, request: str, limit: int) -> tuple[dict[str, 
     return {near.key: near.cosine for near in found}, None
 
 
-def _is_said(trigger: str, request: str) -> bool:
+def _has_trigger(trigger: str, request: str) -> bool:
     wanted = " ".join(words.sequence(trigger))
     return bool(wanted) and f" {wanted} " in f" {' '.join(words.sequence(request))} "
 
 
-def _weigh(skill: Skill, cosine: float, share: float, triggers: Sequence[str]) -> Candidate:
+def _candidate(skill: Skill, cosine: float, share: float, triggers: Sequence[str]) -> Candidate:
     why = [fusion.trigger_reason(triggers)] if triggers else []
-    why += [fusion.SHARED_WORDS] if share >= _ENOUGH_WORDS else []
+    why += [fusion.SHARED_WORDS] if share >= _MIN_WORD_SHARE else []
     why += [fusion.meaning_reason(cosine)] if cosine >= fusion.MIN_COSINE else []
-    return Candidate(skill, cosine + _FOR_WORDS * share + _FOR_TRIGGER * bool(triggers), why)
+    return Candidate(skill, cosine + _WORDS_WEIGHT * share + _TRIGGER_WEIGHT * bool(triggers), why)

@@ -1,4 +1,8 @@
-"""The entries and skills that get vectors. They are read from the files each time, which stay the truth."""
+"""The texts that get vectors, and how they are split into passages that the model reads whole.
+
+They are entries, skills, and what the user and the agent said, without tools, subagents or cron jobs. Each is
+read anew from its file or from state.db, since no text is stored with the vectors.
+"""
 
 import hashlib
 import re
@@ -31,34 +35,6 @@ _CODE_BLOCK = re.compile(r"^ {0,3}```.*?(?:^ {0,3}```|\Z)", re.DOTALL | re.MULTI
 _SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?;])(?=\s)|(?=\n)")
 _READ_PER_PASSAGE = 2000
 
-
-def split_passages(text: str, most: int) -> list[str]:
-    """The first `most`, on one line each. Secrets are masked, so no vector is made of one."""
-    opening = masked_part(text, 0, most * _READ_PER_PASSAGE)
-    prose = _CODE_BLOCK.sub("", opening).strip() or opening
-    return list(islice(filter(None, (" ".join(passage.split()) for passage in _packed(prose))), most))
-
-
-def _packed(text: str) -> Iterator[str]:
-    passage = ""
-    for piece in (piece for sentence in _SENTENCE_END.split(text) for piece in _fitting(sentence)):
-        if _size(passage + piece) > _PASSAGE_BYTES:
-            yield passage
-            passage = ""
-        passage += piece
-    yield passage
-
-
-def _fitting(sentence: str) -> Iterator[str]:
-    """A sentence that is too long comes word by word, and such a word character by character."""
-    for piece in [sentence] if _size(sentence) <= _PASSAGE_BYTES else re.split(r"(?=\s)", sentence):
-        yield from [piece] if _size(piece) <= _PASSAGE_BYTES else piece
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
 _WHEN = re.compile(
     r"^#{1,4} *(?:when to use|use when|trigger"
     r"|何[时時]使用|使用[时時][机機]|[适適]用[场場]景|[触觸][发發]).*\n"
@@ -66,47 +42,25 @@ _WHEN = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _NOT_FOR = re.compile(r"^\W*(?:(?:do not|don't|when not to) use|not for|skip|不[要适適]用)", re.I | re.M)
-_MOST_TRIGGERS = 30
-
-
-@dataclass(frozen=True)
-class Cues:
-    triggers: list[str]
-    """Masked. From the header's `triggers`, `keywords` and `tags`, also under `metadata.hermes`."""
-    when: str
-    """Its section on when to use it, up to where that says when not to."""
-    body: str
-
-
-def read_cues(text: str) -> Cues:
-    parsed = header.parse(text)
-    places = (parsed.fields, _inside(_inside(parsed.fields, "metadata"), "hermes"))
-    listed = (place.get(key) for key in ("triggers", "keywords", "tags") for place in places)
-    words = dict.fromkeys(word.strip() for value in listed for word in _as_words(value) if word.strip())
-    section = _WHEN.search(parsed.body)
-    when = _NOT_FOR.split(section[1])[0] if section else ""
-    return Cues([secrets.mask(word) for word in list(words)[:_MOST_TRIGGERS]], when, parsed.body)
-
-
-def _inside(fields: Mapping[object, object], key: str) -> Mapping[object, object]:
-    return value if isinstance(value := fields.get(key), dict) else {}
-
-
-def _as_words(value: object) -> list[str]:
-    if isinstance(value, str):
-        return re.split("[,，、]", value.strip("[]"))
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
+_MAX_TRIGGERS = 30
 
 ENTRY, PURPOSE, STEPS = "entry", "purpose", "steps"
 """Kinds of text. A skill has two: what it is for, and the opening of its instructions."""
 
-_OF_ENTRY, _OF_DESCRIPTION, _OF_TRIGGERS, _OF_WHEN, _OF_STEPS = 16, 2, 2, 2, 4
-"""The most passages."""
+_ENTRY_PASSAGES, _DESCRIPTION_PASSAGES, _TRIGGER_PASSAGES, _WHEN_PASSAGES, _STEPS_PASSAGES = 16, 2, 2, 2, 4
+"""The most passages that each gets."""
+
+MESSAGE = "message"
+
+_MAX_MESSAGE_PASSAGES = 4
+_MIN_MESSAGE_BYTES = 22
+"""Letters, in UTF-8 bytes: five words or eight Han characters. “好的，记下了” is near to every query."""
 
 
 @dataclass(frozen=True)
 class Text:
+    """An entry or a part of a skill, with what is needed to embed it and to show it as a hit."""
+
     kind: str
     key: str
     passages: Callable[[], list[str]]
@@ -118,78 +72,74 @@ class Text:
     """The entry or SKILL.md, of which the passages may be only the opening."""
 
 
+@dataclass(frozen=True)
+class Cues:
+    """What a SKILL.md says about when it applies."""
+
+    triggers: list[str]
+    """Masked. From the header's `triggers`, `keywords` and `tags`, also under `metadata.hermes`."""
+    when: str
+    """Its section on when to use it, up to where that says when not to."""
+    body: str
+
+
 def entries(workspace: Workspace) -> Iterator[Text]:
-    """Shelves too."""
+    """Yield every entry, shelves included."""
     for file in queries.read_all(workspace):
         for entry in file.entries:
             hit = partial(_entry_hit, file.store.file_name, entry)
             yield Text(ENTRY, entry.id, partial(entry_passages, entry), hit, entry.id, entry.text)
 
 
+def entry_passages(entry: queries.Entry) -> list[str]:
+    return split_passages(entry.text, _ENTRY_PASSAGES)
+
+
 def skills(workspace: Workspace) -> Iterator[Text]:
+    """Yield the two texts of each skill that is not archived."""
     for skill, content in read_skills(workspace):
         key = skill_key(skill, content)
-        for kind, cut in (
+        for kind, passages in (
             (PURPOSE, partial(purpose_passages, skill, content)),
             (STEPS, partial(_steps_passages, content)),
         ):
-            yield Text(kind, key, cut, partial(_skill_hit, skill, cut), skill.path, content)
+            yield Text(kind, key, passages, partial(_skill_hit, skill, passages), skill.path, content)
 
 
 def read_skills(workspace: Workspace) -> Iterator[tuple[Skill, str]]:
-    """Each that is not archived, with its SKILL.md."""
+    """Yield each skill that is not archived, with its SKILL.md."""
     for skill in library.load(workspace).live:
         with suppress(Refusal):  # The list of skills says what is wrong with it.
             yield skill, as_text(files.read(workspace, skill, skill.main)) or ""
 
 
 def skill_key(skill: Skill, content: str) -> str:
+    """Return a key that changes whenever the skill's path or text does."""
     return hashlib.sha256(f"{skill.path}\0{content}".encode(errors="replace")).hexdigest()[:16]
 
 
-def entry_passages(entry: queries.Entry) -> list[str]:
-    return split_passages(entry.text, _OF_ENTRY)
-
-
 def purpose_passages(skill: Skill, content: str) -> list[str]:
+    """Return what a skill is for: its name and description, its triggers, and when to use it."""
     cues = read_cues(content)
     return [
         *_description_passages(skill),
-        *split_passages(", ".join(cues.triggers), _OF_TRIGGERS),
-        *split_passages(cues.when, _OF_WHEN),
+        *split_passages(", ".join(cues.triggers), _TRIGGER_PASSAGES),
+        *split_passages(cues.when, _WHEN_PASSAGES),
     ]
 
 
-def _description_passages(skill: Skill) -> list[str]:
-    return split_passages(f"{skill.name.replace('-', ' ')}: {skill.description}", _OF_DESCRIPTION)
-
-
-def _steps_passages(content: str) -> list[str]:
-    return split_passages(read_cues(content).body, _OF_STEPS)
-
-
-def _entry_hit(file_name: str, entry: queries.Entry, query: Query, _part: int) -> Hit:
-    return Hit(
-        "memory", entry.id, file_name, mark(secrets.mask(entry.text), query), f"memory/#entry-{entry.id}"
-    )
-
-
-def _skill_hit(skill: Skill, cut: Callable[[], list[str]], query: Query, part: int) -> Hit:
-    passage = "".join(cut()[part : part + 1])
-    is_described = passage == "".join(_description_passages(skill)[:1])
-    shown = mark(" … ".join(filter(None, [skill.description, "" if is_described else passage])), query)
-    return Hit("skill", skill.path, secrets.mask(skill.name), shown, f"skills/view/{quote(skill.path)}/")
-
-
-MESSAGE = "message"
-
-_MAX_MESSAGE_PASSAGES = 4
-_MIN_MESSAGE_BYTES = 22
-"""Letters, in UTF-8 bytes: five words or eight Han characters. “好的，记下了” is near to every query."""
+def read_cues(text: str) -> Cues:
+    parsed = header.parse(text)
+    places = (parsed.fields, _inside(_inside(parsed.fields, "metadata"), "hermes"))
+    listed = (place.get(key) for key in ("triggers", "keywords", "tags") for place in places)
+    words = dict.fromkeys(word.strip() for value in listed for word in _as_words(value) if word.strip())
+    section = _WHEN.search(parsed.body)
+    when = _NOT_FOR.split(section[1])[0] if section else ""
+    return Cues([secrets.mask(word) for word in list(words)[:_MAX_TRIGGERS]], when, parsed.body)
 
 
 def pending_messages(workspace: Workspace, vectors: VectorIndex, limit: int) -> list[str]:
-    """The newest messages without vectors. Vectors of messages that are gone are dropped."""
+    """Return the keys of the newest messages without vectors, and drop the vectors of those that are gone."""
     if not workspace.home.state_db.exists():
         return vectors.expect(MESSAGE, [], is_all=workspace.home.path.is_dir(), limit=limit)
     try:
@@ -202,7 +152,7 @@ def pending_messages(workspace: Workspace, vectors: VectorIndex, limit: int) -> 
 
 
 def read_messages(workspace: Workspace, keys: Sequence[str]) -> dict[str, ChatMessage]:
-    """Leaves out a message that has since been deleted or edited."""
+    """Return the messages by key, without those that have since been deleted or edited."""
     with state_db.connect(workspace.home) as db:
         found = messages.read(db, [_message_id(key) for key in keys])
         return {
@@ -211,6 +161,7 @@ def read_messages(workspace: Workspace, keys: Sequence[str]) -> dict[str, ChatMe
 
 
 def message_passages(message: ChatMessage) -> list[str]:
+    """Return the passages of a message that are long enough to mean something."""
     found = split_passages(message.content, _MAX_MESSAGE_PASSAGES)
     return [
         passage
@@ -220,7 +171,7 @@ def message_passages(message: ChatMessage) -> list[str]:
 
 
 def passing_filters(workspace: Workspace, query: Query) -> list[str]:
-    """The keys of the messages that the query's filters, such as `role:user`, let through."""
+    """Return the keys of the messages that the query's filters, such as `role:user`, let through."""
     with search_index.reading(workspace) as index, state_db.connect(workspace.home) as db:
         batches = Matches(index, db, replace(query, node=All())).batches("newest")
         allowed = {number for number, _ in chain.from_iterable(batches)}
@@ -232,18 +183,18 @@ def passing_filters(workspace: Workspace, query: Query) -> list[str]:
 def message_hits(
     workspace: Workspace, query: Query, found: Sequence[Near]
 ) -> Iterator[tuple[Near, Hit, str]]:
-    """Each with its message's whole text."""
-    said = {
+    """Yield each near message that still exists, with its hit and its whole text."""
+    current = {
         k: m for k, m in read_messages(workspace, [near.key for near in found]).items() if m.state != "undone"
     }
     with search_index.reading(workspace) as index:
         conversations = search_index.conversations_of(
-            index, [message.session_id for message in said.values()]
+            index, [message.session_id for message in current.values()]
         )
     with state_db.connect(workspace.home) as db:
         names = read_titles(db, list(conversations.values()))
     for near in found:
-        if (message := said.get(near.key)) and (name := conversations.get(message.session_id)):
+        if (message := current.get(near.key)) and (name := conversations.get(message.session_id)):
             shown = mark("".join(message_passages(message)[near.part : near.part + 1]), query)
             path = f"sessions/{quote(name)}/?at={message.id}#m{message.id}"
             yield near, Hit("session", name, names.get(name, (name,))[0], shown, path), message.content
@@ -251,6 +202,64 @@ def message_hits(
 
 def conversation_hit(name: str, title: str, query: Query) -> Hit:
     return Hit("session", name, title, mark(title, query), f"sessions/{quote(name)}/")
+
+
+def split_passages(text: str, most: int) -> list[str]:
+    """Return the first `most` passages, on one line each. Secrets are masked, so none gets a vector."""
+    opening = masked_part(text, 0, most * _READ_PER_PASSAGE)
+    prose = _CODE_BLOCK.sub("", opening).strip() or opening
+    return list(islice(filter(None, (" ".join(passage.split()) for passage in _pack_sentences(prose))), most))
+
+
+def _pack_sentences(text: str) -> Iterator[str]:
+    passage = ""
+    for piece in (piece for sentence in _SENTENCE_END.split(text) for piece in _split_to_fit(sentence)):
+        if _size(passage + piece) > _PASSAGE_BYTES:
+            yield passage
+            passage = ""
+        passage += piece
+    yield passage
+
+
+def _split_to_fit(sentence: str) -> Iterator[str]:
+    """Yield a sentence whole if it fits, or else by word, and an overlong word by character."""
+    for piece in [sentence] if _size(sentence) <= _PASSAGE_BYTES else re.split(r"(?=\s)", sentence):
+        yield from [piece] if _size(piece) <= _PASSAGE_BYTES else piece
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _inside(fields: Mapping[object, object], key: str) -> Mapping[object, object]:
+    return value if isinstance(value := fields.get(key), dict) else {}
+
+
+def _as_words(value: object) -> list[str]:
+    if isinstance(value, str):
+        return re.split("[,，、]", value.strip("[]"))
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+
+def _description_passages(skill: Skill) -> list[str]:
+    return split_passages(f"{skill.name.replace('-', ' ')}: {skill.description}", _DESCRIPTION_PASSAGES)
+
+
+def _steps_passages(content: str) -> list[str]:
+    return split_passages(read_cues(content).body, _STEPS_PASSAGES)
+
+
+def _entry_hit(file_name: str, entry: queries.Entry, query: Query, _part: int) -> Hit:
+    return Hit(
+        "memory", entry.id, file_name, mark(secrets.mask(entry.text), query), f"memory/#entry-{entry.id}"
+    )
+
+
+def _skill_hit(skill: Skill, passages: Callable[[], list[str]], query: Query, part: int) -> Hit:
+    passage = "".join(passages()[part : part + 1])
+    is_described = passage == "".join(_description_passages(skill)[:1])
+    shown = mark(" … ".join(filter(None, [skill.description, "" if is_described else passage])), query)
+    return Hit("skill", skill.path, secrets.mask(skill.name), shown, f"skills/view/{quote(skill.path)}/")
 
 
 def _message_key(message: int, checksum: int) -> str:

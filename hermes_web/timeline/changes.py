@@ -1,4 +1,4 @@
-"""A change in one sentence, and as JSON."""
+"""Recorded changes for the fronts: choosing them from what a user types, and summarising them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,27 +21,6 @@ from memory.queries import entry_id
 from skills import records
 
 _SWITCH_ACTIONS = ("enable", "disable", "pin-skill", "unpin-skill")
-
-
-def _switched_skills(change: Change) -> list[str]:
-    """Their names, in order. Empty for any other kind of change."""
-    differing: set[tuple[str, str]] = set()
-    if change.action in _SWITCH_ACTIONS:
-        with suppress(Refusal, ValueError):  # A damaged history must not hide the rest of the list.
-            for path, before, after in change.files:
-                if path in PROJECTED:
-                    differing |= set(_switches(change.read(before))) ^ set(_switches(change.read(after)))
-    return sorted({secrets.mask(name) for _, name in differing})
-
-
-def _switches(data: bytes | None) -> Iterator[tuple[str, str]]:
-    """Each switch that is set, with the skill's name."""
-    values = formats.decode_values(data)
-    yield from (("disabled", name) for name in records.names(values.get(records.DISABLED)))
-    for platform, names in records.disabled_by_platform(values.get(records.PLATFORM_DISABLED)).items():
-        yield from ((f"disabled on {platform}", name) for name in names)
-    yield from (("pinned", key.removesuffix(".pinned")) for key in values if key.endswith(".pinned"))
-
 
 ACTORS = {
     "you": msg("You"),
@@ -81,6 +60,50 @@ _ACTION_SUMMARIES = {
 }
 _SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
 
+DEFAULT_LIMIT = 50
+
+
+def build_filter(
+    workspace: Workspace, path: str = "", actor: str = "", since: str = "", until: str = ""
+) -> Filter:
+    """Return the filter for what a user typed. Raises `Invalid` for an unknown actor or date."""
+    if actor and actor not in ACTORS:
+        names = ", ".join(ACTORS)
+        raise Invalid(msg("There is no actor “%(name)s”. Choose one of: %(names)s.", name=actor, names=names))
+    return Filter(
+        paths=[resolve_path(workspace, path)] if path else (),
+        actors=[actor] if actor else (),
+        since=inputs.parse_time(since) if since else None,
+        until=inputs.parse_time(until, end_of_day=True) if until else None,
+    )
+
+
+def resolve_path(workspace: Workspace, typed: str) -> str:
+    """Return a typed path relative to the home. MEMORY.md is the one Hermes loads, ./MEMORY.md the other."""
+    short = {stores.file_name(path): path for path in stores.LIMIT_KEYS}
+    path = typed.replace("\\", "/").removeprefix(f"{workspace.home.path.as_posix()}/")
+    return short.get(typed) or path.removeprefix("./").rstrip("/")
+
+
+def find_event(change: Change, wanted: str) -> EntryEvent:
+    """Return the change's event for an entry, given its lineage, its id, or words from either text."""
+    wanted = unix_newlines(wanted).strip()
+    places = [(event, place) for event in change.events for place in (event.before, event.after) if place]
+    by_id = [event for event, place in places if wanted in (event.lineage, entry_id(place.path, place.text))]
+    found = list(
+        dict.fromkeys(by_id or [event for event, place in places if wanted and wanted in place.text])
+    )
+    if not found:
+        raise NotFound(msg("No entry in that change matches. Look at the change for its entries."))
+    if len(found) > 1:
+        raise Ambiguous(
+            msg("Several entries in that change match. Give more of the text, or the id."),
+            matches=[
+                {"id": entry_id(*event.place), "text": secrets.mask(event.place.text)} for event in found
+            ],
+        )
+    return found[0]
+
 
 def actor_name(actor: str, client: str | None = None) -> Message:
     if actor == "mcp" and client:
@@ -89,7 +112,7 @@ def actor_name(actor: str, client: str | None = None) -> Message:
 
 
 def summarise(change: Change) -> Message:
-    """It names files and skills, and never quotes an entry."""
+    """Return a sentence about the change. It names files and skills, and never quotes an entry."""
     who = actor_name(change.actor, change.client)
     if change.is_baseline:
         return msg_n("First record: %(count)s file", "First record: %(count)s files", len(change.files))
@@ -109,15 +132,16 @@ def summarise(change: Change) -> Message:
     if change.action in _ACTION_SUMMARIES:
         return replace(_ACTION_SUMMARIES[change.action], values={"who": who, "what": what})
     if change.events:
-        return _of_entries(change, who, what)
+        return _summarise_entries(change, who, what)
     if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):
         return msg("%(who)s archived %(what)s", who=who, what=what)
     if change.moves:
         return msg("%(who)s moved %(what)s", who=who, what=what)
     main_files = [file for file in change.files if file.path.endswith("/SKILL.md") or "/" not in file.path]
-    if main_files and not any(file.before for file in change.files) and "config.yaml" not in change.paths:
+    has_main_file = main_files and "config.yaml" not in change.paths
+    if has_main_file and not any(file.before for file in change.files):
         return msg("%(who)s created %(what)s", who=who, what=what)
-    if main_files and not any(file.after for file in change.files) and "config.yaml" not in change.paths:
+    if has_main_file and not any(file.after for file in change.files):
         return msg("%(who)s deleted %(what)s", who=who, what=what)
     return msg("%(who)s changed %(what)s", who=who, what=what)
 
@@ -137,7 +161,11 @@ def as_json(change: Change) -> dict[str, object]:
     }
 
 
-def _of_entries(change: Change, who: Message, what: Message | str) -> Message:
+def list_as_json(changes: list[Change]) -> dict[str, object]:
+    return {"changes": [as_json(change) for change in changes]}
+
+
+def _summarise_entries(change: Change, who: Message, what: Message | str) -> Message:
     kinds = Counter(event.kind for event in change.events)
     count, kind = len(change.events), next(iter(kinds)) if len(kinds) == 1 else None
     destinations = {event.place.path for event in change.events}
@@ -184,16 +212,16 @@ def _of_entries(change: Change, who: Message, what: Message | str) -> Message:
 
 
 def _subject(change: Change) -> Message | str:
-    """What the change is about. Our own bookkeeping counts only if nothing else changed."""
+    """Return what the change is about. Our own bookkeeping counts only if nothing else changed."""
     if names := _switched_skills(change):
-        return _skills(names)
+        return _name_skills(names)
     paths = [p for p in change.paths if not is_within(p, OWN_FOLDER) and p != "skills/.usage.json"]
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
     if not paths:
-        return _bookkeeping(change.paths)
+        return _name_bookkeeping(change.paths)
     if all(is_within(path, "skills") for path in paths):
         folders = {PurePosixPath(path).parent for path in paths if path.endswith("/SKILL.md")}
-        skills = {_skill_of(PurePosixPath(path), folders) for path in paths}
+        skills = {_skill_folder(PurePosixPath(path), folders) for path in paths}
         if len(skills) == 1:
             return msg("the skill %(name)s", name=skills.pop().name)
         return msg_n("%(count)s skill", "%(count)s skills", len(folders) or len(skills))
@@ -208,7 +236,30 @@ def _subject(change: Change) -> Message | str:
     )
 
 
-def _skills(names: list[str]) -> Message:
+def _switched_skills(change: Change) -> list[str]:
+    """Return the skills that a change enabled, disabled, pinned or unpinned, by name and sorted.
+
+    Such a change touches none of the skills' own files.
+    """
+    differing: set[tuple[str, str]] = set()
+    if change.action in _SWITCH_ACTIONS:
+        with suppress(Refusal, ValueError):  # A damaged history must not hide the rest of the list.
+            for path, before, after in change.files:
+                if path in PROJECTED:
+                    differing |= set(_switches(change.read(before))) ^ set(_switches(change.read(after)))
+    return sorted({secrets.mask(name) for _, name in differing})
+
+
+def _switches(data: bytes | None) -> Iterator[tuple[str, str]]:
+    """Yield each switch that is set, with the skill's name."""
+    values = formats.decode_values(data)
+    yield from (("disabled", name) for name in records.names(values.get(records.DISABLED)))
+    for platform, names in records.disabled_by_platform(values.get(records.PLATFORM_DISABLED)).items():
+        yield from ((f"disabled on {platform}", name) for name in names)
+    yield from (("pinned", key.removesuffix(".pinned")) for key in values if key.endswith(".pinned"))
+
+
+def _name_skills(names: list[str]) -> Message:
     if len(names) == 1:
         return msg("the skill %(name)s", name=names[0])
     if len(names) == 2:
@@ -216,7 +267,7 @@ def _skills(names: list[str]) -> Message:
     return msg_n("%(count)s skill", "%(count)s skills", len(names))
 
 
-def _bookkeeping(paths: list[str]) -> Message:
+def _name_bookkeeping(paths: list[str]) -> Message:
     if all(is_within(path, "skills") for path in paths):
         return msg("the state of skills")
     if all(is_within(path, f"{OWN_FOLDER}/notes") for path in paths):
@@ -224,55 +275,7 @@ def _bookkeeping(paths: list[str]) -> Message:
     return msg("the records of hermes-web")
 
 
-def _skill_of(path: PurePosixPath, known: set[PurePosixPath]) -> PurePosixPath:
+def _skill_folder(path: PurePosixPath, known: set[PurePosixPath]) -> PurePosixPath:
     above_support = (folder.parent for folder in path.parents if folder.name in _SUPPORT_FOLDERS)
     fallback = next(above_support, path.parent if len(path.parts) > 2 else path)
     return next((folder for folder in path.parents if folder in known), fallback)
-
-
-DEFAULT_LIMIT = 50
-
-
-def build_filter(
-    workspace: Workspace, path: str = "", actor: str = "", since: str = "", until: str = ""
-) -> Filter:
-    if actor and actor not in ACTORS:
-        names = ", ".join(ACTORS)
-        raise Invalid(msg("There is no actor “%(name)s”. Choose one of: %(names)s.", name=actor, names=names))
-    return Filter(
-        paths=[resolve_path(workspace, path)] if path else (),
-        actors=[actor] if actor else (),
-        since=inputs.parse_time(since) if since else None,
-        until=inputs.parse_time(until, end_of_day=True) if until else None,
-    )
-
-
-def resolve_path(workspace: Workspace, typed: str) -> str:
-    """Relative to the home. A bare MEMORY.md means the one that Hermes loads, and ./MEMORY.md the other."""
-    short = {stores.file_name(path): path for path in stores.LIMIT_KEYS}
-    path = typed.replace("\\", "/").removeprefix(f"{workspace.home.path.as_posix()}/")
-    return short.get(typed) or path.removeprefix("./").rstrip("/")
-
-
-def list_as_json(changes: list[Change]) -> dict[str, object]:
-    return {"changes": [as_json(change) for change in changes]}
-
-
-def find_event(change: Change, wanted: str) -> EntryEvent:
-    """By lineage, by entry id, or by words from the text before or after."""
-    wanted = unix_newlines(wanted).strip()
-    places = [(event, place) for event in change.events for place in (event.before, event.after) if place]
-    by_id = [event for event, place in places if wanted in (event.lineage, entry_id(place.path, place.text))]
-    found = list(
-        dict.fromkeys(by_id or [event for event, place in places if wanted and wanted in place.text])
-    )
-    if not found:
-        raise NotFound(msg("No entry in that change matches. Look at the change for its entries."))
-    if len(found) > 1:
-        raise Ambiguous(
-            msg("Several entries in that change match. Give more of the text, or the id."),
-            matches=[
-                {"id": entry_id(*event.place), "text": secrets.mask(event.place.text)} for event in found
-            ],
-        )
-    return found[0]

@@ -1,7 +1,7 @@
 """What to show of a change, a preview or a comparison: entries where a file has them, and otherwise lines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
@@ -15,12 +15,12 @@ from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
 from skills.timeline import Step
 
-_ALONGSIDE = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
+_BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
 
 
 @dataclass(frozen=True)
 class FileDifference:
-    """Its contents are read only if they are shown."""
+    """How one file differs. Its contents are read only if they are shown."""
 
     path: str
     status: str
@@ -31,7 +31,7 @@ class FileDifference:
 
     @cached_property
     def texts(self) -> tuple[str, str] | None:
-        """Before and after; `None` unless both are text."""
+        """The text before and after, or None unless both are text."""
         old, new = (as_text(data or b"") for data in self.read())
         if old is None or new is None:
             return None
@@ -50,47 +50,67 @@ class Differences:
 
 
 def of_change(workspace: Workspace, change: Change) -> Differences:
+    """Return what a recorded change did."""
     explained = {place.path for event in change.events for place in (event.before, event.after) if place}
     files = [file for file in change.files if file.path not in explained]
     if change.actor == "you" and not all(is_within(path, OWN_FOLDER) for path in change.paths):
         # A pin that went along with its entry, or the record of an approval, tells the user nothing new.
-        files = [file for file in files if not file.path.startswith(_ALONGSIDE)]
-    return Differences(change.events, change.moves, _unexplained(workspace, files, change.moves))
+        files = [file for file in files if not file.path.startswith(_BOOKKEEPING)]
+    return Differences(change.events, change.moves, _file_differences(workspace, files, change.moves))
 
 
 def between(workspace: Workspace, old: Change, new: Change, within: str = "") -> Differences:
+    """Return how the files under `within` differ from one change to another."""
     log = workspace.log
     files = log.compare(old, new, within)
     entries, others = [], []
     for file in files:
         has_entries = workspace.ledger.formats.of(file.path).has_entries
         found = (
-            _entries(workspace, file.path, log.read(file.before), log.read(file.after)) if has_entries else []
+            _entry_events(workspace, file.path, log.read(file.before), log.read(file.after))
+            if has_entries
+            else []
         )
         entries += found
         others += [] if found else [file]
     moves = find_moves(log.files(old), {file.path: file.after for file in files})
-    return Differences(entries, moves, _unexplained(workspace, others, moves))
+    return Differences(entries, moves, _file_differences(workspace, others, moves))
 
 
 def of_plan(workspace: Workspace, plan: Plan) -> Differences:
-    """What applying the plan would do. Raises whatever applying it would."""
+    """Return what saving the plan would do. Raises whatever saving it would."""
     return of_revisions(workspace, save(workspace, plan, dry_run=True).revisions, plan)
 
 
 def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan) -> Differences:
+    """Return what the revisions of a plan do."""
     entries, files = [], []
     for revision in revisions:
-        found = _entries(workspace, revision.path, revision.before, revision.after, plan)
+        found = _entry_events(workspace, revision.path, revision.before, revision.after, plan)
         entries += found
         files += [] if found else [_of_revision(revision)]
     return Differences(entries, plan.moves, files)
 
 
-def _entries(
+def of_skill_step(workspace: Workspace, step: Step) -> Differences:
+    """Return what one step in a skill's history did to its files."""
+
+    def difference(file: FileChange) -> FileDifference:
+        status, read = _status(file.before is not None, file.after is not None), workspace.log.read
+        return FileDifference(file.path, status, lambda: (read(file.before), read(file.after)))
+
+    return Differences([], [], [difference(file) for file in step.files])
+
+
+def of_skill_revisions(revisions: Sequence[Revision]) -> Differences:
+    """Return a comparison of a skill's files, line by line."""
+    return Differences([], [], [replace(_of_revision(revision), executable=None) for revision in revisions])
+
+
+def _entry_events(
     workspace: Workspace, path: str, before: bytes | None, after: bytes | None, plan: Plan | None = None
 ) -> list[EntryEvent]:
-    """These events have no lineage, since no change recorded them."""
+    """Compare a file's entries. The events have no lineage, since no change recorded them."""
     kind = workspace.ledger.formats.of(path)
     old, new = kind.entries(before or b""), kind.entries(after or b"")
     if new is None:
@@ -113,9 +133,10 @@ def _of_revision(revision: Revision) -> FileDifference:
     return FileDifference(revision.path, status, lambda: (revision.before, revision.after), only_bit)
 
 
-def _unexplained(
+def _file_differences(
     workspace: Workspace, files: Sequence[FileChange], moves: Sequence[Move]
 ) -> list[FileDifference]:
+    """Return the files that differ once the moves are taken into account."""
     before = {moved(file.path, moves): file.before for file in files if file.before}
     after = {file.path: file.after for file in files if file.after}
 
@@ -133,23 +154,3 @@ def _unexplained(
 
 def _status(existed: bool, exists: bool) -> str:
     return "changed" if existed and exists else "added" if exists else "removed"
-
-
-def of_skill_step(workspace: Workspace, step: Step) -> Differences:
-    def read(file: FileChange) -> tuple[bytes | None, bytes | None]:
-        return workspace.log.read(file.before), workspace.log.read(file.after)
-
-    return Differences(
-        [], [], [FileDifference(file.path, _file_status(file), partial(read, file)) for file in step.files]
-    )
-
-
-def of_skill_revisions(revisions: Sequence[Revision]) -> Differences:
-    def read(revision: Revision) -> tuple[bytes | None, bytes | None]:
-        return revision.before, revision.after
-
-    return Differences([], [], [FileDifference(r.path, _file_status(r), partial(read, r)) for r in revisions])
-
-
-def _file_status(file: FileChange | Revision) -> str:
-    return "added" if file.before is None else "removed" if file.after is None else "changed"

@@ -26,6 +26,8 @@ from sessions.state_db import signature
 
 @dataclass(frozen=True)
 class LostText:
+    """A text that memory once held and no longer does."""
+
     path: str
     text: str
     time: datetime
@@ -72,10 +74,10 @@ def find(workspace: Workspace, store: Store, wanted: str) -> LostText:
     """Return the lost text with this id, or the only one of `store` that contains these words."""
     known = list(recorded(workspace))
     if all(lost.id != wanted for lost in known):
-        told = reconstructed(workspace)
+        rebuilt = reconstructed(workspace)
         # Words that pick out one entry of `memory past` mean that one, whatever else has them.
-        is_told = any(lost.path == store.path and wanted.strip() in lost.text for lost in told)
-        known = told if is_told else [*told, *known]
+        is_rebuilt = any(lost.path == store.path and wanted.strip() in lost.text for lost in rebuilt)
+        known = rebuilt if is_rebuilt else [*rebuilt, *known]
     if by_id := [lost for lost in known if lost.id == wanted]:
         return by_id[0]
     by_text = {lost.text: lost for lost in known if lost.path == store.path}
@@ -112,21 +114,24 @@ def credit_author(workspace: Workspace, lost: LostText, change_id: str | None) -
 
 @lru_cache(maxsize=4)
 def _reconstructed(workspace: Workspace, *_state: str | None) -> list[LostText]:
-    """Cached, since a search is asked again with every key that is typed."""
+    """Rebuild the lost texts once for each `_state`, since a search asks again with every keystroke."""
     found = past.rebuild(workspace)
     authors = {step.after: step.author for step in reversed(found.steps) if step.author}
     return [LostText(e.path, e.text, e.last.time, author=authors.get(e.text)) for e in found.lost]
 
 
 def _store_of(workspace: Workspace, lost: LostText) -> Store:
-    """A text whose shelf is gone returns to the archive, so that it does not reach the agent unasked."""
+    """Return the text's store.
+
+    If its shelf is gone, the archive, so that it cannot reach the agent unasked.
+    """
     with suppress(NotFound):
         return stores.find(workspace.home, lost.path)
     return stores.find(workspace.home, stores.ARCHIVE)
 
 
 def _present_lines(workspace: Workspace) -> set[str]:
-    """Compared by line, since nothing is lost of an entry that was only divided."""
+    """Return every line in memory. Lines are compared, since an entry that was only split lost nothing."""
     texts = [entry.text for file in queries.read_all(workspace) for entry in file.entries]
     return _lines("\n".join([*texts, PLACEHOLDER]))
 

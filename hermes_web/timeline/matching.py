@@ -1,4 +1,4 @@
-"""Playing tool calls over a file, to see which of them account for how it changed."""
+"""Replaying tool calls over a file, to see which of them account for how it changed."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,8 @@ _MAX_MASKS = 6
 
 
 class Match(NamedTuple):
+    """A call that accounts for a change to one entry or file."""
+
     write: Write
     confidence: Confidence = "high"
     complete: bool = True
@@ -33,11 +35,12 @@ class EntryEdit(NamedTuple):
 
 
 def is_masked(stored: str) -> bool:
+    """Return whether a stored text seems to hold a secret that Hermes masked."""
     return _MASK.search(stored) is not None
 
 
 def resembles(stored: str, real: str) -> bool:
-    """Whether `stored` is `real` with its secrets masked."""
+    """Return whether `stored` is `real` with its secrets masked."""
     pieces = _MASK.split(stored)
     if not 1 < len(pieces) <= 2 * _MAX_MASKS + 1 or not real.startswith(pieces[0]):
         return False
@@ -46,7 +49,10 @@ def resembles(stored: str, real: str) -> bool:
 
 
 def replay(entries: list[str], write: Write, path: str) -> Iterator[EntryEdit]:
-    """Change `entries` as the call did. They may lack an entry that it met, or hold some that it did not."""
+    """Change `entries` as the call did, and yield each edit.
+
+    They may lack an entry that the call met, or hold some that it did not.
+    """
     for action, old_text, content in write.operations:
         found = [entry for entry in entries if action != "add" and old_text in entry]
         old = found[0] if len(found) == 1 else None
@@ -58,7 +64,7 @@ def replay(entries: list[str], write: Write, path: str) -> Iterator[EntryEdit]:
     for edit in write.edits:
         if edit.path == path:
             with suppress(ValueError):
-                result = hermes.parse(_applied(edit, hermes.join(entries))[0] or "")
+                result = hermes.parse(_apply_edit(edit, hermes.join(entries))[0] or "")
                 steps = [EntryEdit(e, None) for e in entries if e not in result]
                 steps += [EntryEdit(None, e) for e in result if e not in entries]
                 entries[:] = result
@@ -74,10 +80,13 @@ class Authors:
 
     @classmethod
     def of(cls, before: Sequence[str], writes: Sequence[Write], path: str, seen_at: float) -> "Authors":
-        """A call that ended after `seen_at` need not be part of what was seen, so it cancels nothing."""
+        """Replay the writes over the entries `before`.
+
+        A call that ended after `seen_at` need not be part of what was seen, so it cancels nothing.
+        """
         authors, entries = cls(), list(before)
         for write in writes:
-            is_past = write.seen.latest < seen_at
+            is_past = write.stored.latest < seen_at
             for old, new in replay(entries, write, path):
                 for text, gains, loses in (
                     (old, authors.removed, authors.wrote),
@@ -90,6 +99,7 @@ class Authors:
         return authors
 
     def match(self, before: str | None, after: str | None) -> Match | None:
+        """Return the call that turned the text `before` into `after`, if any did."""
         if after is None:
             return Match(self.removed[before]) if before in self.removed else None
         complete = before is None or before in self.removed
@@ -102,21 +112,17 @@ class Authors:
 def match_file(
     path: str, before: bytes | None, after: bytes | None, writes: Sequence[Write], seen_at: float
 ) -> Match | None:
-    """The call that left the file as it is. Failing that, one whose patch is plainly part of it."""
+    """Return the call that left the file as it is, or else one whose patch is plainly part of it."""
     original, wanted = _text(before), _text(after)
     text, loose = original, False
     best = partial = None
     for write, edit in ((w, edit) for w in writes for edit in w.edits if _concerns(w, edit, path)):
-        is_past = write.seen.latest < seen_at
-        if (
-            is_past
-            and edit.action == "patch"
-            and edit.new in (wanted or "")
-            and edit.new not in (original or "")
-        ):
+        is_past = write.stored.latest < seen_at
+        adds_new_text = edit.new in (wanted or "") and edit.new not in (original or "")
+        if is_past and edit.action == "patch" and adds_new_text:
             partial = Match(write, "medium", complete=False)
         try:
-            text, guessed = _applied(edit, text)
+            text, guessed = _apply_edit(edit, text)
         except ValueError:
             continue
         loose = guessed or (loose and edit.action == "patch")
@@ -136,8 +142,8 @@ def _concerns(write: Write, edit: FileEdit, path: str) -> bool:
     return path.endswith(f"/{write.skill}/{edit.path}") if edit.path else f"/{write.skill}/" in path
 
 
-def _applied(edit: FileEdit, text: str | None) -> tuple[str | None, bool]:
-    """Also whether spacing had to be overlooked, as Hermes overlooks it. Raises `ValueError`."""
+def _apply_edit(edit: FileEdit, text: str | None) -> tuple[str | None, bool]:
+    """Return the edited text, and whether spacing had to be ignored, as Hermes does. Raises `ValueError`."""
     edit = edit._replace(old=unix_newlines(edit.old), new=unix_newlines(edit.new))
     if edit.action == "patch" and text and edit.old.strip() and edit.old not in text:
         found = re.search(r"\s+".join(map(re.escape, edit.old.split())), text)

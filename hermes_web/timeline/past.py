@@ -23,47 +23,14 @@ from sessions.state_db import StateDb, local_time, session_start_sql
 
 FILE = "origins-snapshots.json"
 FORMAT = 1
-_SETTLED = 3600
+_SETTLE_SECONDS = 3600
 """Seconds after its start by which a conversation has stored its prompt."""
-
-
-class Snapshot(NamedTuple):
-    time: float
-    session_id: str
-    blocks: Mapping[str, Sequence[str]]
-
-
-def _read_snapshots(workspace: Workspace, db: StateDb) -> list[Snapshot]:
-    """Oldest first. Prompts are large and mostly alike, so the ids of the repeats are cached."""
-    rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
-    settled = [row for row in rows if row[0] < time.time() - _SETTLED]
-    file, known = StateFile(workspace.folder / FILE, FORMAT), {session for _, session in rows}
-    repeats = file.read_or(lambda fields: dict[str, str](fields["repeats"]), dict[str, str]())
-    # A repeat says something new once the conversation that it repeated has been deleted.
-    repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
-    count = len(repeats)
-    found = list(_distinct(db, settled, repeats))
-    if len(repeats) != count:
-        with suppress(OSError):
-            file.write({"repeats": repeats})
-    return [*found, *_distinct(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {})]
-
-
-def _distinct(db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str, str]) -> Iterator[Snapshot]:
-    last: Snapshot | None = None
-    for started, session in rows:
-        if session in repeats:
-            continue
-        blocks = read_frozen_memory(db, session)
-        if not blocks or (last and blocks == last.blocks):
-            repeats[session] = last.session_id if last and blocks else ""
-        else:
-            last = Snapshot(started, session, blocks)
-            yield last
 
 
 @dataclass(frozen=True)
 class PastEvent:
+    """A change to one entry that only a conversation shows."""
+
     path: str
     time: datetime
     before: str | None
@@ -129,12 +96,14 @@ class Lost:
 
 @dataclass(frozen=True)
 class Past:
+    """The events that history lacks, and the entries that were lost through them."""
+
     steps: Sequence[PastEvent] = ()
     lost: Sequence[Lost] = ()
     """Both newest first."""
 
     def leading_to(self, path: str, text: str) -> list[PastEvent]:
-        """How this text came to be, back through its earlier wordings."""
+        """Return how this text came to be, back through its earlier wordings."""
         found: list[PastEvent] = []
         wanted: str | None = text
         for step in self.steps:
@@ -144,20 +113,33 @@ class Past:
         return found
 
 
+class Snapshot(NamedTuple):
+    """The memory that a conversation started with."""
+
+    time: float
+    session_id: str
+    blocks: Mapping[str, Sequence[str]]
+
+
 def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda share: True) -> Past:
-    """Raises `Refusal` if state.db is there but cannot be read."""
+    """Reconstruct the past from stored calls and system prompts.
+
+    Raises `Refusal` if state.db is unreadable.
+    """
     index = attribution.catch_up(workspace, progress)
-    stored_calls = [seen for seen in index.stored_calls if not set(seen.targets).isdisjoint(STORES.values())]
+    stored_calls = [
+        stored for stored in index.stored_calls if not set(stored.targets).isdisjoint(STORES.values())
+    ]
     steps: list[PastEvent] = []
     with suppress(state_db.NoDatabase), state_db.connect(workspace.home) as db:
         calls, frozen = writes.read_writes(db, stored_calls), _read_snapshots(workspace, db)
-        steps = [step for store in STORES for step in _steps(store, calls, frozen)]
+        steps = [step for store in STORES for step in _events_of(store, calls, frozen)]
     steps.sort(key=lambda step: step.time)
     began = workspace.log.began()
     texts = {text for step in steps for text in (step.before, step.after) if text}
     today = {entry.text for file in queries.read_all(workspace) for entry in file.entries}
-    whole = today | {text for text in texts if workspace.log.lineages_of(text)}
-    unknown = {text for text in texts - whole if not _is_masked_copy(text, texts | whole, workspace)}
+    kept = today | {text for text in texts if workspace.log.lineages_of(text)}
+    unknown = {text for text in texts - kept if not _is_masked_copy(text, texts | kept, workspace)}
     last = {
         (step.path, text): step for step in steps for text in (step.before, step.after) if text in unknown
     }
@@ -172,34 +154,35 @@ def rebuild(workspace: Workspace, progress: Callable[[float], bool] = lambda sha
     )
 
 
-def _steps(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[PastEvent]:
+def _events_of(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -> Iterator[PastEvent]:
+    """Yield what happened to one store, by replaying its calls and snapshots in order."""
     path = STORES[store]
     timeline: list[tuple[float, Write | Snapshot]] = [(s.time, s) for s in frozen if store in s.blocks]
-    timeline += [(write.seen.latest, write) for write in calls if path in write.targets]
+    timeline += [(write.stored.latest, write) for write in calls if path in write.targets]
     entries: list[str] = []
     steps: list[PastEvent] = []
     for when, item in sorted(timeline, key=lambda pair: pair[0]):
         if isinstance(item, Snapshot):
-            steps += _compare(entries, item, store)
+            steps += _apply_snapshot(entries, item, store)
             continue
         _restore_vanished(entries, item, steps)
-        seen = item.seen
-        by = Origin("agent", "high", item.session_id, item.tool, seen.call_id, seen.message_id, when)
+        stored = item.stored
+        by = Origin("agent", "high", item.session_id, item.tool, stored.call_id, stored.message_id, when)
         for before, after in matching.replay(entries, item, path):
             if before or after:
                 steps.append(
-                    PastEvent(path, local_time(when), before, after, item.session_id, seen.message_id, by)
+                    PastEvent(path, local_time(when), before, after, item.session_id, stored.message_id, by)
                 )
     # Compaction replaces a prompt, which then shows a later state than its time says.
-    told = [step for step in steps if step.message_id]
-    written, removed = {step.after for step in told}, {step.before for step in told}
+    by_calls = [step for step in steps if step.message_id]
+    written, removed = {step.after for step in by_calls}, {step.before for step in by_calls}
     for step in steps:
         if step.message_id or (step.after not in written if step.after else step.before not in removed):
             yield step
 
 
-def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[PastEvent]:
-    """Bring `entries` in line with the snapshot."""
+def _apply_snapshot(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[PastEvent]:
+    """Bring `entries` in line with the snapshot, and yield what appeared or vanished."""
     shown = [text for text in snapshot.blocks[store] if not is_placeholder(text)]
     where = (STORES[store], local_time(snapshot.time))
     yield from (
@@ -216,11 +199,48 @@ def _compare(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[Pas
 
 
 def _restore_vanished(entries: list[str], write: Write, steps: Sequence[PastEvent]) -> None:
-    """The call found its entry, so a prompt that lacked it was ahead of its time."""
+    """Put back an entry that the call found, since the prompt that lacked it was ahead of its time."""
     for action, old_text, _ in write.operations:
         if action != "add" and not any(old_text in entry for entry in entries):
             gone = {step.text for step in steps if step.kind == "vanished" and old_text in step.text}
             entries += gone if len(gone) == 1 else ()
+
+
+def _read_snapshots(workspace: Workspace, db: StateDb) -> list[Snapshot]:
+    """Return each snapshot that differs from the one before, oldest first.
+
+    Prompts are large and mostly alike, so the ids of the repeats are cached.
+    """
+    rows = db.rows(f"SELECT {session_start_sql()} AS start, id FROM sessions WHERE start > 0 ORDER BY 1, 2")
+    settled = [row for row in rows if row[0] < time.time() - _SETTLE_SECONDS]
+    file, known = StateFile(workspace.folder / FILE, FORMAT), {session for _, session in rows}
+    repeats = file.read_or(lambda fields: dict[str, str](fields["repeats"]), dict[str, str]())
+    # A repeat says something new once the conversation that it repeated has been deleted.
+    repeats = {session: of for session, of in repeats.items() if session in known and (not of or of in known)}
+    count = len(repeats)
+    found = list(_distinct_snapshots(db, settled, repeats))
+    if len(repeats) != count:
+        with suppress(OSError):
+            file.write({"repeats": repeats})
+    return [
+        *found,
+        *_distinct_snapshots(db, [row for row in rows if row[0] > (settled or [[-1]])[-1][0]], {}),
+    ]
+
+
+def _distinct_snapshots(
+    db: StateDb, rows: Sequence[tuple[float, str]], repeats: dict[str, str]
+) -> Iterator[Snapshot]:
+    last: Snapshot | None = None
+    for started, session in rows:
+        if session in repeats:
+            continue
+        blocks = read_frozen_memory(db, session)
+        if not blocks or (last and blocks == last.blocks):
+            repeats[session] = last.session_id if last and blocks else ""
+        else:
+            last = Snapshot(started, session, blocks)
+            yield last
 
 
 def _is_same(stored: str, real: str) -> bool:

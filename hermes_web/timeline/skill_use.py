@@ -15,13 +15,15 @@ from skills import library
 from skills.library import Library
 from skills.skill import Skill
 
-_MOST_MESSAGES = 100
-_MOST_CREATED = 2000
+_MAX_MESSAGES = 100
+_MAX_CREATED = 2000
 _created: dict[Path, tuple[str | None, frozenset[str]]] = {}
 
 
 @dataclass(frozen=True)
 class Use:
+    """A conversation that used a skill."""
+
     session_id: str
     title: str
     message_id: int
@@ -40,40 +42,38 @@ class _Found(NamedTuple):
 
 
 def load_library(workspace: Workspace) -> Library:
-    """The library, with the origins that only conversations reveal."""
+    """Return the library, with the origins that only conversations reveal."""
     return library.load(workspace, _made_by_agent(workspace))
 
 
 def conversations(workspace: Workspace, skill: Skill) -> list[Use]:
-    """The latest ones that loaded the skill, were given it by a slash command, or changed it."""
+    """Return the latest conversations that loaded the skill, got it by a slash command, or changed it."""
     names = {skill.name, skill.folder_name, skill.path}
     either = " OR ".join(f'"{name[:200]}"' for name in sorted(names) if '"' not in name)
     if not either:
         return []
     uses: dict[str, Use] = {}
     for tool in ("skill_manage", "skill_view"):
-        for group, message in _found(
-            workspace, f"({either}) tool:{tool} role:assistant", _MOST_MESSAGES
-        ).messages:
+        found = _search(workspace, f"({either}) tool:{tool} role:assistant", _MAX_MESSAGES)
+        for group, message in found.messages:
             arguments = (call.arguments for call in message.calls if call.name == tool)
             if any(isinstance(given, dict) and str(given.get("name")) in names for given in arguments):
                 uses.setdefault(
                     group.id, Use(group.id, group.title, message.id, message.time, tool == "skill_manage")
                 )
-    for group, message in _found(
-        workspace, f'"invoked the {skill.name[:200]} skill" role:user', _MOST_MESSAGES
-    ).messages:
+    found = _search(workspace, f'"invoked the {skill.name[:200]} skill" role:user', _MAX_MESSAGES)
+    for group, message in found.messages:
         if f'invoked the "{skill.name}" skill' in message.content[:500]:
             uses.setdefault(group.id, Use(group.id, group.title, message.id, message.time, False))
     return sorted(uses.values(), key=lambda use: use.time, reverse=True)
 
 
 def _made_by_agent(workspace: Workspace) -> frozenset[str]:
-    """Remembered until the database changes, since every list of skills asks."""
+    """Return the names of the skills that the agent created. Cached, since every list of skills asks."""
     database = workspace.home.state_db
     signature = state_db.signature(workspace.home)
     if database not in _created or _created[database][0] != signature:
-        names, found = set(), _found(workspace, "skill_md tool:skill_manage role:tool", _MOST_CREATED)
+        names, found = set(), _search(workspace, "skill_md tool:skill_manage role:tool", _MAX_CREATED)
         for _, message in found.messages:
             result = parse_json(message.content)
             if isinstance(result, dict) and result.get("success") and isinstance(result.get("skill_md"), str):
@@ -82,8 +82,8 @@ def _made_by_agent(workspace: Workspace) -> frozenset[str]:
     return _created[database][1]
 
 
-def _found(workspace: Workspace, query: str, limit: int) -> _Found:
-    """Skills can be browsed without conversations, so a database that cannot be read holds none."""
+def _search(workspace: Workspace, query: str, limit: int) -> _Found:
+    """Return the newest matching messages, or none if state.db is unreadable: skills work without it."""
     with suppress(Refusal):
         if workspace.home.state_db.is_file():
             results = search.best_messages(workspace, parse(query), limit=limit, order="newest")

@@ -1,4 +1,4 @@
-"""The tool calls in state.db that wrote to memory or to a skill."""
+"""The tool calls in state.db that wrote to memory or to a skill, and the requests that led to them."""
 
 import json
 import time
@@ -19,10 +19,25 @@ from sessions.messages import ChatMessage, ToolCall, decode_calls
 from sessions.state_db import StateDb, message_time_sql
 
 _RESULT_DISTANCE = 2000
-_BURST = 2
+_TURN_SAVE_SECONDS = 2
 """Seconds within which the rows of one turn are saved."""
-_UNIQUE_ID = 20
+_UNIQUE_ID_LENGTH = 20
 """Characters. Some models number their calls from 0 in every conversation, or every turn."""
+
+FILE = "origins-calls.json"
+FORMAT = 1
+_ROWS_PER_STEP = 2000
+_CALL_TIMEOUT = 3600
+"""Seconds for which a call without a result may still be running."""
+_CANDIDATES_SQL = """
+SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
+    instr(tool_calls, '"memory"') OR instr(tool_calls, '"skill_manage"')
+    OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
+        AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
+            OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
+"""
+
+_MAX_SUMMARIES = 5
 
 
 class StoredCall(NamedTuple):
@@ -42,7 +57,9 @@ class StoredCall(NamedTuple):
 
 @dataclass(frozen=True)
 class Write:
-    seen: StoredCall
+    """A stored call with what it wrote."""
+
+    stored: StoredCall
     session_id: str
     tool: str
     operations: Sequence[Operation] = ()
@@ -52,23 +69,139 @@ class Write:
 
     @property
     def targets(self) -> Sequence[str]:
-        return self.seen.targets
+        return self.stored.targets
 
 
 class Unanswered(Exception):
     """The call has no result yet."""
 
 
+@dataclass
+class CallIndex:
+    """A cache, without text, of where the writing calls are, so that state.db is read through only once."""
+
+    stored_calls: list[StoredCall] = field(default_factory=list)
+    last_id: int = 0
+    last_time: float | None = None
+    """Of the row `last_id`, to notice a database that was replaced."""
+    unanswered: list[int] = field(default_factory=list)
+    news_since: float | None = None
+    """How far back the calls reach that have not been compared with the history yet."""
+    examined: str = ""
+    """The last change that has been compared with the calls."""
+
+    def scan(self, db: StateDb) -> Iterator[float]:
+        """Read the rows that are new. Yields the share that is done, and may be left at any yield."""
+        newest = db.rows("SELECT ifnull(max(id), 0) FROM messages")[0][0]
+        if newest < self.last_id or _time_of(db, self.last_id) not in (None, self.last_time):
+            self.stored_calls, self.unanswered, self.last_id = [], [], 0
+        self._read_calls(db, self.unanswered)
+        while self.last_id < newest:
+            first = db.rows("SELECT min(id) FROM messages WHERE id > ?", self.last_id)[0][0] or newest
+            end = min(first + _ROWS_PER_STEP, newest)
+            self._read_calls(db, [row[0] for row in db.rows(_CANDIDATES_SQL, self.last_id, end)])
+            self.last_id, self.last_time = end, _time_of(db, end)
+            if end < newest:
+                yield end / newest
+
+    def _read_calls(self, db: StateDb, ids: Sequence[int]) -> None:
+        known = {stored.key: stored for stored in self.stored_calls} if ids else {}
+        unanswered = set(self.unanswered) - set(ids)
+        for message in messages.read(db, ids):
+            for call in message.calls:
+                try:
+                    if stored := _locate_call(db, message, call):
+                        self._add(stored, known.get(stored.key))
+                        known.setdefault(stored.key, stored)
+                except Unanswered:
+                    if message.time.timestamp() > time.time() - _CALL_TIMEOUT:
+                        unanswered.add(message.id)
+        self.unanswered = sorted(unanswered)
+
+    def _add(self, stored: StoredCall, original: StoredCall | None) -> None:
+        if not original:
+            self.stored_calls.append(stored)
+            self.news_since = min(stored.earliest, self.news_since or stored.earliest)
+        elif original.message_id != stored.message_id:  # A copy, whose rows may bear the time of copying.
+            self.stored_calls.append(stored._replace(earliest=original.earliest, latest=original.latest))
+
+
+def load_index(workspace: Workspace) -> CallIndex:
+    """Return the saved call index, or an empty one if it is missing or damaged."""
+
+    def parse(fields: Fields) -> CallIndex:
+        return CallIndex([StoredCall(*call) for call in fields.pop("sightings")], **fields)
+
+    return StateFile(workspace.folder / FILE, FORMAT).read_or(parse, CallIndex())
+
+
+def save_index(workspace: Workspace, index: CallIndex) -> None:
+    """Save the call index. It needs no lock: whichever process saves last, at worst work is repeated."""
+    fields = vars(index).copy()
+    with suppress(OSError):
+        StateFile(workspace.folder / FILE, FORMAT).write({"sightings": fields.pop("stored_calls"), **fields})
+
+
+def read_writes(db: StateDb, stored_calls: Sequence[StoredCall]) -> list[Write]:
+    """Return what the calls wrote, oldest first and each once, without those of deleted conversations."""
+    found: dict[int, Write] = {}
+    for stored in stored_calls:
+        if stored.key not in found and (write := next(_read_write(db, stored), None)):
+            found[stored.key] = write
+    return sorted(found.values(), key=lambda write: write.stored.latest)
+
+
+def targets_of(path: str) -> set[str]:
+    """Return what a call must name to have written this file."""
+    folders = path.split("/")[1:-1] if path.startswith("skills/") else []
+    return {path, *(f"skill:{name}" for name in folders)}
+
+
+def request_before(db: StateDb, session: str, before: int) -> ChatMessage | None:
+    """Return the user's last message before that one. Compaction's summaries are not the user's words."""
+    rows = db.rows(
+        "SELECT id FROM messages WHERE session_id = ? AND +id < ? AND role = 'user'"
+        " ORDER BY +id DESC LIMIT ?",
+        session,
+        before,
+        _MAX_SUMMARIES,
+    )
+    return next(
+        (message for message in messages.read(db, [row[0] for row in rows]) if not message.is_summary), None
+    )
+
+
+def request_at(db: StateDb, session: str, when: float) -> ChatMessage | None:
+    """Return the user's last message before that time, for a write that left no message of its own."""
+    rows = db.rows(
+        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, when
+    )
+    return request_before(db, session, rows[0][0] + 1) if rows[0][0] else None
+
+
+def used_web_before(db: StateDb, session: str, before: int) -> bool:
+    """Return whether the agent used a web tool in this turn, before that message."""
+    opening = request_before(db, session, before)
+    rows = db.rows(
+        "SELECT CAST(tool_calls AS BLOB) FROM messages WHERE session_id = ? AND +id > ? AND +id < ?"
+        " AND role = 'assistant' AND tool_calls IS NOT NULL",
+        session,
+        opening.id if opening else 0,
+        before,
+    )
+    return any(is_web_tool(call.name) for (raw,) in rows for call in decode_calls(raw))
+
+
 def _locate_call(db: StateDb, message: ChatMessage, call: ToolCall) -> StoredCall | None:
-    """`None` unless the call changed something that we keep. Raises `Unanswered`."""
-    if call.name not in calls.TOOLS or not isinstance(call.arguments, dict):
+    """Return where a call is stored, if it changed something that we keep. Raises `Unanswered`."""
+    if not _may_write(call):
         return None
     result_id = _result_id(db, message, call)
     result = next(messages.read(db, [result_id]), None)
     answer = calls.outcome(result.content) if result else None
     if not result or not answer or not (targets := _targets(db.home.path, call, answer)):
         return None
-    scope = "" if len(call.id) >= _UNIQUE_ID else message.session_id
+    scope = "" if len(call.id) >= _UNIQUE_ID_LENGTH else message.session_id
     key = zlib.crc32(json.dumps([scope, call.id, call.arguments], sort_keys=True).encode())
     latest = result.time.timestamp()
     return StoredCall(
@@ -76,31 +209,12 @@ def _locate_call(db: StateDb, message: ChatMessage, call: ToolCall) -> StoredCal
     )
 
 
-def read_writes(db: StateDb, stored_calls: Sequence[StoredCall]) -> list[Write]:
-    """Oldest first, each once. Those of deleted conversations are left out."""
-    found: dict[int, Write] = {}
-    for seen in stored_calls:
-        if seen.key not in found and (write := next(_read_write(db, seen), None)):
-            found[seen.key] = write
-    return sorted(found.values(), key=lambda write: write.seen.latest)
-
-
-def targets_of(path: str) -> set[str]:
-    """What a call must name to have written this file."""
-    folders = path.split("/")[1:-1] if path.startswith("skills/") else []
-    return {path, *(f"skill:{name}" for name in folders)}
-
-
-def _read_write(db: StateDb, seen: StoredCall) -> Iterator[Write]:
-    for message in messages.read(db, [seen.message_id]):
+def _read_write(db: StateDb, stored: StoredCall) -> Iterator[Write]:
+    for message in messages.read(db, [stored.message_id]):
         for call in message.calls:
-            if (
-                call.id != seen.call_id
-                or call.name not in calls.TOOLS
-                or not isinstance(call.arguments, dict)
-            ):
+            if call.id != stored.call_id or not _may_write(call):
                 continue
-            about = (seen, message.session_id, call.name)
+            about = (stored, message.session_id, call.name)
             if call.name == "memory":
                 yield Write(*about, operations=calls.operations(call.arguments))
             elif call.name == "skill_manage":
@@ -108,7 +222,7 @@ def _read_write(db: StateDb, seen: StoredCall) -> Iterator[Write]:
                     *about, edits=[calls.skill_edit(call.arguments)], skill=str(call.arguments["name"])
                 )
             else:
-                answers = (calls.outcome(result.content) for result in messages.read(db, [seen.result_id]))
+                answers = (calls.outcome(result.content) for result in messages.read(db, [stored.result_id]))
                 yield Write(*about, edits=_edits(db.home.path, call, next(filter(None, answers), {})))
 
 
@@ -122,7 +236,7 @@ def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
 
 
 def _edits(home: Path, call: ToolCall, answer: Arguments) -> list[FileEdit]:
-    """Only 0.19 says where a relative path led."""
+    """Return a call's edits to memory and skills. Only Hermes 0.19 says where a relative path led."""
     edits = calls.file_edits(call.name, call.arguments)
     resolved = answer.get("resolved_path") if len({edit.path for edit in edits}) == 1 else None
     paths = [calls.in_home(home, resolved if isinstance(resolved, str) else edit.path) for edit in edits]
@@ -148,7 +262,10 @@ def _result_id(db: StateDb, message: ChatMessage, call: ToolCall) -> int:
 
 
 def _earliest(db: StateDb, message: ChatMessage) -> float:
-    """0.19 stores a call before it runs. Earlier releases store a turn when it ends, all at once."""
+    """Return the earliest time at which a call can have run.
+
+    Hermes 0.19 stores a call before it runs. Earlier releases store a turn when it ends, all at once.
+    """
     if "active" in db.columns("messages"):
         return message.time.timestamp()
     valid = state_db.valid_time_sql("timestamp")
@@ -156,87 +273,9 @@ def _earliest(db: StateDb, message: ChatMessage) -> float:
         f"SELECT coalesce((SELECT max({valid}) FROM messages WHERE session_id = ?1 AND {valid} < ?2),"
         f" (SELECT {state_db.valid_time_sql('started_at')} FROM sessions WHERE id = ?1), ?2)",
         message.session_id,
-        message.timestamp - _BURST,
+        message.timestamp - _TURN_SAVE_SECONDS,
     )
     return state_db.local_time(rows[0][0]).timestamp()
-
-
-FILE = "origins-calls.json"
-FORMAT = 1
-_STRIDE = 2000
-_CALL_TIMEOUT = 3600
-"""Seconds for which a call without a result may still be running."""
-_CANDIDATES = """
-SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
-    instr(tool_calls, '"memory"') OR instr(tool_calls, '"skill_manage"')
-    OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
-        AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
-            OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
-"""
-
-
-@dataclass
-class CallIndex:
-    stored_calls: list[StoredCall] = field(default_factory=list)
-    last_id: int = 0
-    last_time: float | None = None
-    """Of the row `last_id`, to notice a database that was replaced."""
-    unanswered: list[int] = field(default_factory=list)
-    news_since: float | None = None
-    """How far back the calls reach that have not been held against the history yet."""
-    examined: str = ""
-    """The last change that has been held against the calls."""
-
-    def scan(self, db: StateDb) -> Iterator[float]:
-        """Read the rows that are new. Yields the share that is done, and may be left at any yield."""
-        newest = db.rows("SELECT ifnull(max(id), 0) FROM messages")[0][0]
-        if newest < self.last_id or _time_of(db, self.last_id) not in (None, self.last_time):
-            self.stored_calls, self.unanswered, self.last_id = [], [], 0
-        self._take(db, self.unanswered)
-        while self.last_id < newest:
-            first = db.rows("SELECT min(id) FROM messages WHERE id > ?", self.last_id)[0][0] or newest
-            end = min(first + _STRIDE, newest)
-            self._take(db, [row[0] for row in db.rows(_CANDIDATES, self.last_id, end)])
-            self.last_id, self.last_time = end, _time_of(db, end)
-            if end < newest:
-                yield end / newest
-
-    def _take(self, db: StateDb, ids: Sequence[int]) -> None:
-        known = {seen.key: seen for seen in self.stored_calls} if ids else {}
-        unanswered = set(self.unanswered) - set(ids)
-        for message in messages.read(db, ids):
-            for call in message.calls:
-                try:
-                    if seen := _locate_call(db, message, call):
-                        self._add(seen, known.get(seen.key))
-                        known.setdefault(seen.key, seen)
-                except Unanswered:
-                    if message.time.timestamp() > time.time() - _CALL_TIMEOUT:
-                        unanswered.add(message.id)
-        self.unanswered = sorted(unanswered)
-
-    def _add(self, seen: StoredCall, original: StoredCall | None) -> None:
-        if not original:
-            self.stored_calls.append(seen)
-            self.news_since = min(seen.earliest, self.news_since or seen.earliest)
-        elif original.message_id != seen.message_id:  # A copy, whose rows may bear the time of copying.
-            self.stored_calls.append(seen._replace(earliest=original.earliest, latest=original.latest))
-
-
-def load_index(workspace: Workspace) -> CallIndex:
-    """Return the saved call index, or an empty one if it is missing or damaged."""
-
-    def parse(fields: Fields) -> CallIndex:
-        return CallIndex([StoredCall(*call) for call in fields.pop("sightings")], **fields)
-
-    return StateFile(workspace.folder / FILE, FORMAT).read_or(parse, CallIndex())
-
-
-def save_index(workspace: Workspace, index: CallIndex) -> None:
-    """Save the call index. It needs no lock: whichever process saves last, at worst work is repeated."""
-    fields = vars(index).copy()
-    with suppress(OSError):
-        StateFile(workspace.folder / FILE, FORMAT).write({"sightings": fields.pop("stored_calls"), **fields})
 
 
 def _time_of(db: StateDb, message_id: int) -> float | None:
@@ -244,36 +283,5 @@ def _time_of(db: StateDb, message_id: int) -> float | None:
     return rows[0][0] if rows else None
 
 
-_SUMMARIES = 5
-
-
-def request_before(db: StateDb, session: str, before: int) -> ChatMessage | None:
-    """The user's last message before that one. Compaction's summaries are not the user's words."""
-    rows = db.rows(
-        "SELECT id FROM messages WHERE session_id = ? AND +id < ? AND role = 'user'"
-        " ORDER BY +id DESC LIMIT ?",
-        session,
-        before,
-        _SUMMARIES,
-    )
-    return next((said for said in messages.read(db, [row[0] for row in rows]) if not said.is_summary), None)
-
-
-def request_at(db: StateDb, session: str, when: float) -> ChatMessage | None:
-    """The user's last message before that time, for a write that left no message of its own."""
-    rows = db.rows(
-        f"SELECT max(id) FROM messages WHERE session_id = ? AND {message_time_sql()} <= ?", session, when
-    )
-    return request_before(db, session, rows[0][0] + 1) if rows[0][0] else None
-
-
-def used_web_before(db: StateDb, session: str, before: int) -> bool:
-    opening = request_before(db, session, before)
-    rows = db.rows(
-        "SELECT CAST(tool_calls AS BLOB) FROM messages WHERE session_id = ? AND +id > ? AND +id < ?"
-        " AND role = 'assistant' AND tool_calls IS NOT NULL",
-        session,
-        opening.id if opening else 0,
-        before,
-    )
-    return any(is_web_tool(call.name) for (raw,) in rows for call in decode_calls(raw))
+def _may_write(call: ToolCall) -> bool:
+    return call.name in calls.TOOLS and isinstance(call.arguments, dict)
