@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from benchmarks import meaning as benchmark
 from hermes_web.recall import embeddings, texts
-from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, add_skill, build, found, say, stored
+from tests.recall.scene import BACKUP, SEAT, TEA, TOOTH, add_skill, build, found, say, stored
 from tests.support import database
 from tests.support.hermes import LATEST
 from tests.support.homes import KEY, write_entries

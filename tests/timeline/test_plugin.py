@@ -20,7 +20,7 @@ from hermes_web.plugin import calls, spooling
 from hermes_web.plugin.witness import MAX_BULLETIN, Witness
 from hermes_web.setup import plugin_install
 from memory import pins, stores
-from tests.timeline.origins.scene import edit
+from tests.timeline.scene import edit
 
 IDS = {"task_id": "t", "session_id": "s1"}
 RULE = "Never deploy on Fridays."

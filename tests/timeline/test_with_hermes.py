@@ -18,7 +18,7 @@ from memory import pins, stores
 from sessions import messages, state_db
 from tests.support.database import in_hermes
 from tests.support.drive_hermes import ScriptedModel
-from tests.timeline.origins.scene import edit
+from tests.timeline.scene import edit
 
 SKILL = "---\nname: deploy\ndescription: Ship the service.\n---\n\nRun the tests.\nThen tag it.\n"
 TOKEN = "The staging token is ghp_" + "Zx81Qw7Lm2Kd93Hs04Jf65Ng76Vb87Tc98Yr"

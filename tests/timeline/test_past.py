@@ -3,7 +3,7 @@ import pytest
 from hermes_web.errors import NotFound, OverLimit
 from hermes_web.timeline import lost, past
 from memory import stores
-from tests.timeline.origins.scene import add, remove, replace
+from tests.timeline.scene import add, remove, replace
 
 
 def rebuilt(scene):

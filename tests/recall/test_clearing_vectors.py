@@ -7,7 +7,7 @@ from hermes_web.llm import vectors
 from hermes_web.privacy import forget
 from hermes_web.recall import embeddings
 from sessions import indexer
-from tests.recall.meaning.scene import BACKUP, SEAT, TEA, TOOTH, build, found, lingers, say, stored
+from tests.recall.scene import BACKUP, SEAT, TEA, TOOTH, build, found, lingers, say, stored
 from tests.support import database
 from tests.support.hermes import LATEST
 from tests.support.homes import write_entries

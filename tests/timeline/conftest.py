@@ -1,6 +1,6 @@
 import pytest
 
-from tests.timeline.origins.scene import Scene
+from tests.timeline.scene import Scene
 
 
 @pytest.fixture(params=[False, True], ids=["stored at once", "stored late"])

@@ -7,7 +7,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from memory import stores
-from tests.timeline.origins.scene import OK, Scene, add, remove
+from tests.timeline.scene import OK, Scene, add, remove
 
 SECRET = "ghp_" + "Zx81Qw7Lm2Kd93Hs04Jf65Ng76Vb87Tc98Yr"
 SAID = f"I like <b>tea</b>. My token is {SECRET}"

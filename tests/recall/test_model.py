@@ -7,8 +7,8 @@ import pytest
 from hermes_web.llm import vectors
 from hermes_web.llm.embedding import embedder
 from hermes_web.llm.embedding import model as files
-from tests.recall.meaning.hub import hub
-from tests.recall.meaning.scene import TEA
+from tests.recall.hub import hub
+from tests.recall.scene import TEA
 from tests.support import installed
 from tests.support.fronts import eventually
 from tests.support.homes import write_entries

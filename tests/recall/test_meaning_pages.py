@@ -4,7 +4,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import expect
 
-from tests.recall.meaning.scene import BACKUP, TEA, TOOTH, add_skill, say
+from tests.recall.scene import BACKUP, TEA, TOOTH, add_skill, say
 from tests.support import installed
 from tests.support.browser import serious_violations
 from tests.support.fronts import eventually

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cases import write
 from tests.support.homes import MEMORY, USER, caught_up, entries_on_disk, record
-from tests.timeline.origins.scene import Scene, add, remove
+from tests.timeline.scene import Scene, add, remove
 
 CUT = "Deploys go out on Tuesdays."
 WHOLE = f"{CUT} Ask Marguerite first."

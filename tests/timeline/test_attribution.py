@@ -2,7 +2,7 @@ import pytest
 
 from hermes_web.timeline import attribution, origins, writes
 from memory import stores
-from tests.timeline.origins.scene import OK, Scene, add, remove, replace
+from tests.timeline.scene import OK, Scene, add, remove, replace
 
 SKILL = "skills/ops/deploy/SKILL.md"
 
