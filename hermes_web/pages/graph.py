@@ -28,9 +28,9 @@ from memory import stores
 
 _WIDTH, _HEIGHT = 900, 620
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
-_CAPTION = 24
+_CAPTION_WIDTH = 24
 _TABLE_ROWS = 500
-_LISTED = 8
+_MAX_LISTED = 8
 register = template.Library()
 _SLOT = "ENTRY-ID"
 
@@ -121,7 +121,7 @@ def draw(shown: View) -> Picture:
         reach, angle = 0.42 * math.sqrt(number / len(shown.nodes)), number * _GOLDEN_ANGLE
         x, y = round(_WIDTH * reach * math.cos(angle)), round(_HEIGHT * reach * math.sin(angle))
         radius = round(4 + shown.importance[node.key] / 8)
-        dots[node.key] = Dot(node, number, x, y, radius, node.brief(_CAPTION))
+        dots[node.key] = Dot(node, number, x, y, radius, node.brief(_CAPTION_WIDTH))
     return Picture(
         list(dots.values()), [(dots[link.source], link, dots[link.target]) for link in shown.links]
     )
@@ -152,7 +152,7 @@ def index(request: Request) -> HttpResponse:
         **(
             _centre_context(graph, centre)
             if centre
-            else {"stranded": list(_broken_dependencies(graph))[:_LISTED]}
+            else {"stranded": list(_broken_dependencies(graph))[:_MAX_LISTED]}
         ),
     }
     return render(request, "graph/index.html", context)
@@ -163,7 +163,11 @@ def neighbours(request: Request) -> HttpResponse:
     """Render a node's neighbours. They are fetched on demand, so that no other page waits for the graph."""
     graph, key = build.load(request.workspace), NodeForm.from_query(request).node
     found = graph.neighbours(key)
-    context = {"node": graph.nodes.get(key), "neighbours": found[:_LISTED], "more": len(found[_LISTED:])}
+    context = {
+        "node": graph.nodes.get(key),
+        "neighbours": found[:_MAX_LISTED],
+        "more": len(found[_MAX_LISTED:]),
+    }
     return render(request, "graph/_neighbours.html", context)
 
 

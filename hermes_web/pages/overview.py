@@ -21,7 +21,7 @@ from memory import queries
 from memory.queries import MemoryFile
 
 _SAMPLES = 45
-_LONGEST = timedelta(days=90)
+_CHART_SPAN = timedelta(days=90)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def size_over_time(workspace: Workspace, files: Sequence[MemoryFile]) -> Chart |
     if began is None or last is None or last[0] < 2:
         return None
     now = datetime.now().astimezone()
-    start = max(began, now - _LONGEST)
+    start = max(began, now - _CHART_SPAN)
     moments = [start + (now - start) * i / _SAMPLES for i in range(_SAMPLES + 1)]
     return Chart(start, [(file, _points(workspace, file, moments)) for file in files])
 

@@ -13,7 +13,7 @@ from hermes_web.errors import Invalid
 from hermes_web.message import msg
 
 _URL = re.compile(r"(https?)://([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?")
-_USUAL_PORTS = {"http": "80", "https": "443"}
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
 @dataclass(frozen=True)
@@ -34,18 +34,18 @@ class PublicUrl:
                     url=url,
                 )
             )
-        return cls(found[1], found[2], found[3] or _USUAL_PORTS[found[1]])
+        return cls(found[1], found[2], found[3] or _DEFAULT_PORTS[found[1]])
 
     @property
     def address(self) -> str:
         """The host and port as a browser writes them."""
-        return self.host if self.port == _USUAL_PORTS[self.scheme] else f"{self.host}:{self.port}"
+        return self.host if self.port == _DEFAULT_PORTS[self.scheme] else f"{self.host}:{self.port}"
 
     def launch_url(self, token: str) -> str:
         return f"{self.scheme}://{self.address}/?token={quote(token)}"
 
 
-def behind(app: WSGIApplication, public: PublicUrl) -> WSGIApplication:
+def behind_proxy(app: WSGIApplication, public: PublicUrl) -> WSGIApplication:
     """Wrap the app so that requests for the public name count as made to that address, and no others."""
     settings.ALLOWED_HOSTS += [public.host]
     # For a proxy that does not pass the Host header on.

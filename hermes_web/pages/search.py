@@ -15,11 +15,11 @@ from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 from sessions import search as messages
 
-_SHOWN, _MORE = 20, 100
-_SKILLS = 10
+_MATCHES_AT_FIRST, _MAX_MATCHES = 20, 100
+_MAX_SKILLS = 10
 _CATCH_UP_SECONDS = 0.5
-_EACH_KIND = 5
-_CONVERSATIONS = 8
+_HITS_PER_KIND = 5
+_MAX_CONVERSATIONS = 8
 _HEADINGS = {
     "memory": msg("Memory"),
     "history": msg("Deleted from memory"),
@@ -36,7 +36,7 @@ def match_skills(request: Request) -> HttpResponse:
     if text := form.q.strip():
         _catch_up(request.workspace)
         try:
-            context["ranking"] = skill_match.rank(request.workspace, text, _SKILLS)
+            context["ranking"] = skill_match.rank(request.workspace, text, _MAX_SKILLS)
         except Refusal as refusal:
             context["refusal"] = refusal
     return render(request, "meaning/skills.html", context | {"meaning": embeddings.status(request.workspace)})
@@ -85,7 +85,7 @@ def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
 
 
 def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
-    limit = _MORE if show_all else _SHOWN
+    limit = _MAX_MATCHES if show_all else _MATCHES_AT_FIRST
     _catch_up(request.workspace)
     # The provider has a section of its own.
     fused = fusion.search(request.workspace, query, limit, find_links, ask_provider=False)
@@ -93,7 +93,7 @@ def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[
         "query": query,
         "base": get_script_prefix(),
         "matches": fused.matches,
-        "has_more": len(fused.matches) == limit == _SHOWN,
+        "has_more": len(fused.matches) == limit == _MATCHES_AT_FIRST,
         "meaning": fused.status,
         "coverage": fused.found.coverage,
         "problems": fused.found.problems,
@@ -113,10 +113,10 @@ def _catch_up(workspace: Workspace) -> None:
 
 
 def _find_by_words(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
-    found = search.without_messages(request.workspace, query, 1000 if show_all else _EACH_KIND)
+    found = search.without_messages(request.workspace, query, 1000 if show_all else _HITS_PER_KIND)
     problems, results = found.problems, None
     try:
-        results = messages.by_conversation(request.workspace, query, limit=_CONVERSATIONS)
+        results = messages.by_conversation(request.workspace, query, limit=_MAX_CONVERSATIONS)
     except Refusal as refusal:
         problems = search.with_problem(problems, refusal)
     sections = [

@@ -27,8 +27,8 @@ from sessions.queries import Period
 from sessions.search import ORDERS
 from sessions.state_db import NoDatabase
 
-KINDS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
-_OFFERED = {
+_KIND_LABELS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
+_USUAL_FILTERS = {
     "role:user": msg("You said"),
     "role:assistant": msg("The agent said"),
     "role:tool": msg("Tool output"),
@@ -36,10 +36,10 @@ _OFFERED = {
     "after:7d": msg("Past week"),
     "after:30d": msg("Past month"),
 }
-_LISTED = 30
-_FOUND = 15
-_TITLED = 5
-_ORDERS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
+_PAGE_SIZE = 30
+_RESULTS_PER_PAGE = 15
+_MAX_TITLE_MATCHES = 5
+_ORDER_LABELS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
 _DEFAULT_DAYS = "90"
 _FILTERS = ("source", "kind", "model", "since", "until")
 """Named as on the list of conversations, which hands them on."""
@@ -102,7 +102,7 @@ def index(request: Request) -> HttpResponse:
     try:
         query, page = parse(form.q), forms.PageForm.from_query(request).page
         selection = _selection(form)
-        context |= _listing(request, selection, page, 0 if query else _LISTED)
+        context |= _listing(request, selection, page, 0 if query else _PAGE_SIZE)
         context |= _results(request, query, selection, page) if query else {}
     except NoDatabase as refusal:
         context["nothing_yet"] = refusal.message
@@ -138,8 +138,8 @@ def delete(request: Request) -> HttpResponseBase:
         return redirect("sessions:index")
 
     if form.preview:
-        return redirect(f"{request.path}?{urlencode(_wanted(form), doseq=True)}")
-    return _confirmed(request, "delete", carry_out)
+        return redirect(f"{request.path}?{urlencode(_selection_fields(form), doseq=True)}")
+    return _preview_or_run(request, "delete", carry_out)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -150,17 +150,19 @@ def export_all(request: Request) -> HttpResponseBase:
         pieces = export.export_many(request.workspace, plan.conversations)
         return streamed_download(pieces, "conversations.jsonl", "application/jsonl")
 
-    return _confirmed(request, "export", carry_out)
+    return _preview_or_run(request, "export", carry_out)
 
 
 def _chips(query: Query) -> list[Chip]:
     """Return the query's own filters and the usual ones."""
     applied = {
-        str(item): Chip(_OFFERED.get(str(item), str(item)), True, query.without(item))
+        str(item): Chip(_USUAL_FILTERS.get(str(item), str(item)), True, query.without(item))
         for item in query.filters
     }
     # A filter goes in front, where an open quote cannot swallow it and the last word stays the last.
-    offered = {text: Chip(label, False, f"{text} {query.text.strip()}") for text, label in _OFFERED.items()}
+    offered = {
+        text: Chip(label, False, f"{text} {query.text.strip()}") for text, label in _USUAL_FILTERS.items()
+    }
     return list((offered | applied).values())
 
 
@@ -169,7 +171,12 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
 
     def find(wanted: Query) -> search.Results:
         return search.by_conversation(
-            request.workspace, wanted, limit=_FOUND, offset=(page - 1) * _FOUND, order=order, within=selection
+            request.workspace,
+            wanted,
+            limit=_RESULTS_PER_PAGE,
+            offset=(page - 1) * _RESULTS_PER_PAGE,
+            order=order,
+            within=selection,
         )
 
     order, typed = OrderForm.from_query(request).sort, query
@@ -177,8 +184,8 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
         results = search.best_messages(
             request.workspace,
             query,
-            limit=_LISTED,
-            offset=(page - 1) * _LISTED,
+            limit=_PAGE_SIZE,
+            offset=(page - 1) * _PAGE_SIZE,
             order=order,
             within=selection,
         )
@@ -186,16 +193,18 @@ def _results(request: Request, query: Query, selection: queries.Selection, page:
         results = find(query)
         if not results.total and (wider := query.as_prefix()) and (more := find(wider)).total:
             query, results = wider, more
-    has_more = results.total > page * _LISTED if within else len(results.counts) > page * _FOUND
-    titled = queries.search_titles(request.workspace, query, _TITLED, selection) if page == 1 else []
+    has_more = results.total > page * _PAGE_SIZE if within else len(results.counts) > page * _RESULTS_PER_PAGE
+    titled = (
+        queries.search_titles(request.workspace, query, _MAX_TITLE_MATCHES, selection) if page == 1 else []
+    )
     return {
         "query": query,
         "widened": query is not typed,
         "results": results,
         "coverage": results.coverage,
-        "titled": titled[:_TITLED],
+        "titled": titled[:_MAX_TITLE_MATCHES],
         "chips": _chips(typed),
-        "orders": _ORDERS,
+        "orders": _ORDER_LABELS,
         "order": order,
         **_pager(page, has_more),
     }
@@ -218,11 +227,13 @@ def _listing(request: Request, selection: queries.Selection, page: int, limit: i
         "selection": selection,
         "is_filtered": selection != queries.Selection(),
         "kinds": [
-            (kind, label, listing.kinds[kind]) for kind, label in KINDS.items() if kind in listing.kinds
+            (kind, label, listing.kinds[kind])
+            for kind, label in _KIND_LABELS.items()
+            if kind in listing.kinds
         ],
         "bars": _bars(listing.activity),
         "coverage": indexer.coverage(request.workspace),
-        **_pager(page, listing.total > page * _LISTED),
+        **_pager(page, listing.total > page * _PAGE_SIZE),
     }
 
 
@@ -240,12 +251,12 @@ def _bars(periods: Sequence[Period]) -> list[dict[str, object]]:
     ]
 
 
-def _confirmed(
+def _preview_or_run(
     request: Request, action: str, carry_out: Callable[[Deletion], HttpResponseBase]
 ) -> HttpResponseBase:
     """Carry the action out if this very selection was shown, and otherwise show it."""
     form = DeleteForm.from_request(request)
-    wanted, plan, refusal = _wanted(form), None, None
+    wanted, plan, refusal = _selection_fields(form), None, None
     try:
         plan = _plan(request, wanted)
         if request.method == "POST":
@@ -272,13 +283,13 @@ def _confirmed(
         context |= {
             "sources": dict.fromkeys(filter(None, [*listing.sources, *wanted["source"]])),
             "models": dict.fromkeys(filter(None, [*listing.models, *wanted["model"]])),
-            "kinds": KINDS,
+            "kinds": _KIND_LABELS,
             "searched": DeleteForm.from_query(request).q,
         }
     return responses.render_form(request, "sessions/delete.html", context, refusal)
 
 
-def _wanted(form: forms.Values) -> dict[str, Sequence[str]]:
+def _selection_fields(form: forms.Values) -> dict[str, Sequence[str]]:
     """Return the fields that choose the conversations. A search hands on its `source:` filter."""
     if form.id:
         return {"id": form.id}

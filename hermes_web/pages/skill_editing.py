@@ -30,8 +30,8 @@ from hermes_web.timeline import differences
 from skills import files, layout, library, queries, repair, service, sharing
 from skills.sharing import Package
 
-_SHOWN_BYTES = 100_000
-_SHOWN_FILES = 40
+_MAX_PREVIEW_BYTES = 100_000
+_MAX_PREVIEW_FILES = 40
 
 
 class NewSkillForm(forms.Form):
@@ -353,13 +353,13 @@ def _uploaded_packages(request: Request) -> list[Package]:
 
 def _contents(item: sharing.Review, skills: int) -> list[tuple[str, Content, dict[str, object] | None]]:
     """List a package's files, the first few with their source: rendered Markdown hides where links lead."""
-    shown = max(1, _SHOWN_FILES // skills)
+    shown = max(1, _MAX_PREVIEW_FILES // skills)
     return [
         (
             path,
             file,
             document_context("", text_of(file.data))
-            if n < shown and len(file.data) <= _SHOWN_BYTES
+            if n < shown and len(file.data) <= _MAX_PREVIEW_BYTES
             else None,
         )
         for n, (path, file) in enumerate(item.files.items())

@@ -24,8 +24,8 @@ from memory import stores
 register = template.Library()
 register.filter("say", request.translate)
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
-_MOST_REMEMBERED = 20_000
-_ENTRY_SIZED = 2000
+_MAX_CACHED_LINE_DIFF = 20_000
+_MAX_CACHED_WORD_DIFF = 2000
 register.filter("file_name", stores.file_name)
 register.filter("record_lines", history_records.record_lines)
 register.simple_tag(writes.confirmation_token, name="confirmation_for")
@@ -55,14 +55,14 @@ def entry_text(context: Context, text: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def word_diff(context: Context, old: str, new: str) -> SafeString:
-    render = _remembered_word_diff if len(old) + len(new) <= _ENTRY_SIZED else _word_diff
+    render = _cached_word_diff if len(old) + len(new) <= _MAX_CACHED_WORD_DIFF else _word_diff
     return render(mask(context, old), mask(context, new))
 
 
 @register.simple_tag(takes_context=True)
 def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeString:
     """Render at most `limit` lines of differences, and count the rest."""
-    render = _remembered_line_diff if len(old) + len(new) <= _MOST_REMEMBERED else _line_diff
+    render = _cached_line_diff if len(old) + len(new) <= _MAX_CACHED_LINE_DIFF else _line_diff
     return render(mask(context, old), mask(context, new), limit, get_language())
 
 
@@ -138,5 +138,5 @@ def _ago(moment: datetime) -> str:
 
 
 # An open page is drawn again after every change, mostly with the same texts.
-_remembered_word_diff = lru_cache(maxsize=64)(_word_diff)
-_remembered_line_diff = lru_cache(maxsize=32)(_line_diff)
+_cached_word_diff = lru_cache(maxsize=64)(_word_diff)
+_cached_line_diff = lru_cache(maxsize=32)(_line_diff)

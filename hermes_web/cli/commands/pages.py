@@ -41,7 +41,7 @@ def _serve(
         app = wsgi.application(site, [host, *hosts])
         url = wsgi.launch_url(site, host, listener.getsockname()[1])
         if public:
-            app, url = proxy.behind(app, public), public.launch_url(site.token)
+            app, url = proxy.behind_proxy(app, public), public.launch_url(site.token)
         if host not in _LOOPBACK:
             output.warn(
                 f"Other computers may reach {host}, and the token travels to it unencrypted. "
