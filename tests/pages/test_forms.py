@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode
 
+import django
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import RequestFactory
@@ -14,6 +15,12 @@ class Sample(forms.Form):
     sort = forms.OneOf(["newest", "oldest"])
     limit = forms.Number(20)
     upload = forms.Uploads()
+
+
+@pytest.fixture(autouse=True)
+def django_settings(monkeypatch):
+    monkeypatch.setenv("DJANGO_SETTINGS_MODULE", "hermes_web.settings")
+    django.setup()
 
 
 def query(**fields):
