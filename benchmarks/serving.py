@@ -33,11 +33,16 @@ class Served:
             return bytes(response.read())
 
 
+def hermes_web(home: Path, data: Path, *arguments: str) -> list[str]:
+    """Return a command line that runs the checkout in whose folder it is started."""
+    start = "from hermes_web.cli import main; main()"
+    return [sys.executable, "-c", start, "--home", str(home), "--data-dir", str(data), *arguments]
+
+
 @contextmanager
-def serving(home: Path, data: Path) -> Iterator[Served]:
-    program = Path(sys.executable).with_name("hermes-web")
-    arguments = ["--home", str(home), "--data-dir", str(data), "serve", "--no-open", "--port", "0", "--json"]
-    with subprocess.Popen([program, *arguments], stdout=subprocess.PIPE, encoding="utf-8") as process:
+def serving(home: Path, data: Path, checkout: Path | None = None) -> Iterator[Served]:
+    command = hermes_web(home, data, "serve", "--no-open", "--port", "0", "--json")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8", cwd=checkout) as process:
         try:
             assert process.stdout
             answer = "".join(takewhile(lambda line: line != "}\n", process.stdout)) + "}"
