@@ -48,7 +48,7 @@ def main() -> None:
 
 
 def _compare(title: str, measure: Measure, runs: int, peer: Path, home: Path) -> None:
-    """Print a row for each kind of time. The first two turns record the home and compile, and do not count."""
+    """Print a row for each kind of time. The first two turns, which record and compile, do not count."""
     turns = [
         (measure(OURS, home, home.with_name("our-data")), measure(peer, home, home.with_name("peer-data")))
         for _ in range(runs + 2)

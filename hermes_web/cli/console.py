@@ -1,4 +1,4 @@
-"""What a command works with: its workspace, its common flags, and the ways to answer."""
+"""The `Console` that a command works with, and the decorators that give it one."""
 
 import signal
 import sys
@@ -21,7 +21,7 @@ from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
 from hermes_web.text.encoding import require_utf8
-from hermes_web.timeline import attribution, changes, differences
+from hermes_web.timeline import attribution
 from hermes_web.workspace import Finding, Workspace
 
 Callback = Callable[..., None]
@@ -38,6 +38,8 @@ class _PreviewChanged(confirmation.StalePreview):
 
 @dataclass
 class Console:
+    """A running command's workspace and common flags, with the ways to answer, save and ask."""
+
     location: Location
     json: bool
     dry_run: bool = False
@@ -49,7 +51,7 @@ class Console:
 
     @cached_property
     def workspace_as_found(self) -> Workspace:
-        """With what changed on disk recorded if that is possible. Its home may be missing."""
+        """Open the workspace, and record what changed on disk if possible. Its home may be missing."""
         workspace = wiring.open_workspace(self.options.home, self.options.data_root)
         click.get_current_context().call_on_close(workspace.ledger.close)
         try:
@@ -65,7 +67,7 @@ class Console:
 
     @property
     def workspace(self) -> Workspace:
-        """Refuses if the home is missing, which must never pass for an empty one."""
+        """Return the workspace. Refuses if the home is missing, which must never pass for an empty one."""
         if isinstance(fault := self.workspace_as_found.ledger.fault, HomeMissing):
             raise fault
         return self.workspace_as_found
@@ -89,6 +91,8 @@ class Console:
         warnings = [*saved.warnings, *notes]
         data = {"change": saved.change_id, **extra, "warnings": [warning.as_json() for warning in warnings]}
         if self.dry_run:
+            from hermes_web.timeline import differences  # Slow to load, and only a write needs it.
+
             found = differences.of_revisions(self.workspace_as_found, saved.revisions, saved.plan)
             last = DRY_RUN if found else "Nothing to change."
             self.answer({**data, **diffs.as_json(found)}, [*diffs.as_lines(found), last])
@@ -97,11 +101,22 @@ class Console:
         for warning in warnings:
             output.warn(warning.message)
 
+    def show_and_apply(self, plan: Plan) -> None:
+        """Save the plan as `apply` does, but print its differences first: the user did not spell it out."""
+        from hermes_web.timeline import differences  # Slow to load, and only a write needs it.
+
+        if not (self.json or self.dry_run):
+            output.print_lines(diffs.as_lines(differences.of_plan(self.workspace, plan)))
+        self.apply(plan)
+
     def changed(self, change_id: str) -> str:
-        """What a change did, and how to take it back."""
+        """Return a line that says what a change did, and how to undo it."""
+        from hermes_web.timeline import changes  # Slow to load, and only a write needs it.
+
         return f"{changes.summarise(self.workspace_as_found.log.get(change_id))}. {self.undo(change_id)}"
 
     def undo(self, change_id: str) -> str:
+        """Return a line with the command that undoes a change."""
         return f"Undo with: {self.location.program} history revert {change_id[:8]}"
 
     def confirm(self, question: Message, shown: object, again: Callable[[], object]) -> None:
@@ -148,14 +163,14 @@ def reads(callback: Callback) -> Callback:
 
 
 def writes(callback: Callback) -> Callback:
-    """Like `reads`, with --dry-run and --yes."""
+    """Give a command what `reads` does, and also --dry-run and --yes."""
     dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
     yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
     return dry_run(yes(reads(callback)))
 
 
 def _check_encoding(values: Iterable[object]) -> None:
-    """A path may hold any bytes, but text must be text before it reaches SQLite or a file."""
+    """Refuse text arguments that are not UTF-8, before they reach SQLite or a file. Paths are exempt."""
     for value in values:
         if isinstance(value, str):
             require_utf8(value)
@@ -165,7 +180,7 @@ def _check_encoding(values: Iterable[object]) -> None:
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """A request to terminate ends the block as Ctrl+C does: quietly, after cleaning up."""
+    """End the block quietly on Ctrl+C or SIGTERM, after its clean-up has run."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield

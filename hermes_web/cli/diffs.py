@@ -1,17 +1,23 @@
 """Differences as terminal lines and as JSON."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from hermes_web.cli.output import masked, styled
 from hermes_web.history.lineage import Place
 from hermes_web.text import diff
-from hermes_web.timeline.differences import Differences, FileDifference
+
+if TYPE_CHECKING:  # Slow to load, and every command imports this module.
+    from hermes_web.timeline.differences import Differences, FileDifference
 
 _STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
 
 
 def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
+    """Yield the changed entries, moves and files as coloured lines."""
     for event in found.entries:
         yield styled(f"{event.place.path}: entry {event.kind}", bold=True)
         for place, kind in ((event.before, "removed"), (event.after, "added")):
@@ -25,6 +31,8 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
 
 
 def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
+    """Return the `entries`, `moves` and `files` keys of an answer."""
+
     def text(place: Place | None) -> str | None:
         return masked(place.text, reveal=reveal) if place else None
 
@@ -42,6 +50,7 @@ def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
 
 
 def _changed_lines(file: FileDifference, reveal: bool) -> Iterator[tuple[str, str]]:
+    """Yield the kind and text of each line of a file's diff. Whole texts are masked before they are cut."""
     if file.executable is not None:
         yield "same", "(now executable)" if file.executable else "(no longer executable)"
     if file.texts is None:

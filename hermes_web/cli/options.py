@@ -30,6 +30,7 @@ class WholeNumber(click.IntRange):
 
 
 def limit_option(default: int, of: str) -> Decorator:
+    """Return a --limit option. `of` names what it counts, for the help."""
     return click.option(
         "--limit",
         metavar="N",
@@ -41,7 +42,7 @@ def limit_option(default: int, of: str) -> Decorator:
 
 
 def output_option(default: str | None = None) -> Decorator:
-    """The command gets `file`, which is `None` for standard output."""
+    """Return an --output option. The command gets `file`, which is None for standard output."""
     return click.option(
         "-o",
         "--output",
@@ -55,7 +56,10 @@ def output_option(default: str | None = None) -> Decorator:
 
 
 def read_key() -> str:
-    """A key is never an argument, which the shell's history and other users would see."""
+    """Read an API key from a hidden prompt or standard input.
+
+    It is never an argument, which the shell's history and other users would see.
+    """
     if sys.stdin.isatty():
         key = click.prompt("API key", default="", show_default=False, hide_input=True, err=True)
         return str(key).strip()

@@ -1,4 +1,7 @@
-"""Printing. The agent wrote much of what is printed, so control characters never reach the terminal."""
+"""Printing answers, warnings, errors and progress.
+
+The agent wrote much of what is printed, so secrets are masked and control characters are escaped.
+"""
 
 import json
 import os
@@ -18,33 +21,43 @@ from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CLEAR = "\r\033[K"
 
 
 class Styled(str):
     """A line whose escape codes are our own. Every other line is cleaned before it is printed."""
 
 
+class ShowProgress(Protocol):
+    """A `Progress` that takes plain text too."""
+
+    def __call__(self, stage: Message | str, done: float | None = None, /) -> None: ...
+
+
 def plain(text: object) -> str:
+    """Return the text with control and direction characters written as escapes."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def styled(text: object, **style: Any) -> Styled:
-    """`style` is as for `click.style`. Colour is dropped in a pipe, and under NO_COLOR."""
+    """Return the text cleaned and styled as by `click.style`. A pipe or NO_COLOR drops the style."""
     return Styled(plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style))
 
 
 def masked(text: str, *, reveal: bool = False) -> str:
+    """Return the text with its secrets masked, unless `reveal` is set."""
     return text if reveal else secrets.mask(text)
 
 
 def print_lines(lines: Iterable[str], *, err: bool = False, raw: bool = False) -> None:
-    """Secrets are masked, unless the command was given --reveal or the docs call this output `raw`."""
+    """Print lines with secrets masked, unless under --reveal or if the docs call this output `raw`."""
     for line in lines:
         shown = masked(line, reveal=raw or _is_revealing())
         click.echo(shown if isinstance(line, Styled) else plain(shown), err=err)
 
 
 def print_json(data: Mapping[str, object], *, raw: bool = False) -> None:
+    """Print one JSON object, masked as in `print_lines`."""
     shown = data if raw or _is_revealing() else mask_json(dict(data), secrets.mask)
     click.echo(json.dumps(shown, ensure_ascii=False, indent=2))
 
@@ -54,11 +67,26 @@ def warn(text: object) -> None:
 
 
 def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
+    """Print a refusal, and exit with status 1."""
     if as_json:
         print_json(refusal.as_json())
     else:
         print_lines([styled(f"Error: {refusal}", fg="red"), *_details(refusal)], err=True)
     sys.exit(1)
+
+
+@contextmanager
+def status_line(stage: str = "") -> Iterator[ShowProgress]:
+    """Yield a function that shows what long work is doing, on standard error.
+
+    Quick work prints nothing. A terminal's line is overwritten; a pipe gets a new one now and then.
+    """
+    line = _StatusLine(stage)
+    line.start()
+    try:
+        yield line.show
+    finally:
+        line.stop()
 
 
 def _is_revealing() -> bool:
@@ -67,6 +95,7 @@ def _is_revealing() -> bool:
 
 
 def _details(refusal: Refusal) -> Iterable[str]:
+    """Yield the ambiguous matches or the conflicts that a refusal carries."""
     if isinstance(matches := refusal.details.get("matches"), list):
         for match in matches:
             yield "  " + "  ".join(" ".join(masked(str(value)).split())[:100] for value in match.values())
@@ -77,28 +106,8 @@ def _details(refusal: Refusal) -> Iterable[str]:
                 yield f"  {label}: {'(removed)' if text is None else text}"
 
 
-_CLEAR = "\r\033[K"
-
-
-class ShowProgress(Protocol):
-    """A `Progress` that takes plain text too."""
-
-    def __call__(self, stage: Message | str, done: float | None = None, /) -> None: ...
-
-
-@contextmanager
-def status_line(stage: str = "") -> Iterator[ShowProgress]:
-    """Quick work prints nothing. A terminal's line is overwritten; a pipe gets one now and then."""
-    line = _StatusLine(stage)
-    line.start()
-    try:
-        yield line.show
-    finally:
-        line.stop()
-
-
 class _StatusLine(PeriodicWorker):
-    """It is drawn from a thread, so a stage appears even if the work says nothing more until it ends."""
+    """Draws the line from a thread, so a stage appears even if the work says nothing more until it ends."""
 
     def __init__(self, stage: str) -> None:
         super().__init__()

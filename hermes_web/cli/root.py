@@ -1,4 +1,4 @@
-"""The options that every command shares, and finding a command by name."""
+"""The entry point, and the options that come before every command."""
 
 import gc
 import io
@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import click
 
-from hermes_web import message
 from hermes_web.cli.commands import LazyGroup, load_command
-from hermes_web.message import suggesting
+from hermes_web.message import command_line, suggesting
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 class Location(NamedTuple):
-    """What was given before the command. The rest comes from the environment."""
+    """The home, profile and data folder given before the command. None leaves it to the environment."""
 
     home: Path | None
     profile: str | None
@@ -22,14 +23,12 @@ class Location(NamedTuple):
 
     @property
     def program(self) -> str:
+        """Return how a suggested command must start to act on the same home."""
         words = ["hermes-web"]
         for flag, value in zip(("--home", "--profile", "--data-dir"), self, strict=True):
             if value:
                 words += [flag, str(value)]
-        return message.command_line(words)
-
-
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+        return command_line(words)
 
 
 @click.group(
@@ -53,6 +52,7 @@ def root(context: click.Context, home: Path | None, profile: str | None, data_di
 
 
 def main() -> None:
+    """Set up the output streams, and run the command in `sys.argv`."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe gets UTF-8 on every system; a terminal that cannot show a character gets an escape.

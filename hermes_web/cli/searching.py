@@ -17,6 +17,7 @@ QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_n
 
 
 def _join_query(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> str:
+    """Join the words into one query. Among several words, one like `--name` is a mistyped option."""
     if len(words) > 1 and (option := next((word for word in words if word.startswith("--")), None)):
         raise click.UsageError(f"No such option: {option}. To search for it, put the whole query in quotes.")
     return well_formed(" ".join(words)).replace("\0", " ")  # A query is never refused for what it holds.
@@ -26,6 +27,7 @@ query_argument = click.argument("text", metavar="QUERY", nargs=-1, required=True
 
 
 def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
+    """Bring the search index up to date, with a status line."""
     with status_line() as show:
 
         def report(reached: Coverage) -> None:
@@ -36,12 +38,13 @@ def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
 
 
 def prefix_hint(query: Query) -> str:
-    """To follow the news that nothing matches."""
+    """Return a sentence that suggests a prefix search, to follow "Nothing matches.", or ""."""
     wider = query.as_prefix()
     return f" Words match whole; for longer ones, try: {wider.text}" if wider else ""
 
 
 def highlighted(prefix: str, snippet: Snippet) -> output.Styled:
+    """Return `prefix` and the snippet as one line, with the matching words in colour."""
     pieces = (
         output.styled(text, bold=True, fg="yellow") if hit else output.plain(text)
         for text, hit in snippet.parts

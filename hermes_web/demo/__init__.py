@@ -9,6 +9,8 @@ from hermes_web.workspace import Workspace
 
 @dataclass(frozen=True)
 class Step:
+    """One event of the demo's story."""
+
     days_ago: float
     act: Callable[[Workspace, datetime], object]
     """Called with the moment at which it happens. The ledger's clock shows the same."""

@@ -15,7 +15,7 @@ STEPS = [*conversations.STEPS, *memory.STEPS, *skills.STEPS, *upkeep.STEPS]
 
 
 def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:
-    """Returns the home and the folder that holds its history."""
+    """Play every step, oldest first, and return the home and the folder that holds its history."""
     home, data_root = Home(scratch / "home"), scratch / "data"
     home.memories.mkdir(parents=True, mode=0o700)
     now = moment = datetime.now().astimezone()

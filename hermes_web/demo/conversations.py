@@ -1,4 +1,8 @@
-"""The demo's longer conversations, by how many days ago they ended."""
+"""The demo's conversations.
+
+There is one behind each memory write, and there are longer ones, a cron job, one worth a skill, one with
+secrets, a week of recurring subjects for the report, and some from before the first record.
+"""
 
 import sqlite3
 from contextlib import closing
@@ -141,6 +145,7 @@ _FIRMWARE = Chat(
     ],
 )
 
+# By how many days ago they ended.
 _CHATS = {36.4: _DOCKER, 22.3: _FIRMWARE, 14.2: _TAIWAN, 3.2: _ARTICLE, 0.3: _SLOW_CHART}
 
 
@@ -166,23 +171,12 @@ _ANSWERS = {
 
 
 def _store_write_chat(write: Write, workspace: Workspace, moment: datetime) -> None:
-    """Stories play in the order of their names, so this prompt has the memory from before the write."""
-    action = "add" if not write.old_text else "replace" if write.content else "remove"
-    arguments = {
-        "action": action,
-        "target": write.store,
-        "old_text": write.old_text,
-        "content": write.content,
-    }
+    """Store the conversation behind a write. Its prompt has the memory from before the write."""
     in_chinese = not write.said.isascii()
     lines: list[Said | Tool] = [
-        state_db.user(write.said),
-        Tool(
-            "memory",
-            {key: value for key, value in arguments.items() if value},
-            {"success": True, "target": write.store},
-        ),
-        state_db.agent(_ANSWERS[action][in_chinese]),
+        user(write.said),
+        Tool("memory", write.arguments, {"success": True, "target": write.store}),
+        agent(_ANSWERS[write.action][in_chinese]),
     ]
     chat = Chat("", "weixin" if in_chinese else "cli", lines)
     state_db.store(workspace, chat, write.session_id(moment) or "", moment)
@@ -192,6 +186,7 @@ def _store_chat(chat: Chat, workspace: Workspace, moment: datetime) -> None:
     state_db.store(workspace, chat, f"{moment:%Y%m%d_%H%M%S}_{len(chat.title) * 0x1F3A7:06x}", moment)
 
 
+# Worth a skill: many steps, an error and a correction.
 _CALIBRATION = Chat(
     "Replace a soil probe",
     "cli",
@@ -238,6 +233,7 @@ def _store_gateway_chat(workspace: Workspace, moment: datetime) -> None:
     state_db.store(workspace, _GATEWAY, f"{moment:%Y%m%d_%H%M%S}_9a7e3c", moment)
 
 
+# A week in which the same subjects keep coming up, for the report.
 _EXCHANGES = {
     5.3: (
         "Is a heat pump worth it for the south house?",
@@ -262,6 +258,7 @@ def _store_exchange(question: str, answer: str, workspace: Workspace, moment: da
     state_db.store(workspace, chat, f"{moment:%Y%m%d_%H%M%S}_7a11ed", moment)
 
 
+# The source of some of the first entries, and one entry that was lost.
 _EARLIER = [
     Write(
         FIRST_DAY + 70,
@@ -292,21 +289,17 @@ _EARLIER = [
 
 
 def _store_earlier_chats(workspace: Workspace, now: datetime) -> None:
-    """Stored last, since a step on their own days would start the history then."""
+    """Store the conversations from before the first record.
+
+    This is the last step, since steps on their own days would start the history then.
+    """
     for number, write in enumerate(_EARLIER):
         moment = now - timedelta(days=write.days_ago)
-        action = "add" if not write.old_text else "replace" if write.content else "remove"
-        given = {
-            "action": action,
-            "target": write.store,
-            "old_text": write.old_text,
-            "content": write.content,
-        }
-        call = Tool("memory", {key: value for key, value in given.items() if value}, {"success": True})
+        call = Tool("memory", write.arguments, {"success": True})
         lines: list[Said | Tool] = [
-            state_db.user(write.said),
+            user(write.said),
             call,
-            state_db.agent("Done." if write.said.isascii() else "好的，记下了。"),
+            agent("Done." if write.said.isascii() else "好的，记下了。"),
         ]
         session = f"{moment:%Y%m%d_%H%M%S}_e{number:05x}"
         state_db.store(workspace, Chat("", "cli", lines), session, moment)

@@ -1,4 +1,7 @@
-"""Six weeks of memory in the demo home, whose owner runs a small greenhouse business and writes about it."""
+"""Six weeks of the demo's memory, with pins, pending writes and a provider.
+
+The home's owner runs a small greenhouse business and writes about it.
+"""
 
 import json
 import sqlite3
@@ -52,6 +55,16 @@ class Write:
     said: str = ""
     """The user's words that led to it."""
     actor: Actor = "agent"
+
+    @property
+    def action(self) -> str:
+        return "add" if not self.old_text else "replace" if self.content else "remove"
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        """Return the write as the arguments of Hermes's memory tool."""
+        given = {"target": self.store, "old_text": self.old_text, "content": self.content}
+        return {"action": self.action} | {key: value for key, value in given.items() if value}
 
     def session_id(self, moment: datetime) -> str | None:
         return None if self.actor == "you" else f"{moment:%Y%m%d_%H%M%S}_{WRITES.index(self):06x}"
@@ -251,7 +264,7 @@ def _pin(store: str, words: str, workspace: Workspace, moment: datetime) -> None
 
 
 def _mark_all_reviewed(workspace: Workspace, moment: datetime) -> None:
-    """Everything up to now has been looked at."""
+    """Take every change so far out of the inbox."""
     unreviewed.mark(workspace.ledger, workspace.log.ids(Filter(until=moment)))
 
 
@@ -282,6 +295,7 @@ _FACTS = (
 
 
 def _set_up_provider(workspace: Workspace, moment: datetime) -> None:
+    """Turn on Holographic, and give it the details that do not fit in MEMORY.md."""
     setup.choose(workspace, Holographic.name, Choice())
     store = Holographic(Settings(workspace.home))
     for days, (category, trust, text) in enumerate(_FACTS):

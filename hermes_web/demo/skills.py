@@ -1,4 +1,4 @@
-"""The text of the demo's skills, by path below skills/."""
+"""The demo's skills: written, patched, archived by the curator, deleted and brought back."""
 
 import hashlib
 import json
@@ -102,6 +102,7 @@ _OTHER_FILES = {
 
 
 def _skill_files(path: str) -> dict[str, str]:
+    """Return the texts of a skill's files, by their path below skills/."""
     files = {name: text for name, text in _OTHER_FILES.items() if name.startswith(path)}
     if path in _SKILLS:
         files[f"{path}/SKILL.md"] = header.compose(path.rpartition("/")[2], *_SKILLS[path])
@@ -189,6 +190,7 @@ class Manage:
 
 
 def _store_chat(workspace: Workspace, moment: datetime, said: str, call: Tool) -> str | None:
+    """Store a conversation with one tool call, and return its id. Without `said`, store nothing."""
     if not said:
         return None
     session = f"{moment:%Y%m%d_%H%M%S}_{len(said) * 0x2B1D:06x}"

@@ -27,6 +27,8 @@ _SECONDS_APART = 9
 
 @dataclass(frozen=True)
 class Said:
+    """A message of the user or the agent."""
+
     role: str
     text: str
     reasoning: str | None = None
@@ -35,6 +37,8 @@ class Said:
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool call with its result."""
+
     name: str
     arguments: Mapping[str, object]
     result: Mapping[str, object]
@@ -52,7 +56,7 @@ class Chat:
 
 
 def store(workspace: Workspace, chat: Chat, session: str, end: datetime, parent: str | None = None) -> None:
-    """Its last line is at `end`, and its prompt holds the memory as it is now."""
+    """Store a conversation that ends at `end`. Its prompt holds the memory as it is now."""
     start = end.timestamp() - _SECONDS_APART * len(chat.lines)
     rows = [
         (
@@ -85,17 +89,6 @@ def store(workspace: Workspace, chat: Chat, session: str, end: datetime, parent:
         store(workspace, chat.helper, f"{session[:-1]}s", end, session)
 
 
-def _rows(line: Said | Tool, call_id: str) -> list[tuple[str | None, ...]]:
-    if isinstance(line, Said):
-        return [(line.role, line.text, None, None, None, line.reasoning)]
-    function = {"name": line.name, "arguments": json.dumps(line.arguments, ensure_ascii=False)}
-    calls = json.dumps([{"id": call_id, "type": "function", "function": function}])
-    return [
-        ("assistant", None, None, calls, None, None),
-        ("tool", json.dumps(line.result, ensure_ascii=False), call_id, None, line.name, None),
-    ]
-
-
 def user(text: str) -> Said:
     return Said("user", text)
 
@@ -106,3 +99,14 @@ def agent(text: str, reasoning: str | None = None) -> Said:
 
 def terminal(command: str, output: str, exit_code: int = 0) -> Tool:
     return Tool("terminal", {"command": command}, {"output": output, "exit_code": exit_code, "error": None})
+
+
+def _rows(line: Said | Tool, call_id: str) -> list[tuple[str | None, ...]]:
+    if isinstance(line, Said):
+        return [(line.role, line.text, None, None, None, line.reasoning)]
+    function = {"name": line.name, "arguments": json.dumps(line.arguments, ensure_ascii=False)}
+    calls = json.dumps([{"id": call_id, "type": "function", "function": function}])
+    return [
+        ("assistant", None, None, calls, None, None),
+        ("tool", json.dumps(line.result, ensure_ascii=False), call_id, None, line.name, None),
+    ]

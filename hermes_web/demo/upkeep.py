@@ -1,10 +1,10 @@
-"""What gives the demo's tidy page something to do: a crowded memory, a refused write and a shelf."""
+"""The demo's work for the tidy page and the graph: a crowded memory, a refused write, a shelf and links."""
 
 from datetime import datetime
 from functools import partial
 
 from hermes_web.demo import Step, state_db
-from hermes_web.demo.state_db import Chat, Tool
+from hermes_web.demo.state_db import Chat, Tool, agent, user
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.saving import save
 from hermes_web.upkeep.graph import build
@@ -56,9 +56,9 @@ def _store_refused_write(workspace: Workspace, moment: datetime) -> None:
         "Boiler service",
         "cli",
         [
-            state_db.user("Remember how the boiler service works, so we're ready next October."),
+            user("Remember how the boiler service works, so we're ready next October."),
             Tool("memory", arguments, {"success": False, "error": error}),
-            state_db.agent("My memory is full, so I couldn't save that."),
+            agent("My memory is full, so I couldn't save that."),
         ],
     )
     state_db.store(workspace, chat, f"{moment:%Y%m%d_%H%M%S}_b011e4", moment)

@@ -1,4 +1,7 @@
-"""Text as a client gets it: masked, of bounded length, and without what Hermes keeps from its own model."""
+"""What an MCP client may read: entries, the skills that Hermes offers its own agent, and search results.
+
+Text is masked, bounded in length, and without what Hermes keeps from its own model.
+"""
 
 import re
 import time
@@ -30,39 +33,6 @@ from skills.skill import STATES, Skill
 CUT = "[…cut by hermes-web]"
 WITHHELD = "[withheld by hermes-web: Hermes's scan blocks this entry]"
 MAX_ENTRY_CHARS = 8000
-
-
-def clip(text: str, limit: int) -> str:
-    return secrets.mask(text) if len(text) <= limit else masked_part(text, 0, limit) + CUT
-
-
-def entry_text(text: str, release: Release, limit: int = MAX_ENTRY_CHARS) -> str:
-    """Hermes never loads a shelf, and so never scans one. Through us it does reach a model."""
-    return WITHHELD if prompt.hidden(text, release) else clip(text, limit)
-
-
-def offered_skills(workspace: Workspace) -> list[Skill]:
-    return [skill for skill in library.load(workspace).skills if skill.is_offered]
-
-
-def offered_skill(workspace: Workspace, wanted: str) -> Skill:
-    found = library.load(workspace)
-    try:
-        return Library([skill for skill in found.skills if skill.is_offered], ()).find(wanted)
-    except NotFound:
-        state = STATES[found.find(wanted).state]
-        raise NotFound(
-            msg("The skill %(name)s is not in use (%(state)s). Choose another.", name=wanted, state=state)
-        ) from None
-
-
-def read_text_file(workspace: Workspace, skill: Skill, file: str) -> bytes:
-    data = files.read(workspace, skill, file)
-    if as_text(data) is None:
-        raise Unreadable(msg("%(file)s is not UTF-8 text, so it cannot be shown.", file=file))
-    return data
-
-
 _MAX_CONVERSATIONS = 3
 _MAX_HITS_PER_KIND = 8
 _CANDIDATES = 30
@@ -70,7 +40,6 @@ _INDEX_TIMEOUT = 10.0
 """Seconds to wait for the index. After that the answer comes from what is there, and says so."""
 _SEARCH_TOOL = re.compile(r"session_search|mcp_+hermes_web_+search")
 _ANCHOR = re.compile(r"#m(\d+)$")
-
 _Place = tuple[str, int | None]
 """A conversation, and the message that matched unless its title did."""
 
@@ -85,7 +54,46 @@ class SearchResult:
     coverage: Coverage
 
 
+def clip(text: str, limit: int) -> str:
+    """Return the text masked, and cut at `limit` characters with a mark that says so."""
+    return secrets.mask(text) if len(text) <= limit else masked_part(text, 0, limit) + CUT
+
+
+def entry_text(text: str, release: Release, limit: int = MAX_ENTRY_CHARS) -> str:
+    """Return an entry clipped, or a placeholder if Hermes's scan blocks it.
+
+    That goes for shelves too: Hermes never scans one, but through us it does reach a model.
+    """
+    return WITHHELD if prompt.hidden(text, release) else clip(text, limit)
+
+
+def offered_skills(workspace: Workspace) -> list[Skill]:
+    """Return the skills that Hermes offers its own agent."""
+    return [skill for skill in library.load(workspace).skills if skill.is_offered]
+
+
+def offered_skill(workspace: Workspace, wanted: str) -> Skill:
+    """Find a skill among those offered. For another one, the refusal names its state."""
+    found = library.load(workspace)
+    try:
+        return Library([skill for skill in found.skills if skill.is_offered], ()).find(wanted)
+    except NotFound:
+        state = STATES[found.find(wanted).state]
+        raise NotFound(
+            msg("The skill %(name)s is not in use (%(state)s). Choose another.", name=wanted, state=state)
+        ) from None
+
+
+def read_text_file(workspace: Workspace, skill: Skill, file: str) -> bytes:
+    """Return the bytes of a skill's file. Refuses one that is not UTF-8 text."""
+    data = files.read(workspace, skill, file)
+    if as_text(data) is None:
+        raise Unreadable(msg("%(file)s is not UTF-8 text, so it cannot be shown.", file=file))
+    return data
+
+
 def search(workspace: Workspace, query: Query, *, by_meaning: bool = False) -> SearchResult:
+    """Return the matching entries and offered skills, and the best conversations around their match."""
     if not query:
         raise Invalid(msg("Say what to search for."))
     _wait_for_index(workspace)
@@ -134,6 +142,7 @@ def _places(found: words.Found) -> Iterator[_Place]:
 
 
 def _read_in_context(workspace: Workspace, places: Iterable[_Place]) -> Iterator[Transcript]:
+    """Yield each conversation once, around its first match that is not an earlier search."""
     seen = set()
     for name, at in places:
         if name in seen:
@@ -149,7 +158,10 @@ def _read_in_context(workspace: Workspace, places: Iterable[_Place]) -> Iterator
 
 
 def _is_earlier_search(read: Transcript) -> bool:
-    """Hermes stores every search and its answer, which would come back as the best hit of the next one."""
+    """Return whether the match is a search or its answer.
+
+    Hermes stores both, and they would come back as the best hit of the next search.
+    """
     found = [message for message in read.messages if message.id == read.focus]
     tools = (name for message in found for name in (message.tool, *(call.name for call in message.calls)))
     return any(map(_SEARCH_TOOL.fullmatch, tools))

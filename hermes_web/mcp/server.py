@@ -1,4 +1,4 @@
-"""Offering the tools through the official SDK, and what happens around every call."""
+"""Serving the tools through the official MCP SDK, and what happens around every call."""
 
 import inspect
 import signal
@@ -31,13 +31,16 @@ _MAX_MATCHES = 20
 
 
 def serve(workspace: Workspace, *, read_only: bool = False, client: str = "") -> None:
-    """On standard input and output, until the client hangs up."""
+    """Serve on standard input and output, until the client hangs up."""
     # A first index takes longer than a client waits for one answer.
     indexing = Supervisor(workspace, lambda _: [Indexer(workspace)])
     indexing.start()
 
     def leave(number: int, _frame: object) -> None:
-        """An exception would not do: a thread of the SDK's waits on standard input for ever."""
+        """Stop indexing and die of the signal.
+
+        An exception would not do: a thread of the SDK's waits on standard input for ever.
+        """
         signal.signal(number, signal.SIG_DFL)
         indexing.stop()
         signal.raise_signal(number)
@@ -51,7 +54,7 @@ def serve(workspace: Workspace, *, read_only: bool = False, client: str = "") ->
 
 
 def build(workspace: Workspace, *, read_only: bool = False, client: str = "") -> MCPServer:
-    """`client` overrides the name that the client gives."""
+    """Return a server with the tools. `client` overrides the name that the client gives."""
     server = MCPServer(
         "hermes-web", instructions=_INSTRUCTIONS, version=version("hermes-web"), log_level="WARNING"
     )
@@ -71,6 +74,8 @@ def build(workspace: Workspace, *, read_only: bool = False, client: str = "") ->
 
 
 def _handler(workspace: Workspace, client: str, tool: Tool) -> Callable[..., CallToolResult]:
+    """Wrap a tool for the SDK: record the home first, mask the answer, and turn refusals into errors."""
+
     def handle(context: Context, **arguments: Any) -> CallToolResult:
         with workspace.redactor.active():
             try:
@@ -90,6 +95,7 @@ def _handler(workspace: Workspace, client: str, tool: Tool) -> Callable[..., Cal
 
 
 def _catch_up(workspace: Workspace) -> None:
+    """Record what changed on disk. Refuses if the home is missing or our data was erased."""
     if not data_folder.is_open(workspace.folder):
         raise Unavailable(msg("The user erased hermes-web's data. Restart this server to begin anew."))
     with suppress(Refusal):  # Reading needs no history, and a write meets the same refusal.
@@ -104,7 +110,7 @@ def _client_name(context: Context, chosen: str) -> str:
 
 
 def _error(refusal: Refusal) -> Json:
-    """Details that quote the user's text are left out."""
+    """Return a refusal as JSON, without the details that quote the user's text."""
     details: Json = {key: value for key, value in refusal.details.items() if isinstance(value, int)}
     if isinstance(matches := refusal.details.get("matches"), list):
         details["matches"] = [match.get("id") or match.get("path") for match in matches[:_MAX_MATCHES]]

@@ -1,4 +1,4 @@
-"""What a tool is, and the answers that several tools share."""
+"""The MCP tools for search, memory and skills. A tool's name and docstring are what the model reads."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -28,14 +28,35 @@ from skills import queries as skills_queries
 Json = dict[str, object]
 PAGE_CHARS = 20_000
 Offset = Annotated[int, Field(ge=0, le=10**9, description="To read on, the last answer's next_offset.")]
+_TITLE_CHARS = 200
+_TEXT_CHARS = 500
+_MATCH_CHARS = 1500
+_SYNTAX = (
+    'A few key words in any language; all must occur. Also "a phrase", OR, NOT and prefix*. '
+    "Filters such as role:user or after:2026-01-31 search conversations only."
+)
+_MAX_STORES = 100
+_MAX_VERSIONS = 15
+_VERSION_CHARS = 1000
+StoreName = Annotated[
+    str, Field(description="memory (notes on the work), user (facts about the user), or a shelf's name.")
+]
+EntryMatch = Annotated[str, Field(description="The entry's id, or words that only this entry contains.")]
+EntryText = Annotated[str, Field(description="The whole entry: one short, lasting fact. No credentials.")]
+_MAX_FILES = 100
+SkillName = Annotated[str, Field(description="The skill's name or path.")]
+SkillFile = Annotated[str, Field(description="A path inside the skill, such as references/api.md.")]
 
 
 @dataclass(frozen=True)
 class Caller:
+    """The client that calls a tool, and the workspace that it is served."""
+
     workspace: Workspace
     name: str
 
     def submit(self, request: writing.Request) -> Json:
+        """Save the request or hold it for approval, and return the tool's answer."""
         receipt = writing.submit(self.workspace, self.name, request)
         status = "saved" if receipt.change else "awaiting_approval" if receipt.pending else "unchanged"
         return {"status": status, **receipt._asdict()}
@@ -47,33 +68,6 @@ class Tool(NamedTuple):
     function: Callable[..., Json]
     writes: bool = False
     destroys: bool = False
-
-
-def encode_json(answer: object) -> str:
-    """Escaped Chinese would cost a model six times the characters."""
-    text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="replace").decode()
-
-
-def _paginate(key: str, items: Iterable[Json], offset: int) -> Json:
-    """As many of the items as fit, and at least one."""
-    taken: list[Json] = []
-    size = 0
-    for item in islice(items, offset, None):
-        size += len(encode_json(item))
-        if taken and size > PAGE_CHARS:
-            return {key: taken, "next_offset": offset + len(taken)}
-        taken.append(item)
-    return {key: taken, "next_offset": None}
-
-
-_TITLE_CHARS = 200
-_TEXT_CHARS = 500
-_MATCH_CHARS = 1500
-_SYNTAX = (
-    'A few key words in any language; all must occur. Also "a phrase", OR, NOT and prefix*. '
-    "Filters such as role:user or after:2026-01-31 search conversations only."
-)
 
 
 def search(
@@ -103,44 +97,6 @@ def search(
         "index": as_json.coverage(found.coverage) if workspace.home.state_db.exists() else None,
         "problems": [{"code": problem.code, "message": str(problem)} for problem in found.problems],
     }
-
-
-def _conversation_json(read: Transcript, query: Query) -> Json:
-    shown = read.messages[: 2 * CONTEXT + 1]
-    return {
-        "id": read.conversation.id,
-        "title": reading.clip(read.conversation.title, _TITLE_CHARS),
-        "source": reading.clip(read.conversation.source, _TITLE_CHARS),
-        "match": read.focus,
-        "messages": [
-            _message_json(message, query if message.id == read.focus else None) for message in shown
-        ],
-    }
-
-
-def _message_json(message: ChatMessage, query: Query | None) -> Json:
-    """`query` is given for the message that matched, whose matching part must not be cut off."""
-    text = message.text
-    if query and len(text) > _MATCH_CHARS:
-        text = excerpt(text, query)
-    return {
-        "id": message.id,
-        "role": reading.clip(message.role, _TITLE_CHARS),
-        "time": message.time.isoformat(timespec="seconds"),
-        "text": reading.clip(text, _MATCH_CHARS if query else _TEXT_CHARS),
-        **({"undone": True} if message.state == "undone" else {}),
-    }
-
-
-_MAX_STORES = 100
-_MAX_VERSIONS = 15
-_VERSION_CHARS = 1000
-
-StoreName = Annotated[
-    str, Field(description="memory (notes on the work), user (facts about the user), or a shelf's name.")
-]
-EntryMatch = Annotated[str, Field(description="The entry's id, or words that only this entry contains.")]
-EntryText = Annotated[str, Field(description="The whole entry: one short, lasting fact. No credentials.")]
 
 
 def memory_read(
@@ -207,47 +163,6 @@ def memory_remove(caller: Caller, entry: EntryMatch, store: StoreName = "memory"
     return caller.submit(writing.remove_entry(caller.workspace, store, entry))
 
 
-def _store_json(file: MemoryFile) -> Json:
-    return {
-        "name": file.store.name,
-        "entries": len(file.entries),
-        "chars": file.chars,
-        "limit": file.store.limit,
-        "readable": file.readable,
-    }
-
-
-def _entry_versions(caller: Caller, found: origins.Why) -> list[tuple[Json, str]]:
-    """Each with the entry's text after it, or for a removal the text that went."""
-    lineages = {text: key for key, text in caller.workspace.log.entries(found.path).items()}
-    recorded = [
-        (_version_json(change.time, event.kind, by.actor, change), event.place.text)
-        for change, by in found.changes
-        for event in change.events
-        if event.lineage == lineages.get(found.text)
-    ]
-    earlier = [(_version_json(s.time, s.kind, "agent"), s.after or s.before or "") for s in found.earlier]
-    if recorded and earlier and recorded[-1][1] == earlier[0][1]:
-        recorded.pop()  # The first record only found what the last of the earlier steps had written.
-    return recorded + earlier
-
-
-def _version_json(time: datetime, kind: str, actor: str, change: Change | None = None) -> Json:
-    return {
-        "time": time.isoformat(timespec="seconds"),
-        "kind": kind,
-        "actor": actor,
-        "change": change and change.id,
-        "client": change and change.client,
-    }
-
-
-_MAX_FILES = 100
-
-SkillName = Annotated[str, Field(description="The skill's name or path.")]
-SkillFile = Annotated[str, Field(description="A path inside the skill, such as references/api.md.")]
-
-
 def skills_list(
     caller: Caller,
     category: Annotated[str, Field(description="Only this category. Empty for all.")] = "",
@@ -302,6 +217,86 @@ def skill_patch(
 ) -> Json:
     """Replace one passage in a file of a skill. Choose a passage without a masked secret in it."""
     return caller.submit(writing.patch_skill(caller.workspace, skill, file, old_text, new_text))
+
+
+def encode_json(answer: object) -> str:
+    """Return compact JSON. Chinese stays unescaped, which costs a model a sixth of the characters."""
+    text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()
+
+
+def _paginate(key: str, items: Iterable[Json], offset: int) -> Json:
+    """Return as many items from `offset` as fit on a page, at least one, and the next offset."""
+    taken: list[Json] = []
+    size = 0
+    for item in islice(items, offset, None):
+        size += len(encode_json(item))
+        if taken and size > PAGE_CHARS:
+            return {key: taken, "next_offset": offset + len(taken)}
+        taken.append(item)
+    return {key: taken, "next_offset": None}
+
+
+def _conversation_json(read: Transcript, query: Query) -> Json:
+    shown = read.messages[: 2 * CONTEXT + 1]
+    return {
+        "id": read.conversation.id,
+        "title": reading.clip(read.conversation.title, _TITLE_CHARS),
+        "source": reading.clip(read.conversation.source, _TITLE_CHARS),
+        "match": read.focus,
+        "messages": [
+            _message_json(message, query if message.id == read.focus else None) for message in shown
+        ],
+    }
+
+
+def _message_json(message: ChatMessage, query: Query | None) -> Json:
+    """Return a message, clipped. `query` is given for the one that matched, so that its match is kept."""
+    text = message.text
+    if query and len(text) > _MATCH_CHARS:
+        text = excerpt(text, query)
+    return {
+        "id": message.id,
+        "role": reading.clip(message.role, _TITLE_CHARS),
+        "time": message.time.isoformat(timespec="seconds"),
+        "text": reading.clip(text, _MATCH_CHARS if query else _TEXT_CHARS),
+        **({"undone": True} if message.state == "undone" else {}),
+    }
+
+
+def _store_json(file: MemoryFile) -> Json:
+    return {
+        "name": file.store.name,
+        "entries": len(file.entries),
+        "chars": file.chars,
+        "limit": file.store.limit,
+        "readable": file.readable,
+    }
+
+
+def _entry_versions(caller: Caller, found: origins.Why) -> list[tuple[Json, str]]:
+    """Return an entry's versions, newest first, each with its text, or for a removal the text that went."""
+    lineages = {text: key for key, text in caller.workspace.log.entries(found.path).items()}
+    recorded = [
+        (_version_json(change.time, event.kind, by.actor, change), event.place.text)
+        for change, by in found.changes
+        for event in change.events
+        if event.lineage == lineages.get(found.text)
+    ]
+    earlier = [(_version_json(s.time, s.kind, "agent"), s.after or s.before or "") for s in found.earlier]
+    if recorded and earlier and recorded[-1][1] == earlier[0][1]:
+        recorded.pop()  # The first record only found what the last of the earlier steps had written.
+    return recorded + earlier
+
+
+def _version_json(time: datetime, kind: str, actor: str, change: Change | None = None) -> Json:
+    return {
+        "time": time.isoformat(timespec="seconds"),
+        "kind": kind,
+        "actor": actor,
+        "change": change and change.id,
+        "client": change and change.client,
+    }
 
 
 TOOLS = (

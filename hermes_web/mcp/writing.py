@@ -1,11 +1,14 @@
-"""A client's writes. Each verb checks and returns a `Request`, which `submit` applies or holds back."""
+"""What an MCP client may write. Each verb checks and returns a `Request`, which `submit` saves or holds.
+
+Text that would only earn the user a warning is refused here, because nobody watches a client.
+"""
 
 import json
-import secrets
 import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from secrets import token_hex
 from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound, OverLimit, Refusal
@@ -18,7 +21,7 @@ from hermes_web.mcp import reading
 from hermes_web.mcp.reading import offered_skill, read_text_file
 from hermes_web.message import msg
 from hermes_web.saving import save
-from hermes_web.text import secrets as text_secrets
+from hermes_web.text import secrets
 from hermes_web.text.encoding import for_editor, unix_newlines
 from hermes_web.workspace import Workspace
 from memory import pins, queries, stores
@@ -30,51 +33,8 @@ from skills import service as skills
 
 FORMAT = 1
 MAX_PENDING = 200
-
-
-def _needs_approval(workspace: Workspace, subsystem: str) -> bool:
-    return config.read(workspace.home).switch(f"{subsystem}.write_approval", False)
-
-
-def _hold_for_approval(workspace: Workspace, client: str, subsystem: str, call: Mapping[str, str]) -> str:
-    """`call` holds the arguments of Hermes's own tool. Returns the id in the inbox, the same for a repeat."""
-    waiting = pending.files(workspace.home)
-    for write_id, file in waiting.items():
-        with suppress(FileNotFoundError):
-            if pending.read(file).payload == call:
-                return write_id
-    if len(waiting) >= MAX_PENDING:
-        raise OverLimit(msg("Too many writes wait for approval. Ask the user to go through the inbox."))
-    replay = replay_memory_write if subsystem == "memory" else replay_skill_write
-    if isinstance(obstacle := replay(workspace, call).plan, Refusal):
-        raise Invalid(
-            msg("This needs approval, but could not be applied afterwards: %(why)s", why=obstacle.message)
-        )
-    write_id = secrets.token_hex(4)
-    record = {
-        "id": write_id,
-        "subsystem": subsystem,
-        "action": call["action"],
-        "summary": f"MCP client {client}: {call['action']} {_call_summary(call)}",
-        "origin": "foreground",
-        "created_at": time.time(),
-        "payload": call,
-        "client": client,
-        "hermes_web_format": FORMAT,
-    }
-    folder = workspace.home.path / "pending" / subsystem
-    make_folder(folder)
-    replace_file(folder / f"{write_id}.json", json.dumps(record, ensure_ascii=False, indent=2).encode())
-    return write_id
-
-
-def _call_summary(call: Mapping[str, str]) -> str:
-    """Hermes lists a pending write by its summary alone."""
-    return call.get("name") or f"({call['target']}) {call.get('content') or call['old_text']}"
-
-
 # A model that copies a mask does not always count its dots.
-_PLACEHOLDERS = (text_secrets.MASK[:3], reading.CUT, reading.WITHHELD)
+_PLACEHOLDERS = (secrets.MASK[:3], reading.CUT, reading.WITHHELD)
 _WINDOW, _OVERLAP = 60_000, 2000
 """Hermes's scan reads only the first 65,536 characters of a text."""
 
@@ -83,72 +43,13 @@ class Blocked(Refusal):
     code = "blocked"
 
 
-def _check_length(text: str, limit: int) -> None:
-    if len(text) > limit:
-        message = msg("The text can be %(limit)s characters long. Shorten it.", limit=f"{limit:,}")
-        raise OverLimit(message, excess=len(text) - limit, limit=limit)
-
-
-def _check_entry(home: Home, text: str) -> None:
-    _check_placeholders_and_secrets(text, "")
-    for release in sorted({version.detect(home), version.LATEST}):
-        if found := threats.scan(text, release):
-            raise Blocked(msg("Hermes refuses to save this text. %(reason)s", reason=found[0].reason))
-
-
-def _check_skill_file(text: str, before: str = "") -> None:
-    """Only what is new counts, so that a skill with an old fault can still be improved."""
-    _check_placeholders_and_secrets(text, before)
-    if _injection_findings(text) - _injection_findings(before):
-        raise Blocked(msg("This reads like an attempt to steer the agent. Say it another way."))
-
-
-def _placeholder_error() -> Invalid:
-    return Invalid(
-        msg(
-            "This text holds the mark for a masked secret or a part left out, which must not replace the "
-            "real text. Leave that part alone, or ask the user to make the change."
-        )
-    )
-
-
-def _adds_placeholder(text: str, before: str = "") -> bool:
-    return any(text.count(mark) > before.count(mark) for mark in _PLACEHOLDERS)
-
-
-def _check_placeholders_and_secrets(text: str, before: str) -> None:
-    if _adds_placeholder(text, before):
-        raise _placeholder_error()
-    old, new = _secret_values(before), _secret_values(text)
-    if new - old:
-        raise Blocked(
-            msg("This looks like a credential. Keep it in Hermes's .env file, and name the variable instead.")
-        )
-    if old:
-        shown, was_shown = (text_secrets.replace(side, text_secrets.find(side)) for side in (text, before))
-        if any(shown.count(value) > was_shown.count(value) for value in old):
-            raise Blocked(
-                msg("This would part a secret from the words that mark it as one. Leave that line alone.")
-            )
-
-
-def _secret_values(text: str) -> set[str]:
-    return {text[secret.start : secret.end] for secret in text_secrets.find(text)}
-
-
-def _injection_findings(text: str) -> Counter[str]:
-    found: Counter[str] = Counter()
-    for start in range(0, len(text), _WINDOW):
-        problems = skills_queries.check_content(layout.MAIN, text[start : start + _WINDOW + _OVERLAP], ())
-        found |= Counter(str(problem.message) for problem in problems if problem.code == "injection")
-    return found
-
-
 class Pinned(Refusal):
     code = "pinned"
 
 
 class Request(NamedTuple):
+    """A write that has passed the checks."""
+
     plan: Plan
     subsystem: str
     call: Mapping[str, str]
@@ -158,13 +59,14 @@ class Request(NamedTuple):
 
 
 class Receipt(NamedTuple):
-    """Neither is set if there was nothing to change."""
+    """The id of the saved change, or of the write that awaits approval. Neither, if nothing was to change."""
 
     change: str | None = None
     pending: str | None = None
 
 
 def submit(workspace: Workspace, client: str, request: Request) -> Receipt:
+    """Save the request as the client's change, or hold it for approval if `write_approval` is on."""
     if _needs_approval(workspace, request.subsystem):
         if not save(workspace, request.plan, actor="mcp", dry_run=True).changes_something:
             return Receipt()
@@ -209,7 +111,7 @@ def create_skill(workspace: Workspace, name: str, text: str, category: str) -> R
 
 
 def patch_skill(workspace: Workspace, wanted: str, file: str, old: str, new: str) -> Request:
-    """The passage is replaced in the real text, so whatever was masked around it stays as it is."""
+    """Replace one passage in the real text of a skill's file, so that masked secrets stay as they are."""
     _require_no_guard(workspace)
     _check_length(new, layout.MAX_MAIN_CHARS)
     skill = offered_skill(workspace, wanted)
@@ -226,6 +128,115 @@ def patch_skill(workspace: Workspace, wanted: str, file: str, old: str, new: str
     plan = skills.save(workspace, skill, file, text, workspace.ledger.save_edit_base(base))
     call = {"action": "patch", "name": skill.folder_name, "old_string": old, "new_string": new}
     return Request(plan, "skills", call | ({} if file == skill.main else {"file_path": file}), skill.name)
+
+
+def _needs_approval(workspace: Workspace, subsystem: str) -> bool:
+    return config.read(workspace.home).switch(f"{subsystem}.write_approval", False)
+
+
+def _hold_for_approval(workspace: Workspace, client: str, subsystem: str, call: Mapping[str, str]) -> str:
+    """Store the write as Hermes 0.19 stores a pending one, and return its id, the same for a repeat.
+
+    `call` holds the arguments of Hermes's own tool.
+    """
+    waiting = pending.files(workspace.home)
+    for write_id, file in waiting.items():
+        with suppress(FileNotFoundError):
+            if pending.read(file).payload == call:
+                return write_id
+    if len(waiting) >= MAX_PENDING:
+        raise OverLimit(msg("Too many writes wait for approval. Ask the user to go through the inbox."))
+    replay = replay_memory_write if subsystem == "memory" else replay_skill_write
+    if isinstance(obstacle := replay(workspace, call).plan, Refusal):
+        raise Invalid(
+            msg("This needs approval, but could not be applied afterwards: %(why)s", why=obstacle.message)
+        )
+    write_id = token_hex(4)
+    record = {
+        "id": write_id,
+        "subsystem": subsystem,
+        "action": call["action"],
+        "summary": f"MCP client {client}: {call['action']} {_call_summary(call)}",
+        "origin": "foreground",
+        "created_at": time.time(),
+        "payload": call,
+        "client": client,
+        "hermes_web_format": FORMAT,
+    }
+    folder = workspace.home.path / "pending" / subsystem
+    make_folder(folder)
+    replace_file(folder / f"{write_id}.json", json.dumps(record, ensure_ascii=False, indent=2).encode())
+    return write_id
+
+
+def _call_summary(call: Mapping[str, str]) -> str:
+    """Say what a call is about. Hermes lists a pending write by its summary alone."""
+    return call.get("name") or f"({call['target']}) {call.get('content') or call['old_text']}"
+
+
+def _check_length(text: str, limit: int) -> None:
+    if len(text) > limit:
+        message = msg("The text can be %(limit)s characters long. Shorten it.", limit=f"{limit:,}")
+        raise OverLimit(message, excess=len(text) - limit, limit=limit)
+
+
+def _check_entry(home: Home, text: str) -> None:
+    """Refuse an entry that holds a placeholder or a secret, or that Hermes's scan would block."""
+    _check_placeholders_and_secrets(text, "")
+    for release in sorted({version.detect(home), version.LATEST}):
+        if found := threats.scan(text, release):
+            raise Blocked(msg("Hermes refuses to save this text. %(reason)s", reason=found[0].reason))
+
+
+def _check_skill_file(text: str, before: str = "") -> None:
+    """Refuse text that adds a placeholder, a secret or a prompt injection.
+
+    Only what is new counts, so that a skill with an old fault can still be improved.
+    """
+    _check_placeholders_and_secrets(text, before)
+    if _injection_findings(text) - _injection_findings(before):
+        raise Blocked(msg("This reads like an attempt to steer the agent. Say it another way."))
+
+
+def _placeholder_error() -> Invalid:
+    return Invalid(
+        msg(
+            "This text holds the mark for a masked secret or a part left out, which must not replace the "
+            "real text. Leave that part alone, or ask the user to make the change."
+        )
+    )
+
+
+def _adds_placeholder(text: str, before: str = "") -> bool:
+    return any(text.count(mark) > before.count(mark) for mark in _PLACEHOLDERS)
+
+
+def _check_placeholders_and_secrets(text: str, before: str) -> None:
+    if _adds_placeholder(text, before):
+        raise _placeholder_error()
+    old, new = _secret_values(before), _secret_values(text)
+    if new - old:
+        raise Blocked(
+            msg("This looks like a credential. Keep it in Hermes's .env file, and name the variable instead.")
+        )
+    if old:
+        shown, was_shown = (secrets.replace(side, secrets.find(side)) for side in (text, before))
+        if any(shown.count(value) > was_shown.count(value) for value in old):
+            raise Blocked(
+                msg("This would part a secret from the words that mark it as one. Leave that line alone.")
+            )
+
+
+def _secret_values(text: str) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secrets.find(text)}
+
+
+def _injection_findings(text: str) -> Counter[str]:
+    found: Counter[str] = Counter()
+    for start in range(0, len(text), _WINDOW):
+        problems = skills_queries.check_content(layout.MAIN, text[start : start + _WINDOW + _OVERLAP], ())
+        found |= Counter(str(problem.message) for problem in problems if problem.code == "injection")
+    return found
 
 
 def _writable_store(workspace: Workspace, name: str) -> Store:
@@ -247,6 +258,7 @@ def _screened_entry(workspace: Workspace, text: str) -> str:
 
 
 def _unpinned_entry(workspace: Workspace, store: Store, wanted: str) -> str:
+    """Return the text of the matching entry. Refuses a pinned one."""
     text = queries.match(store, memory.read_for_edit(workspace, store)[1], wanted)
     if queries.entry_id(store.path, text) in pins.by_entry_id(workspace):
         raise Pinned(msg("The user pinned this entry as a hard rule. Ask them to change it."))
@@ -264,7 +276,10 @@ def _require_no_guard(workspace: Workspace) -> None:
 
 
 def _require_name(text: str, name: str) -> None:
-    """Under another name a skill could shadow one of the user's. The ledger reports a missing name."""
+    """Refuse a header with another name, which could shadow one of the user's skills.
+
+    The ledger reports a missing name.
+    """
     if header.parse(text).text("name") not in (None, "", name):
         raise Invalid(msg("The name in the header must be “%(name)s”.", name=name))
 

@@ -1,15 +1,20 @@
 """What holds for every command."""
 
 import inspect
+import pkgutil
 import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
 
+import click
 import pytest
 
-from hermes_web.cli import output
+from hermes_web.cli import commands, output
+from hermes_web.cli.commands import COMMANDS, load_command
 from hermes_web.cli.output import status_line
+from hermes_web.cli.root import root
 from scripts import reference
 from tests.support.fronts import eventually
 from tests.support.homes import KEY, entries_on_disk, write_entries
@@ -21,6 +26,22 @@ def test_help_ends_with_an_example_of_that_command_which_is_never_wrapped():
         last = inspect.cleandoc(command.help).split("\n\n")[-1]
         assert re.match(rf"\x08\nExample: .*hermes-web .*{name}", last), name
         assert not command.epilog, name
+
+
+def test_the_table_offers_every_command_under_its_own_name():
+    modules = pkgutil.walk_packages(commands.__path__, f"{commands.__name__}.")
+    values = (value for module in modules for value in vars(import_module(module.name)).values())
+    defined = {value for value in values if isinstance(value, click.Command)}
+    assert {load_command(words) for words in COMMANDS} == defined
+    for words in COMMANDS:
+        command = root
+        for word in words.split():
+            command = command.get_command(None, word)
+        assert command.name == word
+
+
+def test_two_words_in_one_argument_name_no_command(cli):
+    assert "No such command" in cli("memory list", status=2).output
 
 
 @pytest.mark.parametrize("command", [["memory", "remove", "tea"], ["doctor", "--fix"]])
@@ -79,7 +100,10 @@ def test_listing_memory_loads_no_worker_check_or_web_framework(home):
         "root(['memory', 'list'], standalone_mode=False); print(*sys.modules, file=sys.stderr)"
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    unneeded = r"django|watchfiles|httpx|hermes_web\.(llm|sync|upkeep\.graph|doctor)"
+    unneeded = (
+        r"django|watchfiles|httpx|"
+        r"hermes_web\.(llm|sync|upkeep\.graph|doctor|timeline\.(changes|differences))"
+    )
     assert "MEMORY.md" in run.stdout
     assert [name for name in run.stderr.split() if re.match(unneeded, name)] == []
 

@@ -1,4 +1,4 @@
-"""`hermes-web watch`"""
+"""The `watch` command. It is apart from `serve`, so that a recorder never loads Django."""
 
 import time
 

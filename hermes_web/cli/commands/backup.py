@@ -1,4 +1,4 @@
-"""`hermes-web backup`"""
+"""The `backup` commands: making a backup, restoring one, and following a moved home."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing

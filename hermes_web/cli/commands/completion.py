@@ -1,4 +1,4 @@
-"""`hermes-web completion`"""
+"""The `completion` command. It belongs to no subject, and opens no home."""
 
 import click
 from click.shell_completion import BashComplete, FishComplete, ShellComplete, ZshComplete

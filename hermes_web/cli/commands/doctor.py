@@ -1,4 +1,4 @@
-"""`hermes-web doctor`"""
+"""The `doctor`, `snapshot` and `note` commands."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`hermes-web inbox`"""
+"""The `inbox` commands: listing what waits for review, and deciding on it."""
 
 import sys
 from collections.abc import Iterator
@@ -71,6 +71,8 @@ def reopen(console: Console) -> None:
 
 
 def _verb_command(verb: Verb, summary: str) -> click.Command:
+    """Return the command that applies `verb` to one item, or with --all to every item of its kind."""
+
     @click.command(verb, help=f"{summary}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
     @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK_KINDS[verb]}”.")

@@ -1,4 +1,4 @@
-"""`hermes-web mcp`"""
+"""The `mcp` command. It imports the server late, so that --help works without the extra."""
 
 from importlib.util import find_spec
 

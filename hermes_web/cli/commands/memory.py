@@ -1,15 +1,17 @@
-"""The `memory` commands that list and edit entries."""
+"""The `memory` commands that list, edit and pin entries.
+
+`memory list` must start quickly, so import nothing here that it does not need.
+"""
 
 import textwrap
 from collections.abc import Iterator, Sequence
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
-from hermes_web.timeline import differences
 from memory import pins, queries, service, stores
 from memory.queries import MemoryFile
 
@@ -67,11 +69,8 @@ def replace(console: Console, match: str, text: str, store: str | None) -> None:
     Example: hermes-web memory replace "PostgreSQL 15" "The API runs PostgreSQL 16."
     """
     workspace = console.workspace
-    console.apply(
-        service.replace_entry(
-            workspace, queries.store_holding(workspace, match, store, is_removal=True), match, text
-        )
-    )
+    found = queries.store_holding(workspace, match, store, is_removal=True)
+    console.apply(service.replace_entry(workspace, found, match, text))
 
 
 @click.command("remove")
@@ -85,11 +84,8 @@ def remove(console: Console, match: str, store: str | None) -> None:
     Example: hermes-web memory remove "Staging is frozen"
     """
     workspace = console.workspace
-    console.apply(
-        service.remove_entry(
-            workspace, queries.store_holding(workspace, match, store, is_removal=True), match
-        )
-    )
+    found = queries.store_holding(workspace, match, store, is_removal=True)
+    console.apply(service.remove_entry(workspace, found, match))
 
 
 @click.command("move")
@@ -103,15 +99,9 @@ def move(console: Console, match: str, to: str, store: str | None) -> None:
     \b
     Example: hermes-web memory move "Hangzhou" --to user
     """
-    home = console.workspace.home
-    console.apply(
-        service.move_entry(
-            console.workspace,
-            queries.store_holding(console.workspace, match, store, is_removal=True),
-            match,
-            stores.find(home, to),
-        )
-    )
+    workspace = console.workspace
+    found = queries.store_holding(workspace, match, store, is_removal=True)
+    console.apply(service.move_entry(workspace, found, match, stores.find(workspace.home, to)))
 
 
 @click.command("reorder")
@@ -126,9 +116,8 @@ def reorder(console: Console, match: str, position: int, store: str | None) -> N
     Example: hermes-web memory reorder "Never deploy" 1
     """
     workspace = console.workspace
-    console.apply(
-        service.reorder_entry(workspace, queries.store_holding(workspace, match, store), match, position)
-    )
+    found = queries.store_holding(workspace, match, store)
+    console.apply(service.reorder_entry(workspace, found, match, position))
 
 
 @click.command("repair")
@@ -145,9 +134,7 @@ def repair(console: Console, store: str, encoding: str | None) -> None:
     """
     workspace = console.workspace
     plan = service.repair_file(workspace, stores.find(workspace.home, store), encoding)
-    if not (console.json or console.dry_run):
-        output.print_lines(diffs.as_lines(differences.of_plan(workspace, plan)))
-    console.apply(plan)
+    console.show_and_apply(plan)
 
 
 @click.command("prompt")
@@ -165,27 +152,6 @@ def prompt(console: Console) -> None:
             output.warn(file.problems[0].message)
 
 
-def _file_lines(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
-    for number, file in enumerate(files):
-        if number:
-            yield ""
-        yield output.styled(f"{file.store.file_name}  {_size_text(file)}", bold=True)
-        yield from (finding.as_line() for finding in file.problems)
-        for entry in file.entries:
-            text = output.masked(entry.text, reveal=reveal) + (
-                "\n[hidden from the agent]" if entry.hidden else ""
-            )
-            yield f"{entry.id}  {textwrap.indent(text, ' ' * (len(entry.id) + 2)).lstrip()}"
-
-
-def _size_text(file: MemoryFile) -> str:
-    if not file.readable:
-        return "cannot be read"
-    if file.store.is_shelf:
-        return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
-    return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
-
-
 @click.command("pin")
 @click.argument("match")
 @click.option("--put-back", is_flag=True, help="Put the entry back by itself if anything else changes it.")
@@ -198,9 +164,8 @@ def pin(console: Console, match: str, put_back: bool, store: str | None) -> None
     Example: hermes-web memory pin "Never deploy on Fridays" --put-back
     """
     workspace = console.workspace
-    console.apply(
-        pins.pin_entry(workspace, queries.store_holding(workspace, match, store), match, put_back=put_back)
-    )
+    found = queries.store_holding(workspace, match, store)
+    console.apply(pins.pin_entry(workspace, found, match, put_back=put_back))
 
 
 @click.command("unpin")
@@ -218,9 +183,8 @@ def unpin(console: Console, match: str, store: str | None) -> None:
     def pinned_in(file: stores.Store) -> list[str]:
         return [pin.text for pin in pins.read_all(workspace) if pin.path == file.path]
 
-    console.apply(
-        pins.unpin_entry(workspace, queries.store_holding(workspace, match, store, texts_of=pinned_in), match)
-    )
+    found = queries.store_holding(workspace, match, store, texts_of=pinned_in)
+    console.apply(pins.unpin_entry(workspace, found, match))
 
 
 @click.command("pins")
@@ -242,3 +206,24 @@ def list_pins(console: Console, reveal: bool) -> None:
         for p, shown in zip(found, listed, strict=True)
     ]
     console.answer({"pins": listed}, lines or ["No entry is pinned."])
+
+
+def _file_lines(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
+    for number, file in enumerate(files):
+        if number:
+            yield ""
+        yield output.styled(f"{file.store.file_name}  {_size_text(file)}", bold=True)
+        yield from (finding.as_line() for finding in file.problems)
+        for entry in file.entries:
+            text = output.masked(entry.text, reveal=reveal) + (
+                "\n[hidden from the agent]" if entry.hidden else ""
+            )
+            yield f"{entry.id}  {textwrap.indent(text, ' ' * (len(entry.id) + 2)).lstrip()}"
+
+
+def _size_text(file: MemoryFile) -> str:
+    if not file.readable:
+        return "cannot be read"
+    if file.store.is_shelf:
+        return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
+    return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"

@@ -1,4 +1,4 @@
-"""`hermes-web serve`"""
+"""The commands that serve the dashboard: `serve` and `demo`."""
 
 import threading
 from collections.abc import Sequence
@@ -24,34 +24,6 @@ def _address_options(callback: Callback) -> Callback:
     )
     no_open = click.option("--no-open", is_flag=True, help="Do not open a browser.")
     return host(port(no_open(callback)))
-
-
-def _serve(
-    console: Console,
-    options: Options,
-    host: str,
-    port: int,
-    *,
-    no_open: bool,
-    is_demo: bool = False,
-    hosts: Sequence[str] = (),
-    public: proxy.PublicUrl | None = None,
-) -> None:
-    with until_stopped(), server.listen(host, port) as listener, Site(options, is_demo=is_demo) as site:
-        app = wsgi.application(site, [host, *hosts])
-        url = wsgi.launch_url(site, host, listener.getsockname()[1])
-        if public:
-            app, url = proxy.behind_proxy(app, public), public.launch_url(site.token)
-        if host not in _LOOPBACK:
-            output.warn(
-                f"Other computers may reach {host}, and the token travels to it unencrypted. "
-                "Let only a tunnel or a reverse proxy connect."
-            )
-        console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
-        if not no_open:
-            threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
-        wsgi.load_views()
-        server.serve(app, listener)
 
 
 @click.command("serve")
@@ -95,3 +67,32 @@ def demo_command(console: Console, host: str, port: int, no_open: bool) -> None:
             cleanup, wiring.find_data_root(console.location.data_dir), wiring.fixed_token()
         )
         _serve(console, options, host, port, no_open=no_open, is_demo=True)
+
+
+def _serve(
+    console: Console,
+    options: Options,
+    host: str,
+    port: int,
+    *,
+    no_open: bool,
+    is_demo: bool = False,
+    hosts: Sequence[str] = (),
+    public: proxy.PublicUrl | None = None,
+) -> None:
+    """Print the dashboard's address, and serve it until the process is stopped."""
+    with until_stopped(), server.listen(host, port) as listener, Site(options, is_demo=is_demo) as site:
+        app = wsgi.application(site, [host, *hosts])
+        url = wsgi.launch_url(site, host, listener.getsockname()[1])
+        if public:
+            app, url = proxy.behind_proxy(app, public), public.launch_url(site.token)
+        if host not in _LOOPBACK:
+            output.warn(
+                f"Other computers may reach {host}, and the token travels to it unencrypted. "
+                "Let only a tunnel or a reverse proxy connect."
+            )
+        console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
+        if not no_open:
+            threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
+        wsgi.load_views()
+        server.serve(app, listener)

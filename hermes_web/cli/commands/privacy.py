@@ -1,4 +1,4 @@
-"""`hermes-web secrets`"""
+"""The `secrets`, `forget`, `erase` and `recover` commands."""
 
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -21,6 +21,7 @@ from hermes_web.text.encoding import detect_encoding, needs_conversion
 from hermes_web.text.scrub import PLACEHOLDER
 
 _HEADINGS = {"findings": "Secrets", "personal": "Personal details", "dismissed": "Dismissed"}
+_MAX_COPIES_SHOWN = 10
 
 
 @click.group("secrets", cls=LazyGroup)
@@ -67,31 +68,6 @@ def dismiss_finding(console: Console, finding_id: str, undo: bool) -> None:
     console.answer({"change": None, "dismissed": not undo}, ["It will show again." if undo else "Dismissed."])
 
 
-def _scan_with_progress(console: Console) -> Scan:
-    with status_line() as show:
-        return scan(console.workspace, show)
-
-
-def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Iterator[str]:
-    if not groups["findings"]:
-        yield "No secret was found."
-    for name, group in groups.items():
-        if group:
-            yield output.styled(f"{_HEADINGS[name]} ({len(group):,})", bold=True)
-        for finding in group:
-            variable = f"  ({finding.stored_as})" if finding.variable else ""
-            yield f"{finding.id}  {finding.label}  {finding.value if reveal else finding.masked}{variable}"
-            yield from (f"    {seen.area}, {seen.where.name}: {seen.excerpt}" for seen in finding.sightings)
-            if finding.more:
-                yield f"    and {finding.more:,} more"
-    if groups["findings"] or groups["personal"]:
-        yield f"Remove one with: {program()} forget --finding ID"
-        yield f"If it is no secret: {program()} secrets dismiss ID"
-
-
-_MAX_COPIES_SHOWN = 10
-
-
 @click.command("forget", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 @click.option("--entry", metavar="ID", help="A memory entry, with its earlier wordings.")
 @click.option("--finding", metavar="ID", help="A finding of `secrets scan` or `sync`.")
@@ -129,7 +105,7 @@ def forget_command(
         raise click.UsageError("Unknown option or argument. The text to forget goes on standard input.")
     if sum([entry is not None, finding is not None, finish, credential_files]) > 1:
         raise click.UsageError("Give only one of --entry, --finding, --finish and --credential-files.")
-    if skip if credential_files else keep:
+    if (credential_files and skip) or (keep and not credential_files):
         raise click.UsageError("--keep goes with --credential-files, and --skip with the others.")
     if credential_files:
         outcome = _remove_credential_files(console, keep)
@@ -139,6 +115,85 @@ def forget_command(
         outcome = _forget(console, entry, finding, skip)
     if outcome and outcome.waiting:
         click.get_current_context().exit(1)
+
+
+@click.command("erase")
+@writes
+def erase_command(console: Console) -> None:
+    """Delete all that hermes-web keeps about this home, for good. Hermes's own files stay.
+
+    \b
+    Example: hermes-web --home ~/.hermes erase --dry-run
+    """
+    # Not `console.workspace`, which would first record the home.
+    workspace = wiring.open_workspace(console.options.home, console.options.data_root)
+    found = erasing.stored_items(workspace)
+    lines = [f"{item.part.label}: {item.path}" for item in found]
+    data = {"change": None, "removed": [item.as_json() for item in found]}
+    if console.dry_run:
+        console.answer(data, [*lines, DRY_RUN])
+        return
+    if found and not console.yes:
+        output.print_lines(lines, err=True)
+        console.confirm(
+            msg("Erase all this? It cannot be undone."),
+            data["removed"],
+            lambda: [item.as_json() for item in erasing.stored_items(workspace)],
+        )
+    erasing.erase(workspace)
+    erased = [f"Erased. {erasing.LEFT}", "Any other hermes-web command on this home starts a new history."]
+    nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]
+    console.answer(data, [*(lines if console.yes else []), *erased] if found else nothing)
+
+
+@click.command("recover")
+@writes
+def recover_command(console: Console) -> None:
+    """Bring back the memory and skills of a home that was deleted, made anew or rolled back.
+
+    What was written since stays. Keys and conversations were never in the history, so they do not return.
+
+    \b
+    Example: hermes-web --home ~/.hermes recover
+    """
+    workspace = console.workspace_as_found
+    found = recovery.offer(workspace)
+    state = f"what {workspace.home.path} held on {found.wanted.time:%Y-%m-%d %H:%M}"
+    data = {"change": None, "paths": found.paths, "kept": found.kept}
+    if console.dry_run:
+        console.answer(data, [*found.paths, f"Dry run: this would bring back {state}."])
+    else:
+        saved = recovery.recover(workspace, found)
+        lines = [f"Brought back {state}. {console.undo(saved.change_id)}"] if saved.change_id else []
+        lines.append("If your keys are gone too, run “hermes setup” to enter them again.")
+        paths = [revision.path for revision in saved.revisions]
+        console.answer({**data, "change": saved.change_id, "paths": paths}, lines)
+        for warning in saved.warnings:
+            output.warn(warning.message)
+    if found.remark:
+        output.warn(found.remark)
+
+
+def _scan_with_progress(console: Console) -> Scan:
+    with status_line() as show:
+        return scan(console.workspace, show)
+
+
+def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Iterator[str]:
+    if not groups["findings"]:
+        yield "No secret was found."
+    for name, group in groups.items():
+        if group:
+            yield output.styled(f"{_HEADINGS[name]} ({len(group):,})", bold=True)
+        for finding in group:
+            variable = f"  ({finding.stored_as})" if finding.variable else ""
+            yield f"{finding.id}  {finding.label}  {finding.value if reveal else finding.masked}{variable}"
+            yield from (f"    {seen.area}, {seen.where.name}: {seen.excerpt}" for seen in finding.sightings)
+            if finding.more:
+                yield f"    and {finding.more:,} more"
+    if groups["findings"] or groups["personal"]:
+        yield f"Remove one with: {program()} forget --finding ID"
+        yield f"If it is no secret: {program()} secrets dismiss ID"
 
 
 def _forget(console: Console, entry: str | None, finding: str | None, skip: Sequence[str]) -> Outcome | None:
@@ -178,7 +233,10 @@ def _preview_and_confirm(
     skip: Collection[str],
     heading: Sequence[str] = (),
 ) -> bool:
-    """Show the preview and ask. `look` gives what is to be forgotten, and the preview of that."""
+    """Show the preview, and return whether to go ahead.
+
+    `look` returns what is to be forgotten, and the preview of that.
+    """
     if console.yes and not console.dry_run:
         return True
     with status_line() as show:
@@ -239,6 +297,7 @@ def _texts_to_forget(console: Console, entry: str | None, finding: str | None) -
 
 
 def _read_text() -> str:
+    """Return the text to forget, from a hidden prompt or from standard input."""
     if sys.stdin.isatty():
         # The command starts over if its preview goes out of date, and need not ask again.
         kept = click.get_current_context().meta
@@ -290,60 +349,3 @@ def _unreached_lines(heading: str, items: Sequence[Unreached]) -> Iterator[str]:
     for item in items:
         name = f"{item.name} holds it. " if item.found else f"{item.name}: "
         yield f"  {name if item.name else ''}{item.reason}"
-
-
-@click.command("erase")
-@writes
-def erase_command(console: Console) -> None:
-    """Delete all that hermes-web keeps about this home, for good. Hermes's own files stay.
-
-    \b
-    Example: hermes-web --home ~/.hermes erase --dry-run
-    """
-    # Not `console.workspace`, which would first record the home.
-    workspace = wiring.open_workspace(console.options.home, console.options.data_root)
-    found = erasing.stored_items(workspace)
-    lines = [f"{item.part.label}: {item.path}" for item in found]
-    data = {"change": None, "removed": [item.as_json() for item in found]}
-    if console.dry_run:
-        console.answer(data, [*lines, DRY_RUN])
-        return
-    if found and not console.yes:
-        output.print_lines(lines, err=True)
-        console.confirm(
-            msg("Erase all this? It cannot be undone."),
-            data["removed"],
-            lambda: [item.as_json() for item in erasing.stored_items(workspace)],
-        )
-    erasing.erase(workspace)
-    erased = [f"Erased. {erasing.LEFT}", "Any other hermes-web command on this home starts a new history."]
-    nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]
-    console.answer(data, [*(lines if console.yes else []), *erased] if found else nothing)
-
-
-@click.command("recover")
-@writes
-def recover_command(console: Console) -> None:
-    """Bring back the memory and skills of a home that was deleted, made anew or rolled back.
-
-    What was written since stays. Keys and conversations were never in the history, so they do not return.
-
-    \b
-    Example: hermes-web --home ~/.hermes recover
-    """
-    workspace = console.workspace_as_found
-    found = recovery.offer(workspace)
-    state = f"what {workspace.home.path} held on {found.wanted.time:%Y-%m-%d %H:%M}"
-    data = {"change": None, "paths": found.paths, "kept": found.kept}
-    if console.dry_run:
-        console.answer(data, [*found.paths, f"Dry run: this would bring back {state}."])
-    else:
-        saved = recovery.recover(workspace, found)
-        lines = [f"Brought back {state}. {console.undo(saved.change_id)}"] if saved.change_id else []
-        lines.append("If your keys are gone too, run “hermes setup” to enter them again.")
-        paths = [revision.path for revision in saved.revisions]
-        console.answer({**data, "change": saved.change_id, "paths": paths}, lines)
-        for warning in saved.warnings:
-            output.warn(warning.message)
-    if found.remark:
-        output.warn(found.remark)

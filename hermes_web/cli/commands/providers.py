@@ -1,4 +1,4 @@
-"""The `provider` commands that show and choose the provider."""
+"""The `provider` commands: choosing the external memory provider, reading it and changing it."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -30,6 +30,11 @@ from memory import stores
 from memory.providers import catalog
 from memory.providers.base import MAX_ITEMS, MAX_PAGE, Item
 from memory.providers.settings import Choice
+
+_scope_option = click.option(
+    "--scope", default="", help="Another bank, user, peer or tag than the one that Hermes uses."
+)
+_LIMIT = WholeNumber(1, MAX_PAGE, clamp=True)
 
 
 @click.group("provider", cls=LazyGroup)
@@ -118,67 +123,6 @@ def off(console: Console) -> None:
     Example: hermes-web provider off
     """
     console.apply(setup.turn_off(console.workspace))
-
-
-def _require_key() -> str:
-    if not (key := read_key()):
-        raise Invalid(msg("No key was given. Type or pipe one."))
-    return key
-
-
-def _status_lines(active: queries.Status) -> Iterator[str]:
-    yield output.styled(active.title, bold=True)
-    yield f"  Address: {active.address} ({'this' if active.is_local else 'another'} machine)"
-    if active.scope:
-        yield f"  {active.kind.scope}: {active.scope}"
-    if active.recall:
-        yield f"  Recall: {active.recall}"
-    yield f"  Can: {', '.join(active.abilities)}"
-
-
-_scope_option = click.option(
-    "--scope", default="", help="Another bank, user, peer or tag than the one that Hermes uses."
-)
-
-
-def _item_lines(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]:
-    for item in items:
-        trust = "" if item.trust is None else f"trust {item.trust:.2f}"
-        facts = (item.id, f"{item.time:%Y-%m-%d}" if item.time else "", item.kind, trust)
-        if any(facts):
-            yield output.styled("  ".join(filter(None, facts)), bold=True)
-        yield textwrap.indent(output.masked(item.text, reveal=reveal), "  ")
-
-
-def _print_result(console: Console, done: WriteResult) -> None:
-    data = {
-        "change": done.change,
-        "items": [queries.item_json(item) for item in done.items],
-        "notes": [str(note) for note in done.notes],
-        "warnings": [warning.as_json() for warning in done.warnings],
-    }
-    if console.dry_run:
-        console.answer(data, [*_item_lines(done.items), DRY_RUN])
-    elif done.change:
-        console.answer(data, [console.changed(done.change)])
-    else:
-        console.answer(data, ["Nothing to change."])
-    for note in (*done.notes, *(warning.message for warning in done.warnings)):
-        output.warn(note)
-
-
-def apply_revert(console: Console, plan: Plan) -> None:
-    """Apply any revert. If it takes back a write to a provider, that is done too."""
-    done = service.revert_write(
-        console.workspace, plan, dry_run=console.dry_run
-    )  # A dry run gets its refusals too.
-    if done and not (console.dry_run and done.items):
-        _print_result(console, done)
-    else:
-        console.apply(plan)
-
-
-_LIMIT = WholeNumber(1, MAX_PAGE, clamp=True)
 
 
 @click.command("list")
@@ -361,3 +305,55 @@ def import_items(console: Console, file: BinaryIO, scope: str) -> None:
     counts = {"added": done.added, "known": done.known, "unfit": done.unfit}
     lines = [str(done.summary), *map(console.undo, done.changes)]
     console.answer({**data, **counts}, [*lines, DRY_RUN] if console.dry_run else lines)
+
+
+def _require_key() -> str:
+    if not (key := read_key()):
+        raise Invalid(msg("No key was given. Type or pipe one."))
+    return key
+
+
+def _status_lines(active: queries.Status) -> Iterator[str]:
+    yield output.styled(active.title, bold=True)
+    yield f"  Address: {active.address} ({'this' if active.is_local else 'another'} machine)"
+    if active.scope:
+        yield f"  {active.kind.scope}: {active.scope}"
+    if active.recall:
+        yield f"  Recall: {active.recall}"
+    yield f"  Can: {', '.join(active.abilities)}"
+
+
+def _item_lines(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]:
+    for item in items:
+        trust = "" if item.trust is None else f"trust {item.trust:.2f}"
+        facts = (item.id, f"{item.time:%Y-%m-%d}" if item.time else "", item.kind, trust)
+        if any(facts):
+            yield output.styled("  ".join(filter(None, facts)), bold=True)
+        yield textwrap.indent(output.masked(item.text, reveal=reveal), "  ")
+
+
+def _print_result(console: Console, done: WriteResult) -> None:
+    data = {
+        "change": done.change,
+        "items": [queries.item_json(item) for item in done.items],
+        "notes": [str(note) for note in done.notes],
+        "warnings": [warning.as_json() for warning in done.warnings],
+    }
+    if console.dry_run:
+        console.answer(data, [*_item_lines(done.items), DRY_RUN])
+    elif done.change:
+        console.answer(data, [console.changed(done.change)])
+    else:
+        console.answer(data, ["Nothing to change."])
+    for note in (*done.notes, *(warning.message for warning in done.warnings)):
+        output.warn(note)
+
+
+def apply_revert(console: Console, plan: Plan) -> None:
+    """Apply a revert. If it takes back a write to a provider, undo that at the provider too."""
+    # A dry run gets its refusals too.
+    done = service.revert_write(console.workspace, plan, dry_run=console.dry_run)
+    if done and not (console.dry_run and done.items):
+        _print_result(console, done)
+    else:
+        console.apply(plan)

@@ -1,4 +1,4 @@
-"""`hermes-web search`"""
+"""The `search`, `skills match` and `model` commands."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,51 +19,6 @@ from hermes_web.text import secrets
 from hermes_web.text.query import Query, parse
 from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
-
-
-def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
-    with status_line() as show, suppress(Refusal):  # The search meets the same cause, and reports it.
-
-        def report(status: embeddings.Status) -> None:
-            done, total = f"{status.done:,}", f"{status.total:,}"
-            show(
-                msg(
-                    "Reading for meaning: %(done)s of %(total)s. Ctrl+C keeps what is done.",
-                    done=done,
-                    total=total,
-                )
-            )
-
-        embeddings.update_all(workspace, report, messages=messages)
-
-
-def _search_by_meaning(
-    console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool, wait: bool
-) -> None:
-    if wait:
-        _finish_vectors(console.workspace)
-    fused = fusion.search(console.workspace, query, limit, find_links, remote=remote)
-    console.answer(
-        fusion.as_json(fused), _match_lines(fused, labels) if fused.matches else ["Nothing matches."]
-    )
-    for problem in fused.found.problems:
-        output.warn(problem)
-    if fused.status.is_building:
-        output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
-
-
-def _reasons_line(reasons: Iterable[Reason]) -> output.Styled:
-    return output.styled(f"  {' · '.join(str(reason.message) for reason in reasons)}", dim=True)
-
-
-def _match_lines(fused: fusion.Fused, labels: Mapping[str, str]) -> Iterator[str]:
-    for match in fused.matches:
-        hit = match.hit
-        name = hit.id[:8] if hit.kind == "history" else hit.id
-        yield output.styled(f"{labels[hit.kind]} {name}  {hit.title}", bold=True)
-        yield searching.highlighted("  ", hit.snippet)
-        yield _reasons_line(match.reasons)
-
 
 _LABELS = {
     "memory": "Memory",
@@ -101,25 +56,6 @@ def search_command(
         output.warn(problem)
 
 
-def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]:
-    heading = ""
-    for hit in found.hits:
-        name = hit.id[:8] if hit.kind == "history" else hit.id
-        earlier, heading = heading, f"{_LABELS[hit.kind]} {name}  {hit.title}"
-        if heading != earlier:
-            yield output.styled(heading, bold=True)
-        yield searching.highlighted("  ", hit.snippet)
-        if hit.lost:
-            yield f"  Bring it back with: {program} memory bring-back {hit.lost.id}"
-    total = sum(found.totals.values())
-    if total or not found.problems:
-        yield (
-            f"{len(found.hits):,} of {total:,} shown."
-            if total
-            else f"Nothing matches.{searching.prefix_hint(query)}"
-        )
-
-
 @click.command("match")
 @click.argument("request", nargs=-1, required=True)
 @limit_option(5, "skills")
@@ -136,14 +72,6 @@ def match_skills(console: Console, request: tuple[str, ...], limit: int) -> None
     console.answer(ranking.as_json(), lines)
     if ranking.problem:
         output.warn(f"Only words were compared. {ranking.problem}")
-
-
-def _ranking_lines(ranking: skill_match.Ranking) -> Iterator[str]:
-    for found in ranking.candidates:
-        note = "" if found.skill.is_offered else f"  ({found.skill.state}: not offered to the agent)"
-        yield output.styled(f"{secrets.mask(found.skill.path)}{note}", bold=True)
-        yield f"  {found.skill.description}"
-        yield _reasons_line(found.reasons)
 
 
 @click.group("model", cls=LazyGroup)
@@ -213,3 +141,76 @@ def remove_model(console: Console) -> None:
         removed = embeddings.remove_model(data_root)
         line = "The model and its vectors are removed." if removed else "No model is installed."
     console.answer({"model": model.NAME, "path": str(folder), "changed": removed}, [line])
+
+
+def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
+    """Compute the vectors that are missing, with a status line."""
+    with status_line() as show, suppress(Refusal):  # The search meets the same cause, and reports it.
+
+        def report(status: embeddings.Status) -> None:
+            done, total = f"{status.done:,}", f"{status.total:,}"
+            show(
+                msg(
+                    "Reading for meaning: %(done)s of %(total)s. Ctrl+C keeps what is done.",
+                    done=done,
+                    total=total,
+                )
+            )
+
+        embeddings.update_all(workspace, report, messages=messages)
+
+
+def _search_by_meaning(
+    console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool, wait: bool
+) -> None:
+    if wait:
+        _finish_vectors(console.workspace)
+    fused = fusion.search(console.workspace, query, limit, find_links, remote=remote)
+    console.answer(
+        fusion.as_json(fused), _match_lines(fused, labels) if fused.matches else ["Nothing matches."]
+    )
+    for problem in fused.found.problems:
+        output.warn(problem)
+    if fused.status.is_building:
+        output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
+
+
+def _reasons_line(reasons: Iterable[Reason]) -> output.Styled:
+    """Return the line that says why a hit matched."""
+    return output.styled(f"  {' · '.join(str(reason.message) for reason in reasons)}", dim=True)
+
+
+def _match_lines(fused: fusion.Fused, labels: Mapping[str, str]) -> Iterator[str]:
+    for match in fused.matches:
+        hit = match.hit
+        name = hit.id[:8] if hit.kind == "history" else hit.id
+        yield output.styled(f"{labels[hit.kind]} {name}  {hit.title}", bold=True)
+        yield searching.highlighted("  ", hit.snippet)
+        yield _reasons_line(match.reasons)
+
+
+def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]:
+    heading = ""
+    for hit in found.hits:
+        name = hit.id[:8] if hit.kind == "history" else hit.id
+        earlier, heading = heading, f"{_LABELS[hit.kind]} {name}  {hit.title}"
+        if heading != earlier:
+            yield output.styled(heading, bold=True)
+        yield searching.highlighted("  ", hit.snippet)
+        if hit.lost:
+            yield f"  Bring it back with: {program} memory bring-back {hit.lost.id}"
+    total = sum(found.totals.values())
+    if total or not found.problems:
+        yield (
+            f"{len(found.hits):,} of {total:,} shown."
+            if total
+            else f"Nothing matches.{searching.prefix_hint(query)}"
+        )
+
+
+def _ranking_lines(ranking: skill_match.Ranking) -> Iterator[str]:
+    for found in ranking.candidates:
+        note = "" if found.skill.is_offered else f"  ({found.skill.state}: not offered to the agent)"
+        yield output.styled(f"{secrets.mask(found.skill.path)}{note}", bold=True)
+        yield f"  {found.skill.description}"
+        yield _reasons_line(found.reasons)

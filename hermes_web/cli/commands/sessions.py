@@ -1,4 +1,4 @@
-"""The `sessions` commands that search, list, show and export."""
+"""The `sessions` commands that search, list, show, export and delete conversations."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -35,6 +35,16 @@ from sessions.space import format_bytes
 
 _offset_option = click.option(
     "--offset", metavar="N", type=WholeNumber(0, 10**9), default=0, help="Skip this many."
+)
+_MAX_CONVERSATIONS_SHOWN = 20
+_export_option = click.option(
+    "--export",
+    "file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="First save them to this new file, as JSON Lines.",
+)
+_shrink_option = click.option(
+    "--shrink", is_flag=True, help="Then rewrite state.db without its unused space."
 )
 
 
@@ -173,6 +183,42 @@ def index(console: Console, rebuild: bool) -> None:
     console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [summary])
 
 
+@click.command("delete")
+@click.argument("names", metavar="ID...", nargs=-1, required=True)
+@_export_option
+@_shrink_option
+@writes
+def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: bool) -> None:
+    """Delete conversations, with their continuations and subagents. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions delete 20260301_0930 --export kept.jsonl
+    """
+    _confirm_and_delete(console, lambda: deletion.plan_delete(console.workspace, names), file, shrink)
+
+
+@click.command("prune")
+@click.option(
+    "--older-than",
+    "days",
+    type=WholeNumber(0),
+    required=True,
+    metavar="DAYS",
+    help="Since the last message.",
+)
+@click.option("--source", default="", help="Only from this source, such as cron.")
+@_export_option
+@_shrink_option
+@writes
+def prune(console: Console, days: int, source: str, file: Path | None, shrink: bool) -> None:
+    """Delete old conversations. This cannot be undone.
+
+    \b
+    Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
+    """
+    _confirm_and_delete(console, lambda: deletion.plan_prune(console.workspace, days, source), file, shrink)
+
+
 def _conversation_line(conversation: Conversation) -> str:
     return (
         f"{conversation.id}  {_last_active(conversation):<16}  {conversation.source:<8}"
@@ -218,57 +264,10 @@ def _last_active(conversation: Conversation) -> str:
     return f"{conversation.last_active:%Y-%m-%d %H:%M}" if conversation.active_at else "no date"
 
 
-_MAX_CONVERSATIONS_SHOWN = 20
-_export_option = click.option(
-    "--export",
-    "file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="First save them to this new file, as JSON Lines.",
-)
-_shrink_option = click.option(
-    "--shrink", is_flag=True, help="Then rewrite state.db without its unused space."
-)
-
-
-@click.command("delete")
-@click.argument("names", metavar="ID...", nargs=-1, required=True)
-@_export_option
-@_shrink_option
-@writes
-def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: bool) -> None:
-    """Delete conversations, with their continuations and subagents. This cannot be undone.
-
-    \b
-    Example: hermes-web sessions delete 20260301_0930 --export kept.jsonl
-    """
-    _confirm_and_delete(console, lambda: deletion.plan_delete(console.workspace, names), file, shrink)
-
-
-@click.command("prune")
-@click.option(
-    "--older-than",
-    "days",
-    type=WholeNumber(0),
-    required=True,
-    metavar="DAYS",
-    help="Since the last message.",
-)
-@click.option("--source", default="", help="Only from this source, such as cron.")
-@_export_option
-@_shrink_option
-@writes
-def prune(console: Console, days: int, source: str, file: Path | None, shrink: bool) -> None:
-    """Delete old conversations. This cannot be undone.
-
-    \b
-    Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
-    """
-    _confirm_and_delete(console, lambda: deletion.plan_prune(console.workspace, days, source), file, shrink)
-
-
 def _confirm_and_delete(
     console: Console, make_plan: Callable[[], Deletion], file: Path | None, shrink: bool
 ) -> None:
+    """Preview a deletion, ask, export if `file` is given, and delete."""
     plan = make_plan()
     data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
     if not plan.conversations:

@@ -1,4 +1,4 @@
-"""`hermes-web settings`"""
+"""The `settings`, `profiles`, `plugin` and `autostart` commands."""
 
 from dataclasses import asdict, replace
 
@@ -14,6 +14,8 @@ from hermes_web.setup import autostart, hermes_settings, plugin_install, profile
 from hermes_web.setup.hermes_settings import CurrentSetting
 from memory import queries, stores
 from skills import library
+
+_to_option = click.option("--to", required=True, metavar="PROFILE", help="The profile that gets the copy.")
 
 
 @click.group("settings", cls=LazyGroup)
@@ -62,20 +64,6 @@ def unset_setting(console: Console, key: str) -> None:
     Example: hermes-web settings unset memory.nudge_interval
     """
     _change_setting(console, key, None)
-
-
-def _change_setting(console: Console, key: str, value: str | None) -> None:
-    plan = hermes_settings.change(console.workspace, {key: value})
-    console.apply(plan)
-
-
-def _setting_line(current: CurrentSetting) -> str:
-    notes = "" if current.is_set else " (default)"
-    notes += "" if current.is_read else " (needs Hermes 0.19)"
-    return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"
-
-
-_to_option = click.option("--to", required=True, metavar="PROFILE", help="The profile that gets the copy.")
 
 
 @click.group("profiles", cls=LazyGroup)
@@ -136,10 +124,6 @@ def copy_skill(console: Console, skill: str, to: str, name: str, overwrite: bool
     target.apply(plan, warnings, profile=to)
 
 
-def _console_for_profile(console: Console, profile: str) -> Console:
-    return replace(console, location=console.location._replace(profile=profile))
-
-
 @click.group("plugin", cls=LazyGroup)
 def plugin_group() -> None:
     """Have Hermes report each write, so that none is missed.
@@ -191,19 +175,6 @@ def plugin_status(console: Console) -> None:
     Example: hermes-web plugin status
     """
     _print_plugin(console, str(plugin_install.status(console.workspace).message))
-
-
-def _print_plugin(console: Console, line: str, **extra: object) -> None:
-    workspace = console.workspace
-    places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_install.spool_folder(workspace))}
-    console.answer({**extra, **asdict(plugin_install.status(workspace)), **places}, [line])
-
-
-def _preview_plugin(console: Console, plan: Plan, what: str) -> None:
-    folder = console.workspace.home.path / FOLDER
-    if not console.json:
-        console.answer({}, [f"{what} {folder}. In config.yaml:"])
-    console.apply(plan, path=str(folder))
 
 
 @click.group("autostart", cls=LazyGroup)
@@ -259,6 +230,34 @@ def autostart_status(console: Console) -> None:
     Example: hermes-web autostart status
     """
     _print_autostart(console, autostart.status(console.workspace_as_found))
+
+
+def _change_setting(console: Console, key: str, value: str | None) -> None:
+    plan = hermes_settings.change(console.workspace, {key: value})
+    console.apply(plan)
+
+
+def _setting_line(current: CurrentSetting) -> str:
+    notes = "" if current.is_set else " (default)"
+    notes += "" if current.is_read else " (needs Hermes 0.19)"
+    return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"
+
+
+def _console_for_profile(console: Console, profile: str) -> Console:
+    return replace(console, location=console.location._replace(profile=profile))
+
+
+def _print_plugin(console: Console, line: str, **extra: object) -> None:
+    workspace = console.workspace
+    places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_install.spool_folder(workspace))}
+    console.answer({**extra, **asdict(plugin_install.status(workspace)), **places}, [line])
+
+
+def _preview_plugin(console: Console, plan: Plan, what: str) -> None:
+    folder = console.workspace.home.path / FOLDER
+    if not console.json:
+        console.answer({}, [f"{what} {folder}. In config.yaml:"])
+    console.apply(plan, path=str(folder))
 
 
 def _print_autostart(console: Console, found: autostart.Status) -> None:

@@ -1,4 +1,4 @@
-"""The `skills` commands that list, show and check."""
+"""The `skills` commands that list, edit, manage, curate, export and import skills."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -36,14 +36,7 @@ from skills import (
 from skills.header import Problem
 from skills.skill import ORIGINS, Skill
 
-
-def find_skill(console: Console, name: str) -> Skill:
-    return skill_use.load_library(console.workspace).find(name)
-
-
-def _problem_line(problem: Problem) -> str:
-    where = f"{problem.file}:{problem.line}" if problem.line else problem.file
-    return output.masked(f"  {LEVEL_MARKS[problem.level]} {where}: {problem.message}")
+_names_argument = click.argument("names", metavar="SKILL...", nargs=-1, required=True)
 
 
 @click.group("skills", cls=LazyGroup)
@@ -151,33 +144,6 @@ def check(console: Console, names: tuple[str, ...]) -> None:
         sys.exit(1)
 
 
-def _table_lines(skills: Sequence[Skill]) -> Iterator[str]:
-    width = min(max(len(skill.path) for skill in skills), 44)
-    yield output.styled(f"{'SKILL':{width}}  STATE     ORIGIN    USES  LAST USED", bold=True)
-    for skill in skills:
-        pin = "  pinned" if skill.usage.pinned else ""
-        use = f"{skill.usage.uses:4}  {_last_used(skill)}"
-        yield f"{skill.path:{width}}  {skill.state:8}  {skill.origin:8}  {use}{pin}"
-        yield from map(_problem_line, skill.concerns)
-
-
-def _detail_lines(
-    skill: Skill, listing: Sequence[files.File], uses: Sequence[skill_use.Use]
-) -> Iterator[str]:
-    yield output.styled(skill.path, bold=True)
-    yield f"State: {skill.state}{', pinned' if skill.usage.pinned else ''}. Origin: {skill.origin}."
-    yield f"Uses: {skill.usage.uses}. Last used: {_last_used(skill)}."
-    yield from (f"  {use.session_id}  {output.masked(use.title)}" for use in uses[:5])
-    yield f"Index line ({len(skill.index_line)} characters): {skill.index_line}"
-    yield f"{skill.main}: {skill.summary.chars:,} characters"
-    yield from (f"{file.path}: {file.size:,} bytes" for file in listing[1:])
-    yield from map(_problem_line, skill.problems)
-
-
-def _last_used(skill: Skill) -> str:
-    return f"{skill.usage.last_used.astimezone():%Y-%m-%d}" if skill.usage.last_used else "never"
-
-
 @click.command("new")
 @click.argument("name")
 @click.option(
@@ -270,10 +236,9 @@ def repair_skill(console: Console, name: str) -> None:
     console.apply(repair.plan(console.workspace, find_skill(console, name)))
 
 
-_names_argument = click.argument("names", metavar="SKILL...", nargs=-1, required=True)
-
-
 def _verb_command(verb: str, summary: str) -> click.Command:
+    """Return the command that applies one of `service.VERBS` to several skills."""
+
     @click.command(verb, help=f"{summary}\n\n\b\nExample: hermes-web skills {verb} release-notes")
     @_names_argument
     @writes
@@ -440,6 +405,43 @@ def import_skills(console: Console, source: Path, name: str, category: str, over
         output.print_lines(line for review in reviews for line in _review_lines(review))
     plan = sharing.import_plan(console.workspace, reviews, overwrite=overwrite)
     console.apply(plan, reviews=[review.as_json() for review in reviews])
+
+
+def find_skill(console: Console, name: str) -> Skill:
+    """Return the skill with this path or name, with its uses in conversations counted."""
+    return skill_use.load_library(console.workspace).find(name)
+
+
+def _problem_line(problem: Problem) -> str:
+    where = f"{problem.file}:{problem.line}" if problem.line else problem.file
+    return output.masked(f"  {LEVEL_MARKS[problem.level]} {where}: {problem.message}")
+
+
+def _table_lines(skills: Sequence[Skill]) -> Iterator[str]:
+    width = min(max(len(skill.path) for skill in skills), 44)
+    yield output.styled(f"{'SKILL':{width}}  STATE     ORIGIN    USES  LAST USED", bold=True)
+    for skill in skills:
+        pin = "  pinned" if skill.usage.pinned else ""
+        use = f"{skill.usage.uses:4}  {_last_used(skill)}"
+        yield f"{skill.path:{width}}  {skill.state:8}  {skill.origin:8}  {use}{pin}"
+        yield from map(_problem_line, skill.concerns)
+
+
+def _detail_lines(
+    skill: Skill, listing: Sequence[files.File], uses: Sequence[skill_use.Use]
+) -> Iterator[str]:
+    yield output.styled(skill.path, bold=True)
+    yield f"State: {skill.state}{', pinned' if skill.usage.pinned else ''}. Origin: {skill.origin}."
+    yield f"Uses: {skill.usage.uses}. Last used: {_last_used(skill)}."
+    yield from (f"  {use.session_id}  {output.masked(use.title)}" for use in uses[:5])
+    yield f"Index line ({len(skill.index_line)} characters): {skill.index_line}"
+    yield f"{skill.main}: {skill.summary.chars:,} characters"
+    yield from (f"{file.path}: {file.size:,} bytes" for file in listing[1:])
+    yield from map(_problem_line, skill.problems)
+
+
+def _last_used(skill: Skill) -> str:
+    return f"{skill.usage.last_used.astimezone():%Y-%m-%d}" if skill.usage.last_used else "never"
 
 
 def _review_lines(review: sharing.Review) -> Iterator[str]:

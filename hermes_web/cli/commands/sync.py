@@ -1,4 +1,4 @@
-"""`hermes-web sync`"""
+"""The `sync` commands: exchanging changes, choosing the remote, and answering another machine's forget."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence

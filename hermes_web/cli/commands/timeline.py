@@ -1,4 +1,4 @@
-"""`hermes-web history`"""
+"""The `history` and `git` commands, and the `memory` commands about where entries came from and went."""
 
 import sys
 import textwrap
@@ -41,6 +41,11 @@ _path_option = click.option("--path", default="", help="A file or folder, relati
 _past_limit_option = click.option(
     "--past-limit", is_flag=True, help="Go ahead even if a file ends up over its limit."
 )
+_READ_ONLY_GIT_COMMANDS = (
+    *("archive", "blame", "cat-file", "count-objects", "diff", "diff-tree", "for-each-ref", "fsck", "grep"),
+    *("log", "ls-tree", "merge-base", "rev-list", "rev-parse", "shortlog", "show", "show-ref", "verify-pack"),
+)
+_REQUEST_LENGTH = 600
 
 
 @click.group("history", cls=LazyGroup)
@@ -151,49 +156,6 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
         console.apply(replace(plan, past_limit=past_limit))
 
 
-def _change_line(change: Change) -> str:
-    where = f" (on {change.machine})" if change.machine else ""
-    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summarise(change)}{where}"
-
-
-def _resolve_conflicts(
-    console: Console, build: Callable[[Mapping[str, Side]], Plan], keep: tuple[str, ...]
-) -> Plan:
-    """Build the plan again with the choices from --keep, until no conflict is left."""
-    given = {key: side for key, _, side in (choice.rpartition("=") for choice in keep)}
-    if not set(given.values()) <= _SIDES.keys():
-        raise click.BadParameter(f"SIDE is one of: {', '.join(_SIDES)}.", param_hint="--keep")
-    choices: dict[str, Side] = {}
-    while True:
-        try:
-            plan = build(choices)
-            save(console.workspace, plan, dry_run=True)
-            return plan
-        except UnresolvedConflicts as unresolved:
-            chosen = {
-                c.key: _SIDES[side] for c in unresolved.conflicts if (side := given.get(c.key, given.get("")))
-            }
-            if chosen.items() <= choices.items():
-                output.print_lines(["Choose with --keep current, --keep wanted or --keep both."], err=True)
-                raise
-            choices |= chosen
-
-
-@contextmanager
-def _suggesting_past_limit() -> Iterator[None]:
-    try:
-        yield
-    except OverLimit as refusal:
-        message = msg("%(refusal)s Or go ahead with --past-limit.", refusal=refusal.message)
-        raise OverLimit(message, **refusal.details) from refusal
-
-
-_READ_ONLY_GIT_COMMANDS = (
-    *("archive", "blame", "cat-file", "count-objects", "diff", "diff-tree", "for-each-ref", "fsck", "grep"),
-    *("log", "ls-tree", "merge-base", "rev-list", "rev-parse", "shortlog", "show", "show-ref", "verify-pack"),
-)
-
-
 @click.command("git", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 @click.argument("arguments", nargs=-1, required=True, type=click.UNPROCESSED)
 @click.pass_obj
@@ -217,9 +179,6 @@ def git_command(location: Location, arguments: tuple[str, ...]) -> None:
         sys.exit(Console(location, json=False).workspace_as_found.ledger.run_git(*arguments))
     except Refusal as refusal:
         output.refuse(refusal, as_json=False)
-
-
-_REQUEST_LENGTH = 600
 
 
 @click.command("why")
@@ -288,6 +247,44 @@ def bring_back(console: Console, match: str, store: str | None, to: str | None, 
     console.report(saved)
 
 
+def _change_line(change: Change) -> str:
+    where = f" (on {change.machine})" if change.machine else ""
+    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summarise(change)}{where}"
+
+
+def _resolve_conflicts(
+    console: Console, build: Callable[[Mapping[str, Side]], Plan], keep: tuple[str, ...]
+) -> Plan:
+    """Build the plan again with the choices from --keep, until no conflict is left."""
+    given = {key: side for key, _, side in (choice.rpartition("=") for choice in keep)}
+    if not set(given.values()) <= _SIDES.keys():
+        raise click.BadParameter(f"SIDE is one of: {', '.join(_SIDES)}.", param_hint="--keep")
+    choices: dict[str, Side] = {}
+    while True:
+        try:
+            plan = build(choices)
+            save(console.workspace, plan, dry_run=True)
+            return plan
+        except UnresolvedConflicts as unresolved:
+            chosen = {
+                c.key: _SIDES[side] for c in unresolved.conflicts if (side := given.get(c.key, given.get("")))
+            }
+            if chosen.items() <= choices.items():
+                output.print_lines(["Choose with --keep current, --keep wanted or --keep both."], err=True)
+                raise
+            choices |= chosen
+
+
+@contextmanager
+def _suggesting_past_limit() -> Iterator[None]:
+    """Add a mention of --past-limit to a refusal for being over the limit."""
+    try:
+        yield
+    except OverLimit as refusal:
+        message = msg("%(refusal)s Or go ahead with --past-limit.", refusal=refusal.message)
+        raise OverLimit(message, **refusal.details) from refusal
+
+
 def _read_conversations(console: Console) -> None:
     try:
         with _reading_progress() as carry_on:
@@ -298,6 +295,7 @@ def _read_conversations(console: Console) -> None:
 
 @contextmanager
 def _reading_progress() -> Iterator[Callable[[float], bool]]:
+    """Yield the callback that shows how much of the conversations has been read."""
     with status_line() as show:
 
         def carry_on(done: float) -> bool:

@@ -1,4 +1,4 @@
-"""What the commands that use the model share: saying where text goes, and printing what came of it."""
+"""The commands that ask the language model about memory, conversations and skills, and `endpoint`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -31,63 +31,9 @@ from hermes_web.upkeep.assist.tasks import Asker, Task, make_asker
 from hermes_web.upkeep.tidy import rules, survey
 
 Result = TypeVar("Result")
-
 _no_model_option = click.option("--no-model", is_flag=True, help="Do it without the model, and send nothing.")
-
-
-def _optional_asker(console: Console, no_model: bool) -> Asker | None:
-    try:
-        return None if no_model else tasks.make_asker(console.workspace)
-    except NoEndpoint as missing:
-        output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
-        return None
-
-
-def _run_task(console: Console, task: Task[Result]) -> Result:
-    """Under --dry-run it prints what would be sent, and the command ends there."""
-    notice = [f"{task.endpoint.destination} {task.size:,} characters, secrets masked.", *map(str, task.notes)]
-    if console.dry_run:
-        data = {
-            "change": None,
-            "endpoint": task.endpoint.as_json(),
-            "requests": task.outgoing,
-        }
-        texts = [f"\n{message['content']}" for request in task.outgoing for message in request]
-        console.answer(data, [*notice, *texts, "Dry run: nothing was sent."])
-        click.get_current_context().exit()
-    output.print_lines([*notice, f"Waiting for the answer, at most {task.longest} s…"], err=True)
-    return task.run()
-
-
-def _print_proposals(console: Console, outcome: ReviewResult) -> None:
-    listed, lines = [], []
-    for proposal in outcome.proposals:
-        review = proposals.examine(console.workspace, proposal)
-        remarks = [*(risk.detail for risk in review.risks), *(review.obstacle or ())[1:]]
-        listed.append(
-            proposal.as_json() | diffs.as_json(review.differences) | {"warnings": list(map(str, remarks))}
-        )
-        lines += [output.styled(proposal.summary, bold=True), str(proposals.explain(proposal))]
-        lines += [
-            *diffs.as_lines(review.differences),
-            *(output.styled(text, fg="yellow") for text in remarks),
-        ]
-        if not console.dry_run:
-            lines += [f"Apply it with: {program()} inbox approve {proposal.id}", ""]
-    end = (
-        "Dry run: nothing was kept."
-        if console.dry_run
-        else "Nothing has changed yet: this waits in the inbox."
-    )
-    lines += [*_left_out_lines(outcome.left_out), end if listed else "Nothing is proposed."]
-    console.answer({"change": None, "proposals": listed, "left_out": outcome.left_out}, lines)
-
-
-def _left_out_lines(counts: Counter[str]) -> Iterator[str]:
-    return (f"Left out ({count}): {vetting.REASONS[code]}." for code, count in counts.items())
-
-
 _SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
+_SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 
 
 @click.group("endpoint", cls=LazyGroup)
@@ -169,20 +115,6 @@ def test_endpoint(console: Console) -> None:
     console.answer({"endpoint": task.endpoint.as_json()}, [str(_run_task(console, task))])
 
 
-def _print_endpoint(console: Console, settings: Settings, **extra: object) -> None:
-    try:
-        found = endpoint.find_endpoint(console.workspace, settings)
-        data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
-        lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
-    except NoEndpoint as missing:
-        data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
-    limits = settings.limits()
-    lines.append(
-        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(**limits)
-    )
-    console.answer(data | limits | extra, [*lines, DRY_RUN] if console.dry_run else lines)
-
-
 @click.command("advise")
 @click.option("--clear", is_flag=True, help="Discard the last answers, and ask nothing.")
 @writes
@@ -215,15 +147,6 @@ def advise(console: Console, clear: bool) -> None:
     console.answer(
         {"change": None, "opinions": [vars(opinion) for opinion, _ in found], "left_out": left_out}, lines
     )
-
-
-def _opinion_text(opinion: rules.Opinion) -> str:
-    if opinion.kind == "score":
-        return f"importance {opinion.score}"
-    return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))
-
-
-_SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 
 
 @click.command("summarize")
@@ -273,22 +196,6 @@ def review_conversation(console: Console, name: str) -> None:
     _print_proposals(
         console, _run_task(console, conversation_review.prepare_review(make_asker(console.workspace), talk))
     )
-
-
-def _summary_lines(found: Sequence[Summary]) -> Iterator[str]:
-    for summary in found:
-        yield output.styled(f"{summary.conversation.id}  {summary.conversation.title}", bold=True)
-        yield (
-            f"Summary by {summary.model}, which can be wrong:" if summary.model else "Extract, word for word:"
-        )
-        for point in summary.points:
-            yield f"- {_SPEAKERS[point.role]}{point.text} [{', '.join(map(str, point.messages))}]"
-        if summary.dropped:
-            yield f"Points left out because they named no message: {summary.dropped}."
-        if summary.tools:
-            yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in summary.tools.items())
-        yield ""
-    yield f"Read round a message with: {program()} sessions show ID --at NUMBER"
 
 
 @click.command("draft")
@@ -349,6 +256,96 @@ def merge_skills(console: Console, kept: str, other: str) -> None:
     _print_proposals(
         console, _run_task(console, skill_review.prepare_merge(make_asker(console.workspace), *both))
     )
+
+
+def _optional_asker(console: Console, no_model: bool) -> Asker | None:
+    """Return the model to ask, or None under --no-model or if there is no endpoint."""
+    try:
+        return None if no_model else tasks.make_asker(console.workspace)
+    except NoEndpoint as missing:
+        output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
+        return None
+
+
+def _run_task(console: Console, task: Task[Result]) -> Result:
+    """Say where the text goes, and run the task. Under --dry-run, print what would be sent and exit."""
+    notice = [f"{task.endpoint.destination} {task.size:,} characters, secrets masked.", *map(str, task.notes)]
+    if console.dry_run:
+        data = {
+            "change": None,
+            "endpoint": task.endpoint.as_json(),
+            "requests": task.outgoing,
+        }
+        texts = [f"\n{message['content']}" for request in task.outgoing for message in request]
+        console.answer(data, [*notice, *texts, "Dry run: nothing was sent."])
+        click.get_current_context().exit()
+    output.print_lines([*notice, f"Waiting for the answer, at most {task.longest} s…"], err=True)
+    return task.run()
+
+
+def _print_proposals(console: Console, outcome: ReviewResult) -> None:
+    """Print each proposal with its differences, its risks and the command that applies it."""
+    listed, lines = [], []
+    for proposal in outcome.proposals:
+        review = proposals.examine(console.workspace, proposal)
+        remarks = [*(risk.detail for risk in review.risks), *(review.obstacle or ())[1:]]
+        listed.append(
+            proposal.as_json() | diffs.as_json(review.differences) | {"warnings": list(map(str, remarks))}
+        )
+        lines += [output.styled(proposal.summary, bold=True), str(proposals.explain(proposal))]
+        lines += [
+            *diffs.as_lines(review.differences),
+            *(output.styled(text, fg="yellow") for text in remarks),
+        ]
+        if not console.dry_run:
+            lines += [f"Apply it with: {program()} inbox approve {proposal.id}", ""]
+    end = (
+        "Dry run: nothing was kept."
+        if console.dry_run
+        else "Nothing has changed yet: this waits in the inbox."
+    )
+    lines += [*_left_out_lines(outcome.left_out), end if listed else "Nothing is proposed."]
+    console.answer({"change": None, "proposals": listed, "left_out": outcome.left_out}, lines)
+
+
+def _left_out_lines(counts: Counter[str]) -> Iterator[str]:
+    return (f"Left out ({count}): {vetting.REASONS[code]}." for code, count in counts.items())
+
+
+def _print_endpoint(console: Console, settings: Settings, **extra: object) -> None:
+    try:
+        found = endpoint.find_endpoint(console.workspace, settings)
+        data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
+        lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
+    except NoEndpoint as missing:
+        data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
+    limits = settings.limits()
+    lines.append(
+        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(**limits)
+    )
+    console.answer(data | limits | extra, [*lines, DRY_RUN] if console.dry_run else lines)
+
+
+def _opinion_text(opinion: rules.Opinion) -> str:
+    if opinion.kind == "score":
+        return f"importance {opinion.score}"
+    return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))
+
+
+def _summary_lines(found: Sequence[Summary]) -> Iterator[str]:
+    for summary in found:
+        yield output.styled(f"{summary.conversation.id}  {summary.conversation.title}", bold=True)
+        yield (
+            f"Summary by {summary.model}, which can be wrong:" if summary.model else "Extract, word for word:"
+        )
+        for point in summary.points:
+            yield f"- {_SPEAKERS[point.role]}{point.text} [{', '.join(map(str, point.messages))}]"
+        if summary.dropped:
+            yield f"Points left out because they named no message: {summary.dropped}."
+        if summary.tools:
+            yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in summary.tools.items())
+        yield ""
+    yield f"Read round a message with: {program()} sessions show ID --at NUMBER"
 
 
 def _list_candidates(console: Console) -> None:

@@ -1,4 +1,4 @@
-"""`hermes-web graph`"""
+"""The `graph` and `bulletin` commands."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,11 @@ from hermes_web.upkeep.graph.queries import View
 from hermes_web.workspace import Finding
 
 _WIDTH = 70
+_BULLETIN_STATES = {
+    "off": "Not published; --publish gives it to new conversations.",
+    "current": "Published.",
+    "differs": "The published bulletin differs; --publish updates it.",
+}
 
 
 @click.group("graph", cls=LazyGroup)
@@ -103,23 +108,6 @@ def set_type(console: Console, node: str, node_type: str) -> None:
     console.apply(service.set_type(console.workspace, found, node_type))
 
 
-def _graph_lines(graph: Graph, shown: View, depth: int) -> Iterator[str]:
-    keys = {node.key for node in shown.nodes}
-    for node in shown.nodes[:1] if shown.centre and depth == 1 else shown.nodes:
-        yield output.styled(_node_line(node), bold=True)
-        for found in graph.neighbours(node.key):
-            if found.node.key in keys:
-                yield f"  {found.relation!s:<12} {_node_line(found.node)}  [{found.link.basis}]"
-    if not shown.nodes:
-        yield "Nothing to show."
-    elif shown.total > len(shown.nodes):
-        yield f"{len(shown.nodes):,} of {shown.total:,} nodes. Raise --limit for more."
-
-
-def _node_line(node: Node) -> str:
-    return f"{node.brief(_WIDTH)}  ({node.type}, {'gone, ' if node.gone else ''}{node.key})"
-
-
 @click.command("bulletin")
 @click.option(
     "--budget",
@@ -154,6 +142,23 @@ def bulletin_command(
         _preview_bulletin(console, composed)
 
 
+def _graph_lines(graph: Graph, shown: View, depth: int) -> Iterator[str]:
+    keys = {node.key for node in shown.nodes}
+    for node in shown.nodes[:1] if shown.centre and depth == 1 else shown.nodes:
+        yield output.styled(_node_line(node), bold=True)
+        for found in graph.neighbours(node.key):
+            if found.node.key in keys:
+                yield f"  {found.relation!s:<12} {_node_line(found.node)}  [{found.link.basis}]"
+    if not shown.nodes:
+        yield "Nothing to show."
+    elif shown.total > len(shown.nodes):
+        yield f"{len(shown.nodes):,} of {shown.total:,} nodes. Raise --limit for more."
+
+
+def _node_line(node: Node) -> str:
+    return f"{node.brief(_WIDTH)}  ({node.type}, {'gone, ' if node.gone else ''}{node.key})"
+
+
 def _preview_bulletin(console: Console, composed: Bulletin) -> None:
     given = bulletin.published(console.workspace)
     state = "off" if given is None else "current" if given.says(composed) else "differs"
@@ -161,10 +166,3 @@ def _preview_bulletin(console: Console, composed: Bulletin) -> None:
     notes = [f"{len(composed.text):,} of {composed.budget:,} characters. {_BULLETIN_STATES[state]}"]
     notes += [f"Left out, {count}: {bulletin.REASONS[why]}" for why, count in composed.left_out.items()]
     output.print_lines([] if console.json else notes, err=True)
-
-
-_BULLETIN_STATES = {
-    "off": "Not published; --publish gives it to new conversations.",
-    "current": "Published.",
-    "differs": "The published bulletin differs; --publish updates it.",
-}

@@ -1,4 +1,4 @@
-"""`hermes-web report`"""
+"""The `report` command."""
 
 from pathlib import Path
 

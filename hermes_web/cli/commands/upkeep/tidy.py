@@ -1,4 +1,4 @@
-"""The `memory` commands that free space."""
+"""The `memory` commands that free space: suggestions, pruning, refused writes and shelves."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -6,13 +6,12 @@ from functools import partial
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import match_store_option, reveal_option, store_option
 from hermes_web.message import program
 from hermes_web.saving import save
-from hermes_web.timeline import differences
 from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
 from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.refused import RefusedWrite
@@ -79,9 +78,7 @@ def compact(console: Console, store: str | None) -> None:
     """
     workspace = console.workspace
     plan = plans.compact(_survey(console), stores.find(workspace.home, store) if store else None)
-    if not (console.json or console.dry_run):
-        output.print_lines(diffs.as_lines(differences.of_plan(workspace, plan)))
-    console.apply(plan)
+    console.show_and_apply(plan)
 
 
 @click.command("prune")
@@ -136,58 +133,6 @@ def importance(console: Console, reveal: bool) -> None:
     console.answer({"entries": listed}, (line for item in items for line in _importance_lines(item, reveal)))
 
 
-def _survey(console: Console) -> Survey:
-    taken = survey.take_survey(console.workspace)
-    for problem in taken.problems:
-        output.warn(problem)
-    return taken
-
-
-def _suggestion_lines(taken: Survey, suggestions: Sequence[Suggestion], reveal: bool) -> Iterator[str]:
-    for file in taken.files:
-        yield f"{file.store.file_name}  {file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
-    for suggestion in suggestions:
-        yield ""
-        yield output.styled(f"{suggestion.id}  {suggestion.kind}: {suggestion.reason}", bold=True)
-        for item, options in suggestion.sides:
-            yield f"  {_origin_text(item)}"
-            yield textwrap.indent(output.masked(item.text, reveal=reveal), "    ")
-            for option in options:
-                yield f"    > {option.label} (saves {option.saves}): {program()} memory tidy {option.id}"
-            if suggestion.kind == "procedure":
-                command = f"{program()} memory to-skill {item.id} --store {item.store.name}"
-                yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
-    yield ""
-    yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
-
-
-def _origin_text(item: Item) -> str:
-    written = f", {item.written.actor}, {item.written.time:%Y-%m-%d}" if item.written else ""
-    return f"{item.store.file_name}{written}{', pinned' if item.pinned else ''}"
-
-
-def _pruning_lines(pruning: Pruning) -> Iterator[str]:
-    yield str(pruning.outcome)
-    if pruning.pruned:
-        yield "To the archive, each with its importance:"
-        yield from (_score_line(item, reveal=False) for item in pruning.pruned)
-    if pruning.undecided:
-        yield "These cannot be ranked. Add --choose ID for each that may go:"
-        for item in pruning.undecided:
-            yield f"{item.id}  {item.cost:,} characters"
-            yield _score_line(item, reveal=False)
-
-
-def _importance_lines(item: Item, reveal: bool) -> Iterator[str]:
-    yield output.styled(_score_line(item, reveal=reveal), bold=True)
-    yield from (f"     {term.points:+4}  {term.reason}" for term in item.importance.terms)
-
-
-def _score_line(item: Item, *, reveal: bool) -> str:
-    text = textwrap.indent(output.masked(item.text, reveal=reveal), " " * 5).lstrip()
-    return f"{item.importance.score:3}  {text}"
-
-
 @click.command("refused")
 @reveal_option
 @reads
@@ -214,17 +159,6 @@ def add_refused(console: Console, write: str, to: str | None) -> None:
     workspace = console.workspace
     plan = refused.add(workspace, write, stores.find(workspace.home, to) if to else None)
     console.apply(plan)
-
-
-def _refused_lines(found: Sequence[RefusedWrite], reveal: bool) -> Iterator[str]:
-    for write in found:
-        room = f"needs {write.lacks} more characters" if write.lacks else "fits now"
-        heading = f"{write.id}  {write.store.file_name}, {write.time:%Y-%m-%d}, {room}"
-        yield output.styled(heading, bold=True)
-        for label, text in (("", write.text), ("Replaces: ", write.replaces), ("Resembles: ", write.like)):
-            if text:
-                yield textwrap.indent(label + output.masked(text, reveal=reveal), "  ")
-    yield f"Save one with: {program()} memory add-refused ID" if found else "No refused write is waiting."
 
 
 @click.group("shelf", cls=LazyGroup)
@@ -296,3 +230,67 @@ def make_skill(
     found = queries.store_holding(workspace, match, store, is_removal=True)
     plan = plans.convert_to_skill(workspace, found, match, name, description, category)
     console.apply(plan)
+
+
+def _survey(console: Console) -> Survey:
+    """Survey the memory, and warn of what could not be read."""
+    taken = survey.take_survey(console.workspace)
+    for problem in taken.problems:
+        output.warn(problem)
+    return taken
+
+
+def _suggestion_lines(taken: Survey, suggestions: Sequence[Suggestion], reveal: bool) -> Iterator[str]:
+    for file in taken.files:
+        yield f"{file.store.file_name}  {file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
+    for suggestion in suggestions:
+        yield ""
+        yield output.styled(f"{suggestion.id}  {suggestion.kind}: {suggestion.reason}", bold=True)
+        for item, options in suggestion.sides:
+            yield f"  {_origin_text(item)}"
+            yield textwrap.indent(output.masked(item.text, reveal=reveal), "    ")
+            for option in options:
+                yield f"    > {option.label} (saves {option.saves}): {program()} memory tidy {option.id}"
+            if suggestion.kind == "procedure":
+                command = f"{program()} memory to-skill {item.id} --store {item.store.name}"
+                yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
+    yield ""
+    yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
+
+
+def _origin_text(item: Item) -> str:
+    written = f", {item.written.actor}, {item.written.time:%Y-%m-%d}" if item.written else ""
+    return f"{item.store.file_name}{written}{', pinned' if item.pinned else ''}"
+
+
+def _pruning_lines(pruning: Pruning) -> Iterator[str]:
+    yield str(pruning.outcome)
+    if pruning.pruned:
+        yield "To the archive, each with its importance:"
+        yield from (_score_line(item, reveal=False) for item in pruning.pruned)
+    if pruning.undecided:
+        yield "These cannot be ranked. Add --choose ID for each that may go:"
+        for item in pruning.undecided:
+            yield f"{item.id}  {item.cost:,} characters"
+            yield _score_line(item, reveal=False)
+
+
+def _importance_lines(item: Item, reveal: bool) -> Iterator[str]:
+    yield output.styled(_score_line(item, reveal=reveal), bold=True)
+    yield from (f"     {term.points:+4}  {term.reason}" for term in item.importance.terms)
+
+
+def _score_line(item: Item, *, reveal: bool) -> str:
+    text = textwrap.indent(output.masked(item.text, reveal=reveal), " " * 5).lstrip()
+    return f"{item.importance.score:3}  {text}"
+
+
+def _refused_lines(found: Sequence[RefusedWrite], reveal: bool) -> Iterator[str]:
+    for write in found:
+        room = f"needs {write.lacks} more characters" if write.lacks else "fits now"
+        heading = f"{write.id}  {write.store.file_name}, {write.time:%Y-%m-%d}, {room}"
+        yield output.styled(heading, bold=True)
+        for label, text in (("", write.text), ("Replaces: ", write.replaces), ("Resembles: ", write.like)):
+            if text:
+                yield textwrap.indent(label + output.masked(text, reveal=reveal), "  ")
+    yield f"Save one with: {program()} memory add-refused ID" if found else "No refused write is waiting."
