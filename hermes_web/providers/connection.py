@@ -146,7 +146,7 @@ def connected(workspace: Workspace, scope: str = "", name: str = "") -> Iterator
 
 @contextmanager
 def using(provider: Provider) -> Iterator[None]:
-    """Limit concurrent calls, turn the provider's errors into `Failing`, and close it afterwards.
+    """Limit concurrent calls, turn the provider's errors into `ProviderError`, and close it after.
 
     This passes the breaker by, so that a set-up can be tried while the provider is paused.
     """
