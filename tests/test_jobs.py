@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 
 from hermes_web.errors import Busy
-from hermes_web.jobs import PeriodicWorker
+from hermes_web.jobs import JobRunner, PeriodicWorker
 from hermes_web.message import msg
 from tests.support.fronts import eventually
 
@@ -29,3 +31,18 @@ def test_a_worker_outlives_a_fault_and_logs_only_the_unexpected(fault, is_logged
     eventually(lambda: worker.has_worked)
     worker.stop()
     assert ("Stumbling failed" in caplog.text) == is_logged
+
+
+def test_a_job_is_reused_while_it_runs_and_while_its_result_is_usable(tmp_path):
+    runner, may_finish = JobRunner(), threading.Event()
+
+    def work(held, progress):
+        return may_finish.wait(10)
+
+    first = runner.reuse_or_start(tmp_path, work, lambda job: False)
+    assert runner.reuse_or_start(tmp_path, work, lambda job: False) is first
+    may_finish.set()
+    assert first.wait(10)
+    assert runner.reuse_or_start(tmp_path, work, lambda job: job.result) is first
+    assert runner.reuse_or_start(tmp_path, work, lambda job: False) is not first
+    runner.close()
