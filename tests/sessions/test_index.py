@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from hermes_web.errors import Unreadable
+from hermes_web.errors import Unreadable, Unwritable
 from hermes_web.text.query import parse
 from sessions import index_update, search, search_index
 from sessions.indexer import Indexer, purge, update_all, update_steps
@@ -124,6 +124,14 @@ def test_a_damaged_index_rebuilds_itself(empty, workspace, damage):
     }
     search_index.path(workspace).write_bytes(broken.get(damage, whole))
     assert len(hits(workspace, "apple")) == 500
+
+
+def test_a_mistake_in_a_query_is_not_taken_for_damage(empty, workspace):
+    add(empty, "a", "apple")
+    update_all(workspace)
+    with pytest.raises(Unwritable, match="no such column"), search_index.reading(workspace) as index:
+        index.execute("SELECT misspelt FROM documents")
+    assert indexed(workspace, "apple")
 
 
 def test_purging_takes_deleted_and_edited_words_out_of_the_file(empty, workspace):
