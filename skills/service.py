@@ -14,6 +14,7 @@ from hermes_web.history.plan import Edit, Move, Plan
 from hermes_web.message import msg
 from hermes_web.text.encoding import for_editor, from_editor, require_utf8
 from hermes_web.text.fold import fold
+from hermes_web.text.words import GRAMMAR, split
 from hermes_web.workspace import Workspace
 from skills import files, header, layout, library, switches, timeline
 from skills.files import folder_move
@@ -30,31 +31,11 @@ _ARCHIVE_TIMESTAMP = re.compile(r"-[0-9]{14}$")
 _MAX_WORDS = 5
 _MAX_SYLLABLES = 8
 _HAN = re.compile("[\u3400-\u9fff]+")
-_WORD = re.compile(rf"{_HAN.pattern}|[a-z0-9]*[a-z][a-z0-9]*")
 # Addresses, paths and masked secrets belong to one occasion, and say nothing of the task.
 _ADDRESSES_AND_PATHS = re.compile(
     r"<secret>|(?<![!-~])[!-~]*?(?:://|www\.|[@\\]|(?<![a-z0-9])/|/[!-.0-~]*[/.]|\.(?:com|cn|org|net|io)\b)[!-~]*"
 )
-_FILLER_WORDS = frozenset(
-    {
-        "a",
-        "an",
-        "the",
-        "my",
-        "our",
-        "please",
-        "can",
-        "could",
-        "you",
-        "me",
-        "is",
-        "to",
-        "for",
-        "of",
-        "and",
-        "it",
-    }
-)
+_FILLER_WORDS = (GRAMMAR - {"user"}) | {"can", "could"}
 _FILLER_HAN = re.compile(
     "你好|您好|麻烦你?|请你?(?=帮)|^请|帮我们?|帮忙|给我|替我|我想要?|我要|能不能|可不可以|可以|一下|一个"
     "|[这那][个些份篇张]|我们?的|谢谢|(?<!目)的|把|[吗呢吧啊]"
@@ -286,13 +267,14 @@ def _outermost(skills: Sequence[Skill]) -> list[Skill]:
 
 
 def _name_from(text: str) -> str:
-    found = _WORD.findall(_ADDRESSES_AND_PATHS.sub(" ", fold(text[:_MAX_SCANNED_CHARS])))
+    folded = _ADDRESSES_AND_PATHS.sub(" ", fold(text[:_MAX_SCANNED_CHARS]))
+    found = [word[0].removesuffix("'s") for word in split(folded, joiners="_")]
     words: list[str] = []
     for word in dict.fromkeys(found):
         if _HAN.match(word):
             words += _pinyin(_FILLER_HAN.sub(" ", word))
         elif word not in _FILLER_WORDS:
-            words.append(word)
+            words += re.findall("[a-z0-9]*[a-z][a-z0-9]*", word)
     most = _MAX_SYLLABLES if any(map(_HAN.match, found)) else _MAX_WORDS
     # Room is left for the number that tells namesakes apart.
     return "-".join(words[:most])[: layout.MAX_NAME - 4].strip("-")

@@ -16,8 +16,8 @@ CHOICES = ("gb18030", "cp950", "cp932", "cp949", "cp1252", "cp1251", "utf-16", "
 # Below this, chardet is often wrong about a few short lines. Its own threshold would refuse most of them.
 _MIN_CONFIDENCE = 0.1
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-# Not the letters in between, which a few bytes of GBK can spell by chance.
-_TYPED_AS_UTF8 = re.compile("[\xa0-\xff\u0800-\U0010ffff]")
+# Any character beyond ASCII, but not the scripts that a few bytes of GBK can spell by chance.
+_TYPED_AS_UTF8 = re.compile("[^\x00-\x9f\u0100-\u07ff]")
 _ENDED_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 

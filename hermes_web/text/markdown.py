@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import nh3
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from mdit_py_cjk_friendly import cjk_friendly
+# The libraries are imported on first use, since the first page and most commands render no Markdown.
+if TYPE_CHECKING:
+    import nh3
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 MAX_RENDERED = 200_000
 """Longer text is shown as it is, which keeps a page quick."""
@@ -64,7 +65,9 @@ def _to_html(text: str, *, literal: bool) -> str:
 
 
 @cache
-def _cleaner() -> nh3.Cleaner:
+def _cleaner() -> "nh3.Cleaner":
+    import nh3
+
     return nh3.Cleaner(
         tags=nh3.ALLOWED_TAGS - {"img"},
         attributes={"a": {"href", "title"}, "ol": {"start"}, "span": {"class"}, "p": {"class"}},
@@ -75,7 +78,10 @@ def _cleaner() -> nh3.Cleaner:
 
 
 @cache
-def _parser(literal: bool) -> MarkdownIt:
+def _parser(literal: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+    from mdit_py_cjk_friendly import cjk_friendly
+
     options = {"breaks": True, "highlight": lambda code, language, _: highlight(code, language)}
     parser = MarkdownIt("js-default", options).use(cjk_friendly).disable("image")
     parser.add_render_rule("softbreak", lambda *_: "<br>\n")
@@ -88,12 +94,12 @@ def _parser(literal: bool) -> MarkdownIt:
     return parser
 
 
-def _heading(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _heading(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str:
     """Render a heading as a styled paragraph, so that the agent's text cannot reshape the page's outline."""
     return f'<p class="heading {tokens[index].tag}">'
 
 
-def _only_starred_bold(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _only_starred_bold(_: Any, tokens: Sequence["Token"], index: int, *__: Any) -> str:
     token = tokens[index]
     if token.markup != "**":
         return token.markup

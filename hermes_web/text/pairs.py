@@ -32,7 +32,8 @@ _QUESTION = re.compile(
     r"|住在|名叫|(?:名字|时区|生日)是))[^,;。]+。?|(.{0,60}?\bprefers) \w+ (\w+)\.?"
 )
 _WIDE = re.compile("[\uff01-\uff5e\u3000]")
-_OPTIONAL_SPACE = re.compile(rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)")
+# Left for `re` to compile on first use: it takes milliseconds that start-up would pay.
+_OPTIONAL_SPACE = rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)"
 
 
 class Relation(Enum):
@@ -144,7 +145,7 @@ def _normalize(text: str) -> str:
     """
     text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), unicodedata.normalize("NFC", text))
     if not re.search("[`'\"]", text):  # Between quotes, spacing may be meant.
-        text = re.sub(r"(?<=\S) {2,}", " ", _OPTIONAL_SPACE.sub("", text))
+        text = re.sub(r"(?<=\S) {2,}", " ", re.sub(_OPTIONAL_SPACE, "", text))
     text = re.sub(r"(?<=\w)[.。]\Z", "", text)
     return re.sub(r"\A[A-Z](?=[a-z]+(?:'s)? )", lambda initial: initial[0].lower(), text)
 

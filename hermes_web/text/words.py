@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from hermes_web.text.fold import UNSPACED, fold
+from hermes_web.text.fold import UNSPACED, Kind, fold, kind
 
 
 def _word_set(words: str) -> frozenset[str]:
@@ -12,14 +12,14 @@ def _word_set(words: str) -> frozenset[str]:
 
 
 # The stop words, in three tiers. Each includes the one before, and a task takes the widest that it can spare.
-_GRAMMAR = _word_set(
+GRAMMAR = _word_set(
     """
     a an the this that these those it its he she they them his her their i me my we our you your user am is
     are be been being do does has have of in on at for to by with as and so also very please
     """
 )
 """Dropping these leaves a statement's meaning intact. "User" is the subject of most entries."""
-FUNCTION_WORDS = _GRAMMAR | _word_set(
+FUNCTION_WORDS = GRAMMAR | _word_set(
     """
     about all always ask but can every from had if into like must need needs never no not note now or over
     really remember said say should than use used uses using want was were when will would
@@ -59,10 +59,9 @@ COUNTED = "[一两几这那哪每][篇份张条件个次位台本只种段句]"
 EDGES = "是在和与及都就请个有不要给让到从对为还又再"
 """Characters that a subject may contain, but hardly starts or ends with."""
 _PARTICLES = re.compile("用户|使用者|[的了着是在和与及也都就很请把我你他她它们这那个嘅咗喺佢哋]")
-"""The Chinese counterpart of `_GRAMMAR`."""
+"""The Chinese counterpart of `GRAMMAR`."""
 
 _WORD = rf"\d+(?:[.:]\d+)*|[^\W\d_{UNSPACED}][^\W_{UNSPACED}]*(?:'[a-z]+|\+\+|#)?"
-_UNSPACED = re.compile(f"[{UNSPACED}]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|ed|es|ly|(?<!s)s|e|y)$")
 
 
@@ -92,7 +91,7 @@ def topics(text: str) -> set[str]:
 
 def is_unspaced(word: str) -> bool:
     """Return whether the word is in a script that is written without spaces."""
-    return _UNSPACED.match(word) is not None
+    return bool(word) and kind(word[0]) is Kind.UNSPACED
 
 
 def weight(word: str) -> float:
@@ -108,4 +107,4 @@ def _pattern(joiners: str) -> re.Pattern[str]:
 
 def _stems(text: str) -> list[str]:
     words = (found[0].removesuffix("'s") for found in split(_PARTICLES.sub(" ", fold(text))))
-    return [_ENDING.sub("", word) for word in words if word not in _GRAMMAR]
+    return [_ENDING.sub("", word) for word in words if word not in GRAMMAR]
