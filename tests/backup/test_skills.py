@@ -97,7 +97,8 @@ def test_a_file_that_the_backup_had_to_leave_out_is_not_removed_by_it(here, tmp_
 
 def test_what_a_killed_run_left_is_swept_and_a_living_ones_is_not(here):
     killed = (
-        "import os, pathlib, sys\nfrom hermes_web import wiring\nfrom hermes_web.hermes.home import Home\n"
+        "import os, pathlib, sys\nfrom hermes_web.app import wiring\n"
+        "from hermes_web.hermes.home import Home\n"
         "from hermes_web.backup import scratch\nhome, data = map(pathlib.Path, sys.argv[1:])\n"
         "with scratch.folder(wiring.open_workspace(Home(home), data)) as work:\n"
         "    scratch.temporary_beside(home / 'state.db', work).write_text('private')\n    os._exit(0)"
