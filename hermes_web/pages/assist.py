@@ -137,7 +137,7 @@ def summarise_top(request: Request) -> HttpResponse:
 def review(request: Request, name: str) -> HttpResponse:
     """Ask what a conversation should have taught the agent."""
     talk = summaries.read_by_name(request.workspace, name)
-    prepare = partial(conversation_review.prepare_review, talk=talk)
+    prepare = partial(conversation_review.prepare_review, dialogue=talk)
     return _render_proposals(request, "assist/review.html", {"conversation": talk.conversation}, prepare)
 
 
@@ -167,7 +167,7 @@ def draft(request: Request, name: str) -> HttpResponse:
         request,
         "assist/draft.html",
         context,
-        partial(conversation_review.prepare_draft, talk=talk),
+        partial(conversation_review.prepare_draft, dialogue=talk),
         send=not form.create,
     )
 
