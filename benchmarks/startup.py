@@ -40,19 +40,19 @@ def main() -> None:
         scratch = Path(folder)
         # An installed program has its bytecode. This gives it to both, and writes into neither checkout.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(scratch / "bytecode"))
         home, _ = build.build(scratch, wiring.open_workspace)
         print("| Medians | This checkout, ms | Peer, ms | Ratio |\n|---|--:|--:|--:|")
-        _compare("`memory list`", _list_memory, 15, peer, home.path)
-        _compare("Start to first page", _open_first_page, 5, peer, home.path)
+        _compare("`memory list`", _list_memory, 7, peer, home.path)
+        _compare("Start to first page", _open_first_page, 3, peer, home.path)
 
 
 def _compare(title: str, measure: Measure, runs: int, peer: Path, home: Path) -> None:
-    """Print a row for each kind of time. The first two turns, which record and compile, do not count."""
+    """Print a row for each kind of time. The first turn, which records and compiles, does not count."""
     turns = [
         (measure(OURS, home, home.with_name("our-data")), measure(peer, home, home.with_name("peer-data")))
-        for _ in range(runs + 2)
-    ][2:]
+        for _ in range(runs + 1)
+    ][1:]
     for kind in Seconds._fields:
         ours, theirs = (
             statistics.median(getattr(run, kind) for run in side) for side in zip(*turns, strict=True)

@@ -45,6 +45,9 @@ class Location(NamedTuple):
 @click.pass_context
 def root(context: click.Context, home: Path | None, profile: str | None, data_dir: Path | None) -> None:
     """See, search and undo what Hermes Agent remembers. With no command, open the dashboard."""
+    if not gc.isenabled():
+        gc.freeze()  # Modules live for good, so no collection need search them, not even the one at exit.
+        gc.enable()
     context.obj = Location(home, profile, data_dir)
     context.with_resource(suggesting(context.obj.program))
     if context.invoked_subcommand is None:
@@ -61,4 +64,5 @@ def main() -> None:
             )
     # At the default of 700, a tenth of the start-up goes on searching fresh modules for garbage.
     gc.set_threshold(20_000)
+    gc.disable()  # Until `root` runs, with the command's modules loaded.
     root(prog_name="hermes-web")

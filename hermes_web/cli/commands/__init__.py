@@ -4,7 +4,7 @@ A module holds the commands of one subject, and is named like the subject's pack
 when one of its commands is used, so that each command starts quickly.
 """
 
-from pkgutil import resolve_name
+from importlib import import_module
 
 import click
 
@@ -174,7 +174,8 @@ COMMANDS = {
 
 def load_command(words: str) -> click.Command:
     """Import and return the command that `words` name, such as "memory list"."""
-    command: click.Command = resolve_name(f"{__name__}.{COMMANDS[words]}")
+    module, name = COMMANDS[words].split(":")
+    command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
     if isinstance(command, LazyGroup):
         command.prefix = f"{words} "
     return command
