@@ -8,21 +8,22 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from dataclasses import dataclass
 from pathlib import Path
 
+import memory.checks
 import sessions.checks
 import skills.checks
 from hermes_web.backup import history_swap, scratch
 from hermes_web.errors import HistoryDamaged, Refusal
 from hermes_web.history import allowlist
 from hermes_web.history.plan import Plan
-from hermes_web.message import msg, msg_n
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.privacy import forget, recovery
 from hermes_web.providers import setup
 from hermes_web.setup import hermes_settings
 from hermes_web.sync import status
-from hermes_web.upkeep.tidy.refused import check_memory
+from hermes_web.upkeep.tidy import refused
 from hermes_web.workspace import Finding, Workspace
 from sessions.checks import shared_file_system
 
@@ -40,11 +41,26 @@ _PATHS_HERMES_WRITES = (
 )
 
 
-def examine(workspace: Workspace, check: Check) -> list[Finding]:
-    """Run a check. One that cannot finish is itself a finding, and does not stop the others."""
+@dataclass(frozen=True)
+class CheckGroup:
+    """One section of the doctor's page, and one name that `doctor --check` takes."""
+
+    name: str
+    title: Message
+    checks: Sequence[Check]
+    online_checks: Sequence[Check] = ()
+    """Run instead of `checks` when the user names this group, which allows the use of the network."""
+
+    def run(self, workspace: Workspace, *, online: bool = False) -> list[Finding]:
+        return examine(workspace, *(self.online_checks if online and self.online_checks else self.checks))
+
+
+def examine(workspace: Workspace, *checks: Check) -> list[Finding]:
+    """Run the checks in turn. A refusal ends them and becomes a finding, so other groups still run."""
     findings: list[Finding] = []
     try:
-        findings.extend(check(workspace))
+        for check in checks:
+            findings.extend(check(workspace))
     except Refusal as refusal:
         findings.append(Finding("error", refusal.code, refusal.message))
     return findings
@@ -166,14 +182,11 @@ def check_history(workspace: Workspace) -> Iterator[Finding]:
             yield Finding("info", "left_out", reason, path)
 
 
-CHECKS: dict[str, Check] = {
-    "memory": check_memory,
-    "sessions": lambda workspace: chain(
-        hermes_settings.check_pruning(workspace), sessions.checks.run(workspace)
-    ),
-    "skills": skills.checks.run,
-    "history": lambda workspace: chain(check_history(workspace), status.check(workspace)),
-    "provider": setup.check,
-}
-CHECKS_BY_NAME = CHECKS | {"provider": setup.check_and_connect}
-"""A check that the user names may also use the network."""
+CHECK_GROUPS = [
+    CheckGroup("memory", msg("Memory"), [memory.checks.run, refused.check_refused_writes]),
+    CheckGroup("sessions", msg("Sessions"), [hermes_settings.check_pruning, sessions.checks.run]),
+    CheckGroup("skills", msg("Skills"), [skills.checks.run]),
+    CheckGroup("history", msg("History"), [check_history, status.check]),
+    CheckGroup("provider", msg("Provider"), [setup.check], online_checks=[setup.check_and_connect]),
+]
+GROUPS_BY_NAME = {group.name: group for group in CHECK_GROUPS}

@@ -1,7 +1,6 @@
 """The doctor's findings, and their fixes."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,19 +8,10 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.doctor import checks
-from hermes_web.doctor.checks import CHECKS
-from hermes_web.message import msg
+from hermes_web.doctor.checks import CHECK_GROUPS, GROUPS_BY_NAME
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.timeline import differences
-
-_TITLES = {
-    "memory": msg("Memory"),
-    "sessions": msg("Sessions"),
-    "skills": msg("Skills"),
-    "history": msg("History"),
-    "provider": msg("Provider"),
-}
 
 
 class FixForm(forms.Form):
@@ -31,8 +21,9 @@ class FixForm(forms.Form):
 @require_safe
 def index(request: Request) -> HttpResponse:
     with ThreadPoolExecutor() as pool:  # The history's check mostly waits for git.
-        found = pool.map(partial(checks.examine, request.workspace), CHECKS.values())
-        groups = [(name, _TITLES[name], findings) for name, findings in zip(CHECKS, found, strict=True)]
+        groups = list(
+            pool.map(lambda group: (group.name, group.title, group.run(request.workspace)), CHECK_GROUPS)
+        )
     return render(request, "doctor/index.html", {"groups": groups})
 
 
@@ -40,9 +31,9 @@ def index(request: Request) -> HttpResponse:
 def fix(request: Request, check: str) -> HttpResponse:
     """Preview or apply the fixes for one file."""
     form = FixForm.from_query(request)
-    if check not in CHECKS:
+    if check not in GROUPS_BY_NAME:
         raise Http404
-    found = checks.examine(request.workspace, CHECKS[check])
+    found = GROUPS_BY_NAME[check].run(request.workspace)
     findings = [finding for finding in found if finding.fix and finding.path == form.path]
     plan = findings[0].fix if findings else None
     refusal = None

@@ -11,9 +11,8 @@ from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import output_option
 from hermes_web.cli.output import status_line
-from hermes_web.doctor import checks as doctor_checks
-from hermes_web.doctor import snapshot
-from hermes_web.doctor.checks import CHECKS, CHECKS_BY_NAME
+from hermes_web.doctor import checks, snapshot
+from hermes_web.doctor.checks import CHECK_GROUPS, GROUPS_BY_NAME
 from hermes_web.message import program
 from hermes_web.saving import save
 from hermes_web.timeline import differences
@@ -23,7 +22,9 @@ _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
 
 
 @click.command("doctor")
-@click.option("--check", "names", type=click.Choice(list(CHECKS)), multiple=True, help="Only this check.")
+@click.option(
+    "--check", "names", type=click.Choice(list(GROUPS_BY_NAME)), multiple=True, help="Only this check."
+)
 @click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
 @writes
 def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
@@ -35,13 +36,13 @@ def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     workspace = console.workspace_as_found
 
     def examine() -> list[Finding]:
-        checks = [CHECKS_BY_NAME[name] for name in names] or CHECKS.values()
+        groups = [GROUPS_BY_NAME[name] for name in names] or CHECK_GROUPS
         with status_line("Checking"):
-            return [finding for check in checks for finding in doctor_checks.examine(workspace, check)]
+            return [finding for group in groups for finding in group.run(workspace, online=bool(names))]
 
     findings, change = examine(), None
     lines: list[str] = []
-    if fix and (plan := doctor_checks.fix_all(findings)).edits:
+    if fix and (plan := checks.fix_all(findings)).edits:
         saved = save(workspace, plan, dry_run=console.dry_run)
         lines += diffs.as_lines(differences.of_revisions(workspace, saved.revisions, saved.plan))
         for warning in saved.warnings:

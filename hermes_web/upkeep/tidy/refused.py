@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-import memory.checks
 from hermes_web.errors import Refusal
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Plan
@@ -88,7 +87,7 @@ def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
     return service.add_entry(workspace, to or write.store, write.text)
 
 
-def warning(workspace: Workspace) -> Iterator[Finding]:
+def check_refused_writes(workspace: Workspace) -> Iterator[Finding]:
     """Warn if writes were refused. An unreadable state.db is for the check of conversations to report."""
     with suppress(Refusal):
         if found := find(workspace):
@@ -179,8 +178,3 @@ def _attempts_in_call(message: ChatMessage, call: ToolCall, actions: Sequence[st
             # Not from the text, of which a dismissal must keep no trace. Some models reuse call ids.
             key = digest([message.session_id, call.id, str(number), str(len(text))])
             yield from [_Attempt(key, target, text, old, message)] if text else []
-
-
-def check_memory(workspace: Workspace) -> Iterator[Finding]:
-    yield from memory.checks.run(workspace)
-    yield from warning(workspace)

@@ -1,4 +1,4 @@
-from hermes_web.upkeep.tidy import refused
+from hermes_web.doctor.checks import GROUPS_BY_NAME
 from tests.support.hermes import LATEST
 from tests.upkeep.tidy.scene import held
 
@@ -28,7 +28,7 @@ def test_what_real_hermes_refused_for_lack_of_room_is_listed_and_can_be_added(he
     play(hermes, home, add(OLD), add(FILLER), add(ADDED), replace, unmatched, add(ADDED))
     found = waiting(cli)
     assert {text: write["replaces"] for text, write in found.items()} == {ADDED: None, LONGER: OLD}
-    assert "refused_writes" in [finding.code for finding in refused.check_memory(workspace)]
+    assert "refused_writes" in [finding.code for finding in GROUPS_BY_NAME["memory"].run(workspace)]
     refusal = cli.json("memory", "add-refused", found[ADDED]["id"], status=1)["error"]
     assert (refusal["code"], refusal["excess"]) == ("over_limit", found[ADDED]["lacks"])
     cli("memory", "move", "van", "--to", "archive")

@@ -34,7 +34,7 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     found = rules.find_suggestions(taken)
     listed = found.dismissed if dismissed else found.open
     console.answer({"suggestions": [s.as_json() for s in listed]}, _suggestion_lines(taken, listed, reveal))
-    for finding in refused.warning(console.workspace):
+    for finding in refused.check_refused_writes(console.workspace):
         output.warn(f"{finding.message} Or see: {program()} memory refused")
 
 
