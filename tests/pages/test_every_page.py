@@ -79,7 +79,7 @@ def test_every_route_names_a_view_that_takes_its_arguments(client):
     areas = [each for each in get_resolver().url_patterns if hasattr(each, "url_patterns")]
     assert {area.namespace for area in areas} >= AREAS
     for route in (route for area in areas for route in area.url_patterns):
-        inspect.signature(route.callback.view).bind("request", **route.pattern.converters)
+        inspect.signature(route.callback).bind("request", **route.pattern.converters)
 
 
 def test_markup_in_any_field_or_file_name_stays_text_and_a_secret_stays_masked(demo):
