@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from hermes_web.history import allowlist
 from hermes_web.history.formats import as_text
 from hermes_web.text.fold import fold
 from hermes_web.text.query import Query
+from hermes_web.text.words import is_unspaced, split
 from hermes_web.workspace import Workspace
 from skills import files, header, layout, library
 from skills.library import Signature, settled_signature
@@ -24,7 +24,6 @@ from skills.skill import Skill
 OVERLAP_THRESHOLD = 0.4
 MAX_BYTES = 12 * 1024 * 1024
 """The size of the cache. Skills that no longer fit are read each time."""
-_WORD = re.compile(r"[a-z\u0370-\u06ff]{3,}|(?=([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2}))")
 _BODY_CHARS = 6000
 _LABEL_WEIGHT = 3
 _KEPT_WORDS = 120
@@ -175,4 +174,10 @@ def _word_counts(workspace: Workspace, skill: Skill) -> Counter[str]:
     with suppress(Refusal):
         body = header.parse(as_text(files.read(workspace, skill, skill.main)) or "").body[:_BODY_CHARS]
     text = fold(f"{skill.name} {skill.description}\n" * _LABEL_WEIGHT + body)
-    return Counter(word[1] or word[0].removesuffix("s") for word in _WORD.finditer(text))
+    counts = Counter[str]()
+    for word in (found[0] for found in split(text)):
+        if is_unspaced(word):
+            counts.update(word[at : at + 2] for at in range(len(word) - 1))
+        elif len(word) > 2 and not word[0].isdigit():
+            counts[word.removesuffix("s")] += 1
+    return counts
