@@ -163,8 +163,9 @@ def _consider_procedure(
         for key in ("steps", "pitfalls")
     )
     name, description = answer.line("name"), answer.line("description")
+    name_words = re.sub(r"[./\\]", " ", name)  # Else a name with a slash would be dropped as a path.
     found = Procedure(
-        suggest_skill_name(name, description),
+        suggest_skill_name(name_words, description),
         description,
         "",
         steps,
