@@ -22,10 +22,9 @@ KILLER = f"""
 import os, signal, sys
 from pathlib import Path
 import git
-from hermes_web import wiring
+from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
-from hermes_web.history.moves import Move
-from hermes_web.history.plan import Edit, Plan
+from hermes_web.history.plan import Edit, Move, Plan
 
 plan = Plan(
     [

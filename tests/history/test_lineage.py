@@ -131,17 +131,17 @@ def test_text_that_the_user_types_again_is_theirs(workspace):
     assert workspace.log.last_written(lineage_of(workspace, "b")).actor == "you"
 
 
-def repaired(workspace, data):
+def repaired(workspace, data, encoding=None):
     workspace.ledger.catch_up()
     write(workspace.home.path, MEMORY, data)
     written = caught_up(workspace)
-    plan = service.repair_file(workspace, stores.find(workspace.home, "memory"))
+    plan = service.repair_file(workspace, stores.find(workspace.home, "memory"), encoding)
     return written, workspace.log.get(save(workspace, plan).change_id)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
 def test_repaired_entries_keep_the_change_that_wrote_them(workspace, encoding):
-    written, _ = repaired(workspace, LIST.encode(encoding))
+    written, _ = repaired(workspace, LIST.encode(encoding), encoding if encoding == "gbk" else None)
     found = [workspace.log.last_written(key).change_id for key in workspace.log.entries(MEMORY)]
     assert found == [written.id] * 3
 
@@ -155,7 +155,7 @@ def test_undoing_one_piece_of_a_repair_joins_the_pieces_again(home, workspace, p
 
 
 def test_a_conversion_is_undone_only_whole_and_only_while_nothing_came_later(home, workspace):
-    _, repair = repaired(workspace, LIST.encode("gbk"))
+    _, repair = repaired(workspace, LIST.encode("gbk"), "gbk")
     with pytest.raises(Conflict, match="undone whole"):
         revert(workspace.ledger, repair, repair.events[0])
     later = record(workspace, *entries_on_disk(home), "later")

@@ -76,4 +76,6 @@ def test_a_released_remote_can_be_joined_and_still_knows_what_was_forgotten(samp
     assert cli.json("sync")["conflicts"] == []
     for store, old in answers(sample)["memory list"].items():
         assert all(entry in cli.json("memory", "list")[store]["entries"] for entry in old["entries"])
+    assert cli.json("sync", "status")["forgets_waiting"] == 1
+    cli("sync", "forget", "--accept", "--yes")
     assert FORGOTTEN not in (home / "memories/USER.md").read_text(encoding="utf-8")
