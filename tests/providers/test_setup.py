@@ -59,10 +59,13 @@ def test_a_failed_or_dry_set_up_leaves_every_byte(cli, home, server, closed_addr
     assert "needs an API key" in cli("provider", "setup", "supermemory", status=1).stderr
     assert cli.json("provider", "setup", "nothing", status=1)["error"]["code"] == "not_found"
 
-    def busy(*_):
-        raise Busy("The last step fails.")
+    def busy(*arguments, dry_run=False, **options):
+        if not dry_run:
+            raise Busy("The last step fails.")
+        return run(*arguments, dry_run=True, **options)
 
-    monkeypatch.setattr(Ledger, "apply", busy)
+    run = Ledger.run
+    monkeypatch.setattr(Ledger, "run", busy)
     assert set_up(cli, server.url, status=1)["error"]["code"] == "busy"
     assert snapshot(home) == before
 
