@@ -74,7 +74,7 @@ def test_a_skill_shows_the_words_that_led_to_it_and_links_to_the_message(told, c
     told.record(200, "Owns a cat.", "Likes tea.")
     told.actors()
     section = client.get(reverse("skills:detail", args=["deploy"])).text.partition('id="origin"')[2]
-    assert re.search(r'Make that a skill\..*at=12#m12"[^>]*>Open the message', section, re.DOTALL)
+    assert re.search(r'Make that a skill\..*at=12#m12"[^>]*>\s*Open the message', section, re.DOTALL)
 
 
 def test_an_entry_leads_to_its_message_and_back_and_the_buttons_work(told, home, serve, browse):
