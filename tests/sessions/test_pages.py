@@ -134,7 +134,7 @@ def test_messages_are_rendered_but_their_html_stays_text_and_secrets_are_masked(
 @pytest.mark.parametrize("name", ["delete", "a/b/memory", "agent:main:微信 1?#%"])
 def test_any_id_has_a_page(empty, client, name):
     add(empty, name, "hello there")
-    link = re.search(r'<a href="([^"]+)" dir="auto">hello', text_of(client, "/sessions/"))[1]
+    link = re.search(r'<a href="([^"]+)"\s+dir="auto">\s*hello', text_of(client, "/sessions/"))[1]
     assert message_ids(text_of(client, link)) == [1]
 
 
