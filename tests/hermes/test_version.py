@@ -15,7 +15,7 @@ SAVE_CONFIG = "from hermes_cli.config import load_config, save_config\nresult = 
 
 
 def test_releases_are_ordered_and_read_as_numbers():
-    assert [f"{release}" for release in sorted(Release)] == ["0.13", "0.15", "0.19"]
+    assert [f"{release}" for release in sorted(Release)] == ["0.13", "0.15", "0.19", "0.20", "0.22"]
 
 
 def test_the_database_shows_the_release_and_asking_leaves_no_files(hermes, home):
