@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import sqlite3
 import subprocess
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Conflict, Refusal, Unwritable
+from hermes_web.hermes import install
 from hermes_web.hermes.home import Home
 from hermes_web.llm import vectors
 from hermes_web.message import Message, msg, msg_n
@@ -73,14 +73,6 @@ def delete(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Del
     return Deleted(len(plan.conversations), by_hermes, warnings)
 
 
-def find_hermes_command(home: Home) -> Path | None:
-    """Return the `hermes` command. The home's own comes first: a service may not have it on its PATH."""
-    installed = home.root / "hermes-agent" / "venv"
-    found = shutil.which("hermes", path=os.pathsep.join([str(installed / "bin"), str(installed / "Scripts")]))
-    found = found or shutil.which("hermes")
-    return Path(found) if found else None
-
-
 def changed_since_preview() -> Conflict:
     return Conflict(
         msg("These conversations have changed since the preview, so nothing was deleted. Look again.")
@@ -123,7 +115,7 @@ def _check_database(home: Home, plan: Deletion, shrink: bool) -> None:
 
 def _command_for(home: Home, plan: Deletion) -> Path | None:
     """Return Hermes's command, if it could do this deletion while Hermes runs."""
-    return find_hermes_command(home) if len(plan.sessions) <= MAX_SESSIONS_BY_HERMES else None
+    return install.find_command(home) if len(plan.sessions) <= MAX_SESSIONS_BY_HERMES else None
 
 
 def _check_unchanged(db: StateDb, plan: Deletion) -> None:

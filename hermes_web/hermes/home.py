@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.message import msg
@@ -80,7 +81,10 @@ class Home:
 
 def find_home(environ: Mapping[str, str], path: Path | None = None, profile: str | None = None) -> Home:
     """Return the home that Hermes would use. `path` stands in for `HERMES_HOME`, and `profile` for `-p`."""
-    given = path or Path(environ.get("HERMES_HOME", "").strip() or _platform_default(environ))
+    named = Template(environ.get("HERMES_HOME", "").strip()).safe_substitute(environ)
+    if sys.platform == "win32":
+        named = re.sub(r"%(\w+)%", lambda name: environ.get(name[1].upper(), name[0]), named)
+    given = path or Path(named or _platform_default(environ))
     home = Home(given.expanduser().resolve())
     if profile:
         return home.sibling(profile)

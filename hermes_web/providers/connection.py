@@ -10,14 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import Busy, Invalid, Refusal, Unavailable, Unreadable
-from hermes_web.hermes import config
+from hermes_web.hermes import config, install
 from hermes_web.message import msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.workspace import Workspace
 from memory.providers import catalog
 from memory.providers.base import Provider, ProviderError
 from memory.providers.settings import Settings
-from sessions import service
 
 BREAKER_FORMAT = 1
 MAX_FAILURES = 5
@@ -90,7 +89,7 @@ def active_name(workspace: Workspace) -> str:
 
 
 def settings_of(workspace: Workspace) -> Settings:
-    return Settings(workspace.home, service.find_hermes_command(workspace.home))
+    return Settings(workspace.home, install.find_command(workspace.home))
 
 
 def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provider:

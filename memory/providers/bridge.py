@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Self, cast
 
 from hermes_web.errors import Unavailable
+from hermes_web.hermes import install
 from hermes_web.message import msg
 from hermes_web.text import secrets
 from memory.providers.base import SLOW_TIMEOUT, ProviderError
@@ -42,16 +43,17 @@ class Bridge:
 
     def __init__(self, title: str, settings: Settings, store: str) -> None:
         self._title = title
-        folder = settings.hermes.resolve().parent if settings.hermes else None
-        found = [folder / name for name in ("python", "python3", "python.exe")] if folder else []
-        if not (python := next((file for file in found if file.is_file()), None)):
+        if not (python := install.find_python(settings.home, settings.hermes)):
             raise HermesNotFound(title)
         # Importing Hermes can create folders in its home, so it gets an empty one.
         self._scratch = tempfile.TemporaryDirectory(prefix="hermes-web-", ignore_cleanup_errors=True)
         self._process = subprocess.Popen(
             # Without -P, our adapter mem0.py would hide the library of that name.
-            [python, "-P", Path(__file__).with_name("bridge_script.py"), store],
-            env=settings.environment | _NO_NETWORK_ENV | {"HERMES_HOME": self._scratch.name},
+            [python.executable, "-P", Path(__file__).with_name("bridge_script.py"), store],
+            env=settings.environment
+            | python.environment
+            | _NO_NETWORK_ENV
+            | {"HERMES_HOME": self._scratch.name},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
