@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from hermes_web.hermes.calls import unwrap
 from hermes_web.text.fold import well_formed
 from sessions.state_db import IN_LIST, StateDb, as_list, local_time, message_time_sql
 
@@ -206,11 +207,11 @@ def _call(item: Any) -> ToolCall:
         return ToolCall("", "", item)
     function = item["function"] if isinstance(item.get("function"), dict) else item
     arguments = function.get("arguments")
-    return ToolCall(
-        well_formed(str(item.get("id") or item.get("call_id") or "")),
-        well_formed(str(function.get("name") or "")),
-        parse_json(arguments) if isinstance(arguments, str) else arguments,
+    name, arguments = unwrap(
+        str(function.get("name") or ""), parse_json(arguments) if isinstance(arguments, str) else arguments
     )
+    call_id = str(item.get("id") or item.get("call_id") or "")
+    return ToolCall(well_formed(call_id), well_formed(name), arguments)
 
 
 def _called_tool(db: StateDb, session: str, result: int, call_id: str) -> str:

@@ -105,7 +105,7 @@ class Library:
 def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
     """Read the home's skills and the external ones.
 
-    `made_by_agent` names skills created in a conversation, which Hermes itself does not mark.
+    `made_by_agent` names skills created in a conversation, which older Hermes does not mark.
     """
     home = workspace.home
     builder = _SkillBuilder(home, made_by_agent)
@@ -335,7 +335,7 @@ class _SkillBuilder:
             return "hub"
         if name in self.bundled:
             return "bundled"
-        return "agent" if used.by_agent or name in self.made_by_agent else "yours"
+        return "agent" if used.by_agent or used.learned or name in self.made_by_agent else "yours"
 
 
 def _placement_problems(found: _FoundSkill, state: State) -> Iterator[Problem]:

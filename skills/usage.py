@@ -33,6 +33,8 @@ class Usage:
     pinned: bool = False
     by_agent: bool = False
     """Made by Hermes's background review, which is what puts a skill under the curator."""
+    learned: bool = False
+    """Made by the agent in a conversation, as newer Hermes marks it. The curator leaves it alone."""
     uses: int = 0
     views: int = 0
     patches: int = 0
@@ -155,6 +157,7 @@ def _from_record(record: Mapping[str, object]) -> Usage:
         state=str(record.get("state") or "active"),
         pinned=bool(record.get("pinned")),
         by_agent=record.get("created_by") == "agent" or record.get("agent_created") is True,
+        learned=record.get("created_by") == "learn",
         uses=uses,
         views=views,
         patches=patches,

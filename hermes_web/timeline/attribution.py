@@ -219,6 +219,6 @@ def _also_fits(log: Log, other: Version, write: Write) -> bool:
 
 def _deletes_another(write: Write, change: Change) -> bool:
     """Return whether the call deleted a skill that this change did not. A category can have its name."""
-    if not write.skill or write.edits[0].path:
-        return False
-    return not any(f.path.endswith(f"/{write.skill}/SKILL.md") and not f.after for f in change.files)
+    deleted = [edit.skill for edit in write.edits if edit.skill and not edit.path]
+    gone = [file.path for file in change.files if not file.after]
+    return any(not any(path.endswith(f"/{name}/SKILL.md") for path in gone) for name in deleted)

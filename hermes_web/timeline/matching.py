@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hermes_web.hermes import calls
 from hermes_web.hermes import entries as hermes
+from hermes_web.hermes.calls import FileEdit, Operation
 from hermes_web.history.facts import Confidence
-from hermes_web.plugin.calls import FileEdit
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.timeline.writes import Write
 
@@ -53,16 +54,18 @@ def replay(entries: list[str], write: Write, path: str) -> Iterator[EntryEdit]:
 
     They may lack an entry that the call met, or hold some that it did not.
     """
-    for action, old_text, content in write.operations:
-        found = [entry for entry in entries if action != "add" and old_text in entry]
-        old = found[0] if len(found) == 1 else None
-        new = content if action != "remove" else None
+    for step in write.operations:
+        old = _entry_met(entries, step)
+        try:
+            new = (step.applied(old) or "").strip() or None
+        except ValueError:
+            continue
         if old != new:
             entries[:] = [e for e in (new if e == old else e for e in entries) if e]
             entries += [new] if new and new not in entries else []
             yield EntryEdit(old, new)
     for edit in write.edits:
-        if edit.path == path:
+        if edit.path == path and not edit.skill:
             with suppress(ValueError):
                 result = hermes.parse(_apply_edit(edit, hermes.join(entries))[0] or "")
                 steps = [EntryEdit(e, None) for e in entries if e not in result]
@@ -71,12 +74,28 @@ def replay(entries: list[str], write: Write, path: str) -> Iterator[EntryEdit]:
                 yield from steps
 
 
+def match_by_outcome(writes: Sequence[Write], before: str | None, after: str | None) -> Match | None:
+    """Return a call with an action that we do not know, whose texts turn the entry `before` into `after`."""
+    for write, step in ((w, step) for w in writes for step in w.operations if step.texts):
+        names_entry = before is not None and (
+            before == step.matched_entry or any(calls.select_entries([before], text) for text in step.texts)
+        )
+        if after is not None and calls.accounts_for(step.texts, before, after):
+            return Match(write, "medium", complete=before is None or names_entry)
+        # A lone text may as well be a new entry or a query, unless it is marked as the old one or is whole.
+        is_removal = len(step.texts) == 1 and not step.content and (step.old_text or before in step.texts)
+        if after is None and names_entry and is_removal:
+            return Match(write, "medium")
+    return None
+
+
 @dataclass
 class Authors:
     """Which call wrote each text of a memory file, and which took it out."""
 
     wrote: dict[str, Write] = field(default_factory=dict)
     removed: dict[str, Write] = field(default_factory=dict)
+    writes: Sequence[Write] = ()
 
     @classmethod
     def of(cls, before: Sequence[str], writes: Sequence[Write], path: str, seen_at: float) -> "Authors":
@@ -84,7 +103,7 @@ class Authors:
 
         A call that ended after `seen_at` need not be part of what was seen, so it cancels nothing.
         """
-        authors, entries = cls(), list(before)
+        authors, entries = cls(writes=writes), list(before)
         for write in writes:
             is_past = write.stored.latest < seen_at
             for old, new in replay(entries, write, path):
@@ -100,6 +119,9 @@ class Authors:
 
     def match(self, before: str | None, after: str | None) -> Match | None:
         """Return the call that turned the text `before` into `after`, if any did."""
+        return self._match_replayed(before, after) or match_by_outcome(self.writes, before, after)
+
+    def _match_replayed(self, before: str | None, after: str | None) -> Match | None:
         if after is None:
             return Match(self.removed[before]) if before in self.removed else None
         complete = before is None or before in self.removed
@@ -116,11 +138,13 @@ def match_file(
     original, wanted = _text(before), _text(after)
     text, loose = original, False
     best = partial = None
-    for write, edit in ((w, edit) for w in writes for edit in w.edits if _concerns(w, edit, path)):
+    for write, edit in ((w, edit) for w in writes for edit in w.edits if _concerns(edit, path)):
         is_past = write.stored.latest < seen_at
         adds_new_text = edit.new in (wanted or "") and edit.new not in (original or "")
         if is_past and edit.action == "patch" and adds_new_text:
             partial = Match(write, "medium", complete=False)
+        if wanted and calls.accounts_for([*map(unix_newlines, edit.texts)], text, wanted):
+            text, best = wanted, Match(write, "medium")
         try:
             text, guessed = _apply_edit(edit, text)
         except ValueError:
@@ -136,10 +160,18 @@ def match_file(
     return best or (partial if original is not None else None)
 
 
-def _concerns(write: Write, edit: FileEdit, path: str) -> bool:
-    if not write.skill:
+def _entry_met(entries: Sequence[str], step: Operation) -> str | None:
+    """Return the entry that a step changed, by Hermes's own word where there is one."""
+    if step.matched_entry and (step.matched_entry in entries or not is_masked(step.matched_entry)):
+        return step.matched_entry
+    found = [] if step.action == "add" else calls.select_entries(entries, step.old_text)
+    return found[0] if len(found) == 1 else None
+
+
+def _concerns(edit: FileEdit, path: str) -> bool:
+    if not edit.skill:
         return edit.path == path
-    return path.endswith(f"/{write.skill}/{edit.path}") if edit.path else f"/{write.skill}/" in path
+    return path.endswith(f"/{edit.skill}/{edit.path}") if edit.path else f"/{edit.skill}/" in path
 
 
 def _apply_edit(edit: FileEdit, text: str | None) -> tuple[str | None, bool]:

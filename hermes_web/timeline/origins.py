@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import NotFound, Refusal
+from hermes_web.hermes.calls import TOOLS
 from hermes_web.history import facts
 from hermes_web.history.facts import WHOLE, Origin
 from hermes_web.history.log import Change, Filter, Written
 from hermes_web.message import msg
-from hermes_web.plugin.calls import TOOLS
 from hermes_web.text import secrets
 from hermes_web.timeline import changes, past, writes
 from hermes_web.timeline.past import PastEvent

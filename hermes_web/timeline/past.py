@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from hermes_web.hermes.calls import STORES, select_entries
 from hermes_web.hermes.prompt import is_placeholder
-from hermes_web.history.facts import Origin
+from hermes_web.history.facts import Confidence, Origin
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.message import Message, msg
-from hermes_web.plugin.calls import STORES
 from hermes_web.stored.json_files import StateFile
 from hermes_web.timeline import attribution, matching, writes
 from hermes_web.timeline.writes import Write
@@ -161,24 +161,45 @@ def _events_of(store: str, calls: Sequence[Write], frozen: Sequence[Snapshot]) -
     timeline += [(write.stored.latest, write) for write in calls if path in write.targets]
     entries: list[str] = []
     steps: list[PastEvent] = []
-    for when, item in sorted(timeline, key=lambda pair: pair[0]):
+    unknown: list[Write] = []
+    for _, item in sorted(timeline, key=lambda pair: pair[0]):
         if isinstance(item, Snapshot):
-            steps += _apply_snapshot(entries, item, store)
+            steps += _credit_by_outcome(list(_apply_snapshot(entries, item, store)), unknown)
+            unknown = []
             continue
         _restore_vanished(entries, item, steps)
-        stored = item.stored
-        by = Origin("agent", "high", item.session_id, item.tool, stored.call_id, stored.message_id, when)
-        for before, after in matching.replay(entries, item, path):
-            if before or after:
-                steps.append(
-                    PastEvent(path, local_time(when), before, after, item.session_id, stored.message_id, by)
-                )
+        unknown += [item] if any(step.texts for step in item.operations) else []
+        steps += [_event_of(item, path, *edit, "high") for edit in matching.replay(entries, item, path)]
     # Compaction replaces a prompt, which then shows a later state than its time says.
     by_calls = [step for step in steps if step.message_id]
     written, removed = {step.after for step in by_calls}, {step.before for step in by_calls}
     for step in steps:
         if step.message_id or (step.after not in written if step.after else step.before not in removed):
             yield step
+
+
+def _event_of(write: Write, path: str, before: str | None, after: str | None, sure: Confidence) -> PastEvent:
+    stored, session = write.stored, write.session_id
+    by = Origin("agent", sure, session, write.tool, stored.call_id, stored.message_id, stored.latest)
+    return PastEvent(path, local_time(stored.latest), before, after, session, stored.message_id, by)
+
+
+def _credit_by_outcome(seen: Sequence[PastEvent], unknown: Sequence[Write]) -> list[PastEvent]:
+    """Credit what a prompt shows to the calls since the last one whose action we do not know."""
+    gone = {step.before: step for step in seen if step.before}
+    found = []
+    for step in (step for step in seen if step.after):
+        for before in (*gone, None):
+            if (match := matching.match_by_outcome(unknown, before, step.after)) and match.complete:
+                found.append(_event_of(match.write, step.path, before, step.after, "medium"))
+                gone.pop(before or "", None)
+                break
+        else:
+            found.append(step)
+    for before, step in gone.items():
+        match = matching.match_by_outcome(unknown, before, None)
+        found.append(_event_of(match.write, step.path, before, None, "medium") if match else step)
+    return found
 
 
 def _apply_snapshot(entries: list[str], snapshot: Snapshot, store: str) -> Iterator[PastEvent]:
@@ -200,9 +221,9 @@ def _apply_snapshot(entries: list[str], snapshot: Snapshot, store: str) -> Itera
 
 def _restore_vanished(entries: list[str], write: Write, steps: Sequence[PastEvent]) -> None:
     """Put back an entry that the call found, since the prompt that lacked it was ahead of its time."""
-    for action, old_text, _ in write.operations:
-        if action != "add" and not any(old_text in entry for entry in entries):
-            gone = {step.text for step in steps if step.kind == "vanished" and old_text in step.text}
+    for operation in write.operations:
+        if operation.action != "add" and not select_entries(entries, operation.old_text):
+            gone = select_entries([s.text for s in steps if s.kind == "vanished"], operation.old_text)
             entries += gone if len(gone) == 1 else ()
 
 

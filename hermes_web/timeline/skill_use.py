@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_web.errors import Refusal
+from hermes_web.hermes import calls
 from hermes_web.text.query import parse
 from hermes_web.workspace import Workspace
 from sessions import messages, search, state_db
-from sessions.messages import ChatMessage, parse_json
+from sessions.messages import ChatMessage
 from skills import library
 from skills.library import Library
 from skills.skill import Skill
@@ -56,8 +57,8 @@ def conversations(workspace: Workspace, skill: Skill) -> list[Use]:
     for tool in ("skill_manage", "skill_view"):
         found = _search(workspace, f"({either}) tool:{tool} role:assistant", _MAX_MESSAGES)
         for group, message in found.messages:
-            arguments = (call.arguments for call in message.calls if call.name == tool)
-            if any(isinstance(given, dict) and str(given.get("name")) in names for given in arguments):
+            given = (c.arguments for c in message.calls if c.name == tool and isinstance(c.arguments, dict))
+            if any(step["name"] in names for arguments in given for step in calls.skill_steps(arguments)):
                 uses.setdefault(
                     group.id, Use(group.id, group.title, message.id, message.time, tool == "skill_manage")
                 )
@@ -73,11 +74,10 @@ def _made_by_agent(workspace: Workspace) -> frozenset[str]:
     database = workspace.home.state_db
     signature = state_db.signature(workspace.home)
     if database not in _created or _created[database][0] != signature:
-        names, found = set(), _search(workspace, "skill_md tool:skill_manage role:tool", _MAX_CREATED)
-        for _, message in found.messages:
-            result = parse_json(message.content)
-            if isinstance(result, dict) and result.get("success") and isinstance(result.get("skill_md"), str):
-                names.add(Path(result["skill_md"]).parent.name)
+        found = _search(
+            workspace, "(skill_md OR operations_applied) tool:skill_manage role:tool", _MAX_CREATED
+        )
+        names = {name for _, message in found.messages for name in calls.skills_created(message.content)}
         _created[database] = (signature if found.is_complete else None, frozenset(names))
     return _created[database][1]
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_web.hermes import calls
+from hermes_web.hermes.calls import Arguments, FileEdit, Operation, is_web_tool
 from hermes_web.history.allowlist import area_of
-from hermes_web.plugin import calls
-from hermes_web.plugin.calls import Arguments, FileEdit, Operation, is_web_tool
 from hermes_web.stored.json_files import Fields, StateFile
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db
@@ -25,13 +25,14 @@ _UNIQUE_ID_LENGTH = 20
 """Characters. Some models number their calls from 0 in every conversation, or every turn."""
 
 FILE = "origins-calls.json"
-FORMAT = 1
+FORMAT = 2
 _ROWS_PER_STEP = 2000
 _CALL_TIMEOUT = 3600
 """Seconds for which a call without a result may still be running."""
 _CANDIDATES_SQL = """
 SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
     instr(tool_calls, '"memory"') OR instr(tool_calls, '"skill_manage"')
+    OR instr(tool_calls, '"tool_call"')
     OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
         AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
             OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
@@ -64,8 +65,6 @@ class Write:
     tool: str
     operations: Sequence[Operation] = ()
     edits: Sequence[FileEdit] = ()
-    """Paths are in the home, or for `skill_manage` in the skill."""
-    skill: str = ""
 
     @property
     def targets(self) -> Sequence[str]:
@@ -215,15 +214,14 @@ def _read_write(db: StateDb, stored: StoredCall) -> Iterator[Write]:
             if call.id != stored.call_id or not _may_write(call):
                 continue
             about = (stored, message.session_id, call.name)
+            answers = (calls.outcome(result.content) for result in messages.read(db, [stored.result_id]))
+            answer = next(filter(None, answers), {})
             if call.name == "memory":
-                yield Write(*about, operations=calls.operations(call.arguments))
+                yield Write(*about, operations=calls.operations(call.arguments, answer))
             elif call.name == "skill_manage":
-                yield Write(
-                    *about, edits=[calls.skill_edit(call.arguments)], skill=str(call.arguments["name"])
-                )
+                yield Write(*about, edits=calls.skill_edits(call.arguments))
             else:
-                answers = (calls.outcome(result.content) for result in messages.read(db, [stored.result_id]))
-                yield Write(*about, edits=_edits(db.home.path, call, next(filter(None, answers), {})))
+                yield Write(*about, edits=_edits(db.home.path, call, answer))
 
 
 def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
@@ -231,7 +229,7 @@ def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
         store = calls.store_of(call.arguments)
         return [store] if store and calls.operations(call.arguments) else []
     if call.name == "skill_manage":
-        return [f"skill:{call.arguments['name']}"] if "name" in call.arguments else []
+        return list(dict.fromkeys(f"skill:{edit.skill}" for edit in calls.skill_edits(call.arguments)))
     return list(dict.fromkeys(edit.path for edit in _edits(home, call, answer)))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from hermes_web.hermes.calls import skill_steps
 from hermes_web.message import Message, msg
 from hermes_web.redaction import Mask
 from hermes_web.text.fold import UNSPACED, fold, well_formed
@@ -139,7 +140,9 @@ class Dialogue:
 
     def skills(self, tool: str) -> list[str]:
         """Return the names of the skills that it read with `skill_view`, or wrote with `skill_manage`."""
-        names = (call.argument("name") for call in self.calls if call.tool == tool and call.worked)
+        given = (call.call.arguments for call in self.calls if call.tool == tool and call.worked)
+        steps = (step for one in given if isinstance(one, dict) for step in skill_steps(one))
+        names = (well_formed(step["name"]).strip() for step in steps)
         return list(dict.fromkeys(filter(None, names)))
 
 

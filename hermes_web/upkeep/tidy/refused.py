@@ -1,4 +1,7 @@
-"""What the agent wanted to remember, but Hermes refused for lack of room (checked against 0.13 to 0.19)."""
+"""What the agent wanted to remember, but Hermes refused for lack of room.
+
+The errors were checked on the same releases as `hermes.calls`.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +10,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hermes_web.errors import Refusal
+from hermes_web.hermes import calls
 from hermes_web.hermes import entries as hermes
+from hermes_web.hermes.calls import Operation
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg_n
 from hermes_web.text import pairs
@@ -24,7 +29,7 @@ from sessions import messages, state_db
 from sessions.messages import ChatMessage, ToolCall
 from sessions.state_db import StateDb
 
-_NO_ROOM = re.compile(r"Memory at [\d,]+/|Replacement would put memory at|After applying all \d+ operations")
+_NO_ROOM = re.compile(r"Memory at [\d,]+/|would put memory at|After applying all \d+ operations")
 # After a few failures in one turn 0.19 stops giving the cause. For an add there is only the one.
 _GAVE_UP = "Memory consolidation failed"
 _ERROR_PREFIX = '{"success": false, '
@@ -67,12 +72,13 @@ def find(workspace: Workspace) -> list[RefusedWrite]:
     files = {file.store.name: file for file in queries.read_all(workspace)}
     dismissed, pinned = suggestions.dismissed_ids(workspace), pins.by_entry_id(workspace)
     settled = {entry.text for file in files.values() for entry in file.entries}
-    settled |= {attempt.text for attempt in attempts if attempt.id in dismissed}
+    described = [(a, write) for a in attempts if (write := _describe(a, files[a.target], pinned))]
+    settled |= {write.text for attempt, write in described if attempt.id in dismissed}
     found = []
-    for attempt in attempts:
-        if attempt.text not in settled and not workspace.log.lineages_of(attempt.text):
-            found.append(_describe(attempt, files[attempt.target], pinned))
-        settled.add(attempt.text)
+    for _, write in described:
+        if write.text not in settled and not workspace.log.lineages_of(write.text):
+            found.append(write)
+        settled.add(write.text)
     return found
 
 
@@ -104,23 +110,30 @@ def check_refused_writes(workspace: Workspace) -> Iterator[Finding]:
 class _Attempt:
     id: str
     target: str
-    text: str
-    old_text: str
+    step: Operation
     message: ChatMessage
 
 
-def _describe(attempt: _Attempt, file: MemoryFile, pinned: Mapping[str, object]) -> RefusedWrite:
-    """Compare the attempt with the file as it is today."""
-    matches = [entry for entry in file.entries if attempt.old_text and attempt.old_text in entry.text]
-    replaces = matches[0].text if len(matches) == 1 and matches[0].id not in pinned else None
-    others, reading = [e.text for e in file.entries if e.text != replaces], pairs.read(attempt.text)
-    like = next((text for text in others if pairs.compare(reading, pairs.read(text))), None)
-    excess = hermes.size([*others, attempt.text]) - max(file.store.limit or 0, file.chars)
+def _describe(attempt: _Attempt, file: MemoryFile, pinned: Mapping[str, object]) -> RefusedWrite | None:
+    """Compare the attempt with the file as it is today. A patch means nothing once its entry is gone."""
+    step, texts = attempt.step, [entry.text for entry in file.entries]
+    matches = [] if step.action == "add" else calls.select_entries(texts, step.old_text)
+    met = matches[0] if len(matches) == 1 else None
+    if step.action == "patch" and met and step.old_text in step.content and step.content in met:
+        return None  # It was saved since, and would apply again and again.
+    try:
+        text = (step.applied(met) or "").strip()
+    except ValueError:
+        return None
+    replaces = met if met and queries.entry_id(file.store.path, met) not in pinned else None
+    others, reading = [other for other in texts if other != replaces], pairs.read(text)
+    like = next((other for other in others if pairs.compare(reading, pairs.read(other))), None)
+    excess = hermes.size([*others, text]) - max(file.store.limit or 0, file.chars)
     said = attempt.message
     return RefusedWrite(
         attempt.id,
         file.store,
-        attempt.text,
+        text,
         said.time,
         said.session_id,
         said.id,
@@ -146,7 +159,7 @@ def _read_attempts(db: StateDb) -> Iterator[_Attempt]:
         if _NO_ROOM.search(error) or _GAVE_UP in error:
             for message, call in _find_call(db, session, result_id, call_id):
                 yield from _attempts_in_call(
-                    message, call, ("add",) if _GAVE_UP in error else ("add", "replace")
+                    message, call, ("add",) if _GAVE_UP in error else ("add", "replace", "patch")
                 )
 
 
@@ -171,10 +184,10 @@ def _attempts_in_call(message: ChatMessage, call: ToolCall, actions: Sequence[st
     target = "user" if arguments.get("target") == "user" else "memory"
     if batch and "replace" not in actions:
         return  # A batch may have failed for another reason.
-    for number, step in enumerate(batch if batch and isinstance(batch, list) else [arguments]):
-        if isinstance(step, dict) and step.get("action") in actions and isinstance(step.get("content"), str):
-            text = unix_newlines(well_formed(step["content"])).strip()
-            old = str(step.get("old_text") or "").strip() if step["action"] == "replace" else ""
-            # Not from the text, of which a dismissal must keep no trace. Some models reuse call ids.
-            key = digest([message.session_id, call.id, str(number), str(len(text))])
-            yield from [_Attempt(key, target, text, old, message)] if text else []
+    for number, given in enumerate(calls.steps(arguments)):
+        for step in calls.operations(given):
+            if step.action in actions and step.content.strip():
+                text = unix_newlines(well_formed(step.content))
+                # Not from the text, of which a dismissal must keep no trace. Some models reuse call ids.
+                key = digest([message.session_id, call.id, str(number), str(len(text))])
+                yield _Attempt(key, target, step._replace(content=text), message)
