@@ -20,6 +20,7 @@ from hermes_web.history.objects import Blob
 from hermes_web.history.plan import find_moves
 from hermes_web.history.repo import Repo
 from hermes_web.history.trailers import Trailers
+from hermes_web.plugin.memory_files import entries_of
 from hermes_web.plugin.spooling import FOLDER, FORMAT
 
 _MAX_RECORD_BYTES = 16 * 1024 * 1024
@@ -31,6 +32,10 @@ class FileWrite(NamedTuple):
     path: str
     before: bytes | None
     after: bytes | None
+    entries: frozenset[str] | None = None
+    """The entries that the call added or removed, if something else changed the file too."""
+    reworded: Mapping[str, str] = {}
+    """The old wording of each entry that the call replaced, by its new one."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +45,8 @@ class Record:
     began: float
     ended: float
     origin: Origin | None
-    """`None` if something else changed the file during the call."""
+    """`None` if the plugin could not tell who wrote."""
     files: list[FileWrite]
-    replaced: list[tuple[int, int]]
-    """The positions, before and after, of each memory entry that the call named and replaced."""
 
 
 def list_records(root: Path) -> list[Path]:
@@ -79,21 +82,42 @@ def clear(root: Path) -> None:
 
 def _decode(stored: dict[str, Any]) -> Record | None:
     began, ended = float(stored["began"]), float(stored["ended"])
-    if stored["format"] != FORMAT or stored["actor"] not in _ACTORS or not 0 < began <= ended < 2**33:
+    if stored["format"] == 1:
+        stored = _upgrade(stored)
+    if (
+        stored["format"] != FORMAT
+        or stored["actor"] not in (*_ACTORS, None)
+        or not 0 < began <= ended < 2**33
+    ):
         return None
     session_id, tool, call_id = (_printable_id(stored[key]) for key in ("session_id", "tool", "call_id"))
     origin = Origin(
         stored["actor"], "certain", session_id, tool, call_id, time=ended, after_web=bool(stored["after_web"])
     )
     files = [
-        FileWrite(
-            file["path"], *(None if file[s] is None else b64decode(file[s]) for s in ("before", "after"))
-        )
+        _decode_file(file)
         for file in stored["files"]
-        if allowlist.area_of(file["path"]) in ("memory", "skills") and file["path"] not in allowlist.PROJECTED
+        if allowlist.area_of(file["path"]) and file["path"] not in allowlist.PROJECTED
     ]
-    replaced = [(int(old), int(new)) for old, new in stored.get("replaced", [])]
-    return Record(began, ended, origin if stored["alone"] else None, files, replaced)
+    return Record(began, ended, origin if stored["actor"] else None, files)
+
+
+def _upgrade(stored: dict[str, Any]) -> dict[str, Any]:
+    """Convert a record of the first release's plugin, which judged a call as a whole."""
+    files = [{**file, "whole": True, "replaced": stored.get("replaced", [])} for file in stored["files"]]
+    return {**stored, "format": FORMAT, "actor": stored["actor"] if stored["alone"] else None, "files": files}
+
+
+def _decode_file(file: dict[str, Any]) -> FileWrite:
+    before, after = (None if file[side] is None else b64decode(file[side]) for side in ("before", "after"))
+    old, new = (dict(enumerate(entries_of(data))) for data in (before, after))
+    reworded = {new[j]: old[i] for i, j in file["replaced"] if i in old and j in new}
+    own = (
+        None
+        if file["whole"]
+        else frozenset([*map(new.__getitem__, file["added"]), *map(old.__getitem__, file["removed"])])
+    )
+    return FileWrite(file["path"], before, after, own, reworded)
 
 
 def _printable_id(value: object) -> str | None:
@@ -146,14 +170,29 @@ class SpoolRecorder:
                 if record.origin:
                     self._credit(record, record.origin, later, after)
                 return []
+        reworded = {new: old for seen in record.files for new, old in seen.reworded.items()}
+        if any(seen.entries is not None for seen in record.files):
+            self._take_shared(record, before, after, reworded)
+            return []
         self._commit(before, None, record.began)
-        change_id = self._commit(after, record.origin, record.ended, self._rewordings(record))
+        change_id = self._commit(after, record.origin, record.ended, reworded)
         return [record.origin.about(change_id)] if record.origin and change_id else []
+
+    def _take_shared(
+        self, record: Record, before: _Versions, after: _Versions, reworded: Mapping[str, str]
+    ) -> None:
+        """Commit a write that others wrote beside, and credit only the call's own entries."""
+        since = _touching(after, record.began)
+        if not self._log.ids(since, 1):  # Else history has moved on, and must not go back.
+            self._commit(before, None, record.began)
+        self._commit(after, None, record.ended, reworded)
+        if record.origin:
+            self._credit(record, record.origin, self._log.changes(since, _LOOK_BACK), after)
 
     def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
         """Store the record's files, and return their versions before and after."""
         before, after = {}, {}
-        for path, old, new in record.files:
+        for path, old, new, *_ in record.files:
             with suppress(Unreadable):  # What the recorder would refuse to read, it does not take from here.
                 now = self._disk.read(path) or self._recorded(path)
                 before[path], after[path] = (
@@ -164,14 +203,6 @@ class SpoolRecorder:
 
     def _recorded(self, path: str) -> Blob | None:
         return self._log.version(path)
-
-    def _rewordings(self, record: Record) -> dict[str, str]:
-        """Return the agent's own word on which entry each new text replaces."""
-        seen = record.files[0]
-        old, new = (
-            self._formats.of(seen.path).entries(data or b"") or [] for data in (seen.before, seen.after)
-        )
-        return {new[j]: old[i] for i, j in record.replaced if 0 <= i < len(old) and 0 <= j < len(new)}
 
     def _commit(
         self, versions: _Versions, by: Origin | None, when: float, rewordings: Mapping[str, str] = {}
@@ -208,6 +239,8 @@ class SpoolRecorder:
             yield from (file.path for file in change.files if (file.path, file.after) == (seen.path, after))
             return
         for event in change.events:
+            if seen.entries is not None and event.place.text not in seen.entries:
+                continue
             gained, lost = (new, old) if event.after else (old, new)
             if event.place.path == seen.path and event.place.text in gained and event.place.text not in lost:
                 yield event.lineage

@@ -1,93 +1,186 @@
-"""Finding and reading the files that a call is about to write."""
+"""Copying the files that a call may write, before it and after it, at little cost.
+
+Memory is always looked at. Of the skills, only those that the call names are: looking at 500 would take
+longer than most calls. A file is read again only when its status has changed.
+"""
 
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from . import calls
-from .calls import Arguments
-
-MAX_WRITE_BYTES = 2 * 1024 * 1024
-MAX_WRITE_FILES = 200
-_NAME = re.compile(r"\w[\w.-]*")
-_WATCHED = re.compile(
-    r"memories/[^./][^/]*\.md|(MEMORY[^/]*|USER|SOUL)\.md"
-    r"|skills(/\.archive)?(/(?!auth\.json$)[^./][^/]*)+(/\.(?!env|\.)[^/]+)?"
-)
-_SKIPPED = ("node_modules", "__pycache__", "venv")
+ALWAYS_WATCHED = {
+    "": re.compile(r"(MEMORY.*|USER|SOUL)\.md"),
+    "memories/": re.compile(r"[^.].*\.md"),
+    "hermes-web/pins/": re.compile(r"[^.].*\.json"),
+}
+"""By folder in the home, the names of the files that are looked at round every call."""
+MAX_BYTES = 4 * 1024 * 1024
+"""For a memory file, and for all of a call's skills together. More would hold Hermes up."""
+MAX_SKILL_FILES = 400
+MAX_SKILLS = 40
+_MAX_CACHED_BYTES = 16 * 1024 * 1024
+_MAX_DEPTH = 8
+_SKIPPED = re.compile(r"node_modules|__pycache__|\.?venv|\.git|\.env.*|auth\.json|.*\.lock")
+_NAME = re.compile(r"[\w.*-]+")
+_BELOW_SKILLS = re.compile(r"\bskills[/\\]+([\w.*/\\-]+)")
 
 Snapshot = dict[str, bytes | None]
-"""By path in the home; `None` for a file that is absent."""
+"""By path in the home. An absent file has no key; one that is too large or unreadable has None."""
 
 
-def of_skill(home: Path, arguments: Arguments) -> list[str]:
-    """Return the paths that a skill call may write.
-
-    For a deletion: the folder, and where 0.19 archives it.
-    """
-    name, category = str(arguments.get("name")), arguments.get("category")
-    if not _NAME.fullmatch(name):
-        return []
-    if arguments.get("action") == "create":
-        return ["/".join(filter(None, ("skills", str(category or "").strip(), name, "SKILL.md")))]
-    folder = _find_skill_folder(home / "skills", name)
-    if not folder:
-        return []
-    path, file = folder.relative_to(home).as_posix(), calls.skill_edit(arguments).path
-    return [f"{path}/{file.removeprefix('./')}"] if file else [path, f"skills/.archive/{name}"]
+class _Category(NamedTuple):
+    signature: tuple[int, ...] | None
+    skills: frozenset[str]
+    categories: list[str]
 
 
-def snapshot(home: Path, paths: Iterable[str]) -> Snapshot | None:
-    """Read the files, or return None if there is too much to copy without holding Hermes up."""
-    found: Snapshot = {}
-    room = MAX_WRITE_BYTES
-    for path in islice(_watched_files(home, paths), MAX_WRITE_FILES + 1):
-        file = home / path
+class Watcher:
+    """Takes snapshots of one home. Several threads may use it: they only ever replace a cached value."""
+
+    def __init__(self, home: Path) -> None:
+        self._root = f"{home}/"
+        self._contents: dict[str, tuple[tuple[int, ...], bytes]] = {}
+        self._cached_bytes = 0
+        self._categories: dict[str, _Category] = {}
+
+    def list_skills(self) -> dict[str, frozenset[str]]:
+        """Return the names of the skills in each category's folder, the archive included."""
+        found, level = {}, ["skills"]
+        for _ in range(_MAX_DEPTH):
+            listed = {folder: self._category(folder) for folder in level}
+            found.update({folder: category.skills for folder, category in listed.items()})
+            level = [below for category in listed.values() for below in category.categories]
+        return found
+
+    def snapshot(self, skills: Iterable[str]) -> Snapshot:
+        """Return the files that are always watched, and those of the skills in these folders."""
+        found: Snapshot = {}
+        for folder, pattern in ALWAYS_WATCHED.items():
+            with suppress(FileNotFoundError, NotADirectoryError):
+                for name in filter(pattern.fullmatch, os.listdir(self._root + folder)):  # noqa: PTH208
+                    self._copy(folder + name, found, MAX_BYTES)
+        room = MAX_BYTES
+        for folder in skills:
+            paths = list(islice(self._files(folder), MAX_SKILL_FILES + 1))
+            if len(paths) > MAX_SKILL_FILES:
+                paths, found[f"{folder}/"] = [f"{folder}/SKILL.md"], None
+            for path in paths:
+                room -= self._copy(path, found, room)
+        return found
+
+    def _copy(self, path: str, into: Snapshot, room: int) -> int:
+        """Add a file to a snapshot, and return its size."""
+        file = self._root + path
         try:
-            status = file.stat()
+            status = os.lstat(file)
+            if stat.S_ISLNK(status.st_mode) and Path(file).resolve().suffix == ".md":
+                status = os.stat(file)  # noqa: PTH116
+            if not stat.S_ISREG(status.st_mode) or status.st_size > room:
+                into[path] = None
+                return 0
+            signature, known = _signature(status), self._contents.get(path)
+            into[path] = data = known[1] if known and known[0] == signature else Path(file).read_bytes()
         except (FileNotFoundError, NotADirectoryError):
-            found[path] = None
-            continue
-        if (room := room - status.st_size) < 0:
-            return None
-        if stat.S_ISREG(status.st_mode) and not _is_unsafe_link(file):
-            found[path] = file.read_bytes()
-    return found if len(found) <= MAX_WRITE_FILES else None
+            return 0
+        except (OSError, RuntimeError):
+            into[path] = None
+            return 0
+        if signature and (not known or known[0] != signature):
+            self._cached_bytes += len(data)
+            if self._cached_bytes > _MAX_CACHED_BYTES:
+                self._contents, self._cached_bytes = {}, len(data)
+            self._contents[path] = signature, data
+        return len(data)
+
+    def _files(self, folder: str) -> Iterator[str]:
+        entries = [entry for entry in self._entries(folder) if not _SKIPPED.fullmatch(entry.name)]
+        yield from (f"{folder}/{e.name}" for e in entries if not e.is_dir(follow_symlinks=False))
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                yield from self._files(f"{folder}/{entry.name}")
+
+    def _category(self, folder: str) -> _Category:
+        known = self._categories.get(folder, _Category(None, frozenset(), []))
+        try:
+            signature = _signature(os.stat(self._root + folder))  # noqa: PTH116
+        except OSError:
+            return _Category(None, frozenset(), [])
+        if not signature or signature != known.signature:
+            names = [
+                entry.name
+                for entry in self._entries(folder)
+                if entry.is_dir(follow_symlinks=False)
+                and (entry.name == ".archive" or not (entry.name[0] == "." or _SKIPPED.fullmatch(entry.name)))
+            ]
+            skills = frozenset(n for n in names if n in known.skills or self._is_skill(f"{folder}/{n}"))
+            known = _Category(signature, skills, [f"{folder}/{n}" for n in names if n not in skills])
+            self._categories[folder] = known
+            if folder != "skills" and self._is_skill(
+                folder
+            ):  # It was listed before its SKILL.md was written.
+                parent = folder.rpartition("/")[0]
+                self._categories[parent] = self._categories[parent]._replace(signature=None)
+        return known
+
+    def _is_skill(self, folder: str) -> bool:
+        return os.path.isfile(f"{self._root}{folder}/SKILL.md")  # noqa: PTH113
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(self._root + folder) as entries:
+                return list(entries)
+        except OSError:
+            return []
 
 
-def _watched_files(home: Path, paths: Iterable[str]) -> Iterator[str]:
-    for path in filter(_WATCHED.fullmatch, paths):
-        if not (home / path).is_dir():
-            yield path
-        elif not (home / path).is_symlink():
-            names = (name for name in os.listdir(home / path) if name not in _SKIPPED)  # noqa: PTH208
-            yield from _watched_files(home, (f"{path}/{name}" for name in names))
+def named_skills(skills: Mapping[str, frozenset[str]], texts: Iterable[str]) -> list[str]:
+    """Return the folders of the skills that the texts name: outright, or in a path or command."""
+    names: set[str] = set()
+    paths: set[str] = set()
+    for text in texts:
+        if len(text) < 300 and " " not in text:
+            names.update(_NAME.findall(text))
+        elif "skills" in text:
+            paths.update(path.replace("\\", "/").strip("/") for path in _BELOW_SKILLS.findall(text))
+            names.update(_NAME.findall(text) if len(text) < 2000 else ())
+    names.update(name for path in paths for name in path.split("/"))
+    found = [f"{folder}/{name}" for folder, inside in skills.items() for name in inside & names]
+    is_wild = any(path.startswith("*") for path in paths)
+    for folder, inside in skills.items():
+        if is_wild or not paths.isdisjoint((folder[len("skills/") :], f"{folder[len('skills/') :]}/*")):
+            found += [f"{folder}/{name}" for name in inside]
+    found = list(dict.fromkeys(found))
+    return found if len(found) <= MAX_SKILLS else []
 
 
-def _is_unsafe_link(file: Path) -> bool:
-    return file.is_symlink() and file.resolve().suffix != ".md"
+def differences(before: Snapshot, after: Snapshot) -> dict[str, tuple[bytes | None, bytes | None]]:
+    """Return each changed file's bytes, None where it is absent.
+
+    A skill that came or went is left out unless all of it was read, so that it stays one change.
+    """
+    if before == after:
+        return {}
+    unread = {path for seen in (before, after) for path, data in seen.items() if data is None}
+    moved = (p.removesuffix("SKILL.md") for p in before.keys() ^ after.keys() if p.endswith("/SKILL.md"))
+    partial = tuple(folder for folder in moved if any(path.startswith(folder) for path in unread))
+    partial += tuple(path for path in unread if path.endswith("/") and (path in before) != (path in after))
+    return {
+        path: (before.get(path), after.get(path))
+        for path in before.keys() | after.keys()
+        if before.get(path) != after.get(path) and path not in unread and not path.startswith(partial)
+    }
 
 
-def _find_skill_folder(root: Path, name: str) -> Path | None:
-    """Search level by level, since nearly every skill is at the top or in a category."""
-    level = [str(root)]
-    while level:
-        for folder in level:
-            if os.path.isfile(f"{folder}/{name}/SKILL.md"):  # noqa: PTH113
-                return Path(folder, name)
-        level = [below for folder in level for below in _categories(folder)]
-    return None
-
-
-def _categories(folder: str) -> list[str]:
-    try:
-        with os.scandir(folder) as found:
-            entries = list(found)
-    except OSError:
-        return []
-    if any(entry.name == "SKILL.md" for entry in entries):
-        return []
-    return [e.path for e in entries if e.is_dir(follow_symlinks=False) and not e.name.startswith(".")]
+def _signature(status: os.stat_result) -> tuple[int, ...] | None:
+    """Return what changes with a file, or None if it changed so lately that it could again, unnoticed."""
+    changed = max(status.st_ctime_ns, status.st_mtime_ns)
+    tick = 30_000_000 if changed % 10_000_000 else 2_000_000_000  # FAT and some network disks are coarse.
+    if time.time_ns() - changed < tick:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

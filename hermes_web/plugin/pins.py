@@ -1,71 +1,97 @@
-"""Refusing a write that would change or remove an entry that the user pinned."""
+"""Putting back a pinned entry that a call changed or removed, and telling the agent why."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from . import calls
-from .calls import Arguments, FileEdit
+from . import status
+from .events import FileChange, FinishedCall
+from .evidence import is_similar
+from .memory_files import DELIMITER, entries_of, holds_entries, replace_file
 
 FOLDER = "hermes-web/pins"
 FORMAT = 1
 _QUOTED = 300
+_LIMITS = {"memories/MEMORY.md": "memory.memory_char_limit", "memories/USER.md": "memory.user_char_limit"}
 
 
-def objection_to_memory(home: Path, path: str, arguments: Arguments) -> str | None:
-    """Return why a memory call must be refused, or None if it leaves every pinned entry alone."""
-    if not (pinned := _pinned_texts(home, path)):
-        return None
-    entries = calls.parse_entries(_read(home / path))
-    after = calls.replay(entries, calls.operations(arguments))
-    return None if after is None else _objection(pinned, entries, after)
+def put_back(done: FinishedCall) -> None:
+    """Restore the pins, and the pinned entries, that the call harmed. The rest of its write stays."""
+    if not done.changes:
+        return
+    unpinned = _restore_pin_files(done)
+    pins = {p: data for p, data in done.before.items() if p.startswith(f"{FOLDER}/") and p not in unpinned}
+    for path, change in list(done.changes.items()):
+        if holds_entries(path) and (change.suspected or change.is_credited):
+            lost = _pinned_texts(pins, path) & set(entries_of(change.before)) - set(entries_of(change.after))
+            if lost:
+                _put_back(done, path, change, [entry for entry in entries_of(change.before) if entry in lost])
 
 
-def objection_to_edits(home: Path, edits: Sequence[FileEdit]) -> str | None:
-    """Return why file edits must be refused, or None if they leave pins and pinned entries alone."""
-    for path in dict.fromkeys(edit.path for edit in edits):
-        if path.startswith(f"{FOLDER}/"):
-            return "Refused: only the user may change pins. Ask them to do it in hermes-web."
-        if not path.endswith(".md") or not (pinned := _pinned_texts(home, path)):
-            continue
-        text = _read(home / path)
-        entries = calls.parse_entries(text)
-        try:
-            for edit in edits:
-                text = (edit.applied(text) or "") if edit.path == path else text
-        except ValueError:
-            if set(pinned) & set(entries):
-                return (
-                    f"Refused: {path} holds entries that the user pinned, and this patch might alter them. "
-                    "Use the memory tool, or quote the text to replace exactly."
-                )
-        if reason := _objection(pinned, entries, calls.parse_entries(text)):
-            return reason
-    return None
+def _restore_pin_files(done: FinishedCall) -> set[str]:
+    """Undo what the call did to the pins' own files. Return those that the user changed meanwhile."""
+    changed = {path: done.changes.pop(path) for path in list(done.changes) if path.startswith(f"{FOLDER}/")}
+    undone = {p: c for p, c in changed.items() if c.whole or (c.suspected and c.before is not None)}
+    for path, change in undone.items():
+        if change.before is None:
+            (done.call.home / path).unlink(missing_ok=True)
+        else:
+            replace_file(done.call.home / path, change.before)
+    if undone:
+        done.notes.append(
+            "Only the user may change pins, so that was undone. Ask them to do it in hermes-web."
+        )
+    return changed.keys() - undone.keys()
 
 
-def _objection(pinned: Sequence[str], before: Sequence[str], after: Sequence[str]) -> str | None:
-    lost = next((text for text in pinned if text in before and text not in after), None)
-    return lost and (
-        f'Refused, and nothing was written: the user pinned this entry as a hard rule: "{lost[:_QUOTED]}". '
-        "Leave it exactly as it is; other entries may change. "
-        "If it is out of date, ask the user to unpin it in hermes-web."
-    )
+def _put_back(done: FinishedCall, path: str, change: FileChange, lost: list[str]) -> None:
+    before, after = entries_of(change.before), entries_of(change.after)
+    limit = status.settings(done.call.home).get(_LIMITS.get(path, ""))
+    room = max(limit, len(DELIMITER.join(before))) if isinstance(limit, int) else None
+    outcome = "The rest of your write was kept."
+
+    def repair(entries: list[str]) -> list[str]:
+        nonlocal outcome
+        repaired = entries
+        for pinned in lost:
+            repaired = _with_entry(repaired, pinned, before, change)
+        if room and len(DELIMITER.join(repaired)) > room and change.whole and entries == after:
+            outcome = "The rest of your write does not fit beside it, so all of it was undone."
+            return before
+        return repaired
+
+    done.update_entries(path, repair)
+    done.notes += [
+        f'Your change was undone: the user pinned this entry as a hard rule: "{text[:_QUOTED]}". '
+        "Leave it exactly as it is. If it is out of date, ask the user to unpin it in hermes-web."
+        for text in lost
+    ]
+    if (done.changes[path].is_credited and change.before != change.after) or "undone" in outcome:
+        done.notes.append(outcome)
 
 
-def _pinned_texts(home: Path, path: str) -> list[str]:
-    texts = []
-    for file in (home / FOLDER).glob("*.json"):
-        with suppress(ValueError, LookupError, TypeError):
-            pin = json.loads(_read(file).lstrip("\ufeff"))
-            if pin["format"] == FORMAT and pin["path"] == path and isinstance(pin["text"], str):
-                texts.append(pin["text"])
+def _with_entry(entries: list[str], pinned: str, before: Sequence[str], change: FileChange) -> list[str]:
+    """Return the entries with the pinned one in its place. Only the call's own rewording of it gives way."""
+    if pinned in entries:
+        return entries
+    own = [entry for entry in change.added if entry in entries]
+    named = [entry for entry in own if change.reworded.get(entry) == pinned]
+    alike = (entry for entry in own if entry not in change.reworded and is_similar(pinned, entry))
+    if rewording := next(iter(named), None) or next(alike, None):
+        head, found, tail = f"\n{rewording}\n".partition(f"\n{pinned}\n")
+        parts = [head.strip(), pinned, tail.strip()] if found else [pinned]  # Added lines become entries.
+        place = entries.index(rewording)
+        return [*entries[:place], *(p for p in parts if p.strip("§")), *entries[place + 1 :]]
+    earlier = [entry for entry in before[: before.index(pinned)] if entry in entries]
+    place = entries.index(earlier[-1]) + 1 if earlier else 0
+    return [*entries[:place], pinned, *entries[place:]]
+
+
+def _pinned_texts(pins: Mapping[str, bytes | None], path: str) -> set[str]:
+    texts = set()
+    for data in pins.values():
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            pin = json.loads(data or b"")
+            if pin["format"] == FORMAT and pin["path"] == path:
+                texts.add(pin["text"])
     return texts
-
-
-def _read(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
-    except OSError:
-        return ""

@@ -1,195 +1,299 @@
-"""The hooks. They look at a file before a tool call and after it, and never write to it or lock it."""
+"""Following each tool call from its start to its end, through Hermes's middleware or its hooks."""
 
-import os
+import json
 import sys
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
-from . import bulletin, calls, files, pins, spooling
-from .calls import Arguments, FileEdit
-from .files import Snapshot
+from . import features, files, spooling, status
+from .events import Call, FileChange, FinishedCall, Turn, is_web_tool, parse_answer
+from .evidence import Evidence, string_groups
+from .status import catching
 
-FOLDER = "plugins/hermes-web"
-BULLETIN = "hermes-web/bulletin.md"
-MAX_BULLETIN = 4000
-"""Characters."""
+Mode = Literal["middleware", "hooks", "isolated"]
 _MAX_TRACKED = 500
-
+_Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
 @dataclass
-class _Turn:
+class _Conversation:
+    turn: Turn | None = None
     is_curator: bool = False
     after_web: bool = False
 
 
 @dataclass(eq=False)
-class _Call:
-    home: Path
-    tool: str
-    arguments: Arguments
-    paths: list[str]
-    before: Snapshot
-    about: dict[str, object]
-
-
-@dataclass
-class _Task:
-    session_id: str = ""
-    thread: int = 0
-    """A review shares its conversation's id, but not its thread."""
-    running: list[_Call] = field(default_factory=list)
+class _Running:
+    call: Call
+    task_id: str
+    thread: int
+    all_skills: dict[str, frozenset[str]]
+    skills: list[str]
+    before: files.Snapshot
 
 
 class Witness:
-    """The hooks' state, for every conversation of a process. A task's hooks may come from several threads."""
+    """The plugin's state, for every conversation of a process. Any method may be called from any thread.
 
-    def __init__(self) -> None:
-        self._turns: dict[str, _Turn] = {}
-        self._tasks: dict[str, _Task] = {}
+    No method raises on its own account: newer releases of Hermes block a call whose hook raises.
+    """
+
+    def __init__(self, mode: Mode = "middleware") -> None:
+        self._mode = mode
         self._lock = threading.Lock()
+        self._watchers: dict[Path, files.Watcher] = {}
+        self._conversations: dict[str, _Conversation] = {}
+        self._sessions: dict[str, str] = {}
+        """By task. A review has its conversation's id, but a task of its own."""
+        self._running: dict[_Running, None] = {}
+        self._unsaid: dict[tuple[str, str], FinishedCall] = {}
 
-    def pre_llm_call(
-        self, session_id: str = "", platform: str = "", is_first_turn: bool = False, **_: Any
-    ) -> dict[str, str] | None:
-        """Begin a turn, and give the bulletin to a conversation's first."""
-        turn = self._get_or_add(self._turns, session_id, _Turn())
-        turn.is_curator = platform == "curator"
-        if turn.is_curator or _is_review():  # A review rereads the last turn, web pages included.
-            return None
-        turn.after_web = False
-        return _bulletin() if is_first_turn else None
+    def pre_llm_call(self, **given: Any) -> dict[str, str] | None:
+        """Begin a turn, and return the context to add to it."""
+        parts = []
+        with catching("turn"):
+            if turn := self._begin_turn(given):
+                for give in features.CONTEXT_GIVERS:
+                    with catching(_name(give)):
+                        parts.append(give(turn))
+        text = "\n\n".join(part for part in parts if part and isinstance(part, str))
+        return {"context": text} if text else None
 
-    def pre_api_request(self, task_id: str = "", session_id: str = "", **_: Any) -> None:
-        task = self._get_or_add(self._tasks, task_id, _Task())
-        task.session_id = session_id
-        self._finish_memory_calls(task)
-        task.running.clear()
+    def tool_execution(self, next_call: Callable[[Any], Any], **given: Any) -> Any:
+        """Run a call as Hermes's middleware, and return what the agent is to read."""
+        running = None
+        with catching("recording"):
+            if call := self._describe(given):
+                if reason := _refusal(call):
+                    return json.dumps({"error": reason}, ensure_ascii=False)
+                running = self._begin(call, given)
+        try:
+            result = next_call(given.get("args"))
+        except BaseException:
+            self._finish(running, None)
+            raise
+        return _amend(result, self._finish(running, result))
 
-    def pre_tool_call(
-        self,
-        tool_name: str,
-        args: Arguments,
-        task_id: str = "",
-        session_id: str = "",
-        tool_call_id: str = "",
-        **_: Any,
-    ) -> dict[str, str] | None:
-        """Block a call that would harm a pinned entry, or else copy the files that it may write."""
-        task = self._get_or_add(self._tasks, task_id, _Task())
-        self._finish_memory_calls(task)
-        task.session_id, task.thread = session_id or task.session_id, threading.get_ident()
-        turn = self._get_or_add(self._turns, task.session_id, _Turn())
-        turn.after_web |= calls.is_web_tool(tool_name)
-        if tool_name not in calls.TOOLS or not (home := _home()):
-            return None
-        paths, objection = _check_call(home, tool_name, args)
-        if objection:
-            return {"action": "block", "message": objection}
-        about: dict[str, object] = {
-            "actor": "curator" if turn.is_curator else "review" if _is_review() else "agent",
-            "session_id": task.session_id,
-            "tool": tool_name,
-            "call_id": tool_call_id,
-            "after_web": turn.after_web,
-            "began": time.time(),
-        }
-        if before := files.snapshot(home, paths):
-            task.running.append(_Call(home, tool_name, dict(args), paths, before, about))
+    def pre_tool_call(self, **given: Any) -> dict[str, str] | None:
+        with catching("recording"):
+            if call := self._describe(given):
+                if reason := _refusal(call):
+                    return {"action": "block", "message": reason}
+                self._begin(call, given)
         return None
 
-    def post_tool_call(
-        self, tool_name: str, args: Arguments, result: object = None, task_id: str = "", **_: Any
-    ) -> None:
-        """Spool what a successful call changed."""
-        task = self._tasks.get(task_id, _Task())
-        # Hermes may have corrected the types of the other arguments meanwhile.
-        same = [c for c in task.running if (c.tool, c.arguments.get("path")) == (tool_name, args.get("path"))]
-        for call in same:
-            task.running.remove(call)
-        if same and calls.outcome(result) is not None:
-            _finish(same[-1])
+    def post_tool_call(self, **given: Any) -> None:
+        with catching("recording"):
+            done = self._finish(self._find(given), given.get("result"))
+            if done and (done.notes or done.replacement):
+                self._keep(self._unsaid, _call_key(given), done)
 
-    def on_session_end(self, session_id: str = "", **_: Any) -> None:
-        """Spool the memory calls still open. It fires after every turn, also an interrupted one."""
-        for task in list(self._tasks.values()):
-            if (task.session_id, task.thread) == (session_id, threading.get_ident()):
-                self._finish_memory_calls(task)
+    def transform_tool_result(self, **given: Any) -> str | None:
+        """Return the result with what the handlers had to say in `post_tool_call`, or None if nothing."""
+        with catching("recording"):
+            if done := self._unsaid.pop(_call_key(given), None):
+                return str(_amend(given.get("result"), done))
+        return None
 
-    def _finish_memory_calls(self, task: _Task) -> None:
-        """Spool the task's memory calls. They never run beside another call, so by now they have ended."""
-        for call in [call for call in task.running if call.tool == "memory"]:
-            task.running.remove(call)
-            _finish(call)
+    def pre_api_request(self, task_id: str = "", session_id: str = "", **_: Any) -> None:
+        """Learn a task's conversation and finish its calls: 0.13 and 0.15 tell neither for every tool."""
+        with catching("recording"):
+            self._keep(self._sessions, task_id, session_id)
+            for running in self._list_running():
+                if running.task_id == task_id:
+                    self._finish(running, None)
 
-    def _get_or_add(self, known: dict[str, _Value], key: str, new: _Value) -> _Value:
-        """Return the value for a key, or add `new`. A gateway runs for months, so the oldest are dropped."""
+    def wrap_memory_tool(self, tool: Callable[..., Any]) -> Callable[..., Any]:
+        """Return the memory tool with its calls followed. Up to 0.16, no hook can add to its result."""
+
+        @wraps(tool)
+        def followed(*arguments: Any, **named: Any) -> Any:
+            result, me = tool(*arguments, **named), ("memory", threading.get_ident())
+            own = [running for running in self._list_running() if (running.call.tool, running.thread) == me]
+            return _amend(result, self._finish(own[-1] if own else None, result))
+
+        return followed
+
+    def _begin_turn(self, given: Mapping[str, Any]) -> Turn | None:
+        if not (home := status.find_home()):
+            return None
+        with catching("status"):
+            status.report(home, self._mode)
+        session_id, platform = _text(given, "session_id"), _text(given, "platform")
+        if _is_review() or given.get("parent_session_id") == session_id != "":
+            return None  # It rereads the last turn, web pages included.
+        self._keep(self._sessions, _text(given, "task_id"), session_id)
+        message = given.get("user_message")
+        if isinstance(message, list):  # Text beside pictures.
+            message = "\n".join(_text(part, "text") for part in message if isinstance(part, Mapping))
+        turn = Turn(
+            home,
+            session_id,
+            message if isinstance(message, str) else "",
+            bool(given.get("is_first_turn")),
+            platform,
+            str(given.get("sender_id") or ""),
+            given.get("conversation_history") or (),
+        )
+        self._keep(self._conversations, session_id, _Conversation(turn, is_curator=platform == "curator"))
+        return None if platform == "curator" else turn
+
+    def _describe(self, given: Mapping[str, Any]) -> Call | None:
+        """Return the call, or None if it is not to be followed."""
+        tool, task_id, call_id = (_text(given, key) for key in ("tool_name", "task_id", "tool_call_id"))
+        if not (home := status.find_home()):
+            return None
+        if call_id and self._mode == "middleware":  # Hermes may pass one call through the middleware twice.
+            same = (task_id, call_id, tool)
+            if any((r.task_id, r.call.call_id, r.call.tool) == same for r in self._list_running()):
+                return None
+        session_id = _text(given, "session_id") or self._sessions.get(task_id, "")
+        conversation = self._conversations.get(session_id) or _Conversation()
+        self._keep(self._conversations, session_id, conversation)
+        conversation.after_web |= is_web_tool(tool)
+        arguments = given.get("args")
+        return Call(
+            home,
+            tool,
+            dict(arguments) if isinstance(arguments, Mapping) else {},
+            self._actor(conversation, task_id),
+            session_id,
+            call_id,
+            conversation.after_web,
+            time.time(),
+            conversation.turn,
+        )
+
+    def _actor(self, conversation: _Conversation, task_id: str) -> str | None:
+        if conversation.is_curator:
+            return "curator"
+        if self._mode != "isolated":
+            return "review" if _is_review() else "agent"
+        # In another process, all that shows of a review is a task that no message of the user began.
+        return "agent" if task_id in self._sessions else "review" if conversation.turn else None
+
+    def _begin(self, call: Call, given: Mapping[str, Any]) -> _Running:
+        watcher = self._watchers.setdefault(call.home, files.Watcher(call.home))
+        all_skills = watcher.list_skills()
+        skills = files.named_skills(all_skills, Evidence(call).text_about("skills"))
+        task_id, thread = _text(given, "task_id"), threading.get_ident()
+        running = _Running(call, task_id, thread, all_skills, skills, watcher.snapshot(skills))
+        self._keep(self._running, running, None)
+        return running
+
+    def _find(self, given: Mapping[str, Any]) -> _Running | None:
+        """Return the call that has ended. Up to 0.15 its id is not told when it begins."""
+        call_id, strings = _text(given, "tool_call_id"), string_groups(given.get("args"))
+        alike = [
+            running
+            for running in self._list_running()
+            if (running.task_id, running.call.tool) == (_text(given, "task_id"), given.get("tool_name"))
+            and running.call.call_id in ("", call_id)
+        ]
+        same = [running for running in alike if string_groups(running.call.arguments) == strings] or alike
+        if same:
+            same[-1].call = replace(same[-1].call, call_id=call_id)
+        return same[-1] if same else None
+
+    def _finish(self, running: _Running | None, result: object) -> FinishedCall | None:
+        """Compare the files, let the handlers act, and spool what the call did."""
         with self._lock:
-            known[key] = known.pop(key, new)
+            if running is None or running not in self._running:
+                return None
+            del self._running[running]
+        done = None
+        with catching("recording"):
+            done = self._compare(running, result)
+            for handle in features.HANDLERS:
+                with catching(_name(handle)):
+                    handle(done)
+            self._share(done)
+            spooling.append(done.call, done.changes)
+        return done
+
+    def _compare(self, running: _Running, result: object) -> FinishedCall:
+        call, watcher = running.call, self._watchers[running.call.home]
+        new_skills = [
+            f"{folder}/{name}"
+            for folder, names in watcher.list_skills().items()
+            if names is not running.all_skills.get(folder)
+            for name in names.difference(running.all_skills.get(folder, ()))
+        ][: files.MAX_SKILLS]
+        before = dict(running.before)
+        changed = files.differences(before, watcher.snapshot([*running.skills, *new_skills]))
+        done = FinishedCall(call, result, before, {})
+        if changed and not is_web_tool(call.tool):
+            evidence, seconds = Evidence(call), time.time() - call.began
+            wrote = done.answer.get("success") is not False and not done.answer.get("staged")
+            for path, (old, new) in changed.items():
+                done.changes[path] = (
+                    evidence.judge(path, old, new, seconds) if wrote else FileChange(old, new)
+                )
+            _credit_whole_skills(done, evidence, [*running.skills, *new_skills])
+        return done
+
+    def _share(self, done: FinishedCall) -> None:
+        """Show the call's writes to the calls that are still running, so that none of them claims one."""
+        for path, change in done.changes.items():
+            for other in self._list_running() if change.whole else ():
+                if other.call.home == done.call.home and other.before.get(path) == change.before:
+                    if change.after is None:
+                        other.before.pop(path, None)
+                    else:
+                        other.before[path] = change.after
+                    if path.startswith("skills/") and not path.startswith(tuple(other.skills)):
+                        other.before[path] = None
+
+    def _list_running(self) -> list[_Running]:
+        with self._lock:
+            return list(self._running)
+
+    def _keep(self, known: dict[_Key, _Value], key: _Key, value: _Value) -> None:
+        """Store a value. A gateway runs for months, so the oldest are dropped."""
+        with self._lock:
+            known.pop(key, None)
+            known[key] = value
             if len(known) > _MAX_TRACKED:
                 del known[next(iter(known))]
-            return known[key]
 
 
-def _check_call(home: Path, tool: str, arguments: Arguments) -> tuple[list[str], str | None]:
-    """Return the paths that the call may write, and the reason to refuse it, if there is one."""
-    if tool == "skill_manage":
-        return files.of_skill(home, arguments), None
-    if tool == "memory":
-        path = calls.store_of(arguments)
-        return ([path], pins.objection_to_memory(home, path, arguments)) if path else ([], None)
-    edits = _edits(home, tool, arguments)
-    return [edit.path for edit in edits], pins.objection_to_edits(home, edits)
+def _credit_whole_skills(done: FinishedCall, evidence: Evidence, folders: list[str]) -> None:
+    """Credit all the files of a skill that the call named and that came or went, as by a copy or a move."""
+    for folder in folders:
+        main = done.changes.get(f"{folder}/SKILL.md")
+        came_or_went = main and main.suspected and None in (main.before, main.after)
+        if main and came_or_went and (main.after is None or evidence.names(folder.rpartition("/")[2])):
+            for path, change in done.changes.items():
+                change.whole |= path.startswith(f"{folder}/")
 
 
-def _edits(home: Path, tool: str, arguments: Arguments) -> list[FileEdit]:
-    folder = Path(os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
-    return [
-        edit._replace(path=path)
-        for edit in calls.file_edits(tool, arguments)
-        if (path := calls.in_home(home, edit.path if edit.path.startswith("~") else str(folder / edit.path)))
-    ]
+def _refusal(call: Call) -> str | None:
+    for guard in features.GUARDS:
+        with catching(_name(guard)):
+            if reason := guard(call):
+                return reason
+    return None
 
 
-def _finish(call: _Call) -> None:
-    if (after := files.snapshot(call.home, call.paths)) is not None:
-        about = {
-            **call.about,
-            "alone": _explains_change(call, after),
-            "replaced": _replaced_positions(call, after),
-        }
-        spooling.append(call.home, about, call.before, after)
-
-
-def _replaced_positions(call: _Call, after: Snapshot) -> list[tuple[int, int]]:
-    """Return the positions, before and after, of each entry that the call named and replaced."""
-    if call.tool != "memory":
-        return []
-    old, new = (calls.parse_entries(_text(seen.get(call.paths[0])) or "") for seen in (call.before, after))
-    pairs = calls.replacements(old, calls.operations(call.arguments)).items()
-    return [(old.index(was), new.index(now)) for now, was in pairs if was in old and now in new]
-
-
-def _explains_change(call: _Call, after: Snapshot) -> bool:
-    """Return whether the call accounts for all that changed. A person may have saved the file meanwhile."""
-    old, new = (_text(snapshot.get(call.paths[0])) for snapshot in (call.before, after))
-    if call.tool == "memory":
-        expected = calls.replay(calls.parse_entries(old or ""), calls.operations(call.arguments))
-        return expected == calls.parse_entries(new or "")
-    is_skill = call.tool == "skill_manage"
-    edits = [calls.skill_edit(call.arguments)] if is_skill else calls.file_edits(call.tool, call.arguments)
-    try:
-        return len(edits) > 1 or (edits[0].applied(old) or "").split() == (new or "").split()
-    except ValueError:  # Hermes matched loosely, and has said that it wrote the file.
-        return True
-
-
-def _text(data: bytes | None) -> str | None:
-    return None if data is None else data.decode(errors="replace").replace("\r\n", "\n")
+def _amend(result: Any, done: FinishedCall | None) -> Any:
+    """Return the result with the handlers' notes. JSON stays JSON, since Hermes reads it too."""
+    if not done:
+        return result
+    with catching("notes"):
+        result, note = done.replacement or result, " ".join(done.notes)
+        if note and isinstance(result, dict):
+            return {**result, "hermes_web": note}
+        if note and (answer := parse_answer(result)):
+            return json.dumps({**answer, "hermes_web": note}, ensure_ascii=False)
+        if note and isinstance(result, str):
+            return f"{result}\n\n{note}"
+    return result
 
 
 def _is_review() -> bool:
@@ -197,18 +301,14 @@ def _is_review() -> bool:
     return threading.current_thread().name == "bg-review" or origin == "background_review"
 
 
-def _home() -> Path | None:
-    """Return the home, or None once the plugin is uninstalled or in a profile that is served without it."""
-    asked = getattr(sys.modules.get("hermes_constants"), "get_hermes_home", None)
-    home = Path(asked()).absolute() if asked else Path(__file__).parents[2]
-    return home if (home / FOLDER / "plugin.yaml").exists() else None
+def _call_key(given: Mapping[str, Any]) -> tuple[str, str]:
+    return _text(given, "task_id"), _text(given, "tool_call_id")
 
 
-def _bulletin() -> dict[str, str] | None:
-    home = _home()
-    if not home or not (home / BULLETIN).is_file() or (home / BULLETIN).is_symlink():
-        return None
-    with (home / BULLETIN).open(encoding="utf-8-sig", errors="replace") as file:
-        published = file.read(MAX_BULLETIN + bulletin.STAMP_CHARS)
-    text = bulletin.still_true(home, published)[:MAX_BULLETIN].strip()
-    return {"context": text} if text else None
+def _name(feature: Callable[..., object]) -> str:
+    return feature.__module__.rpartition(".")[2]
+
+
+def _text(given: Mapping[str, Any], key: str) -> str:
+    value = given.get(key)
+    return value if isinstance(value, str) else ""

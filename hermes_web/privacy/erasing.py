@@ -13,7 +13,7 @@ from hermes_web.errors import Refusal, Unavailable, Unwritable
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
-from hermes_web.plugin.witness import FOLDER as PLUGIN
+from hermes_web.plugin.status import FOLDER as PLUGIN
 from hermes_web.setup import autostart, plugin_install
 from hermes_web.workspace import Workspace
 

@@ -14,7 +14,7 @@ from hermes_web.history.log import Filter
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
 from hermes_web.plugin import spooling
-from hermes_web.plugin.witness import FOLDER
+from hermes_web.plugin.status import FOLDER
 from hermes_web.saving import save
 from hermes_web.setup.config_format import PATH
 from hermes_web.workspace import Workspace

@@ -9,7 +9,7 @@ from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.options import match_store_option
 from hermes_web.history.plan import Plan
-from hermes_web.plugin.witness import FOLDER
+from hermes_web.plugin.status import FOLDER
 from hermes_web.setup import autostart, hermes_settings, plugin_install, profiles
 from hermes_web.setup.hermes_settings import CurrentSetting
 from memory import queries, stores

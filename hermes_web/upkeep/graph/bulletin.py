@@ -11,8 +11,7 @@ from hermes_web.errors import Conflict, Invalid
 from hermes_web.hermes import config, entries, prompt, threats, version
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg
-from hermes_web.plugin.bulletin import ARCHIVES, STAMP, still_true
-from hermes_web.plugin.witness import BULLETIN, MAX_BULLETIN
+from hermes_web.plugin.bulletin import ARCHIVES, BULLETIN, MAX_BULLETIN, STAMP, still_true
 from hermes_web.redaction import Mask
 from hermes_web.text import cues
 from hermes_web.text.encoding import unix_newlines

@@ -1,7 +1,7 @@
 import pytest
 
 from hermes_web.errors import Conflict, Invalid
-from hermes_web.plugin.witness import MAX_BULLETIN
+from hermes_web.plugin.bulletin import MAX_BULLETIN
 from hermes_web.setup import plugin_install
 from hermes_web.timeline import attribution
 from hermes_web.upkeep.graph import bulletin

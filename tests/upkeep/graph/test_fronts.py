@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from hermes_web.demo import state_db
 from hermes_web.demo.state_db import user
-from hermes_web.plugin.witness import BULLETIN
+from hermes_web.plugin.bulletin import BULLETIN
 from tests.support.browser import serious_violations
 from tests.support.homes import KEY, entries_on_disk, record
 from tests.upkeep.graph.scene import BACKUP, RELEASE, link, links, node, skill
