@@ -20,6 +20,7 @@ _DOCUMENT = "document:"
 class Hindsight(Server):
     name, title = "hindsight", "Hindsight"
     abilities = (*BASICS, "reflect")
+    cloud_domain = "vectorize.io"
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
@@ -35,6 +36,7 @@ class Hindsight(Server):
             if self.mode == "local"
             else url or (_CLOUD if self.needs_key else _OWN_SERVER),
             config.get("apiKey") or config.get("api_key") or settings.env("HINDSIGHT_API_KEY"),
+            config,
         )
         self.scope = scope or _bank(config, settings.home.profile)
         self.recall = config["memory_mode"] if config.get("memory_mode") in ("context", "tools") else "hybrid"

@@ -1,4 +1,4 @@
-"""Honcho. Mirrors the plugin of Hermes 0.19; checked against server 3.0."""
+"""Honcho. Mirrors the plugin of Hermes 0.20; checked against server 3.0."""
 
 import ipaddress
 import re
@@ -15,11 +15,14 @@ from memory.providers.server import Server, quote_segment
 from memory.providers.settings import Changes, Choice, Json, Settings, non_empty
 
 _ADDRESSES = {"production": "https://api.honcho.dev", "local": "http://localhost:8000"}
+_URL_KEYS = ("baseUrl", "base_url")
+_URL_VARIABLES = ("HONCHO_BASE_URL", "HONCHO_URL")
 
 
 class Honcho(Server):
     name, title = "honcho", "Honcho"
     abilities = (*BASICS, "reflect", "profile")
+    cloud_domain = "honcho.dev"
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
@@ -27,14 +30,26 @@ class Honcho(Server):
         host, name = _host(settings, config)
         block = _hosts(config).get(name, {})
         values = config | non_empty(**block)
-        url = config.get("baseUrl") or config.get("base_url") or settings.env("HONCHO_BASE_URL")
-        url = url or settings.yaml("honcho.base_url")
+        endpoint = config["endpoint"] if isinstance(config.get("endpoint"), dict) else {}
+        places = (
+            *map(block.get, _URL_KEYS),
+            endpoint.get("baseUrl"),
+            *map(config.get, _URL_KEYS),
+            *map(settings.env, _URL_VARIABLES),
+            settings.yaml("honcho.base_url"),
+        )
+        url = next(filter(None, places), "")
         self.mode, self.needs_key = ("server", False) if url else ("cloud", True)
         environment = values.get("environment") if config else settings.env("HONCHO_ENVIRONMENT")
         # An OAuth token is used as it is. Refreshing it would revoke Hermes's sign-in.
         self.locate(
             re.sub(r"/v\d+/*$", "", url or _ADDRESSES[environment or "production"]),
             values.get("apiKey") or settings.env("HONCHO_API_KEY"),
+            values,
+            endpoint,
+            # A key that all hosts share may be for the server that another of them names.
+            *(() if block.get("apiKey") else _hosts(config).values()),
+            {key: config.get(key) for key in _URL_KEYS},
         )
         if (
             url
@@ -62,11 +77,14 @@ class Honcho(Server):
         block |= non_empty(apiKey=choice.key, workspace=workspace, peerName=user, recallMode=choice.recall)
         if choice.key:
             block.pop("oauth", None)
-        if choice.mode == "cloud":
-            config = {key: value for key, value in config.items() if key not in ("baseUrl", "base_url")}
-        return Changes(
-            files={file: config | non_empty(baseUrl=choice.address) | {"hosts": hosts | {name: block}}}
-        )
+        if choice.mode == "cloud" or choice.address:
+            config = {key: value for key, value in config.items() if key not in _URL_KEYS}
+            block = {key: value for key, value in block.items() if key not in _URL_KEYS}
+            if isinstance(endpoint := config.pop("endpoint", None), dict):
+                config["endpoint"] = {key: value for key, value in endpoint.items() if key != "baseUrl"}
+        cleared = {name: "" for name in _URL_VARIABLES if choice.mode == "cloud" and settings.env(name)}
+        config |= non_empty(baseUrl=choice.address) | {"hosts": hosts | {name: block}}
+        return Changes(cleared, {file: config})
 
     def scopes(self) -> list[str]:
         reply = self.call_or_none("POST", f"{self._base}/peers/list", {}, size=MAX_PAGE)

@@ -63,6 +63,7 @@ def changes(settings: Settings, choice: Choice) -> Changes:
 
 class _Mem0Server(Server):
     name, title = "mem0", "Mem0"
+    cloud_domain = "mem0.ai"
     _search: str
     _add: str
     _one: str
@@ -70,7 +71,7 @@ class _Mem0Server(Server):
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
         config = configuration(settings)
-        self.locate(config.get("host") or PLATFORM, config.get("api_key"))
+        self.locate(config.get("host") or PLATFORM, config.get("api_key"), config)
         self.scope, self._agent = scope or str(config["user_id"]), config["agent_id"]
         self._filters = {"filters": {"user_id": self.scope}}
 

@@ -1,4 +1,4 @@
-"""OpenViking, where each memory is a Markdown file. Mirrors Hermes 0.19; checked against server 0.5."""
+"""OpenViking, where each memory is a Markdown file. Mirrors Hermes 0.20; checked against server 0.5."""
 
 import re
 import secrets
@@ -19,18 +19,26 @@ class OpenViking(Server):
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
-        linked, env = _ovcli_config(settings), settings.env
+        linked = _ovcli_config(settings)
+
+        def setting(name: str, *in_ovcli: str) -> str:
+            places = (
+                settings.env(f"OPENVIKING_{name.upper()}"),
+                *map(linked.get, in_ovcli),
+                settings.yaml(f"memory.openviking.{name}"),
+            )
+            return str(next(filter(None, places), "")).strip()
+
+        self._endpoint = setting("endpoint", "url")
         self.locate(
-            _url(env("OPENVIKING_ENDPOINT", linked.get("url") or "127.0.0.1")),
-            env("OPENVIKING_API_KEY", linked.get("api_key") or linked.get("root_api_key") or ""),
+            _url(self._endpoint or "127.0.0.1"),
+            settings.env("OPENVIKING_API_KEY", linked.get("api_key") or linked.get("root_api_key") or ""),
         )
-        self._account = env(
-            "OPENVIKING_ACCOUNT", linked.get("account") or linked.get("account_id") or "default"
-        )
+        self._account = setting("account", "account", "account_id") or "default"
         self._user, self._agent = split_scope(
             scope,
-            env("OPENVIKING_USER", linked.get("user") or linked.get("user_id") or "default"),
-            env("OPENVIKING_AGENT", linked.get("actor_peer_id") or linked.get("agent_id") or "hermes"),
+            setting("user", "user", "user_id") or "default",
+            setting("agent", "actor_peer_id", "agent_id") or "hermes",
         )
         self.scope, self._names_user = f"{self._user}/{self._agent}", not self._key
 
@@ -41,7 +49,7 @@ class OpenViking(Server):
         return Changes({f"OPENVIKING_{name}": value for name, value in values.items()})
 
     def problems(self) -> list[Message]:
-        if self.settings.env("OPENVIKING_ENDPOINT") or _ovcli_config(self.settings).get("url"):
+        if self._endpoint:
             return super().problems()
         return [msg("%(name)s needs the address of its server. Set it up with one.", name=self.title)]
 

@@ -1,4 +1,4 @@
-"""RetainDB. Mirrors the plugin of Hermes 0.19, and the routes in its server's source."""
+"""RetainDB. Mirrors the plugin of Hermes 0.20, and the routes in its server's source."""
 
 import re
 
@@ -24,13 +24,16 @@ class RetainDB(Server, UnpagedProvider):
     name, title = "retaindb", "RetainDB"
     abilities = (*BASICS, "reflect", "profile")
     needs_key = True
+    cloud_domain = "retaindb.com"
 
     def __init__(self, settings: Settings, scope: str = "") -> None:
         super().__init__(settings)
         key = settings.env("RETAINDB_API_KEY").removeprefix("Bearer ")
-        self.locate(settings.env("RETAINDB_BASE_URL", "https://api.retaindb.com"), key)
+        url = settings.env("RETAINDB_BASE_URL") or settings.yaml("memory.retaindb.base_url")
+        self.locate(url or "https://api.retaindb.com", key)
         folder = settings.home.path.name
-        project = settings.env("RETAINDB_PROJECT", "default" if folder == ".hermes" else f"hermes-{folder}")
+        project = settings.env("RETAINDB_PROJECT") or str(settings.yaml("memory.retaindb.project") or "")
+        project = project.strip() or ("default" if folder == ".hermes" else f"hermes-{folder}")
         self._project, self._user = split_scope(scope, project, "default")
         self.scope = f"{self._project}/{self._user}"
         self._owner = {"project": self._project, "user_id": self._user}

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import re
 import time
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,11 +13,14 @@ from hermes_web.errors import Invalid
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
 from memory.providers.base import SLOW_TIMEOUT, Provider, ProviderError
+from memory.providers.settings import Json
 
 if TYPE_CHECKING:
     import httpx
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
+_ADDRESS_SETTING = re.compile(r"(?:base|api|server)?[_-]?(?:url|endpoint|host)", re.IGNORECASE)
+_CLOUD_MODES = ("cloud", "platform", "production")
 
 
 class HttpError(ProviderError):
@@ -31,17 +35,46 @@ class Server(Provider):
     """A provider behind an HTTP API."""
 
     needs_key = False
+    cloud_domain = ""
+    """The vendor's own, if its cloud is where an unset address leads."""
     _key = ""
+    _doubt = ""
 
-    def locate(self, url: object, key: object) -> None:
-        """Set the server's address and API key."""
+    def locate(self, url: object, key: object, *sections: Json) -> None:
+        """Set the server's address and API key. `sections` are the parts of its JSON file that apply."""
         self._url, self._key = str(url).strip().rstrip("/"), str(key or "").strip()
         self.address, self.is_local = without_login(self._url), is_loopback(self._url)
+        if self._is_cloud(self._url):
+            found = self.settings.everything_about(self.name, *sections)
+            self._doubt = next((name for name, value in found if self._suggests_own_server(name, value)), "")
+
+    def _is_cloud(self, url: str) -> bool:
+        domain = rf"(?i)(?:https?://)?(?:[\w-]+\.)*{re.escape(self.cloud_domain)}(?:[:/]|\Z)"
+        return bool(self.cloud_domain and re.match(domain, url.strip()))
+
+    def _suggests_own_server(self, name: object, value: object) -> bool:
+        """Judge a setting by its name's shape, since each Hermes release reads the address in more places."""
+        name = str(name).lower().removeprefix(f"{self.name}_")
+        if not (isinstance(value, str) and value.strip()):
+            return False
+        if name in ("mode", "environment"):
+            return value.strip().lower() not in _CLOUD_MODES
+        return bool(_ADDRESS_SETTING.fullmatch(name)) and not self._is_cloud(value)
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self._key}"} if self._key else {}
 
     def problems(self) -> list[Message]:
+        if self._doubt:
+            return [
+                msg(
+                    "Is %(name)s on your own server? Its address leads to its cloud, but the setting "
+                    "%(setting)s says otherwise, so nothing was sent. Set it up with your server's address, "
+                    "or remove that setting to use the cloud.",
+                    name=self.title,
+                    setting=self._doubt,
+                )
+            ]
         if self.needs_key and not self._key:
             return [msg("%(name)s needs an API key. Set it up with one.", name=self.title)]
         if not all(value.isascii() and value.isprintable() for value in self.headers().values()):

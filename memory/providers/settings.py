@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import StringIO
@@ -65,6 +66,19 @@ class Settings:
     def yaml(self, key: str, default: object = None) -> Any:
         """Return a value from config.yaml."""
         return config.read(self.home).get(key, default)
+
+    def everything_about(self, provider: str, *sections: Json) -> Iterator[tuple[str, object]]:
+        """Yield the name and value of each of a provider's settings, whether or not Hermes reads it.
+
+        `sections` are from its JSON file. Lines of .env count as written too, as one may fail to parse.
+        """
+        for section in (*sections, self.yaml(f"memory.{provider}"), self.yaml(provider)):
+            yield from section.items() if isinstance(section, dict) else ()
+        prefix = f"{provider.upper()}_"
+        yield from ((name, value) for name, value in self.environment.items() if name.startswith(prefix))
+        written = rf"(?mi)^[ \t]*(?:export +|set +)?({prefix}\w+)[ \t=:＝：\"']+([^\s\"'#=]*)"
+        lines = dict(re.findall(written, self.env_file().decode(errors="replace")))
+        yield from ((name, value) for name, value in lines.items() if not self.env(name))
 
     def first_file(self, *files: Path) -> Json:
         """Return the content of the first of these JSON files that exists."""

@@ -10,7 +10,7 @@ from tests.providers.homes import activate
 # These need gigabytes of other programs. `make test-providers` names the folder.
 collect_ignore = ["servers"]
 
-_PREFIXES = ("HINDSIGHT", "MEM0", "HONCHO_API", "HONCHO_BASE", "OPENVIKING", "RETAINDB", "SUPERMEMORY", "BRV")
+_PREFIXES = ("HINDSIGHT", "MEM0", "HONCHO", "OPENVIKING", "RETAINDB", "SUPERMEMORY", "BRV")
 
 
 @pytest.fixture(autouse=True)

@@ -158,61 +158,59 @@ class RetainDB(Store):
 
 
 class Supermemory(Store):
-    """From its SDK and its own client's source. It draws no memories by itself."""
+    """API v5, from its migration guide and SDK 5.0.1. It draws no memories by itself."""
 
     def admits(self, call):
         return call.headers["Authorization"] == f"Bearer {KEY}"
 
-    def _page(self, call, kind):
-        rows, page, size = self.of((kind, *call.body["containerTags"])), call.body["page"], call.body["limit"]
+    def _rows(self, kind, space, field, query=None):
+        rows = self.of((kind, space), query)
+        system = {"status": "done", "createdAt": TIME, "updatedAt": TIME}
+        return [{"id": key, field: text, "system": system} for key, text in rows]
+
+    @route("GET", "/namespaces")
+    def namespaces(self, call):
+        return {"namespaces": [{"namespace": space} for (_, space), _ in self.rows.values()]}
+
+    @route("POST", "/ns/([^/]+)/list/(documents|memories)")
+    def listing(self, call, space, kind):
+        if not any(space == whose for (_, whose), _ in self.rows.values()):
+            return 404, {"error": "Namespace not found"}
+        field = "content" if call.body.get("include", {}).get("content") else "unasked"
+        rows = (
+            self._rows("memory", space, "memory")
+            if kind == "memories"
+            else self._rows("document", space, field)
+        )
+        page, size = int(call.query["page"]), int(call.query["limit"])
         counts = {"currentPage": page, "totalItems": len(rows), "totalPages": math.ceil(len(rows) / size)}
-        return rows[(page - 1) * size : page * size], counts
+        empty = {"documents": [], "chunks": [], "memories": []}
+        return empty | {kind: rows[(page - 1) * size : page * size], "pagination": counts}
 
-    @route("POST", "/v3/documents/list")
-    def documents(self, call):
-        rows, counts = self._page(call, "document")
-        found = [
-            {"id": key, "content": text if call.body.get("includeContent") else None} for key, text in rows
-        ]
-        return {"memories": found, "pagination": counts}
+    @route("POST", "/ns/([^/]+)/document")
+    def add(self, call, space):
+        return {"id": self.put(("document", space), call.body["content"]), "status": "queued"}
 
-    @route("POST", "/v4/memories/list")
-    def memories(self, call):
-        rows, counts = self._page(call, "memory")
-        return {"memoryEntries": [{"id": key, "memory": text} for key, text in rows], "pagination": counts}
+    @route("GET", "/ns/([^/]+)/document/([^/]+)")
+    def one(self, call, space, key):
+        return next((row for row in self._rows("document", space, "content") if row["id"] == key), (404, {}))
 
-    @route("POST", "/v3/documents")
-    def add(self, call):
-        return {
-            "id": self.put(("document", *call.body["containerTags"]), call.body["content"]),
-            "status": "queued",
-        }
+    @route("DELETE", "/ns/([^/]+)/(document|memories)")
+    def delete(self, call, space, kind):
+        known = dict(self.of(("memory" if kind == "memories" else kind, space)))
+        gone = [self.drop(key) for key in call.body["ids"] if key in known]
+        errors = [{"id": key, "error": "Not found"} for key in call.body["ids"] if key not in known]
+        return {"count": len(gone), "errors": errors}
 
-    @route("GET", "/v3/documents/([^/]+)")
-    def one(self, call, key):
-        return {"id": key, "content": self.rows[key][1], "status": "done"} if key in self.rows else (404, {})
+    @route("POST", "/ns/([^/]+)/search")
+    def search(self, call, space):
+        kinds = (("memory", "memory"), ("document", "chunk"))
+        found = [row for kind, field in kinds for row in self._rows(kind, space, field, call.body["query"])]
+        return {"results": found, "searchTime": 1}
 
-    @route("DELETE", "/v3/documents/([^/]+)")
-    def delete(self, call, key):
-        return self.drop(key)
-
-    @route("DELETE", "/v4/memories")
-    def forget(self, call):
-        is_memory = call.body["id"] in dict(self.of(("memory", call.body["containerTag"])))
-        return self.drop(call.body["id"] if is_memory else "")
-
-    @route("POST", "/v4/search")
-    def search(self, call):
-        found = [
-            {"id": key, field: text, "similarity": 1, "updatedAt": TIME}
-            for kind, field in (("memory", "memory"), ("document", "chunk"))
-            for key, text in self.of((kind, call.body["containerTag"]), call.body["q"])
-        ]
-        return {"results": found, "timing": 1, "total": len(found)}
-
-    @route("POST", "/v4/profile")
-    def profile(self, call):
-        return {"profile": {"static": [text for _, text in self.of(("memory", call.body["containerTag"]))]}}
+    @route("POST", "/ns/([^/]+)/profile")
+    def profile(self, call, space):
+        return {"profile": {"static": self._rows("memory", space, "memory"), "dynamic": [], "buckets": {}}}
 
 
 BRV = '''

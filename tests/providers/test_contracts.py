@@ -129,6 +129,19 @@ def test_supermemory_keeps_documents_and_memories_apart(cli, supermemory):
     assert supermemory.texts == []
 
 
+def test_a_deletion_that_supermemory_refuses_with_status_200_is_a_failure(cli, supermemory):
+    key = supermemory.put(("memory", "hermes"), THEIRS)
+    refusal = {"count": 0, "errors": [{"id": key, "error": "Still processing"}]}
+    supermemory.fault = lambda call: refusal if call.method == "DELETE" else None
+    assert "Still processing" in cli("provider", "delete", key, "--yes", status=1).stderr
+
+
+def test_an_older_supermemory_server_is_not_taken_for_an_empty_one(cli, supermemory):
+    assert texts(cli) == []
+    supermemory.fault = lambda call: (404, {})
+    assert "version 5" in cli("provider", "list", status=1).stderr
+
+
 @pytest.mark.usefixtures("brv")
 def test_byterover_is_shared_with_hermes_and_says_that_it_cannot_delete(cli, home):
     plugin(home, "byterover", ("brv_curate", {"content": THEIRS}))

@@ -216,3 +216,59 @@ def test_choosing_hindsights_cloud_drops_the_address_in_the_environment(
         monkeypatch.setattr(hindsight, "_CLOUD", cloud.url)
         cli("provider", "setup", "hindsight", "--mode", "cloud")
         assert cli.json("provider", "status")["address"] == cloud.url
+
+
+OWN = "https://memory.example"
+
+
+@pytest.mark.parametrize(
+    ("name", "env", "files", "yaml"),
+    [
+        ("honcho", {}, {"honcho.json": {"hosts": {"hermes": {"baseUrl": OWN}}}}, ""),
+        ("honcho", {}, {"honcho.json": {"hosts": {"hermes": {"base_url": OWN}}}}, ""),
+        ("honcho", {}, {"honcho.json": {"endpoint": {"baseUrl": f"{OWN}/v3"}}}, ""),
+        ("honcho", {"HONCHO_URL": OWN}, {}, ""),
+        ("retaindb", {"RETAINDB_API_KEY": KEY}, {}, f"  retaindb: {{base_url: '{OWN}', project: garden}}"),
+        ("openviking", {}, {}, f"  openviking: {{endpoint: '{OWN}', user: garden}}"),
+    ],
+)
+def test_an_address_is_read_wherever_a_newer_hermes_reads_it(home, workspace, name, env, files, yaml):
+    activate(home, name, env, files)
+    (home / "config.yaml").write_text(f"memory:\n  provider: {name}\n{yaml}")
+    provider = connection.configured(workspace)
+    assert (provider.address, provider.problems()) == (OWN, [])
+    assert provider.scope.startswith("garden/") is bool(yaml)
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "files", "setting"),
+    [
+        ("honcho", "", {"honcho.json": {"endpoint": OWN}}, "endpoint"),
+        ("honcho", "", {"honcho.json": {"hosts": {"hermes_work": {"baseUrl": OWN}}}}, "baseUrl"),
+        ("honcho", f"HONCHO_URL={OWN}", {"honcho.json": {"baseUrl": "https://api.honcho.dev"}}, "HONCHO_URL"),
+        ("hindsight", "", {"hindsight/config.json": {"mode": "self_hosted"}}, "mode"),
+        ("hindsight", "", {"hindsight/config.json": {"apiUrl": OWN}}, "apiUrl"),
+        ("mem0", f"MEM0_BASE_URL={OWN}", {}, "MEM0_BASE_URL"),
+        ("mem0", "MEM0_HOST=${SET_IN_ANOTHER_SHELL}", {}, "MEM0_HOST"),
+        ("retaindb", f"RETAINDB_BASE_URL: {OWN}", {}, "RETAINDB_BASE_URL"),
+        ("supermemory", "SUPERMEMORY_API_URL=https://supermemory.ai.example", {}, "SUPERMEMORY_API_URL"),
+    ],
+)
+def test_nothing_goes_to_the_cloud_while_a_setting_points_elsewhere(cli, home, name, line, files, setting):
+    activate(home, name, files=files)
+    (home / ".env").write_text(f"{name.upper()}_API_KEY={KEY}\n{line}\n")
+    assert f"the setting {setting} says" in cli("provider", "list", status=1).stderr
+
+
+def test_the_address_of_a_model_raises_no_doubt(configured):
+    env = {"HINDSIGHT_API_KEY": KEY, "HINDSIGHT_API_LLM_BASE_URL": OWN, "HINDSIGHT_API_URL": ""}
+    files = {"hindsight/config.json": {"mode": "cloud", "llm_base_url": OWN}}
+    assert configured("hindsight", env, files).problems() == []
+
+
+def test_a_new_address_replaces_each_one_that_would_outrank_it(cli, home):
+    config = {"endpoint": {"baseUrl": OWN}, "hosts": {"hermes": {"baseUrl": OWN}}}
+    activate(home, "honcho", files={"honcho.json": config})
+    with Empty() as server:
+        cli("provider", "setup", "honcho", "--address", server.url)
+        assert cli.json("provider", "status")["address"] == server.url

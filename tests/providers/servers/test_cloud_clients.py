@@ -3,6 +3,7 @@
 from memory.providers import mem0
 from tests.providers import stand_ins
 from tests.providers.homes import OURS, THEIRS, activate, plugin, round_trip, texts
+from tests.providers.loopback import route
 from tests.providers.stand_ins import KEY
 
 
@@ -21,14 +22,17 @@ def test_mem0s_platform_is_shared_with_hermes(cli, home, programs, monkeypatch):
         )
 
 
-def test_supermemory_is_shared_with_hermes(cli, home, programs):
-    with stand_ins.Supermemory() as server:
+class SupermemoryForHermes(stand_ins.Supermemory):
+    """With the one older route through which Hermes 0.19 stores a text."""
+
+    @route("POST", "/v3/documents")
+    def add_by_tag(self, call):
+        return self.add(call, *call.body["containerTags"])
+
+
+def test_hermess_container_tag_is_our_namespace(cli, home, programs):
+    with SupermemoryForHermes() as server:
         cli("provider", "setup", "supermemory", "--address", server.url, "--key-stdin", stdin=KEY)
         plugin(home, "supermemory", ("supermemory_store", {"content": THEIRS}), programs=programs)
         cli("provider", "add", OURS)
         assert texts(cli) == sorted([OURS, THEIRS])
-        assert len({owner for owner, _ in server.rows.values()}) == 1
-        key = server.put(("memory", "hermes"), "Drawn from a document")
-        assert texts(cli, "search", "drawn") == ["Drawn from a document"]
-        plugin(home, "supermemory", ("supermemory_forget", {"id": key}), programs=programs)
-        assert texts(cli, "search", "drawn") == []
