@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_REPLY_BYTES = 1024 * 1024
 _MAX_RETRY_DELAY = 10
+_REASONING_TOKENS = 8000
+"""A model that wants `max_completion_tokens` counts its hidden reasoning against that limit."""
 _SHORTEST_KEY = 8
 """A local server's key is often a plain word, such as “ollama”, which is no secret."""
 
@@ -96,7 +99,7 @@ def _send_in_thread(endpoint: Endpoint, question: Question) -> Future[_Reply]:
 
 
 async def _send_with_retries(endpoint: Endpoint, question: Question) -> _Reply:
-    """Post the question, again without optional fields if refused, and again if the server is busy.
+    """Post the question, again with other optional fields if refused, and again if the server is busy.
 
     Asynchronous only for the deadline: httpx times each read, and a server can drip bytes for ever.
     """
@@ -115,14 +118,32 @@ async def _send_with_retries(endpoint: Endpoint, question: Question) -> _Reply:
     client = httpx.AsyncClient(headers=headers, timeout=None, trust_env=not endpoint.is_local)
     async with asyncio.timeout(endpoint.timeout), client:
         reply = await _post(client, endpoint, request)
-        if reply.status in (400, 422):  # Servers differ in which of the optional fields they take.
-            reply = await _post(client, endpoint, request := plain)
+        while reply.status in (400, 422) and request != plain:
+            request = _without_refused_field(request, reply, question) or plain
+            reply = await _post(client, endpoint, request)
         if reply.status in (429, 503) and (pause := _retry_delay(reply)) < min(
             _MAX_RETRY_DELAY, endpoint.timeout
         ):
             await asyncio.sleep(pause)
             reply = await _post(client, endpoint, request)
         return reply
+
+
+def _without_refused_field(
+    request: dict[str, object], reply: _Reply, question: Question
+) -> dict[str, object] | None:
+    """Return the request without the optional field that the server names, or None if it names none.
+
+    Servers and models differ in which they take, and a list of names would be outdated by the next model.
+    """
+    named = set(re.findall(r"\w+", reply.body.decode(errors="replace")))
+    optional = ("max_tokens", "max_completion_tokens", "temperature", "response_format")
+    if not (refused := next((field for field in optional if field in request and field in named), None)):
+        return None
+    rest = {field: value for field, value in request.items() if field != refused}
+    if refused == "max_tokens" and "max_completion_tokens" in named:
+        rest["max_completion_tokens"] = question.max_tokens + _REASONING_TOKENS
+    return rest
 
 
 async def _post(client: "httpx.AsyncClient", endpoint: Endpoint, request: dict[str, object]) -> _Reply:

@@ -224,6 +224,8 @@ VENDORS = {
 }
 """The vendors that take a key and speak OpenAI's chat protocol."""
 _CUSTOM = ("", "auto", "custom", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp")
+_KIMI_CODE, _KIMI_CODE_PREFIX = "https://api.kimi.com/coding", "sk-kimi-"
+"""Such a key is not Moonshot's. Hermes takes it to this address, in Anthropic's protocol."""
 _Section = Mapping[str, object]
 
 
@@ -233,7 +235,8 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     if settings.problem:
         raise NoEndpoint(settings.problem)
     variables = _read_dotenv(home)
-    main = {name: settings.get(f"model.{name}") for name in ("provider", "base_url", "api_key", "api_mode")}
+    fields = ("provider", "base_url", "api_key", "key_env", "api_key_env", "api_mode")
+    main = {name: settings.get(f"model.{name}") for name in fields}
     provider = _first_text(main, variables, "provider").lower()
     named = None if provider in VENDORS else _find_named_provider(settings, provider)
     url, key = (
@@ -245,7 +248,7 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     )
     is_anthropic = _first_text(named or main, variables, "api_mode", "transport") == "anthropic_messages"
     needs_login = not url and provider not in _CUSTOM
-    if is_anthropic or re.search(r"/anthropic(/v1)?/?$", url) or needs_login:
+    if is_anthropic or re.search(r"(/anthropic(/v1)?|//api\.kimi\.com/coding)/?$", url) or needs_login:
         raise NoEndpoint(
             msg(
                 "Hermes reaches “%(provider)s” through a login or a protocol that hermes-web does not use. "
@@ -268,14 +271,18 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
 def _from_model_section(main: _Section, provider: str, variables: Mapping[str, str]) -> tuple[str, str]:
     url = _first_text(main, variables, "base_url")
     if provider in _CUSTOM:
-        if override := variables.get("CUSTOM_BASE_URL"):
-            return override, _first_text(main, variables, "api_key") if url else ""
-        return url, _first_text(main, variables, "api_key")
+        key = _first_text(main, variables, "api_key")
+        if (override := variables.get("CUSTOM_BASE_URL", url)).rstrip("/") != url.rstrip("/"):
+            return override, key if url else ""  # `key_env` is for the address beside it alone.
+        return url, key or variables.get(_first_text(main, variables, "key_env", "api_key_env"), "")
     if not (vendor := VENDORS.get(provider)):
         return "", ""
     # With OpenRouter, Hermes ignores an address left in config.yaml, so its key must not go there.
     url = variables.get(vendor.url_variable) or ("" if provider == "openrouter" else url) or vendor.url
-    return url, _first_text(variables, {}, *vendor.key_variables)
+    key = _first_text(variables, {}, *vendor.key_variables)
+    if key.startswith(_KIMI_CODE_PREFIX) and url.rstrip("/") == vendor.url:
+        return _KIMI_CODE, key
+    return url, key
 
 
 def _from_named_provider(entry: _Section, variables: Mapping[str, str]) -> tuple[str, str]:
@@ -300,14 +307,15 @@ def _find_named_provider(settings: config.Config, provider: str) -> _Section | N
 def _key_for_host(url: str, variables: Mapping[str, str]) -> str:
     """Return the key of the vendor that owns this server. A vendor's key goes nowhere else."""
     own = (vendor for vendor in VENDORS.values() if urlsplit(vendor.url)[:2] == urlsplit(url)[:2])
-    return next((_first_text(variables, {}, *vendor.key_variables) for vendor in own), "")
+    key = next((_first_text(variables, {}, *vendor.key_variables) for vendor in own), "")
+    return "" if key.startswith(_KIMI_CODE_PREFIX) else key
 
 
 def _first_text(section: _Section, variables: Mapping[str, str], *keys: str) -> str:
     """Return the first of these keys' values that is text, with `${NAME}` filled in."""
     values = (section.get(key) for key in keys)
     text = next((value.strip() for value in values if isinstance(value, str) and value.strip()), "")
-    return re.sub(r"\$\{([^}]+)\}", lambda name: variables.get(name[1], ""), text)
+    return re.sub(r"\$\{(?:env:)?([^}]+)\}", lambda name: variables.get(name[1], ""), text)
 
 
 def _read_dotenv(home: Home) -> dict[str, str]:

@@ -63,9 +63,23 @@ def test_a_long_429_is_not_retried(server, after):
 
 
 def test_a_server_that_refuses_the_optional_fields_is_asked_without_them(server):
-    server.says(raw(400, {"error": {"message": "response_format is unavailable"}}), HI)
+    server.says(raw(400, {"error": {"message": "Extra inputs are not permitted"}}), HI)
     assert ask(server).text("word") == "hi"
     assert set(server.requests[1]) == {"path", "key", "model", "messages"}
+
+
+def test_only_the_fields_that_the_server_names_are_changed(server):
+    complaints = ["'max_tokens' is not supported. Use 'max_completion_tokens'.", "'temperature' must be 1."]
+    server.says(*(raw(400, {"error": {"message": text}}) for text in complaints), HI)
+    assert ask(server).text("word") == "hi"
+    last = server.requests[-1]
+    assert set(last) == {"path", "key", "model", "messages", "response_format", "max_completion_tokens"}
+    assert last["max_completion_tokens"] > QUESTION.max_tokens
+
+
+def test_a_server_that_refuses_every_form_is_not_asked_for_ever(server):
+    server.says(*[raw(400, b"max_tokens max_completion_tokens temperature response_format")] * 9)
+    assert (refusal(server).code, len(server.requests)) == ("unavailable", 5)
 
 
 def test_a_redirect_is_not_followed(server):

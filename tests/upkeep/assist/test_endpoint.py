@@ -141,3 +141,25 @@ def test_the_settings_page_never_shows_the_key(client, server):
     assert server.requests[0]["key"] == f"Bearer {MODEL_KEY}"
     assert "Sick of" in tried.text
     assert all(server.url in page.text and MODEL_KEY not in page.text for page in (refused, saved, tried))
+
+
+@pytest.mark.parametrize("setting", ["key_env: MINE", "api_key: '${env:MINE}'"])
+def test_a_key_can_be_named_by_its_variable(workspace, home, setting):
+    write(home, "config.yaml", f"model: {{provider: custom, default: m, base_url: '{URL}', {setting}}}")
+    write(home, ".env", DOTENV)
+    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "my-own-key")
+
+
+def test_a_named_key_does_not_follow_to_another_address(workspace, home):
+    write(home, "config.yaml", f"model: {{provider: custom, default: m, base_url: '{URL}', key_env: MINE}}")
+    write(home, ".env", f"{DOTENV}CUSTOM_BASE_URL=http://127.0.0.1:7/v1")
+    assert endpoint.read_home_endpoint(workspace.home) == ("http://127.0.0.1:7/v1", "m", "")
+
+
+def test_a_kimi_code_key_never_goes_to_moonshot(workspace, home):
+    write(home, "config.yaml", "model: {provider: kimi-coding, default: m}")
+    write(home, ".env", "KIMI_API_KEY=sk-kimi-mine")
+    with pytest.raises(NoEndpoint, match="protocol"):
+        endpoint.read_home_endpoint(workspace.home)
+    write(home, ".env", f"KIMI_API_KEY=sk-kimi-mine\nKIMI_BASE_URL={URL}")
+    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "sk-kimi-mine")
