@@ -18,6 +18,7 @@ from filelock import lock_descriptor, unlock_descriptor
 from hermes_web.errors import Busy
 from hermes_web.message import msg
 
+_SPARE_FILES = 250
 LOCK_TIMEOUT = 15.0
 """Seconds to wait for a lock."""
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -111,6 +112,17 @@ def locked(path: Path, timeout: float | None = None, *, busy: Busy | None = None
             unlock_descriptor(descriptor)
     finally:
         os.close(descriptor)
+
+
+def allow_open_files(count: int) -> None:
+    """Make room to hold this many locks at once. macOS starts a process with a limit of 256 open files."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < (wanted := count + _SPARE_FILES):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def is_locked(path: Path) -> bool:

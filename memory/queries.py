@@ -90,11 +90,13 @@ def read(workspace: Workspace, store: Store) -> MemoryFile:
 def describe(workspace: Workspace, store: Store, data: bytes | None) -> MemoryFile:
     """Return what Hermes would make of these bytes as the store's file."""
     texts, release = decode(data), version.detect(workspace.home)
-    entries = [
-        Entry(entry_id(store.path, text), text, () if store.is_shelf else prompt.hidden(text, release))
-        for text in texts or []
-    ]
-    return MemoryFile(store, data, entries, repair.find_problems(store, data or b""), texts is not None)
+    entries = []
+    for number, text in enumerate(texts or []):
+        loaded = text if number else hermes.as_loaded(text, release)
+        threats = () if store.is_shelf else prompt.hidden(loaded, release)
+        entries.append(Entry(entry_id(store.path, text), text, threats))
+    problems = repair.find_problems(store, data or b"", release)
+    return MemoryFile(store, data, entries, problems, texts is not None)
 
 
 def match(store: Store, texts: Sequence[str], wanted: str) -> str:
@@ -171,7 +173,8 @@ def prompt_text(workspace: Workspace) -> str:
         if file.data and not file.readable:
             return ""  # One undecodable file costs Hermes both.
         if settings.get(stores.SWITCH_KEYS[file.store.path], True):
-            blocks.append(prompt.block(name, [e.text for e in file.entries], file.store.limit or 0, release))
+            loaded = hermes.parse(hermes.as_loaded(hermes.join(e.text for e in file.entries), release))
+            blocks.append(prompt.block(name, loaded, file.store.limit or 0, release))
     return "\n\n".join(filter(None, blocks))
 
 

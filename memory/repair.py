@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
 from hermes_web.hermes import entries as hermes
+from hermes_web.hermes.version import LATEST, Release
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text.encoding import BOM, bad_bytes, convert, needs_conversion, unix_newlines
 from hermes_web.workspace import Finding, Level
@@ -29,7 +30,7 @@ _NUMBERED = re.compile(r"\d{1,3}(?:[.)][ \t]+|[、．）])\S")
 _FENCE = re.compile(r"[ \t]*(```|~~~)")
 
 
-def find_problems(store: Store, data: bytes) -> list[Finding]:
+def find_problems(store: Store, data: bytes, release: Release = LATEST) -> list[Finding]:
     """Return the file's problems, each with what Hermes does as a result.
 
     The messages number entries and never quote them, so they are safe to share.
@@ -37,9 +38,9 @@ def find_problems(store: Store, data: bytes) -> list[Finding]:
     if needs_conversion(data):
         found = [_encoding_problem(store, data)]
     else:
-        text = data.decode()
+        text = hermes.as_loaded(data.decode(), release)
         found = [
-            *_layout_problems(store, text),
+            *_layout_problems(store, text, release),
             *_entry_problems(store, text),
             *_size_problems(store, hermes.parse(text)),
         ]
@@ -69,7 +70,7 @@ def _encoding_problem(store: Store, data: bytes) -> _Problem:
     return "error", "encoding", message
 
 
-def _layout_problems(store: Store, text: str) -> Iterator[_Problem]:
+def _layout_problems(store: Store, text: str, release: Release) -> Iterator[_Problem]:
     if store.is_shelf:
         return
     if text.startswith(BOM):
@@ -79,7 +80,7 @@ def _layout_problems(store: Store, text: str) -> Iterator[_Problem]:
             file=store.file_name,
         )
         yield "error", "bom", message
-    if hermes.has_drifted(text):
+    if hermes.has_drifted(text, release):
         message = msg(
             "%(file)s has blank lines, spaces or an empty entry beside a §. Hermes 0.15 and later refuse to "
             "replace or remove any entry in it. Repair tidies the spacing.",

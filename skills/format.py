@@ -1,12 +1,15 @@
 """Skill files for the history engine: merged by header key and by line, and checked before a save."""
 
+import hashlib
 import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from hermes_web.errors import Invalid
+from hermes_web.hermes import version
 from hermes_web.hermes.home import Home
+from hermes_web.history.allowlist import SKILL_LOCKS
 from hermes_web.history.formats import Format, as_text
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import msg
@@ -32,6 +35,16 @@ class SkillFormat(Format):
 
     def matches(self, path: str) -> bool:
         return path.startswith(f"{layout.ROOT}/") and path != usage.PATH
+
+    def lock_path(self, path: str) -> str | None:
+        """Return the lock of the file's skill, if this Hermes has such locks. Checked on a fork of 0.22."""
+        root, file = self._home.path, PurePosixPath(path)
+        if not (root / SKILL_LOCKS).is_dir() and version.detect(self._home) < version.Release.V0_22:
+            return None
+        folders = [up for up in file.parents[:-2] if up.name not in layout.SUPPORT_FOLDERS] or [file.parent]
+        holding = (up for up in folders if up / layout.MAIN == file or (root / up / layout.MAIN).is_file())
+        name = next(holding, folders[0]).name
+        return f"{SKILL_LOCKS}/{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()}.lock"
 
     def merge(
         self, base: bytes | None, ours: bytes, theirs: bytes, referee: Referee, rewordings: Mapping[str, str]

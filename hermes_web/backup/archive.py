@@ -274,7 +274,7 @@ class Backup:
         return {
             path: blob
             for path, blob in self.ledger.log.latest_files().items()
-            if _is_old_credential_file(path) and member_name(path) in self.manifest.members
+            if _is_no_longer_recorded(path) and member_name(path) in self.manifest.members
         }
 
 
@@ -361,7 +361,7 @@ def _check_files(log: Log, listed: Manifest) -> None:
     """Check that the archive's readable files equal its history's, which is where a restore takes them."""
     unmatched = {name: member for name, member in listed.members.items() if name not in _WHOLE_FILES}
     for path, blob in log.latest_files().items():
-        if _is_old_credential_file(path):
+        if _is_no_longer_recorded(path):
             if member_name(path) not in unmatched:
                 continue
         elif not allowlist.area_of(path):
@@ -375,8 +375,8 @@ def _check_files(log: Log, listed: Manifest) -> None:
         raise _mismatch(min(unmatched))
 
 
-def _is_old_credential_file(path: str) -> bool:
-    return allowlist.is_credential_file(path) and all(map(allowlist.is_wanted, path.split("/")))
+def _is_no_longer_recorded(path: str) -> bool:
+    return allowlist.is_passed_over(path) and all(map(allowlist.is_wanted, path.split("/")))
 
 
 def _read_member_chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -1,8 +1,9 @@
-"""How Hermes 0.13 to 0.19 split, join and count a memory file."""
+"""How Hermes splits, joins and counts a memory file. Checked on 0.13 to 0.20.3, and a fork of 0.22."""
 
 from collections.abc import Iterable
 
-from hermes_web.text.encoding import unix_newlines
+from hermes_web.hermes.version import Release
+from hermes_web.text.encoding import BOM, unix_newlines
 
 DELIMITER = "\n§\n"
 
@@ -27,6 +28,11 @@ def size(entries: Iterable[str]) -> int:
     return len(join(entries))
 
 
-def has_drifted(text: str) -> bool:
-    """Return whether Hermes 0.15 and later refuse to rewrite this file because of its spacing."""
-    return unix_newlines(text).strip() != join(split(text))
+def as_loaded(text: str, release: Release) -> str:
+    """Return a file's text as that release reads it: from 0.20, without a byte-order mark."""
+    return text.removeprefix(BOM) if release >= Release.V0_20 else text
+
+
+def has_drifted(text: str, release: Release) -> bool:
+    """Return whether the file's spacing keeps Hermes from rewriting it, as it does from 0.15 to 0.20."""
+    return release < Release.V0_22 and unix_newlines(text).strip() != join(split(text))

@@ -60,7 +60,8 @@ def _shown(store: str, entry: str, release: Release) -> str:
     if not codes:
         return entry
     inspect = "memory(action=read) to inspect and " if release == Release.V0_15 else ""
+    target = f", target='{store}'" if release >= Release.V0_22 else ""
     return (
         f"{_PLACEHOLDER_START} {store.upper()}.md entry contained threat pattern(s): {codes}. "
-        f"Removed from system prompt; use {inspect}memory(action=remove) to delete the original.]"
+        f"Removed from system prompt; use {inspect}memory(action=remove{target}) to delete the original.]"
     )

@@ -11,6 +11,7 @@ AREAS: tuple[Area, ...] = ("memory", "settings", "skills")
 PROJECTED = frozenset({"config.yaml", "skills/.usage.json"})
 """History holds only named keys of these, and nothing at all unless a projection says which."""
 OWN_FOLDER = "hermes-web"
+SKILL_LOCKS = "skills/.locks"
 MAX_FILE_BYTES = 16 * 1024 * 1024
 MAX_FILES = 50_000
 MAX_DEPTH = 32
@@ -84,6 +85,11 @@ def is_credential_file(path: str) -> bool:
     )
 
 
+def is_passed_over(path: str) -> bool:
+    """Return whether the file is never recorded or written, though an older history may hold it."""
+    return is_within(path, SKILL_LOCKS) or is_credential_file(path)
+
+
 def _is_credential_name(names: list[str]) -> bool:
     in_tool_folder = len(names) > 1 and names[-2] in (".docker", "gh")
     return bool(_CREDENTIAL_FILE.fullmatch("/".join(names[-2:]) if in_tool_folder else names[-1]))
@@ -140,7 +146,7 @@ def area_of(path: str) -> Area | None:
         return "memory"
     if path == "config.yaml" or path.startswith(f"{OWN_FOLDER}/"):
         return "settings"
-    return "skills" if path.startswith("skills/") and not is_credential_file(path) else None
+    return "skills" if path.startswith("skills/") and not is_passed_over(path) else None
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -128,7 +128,7 @@ class Disk:
                 if is_flat and (child.is_dir() or not allowlist.area_of(below)):
                     continue
                 if below in allowlist.PROJECTED or (
-                    allowlist.is_wanted(child.name) and not _holds_credentials(below, child)
+                    allowlist.is_wanted(child.name) and not _is_passed_over(below, child)
                 ):
                     self._visit(below, child, listing, above)
                 elif below.startswith("skills/") and (reason := allowlist.why_excluded(below)):
@@ -242,12 +242,12 @@ def _inode(status: os.stat_result) -> _Inode:
     return status.st_dev, status.st_ino
 
 
-def _holds_credentials(path: str, entry: os.DirEntry[str]) -> bool:
-    """Return whether the entry is named like credentials.
+def _is_passed_over(path: str, entry: os.DirEntry[str]) -> bool:
+    """Return whether the entry is named like credentials, or holds Hermes's locks.
 
     A skill's folder may well be called “credentials”.
     """
-    return allowlist.is_credential_file(f"{path}/SKILL.md" if _is_folder(entry) else path)
+    return allowlist.is_passed_over(f"{path}/SKILL.md" if _is_folder(entry) else path)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Busy, HistoryDamaged, Invalid, Refusal, Unwritable
-from hermes_web.fs import locked, sync_to_disk
+from hermes_web.fs import allow_open_files, locked, sync_to_disk
 from hermes_web.history import allowlist, facts
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk
@@ -128,7 +128,8 @@ class Ledger:
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)
-            with self._hermes_locks(() if dry_run else (edit.path for edit in plan.edits)):
+            moving = (f"{folder}/SKILL.md" for move in plan.moves for folder in move)
+            with self._hermes_locks(() if dry_run else [*(edit.path for edit in plan.edits), *moving]):
                 if amend and "memory" in areas:
                     self._recorder.catch_up(["memory", "settings"])
                     plan = amend(plan)
@@ -254,6 +255,7 @@ class Ledger:
     @contextmanager
     def _hermes_locks(self, paths: Iterable[str]) -> Iterator[None]:
         names = {self.formats.of(path).lock_path(path) for path in paths}
+        allow_open_files(len(names))
         with ExitStack() as held:
             for name in sorted(filter(None, names)):
                 held.enter_context(locked(self._disk.root / name))
@@ -264,8 +266,8 @@ class Ledger:
         paths = [edit.path for edit in plan.edits]
         if len(set(paths)) < len(paths):
             raise ValueError("A plan has one edit for each path.")
-        if plan.follows_history:  # An older history may hold credential files. The writer passes over them.
-            paths = [path for path in paths if not allowlist.is_credential_file(path)]
+        if plan.follows_history:  # An older history may hold credential files and Hermes's locks.
+            paths = [path for path in paths if not allowlist.is_passed_over(path)]
         moving = [f"{move.source}/SKILL.md" for move in plan.moves]
         return sorted({self._area(path) for path in [*paths, *moving]})
 

@@ -64,7 +64,7 @@ class Writer:
         for move in plan.moves:
             self._check_move(move)
         conflicts: list[MergeConflict] = []
-        untouched = {edit.path for edit in plan.edits if allowlist.is_credential_file(edit.path)}
+        untouched = {edit.path for edit in plan.edits if allowlist.is_passed_over(edit.path)}
         writes = [self._resolve(edit, plan, conflicts) for edit in plan.edits if edit.path not in untouched]
         if conflicts:
             raise UnresolvedConflicts(conflicts)
@@ -76,7 +76,7 @@ class Writer:
             if write.data is not None:
                 self._check_not_blocked(write.revision.path, plan.moves, deleted)
         notes += [
-            *map(_credentials_untouched, sorted(untouched)),
+            *map(_credentials_untouched, sorted(filter(allowlist.is_credential_file, untouched))),
             *self._describe_leftovers(writes, plan.moves),
         ]
         if plan.follows_history:

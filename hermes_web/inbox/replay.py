@@ -164,7 +164,9 @@ def _memory_objections(
     limit = store.limit or 0
     for threat in (threat for step in steps for threat in threats.scan(step.content, LATEST)):
         yield Invalid(msg("Hermes refuses to save this text. %(reason)s", reason=threat.reason))
-    if action != "add" and (hermes.has_drifted(before) or any(len(e) > limit for e in hermes.split(before))):
+    if action != "add" and (
+        hermes.has_drifted(before, LATEST) or any(len(e) > limit for e in hermes.split(before))
+    ):
         yield Invalid(
             msg("Hermes refuses to rewrite %(file)s as it is now. Ask the doctor why.", file=store.file_name)
         )

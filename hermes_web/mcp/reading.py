@@ -12,6 +12,7 @@ from itertools import islice
 
 from hermes_web.errors import Invalid, NotFound, Refusal, Unreadable
 from hermes_web.hermes import prompt
+from hermes_web.hermes.entries import as_loaded
 from hermes_web.hermes.version import Release
 from hermes_web.history.formats import as_text
 from hermes_web.message import msg
@@ -64,7 +65,7 @@ def entry_text(text: str, release: Release, limit: int = MAX_ENTRY_CHARS) -> str
 
     That goes for shelves too: Hermes never scans one, but through us it does reach a model.
     """
-    return WITHHELD if prompt.hidden(text, release) else clip(text, limit)
+    return WITHHELD if prompt.hidden(as_loaded(text, release), release) else clip(text, limit)
 
 
 def offered_skills(workspace: Workspace) -> list[Skill]:

@@ -183,7 +183,8 @@ def _check_length(text: str, limit: int) -> None:
 def _check_entry(home: Home, text: str) -> None:
     """Refuse an entry that holds a placeholder or a secret, or that Hermes's scan would block."""
     _check_placeholders_and_secrets(text, "")
-    for release in sorted({version.detect(home), version.LATEST}):
+    detected = version.detect(home)
+    for release in sorted({detected, max(detected, version.LATEST)}):  # An older one may be upgraded.
         if found := threats.scan(text, release):
             raise Blocked(msg("Hermes refuses to save this text. %(reason)s", reason=found[0].reason))
 

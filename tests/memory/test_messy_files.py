@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hermes_web.errors import Unreadable
 from hermes_web.hermes import entries as hermes
+from hermes_web.hermes.version import LATEST
 from memory import queries, repair, service, stores
 from memory.format import encode
 from tests.support import cases
@@ -99,7 +100,7 @@ def test_a_repair_drops_no_word_and_needs_no_second_repair(text):
     repaired = encode(repair.intended_entries(text.encode()))
     for word in ("# H", "- b", "word.", "字。", "4"):
         assert (word in text) == (word in repaired.decode())
-    assert not hermes.has_drifted(repaired.decode())
+    assert not hermes.has_drifted(repaired.decode(), LATEST)
     found = repair.find_problems(stores.Store("memory", MEMORY, 10_000), repaired)
     assert not repair.REPAIRABLE & {problem.code for problem in found}
 
