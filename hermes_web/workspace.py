@@ -36,6 +36,14 @@ LEVEL_MARKS = {"ok": "✓", "info": "·", "warning": "!", "error": "✗"}
 
 
 @dataclass(frozen=True)
+class Offer:
+    """A change that prevents what a finding warns of. It is a choice, so `doctor --fix` leaves it."""
+
+    label: Message
+    plan: Callable[[], Plan]
+
+
+@dataclass(frozen=True)
 class Finding:
     """One result of a check. The message says what is wrong, what follows from it and what to do."""
 
@@ -48,6 +56,7 @@ class Finding:
     """The change that solves it, if one can be made without asking anything. Findings may share one."""
     entry_id: str = ""
     """The entry of memory concerned, if it is about one."""
+    offer: Offer | None = None
 
     def as_line(self) -> str:
         return f"{LEVEL_MARKS[self.level]} {self.message}"

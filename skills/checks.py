@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from hermes_web.errors import Refusal, Unreadable
 from hermes_web.hermes import cron
@@ -12,8 +13,8 @@ from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Effect, Move, Plan, Revision, moved, unmoved
 from hermes_web.message import msg, msg_n
-from hermes_web.workspace import Finding, Workspace
-from skills import curator, header, layout, library, queries, records, repair, switches
+from hermes_web.workspace import Finding, Offer, Workspace
+from skills import curator, header, layout, library, queries, records, repair, service, switches
 from skills.library import Library
 from skills.skill import Skill
 
@@ -44,6 +45,24 @@ def run(workspace: Workspace) -> Iterator[Finding]:
             len(due),
         )
         yield Finding("warning", "curator_due", message, layout.ROOT)
+
+
+def check_archiving(workspace: Workspace) -> Iterator[Finding]:
+    """Warn of each skill that the curator will soon archive, though it has been used or a job loads it."""
+    jobs: Sequence[cron.Job] = []
+    with suppress(Unreadable):  # `run` says so.
+        jobs = cron.read_jobs(workspace.home)
+    for due in curator.forecast(workspace, library.load(workspace)).archived_within(_WARNING_DAYS):
+        skill = due.skill
+        if skill.usage.uses or cron.jobs_loading(jobs, skill.name, skill.path):
+            message = msg(
+                "The skill %(name)s is in use, but Hermes's curator may archive it from %(day)s. "
+                "Pin it to keep it.",
+                name=skill.name,
+                day=f"{due.when.astimezone():%Y-%m-%d}",
+            )
+            offer = Offer(msg("Pin it"), partial(service.pin, workspace, [skill]))
+            yield Finding("warning", "used_skill_due", message, f"{layout.ROOT}/{skill.path}", offer=offer)
 
 
 def _check_disabled_list(workspace: Workspace) -> Iterator[Finding]:

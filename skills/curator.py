@@ -1,4 +1,4 @@
-"""Hermes's rules for unused skills (0.13 to 0.19): a forecast of its curator, and a run on demand."""
+"""Hermes's rules for unused skills: a forecast of its curator, and a run on demand."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -32,6 +32,8 @@ class Rules:
     takes_bundled: bool
     next_run: datetime
     """At the earliest: the curator also waits until Hermes is idle."""
+    is_guess: bool = False
+    """The numbers of days are those of the nearest release, since this Hermes's defaults are unknown."""
 
     def takes(self, skill: Skill) -> bool:
         """Return whether Hermes's curator manages skills of this origin at all."""
@@ -83,6 +85,7 @@ def read_rules(workspace: Workspace, now: datetime) -> Rules:
         is_running=bool(settings.get("curator.enabled", True)) and not state.get("paused"),
         takes_bundled=is_recent and bool(settings.get("curator.prune_builtins", True)),
         next_run=max(now, (usage.parse_time(state.get("last_run_at")) or now) + interval),
+        is_guess=any(settings.is_guess(f"curator.{state}_after_days") for state in ("stale", "archive")),
     )
 
 
@@ -90,9 +93,10 @@ def forecast(workspace: Workspace, found: Library, now: datetime | None = None) 
     """Return what Hermes's curator will do, and when, if no skill is used meanwhile."""
     now = now or datetime.now(UTC)
     rules, transitions = read_rules(workspace, now), []
-    is_recent = version.detect(workspace.home) >= Release.V0_19
+    release = version.detect(workspace.home)
+    is_recent = release >= Release.V0_19
     # Hermes's own curator knows a job's skills by name only, and takes a damaged list for an empty one.
-    spared = set(_NEVER_ARCHIVED)
+    spared = set(_NEVER_ARCHIVED if release < Release.V0_22 else ())
     with suppress(Unreadable):
         spared.update(name for job in cron.read_jobs(workspace.home) for name in job.skills)
     for skill in _candidates(found):

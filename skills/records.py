@@ -16,7 +16,7 @@ from typing import Any
 
 from hermes_web.errors import Unreadable
 from hermes_web.fs import locked, make_folder, replace_file
-from hermes_web.hermes import home
+from hermes_web.hermes import home, version
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
 from hermes_web.hermes.version import LATEST
@@ -41,12 +41,24 @@ def disabled_by_platform(value: object) -> dict[str, list[str]]:
 
 
 def external_roots(home: Home, settings: Config) -> list[Path]:
-    """Return the folders that `skills.external_dirs` names."""
-    roots = []
-    for entry in names(settings.get("skills.external_dirs")):
+    """Return the other folders in which Hermes looks for skills, in its order.
+
+    First comes `skills.create_dir`, if it exists outside skills/; then `skills.external_dirs`.
+    """
+    own, created = home.skills.resolve(), settings.get("skills.create_dir")
+    is_read = isinstance(created, str) and version.detect(home) >= version.Release.V0_22
+    roots = [root for root in _folders(home, created if is_read else None) if os.path.isdir(root)]  # noqa: PTH112
+    roots = [root for root in roots if not root.is_relative_to(own)]
+    roots += _folders(home, settings.get("skills.external_dirs"))
+    return [root for root in dict.fromkeys(roots) if root != own]
+
+
+def _folders(home: Home, value: object) -> list[Path]:
+    folders = []
+    for entry in names(value):
         with suppress(OSError, RuntimeError, ValueError):
-            roots.append((home.path / Path(os.path.expandvars(entry)).expanduser()).resolve())
-    return [root for root in dict.fromkeys(roots) if root != home.skills.resolve()]
+            folders.append((home.path / Path(os.path.expandvars(entry)).expanduser()).resolve())
+    return folders
 
 
 def bundled_checksums(home: Home) -> dict[str, str]:

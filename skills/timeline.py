@@ -4,12 +4,11 @@ A bundled skill can also be compared with, and reset to, what Hermes shipped.
 """
 
 import posixpath
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound
+from hermes_web.hermes import install
 from hermes_web.hermes.version import LATEST
 from hermes_web.history import revert
 from hermes_web.history.allowlist import is_within
@@ -334,8 +333,8 @@ def _recorded_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, b
 def _installed_copies(workspace: Workspace, skill: Skill) -> Iterator[dict[str, bytes]]:
     """Yield the skill's files from the installer's clone and from the `hermes` command's environment."""
     places = [workspace.home.root / "hermes-agent"]
-    if command := shutil.which("hermes"):
-        places += Path(command).resolve().parents[1:3]
+    if command := install.find_command(workspace.home):
+        places += command.resolve().parents[1:3]
     for place in places:
         for main in (place / layout.ROOT).rglob(layout.MAIN):
             if main.parent.name == skill.folder_name and not main.is_relative_to(workspace.home.skills):

@@ -15,13 +15,13 @@ import memory.checks
 import sessions.checks
 import skills.checks
 from hermes_web.backup import history_swap, scratch
+from hermes_web.doctor import hermes
 from hermes_web.errors import HistoryDamaged, Refusal
 from hermes_web.history import allowlist
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.privacy import forget, recovery
 from hermes_web.providers import setup
-from hermes_web.setup import hermes_settings
 from hermes_web.sync import status
 from hermes_web.upkeep.tidy import refused
 from hermes_web.workspace import Finding, Workspace
@@ -184,9 +184,10 @@ def check_history(workspace: Workspace) -> Iterator[Finding]:
 
 CHECK_GROUPS = [
     CheckGroup("memory", msg("Memory"), [memory.checks.run, refused.check_refused_writes]),
-    CheckGroup("sessions", msg("Sessions"), [hermes_settings.check_pruning, sessions.checks.run]),
+    CheckGroup("sessions", msg("Sessions"), [sessions.checks.run]),
     CheckGroup("skills", msg("Skills"), [skills.checks.run]),
     CheckGroup("history", msg("History"), [check_history, status.check]),
+    CheckGroup("hermes", msg("Hermes"), hermes.CHECKS),
     CheckGroup("provider", msg("Provider"), [setup.check], online_checks=[setup.check_and_connect]),
 ]
 GROUPS_BY_NAME = {group.name: group for group in CHECK_GROUPS}

@@ -1,18 +1,25 @@
 """Reading config.yaml as Hermes does."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from hermes_web.errors import Unreadable
+from hermes_web.hermes import defaults, version
+from hermes_web.hermes.defaults import Defaults
 from hermes_web.hermes.home import Home, read_small_file
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from hermes_web.text import yaml_text
 from hermes_web.text.encoding import bad_bytes
 
 ADMINISTRATOR_CONFIG = Path("/etc/hermes/config.yaml")
 _ON = ("on", "true", "yes", "1", "approve", "enabled")
+_GOOD_COPIES = "backups/config/config.yaml.good.*"
+_VARIABLE = re.compile(r"\$\{\s*(?:env:)?([^}]+)\}")
 
 
 @dataclass(frozen=True)
@@ -24,11 +31,22 @@ class Config:
 
     layers: tuple[Mapping[object, object], ...] = ()
     problem: Message | None = None
-    """Why the home's file cannot be read. Hermes then runs on its defaults, and so do we."""
+    """Why the home's file cannot be read. Hermes then uses its last good copy or its defaults, as we do."""
+    defaults: Defaults = field(default_factory=lambda: Defaults({}))
 
     def get(self, key: str, default: object = None) -> object:
+        """Return the value that is set, else this Hermes's default if we have it, else `default`."""
+        value = self.written(key)
+        return self.defaults.values.get(key, default) if value is None else value
+
+    def written(self, key: str) -> object:
+        """Return the value that a file sets, or None."""
         found = (lookup(layer, key) for layer in self.layers)
-        return next((value for value in found if value is not None), default)
+        return next((value for value in found if value is not None), None)
+
+    def is_guess(self, key: str) -> bool:
+        """Return whether no file sets the key and this Hermes's default for it is unknown."""
+        return key in self.defaults.guessed and self.written(key) is None
 
     def number(self, key: str, default: int) -> int:
         """Return a whole number, also one in quotes, or `default` for anything else."""
@@ -47,11 +65,14 @@ class Config:
 
 def read(home: Home) -> Config:
     """Read the home's settings. The administrator's file overrides them, key by key."""
+    hermes = version.identify(home)
+    is_strict = hermes.release >= Release.V0_22
     layers, problem = [], None
     for file in (ADMINISTRATOR_CONFIG, home.config):
         problem = None
         try:
-            layers.append(parse(read_small_file(file)))
+            data = read_small_file(file)
+            layers.append(_parse_strictly(data) if is_strict else parse(data))
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
@@ -60,7 +81,16 @@ def read(home: Home) -> Config:
             )
         except Unreadable as refusal:
             problem = refusal.message
-    return Config(tuple(layers), problem)
+    if problem and is_strict and (copies := list(home.path.glob(_GOOD_COPIES))):
+        with suppress(OSError, Unreadable):  # Hermes tries no older copy either.
+            layers.append(_parse_strictly(read_small_file(max(copies))))
+            problem = msg("%(problem)s Until then Hermes runs on its last good copy.", problem=problem)
+    return Config(tuple(layers), problem, defaults.of(hermes))
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """Fill in `${NAME}`, and `${env:NAME}` as Hermes does from 0.20. One that is not set gives nothing."""
+    return _VARIABLE.sub(lambda name: variables.get(name[1].strip(), ""), text)
 
 
 def is_set_by_administrator(key: str) -> bool:
@@ -87,6 +117,21 @@ def parse(data: bytes) -> Mapping[object, object]:
         raise _not_yaml(error.line) from error
     if not isinstance(values, dict):
         raise _not_yaml(1)
+    return values
+
+
+@lru_cache(maxsize=8)
+def _parse_strictly(data: bytes) -> Mapping[object, object]:
+    """Parse as the 0.22 fork does, which refuses a repeated key. Earlier releases take its last value."""
+    values = parse(data)
+    if line := yaml_text.repeated_key_line(data.decode()):
+        raise Unreadable(
+            msg(
+                "config.yaml repeats a key (line %(line)s), so Hermes ignores all of it. "
+                "Merge that key with the earlier one.",
+                line=line,
+            )
+        )
     return values
 
 

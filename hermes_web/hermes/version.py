@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from hermes_web.hermes.home import Home, open_state_db
+from hermes_web.plugin import status
 
 _CONFIG_VERSION = re.compile(rb"^_config_version: *([0-9]{1,6})\b", re.MULTILINE)
 _CONFIG_BYTES = 1_000_000
@@ -122,7 +123,7 @@ def identify(home: Home) -> Identity:
             config_version = _read_config(home, (written.st_ino, written.st_mtime_ns, written.st_size))
     by_config = config_version and _first(c for c in CHECKED if config_version <= c.config_version)
     shown = max((sign for sign in (by_database, by_config) if sign), default=None)
-    return _with_report(Identity(shown, schema, config_version), {})
+    return _with_report(Identity(shown, schema, config_version), status.read(home.path))
 
 
 def _with_report(seen: Identity, report: Mapping[str, Any]) -> Identity:

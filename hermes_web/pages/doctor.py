@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from hermes_web.doctor import checks
+from hermes_web.doctor import checks, hermes
 from hermes_web.doctor.checks import CHECK_GROUPS, GROUPS_BY_NAME
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
@@ -15,6 +15,11 @@ from hermes_web.timeline import differences
 
 
 class FixForm(forms.Form):
+    path = forms.Text(default=None)
+
+
+class OfferForm(forms.Form):
+    code = forms.Text(default=None)
     path = forms.Text(default=None)
 
 
@@ -48,8 +53,19 @@ def fix(request: Request, check: str) -> HttpResponse:
     return responses.render_form(request, "doctor/fix.html", context, refusal)
 
 
+@require_POST
+def accept(request: Request) -> HttpResponse:
+    """Make the change that a warning offers. If the warning has gone meanwhile, nothing changes."""
+    form = OfferForm.from_body(request)
+    found = checks.examine(request.workspace, *hermes.LOSS_CHECKS)
+    offer = next((one.offer for one in found if (one.code, one.path) == (form.code, form.path)), None)
+    writes.apply(request, offer.plan() if offer else checks.fix_all([]))
+    return redirect("doctor:index")
+
+
 app_name = "doctor"
 urlpatterns = [
     path("doctor/", index, name="index"),
+    path("doctor/accept", accept, name="accept"),
     path("doctor/<check>/fix/", fix, name="fix"),
 ]

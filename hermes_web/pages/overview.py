@@ -14,7 +14,7 @@ from hermes_web.doctor import checks
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.pages.history import cards
 from hermes_web.pages.request import Request
-from hermes_web.setup import profiles
+from hermes_web.setup import profiles, pruning
 from hermes_web.workspace import Workspace
 from memory import queries
 from memory.queries import MemoryFile
@@ -49,7 +49,7 @@ def index(request: Request) -> HttpResponse:
     if not workspace.home.path.is_dir():
         return render(request, "overview/welcome.html", {"demo_url": f"/p/{DEMO}/"})
     files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
-    findings = checks.GROUPS_BY_NAME["memory"].run(workspace)
+    findings = checks.GROUPS_BY_NAME["memory"].run(workspace) + checks.examine(workspace, pruning.check)
     context = {
         "files": files,
         "findings": [finding for finding in findings if finding.level in ("warning", "error")],

@@ -202,10 +202,8 @@ def _unsearched(workspace: Workspace) -> Iterator[Unreached]:
             "profiles", msg("Each profile is a home of its own. Forget it there too."), ", ".join(others)
         )
     settings = config.read(home)
-    if settings.get("skills.external_dirs", None):
-        yield Unreached(
-            "external_skills", msg("Skills outside the home are not changed."), "skills.external_dirs"
-        )
+    for key in filter(settings.get, ("skills.create_dir", "skills.external_dirs")):
+        yield Unreached("external_skills", msg("Skills outside the home are not changed."), key)
     if leftovers := forget_places.provider_leftovers(workspace):
         yield Unreached("provider", leftovers, str(settings.get("memory.provider")))
 

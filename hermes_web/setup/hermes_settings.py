@@ -1,16 +1,16 @@
-"""The keys of config.yaml that decide what Hermes remembers. Checked against 0.13.0, 0.15.2 and 0.19.0."""
+"""The keys of config.yaml that decide what Hermes remembers."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.hermes import config, version
 from hermes_web.hermes.version import Release
 from hermes_web.history import formats
 from hermes_web.history.plan import Effect, Plan
-from hermes_web.message import Message, msg, msg_n
-from hermes_web.setup import config_format
+from hermes_web.message import Message, msg
+from hermes_web.setup import config_format, pruning
 from hermes_web.text.inputs import whole_number
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, stores
@@ -21,9 +21,7 @@ _LIMIT_HELP = msg(
     "In characters. At the limit, the agent must drop something to add something. "
     "A fuller file costs more tokens in every request."
 )
-_AUTO_PRUNE, _RETENTION_DAYS = "sessions.auto_prune", "sessions.retention_days"
 _SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
-_DEFAULT_RETENTION_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Setting:
     group: Message
     key: str
     default: bool | int
+    """In 0.19. `CurrentSetting.default` is that of a home's own Hermes."""
     label: Message
     help: Message
     least: int = 1
@@ -111,7 +110,10 @@ SETTINGS = (
         "sessions.retention_days",
         90,
         msg("Days to keep conversations"),
-        msg("Counted from a conversation's start. It applies only while old conversations are deleted."),
+        msg(
+            "Counted from a conversation's last activity, or up to Hermes 0.19 from its start. "
+            "It applies only while old conversations are deleted."
+        ),
     ),
 )
 
@@ -121,7 +123,9 @@ class CurrentSetting:
     """A setting with its value in one home."""
 
     setting: Setting
-    value: bool | int
+    value: bool | int | None
+    """None if it is unknown, and so for `default`."""
+    default: bool | int | None
     is_set: bool
     lock: Message | None
     """Why it cannot be changed here."""
@@ -130,13 +134,13 @@ class CurrentSetting:
 
     @property
     def text(self) -> str:
-        return str(self.value).lower()
+        return "unknown" if self.value is None else str(self.value).lower()
 
     def as_json(self) -> dict[str, object]:
         return {
             "key": self.setting.key,
             "value": self.value,
-            "default": self.setting.default,
+            "default": self.default,
             "set": self.is_set,
             "supported": self.is_read,
             "locked": self.lock and str(self.lock),
@@ -150,7 +154,8 @@ def read_all(workspace: Workspace) -> list[CurrentSetting]:
         CurrentSetting(
             s,
             _effective_value(found, s),
-            found.get(s.key) is not None,
+            _effective_value(replace(found, layers=()), s),
+            found.written(s.key) is not None,
             _why_locked(found, s.key),
             release >= s.since,
         )
@@ -196,47 +201,23 @@ def warnings(workspace: Workspace, effect: Effect) -> list[Finding]:
                 file=file.store.file_name,
             )
             found.append(Finding("warning", "over_limit", message, path))
-    if after.get(_AUTO_PRUNE) and changed.keys() & {_AUTO_PRUNE, _RETENTION_DAYS}:
-        days = after.get(_RETENTION_DAYS)
-        found.append(_pruning_warning(workspace, days if isinstance(days, int) else _DEFAULT_RETENTION_DAYS))
+    if (before.get(pruning.SWITCH), before.get(pruning.DAYS)) != (
+        after.get(pruning.SWITCH),
+        after.get(pruning.DAYS),
+    ):
+        found += pruning.save_warnings(workspace, after)
     if any(c.setting.key in changed and not c.is_read for c in read_all(workspace)):
         message = msg("The Hermes that uses this home is older than 0.19, and ignores this setting.")
         found.append(Finding("warning", "unsupported", message, config_format.PATH))
     return found
 
 
-def check_pruning(workspace: Workspace) -> Iterator[Finding]:
-    """Yield the doctor's warning if Hermes is set to delete the conversations that entries link to."""
-    settings = config.read(workspace.home)
-    if settings.get(_AUTO_PRUNE):
-        yield _pruning_warning(workspace, settings.number(_RETENTION_DAYS, _DEFAULT_RETENTION_DAYS))
-
-
-def _pruning_warning(workspace: Workspace, days: int) -> Finding:
-    log = workspace.log
-    keys = (key for store in stores.all_stores(workspace.home) for key in log.entries(store.path))
-    linked = sum(1 for key in keys if (written := log.last_written(key)) and written.session_id)
-    period = msg_n("%(count)s day", "%(count)s days", days)
-    if linked:
-        message = msg_n(
-            "Hermes deletes conversations after %(period)s, for good. That will cut the link from %(count)s "
-            "entry to what you said. To keep it, switch off sessions.auto_prune in the settings.",
-            "Hermes deletes conversations after %(period)s, for good. That will cut the links from %(count)s "
-            "entries to what you said. To keep them, switch off sessions.auto_prune in the settings.",
-            linked,
-            period=period,
-        )
-    else:
-        message = msg(
-            "Hermes deletes conversations after %(period)s, for good. That will cut the links from changes "
-            "to what you said. To keep them, switch off sessions.auto_prune in the settings.",
-            period=period,
-        )
-    return Finding("warning", "sessions_auto_prune", message, "config.yaml")
-
-
-def _effective_value(found: config.Config, setting: Setting) -> bool | int:
+def _effective_value(found: config.Config, setting: Setting) -> bool | int | None:
+    if found.is_guess(setting.key):
+        return None
     if not isinstance(setting.default, bool):
+        if "${" in str(found.get(setting.key)):  # Only Hermes knows its own environment.
+            return None
         return found.number(setting.key, setting.default)
     if setting.key.endswith("write_approval"):
         return found.switch(setting.key, setting.default)
@@ -249,7 +230,7 @@ def _why_locked(found: config.Config, key: str) -> Message | None:
         return found.problem
     if config.is_set_by_administrator(key):
         return msg("An administrator sets %(key)s in /etc/hermes/config.yaml.", key=key)
-    if (value := found.get(key)) is not None and not config_format.KEYS[key](value):
+    if (value := found.written(key)) is not None and not config_format.KEYS[key](value):
         # History does not hold such a value, so an undo could not bring it back.
         return msg("%(key)s holds a variable or an unusual value. Edit it in config.yaml.", key=key)
     return None

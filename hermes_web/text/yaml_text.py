@@ -360,6 +360,26 @@ def load(text: str) -> object:
         raise YamlError(line, _invisible_cause(text, line) or problem) from error
 
 
+def repeated_key_line(text: str) -> int | None:
+    """Return the first line that repeats a key of its mapping, in a text that `load` accepts."""
+    lines, seen = [], set()
+    waiting = [yaml.compose(text, _LOADER)]
+    while waiting:
+        if id(node := waiting.pop()) in seen:  # An alias.
+            continue
+        seen.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            keys = set()
+            for key, value in node.value:
+                waiting.append(value)
+                if (name := (key.tag, str(key.value))) in keys:
+                    lines.append(key.start_mark.line + 1)
+                keys.add(name)
+    return min(lines, default=None)
+
+
 def set_key(text: str, keys: Sequence[str], value: object) -> str:
     """Set a key, adding missing sections. A list keeps the lines and comments of the items that stay."""
     data = load(text)
