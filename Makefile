@@ -6,7 +6,7 @@ INPUTS := pyproject.toml constraints.txt $(wildcard hermes_web/locale/*/LC_MESSA
 BIOME := npx --yes @biomejs/biome@2.6.12
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run demo setup lint check test test-providers format messages reference bench constraints
+.PHONY: run demo setup lint check test test-hermes test-providers format messages reference bench constraints
 
 run: .venv/installed
 	$(BIN)/hermes-web serve
@@ -32,6 +32,10 @@ check: lint
 
 test: setup lint
 	$(PYTEST)
+
+test-hermes: .venv/installed-dev
+	@test -x "$$(command -v "$(HERMES)")" || { echo "Name the command: make test-hermes HERMES=/path/to/hermes"; exit 2; }
+	$(BIN)/pytest tests/contract --quiet --tb=short --hermes="$$(command -v "$(HERMES)")"
 
 test-providers: .venv/installed-dev
 	$(BIN)/python -m scripts.prepare_providers

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick", action="store_true", help="Leave out what needs Hermes, a browser or a model."
     )
+    parser.addoption("--hermes", help="Run tests/contract on this `hermes` command, not on the pinned ones.")
 
 
 def pytest_configure(config):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scripts.prepare_tests import RELEASES
 from tests.support import installed
-from tests.support.drive_hermes import drive
+from tests.support.drive_hermes import drive, installed_version, python_of
 
 CASES = Path(__file__).parents[1] / "cases"
 
@@ -16,6 +16,17 @@ CASES = Path(__file__).parents[1] / "cases"
 @dataclass(frozen=True)
 class Hermes:
     version: str
+    command: Path | None = None
+    """Of an install that is not one of the pinned ones."""
+
+    @classmethod
+    def at(cls, command):
+        command = Path(command).expanduser().absolute()
+        return cls(installed_version(python_of(command)), command)
+
+    @property
+    def executable(self):
+        return self.command or self.bin / "hermes"
 
     @property
     def bin(self):
@@ -27,15 +38,17 @@ class Hermes:
         """Play one scripted turn through the real executable. `script` may name a file in cases/turns."""
         if isinstance(script, str):
             script = json.loads((CASES / "turns" / f"{script}.json").read_text(encoding="utf-8"))
-        report = drive(self.bin / "hermes", home, script, resume)
-        assert report["ok"], report
+        report = drive(self.executable, home, script, resume)
+        assert report["ok"], {key: report[key] for key in ("refused_hosts", "returncode", "stderr", "calls")}
         return report
 
     def start(self, home, code):
         """Start `code` in Hermes's interpreter, with pipes. `json`, `os` and `sys` are imported."""
+        python = python_of(self.executable)
         return subprocess.Popen(
-            [self.bin / "python", "-P", "-c", f"import json, os, sys\n{code}"],
-            env={"HERMES_HOME": str(home), "HOME": str(home.parent), "PATH": os.defpath, "LANG": "C.UTF-8"},
+            [python.executable, "-P", "-c", f"import json, os, sys\n{code}"],
+            env={"HERMES_HOME": str(home), "HOME": str(home.parent), "PATH": os.defpath, "LANG": "C.UTF-8"}
+            | python.environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
