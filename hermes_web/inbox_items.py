@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from hermes_web.hermes import threats
 from hermes_web.hermes.version import LATEST
 from hermes_web.history.log import Change
-from hermes_web.history.plan import Plan
+from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import diff, secrets
 from hermes_web.timeline.differences import Differences
@@ -49,6 +49,8 @@ class Decision:
     """What `carry_out` is to change, for a dry run."""
     unchanged: Message | None = None
     """What to say if no file changes."""
+    arriving: Sequence[Revision] = ()
+    """What `carry_out` is to write past a limit, so that room can be made for it."""
 
 
 class Action(NamedTuple):
@@ -97,6 +99,8 @@ class Item:
     editor: Editor | None = None
     page: tuple[str, Sequence[str]] | None = None
     """The URL name and arguments of a page on which the item is settled, if buttons are not enough."""
+    approve_past_limit: Callable[[], Decision] | None = None
+    """Approves in spite of a full file. The caller then makes the room."""
 
     @cached_property
     def review(self) -> Review:

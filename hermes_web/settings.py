@@ -33,6 +33,7 @@ _AREAS_WITH_TAGS = (
     "graph",
     "memory",
     "origins",
+    "overflow",
     "profiles",
     "providers",
     "settings",

@@ -13,6 +13,7 @@ from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Effect
 from hermes_web.message import msg, msg_n
+from hermes_web.plugin import overflow
 from hermes_web.text import secrets
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, queries, repair, service, stores
@@ -43,7 +44,11 @@ def run(workspace: Workspace) -> Iterator[Finding]:
     """Yield the doctor's findings about the memory files, SOUL.md and the memory keys of config.yaml."""
     files = queries.read_all(workspace)
     findings = [
-        *(finding for file in files for finding in (*_check_form(workspace, file), *_check_content(file))),
+        *(
+            finding
+            for file in files
+            for finding in (*_check_form(workspace, file), *_check_content(workspace, file))
+        ),
         *_check_soul(workspace),
         *_check_settings(workspace.home),
         *_check_permissions(workspace),
@@ -77,12 +82,16 @@ def _check_form(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
     return (replace(p, fix=fix) if p.code in repair.REPAIRABLE else p for p in file.problems)
 
 
-def _check_content(file: MemoryFile) -> Iterator[Finding]:
+def _check_content(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
     name, path = file.store.file_name, file.store.path
-    if file.is_nearly_full and file.chars <= (file.store.limit or 0):
+    if (
+        file.is_nearly_full
+        and file.chars <= (file.store.limit or 0)
+        and not overflow.is_on(workspace.home.path)
+    ):
         message = msg(
             "%(file)s is %(percent)s%% full. When it fills, the agent must drop something to learn more. "
-            "Free some space.",
+            "Free some space, or keep what does not fit with “hermes-web memory overflow on”.",
             file=name,
             percent=file.percent,
         )

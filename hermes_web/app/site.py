@@ -20,6 +20,7 @@ from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
 from hermes_web.sync.service import Syncer
 from hermes_web.timeline.attribution import Attributor
+from hermes_web.upkeep.graph.bulletin import BulletinKeeper
 from hermes_web.workspace import Workspace
 from memory.pins import PinGuard
 from sessions.indexer import Indexer
@@ -32,6 +33,7 @@ _WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
     VectorBuilder,
     Attributor,
     PinGuard,
+    BulletinKeeper,
     Syncer,
 )
 _PROFILE_POLL_SECONDS = 1.0

@@ -67,19 +67,20 @@ def _found_values(workspace: Workspace) -> Callable[[], Mapping[str, str]]:
 @cache
 def _save_rules() -> SaveRules:
     # Slow to load, and no reading command needs them.
-    from hermes_web.setup import hermes_settings
+    from hermes_web.setup import hermes_settings, overflow
     from hermes_web.timeline import skill_use
     from hermes_web.upkeep.graph import queries
     from memory import checks, pins
     from skills.checks import save_warnings
 
     return SaveRules(
-        pins.follow_plan,
+        lambda workspace, plan: pins.follow_plan(workspace, overflow.retire_outdated(workspace, plan)),
         [
             queries.dependency_warnings,
             checks.ended_pin_warnings,
             checks.save_warnings,
             hermes_settings.warnings,
+            overflow.warnings,
             partial(save_warnings, load_library=skill_use.load_library),
         ],
     )

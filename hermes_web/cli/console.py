@@ -15,7 +15,7 @@ from hermes_web.app import wiring
 from hermes_web.cli import diffs, output
 from hermes_web.cli.output import status_line
 from hermes_web.cli.root import Location
-from hermes_web.errors import Refusal, Unwritable
+from hermes_web.errors import OverLimit, Refusal, Unwritable
 from hermes_web.history.plan import Plan
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
@@ -153,7 +153,7 @@ def reads(callback: Callback) -> Callback:
                 except _PreviewChanged as stale:
                     output.warn(stale.message)
         except Refusal as refusal:
-            output.refuse(refusal, as_json=as_json)
+            output.refuse(_with_ways_on(refusal, arguments), as_json=as_json)
         except BrokenPipeError:
             raise  # click ends quietly, as a command should when its reader has had enough.
         except OSError as error:
@@ -167,6 +167,20 @@ def writes(callback: Callback) -> Callback:
     dry_run = click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
     yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
     return dry_run(yes(reads(callback)))
+
+
+def _with_ways_on(refusal: Refusal, arguments: Mapping[str, object]) -> Refusal:
+    """Add to the refusal for a full memory file the options by which this command can still go ahead."""
+    if not (isinstance(refusal, OverLimit) and "excess" in refusal.details and "when_full" in arguments):
+        return refusal
+    message = msg(
+        "%(refusal)s To keep it on a shelf, add --when-full shelf. "
+        "To raise the limit, add --when-full raise.",
+        refusal=refusal.message,
+    )
+    if "past_limit" in arguments:
+        message = msg("%(refusal)s Or go ahead with --past-limit.", refusal=message)
+    return OverLimit(message, **refusal.details)
 
 
 def _check_encoding(values: Iterable[object]) -> None:

@@ -18,6 +18,11 @@ store_option = click.option(
 match_store_option = click.option(
     "--store", metavar="STORE", help="memory, user or a shelf. Default: memory, else the file that has it."
 )
+when_full_option = click.option(
+    "--when-full",
+    type=click.Choice(["shelf", "raise"]),
+    help="If memory would pass its limit: keep the text on the overflow shelf, or raise the limit.",
+)
 reveal_option = click.option("--reveal", is_flag=True, help="Show secrets instead of masking them.")
 
 

@@ -53,7 +53,7 @@ def _conflict_item(workspace: Workspace, item_id: str) -> Item:
         actions,
         partial(_review_conflict, workspace, held),
         held.refusal.message if held.refusal else _DIRECTION,
-        page=("tidy:index", []) if is_full else None,
+        approve_past_limit=partial(_past_limit, workspace, held) if is_full else None,
     )
 
 
@@ -81,6 +81,14 @@ def _decision(workspace: Workspace, held: Held, side: Side) -> Decision:
         expected=None if side == "ours" else _expected_differences(workspace, held, side),
         unchanged=msg("This machine's version stays. No file changed.") if side == "ours" else None,
     )
+
+
+def _past_limit(workspace: Workspace, held: Held) -> Decision:
+    arriving = [
+        Revision(path, workspace.ledger.read(path), workspace.log.read(held.unit.there.get(path)))
+        for path in held.unit.paths
+    ]
+    return replace(_decision(workspace, held, "both"), arriving=arriving)
 
 
 def _resolve(workspace: Workspace, held: Held, side: Side) -> list[str]:

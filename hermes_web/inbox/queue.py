@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.fs import locked
 from hermes_web.history import unreviewed
-from hermes_web.inbox import changes, held_back, pending_writes
+from hermes_web.inbox import changes, held_back, pending_writes, undecided
 from hermes_web.inbox_items import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
+from hermes_web.setup import overflow
+from hermes_web.setup.overflow import WhenFull
 from hermes_web.text.merge import Side
 from hermes_web.upkeep.assist import proposals
 from hermes_web.workspace import Finding, Workspace
@@ -22,6 +24,7 @@ SOURCES = [
     changes.BROKEN_PINS,
     proposals.INBOX_SOURCE,
     held_back.SYNC_CONFLICTS,
+    undecided.UNDECIDED_ENTRIES,
 ]
 """Every source of items. A new one is defined in its subject's package and added here."""
 MAX_RANKED = 300
@@ -119,20 +122,21 @@ def decide(
     edited: Mapping[str, str] = {},
     *,
     choices: Mapping[str, Side] = {},
+    when_full: WhenFull | None = None,
     dry_run: bool = False,
 ) -> Decided:
     """Decide one item. The same decision made again does nothing."""
     with _inbox_lock(workspace):
-        decision = _build_decision(workspace, prefix, verb, edited)
+        decision = _build_decision(workspace, prefix, verb, edited, past_limit=bool(when_full))
         plan = replace(decision.plan, choices={**choices, **decision.plan.choices})
-        decided = _carry_out(workspace, replace(decision, plan=plan), dry_run)
+        decided = _carry_out(workspace, replace(decision, plan=plan), dry_run, when_full)
         if not dry_run:
             unreviewed.mark(workspace.ledger, decision.reviewed)
         return decided
 
 
 def _build_decision(
-    workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str] = {}
+    workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str], *, past_limit: bool
 ) -> Decision:
     try:
         item = find(workspace, prefix)
@@ -153,10 +157,23 @@ def _build_decision(
                 "That cannot be done with this item. Choose one of: %(names)s.", names=", ".join(item.actions)
             )
         )
+    return _decision(item, verb, past_limit=past_limit)
+
+
+def _decision(item: Item, verb: Verb, *, past_limit: bool) -> Decision:
+    if past_limit and verb == "approve" and item.approve_past_limit:
+        return item.approve_past_limit()
     return item.actions[verb].decide()
 
 
-def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run: bool = False) -> Tally:
+def decide_all(
+    workspace: Workspace,
+    ids: Sequence[str],
+    verb: Verb,
+    *,
+    when_full: WhenFull | None = None,
+    dry_run: bool = False,
+) -> Tally:
     """Decide the items that the user saw, `ids`, and nothing that came later.
 
     What is refused stays in the inbox.
@@ -170,7 +187,8 @@ def decide_all(workspace: Workspace, ids: Sequence[str], verb: Verb, *, dry_run:
                     tally.unchecked.append(item.id)
                     continue
                 try:
-                    decided = _carry_out(workspace, item.actions[verb].decide(), dry_run)
+                    decision = _decision(item, verb, past_limit=bool(when_full))
+                    decided = _carry_out(workspace, decision, dry_run, when_full)
                 except Refusal as refusal:
                     tally.refused[item.id] = refusal
                     continue
@@ -198,13 +216,21 @@ def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) 
     return sorted(found, key=lambda item: item.time) if BULK_KINDS[verb] == "pending" else found
 
 
-def _carry_out(workspace: Workspace, decision: Decision, dry_run: bool) -> Decided:
-    plan = decision.plan
+def _carry_out(
+    workspace: Workspace, decision: Decision, dry_run: bool, when_full: WhenFull | None = None
+) -> Decided:
+    plan = overflow.make_room(workspace, decision.plan, when_full)
+    arriving = decision.arriving if when_full else ()
+    overflow.make_room_after(workspace, arriving, when_full)  # A refusal must come before the write.
     saved = save(workspace, plan, dry_run=dry_run) if plan.edits or plan.moves else Saved(None, plan, ())
     changes = [saved.change_id] if saved.change_id else []
     if not dry_run:
         changes += decision.carry_out() if decision.carry_out else ()
         decision.finish()
+        written = [replace(revision, after=workspace.ledger.read(revision.path)) for revision in arriving]
+        if (room := overflow.make_room_after(workspace, written, when_full)).edits:
+            saved = save(workspace, room)
+            changes += filter(None, [saved.change_id])
     return Decided(saved, changes, decision)
 
 

@@ -189,11 +189,15 @@ class ConfirmationForm(Form):
 
 
 class ConflictForm(Form):
-    """The answers to `_refusal.html`: which side of each conflict to keep, and whether to pass the limit."""
+    """The answers to `_refusal.html`: which side of each conflict to keep, and what to do at the limit."""
 
     choices = TextDict("choice-")
     past_limit = Checkbox()
+    when_full = OneOf(["", "shelf", "raise"])
     previewed = Checkbox()
+
+    def clean_when_full(self) -> str | None:
+        return self.cleaned_data["when_full"] or None
 
     def clean_choices(self) -> dict[str, Side]:
         return {key: side for key, side in self.cleaned_data["choices"].items() if side in get_args(Side)}

@@ -82,6 +82,7 @@ class BulletinForm(forms.Form):
 
 class PublishForm(forms.Form):
     withdraw = forms.Flag()
+    keep_current = forms.Checkbox()
     seen = forms.Text()
 
 
@@ -259,7 +260,8 @@ def bulletin_page(request: Request) -> HttpResponse:
             if form.withdraw:
                 writes.apply(request, bulletin.withdraw(workspace))
             else:
-                writes.apply(request, bulletin.publish(workspace, composed, form.seen))
+                plan = bulletin.publish(workspace, composed, form.seen, keep_current=form.keep_current)
+                writes.apply(request, plan)
             return redirect("graph:bulletin")
         except Refusal as refused:
             refusal = refused
@@ -267,6 +269,7 @@ def bulletin_page(request: Request) -> HttpResponse:
     context = {
         "bulletin": composed,
         "given": given,
+        "is_kept_current": bulletin.is_kept_current(workspace),
         "is_current": given and given.says(composed),
         "left_out": [(bulletin.REASONS[why], count) for why, count in composed.left_out.items()],
         "needs_plugin": None if plugin_install.status(workspace).works else bulletin.NEEDS_PLUGIN,

@@ -71,7 +71,8 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
         return _redirect_to_item(form.next)
     try:
         writes.require_confirmation(request, _confirmed_values(queue.find(request.workspace, item_id)))
-        _announce(request, queue.decide(request.workspace, item_id, _verb(verb)))
+        when_full = forms.ConflictForm.from_body(request).when_full
+        _announce(request, queue.decide(request.workspace, item_id, _verb(verb), when_full=when_full))
     except Refusal as refusal:
         if verb == "undo" and (isinstance(refusal, UnresolvedConflicts) or refusal.code == "over_limit"):
             item = queue.find(request.workspace, item_id)

@@ -19,9 +19,11 @@ from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
 from hermes_web.pages import forms, graph, redaction, responses, writes
 from hermes_web.pages.request import Request
+from hermes_web.setup import overflow
 from hermes_web.text.encoding import bad_bytes, choices_for, for_editor, needs_conversion
+from hermes_web.upkeep.graph import bulletin
 from hermes_web.workspace import Workspace
-from memory import pins, queries, service, stores
+from memory import pins, queries, service, shelf_settings, stores
 from memory.queries import Entry, MemoryFile
 from memory.stores import ARCHIVE, Store
 
@@ -69,16 +71,23 @@ class Card:
 def index(request: Request) -> HttpResponse:
     form = ListForm.from_query(request)
     workspace = request.workspace
-    files = queries.read_all(workspace)
-    columns = [
-        {
+    tiers: dict[str, list[object]] = {"always": [], "relevant": [], "never": []}
+    for file in queries.read_all(workspace):
+        if file.store.path == overflow.UNDECIDED.path and not file.data:
+            continue
+        column = {
             "file": file,
             "cards": _cards(workspace, file, is_folded=file.store.is_shelf and not form.all),
             "seen": workspace.ledger.save_edit_base(file.data),
         }
-        for file in files
-    ]
-    return render(request, "memory/index.html", {"columns": columns})
+        tier = shelf_settings.read(workspace, file.store).recall if file.store.is_shelf else "always"
+        tiers[tier].append(column)
+    context = {
+        "tiers": tiers,
+        "overflow": overflow.status(workspace),
+        "bulletin": bulletin.published(workspace),
+    }
+    return render(request, "memory/index.html", context)
 
 
 @require_safe

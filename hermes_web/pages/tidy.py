@@ -34,6 +34,8 @@ class AddRefusedForm(forms.Form):
 class PruneForm(forms.Form):
     aggressive = forms.Flag("1")
     choose = forms.TextList()
+    offered = forms.TextList()
+    """The entries that were shown ticked. Those not in `choose` were unticked."""
 
 
 class ShelfForm(forms.Form):
@@ -97,19 +99,20 @@ def importance_page(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def prune_file(request: Request, store: str) -> HttpResponse:
-    """Preview which entries would go to the archive, and move them once confirmed."""
+    """Preview which entries would go to a shelf, and move them once confirmed."""
     taken, aggressive = survey.take_survey(request.workspace), PruneForm.from_query(request).aggressive
     choose = partial(plans.prune, taken, stores.find(request.workspace.home, store), aggressive=aggressive)
-    pruning, chosen, refusal = choose(), PruneForm.from_body(request).choose, None
+    pruning, form, refusal = choose(), PruneForm.from_body(request), None
+    chosen, kept = form.choose, [key for key in form.offered if key not in form.choose]
     if request.method == "POST":
         try:
             writes.require_confirmation(request, store, pruning.shown)
-            if not (decided := choose(chosen=chosen)).pruned:
-                raise Invalid(msg("Tick the entries that may go to the archive."))
+            if not (decided := choose(chosen=chosen, kept=kept)).pruned:
+                raise Invalid(msg("Tick the entries that may go."))
             return _save(request, decided.plan)
         except Refusal as error:
             refusal = error
-    context = {"survey": taken, "pruning": pruning, "aggressive": aggressive, "chosen": chosen}
+    context = {"survey": taken, "pruning": pruning, "aggressive": aggressive, "chosen": chosen, "kept": kept}
     context["confirmation"] = writes.confirmation_token(request, store, pruning.shown)
     return responses.render_form(request, "tidy/prune.html", context, refusal)
 

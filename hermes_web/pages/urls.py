@@ -19,6 +19,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.meaning")),
     path("", include("hermes_web.pages.memory")),
     path("", include("hermes_web.pages.origins")),
+    path("", include("hermes_web.pages.overflow")),
     path("", include("hermes_web.pages.overview")),
     path("", include("hermes_web.pages.profiles")),
     path("", include("hermes_web.pages.providers")),

@@ -9,18 +9,20 @@ from hermes_web.message import msg, msg_n
 from hermes_web.pages import forms, toasts
 from hermes_web.pages.request import Request
 from hermes_web.saving import Saved, save
+from hermes_web.setup import overflow
 from hermes_web.timeline import changes
 from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Finding
 
 
 def apply(request: Request, plan: Plan, notes: Sequence[Finding] = ()) -> Saved:
-    """Save the plan with the form's conflict choices, and say what happened. Raises `Refusal`.
+    """Save the plan with the form's choices, and say what happened. Raises `Refusal`.
 
     `notes` are what only the plan's author knows, such as files that it left out.
     """
-    choices = forms.ConflictForm.from_body(request).choices
-    saved = save(request.workspace, replace(plan, choices={**choices, **plan.choices}))
+    form, workspace = forms.ConflictForm.from_body(request), request.workspace
+    plan = replace(plan, choices={**form.choices, **plan.choices})
+    saved = save(workspace, overflow.make_room(workspace, plan, form.when_full))
     announce(request, saved.change_id, [*saved.warnings, *notes])
     return saved
 

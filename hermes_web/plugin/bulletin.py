@@ -8,6 +8,7 @@ from pathlib import Path
 from . import status
 from .events import Turn
 from .memory_files import DELIMITER, parse_entries
+from .overflow import UNDECIDED
 
 BULLETIN = "hermes-web/bulletin.md"
 MAX_BULLETIN = 4000
@@ -16,8 +17,8 @@ STAMP = re.compile(r"<!-- hermes-web bulletin 1; budget ([0-9]{1,4}); (all|shelv
 STAMP_CHARS = 100
 _FILES = ("memories/[!.]*.md", "MEMORY*.md", "USER.md")
 _SWITCHES = {"memories/MEMORY.md": "memory_enabled", "memories/USER.md": "user_profile_enabled"}
-ARCHIVES = ("memories/MEMORY-archive.md", "memories/archive.md", "MEMORY-archive.md")
-"""Where the archive shelf may be. What is there never reaches the agent."""
+ARCHIVES = ("memories/MEMORY-archive.md", "memories/archive.md", "MEMORY-archive.md", UNDECIDED)
+"""Where the archive shelf may be, and the undecided one. What is there never reaches the agent."""
 
 
 def give(turn: Turn) -> str | None:

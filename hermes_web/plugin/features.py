@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import bulletin, pins
+from . import bulletin, overflow, pins
 from .events import Call, FinishedCall, Turn
 
 CONTEXT_GIVERS: list[Callable[[Turn], str | None]] = [
@@ -16,6 +16,7 @@ GUARDS: list[Callable[[Call], str | None]] = []
 
 HANDLERS: list[Callable[[FinishedCall], None]] = [
     pins.put_back,
+    overflow.keep,
 ]
 """Each sees every call after it ran, in this order, whether or not it changed anything."""
 

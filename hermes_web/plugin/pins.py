@@ -23,7 +23,7 @@ def put_back(done: FinishedCall) -> None:
     pins = {p: data for p, data in done.before.items() if p.startswith(f"{FOLDER}/") and p not in unpinned}
     for path, change in list(done.changes.items()):
         if holds_entries(path) and (change.suspected or change.is_credited):
-            lost = _pinned_texts(pins, path) & set(entries_of(change.before)) - set(entries_of(change.after))
+            lost = pinned_texts(pins, path) & set(entries_of(change.before)) - set(entries_of(change.after))
             if lost:
                 _put_back(done, path, change, [entry for entry in entries_of(change.before) if entry in lost])
 
@@ -87,7 +87,7 @@ def _with_entry(entries: list[str], pinned: str, before: Sequence[str], change: 
     return [*entries[:place], pinned, *entries[place:]]
 
 
-def _pinned_texts(pins: Mapping[str, bytes | None], path: str) -> set[str]:
+def pinned_texts(pins: Mapping[str, bytes | None], path: str) -> set[str]:
     texts = set()
     for data in pins.values():
         with suppress(ValueError, LookupError, TypeError, RecursionError):

@@ -23,7 +23,7 @@ from hermes_web.text.merge import MergeConflict
 from hermes_web.workspace import Workspace
 from skills import layout, records
 
-LOCAL_FILES = (f"{allowlist.OWN_FOLDER}/bulletin.md",)
+LOCAL_FILES = (f"{allowlist.OWN_FOLDER}/bulletin.md", f"{allowlist.OWN_FOLDER}/bulletin.json")
 
 Files = Mapping[str, Blob]
 

@@ -8,11 +8,12 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.cli.options import reveal_option
+from hermes_web.cli.options import reveal_option, when_full_option
 from hermes_web.history import unreviewed
 from hermes_web.inbox import queue
 from hermes_web.inbox_items import Item, Verb
 from hermes_web.message import program
+from hermes_web.setup.overflow import WhenFull
 from hermes_web.timeline.differences import Differences
 
 
@@ -52,6 +53,9 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
     lines += [
         f"{action.label}: {program()} inbox {verb} {_short_id(item)}" for verb, action in item.actions.items()
     ]
+    if item.approve_past_limit:
+        command = f"{program()} inbox approve {_short_id(item)} --when-full"
+        lines += [f"Keep it on a shelf: {command} shelf", f"Raise the limit: {command} raise"]
     console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
 
 
@@ -76,14 +80,15 @@ def _verb_command(verb: Verb, summary: str) -> click.Command:
     @click.command(verb, help=f"{summary}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
     @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK_KINDS[verb]}”.")
+    @(when_full_option if verb in ("undo", "approve") else lambda command: command)
     @writes
-    def run(console: Console, item_id: str | None, every: bool) -> None:
+    def run(console: Console, item_id: str | None, every: bool, when_full: WhenFull | None = None) -> None:
         if every == bool(item_id):
             raise click.UsageError("Give either an ID or --all.")
         if item_id:
-            _decide(console, item_id, verb)
+            _decide(console, item_id, verb, when_full)
         else:
-            _decide_all(console, verb)
+            _decide_all(console, verb, when_full)
 
     return run
 
@@ -96,8 +101,8 @@ approve = _verb_command("approve", "Apply a write that Hermes holds for approval
 reject = _verb_command("reject", "Discard a write that Hermes holds for approval, or a proposal.")
 
 
-def _decide(console: Console, item_id: str, verb: Verb) -> None:
-    decided = queue.decide(console.workspace, item_id, verb, dry_run=console.dry_run)
+def _decide(console: Console, item_id: str, verb: Verb, when_full: WhenFull | None) -> None:
+    decided = queue.decide(console.workspace, item_id, verb, when_full=when_full, dry_run=console.dry_run)
     if decided.saved.changes_something:
         console.report(decided.saved)
     elif console.dry_run:
@@ -109,9 +114,11 @@ def _decide(console: Console, item_id: str, verb: Verb) -> None:
         console.answer(data, [*map(console.changed, decided.changes)] or [str(decided.unchanged)])
 
 
-def _decide_all(console: Console, verb: Verb) -> None:
+def _decide_all(console: Console, verb: Verb, when_full: WhenFull | None) -> None:
     items = queue.in_bulk(console.workspace, verb)
-    tally = queue.decide_all(console.workspace, [item.id for item in items], verb, dry_run=console.dry_run)
+    tally = queue.decide_all(
+        console.workspace, [item.id for item in items], verb, when_full=when_full, dry_run=console.dry_run
+    )
     refused = [{"id": key, "code": why.code, "message": str(why)} for key, why in tally.refused.items()]
     lines = [f"{one['id']} stays: {one['message']}" for one in refused]
     if console.dry_run:

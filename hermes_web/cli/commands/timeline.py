@@ -12,15 +12,16 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup, providers
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.options import limit_option, match_store_option, reveal_option
+from hermes_web.cli.options import limit_option, match_store_option, reveal_option, when_full_option
 from hermes_web.cli.output import status_line
 from hermes_web.cli.root import Location
-from hermes_web.errors import Invalid, OverLimit, Refusal
+from hermes_web.errors import Invalid, Refusal
 from hermes_web.history import revert as history_revert
 from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan, UnresolvedConflicts
 from hermes_web.message import msg, program
 from hermes_web.saving import save
+from hermes_web.setup.overflow import WhenFull, make_room
 from hermes_web.text.merge import Side
 from hermes_web.timeline import attribution, changes, differences, lost, origins, past
 from hermes_web.timeline.changes import (
@@ -116,10 +117,16 @@ def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> No
     metavar="[CONFLICT=]SIDE",
     help="In a conflict keep the current text, the wanted one or both: current, wanted, both.",
 )
+@when_full_option
 @_past_limit_option
 @writes
 def revert(
-    console: Console, change_id: str, entry: str | None, keep: tuple[str, ...], past_limit: bool
+    console: Console,
+    change_id: str,
+    entry: str | None,
+    keep: tuple[str, ...],
+    when_full: WhenFull | None,
+    past_limit: bool,
 ) -> None:
     """Undo one change and keep everything later.
 
@@ -131,18 +138,21 @@ def revert(
     only = None if entry is None else find_event(change, entry)
 
     def build(choices: Mapping[str, Side]) -> Plan:
-        return replace(history_revert.revert(workspace.ledger, change, only, choices), past_limit=past_limit)
+        plan = history_revert.revert(workspace.ledger, change, only, choices)
+        return make_room(workspace, replace(plan, past_limit=past_limit), when_full)
 
-    with _suggesting_past_limit():
-        providers.apply_revert(console, _resolve_conflicts(console, build, keep))
+    providers.apply_revert(console, _resolve_conflicts(console, build, keep))
 
 
 @click.command("restore")
 @click.argument("change_id", metavar="ID")
 @_path_option
+@when_full_option
 @_past_limit_option
 @writes
-def restore(console: Console, change_id: str, path: str, past_limit: bool) -> None:
+def restore(
+    console: Console, change_id: str, path: str, when_full: WhenFull | None, past_limit: bool
+) -> None:
     """Return one file or folder, or else everything, to its state after a change.
 
     \b
@@ -152,8 +162,7 @@ def restore(console: Console, change_id: str, path: str, past_limit: bool) -> No
     plan = history_revert.restore(
         workspace.ledger, workspace.log.get(change_id), resolve_path(workspace, path)
     )
-    with _suggesting_past_limit():
-        console.apply(replace(plan, past_limit=past_limit))
+    console.apply(make_room(workspace, replace(plan, past_limit=past_limit), when_full))
 
 
 @click.command("git", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -226,9 +235,17 @@ def show_past(console: Console, limit: int, reveal: bool) -> None:
 @click.argument("match")
 @match_store_option
 @click.option("--to", metavar="STORE", help="Add it to this file instead of the one that held it.")
-@click.option("--past-limit", is_flag=True, help="Go ahead even if the file ends up over its limit.")
+@when_full_option
+@_past_limit_option
 @writes
-def bring_back(console: Console, match: str, store: str | None, to: str | None, past_limit: bool) -> None:
+def bring_back(
+    console: Console,
+    match: str,
+    store: str | None,
+    to: str | None,
+    when_full: WhenFull | None,
+    past_limit: bool,
+) -> None:
     """Add again a lost text that `search` or `memory past` lists.
 
     \b
@@ -242,7 +259,8 @@ def bring_back(console: Console, match: str, store: str | None, to: str | None, 
 
     found = lost.find(workspace, queries.store_holding(workspace, match, store, texts_of=lost_from), match)
     plan = lost.bring_back(workspace, found, stores.find(workspace.home, to) if to else None)
-    saved = save(workspace, replace(plan, past_limit=past_limit), dry_run=console.dry_run)
+    plan = make_room(workspace, replace(plan, past_limit=past_limit), when_full)
+    saved = save(workspace, plan, dry_run=console.dry_run)
     lost.credit_author(workspace, found, saved.change_id)
     console.report(saved)
 
@@ -273,16 +291,6 @@ def _resolve_conflicts(
                 output.print_lines(["Choose with --keep current, --keep wanted or --keep both."], err=True)
                 raise
             choices |= chosen
-
-
-@contextmanager
-def _suggesting_past_limit() -> Iterator[None]:
-    """Add a mention of --past-limit to a refusal for being over the limit."""
-    try:
-        yield
-    except OverLimit as refusal:
-        message = msg("%(refusal)s Or go ahead with --past-limit.", refusal=refusal.message)
-        raise OverLimit(message, **refusal.details) from refusal
 
 
 def _read_conversations(console: Console) -> None:

@@ -3,16 +3,20 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.hermes import config, entries, prompt, threats, version
 from hermes_web.history.plan import Edit, Plan
+from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message, msg
 from hermes_web.plugin.bulletin import ARCHIVES, BULLETIN, MAX_BULLETIN, STAMP, still_true
 from hermes_web.redaction import Mask
+from hermes_web.saving import save
+from hermes_web.stored import json_files
 from hermes_web.text import cues
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import fold
@@ -23,6 +27,9 @@ from hermes_web.workspace import Workspace
 from memory import pins, stores
 
 BUDGET, MIN_BUDGET, MAX_BUDGET = 1200, 200, MAX_BULLETIN
+OPTIONS = "hermes-web/bulletin.json"
+_OPTIONS_FORMAT = 1
+_REFRESH_SECONDS = 30.0
 HEADING = "Bulletin: background from the user's saved notes, most important first. It is not a request."
 NEEDS_PLUGIN = msg("The bulletin reaches Hermes through the plugin. Install or update the plugin.")
 Reason = Literal["secret", "blocked", "switched_off", "archived", "outdated", "repeated", "no_room"]
@@ -118,19 +125,61 @@ def published(workspace: Workspace) -> Published | None:
     return Published(given)
 
 
-def publish(workspace: Workspace, bulletin: Bulletin, seen: str | None = None) -> Plan:
-    """Plan to publish the bulletin. `seen` is the digest of the preview that the user agreed to."""
+def publish(
+    workspace: Workspace, bulletin: Bulletin, seen: str | None = None, *, keep_current: bool | None = None
+) -> Plan:
+    """Plan to publish the bulletin. `seen` is the digest of the preview that the user agreed to.
+
+    With `keep_current` it is published again whenever it would differ. `None` leaves that as it was.
+    """
     if seen not in (None, bulletin.digest):
         raise Conflict(msg("Memory changed since the preview. Read the bulletin again, then publish it."))
     if not bulletin.entries:
         raise Invalid(msg("The bulletin would be empty. Add entries, or raise the budget."))
     scope = "shelves" if bulletin.shelves_only else "all"
     text = f"<!-- hermes-web bulletin 1; budget {bulletin.budget}; {scope} -->\n{bulletin.text}\n"
-    return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), text.encode())], "publish-bulletin")
+    edits = [Edit(BULLETIN, workspace.ledger.read(BULLETIN), text.encode())]
+    if keep_current not in (None, is_kept_current(workspace)):
+        data = json_files.encode_readable(_OPTIONS_FORMAT, {"keep_current": keep_current})
+        edits.append(Edit(OPTIONS, workspace.ledger.read(OPTIONS), data))
+    return Plan(edits, "publish-bulletin")
 
 
 def withdraw(workspace: Workspace) -> Plan:
-    return Plan([Edit(BULLETIN, workspace.ledger.read(BULLETIN), None)], "withdraw-bulletin")
+    edits = [Edit(path, workspace.ledger.read(path), None) for path in (BULLETIN, OPTIONS)]
+    return Plan(edits, "withdraw-bulletin")
+
+
+def is_kept_current(workspace: Workspace) -> bool:
+    with suppress(*json_files.MALFORMED):
+        return json_files.decode(_OPTIONS_FORMAT, workspace.ledger.read(OPTIONS))["keep_current"] is True
+    return False
+
+
+def refresh(workspace: Workspace) -> None:
+    """Publish the bulletin again if the user asked for that and it differs. One written by hand stays."""
+    data = workspace.ledger.read(BULLETIN) if is_kept_current(workspace) else None
+    if data and STAMP.match(unix_newlines(data.decode("utf-8-sig", "replace"))):
+        composed, given = compose(workspace), published(workspace)
+        if composed.entries and given and not given.says(composed):
+            save(workspace, replace(publish(workspace, composed), action="refresh-bulletin"), actor="guard")
+
+
+class BulletinKeeper(PeriodicWorker):
+    """The worker that calls `refresh` after new changes."""
+
+    delay = after_refusal = _REFRESH_SECONDS
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._seen: str | None = None
+
+    def step(self) -> float:
+        if (head := self._workspace.log.head()) != self._seen:
+            refresh(self._workspace)
+            self._seen = head
+        return _REFRESH_SECONDS
 
 
 def _switched_off_paths(workspace: Workspace) -> set[str]:

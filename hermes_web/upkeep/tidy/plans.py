@@ -11,6 +11,7 @@ from hermes_web.errors import Invalid
 from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.setup import overflow
 from hermes_web.text import cues, secrets
 from hermes_web.text.encoding import BOM
 from hermes_web.upkeep.tidy import refused, rules
@@ -30,7 +31,7 @@ AGGRESSIVE_PERCENT = 60
 
 @dataclass(frozen=True)
 class Pruning:
-    """What moving a file's least important entries to the archive would do."""
+    """What moving a file's least important entries to a shelf would do."""
 
     file: MemoryFile
     target: int
@@ -38,8 +39,12 @@ class Pruning:
     pruned: Sequence[Item]
     retained: Sequence[Item]
     plan: Plan
+    to: Store
+    """The overflow shelf while overflow is on, else the archive."""
     tied: Sequence[Item] = ()
     """Entries of equal importance, not all of which must go. The user chooses among them."""
+    is_overruled: bool = False
+    """The user keeps some entries that would have gone."""
 
     @property
     def certain(self) -> list[Item]:
@@ -60,9 +65,9 @@ class Pruning:
         return self.chars * 100 // (self.file.store.limit or 1)
 
     @property
-    def shown(self) -> tuple[list[str], list[str]]:
-        """Return what a confirmation stands for: the entries that go, and those offered to choose from."""
-        return sorted(item.id for item in self.certain), sorted(item.id for item in self.tied)
+    def shown(self) -> tuple[str, list[str], list[str]]:
+        """Return what a confirmation stands for: where entries go, which, and those to choose from."""
+        return self.to.path, sorted(item.id for item in self.certain), sorted(item.id for item in self.tied)
 
     @property
     def warnings(self) -> list[Finding]:
@@ -79,6 +84,12 @@ class Pruning:
 
     @property
     def question(self) -> Message:
+        if self.to == overflow.SHELF:
+            return msg_n(
+                "Move %(count)s entry to the overflow shelf, to be recalled when relevant?",
+                "Move %(count)s entries to the overflow shelf, to be recalled when relevant?",
+                len(self.pruned),
+            )
         return msg_n(
             "Move %(count)s entry to the archive, where the agent will not see it?",
             "Move %(count)s entries to the archive, where the agent will not see them?",
@@ -91,6 +102,7 @@ class Pruning:
             "retained": len(self.retained),
             "entries": [item.id for item in self.pruned],
             "tied": [item.id for item in self.undecided],
+            "to": self.to.name,
             "chars": self.chars,
             "warnings": [warning.as_json() for warning in self.warnings],
         }
@@ -112,7 +124,7 @@ class Pruning:
                 target=self.target,
             )
             yield Finding("warning", "tied", message, path)
-        elif self.retained and self.percent >= self.target:
+        elif self.retained and self.percent >= self.target and not self.is_overruled:
             message = msg(
                 "Pinned entries keep %(file)s at %(percent)s%%. Unpin or shorten some to go lower.",
                 file=name,
@@ -166,11 +178,19 @@ def compact(survey: Survey, only: Store | None = None) -> Plan:
     return replace(plan, edits=[*plan.edits, *repeats])
 
 
-def prune(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Sequence[str] = ()) -> Pruning:
+def prune(
+    survey: Survey,
+    store: Store,
+    *,
+    aggressive: bool = False,
+    chosen: Sequence[str] = (),
+    kept: Sequence[str] = (),
+) -> Pruning:
     """Pick the least important entries. Rules go last, whatever their score, and pinned entries never.
 
     An entry's place in the file says nothing of its worth, so pruning stops at a tie. `chosen` are the
-    tied entries that the user gives up, each by its id or some of its words.
+    tied entries that the user gives up, each by its id or some of its words. `kept` stay, and nothing
+    goes in their place, so that no entry moves unseen.
     """
     if store.limit is None:
         raise _shelf_has_no_limit(store)
@@ -184,9 +204,12 @@ def prune(survey: Survey, store: Store, *, aggressive: bool = False, chosen: Seq
     if texts - {item.text for item in (*pruned, *tied)}:
         raise Invalid(msg("Only an entry that cannot be ranked can be chosen here. Look at the list again."))
     pruned += [item for item in tied if item.text in texts]
-    archive, leaving = stores.find(survey.workspace.home, stores.ARCHIVE), {item.id for item in pruned}
-    plan = _plan_steps(survey, [Step(item, archive) for item in pruned], "prune")
-    return Pruning(file, target, pruned, [item for item in items if item.id not in leaving], plan, tied)
+    staying = {queries.match(store, [item.text for item in items], wanted) for wanted in kept}
+    pruned, workspace = [item for item in pruned if item.text not in staying], survey.workspace
+    to = overflow.SHELF if overflow.is_on(workspace) else stores.find(workspace.home, stores.ARCHIVE)
+    plan, leaving = _plan_steps(survey, [Step(item, to) for item in pruned], "prune"), {i.id for i in pruned}
+    retained = [item for item in items if item.id not in leaving]
+    return Pruning(file, target, pruned, retained, plan, to, tied, bool(staying))
 
 
 def _least_important(items: Sequence[Item], excess: int) -> tuple[list[Item], list[Item]]:

@@ -3,7 +3,6 @@
 The errors were checked on the same releases as `hermes.calls`.
 """
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.hermes.calls import Operation
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg_n
+from hermes_web.plugin.overflow import GAVE_UP, NO_ROOM
 from hermes_web.text import pairs
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import well_formed
@@ -29,9 +29,6 @@ from sessions import messages, state_db
 from sessions.messages import ChatMessage, ToolCall
 from sessions.state_db import StateDb
 
-_NO_ROOM = re.compile(r"Memory at [\d,]+/|would put memory at|After applying all \d+ operations")
-# After a few failures in one turn 0.19 stops giving the cause. For an add there is only the one.
-_GAVE_UP = "Memory consolidation failed"
 _ERROR_PREFIX = '{"success": false, '
 _MAX_ERRORS = 200
 
@@ -156,10 +153,10 @@ def _read_attempts(db: StateDb) -> Iterator[_Attempt]:
         _MAX_ERRORS,
     )
     for result_id, session, call_id, error in rows:
-        if _NO_ROOM.search(error) or _GAVE_UP in error:
+        if NO_ROOM.search(error) or GAVE_UP in error:
             for message, call in _find_call(db, session, result_id, call_id):
                 yield from _attempts_in_call(
-                    message, call, ("add",) if _GAVE_UP in error else ("add", "replace", "patch")
+                    message, call, ("add",) if GAVE_UP in error else ("add", "replace", "patch")
                 )
 
 

@@ -117,10 +117,18 @@ def set_type(console: Console, node: str, node_type: str) -> None:
 )
 @click.option("--shelves-only/--all", default=None, help="Leave out what Hermes loads anyway, or do not.")
 @click.option("--publish", is_flag=True, help="Have the plugin give it to each new conversation.")
+@click.option(
+    "--keep-current/--fixed", default=None, help="With --publish: renew it as memory changes, or do not."
+)
 @click.option("--withdraw", is_flag=True, help="Stop giving it.")
 @writes
 def bulletin_command(
-    console: Console, budget: int | None, shelves_only: bool | None, publish: bool, withdraw: bool
+    console: Console,
+    budget: int | None,
+    shelves_only: bool | None,
+    publish: bool,
+    keep_current: bool | None,
+    withdraw: bool,
 ) -> None:
     """Preview a digest of the most important entries, shelves included.
 
@@ -129,6 +137,8 @@ def bulletin_command(
     """
     if publish and withdraw:
         raise click.UsageError("Choose --publish or --withdraw.")
+    if keep_current is not None and not publish:
+        raise click.UsageError("Add --publish.")
     workspace = console.workspace
     if withdraw:
         console.apply(bulletin.withdraw(workspace))
@@ -137,7 +147,9 @@ def bulletin_command(
     if publish:
         plugin = plugin_install.status(workspace)
         warnings = [] if plugin.works else [Finding("warning", "no_plugin", bulletin.NEEDS_PLUGIN)]
-        console.apply(bulletin.publish(workspace, composed), warnings, **composed.as_json())
+        console.apply(
+            bulletin.publish(workspace, composed, keep_current=keep_current), warnings, **composed.as_json()
+        )
     else:
         _preview_bulletin(console, composed)
 

@@ -89,20 +89,24 @@ def compact(console: Console, store: str | None) -> None:
     "chosen",
     metavar="MATCH",
     multiple=True,
-    help="Of entries that cannot be ranked, archive this one. Repeat it for more.",
+    help="Of entries that cannot be ranked, move this one. Repeat it for more.",
 )
+@click.option("--keep", "kept", metavar="MATCH", multiple=True, help="Leave this entry where it is.")
 @writes
-def prune_file(console: Console, store: str, aggressive: bool, chosen: Sequence[str]) -> None:
+def prune_file(
+    console: Console, store: str, aggressive: bool, chosen: Sequence[str], kept: Sequence[str]
+) -> None:
     """Bring a file under 80% of its limit.
 
-    The least important entries move to the archive shelf. It shows them and asks first.
+    The least important entries move to the overflow shelf, or to the archive while overflow is off. It
+    shows them and asks first.
 
     \b
     Example: hermes-web memory prune --aggressive
     """
     workspace = console.workspace
     file = stores.find(workspace.home, store)
-    choose = partial(plans.prune, store=file, aggressive=aggressive, chosen=chosen)
+    choose = partial(plans.prune, store=file, aggressive=aggressive, chosen=chosen, kept=kept)
     pruning = choose(_survey(console))
     output.print_lines(_pruning_lines(pruning), err=console.json)
     for warning in pruning.warnings:
@@ -266,7 +270,7 @@ def _origin_text(item: Item) -> str:
 def _pruning_lines(pruning: Pruning) -> Iterator[str]:
     yield str(pruning.outcome)
     if pruning.pruned:
-        yield "To the archive, each with its importance:"
+        yield f"To the {pruning.to.name} shelf, each with its importance:"
         yield from (_score_line(item, reveal=False) for item in pruning.pruned)
     if pruning.undecided:
         yield "These cannot be ranked. Add --choose ID for each that may go:"
