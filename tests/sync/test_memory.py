@@ -132,6 +132,20 @@ def test_a_merge_past_the_limit_waits_until_there_is_room(pair):
     assert laptop.entries() == desktop.entries() == ["y" * 100, "first", "port 22", "last", "x" * 1500]
 
 
+@pytest.mark.parametrize("how", ["shelf", "raise"])
+def test_a_merge_past_the_limit_can_go_to_a_shelf_or_raise_the_limit(pair, how):
+    laptop, desktop = pair
+    laptop.record("first", "port 22", "last", "x" * 1500)
+    desktop.record("y" * 1500, "first", "port 22", "last")
+    sync_in_turn(laptop, desktop, laptop)
+    [item] = desktop.held()
+    queue.decide(desktop.workspace, item.id, "approve", when_full=how)
+    assert desktop.held() == []
+    assert ("x" * 1500 in desktop.entries()) == (how == "raise")
+    assert desktop.entries("memories/MEMORY-overflow.md") == (["x" * 1500] if how == "shelf" else [])
+    assert ("3100" in (desktop.text("config.yaml") or "")) == (how == "raise")
+
+
 def test_an_entry_that_cannot_arrive_in_one_file_does_not_leave_the_other(pair):
     laptop, desktop = pair
     desktop.record("u" * 1375, path=USER)
