@@ -32,7 +32,8 @@ _RETRACTS = re.compile(
     r"|(?:别|不要|不用)再?(?:记|保存)"
 )
 _DELETES = re.compile(
-    r"\b(?:delete|remove|erase|drop|discard|wipe|purge|scrap|get rid of|take .{1,60} out)\b|删|[去清抹]掉|[移清]除"
+    r"\b(?:delete|remove|erase|drop|discard|wipe|purge|scrap|get rid of|take .{1,60} out)\b|删|[去清抹]掉"
+    r"|[移清]除"
 )
 _ASKS_FOR_ROOM = re.compile(
     r"\b(?:make|free(?: up)?|need) (?:some |more )?(?:room|space)\b|\bmemory is (?:\w+ )?full\b"
