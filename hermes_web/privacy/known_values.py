@@ -31,7 +31,7 @@ DISMISSALS_FORMAT = 1
 
 
 FILE = "known-secrets.json"
-FORMAT = 2
+FORMAT = 3
 """Raise it when the rules change, so that everything is read again."""
 
 

@@ -137,6 +137,34 @@ def unmistakable_password(match: Match) -> bool:
     return bool(re.search("[!@#$%^&*]", value) or (is_mixed and not re.search(r"[-_.].*[-_.]", value)))
 
 
+def distant_password(match: Match) -> bool:
+    """Accept a strong value after a long subject, unless another sentence or subject began on the way."""
+    between = match.string[match.start() : match.start("value")]
+    if re.search(r"[.!?,] |(?i: (?:and|but|is|are|was|see) .* (?:is|was)\b)", between):
+        return False
+    return len(match["value"]) >= 6 and strong_password(match)
+
+
+def password_after_short_word(match: Match) -> bool:
+    """Accept a value after "pass", which is also a verb: one with a symbol, or one beside a login."""
+    before = match.string[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
+    is_login = re.search(rf"{_LOGIN}|ssh |\w@\d|\buser \S+ \Z", before)
+    has_symbol = re.search(r"\w[!@#$%^&]", match["value"])
+    return bool(is_login or has_symbol) and unmistakable_password(match)
+
+
+def login_cookies(match: Match) -> bool:
+    """Accept cookies if one is long and random, as a login is and a theme or a language is not."""
+    values = (cookie.partition("=")[2].strip("=") or cookie for cookie in match["value"].split(";"))
+    return any(
+        len(value) >= 16
+        and not re.search(_PLACEHOLDER, value)
+        and not re.match(_CODE_OR_PATH, value)
+        and _looks_random(re.sub("[^A-Za-z0-9]", "", value))
+        for value in values
+    )
+
+
 def paired_password(match: Match) -> bool:
     """Accept the second half of `user / value`, unless it is a path, a port or the tag of an image."""
     before = match.string[max(0, match.start() - 4) : match.start("user")]

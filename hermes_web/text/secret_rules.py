@@ -108,7 +108,37 @@ def _option_rules(programs: str, option: str) -> list[Rule]:
     return _argument_rules(programs, rf"{START}(?:{names})[\w.-]{{0,12}}+{_ARGUMENTS}(?:{option})")
 
 
+# Whose password it is, at any length: "for the staging database on the office server".
+_LONG_WHOSE = r"(?: (?:for|of|to|on|at|in|that|which|used|[Iw]e?) [^\n。;；]{1,120}?)"
+_CHANGED = r"(?:changed|reset|rotated|updated|switched|went)"
+_CHANGED_FROM = (
+    rf"(?i:{_PASSWORD}(?:{_LONG_WHOSE}?(?: (?:was|is|has been|got))?(?: {_CHANGED})? from "
+    rf"|{_CHINESE_ADVERB}[从從由] ?))"
+)
+_CHANGED_TO = (
+    r"""["'`”」]?(?: (?:to|into) | ?(?:->|→) ?| ?(?:[修更]?改|重置|更新|[变變换換])[为為成到]了? ?)"""
+)
+
 _IN_SENTENCES = (
+    _password_rule(
+        _PASSWORD_WORDS,
+        rf"{_PASSWORD}(?i:{_LONG_WHOSE}(?:{_VERB}|[:：] ?))(?=\S{{0,64}}[\d!@#$%^&]){_MARKED}",
+        secret_checks.distant_password,
+    ),
+    _password_rule(_PASSWORD_WORDS, rf"{_CHANGED_FROM}{_MARKED}{_CHANGED_TO}", secret_checks.strong_password),
+    _password_rule(
+        _PASSWORD_WORDS,
+        rf"{_CHANGED_FROM}[^\s，。]{{1,64}}?{_CHANGED_TO}{_MARKED}",
+        secret_checks.strong_password,
+    ),
+    _password_rule("pass pw", rf"{START}(?i:pass|pw) {_MARKED}", secret_checks.password_after_short_word),
+    # QQ Mail and others give mail programs a code of 16 letters.
+    _password_rule(
+        ("授权码", "授權碼", "专用密码", "專用密碼", "app password", "authorization code"),
+        rf"(?i:授[权權][码碼]|[专專]用密[码碼]|app password|authorization code)(?:{IS}|{_SPACE})"
+        rf"(?P<value>[a-z]{{16}}|[A-Z]{{16}}){END}",
+        secret_checks.quoted_password,
+    ),
     _password_rule(
         _PASSWORD_WORDS,
         rf"""{_PASSWORD}(?:(?i:{IS})| ?(?=[“「『]))\\?["'`“‘「『](?![\s,:;)+])"""
@@ -338,6 +368,10 @@ _MORE_PARTS = (
 )
 _VENDOR_REST = r"(?a:(?:%[0-9A-F]{2}(?<!%2[026])(?<!%0A)|[.:+/](?=[\w-]{0,20}\d)(?=[\w-]{12}))[\w-]*+){0,20}"
 _SECRET_NAME = r"api[ _-]?(?:key|token)|secret(?:[ _-]?key)?|(?:access|auth)[ _-]?(?:key|token)"
+# All of a Cookie header after its first name: each site has its own name for the one that logs in.
+_COOKIE_NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,63}+="
+_COOKIE_VALUE = r"[!#-&(-+\--:<-\[\]-_a-~]{0,4096}+"
+_COOKIES = rf"{_COOKIE_NAME}(?P<value>{_COOKIE_VALUE}(?:; ?{_COOKIE_NAME}{_COOKIE_VALUE}){{0,100}}+)"
 
 
 def _key_value(shortest: int) -> str:
@@ -419,6 +453,13 @@ RULES = (
         _KEY_WORDS,
         rf"{_KEY_NAME}(?i:{NEXT_LINE}){_key_value(16)}{ON_ITS_OWN}",
         secret_checks.named_key,
+    ),
+    Rule("api_key", ("cookie",), rf"(?i:cookies?(?:{IS}| )){_OPEN}{_COOKIES}", secret_checks.login_cookies),
+    Rule(
+        "api_key",
+        ("sessdata", "bili_jct", "phpsessid", "jsessionid", "bduss"),
+        rf"(?i:sessdata|bili_jct|phpsessid|jsessionid|bduss)(?:{IS}| ){_OPEN}(?P<value>{_COOKIE_VALUE})",
+        secret_checks.login_cookies,
     ),
     Rule("api_key", ("://",), rf"://(?P<value>{_KEY}{{20,200}}+):?@\w", secret_checks.named_key),
     Rule(

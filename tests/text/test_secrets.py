@@ -44,6 +44,10 @@ CHINESE_ID = "11010519491231" + "002X"
 
 # Each is a sentence with `{}` for the value, and the value.
 NAMED_KEYS = [
+    ("Cookie: sessionid={}", HEX),
+    ("Cookie: SESSDATA={}", f"8a7b6c5d%2C1735689600%2Cab12c*c1; bili_jct={HEX}"),
+    ("curl -H 'cookie: lang={}' localhost", f"en; _gh={invented(24)}=="),
+    ("B站的 SESSDATA 是 {}", "8a7b6c5d%2C1735689600%2Cab12c*c1"),
     ("SERVICE_API_KEY={}\nNEXT=1", HEX),
     ("key SOME_OTHER_SERVICE_TOKEN={}", HEX),
     ('{{"accessToken": "{}"}}', invented(24)),
@@ -74,6 +78,12 @@ NAMED_KEYS = [
     ("智谱的key改成了{}", HEX + "." + invented(16)),
 ]
 PASSWORDS = [
+    ("The password for the staging Postgres database on the office server is {}", "Lng5!Sent9"),
+    ("The password that we use for the old NAS in the hall cupboard: {}", "orchard2024"),
+    ("ssh root@10.0.0.2 (pass {})", "Ssh7Pass!"),
+    ("NAS, user mira pw {}", "Orchard24x"),
+    ("邮箱授权码 {}", "kxmvbtqzrwplhdja"),
+    ("郵箱授權碼{}，別外傳", "KXMVBTQZRWPLHDJA"),
     ("The password is {}.", "hunter2"),
     ("The wifi password is {}, on the fridge.", "sunflower"),
     ("Her password for the NAS was changed to {} last week", "Tr0ub4dor&3"),
@@ -245,11 +255,32 @@ def test_personal_details_are_found_only_on_request(kind, sentence, value):
         "| Field | Type |\n|---|---|\n| password | varchar(64) |\n| token | string |",
         "| User | Password |\n|---|---|\n| mira | required |\n| li | <password> |",
         "The passphrase is kept with the lawyer. SHA256 is the hash of the password. 密码是至少12位",
+        "Cookie: theme=dark; lang=zh-CN. Cookie: session=<your-session-id>; cookie = jar.get(name2)",
+        "Set-Cookie: id=1; Path=/; Domain=accounts.orchard.test; Max-Age=31536000; SameSite=Strict",
+        "Then pass Float32Array to it, pass react@v18 on, and let the second pass Base64Encode it.",
+        "The password for the wiki is in the vault and the server that we use is Ubuntu22",
+        "The password for the wiki was lost. The new host for all of it is Orchard22",
+        "Password hashing changed from SHA256 to Argon2id. The password changed from weak to strong.",
+        "授权码 authorization 流程，密码从8位改为12位",
         "坐地铁2号线，走这条路3天，知道5号开会。",
     ],
 )
 def test_placeholders_code_and_ordinary_words_are_left_alone(text):
     assert found(text, personal=True) == []
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Gitea password was changed from {} to {}",
+        "Changed the password for the office router from `{}` to `{}`.",
+        "密码从 {} 改为 {}",
+        "密碼已由{}換成{}了",
+    ],
+)
+def test_both_values_of_a_changed_password_are_found(sentence):
+    values = ["Old1Pass!x", "new2pass"]
+    assert found(sentence.format(*values)) == [("password", value) for value in values]
 
 
 def test_masking_keeps_a_vendors_prefix_and_nothing_else_of_a_value():
