@@ -35,6 +35,7 @@ _MAX_FILES = 2 * allowlist.MAX_FILES
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 _ERROR_PATTERNS = {
+    "sha256": ("mismatched algorithms", "support this repository's hash algorithm"),
     "denied": (
         *("could not read username", "could not read password", "authentication failed", "access denied"),
         *("permission denied", "host key verification failed", "error: 401", "error: 403"),
@@ -65,6 +66,10 @@ def explain(code: str, cause: str) -> Message | None:
         "no_remote": msg(
             "There is no git repository at that address (%(cause)s). Create an empty, private one there.",
             cause=cause,
+        ),
+        "sha256": msg(
+            "The remote is a SHA-256 repository, and sync needs the usual kind. Create another with "
+            "“git init --bare --object-format=sha1”, or choose SHA-1 at your git host."
         ),
         "not_pruned": msg(
             "The remote's history was replaced, but its folder still holds the old copy (%(cause)s). "
@@ -200,9 +205,14 @@ class Remote:
         """Return the tombstones of what was forgotten here and not yet on the remote."""
         return tombstones.load(self._repo) - self.tombstones()
 
-    def contains(self, commit: str, stones: Tombstones) -> bool:
-        """Return whether a commit or its ancestors hold any of the forgotten texts or files."""
+    def contains(self, commit: str, stones: Tombstones, clean: str = "") -> bool:
+        """Return whether a commit or its ancestors hold any of the forgotten texts or files.
+
+        `clean` is a commit for which the answer was no, so that only what came after it is read.
+        """
         rewriter = Rewriter(self._repo, self._formats, stones.scrubber(), stones.files)
+        if clean in self._repo.run("rev-list", commit).split():
+            rewriter.skip(self._repo.run("rev-list", clean).split())
         return rewriter.copy({"": ("commit", commit)}, lambda done, total: None)[""] != commit
 
     def merge_facts(self, fetched: Tips) -> None:
@@ -241,12 +251,14 @@ class Remote:
         tree = self._repo.store_tree(self._repo.tree_of(parent), files)
         return self._repo.store_commit(tree, parent, trailers.encode(list(files)), when)
 
-    def commits_to_push(self, last_change: str | None, fetched: Tips) -> dict[Branch, str]:
-        """Return the next commit for each branch on which the remote is behind."""
+    def commits_to_push(
+        self, last_change: str | None, fetched: Tips, stones: Tombstones
+    ) -> dict[Branch, str]:
+        """Return the next commit for each branch on which the remote is behind, or lacks these tombstones."""
         repo, tombstones_tree = self._repo, None
         # Ours join the remote's, so that a forget that was declined here stays there.
-        if unpushed := self.unpushed_tombstones():
-            both = Blob(repo.store((self.tombstones() | unpushed).encode()))
+        if stones:
+            both = Blob(repo.store((self.tombstones() | stones).encode()))
             tombstones_tree = repo.store_tree(None, {tombstones.FILE: both})
         wanted: dict[Branch, str | None] = {
             "changes": last_change or self.head(),

@@ -4,7 +4,7 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -76,6 +76,10 @@ class Rewriter:
         copies = {name: self._object(*target) for name, target in refs.items()}
         self._pack.flush()
         return copies
+
+    def skip(self, commits: Iterable[str]) -> None:
+        """Take these commits as they are. The caller knows that they are free of the text."""
+        self._commits |= {commit: commit for commit in commits}
 
     def _object(self, kind: str, old: str) -> str:
         if kind == "commit":

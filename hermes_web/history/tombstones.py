@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -107,6 +107,10 @@ class Tombstones:
     def epoch(self) -> int:
         """Rises with every rewrite. Two machines can reach the same epoch apart, so compare the sets."""
         return len(self.stones)
+
+    def where(self, test: Callable[["Tombstones"], bool]) -> "Tombstones":
+        """Return those that pass the test, each tried as a set of one."""
+        return Tombstones(frozenset(stone for stone in self.stones if test(Tombstones(frozenset([stone])))))
 
     def scrubber(self) -> Scrubber:
         """Return a scrubber that finds the forgotten texts."""

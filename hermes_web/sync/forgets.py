@@ -1,6 +1,6 @@
 """Texts that another machine forgot. They go from this one only after a preview and a yes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hermes_web.errors import Invalid, NotFound
@@ -85,7 +85,7 @@ def withheld(workspace: Workspace, config: Settings) -> Tombstones:
 
 def absent(workspace: Workspace, stones: Tombstones) -> Tombstones:
     """Return those of which this machine has no copy, so that there is nothing to ask."""
-    return _filter(stones, lambda one: not _find_copies(workspace, one)[0])
+    return stones.where(lambda one: not _find_copies(workspace, one)[0])
 
 
 def preview(workspace: Workspace, config: Settings) -> Preview:
@@ -94,7 +94,7 @@ def preview(workspace: Workspace, config: Settings) -> Preview:
     stones = waiting(workspace, config) or unapplied(workspace, config, "declined", "shared", "absent")
     if not stones:
         raise NotFound(msg("No text that another machine forgot is waiting here."))
-    removable = _filter(stones, lambda one: not forget_targets.is_too_common(workspace, one))
+    removable = stones.where(lambda one: not forget_targets.is_too_common(workspace, one))
     return Preview(stones, removable, *_find_copies(workspace, removable or stones))
 
 
@@ -139,13 +139,16 @@ def contains_text(workspace: Workspace, scrubber: Scrubber, blob: Blob | None) -
     return scrubber.count(workspace.log.read(blob) or b"") > 0
 
 
+def found_in(workspace: Workspace, stones: Tombstones, blobs: Iterable[Blob | None]) -> Tombstones:
+    """Return those whose text is in one of these versions."""
+    scrubber = stones.scrubber()
+    holding = [blob for blob in set(blobs) if contains_text(workspace, scrubber, blob)] if stones else []
+    return stones.where(lambda one: any(contains_text(workspace, one.scrubber(), blob) for blob in holding))
+
+
 def answered(config: Settings, stones: Iterable[str], answer: ForgetAnswer) -> Settings:
     """Return the settings with an answer for each of these salts."""
     return replace(config, forgets={**config.forgets, **dict.fromkeys(stones, answer)})
-
-
-def _filter(stones: Tombstones, test: Callable[[Tombstones], bool]) -> Tombstones:
-    return Tombstones(frozenset(stone for stone in stones.stones if test(Tombstones(frozenset([stone])))))
 
 
 def _find_copies(workspace: Workspace, stones: Tombstones) -> tuple[list[Holding], list[Unreached]]:

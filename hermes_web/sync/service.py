@@ -11,6 +11,7 @@ from hermes_web.fs import locked
 from hermes_web.history import unreviewed
 from hermes_web.history.plan import Outdated
 from hermes_web.history.remote import Tips, TransferFailed, prune
+from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import msg
 from hermes_web.privacy import forget, recovery
@@ -201,8 +202,11 @@ class Syncer(PeriodicWorker):
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
     remote, config = workspace.ledger.remote, settings.require(workspace)
     progress(msg("Fetching"))
-    fetched = _fetch(workspace, config)
+    forgotten = workspace.log.tombstones()
+    fetched, due = _fetch(workspace, config)
     with remote.block_rewrites():
+        if workspace.log.tombstones() != forgotten:  # `due` knows nothing of that forget.
+            raise TransferFailed("overtaken", "a text was forgotten meanwhile")
         progress(msg("Merging"))
         remote.merge_facts(fetched)
         state = _apply_incoming(workspace, result)
@@ -215,7 +219,10 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
             settings.update(workspace, lambda s: replace(s, must_prune=True))
         exchange.mark_own_as_reviewed(workspace, outgoing.commits)
         last_change = outgoing.commits[-1].commit if outgoing.commits else None
-        if branches := remote.commits_to_push(last_change, fetched):
+        # The user let these texts through. Without its tombstone, the next fetch would forget each again.
+        leaving = (file.after for commit in outgoing.commits for file in commit.files)
+        due |= forgets.found_in(workspace, remote.unpushed_tombstones(), leaving)
+        if branches := remote.commits_to_push(last_change, fetched, due):
             progress(msg("Pushing"))
             remote.push(config.remote, config.branch, branches, fetched)
         if outgoing.agreed != state.base:
@@ -234,14 +241,17 @@ def _note_failure(workspace: Workspace, refusal: Refusal) -> None:
     settings.update(workspace, lambda s: replace(s, failure=code, cause=cause))
 
 
-def _fetch(workspace: Workspace, config: Settings) -> Tips:
-    """Fetch, and note the other machines' forgets for which there is nothing to ask here."""
+def _fetch(workspace: Workspace, config: Settings) -> tuple[Tips, Tombstones]:
+    """Fetch, and note the other machines' forgets for which there is nothing to ask here.
+
+    Also returns the tombstones that are to be pushed.
+    """
     workspace.ledger.catch_up()
     fetched = workspace.ledger.remote.fetch(config.remote, config.branch)
-    _scrub_fetched(workspace, fetched)
+    due = _scrub_fetched(workspace, config, fetched["changes"])
     if absent := forgets.salts(forgets.absent(workspace, forgets.waiting(workspace, config))):
         settings.update(workspace, lambda s: forgets.answered(s, absent, "absent"))
-    return fetched
+    return fetched, due
 
 
 def _note_waiting(workspace: Workspace, state: Reconciled) -> None:
@@ -278,11 +288,23 @@ def _apply_incoming(workspace: Workspace, result: Result, *, is_forced: bool = F
     raise Outdated
 
 
-def _scrub_fetched(workspace: Workspace, fetched: Tips) -> None:
-    """Forget again what the fetch brought back because the remote does not know yet that it was forgotten."""
-    remote, commit = workspace.ledger.remote, fetched["changes"]
-    if commit and (unpushed := remote.unpushed_tombstones()) and remote.contains(commit, unpushed):
-        workspace.ledger.rewrite(unpushed)
+def _scrub_fetched(workspace: Workspace, config: Settings, commit: str | None) -> Tombstones:
+    """Forget again what the fetch brought back, and return the tombstones of those texts.
+
+    Only these may be pushed. A short text can be guessed from its tombstone, so any other stays here until
+    some machine sends its text.
+    """
+    remote = workspace.ledger.remote
+    if not (commit and (unpushed := remote.unpushed_tombstones())):
+        return Tombstones()
+    salts = forgets.salts(unpushed)
+    clean = config.clean_commit if set(salts) <= set(config.kept_home) else ""
+    if commit == clean or not remote.contains(commit, unpushed, clean):
+        settings.update(workspace, lambda s: replace(s, clean_commit=commit, kept_home=salts))
+        return Tombstones()
+    due = unpushed.where(lambda one: one == unpushed or remote.contains(commit, one, clean))
+    workspace.ledger.rewrite(due)
+    return due
 
 
 @contextmanager

@@ -47,6 +47,10 @@ class Settings:
     choices: Mapping[str, Side] = field(default_factory=dict)
     forgets: Mapping[str, ForgetAnswer] = field(default_factory=dict)
     """By the salt of the tombstone."""
+    clean_commit: str = ""
+    """The last commit of the remote that was searched, in vain, for the texts of `kept_home`."""
+    kept_home: Sequence[str] = ()
+    """The salts of the tombstones that are not pushed, because the remote never held their text."""
     must_prune: bool = False
     """Whether a remote in a local folder may still hold the objects of a history that was replaced."""
     withheld: Sequence[str] = ()

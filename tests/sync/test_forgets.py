@@ -4,7 +4,7 @@ from hermes_web import confirmation
 from hermes_web.errors import Invalid
 from hermes_web.privacy import forget
 from hermes_web.sync import forgets, settings
-from hermes_web.sync.service import accept_forget, decline_forget
+from hermes_web.sync.service import MustReplace, accept_forget, allow, decline_forget, find_leaks
 from tests.support.cases import write
 from tests.support.homes import every_object
 from tests.sync.machines import git, sync_in_turn
@@ -16,6 +16,13 @@ NAME = "Northwind"
 def on_remote(remote):
     """Every object, whether or not a branch reaches it."""
     return git(remote, "cat-file", "--batch-all-objects", "--batch").decode(errors="replace")
+
+
+def push_and_forget(machine, text):
+    machine.record(*AGREED, f"Met {text}")
+    machine.sync()
+    forget.forget(machine.workspace, [text])
+    machine.sync(replace_history=True)
 
 
 @pytest.fixture(params=[f"Client is {NAME}, keep it quiet", NAME])
@@ -75,8 +82,8 @@ def test_a_text_that_is_common_here_cannot_be_erased_but_can_sync_again(pair):
     laptop, desktop = pair
     for number in range(12):
         write(desktop.home, f"skills/sql{number}/SKILL.md", f"Run psql -d {NAME}")
-    forget.forget(laptop.workspace, [NAME])
-    sync_in_turn(laptop, desktop)
+    push_and_forget(laptop, NAME)
+    desktop.sync()
     with pytest.raises(Invalid, match="too common"):
         desktop.accept_forget()
     decline_forget(desktop.workspace, forgets.salts(desktop.ledger.remote.tombstones()), "shared")
@@ -86,9 +93,8 @@ def test_a_text_that_is_common_here_cannot_be_erased_but_can_sync_again(pair):
 
 def test_a_machine_without_a_copy_is_not_asked_and_its_own_forgets_join_the_others(pair):
     laptop, desktop = pair
-    forget.forget(laptop.workspace, [NAME])
-    forget.forget(desktop.workspace, ["Orsolya Verhaeghe"])
-    sync_in_turn(laptop, desktop)
+    push_and_forget(laptop, NAME)
+    push_and_forget(desktop, "Orsolya Verhaeghe")
     assert not desktop.waiting("sync_forget")
     assert len(desktop.ledger.remote.tombstones().stones) == 2
     desktop.record(*AGREED, f"About {NAME}")
@@ -130,3 +136,40 @@ def test_yes_agrees_neither_to_a_forget_nor_to_replacing_the_history(home, cli, 
     assert "Orsolya" in on_remote(remote)
     cli("sync", "--replace-history")
     assert "Orsolya" not in on_remote(remote)
+
+
+def test_a_tombstone_is_pushed_only_if_the_remote_held_its_text(pair, remote):
+    laptop, _ = pair
+    laptop.record(*AGREED, "Call 13800138000")
+    forget.forget(laptop.workspace, ["13800138000"])
+    (private,) = forgets.salts(laptop.log.tombstones())
+    laptop.sync()
+    push_and_forget(laptop, NAME)
+    (public,) = set(forgets.salts(laptop.log.tombstones())) - {private}
+    assert public in on_remote(remote)
+    assert private not in on_remote(remote)
+
+
+def test_a_tombstone_that_stayed_home_follows_once_another_machine_sends_the_text(pair, remote):
+    laptop, desktop = pair
+    forget.forget(laptop.workspace, [NAME])
+    laptop.sync()
+    desktop.record(*AGREED, f"About {NAME}")
+    desktop.record(*AGREED, "harmless")
+    desktop.sync()
+    with pytest.raises(MustReplace):
+        laptop.sync()
+    assert NAME.encode() not in every_object(laptop.workspace)
+    laptop.sync(replace_history=True)
+    desktop.sync()
+    assert desktop.waiting("sync_forget")
+    assert NAME not in on_remote(remote)
+
+
+def test_a_forgotten_text_that_is_written_again_and_let_through_stays(pair):
+    laptop, _ = pair
+    forget.forget(laptop.workspace, [NAME])
+    laptop.record(*AGREED, f"About {NAME}")
+    allow(laptop.workspace, [leak.id for leak in find_leaks(laptop.workspace)])
+    sync_in_turn(laptop, laptop)
+    assert f"About {NAME}" in laptop.entries()
