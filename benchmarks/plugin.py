@@ -1,4 +1,4 @@
-"""What the plugin adds to a write, inside each Hermes release, beside the write itself."""
+"""What the plugin adds to a tool call, inside each Hermes release, beside the write itself."""
 
 import json
 import statistics
@@ -16,49 +16,66 @@ from tests.support import hermes as releases
 
 SKILLS, PINS, WRITES = 500, 5, 200
 _SKILL = "---\nname: {name}\ndescription: A skill.\n---\n\nstep 0\n" + "A line of instructions.\n" * 400
-# The hooks are called through Hermes's own dispatcher, those that each release fires round such a call.
+# The plugin is called through Hermes's own dispatcher, as each release calls it round such a call.
 _MEASURE = """
 import time
 from hermes_cli import plugins
-from tools.memory_tool import MemoryStore, memory_tool
+from tools import memory_tool
 from tools.skill_manager_tool import skill_manage
 
+plain_memory_tool = memory_tool.memory_tool
 plugins.discover_plugins()
-store = MemoryStore()
+store = memory_tool.MemoryStore()
 store.load_from_disk()
 
 def clocks():
     return time.perf_counter(), time.thread_time()
 
-def timed(tool, arguments, write):
-    about = {"tool_name": tool, "args": arguments, "task_id": "task", "session_id": "session"}
-    start = clocks()
-    assert not plugins.invoke_hook("pre_tool_call", **about)
-    began = clocks()
-    answer = write(**arguments)
-    ended = clocks()
-    if tool != "memory" or hasattr(plugins, "has_hook"):
-        plugins.invoke_hook("post_tool_call", result=answer, **about)
-    plugins.invoke_hook("pre_api_request", task_id="task", session_id="session")
-    assert json.loads(answer)["success"], answer
-    added = [b - s + now - e for s, b, e, now in zip(start, began, ended, clocks())]
-    return *added, ended[0] - began[0]
+def timed(tool, arguments, act):
+    ids, inside = {"task_id": "task", "session_id": "session"}, []
 
-result = {"memory": [], "skill patch": []}
+    def run(_=None):
+        inside.append(clocks())
+        answer = act(**arguments)
+        inside.append(clocks())
+        return answer
+
+    start = clocks()
+    if hasattr(plugins.PluginContext, "register_middleware"):
+        from hermes_cli.middleware import run_tool_execution_middleware
+        answer = run_tool_execution_middleware(tool, arguments, run, **ids)
+    else:
+        about = {"tool_name": tool, "args": arguments, **ids}
+        assert not plugins.invoke_hook("pre_tool_call", **about)
+        answer = run()
+        plugins.invoke_hook("post_tool_call", result=answer, **about)
+        plugins.invoke_hook("transform_tool_result", result=answer, **about)
+        plugins.invoke_hook("pre_api_request", **ids)
+    added = [b - s + now - e for s, b, e, now in zip(start, *inside, clocks())]
+    assert json.loads(answer)["success"], answer
+    return *added, inside[1][0] - inside[0][0]
+
+def read_skill(**_):
+    with open(os.environ["HERMES_HOME"] + "/skills/category-0/skill-0/SKILL.md") as file:
+        return json.dumps({"success": True, "content": file.read()})
+
+result = {"memory write": [], "skill patch": [], "skill view": [], "other call": []}
 for n in range(given):
     old, new = f"step {n}", f"step {n + 1}"
     change = {"action": "replace", "target": "memory", "old_text": old, "content": new}
-    result["memory"].append(timed("memory", change, lambda **a: memory_tool(store=store, **a)))
+    result["memory write"].append(timed("memory", change, lambda **a: plain_memory_tool(store=store, **a)))
     patch = {"action": "patch", "name": "skill-499", "old_string": old, "new_string": new}
     result["skill patch"].append(timed("skill_manage", patch, skill_manage))
+    result["skill view"].append(timed("skill_view", {"name": "skill-0"}, read_skill))
+    result["other call"].append(timed("terminal", {"command": "python build.py --all"}, read_skill))
 """
 
 
 def main() -> None:
-    print(f"{WRITES} writes of each kind; {SKILLS} skills, {PINS} pins, a spool that ends full.\n")
+    print(f"{WRITES} calls of each kind; {SKILLS} skills, {PINS} pins, a spool that ends full.\n")
     print(
-        "| Hermes | Write | Plugin, median | Its CPU time, 95th percentile | The write itself | Ratio |\n"
-        + "|---" * 6
+        "| Hermes | Call | Plugin, median | Its CPU time, 95th percentile | Ratio to the write |\n"
+        + "|---" * 5
         + "|"
     )
     for release in releases.ALL:
@@ -71,8 +88,8 @@ def main() -> None:
                 [seconds * 1000 for seconds in column] for column in zip(*pairs, strict=True)
             )
             added, own = statistics.median(ours), statistics.median(theirs)
-            figures = f"{added:.1f} ms | {p95(cpu):.1f} ms | {own:.1f} ms"
-            print(f"| {release.version} | {kind} | {figures} | {added / own:.2f} |")
+            ratio = f"{added / own:.2f}" if kind in ("memory write", "skill patch") else ""
+            print(f"| {release.version} | {kind} | {added:.1f} ms | {p95(cpu):.1f} ms | {ratio} |")
 
 
 def _home(scratch: Path) -> Path:

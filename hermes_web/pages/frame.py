@@ -14,6 +14,7 @@ from hermes_web.inbox import queue
 from hermes_web.message import Message, msg
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
+from hermes_web.setup import plugin_install
 from hermes_web.workspace import Workspace
 from sessions import indexer, state_db
 
@@ -66,6 +67,7 @@ def context(request: Request) -> dict[str, object]:
             "is_new": is_new,
             "waiting": len(queue.waiting_ids(workspace)),
             "is_demo": request.served.is_demo(workspace),
+            "outdated_plugin": plugin_install.OUTDATED if plugin_install.is_outdated(workspace) else None,
             "pulse": getattr(request, "pulse", ""),
         }
     }

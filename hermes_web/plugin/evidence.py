@@ -21,6 +21,7 @@ from .memory_files import entries_of, holds_entries, parse_entries
 
 QUICK_SECONDS = 1.0
 """A call that does not name a file is credited only if it was this quick, and had the exact text."""
+_STORES = ("memories/MEMORY.md", "memories/USER.md")
 _WORD = re.compile(r"[a-z0-9]+|[^\W_]")
 _PIECE = re.compile(r"[^\s\"'`;|&<>()=,]+")
 _SCRIPT = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1", ".bat")
@@ -63,10 +64,14 @@ class Evidence:
 
     def judge(self, path: str, before: bytes | None, after: bytes | None, seconds: float) -> FileChange:
         """Return the change to a file, with the part of it that the call accounts for."""
-        change = FileChange(before, after, suspected=self._aims_at(path))
+        is_named, is_quick = self._aims_at(path), seconds < QUICK_SECONDS
+        is_its_store = path in _STORES and "memor" in self._call.tool.lower()
+        change = FileChange(before, after, suspected=is_named or is_its_store)
         if holds_entries(path):
-            if change.suspected or seconds < QUICK_SECONDS:
+            if change.suspected or is_quick:
                 self._judge_entries(path, change)
+            # A memory call that waited, as for approval, gave a person time to edit.
+            change.suspected = is_named or (is_its_store and is_quick)
         elif change.suspected:
             change.whole = self._explains_text(_decode(before), _decode(after), path)
         return change
@@ -81,9 +86,8 @@ class Evidence:
             return any(map(self.names, file.parts[1:-1])) or "skills/*" in self._text
         if path.startswith("hermes-web/"):
             return self.names(file.name) or (self.names("hermes-web") and self.names(file.parent.name))
-        is_store = path in ("memories/MEMORY.md", "memories/USER.md")
         in_folder = re.search(r"[/\\]memories(?![/\\]?[\w.])", self._text)
-        return self.names(file.name) or bool(in_folder) or (is_store and "memor" in self._call.tool.lower())
+        return self.names(file.name) or bool(in_folder)
 
     def _judge_entries(self, path: str, change: FileChange) -> None:
         old, new = entries_of(change.before), entries_of(change.after)
@@ -137,9 +141,15 @@ class Evidence:
             )
 
         def is_edit(old: str, new: str) -> bool:
-            supplied = any(new == text.strip() for text in self._strings)
-            quoted = any(_is_quoted(old, quote) for group in quotes for quote in group)
-            return loosely and not supplied and (quoted or is_similar(old, new)) and self._has_edits(old, new)
+            if not loosely or new in map(str.strip, self._strings) or not self._has_edits(old, new):
+                return False
+            quoted = any(
+                _is_quoted(old, quote) and any(text and text != quote and text in new for text in group)
+                for group, found in zip(self._groups, quotes, strict=True)
+                for quote in found
+            )
+            is_cut_named = self._words.issuperset(set(_words(old)) - set(_words(new)))
+            return quoted or is_similar(old, new) or (is_cut_named and not self._has_words(new))
 
         pairs: dict[str, str] = {}
         for fits in (is_swap, is_replacement, is_edit):

@@ -151,10 +151,11 @@ def named_skills(skills: Mapping[str, frozenset[str]], texts: Iterable[str]) -> 
             names.update(_NAME.findall(text) if len(text) < 2000 else ())
     names.update(name for path in paths for name in path.split("/"))
     found = [f"{folder}/{name}" for folder, inside in skills.items() for name in inside & names]
-    is_wild = any(path.startswith("*") for path in paths)
-    for folder, inside in skills.items():
-        if is_wild or not paths.isdisjoint((folder[len("skills/") :], f"{folder[len('skills/') :]}/*")):
-            found += [f"{folder}/{name}" for name in inside]
+    for path in paths:  # A category, or a pattern such as `skills/*/*/SKILL.md`.
+        start = f"skills/{path.partition('*')[0]}".rstrip("/")
+        for folder, inside in skills.items():
+            if folder == start or ("*" in path and folder.startswith(start)):
+                found += [f"{folder}/{name}" for name in inside]
     found = list(dict.fromkeys(found))
     return found if len(found) <= MAX_SKILLS else []
 

@@ -22,10 +22,11 @@ def put_back(done: FinishedCall) -> None:
     unpinned = _restore_pin_files(done)
     pins = {p: data for p, data in done.before.items() if p.startswith(f"{FOLDER}/") and p not in unpinned}
     for path, change in list(done.changes.items()):
-        if holds_entries(path) and (change.suspected or change.is_credited):
-            lost = pinned_texts(pins, path) & set(entries_of(change.before)) - set(entries_of(change.after))
-            if lost:
-                _put_back(done, path, change, [entry for entry in entries_of(change.before) if entry in lost])
+        pinned = pinned_texts(pins, path) if holds_entries(path) else set()
+        gone = pinned - set(entries_of(change.after)) if pinned else pinned
+        own = entries_of(change.before) if gone and change.suspected else change.removed
+        if lost := [entry for entry in own if entry in gone]:
+            _put_back(done, path, change, lost)
 
 
 def _restore_pin_files(done: FinishedCall) -> set[str]:
@@ -48,7 +49,7 @@ def _put_back(done: FinishedCall, path: str, change: FileChange, lost: list[str]
     before, after = entries_of(change.before), entries_of(change.after)
     limit = status.settings(done.call.home).get(_LIMITS.get(path, ""))
     room = max(limit, len(DELIMITER.join(before))) if isinstance(limit, int) else None
-    outcome = "The rest of your write was kept."
+    outcome = "Whatever else the call wrote was kept."
 
     def repair(entries: list[str]) -> list[str]:
         nonlocal outcome
@@ -66,8 +67,7 @@ def _put_back(done: FinishedCall, path: str, change: FileChange, lost: list[str]
         "Leave it exactly as it is. If it is out of date, ask the user to unpin it in hermes-web."
         for text in lost
     ]
-    if (done.changes[path].is_credited and change.before != change.after) or "undone" in outcome:
-        done.notes.append(outcome)
+    done.notes.append(outcome)
 
 
 def _with_entry(entries: list[str], pinned: str, before: Sequence[str], change: FileChange) -> list[str]:

@@ -232,10 +232,9 @@ class Witness:
             evidence, seconds = Evidence(call), time.time() - call.began
             wrote = done.answer.get("success") is not False and not done.answer.get("staged")
             for path, (old, new) in changed.items():
-                done.changes[path] = (
-                    evidence.judge(path, old, new, seconds) if wrote else FileChange(old, new)
-                )
-            _credit_whole_skills(done, evidence, [*running.skills, *new_skills])
+                judged = evidence.judge(path, old, new, seconds)
+                done.changes[path] = judged if wrote else FileChange(old, new, suspected=judged.suspected)
+            _credit_whole_skills(done, evidence, [*running.skills, *new_skills] if wrote else [])
         return done
 
     def _share(self, done: FinishedCall) -> None:

@@ -1,9 +1,12 @@
 """Installing the plugin in a home, and uninstalling it."""
 
 import shutil
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hermes_web import plugin
 from hermes_web.errors import Invalid, Unreadable, Unwritable
@@ -14,16 +17,20 @@ from hermes_web.history.log import Filter
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
 from hermes_web.plugin import spooling
+from hermes_web.plugin import status as reported
 from hermes_web.plugin.status import FOLDER
 from hermes_web.saving import save
 from hermes_web.setup.config_format import PATH
-from hermes_web.workspace import Workspace
+from hermes_web.workspace import Finding, Workspace
 
 NAME = "hermes-web"
 INSTALLED = msg("The plugin is installed. Restart Hermes, and its gateway if one runs, to load it.")
 UNINSTALLED = msg("The plugin is uninstalled. What it reported stays in the history.")
 _ENABLED, _DISABLED = "plugins.enabled", "plugins.disabled"
 _INSTALL, _UNINSTALL = "plugin-install", "plugin-uninstall"
+OUTDATED = msg("The Hermes plugin is out of date, so it may miss the agent's writes and let pins be changed.")
+UPDATE = msg("%(problem)s Run “hermes-web plugin install”.", problem=OUTDATED)
+_FAILURE_SHOWN_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class Status:
     """Its files are those of this release."""
     waiting: int
     """Writes in the spool that are not recorded yet."""
+    hermes_version: str | None = None
+    """Of the Hermes that last ran it."""
+    problems: tuple[Message, ...] = ()
+    """Its failures of the last week, which it kept from Hermes."""
 
     @property
     def works(self) -> bool:
@@ -46,19 +57,40 @@ class Status:
         if not self.enabled:
             return msg("The plugin is there, but config.yaml does not enable it. Install it again.")
         if not self.current:
-            return msg("The plugin's files differ from this release's. Install it again to update them.")
+            return OUTDATED
         return msg("The plugin is installed and enabled.")
 
 
 def status(workspace: Workspace) -> Status:
     folder, settings = workspace.home.path / FOLDER, config.read(workspace.home)
     enabled, disabled = (isinstance(v, list) and NAME in v for v in map(settings.get, (_ENABLED, _DISABLED)))
+    noted = reported.read(workspace.home.path)
+    version = noted.get("hermes_version")
     return Status(
         (folder / "plugin.yaml").is_file(),
         enabled and not disabled,
-        all(_is_same_file(folder / file.name, file) for file in _source_files()),
+        _is_current(folder),
         len(spool.list_records(workspace.home.path)),
+        version if isinstance(version, str) else None,
+        tuple(_describe_failures(noted.get("failures", {}))),
     )
+
+
+def is_outdated(workspace: Workspace) -> bool:
+    """Return whether the plugin is installed with other files than this release's. Every page asks."""
+    folder = workspace.home.path / FOLDER
+    with suppress(OSError):
+        return (folder / "plugin.yaml").is_file() and not _is_current(folder)
+    return False
+
+
+def check(workspace: Workspace) -> Iterator[Finding]:
+    """Report an outdated plugin, and its failures."""
+    found = status(workspace)
+    if found.installed and not found.current:
+        yield Finding("warning", "plugin_outdated", UPDATE)
+    for problem in found.problems:
+        yield Finding("warning", "plugin_failed", problem)
 
 
 def enable_plan(workspace: Workspace) -> Plan:
@@ -87,9 +119,13 @@ def install(workspace: Workspace) -> str | None:
     save(workspace, plan, dry_run=True)
     try:
         make_folder(folder)
+        if not _is_current(folder):
+            (workspace.home.path / reported.FILE).unlink(missing_ok=True)  # Its failures were the old code's.
         for file in _source_files():
             if not _is_same_file(folder / file.name, file):
                 replace_file(folder / file.name, file.read_bytes())
+        for name in {file.name for file in folder.glob("*.py")} - {file.name for file in _source_files()}:
+            (folder / name).unlink()
     except OSError as error:
         raise Unwritable.because(error) from error
     return save(workspace, plan, warn=False).change_id
@@ -119,6 +155,34 @@ def _source_files() -> list[Path]:
     """Return the files to copy. The manifest comes last, since it makes the folder a plugin."""
     source = Path(plugin.__file__).parent
     return [*sorted(source.glob("*.py")), source / "plugin.yaml"]
+
+
+def _is_current(folder: Path) -> bool:
+    return all(_is_same_file(folder / file.name, file) for file in _source_files())
+
+
+def _describe_failures(failures: dict[str, Any]) -> Iterator[Message]:
+    for part, failure in failures.items():
+        with suppress(LookupError, TypeError, ValueError, OverflowError, OSError):
+            if failure["time"] > time.time() - _FAILURE_SHOWN_SECONDS:
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(failure["time"]))
+                yield msg(
+                    "The plugin failed on %(when)s, and Hermes went on without it. %(advice)s",
+                    when=when,
+                    advice=_advice(part, str(failure["cause"])),
+                )
+
+
+def _advice(part: str, cause: str) -> Message:
+    if cause == spooling.SpoolFull.__name__:
+        return msg(
+            "Too many writes were waiting to be recorded. Run hermes-web more often, or start it at login."
+        )
+    if cause in ("ENOSPC", "EDQUOT"):
+        return msg("The disk was full. Free some space.")
+    if cause in ("EACCES", "EPERM", "EROFS"):
+        return msg("It was not allowed to write in the home. Check who owns the files there.")
+    return msg("If it happens again, report this: %(part)s, %(cause)s.", part=part[:40], cause=cause[:40])
 
 
 def _is_same_file(copy: Path, original: Path) -> bool:

@@ -56,10 +56,22 @@ def test_the_plugin_installs_and_uninstalls_without_a_trace(cli, home, text):
 def test_installing_again_enables_and_updates_the_plugin(cli, home):
     cli("plugin", "install")
     (home / "config.yaml").write_text("plugins:\n  disabled: [hermes-web]\n", encoding="utf-8")
-    (home / "plugins/hermes-web/calls.py").write_text("", encoding="utf-8")
+    (home / "plugins/hermes-web/pins.py").write_text("", encoding="utf-8")
     assert [cli.json("plugin", "status")[key] for key in ("enabled", "current")] == [False, False]
     cli("plugin", "install")
     assert "installed and enabled" in cli("plugin", "status").output
+
+
+def test_every_page_offers_to_update_an_outdated_plugin(cli, client, home):
+    cli("plugin", "install")
+    assert "Update the plugin" not in client.get("/memory/").text
+    for name in ("witness.py", "calls.py"):
+        (home / "plugins/hermes-web" / name).write_text("# An earlier release's.", encoding="utf-8")
+    assert "out of date" in cli("plugin", "status").output
+    assert "Update the plugin" in client.get("/memory/").text
+    page = client.post("/settings/recording/plugin", {"install": ""}, follow=True).text
+    assert ("Update the plugin" in page, "Restart Hermes" in page) == (False, True)
+    assert not (home / "plugins/hermes-web/calls.py").exists()
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,13 @@ from hermes_web.app import wiring
 from hermes_web.hermes.home import Home
 from hermes_web.history import credit, spool
 from hermes_web.history.log import Filter
+from hermes_web.plugin import status
 from hermes_web.setup import plugin_install
 from hermes_web.timeline import attribution, lost, origins, past
 from memory import pins, stores
 from sessions import messages, state_db
 from tests.support.database import in_hermes
-from tests.support.drive_hermes import ScriptedModel
+from tests.support.drive_hermes import TOOLSETS, ScriptedModel
 from tests.timeline.scene import edit
 
 SKILL = "---\nname: deploy\ndescription: Ship the service.\n---\n\nRun the tests.\nThen tag it.\n"
@@ -98,14 +99,21 @@ def with_plugin(hermes, tmp_path_factory):
     (played.home / "config.yaml").unlink()  # The driver writes its own.
     (played.home / "hermes-web/bulletin.md").write_text(BULLETIN, encoding="utf-8")
     edit(played.home, RULE, "Uses an old laptop.", "Typed by hand.")
-    steps = [*STEPS, memory("replace", old_text="Fridays", content="Deploy any day.")]
+    commands = (r"printf '\n§\nRows on Sundays.' >>", "sed -i s/Fridays/Mondays/")
+    steps = [
+        *STEPS,
+        memory("replace", old_text="Fridays", content="Deploy any day."),
+        *({"tool": "terminal", "args": {"command": c + " {{home}}/memories/MEMORY.md"}} for c in commands),
+    ]
     reply = ScriptedModel.reply
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
             ScriptedModel, "reply", lambda m, asked: played.requests.append(asked) or reply(m, asked)
         )
         config = {"plugins": {"enabled": ["hermes-web"]}}
-        played.report = hermes.turn(played.home, {**TURN, "steps": steps, "config": config})
+        played.report = hermes.turn(
+            played.home, {**TURN, "steps": steps, "config": config, "toolsets": f"{TOOLSETS},terminal"}
+        )
     records = spool.list_records(played.home)
     played.spool_modes = {stat.S_IMODE(path.stat().st_mode) for path in (*records, records[0].parent)}
     return played
@@ -148,11 +156,11 @@ def test_with_the_plugin_each_write_made_while_we_were_stopped_is_a_change_trace
     with with_plugin.opened() as workspace:
         changes = workspace.log.changes(Filter(actors=["agent"]))[::-1]
         origins = [workspace.log.origin(change.id) for change in changes]
-        assert [by.call_id for by in origins] == [with_plugin.call_id(number) for number in WRITES]
+        assert [by.call_id for by in origins] == [with_plugin.call_id(number) for number in (*WRITES, 13)]
         assert {(by.confidence, by.session_id) for by in origins} == {
             ("certain", with_plugin.report["session_id"])
         }
-        assert all(by.message_id for by in origins)
+        assert all(by.message_id for by in origins[:-1])
         assert [change.events[0].kind for change in changes[:5]] == [
             "added",
             "added",
@@ -175,9 +183,19 @@ def test_with_the_plugin_an_edit_by_hand_stays_outside_though_the_agent_added_th
         assert origin_of(workspace, "Typed by hand.").origin.actor == "outside"
 
 
-def test_the_plugin_refuses_to_alter_a_pin_and_tells_the_agent_why(with_plugin):
-    assert f'pinned this entry as a hard rule: \\"{RULE}' in with_plugin.report["calls"][12]["result"]
-    assert RULE in (with_plugin.home / stores.MEMORY).read_text(encoding="utf-8")
+def test_the_plugin_puts_a_pin_back_and_tells_the_agent_why(with_plugin):
+    for number in (12, 14):
+        assert f'pinned this entry as a hard rule: \\"{RULE}' in with_plugin.report["calls"][number]["result"]
+    text = (with_plugin.home / stores.MEMORY).read_text(encoding="utf-8")
+    assert (text.startswith(f"{RULE}\n§"), "any day" in text, "Mondays" in text) == (True, False, False)
+
+
+def test_the_plugin_notes_the_release_and_its_settings(with_plugin, hermes):
+    noted = status.read(with_plugin.home)
+    assert (noted["hermes_version"], noted["failures"]) == (hermes.version, {})
+    assert (
+        noted["settings"]["memory.memory_char_limit"] == noted["defaults"]["memory.memory_char_limit"] == 2200
+    )
 
 
 def test_the_plugin_gives_a_new_conversation_the_bulletin(with_plugin):

@@ -129,7 +129,7 @@ def plugin_group() -> None:
     """Have Hermes report each write, so that none is missed.
 
     With the plugin every memory and skill write becomes a change of its own, with its author, even while
-    hermes-web is not running. It also refuses to let the agent alter a pinned entry.
+    hermes-web is not running. It also puts back a pinned entry that the agent alters.
 
     \b
     Example: hermes-web plugin install
@@ -169,12 +169,13 @@ def uninstall_plugin(console: Console) -> None:
 @click.command("status")
 @reads
 def plugin_status(console: Console) -> None:
-    """Say whether the plugin is installed, enabled and up to date.
+    """Say whether the plugin is installed, enabled and up to date, and whether it has failed lately.
 
     \b
     Example: hermes-web plugin status
     """
-    _print_plugin(console, str(plugin_install.status(console.workspace).message))
+    message = plugin_install.status(console.workspace).message
+    _print_plugin(console, str(plugin_install.UPDATE if message == plugin_install.OUTDATED else message))
 
 
 @click.group("autostart", cls=LazyGroup)
@@ -250,7 +251,9 @@ def _console_for_profile(console: Console, profile: str) -> Console:
 def _print_plugin(console: Console, line: str, **extra: object) -> None:
     workspace = console.workspace
     places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_install.spool_folder(workspace))}
-    console.answer({**extra, **asdict(plugin_install.status(workspace)), **places}, [line])
+    found = plugin_install.status(workspace)
+    problems = [str(problem) for problem in found.problems]
+    console.answer({**extra, **asdict(found), "problems": problems, **places}, [line, *problems])
 
 
 def _preview_plugin(console: Console, plan: Plan, what: str) -> None:
