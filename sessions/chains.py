@@ -13,6 +13,8 @@ Kind = Literal["own", "cron", "subagent"]
 
 # A gateway may store the continuation just before it marks the parent as ended.
 _CLOCK_SLACK = 30
+_RESETS = ("session_reset", "session_switch", "idle", "daily", "suspended", "resume_pending_expired")
+"""Why a gateway ends a chat's session and starts another. Checked against 0.20.3."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,12 @@ def read_chains(db: StateDb) -> Chains:
 
     Hermes 0.19 marks branches and subagents. Earlier releases leave only times and reasons to go by.
     """
+    same_chat = "child.session_key > '' AND child.session_key = parent.session_key"
     rows = db.rows(
         "SELECT child.id, parent.id, ifnull(child.model_config, ''), parent.end_reason,"
         f" {valid_time_sql('child.started_at')} - {valid_time_sql('parent.ended_at')},"
-        " child.source IN ('subagent', 'tool') AND parent.source != child.source"
+        " child.source IN ('subagent', 'tool') AND parent.source != child.source,"
+        f" {same_chat if 'session_key' in db.columns('sessions') else 0}"
         " FROM sessions child CROSS JOIN sessions parent ON parent.id = child.parent_session_id"
         " WHERE child.parent_session_id > ''"
         # Of several that could continue it, Hermes 0.19 takes one that was compacted again or is still open.
@@ -83,10 +87,12 @@ def read_chains(db: StateDb) -> Chains:
     )
     links: dict[str, Link] = {}
     continued = set()
-    for child, parent, config, reason, delay, delegated in rows:
+    for child, parent, config, reason, delay, delegated, is_same_chat in rows:
         marks = parse_json(config) if "_from" in config else {}
         marks = marks if isinstance(marks, dict) else {}
-        if marks.get("_reset_from") == parent:  # The user started afresh: it shares nothing with its parent.
+        is_fork = parent in (marks.get("_delegate_from"), marks.get("_branched_from"))
+        # After a reset the user starts afresh, and shares nothing with the parent.
+        if marks.get("_reset_from") == parent or (reason in _RESETS and is_same_chat and not is_fork):
             continue
         follows = (delay or 0) > -_CLOCK_SLACK and not delegated
         relation: Relation

@@ -31,7 +31,7 @@ NAMED = 100
 _TRANSCRIPT = re.compile(r"(?:session_)?(?P<session>.+)\.jsonl?")
 _REQUEST_DUMP = re.compile(r"request_dump_(?P<rest>.+)\.json")
 
-Spared = Literal["pinned", "active", "undated"]
+Spared = Literal["pinned", "archived", "active", "undated"]
 
 _AGE_LIMITS = (7, 30, 90, 365)
 _AGE_LABELS = (
@@ -103,6 +103,11 @@ class Deletion:
                 counts["pinned"],
             ),
             msg_n(
+                "%(count)s conversation is kept because it is archived in Hermes.",
+                "%(count)s conversations are kept because they are archived in Hermes.",
+                counts["archived"],
+            ),
+            msg_n(
                 "%(count)s conversation is kept because it is still in use.",
                 "%(count)s conversations are kept because they are still in use.",
                 counts["active"],
@@ -124,11 +129,17 @@ def plan_delete(workspace: Workspace, names: Iterable[str]) -> Deletion:
 
 
 def plan_prune(
-    workspace: Workspace, days: int, source: str = "", *, within: Selection | None = None
+    workspace: Workspace,
+    days: int,
+    source: str = "",
+    *,
+    within: Selection | None = None,
+    archived: bool = False,
 ) -> Deletion:
     """Plan to delete those whose last message is more than `days` old, unless they are pinned or in use.
 
     Hermes marks no end on many finished conversations, so the lack of one does not make it "in use".
+    As in Hermes, archived ones stay too, unless `archived` or the selection asks for them.
     """
     if not 0 <= days <= MAX_DAYS:
         raise Invalid(msg("Give an age from 0 to %(most)s days.", most=f"{MAX_DAYS:,}"))
@@ -137,7 +148,7 @@ def plan_prune(
         every = queries.read_all(db)
         selected = filter(Selection(source=source).admits, filter((within or Selection()).admits, every))
         old = [item for item in selected if item.active_at < cutoff]
-        reasons = _reasons_to_spare(db, every, cutoff)
+        reasons = _reasons_to_spare(db, every, cutoff, archived or bool(within and within.kind == "archived"))
         plan = _plan(db, read_chains(db), [item for item in old if item.id not in reasons])
         return replace(plan, spared={item.id: reasons[item.id] for item in old if item.id in reasons})
 
@@ -167,7 +178,7 @@ def _plan(db: StateDb, chains: Chains, chosen: Sequence[Conversation]) -> Deleti
     count = len(deleted)
     parents = _subagent_parents(db)
     sessions = set(_session_ids(deleted.values()))
-    while found := [key for key, parent in parents.items() if parent in sessions and key not in sessions]:
+    while found := [key for key, parent in parents if parent in sessions and key not in sessions]:
         deleted |= {conversation.id: conversation for conversation in queries.read_some(db, chains, found)}
         sessions |= {*found, *_session_ids(deleted.values())}
     conversations = list(deleted.values())
@@ -187,29 +198,41 @@ def _plan(db: StateDb, chains: Chains, chosen: Sequence[Conversation]) -> Deleti
     )
 
 
-def _subagent_parents(db: StateDb) -> dict[str, str]:
-    """Return each subagent's parent. As in Hermes 0.19, only those marked as such go with their parent."""
-    rows = db.rows("SELECT id, model_config FROM sessions WHERE instr(model_config, '_delegate_from')")
-    configs = ((session, parse_json(config)) for session, config in rows)
-    return {key: str(config.get("_delegate_from")) for key, config in configs if isinstance(config, dict)}
+def _subagent_parents(db: StateDb) -> list[tuple[str, str]]:
+    """Return each subagent with each session that takes it along.
+
+    As in Hermes 0.19, only those marked as subagents go: with the session that the mark names, and with
+    their parent, which differs if the mark was inherited.
+    """
+    sql = (
+        "SELECT id, parent_session_id, model_config FROM sessions WHERE instr(model_config, '_delegate_from')"
+    )
+    return [
+        (session, str(parent))
+        for session, stored_parent, text in db.rows(sql)
+        if isinstance(config := parse_json(text), dict) and config.get("_delegate_from")
+        for parent in {str(config["_delegate_from"]), stored_parent} - {None}
+    ]
 
 
-def _reasons_to_spare(db: StateDb, every: Sequence[Conversation], cutoff: float) -> dict[str, Spared]:
+def _reasons_to_spare(
+    db: StateDb, every: Sequence[Conversation], cutoff: float, takes_archived: bool
+) -> dict[str, Spared]:
     """Return why each conversation must stay. A subagent would go with its parent, so it keeps that too."""
     open_chats, reasons = _open_chats(db), dict[str, Spared]()
     for conversation in every:
         if conversation.pinned:
             reasons[conversation.id] = "pinned"
+        elif conversation.archived and not takes_archived:
+            reasons[conversation.id] = "archived"
         elif conversation.active_at >= cutoff or not open_chats.isdisjoint(conversation.sessions):
             reasons[conversation.id] = "active"
         elif not conversation.active_at:
             reasons[conversation.id] = "undated"
     owners = {session: conversation.id for conversation in every for session in conversation.sessions}
-    parents = {owners.get(child): owners.get(parent) for child, parent in _subagent_parents(db).items()}
-    for child, reason in list(reasons.items()):
-        parent = parents.get(child)
-        while parent and parent not in reasons:
-            reasons[parent], parent = reason, parents.get(parent)
+    links = [(owners.get(child, ""), owners.get(parent)) for child, parent in _subagent_parents(db)]
+    while kept := {p: reasons[child] for child, p in links if p and child in reasons and p not in reasons}:
+        reasons |= kept
     return reasons
 
 
@@ -241,7 +264,7 @@ def _transcript_files(home: Home, deleted: Collection[str], every: Collection[st
     for file in sorted((home.path / "sessions").glob("*.json*")):
         if (
             file.name != "sessions.json"
-            and _session_of_file(file.name, every) in deleted
+            and session_of_file(file.name, every) in deleted
             and not file.is_dir()
         ):
             with suppress(OSError):
@@ -249,7 +272,8 @@ def _transcript_files(home: Home, deleted: Collection[str], every: Collection[st
     return files
 
 
-def _session_of_file(name: str, sessions: Collection[str]) -> str | None:
+def session_of_file(name: str, sessions: Collection[str]) -> str | None:
+    """Return which of the sessions a file in `sessions/` belongs to, if any."""
     if dump := _REQUEST_DUMP.fullmatch(name):
         # One id can be the start of another, so the longest that fits is the owner.
         pieces = dump["rest"].split("_")

@@ -8,7 +8,7 @@ from typing import Literal
 from hermes_web.hermes import entries, prompt
 from hermes_web.hermes.home import Home, read_small_file
 from hermes_web.workspace import Workspace
-from sessions import queries, state_db
+from sessions import layout, queries, state_db
 from sessions.chains import Chains, Relation, read_chains
 from sessions.messages import decode_calls
 from sessions.queries import Conversation
@@ -101,13 +101,7 @@ def read_frozen_memory(db: StateDb, session: str) -> dict[str, list[str]] | None
 
     Compaction and a change of model replace the prompt.
     """
-    columns = db.columns("sessions")
-    places = ["system_prompt"] if "system_prompt" in columns else []
-    if "system_prompt_hash" in columns and {"hash", "prompt"} <= db.columns("system_prompts"):
-        places.insert(0, "(SELECT prompt FROM system_prompts WHERE hash = system_prompt_hash)")
-    rows = db.rows(
-        f"SELECT coalesce({', '.join([*places, 'NULL', 'NULL'])}) FROM sessions WHERE id = ?", session
-    )
+    rows = db.rows(f"SELECT {layout.prompt_sql(db)} FROM sessions WHERE id = ?", session)
     return prompt.parse(rows[0][0]) if rows and rows[0][0] else None
 
 

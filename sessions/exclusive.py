@@ -1,4 +1,4 @@
-"""The one way to write to state.db: with no other connection, on a known layout, with room on the disk."""
+"""The one way to write to state.db: with no other connection, and with room on the disk."""
 
 import shutil
 import sqlite3
@@ -9,36 +9,15 @@ from contextlib import closing, contextmanager
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
+from sessions import layout
 from sessions.space import format_bytes
-from sessions.state_db import StateDb, connection_cache, error_code, holders
+from sessions.state_db import StateDb, connection_cache, error_code, holders, quoted
 
-NEWEST_SCHEMA = 22
-SEARCH_TABLES = ("messages_fts", "messages_fts_trigram")
-
-# Hermes leaves rows in these when it deletes a session, or has SQLite delete them.
-_KNOWN_SESSION_TABLES = (
-    "messages",
-    "session_model_usage",
-    "compression_locks",
-    "telegram_dm_topic_bindings",
-)
 _ATTEMPTS = 4
 
 
 class InUse(Busy):
     """Another process has state.db open."""
-
-
-def check_layout(db: StateDb) -> None:
-    """Raise `Unwritable` if changing messages could leave traces behind or break Hermes's search."""
-    if obstacle := _unknown_layout(db):
-        raise Unwritable(
-            msg(
-                "This state.db has a layout that hermes-web cannot change safely (%(obstacle)s). "
-                "Use Hermes's own “hermes sessions delete” instead.",
-                obstacle=obstacle,
-            )
-        )
 
 
 def check_room(home: Home, needed: int) -> None:
@@ -81,10 +60,16 @@ def writing(home: Home) -> Iterator[sqlite3.Connection]:
         ) from error
 
 
-def rewrite_file(connection: sqlite3.Connection) -> None:
+def unhurried(connection: sqlite3.Connection, home: Home) -> StateDb:
+    """Return a reader on the writing connection, without the deadline that other reads have."""
+    db = StateDb(connection, home)
+    connection.set_progress_handler(None, 0)
+    return db
+
+
+def rewrite_file(connection: sqlite3.Connection, db: StateDb) -> None:
     """Merge Hermes's search indexes and vacuum, since deleted text stays in the file until both are done."""
-    tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-    for table in tables.intersection(SEARCH_TABLES):
+    for table in [quoted(index.name) for index in layout.search_indexes(db) if index.is_usable]:
         connection.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
     connection.commit()
     connection.execute("VACUUM")
@@ -103,22 +88,3 @@ def wait_until_alone(home: Home) -> None:
             processes=", ".join(f"{holder.name} (PID {holder.pid})" for holder in found),
         )
     )
-
-
-def _unknown_layout(db: StateDb) -> str | None:
-    """Return the schema version or the table that we do not know how to change, or None."""
-    version = (
-        db.rows("SELECT max(version) FROM schema_version")[0][0] if db.columns("schema_version") else None
-    )
-    if not isinstance(version, int) or version > NEWEST_SCHEMA:
-        return f"schema_version = {version}"
-    triggers = {row[0] for row in db.rows("SELECT name FROM sqlite_master WHERE type = 'trigger'")}
-    for table, sql in db.rows("SELECT name, upper(sql) FROM sqlite_master WHERE type = 'table'"):
-        if sql.startswith("CREATE VIRTUAL"):
-            if table not in SEARCH_TABLES or f"{table}_delete" not in triggers:
-                return str(table)
-        elif table == "system_prompts" or (
-            table not in _KNOWN_SESSION_TABLES and {"session_id", "message_id"} & db.columns(table)
-        ):
-            return str(table)
-    return None

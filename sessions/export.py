@@ -13,7 +13,7 @@ from hermes_web.errors import Invalid, Unwritable
 from hermes_web.message import msg
 from hermes_web.redaction import mask_json
 from hermes_web.workspace import Workspace
-from sessions import state_db, transcript
+from sessions import layout, state_db, transcript
 from sessions.messages import STRUCTURED, ChatMessage, parse_json
 from sessions.outline import read_outline
 from sessions.queries import Conversation
@@ -104,10 +104,10 @@ def _as_json(workspace: Workspace, conversation: Conversation, mask: Callable[[A
     """Yield every column of every row, on one line. Copies are kept, and name their original."""
     with state_db.connect(workspace.home) as db:
         sessions = [row for part in conversation.sessions for row in _rows(db, "sessions", [part])]
-        if "system_prompt_hash" in db.columns("sessions") and db.columns("system_prompts"):
+        for column in layout.prompt_columns(db):
             for row in sessions:
-                kept = db.rows("SELECT prompt FROM system_prompts WHERE hash = ?", row["system_prompt_hash"])
-                row["system_prompt"] = kept[0][0] if kept else row.get("system_prompt")
+                if kept := db.rows(f"SELECT prompt FROM {layout.PROMPTS} WHERE hash = ?", row[column]):
+                    row[column.removesuffix("_hash")] = kept[0][0]
         originals = read_outline(db, conversation.sessions).originals
         sql = f"SELECT id FROM messages WHERE session_id {IN_LIST} ORDER BY id"
         ids = [row[0] for row in db.rows(sql, as_list(conversation.sessions))]

@@ -144,13 +144,15 @@ def _find_stale_sessions(index: sqlite3.Connection, db: StateDb) -> tuple[int, l
     known = {
         row[0]: row[1:] for row in index.execute("SELECT id, number, conversation, fingerprint FROM sessions")
     }
+    # An index from before scaffolding was hidden looks at each session again.
+    hides = " scaffolding" if "display_kind" in db.columns("messages") else ""
     stale = []
     for session, count, last_active, *totals in summaries:
         source, revised = details.get(session, ("", 0))
         chain, link = chains.chain(session), chains.links.get(session)
         previous = link.parent if link and session != chain[0] else None
         kind = chains.kind(session, source)
-        fingerprint = f"{revised} {source} {count} {totals} {previous}"
+        fingerprint = f"{revised} {source} {count} {totals} {previous}{hides}"
         number, conversation, recorded = known.pop(session, (None, None, None))
         if (conversation, recorded) == (chain[0], fingerprint):
             continue
@@ -256,8 +258,10 @@ def _hide_undone_and_copies(index: sqlite3.Connection, db: StateDb, session: _Se
     copies: dict[int, int] = {}
     if session.previous or any(row[3] for row in rows):
         copies = read_outline(db, list(filter(None, [session.previous, session.id]))).originals
+    sql = f"SELECT id FROM messages WHERE session_id = ? AND {messages.scaffolding_sql(db)}"
+    scaffolding = {row[0] for row in db.rows(sql, session.id)}
     for document, message, undone, _, is_hidden in rows:
-        if is_hidden != bool(undone or message in copies):
+        if is_hidden != bool(undone or message in copies or message in scaffolding):
             change = "DELETE FROM hidden WHERE document = ?" if is_hidden else "INSERT INTO hidden VALUES (?)"
             index.execute(change, [document])
 

@@ -52,6 +52,8 @@ class ChatMessage:
     tool: str
     reasoning: str
     checksum: int
+    is_scaffolding: bool = False
+    """Hermes wrote it for the model alone, and never shows it, whatever its role."""
 
     @property
     def time(self) -> datetime:
@@ -81,13 +83,15 @@ def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterato
     )
     sql = (
         f"SELECT id, session_id, ifnull(role, ''), {message_time_sql()}, {state_sql(db)}, {RAW_TEXT},"
-        f" {optional}, {reasoning_sql} FROM messages WHERE id {IN_LIST}"
+        f" {optional}, {scaffolding_sql(db)}, {reasoning_sql} FROM messages WHERE id {IN_LIST}"
     )
     for start in range(0, len(ids), _CHUNK):
         chunk = ids[start : start + _CHUNK]
         rows = {row[0]: row for row in db.rows(sql, as_list(chunk))}
         for row in filter(None, map(rows.get, chunk)):
-            number, session, role, timestamp, state, content, calls, call_id, tool, *reasonings = row
+            number, session, role, timestamp, state, content, calls, call_id, tool, is_hidden, *reasonings = (
+                row
+            )
             yield ChatMessage(
                 number,
                 session,
@@ -100,6 +104,7 @@ def read(db: StateDb, ids: Sequence[int], *, reasoning: bool = False) -> Iterato
                 tool or (_called_tool(db, session, number, call_id) if role == "tool" else ""),
                 reasonings[0] or reasonings[1],
                 checksum(content, calls),
+                bool(is_hidden),
             )
 
 
@@ -166,6 +171,17 @@ def as_text(value: Any) -> str:
 def inactive_sql(db: StateDb) -> str:
     """Return SQL for whether a message was compacted or undone, which older layouts do not record."""
     return "(active IS 0)" if "active" in db.columns("messages") else "0"
+
+
+def scaffolding_sql(db: StateDb) -> str:
+    """Return SQL for `ChatMessage.is_scaffolding`, which Hermes records after 0.19."""
+    marks = {
+        "display_kind": "display_kind IS 'hidden'",
+        "display_metadata": "iif(json_valid(display_metadata), json_extract(display_metadata, '$.model_only'), 0)"
+        " IS TRUE",
+    }
+    present = [sql for column, sql in marks.items() if column in db.columns("messages")]
+    return f"({' OR '.join(present)})" if present else "0"
 
 
 def state_sql(db: StateDb) -> str:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from sessions.messages import SUMMARY_OPENINGS, decode_calls, inactive_sql, state_sql
+from sessions.messages import SUMMARY_OPENINGS, decode_calls, inactive_sql, scaffolding_sql, state_sql
 from sessions.state_db import IN_LIST, StateDb, as_list
 
 _OPENINGS = tuple(opening.encode() for opening in SUMMARY_OPENINGS)
@@ -19,7 +19,7 @@ _MAX_OPENING_COPIES = 50
 @dataclass(frozen=True)
 class Outline:
     ids: list[int]
-    """Without the copies."""
+    """Without the copies, and without the scaffolding that Hermes hides."""
     originals: dict[int, int]
     """For each copy, the message that it repeats."""
 
@@ -31,19 +31,20 @@ class _Row:
     is_summary: bool
     starts_over: bool
     undone: bool
+    is_scaffolding: bool
 
 
 def read_outline(db: StateDb, chain: Sequence[str]) -> Outline:
     """Return the ids of a chain's messages in order, and which of them are copies."""
     rows = _read_rows(db, chain)
     originals = _find_copies(rows)
-    return Outline([row.id for row in rows if row.id not in originals], originals)
+    return Outline([row.id for row in rows if row.id not in originals and not row.is_scaffolding], originals)
 
 
 def count_messages(db: StateDb, chain: Sequence[str]) -> int:
     """Return the length of the outline. The text is read only if there may be copies."""
     count, inactive = db.rows(
-        f"SELECT count(*), sum({inactive_sql(db)}) FROM messages"
+        f"SELECT total(NOT {scaffolding_sql(db)}), sum({inactive_sql(db)}) FROM messages"
         f" WHERE session_id {IN_LIST} AND role != 'session_meta'",
         as_list(chain),
     )[0]
@@ -53,20 +54,29 @@ def count_messages(db: StateDb, chain: Sequence[str]) -> int:
 def _read_rows(db: StateDb, chain: Sequence[str]) -> list[_Row]:
     found = db.rows(
         f"SELECT id, session_id, role, {state_sql(db)}, tool_call_id, CAST(tool_calls AS BLOB),"
-        " iif(role = 'tool' AND tool_call_id > '', NULL, substr(CAST(content AS BLOB), 1, 400))"
-        f" FROM messages WHERE session_id {IN_LIST} AND role != 'session_meta'",
+        " iif(role = 'tool' AND tool_call_id > '', NULL, substr(CAST(content AS BLOB), 1, 400)),"
+        f" {scaffolding_sql(db)} FROM messages WHERE session_id {IN_LIST} AND role != 'session_meta'",
         as_list(chain),
     )
     position = {session: number for number, session in enumerate(chain)}
     found.sort(key=lambda row: (position[row[1]], row[0]))
     rows = []
     last_session, last_state = chain[0], "active"
-    for number, session, role, state, call_id, calls, opening in found:
+    for number, session, role, state, call_id, calls, opening, is_scaffolding in found:
         # Compaction shortens tool results and arguments, so those are known by their call alone.
         opening = opening or b""
         key = (role, call_id, opening, *((call.id, call.name) for call in decode_calls(calls)))
         starts_over = session != last_session or (last_state, state) == ("compacted", "active")
-        rows.append(_Row(number, key, opening.startswith(_OPENINGS), starts_over, state == "undone"))
+        rows.append(
+            _Row(
+                number,
+                key,
+                opening.startswith(_OPENINGS),
+                starts_over,
+                state == "undone",
+                bool(is_scaffolding),
+            )
+        )
         last_session, last_state = session, last_state if state == "undone" else state
     return rows
 

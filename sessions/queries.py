@@ -14,7 +14,7 @@ from hermes_web.text.query import Query, opening
 from hermes_web.workspace import Workspace
 from sessions import state_db
 from sessions.chains import Chains, Kind, read_chains
-from sessions.messages import decode_content
+from sessions.messages import decode_content, scaffolding_sql
 from sessions.outline import count_messages
 from sessions.state_db import IN_LIST, UNKNOWN_TIME, StateDb, as_list, local_time, valid_time, valid_time_sql
 
@@ -26,6 +26,8 @@ _MIN_DAYS = 30
 _MAX_PERIODS = 70
 
 KINDS: tuple[Kind, ...] = ("own", "cron", "subagent")
+UNLISTED = ("archived", "hidden")
+"""Hermes leaves these out of its lists, but searches them. A selection's kind can ask for them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,13 @@ class Conversation:
     """`UNKNOWN_TIME` if it has no valid timestamp at all."""
     messages: int = 0
     pinned: bool = False
-    """In Hermes, after 0.19."""
+    archived: bool = False
+    hidden: bool = False
+
+    @property
+    def unlisted(self) -> str:
+        """Which of `UNLISTED` it is, or nothing. A pin keeps an archived conversation in the list."""
+        return "archived" if self.archived and not self.pinned else "hidden" if self.hidden else ""
 
     @property
     def started(self) -> datetime:
@@ -70,7 +78,7 @@ class Selection:
         return (
             self.source.lower() in ("", conversation.source.lower())
             and self.model in ("", conversation.model)
-            and self.kind in ("", conversation.kind)
+            and self.kind in ("", conversation.kind, conversation.unlisted)
             and (self.after is None or conversation.active_at >= self.after.timestamp())
             and (self.before is None or 0 < conversation.active_at < self.before.timestamp())
             and (self.title is None or self.title.matches(conversation.title))
@@ -110,6 +118,8 @@ class _Session(NamedTuple):
     source: str
     model: str
     pinned: int
+    archived: int
+    hidden: int
     last_activity: float
     """Hermes's own note of the last activity, after 0.19."""
     started: float
@@ -120,10 +130,15 @@ class _Session(NamedTuple):
 def list_conversations(
     workspace: Workspace, selection: Selection, *, limit: int = 30, offset: int = 0
 ) -> Listing:
-    """Return one page of the selected conversations, the most recently active first."""
+    """Return one page of the selected conversations, the most recently active first.
+
+    As in Hermes, archived and hidden ones are listed only when asked for.
+    """
     with state_db.connect(workspace.home) as db:
         every = read_all(db)
-        selected = list(filter(selection.admits, every))
+        selected = [
+            item for item in every if selection.admits(item) and item.unlisted in ("", selection.kind)
+        ]
         page = [with_title_and_count(db, conversation) for conversation in selected[offset : offset + limit]]
     return Listing(
         len(selected),
@@ -133,7 +148,7 @@ def list_conversations(
         ),
         _count_values(conversation.source for conversation in every),
         _count_values(conversation.model for conversation in every),
-        _count_values(conversation.kind for conversation in every),
+        _count_values(conversation.unlisted or conversation.kind for conversation in every),
     )
 
 
@@ -217,7 +232,7 @@ def display_title(db: StateDb, session: str, title: str) -> str:
     if not title.strip():
         rows = db.rows(
             "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
-            " ORDER BY +id LIMIT 1",
+            f" AND NOT {scaffolding_sql(db)} ORDER BY +id LIMIT 1",
             session,
         )
         title = decode_content(rows[0][0]) if rows else ""
@@ -246,7 +261,8 @@ def count_by_period(days: Sequence[date]) -> list[Period]:
 
 
 def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conversation]:
-    wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0", "last_activity_at": "0"}
+    wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0"}
+    wanted |= {"archived": "0", "hidden": "0", "last_activity_at": "0"}
     rows = db.rows(
         f"SELECT id, {db.select('sessions', wanted)}, {state_db.session_start_sql()},"
         " (SELECT min(timestamp) FROM messages WHERE session_id = sessions.id),"
@@ -270,6 +286,8 @@ def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conv
                 started_at=next((part.started for part in parts if part.started), UNKNOWN_TIME),
                 active_at=max(_last_active(db, part) for part in parts),
                 pinned=any(part.pinned for part in parts),
+                archived=bool(parts[-1].archived),
+                hidden=bool(parts[-1].hidden),
             )
             found.append(conversation)
     return sorted(found, key=lambda conversation: conversation.active_at, reverse=True)

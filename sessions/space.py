@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from sessions import layout
 from sessions.state_db import IN_LIST, StateDb, as_list
 
 _SAMPLE = 20_000
@@ -87,7 +88,15 @@ def _bytes_sql(db: StateDb) -> str:
 
 
 def _prompt_bytes(db: StateDb, sessions: Sequence[str]) -> int:
+    """Return the size of the sessions' prompts. One that other sessions share does not count."""
     column = db.select("sessions", {"system_prompt": "''"})
     sql = f"SELECT total(length(CAST({column} AS BLOB))) FROM sessions WHERE id {IN_LIST}"
     chunks = (sessions[start : start + _CHUNK] for start in range(0, len(sessions), _CHUNK))
-    return int(sum(db.rows(sql, as_list(chunk))[0][0] for chunk in chunks))
+    size = sum(db.rows(sql, as_list(chunk))[0][0] for chunk in chunks)
+    if columns := layout.prompt_columns(db):
+        rows, chosen = db.rows(f"SELECT id, {', '.join(columns)} FROM sessions"), set(sessions)
+        own = {name for row in rows if row[0] in chosen for name in row[1:]}
+        own -= {name for row in rows if row[0] not in chosen for name in row[1:]}
+        sql = f"SELECT total(length(CAST(prompt AS BLOB))) FROM {layout.PROMPTS} WHERE hash {IN_LIST}"
+        size += db.rows(sql, as_list(own))[0][0]
+    return int(size)

@@ -66,6 +66,8 @@ class Site:
         self._opened: dict[Home, tuple[Workspace, ExitStack]] = {}
         self._demo: Workspace | None = None
         self.jobs = JobRunner()
+        self.deletions = JobRunner()
+        """Of conversations. They are apart, since starting a job ends the one before it."""
         self.default = self._open(options.home, options.data_root)
         self.token = options.token or _stored_token(self.default.folder / "token")
         self._follower = _ProfileFollower(self)
@@ -97,6 +99,7 @@ class Site:
         with self._cleanup:
             self._cleanup.callback(self._release, list(self._opened))
             self.jobs.close()
+            self.deletions.close()
 
     def __enter__(self) -> "Site":
         return self

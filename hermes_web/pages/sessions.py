@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import path
-from django.views.decorators.http import require_http_methods, require_safe
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Refusal
+from hermes_web.jobs import Job
 from hermes_web.message import Message, msg
 from hermes_web.pages import forms, responses, toasts, transcript, writes
 from hermes_web.pages.frame import conversations_pulse
@@ -27,7 +28,13 @@ from sessions.queries import Period
 from sessions.search import ORDERS
 from sessions.state_db import NoDatabase
 
-_KIND_LABELS = {"own": msg("Yours"), "cron": msg("Scheduled jobs"), "subagent": msg("Subagents")}
+_KIND_LABELS = {
+    "own": msg("Yours"),
+    "cron": msg("Scheduled jobs"),
+    "subagent": msg("Subagents"),
+    "archived": msg("Archived"),
+    "hidden": msg("Hidden"),
+}
 _USUAL_FILTERS = {
     "role:user": msg("You said"),
     "role:assistant": msg("The agent said"),
@@ -41,6 +48,8 @@ _RESULTS_PER_PAGE = 15
 _MAX_TITLE_MATCHES = 5
 _ORDER_LABELS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldest": msg("Oldest")}
 _DEFAULT_DAYS = "90"
+_QUICK_DELETE = 5
+"""Seconds that a request waits for a deletion, before a page shows its progress."""
 _FILTERS = ("source", "kind", "model", "since", "until")
 """Named as on the list of conversations, which hands them on."""
 
@@ -130,16 +139,58 @@ def delete(request: Request) -> HttpResponseBase:
     """Preview the deletion of conversations, and carry it out once confirmed."""
     form = DeleteForm.from_body(request)
 
-    def carry_out(plan: Deletion) -> HttpResponse:
-        done = service.delete(request.workspace, plan, shrink=form.shrink)
-        toasts.success(request, done.message)
-        for warning in done.warnings[:2]:
-            toasts.warning(request, warning)
-        return redirect("sessions:index")
+    workspace, jobs = request.workspace, request.served.deletions
 
+    def carry_out(plan: Deletion) -> HttpResponse:
+        job = jobs.reuse_or_start(
+            workspace.folder,
+            lambda _, progress: service.delete(workspace, plan, shrink=form.shrink, progress=progress),
+            lambda _: False,
+        )
+        if not job.wait(_QUICK_DELETE):
+            return redirect("sessions:deleting")
+        if job.refusal:
+            job.end()
+            raise job.refusal
+        return _report_deletion(request, job)
+
+    if (running := jobs.current(workspace.folder)) and not running.wait():
+        return redirect("sessions:deleting")
     if form.preview:
         return redirect(f"{request.path}?{urlencode(_selection_fields(form), doseq=True)}")
     return _preview_or_run(request, "delete", carry_out)
+
+
+@require_safe
+def deleting(request: Request) -> HttpResponse:
+    """Show how far a long deletion is, and its outcome once it has ended."""
+    job = request.served.deletions.current(request.workspace.folder)
+    if job and not job.wait():
+        return render(request, "sessions/deleting.html", {"job": job})
+    return _report_deletion(request, job)
+
+
+@require_POST
+def stop_deleting(request: Request) -> HttpResponse:
+    """Stop before the next conversation. What Hermes's command has deleted stays deleted."""
+    if job := request.served.deletions.current(request.workspace.folder):
+        if job.wait():
+            return _report_deletion(request, job)
+        job.end()
+        toasts.warning(request, msg("Deleting was stopped. Some conversations may be gone already."))
+    return redirect("sessions:index")
+
+
+def _report_deletion(request: Request, job: Job | None) -> HttpResponse:
+    if job:
+        if isinstance(done := job.result, service.Deleted):
+            toasts.success(request, done.message)
+            for warning in done.warnings[:2]:
+                toasts.warning(request, warning)
+        elif job.refusal:
+            toasts.warning(request, job.refusal.message)
+        job.end()
+    return responses.navigate(request, reverse("sessions:index"))
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -256,16 +307,16 @@ def _preview_or_run(
 ) -> HttpResponseBase:
     """Carry the action out if this very selection was shown, and otherwise show it."""
     form = DeleteForm.from_request(request)
-    wanted, plan, refusal = _selection_fields(form), None, None
+    wanted, plan, refusal, note = _selection_fields(form), None, None, None
     try:
         plan = _plan(request, wanted)
         if request.method == "POST":
             writes.require_confirmation(request, action, wanted, plan.token, plan.files)
             return carry_out(plan)
-        service.check(request.workspace, plan)
+        note = service.check(request.workspace, plan)
     except Refusal as error:
         refusal = error
-    context: dict[str, object] = {"plan": plan, "wanted": wanted, "shrink": form.shrink}
+    context: dict[str, object] = {"plan": plan, "wanted": wanted, "shrink": form.shrink, "note": note}
     if plan:
         context |= {
             "named": plan.conversations[: deletion.NAMED],
@@ -320,6 +371,8 @@ urlpatterns = [
     path("sessions/", index, name="index"),
     path("sessions/state", pulse, name="state"),
     path("sessions/delete", delete, name="delete"),
+    path("sessions/deleting", deleting, name="deleting"),
+    path("sessions/deleting/stop", stop_deleting, name="stop_deleting"),
     path("sessions/export", export_all, name="export_all"),
     path("sessions/<path:name>/memory", transcript.memory, name="memory"),
     path("sessions/<path:name>/export", transcript.download, name="export"),

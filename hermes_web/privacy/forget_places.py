@@ -3,13 +3,15 @@
 `PLACES` gives the order: a copy comes after whatever could fill it again.
 """
 
+import hashlib
 import json
 import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -49,12 +51,25 @@ _CONTEXT = 4000
 MAX_UNTRACKED_BYTES = 128 * 1024 * 1024
 _ATTEMPTS = 5
 _SUMMARY_CHARS = 120
+_LEDGER = "skills/.curator_ledger.jsonl"
+_SHA256 = re.compile(rb"\b[0-9a-f]{64}\b")
 
 _COLUMNS = {
     "sessions.title": msg("Titles"),
     "sessions.system_prompt": msg("Memory that conversations started with"),
+    "system_prompts.prompt": msg("Memory that conversations started with"),
 }
-ADOPTED = ("files", "copies", "pending", "spool", "history", "set_aside", "proposals", "vectors")
+ADOPTED = (
+    "files",
+    "copies",
+    "pending",
+    "skill_ledger",
+    "spool",
+    "history",
+    "set_aside",
+    "proposals",
+    "vectors",
+)
 """What a forget on another machine reaches here. Conversations change only when the user asks by name."""
 
 
@@ -196,11 +211,8 @@ class UntrackedFiles:
 
     def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         for path, data in self.contents(workspace):
-            file = workspace.home.path / path
-            if cleanup.scrubber.count(data) and not any(
-                self._replace_if_unchanged(file, cleanup.scrubber) for _ in range(_ATTEMPTS)
-            ):
-                raise Busy(msg("Hermes keeps writing to %(path)s. Stop Hermes, then finish.", path=path))
+            if cleanup.scrubber.count(data):
+                _rewrite(workspace, path, partial(self.scrub, cleanup.scrubber))
 
     def contents(self, workspace: Workspace) -> Iterator[tuple[str, bytes]]:
         """Yield each file. What is passed over, such as a link or a binary file, is reported as left."""
@@ -214,21 +226,84 @@ class UntrackedFiles:
                 if is_file and not allowlist.area_of(path) and not is_binary(data := file.read_bytes(), path):
                     yield path, data
 
-    def _replace_if_unchanged(self, file: Path, scrubber: Scrubber) -> bool:
-        """Scrub the file, or return False if it changed meanwhile. Hermes takes no lock on these."""
-        temporary = fs.temporary_beside(file)
+
+class Logs(UntrackedFiles):
+    """Hermes's plain-text logs.
+
+    A running Hermes keeps them open and appends, so replacing one would lose its next lines. Each copy is
+    overwritten where it stands instead.
+    """
+
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        for path, data in self.contents(workspace):
+            if cleanup.scrubber.count(data):
+                # It is read again through this handle, since it may have been rotated meanwhile.
+                with suppress(FileNotFoundError), (workspace.home.path / path).open("r+b") as file:
+                    for offset, filler in cleanup.scrubber.patches(file.read()):
+                        file.seek(offset)
+                        file.write(filler)
+                    file.flush()
+                    os.fsync(file.fileno())
+
+
+class SkillLedger(UntrackedFiles):
+    """Hermes's own versions of skill files, each named by its SHA-256, and the list that refers to them.
+
+    A cleaned version gets its new name, and the list follows, so Hermes can still roll back to it.
+    Checked against 0.20.3.
+    """
+
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        home, scrubber = workspace.home.path, cleanup.scrubber
+        holding = [path for path, data in self.contents(workspace) if scrubber.count(data)]
+        lock = home / "skills/.locks/ledger.lock"
+        with fs.locked(lock) if holding and lock.parent.is_dir() else nullcontext():
+            blobs = [home / path for path in holding if _SHA256.fullmatch(Path(path).name.encode())]
+            names = {blob.name.encode(): self._store_scrubbed(blob, scrubber) for blob in blobs}
+
+            def renamed(data: bytes) -> bytes:
+                return scrubber.record(_SHA256.sub(lambda old: names.get(old[0], old[0]), data))
+
+            for path in {path for path in holding if home / path not in blobs} | (
+                {_LEDGER} if names else set()
+            ):
+                _rewrite(workspace, path, renamed if path.startswith(_LEDGER) else scrubber.data)
+            # These go last, so that an interrupted run leaves no entry without its version.
+            for blob in blobs:
+                if blob.name.encode() not in names.values():
+                    blob.unlink(missing_ok=True)
+
+    def _store_scrubbed(self, blob: Path, scrubber: Scrubber) -> bytes:
+        data, temporary = self.scrub(scrubber, blob.read_bytes()), fs.temporary_beside(blob)
+        name = hashlib.sha256(data).hexdigest()
         try:
-            status, before = file.stat(), file.read_bytes()
-            fs.write_temporary(temporary, self.scrub(scrubber, before), like=file)
-            os.utime(temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
-            if file.read_bytes() != before:
-                return False
-            temporary.replace(file)
-        except FileNotFoundError:
-            pass
+            fs.write_temporary(temporary, data, like=blob)
+            temporary.replace(blob.with_name(name))
         finally:
             temporary.unlink(missing_ok=True)
-        return True
+        return name.encode()
+
+
+def _rewrite(workspace: Workspace, path: str, edit: Callable[[bytes], bytes]) -> None:
+    """Edit a file on which Hermes may take no lock. Raises `Busy` if it keeps changing meanwhile."""
+    if not any(_replace_if_unchanged((workspace.home.path / path).resolve(), edit) for _ in range(_ATTEMPTS)):
+        raise Busy(msg("Hermes keeps writing to %(path)s. Stop Hermes, then finish.", path=path))
+
+
+def _replace_if_unchanged(file: Path, edit: Callable[[bytes], bytes]) -> bool:
+    temporary = fs.temporary_beside(file)
+    try:
+        status, before = file.stat(), file.read_bytes()
+        fs.write_temporary(temporary, edit(before), like=file)
+        os.utime(temporary, ns=(status.st_atime_ns, status.st_mtime_ns))
+        if file.read_bytes() != before:
+            return False
+        temporary.replace(file)
+    except FileNotFoundError:
+        pass
+    finally:
+        temporary.unlink(missing_ok=True)
+    return True
 
 
 def _scrub_pending(scrubber: Scrubber, data: bytes) -> bytes:
@@ -257,7 +332,14 @@ COPIES = UntrackedFiles(
 )
 PENDING = UntrackedFiles("pending", msg("Writes that wait for approval"), ("pending/*/*",), _scrub_pending)
 TRANSCRIPTS = UntrackedFiles("transcripts", msg("Transcript files"), ("sessions/**/*",), Scrubber.record)
-UNTRACKED = (COPIES, PENDING, TRANSCRIPTS)
+SKILL_LEDGER = SkillLedger(
+    "skill_ledger",
+    msg("Hermes's own earlier versions of skills"),
+    (".curator_backups/blobs/*", f"{_LEDGER}*"),
+    Scrubber.data,
+)
+LOGS = Logs("logs", msg("Hermes's logs"), ("logs/**/*", ".hermes_history"), Scrubber.data)
+UNTRACKED = (COPIES, PENDING, TRANSCRIPTS, SKILL_LEDGER, LOGS)
 
 
 class History:
@@ -380,6 +462,13 @@ class Conversations:
     def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         with suppress(NoDatabase):
             scrubbing.scrub(workspace, cleanup.scrubber)
+
+
+def foreign_indexes(workspace: Workspace) -> list[str]:
+    """Return the indexes of state.db that a forget cannot search. A fault is reported by its place."""
+    with suppress(Refusal), state_db.connect(workspace.home) as db:
+        return scrubbing.foreign_indexes(db)
+    return []
 
 
 class SearchIndex:

@@ -63,7 +63,9 @@ def find_unreached(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
     seen = list(_rest_of_home(workspace, scrubber))
     if any((workspace.home.path / "logs").glob("*")) and not any(item.place == "logs" for item in seen):
         seen.append(
-            Unreached("logs", msg("Logs are left on purpose, and may hold the start of the text."), "logs")
+            Unreached(
+                "logs", msg("Logs cut long lines, so they may still hold the start of the text."), "logs"
+            )
         )
     return [*seen, *_unsearched(workspace), *_elsewhere()]
 
@@ -184,7 +186,7 @@ def _why_left(path: str, file: Path) -> tuple[str, Message]:
             "Left on purpose: Hermes needs its settings. Put the new value there yourself."
         )
     if path.startswith("logs/") or path == ".hermes_history":
-        return "logs", msg("Left on purpose: it is a log. Delete it while Hermes is stopped.")
+        return "logs", msg("This log cannot be edited. Delete it while Hermes is stopped.")
     with file.open("rb") as stream:
         if is_binary(stream.read(_CHUNK), path):
             return "home", msg("It is a binary file, left whole because an edit would break it.")
@@ -197,6 +199,12 @@ def _unsearched(workspace: Workspace) -> Iterator[Unreached]:
     for pattern in _BACKUPS:
         if next(home.path.glob(pattern), None):
             yield Unreached("backups", reason, pattern.removesuffix("/*"))
+    for index in forget_places.foreign_indexes(workspace):
+        reason = msg(
+            "Only Hermes can change this search index, and it may keep words of the text. Delete the "
+            "conversations that hold the text, then run “hermes sessions optimize”."
+        )
+        yield Unreached("conversations", reason, index)
     if others := [name for name in home.profiles() if name != home.profile]:
         yield Unreached(
             "profiles", msg("Each profile is a home of its own. Forget it there too."), ", ".join(others)
@@ -326,10 +334,15 @@ class Outcome:
         return any(item.found for item in self.unreached)
 
     @property
+    def is_complete(self) -> bool:
+        """Whether nothing waits to be finished and no copy is known to remain."""
+        return not (self.waiting or self.is_still_found)
+
+    @property
     def heading(self) -> Message:
         if not (self.was_found or self.waiting):
             return msg("Nothing was forgotten")
-        return msg("Partly forgotten") if self.waiting or self.is_still_found else msg("Forgotten")
+        return msg("Forgotten") if self.is_complete else msg("Partly forgotten")
 
     @property
     def summary(self) -> Message:
@@ -338,13 +351,14 @@ class Outcome:
         if not self.was_found:
             return _ONLY_LEFT if self.is_still_found else _NOWHERE
         if self.is_still_found:
-            return msg("Done, but a second search still finds the text in the places below.")
+            return msg("The text is not gone yet: a second search still finds it in the places below.")
         return msg("Done. The places that were searched hold no copy now. Those below may.")
 
     def as_json(self) -> dict[str, object]:
         return {
             "change": self.change,
             "finished": not self.waiting,
+            "complete": self.is_complete,
             "found": self.was_found or self.is_still_found,
             "removed": [item for holding in self.removed for item in holding.as_json()],
             "unreached": [item.as_json() for item in (*self.waiting, *self.unreached)],

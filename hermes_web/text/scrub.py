@@ -1,10 +1,12 @@
 """Finding a text however a program spelled it, and replacing it while all else stays byte for byte.
 
-A copy may be in another encoding, escaped for JSON or a URL, or cut short. Programs disagree on which
+A copy may be in another encoding, escaped for JSON, a URL or HTML, or cut short. Programs disagree on which
 characters to escape and how, so the data is unescaped, and a match is traced back.
 """
 
 import codecs
+import html
+import html.entities
 import json
 import re
 from bisect import bisect_right
@@ -21,7 +23,7 @@ UTF8 = "utf-8"
 ENCODINGS = (UTF8, "utf-16-le", "gb18030", "cp950", "cp1252")
 # A tool's arguments are JSON inside JSON, and may write a JSON file that holds a URL inside a URL.
 _MAX_DEPTH = 7
-_MAX_UNESCAPINGS = 96
+_MAX_UNESCAPINGS = 192
 
 
 _HEX = rb"[0-9a-fA-F]"
@@ -66,11 +68,21 @@ def _decode_percent(escape: bytes) -> bytes:
     return bytes([int(escape[1:], 16)])
 
 
+@lru_cache(maxsize=4096)
+def _decode_entity(escape: bytes) -> bytes:
+    """Decode an HTML entity. What only looks like one stays as it is."""
+    name = escape[1:].decode()
+    return (
+        _encode(html.unescape(f"&{name}") if name[0] == "#" else html.entities.html5.get(name, "")) or escape
+    )
+
+
 _ESCAPINGS = (
     _Escaping(b"\\", re.compile(_BACKSLASH), _decode_backslash),
     _Escaping(b"%", re.compile(b"(%" + _HEX + b"{2})"), _decode_percent),
     # A step of its own, since a plus is a space in a form and a plus in the rest of a URL.
     _Escaping(b"+", re.compile(rb"(\+)"), lambda escape: b" "),
+    _Escaping(b"&", re.compile(rb"(&(?:#\d{1,7}|#[xX]%s{1,6}|\w{2,31});)" % _HEX), _decode_entity),
 )
 
 
@@ -102,7 +114,7 @@ class Unescaped:
 
 
 def unescapings(data: bytes) -> Iterator[Unescaped]:
-    """Yield the data as it is, then with JSON and URL escapes undone, layer by layer and in every order."""
+    """Yield the data as it is, then with JSON, URL and HTML escapes undone, layer by layer and in every order."""
     level, seen = [Unescaped(data)], {hash(data)}
     yield level[0]
     for _ in range(_MAX_DEPTH):
@@ -226,6 +238,14 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         return _decode(self.data(_encode(text)))
+
+    def patches(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """Yield an offset for each copy, and as many bytes as it has to write over it. Nothing else moves."""
+        for start, end, encoding in self._spans(data):
+            is_wide = b"\0" in data[start:end] or data.startswith(codecs.BOM_UTF16_LE)
+            width = (end - start) // 2 if is_wide else end - start
+            filler = (PLACEHOLDER if width >= len(PLACEHOLDER) else "").ljust(width, "*")
+            yield start, filler.encode(encoding if is_wide else UTF8).ljust(end - start, b"*")
 
     def record(self, data: bytes) -> bytes:
         """Scrub JSON, or lines of it, that a program reads back. Keys, ids and numbers stay."""

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from hermes_web.errors import Busy, Conflict, Invalid, Unwritable
-from sessions import deletion, exclusive, search_index, service
+from sessions import deletion, exclusive, layout, search_index, service
 from tests.support import cases
 from tests.support.database import OPEN, add, agent, ids, in_hermes, index_bytes, sql, user, write
 from tests.support.hermes import LATEST
@@ -73,7 +73,7 @@ def test_deleting_leaves_a_database_that_hermes_finds_clean(hermes, home, worksp
     assert sql(home, "PRAGMA integrity_check") == [("ok",)]
     assert sql(home, "PRAGMA foreign_key_check") == []
     assert sql(home, "PRAGMA journal_mode") == [("wal",)]
-    for table in exclusive.SEARCH_TABLES:
+    for table in layout.SEARCH_TABLES:
         assert sql(home, f"SELECT count(*) FROM {table}") == [(2,)]
         sql(home, f"INSERT INTO {table} ({table}) VALUES ('integrity-check')")
     code = "result = [len(db.search_messages(words)) for words in given]"
@@ -111,7 +111,7 @@ def test_a_command_that_deletes_nothing_is_not_believed(home, workspace):
     write(LATEST, home, *FAMILY)
     cases.write(home, "hermes-agent/venv/bin/hermes", "#!/bin/sh\necho out of order").chmod(0o700)
     transcript = cases.write(home, "sessions/main.json", "{}")
-    with running(LATEST, home), pytest.raises(Unwritable, match=r"0 of 3 sessions \(out of order\)"):
+    with running(LATEST, home), pytest.raises(Unwritable, match=r"0 of 2 conversations \(out of order\)"):
         service.delete(workspace, deletion.plan_delete(workspace, ["main"]))
     assert transcript.exists()
 
@@ -119,14 +119,13 @@ def test_a_command_that_deletes_nothing_is_not_believed(home, workspace):
 @pytest.mark.parametrize(
     "change",
     [
-        "UPDATE schema_version SET version = 25",
         "DROP TRIGGER messages_fts_trigram_delete",
         "CREATE VIRTUAL TABLE messages_fts_other USING fts5(content)",
         "CREATE TABLE attachments (session_id, body)",
         "CREATE TABLE pins (pinned DEFAULT 'a' REFERENCES sessions (id)); INSERT INTO pins DEFAULT VALUES",
     ],
 )
-def test_an_unknown_layout_is_left_alone(empty, workspace, change):
+def test_an_unknown_layout_is_left_alone_if_hermes_has_no_command(empty, workspace, change):
     add(empty, "a", "apple")
     for statement in change.split(";"):
         sql(empty, statement)

@@ -96,7 +96,7 @@ def forget_command(
     """Remove a text from memory, skills, history and conversations, for good.
 
     The text comes from standard input, so that it stays out of your shell's history. In a terminal, you are
-    asked for it. The exit status is 1 while the run is unfinished.
+    asked for it. The exit status is 1 while the run is unfinished, or a copy is known to remain.
 
     \b
     Example: hermes-web forget --dry-run < leaked-key.txt
@@ -113,7 +113,7 @@ def forget_command(
         outcome = _finish(console, skip)
     else:
         outcome = _forget(console, entry, finding, skip)
-    if outcome and outcome.waiting:
+    if outcome and not outcome.is_complete:
         click.get_current_context().exit(1)
 
 

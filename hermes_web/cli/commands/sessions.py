@@ -83,7 +83,9 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
 @click.option("--source", default="", help="Such as cli, telegram or cron.")
 @click.option("--model", default="", help="The model's whole name.")
 @click.option(
-    "--kind", type=click.Choice(queries.KINDS), help="Your own conversations, or the automatic ones."
+    "--kind",
+    type=click.Choice([*queries.KINDS, *queries.UNLISTED]),
+    help="Your own conversations, the automatic ones, or those that Hermes leaves out of its list.",
 )
 @click.option(
     "--since", metavar="WHEN", help="Last active since a date, a time, yesterday, or an age such as 3d."
@@ -207,16 +209,19 @@ def delete(console: Console, names: tuple[str, ...], file: Path | None, shrink: 
     help="Since the last message.",
 )
 @click.option("--source", default="", help="Only from this source, such as cron.")
+@click.option("--include-archived", "archived", is_flag=True, help="Also those that are archived in Hermes.")
 @_export_option
 @_shrink_option
 @writes
-def prune(console: Console, days: int, source: str, file: Path | None, shrink: bool) -> None:
+def prune(console: Console, days: int, source: str, archived: bool, file: Path | None, shrink: bool) -> None:
     """Delete old conversations. This cannot be undone.
 
     \b
     Example: hermes-web sessions prune --older-than 90 --source cron --dry-run
     """
-    _confirm_and_delete(console, lambda: deletion.plan_prune(console.workspace, days, source), file, shrink)
+    _confirm_and_delete(
+        console, lambda: deletion.plan_prune(console.workspace, days, source, archived=archived), file, shrink
+    )
 
 
 def _conversation_line(conversation: Conversation) -> str:
@@ -278,13 +283,13 @@ def _confirm_and_delete(
     if file:
         exports.check_destination(console.workspace, file)
         export.check_new_file(file)
-    service.check(console.workspace, plan, shrink=shrink)
+    notes = [str(note)] if (note := service.check(console.workspace, plan, shrink=shrink)) else []
     if console.dry_run:
-        console.answer(data, [*_deletion_lines(plan), "Dry run: nothing was deleted."])
+        console.answer(data, [*_deletion_lines(plan), *notes, "Dry run: nothing was deleted."])
         return
     if not console.yes:
         advice = [] if file else ["To keep a copy, add --export FILE."]
-        output.print_lines([*_deletion_lines(plan), *advice], err=True)
+        output.print_lines([*_deletion_lines(plan), *notes, *advice], err=True)
     count = len(plan.conversations)
     console.confirm(
         msg_n("Delete %(count)s conversation for good?", "Delete %(count)s conversations for good?", count),
@@ -293,8 +298,8 @@ def _confirm_and_delete(
     )
     if file:
         export.save_many(console.workspace, plan.conversations, file)
-    with status_line("Deleting"):
-        done = service.delete(console.workspace, plan, shrink=shrink)
+    with status_line("Deleting") as show:
+        done = service.delete(console.workspace, plan, shrink=shrink, progress=show)
     data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
     console.answer(data, [str(done.message), *map(str, plan.exceptions())])
     for warning in done.warnings:

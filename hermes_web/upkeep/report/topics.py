@@ -117,7 +117,7 @@ def _sample_messages(
         UserMessage(own[message.session_id].id, message.content[:_MESSAGE_CHARS])
         for message in messages.read(db, sample)
         if message.state != "undone"
-        and not message.is_summary
+        and not (message.is_summary or message.is_scaffolding)
         and not message.content.startswith(_HERMES_PREFIXES)
     )
     return list(dict.fromkeys(said))

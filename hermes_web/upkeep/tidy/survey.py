@@ -246,6 +246,8 @@ def _user_messages(home: Home, since: datetime) -> list[tuple[str, datetime, str
         user_messages = [
             (message.session_id, message.time, message.content[:_MESSAGE_CHARS])
             for message in messages.read(db, [number for (number,) in ids])
-            if message.time >= since and message.state != "undone" and not message.is_summary
+            if message.time >= since
+            and message.state != "undone"
+            and not (message.is_summary or message.is_scaffolding)
         ]
     return sorted(user_messages, key=lambda message: message[1])

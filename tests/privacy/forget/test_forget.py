@@ -113,11 +113,10 @@ def test_a_memory_file_in_gbk_is_cleaned_without_being_converted(workspace, cli)
     assert "青瓷九七".encode("gbk") not in every_object(workspace.ledger.path)
 
 
-def test_settings_logs_binary_files_and_names_are_left_as_they_are_and_listed(leaked, cli):
+def test_settings_binary_files_and_names_are_left_as_they_are_and_listed(leaked, cli):
     kept = {
         ".env": f"KEY={KEY}",
         "config.yaml": f"model:\n  api_key: {KEY}\n",
-        "logs/agent.log": KEY,
         "skills/a/assets/data.bin": f"\0\1{KEY}",
         f"skills/a/{KEY}.md": "Named after it.",
         "backups/old.zip": "",
@@ -126,7 +125,7 @@ def test_settings_logs_binary_files_and_names_are_left_as_they_are_and_listed(le
         (leaked.home.path / path).parent.mkdir(parents=True, exist_ok=True)
         (leaked.home.path / path).write_text(text)
 
-    answer = cli.json("forget", "--yes", stdin=KEY)
+    answer = cli.json("forget", "--yes", stdin=KEY, status=1)
 
     assert {path: (leaked.home.path / path).read_text() for path in kept} == kept
     names = {item["name"] for item in answer["unreached"]}
@@ -184,12 +183,12 @@ def test_ids_are_never_changed(empty, cli):
     assert any(item["found"] and item["place"] == "conversations" for item in answer["unreached"])
 
 
-def test_a_database_of_an_unknown_layout_is_not_touched_and_can_be_given_up(empty, cli):
+def test_a_database_that_refuses_the_change_is_not_touched_and_can_be_given_up(empty, cli):
     add(empty, "a", ENTRY)
-    sql(empty, "UPDATE schema_version SET version = 99")
+    sql(empty, "CREATE TRIGGER sealed BEFORE UPDATE ON messages BEGIN SELECT raise(ABORT, 'sealed'); END")
 
     assert not cli.json("forget", "--yes", stdin=KEY, status=1)["finished"]
-    assert cli.json("forget", "--finish", "--skip", "conversations", "--yes")["finished"]
+    assert cli.json("forget", "--finish", "--skip", "conversations", "--yes", status=1)["finished"]
     assert sql(empty, "SELECT content FROM messages") == [(ENTRY,)]
 
 
