@@ -177,8 +177,8 @@ def scaffolding_sql(db: StateDb) -> str:
     """Return SQL for `ChatMessage.is_scaffolding`, which Hermes records after 0.19."""
     marks = {
         "display_kind": "display_kind IS 'hidden'",
-        "display_metadata": "iif(json_valid(display_metadata), json_extract(display_metadata, '$.model_only'), 0)"
-        " IS TRUE",
+        "display_metadata": "CASE WHEN json_valid(display_metadata)"
+        " THEN json_extract(display_metadata, '$.model_only') END IS TRUE",
     }
     present = [sql for column, sql in marks.items() if column in db.columns("messages")]
     return f"({' OR '.join(present)})" if present else "0"

@@ -286,7 +286,8 @@ def _with_new_counts(raw: bytes, scrubber: Scrubber) -> bytes:
     """Correct the length in each memory block's header, since only that tells where the block ends."""
     text = raw.decode(errors="surrogateescape")
     for block in map(entries.join, prompt.parse(text).values()):
-        header = rf"\[\d+% — {len(block):,}/(?P<limit>[-\d,.]+)(?= chars\]\n═+\n{re.escape(block[:_OPENING_LENGTH])})"
+        opening = re.escape(block[:_OPENING_LENGTH])
+        header = rf"\[\d+% — {len(block):,}/(?P<limit>[-\d,.]+)(?= chars\]\n═+\n{opening})"
         if found := re.search(header, text):
             length, limit = len(scrubber.text(block)), found["limit"].replace(",", "")
             percent = min(100, int(length / int(limit) * 100)) if limit.isdecimal() and int(limit) else 0

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Conflict, Refusal, Unwritable
+from hermes_web.hermes import install
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.llm import vectors
@@ -46,7 +47,7 @@ def check(workspace: Workspace, plan: Deletion, *, shrink: bool = False) -> Mess
         return None
     _check_database(workspace.home, plan, shrink)
     if not _command_for_layout(workspace.home):
-        if not find_hermes_command(workspace.home):
+        if not install.find_command(workspace.home):
             exclusive.wait_until_alone(workspace.home)
         if len(plan.sessions) <= _BATCH or not state_db.holders(workspace.home):
             return None
@@ -72,7 +73,7 @@ def delete(
             warnings = _delete_directly(workspace, plan, shrink, progress)
             return Deleted(len(plan.conversations), False, warnings + _clear_traces(workspace, plan))
         except exclusive.InUse:
-            if not (command := find_hermes_command(home)):
+            if not (command := install.find_command(home)):
                 raise
     try:
         _delete_with_hermes(command, home, plan, progress)
@@ -125,7 +126,7 @@ def _command_for_layout(home: Home) -> Path | None:
         table = layout.unknown_to_delete(db)
     if not table:
         return None
-    if command := find_hermes_command(home):
+    if command := install.find_command(home):
         return command
     raise Unwritable(
         msg(

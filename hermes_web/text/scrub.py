@@ -72,9 +72,8 @@ def _decode_percent(escape: bytes) -> bytes:
 def _decode_entity(escape: bytes) -> bytes:
     """Decode an HTML entity. What only looks like one stays as it is."""
     name = escape[1:].decode()
-    return (
-        _encode(html.unescape(f"&{name}") if name[0] == "#" else html.entities.html5.get(name, "")) or escape
-    )
+    text = html.unescape(f"&{name}") if name.startswith("#") else html.entities.html5.get(name, "")
+    return _encode(text) or escape
 
 
 _ESCAPINGS = (
@@ -114,7 +113,7 @@ class Unescaped:
 
 
 def unescapings(data: bytes) -> Iterator[Unescaped]:
-    """Yield the data as it is, then with JSON, URL and HTML escapes undone, layer by layer and in every order."""
+    """Yield the data as it is, then with its escapes undone, layer by layer and in every order."""
     level, seen = [Unescaped(data)], {hash(data)}
     yield level[0]
     for _ in range(_MAX_DEPTH):

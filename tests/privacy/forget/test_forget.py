@@ -96,7 +96,7 @@ def test_a_text_that_only_history_holds_leaves_a_record_and_a_tombstone(leaked, 
 def test_a_skipped_place_is_left_alone_and_reported(leaked, cli):
     spare = leaked.home.memories / "MEMORY.md.bak.1750000000"
     spare.write_text(ENTRY)
-    answer = cli.json("forget", "--yes", "--skip", "copies", "--skip", "history", stdin=KEY)
+    answer = cli.json("forget", "--yes", "--skip", "copies", "--skip", "history", stdin=KEY, status=1)
 
     assert spare.read_text() == ENTRY
     assert {item["place"] for item in answer["unreached"] if item["found"]} == {"copies", "history"}
@@ -175,7 +175,7 @@ def test_a_copy_that_was_cut_short_goes_but_another_key_with_that_beginning_stay
 
 def test_ids_are_never_changed(empty, cli):
     add(empty, "20260301_142233_a1b2c3", "See 142233_a1b2c3.")
-    answer = cli.json("forget", "--yes", stdin="142233_a1b2c3")
+    answer = cli.json("forget", "--yes", stdin="142233_a1b2c3", status=1)
 
     assert sql(empty, "SELECT session_id, content FROM messages") == [
         ("20260301_142233_a1b2c3", f"See {PLACEHOLDER}.")

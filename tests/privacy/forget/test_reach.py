@@ -30,7 +30,7 @@ def database_in_a_skill(workspace):
 
 def test_a_binary_file_stays_whole_on_disk_and_in_history_and_is_named(workspace, cli):
     file, whole = database_in_a_skill(workspace)
-    preview, answer = (cli.json("forget", flag, stdin=KEY) for flag in ("--dry-run", "--yes"))
+    preview, answer = (cli.json("forget", flag, stdin=KEY, status=1) for flag in ("--dry-run", "--yes"))
 
     assert file.read_bytes() == whole
     assert whole in every_object(workspace.ledger.path)
@@ -72,7 +72,7 @@ def test_files_behind_links_and_inside_archives_are_searched_and_the_rest_is_nam
     (home / "old.gz").write_bytes(gzip.compress(KEY.encode() * 9))
     (home / "broken.zip").write_bytes(b"PK\3\4")
 
-    answer = cli.json("forget", "--yes", stdin=KEY)
+    answer = cli.json("forget", "--yes", stdin=KEY, status=1)
 
     assert {name for _, name in holding(answer)} == {
         "skills/tool/.env",
@@ -100,7 +100,7 @@ def test_a_text_that_is_nowhere_is_not_called_forgotten(workspace, cli):
 
     assert "in none of the places that were searched" in cli("forget", "--yes", stdin=KEY).stdout
     write(workspace.home.path, ".env", f"KEY={KEY}")
-    assert "only in places that are not changed" in cli("forget", "--yes", stdin=KEY).stdout
+    assert "only in places that are not changed" in cli("forget", "--yes", stdin=KEY, status=1).stdout
     assert workspace.log.latest().id == latest
 
 

@@ -67,14 +67,14 @@ def test_no_byte_of_a_key_is_left_and_hermes_carries_on(hermes, saved_homes, hom
     assert finding["counts"].keys() == {"memory", "skills", "history", "conversations"}
     messages = sql(home, "SELECT id, session_id, role, tool_call_id, timestamp FROM messages")
 
-    answer = cli.json("forget", "--finding", finding["id"], "--yes")
+    answer = cli.json("forget", "--finding", finding["id"], "--yes", status=1)
 
     assert answer["finished"]
     assert CORE not in json.dumps(answer)
     assert {"files", "copies", "history", "conversations"} <= {item["place"] for item in answer["removed"]}
     left = files_holding(home, CORE)
     assert left == sorted(item["name"] for item in answer["unreached"] if item["found"])
-    assert [path for path in left if not path.startswith("logs/")] == [".env"]
+    assert left == [".env"]
     # Hermes cuts the skill's description off in its prompts, in the middle of the key.
     assert [path for path in files_holding(home, CORE[:12]) if not path.startswith("logs/")] == [".env"]
     assert files_holding(tmp_path / "data", CORE) == []
@@ -108,7 +108,7 @@ def test_while_hermes_runs_the_rest_is_done_and_the_run_can_be_finished(saved_ho
     assert "forget_unfinished" in cli("doctor", "--check", "history", "--json").stdout
 
     assert cli.json("forget", "--finish", "--yes")["finished"]
-    assert [path for path in files_holding(home, CORE) if not path.startswith("logs/")] == []
+    assert files_holding(home, CORE) == []
     assert cli.json("forget", "--finish", "--yes", status=1)["error"]["code"] == "not_found"
 
 
