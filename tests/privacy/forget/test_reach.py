@@ -30,7 +30,8 @@ def database_in_a_skill(workspace):
 
 def test_a_binary_file_stays_whole_on_disk_and_in_history_and_is_named(workspace, cli):
     file, whole = database_in_a_skill(workspace)
-    preview, answer = (cli.json("forget", flag, stdin=KEY, status=1) for flag in ("--dry-run", "--yes"))
+    preview = cli.json("forget", "--dry-run", stdin=KEY)
+    answer = cli.json("forget", "--yes", stdin=KEY, status=1)
 
     assert file.read_bytes() == whole
     assert whole in every_object(workspace.ledger.path)
