@@ -9,7 +9,8 @@ from typing import Any
 
 from hermes_web.errors import Invalid, Refusal, Unreadable
 from hermes_web.fs import locked, replace_file
-from hermes_web.hermes import home
+from hermes_web.hermes import home, version
+from hermes_web.hermes.version import Release
 from hermes_web.history.formats import Projection, Values
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
@@ -17,7 +18,8 @@ from hermes_web.workspace import Workspace
 PATH = "skills/.usage.json"
 _DEFAULTS: dict[str, object] = {"state": "active", "pinned": False}
 _NEW_RECORD = {
-    **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "archived_at")),
+    **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "last_patched_at", "archived_at")),
+    "patch_count": 0,
     "use_count": 0,
     "view_count": 0,
     "state": "active",
@@ -132,7 +134,10 @@ def record_approval(workspace: Workspace, name: str, action: str) -> None:
     the same locks as a plan, and never alters a key that history holds.
     """
     file, kind = workspace.home.path / PATH, UsageFormat()
-    if action == "create" or not (file if action == "delete" else file.parent).exists():
+    release = version.detect(workspace.home)
+    if action == "create" and release < Release.V0_20:
+        return
+    if not (file if action == "delete" else file.parent).exists():
         return
     with (
         suppress(Refusal, ValueError, TypeError, AttributeError),
@@ -142,8 +147,12 @@ def record_approval(workspace: Workspace, name: str, action: str) -> None:
         before = home.read_small_file(file) if file.exists() else b""
         records = parse(before)
         record = records.pop(name, None)
-        if action != "delete":
-            records[name] = _with_patch_counted(record)
+        if action == "create":
+            records[name] = _new_record(release) | (
+                {"created_by": "learn"} if release >= Release.V0_22 else {}
+            )
+        elif action != "delete":
+            records[name] = _with_patch_counted(record, release)
         if kind.pick(after := encode(records)) == kind.pick(before):
             replace_file(file.resolve(), after)
 
@@ -171,7 +180,15 @@ def _count(value: object) -> int:
     return value if isinstance(value, int) else 0
 
 
-def _with_patch_counted(record: dict[str, Any] | None) -> dict[str, Any]:
-    now = datetime.now(UTC).isoformat()
-    record = record or {**_NEW_RECORD, "created_at": now}
-    return {**record, "patch_count": int(record.get("patch_count") or 0) + 1, "last_patched_at": now}
+def _new_record(release: Release) -> dict[str, Any]:
+    record = {**_NEW_RECORD, "created_at": datetime.now(UTC).isoformat()}
+    if release >= Release.V0_20:
+        record |= {"patch_generation": 0, "last_reused_patch_generation": 0}
+    return record | ({"first_seen_at": None} if release >= Release.V0_22 else {})
+
+
+def _with_patch_counted(record: dict[str, Any] | None, release: Release) -> dict[str, Any]:
+    record = record or _new_record(release)
+    counters = ("patch_count", "patch_generation") if release >= Release.V0_20 else ("patch_count",)
+    counted = {key: int(record.get(key) or 0) + 1 for key in counters}
+    return {**record, **counted, "last_patched_at": datetime.now(UTC).isoformat()}

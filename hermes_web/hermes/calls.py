@@ -147,6 +147,11 @@ def skills_created(result: str) -> list[str]:
     return list(filter(None, [Path(_text(answer, "skill_md")).parent.name, *made]))
 
 
+def unknown_actions(tool: str, arguments: Arguments) -> set[str]:
+    known = {"memory": MEMORY_ACTIONS, "skill_manage": SKILL_ACTIONS}.get(tool)
+    return {_text(step, "action") for step in steps(arguments)}.difference(known) if known else set()
+
+
 def unwrap(tool: str, arguments: Any) -> tuple[str, Any]:
     """Return the tool and the arguments that a `tool_call` passes on, or else those given."""
     if tool != "tool_call" or not isinstance(arguments, Mapping):

@@ -119,6 +119,8 @@ class Patched(NamedTuple):
     text: str
     is_exact: bool
     """Whether the old text was there word for word."""
+    holds_later: bool
+    """Whether 0.20.3 and the fork of 0.22 agree. They treat escapes, likeness and indents otherwise."""
 
 
 def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched:
@@ -137,9 +139,12 @@ def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched
     if matcher is _match_plain_punctuation:
         new = _with_punctuation_of(found, old, new)
     fitted = [(a, b, new if is_exact else _indented_like(text[a:b], old, new)) for a, b in spans]
+    is_plain = matcher not in (_match_same_ends, _match_half_alike) and "\\" not in old + new
+    is_unshifted = matcher is _match_trimmed_lines or all(put == new for _, _, put in fitted)
+    holds_later = bool(old.strip()) and (is_exact or (is_plain and is_unshifted and len(spans) == 1))
     for start, end, replacement in reversed(fitted):
         text = text[:start] + replacement + text[end:]
-    return Patched(text, is_exact)
+    return Patched(text, is_exact, holds_later)
 
 
 def _with_punctuation_of(found: str, old: str, new: str) -> str:

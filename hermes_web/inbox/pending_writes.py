@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -17,16 +18,16 @@ from hermes_web.hermes.pending import PendingWrite
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.inbox import replay
-from hermes_web.inbox.replay import Payload, Replay, malformed
+from hermes_web.inbox import replay, skill_replay
+from hermes_web.inbox.replay import Payload, Replay, not_understood
 from hermes_web.inbox_items import Action, Decision, Draft, Editor, Item, Review, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.records import RecordFolder
 from hermes_web.text import secrets
 from hermes_web.timeline import changes, writes
-from hermes_web.timeline.differences import Differences
+from hermes_web.timeline.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace
-from sessions import state_db
+from sessions import messages, state_db
 
 DECISIONS = RecordFolder(f"{OWN_FOLDER}/decisions", 1)
 _ALREADY_DECIDED = msg(
@@ -102,10 +103,10 @@ _SUBSYSTEMS = {
         replay.is_memory_write_editable,
     ),
     "skills": _Subsystem(
-        replay.summarise_skill_write,
-        replay.replay_skill_write,
-        replay.skill_drafts,
-        replay.is_skill_write_editable,
+        skill_replay.summarise_skill_write,
+        skill_replay.replay_skill_write,
+        skill_replay.skill_drafts,
+        skill_replay.is_skill_write_editable,
     ),
 }
 
@@ -118,16 +119,18 @@ class _PendingItem:
     """`None` if Hermes no longer has it."""
 
     def as_item(self) -> Item:
-        write, kind = self.write, _SUBSYSTEMS[self.write.subsystem]
+        write = self.write
         time, payload = datetime.fromtimestamp(write.created_at).astimezone(), write.payload
         actions: dict[Verb, Action] = {
             "approve": Action(msg("Approve"), self.approve),
             "reject": Action(msg("Reject"), self.reject),
         }
         if payload is None:
-            return Item(
-                write.id, "pending", msg("A proposal that cannot be read"), time, actions, self.examine
-            )
+            if isinstance(self.record, dict) and "id" in self.record:  # Hermes lists it, and may apply it.
+                del actions["reject"]
+            summary = msg("A proposal that hermes-web does not understand")
+            return Item(write.id, "pending", summary, time, actions, self.examine)
+        kind = _SUBSYSTEMS[write.subsystem]
         actor = "review" if write.origin == "background_review" else "agent"
         who = changes.actor_name("mcp" if write.client else actor, write.client)
         item = Item(write.id, "pending", kind.summarise(payload, who), time, actions)
@@ -141,12 +144,20 @@ class _PendingItem:
             editor=editor if kind.is_editable(payload) else None,
         )
 
+    @cached_property
+    def record(self) -> Any:
+        with suppress(OSError):
+            return pending.load(self.file) if self.file else None
+        return None
+
     def decided(self) -> Verb | None:
         return earlier_decision(self.workspace, self.write.id, self.write.created_at)
 
     def outcome(self, edited: Mapping[str, str] = {}) -> Replay:
         if self.write.payload is None:
-            return Replay(Differences((), (), ()), malformed())
+            path, text = f"pending/{self.write.subsystem}/{self.write.id}.json", messages.as_text(self.record)
+            shown = FileDifference(path, "added", lambda: (None, f"{text}\n".encode()))
+            return Replay(Differences((), (), [shown]), not_understood())
         return _SUBSYSTEMS[self.write.subsystem].outcome(self.workspace, self.write.payload, edited)
 
     def examine(self) -> Review:
@@ -158,7 +169,7 @@ class _PendingItem:
         return Review(outcome.differences, found, obstacle)
 
     def approve(self, edited: Mapping[str, str] = {}) -> Decision:
-        if self.decided():
+        if self.write.payload and self.decided():
             return Decision(finish=self.clear)
         outcome = self.outcome(edited)
         if isinstance(plan := outcome.plan, Refusal):

@@ -151,6 +151,8 @@ def _build_decision(
         return Decision(unchanged=msg("That was decided already. No file changed."))
     if edited and item.editor:
         return item.editor.decide(edited)
+    if verb == "reject" and verb not in item.actions and item.review.obstacle:
+        raise Invalid(item.review.obstacle[1])
     if edited or verb not in item.actions:
         raise Invalid(
             msg(
@@ -211,7 +213,9 @@ def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) 
     """
     wanted = None if ids is None else set(ids)
     found = [
-        i for i in items(workspace, None) if i.kind == BULK_KINDS[verb] and (wanted is None or i.id in wanted)
+        i
+        for i in items(workspace, None)
+        if i.kind == BULK_KINDS[verb] and verb in i.actions and (wanted is None or i.id in wanted)
     ]
     return sorted(found, key=lambda item: item.time) if BULK_KINDS[verb] == "pending" else found
 

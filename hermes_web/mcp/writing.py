@@ -16,7 +16,8 @@ from hermes_web.fs import make_folder, replace_file
 from hermes_web.hermes import config, pending, threats, version
 from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Plan
-from hermes_web.inbox.replay import replay_memory_write, replay_skill_write
+from hermes_web.inbox.replay import replay_memory_write
+from hermes_web.inbox.skill_replay import replay_skill_write
 from hermes_web.mcp import reading
 from hermes_web.mcp.reading import offered_skill, read_text_file
 from hermes_web.message import msg
@@ -89,7 +90,7 @@ def replace_entry(workspace: Workspace, store_name: str, wanted: str, text: str)
     if len(old) > reading.MAX_ENTRY_CHARS:
         raise Invalid(msg("This entry is too long to be shown whole, so only the user can rewrite it."))
     plan = memory.replace_entry(workspace, store, queries.entry_id(store.path, old), text)
-    call = {"action": "replace", "target": store.name, "old_text": old, "content": text}
+    call = {"action": "replace", "target": store.name, "old_text": old, "matched_entry": old, "content": text}
     return Request(plan, "memory", call)
 
 
@@ -97,7 +98,8 @@ def remove_entry(workspace: Workspace, store_name: str, wanted: str) -> Request:
     store = _writable_store(workspace, store_name)
     old = _unpinned_entry(workspace, store, wanted)
     plan = memory.remove_entry(workspace, store, queries.entry_id(store.path, old))
-    return Request(plan, "memory", {"action": "remove", "target": store.name, "old_text": old})
+    call = {"action": "remove", "target": store.name, "old_text": old, "matched_entry": old}
+    return Request(plan, "memory", call)
 
 
 def create_skill(workspace: Workspace, name: str, text: str, category: str) -> Request:
@@ -135,7 +137,7 @@ def _needs_approval(workspace: Workspace, subsystem: str) -> bool:
 
 
 def _hold_for_approval(workspace: Workspace, client: str, subsystem: str, call: Mapping[str, str]) -> str:
-    """Store the write as Hermes 0.19 stores a pending one, and return its id, the same for a repeat.
+    """Store the write as Hermes stores a pending one, and return its id, the same for a repeat.
 
     `call` holds the arguments of Hermes's own tool.
     """

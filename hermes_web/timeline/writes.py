@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_web.errors import Refusal
 from hermes_web.hermes import calls
 from hermes_web.hermes.calls import Arguments, FileEdit, Operation, is_web_tool
 from hermes_web.history.allowlist import area_of
 from hermes_web.stored.json_files import Fields, StateFile
+from hermes_web.text.secrets import plain_name
 from hermes_web.workspace import Workspace
 from sessions import messages, state_db
 from sessions.messages import ChatMessage, ToolCall, decode_calls
@@ -148,6 +150,22 @@ def read_writes(db: StateDb, stored_calls: Sequence[StoredCall]) -> list[Write]:
         if stored.key not in found and (write := next(_read_write(db, stored), None)):
             found[stored.key] = write
     return sorted(found.values(), key=lambda write: write.stored.latest)
+
+
+def unknown_actions(workspace: Workspace) -> list[str]:
+    """Return the actions of the latest memory and skill calls that we do not know, as `TOOL ACTION`."""
+    found = set()
+    with suppress(Refusal), state_db.connect(workspace.home) as db:
+        newest = db.rows("SELECT ifnull(max(id), 0) FROM messages")[0][0]
+        ids = [row[0] for row in db.rows(_CANDIDATES_SQL, newest - _ROWS_PER_STEP, newest)]
+        for message in messages.read(db, ids):
+            for call in filter(_may_write, message.calls):
+                with suppress(Unanswered):  # A call that failed shows only what a model made up.
+                    if (actions := calls.unknown_actions(call.name, call.arguments)) and _locate_call(
+                        db, message, call
+                    ):
+                        found |= {f"{call.name} {plain_name(action)}" for action in actions}
+    return sorted(found)
 
 
 def targets_of(path: str) -> set[str]:

@@ -127,7 +127,7 @@ def test_where_hermes_would_scan_a_skill_the_approval_is_left_to_it(scene, growi
         b'{"created_at": 1e9, "payload": {"action": "batch", "operations": [null]}}',
     ],
 )
-def test_a_damaged_record_is_flagged_and_can_only_be_rejected(scene, record):
+def test_a_file_that_hermes_cannot_list_either_can_be_cleared(scene, record):
     for subsystem in ("memory", "skills"):
         (scene.root / "pending" / subsystem).mkdir(parents=True)
         (scene.root / f"pending/{subsystem}/{subsystem}.json").write_bytes(record)
