@@ -136,15 +136,22 @@ def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched
         raise NotFound(msg("The text to replace is no longer there. Edit the change, or reject it."))
     for escape, character in (("\\t", "\t"), ("\\r", "\r")):
         new = new.replace(escape, character) if character in found else new
+    is_plain = matcher not in (_match_same_ends, _match_half_alike) and "\\" not in old + new
     if matcher is _match_plain_punctuation:
+        is_plain = is_plain and not _cuts_a_character(found, old, new)
         new = _with_punctuation_of(found, old, new)
     fitted = [(a, b, new if is_exact else _indented_like(text[a:b], old, new)) for a, b in spans]
-    is_plain = matcher not in (_match_same_ends, _match_half_alike) and "\\" not in old + new
     is_unshifted = matcher is _match_trimmed_lines or all(put == new for _, _, put in fitted)
     holds_later = bool(old.strip()) and (is_exact or (is_plain and is_unshifted and len(spans) == 1))
     for start, end, replacement in reversed(fitted):
         text = text[:start] + replacement + text[end:]
     return Patched(text, is_exact, holds_later)
+
+
+def _cuts_a_character(found: str, old: str, new: str) -> bool:
+    """Return whether the patch changes only a part of what stands for a dash or an ellipsis."""
+    steps = SequenceMatcher(None, old.translate(_PLAIN_PUNCTUATION), new).get_opcodes()
+    return not {start for _, start, *_ in steps} <= set(_plain_offsets(found))
 
 
 def _with_punctuation_of(found: str, old: str, new: str) -> str:

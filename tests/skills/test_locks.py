@@ -40,7 +40,6 @@ def test_a_lock_that_was_recorded_before_is_never_deleted(workspace, home, monke
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(allowlist, "SKILL_LOCKS", "elsewhere")
         workspace.ledger.catch_up()
-    workspace.ledger._recorder._recorded["skills"].pop(LOCK)  # As a new process would read the history.
     created = workspace.log.latest()
     assert LOCK in created.paths
     save(workspace, revert.revert(workspace.ledger, created))
