@@ -1,46 +1,31 @@
 """What a forgotten text leaves behind: enough to know it again in any bytes, without holding it."""
 
-import hashlib
 import json
 import secrets
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from hermes_web.errors import Unreadable
 from hermes_web.history.allowlist import is_credential_file
 from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Repo
 from hermes_web.message import msg
-from hermes_web.text.scrub import ENCODINGS, Scrubber, Span, encoded_forms, positions
+from hermes_web.text.fingerprint import SKETCH_BYTES, Fingerprint, Mark
+from hermes_web.text.scrub import ENCODINGS, Scrubber
 
 FORMAT = 1
 FORMAT_WITH_FILES = 2
 """A release that knows only format 1 would take the removal for a deletion on disk, so it must refuse."""
 REF = "refs/hermes-web/tombstones"
 FILE = "tombstones.json"
-_SKETCH_BYTES = 6
-"""Also the least that a text can have. A shorter tombstone from another machine would shred a history."""
 _MAX_MARKS = 64
 
 
-class Mark(NamedTuple):
-    """One spelling of the text."""
-
-    encoding: str
-    length: int
-    sketch: str
-    """Two salted bits of each of its last bytes, so that only one place in thousands needs hashing."""
-    digest: str
-
-
 @dataclass(frozen=True, order=True)
-class Tombstone:
+class Tombstone(Fingerprint):
     """Salted digests of one forgotten text, in each of its spellings."""
 
-    salt: str
-    marks: tuple[Mark, ...]
     file: str = ""
     """In place of marks: the path of a credential file that was removed from history."""
 
@@ -53,35 +38,6 @@ class Tombstone:
             and len(self.marks) <= _MAX_MARKS
         ):
             raise ValueError("No forget could have left this tombstone.")
-
-    @classmethod
-    def of(cls, text: str) -> "Tombstone":
-        blank = cls(secrets.token_hex(16), ())
-        marks = (
-            Mark(encoding, len(data), blank._sketch(data[-_SKETCH_BYTES:]).decode(), blank._digest(data))
-            for data, encoding in encoded_forms(text)
-        )
-        return cls(blank.salt, tuple(marks))
-
-    def find(self, data: bytes, encodings: Collection[str]) -> Iterator[Span]:
-        """Yield each place where the text stands in `data`, in one of these encodings."""
-        sketch = self._sketch(data)
-        for mark in self.marks:
-            if mark.encoding in encodings and mark.length <= len(data):
-                for at in positions(sketch, mark.sketch.encode()):
-                    end = at + len(mark.sketch)
-                    if end >= mark.length and self._digest(data[end - mark.length : end]) == mark.digest:
-                        yield Span(end - mark.length, end, mark.encoding)
-
-    @cached_property
-    def _classes(self) -> bytes:
-        return bytes(b"abcd"[byte & 3] for byte in hashlib.shake_128(self.salt.encode()).digest(256))
-
-    def _sketch(self, data: bytes) -> bytes:
-        return data.translate(self._classes)
-
-    def _digest(self, data: bytes) -> str:
-        return hashlib.sha256(self.salt.encode() + data).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -176,5 +132,5 @@ def _stone(stored: Any) -> Tombstone:
 def _is_sound(mark: Mark, salt: str) -> bool:
     if not all(isinstance(word, str) and word.isascii() for word in (salt, mark.sketch, mark.digest)):
         return False
-    has_length = isinstance(mark.length, int) and mark.length >= len(mark.sketch) == _SKETCH_BYTES
+    has_length = isinstance(mark.length, int) and mark.length >= len(mark.sketch) == SKETCH_BYTES
     return has_length and mark.encoding in ENCODINGS

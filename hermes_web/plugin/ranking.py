@@ -124,13 +124,21 @@ class Texts:
             self._counts[term] = counts
         return counts
 
+    def opens_with(self, position: int, term: str) -> bool:
+        return position in self.counts(term) and self._joined.startswith(term, self._starts[position])
+
     def _places(self, term: str) -> Iterator[int]:
         text, is_word = self._joined, not is_unspaced(term)
         for start in (term, *(f for f in _irregular_forms().get(term, ()) if not f.startswith(term))):
-            at = -1
-            while (at := text.find(start, at + 1)) >= 0:
+            for at in occurrences(text, start):
                 if not is_word or ((word := _WORD_AT(text, at)) and stem(word[0]) == term):
                     yield at
+
+
+def occurrences(text: str, wanted: str) -> Iterator[int]:
+    at = -1
+    while (at := text.find(wanted, at + 1)) >= 0:
+        yield at
 
 
 @lru_cache(maxsize=1)

@@ -1,10 +1,12 @@
 """Folding text so that spellings of one word compare equal, and finding the way back to the original."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable
 from enum import Enum
 from functools import cache, lru_cache
+from pathlib import Path
 
 UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Tibetan, Myanmar, Khmer
@@ -29,6 +31,8 @@ _EXCEPTIONS = {
     "™": "™",  # As "tm" it would join the word before it.
 }
 _TABLE_SIZE = 20_000
+HAN_TABLE = "simplified.json"
+"""Inside Hermes there is no OpenCC, so the plugin's copy of this module has `han_table()` beside it."""
 
 
 class Kind(Enum):
@@ -113,7 +117,24 @@ def _fold_character(char: str) -> str:
     return unicodedata.normalize("NFC", plain)
 
 
+@cache
+def han_table() -> dict[str, str]:
+    """Return each Han character that folds to another."""
+    characters = [chr(code) for block in ((0x3400, 0xA000), (0x20000, 0x323B0)) for code in range(*block)]
+    converted = converter("tw2s")("\n".join(characters)).split("\n")
+    changed = (char for char, new in zip(characters, converted, strict=True) if new != char)
+    return {char: simple for char in changed if (simple := _simplified(char)) != char}
+
+
+@cache
+def _stored_han_table() -> dict[str, str] | None:
+    file = Path(__file__).with_name(HAN_TABLE)
+    return json.loads(file.read_bytes()) if file.exists() else None
+
+
 def _simplified(char: str) -> str:
+    if (table := _stored_han_table()) is not None:
+        return table.get(char, char)
     if not unicodedata.name(char, "").startswith("CJK UNIFIED"):
         return char
     # A few characters simplify to one that is the Traditional form of a third.

@@ -17,8 +17,6 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, takewhile
 from typing import AnyStr, NamedTuple, Protocol
 
-from hermes_web.text.encoding import bad_bytes
-
 UTF8 = "utf-8"
 ENCODINGS = (UTF8, "utf-16-le", "gb18030", "cp950", "cp1252")
 # A tool's arguments are JSON inside JSON, and may write a JSON file that holds a URL inside a URL.
@@ -375,7 +373,8 @@ class TruncatedText:
     def _copy(self, data: bytes, at: int, shared: int) -> bytes | None:
         # The text may happen to go on with the first bytes of the ellipsis.
         copies = (self._whole[:end] + mark for end in range(shared, shared - 3, -1) for mark in _ELLIPSES)
-        return next((copy for copy in copies if data.startswith(copy, at) and not bad_bytes(copy)), None)
+        whole = (copy for copy in copies if copy.decode(errors="ignore").encode() == copy)
+        return next((copy for copy in whole if data.startswith(copy, at)), None)
 
 
 def common_prefix_length(one: AnyStr, other: AnyStr) -> int:
