@@ -37,6 +37,7 @@ _AREAS_WITH_TAGS = (
     "profiles",
     "providers",
     "settings",
+    "shelves",
     "skill_detail",
     "transcript",
 )

@@ -1,6 +1,5 @@
 """Reading memory: the files, their entries and what the agent is given."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.hermes.threats import Threat
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import msg
+from hermes_web.plugin import shelves
 from hermes_web.text import secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.workspace import Finding, Workspace
@@ -19,6 +19,7 @@ from memory import repair, stores
 from memory.format import decode
 from memory.stores import Store
 
+entry_id = shelves.entry_id
 NEARLY_FULL = 80
 """In per cent of the limit."""
 
@@ -64,11 +65,6 @@ class MemoryFile:
     @property
     def is_repairable(self) -> bool:
         return any(problem.code in repair.REPAIRABLE for problem in self.problems)
-
-
-def entry_id(path: str, text: str) -> str:
-    """Return the id by which users name an entry. It changes with the text, unlike the lineage."""
-    return hashlib.sha256(f"{path}\0{text}".encode()).hexdigest()[:12]
 
 
 def read_all(workspace: Workspace) -> list[MemoryFile]:

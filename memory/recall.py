@@ -21,7 +21,7 @@ from hermes_web.message import Message, msg
 from hermes_web.plugin import recall_log, shelves
 from hermes_web.plugin.recall import WITHOUT_MEMORY
 from hermes_web.plugin.recall_log import Recall
-from hermes_web.plugin.shelves import Audience, Entry, Rules
+from hermes_web.plugin.shelves import Audience, Entry, Rules, entry_id
 from hermes_web.redaction import file_state
 from hermes_web.stored import json_files
 from hermes_web.text import withholding
@@ -65,8 +65,7 @@ def preview(workspace: Workspace, message: str, platform: str = "", folder: str 
         return Preview("", [], msg("No shelf is recalled yet. Set one to be recalled when relevant."))
     if platform in WITHOUT_MEMORY:
         return Preview("", [], msg("Shelves are not recalled for scheduled jobs and subagents."))
-    with suppress(OSError):  # The doctor reports a plugin that cannot be told.
-        publish(workspace)
+    try_to_publish(workspace)
     audience = Audience(platform, _folder(folder))
     found = shelves.load(home, shelves.recalled(home, audience), fold)
     given = shelves.for_message(home, found, _rules(workspace), well_formed(message))
@@ -82,6 +81,11 @@ def publish(workspace: Workspace) -> None:
         _write(workspace, shelves.FORGOTTEN, _forgotten(workspace))
         _write(workspace, shelves.SECRETS, _known_secrets(workspace))
         _write(workspace, shelves.DATES, _dates(workspace))
+
+
+def try_to_publish(workspace: Workspace) -> None:
+    with suppress(OSError, Refusal):  # The doctor reports a plugin that was not told.
+        publish(workspace)
 
 
 def forget(workspace: Workspace) -> None:
@@ -122,19 +126,25 @@ class Publisher(PeriodicWorker):
 
 def recalls(workspace: Workspace) -> Sequence[Recall]:
     """Return the log, oldest first."""
-    files = [workspace.home.path / name for name in recall_log.FILES]
-    return _read_log(tuple((file, file_state(file)) for file in files))[0]
+    return _read_log(_log_files(workspace))[0]
 
 
 def uses(workspace: Workspace) -> Mapping[str, Sequence[Use]]:
     """Return when each entry was given, oldest first, by its id."""
-    files = [workspace.home.path / name for name in recall_log.FILES]
-    return _read_log(tuple((file, file_state(file)) for file in files))[1]
+    return _read_log(_log_files(workspace))[1]
 
 
 def recorded_texts(workspace: Workspace) -> dict[str, str]:
     """Return the text of every entry that the history knows, by its id."""
-    return {queries.entry_id(*place): place.text for place, _ in workspace.log.all_entry_texts()}
+    return {entry_id(*place): place.text for place, _ in workspace.log.all_entry_texts()}
+
+
+def texts_of(workspace: Workspace, entry_ids: Sequence[str]) -> list[str]:
+    """Return the entries with these ids as they read then, even if they have been changed or removed since."""
+    known = {entry.id: entry.text for file in queries.read_all(workspace) for entry in file.entries}
+    if not known.keys() >= set(entry_ids):
+        known = recorded_texts(workspace) | known
+    return [known[key] for key in dict.fromkeys(entry_ids) if key in known]
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:
@@ -178,6 +188,12 @@ def _describe(problem: str, file: str) -> Message:
         file=file,
         entries=f"{shelves.MAX_SHELVED:,}",
         size=shelves.MAX_BYTES >> 20,
+    )
+
+
+def _log_files(workspace: Workspace) -> tuple[tuple[Path, object], ...]:
+    return tuple(
+        (workspace.home.path / name, file_state(workspace.home.path / name)) for name in recall_log.FILES
     )
 
 
@@ -225,12 +241,14 @@ def _dates(workspace: Workspace) -> bytes:
     """Encode the day on which each recalled entry was written. Only new entries are looked up."""
     known: Mapping[str, str] = {}
     with suppress(OSError, *json_files.MALFORMED):
-        known = dict(json_files.decode(_DATES_FORMAT, (workspace.home.path / shelves.DATES).read_bytes())["days"])
+        known = dict(
+            json_files.decode(_DATES_FORMAT, (workspace.home.path / shelves.DATES).read_bytes())["days"]
+        )
     days = {}
     for setting in shelves.recalled(workspace.home.path):
         with suppress(Refusal):
             for lineage, text in workspace.log.entries(setting.path).items():
-                if (key := queries.entry_id(setting.path, text)) in known:
+                if (key := entry_id(setting.path, text)) in known:
                     days[key] = known[key]
                 elif written := workspace.log.last_written(lineage):
                     days[key] = f"{written.time:%Y-%m-%d}"

@@ -1,4 +1,4 @@
-"""The files that hold entries: the two that Hermes loads, and shelves, which it does not."""
+"""The files that hold entries: the two that Hermes loads, and shelves, which only the plugin recalls."""
 
 import re
 import unicodedata

@@ -23,6 +23,7 @@ from hermes_web.timeline.attribution import Attributor
 from hermes_web.upkeep.graph.bulletin import BulletinKeeper
 from hermes_web.workspace import Workspace
 from memory.pins import PinGuard
+from memory.recall import Publisher
 from sessions.indexer import Indexer
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ _WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
     Attributor,
     PinGuard,
     BulletinKeeper,
+    Publisher,
     Syncer,
 )
 _PROFILE_POLL_SECONDS = 1.0

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import memory.checks
+import memory.recall
 import sessions.checks
 import skills.checks
 from hermes_web.backup import history_swap, scratch
@@ -183,7 +184,9 @@ def check_history(workspace: Workspace) -> Iterator[Finding]:
 
 
 CHECK_GROUPS = [
-    CheckGroup("memory", msg("Memory"), [memory.checks.run, refused.check_refused_writes]),
+    CheckGroup(
+        "memory", msg("Memory"), [memory.checks.run, memory.recall.check, refused.check_refused_writes]
+    ),
     CheckGroup("sessions", msg("Sessions"), [sessions.checks.run]),
     CheckGroup("skills", msg("Skills"), [skills.checks.run]),
     CheckGroup("history", msg("History"), [check_history, status.check]),

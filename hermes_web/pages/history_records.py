@@ -15,7 +15,7 @@ from hermes_web.text.fold import well_formed
 from hermes_web.timeline.differences import FileDifference
 from hermes_web.upkeep.graph import model
 from hermes_web.upkeep.tidy import suggestions
-from memory import pins
+from memory import pins, shelf_settings, stores
 from memory.providers import catalog
 
 Fields = Mapping[str, Any]
@@ -73,6 +73,14 @@ def _note(fields: Fields) -> Iterator[Line]:
     yield Line(msg("Note"), well_formed(fields["text"]))
 
 
+def _shelf_setting(fields: Fields) -> Iterator[Line]:
+    if "characters" in fields:
+        yield Line(msg("Most characters added to a message"), f"{fields['characters']:,}")
+        return
+    parts = (stores.file_name(fields["path"]), fields.get("folder"), fields.get("platform"))
+    yield Line(shelf_settings.LABELS[fields["recall"]], well_formed(" · ".join(filter(None, parts))))
+
+
 def _dismissal(_: Fields) -> Iterator[Line]:
     yield Line(msg("Dismissed"), msg("A suggestion for tidying"))
 
@@ -110,6 +118,7 @@ def _provider_write(fields: Fields) -> Iterator[Line]:
 
 _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
+    shelf_settings.RECORDS.folder: (shelf_settings.RECORDS.version, _shelf_setting),
     snapshot.NOTES.folder: (snapshot.NOTES.version, _note),
     suggestions.DISMISSALS.folder: (suggestions.DISMISSALS.version, _dismissal),
     pending_writes.DECISIONS.folder: (pending_writes.DECISIONS.version, _decision),

@@ -28,6 +28,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.secrets")),
     path("", include("hermes_web.pages.sessions")),
     path("", include("hermes_web.pages.settings")),
+    path("", include("hermes_web.pages.shelves")),
     path("", include("hermes_web.pages.skills")),
     path("", include("hermes_web.pages.snapshot")),
     path("", include("hermes_web.pages.sync")),

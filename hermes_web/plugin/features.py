@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import bulletin, overflow, pins
+from . import bulletin, overflow, pins, recall
 from .events import Call, FinishedCall, Turn
 
 CONTEXT_GIVERS: list[Callable[[Turn], str | None]] = [
     bulletin.give,
+    recall.give,
 ]
 """Each returns text to add to the user's message, or None."""
 
-GUARDS: list[Callable[[Call], str | None]] = []
+GUARDS: list[Callable[[Call], str | None]] = [
+    recall.guard,
+]
 """Each sees every call before it runs, and returns the reason to refuse it, or None."""
 
 HANDLERS: list[Callable[[FinishedCall], None]] = [
@@ -20,5 +23,7 @@ HANDLERS: list[Callable[[FinishedCall], None]] = [
 ]
 """Each sees every call after it ran, in this order, whether or not it changed anything."""
 
-REGISTRATIONS: list[Callable[[Any], None]] = []
+REGISTRATIONS: list[Callable[[Any], None]] = [
+    recall.register,
+]
 """Each is given Hermes's plugin context once, to register tools and commands."""

@@ -36,7 +36,7 @@ from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
 from hermes_web.upkeep.assist import proposals
 from hermes_web.upkeep.tidy import rules
 from hermes_web.workspace import Workspace
-from memory import stores
+from memory import recall, stores
 from memory.format import decode, encode
 from memory.providers import catalog
 from memory.providers.base import Item, Provider, TextDeclined, Unsupported
@@ -356,6 +356,7 @@ class History:
 
         workspace.ledger.catch_up()
         workspace.ledger.rewrite(cleanup.stones, scrubber=cleanup.scrubber, progress=show)
+        recall.forget(workspace)
 
 
 class SetAside:

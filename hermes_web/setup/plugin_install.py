@@ -20,8 +20,10 @@ from hermes_web.plugin import spooling
 from hermes_web.plugin import status as reported
 from hermes_web.plugin.status import FOLDER
 from hermes_web.saving import save
+from hermes_web.setup import plugin_library
 from hermes_web.setup.config_format import PATH
 from hermes_web.workspace import Finding, Workspace
+from memory import recall
 
 NAME = "hermes-web"
 INSTALLED = msg("The plugin is installed. Restart Hermes, and its gateway if one runs, to load it.")
@@ -118,14 +120,15 @@ def install(workspace: Workspace) -> str | None:
     workspace.ledger.catch_up()  # The first record must come before the first spooled write.
     save(workspace, plan, dry_run=True)
     try:
-        make_folder(folder)
         if not _is_current(folder):
             (workspace.home.path / reported.FILE).unlink(missing_ok=True)  # Its failures were the old code's.
-        for file in _source_files():
-            if not _is_same_file(folder / file.name, file):
-                replace_file(folder / file.name, file.read_bytes())
-        for name in {file.name for file in folder.glob("*.py")} - {file.name for file in _source_files()}:
+        for name, data in {**plugin_library.han_table(), **_source_files()}.items():
+            if not _holds(folder / name, data):
+                make_folder((folder / name).parent)
+                replace_file(folder / name, data)
+        for name in {file.name for file in folder.glob("*.py")} - _source_files().keys():
             (folder / name).unlink()
+        recall.publish(workspace)
     except OSError as error:
         raise Unwritable.because(error) from error
     return save(workspace, plan, warn=False).change_id
@@ -151,14 +154,15 @@ def spool_folder(workspace: Workspace) -> Path:
     return workspace.home.path / spooling.FOLDER
 
 
-def _source_files() -> list[Path]:
+def _source_files() -> dict[str, bytes]:
     """Return the files to copy. The manifest comes last, since it makes the folder a plugin."""
     source = Path(plugin.__file__).parent
-    return [*sorted(source.glob("*.py")), source / "plugin.yaml"]
+    own = [*sorted(source.glob("*.py")), source / "plugin.yaml"]
+    return plugin_library.files() | {file.name: file.read_bytes() for file in own}
 
 
 def _is_current(folder: Path) -> bool:
-    return all(_is_same_file(folder / file.name, file) for file in _source_files())
+    return all(_holds(folder / name, data) for name, data in _source_files().items())
 
 
 def _describe_failures(failures: dict[str, Any]) -> Iterator[Message]:
@@ -185,9 +189,9 @@ def _advice(part: str, cause: str) -> Message:
     return msg("If it happens again, report this: %(part)s, %(cause)s.", part=part[:40], cause=cause[:40])
 
 
-def _is_same_file(copy: Path, original: Path) -> bool:
+def _holds(copy: Path, data: bytes) -> bool:
     with suppress(OSError):
-        return copy.read_bytes() == original.read_bytes()
+        return copy.read_bytes() == data
     return False
 
 

@@ -27,6 +27,9 @@ def files() -> dict[str, bytes]:
     """Return each file by its path in the plugin's folder, with imports that work there."""
     source = Path(hermes_web.__file__).parent
     copies = {name: _OWN_IMPORT.sub(b"from ..", (source / name).read_bytes()) for name in MODULES}
-    table = json.dumps(fold.han_table(), ensure_ascii=False).encode()
-    every = {"__init__.py": b"", **copies, f"text/{fold.HAN_TABLE}": table}
-    return {f"{LIBRARY}/{name}": data for name, data in every.items()}
+    return {f"{LIBRARY}/{name}": data for name, data in {"__init__.py": b"", **copies}.items()}
+
+
+def han_table() -> dict[str, bytes]:
+    """Return the table that stands in for OpenCC, by its path. It is too slow to make for a mere comparison."""
+    return {f"{LIBRARY}/text/{fold.HAN_TABLE}": json.dumps(fold.han_table(), ensure_ascii=False).encode()}

@@ -58,5 +58,3 @@ class Fingerprint:
 
     def _digest(self, data: bytes) -> str:
         return hashlib.sha256(self.salt.encode() + data).hexdigest()[:32]
-
-

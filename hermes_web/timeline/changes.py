@@ -39,6 +39,7 @@ _ACTION_SUMMARIES = {
     "to-skill": msg("%(who)s turned an entry into a skill"),
     "new-shelf": msg("%(who)s made the shelf %(what)s"),
     "remove-shelf": msg("%(who)s removed the shelf %(what)s"),
+    "shelf-recall": msg("%(who)s changed how shelves are recalled"),
     "dismiss": msg("%(who)s dismissed a suggestion"),
     "undismiss": msg("%(who)s brought a suggestion back"),
     "link": msg("%(who)s added to the graph's links"),

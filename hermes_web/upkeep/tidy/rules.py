@@ -19,7 +19,7 @@ from hermes_web.stored import json_files
 from hermes_web.stored.json_files import StateFile
 from hermes_web.text import cues, pairs, secrets
 from hermes_web.text.pairs import Relation, Vector
-from hermes_web.upkeep.tidy import suggestions
+from hermes_web.upkeep.tidy import by_use, suggestions
 from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 from hermes_web.workspace import Workspace
@@ -144,7 +144,16 @@ def _suggest_for_entry(survey: Survey, item: Item, archive: Store) -> Iterator[S
             total=passed,
             days=QUIET_DAYS,
         )
-        yield shelve("unused", reason)
+        idle = shelve("unused", reason)
+        options = [
+            Option(
+                msg("Move to %(file)s, from where it is recalled when relevant", file=shelf.file_name),
+                [Step(item, shelf)],
+            )
+            for shelf in by_use.open_shelves(survey)[:1]
+            if shelf != archive
+        ]
+        yield replace(idle, options=[*options, *idle.options])
 
 
 def _misplaced(survey: Survey, item: Item) -> Iterator[Suggestion]:
@@ -254,7 +263,7 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
     return replace(suggestion, reason=reason, options=options)
 
 
-PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries)
+PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries, by_use.suggest_promotions)
 """Pins, dismissals and applying work for whatever is listed here.
 
 Each is asked again when a choice is applied, so it must be quick and repeat itself.

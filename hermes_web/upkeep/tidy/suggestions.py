@@ -22,6 +22,7 @@ KINDS = {
     "procedure": msg("Procedure"),
     "misplaced": msg("Wrong file"),
     "vague": msg("Vague"),
+    "recalled": msg("Often recalled"),
     "unused": msg("Not coming up"),
     "minor": msg("Rated low"),
     "shorter": msg("Could be shorter"),
@@ -65,8 +66,8 @@ class Option:
 
     @property
     def saves(self) -> int:
-        """Return the characters that it frees."""
-        return -sum(step.effects[step.item.store.name] for step in self.steps)
+        """Return the characters that it frees. A shelf has no limit, so leaving one frees nothing."""
+        return -sum(s.effects[s.item.store.name] for s in self.steps if not s.item.store.is_shelf)
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ def take_survey(workspace: Workspace, now: datetime | None = None) -> Survey:
     found = find_mentions(workspace.home, [entry.text for file in files for entry in file.entries], now)
     pinned, items = pins.by_entry_id(workspace), []
     for file in files:
-        origins = _lineages_and_writers(workspace, file)
+        origins = lineages_and_writers(workspace, file, file.entries)
         for entry in file.entries:
             lineage, written = origins.get(entry.text, (entry.id, None))
             is_pinned, mentioned_in = entry.id in pinned, found.of.get(entry.text, {})
@@ -126,13 +126,16 @@ def take_survey(workspace: Workspace, now: datetime | None = None) -> Survey:
     return Survey(workspace, now, files, items, found)
 
 
-def _lineages_and_writers(workspace: Workspace, file: MemoryFile) -> dict[str, tuple[str, Written | None]]:
-    """Return each entry's lineage and last write, by its text."""
-    log = workspace.log
+def lineages_and_writers(
+    workspace: Workspace, file: MemoryFile, entries: Sequence[Entry]
+) -> dict[str, tuple[str, Written | None]]:
+    """Return the lineage and last write of these entries of the file, by their text."""
+    log, wanted = workspace.log, {entry.text for entry in entries}
     with suppress(Refusal):  # Memory stays readable when its history is not.
         if list(log.entries(file.store.path).values()) != [entry.text for entry in file.entries]:
             workspace.ledger.catch_up(["memory"])
-        return {text: (key, log.last_written(key)) for key, text in log.entries(file.store.path).items()}
+        recorded = log.entries(file.store.path).items()
+        return {text: (key, log.last_written(key)) for key, text in recorded if text in wanted}
     return {}
 
 

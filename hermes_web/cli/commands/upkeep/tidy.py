@@ -17,7 +17,7 @@ from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.refused import RefusedWrite
 from hermes_web.upkeep.tidy.suggestions import Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
-from memory import queries, stores
+from memory import queries, shelf_settings, stores
 
 
 @click.command("suggest")
@@ -167,7 +167,7 @@ def add_refused(console: Console, write: str, to: str | None) -> None:
 
 @click.group("shelf", cls=LazyGroup)
 def shelf_group() -> None:
-    """Keep extra files without a limit. Hermes does not load them.
+    """Keep extra files without a limit, and choose when the agent is given their entries.
 
     \b
     Example: hermes-web memory move "old router" --to archive
@@ -183,9 +183,11 @@ def list_shelves(console: Console) -> None:
     Example: hermes-web memory shelf list
     """
     files = [file for file in queries.read_all(console.workspace) if file.store.is_shelf]
-    listed = [{"name": f.store.name, "path": f.store.path, "entries": len(f.entries)} for f in files]
+    settings = {f.store: shelf_settings.read(console.workspace, f.store) for f in files}
+    listed = [{"name": f.store.name, **settings[f.store]._asdict(), "entries": len(f.entries)} for f in files]
     lines = [
         f"{f.store.name}  {f.store.path}  entries: {len(f.entries) if f.readable else 'unreadable'}"
+        f"  recall: {', '.join(filter(None, settings[f.store][1:]))}"
         for f in files
     ]
     console.answer({"shelves": listed}, lines or [f"No shelves. Make one: {program()} memory shelf new NAME"])
