@@ -140,7 +140,7 @@ def recorded_texts(workspace: Workspace) -> dict[str, str]:
 
 
 def texts_of(workspace: Workspace, entry_ids: Sequence[str]) -> list[str]:
-    """Return the entries with these ids as they read then, even if they have been changed or removed since."""
+    """Return the entries with these ids as they read then, even if they have changed since."""
     known = {entry.id: entry.text for file in queries.read_all(workspace) for entry in file.entries}
     if not known.keys() >= set(entry_ids):
         known = recorded_texts(workspace) | known
@@ -168,7 +168,8 @@ def check(workspace: Workspace) -> Iterator[Finding]:
         withholding.Screen([(home / name).read_bytes() for name in (shelves.FORGOTTEN, shelves.SECRETS)], "")
     except (OSError, ValueError):
         message = msg(
-            "The plugin cannot tell what was forgotten, so it recalls nothing. Run “hermes-web plugin install”."
+            "The plugin cannot tell what was forgotten, so it recalls nothing. "
+            "Run “hermes-web plugin install”."
         )
         yield Finding("warning", "recall_unpublished", message)
 
@@ -229,7 +230,7 @@ def _forgotten(workspace: Workspace) -> bytes:
 
 
 def _known_secrets(workspace: Workspace) -> bytes:
-    """Encode the values that the redactor knows. The salt is kept, so that the file changes only with them."""
+    """Encode the values that the redactor knows. The salt is kept, so the file changes only with them."""
     salt = secrets.token_hex(16)
     with suppress(OSError, ValueError, IndexError):
         salt = str(withholding.decode((workspace.home.path / shelves.SECRETS).read_bytes())[0].salt)

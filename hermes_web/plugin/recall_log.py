@@ -1,4 +1,4 @@
-"""The log of what recall gave the agent: when, in which conversation, and the entries' ids. Never their text."""
+"""The log of what recall gave the agent: when, where, and the entries' ids. Never their text."""
 
 import json
 import os

@@ -28,7 +28,8 @@ _RELATED = 0.6
 _OPENING = 1.0
 """For an entry that opens with a word of the message, which is then likely its subject."""
 _ASKS = re.compile(
-    r"\?|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|remind me|tell me|do (?:i|you))|什么|哪|谁|几|多少|多大|吗|啥|记得"
+    r"\?|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|remind me|tell me|do (?:i|you))"
+    r"|什么|哪|谁|几|多少|多大|吗|啥|记得"
 )
 _PARTS_A_WORD = re.compile(f"[{stop_words.EDGES}几啥谁哪]")
 _SYNONYMS = """

@@ -110,7 +110,7 @@ def load(home: Path, settings: Iterable[Setting], fold: Callable[[str], str]) ->
 
 
 def for_message(home: Path, shelves: Shelves, rules: Rules, message: str, earlier: str = "") -> Recalled:
-    """Return what to add to a message. `earlier` is what recall added to the conversation and is still there."""
+    """Return what to add to a message. `earlier` is what the conversation still has from recall."""
     fitting = relevance.rank(shelves.folded, rules.fold(_ends(message)))
     loaded = {text for name in ("MEMORY", "USER") for text in _entries_in(home / f"memories/{name}.md")}
 

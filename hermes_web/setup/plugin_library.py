@@ -31,5 +31,5 @@ def files() -> dict[str, bytes]:
 
 
 def han_table() -> dict[str, bytes]:
-    """Return the table that stands in for OpenCC, by its path. It is too slow to make for a mere comparison."""
+    """Return the table that stands in for OpenCC, by its path. It is too slow to make for a status."""
     return {f"{LIBRARY}/text/{fold.HAN_TABLE}": json.dumps(fold.han_table(), ensure_ascii=False).encode()}

@@ -16,6 +16,7 @@ from tests.support.hermes import LATEST
 CONFIG = {"plugins": {"enabled": ["hermes-web"]}}
 _HOOK = """
 from hermes_cli import plugins
+from tools.registry import registry
 plugins.discover_plugins()
 
 class Agent:
@@ -23,9 +24,8 @@ class Agent:
         self._memory_enabled = memory
         about = {"session_id": "s", "user_message": message, "conversation_history": list(history)}
         added = plugins.invoke_hook("pre_llm_call", platform=platform, **about)
-        blocked = plugins.invoke_hook("pre_tool_call", tool_name="shelf_search", args={"query": "dentist"}, session_id="s", task_id="t")
-        from tools.registry import registry
-        return "".join(item["context"] for item in added), registry.dispatch("shelf_search", {"query": "dentist"})
+        found = registry.dispatch("shelf_search", {"query": "dentist"}, session_id="s")
+        return "".join(item["context"] for item in added), found
 
 result = [Agent().run_conversation(**turn) for turn in given]
 """
@@ -40,7 +40,7 @@ def installed(home, workspace):
 
 @pytest.fixture
 def say(installed, home, monkeypatch):
-    """`say(hermes, prompt)` plays a turn, and returns the conversation's id and the last request's messages."""
+    """`say(hermes, prompt)` plays a turn, and returns the conversation's id and its last request."""
     requests, reply = [], ScriptedModel.reply
     monkeypatch.setattr(ScriptedModel, "reply", lambda m, asked: requests.append(asked) or reply(m, asked))
     (home / "config.yaml").unlink()  # The driver writes its own.
