@@ -66,9 +66,7 @@ def report_quality(dialogues: Sequence[Dataset], other_talk: Sequence[str]) -> N
             silent += sum(not recall.preview(workspace, message).text for message in other_talk)
     others = len(other_talk) * len(dialogues)
     print("| Measure | Share | Of |\n|---|--:|--:|")
-    print(
-        f"| Fact given, of the questions that have one on the shelf | {given / answerable:.1%} | {answerable} |"
-    )
+    print(f"| Fact given, of questions that have one shelved | {given / answerable:.1%} | {answerable} |")
     print(f"| Fact given, of all questions | {given / asked:.1%} | {asked} |")
     print(f"| Silent on other talk | {silent / others:.1%} | {others} |\n")
 
@@ -105,7 +103,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
-        "--other-talk", type=Path, default=CASES / "lessons.json", help="A file with `decoys`."
+        "--other-talk", type=Path, default=CASES / "other_talk.json", help="A file with `decoys`."
     )
     options = parser.parse_args()
     run(options.folder, options.other_talk)
