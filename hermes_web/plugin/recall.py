@@ -61,9 +61,9 @@ def give(turn: Turn) -> str | None:
         _audiences.pop(old, None)
     if turn.history and isinstance(turn.history[-1].get("content"), list):
         return None  # Hermes drops what is added to a message with a picture.
-    rules = _rules(turn.home)
-    found = shelves.load(turn.home, shelves.recalled(turn.home, audience), rules.fold)
-    given = shelves.for_message(turn.home, found, rules, turn.user_message, "\n".join(_given_earlier(turn)))
+    known = rules(turn.home)
+    found = shelves.load(turn.home, shelves.recalled(turn.home, audience), known.fold)
+    given = shelves.for_message(turn.home, found, known, turn.user_message, "\n".join(_given_earlier(turn)))
     return _logged(turn.home, turn.session_id, recall_log.checksum(turn.user_message), given) or None
 
 
@@ -86,9 +86,9 @@ def _search(arguments: Mapping[str, Any], session_id: str | None = None, **_: An
         guarded = _searches.pop((home, query), None) if home else None
         session_id = session_id or guarded
         if home and session_id is not None and (audience := _audiences.get((home, session_id))):
-            rules = _rules(home)
-            found = shelves.load(home, shelves.recalled(home, audience), rules.fold)
-            given = shelves.search(home, found, rules, query)
+            known = rules(home)
+            found = shelves.load(home, shelves.recalled(home, audience), known.fold)
+            given = shelves.search(home, found, known, query)
             return _logged(home, session_id, 0, given) or "No shelved note matches. Other words may."
     return "Shelves are not available in this conversation."
 
@@ -141,7 +141,7 @@ def _logged(home: Path, session_id: str, message: int, given: Recalled) -> str:
     return given.text
 
 
-def _rules(home: Path) -> Rules:
+def rules(home: Path) -> Rules:
     """Return the rules. They raise if what was forgotten or Hermes's scan is unknown, so nothing is given."""
 
     @cache
