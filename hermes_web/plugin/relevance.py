@@ -16,13 +16,13 @@ _MAX_TERMS = 24
 """Of a longer message, the start and the end count: the middle is usually pasted."""
 _CANDIDATES = 40
 _COMMONPLACE = frozenset(map(ranking.stem, stop_words.ENGLISH))
-_COMMONPLACE_WORTH, _PAIR_WORTH, _CHARACTER_WORTH = 0.5, 0.6, 0.35
+_COMMONPLACE_WORTH, _PAIR_WORTH, _CHARACTER_WORTH, _FRAMING_WORTH = 0.7, 0.6, 0.35, 0.3
 _USUAL_ENTRIES = 30
 """A small shelf says little about which words are rare, so it counts as having this many more entries."""
 _ENOUGH = ((1.5, 0.3), (2.0, 0.2), (4.0, 0.1))
 """An entry fits if it shares this many words with the message, and they make up this much of it."""
-_ENOUGH_FOR_A_QUESTION = ((0.3, 0.6), (0.9, 0.4), *_ENOUGH)
-_NEAR_BEST = 0.3
+_ENOUGH_FOR_A_QUESTION = ((0.3, 0.6), (0.9, 0.4), (1.5, 0.2), (2.0, 0.12))
+_NEAR_BEST = 0.2
 _NEIGHBOUR, _REACH = 0.3, 2
 _RELATED = 0.6
 _OPENING = 1.0
@@ -31,6 +31,15 @@ _ASKS = re.compile(
     r"\?|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|remind me|tell me|do (?:i|you))"
     r"|什么|哪|谁|几|多少|多大|吗|啥|记得"
 )
+_FRAMING = frozenset(
+    ranking.terms(
+        """
+        kind type sort mention describe likely according specific besides recently currently
+        january february march april june july august september october november december
+        """
+    )
+)
+"""Words with which a question is put or dated, and which its answer seldom repeats."""
 _PARTS_A_WORD = re.compile(f"[{stop_words.EDGES}几啥谁哪]")
 _SYNONYMS = """
     child kid son daughter, mother mom mum, father dad, grandmother grandma, grandfather grandpa,
@@ -71,7 +80,8 @@ def rank(texts: ranking.Texts, folded: str, *, is_search: bool = False) -> list[
 
     def score(position: int) -> float:
         """Entries saved together share a subject, so a word that only a neighbour has counts a little."""
-        total, length = 0.0, texts.lengths[position]
+        # Entries are all short, so their length says less than that of documents does.
+        total, length = 0.0, (texts.lengths[position] + 2 * average) / 3
         for term in terms:
             if position in term.counts:
                 total += term.weight * ranking.saturation(term.counts[position], length, average)
@@ -122,6 +132,8 @@ def _synonyms() -> dict[str, list[str]]:
 def _worth(term: str) -> float:
     if ranking.is_unspaced(term):
         return _PAIR_WORTH
+    if term in _FRAMING:
+        return _FRAMING_WORTH
     return _COMMONPLACE_WORTH if term in _COMMONPLACE or len(term) == 1 or term.isdecimal() else 1
 
 
