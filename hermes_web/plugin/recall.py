@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from . import recall_log, shelf_settings, shelves, status
+from . import recall_log, relevance, shelf_settings, shelves, status
 from .events import Call, Turn
 from .shelves import Audience, Recalled, Rules
 
@@ -43,11 +43,11 @@ _searches: dict[tuple[Path, str], str] = {}
 
 
 def register(ctx: Any) -> None:
-    """Offer the tool, and load the rules now, so that the first message does not wait for them."""
+    """Offer the tool, and load the shelves and rules now, so that no message waits for them."""
     ctx.register_tool(name=TOOL, toolset="memory", schema=_SCHEMA, handler=_search, check_fn=_is_offered)
-    if _is_offered():
-        _library("fold").fold("臺")
-        _library("withholding").Screen([], "").withholds("password: 1234")
+    if (home := status.find_home()) and (settings := shelves.recalled(home)):
+        relevance.rank(shelves.load(home, settings, _library("fold").fold).folded, "warm up")
+        _library("withholding").Screen([], "").withholds("warm up in 2026")
 
 
 def give(turn: Turn) -> str | None:
