@@ -1,17 +1,18 @@
-"""Atomic writes and file locks.
+"""Atomic writes, file locks, and what Windows does differently about files.
 
 A crash leaves a file's old bytes or its new ones, with the same mode and owner. Locks are of the kind that
 Hermes takes: `flock`, or byte 0 on Windows.
 """
 
 import os
+import re
 import secrets
 import stat
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from filelock import lock_descriptor, unlock_descriptor
 
@@ -21,7 +22,34 @@ from hermes_web.message import msg
 _SPARE_FILES = 250
 LOCK_TIMEOUT = 15.0
 """Seconds to wait for a lock."""
+IS_WINDOWS = sys.platform == "win32"
+_JUNCTION = 0xA0000003
+_RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0)
 _BINARY = getattr(os, "O_BINARY", 0)
+
+
+def is_link(path: Path | os.DirEntry[str]) -> bool:
+    """Return whether this is a symbolic link or a Windows junction, which `is_symlink` passes over."""
+    if IS_WINDOWS:
+        with suppress(OSError):
+            if getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION:
+                return True
+    return path.is_symlink()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Rename over `target`, waiting a little if refused: Windows refuses while anyone has the file open."""
+    for pause in _RENAME_PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
+def sqlite_uri(path: PurePath, options: str) -> str:
+    """Return the URI of a database. SQLite takes no host name, so a UNC path goes whole after `file://`."""
+    return f"{re.sub('^file://(?!/)', 'file:////', path.as_uri())}?{options}"
 
 
 def temporary_beside(target: Path) -> Path:
@@ -41,7 +69,8 @@ def write_temporary(temporary: Path, data: bytes, *, like: Path, executable: boo
         file.flush()
         os.fsync(file.fileno())
     copy_owner(temporary, like if exists else temporary.parent)
-    temporary.chmod(mode)
+    with suppress(PermissionError):  # A file system without modes may refuse to be given one.
+        temporary.chmod(mode)
 
 
 def replace_file(target: Path, data: bytes) -> None:
@@ -49,7 +78,7 @@ def replace_file(target: Path, data: bytes) -> None:
     temporary = temporary_beside(target)
     try:
         write_temporary(temporary, data, like=target)
-        temporary.replace(target)
+        rename(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
     sync_to_disk(target.parent)

@@ -315,7 +315,7 @@ def _first_text(section: _Section, variables: Mapping[str, str], *keys: str) -> 
     """Return the first of these keys' values that is text, with `${NAME}` filled in."""
     values = (section.get(key) for key in keys)
     text = next((value.strip() for value in values if isinstance(value, str) and value.strip()), "")
-    return re.sub(r"\$\{(?:env:)?([^}]+)\}", lambda name: variables.get(name[1], ""), text)
+    return config.expand(text, variables)
 
 
 def _read_dotenv(home: Home) -> dict[str, str]:

@@ -31,6 +31,8 @@ class Status:
     recall: str
     abilities: tuple[Ability, ...]
     least_trust: float | None
+    warning: Message | None = None
+    """Why Hermes does not use this store, although we may reach it."""
 
     @property
     def title(self) -> str:
@@ -56,6 +58,7 @@ class Status:
             "scope": self.scope or None,
             "recall": self.recall or None,
             "abilities": list(self.abilities),
+            "warning": str(self.warning) if self.warning else None,
         }
 
 
@@ -78,6 +81,7 @@ def status_of(provider: Provider) -> Status:
         str(provider.recall),
         provider.abilities,
         provider.least_trust,
+        missing_plugin_warning(provider) or cloud_bypass_warning(provider),
     )
 
 
@@ -85,11 +89,30 @@ def cloud_bypass_warning(provider: Provider) -> Message | None:
     """Return a warning if this home's Hermes would ignore the address and use the provider's cloud."""
     if (release := version.detect(provider.settings.home)) >= provider.since:
         return None
+    if provider.since > version.Release.V0_19:
+        return msg(
+            "Hermes %(release)s does not look where the address of %(name)s is set, and uses its cloud. "
+            "Set it up again and give the address, or update Hermes.",
+            release=str(release),
+            name=provider.title,
+        )
     return msg(
         "Hermes %(release)s sends conversations to the cloud of %(name)s whatever address is set. "
         "Update Hermes and start it once.",
         release=str(release),
         name=provider.title,
+    )
+
+
+def missing_plugin_warning(provider: Provider) -> Message | None:
+    """Return a warning if Hermes has no plugin for the provider. Newer ones bundle only a few."""
+    if provider.settings.has_plugin(provider.name) is not False:
+        return None
+    return msg(
+        "Hermes cannot use %(name)s, because its plugin is not installed. "
+        "Run: hermes plugins install %(plugin)s",
+        name=provider.title,
+        plugin=provider.name,
     )
 
 

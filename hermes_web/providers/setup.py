@@ -56,6 +56,7 @@ def choose(workspace: Workspace, name: str, choice: Choice, *, dry_run: bool = F
     contents = _pending_files(_with_choice(choice, kind, settings))
     files = {file: data for file, data in contents.items() if data != read(file)}
     warnings = [kind.warning] if kind.warning and connection.active_name(workspace) != kind.name else []
+    warnings += filter(None, [queries.missing_plugin_warning(provider)])
     change = None if dry_run else _save(workspace, files, plan)
     if not dry_run:
         connection.breaker_of(workspace, provider).reset()
@@ -87,9 +88,11 @@ def check(workspace: Workspace) -> Iterator[Finding]:
     with connection.reading_settings(provider.title):
         problems = provider.problems()
     yield from (Finding("error", "provider_settings", problem) for problem in problems)
+    if missing := queries.missing_plugin_warning(provider):
+        yield Finding("error", "provider_not_installed", missing)
     if pause := connection.breaker_of(workspace, provider).read()[1]:
         yield Finding("warning", "provider_paused", Paused(provider.title, pause).message)
-    elif not problems:
+    elif not (problems or missing):
         text = msg("%(name)s is set up at %(address)s.", name=provider.title, address=provider.address)
         yield Finding("ok", "provider", text)
     if bypassed := queries.cloud_bypass_warning(provider):

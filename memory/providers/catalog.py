@@ -68,7 +68,7 @@ _ALL = (
         *_adapter_fields(Holographic),
         runs=msg("On this machine, in one file."),
         sends=msg("Nothing."),
-        needs=msg("Nothing: it comes with Hermes."),
+        needs=msg("Nothing but its Hermes plugin."),
         fields=(),
     ),
     Kind(

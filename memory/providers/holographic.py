@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Busy
-from hermes_web.fs import copy_owner, make_folder
+from hermes_web.fs import copy_owner, make_folder, sqlite_uri
 from hermes_web.message import Message, msg
 from memory.providers.base import MAX_ITEMS, Item, Page, Provider, Stored, parse_time
 from memory.providers.bridge import Bridge, HermesNotFound
@@ -129,7 +129,7 @@ class Holographic(Provider):
         if not self._file.exists():
             return []
         with closing(
-            sqlite3.connect(f"{self._file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)
+            sqlite3.connect(sqlite_uri(self._file.resolve(), "mode=ro"), uri=True, timeout=2)
         ) as database:
             database.text_factory = lambda data: data.decode(errors="replace")
             return database.execute(sql, values).fetchall() if _schema_has(database, "facts") else []

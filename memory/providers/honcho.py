@@ -31,14 +31,15 @@ class Honcho(Server):
         block = _hosts(config).get(name, {})
         values = config | non_empty(**block)
         endpoint = config["endpoint"] if isinstance(config.get("endpoint"), dict) else {}
-        places = (
-            *map(block.get, _URL_KEYS),
-            endpoint.get("baseUrl"),
+        newer = (*map(block.get, _URL_KEYS), endpoint.get("baseUrl"))
+        older = (
             *map(config.get, _URL_KEYS),
             *map(settings.env, _URL_VARIABLES),
             settings.yaml("honcho.base_url"),
         )
-        url = next(filter(None, places), "")
+        url = next(filter(None, (*newer, *older)), "")
+        if url and not any(older) and not self._is_cloud(url):
+            self.since = version.Release.V0_20
         self.mode, self.needs_key = ("server", False) if url else ("cloud", True)
         environment = values.get("environment") if config else settings.env("HONCHO_ENVIRONMENT")
         # An OAuth token is used as it is. Refreshing it would revoke Hermes's sign-in.

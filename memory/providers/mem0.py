@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Busy, Invalid
-from hermes_web.fs import is_locked
+from hermes_web.fs import is_locked, sqlite_uri
 from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers.base import (
@@ -238,7 +238,7 @@ def _read_qdrant_points(file: Path) -> Iterator[tuple[str, Json]]:
     """Yield each point's id and payload, in short reads so that Hermes never waits to write."""
     if not file.exists():
         return
-    with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True, timeout=2)) as database:
+    with closing(sqlite3.connect(sqlite_uri(file.resolve(), "mode=ro"), uri=True, timeout=2)) as database:
         last, sql = 0, "SELECT rowid, point FROM points WHERE rowid > ? ORDER BY rowid LIMIT 200"
         while rows := database.execute(sql, (last,)).fetchall():
             last = rows[-1][0]

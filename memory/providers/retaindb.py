@@ -3,6 +3,7 @@
 import re
 
 from hermes_web.errors import Invalid
+from hermes_web.hermes.version import Release
 from hermes_web.message import Message, msg
 from memory.providers.base import (
     BASICS,
@@ -31,6 +32,8 @@ class RetainDB(Server, UnpagedProvider):
         key = settings.env("RETAINDB_API_KEY").removeprefix("Bearer ")
         url = settings.env("RETAINDB_BASE_URL") or settings.yaml("memory.retaindb.base_url")
         self.locate(url or "https://api.retaindb.com", key)
+        if not (settings.env("RETAINDB_BASE_URL") or self._is_cloud(self.address)):
+            self.since = Release.V0_20
         folder = settings.home.path.name
         project = settings.env("RETAINDB_PROJECT") or str(settings.yaml("memory.retaindb.project") or "")
         project = project.strip() or ("default" if folder == ".hermes" else f"hermes-{folder}")

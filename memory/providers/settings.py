@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Unreadable
-from hermes_web.hermes import config, home
+from hermes_web.hermes import config, home, install
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.text.encoding import BOM, bad_bytes
@@ -64,8 +64,31 @@ class Settings:
         return {**os.environ, **{k: v for k, v in stored.items() if v is not None}, **self.pending.env}
 
     def yaml(self, key: str, default: object = None) -> Any:
-        """Return a value from config.yaml."""
-        return config.read(self.home).get(key, default)
+        """Return a value from config.yaml, with Hermes's variables filled in."""
+        value = config.read(self.home).get(key, default)
+        return config.expand(value, self.environment) if isinstance(value, str) and "$" in value else value
+
+    def has_plugin(self, provider: str) -> bool | None:
+        """Return whether Hermes has a plugin for the provider, or None if its code cannot be found.
+
+        One is bundled, or a folder in the home, or a package with an entry point.
+        """
+        from importlib.metadata import distributions
+
+        if (self.home.path / "plugins" / provider / "__init__.py").is_file():
+            return True
+        if not (python := install.find_python(self.home, self.hermes)):
+            return None
+        venv = python.executable.parent.parent
+        packages = [*venv.glob("lib/python*/site-packages"), venv / "Lib/site-packages"]
+        sources = filter(None, (python.source, *packages, venv.parent))
+        bundled = next(filter(Path.is_dir, (source / "plugins/memory" for source in sources)), None)
+        if bundled is None:
+            return None
+        return (bundled / provider / "__init__.py").is_file() or any(
+            package.entry_points.select(group="hermes_agent.memory_providers", name=provider)
+            for package in distributions(path=list(map(str, packages)))
+        )
 
     def everything_about(self, provider: str, *sections: Json) -> Iterator[tuple[str, object]]:
         """Yield the name and value of each of a provider's settings, whether or not Hermes reads it.

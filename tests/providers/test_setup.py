@@ -13,6 +13,7 @@ from tests.providers import stand_ins
 from tests.providers.homes import activate, mem0_library, plugin, snapshot
 from tests.providers.loopback import Loopback, route
 from tests.providers.stand_ins import KEY
+from tests.support.cases import write
 from tests.support.hermes import LATEST
 
 CONFIG = "# Mine\nmodel:\n  default: m  # keep\nmemory:\n  provider: holographic\n"
@@ -272,3 +273,18 @@ def test_a_new_address_replaces_each_one_that_would_outrank_it(cli, home):
     with Empty() as server:
         cli("provider", "setup", "honcho", "--address", server.url)
         assert cli.json("provider", "status")["address"] == server.url
+
+
+def test_a_provider_whose_plugin_is_not_installed_is_not_called_working(cli, home):
+    venv = home / "hermes-agent/venv"
+    for name in ("bin/hermes", "bin/python", "pyvenv.cfg", "../plugins/memory/retaindb/__init__.py"):
+        write(venv, name, "")
+    (venv / "bin/hermes").chmod(0o700)
+    said = cli("provider", "setup", "holographic")
+    assert "hermes plugins install holographic" in said.stdout + said.stderr
+    assert "is not installed" in cli("doctor", status=1).stdout
+    said = cli("provider", "status")
+    assert "is not installed" in said.stdout + said.stderr
+    write(home, "plugins/holographic/__init__.py", "")
+    said = cli("provider", "status")
+    assert "is not installed" not in said.stdout + said.stderr

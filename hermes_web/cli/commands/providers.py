@@ -61,7 +61,8 @@ def show_status(console: Console) -> None:
     except Refusal as refusal:
         problem = refusal
     data = {**active.as_json(), "reachable": not problem, "problem": problem and problem.as_json()["error"]}
-    console.answer(data, [*_status_lines(active), str(problem or "It answers.")])
+    notes = filter(None, [problem or "It answers.", active.warning])
+    console.answer(data, [*_status_lines(active), *map(str, notes)])
 
 
 @click.command("compare")
