@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hermes_web.errors import Refusal
+from hermes_web.fs import is_link
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from hermes_web.workspace import Finding, Workspace
@@ -131,7 +132,7 @@ def _check_file_system(home: Home) -> Iterator[Finding]:
 
 
 def _check_folder_sizes(home: Home) -> Iterator[Finding]:
-    folders = [folder for folder in home.path.glob("*/") if not folder.is_symlink()]
+    folders = [folder for folder in home.path.glob("*/") if not is_link(folder)]
     for (size, is_complete), folder in sorted(
         ((_folder_size(folder), folder) for folder in folders), reverse=True
     ):

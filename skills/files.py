@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hermes_web.errors import Invalid, NotFound, OverLimit
+from hermes_web.fs import is_link
 from hermes_web.history import allowlist
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.plan import Move
@@ -45,8 +46,8 @@ def walk(top: Path, skip: str = "") -> list[File]:
     files, real = [], top.resolve()
     for path, is_own in _paths(top):
         file = top / path
-        if is_own and path != skip and (file.is_symlink() or file.is_file()):
-            outside = file.is_symlink() and not (file.is_file() and file.resolve().is_relative_to(real))
+        if is_own and path != skip and (is_link(file) or file.is_file()):
+            outside = is_link(file) and not (file.is_file() and file.resolve().is_relative_to(real))
             files.append(File(path, 0 if outside else _size(file), outside))
         if len(files) > MAX_FILES:
             raise OverLimit(
@@ -157,10 +158,10 @@ def _paths(top: Path) -> Iterator[tuple[str, bool]]:
         inside = here.relative_to(top).parts
         for name in folders.copy():
             path = "/".join((*inside, name))
-            is_own, is_link = is_wanted(f"{path}/{layout.MAIN}"), (here / name).is_symlink()
-            if is_link or not is_own or _is_skill(here / name, top):
+            is_own, is_linked = is_wanted(f"{path}/{layout.MAIN}"), is_link(here / name)
+            if is_linked or not is_own or _is_skill(here / name, top):
                 folders.remove(name)
-                yield path, is_link and is_own
+                yield path, is_linked and is_own
         for path in ("/".join((*inside, name)) for name in names):
             yield path, is_wanted(path)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound, Unreadable
+from hermes_web.fs import is_link
 from hermes_web.hermes import config, version
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
@@ -176,11 +177,11 @@ class _FolderWalk:
                 continue
             if main and name in layout.SUPPORT_FOLDERS and self.release >= Release.V0_19:
                 continue
-            if entry.is_symlink() and not self._may_follow(entry, below):
+            if is_link(entry) and not self._may_follow(entry, below):
                 continue
             if entry.is_dir():
                 self.visit(
-                    entry.path, below, link or (below if entry.is_symlink() else None), bool(in_skill or main)
+                    entry.path, below, link or (below if is_link(entry) else None), bool(in_skill or main)
                 )
             elif not (in_skill or main) and _is_flat_skill(entry, path):
                 self.found.append(_FoundSkill(below, entry, link, is_flat=True))

@@ -12,6 +12,7 @@ from pathlib import Path
 from hermes_web import fs
 from hermes_web.backup import scratch
 from hermes_web.errors import Busy, Unwritable
+from hermes_web.fs import rename, sqlite_uri
 from hermes_web.hermes.home import Home, open_state_db
 from hermes_web.jobs import Progress
 from hermes_web.message import msg
@@ -60,7 +61,7 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
 def find_damage(file: Path) -> str | None:
     """Return what is wrong with a copy of state.db, or None."""
     try:
-        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro&immutable=1", uri=True)) as connection:
+        with closing(sqlite3.connect(sqlite_uri(file, "mode=ro&immutable=1"), uri=True)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
             tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
             if not {("messages",), ("sessions",)} <= set(tables):
@@ -106,8 +107,8 @@ def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
             raise exclusive.InUse(msg("Hermes made a state.db meanwhile. Stop Hermes, then restore again."))
         for suffix in _SUFFIXES:  # A log that was left behind would be played into the new database.
             if (old := Path(f"{target}{suffix}")).exists():
-                old.rename(f"{aside}{suffix}")
-        temporary.replace(target)
+                rename(old, Path(f"{aside}{suffix}"))
+        rename(temporary, target)
     finally:
         temporary.unlink(missing_ok=True)
     return aside if over_damaged else None

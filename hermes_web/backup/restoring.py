@@ -15,6 +15,7 @@ from hermes_web.history import disk, rewrite, unreviewed
 from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
 from hermes_web.history.plan import Edit, Plan, Revision
+from hermes_web.history.portability import unwritable_here
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import Message, msg, msg_n
@@ -82,6 +83,7 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         backup.ledger.close()
         rewrite.rewrite_copy(backup.ledger.path, backup.ledger.formats, forgotten)
     present, skipped = _read_home(workspace)
+    skipped |= unwritable_here(workspace.home.path, backup.files(), present)
     revisions = list(_revisions(backup, present, skipped))
     edits = [
         Edit(r.path, r.before, r.after, None if r.after is None or r.path in PROJECTED else r.executable)
@@ -100,7 +102,7 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         [
             *_forgetting_warnings(forgotten, backup),
             *_gap_warnings(backup),
-            *skipped.values(),
+            *{str(reason): reason for reason in skipped.values()}.values(),
             *_left_alone_warnings(workspace, plan),
         ],
     )

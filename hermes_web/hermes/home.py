@@ -11,6 +11,7 @@ from pathlib import Path
 from string import Template
 
 from hermes_web.errors import Invalid, NotFound
+from hermes_web.fs import sqlite_uri
 from hermes_web.message import msg
 
 DEFAULT_PROFILE = "default"
@@ -123,7 +124,7 @@ def open_state_db(home: Home, *, glance: bool = False) -> Iterator[sqlite3.Conne
     Reading a closed database leaves empty -wal and -shm files beside it. A `glance` leaves none and never
     waits, but would not notice Hermes starting meanwhile: it is for a tiny query that may fail.
     """
-    uri = f"{home.state_db.as_uri()}?mode=ro"
+    uri = sqlite_uri(home.state_db, "mode=ro")
     if glance and not any(Path(f"{home.state_db.resolve()}-{log}").exists() for log in ("wal", "journal")):
         uri += "&immutable=1"
     with closing(

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hermes_web.errors import Unreadable
+from hermes_web.fs import is_link
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, OWN_FOLDER, Area, is_within
 from hermes_web.history.plan import Move, unmoved
@@ -112,7 +113,7 @@ class Disk:
             status = entry.stat()
         except OSError as error:
             # A link to nowhere may lead to a disk that is not mounted, so it is no deletion.
-            if entry.is_symlink() or not isinstance(error, FileNotFoundError):
+            if is_link(entry) or not isinstance(error, FileNotFoundError):
                 listing.skipped[path] = _cannot_read(path, error)
             return
         if not stat.S_ISDIR(status.st_mode):
@@ -138,7 +139,7 @@ class Disk:
         """Return why a folder is not entered, or None."""
         if path.count("/") >= MAX_DEPTH - 1:
             return msg("%(path)s is nested too deeply to be recorded. Move it higher up.", path=path)
-        if not entry.is_symlink():
+        if not is_link(entry):
             return None
         target = Path(entry.path).resolve()
         if is_loop or self.root.is_relative_to(target):
@@ -147,7 +148,7 @@ class Disk:
             return msg("%(path)s links to a folder that holds no skill, so it is not recorded.", path=path)
         return None
 
-    def _why_unreadable(self, path: str, status: os.stat_result, is_link: bool) -> Message | None:
+    def _why_unreadable(self, path: str, status: os.stat_result, is_linked: bool) -> Message | None:
         """Return why a file must not be read, or None."""
         if not stat.S_ISREG(status.st_mode):
             return msg("%(path)s is not an ordinary file, so it is not recorded.", path=path)
@@ -157,7 +158,7 @@ class Disk:
                 path=path,
                 limit=MAX_FILE_BYTES >> 20,
             )
-        if path != "config.yaml" and (self._is_private(status) or (is_link and self._is_unsafe_link(path))):
+        if path != "config.yaml" and (self._is_private(status) or (is_linked and self._is_unsafe_link(path))):
             return msg(
                 "%(path)s links to a file that may hold credentials, so it is not recorded.", path=path
             )
@@ -214,7 +215,7 @@ def find_linked_deletions(
     for path in deleted:
         for folder in _folders_above(path):
             link = root / unmoved(folder, moves)
-            if not link.is_symlink():
+            if not is_link(link):
                 continue
             if occupied is None:
                 occupied = {above for kept in staying for above in _folders_above(kept)}
@@ -270,8 +271,8 @@ def _cannot_read(path: str, error: OSError) -> Message:
 
 def _leaves_home(root: Path, link: Path) -> bool:
     """Return whether this is a link out of the home. Our own folder's files are ours wherever it is kept."""
-    is_link = link != root / OWN_FOLDER and link.is_symlink()
-    return is_link and not Path(os.path.realpath(link)).is_relative_to(root.resolve())
+    is_linked = link != root / OWN_FOLDER and is_link(link)
+    return is_linked and not Path(os.path.realpath(link)).is_relative_to(root.resolve())
 
 
 def _folders_above(path: str) -> list[str]:

@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hermes_web.errors import Unavailable
-from hermes_web.fs import make_folder, replace_file, sync_to_disk
+from hermes_web.fs import is_link, make_folder, rename, replace_file, sync_to_disk
 from hermes_web.history.disk import link_out_of_home
 from hermes_web.history.plan import Move
 from hermes_web.message import msg
@@ -54,7 +54,7 @@ class Journal:
 
     def mark_ready(self) -> None:
         """Commit to the write: from here on it is finished, even after a crash."""
-        self._staging.replace(self._ready)
+        rename(self._staging, self._ready)
         sync_to_disk(self._ready.parent)
 
     def unfinished(self) -> Intent | None:
@@ -64,7 +64,7 @@ class Journal:
     def clear(self) -> None:
         """Forget the write, and remove whatever it staged and did not use."""
         with suppress(FileNotFoundError):
-            self._ready.replace(self._staging)  # First, or a removed file would pass for a finished step.
+            rename(self._ready, self._staging)  # First, or a removed file would pass for a finished step.
         if intent := _load(self._staging):
             for step in intent.steps:
                 if step.staged:
@@ -75,7 +75,7 @@ class Journal:
     def is_pending(self, step: Step) -> bool:
         """Return whether a step of an interrupted write is still to do."""
         if step.is_link:
-            return (self._root / step.path).is_symlink()
+            return is_link(self._root / step.path)
         return Path(step.staged).exists() if step.staged else (self._root / step.path).is_file()
 
     def move_folders(self, moves: Sequence[Move]) -> None:
@@ -90,7 +90,7 @@ class Journal:
                 destination.symlink_to(os.path.relpath(source.resolve(), destination.parent.resolve()))
                 source.unlink()
             else:
-                source.rename(destination)
+                rename(source, destination)
             self._prune(move.source)
 
     def perform(self, step: Step) -> None:
@@ -104,7 +104,7 @@ class Journal:
             return
         target = file.resolve()  # Replace what a link leads to, so that the link survives.
         make_folder(target.parent)
-        Path(step.staged).replace(target)
+        rename(Path(step.staged), target)
         sync_to_disk(target.parent)
 
     def _prune(self, path: str) -> None:

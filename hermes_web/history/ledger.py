@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hermes_web.errors import Busy, HistoryDamaged, Invalid, Refusal, Unwritable
-from hermes_web.fs import allow_open_files, locked, sync_to_disk
+from hermes_web.fs import allow_open_files, locked, rename, sync_to_disk
 from hermes_web.history import allowlist, facts
 from hermes_web.history.allowlist import AREAS, PROJECTED, Area
 from hermes_web.history.disk import Disk
@@ -195,11 +195,11 @@ class Ledger:
             except HistoryDamaged:
                 is_needed = True
             self.close()
-            self.path.rename(aside)
+            rename(self.path, aside)
             try:
-                other.rename(self.path)
+                rename(other, self.path)
             except OSError:
-                aside.rename(self.path)
+                rename(aside, self.path)
                 raise
             sync_to_disk(self.path.parent)
         if not is_needed:

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from hermes_web.errors import HistoryDamaged, Unavailable, Unreadable
 from hermes_web.fs import replace_file
-from hermes_web.history import allowlist, lineage
+from hermes_web.history import allowlist, lineage, portability
 from hermes_web.history.allowlist import AREAS, Area
 from hermes_web.history.disk import Content, Disk
 from hermes_web.history.formats import Formats, Projection
@@ -85,6 +85,8 @@ class Recorder:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
         self._spool = SpoolRecorder(self, disk, repo, log, formats)
         self.unrecorded = UnrecordedFiles(repo.path.parent)
+        self._keeps_bit: dict[int, bool] = {}
+        self._scripts: set[Blob] = set()
         self._tree: str | None = None
         self._recorded: dict[Area, dict[str, Blob]] = {area: {} for area in AREAS}
         self._seen: dict[Area, dict[str, tuple[int, Blob | None]]] = {area: {} for area in AREAS}
@@ -122,6 +124,8 @@ class Recorder:
         for path, _, blob in differences:
             if (where := allowlist.area_of(path)) and blob:
                 self._recorded[where][path] = blob
+                if blob.executable:
+                    self._scripts.add(blob)
             elif where:
                 self._recorded[where].pop(path, None)
         self._tree = tree
@@ -151,6 +155,34 @@ class Recorder:
         if when is not None and parent:  # A write that was seen earlier, kept in order with the others.
             moment = min(moment, max(int(when), self._repo.commit(parent).time))
         return self._repo.store_commit(tree, parent, trailers.encode(list(changes)), moment)
+
+    def read(self, path: str) -> Content | None:
+        """Return a tracked file. Where the disk cannot store the executable bit, it is the recorded one."""
+        area = allowlist.area_of(path)
+        return self._read(path, self.recorded(area).get(path) if area else None)
+
+    def _read(self, path: str, recorded: Blob | None) -> Content | None:
+        content = self._disk.read(path)
+        if content is None:
+            return None
+        if recorded:
+            was_executable = recorded.executable
+        else:  # It may be a script that was moved by hand.
+            was_executable = Blob(object_id("blob", content.data), True) in self._scripts
+        if was_executable == content.executable or self._keeps_executable_bit(path):
+            return content
+        return Content(content.data, was_executable)
+
+    def _keeps_executable_bit(self, path: str) -> bool:
+        """Try it once for each file system, and in our own folder if that is on the same one."""
+        folders = (self._repo.path.parent, self._disk.root, (self._disk.root / path).resolve().parent)
+        try:
+            devices = [folder.stat().st_dev for folder in folders]
+        except OSError:
+            return True
+        if (device := devices[-1]) not in self._keeps_bit:
+            self._keeps_bit[device] = portability.keeps_executable_bit(folders[devices.index(device)])
+        return self._keeps_bit[device]
 
     def project(self, path: str, content: Content | None) -> bytes | None:
         """Return what history holds of a file that was read from disk."""
@@ -209,7 +241,7 @@ class Recorder:
 
     def _read_version(self, path: str, recorded: Blob | None) -> Blob | None:
         """Read a file as a version, storing it if it is new."""
-        content = self._disk.read(path)
+        content = self._read(path, recorded)
         data = self.project(path, content)
         if content is None or data is None:
             return None

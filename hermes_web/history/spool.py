@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hermes_web.errors import Unreadable
+from hermes_web.fs import is_link
 from hermes_web.history import allowlist, credit
 from hermes_web.history.disk import Disk
 from hermes_web.history.facts import Fact, Origin, record_facts
@@ -52,7 +53,7 @@ class Record:
 def list_records(root: Path) -> list[Path]:
     """Return the waiting records, oldest first, and remove what a killed Hermes left half written."""
     try:
-        files = sorted((root / FOLDER).iterdir()) if not (root / FOLDER).is_symlink() else []
+        files = sorted((root / FOLDER).iterdir()) if not is_link(root / FOLDER) else []
     except OSError:
         return []
     for file in files:
@@ -73,7 +74,7 @@ def read(file: Path) -> Record | None:
 def clear(root: Path) -> None:
     """Remove the spool with all that it holds. The plugin makes a new one when it needs to."""
     folder = root / FOLDER
-    if folder.is_dir() and not folder.is_symlink():
+    if folder.is_dir() and not is_link(folder):
         for file in folder.iterdir():
             file.unlink(missing_ok=True)
         with suppress(OSError):  # Hermes has just written another record.

@@ -104,7 +104,7 @@ class Writer:
                     fs.write_temporary(
                         Path(step.staged), write.data, like=like, executable=write.revision.executable
                     )
-            if any(self._disk.read(unmoved(w.revision.path, plan.moves)) != w.found for w in writes):
+            if any(self._recorder.read(unmoved(w.revision.path, plan.moves)) != w.found for w in writes):
                 raise Overtaken
             self._journal.mark_ready()
             self._journal.move_folders(plan.moves)
@@ -181,7 +181,7 @@ class Writer:
                     limit=MAX_FILE_BYTES >> 20,
                 )
             )
-        found = self._disk.read(source)
+        found = self._recorder.read(source)
         now = self._recorder.project(edit.path, found)
         referee = Referee(edit.path, plan.choices, conflicts)
         after = self._formats.merge(edit.base, edit.data, now, referee, plan.rewordings)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hermes_web import data_folder, supervisor
 from hermes_web.errors import Refusal, Unavailable, Unwritable
+from hermes_web.fs import is_link, rename
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.message import Message, msg
 from hermes_web.plugin.spooling import FOLDER as SPOOL
@@ -32,12 +33,12 @@ class Part:
 
 def delete(path: Path) -> None:
     """Delete a file or a folder. A link is removed, never followed."""
-    if path.is_symlink() or not path.is_dir():
+    if is_link(path) or not path.is_dir():
         path.unlink(missing_ok=True)
         return
     for file in path.rglob("*"):
         with suppress(OSError):
-            if not file.is_symlink():  # Git's files are read-only, which stops Windows deleting them.
+            if not is_link(file):  # Git's files are read-only, which stops Windows deleting them.
                 file.chmod(file.stat().st_mode | stat.S_IWUSR)
     shutil.rmtree(path)
 
@@ -91,10 +92,10 @@ def _remove_data(workspace: Workspace) -> None:
     (folder / data_folder.LABEL).unlink(missing_ok=True)
     supervisor.wait_for_workers(folder)
     workspace.ledger.close()
-    if folder.is_symlink():  # The history was moved to another disk.
+    if is_link(folder):  # The history was moved to another disk.
         delete(folder.resolve())
     with suppress(FileNotFoundError):
-        folder.rename(renamed)
+        rename(folder, renamed)
     delete(renamed)
 
 

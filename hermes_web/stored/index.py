@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from hermes_web.fs import sqlite_uri
+
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
 _COLUMNS = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
@@ -27,7 +29,7 @@ class IndexFile:
 
     def connect(self, mode: Literal["ro", "rw", "rwc"] = "rwc") -> sqlite3.Connection:
         """Open the file for any thread. What is deleted through the connection is overwritten on disk."""
-        uri = f"{self.path.absolute().as_uri()}?mode={mode}"
+        uri = sqlite_uri(self.path.absolute(), f"mode={mode}")
         db = sqlite3.connect(uri, uri=True, timeout=self.timeout, check_same_thread=False)
         try:
             if mode != "ro":

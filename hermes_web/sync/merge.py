@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from hermes_web.errors import Busy, Invalid, OverLimit, Refusal, Unavailable
-from hermes_web.history import formats, revert
+from hermes_web.history import formats, portability, revert
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.log import FileChange
 from hermes_web.history.objects import Blob
@@ -150,6 +150,7 @@ def reconcile(workspace: Workspace, config: Settings) -> Reconciled:
         else merge_unit(workspace, unit, choices)
         for unit in sides.split_into_units(workspace, agreed.files, here.files, there.files)
     ]
+    outcomes = _hold_unportable_names(workspace, outcomes)
     outcomes, deletion_keys = _hold_mass_deletions(workspace, outcomes, choices)
     if _try_save(workspace, outcomes):
         outcomes = [_hold_if_refused(workspace, outcome, choices) for outcome in outcomes]
@@ -338,6 +339,27 @@ def _check_unit(workspace: Workspace, unit: Unit) -> Refusal | None:
                 )
             )
     return None
+
+
+def _hold_unportable_names(workspace: Workspace, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Stop each unit that would bring a name, either way, that some machine cannot hold or tell apart.
+
+    It is held on every system, since only the machine that made the name can change it.
+    """
+    reasons: dict[str, Message] = {}
+    for way in ("outgoing", "incoming"):
+        before, after = _files_before_and_after(outcomes, way)
+        new = after.keys() - before.keys()
+        reasons |= portability.case_clashes(new, after) | portability.illegal_names(new)
+        if way == "incoming" and new and portability.ignores_case(workspace.home.path):
+            # Here even a change of case alone would write a file, then delete it under its old name.
+            reasons |= portability.case_clashes(before.keys() ^ after.keys(), before)
+    return [
+        _refused(outcome.unit, Invalid(reason))
+        if (reason := next((reasons[path] for path in outcome.unit.paths if path in reasons), None))
+        else outcome
+        for outcome in outcomes
+    ]
 
 
 def _is_well_formed(workspace: Workspace, path: str, blob: Blob) -> bool:

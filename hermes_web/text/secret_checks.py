@@ -149,7 +149,7 @@ def password_after_short_word(match: Match) -> bool:
     """Accept a value after "pass", which is also a verb: one with a symbol, or one beside a login."""
     before = match.string[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
     is_login = re.search(rf"{_LOGIN}|ssh |\w@\d|\buser \S+ \Z", before)
-    has_symbol = re.search(r"\w[!@#$%^&]", match["value"])
+    has_symbol = re.search(r"\w[!#$%^&]|[A-Z]\w*@", match["value"])
     return bool(is_login or has_symbol) and unmistakable_password(match)
 
 

@@ -6,9 +6,10 @@ import sys
 import zipfile
 from dataclasses import replace
 
+from hermes_web import fs
 from hermes_web.backup import scratch
 from hermes_web.backup.archive import Manifest
-from hermes_web.history import allowlist
+from hermes_web.history import allowlist, portability
 from skills import records
 from tests.support.hermes import LATEST
 from tests.support.shelf import text_of
@@ -109,3 +110,17 @@ def test_what_a_killed_run_left_is_swept_and_a_living_ones_is_not(here):
         here("doctor", "--check", "history")
         assert list(here.data.glob("*/backup-*")) == [living]
     assert not list(here.home.glob(".hermes-web-*.tmp"))
+
+
+def test_names_that_this_machine_cannot_hold_are_left_out_and_named(here, there, tmp_path, monkeypatch):
+    for name in ("notes", "Notes", "plain"):
+        here.write(f"skills/{name}/SKILL.md", text_of(name))
+    here.write("skills/plain/a:b?.txt", "Made on Linux")
+    here("backup", "create", tmp_path / "b.zip")
+    monkeypatch.setattr(fs, "IS_WINDOWS", True)
+    monkeypatch.setattr(portability, "ignores_case", lambda root: True)
+    said = json.dumps(there("backup", "restore", tmp_path / "b.zip", "--yes"))
+    assert "skills/Notes and skills/notes" in said
+    assert "skills/plain/a:b?.txt" in said
+    assert [path.name for path in there.home.glob("skills/plain/*")] == ["SKILL.md"]
+    assert not list(there.home.glob("skills/?otes"))

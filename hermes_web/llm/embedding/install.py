@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hermes_web.errors import Busy, Invalid, NotFound, Unavailable, Unwritable
-from hermes_web.fs import locked, sync_to_disk
+from hermes_web.fs import is_link, locked, rename, sync_to_disk
 from hermes_web.jobs import Progress
 from hermes_web.llm.embedding import embedder, model
 from hermes_web.llm.embedding.model import PIECES, WEIGHTS, PublishedFile
@@ -152,7 +152,7 @@ def _convert(origin: Path, folder: Path) -> None:
         for file in draft.iterdir():
             sync_to_disk(file)
         _delete(folder)
-        draft.rename(folder)
+        rename(draft, folder)
     finally:
         _delete(draft)
 
@@ -194,7 +194,7 @@ def _install_lock(folder: Path) -> Iterator[None]:
 
 
 def _delete(folder: Path) -> None:
-    if folder.is_symlink():
+    if is_link(folder):
         folder.unlink()
     elif folder.exists():
         shutil.rmtree(folder)
