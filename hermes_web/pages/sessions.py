@@ -154,7 +154,7 @@ def delete(request: Request) -> HttpResponseBase:
             raise job.refusal
         return _report_deletion(request, job)
 
-    if (running := jobs.current(workspace.folder)) and not running.wait():
+    if jobs.current(workspace.folder):  # It is running, or ended while the user was away.
         return redirect("sessions:deleting")
     if form.preview:
         return redirect(f"{request.path}?{urlencode(_selection_fields(form), doseq=True)}")

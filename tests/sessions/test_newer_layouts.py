@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+import time
 
 import pytest
 
@@ -10,6 +11,7 @@ from hermes_web.hermes.version import LATEST
 from sessions import deletion, details, queries, service, space, state_db
 from tests.support import cases, newer_database
 from tests.support.database import add, ids, sql, user, write
+from tests.support.forms import submit
 from tests.support.newer_database import share
 
 COMMAND = f"""#!{sys.executable}
@@ -133,3 +135,20 @@ def test_a_chat_after_a_reset_is_the_users_own_with_or_without_the_mark(newer, w
     sql(newer, "UPDATE sessions SET model_config = ? WHERE id = 'c'", json.dumps({"_reset_from": "a"}))
     assert queries.list_conversations(workspace, queries.Selection()).kinds == {"own": 3}
     assert deletion.plan_delete(workspace, ["a"]).sessions == ["a"]
+
+
+def test_a_long_deletion_shows_its_progress_and_then_its_outcome(future, client, monkeypatch):
+    monkeypatch.setattr("hermes_web.pages.sessions._QUICK_DELETE", 0)
+    gate = future / "go"
+    wait = f"import time\nwhile not os.path.exists({str(gate)!r}): time.sleep(0.05)"
+    cases.write(future, "hermes-agent/venv/bin/hermes", COMMAND + wait)
+    preview = client.get("/sessions/delete?days=1")
+    try:
+        for _ in range(2):  # A second click starts nothing new.
+            assert "<progress" in submit(client, preview, "Delete 3 conversations", follow=True).text
+    finally:
+        gate.touch()
+    while (page := client.get("/sessions/delete", follow=True)).request["PATH_INFO"] == "/sessions/deleting":
+        time.sleep(0.2)
+    assert "Deleted 3 conversations." in page.text
+    assert sql(future, "SELECT id FROM sessions") == []
