@@ -178,7 +178,7 @@ def request_before(db: StateDb, session: str, before: int) -> ChatMessage | None
     """Return the user's last message before that one. Compaction's summaries are not the user's words."""
     rows = db.rows(
         "SELECT id FROM messages WHERE session_id = ? AND +id < ? AND role = 'user'"
-        " ORDER BY +id DESC LIMIT ?",
+        f" AND NOT {messages.scaffolding_sql(db)} ORDER BY +id DESC LIMIT ?",
         session,
         before,
         _MAX_SUMMARIES,
