@@ -97,7 +97,10 @@ def why_dropped(
     is_restated = any(old.terms <= _read(text).terms for text in written)
     if Reason.OBSOLETE in (said, *verdicts) or (old.terms and is_restated):
         return Reason.OBSOLETE
-    if said or Reason.UNCLEAR in verdicts:
+    # A word that the user has just used, and that the new text has too, may name the one thing that changed.
+    topic = old.subject & _terms(messages[-1] if messages else "")
+    is_same_topic = any(topic & _read(text).terms for text in written if not is_cut(entry, text))
+    if said or is_same_topic or Reason.UNCLEAR in verdicts:
         return Reason.UNCLEAR
     return Reason.ROOM if needed_room else Reason.UNEXPLAINED
 

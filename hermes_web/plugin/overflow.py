@@ -3,10 +3,8 @@
 Hermes's own files are never changed here. Its refusals were checked on 0.13 to 0.22.
 """
 
-import importlib
 import json
 import re
-import sys
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from . import drop_reasons, pins, shelf_settings, status
+from . import drop_reasons, pins, recall, shelf_settings, shelves, status
 from .drop_reasons import Reason
 from .events import Call, FileChange, FinishedCall
 from .memory_files import DELIMITER, entries_of
@@ -119,7 +117,7 @@ def _handle_refusal(done: FinishedCall) -> None:
     if (NO_ROOM.search(error[:120]) and not _NO_MATCH.search(error[:120])) or (gave_up and not is_missing):
         _keep_refused(done, path, entries, operations)
     elif gave_up or _NO_MATCH.search(error[:120]):
-        _correct_shelf(done, entries, operations)
+        _correct_shelf(done, operations)
 
 
 def _keep_refused(done: FinishedCall, path: str, entries: list[str], operations: list[_Operation]) -> None:
@@ -138,7 +136,7 @@ def _keep_refused(done: FinishedCall, path: str, entries: list[str], operations:
     else:
         _retire(done, texts, {})
         _shelve(done, SHELF, texts)
-    message = f"{Path(path).name} is full and was not changed. {_whereabouts(done.call.home, is_held)}"
+    message = f"{Path(path).name} is full and was not changed. {_whereabouts(done.call.home, texts, is_held)}"
     only_adds = all(op.action == "add" for op in operations)
     if only_adds:
         message += " Do not retry, and do not remove or shorten other entries to make room for it."
@@ -151,9 +149,10 @@ def _keep_refused(done: FinishedCall, path: str, entries: list[str], operations:
     done.replacement = json.dumps({**answer, "message": message})
 
 
-def _correct_shelf(done: FinishedCall, entries: list[str], operations: list[_Operation]) -> None:
+def _correct_shelf(done: FinishedCall, operations: list[_Operation]) -> None:
     """Change or remove entries that the agent looked for in memory, but that lie on the shelf."""
-    shelved = [e for e in _unpinned(done) if e not in entries]
+    entries = [entry for path in _LIMITS for entry in entries_of(done.before.get(path))]
+    shelved = _unpinned(done) if is_recalled(done.call.home) else []
     aimed = [
         (found[0], op)
         for op in operations
@@ -163,11 +162,18 @@ def _correct_shelf(done: FinishedCall, entries: list[str], operations: list[_Ope
     if not changes or not all(_is_keepable(new) for new in changes.values() if new):
         return
     texts, is_held = [new for new in changes.values() if new], _needs_approval(done.call.home)
-    _shelve(done, UNDECIDED, [*changes, *texts] if is_held else [])
+    said, written = _user_messages(done.call), list(map(_fold, texts))
+    unclear = [
+        old
+        for old, new in changes.items()
+        if drop_reasons.why_dropped(_fold(old), _fold(new), written, said, needed_room=False)
+        is not Reason.OBSOLETE
+    ]
+    _shelve(done, UNDECIDED, [*changes, *texts] if is_held else unclear)
     _retire(done, texts, changes)
     _shelve(done, SHELF, [] if is_held else texts)
     message = "That entry was on the user's overflow shelf, not in memory, and has been taken off it."
-    message += f" {_whereabouts(done.call.home, is_held)}" if texts else ""
+    message += f" {_whereabouts(done.call.home, texts, is_held)}" if texts else ""
     if len(aimed) == len(operations):
         done.replacement = json.dumps({"success": True, "done": True, "message": message})
     else:
@@ -188,17 +194,21 @@ def _handle_write(done: FinishedCall, path: str, change: FileChange) -> None:
     cuts = {old: new for old, new in successors.items() if _is_cut(old, new)}
     arrived = [entry for entry in after if entry not in state.began_with and entry not in cuts.values()]
     is_tight = bool(arrived) and _size([*state.began_with, *arrived]) > limit
-    messages, reasons = _user_messages(done.call), {}
+    messages, shelved, reasons = _user_messages(done.call), list(map(_fold, _unpinned(done))), {}
     for entry in (e for e in (*change.removed, *state.unexplained) if e not in after):
         needed_room = state.was_refused or is_tight or (entry in cuts and _size(before) >= _FULL * limit)
-        others = [_fold(text) for text in state.written if text != entry]
-        reasons[entry] = drop_reasons.why_dropped(
-            _fold(entry), _fold(successors.get(entry, "")), others, messages, needed_room=needed_room
+        folded, others = _fold(entry), [_fold(text) for text in state.written if text != entry]
+        why = drop_reasons.why_dropped(
+            folded, _fold(successors.get(entry, "")), others, messages, needed_room=needed_room
         )
+        # The shelf may hold a newer value, from a replacement that did not fit.
+        has_rival = any(drop_reasons.outdates(text, folded) for text in shelved if text != folded)
+        reasons[entry] = Reason.UNCLEAR if has_rival and why is not Reason.OBSOLETE else why
     held = [entry for entry in state.unexplained if entry not in after]
     state.unexplained = [e for e, why in reasons.items() if why is Reason.UNEXPLAINED]
     doubted = {e: successors.get(e, "") for e, why in reasons.items() if why is not Reason.ROOM}
-    _retire(done, change.added, doubted)
+    _retire(done, change.added, {})
+    _retire(done, (), doubted, spared=[text for text in state.written if text not in doubted])
     kept = [e for e, why in reasons.items() if why is not Reason.OBSOLETE]
     kept = [entry for entry in kept if is_on(home) and _is_keepable(entry)]
     for_room = [e for e in kept if reasons[e] is Reason.ROOM and not _needs_approval(home)]
@@ -209,9 +219,11 @@ def _handle_write(done: FinishedCall, path: str, change: FileChange) -> None:
         done.notes.append("What you dropped to make room was kept on the user's overflow shelf.")
 
 
-def _retire(done: FinishedCall, added: Collection[str], dropped: Mapping[str, str]) -> None:
+def _retire(
+    done: FinishedCall, added: Collection[str], dropped: Mapping[str, str], spared: Collection[str] = ()
+) -> None:
     """Take outdated entries off the shelf. Those that only may be outdated wait for the user."""
-    found = find_outdated(_unpinned(done), added, dropped, _fold)
+    found = find_outdated([e for e in _unpinned(done) if e not in spared], added, dropped, _fold)
     _shelve(done, UNDECIDED, [entry for entry, why in found.items() if why is Reason.UNCLEAR])
     _unshelve(done, SHELF, found)
 
@@ -280,9 +292,7 @@ def _one_entry(text: str) -> str:
 
 def _is_keepable(text: str) -> bool:
     """Return whether the text is one sound entry of a sane size, which Hermes's own scan would let in."""
-    modules = (sys.modules.get(name) for name in ("tools.memory_tool", "tools.memory_tool_store"))
-    scans = filter(None, (getattr(module, "_scan_memory_content", None) for module in modules))
-    return len(text) <= _MAX_CHARS and text == _one_entry(text) and not any(scan(text) for scan in scans)
+    return len(text) <= _MAX_CHARS and text == _one_entry(text) and not recall.scanner()(text)
 
 
 def _needs_approval(home: Path) -> bool:
@@ -290,10 +300,12 @@ def _needs_approval(home: Path) -> bool:
     return bool(status.settings(home).get("memory.write_approval"))
 
 
-def _whereabouts(home: Path, is_held: bool) -> str:
+def _whereabouts(home: Path, texts: Sequence[str], is_held: bool) -> str:
     if is_held:
         return "The new text was kept in the user's inbox, and is recalled only once they approve it."
     kept = "The new text was kept on the user's overflow shelf"
+    if any(len(text) > shelves.MAX_ENTRY_CHARS or recall.library("secrets").find(text) for text in texts):
+        return f"{kept}, but an entry that holds a secret or is very long is never given back to you."
     if is_recalled(home):
         return f"{kept}, from which entries are given to you when a message bears on them."
     return f"{kept}, which they have chosen not to have recalled."
@@ -320,8 +332,7 @@ def _is_cut(old: str, new: str) -> bool:
 
 
 def _fold(text: str) -> str:
-    """Fold with the installer's copy of `text.fold`."""
-    return str(importlib.import_module(".library.text.fold", __package__).fold(text))
+    return str(recall.library("fold").fold(text))
 
 
 def _size(entries: Sequence[str]) -> int:

@@ -138,29 +138,33 @@ def recall_new_shelf(workspace: Workspace) -> Sequence[Edit]:
 def retire_outdated(workspace: Workspace, plan: Plan) -> Plan:
     """Add to the user's edit of memory what keeps the shelf from recalling the value that it corrects."""
     edits = {edit.path: edit for edit in plan.edits}
-    is_correction = plan.action in ("edit", "approve") and not plan.past_limit and UNDECIDED.path not in edits
-    own = [edit for path, edit in edits.items() if path in stores.LIMIT_KEYS]
-    if not (is_correction and own and in_hermes.is_recalled(workspace.home.path)) or SHELF.path in edits:
+    is_correction = plan.action == "approve" or (plan.action == "edit" and not plan.past_limit)
+    own = [edit for path, edit in edits.items() if path in (*stores.LIMIT_KEYS, SHELF.path)]
+    if not (is_correction and own and in_hermes.is_recalled(workspace.home.path)) or UNDECIDED.path in edits:
         return plan
     old = {entry for edit in own for entry in decode(edit.base) or ()}
     new = {entry for edit in own for entry in decode(edit.data) or ()}
+    # What the user removes from the shelf itself says nothing about the entries beside it.
+    dropped = {e for edit in own if edit.path != SHELF.path for e in decode(edit.base) or ()} - new
     successors = {was: now for now, was in plan.rewordings.items()}
     with suppress(Unreadable, Invalid):  # A damaged shelf is not recalled, and must not stop the edit.
         base, shelved = service.read_for_edit(workspace, SHELF)
-        held_base, held = service.read_for_edit(workspace, UNDECIDED)
-        pinned = {pin.text for pin in pins.read_all(workspace) if pin.path == SHELF.path}
+        if planned := edits.get(SHELF.path):
+            base, shelved = planned.base, decode(planned.data) or []
+        spared = {pin.text for pin in pins.read_all(workspace) if pin.path == SHELF.path}
+        spared |= set(shelved) - set(decode(base) or ())
         found = in_hermes.find_outdated(
-            [entry for entry in shelved if entry not in pinned],
+            [entry for entry in shelved if entry not in spared],
             new - old,
-            {entry: successors.get(entry, "") for entry in old - new},
+            {entry: successors.get(entry, "") for entry in dropped},
             fold,
         )
-        unclear = [entry for entry, why in found.items() if why is Reason.UNCLEAR]
-        more = [
-            *service.edits_to(UNDECIDED, held_base, [*held, *unclear]),
-            *service.edits_to(SHELF, base, [entry for entry in shelved if entry not in found]),
-        ]
-        return replace(plan, edits=[*plan.edits, *more])
+        if found:
+            held_base, held = service.read_for_edit(workspace, UNDECIDED)
+            unclear = [entry for entry, why in found.items() if why is Reason.UNCLEAR]
+            edits |= {edit.path: edit for edit in service.edits_to(UNDECIDED, held_base, [*held, *unclear])}
+            edits[SHELF.path] = Edit(SHELF.path, base, encode([e for e in shelved if e not in found]))
+            return replace(plan, edits=list(edits.values()))
     return plan
 
 
