@@ -107,6 +107,13 @@ class Item:
         return self.examine()
 
     @property
+    def needs_room(self) -> bool:
+        """Whether a full memory file keeps it waiting."""
+        if self.approve_past_limit is None or self.kind != "pending":
+            return self.approve_past_limit is not None
+        return self.review.obstacle is not None and self.review.obstacle[0] == "over_limit"
+
+    @property
     def risks(self) -> list[Risk]:
         return sorted(self.review.risks, key=lambda risk: -risk.weight)
 

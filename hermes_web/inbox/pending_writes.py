@@ -142,6 +142,9 @@ class _PendingItem:
             examine=self.examine,
             note=_CANNOT_BE_UNDONE if holds_secret(write) else None,
             editor=editor if kind.is_editable(payload) else None,
+            approve_past_limit=(lambda: self.approve(past_limit=True))
+            if write.subsystem == "memory"
+            else None,
         )
 
     @cached_property
@@ -168,11 +171,12 @@ class _PendingItem:
             found = [risk for risk in found if risk != inbox_items.LOST]
         return Review(outcome.differences, found, obstacle)
 
-    def approve(self, edited: Mapping[str, str] = {}) -> Decision:
+    def approve(self, edited: Mapping[str, str] = {}, *, past_limit: bool = False) -> Decision:
         if self.write.payload and self.decided():
             return Decision(finish=self.clear)
         outcome = self.outcome(edited)
-        if isinstance(plan := outcome.plan, Refusal):
+        plan = outcome.over_limit_plan if past_limit and outcome.over_limit_plan else outcome.plan
+        if isinstance(plan, Refusal):
             raise plan
         record = _decision_record(self.workspace, self.write, "approve", edited=bool(edited))
         plan = replace(plan, edits=[*plan.edits, record], action="approve")

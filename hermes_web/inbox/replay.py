@@ -35,6 +35,8 @@ class Replay:
     risks: Sequence[Risk] = ()
     """Beyond those that the differences show."""
     finish: Callable[[], object] = lambda: None
+    over_limit_plan: Plan | None = None
+    """The plan, if a full memory file is all that stands in its way."""
 
 
 def not_understood() -> Invalid:
@@ -78,7 +80,9 @@ def replay_memory_write(workspace: Workspace, payload: Payload, edited: Mapping[
     plan = Plan([Edit(store.path, base, hermes.join(new).encode())], rewordings=rewordings)
     written = [*(s.content for s in steps if s.action != "patch"), *(text for text in new if text not in old)]
     objections = _memory_objections(store, action, written, before, new, release)
-    return Replay(Differences(events, (), ()), next(objections, plan), found)
+    outcome = next(objections, plan)  # The limit comes last.
+    over_limit_plan = plan if isinstance(outcome, OverLimit) else None
+    return Replay(Differences(events, (), ()), outcome, found, over_limit_plan=over_limit_plan)
 
 
 def memory_drafts(workspace: Workspace, payload: Payload) -> list[Draft]:

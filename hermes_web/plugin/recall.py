@@ -46,8 +46,8 @@ def register(ctx: Any) -> None:
     """Offer the tool, and load the shelves and rules now, so that no message waits for them."""
     ctx.register_tool(name=TOOL, toolset="memory", schema=_SCHEMA, handler=_search, check_fn=_is_offered)
     if (home := status.find_home()) and (settings := shelves.recalled(home)):
-        relevance.rank(shelves.load(home, settings, _library("fold").fold).folded, "warm up")
-        _library("withholding").Screen([], "").withholds("warm up in 2026")
+        relevance.rank(shelves.load(home, settings, library("fold").fold).folded, "warm up")
+        library("withholding").Screen([], "").withholds("warm up in 2026")
 
 
 def give(turn: Turn) -> str | None:
@@ -149,16 +149,16 @@ def rules(home: Path) -> Rules:
         published = tuple((home / name).read_bytes() for name in (shelves.FORGOTTEN, shelves.SECRETS))
         return _screen(published, shelves.read_credentials(home))
 
-    return Rules(_library("fold").fold, lambda text: bool(screen().withholds(text) or _scanner()(text)))
+    return Rules(library("fold").fold, lambda text: bool(screen().withholds(text) or scanner()(text)))
 
 
 @lru_cache(maxsize=4)
 def _screen(published: tuple[bytes, ...], credentials: str) -> Any:
-    return _library("withholding").Screen(published, credentials)
+    return library("withholding").Screen(published, credentials)
 
 
 @cache
-def _scanner() -> Callable[[str], object]:
+def scanner() -> Callable[[str], object]:
     """Return Hermes's own scan of a memory entry."""
     for name in _SCANNERS:
         with suppress(ImportError, AttributeError):
@@ -167,5 +167,6 @@ def _scanner() -> Callable[[str], object]:
     raise LookupError("Hermes's scan of memory was not found.")
 
 
-def _library(name: str) -> Any:
+def library(name: str) -> Any:
+    """Return the installer's copy of a module of `hermes_web.text`."""
     return importlib.import_module(f".{LIBRARY}.text.{name}", __package__)

@@ -53,7 +53,7 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
     lines += [
         f"{action.label}: {program()} inbox {verb} {_short_id(item)}" for verb, action in item.actions.items()
     ]
-    if item.approve_past_limit:
+    if item.needs_room:
         command = f"{program()} inbox approve {_short_id(item)} --when-full"
         lines += [f"Keep it on a shelf: {command} shelf", f"Raise the limit: {command} raise"]
     console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
@@ -80,7 +80,6 @@ def _verb_command(verb: Verb, summary: str) -> click.Command:
     @click.command(verb, help=f"{summary}\n\n\b\nExample: hermes-web inbox {verb} 3f2a")
     @click.argument("item_id", metavar="ID", required=False)
     @click.option("--all", "every", is_flag=True, help=f"Every item of the kind “{queue.BULK_KINDS[verb]}”.")
-    @(when_full_option if verb in ("undo", "approve") else lambda command: command)
     @writes
     def run(console: Console, item_id: str | None, every: bool, when_full: WhenFull | None = None) -> None:
         if every == bool(item_id):
@@ -90,7 +89,7 @@ def _verb_command(verb: Verb, summary: str) -> click.Command:
         else:
             _decide_all(console, verb, when_full)
 
-    return run
+    return when_full_option(run) if verb in ("undo", "approve") else run
 
 
 keep = _verb_command(
