@@ -184,7 +184,12 @@ def request_before(db: StateDb, session: str, before: int) -> ChatMessage | None
         _MAX_SUMMARIES,
     )
     return next(
-        (message for message in messages.read(db, [row[0] for row in rows]) if not message.is_summary), None
+        (
+            message
+            for message in messages.read(db, [row[0] for row in rows])
+            if not (message.is_summary or message.is_scaffolding)
+        ),
+        None,
     )
 
 
