@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from hermes_web.errors import Busy, Unwritable
+from hermes_web.fs import sqlite_uri
 from hermes_web.hermes.home import Home
 from hermes_web.message import msg
 from sessions import layout
@@ -42,7 +43,9 @@ def writing(home: Home) -> Iterator[sqlite3.Connection]:
     """
     wait_until_alone(home)
     try:
-        with closing(sqlite3.connect(f"{home.state_db.as_uri()}?mode=rw", uri=True, timeout=3)) as connection:
+        with closing(
+            sqlite3.connect(sqlite_uri(home.state_db, "mode=rw"), uri=True, timeout=3)
+        ) as connection:
             # In this mode SQLite refuses if there is any other connection, even one that we could not see.
             connection.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON"

@@ -10,6 +10,7 @@ from typing import Literal
 
 from hermes_web import data_folder
 from hermes_web.errors import Conflict, HistoryDamaged, NotFound
+from hermes_web.fs import rename
 from hermes_web.hermes.home import DEFAULT_PROFILE, Home
 from hermes_web.history import rewrite
 from hermes_web.history.disk import Disk
@@ -124,7 +125,7 @@ def follow_move(workspace: Workspace, old: Home) -> Path | None:
         aside = replace_history(workspace, ledger.path, redundant_head=redundant_head)
         for item in list(folder.iterdir()):
             if not any(map(item.match, _STAYS_BEHIND)) and not (workspace.folder / item.name).exists():
-                item.rename(workspace.folder / item.name)
+                rename(item, workspace.folder / item.name)
     shutil.rmtree(folder, ignore_errors=True)
     workspace.ledger.catch_up()
     return aside

@@ -18,6 +18,7 @@ from typing import Protocol
 from hermes_web import fs
 from hermes_web.backup import history_swap
 from hermes_web.errors import Busy, Invalid, Refusal, Unreadable
+from hermes_web.fs import is_link
 from hermes_web.hermes import entries as hermes
 from hermes_web.history import allowlist, rewrite, spool
 from hermes_web.history.allowlist import PROJECTED, area_of
@@ -413,7 +414,7 @@ class Spool:
 
     def _files(self, workspace: Workspace) -> list[Path]:
         folder = workspace.home.path / SPOOL
-        return [] if folder.is_symlink() else sorted(file for file in folder.glob("*") if file.is_file())
+        return [] if is_link(folder) else sorted(file for file in folder.glob("*") if file.is_file())
 
 
 def _count_versions(history: Path, scrubber: Scrubber, paths: Mapping[str, str]) -> Iterator[Copy]:

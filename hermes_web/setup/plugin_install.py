@@ -10,7 +10,7 @@ from typing import Any
 
 from hermes_web import plugin
 from hermes_web.errors import Invalid, Unreadable, Unwritable
-from hermes_web.fs import make_folder, replace_file
+from hermes_web.fs import is_link, make_folder, replace_file
 from hermes_web.hermes import config
 from hermes_web.history import formats, spool
 from hermes_web.history.log import Filter
@@ -197,7 +197,7 @@ def _holds(copy: Path, data: bytes) -> bool:
 
 def _plugin_folder(workspace: Workspace) -> Path:
     folder = workspace.home.path / FOLDER
-    if folder.is_symlink() or folder.is_file():
+    if is_link(folder) or folder.is_file():
         raise Invalid(msg("%(path)s is not a plain folder. Move it away, then try again.", path=str(folder)))
     return folder
 
