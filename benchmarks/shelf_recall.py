@@ -23,7 +23,7 @@ from hermes_web.workspace import Workspace
 from memory import recall, shelf_settings, stores
 from tests.support.hermes import CASES, LATEST
 
-SIZES, TURNS, PROCESSES = (1000, 10_000), 60, 3
+SIZES, TURNS, PROCESSES = (1000, 10_000), 80, 2
 _MEASURE = """
 import time
 import tools.memory_tool  # An agent has loaded it before its first turn.
@@ -32,6 +32,9 @@ plugins.discover_plugins()
 
 result = []
 for message in given:
+    if len(result) % 20 == 10:  # The shelf grows meanwhile.
+        with open(os.environ["HERMES_HOME"] + "/memories/MEMORY-facts.md", "a", encoding="utf-8") as shelf:
+            shelf.write(f"\\n§\\nNote {time.time()}")
     began = time.thread_time()
     added = plugins.invoke_hook("pre_llm_call", session_id="s", platform="cli", user_message=message)
     result.append([time.thread_time() - began, bool(added)])
@@ -78,7 +81,7 @@ def report_speed(language: str, texts: Sequence[str], questions: Sequence[str]) 
         with shelved([f"{texts[n % len(texts)]} ({n})" for n in range(size)]) as workspace:
             plugin_install.install(workspace)
             runs = [
-                LATEST.call(workspace.home.path, _MEASURE, chance.choices(questions, k=TURNS))
+                LATEST.call(workspace.home.path, _MEASURE, chance.choices(questions, k=TURNS))  # type: ignore[no-untyped-call]
                 for _ in range(PROCESSES)
             ]
         turns = [turn for run in runs for turn in run]

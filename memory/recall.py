@@ -78,9 +78,9 @@ def publish(workspace: Workspace) -> None:
     """Bring up to date what the plugin knows, if it is installed. Raises `OSError` and `Refusal`."""
     if _has_plugin(workspace.home.path):
         workspace.ledger.catch_up(["memory"])
-        _write(workspace, shelves.FORGOTTEN, _forgotten(workspace))
         _write(workspace, shelves.SECRETS, _known_secrets(workspace))
         _write(workspace, shelves.DATES, _dates(workspace))
+        _write(workspace, shelves.FORGOTTEN, _forgotten(workspace))
 
 
 def try_to_publish(workspace: Workspace) -> None:
@@ -113,9 +113,10 @@ class Publisher(PeriodicWorker):
         self._published: object = None
 
     def step(self) -> float:
-        if shelves.recalled(self._workspace.home.path) and self._state() != self._published:
+        # The state from before, so that a forget in the meantime is published at the next step.
+        if shelves.recalled(self._workspace.home.path) and (state := self._state()) != self._published:
             publish(self._workspace)
-            self._published = self._state()
+            self._published = state
         return _PUBLISH_INTERVAL
 
     def _state(self) -> object:

@@ -162,7 +162,13 @@ def _load(home: Path, files: tuple[_File, ...], fold: Callable[[str], str]) -> S
         texts += entries
         paths += [setting.path] * len(entries)
         room -= size
-    return Shelves(texts, paths, always, ranking.Texts(list(map(fold, texts))), problems)
+    return Shelves(texts, paths, always, ranking.Texts([_folded(fold, text) for text in texts]), problems)
+
+
+@lru_cache(maxsize=MAX_SHELVED)
+def _folded(fold: Callable[[str], str], text: str) -> str:
+    """Folding Chinese is most of a load, and a changed shelf has few new entries."""
+    return fold(text)
 
 
 def _parse(file: Path) -> list[str] | None:
@@ -212,7 +218,8 @@ def _is_given(text: str, earlier: str) -> bool:
 
 def _compose(home: Path, shelves: Shelves, positions: Sequence[int], budget: int) -> Recalled:
     entries = {shelves.texts[at]: Entry(shelves.paths[at], shelves.texts[at]) for at in positions}
-    lines, given, room = [], [], budget - len(_HEADING) - len(_CLOSING)
+    lines: list[str] = []
+    given, room = [], budget - len(_HEADING) - len(_CLOSING)
     for entry, day in _dated(home, list(entries.values())):
         start, quoted = f"- [{day}] ", _quote(entry.text)
         line = f"{start}{quoted}\n"
