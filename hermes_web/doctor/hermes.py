@@ -7,7 +7,7 @@ import skills.checks
 from hermes_web.hermes import config, version
 from hermes_web.hermes.version import Identity
 from hermes_web.message import Message, msg
-from hermes_web.setup import pruning
+from hermes_web.setup import plugin_install, pruning
 from hermes_web.workspace import Finding, Workspace
 
 CAPABILITIES = {
@@ -73,4 +73,4 @@ def _describe(hermes: Identity) -> Message:
 
 LOSS_CHECKS = [pruning.check, skills.checks.check_archiving]
 """Their findings may carry an `Offer`."""
-CHECKS = [check_release, *LOSS_CHECKS]
+CHECKS = [check_release, plugin_install.check, *LOSS_CHECKS]

@@ -19,7 +19,7 @@ from pathlib import Path, PurePosixPath
 from .events import Call, FileChange
 from .memory_files import entries_of, holds_entries, parse_entries
 
-QUICK_SECONDS = 1.0
+QUICK_SECONDS = 3.0
 """A call that does not name a file is credited only if it was this quick, and had the exact text."""
 _STORES = ("memories/MEMORY.md", "memories/USER.md")
 _WORD = re.compile(r"[a-z0-9]+|[^\W_]")

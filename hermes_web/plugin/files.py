@@ -48,14 +48,24 @@ class Watcher:
         self._contents: dict[str, tuple[tuple[int, ...], bytes]] = {}
         self._cached_bytes = 0
         self._categories: dict[str, _Category] = {}
+        self._listing: tuple[list[tuple[str, int]], dict[str, frozenset[str]]] = [], {}
+        """The last list of skills, after the time at which each of its folders had changed."""
 
     def list_skills(self) -> dict[str, frozenset[str]]:
         """Return the names of the skills in each category's folder, the archive included."""
-        found, level = {}, ["skills"]
+        times, found = self._listing
+        with suppress(OSError):
+            if times and all(os.stat(folder).st_mtime_ns == seen for folder, seen in times):  # noqa: PTH116
+                return found
+        found, level, times = {}, ["skills"], []
         for _ in range(_MAX_DEPTH):
             listed = {folder: self._category(folder) for folder in level}
             found.update({folder: category.skills for folder, category in listed.items()})
+            times += [(self._root + f, c.signature[2] if c.signature else -1) for f, c in listed.items()]
             level = [below for category in listed.values() for below in category.categories]
+        # A folder that has just become a skill leaves its category to be listed again.
+        is_settled = all(known.signature for f in found if (known := self._categories.get(f)))
+        self._listing = times if is_settled else [], found
         return found
 
     def snapshot(self, skills: Iterable[str]) -> Snapshot:

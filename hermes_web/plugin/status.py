@@ -60,7 +60,8 @@ def read(home: Path) -> dict[str, Any]:
 def report(home: Path, mode: str) -> None:
     """Write Hermes's version and settings to the status file, if they differ from what it says."""
     version = getattr(sys.modules.get("hermes_cli"), "__version__", None)
-    schema = getattr(sys.modules.get("hermes_state"), "SCHEMA_VERSION", None)
+    state = sys.modules.get("hermes_state_common") or sys.modules.get("hermes_state")
+    schema = getattr(state, "SCHEMA_VERSION", None)
     known = dict(settings(home))
     facts = {
         "hermes_version": version if isinstance(version, str) else None,

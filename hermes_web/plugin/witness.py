@@ -97,6 +97,8 @@ class Witness:
     def transform_tool_result(self, **given: Any) -> str | None:
         """Return the result with what the handlers had to say in `post_tool_call`, or None if nothing."""
         with catching("recording"):
+            if self._mode == "isolated":  # Newer releases may ask this before `post_tool_call`.
+                self.post_tool_call(**given)
             if done := self._unsaid.pop(_call_key(given), None):
                 return str(_amend(given.get("result"), done))
         return None
@@ -219,14 +221,18 @@ class Witness:
 
     def _compare(self, running: _Running, result: object) -> FinishedCall:
         call, watcher = running.call, self._watchers[running.call.home]
+        before, after = dict(running.before), watcher.snapshot(running.skills)
+        # A call that named a skill in a word or two, and left it as it was, only looked at it.
+        only_looked = running.skills and before == after and len(str(call.arguments)) < 40
         new_skills = [
             f"{folder}/{name}"
-            for folder, names in watcher.list_skills().items()
+            for folder, names in ({} if only_looked else watcher.list_skills()).items()
             if names is not running.all_skills.get(folder)
             for name in names.difference(running.all_skills.get(folder, ()))
         ][: files.MAX_SKILLS]
-        before = dict(running.before)
-        changed = files.differences(before, watcher.snapshot([*running.skills, *new_skills]))
+        if new_skills:
+            after = watcher.snapshot([*running.skills, *new_skills])
+        changed = files.differences(before, after)
         done = FinishedCall(call, result, before, {})
         if changed and not is_web_tool(call.tool):
             evidence, seconds = Evidence(call), time.time() - call.began

@@ -58,8 +58,10 @@ class FutureHermes:
             return self.hooks["tool_execution"](next_call=next_call, **given)
         if refusal := self.hooks["pre_tool_call"](**given):
             return json.dumps({"error": refusal["message"]})
-        self.hooks["post_tool_call"](result=next_call(arguments), **given)
-        return self.hooks["transform_tool_result"](result=result, **given) or result
+        order = ["post_tool_call", "transform_tool_result"][:: -1 if tool == "terminal" else 1]
+        next_call(arguments)
+        first, second = (self.hooks[name](result=result, **given) for name in order)
+        return first or second or result
 
 
 class RemoteHermes(FutureHermes):
