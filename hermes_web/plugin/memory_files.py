@@ -88,6 +88,16 @@ def locked(file: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+def rename(source: Path, target: Path) -> None:
+    """Rename over `target`. Windows refuses while the file is open, so wait briefly and try again."""
+    for pause in (0.01, 0.05, 0.2):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
 def replace_file(file: Path, data: bytes, *, flush: bool = True) -> None:
     """Write a file whole or not at all. A link is written through, and a new file is private."""
     file = file.resolve()
@@ -101,6 +111,6 @@ def replace_file(file: Path, data: bytes, *, flush: bool = True) -> None:
                 os.fsync(stream.fileno())
         with suppress(OSError):
             shutil.copymode(file, staged)
-        staged.replace(file)
+        rename(staged, file)
     finally:
         staged.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .events import Call, FileChange
-from .memory_files import entries_of
+from .memory_files import entries_of, rename
 
 FOLDER = "hermes-web-spool"
 FORMAT = 2
@@ -53,7 +53,7 @@ def append(call: Call, changes: Mapping[str, FileChange]) -> None:
     try:
         with open(unfinished, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
-        unfinished.rename(unfinished.with_suffix(".json"))
+        rename(unfinished, unfinished.with_suffix(".json"))
     finally:
         unfinished.unlink(missing_ok=True)
 

@@ -11,6 +11,7 @@ import pytest
 from hermes_web import fs
 from hermes_web.history import disk, portability
 from hermes_web.history.plan import Edit, Plan
+from hermes_web.plugin import memory_files
 from hermes_web.saving import save
 
 
@@ -44,6 +45,8 @@ def test_a_rename_that_is_refused_once_is_tried_again(workspace, home, monkeypat
     save(workspace, Plan([Edit("SOUL.md", None, b"Be brief.")]))
     assert home / "SOUL.md" in refused
     assert (home / "SOUL.md").read_text() == "Be brief."
+    memory_files.replace_file(home / "USER.md", b"Written by the plugin")
+    assert (home / "USER.md").read_text() == "Written by the plugin"
 
 
 def test_a_junction_is_removed_like_a_link_and_never_emptied(home, monkeypatch):
