@@ -23,7 +23,7 @@ Timer = Callable[[str], list[float]]
 """Answers a query with its best 20 messages, and returns the seconds that it took by each clock."""
 
 FOLDER = Path(__file__).resolve().parents[1] / ".bench"
-_HERMES = RELEASES_FOLDER / RELEASES[-1] / "bin" / "python"
+HERMES = RELEASES_FOLDER / RELEASES[-1] / "bin" / "python"
 _CORPUS_PACKAGES = ("wordfreq==3.1.1", "opencc-python-reimplemented==0.1.7")
 _HERMES_LOOP = """
 import sys, time
@@ -65,13 +65,13 @@ def corpus(messages: int) -> Path:
     """A home with this many messages. It is kept for the next run: 200,000 take 1.6 GB and some minutes."""
     home, packages = FOLDER / f"search-{messages}", FOLDER / "corpus-packages"
     if not (home / "queries.json").exists():
-        install = [sys.executable, "-m", "uv", "--quiet", "pip", "install", "--python", str(_HERMES)]
+        install = [sys.executable, "-m", "uv", "--quiet", "pip", "install", "--python", str(HERMES)]
         subprocess.run([*install, "--target", packages, *_CORPUS_PACKAGES], check=True)
         shutil.rmtree(home, ignore_errors=True)
         home.mkdir()
         builder = Path(__file__).with_name("search_corpus.py")
         environment = os.environ | {"PYTHONPATH": str(packages)}
-        subprocess.run([_HERMES, "-P", builder, home, f"--messages={messages}"], env=environment, check=True)
+        subprocess.run([HERMES, "-P", builder, home, f"--messages={messages}"], env=environment, check=True)
     return home
 
 
@@ -92,7 +92,7 @@ def timed(ask: Callable[[str], object], cpu: Callable[[], float] = time.process_
 def hermes(home: Path) -> Iterator[Timer]:
     """Timed inside Hermes's own process, on a connection that stays open."""
     with subprocess.Popen(
-        [_HERMES, "-P", "-c", _HERMES_LOOP, home / "state.db"],
+        [HERMES, "-P", "-c", _HERMES_LOOP, home / "state.db"],
         env=os.environ | {"HERMES_HOME": str(home), "PYTHONUTF8": "1"},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -218,9 +218,10 @@ def _remove_documents(index: sqlite3.Connection, documents: Iterable[int]) -> No
 def _add_document(index: sqlite3.Connection, session: _Session, message: ChatMessage) -> int:
     """Index one message, and return the length of its text."""
     text = message.text
+    tier = _tier(session, message, text)
     tools = filter(None, [message.tool, *(call.name for call in message.calls)])
     document = index.execute(
-        "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO documents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             message.id,
             session.number,
@@ -231,10 +232,12 @@ def _add_document(index: sqlite3.Connection, session: _Session, message: ChatMes
             message.state == "undone",
             message.is_summary,
             message.checksum,
+            tier,
+            len(text.encode(errors="replace")),
+            search_index.cues(text) if tier == "talk" else 0,
         ),
     ).lastrowid
     if message.role != "session_meta":
-        tier = _tier(session, message, text)
         index.execute(f"INSERT INTO {tier} (rowid, body) VALUES (?, ?)", (document, tokenize(text)))
     if message.state == "undone":
         index.execute("INSERT INTO hidden VALUES (?)", [document])

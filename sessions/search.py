@@ -1,5 +1,6 @@
 """Searching conversations. The index finds the messages; what is shown of them comes from state.db."""
 
+import json
 import sqlite3
 import time
 from collections import Counter, defaultdict
@@ -8,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from hermes_web.errors import Busy
 from hermes_web.message import msg
@@ -27,6 +28,8 @@ ORDERS: tuple[Order, ...] = ("relevance", "newest", "oldest")
 
 Found = tuple[int, str]
 """A message and its conversation."""
+
+_T = TypeVar("_T")
 
 _CHECK_TIMEOUT = 30
 _CONDITIONS = {
@@ -113,6 +116,11 @@ class Matches:
             for session, count in self._select("session, count(*)", tier, "GROUP BY session", joined=True):
                 counts[names[session]] += count
         return counts
+
+    def documents(self) -> set[int]:
+        """Return every match by its number in the index."""
+        lists = (self._select(f"json_group_array({tier}.rowid)", tier).fetchone()[0] for tier in self._tiers)
+        return set(chain.from_iterable(map(json.loads, lists)))
 
     def batches(self, order: Order, limit: int = -1) -> Iterator[list[Found]]:
         """Yield up to `limit` matches, best first. A later batch is only ranked if it is asked for."""
@@ -218,12 +226,21 @@ def _search(
     within: Selection | None,
     collect: Callable[[Matches, StateDb, Coverage], Results],
 ) -> Results:
-    """Update the index if that is quick, then `collect` the results. A first build is not waited for."""
+    def answer(index: sqlite3.Connection, db: StateDb, coverage: Coverage) -> Results:
+        return collect(Matches(index, db, query, within), db, coverage)
+
+    return with_index(workspace, answer) or Results(0, [], Coverage())
+
+
+def with_index(
+    workspace: Workspace, read: Callable[[sqlite3.Connection, StateDb, Coverage], _T]
+) -> _T | None:
+    """Update the index if that is quick, then `read` it. A first build is not waited for: None."""
     signature = state_db.signature(workspace.home)
 
-    def answer(index: sqlite3.Connection, coverage: Coverage) -> Results:
+    def answer(index: sqlite3.Connection, coverage: Coverage) -> _T:
         with state_db.connect_cached(workspace.home, signature) as db:
-            return collect(Matches(index, db, query, within), db, coverage)
+            return read(index, db, coverage)
 
     try:
         with search_index.reading(workspace) as index:
@@ -241,7 +258,7 @@ def _search(
     indexer.update_briefly(workspace, wait=0.5)
     with suppress(search_index.Damaged), search_index.reading(workspace) as index:
         return answer(index, index_update.coverage_of(search_index.read_meta(index)))
-    return Results(0, [], Coverage())
+    return None
 
 
 def _group_hits(db: StateDb, query: Query, found: Sequence[Found]) -> list[Group]:

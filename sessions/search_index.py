@@ -20,16 +20,22 @@ from hermes_web.errors import Busy, Unwritable
 from hermes_web.fs import locked
 from hermes_web.message import msg
 from hermes_web.stored.index import IndexFile, stored_version
+from hermes_web.text.dates import mentions_time
 from hermes_web.text.fold import UNSPACED, Kind, fold, kind
 from hermes_web.text.query import All, Either, Node, Not, Term
 from hermes_web.workspace import Workspace
 from sessions.state_db import IN_LIST, ConnectionCache, as_list
 
-VERSION = 2
+VERSION = 3
 """Raise it when the tables, the tokens or the folding change."""
 
 TIERS = ("talk", "work", "cron")
 """A table each, best first: what was said, what tools and subagents did, scheduled jobs."""
+
+ASKS, TELLS_TIME, NAMES_SPEAKER = 1, 2, 4
+"""The bits of a document's `cues`, which help to rank it for a question."""
+_SPEAKER = re.compile(r"\[[^\]\n]{1,30}\] |\w{1,20}(?: \w{1,20})?: ")
+"""How a message in a group chat or a pasted log opens: `[Ann] ` or `Ann: `."""
 
 _SCHEMA = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -39,12 +45,16 @@ _SCHEMA = (
     # A message that is edited gets a new document: its old tokens stay until the next purge.
     """CREATE TABLE documents (
         document INTEGER PRIMARY KEY AUTOINCREMENT, message INTEGER, session INTEGER, time REAL,
-        role TEXT, tools TEXT, inactive INTEGER, undone INTEGER, summary INTEGER, checksum INTEGER
+        role TEXT, tools TEXT, inactive INTEGER, undone INTEGER, summary INTEGER, checksum INTEGER,
+        tier TEXT, length INTEGER, cues INTEGER
     )""",
-    "CREATE INDEX documents_by_session ON documents (session)",
+    "CREATE INDEX documents_by_session ON documents (session, tier, message)",
+    "CREATE INDEX documents_by_time ON documents (tier, time)",
+    "CREATE INDEX documents_by_message ON documents (message)",
     # Left out of every search: undone messages, copies, and documents that are gone but not yet purged.
     "CREATE TABLE hidden (document INTEGER PRIMARY KEY)",
     *(f"CREATE VIRTUAL TABLE {tier} USING fts5(body, content='', tokenize='ascii')" for tier in TIERS),
+    "CREATE VIRTUAL TABLE talk_words USING fts5vocab(talk, row)",
     *(
         f"INSERT INTO {tier} ({tier}, rank)"
         " VALUES ('automerge', 16), ('crisismerge', 64), ('hashsize', 8000000)"
@@ -156,6 +166,16 @@ def tokenize(text: str) -> str:
     folded = fold(text)
     words, symbols = _split_symbols(folded)
     return f"{words} {_MARK} {' '.join(_symbol_tokens(symbols))}"
+
+
+def cues(text: str) -> int:
+    """Return the cues of something that the user or the agent said."""
+    folded = fold(text)
+    return (
+        ASKS * ("?" in folded)
+        | TELLS_TIME * mentions_time(folded)
+        | NAMES_SPEAKER * bool(_SPEAKER.match(folded))
+    )
 
 
 def fts_query(node: Node, *, superset: bool = True) -> str | None:

@@ -48,7 +48,7 @@ def search_skills(
         return []
     matches = []
     skills = library.load(workspace).skills if among is None else among
-    for skill, folded in _folded_texts(workspace, skills):
+    for skill, folded in folded_texts(workspace, skills):
         with suppress(Refusal):
             if match := _match(workspace, skill, folded, query):
                 matches.append(match)
@@ -108,7 +108,7 @@ class _CachedTexts(NamedTuple):
 _cache: dict[str, _CachedTexts] = {}
 
 
-def _folded_texts(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[tuple[Skill, Mapping[str, str]]]:
+def folded_texts(workspace: Workspace, skills: Sequence[Skill]) -> Iterator[tuple[Skill, Mapping[str, str]]]:
     """Yield each readable skill with its folded texts by path.
 
     A search runs on every keystroke, so the last search's texts are cached while their files stay the same.

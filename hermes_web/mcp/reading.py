@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from hermes_web.errors import Invalid, NotFound, Refusal, Unreadable
@@ -21,6 +21,7 @@ from hermes_web.recall import search as words
 from hermes_web.recall.search import Hit
 from hermes_web.text import secrets
 from hermes_web.text.query import Query, masked_part
+from hermes_web.text.question import read_question
 from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 from sessions import indexer, transcript
@@ -37,6 +38,7 @@ MAX_ENTRY_CHARS = 8000
 _MAX_CONVERSATIONS = 3
 _MAX_HITS_PER_KIND = 8
 _CANDIDATES = 30
+_KINDS: tuple[words.Kind, ...] = ("memory", "skill", "session")
 _INDEX_TIMEOUT = 10.0
 """Seconds to wait for the index. After that the answer comes from what is there, and says so."""
 _SEARCH_TOOL = re.compile(r"session_search|mcp_+hermes_web_+search")
@@ -53,6 +55,8 @@ class SearchResult:
     conversations: Sequence[Transcript]
     problems: Sequence[Refusal]
     coverage: Coverage
+    is_best: bool
+    """Whether there may be hits that lack some of the words."""
 
 
 def clip(text: str, limit: int) -> str:
@@ -94,11 +98,21 @@ def read_text_file(workspace: Workspace, skill: Skill, file: str) -> bytes:
 
 
 def search(workspace: Workspace, query: Query, *, by_meaning: bool = False) -> SearchResult:
-    """Return the matching entries and offered skills, and the best conversations around their match."""
+    """Return the matching entries and offered skills, and the best conversations around their match.
+
+    If the exact words find little, the best matches follow them.
+    """
     if not query:
         raise Invalid(msg("Say what to search for."))
     _wait_for_index(workspace)
     found, places = (_search_by_meaning if by_meaning else _search_by_words)(workspace, query)
+    exact = len(places) + sum(hit.kind in ("memory", "skill") for hit in found.hits)
+    is_best = (by_meaning or exact < fusion.FEW_HITS) and not read_question(query).is_exact
+    if is_best and not by_meaning:
+        best = fusion.search(workspace, query, 2 * _CANDIDATES, kinds=_KINDS).found
+        shown = {hit.path for hit in found.hits}
+        found = replace(found, hits=[*found.hits, *(hit for hit in best.hits if hit.path not in shown)])
+        places += _places(best)
     offered = {skill.path for skill in offered_skills(workspace)}
     return SearchResult(
         [hit for hit in found.hits if hit.kind == "memory"][:_MAX_HITS_PER_KIND],
@@ -106,6 +120,7 @@ def search(workspace: Workspace, query: Query, *, by_meaning: bool = False) -> S
         list(islice(_read_in_context(workspace, places), _MAX_CONVERSATIONS)),
         found.problems,
         indexer.coverage(workspace),
+        is_best,
     )
 
 
@@ -131,7 +146,7 @@ def _search_by_words(workspace: Workspace, query: Query) -> tuple[words.Found, l
 
 def _search_by_meaning(workspace: Workspace, query: Query) -> tuple[words.Found, list[_Place]]:
     embeddings.update_briefly(workspace)
-    found = fusion.search(workspace, query, 2 * _CANDIDATES, find_links, ask_provider=False).found
+    found = fusion.search(workspace, query, 2 * _CANDIDATES, find_links, kinds=_KINDS).found
     return found, list(_places(found))
 
 

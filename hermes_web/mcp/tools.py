@@ -15,6 +15,7 @@ from hermes_web.history.log import Change
 from hermes_web.mcp import reading, writing
 from hermes_web.text.encoding import for_editor
 from hermes_web.text.query import Query, excerpt, parse
+from hermes_web.text.question import read_question
 from hermes_web.timeline import attribution, origins
 from hermes_web.workspace import Workspace
 from memory import pins, queries, stores
@@ -32,7 +33,8 @@ _TITLE_CHARS = 200
 _TEXT_CHARS = 500
 _MATCH_CHARS = 1500
 _SYNTAX = (
-    'A few key words in any language; all must occur. Also "a phrase", OR, NOT and prefix*. '
+    "Key words, or a question as a person would ask it, in any language and with dates such as last March. "
+    'If few texts have every word, the best matches follow. "A phrase", AND, OR, NOT and prefix* are exact. '
     "Filters such as role:user or after:2026-01-31 search conversations only."
 )
 _MAX_STORES = 100
@@ -94,6 +96,7 @@ def search(
             {"path": hit.id, "text": reading.clip(hit.snippet.text, _TEXT_CHARS)} for hit in found.skills
         ],
         "conversations": [_conversation_json(read, parsed) for read in found.conversations],
+        "best": found.is_best,
         "index": as_json.coverage(found.coverage) if workspace.home.state_db.exists() else None,
         "problems": [{"code": problem.code, "message": str(problem)} for problem in found.problems],
     }
@@ -254,7 +257,7 @@ def _message_json(message: ChatMessage, query: Query | None) -> Json:
     """Return a message, clipped. `query` is given for the one that matched, so that its match is kept."""
     text = message.text
     if query and len(text) > _MATCH_CHARS:
-        text = excerpt(text, query)
+        text = excerpt(text, query if query.matches(text) else read_question(query).words_in(text))
     return {
         "id": message.id,
         "role": reading.clip(message.role, _TITLE_CHARS),

@@ -1,5 +1,7 @@
 """The page that searches everything at once, by words or by meaning, and matching skills to a request."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import get_script_prefix, path
@@ -11,6 +13,7 @@ from hermes_web.pages import forms, frame, responses
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings, fusion, search, skill_match
 from hermes_web.text.query import Query, parse
+from hermes_web.text.question import read_question
 from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 from sessions import search as messages
@@ -20,12 +23,19 @@ _MAX_SKILLS = 10
 _CATCH_UP_SECONDS = 0.5
 _HITS_PER_KIND = 5
 _MAX_CONVERSATIONS = 8
+_OWN_KINDS = frozenset(search.KINDS) - {"provider"}
+"""The provider has a section of its own."""
 _HEADINGS = {
     "memory": msg("Memory"),
     "history": msg("Deleted from memory"),
     "skill": msg("Skills"),
     "session": msg("Conversation titles"),
 }
+
+
+class _ApiForm(forms.SearchForm, forms.LimitForm):
+    best = forms.Flag("1")
+    kind = forms.OneOf(["all", *search.KINDS])
 
 
 @require_safe
@@ -63,19 +73,23 @@ def index(request: Request) -> HttpResponse:
             and (more := _find_by_words(request, wider, show_all=form.all))["any"]
         ):
             found = more | {"widened": True}
-        context |= found
+        context |= found | _add_best_matches(request, query, found, show_all=form.all)
     return render(request, "search/index.html", context)
 
 
 @require_safe
 def as_json(request: Request) -> HttpResponse:
-    form = forms.SearchForm.from_query(request)
-    query, limit = parse(form.q), forms.LimitForm.from_query(request).limit
+    form, workspace = _ApiForm.from_query(request), request.workspace
+    query, kinds = parse(form.q), search.KINDS if form.kind == "all" else [form.kind]
+    if not (form.best or form.semantic == "1"):
+        found = search.everything(workspace, query, form.limit, kinds=kinds)
+        return responses.json_response(search.as_json(found, get_script_prefix()))
     if form.semantic == "1":
-        return responses.json_response(_meaning_json(request.workspace, query, limit))
-    return responses.json_response(
-        search.as_json(search.everything(request.workspace, query, limit), get_script_prefix())
+        _catch_up(workspace)
+    fused = fusion.search(
+        workspace, query, form.limit, find_links if form.semantic == "1" else None, kinds=kinds
     )
+    return responses.json_response(fusion.as_json(fused, get_script_prefix()))
 
 
 def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
@@ -87,8 +101,7 @@ def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
 def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:
     limit = _MAX_MATCHES if show_all else _MATCHES_AT_FIRST
     _catch_up(request.workspace)
-    # The provider has a section of its own.
-    fused = fusion.search(request.workspace, query, limit, find_links, ask_provider=False)
+    fused = fusion.search(request.workspace, query, limit, find_links, kinds=_OWN_KINDS)
     return {
         "query": query,
         "base": get_script_prefix(),
@@ -101,9 +114,23 @@ def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[
     }
 
 
-def _meaning_json(workspace: Workspace, query: Query, limit: int) -> dict[str, object]:
-    _catch_up(workspace)
-    return fusion.as_json(fusion.search(workspace, query, limit, find_links), get_script_prefix())
+def _add_best_matches(
+    request: Request, query: Query, exact: dict[str, Any], *, show_all: bool
+) -> dict[str, object]:
+    """Return the best matches that are not shown already, if the exact words found little."""
+    hits = [hit for section in exact["sections"] for hit in section["hits"]]
+    for group in exact["results"].groups if exact["results"] else ():
+        hits += [search.message_hit(group.id, group.title, h.message_id, h.snippet) for h in group.hits]
+    if len(hits) >= fusion.FEW_HITS or read_question(query).is_exact:
+        return {}
+    limit = _MAX_MATCHES if show_all else _MATCHES_AT_FIRST
+    best = fusion.search(request.workspace, query, limit, kinds=_OWN_KINDS).matches
+    matches = [match for match in best if match.hit.path not in {hit.path for hit in hits}]
+    return {
+        "matches": matches,
+        "has_more": len(best) == limit == _MATCHES_AT_FIRST,
+        "any": bool(hits or matches),
+    }
 
 
 def _catch_up(workspace: Workspace) -> None:

@@ -1,9 +1,9 @@
 """One search by words over memory, lost entries, skills, conversations and the memory provider."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 from urllib.parse import quote
 
 from hermes_web.errors import Refusal, Unreadable
@@ -21,8 +21,10 @@ from sessions import search as messages
 from sessions.index_update import Coverage
 from sessions.state_db import NoDatabase
 from skills import search
+from skills.skill import Skill
 
 Kind = Literal["memory", "history", "skill", "session", "provider"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True)
@@ -50,23 +52,24 @@ class Found:
 
 
 def everything(
-    workspace: Workspace, query: Query, limit: int, *, remote: bool = False, ask_provider: bool = True
+    workspace: Workspace,
+    query: Query,
+    limit: int,
+    *,
+    kinds: Collection[Kind] = KINDS,
+    remote: bool = False,
 ) -> Found:
-    """Return the first `limit` hits of any kind. A provider on another machine is asked only if `remote`."""
-    found = without_messages(workspace, query, limit)
-    found = _with_provider(workspace, query, found, remote) if ask_provider else found
+    """Return the first `limit` hits of these kinds. A provider elsewhere is asked only if `remote`."""
+    found = without_messages(workspace, query, limit, kinds)
+    found = with_provider(workspace, query, found, remote) if "provider" in kinds else found
+    if "session" not in kinds:
+        return Found(found.hits[:limit], found.totals, found.problems)
     try:
         results = messages.best_messages(workspace, query, limit=limit)
     except Refusal as refusal:
         return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
     in_messages = [
-        Hit(
-            "session",
-            group.id,
-            group.title,
-            hit.snippet,
-            f"{_conversation_path(group.id)}{_message_anchor(hit)}",
-        )
+        message_hit(group.id, group.title, hit.message_id, hit.snippet)
         for group in results.groups
         for hit in group.hits
     ]
@@ -74,7 +77,9 @@ def everything(
     return Found([*found.hits, *in_messages][:limit], totals, found.problems, results.coverage)
 
 
-def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
+def without_messages(
+    workspace: Workspace, query: Query, limit: int, kinds: Collection[Kind] = KINDS
+) -> Found:
     """Return up to `limit` hits of each kind. Conversations are matched by their titles only."""
     hits: list[Hit] = []
     totals: Counter[Kind] = Counter()
@@ -83,7 +88,7 @@ def without_messages(workspace: Workspace, query: Query, limit: int) -> Found:
     only_dates = all(item.name in ("before", "after") for item in query.filters)
     for kind, source in _SOURCES.items():
         totals[kind] = 0
-        is_asked = not query.filters or (kind == "history" and only_dates)
+        is_asked = kind in kinds and (not query.filters or (kind == "history" and only_dates))
         try:
             for hit in source(workspace, query) if query and is_asked else ():
                 totals[kind] += 1
@@ -118,7 +123,40 @@ def as_json(found: Found, base: str = "/") -> dict[str, object]:
     }
 
 
-def _with_provider(workspace: Workspace, query: Query, found: Found, remote: bool) -> Found:
+def entry_hit(store: stores.Store, entry: memory.Entry, query: Query) -> Hit:
+    shown = _masked_snippet(entry.text, query)
+    return Hit("memory", entry.id, store.file_name, shown, f"memory/#entry-{entry.id}")
+
+
+def lost_hit(entry: LostText, query: Query) -> Hit:
+    title, text = stores.file_name(entry.path), _masked_snippet(entry.text, query)
+    return Hit("history", entry.change_id or entry.id, title, text, _lost_path(entry), entry)
+
+
+def skill_hit(skill: Skill, text: str, query: Query) -> Hit:
+    page = f"skills/view/{quote(skill.path)}/"
+    return Hit("skill", skill.path, secrets.mask(skill.name), snippet(text, query), page)
+
+
+def title_hit(conversation: str, title: str, query: Query) -> Hit:
+    shown = _masked_snippet(title, query)
+    return Hit("session", conversation, shown.text, shown, _conversation_path(conversation))
+
+
+def message_hit(conversation: str, title: str, message: int, shown: Snippet) -> Hit:
+    page = f"{_conversation_path(conversation)}?at={message}#m{message}"
+    return Hit("session", conversation, title, shown, page)
+
+
+def check_readable(files: Sequence[memory.MemoryFile]) -> None:
+    """Refuse if a memory file could not be read, and so was not searched."""
+    for file in files:
+        if not file.readable and file.problems:
+            raise Unreadable(file.problems[0].message)
+
+
+def with_provider(workspace: Workspace, query: Query, found: Found, remote: bool) -> Found:
+    """Return the hits plus those of the memory provider."""
     try:
         title, items = queries.search_hits(workspace, query, asked=remote)
     except Refusal as refusal:
@@ -133,16 +171,8 @@ def _memory_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     files = memory.read_all(workspace)
     entries = [(file.store, entry) for file in files for entry in file.entries if query.matches(entry.text)]
     for store, entry in sorted(entries, key=lambda item: -query.score(item[1].text)):
-        yield Hit(
-            "memory",
-            entry.id,
-            store.file_name,
-            _masked_snippet(entry.text, query),
-            f"memory/#entry-{entry.id}",
-        )
-    for file in files:
-        if not file.readable and file.problems:
-            raise Unreadable(file.problems[0].message)
+        yield entry_hit(store, entry, query)
+    check_readable(files)
 
 
 def _lost_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
@@ -155,8 +185,7 @@ def _lost_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
         rebuilt, problem = [], refusal
     entries = [*found.values(), *(entry for entry in rebuilt if entry.text not in found)]
     for entry in sorted(entries, key=lambda e: (query.matches(e.successor or ""), -query.score(e.text))):
-        title, text = stores.file_name(entry.path), _masked_snippet(entry.text, query)
-        yield Hit("history", entry.change_id or entry.id, title, text, _lost_path(entry), entry)
+        yield lost_hit(entry, query)
     if problem:
         raise problem
 
@@ -180,20 +209,12 @@ def _lost_path(entry: LostText) -> str:
 
 def _skill_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     for match in search.search_skills(workspace, query):
-        skill = match.skill
-        yield Hit(
-            "skill",
-            skill.path,
-            secrets.mask(skill.name),
-            snippet(match.text, query),
-            f"skills/view/{quote(skill.path)}/",
-        )
+        yield skill_hit(match.skill, match.text, query)
 
 
 def _title_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     for found in conversations.search_titles(workspace, query, shown=0):
-        title = _masked_snippet(found.title, query)
-        yield Hit("session", found.id, title.text, title, _conversation_path(found.id))
+        yield title_hit(found.id, found.title, query)
 
 
 def _masked_snippet(entry: str, query: Query) -> Snippet:
@@ -202,10 +223,6 @@ def _masked_snippet(entry: str, query: Query) -> Snippet:
 
 def _conversation_path(name: str) -> str:
     return f"sessions/{quote(name)}/"
-
-
-def _message_anchor(hit: messages.Hit) -> str:
-    return f"?at={hit.message_id}#m{hit.message_id}"
 
 
 _SOURCES: dict[Kind, Callable[[Workspace, Query], Iterator[Hit]]] = {

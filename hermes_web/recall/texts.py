@@ -15,16 +15,15 @@ from urllib.parse import quote
 
 from hermes_web.errors import Refusal
 from hermes_web.history.formats import as_text
-from hermes_web.llm.embedding.embedder import Near
 from hermes_web.llm.vectors import VectorIndex
-from hermes_web.recall.search import Hit
+from hermes_web.recall.search import Hit, entry_hit
 from hermes_web.text import secrets
 from hermes_web.text.query import All, Query, mark, masked_part
 from hermes_web.workspace import Workspace
 from memory import queries
+from memory.stores import Store
 from sessions import index_update, messages, search_index, state_db
 from sessions.messages import ChatMessage
-from sessions.queries import read_titles
 from sessions.search import Matches
 from skills import files, header, library
 from skills.skill import Skill
@@ -87,7 +86,7 @@ def entries(workspace: Workspace) -> Iterator[Text]:
     """Yield every entry, shelves included."""
     for file in queries.read_all(workspace):
         for entry in file.entries:
-            hit = partial(_entry_hit, file.store.file_name, entry)
+            hit = partial(_entry_hit, file.store, entry)
             yield Text(ENTRY, entry.id, partial(entry_passages, entry), hit, entry.id, entry.text)
 
 
@@ -154,7 +153,7 @@ def pending_messages(workspace: Workspace, vectors: VectorIndex, limit: int) -> 
 def read_messages(workspace: Workspace, keys: Sequence[str]) -> dict[str, ChatMessage]:
     """Return the messages by key, without those that have since been deleted or edited."""
     with state_db.connect(workspace.home) as db:
-        found = messages.read(db, [_message_id(key) for key in keys])
+        found = messages.read(db, [message_version(key)[0] for key in keys])
         return {
             key: message for message in found if (key := _message_key(message.id, message.checksum)) in keys
         }
@@ -180,28 +179,10 @@ def passing_filters(workspace: Workspace, query: Query) -> list[str]:
         ]
 
 
-def message_hits(
-    workspace: Workspace, query: Query, found: Sequence[Near]
-) -> Iterator[tuple[Near, Hit, str]]:
-    """Yield each near message that still exists, with its hit and its whole text."""
-    current = {
-        k: m for k, m in read_messages(workspace, [near.key for near in found]).items() if m.state != "undone"
-    }
-    with search_index.reading(workspace) as index:
-        conversations = search_index.conversations_of(
-            index, [message.session_id for message in current.values()]
-        )
-    with state_db.connect(workspace.home) as db:
-        names = read_titles(db, list(conversations.values()))
-    for near in found:
-        if (message := current.get(near.key)) and (name := conversations.get(message.session_id)):
-            shown = mark("".join(message_passages(message)[near.part : near.part + 1]), query)
-            path = f"sessions/{quote(name)}/?at={message.id}#m{message.id}"
-            yield near, Hit("session", name, names.get(name, (name,))[0], shown, path), message.content
-
-
-def conversation_hit(name: str, title: str, query: Query) -> Hit:
-    return Hit("session", name, title, mark(title, query), f"sessions/{quote(name)}/")
+def message_version(key: str) -> tuple[int, int]:
+    """Return the id and the checksum of the message that a key stands for."""
+    message, _, checksum = key.partition(":")
+    return int(message), int(checksum)
 
 
 def split_passages(text: str, most: int) -> list[str]:
@@ -249,10 +230,8 @@ def _steps_passages(content: str) -> list[str]:
     return split_passages(read_cues(content).body, _STEPS_PASSAGES)
 
 
-def _entry_hit(file_name: str, entry: queries.Entry, query: Query, _part: int) -> Hit:
-    return Hit(
-        "memory", entry.id, file_name, mark(secrets.mask(entry.text), query), f"memory/#entry-{entry.id}"
-    )
+def _entry_hit(store: Store, entry: queries.Entry, query: Query, _part: int) -> Hit:
+    return entry_hit(store, entry, query)
 
 
 def _skill_hit(skill: Skill, passages: Callable[[], list[str]], query: Query, part: int) -> Hit:
@@ -264,7 +243,3 @@ def _skill_hit(skill: Skill, passages: Callable[[], list[str]], query: Query, pa
 
 def _message_key(message: int, checksum: int) -> str:
     return f"{message}:{checksum}"
-
-
-def _message_id(key: str) -> int:
-    return int(key.partition(":")[0])

@@ -99,3 +99,10 @@ def test_a_secret_that_only_the_env_file_gives_away_is_masked_even_when_cut(home
         agent("skill_read", skill="gate"),
     ]
     assert [answer for answer in map(str, answers) if "violet" in answer or "with •••" not in answer] == []
+
+
+def test_a_question_gets_the_best_matches_and_is_told_so(home, agent):
+    write_entries(home, "We bought two kayaks for the lake.")
+    answer = agent("search", query="Did I ever buy a kayak?")
+    assert (len(answer["entries"]), answer["best"]) == (1, True)
+    assert agent("search", query="kayaks AND canoes")["entries"] == []

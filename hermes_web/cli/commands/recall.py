@@ -1,6 +1,6 @@
 """The `search`, `skills match` and `model` commands."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import click
@@ -17,6 +17,7 @@ from hermes_web.recall import embeddings, fusion, search, skill_match
 from hermes_web.recall.fusion import Reason
 from hermes_web.text import secrets
 from hermes_web.text.query import Query, parse
+from hermes_web.text.question import read_question
 from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
 
@@ -32,25 +33,45 @@ _LABELS = {
 @click.command("search", context_settings=searching.QUERY_SETTINGS)
 @searching.query_argument
 @limit_option(20, "hits")
-@click.option("--semantic", is_flag=True, help="Go by meaning and links too. See: hermes-web model --help")
+@click.option(
+    "--best", is_flag=True, help="Take a question: best matches first, which need not hold every word."
+)
+@click.option(
+    "--semantic", is_flag=True, help="As --best, by meaning and links too. See: hermes-web model --help"
+)
+@click.option("--kind", type=click.Choice(search.KINDS), help="Only hits of this kind.")
 @click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
 @reads
 def search_command(
-    console: Console, text: str, limit: int, semantic: bool, no_wait: bool, remote: bool
+    console: Console,
+    text: str,
+    limit: int,
+    best: bool,
+    semantic: bool,
+    kind: search.Kind | None,
+    no_wait: bool,
+    remote: bool,
 ) -> None:
     """Search memory, deleted entries, skills and conversations.
 
     \b
     Example: hermes-web search 'backup OR 备份'
+    Example: hermes-web search --best 'what did we decide about backups last March?'
     """
     query, workspace = parse(text), console.workspace
     with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
         searching.finish_index(workspace)
-    if semantic:
-        _search_by_meaning(console, query, limit, _LABELS, remote=remote, wait=not no_wait)
+    kinds = [kind] if kind else search.KINDS
+    if semantic and not no_wait:
+        _finish_vectors(workspace)
+    if best or semantic:
+        links = find_links if semantic else None
+        _print_best(
+            console, fusion.search(workspace, query, limit, links, kinds=kinds, remote=remote), semantic
+        )
         return
-    found = search.everything(workspace, query, limit, remote=remote)
+    found = search.everything(workspace, query, limit, kinds=kinds, remote=remote)
     console.answer(search.as_json(found), _hit_lines(found, query, console.location.program))
     for problem in found.problems:
         output.warn(problem)
@@ -160,18 +181,11 @@ def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
         embeddings.update_all(workspace, report, messages=messages)
 
 
-def _search_by_meaning(
-    console: Console, query: Query, limit: int, labels: Mapping[str, str], *, remote: bool, wait: bool
-) -> None:
-    if wait:
-        _finish_vectors(console.workspace)
-    fused = fusion.search(console.workspace, query, limit, find_links, remote=remote)
-    console.answer(
-        fusion.as_json(fused), _match_lines(fused, labels) if fused.matches else ["Nothing matches."]
-    )
+def _print_best(console: Console, fused: fusion.Fused, by_meaning: bool) -> None:
+    console.answer(fusion.as_json(fused), _match_lines(fused) if fused.matches else ["Nothing matches."])
     for problem in fused.found.problems:
         output.warn(problem)
-    if fused.status.is_building:
+    if by_meaning and fused.status.is_building:
         output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
 
 
@@ -180,11 +194,12 @@ def _reasons_line(reasons: Iterable[Reason]) -> output.Styled:
     return output.styled(f"  {' · '.join(str(reason.message) for reason in reasons)}", dim=True)
 
 
-def _match_lines(fused: fusion.Fused, labels: Mapping[str, str]) -> Iterator[str]:
+def _match_lines(fused: fusion.Fused) -> Iterator[str]:
+    yield "Best matches first:"
     for match in fused.matches:
         hit = match.hit
         name = hit.id[:8] if hit.kind == "history" else hit.id
-        yield output.styled(f"{labels[hit.kind]} {name}  {hit.title}", bold=True)
+        yield output.styled(f"{_LABELS[hit.kind]} {name}  {hit.title}", bold=True)
         yield searching.highlighted("  ", hit.snippet)
         yield _reasons_line(match.reasons)
 
@@ -206,6 +221,8 @@ def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]
             if total
             else f"Nothing matches.{searching.prefix_hint(query)}"
         )
+    if not total and len(read_question(query).terms) > 1:
+        yield "To ask a question, where a hit need not hold every word, add --best."
 
 
 def _ranking_lines(ranking: skill_match.Ranking) -> Iterator[str]:
