@@ -96,7 +96,7 @@ def read_question(query: Query, *, by_meaning: bool = False) -> Question:
     periods, undated = find_periods(typed, datetime.now().astimezone().date())
     literals = [*(word for word in words if word in quoted), *_IDENTIFIER.findall(undated)]
     required = [*map(Term, literals), *(part for part in parts if isinstance(part, Not))]
-    free = undated
+    terms, free = ranking.question_terms(undated)[:_MAX_TERMS], undated
     for literal in literals:
         free = free.replace(literal, " ")
     has_operator = (
@@ -107,8 +107,8 @@ def read_question(query: Query, *, by_meaning: bool = False) -> Question:
     return Question(
         query,
         replace(query, node=All(tuple(required))),
-        is_exact=bool(has_operator) or not (periods or ranking.question_terms(free)),
-        terms=ranking.question_terms(undated)[:_MAX_TERMS],
+        is_exact=bool(has_operator) or not (periods or (terms and free.strip())),
+        terms=terms,
         periods=periods,
         dates=_typed_dates(typed, undated)[:_MAX_TERMS],
         asks_when=bool(_ASKS_WHEN.search(typed)),
