@@ -95,7 +95,7 @@ def read_question(query: Query, *, by_meaning: bool = False) -> Question:
     typed = " ".join(words)
     periods, undated = find_periods(typed, datetime.now().astimezone().date())
     literals = [*(word for word in words if word in quoted), *_IDENTIFIER.findall(undated)]
-    required = [*map(Term, literals), *(part for part in parts if isinstance(part, Not))]
+    required: list[Node] = [*map(Term, literals), *(part for part in parts if isinstance(part, Not))]
     terms, free = ranking.question_terms(undated)[:_MAX_TERMS], undated
     for literal in literals:
         free = free.replace(literal, " ")
