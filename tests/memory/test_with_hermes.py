@@ -67,7 +67,8 @@ def test_what_we_write_never_trips_the_drift_guard(hermes, tmp_path):
         workspace = wiring.open_workspace(Home(tmp_path / name), tmp_path / "data")
         store = stores.find(workspace.home, case["store"])
         if not queries.read(workspace, store).readable:
-            workspace.ledger.run(service.repair_file(workspace, store))
+            encoding = "cp1252" if name == "user-mixed-utf8-cp1252" else None
+            workspace.ledger.run(service.repair_file(workspace, store, encoding))
         workspace.ledger.run(service.add_entry(workspace, store, " our entry\r\n"))
         workspace.ledger.close()
 
