@@ -16,7 +16,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hermes_web.plugin import ranking
-from hermes_web.text.question import Question, spellings
+from hermes_web.text.question import Question
 from hermes_web.workspace import Workspace
 from sessions import messages, queries, search, search_index
 from sessions.index_update import Coverage
@@ -45,10 +45,12 @@ _OTHER_TIERS = {"work": 0.5, "cron": 0.4}
 _SEEDS = 250
 _MAX_POSTINGS = 20_000
 """Past this, a further, commoner word only adds to the messages that rarer ones found."""
-_MAX_TOOL_POSTINGS = 2000
+_TOOL_SEEDS = 60
+_MAX_TOOL_POSTINGS = 600
 """A word that more tool messages have tells them apart too little to be worth reading."""
-_WINDOW, _MAX_LOADED = 25, 2000
+_WINDOW, _MAX_IN_WINDOWS = 25, 700
 """Messages on each side that stand for the conversation, until so many are loaded. Then only neighbours."""
+_MAX_LOADED = 1100
 
 _COLUMNS = "document, message, session, length, cues, checksum"
 _SPOKEN = "tier = 'talk' AND document NOT IN hidden"
@@ -161,8 +163,8 @@ class _Ranking:
         """Return an FTS5 query for a term. The index lists the words that have the stem."""
         if ranking.is_unspaced(term):
             return f'"{term}"*' if len(term) == 1 else f'"{term}"'
-        words = {term, *self._typed, *spellings(term)}
-        for start in spellings(term) if term.isalpha() and len(term) > 2 else ():
+        words = {*self._typed, *ranking.spellings(term)}
+        for start in ranking.spellings(term) if term.isalpha() and len(term) > 1 else ():
             sql = "SELECT term FROM talk_words WHERE term > ? AND term < ?"
             words.update(word for (word,) in self._index.execute(sql, (start, f"{start}{{")))
         return " OR ".join(f'"{w}"' for w in words if w.isalnum() and ranking.stem(w) == term) or '""'
@@ -239,8 +241,8 @@ class _Ranking:
         seeds = heapq.nlargest(_SEEDS, rough, key=rough.__getitem__)
         sessions = defaultdict(list)
         for seed in sorted(self._load(f"document {IN_LIST}", str(seeds)), key=lambda d: -rough[d.number]):
-            if seed.number not in self._loaded:
-                reach = _WINDOW if len(self._loaded) < _MAX_LOADED else max(_NEIGHBOURS)
+            if seed.number not in self._loaded and len(self._loaded) < _MAX_LOADED:
+                reach = _WINDOW if len(self._loaded) < _MAX_IN_WINDOWS else max(_NEIGHBOURS)
                 for side in ("< ? ORDER BY message DESC", ">= ? ORDER BY message"):
                     condition = f"session = ? AND {_SPOKEN} AND message {side} LIMIT ?"
                     around = self._load(condition, seed.session, seed.message, reach + 1)
@@ -276,6 +278,8 @@ class _Ranking:
         shared = 0.0
         for term, weight in weights.items():
             holders = self._holders[term].intersection(places)
+            if not holders:
+                continue
             self._with_words |= holders
             shared += _CONVERSATION * weight * len(holders) / (len(holders) + 1)
             mentions = defaultdict(list)
@@ -305,7 +309,7 @@ class _Ranking:
     ) -> dict[int, float]:
         """Score what tools, subagents or jobs wrote, by its own words."""
         rough = self._seeds(holders, weights)
-        best = [number for number, _ in Counter(rough).most_common(_SEEDS)]
+        best = [number for number, _ in Counter(rough).most_common(_TOOL_SEEDS)]
         documents = self._load(f"document {IN_LIST}", str(best))
         average = sum(document.length for document in documents) / (len(documents) or 1)
         self._loaded |= {document.number: document for document in documents}

@@ -88,6 +88,11 @@ def question_terms(folded: str) -> list[str]:
     return list(dict.fromkeys(terms(_CHINESE_FILLER.sub(" ", folded))))
 
 
+def spellings(term: str) -> tuple[str, ...]:
+    """Return what the words with this stem start with: the stem, or an irregular form."""
+    return term, *(form for form in _irregular_forms().get(term, ()) if not form.startswith(term))
+
+
 def is_unspaced(term: str) -> bool:
     return bool(_IS_UNSPACED(term))
 
@@ -129,7 +134,7 @@ class Texts:
 
     def _places(self, term: str) -> Iterator[int]:
         text, is_word = self._joined, not is_unspaced(term)
-        for start in (term, *(f for f in _irregular_forms().get(term, ()) if not f.startswith(term))):
+        for start in spellings(term):
             for at in occurrences(text, start):
                 if not is_word or ((word := _WORD_AT(text, at)) and stem(word[0]) == term):
                     yield at

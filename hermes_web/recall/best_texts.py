@@ -6,7 +6,7 @@ A score is roughly the share of the question that a text matches, as it is for m
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
 from hermes_web.errors import Refusal
 from hermes_web.history.formats import as_text
@@ -19,7 +19,7 @@ from hermes_web.text.question import Question
 from hermes_web.timeline import lost
 from hermes_web.workspace import Workspace
 from memory import queries as memory
-from sessions import best_matches
+from sessions import best_matches, indexer, state_db
 from skills import files, library
 from skills import search as skills
 from skills.skill import Skill
@@ -91,11 +91,18 @@ def _skill_hit(workspace: Workspace, question: Question, skill: Skill, *, is_des
 
 
 def _titles(workspace: Workspace, question: Question) -> Iterator[Scored]:
-    titles = list(best_matches.titles(workspace).items())
-    for at, score in _score(question, [fold(title) for _, title in titles]).items():
+    titles, folded = _read_titles(workspace, state_db.signature(workspace.home), indexer.coverage(workspace))
+    for at, score in _score(question, folded).items():
         name, title = titles[at]
         if question.admits(title):
             yield score, _later(question, title, partial(search.title_hit, name, title))
+
+
+@lru_cache(maxsize=1)
+def _read_titles(workspace: Workspace, *_state: object) -> tuple[list[tuple[str, str]], list[str]]:
+    """Return the conversations with their titles, and those folded. Cached until `_state` changes."""
+    titles = list(best_matches.titles(workspace).items())
+    return titles, [fold(title) for _, title in titles]
 
 
 def _later(question: Question, text: str, make: Callable[[Query], Hit]) -> Callable[[], Hit]:

@@ -125,11 +125,11 @@ def search(
     if question.is_exact:
         return _exact(workspace, query, limit, kinds, remote)
     ranking = _Ranking(workspace, question, kinds)
-    ranking.add_texts(limit)
-    known = [*texts.entries(workspace), *texts.skills(workspace)] if find_links and not query.filters else []
-    ranking.add_similar_texts(known)
     if "session" in kinds:
         ranking.add_messages(limit, by_meaning=bool(find_links))
+    ranking.add_texts(limit, may_gain=bool(find_links))
+    known = [*texts.entries(workspace), *texts.skills(workspace)] if find_links and not query.filters else []
+    ranking.add_similar_texts(known)
     if "provider" in kinds:
         ranking.add_provider(remote)
     if not ranking.matches and len(query.terms) == 1 and (wider := query.as_prefix()):
@@ -174,15 +174,20 @@ class _Ranking:
         self.problems: list[Refusal] = []
         self.coverage: Coverage | None = None
 
-    def add_texts(self, limit: int) -> None:
-        """Add entries, lost texts, skills and titles by their words. Filters describe only messages."""
+    def add_texts(self, limit: int, *, may_gain: bool) -> None:
+        """Add entries, lost texts, skills and titles by their words. Filters describe only messages.
+
+        Unless they `may_gain` by meaning, those behind `limit` other matches are not made into hits.
+        """
         scored: list[best_texts.Scored] = []
         for kind, source in best_texts.SOURCES.items():
             if kind in self._kinds and not self._question.query.filters:
                 with self._noting_problems():
                     scored += source(self._workspace, self._question)
-        for score, make_hit in heapq.nlargest(limit, scored, key=itemgetter(0)):
-            self._add(make_hit(), score, [SOME_WORDS])
+        rivals = [] if may_gain else [match.score for match in self.matches.values()]
+        for place, (score, make_hit) in enumerate(heapq.nlargest(limit, scored, key=itemgetter(0))):
+            if place + sum(rival > score for rival in rivals) < limit:
+                self._add(make_hit(), score, [SOME_WORDS])
 
     def add_similar_texts(self, known: Sequence[texts.Text]) -> None:
         """Add entries and skills by meaning, each by its nearest passage."""

@@ -74,8 +74,10 @@ class Question:
     def words_in(self, text: str) -> Query:
         """Return a query for the question's words as this text spells them, to cut and mark a snippet by."""
         folded = fold(text)
-        starts = tuple(start for term in self.terms for start in spellings(term))
-        words = [word for word in dict.fromkeys(_WORD.findall(folded)) if word.startswith(starts)]
+        stems = (term for term in self.terms if not ranking.is_unspaced(term))
+        starts = (start for stem in stems for start in ranking.spellings(stem))
+        places = (at for start in starts for at in ranking.occurrences(folded, start))
+        words = dict.fromkeys(word[0] for at in places if (word := _WORD.match(folded, at)))
         spelled = sorted((word for word in words if ranking.stem(word) in self.terms), key=len, reverse=True)
         pairs = {term: term in folded for term in self.terms if ranking.is_unspaced(term)}
         han = [pair for pair, is_there in pairs.items() if is_there] or self.characters(pairs)
@@ -113,11 +115,6 @@ def read_question(query: Query, *, by_meaning: bool = False) -> Question:
         dates=_typed_dates(typed, undated)[:_MAX_TERMS],
         asks_when=bool(_ASKS_WHEN.search(typed)),
     )
-
-
-def spellings(term: str) -> tuple[str, ...]:
-    """Return what the words with this stem start with: the stem, or an irregular form."""
-    return term, *ranking._irregular_forms().get(term, ())
 
 
 def _parts(node: Node) -> Iterator[Node]:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from benchmarks import meaning as benchmark
 from hermes_web.recall import embeddings, texts
+from sessions import indexer
 from tests.recall.scene import BACKUP, SEAT, TEA, TOOTH, add_skill, build, found, say, stored
 from tests.support import database
 from tests.support.hermes import LATEST
@@ -110,7 +111,7 @@ def test_entries_come_first_and_then_messages_from_the_newest(home, workspace, c
     write_entries(home, TEA)
     say(workspace, "new", *(f"Tomatoes in bed {number} need water." for number in range(8)), days_ago=1)
     say(workspace, "old", TOOTH, days_ago=300)
-    database.refresh.complete(workspace)
+    indexer.update_all(workspace)
     steps = embeddings.update_steps(workspace)
     next(steps)
     assert (found(workspace, "afternoon tea"), found(workspace, "给番茄浇水")) == ([TEA], [])
