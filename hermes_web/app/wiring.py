@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from hermes_web import data_folder
+from hermes_web.cron.format import JobsFormat
 from hermes_web.hermes.home import Home, find_home
 from hermes_web.history.formats import Formats
 from hermes_web.history.ledger import Ledger
@@ -51,7 +52,9 @@ def fixed_token() -> str | None:
 
 def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = time.time) -> Workspace:
     folder = data_folder.prepare(home, data_root)
-    formats = Formats(MemoryFormat(home), ConfigFormat(), SkillFormat(home, folder), UsageFormat())
+    formats = Formats(
+        MemoryFormat(home), ConfigFormat(), SkillFormat(home, folder), UsageFormat(), JobsFormat(home)
+    )
     found_values = cache(lambda: _found_values(workspace))
     redactor = Redactor(home, lambda: found_values()())
     workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock), redactor, _save_rules)

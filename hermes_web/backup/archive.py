@@ -6,6 +6,7 @@ Anyone may have written a backup that is opened, so no name in it is ever used a
 import hashlib
 import json
 import os
+import platform
 import re
 import stat
 import struct
@@ -34,13 +35,15 @@ from hermes_web.workspace import Workspace
 from skills import records
 from skills.records import Origins
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 had no jobs or scripts, and named no machine."""
 MANIFEST, HISTORY, DATABASE = "manifest.json", "history.bundle", "state.db"
 _KIND = "hermes-web backup"
 _CHUNK = 1 << 20
 MAX_TRACKED_BYTES = 1024**3
 _MAX_MANIFEST_BYTES = 32 * 1024**2
 
+_KEYS_ONLY = (*PROJECTED, allowlist.JOBS)
 _WHOLE_FILES = (HISTORY, DATABASE)
 # What zipfile raises on bytes that it does not expect. A bad offset makes an `OSError` of a seek.
 _ZIP_FAULTS = (
@@ -83,6 +86,8 @@ class Manifest:
     """Paths that could not be recorded. The backup has their last recorded version, if there was one."""
     origins: Origins | None = None
     """The first release kept none."""
+    machine: str = ""
+    """See `machine_of`."""
 
     def encode(self) -> bytes:
         stored = {"kind": _KIND, "format": FORMAT, **asdict(self), "created": self.created.isoformat()}
@@ -94,7 +99,7 @@ class Manifest:
             stored = json.loads(data)
             if stored["kind"] == _KIND and stored["format"] > FORMAT:
                 raise Unavailable(msg("A newer hermes-web made this backup. Upgrade to restore it."))
-            if (stored["kind"], stored["format"]) != (_KIND, FORMAT):
+            if stored["kind"] != _KIND or stored["format"] not in (1, FORMAT):
                 raise ValueError
             return cls(
                 datetime.fromisoformat(stored["created"]).astimezone(),
@@ -102,9 +107,15 @@ class Manifest:
                 {name: _parse_member(member) for name, member in stored["members"].items()},
                 [_text(path) for path in stored["left_out"]],
                 Origins.from_json(stored["origins"]) if stored.get("origins") else None,
+                _text(stored.get("machine", "")),
             )
         except (*MALFORMED, RecursionError) as error:
             raise BrokenBackup(msg("its manifest cannot be read")) from error
+
+
+def machine_of(workspace: Workspace) -> str:
+    """Return a digest that tells this home on this machine from any other, even after it was wiped."""
+    return hashlib.sha256(os.fsencode(f"{platform.node()}\n{workspace.home.path}")).hexdigest()[:16]
 
 
 def member_name(path: str) -> str:
@@ -113,7 +124,7 @@ def member_name(path: str) -> str:
     A file of which only some keys are kept gets another name, so that unzipping the backup over a home cannot
     replace the real file.
     """
-    return f"keys/{path}.json" if path in PROJECTED else f"files/{path}"
+    return f"keys/{path}.json" if path in _KEYS_ONLY else f"files/{path}"
 
 
 def _parse_member(stored: Any) -> Member:
@@ -170,7 +181,9 @@ def create(
             with zipfile.ZipFile(temporary, "w") as archive:
                 members = dict(_write_members(archive, workspace, tracked, work, progress))
                 now, origins = datetime.now().astimezone(), records.read_origins(workspace.home)
-                listed = Manifest(now, str(workspace.home.path), members, list(left_out), origins)
+                listed = Manifest(
+                    now, str(workspace.home.path), members, list(left_out), origins, machine_of(workspace)
+                )
                 _write_member(archive, MANIFEST, [listed.encode()])
             fs.sync_to_disk(temporary)
             temporary.replace(file)
@@ -369,7 +382,7 @@ def _check_files(log: Log, listed: Manifest) -> None:
         member, data = unmatched.pop(member_name(path), None), log.contents(blob)
         if not member or member.sha256 != hashlib.sha256(data).hexdigest():
             raise _mismatch(path)
-        if path in allowlist.PROJECTED and not isinstance(formats.decode_values(data), dict):
+        if path in _KEYS_ONLY and not isinstance(formats.decode_values(data), dict):
             raise _mismatch(path)
     if unmatched:
         raise _mismatch(min(unmatched))

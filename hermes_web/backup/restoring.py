@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hermes_web.backup import database, history_swap
-from hermes_web.backup.archive import Backup
+from hermes_web.backup.archive import Backup, machine_of
 from hermes_web.backup.history_swap import HistoryRelation
+from hermes_web.cron import format as cron_format
 from hermes_web.errors import Conflict, HistoryDamaged, Refusal, Unreadable
 from hermes_web.fs import make_folder, replace_file
 from hermes_web.history import disk, rewrite, unreviewed
-from hermes_web.history.allowlist import AREAS, PROJECTED, is_within
+from hermes_web.history.allowlist import AREAS, JOBS, PROJECTED, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
+from hermes_web.history.formats import encode_values
 from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.history.portability import unwritable_here
 from hermes_web.history.recorder import HomeMissing
@@ -85,6 +87,9 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
     present, skipped = _read_home(workspace)
     skipped |= unwritable_here(workspace.home.path, backup.files(), present)
     revisions = list(_revisions(backup, present, skipped))
+    paused: list[Message] = []
+    if backup.manifest.machine != machine_of(workspace):
+        revisions, paused = _pause_arriving_jobs(revisions)
     edits = [
         Edit(r.path, r.before, r.after, None if r.after is None or r.path in PROJECTED else r.executable)
         for r in revisions
@@ -102,10 +107,36 @@ def preview(workspace: Workspace, backup: Backup) -> Preview:
         [
             *_forgetting_warnings(forgotten, backup),
             *_gap_warnings(backup),
+            *paused,
             *{str(reason): reason for reason in skipped.values()}.values(),
             *_left_alone_warnings(workspace, plan),
         ],
     )
+
+
+def _pause_arriving_jobs(revisions: Sequence[Revision]) -> tuple[list[Revision], list[Message]]:
+    """Pause each job that does not already run here just so: where it came from, it may still be running."""
+    jobs = next((revision for revision in revisions if revision.path == JOBS), None)
+    if not jobs:
+        return list(revisions), []
+    here, wanted = cron_format.decode(jobs.before), cron_format.decode(jobs.after)
+    paused = {
+        key: dict(sorted({**job, "paused": True}.items()))
+        for key, job in wanted.items()
+        if job != here.get(key) and not job.get("paused")
+    }
+    after = encode_values(wanted | paused)
+    kept = [
+        replace(r, after=after) if r is jobs else r for r in revisions if r is not jobs or after != r.before
+    ]
+    warning = msg_n(
+        "%(count)s scheduled job arrives paused, as the backup was made elsewhere. "
+        "Resume it with “hermes cron resume”.",
+        "%(count)s scheduled jobs arrive paused, as the backup was made elsewhere. "
+        "Resume them with “hermes cron resume”.",
+        len(paused),
+    )
+    return kept, [warning] if paused else []
 
 
 def _gap_warnings(backup: Backup) -> Iterator[Message]:
@@ -169,7 +200,7 @@ def _save_plan(workspace: Workspace, plan: Plan) -> Restored:
 def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Restored:
     """Save the plan, and make the backup's history this home's."""
     ledger, theirs = workspace.ledger, seen.backup.ledger
-    redundant_head = None
+    redundant_head, has_edits = None, bool(plan.edits)
     if seen.standing != "damaged":
         if plan.edits:
             save(workspace, plan, dry_run=True)  # So that a refusal comes before anything has changed.
@@ -185,7 +216,7 @@ def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Re
     with suppress(HomeMissing):
         last = ledger.log.latest()
         ledger.catch_up()
-        if plan.edits:  # The step from the backup's state to this home's is about to be taken back: no news.
+        if has_edits:  # The step from the backup's state to this home's is the restore's own: no news.
             ids = ledger.log.ids()
             unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])
     return replace(_save_plan(workspace, plan), old_history=old_history)
@@ -258,8 +289,10 @@ def _revisions(
 
     What cannot be recorded is left alone, as is what the backup lacks only because it could not be recorded.
     """
-    wanted = backup.files()
+    wanted, last = backup.files(), backup.ledger.log.latest()
     for path in sorted({*present, *wanted}):
+        if last and not backup.ledger.first_records.covers(last, path):
+            continue
         old, blob = present.get(path), wanted.get(path)
         new = blob and Content(backup.ledger.log.contents(blob), blob.executable and path not in PROJECTED)
         spared = skipped if new else (*skipped, *backup.manifest.left_out)

@@ -1,20 +1,18 @@
 """Hermes's scheduled jobs (cron/jobs.json) and the skills that they load. Checked against Hermes 0.19."""
 
-import json
 import os
 import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from hermes_web.errors import Unreadable
+from hermes_web.hermes import cron_file
 from hermes_web.hermes.home import Home, read_small_file
-from hermes_web.message import msg
 from hermes_web.text import yaml_text
 
-PATH = "cron/jobs.json"
+PATH = cron_file.PATH
 _BUNDLES = "skill-bundles"
 
 
@@ -25,6 +23,8 @@ class Job:
     name: str
     skills: tuple[str, ...]
     """Each is a name, a path below skills/, or an absolute path elsewhere. Bundles are expanded."""
+    id: str = ""
+    record: cron_file.Record = field(default_factory=dict, compare=False)
 
     def loads(self, name: str, path: str) -> bool:
         """Return whether it loads the skill with this header name and this path below skills/."""
@@ -34,16 +34,13 @@ class Job:
 def read_jobs(home: Home) -> list[Job]:
     """Return every job. Raises `Unreadable` for a damaged file, which must not pass for "no jobs"."""
     try:
-        stored = json.loads(read_small_file(home.path / PATH).decode("utf-8-sig"), strict=False)
+        records = cron_file.parse(read_small_file(home.path / PATH))[1]
     except (FileNotFoundError, NotADirectoryError):
         return []
-    except (OSError, ValueError, RecursionError) as error:
-        raise _damaged() from error
-    records = stored.get("jobs", []) if isinstance(stored, dict) else stored
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
-        raise _damaged()
+    except (OSError, ValueError) as error:
+        raise cron_file.damaged() from error
     bundles = _read_bundles(home) if records else {}
-    return [_job(home, record, bundles) for record in records]
+    return [_job(home, key, record, bundles) for key, record in records.items()]
 
 
 def jobs_loading(jobs: Iterable[Job], name: str, path: str) -> list[Job]:
@@ -60,14 +57,16 @@ def refers_to(reference: str, name: str, path: str) -> bool:
     return reference.endswith(f"/skills/{path}")
 
 
-def _job(home: Home, record: dict[str, object], bundles: dict[str, list[str]]) -> Job:
+def _job(home: Home, key: str, record: dict[str, object], bundles: dict[str, list[str]]) -> Job:
     listed = record.get("skills")
     references = [
         _relative(home, member)
         for entry in _strings(record.get("skill") if listed is None else listed)
         for member in bundles.get(entry.lstrip("/").replace("_", "-"), [entry])
     ]
-    return Job(str(record.get("name") or record.get("id") or "?"), tuple(dict.fromkeys(references)))
+    return Job(
+        str(record.get("name") or record.get("id") or "?"), tuple(dict.fromkeys(references)), key, record
+    )
 
 
 def _strings(value: object) -> list[str]:
@@ -97,12 +96,3 @@ def _read_bundles(home: Home) -> dict[str, list[str]]:
                 name = re.sub(r"[^a-z0-9 _-]", "", str(bundle.get("name") or file.stem).lower())
                 bundles.setdefault(re.sub(r"[ _-]+", "-", name).strip("-"), members)
     return bundles
-
-
-def _damaged() -> Unreadable:
-    return Unreadable(
-        msg(
-            "The list of scheduled jobs (cron/jobs.json) cannot be read, so it is not known which skills "
-            "they need. Correct that file."
-        )
-    )

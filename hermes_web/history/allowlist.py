@@ -5,8 +5,11 @@ from typing import Literal
 
 from hermes_web.message import Message, msg
 
-Area = Literal["memory", "settings", "skills"]
-AREAS: tuple[Area, ...] = ("memory", "settings", "skills")
+Area = Literal["memory", "settings", "skills", "jobs", "scripts"]
+AREAS: tuple[Area, ...] = ("memory", "settings", "skills", "jobs", "scripts")
+JOBS, SCRIPTS = "cron/jobs.json", "scripts"
+LOCAL_PARTS: dict[str, Area] = {JOBS: "jobs", SCRIPTS: "scripts"}
+"""Files and folders of code that runs, with their areas. They never sync, and each has a first record."""
 
 PROJECTED = frozenset({"config.yaml", "skills/.usage.json"})
 """History holds only named keys of these, and nothing at all unless a projection says which."""
@@ -33,6 +36,7 @@ _LITTER_NAME = re.compile(
 _UNWANTED_NAME = re.compile(
     "|".join(rule.pattern for rule in (_UNSAFE_NAME, _PRIVATE_NAME, _TOOL_NAME, _LITTER_NAME)), _FLAGS
 )
+_RUN_FILE = re.compile(r"scripts/.*\.(log(\.\d+)?|pid|(db|sqlite3?)(-wal|-shm|-journal)?)", _FLAGS)
 _CREDENTIAL_FOLDERS = frozenset(
     {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".password-store", ".secrets", ".credentials", ".auth"}
 )
@@ -69,14 +73,14 @@ def is_wanted(name: str) -> bool:
 
 
 def is_credential_file(path: str) -> bool:
-    """Return whether a skill's file, given by its path in the home, is named like a login, key or cookie jar.
+    """Return whether a script or a skill's file, by its path in the home, is named like a login or a key.
 
     The first release recorded most of these, so a history may hold one. It then stays in the tree, untouched:
     recording a deletion would make other machines delete their copies.
     """
     top, *names = path.split("/")
     return (
-        top == "skills"
+        top in ("skills", SCRIPTS)
         and bool(names)
         and (
             any(name.lower() in _CREDENTIAL_FOLDERS or _PRIVATE_NAME.fullmatch(name) for name in names)
@@ -87,7 +91,7 @@ def is_credential_file(path: str) -> bool:
 
 def is_passed_over(path: str) -> bool:
     """Return whether the file is never recorded or written, though an older history may hold it."""
-    return is_within(path, SKILL_LOCKS) or is_credential_file(path)
+    return is_within(path, SKILL_LOCKS) or is_credential_file(path) or bool(_RUN_FILE.fullmatch(path))
 
 
 def _is_credential_name(names: list[str]) -> bool:
@@ -96,7 +100,7 @@ def _is_credential_name(names: list[str]) -> bool:
 
 
 def why_excluded(path: str, shown_as: str = "") -> Message | None:
-    """Say why a file or folder in `skills/` is left out for its name.
+    """Say why a file or folder in `skills/` or `scripts/` is left out for its name.
 
     Return None if it is kept, or is not worth a word: caches, and Hermes's own records beside the skills.
     """
@@ -117,6 +121,8 @@ def why_excluded(path: str, shown_as: str = "") -> Message | None:
             "Keep a copy of it yourself.",
             path=shown,
         )
+    if _RUN_FILE.fullmatch(path):
+        return msg("%(path)s is left out, since it is named like a log or a database.", path=shown)
     if not all(map(is_wanted, names)):
         return msg(
             "%(path)s is left out, since it is named like installed packages or a tool's own files. "
@@ -146,7 +152,16 @@ def area_of(path: str) -> Area | None:
         return "memory"
     if path == "config.yaml" or path.startswith(f"{OWN_FOLDER}/"):
         return "settings"
-    return "skills" if path.startswith("skills/") and not is_passed_over(path) else None
+    if path == JOBS:
+        return "jobs"
+    if len(names) == 1 or is_passed_over(path):
+        return None
+    return "skills" if names[0] == "skills" else "scripts" if names[0] == SCRIPTS else None
+
+
+def local_part(path: str) -> str | None:
+    """Return the one of `LOCAL_PARTS` that holds the path, if any."""
+    return next((part for part in LOCAL_PARTS if is_within(path, part)), None)
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -21,6 +21,13 @@ from hermes_web.history.plan import Move, unmoved
 from hermes_web.message import Message, msg
 
 _PRIVATE_FILES = (".env", "auth.json", "config.yaml", "state.db", "state.db-wal", "state.db-shm")
+_FOLDERS: dict[Area, str] = {
+    "memory": "memories",
+    "settings": OWN_FOLDER,
+    "skills": "skills",
+    "jobs": "cron",
+    "scripts": allowlist.SCRIPTS,
+}
 _Inode = tuple[int, int]
 
 
@@ -76,9 +83,8 @@ class Disk:
     def list(self, area: Area) -> Listing:
         """List the area's tracked files, and what cannot or must not be recorded."""
         listing = Listing()
-        tops = {"memory": ("memories",), "settings": (allowlist.OWN_FOLDER,), "skills": ("skills",)}[area]
         for entry in self._entries("", listing):
-            if entry.name in tops or allowlist.area_of(entry.name) == area:
+            if entry.name == _FOLDERS[area] or allowlist.area_of(entry.name) == area:
                 try:
                     self._visit(entry.name, entry, listing, frozenset())
                 except Unreadable as too_many:
@@ -122,7 +128,7 @@ class Disk:
         elif reason := self._why_skip_folder(path, entry, _inode(status) in above):
             listing.skipped[path] = reason
         else:
-            is_flat = path.split("/")[0] not in ("skills", allowlist.OWN_FOLDER)
+            is_flat = path.split("/")[0] not in ("skills", allowlist.SCRIPTS, OWN_FOLDER)
             above |= {_inode(status)}
             for child in self._entries(path, listing):
                 below = f"{path}/{child.name}"
@@ -132,7 +138,7 @@ class Disk:
                     allowlist.is_wanted(child.name) and not _is_passed_over(below, child)
                 ):
                     self._visit(below, child, listing, above)
-                elif below.startswith("skills/") and (reason := allowlist.why_excluded(below)):
+                elif below.startswith(("skills/", "scripts/")) and (reason := allowlist.why_excluded(below)):
                     listing.excluded[allowlist.printable(below)] = reason
 
     def _why_skip_folder(self, path: str, entry: os.DirEntry[str], is_loop: bool) -> Message | None:
@@ -179,7 +185,7 @@ class Disk:
         """Return whether a link leads to anything but a Markdown file or an ordinary file of a skill."""
         target = (self.root / path).resolve()
         in_a_skill = self._is_in_skills(target) or any((f / "SKILL.md").is_file() for f in target.parents)
-        is_harmless = target.suffix == ".md" or in_a_skill or path in allowlist.PROJECTED
+        is_harmless = target.suffix == ".md" or in_a_skill or path in (*allowlist.PROJECTED, allowlist.JOBS)
         is_wanted = allowlist.is_wanted(target.name) and not allowlist.is_credential_file(
             f"skills/{target.parent.name}/{target.name}"
         )

@@ -9,6 +9,8 @@ from hermes_web.history.plan import Edit, Plan, Revision
 from hermes_web.text.merge import Referee, merge_lines
 
 Values = Mapping[str, object]
+FINISHED = "finish"
+"""The action of a change in which something ended as planned. It is neither news nor a loss."""
 
 
 class Format:
@@ -50,6 +52,10 @@ class Format:
         if original is None or a is None or b is None:
             return ours if choose_whole(base, ours, theirs, referee) else theirs
         return merge_lines(original, a, b, referee).encode()
+
+    def action_of(self, before: bytes | None, after: bytes | None) -> str | None:
+        """Return the action for an outside change of this file alone, if it is no ordinary edit."""
+        return None
 
     def validate(self, revision: Revision, plan: Plan) -> None:
         """Raise a `Refusal` if the result must not be written."""

@@ -50,6 +50,7 @@ class Ledger:
         self._lock_file = folder / "ledger.lock"
         self._journal = Journal(folder, root)
         self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock)
+        self.first_records = self._recorder.first_records
         self._writer = Writer(self._disk, self._repo, self._recorder, formats, self._journal)
         self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
 
@@ -67,7 +68,8 @@ class Ledger:
 
         That is what it could not record, and what it never records: credential files, installed packages.
         """
-        found = sorted({**self.skipped(), **self._recorder.excluded["skills"]}.items())
+        excluded = {path: why for area in self._recorder.excluded.values() for path, why in area.items()}
+        found = sorted({**self.skipped(), **excluded}.items())
         return {path: why for path, why in found if not within or allowlist.is_within(path, within)}
 
     def read(self, path: str) -> bytes | None:
@@ -276,8 +278,8 @@ class Ledger:
         if not area or (path in PROJECTED and not isinstance(self.formats.of(path), Projection)):
             raise Invalid(
                 msg(
-                    "%(path)s is not a file that hermes-web keeps. It keeps memory, SOUL.md and skills, "
-                    "without credential files and caches.",
+                    "%(path)s is not a file that hermes-web keeps. It keeps memory, SOUL.md, skills, "
+                    "scheduled jobs and scripts, without credential files and caches.",
                     path=path,
                 )
             )

@@ -69,7 +69,8 @@ class Change:
 
     @property
     def is_baseline(self) -> bool:
-        return self.seq == 1
+        """Whether it is the first record of the home, or of a part that history came to cover later."""
+        return self.seq == 1 or self.actor == "baseline"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from hermes_web.fs import replace_file
 from hermes_web.history import allowlist, lineage, portability
 from hermes_web.history.allowlist import AREAS, Area
 from hermes_web.history.disk import Content, Disk
+from hermes_web.history.first_records import FirstRecords
 from hermes_web.history.formats import Formats, Projection
-from hermes_web.history.log import Log
+from hermes_web.history.log import Filter, Log
 from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import find_moves
 from hermes_web.history.repo import Repo
@@ -85,6 +86,7 @@ class Recorder:
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
         self._spool = SpoolRecorder(self, disk, repo, log, formats)
         self.unrecorded = UnrecordedFiles(repo.path.parent)
+        self.first_records = FirstRecords(repo.path, log)
         self._keeps_bit: dict[int, bool] = {}
         self._scripts: set[Blob] = set()
         self._tree: str | None = None
@@ -101,8 +103,10 @@ class Recorder:
         if head is None:
             everything = {path: blob for area in AREAS for path, blob in self._differences(area).items()}
             self.commit(everything, Trailers("baseline", "record"))
+            self.first_records.note(filter(self._is_readable, allowlist.LOCAL_PARTS), 1)
             self._spool.drain()
             return
+        self._record_new_parts()
         for area in areas:
             head = self._repo.head()
             try:
@@ -195,9 +199,34 @@ class Recorder:
         kind = self._formats.of(path)
         return kind.entries(self._log.read(blob) or b"") if kind.has_entries else None
 
+    def _record_new_parts(self) -> None:
+        """Make the first record of the local parts that this history has never covered."""
+        new, found = self.first_records.missing(allowlist.LOCAL_PARTS), dict[str, Blob | None]()
+        for part in new:
+            if not self._log.ids(Filter(paths=[part]), 1):
+                differences = self._differences(allowlist.LOCAL_PARTS[part])
+                found |= {path: blob for path, blob in differences.items() if allowlist.is_within(path, part)}
+        if found:
+            self.commit(found, Trailers("baseline", "record"))
+        if readable := list(filter(self._is_readable, new)):
+            self.first_records.note(readable, self._log.count() + 1)
+
+    def _is_readable(self, part: str) -> bool:
+        skipped = self.skipped[allowlist.LOCAL_PARTS[part]]
+        return not any(allowlist.is_within(part, path) for path in skipped)
+
     def _record(self, area: Area) -> None:
         if changes := self._changes_after_spool(area):
-            self.commit(changes, Trailers("outside", moves=find_moves(self.recorded(area), changes)))
+            recorded = self.recorded(area)
+            action = self.action_of(changes)
+            self.commit(changes, Trailers("outside", action, moves=find_moves(recorded, changes)))
+
+    def action_of(self, changes: Changes) -> str:
+        """Return the action for changes that were found on disk."""
+        (path, blob), *others = changes.items()
+        if others or not isinstance(kind := self._formats.of(path), Projection):
+            return "edit"
+        return kind.action_of(self._log.read(self._log.version(path)), self._log.read(blob)) or "edit"
 
     def _changes_after_spool(self, area: Area) -> Changes:
         """Drain the spool, then compare.

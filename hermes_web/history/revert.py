@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
-from hermes_web.history.allowlist import OWN_FOLDER, area_of, is_within
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, area_of, is_within
+from hermes_web.history.formats import decode_values
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import EntriesById, EntryEvent
 from hermes_web.history.log import Change, FileChange, Filter, Log
@@ -56,7 +57,8 @@ def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | Non
     now = seen or log.latest() or change
     if within and not log.latest(Filter(paths=[within])):
         raise NotFound(msg("History has nothing at %(path)s. Give a path inside the home.", path=within))
-    plan = plan_from_changes(log, log.compare(now, change, within), {} if within else log.files(now))
+    files = [f for f in log.compare(now, change, within) if ledger.first_records.covers(change, f.path)]
+    plan = plan_from_changes(log, files, {} if within else log.files(now))
     return replace(plan, action="restore", target=change.id)
 
 
@@ -287,4 +289,13 @@ def _has_files_left(ledger: Ledger, change: Change, undos: Sequence[Change]) -> 
     differing = {file.path for file in ledger.log.compare(change, undos[-1])}
     # A deleted file returns at another path if its folder was moved since.
     returned = {file.after for undo in undos for file in undo.files if file.after and not file.before}
+    if any(file.path == JOBS and _has_keys_left(ledger.log, file, undos[-1]) for file in files):
+        return True
     return any(file.path not in differing and (file.after or file.before not in returned) for file in files)
+
+
+def _has_keys_left(log: Log, file: FileChange, undo: Change) -> bool:
+    """Return whether a key that the change set or removed, such as one job of several, is still so."""
+    versions = (file.before, file.after, log.version(file.path, undo.seq))
+    before, after, now = (decode_values(log.read(blob)) for blob in versions)
+    return any(before.get(key) != after.get(key) == now.get(key) for key in {*before, *after})

@@ -42,7 +42,7 @@ def scrub_file(scrubber: Scrubber, path: str, data: bytes) -> bytes:
     """Remove the texts from a tracked file. The disk and every history use this, so that they agree."""
     if is_binary(data, path):
         return data
-    is_record = path in PROJECTED or (path.endswith(".json") and not path.startswith("skills/"))
+    is_record = path in PROJECTED or (path.endswith(".json") and not path.startswith(("skills/", "scripts/")))
     is_own_list = path.startswith(f"{OWN_FOLDER}/") and path.endswith(".jsonl")
     return scrubber.record(data) if is_record or is_own_list else scrubber.data(data)
 

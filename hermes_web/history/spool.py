@@ -15,7 +15,7 @@ from hermes_web.fs import is_link
 from hermes_web.history import allowlist, credit
 from hermes_web.history.disk import Disk
 from hermes_web.history.facts import Fact, Origin, record_facts
-from hermes_web.history.formats import Formats
+from hermes_web.history.formats import FINISHED, Formats
 from hermes_web.history.log import Change, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import find_moves
@@ -196,9 +196,12 @@ class SpoolRecorder:
         for path, old, new, *_ in record.files:
             with suppress(Unreadable):  # What the recorder would refuse to read, it does not take from here.
                 now = self._disk.read(path) or self._recorded(path)
+                held = [None if data is None else self._formats.of(path).project(data) for data in (old, new)]
+                if old != new and held[0] == held[1]:  # Only a job's run state changed.
+                    continue
                 before[path], after[path] = (
                     None if data is None else Blob(self._repo.store(data), bool(now and now.executable))
-                    for data in (old, new)
+                    for data in held
                 )
         return before, after
 
@@ -213,14 +216,13 @@ class SpoolRecorder:
             return None
         in_skills = any(allowlist.area_of(path) == "skills" for path in changes)
         moves = find_moves(self._recorder.recorded("skills"), changes) if in_skills else []
-        trailers = (
-            Trailers(by.actor, session_id=by.session_id, moves=moves)
-            if by
-            else Trailers("outside", moves=moves)
-        )
+        action = self._recorder.action_of(changes)
+        if action == FINISHED:  # The scheduler did it, whatever call was running meanwhile.
+            by = None
+        trailers = Trailers(by.actor if by else "outside", action, by.session_id if by else None, moves=moves)
         parent = self._repo.head()
         self._repo.advance(self._recorder.draft(changes, trailers, rewordings, when), parent)
-        return trailers.id
+        return trailers.id if by else None
 
     def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:
         """Add the author to a change that the watcher recorded before the plugin's record arrived."""

@@ -8,6 +8,7 @@ from functools import lru_cache
 from hermes_web.history import facts, revert
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.facts import Fact
+from hermes_web.history.formats import FINISHED
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import RETURNING_ACTIONS
 
@@ -21,6 +22,7 @@ _UNMARKED = f"""
     SELECT id, EXISTS (
         SELECT 1 FROM changes AS undo WHERE target = changes.id AND action = 'revert' AND actor = 'you')
     FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
+    AND action != '{FINISHED}'
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
     AND EXISTS (
         SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{revert.USAGE_FILE}'

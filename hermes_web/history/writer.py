@@ -13,9 +13,9 @@ from typing import NamedTuple
 from hermes_web import fs
 from hermes_web.errors import Conflict, Invalid, NotFound, OverLimit, Unreadable
 from hermes_web.history import allowlist, disk
-from hermes_web.history.allowlist import MAX_FILE_BYTES, PROJECTED, is_within
+from hermes_web.history.allowlist import MAX_FILE_BYTES, is_within
 from hermes_web.history.disk import Content, Disk
-from hermes_web.history.formats import Formats
+from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.journal import Intent, Journal, Step
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Edit, Move, Outdated, Plan, Revision, UnresolvedConflicts, moved, unmoved
@@ -189,7 +189,7 @@ class Writer:
         if after != now:
             data = self._formats.of(edit.path).apply(data, after)
         executable = bool(found and found.executable) if edit.executable is None else edit.executable
-        if edit.path in PROJECTED:
+        if isinstance(self._formats.of(edit.path), Projection):
             after = self._recorder.project(edit.path, None if data is None else Content(data, executable))
         return Write(Revision(edit.path, now, after, executable), found, data)
 

@@ -66,7 +66,7 @@ class Tip:
 
 
 def is_synced(path: str) -> bool:
-    return allowlist.area_of(path) is not None and path not in LOCAL_FILES
+    return allowlist.area_of(path) is not None and path not in LOCAL_FILES and not allowlist.local_part(path)
 
 
 def local_tip(workspace: Workspace, change: Change | None) -> Tip:

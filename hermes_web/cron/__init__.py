@@ -1,0 +1,1 @@
+"""Hermes's scheduled jobs in history, and the scripts that they run."""
