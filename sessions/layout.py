@@ -19,6 +19,18 @@ _KNOWN_SESSION_TABLES = (
     "compression_locks",
     "telegram_dm_topic_bindings",
 )
+_KNOWN_OTHER_TABLES = (
+    PROMPTS,
+    "schema_version",
+    "state_meta",
+    "async_delegations",
+    "conversation_generations",
+    "delivery_obligations",
+    "gateway_heartbeats",
+    "gateway_hygiene_state",
+    "gateway_routing",
+    "telegram_dm_topic_mode",
+)
 _SESSION_COLUMNS = {"session_id", "conversation_id", "message_id", "message_uid"}
 _FTS5_PARTS = ("data", "idx", "docsize", "config", "content")
 
@@ -75,6 +87,12 @@ def text_tables(db: StateDb) -> list[str]:
         ),
         *(i.name for i in indexes if i.is_usable and i.has_own_text and not i.follows_updates),
     ]
+
+
+def unknown_tables(db: StateDb) -> list[str]:
+    """Return the tables that no checked release has."""
+    known = {*_KNOWN_SESSION_TABLES, *_KNOWN_OTHER_TABLES, *SEARCH_TABLES}
+    return [table for table in text_tables(db) if table not in known]
 
 
 def row_key(db: StateDb, table: str) -> list[str]:

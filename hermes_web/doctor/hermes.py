@@ -1,15 +1,20 @@
 """The doctor's checks of Hermes itself: which one it is, what we do not understand, and what it will drop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 
 import skills.checks
-from hermes_web.hermes import config, version
+from hermes_web.errors import Refusal
+from hermes_web.hermes import config, pending, version
 from hermes_web.hermes.version import Identity
 from hermes_web.message import Message, msg
 from hermes_web.setup import plugin_install, pruning
+from hermes_web.timeline import writes
 from hermes_web.workspace import Finding, Workspace
+from sessions import layout, scrubbing, state_db
 
+_MAX_NAMES = 10
 CAPABILITIES = {
     "reading": msg("reading conversations and memory"),
     "attribution": msg("who wrote what"),
@@ -54,6 +59,42 @@ def check_release(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("info", "hermes_defaults_unknown", message)
 
 
+def check_not_understood(workspace: Workspace) -> Iterator[Finding]:
+    """List the tables, pending writes and tool actions that we met and do not know. None is damage."""
+    with suppress(Refusal), state_db.connect(workspace.home) as db:  # The sessions check says why not.
+        if tables := layout.unknown_tables(db):
+            message = msg(
+                "state.db has tables that hermes-web does not know: %(names)s. They are not shown, "
+                "but forget cleans their text.",
+                names=_listed(tables),
+            )
+            yield Finding("info", "unknown_tables", message, "state.db")
+        if indexes := scrubbing.foreign_indexes(db):
+            message = msg(
+                "state.db has search indexes that only Hermes can change: %(names)s. To take a text out of "
+                "a conversation, delete that conversation.",
+                names=_listed(indexes),
+            )
+            yield Finding("info", "foreign_indexes", message, "state.db")
+    if records := pending.not_understood(workspace.home):
+        message = msg(
+            "hermes-web does not understand these pending writes: %(names)s. Decide them in Hermes.",
+            names=_listed(records),
+        )
+        yield Finding("info", "unknown_pending", message)
+    if actions := writes.unknown_actions(workspace):
+        message = msg(
+            "The agent used actions that hermes-web does not know: %(names)s. What they change is recorded, "
+            "but only the plugin can say for certain who did it.",
+            names=_listed(actions),
+        )
+        yield Finding("info", "unknown_actions", message)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_MAX_NAMES], "…"] if len(names) > _MAX_NAMES else names)
+
+
 def _describe(hermes: Identity) -> Message:
     if hermes.version:
         return msg("This is Hermes %(version)s, as it told the plugin.", version=hermes.version)
@@ -73,4 +114,4 @@ def _describe(hermes: Identity) -> Message:
 
 LOSS_CHECKS = [pruning.check, skills.checks.check_archiving]
 """Their findings may carry an `Offer`."""
-CHECKS = [check_release, plugin_install.check, *LOSS_CHECKS]
+CHECKS = [check_release, plugin_install.check, check_not_understood, *LOSS_CHECKS]

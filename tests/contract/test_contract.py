@@ -4,7 +4,6 @@ Each test's name begins with its capability. One conversation is played for each
 on a copy of the home that it left.
 """
 
-import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,6 +112,7 @@ result = store.format_for_system_prompt("memory")
 def test_reading_knows_this_hermes_and_its_defaults(hermes, played, home, cli):
     found = cli.json("doctor", "--check", "hermes")["findings"]
     assert [finding for finding in found if finding["level"] in ("warning", "error")] == []
+    assert [finding["message"] for finding in found if finding["code"].startswith("unknown_")] == []
     code = (
         "from hermes_cli.config import DEFAULT_CONFIG\nresult = {key: DEFAULT_CONFIG[key] for key in given}"
     )
@@ -215,13 +215,14 @@ def test_forget_leaves_no_byte_and_hermes_carries_on(hermes, played, home, tmp_p
 
     answer = cli.json("forget", "--yes", stdin=KEY)
 
-    left = files_holding(home, CORE)
     assert answer["finished"]
-    assert left == sorted(item["name"] for item in answer["unreached"] if item["found"])
-    assert [path for path in left if not path.startswith("logs/")] == []
-    assert files_holding(tmp_path / "data", CORE) == []
+    assert files_holding(home, CORE) == files_holding(tmp_path / "data", CORE) == []
     assert CORE.encode() not in every_object(next((tmp_path / "data").glob("*/history.git")))
     assert sql(home, "PRAGMA integrity_check") == [("ok",)]
-    search = {"tool": "session_search", "args": {"query": "orchard"}}
-    report = hermes.turn(home, {"prompt": "What did we say?", "steps": [search], "answer": "Found."})
-    assert played.session in json.dumps(report["calls"])
+    for (index,) in sql(home, "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%'"):
+        sql(home, f"INSERT INTO {index} ({index}) VALUES ('integrity-check')")
+    code = "result = [[hit['session_id'] for hit in db.search_messages(word)] for word in given]"
+    kept, gone = in_hermes(hermes, home, code, ["orchard", CORE])
+    assert (played.session in kept, gone) == (True, [])
+    hermes.turn(home, {"prompt": "Go on.", "answer": "Going."}, resume=played.session)
+    assert files_holding(home, CORE) == []

@@ -14,6 +14,7 @@ from hermes_web.hermes import config, install, version
 from hermes_web.hermes.home import Home, find_home
 from hermes_web.hermes.version import Release
 from tests.support.cases import write
+from tests.support.database import sql
 
 DAY = 86_400
 
@@ -106,6 +107,16 @@ def test_a_healthy_home_gets_no_warning_and_the_fork_is_named(home, cli):
     assert {finding["level"] for finding in found.values()} == {"ok", "info"}
     assert "deletes conversations after 90 days" in found["sessions_auto_prune"]["message"]
     assert "fork" in found["hermes_checked"]["message"]
+
+
+def test_what_a_future_hermes_adds_is_named_and_is_no_warning(home, cli):
+    database(home, 40)
+    sql(home, "CREATE TABLE dreams (text)")
+    write(home, "pending/memory/ab12.json", json.dumps({"id": "ab12", "payload": {"action": "weave"}}))
+    found = findings(cli)
+    assert ": dreams." in found["unknown_tables"]["message"]
+    assert "pending/memory/ab12.json" in found["unknown_pending"]["message"]
+    assert {finding["level"] for finding in found.values()} == {"info"}
 
 
 def test_pruning_is_announced_and_one_click_prevents_it(home, cli, client):

@@ -45,21 +45,16 @@ SEARCHING = {
 
 
 @pytest.fixture(scope="module")
-def saved_homes(tmp_path_factory):
-    homes = {}
-
-    def saved_by(hermes):
-        if hermes not in homes:
-            homes[hermes] = tmp_path_factory.mktemp("saved") / "home"
-            hermes.turn(homes[hermes], SAVING)
-            hermes.turn(homes[hermes], READING)  # This one's frozen prompt holds the key.
-        return homes[hermes]
-
-    return saved_by
+def saved_home(tmp_path_factory):
+    """tests/contract forgets on each release; these tests go deeper on one."""
+    home = tmp_path_factory.mktemp("saved") / "home"
+    LATEST.turn(home, SAVING)
+    LATEST.turn(home, READING)  # This one's frozen prompt holds the key.
+    return home
 
 
-def test_no_byte_of_a_key_is_left_and_hermes_carries_on(hermes, saved_homes, home, tmp_path, cli):
-    shutil.copytree(saved_homes(hermes), home, dirs_exist_ok=True)
+def test_no_byte_of_a_key_is_left_and_hermes_carries_on(saved_home, home, tmp_path, cli):
+    shutil.copytree(saved_home, home, dirs_exist_ok=True)
     (home / ".env").write_text(f"FORECAST_API_KEY={KEY}\n")
     (home / "memories/MEMORY.md.bak.1750000000").write_bytes((home / "memories/MEMORY.md").read_bytes())
     assert cli.json("sessions", "search", CORE)["total"]
@@ -87,14 +82,14 @@ def test_no_byte_of_a_key_is_left_and_hermes_carries_on(hermes, saved_homes, hom
     assert (home / "skills/forecast/SKILL.md").read_text(encoding="utf-8") == SKILL.replace(KEY, PLACEHOLDER)
     assert cli.json("sessions", "search", CORE)["total"] == 0
 
-    assert messages[0][1] in json.dumps(hermes.turn(home, SEARCHING)["calls"])
-    hermes.turn(home, READING, resume=messages[0][1])
+    assert messages[0][1] in json.dumps(LATEST.turn(home, SEARCHING)["calls"])
+    LATEST.turn(home, READING, resume=messages[0][1])
     assert files_holding(home / "sessions", CORE) == []
     assert cli.json("sessions", "search", CORE)["total"] == 0
 
 
-def test_while_hermes_runs_the_rest_is_done_and_the_run_can_be_finished(saved_homes, home, tmp_path, cli):
-    shutil.copytree(saved_homes(LATEST), home, dirs_exist_ok=True)
+def test_while_hermes_runs_the_rest_is_done_and_the_run_can_be_finished(saved_home, home, tmp_path, cli):
+    shutil.copytree(saved_home, home, dirs_exist_ok=True)
     with LATEST.start(home, f"{OPEN}\nprint('open', flush=True)\nsys.stdin.read()\ndb.close()") as running:
         assert running.stdout.readline() == "open\n"
         before = sql(home, "SELECT * FROM messages")
