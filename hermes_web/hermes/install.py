@@ -11,6 +11,8 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +45,21 @@ def find_command(home: Home) -> Path | None:
     own = os.pathsep.join(str(home.root / _CHECKOUT / folder) for folder in _COMMAND_FOLDERS)
     found = shutil.which("hermes", path=own) or shutil.which("hermes")
     return Path(found) if found else None
+
+
+def run(
+    home: Home, arguments: Sequence[str], given: bytes, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
+    """Run `hermes` on this home, with `given` as its input. Raises `OSError` and `TimeoutExpired`."""
+    # Without the profile's name, `active_profile` would send Hermes to another home.
+    return subprocess.run(
+        [str(find_command(home) or "hermes"), "-p", home.profile, *arguments],
+        env=os.environ | {"HERMES_HOME": str(home.path)},
+        input=given,
+        capture_output=True,
+        timeout=timeout,
+        check=False,
+    )
 
 
 def find_python(home: Home, command: Path | None) -> Python | None:

@@ -1,4 +1,4 @@
-"""The one place that calls the user's model, over OpenAI's chat protocol."""
+"""The one place that calls the user's model: through Hermes, or over OpenAI's chat protocol."""
 
 import asyncio
 import json
@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hermes_web.errors import Busy, OverLimit, Refusal, Unavailable
+from hermes_web.llm import through_hermes
 from hermes_web.llm.endpoint import Endpoint
 from hermes_web.llm.question import Answer, BadAnswer, Question, read_answer
 from hermes_web.message import msg
@@ -41,6 +42,10 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
     if question.size > endpoint.budget:
         raise over_budget(endpoint, question.size)
     try:
+        if endpoint.home:
+            messages, most = outgoing_messages(endpoint, question), question.max_tokens
+            said = through_hermes.complete(endpoint.home, messages, most, endpoint.timeout)
+            return _answer_from_hermes(endpoint, question, said)
         reply = _send_in_thread(endpoint, question).result(endpoint.timeout + 1)
     except TimeoutError:
         message = msg(
@@ -61,7 +66,29 @@ def ask(endpoint: Endpoint, question: Question) -> Answer:
         raise Unavailable(message) from None
     if reply.status != 200:
         raise _refusal(endpoint, reply)
-    return read_answer(_without_key(endpoint, _content(endpoint, reply.body)), question.schema)
+    content, usage = _content(endpoint, reply.body), _parse_json(reply.body).get("usage")
+    return _answer(endpoint, question, content, usage.get("total_tokens") if isinstance(usage, dict) else 0)
+
+
+def _answer(endpoint: Endpoint, question: Question, content: str, tokens: object) -> Answer:
+    fields = read_answer(_without_key(endpoint, content), question.schema).fields
+    return Answer(fields, max(Answer({"": tokens}).number("") or 0, 0))
+
+
+def _answer_from_hermes(endpoint: Endpoint, question: Question, said: dict[str, Any]) -> Answer:
+    if "error" not in said:
+        if len(text := str(said.get("text"))) > MAX_REPLY_BYTES:
+            raise BadAnswer(msg("The model's answer passed 1 MB, so it was dropped. Try again."))
+        return _answer(endpoint, question, text, said.get("tokens"))
+    status = said.get("status")
+    # A provider that refuses a key tends to quote part of it.
+    cause = f"HTTP {status}" if status in (401, 403) else _safe_quote(endpoint, str(said["error"]))
+    message = msg(
+        "Hermes could not ask %(host)s (%(cause)s). Check that Hermes itself still answers you.",
+        host=endpoint.host,
+        cause=cause,
+    )
+    raise Busy(message) if status in (429, 503) else Unavailable(message)
 
 
 def over_budget(endpoint: Endpoint, size: int) -> OverLimit:

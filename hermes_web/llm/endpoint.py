@@ -1,7 +1,7 @@
-"""Where a question for the user's model goes: to the endpoint in our settings, or else to the home's.
+"""Where a question for the user's model goes: to our own endpoint, through Hermes, or to the home's address.
 
-Our settings hold a key, so they stay in the data folder, out of history. The home's endpoint is read as
-Hermes 0.19 reads it, except that we refuse where Hermes would guess.
+Our settings hold a key, so they stay in the data folder, out of history. The last route is for a home without
+the plugin. It is read as Hermes 0.19 reads it, except that we refuse where Hermes would guess.
 """
 
 import hashlib
@@ -9,13 +9,15 @@ import io
 import ipaddress
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 from urllib.parse import urlsplit
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.hermes import config
 from hermes_web.hermes.home import Home, read_small_file
+from hermes_web.llm import through_hermes
 from hermes_web.message import Message, msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.text.encoding import decode_text
@@ -38,14 +40,17 @@ class NoEndpoint(Unavailable):
 @dataclass(frozen=True)
 class Endpoint:
     url: str
-    """The part before /chat/completions."""
+    """The part before /chat/completions. Empty if only Hermes knows it."""
     model: str
     key: str = field(repr=False)
-    source: Literal["home", "own"]
+    source: Literal["hermes", "home", "own"]
     timeout: int
     """Seconds for one question, retries included."""
     budget: int
     """Characters in one question."""
+    provider: str = ""
+    home: Home | None = None
+    """The home whose Hermes is asked, if the question goes that way."""
 
     @property
     def completions_url(self) -> str:
@@ -53,7 +58,7 @@ class Endpoint:
 
     @property
     def host(self) -> str:
-        return urlsplit(self.url).netloc
+        return urlsplit(self.url).netloc or self.provider
 
     @property
     def is_local(self) -> bool:
@@ -66,12 +71,18 @@ class Endpoint:
     @property
     def id(self) -> str:
         """Identify the address and model. A form carries this, so text goes only where the page said."""
-        return hashlib.sha256(f"{self.url} {self.model}".encode()).hexdigest()[:12]
+        return hashlib.sha256(f"{self.url or self.provider} {self.model}".encode()).hexdigest()[:12]
 
     @property
     def destination(self) -> Message:
         """Tell the user where the text goes, and whether it leaves the machine."""
         where = {"model": self.model, "url": self.url}
+        if not self.url:
+            return msg(
+                "The text goes through Hermes to %(model)s at %(provider)s, as your conversations do.",
+                model=self.model,
+                provider=self.provider,
+            )
         if self.is_local:
             return msg("The text goes to %(model)s at %(url)s, an address on this machine.", **where)
         if self.url.startswith("http:"):
@@ -83,6 +94,7 @@ class Endpoint:
             "url": self.url,
             "model": self.model,
             "source": self.source,
+            "provider": self.provider or None,
             "local": self.is_local,
             "has_key": bool(self.key),
         }
@@ -144,11 +156,32 @@ def reset_settings(workspace: Workspace) -> None:
 
 
 def find_endpoint(workspace: Workspace, settings: Settings | None = None) -> Endpoint:
-    """Return our endpoint if one is set, else the home's, without calling it. Raises `NoEndpoint`."""
+    """Return the first route that is set up, without calling it. Raises `NoEndpoint`."""
     settings = settings or read_settings(workspace)
     if settings.url:
         return Endpoint(settings.url, settings.model, settings.key, "own", settings.timeout, settings.budget)
-    return Endpoint(*read_home_endpoint(workspace.home), "home", settings.timeout, settings.budget)
+    return _hermes_endpoint(workspace.home, settings) or Endpoint(
+        *read_home_endpoint(workspace.home), "home", settings.timeout, settings.budget
+    )
+
+
+def _hermes_endpoint(home: Home, settings: Settings) -> Endpoint | None:
+    """Return the route through Hermes, if the plugin offers it and Hermes would not guess a provider."""
+    found = config.read(home)
+    if found.problem or not through_hermes.is_available(home, found):
+        return None
+    variables = _read_dotenv(home)
+    names = {name: found.get(f"model.{name}") for name in ("provider", "default", "model")}
+    provider, model = (
+        _first_text(names, variables, "provider"),
+        _first_text(names, variables, "default", "model"),
+    )
+    if not model or (provider.lower() in _CUSTOM and provider.lower() != "custom"):
+        return None
+    url, key = "", ""
+    with suppress(NoEndpoint):  # The address is only shown, and the key only masked.
+        url, _, key = read_home_endpoint(home)
+    return Endpoint(url, model, key, "hermes", settings.timeout, settings.budget, provider, home)
 
 
 def _valid_settings(settings: Settings) -> Settings:
@@ -197,35 +230,7 @@ def valid_key(text: str) -> str:
     return text.strip()
 
 
-class Vendor(NamedTuple):
-    url: str
-    url_variable: str
-    key_variables: tuple[str, ...]
-
-
-def _vendor(url: str, prefix: str, *other_keys: str) -> Vendor:
-    return Vendor(url, f"{prefix}_BASE_URL", (f"{prefix}_API_KEY", *other_keys))
-
-
-VENDORS = {
-    "openrouter": _vendor("https://openrouter.ai/api/v1", "OPENROUTER"),
-    "openai-api": _vendor("https://api.openai.com/v1", "OPENAI"),
-    "deepseek": _vendor("https://api.deepseek.com/v1", "DEEPSEEK"),
-    "alibaba": _vendor("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE"),
-    "zai": _vendor("https://api.z.ai/api/paas/v4", "GLM", "ZAI_API_KEY", "Z_AI_API_KEY"),
-    "kimi-coding": _vendor("https://api.moonshot.ai/v1", "KIMI", "KIMI_CODING_API_KEY"),
-    "kimi-coding-cn": Vendor("https://api.moonshot.cn/v1", "", ("KIMI_CN_API_KEY",)),
-    "xiaomi": _vendor("https://api.xiaomimimo.com/v1", "XIAOMI"),
-    "xai": _vendor("https://api.x.ai/v1", "XAI"),
-    "nvidia": _vendor("https://integrate.api.nvidia.com/v1", "NVIDIA"),
-    "ollama-cloud": _vendor("https://ollama.com/v1", "OLLAMA"),
-    "huggingface": Vendor("https://router.huggingface.co/v1", "HF_BASE_URL", ("HF_TOKEN",)),
-    "lmstudio": _vendor("http://127.0.0.1:1234/v1", "LM"),
-}
-"""The vendors that take a key and speak OpenAI's chat protocol."""
 _CUSTOM = ("", "auto", "custom", "ollama", "vllm", "llamacpp", "llama.cpp", "llama-cpp")
-_KIMI_CODE, _KIMI_CODE_PREFIX = "https://api.kimi.com/coding", "sk-kimi-"
-"""Such a key is not Moonshot's. Hermes takes it to this address, in Anthropic's protocol."""
 _Section = Mapping[str, object]
 
 
@@ -238,7 +243,7 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     fields = ("provider", "base_url", "api_key", "key_env", "api_key_env", "api_mode")
     main = {name: settings.get(f"model.{name}") for name in fields}
     provider = _first_text(main, variables, "provider").lower()
-    named = None if provider in VENDORS else _find_named_provider(settings, provider)
+    named = _find_named_provider(settings, provider)
     url, key = (
         _from_named_provider(named, variables) if named else _from_model_section(main, provider, variables)
     )
@@ -248,11 +253,11 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     )
     is_anthropic = _first_text(named or main, variables, "api_mode", "transport") == "anthropic_messages"
     needs_login = not url and provider not in _CUSTOM
-    if is_anthropic or re.search(r"(/anthropic(/v1)?|//api\.kimi\.com/coding)/?$", url) or needs_login:
+    if is_anthropic or re.search(r"/anthropic(/v1)?/?$", url) or needs_login:
         raise NoEndpoint(
             msg(
-                "Hermes reaches “%(provider)s” through a login or a protocol that hermes-web does not use. "
-                "Set an OpenAI-compatible endpoint in the model settings.",
+                "Only Hermes has the login or the protocol for “%(provider)s”. Run “hermes-web plugin "
+                "install” and put “hermes” on the PATH, or set an endpoint in the model settings.",
                 provider=provider or "custom",
             )
         )
@@ -262,7 +267,7 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
         )
     try:
         url = valid_url(url)
-        return url, valid_model(model), valid_key(key or _key_for_host(url, variables))
+        return url, valid_model(model), valid_key(key)
     except Invalid as invalid:
         message = msg("The endpoint in config.yaml cannot be used. %(reason)s", reason=invalid.message)
         raise NoEndpoint(message) from None
@@ -275,14 +280,7 @@ def _from_model_section(main: _Section, provider: str, variables: Mapping[str, s
         if (override := variables.get("CUSTOM_BASE_URL", url)).rstrip("/") != url.rstrip("/"):
             return override, key if url else ""  # `key_env` is for the address beside it alone.
         return url, key or variables.get(_first_text(main, variables, "key_env", "api_key_env"), "")
-    if not (vendor := VENDORS.get(provider)):
-        return "", ""
-    # With OpenRouter, Hermes ignores an address left in config.yaml, so its key must not go there.
-    url = variables.get(vendor.url_variable) or ("" if provider == "openrouter" else url) or vendor.url
-    key = _first_text(variables, {}, *vendor.key_variables)
-    if key.startswith(_KIMI_CODE_PREFIX) and url.rstrip("/") == vendor.url:
-        return _KIMI_CODE, key
-    return url, key
+    return "", ""
 
 
 def _from_named_provider(entry: _Section, variables: Mapping[str, str]) -> tuple[str, str]:
@@ -302,13 +300,6 @@ def _find_named_provider(settings: config.Config, provider: str) -> _Section | N
             if provider.removeprefix("custom:").replace(" ", "-") in names:
                 return entry
     return None
-
-
-def _key_for_host(url: str, variables: Mapping[str, str]) -> str:
-    """Return the key of the vendor that owns this server. A vendor's key goes nowhere else."""
-    own = (vendor for vendor in VENDORS.values() if urlsplit(vendor.url)[:2] == urlsplit(url)[:2])
-    key = next((_first_text(variables, {}, *vendor.key_variables) for vendor in own), "")
-    return "" if key.startswith(_KIMI_CODE_PREFIX) else key
 
 
 def _first_text(section: _Section, variables: Mapping[str, str], *keys: str) -> str:

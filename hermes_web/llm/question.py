@@ -65,6 +65,8 @@ class Answer:
     """A model's JSON object. A field that is missing, or of another type, reads as empty."""
 
     fields: Mapping[str, object]
+    tokens: int = 0
+    """For the question and the answer together, if the provider said."""
 
     def text(self, key: str) -> str:
         return _clean(self.fields.get(key))

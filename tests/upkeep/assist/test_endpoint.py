@@ -31,9 +31,7 @@ HOMES = {
         f"model: {{provider: box, default: m}}\nproviders: {{box: {{api: '{URL}', api_key: box-key}}}}",
         "box-key",
     ),
-    "vendor": ("model: {provider: deepseek, default: m}", "deep-key"),
 }
-VENDOR = f"DEEPSEEK_API_KEY=deep-key\nDEEPSEEK_BASE_URL={URL}\n"
 _RESOLVE = """
 from hermes_cli.env_loader import load_hermes_dotenv
 load_hermes_dotenv()
@@ -47,16 +45,16 @@ result = [found["base_url"], found["api_key"].replace("no-key-required", "")]
 def test_the_homes_endpoint_is_the_one_that_hermes_resolves(workspace, home, name):
     config, key = HOMES[name]
     write(home, "config.yaml", config)
-    write(home, ".env", DOTENV + VENDOR)
+    write(home, ".env", DOTENV)
     assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", key)
     assert LATEST.call(home, _RESOLVE) == [URL, key]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_dotenv_saved_on_windows_gives_the_same_key(workspace, home, encoding):
-    write(home, "config.yaml", HOMES["vendor"][0])
-    (home / ".env").write_bytes(VENDOR.replace("\n", "\r\n").encode(encoding))
-    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "deep-key")
+    write(home, "config.yaml", HOMES["alias"][0])
+    (home / ".env").write_bytes(DOTENV.replace("\n", "\r\n").encode(encoding))
+    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "my-own-key")
 
 
 @pytest.mark.parametrize(
@@ -65,7 +63,8 @@ def test_a_dotenv_saved_on_windows_gives_the_same_key(workspace, home, encoding)
         ("", "names no endpoint"),
         ("model: some/model", "names no endpoint"),
         ("model: {provider: auto, default: m}", "names no endpoint"),
-        (f"model: {{provider: nous, default: m, base_url: '{URL}'}}", "login or a protocol"),
+        (f"model: {{provider: nous, default: m, base_url: '{URL}'}}", "login or the protocol"),
+        ("model: {provider: deepseek, default: m}", "plugin install"),
         ("model: {provider: custom, default: m, base_url: 'http://127.0.0.1:9/anthropic'}", "protocol"),
         ("model: {provider: custom, default: m, base_url: 'http://me:hunter2@127.0.0.1:9'}", "password"),
         ("model: [", "not valid YAML"),
@@ -154,12 +153,3 @@ def test_a_named_key_does_not_follow_to_another_address(workspace, home):
     write(home, "config.yaml", f"model: {{provider: custom, default: m, base_url: '{URL}', key_env: MINE}}")
     write(home, ".env", f"{DOTENV}CUSTOM_BASE_URL=http://127.0.0.1:7/v1")
     assert endpoint.read_home_endpoint(workspace.home) == ("http://127.0.0.1:7/v1", "m", "")
-
-
-def test_a_kimi_code_key_never_goes_to_moonshot(workspace, home):
-    write(home, "config.yaml", "model: {provider: kimi-coding, default: m}")
-    write(home, ".env", "KIMI_API_KEY=sk-kimi-mine")
-    with pytest.raises(NoEndpoint, match="protocol"):
-        endpoint.read_home_endpoint(workspace.home)
-    write(home, ".env", f"KIMI_API_KEY=sk-kimi-mine\nKIMI_BASE_URL={URL}")
-    assert endpoint.read_home_endpoint(workspace.home) == (URL, "m", "sk-kimi-mine")

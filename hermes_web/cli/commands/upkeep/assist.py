@@ -32,7 +32,7 @@ from hermes_web.upkeep.tidy import rules, survey
 
 Result = TypeVar("Result")
 _no_model_option = click.option("--no-model", is_flag=True, help="Do it without the model, and send nothing.")
-_SOURCES = {"home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
+_SOURCES = {"hermes": "Through Hermes", "home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
 _SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 
 
@@ -40,7 +40,7 @@ _SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
 def endpoint_group() -> None:
     """Choose the language model for summaries, drafts and reviews.
 
-    It is the one in Hermes's config.yaml, unless you set an OpenAI-compatible endpoint here.
+    It is Hermes's own, asked through the plugin, unless you set an OpenAI-compatible endpoint here.
     """
 
 
@@ -316,7 +316,8 @@ def _print_endpoint(console: Console, settings: Settings, **extra: object) -> No
     try:
         found = endpoint.find_endpoint(console.workspace, settings)
         data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
-        lines = [f"{_SOURCES[found.source]}, {'with' if found.key else 'without'} a key. {found.destination}"]
+        key = "with its own login" if found.home else f"{'with' if found.key else 'without'} a key"
+        lines = [f"{_SOURCES[found.source]}, {key}. {found.destination}"]
     except NoEndpoint as missing:
         data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
     limits = settings.limits()
