@@ -1,4 +1,4 @@
-"""Pins: entries that the user made hard rules. Each is a file, which the Hermes plugin reads too.
+"""Pins: entries whose wording the user protects. Each is a file, which the Hermes plugin reads too.
 
 A pin follows the user's own edits, moves and undos in the same change as its entry. When anything else
 changes the entry the pin is broken, and the guard puts the text back if the user chose that.
@@ -20,6 +20,7 @@ from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import msg
+from hermes_web.plugin.rules import Pattern, patterns_of
 from hermes_web.records import RecordFolder
 from hermes_web.saving import save
 from hermes_web.stored import json_files
@@ -48,10 +49,20 @@ class Pin:
     """Whether the entry returns by itself when something else changes it."""
     stored_as: str = field(default="", compare=False)
     """The id that names the pin's file, where that is not the lineage that history gives the entry."""
+    patterns: tuple[Pattern, ...] = ()
+    """The calls that break the rule. See `memory.rules`."""
+
+    @property
+    def file_id(self) -> str:
+        return self.stored_as or self.lineage
 
     @property
     def file(self) -> str:
-        return _RECORDS.path(self.stored_as or self.lineage)
+        return _RECORDS.path(self.file_id)
+
+    def texts(self, kind: str) -> list[str]:
+        """Return the patterns of one kind, `command` or `path`."""
+        return [pattern.text for pattern in self.patterns if pattern.kind == kind]
 
     @property
     def entry_id(self) -> str:
@@ -59,7 +70,8 @@ class Pin:
 
     def encode(self) -> bytes:
         fields = {"path": self.path, "text": self.text, "put_back": self.put_back}
-        return _RECORDS.encode({"lineage": self.stored_as or self.lineage, **fields})
+        patterns = {f"{kind}s": self.texts(kind) for kind, _ in self.patterns}
+        return _RECORDS.encode({"lineage": self.file_id, **fields, **patterns})
 
 
 def parse(path: str, data: bytes | None) -> Pin | None:
@@ -69,7 +81,8 @@ def parse(path: str, data: bytes | None) -> Pin | None:
         stored = _RECORDS.decode(data)
         if named and stores.holds_entries(stored["path"]):
             pin = Pin(named[1], stored["path"], stored["text"], stored.get("put_back") is True)
-            return pin if decode(pin.text.encode()) == [pin.text] else None
+            if decode(pin.text.encode()) == [pin.text]:
+                return replace(pin, patterns=patterns_of(stored))
     return None
 
 
@@ -108,19 +121,24 @@ def pin_entry(workspace: Workspace, store: Store, wanted: str, *, put_back: bool
 
     Pinning it again changes `put_back`, and mends a broken pin with the entry's present text.
     """
+    return save_pin(workspace, replace(pin_for(workspace, store, wanted), put_back=put_back))
+
+
+def pin_for(workspace: Workspace, store: Store, wanted: str) -> Pin:
+    """Return the pin that the entry has, with its present text, or the one that pinning it would make."""
     workspace.ledger.catch_up(["memory"])
     service.read_for_edit(workspace, store)  # Refuses a file that cannot be read.
     lineages = {text: key for key, text in workspace.log.entries(store.path).items()}
     text = match(store, list(lineages), wanted)
-    pin, present = Pin(lineages[text], store.path, text, put_back), read_all(workspace)
+    pin, present = Pin(lineages[text], store.path, text), read_all(workspace)
     same = [p for p in present if p.entry_id == pin.entry_id] or [
         p for p in present if p.lineage == pin.lineage
     ]
     if same:
-        pin = replace(pin, stored_as=same[0].stored_as)
-    elif any(other.file == pin.file for other in present):
+        return replace(same[0], lineage=pin.lineage, path=pin.path, text=text)
+    if any(other.file == pin.file for other in present):
         pin = replace(pin, stored_as=secrets.token_hex(6))
-    return save_pin(workspace, pin)
+    return pin
 
 
 def unpin_entry(workspace: Workspace, store: Store, wanted: str) -> Plan:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.fs import locked
 from hermes_web.history import unreviewed
-from hermes_web.inbox import changes, held_back, pending_writes, undecided
+from hermes_web.inbox import changes, held_back, pending_writes, rules, undecided
 from hermes_web.inbox_items import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
@@ -22,6 +22,7 @@ SOURCES = [
     held_back.LOSSES,
     pending_writes.PENDING_WRITES,
     changes.BROKEN_PINS,
+    rules.WAITING_RULES,
     proposals.INBOX_SOURCE,
     held_back.SYNC_CONFLICTS,
     undecided.UNDECIDED_ENTRIES,

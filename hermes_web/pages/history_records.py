@@ -9,6 +9,7 @@ from hermes_web.doctor import snapshot
 from hermes_web.history.allowlist import is_within
 from hermes_web.inbox import pending_writes
 from hermes_web.message import Message, msg
+from hermes_web.plugin.rules import patterns_of
 from hermes_web.providers import record
 from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
@@ -67,6 +68,8 @@ def _skill_states(file: FileDifference) -> list[Line]:
 def _pin(fields: Fields) -> Iterator[Line]:
     label = msg("Pinned and guarded") if fields.get("put_back") is True else msg("Pinned")
     yield Line(label, well_formed(fields["text"]))
+    for kind, text in patterns_of(fields):
+        yield Line(msg("Refuses the command") if kind == "command" else msg("Refuses changes to"), text)
 
 
 def _note(fields: Fields) -> Iterator[Line]:

@@ -24,6 +24,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.profiles")),
     path("", include("hermes_web.pages.providers")),
     path("", include("hermes_web.pages.report")),
+    path("", include("hermes_web.pages.rules")),
     path("", include("hermes_web.pages.search")),
     path("", include("hermes_web.pages.secrets")),
     path("", include("hermes_web.pages.sessions")),

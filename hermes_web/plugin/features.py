@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import bulletin, overflow, pins, recall
+from . import bulletin, model_command, overflow, pins, recall, rules
 from .events import Call, FinishedCall, Turn
 
 CONTEXT_GIVERS: list[Callable[[Turn], str | None]] = [
@@ -14,6 +14,7 @@ CONTEXT_GIVERS: list[Callable[[Turn], str | None]] = [
 
 GUARDS: list[Callable[[Call], str | None]] = [
     recall.guard,
+    rules.guard,
 ]
 """Each sees every call before it runs, and returns the reason to refuse it, or None."""
 
@@ -25,5 +26,6 @@ HANDLERS: list[Callable[[FinishedCall], None]] = [
 
 REGISTRATIONS: list[Callable[[Any], None]] = [
     recall.register,
+    model_command.register,
 ]
 """Each is given Hermes's plugin context once, to register tools and commands."""

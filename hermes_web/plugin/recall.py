@@ -56,7 +56,7 @@ def give(turn: Turn) -> str | None:
     _audiences.pop(key, None)
     if not shelves.recalled(turn.home) or not _has_memory(turn):
         return None
-    audience = _audiences[key] = Audience(turn.platform, _working_folder())
+    audience = _audiences[key] = Audience(turn.platform, working_folder())
     for old in list(_audiences)[:-_MAX_CONVERSATIONS]:
         _audiences.pop(old, None)
     if turn.history and isinstance(turn.history[-1].get("content"), list):
@@ -127,7 +127,7 @@ def _given_earlier(turn: Turn) -> Iterator[str]:
             yield text[at:]
 
 
-def _working_folder() -> Path | None:
+def working_folder() -> Path | None:
     with suppress(OSError, RuntimeError):
         asked = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", None)
         return Path(asked() if asked else os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()

@@ -23,7 +23,7 @@ from hermes_web.saving import save
 from hermes_web.setup import plugin_library
 from hermes_web.setup.config_format import PATH
 from hermes_web.workspace import Finding, Workspace
-from memory import recall
+from memory import recall, rules
 
 NAME = "hermes-web"
 INSTALLED = msg("The plugin is installed. Restart Hermes, and its gateway if one runs, to load it.")
@@ -129,6 +129,7 @@ def install(workspace: Workspace) -> str | None:
         for name in {file.name for file in folder.glob("*.py")} - _source_files().keys():
             (folder / name).unlink()
         recall.publish(workspace)
+        rules.publish(workspace)
     except OSError as error:
         raise Unwritable.because(error) from error
     return save(workspace, plan, warn=False).change_id

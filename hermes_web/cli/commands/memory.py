@@ -3,6 +3,7 @@
 `memory list` must start quickly, so import nothing here that it does not need.
 """
 
+import dataclasses
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +13,7 @@ from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
-from memory import pins, queries, service, stores
+from memory import pins, queries, rules, service, stores
 from memory.queries import MemoryFile
 
 
@@ -155,17 +156,45 @@ def prompt(console: Console) -> None:
 @click.command("pin")
 @click.argument("match")
 @click.option("--put-back", is_flag=True, help="Put the entry back by itself if anything else changes it.")
+@click.option("--command", "commands", multiple=True, metavar="PATTERN", help="Refuse such a command.")
+@click.option("--path", "paths", multiple=True, metavar="PATTERN", help="Refuse changes to such a file.")
 @match_store_option
 @writes
-def pin(console: Console, match: str, put_back: bool, store: str | None) -> None:
-    """Make the matching entry a hard rule. The inbox tells you first if anything else changes it.
+def pin(
+    console: Console,
+    match: str,
+    put_back: bool,
+    commands: Sequence[str],
+    paths: Sequence[str],
+    store: str | None,
+) -> None:
+    """Pin the matching entry. The inbox tells you first if anything else changes it.
+
+    With patterns, the plugin also refuses the calls that match; --dry-run lists the past ones. That stops
+    mistakes, not a hostile agent. Patterns replace the pin's earlier ones, and --command '' removes all.
 
     \b
-    Example: hermes-web memory pin "Never deploy on Fridays" --put-back
+    Example: hermes-web memory pin "Never force-push" --command "git push --force"
     """
     workspace = console.workspace
     found = queries.store_holding(workspace, match, store)
-    console.apply(pins.pin_entry(workspace, found, match, put_back=put_back))
+    if not (commands or paths):
+        console.apply(pins.pin_entry(workspace, found, match, put_back=put_back))
+        return
+    from hermes_web.inbox.rules import preview  # Slow to load, and only patterns need them.
+    from hermes_web.setup import plugin_install
+
+    patterns, pinned = rules.parse_patterns(commands, paths), pins.pin_for(workspace, found, match)
+    past, plugin = preview(workspace, patterns), plugin_install.status(workspace)
+    if patterns and not console.json:
+        calls = (f"  {call.time:%Y-%m-%d %H:%M}  {call.tool}  {call.text}" for call in past.calls)
+        output.print_lines([str(past.summary), *calls, str(rules.LIMIT)])
+    if patterns and not plugin.works:
+        output.warn(f"{plugin.message} No rule is enforced without it.")
+    if not console.dry_run:
+        rules.approve(workspace, pinned, patterns)
+    pinned = dataclasses.replace(pinned, put_back=put_back or pinned.put_back)
+    console.apply(rules.set_patterns(workspace, pinned, patterns), preview=past.as_json())
 
 
 @click.command("unpin")
@@ -198,11 +227,18 @@ def list_pins(console: Console, reveal: bool) -> None:
     """
     found, broken = pins.read_all(console.workspace), pins.broken(console.workspace)
     listed = [
-        {**vars(p), "id": p.entry_id, "text": output.masked(p.text, reveal=reveal), "broken": p in broken}
+        {key: value for key, value in vars(p).items() if key != "patterns"}
+        | {"id": p.entry_id, "text": output.masked(p.text, reveal=reveal), "broken": p in broken}
+        | {"commands": p.texts("command"), "paths": p.texts("path")}
+        | {"waiting": [pattern.text for pattern in rules.unapproved(console.workspace, p)]}
+        | {"refused": rules.count_refusals(console.workspace, p).total}
         for p in found
     ]
     lines = [
         f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' if p in broken else ''}{shown['text']}"
+        + "".join(f"\n  refuses the {kind}: {text}" for kind, text in p.patterns)
+        + ("\n  Some patterns wait in the inbox." if shown["waiting"] else "")
+        + (f"\n  Calls refused: {shown['refused']}" if p.patterns else "")
         for p, shown in zip(found, listed, strict=True)
     ]
     console.answer({"pins": listed}, lines or ["No entry is pinned."])
