@@ -169,7 +169,9 @@ def test_pending_writes_are_understood_and_approved(hermes, played, home, cli):
         home, "from importlib.util import find_spec\nresult = not find_spec('tools.write_approval')"
     ):
         pytest.skip("This Hermes cannot hold a write for approval.")
-    hermes.turn(home, {"prompt": "Update.", "steps": steps, "answer": "Proposed.", "config": approval})
+    # A memory write in a terminal asks there, and is denied unanswered. The review's writes always wait.
+    script = {"prompt": "Update.", "steps": steps[3:], "review": steps[:3], "answer": "Proposed."}
+    hermes.turn(home, {**script, "config": approval})
     assert entries_on_disk(home) == played.entries
     waiting = [item for item in cli.json("inbox", "list")["items"] if item["kind"] == "pending"]
     assert len(waiting) == len(steps)
