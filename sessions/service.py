@@ -16,7 +16,7 @@ from hermes_web.llm import vectors
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text.secrets import mask
 from hermes_web.workspace import Workspace
-from sessions import exclusive, indexer, layout, search_index, state_db
+from sessions import exclusive, indexer, layout, proposed, search_index, state_db
 from sessions.deletion import Deletion, session_of_file, token_of
 from sessions.state_db import IN_LIST, StateDb, as_list, file_stats, quoted
 
@@ -243,7 +243,7 @@ def _clear_traces(workspace: Workspace, plan: Deletion) -> list[Message]:
     every = {*left, *gone}
     files = (file for file in plan.files if session_of_file(file.name, every) not in left)
     warnings = [warning for file in files if (warning := _remove_file(file))]
-    return warnings + _purge_index(workspace) + _drop_vectors(workspace, gone)
+    return warnings + _purge_index(workspace) + _drop_vectors(workspace, gone) + _drop_proposals(workspace)
 
 
 def _exists(home: Home, session: str) -> bool:
@@ -273,6 +273,14 @@ def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message
                 "Their vectors for search by meaning are left until the dashboard or such a search next runs."
             )
         ]
+    return []
+
+
+def _drop_proposals(workspace: Workspace) -> list[Message]:
+    try:
+        proposed.drop_orphans(workspace)
+    except (Refusal, OSError):
+        return [msg("Proposals that quote them are left until the dashboard next runs.")]
     return []
 
 

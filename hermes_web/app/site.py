@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hermes_web import message
 from hermes_web.app import wiring
+from hermes_web.app.away import Notifier, Reviewer
 from hermes_web.app.watcher import Watcher
 from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
@@ -37,6 +38,8 @@ _WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
     BulletinKeeper,
     Publisher,
     Syncer,
+    Reviewer,
+    Notifier,
 )
 _PROFILE_POLL_SECONDS = 1.0
 DEMO = "~demo"

@@ -64,9 +64,7 @@ def preview(workspace: Workspace, patterns: Sequence[Pattern]) -> Preview:
             folder = Path(str(cwd)) if (cwd := folders.get(message.session_id)) else None
             for call in (c for c in message.calls if c.name in TOOLS and isinstance(c.arguments, dict)):
                 found.looked_at += 1
-                match = first_match(
-                    patterns, call.name, call.arguments, Path(str(folder)) if folder else None
-                )
+                match = first_match(patterns, call.name, call.arguments, folder)
                 found.matched += bool(match)
                 if match and len(found.calls) < _SHOWN:
                     whole = str(call.arguments.get("command") or call.arguments.get("path") or call.text)

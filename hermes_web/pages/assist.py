@@ -75,7 +75,7 @@ def model_settings(request: Request) -> HttpResponse:
     """Show or save the endpoint and its limits."""
     form = EndpointForm.from_body(request)
     workspace, saved, refusal = request.workspace, Settings(), None
-    context: dict[str, object] = {"trial": _preview_task(request, tasks.prepare_connection_test)}
+    context: dict[str, object] = {"trial": preview_task(request, tasks.prepare_connection_test)}
     try:
         saved = endpoint.read_settings(workspace)
         context["endpoint"] = endpoint.find_endpoint(workspace, saved)
@@ -106,7 +106,7 @@ def reset(request: Request) -> HttpResponse:
 @require_POST
 def test_endpoint(request: Request) -> HttpResponse:
     """Send the trial request, and report the answer in a toast."""
-    state = _run_task(request, tasks.prepare_connection_test)
+    state = run_task(request, tasks.prepare_connection_test)
     if state.refusal:
         toasts.error(request, state.refusal.message)
     elif state.result:
@@ -203,7 +203,7 @@ def merge_skills(request: Request) -> HttpResponse:
 def advise(request: Request) -> HttpResponse:
     """Show the model's wordings and scores for memory, and on a POST ask for new ones."""
     taken = survey.take_survey(request.workspace)
-    state = _run_task(request, partial(memory_review.prepare, survey=taken))
+    state = run_task(request, partial(memory_review.prepare, survey=taken))
     found = sorted(rules.current_opinions(taken), key=lambda pair: pair[0].score)
     context = {
         "survey": taken,
@@ -221,7 +221,7 @@ def clear_advice(request: Request) -> HttpResponse:
     return redirect("assist:tidy")
 
 
-def _preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
+def preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
     """Prepare the task, and send nothing."""
     try:
         task = prepare(tasks.make_asker(request.workspace))
@@ -230,9 +230,9 @@ def _preview_task(request: Request, prepare: Callable[[Asker], Task[Result]]) ->
     return TaskState(task, confirmation=writes.confirmation_token(request, task.endpoint.id, task.outgoing))
 
 
-def _run_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
+def run_task(request: Request, prepare: Callable[[Asker], Task[Result]]) -> TaskState[Result]:
     """On a POST, send the task if its text and its destination are those that the page showed."""
-    state = _preview_task(request, prepare)
+    state = preview_task(request, prepare)
     if state.task and request.method == "POST":
         try:
             writes.require_confirmation(request, state.task.endpoint.id, state.task.outgoing)
@@ -251,9 +251,9 @@ def _render_proposals(
     send: bool = True,
 ) -> HttpResponse:
     """Run or preview a task whose result is proposals, and render them as inbox items."""
-    state = _run_task(request, prepare) if send else _preview_task(request, prepare)
+    state = run_task(request, prepare) if send else preview_task(request, prepare)
     found = state.result.proposals if state.result else []
-    items = [proposals._inbox_item(request.workspace, proposal.id) for proposal in found]
+    items = [proposals.inbox_item(request.workspace, proposal.id) for proposal in found]
     return render(request, template, {**context, "asking": state, "items": items})
 
 
@@ -273,7 +273,7 @@ def _summaries(
     query: Query | None = None,
 ) -> HttpResponse:
     """Render the model's summaries, or extracts until it has been asked."""
-    state = _run_task(request, partial(summaries.prepare, dialogues=talks, query=query))
+    state = run_task(request, partial(summaries.prepare, dialogues=talks, query=query))
     found = state.result or summaries.extracts(request.workspace, talks, query)
     return render(request, template, {**context, "asking": state, "summaries": found})
 

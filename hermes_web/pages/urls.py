@@ -10,6 +10,7 @@ urlpatterns = [
     path("frame", frame.empty_frame, name="frame"),
     path("language", set_language, name="language"),
     path("", include("hermes_web.pages.assist")),
+    path("", include("hermes_web.pages.away")),
     path("", include("hermes_web.pages.backup")),
     path("", include("hermes_web.pages.doctor")),
     path("", include("hermes_web.pages.erase")),

@@ -34,14 +34,14 @@ from hermes_web.saving import save
 from hermes_web.text import secrets
 from hermes_web.text.encoding import bad_bytes
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber, is_binary
-from hermes_web.upkeep.assist import proposals
+from hermes_web.upkeep.assist import review_log
 from hermes_web.upkeep.tidy import rules
 from hermes_web.workspace import Workspace
 from memory import recall, stores
 from memory.format import decode, encode
 from memory.providers import catalog
 from memory.providers.base import Item, Provider, TextDeclined, Unsupported
-from sessions import indexer, scrubbing, state_db
+from sessions import indexer, proposed, scrubbing, state_db
 from sessions.state_db import NoDatabase, StateDb
 
 _SIDE = 40
@@ -430,15 +430,16 @@ class Proposals:
     unseen: Message | None = None
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
-        for file in sorted(proposals.folder(workspace).glob("*")):
+        for file in sorted(proposed.folder(workspace).glob("*")):
             if copy := copy_in(scrubber, file.name, file.read_bytes()):
                 yield copy
 
     def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
         # They reword entries, so they can say what the text said without holding it.
         rules.discard_opinions(workspace)
+        review_log.discard_sent(workspace)  # It holds messages cut short, in which half a text is not found.
         for copy in list(self.look(workspace, cleanup.scrubber)):
-            (proposals.folder(workspace) / copy.name).unlink(missing_ok=True)
+            (proposed.folder(workspace) / copy.name).unlink(missing_ok=True)
 
 
 class Conversations:

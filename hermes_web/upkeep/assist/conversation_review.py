@@ -130,7 +130,7 @@ def _consider_fact(
     """
     text, quote = fact.text("text"), fact.line("quote")
     objection = vetting.objection_to_fact(text, quote, script.by_user.get(fact.number("message") or 0, ""))
-    if not objection and _is_known(text, entries):
+    if not objection and is_known(text, entries):
         objection = "known"
     store = "memory" if fact.text("store") == "memory" else "user"
     found = _with_source(
@@ -139,7 +139,7 @@ def _consider_fact(
     outcome.consider(asker.workspace, found, asker.threshold, objection)
 
 
-def _is_known(text: str, entries: Sequence[str]) -> bool:
+def is_known(text: str, entries: Sequence[str]) -> bool:
     new = pairs.read(text)
     relations = ((pairs.compare(new, pairs.read(entry)), entry) for entry in entries)
     return any(

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from hermes_web import inbox_items
@@ -30,12 +29,13 @@ from hermes_web.timeline.differences import Differences
 from hermes_web.upkeep.assist import vetting
 from hermes_web.workspace import Workspace
 from memory import stores
-from memory.service import add_entry
+from memory.queries import entry_id
+from memory.service import add_entry, replace_entry
+from sessions.proposed import FORMAT, drop_orphans, folder
 from skills import files, header, library, service
 from skills import service as skills
 from skills.skill import Skill
 
-FORMAT = 1
 _ID = re.compile("proposal-[0-9a-f]{8}")
 _NEW_KEY = "new"
 
@@ -47,7 +47,7 @@ class Proposal:
     """A store, a new skill's name, or the path of the skill that changes."""
     text: str
     old: str = ""
-    """For a patch, the passage that `text` replaces; without one it is added at the end."""
+    """The entry, or a patch's passage, that `text` replaces; without one it is added at the end."""
     other: str = ""
     """For a merge, the skill that is archived."""
     seen: str = ""
@@ -57,6 +57,8 @@ class Proposal:
     """Empty for a draft that was made without one."""
     confidence: int | None = None
     session_id: str = ""
+    message_id: int | None = None
+    """The user's message that `reason` quotes."""
 
     @property
     def id(self) -> str:
@@ -84,6 +86,7 @@ class Proposal:
             "model": self.model or None,
             "confidence": self.confidence,
             "session_id": self.session_id or None,
+            "message_id": self.message_id,
         }
 
 
@@ -98,7 +101,7 @@ def build_plan(
         return _plan_patch(workspace, proposal)
     text = proposal.text if text is None else text
     if proposal.kind == "entry":
-        return add_entry(workspace, stores.find(workspace.home, proposal.target), text)
+        return _plan_entry(workspace, proposal, text)
     if proposal.kind == "skill":
         return skills.create(workspace, header.parse(text).text("name") or proposal.target, text)
     skill = skill_at(workspace, proposal.target)
@@ -111,6 +114,16 @@ def build_plan(
     archived = service.archive(workspace, [other])
     edits = [*saved.edits, *supporting_file_edits(workspace, skill, other), *archived.edits]
     return replace(saved, edits=edits, moves=archived.moves)
+
+
+def _plan_entry(workspace: Workspace, proposal: Proposal, text: str) -> Plan:
+    store = stores.find(workspace.home, proposal.target)
+    if not proposal.old:
+        return add_entry(workspace, store, text)
+    try:
+        return replace_entry(workspace, store, entry_id(store.path, proposal.old), text)
+    except NotFound:
+        raise _outdated_error(store.file_name) from None
 
 
 def whole_text(workspace: Workspace, proposal: Proposal) -> str:
@@ -200,10 +213,6 @@ class ReviewResult:
             save_proposal(workspace, proposal)
 
 
-def folder(workspace: Workspace) -> Path:
-    return workspace.folder / "proposals"
-
-
 def save_proposal(workspace: Workspace, proposal: Proposal) -> None:
     make_folder(folder(workspace))
     _file(workspace, proposal.id).write(asdict(proposal))
@@ -249,7 +258,10 @@ def _obstacle(workspace: Workspace, proposal: Proposal) -> str | None:
         return None if refusal.code == "over_limit" and proposal.kind == "entry" else "invalid"
 
 
-def _inbox_item(workspace: Workspace, item_id: str) -> Item:
+def inbox_item(workspace: Workspace, item_id: str) -> Item:
+    with suppress(Refusal):
+        if _ID.fullmatch(item_id):
+            drop_orphans(workspace, item_id)
     proposal, time = load_proposal(workspace, item_id)
     discard = partial(discard_proposal, workspace, item_id)
 
@@ -311,4 +323,4 @@ def _editable_draft(workspace: Workspace, proposal: Proposal) -> Draft:
     return Draft(key, proposal.summary, whole_text(workspace, proposal))
 
 
-INBOX_SOURCE = Source(waiting_ids, _inbox_item)
+INBOX_SOURCE = Source(waiting_ids, inbox_item)

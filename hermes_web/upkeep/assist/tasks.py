@@ -86,16 +86,18 @@ class Task(Generic[Result]):
         return self.endpoint.timeout * len(self.questions)
 
     def run(self) -> Result:
+        return self.conclude(self.ask_all())
+
+    def ask_all(self) -> list[Answer]:
         """Send the questions one after another. Raises `Busy` if too many tasks are running."""
         if not _SLOTS.acquire(blocking=False):
             raise Busy(
                 msg("The model is working on three requests already. Try again when one has finished.")
             )
         try:
-            answers = [self._ask(question) for question in self.questions]
+            return [self._ask(question) for question in self.questions]
         finally:
             _SLOTS.release()
-        return self.conclude(answers)
 
     def _ask(self, question: Question) -> Answer:
         """Ask one question.

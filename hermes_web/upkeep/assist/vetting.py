@@ -23,6 +23,7 @@ REASONS = {
     "unsafe": msg("Could steer the agent, or Hermes would block it"),
     "lossy": msg("Loses or alters a detail, or is no shorter"),
     "invalid": msg("Malformed, or cannot be applied"),
+    "surplus": msg("Past the five that one review proposes"),
 }
 MAX_ENTRY_CHARS = 400
 _PRIVATE = re.compile(
@@ -40,15 +41,18 @@ def has_injection(text: str) -> bool:
     return any(problem.code == "injection" for problem in queries.check_content(layout.MAIN, text, ()))
 
 
-def objection_to_fact(text: str, quote: str, said: str) -> str | None:
-    """Check a fact. `quote` is the model's evidence, and `said` the user's message that it names."""
+def objection_to_fact(text: str, quote: str, said: str, old: str = "") -> str | None:
+    """Check a fact. `quote` is the model's evidence, and `said` the user's message that it names.
+
+    It may keep the numbers and addresses of the `old` entry, which it replaces.
+    """
     if len(text) > MAX_ENTRY_CHARS:
         return "invalid"
-    if problem := _objection_to_entry(text, said):
+    if problem := _objection_to_entry(text, f"{said}\n{old}"):
         return problem
     if len(_letters_only(quote)) < 4 or _letters_only(quote) not in _letters_only(said):
         return "unfounded"
-    if not words.topics(text) & words.topics(said) or not _numbers(text) <= _numbers(said):
+    if not words.topics(text) & words.topics(said) or not _numbers(text) <= _numbers(f"{said} {old}"):
         return "unfounded"
     if _is_denied(text, said):
         return "unfounded"

@@ -112,7 +112,7 @@ def test_endpoint(console: Console) -> None:
     Example: hermes-web endpoint test
     """
     task = tasks.prepare_connection_test(make_asker(console.workspace))
-    console.answer({"endpoint": task.endpoint.as_json()}, [str(_run_task(console, task))])
+    console.answer({"endpoint": task.endpoint.as_json()}, [str(run_task(console, task))])
 
 
 @click.command("advise")
@@ -134,7 +134,7 @@ def advise(console: Console, clear: bool) -> None:
         console.answer({"change": None}, [DRY_RUN if console.dry_run else "Discarded."])
         return
     taken = survey.take_survey(workspace)
-    left_out = _run_task(console, memory_review.prepare(make_asker(workspace), taken))
+    left_out = run_task(console, memory_review.prepare(make_asker(workspace), taken))
     found = rules.current_opinions(taken)
     lines = [
         f"{_opinion_text(opinion)}  ←  {' | '.join(clip(item.text, 60) for item in items)}"
@@ -175,7 +175,7 @@ def summarize(console: Console, name: str | None, text: str | None, no_model: bo
         else summaries.read_best_matches(workspace, query)
     )
     if model := _optional_asker(console, no_model):
-        found = _run_task(console, summaries.prepare(model, talks, query))
+        found = run_task(console, summaries.prepare(model, talks, query))
     else:
         found = summaries.extracts(workspace, talks, query)
     console.answer({"summaries": [summary.as_json() for summary in found]}, _summary_lines(found))
@@ -193,8 +193,8 @@ def review_conversation(console: Console, name: str) -> None:
     Example: hermes-web sessions review 20260301_0930
     """
     talk = summaries.read_by_name(console.workspace, name)
-    _print_proposals(
-        console, _run_task(console, conversation_review.prepare_review(make_asker(console.workspace), talk))
+    print_proposals(
+        console, run_task(console, conversation_review.prepare_review(make_asker(console.workspace), talk))
     )
 
 
@@ -215,12 +215,12 @@ def draft_skill(console: Console, name: str | None, no_model: bool) -> None:
         return
     talk = summaries.read_by_name(console.workspace, name)
     if model := _optional_asker(console, no_model):
-        _print_proposals(console, _run_task(console, conversation_review.prepare_draft(model, talk)))
+        print_proposals(console, run_task(console, conversation_review.prepare_draft(model, talk)))
         return
     proposal = drafting.draft_skill(console.workspace, talk)
     if not console.dry_run:
         proposals.save_proposal(console.workspace, proposal)
-    _print_proposals(console, proposals.ReviewResult([proposal]))
+    print_proposals(console, proposals.ReviewResult([proposal]))
 
 
 @click.command("review")
@@ -235,8 +235,8 @@ def review_skill(console: Console, name: str) -> None:
     Example: hermes-web skills review deploy-api
     """
     skill = skills.find_skill(console, name)
-    _print_proposals(
-        console, _run_task(console, skill_review.prepare_review(make_asker(console.workspace), skill))
+    print_proposals(
+        console, run_task(console, skill_review.prepare_review(make_asker(console.workspace), skill))
     )
 
 
@@ -253,8 +253,8 @@ def merge_skills(console: Console, kept: str, other: str) -> None:
     Example: hermes-web skills merge frost-alert frost-warning
     """
     both = skills.find_skill(console, kept), skills.find_skill(console, other)
-    _print_proposals(
-        console, _run_task(console, skill_review.prepare_merge(make_asker(console.workspace), *both))
+    print_proposals(
+        console, run_task(console, skill_review.prepare_merge(make_asker(console.workspace), *both))
     )
 
 
@@ -267,7 +267,7 @@ def _optional_asker(console: Console, no_model: bool) -> Asker | None:
         return None
 
 
-def _run_task(console: Console, task: Task[Result]) -> Result:
+def run_task(console: Console, task: Task[Result]) -> Result:
     """Say where the text goes, and run the task. Under --dry-run, print what would be sent and exit."""
     notice = [f"{task.endpoint.destination} {task.size:,} characters, secrets masked.", *map(str, task.notes)]
     if console.dry_run:
@@ -283,7 +283,7 @@ def _run_task(console: Console, task: Task[Result]) -> Result:
     return task.run()
 
 
-def _print_proposals(console: Console, outcome: ReviewResult) -> None:
+def print_proposals(console: Console, outcome: ReviewResult) -> None:
     """Print each proposal with its differences, its risks and the command that applies it."""
     listed, lines = [], []
     for proposal in outcome.proposals:
