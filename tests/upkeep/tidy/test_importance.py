@@ -50,11 +50,11 @@ def test_the_explanation_adds_up_and_a_pin_is_worth_everything(home, workspace, 
 def test_silence_never_counts_against_a_rule_an_allergy_or_the_user_file(home, workspace):
     fill(home, PRINTER, "Never deploy on Fridays.", "孩子对花生过敏。", IRRIGATION)
     fill(home, "Plays the cello.", file="USER.md")
-    say(workspace, "滴灌系统怎么样", 395)
-    assert kinds(workspace, 400) == {}, "One conversation is too few to judge by."
-    for day in range(380, 392):
+    say(workspace, "滴灌系统怎么样", 295)
+    assert kinds(workspace, 300) == {}, "One conversation is too few to judge by."
+    for day in range(280, 292):
         say(workspace, "What is the weather like?", day)
-    assert kinds(workspace, 400) == {PRINTER: "unused"}
+    assert kinds(workspace, 300) == {PRINTER: "unused"}
 
 
 def test_a_damaged_database_is_named_and_the_rest_still_works(home, cli):
