@@ -35,6 +35,7 @@ _AREAS_WITH_TAGS = (
     "origins",
     "overflow",
     "profiles",
+    "prompt",
     "providers",
     "settings",
     "shelves",

@@ -5,12 +5,16 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from hermes_web.errors import Unreadable
+from hermes_web.hermes import version
+from hermes_web.hermes.version import Release
 from hermes_web.history import formats
 from hermes_web.history.plan import Edit
 from hermes_web.workspace import Workspace
 from skills import records, usage
 
 _CONFIG = "config.yaml"
+_ADDING_SCHEMA = 16
+"""Of Hermes 0.17, the first to add a platform's list of disabled skills to the general one."""
 _SEPARATORS = re.compile(r"[][,，]")
 
 
@@ -28,6 +32,31 @@ def disabled_edits(workspace: Workspace, add: Collection[str] = (), drop: Collec
     if kept != platforms:
         changes[records.PLATFORM_DISABLED] = kept
     return [formats.set_values(_CONFIG, seen, changes)] if changes else []
+
+
+def switch_off_edits(workspace: Workspace, names: Collection[str], platform: str = "") -> list[Edit]:
+    """Return the edit that disables the skills on one platform, or without one on all.
+
+    Up to Hermes 0.16 a platform's list replaces the general one. There a new list starts as a copy of it,
+    and a skill that is to be off everywhere goes into every list.
+    """
+    if not names:
+        return []
+    seen = workspace.ledger.read(_CONFIG)
+    values, changes = formats.decode_values(seen), dict[str, object]()
+    general = intended_names(values.get(records.DISABLED))
+    lists = records.disabled_by_platform(values.get(records.PLATFORM_DISABLED))
+    identity = version.identify(workspace.home)
+    replaces = identity.release < Release.V0_19 or (identity.schema or _ADDING_SCHEMA) < _ADDING_SCHEMA
+    if platform:
+        widened = {platform: lists.get(platform, general if replaces else [])}
+    else:
+        changes[records.DISABLED] = list(dict.fromkeys([*general, *names]))
+        widened = lists if replaces else {}
+    if widened:
+        longer = {key: list(dict.fromkeys([*intended_names(off), *names])) for key, off in widened.items()}
+        changes[records.PLATFORM_DISABLED] = lists | longer
+    return [formats.set_values(_CONFIG, seen, changes)]
 
 
 def intended_names(value: object) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from hermes_web.cli.output import masked, styled
@@ -22,12 +22,12 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
         yield styled(f"{event.place.path}: entry {event.kind}", bold=True)
         for place, kind in ((event.before, "removed"), (event.after, "added")):
             if place:
-                yield _line(kind, masked(place.text, reveal=reveal))
+                yield coloured(kind, masked(place.text, reveal=reveal))
     for move in found.moves:
         yield styled(f"{move.source} moved to {move.destination}", bold=True)
     for file in found.files:
         yield styled(f"{file.path}: {file.status}", bold=True)
-        yield from (_line(kind, text) for kind, text in _changed_lines(file, reveal))
+        yield from (coloured(kind, text) for kind, text in _changed_lines(file, reveal))
 
 
 def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
@@ -37,7 +37,7 @@ def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
         return masked(place.text, reveal=reveal) if place else None
 
     def patch(file: FileDifference) -> str:
-        return "\n".join(f"{_STYLES[kind][0]}{line}" for kind, line in _changed_lines(file, reveal))
+        return as_patch(_changed_lines(file, reveal))
 
     return {
         "entries": [
@@ -50,18 +50,27 @@ def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
 
 
 def _changed_lines(file: FileDifference, reveal: bool) -> Iterator[tuple[str, str]]:
-    """Yield the kind and text of each line of a file's diff. Whole texts are masked before they are cut."""
+    """Yield the kind and text of each line of a file's diff."""
     if file.executable is not None:
         yield "same", "(now executable)" if file.executable else "(no longer executable)"
     if file.texts is None:
         yield "same", "(not text)"
         return
-    for number, hunk in enumerate(diff.by_line(*(masked(text, reveal=reveal) for text in file.texts))):
+    yield from text_rows(*file.texts, reveal=reveal)
+
+
+def text_rows(old: str, new: str, *, reveal: bool) -> Iterator[tuple[str, str]]:
+    """Yield the kind and text of each line of a diff. Whole texts are masked before they are cut."""
+    for number, hunk in enumerate(diff.by_line(masked(old, reveal=reveal), masked(new, reveal=reveal))):
         if number:
             yield "same", "…"
         yield from ((line.kind, "".join(span.text for span in line.spans).rstrip("\r\n")) for line in hunk)
 
 
-def _line(kind: str, text: str) -> str:
+def as_patch(rows: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{_STYLES[kind][0]}{text}" for kind, text in rows)
+
+
+def coloured(kind: str, text: str) -> str:
     sign, colour = _STYLES[kind]
     return styled(textwrap.indent(text, f"{sign} ", lambda _: True) or sign, fg=colour)

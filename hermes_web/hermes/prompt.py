@@ -1,15 +1,18 @@
 """The memory blocks of Hermes's system prompt: writing them as it does, and reading stored ones back."""
 
 import re
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from hermes_web.hermes.entries import DELIMITER, join
 from hermes_web.hermes.threats import Threat, scan
 from hermes_web.hermes.version import Release
 
 _RULE = "═" * 46
-_TITLES = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
+_TITLES: dict[Literal["memory", "user"], str] = {
+    "memory": "MEMORY (your personal notes)",
+    "user": "USER PROFILE (who the user is)",
+}
 _STORES = {title: store for store, title in _TITLES.items()}
 _HEADER = re.compile(
     rf"^{_RULE}\n(?P<title>{'|'.join(map(re.escape, _STORES))}) "
@@ -17,6 +20,15 @@ _HEADER = re.compile(
     re.MULTILINE,
 )
 _PLACEHOLDER_START = "[BLOCKED:"
+
+
+class Block(NamedTuple):
+    """Where a store's block lies in a prompt."""
+
+    store: Literal["memory", "user"]
+    start: int
+    content_start: int
+    end: int
 
 
 def hidden(entry: str, release: Release) -> list[Threat]:
@@ -43,16 +55,22 @@ def parse(system_prompt: str) -> dict[str, list[str]]:
 
     A store that was empty or switched off has no key.
     """
-    stores = {}
+    stores: dict[str, list[str]] = {}
     position = 0
-    while header := _HEADER.search(system_prompt, position):
-        position = header.end()
-        end = position + int(header["chars"].replace(",", ""))
+    for found in blocks(system_prompt):
+        if found.start >= position:
+            stores[found.store] = system_prompt[found.content_start : found.end].split(DELIMITER)
+            position = found.end
+    return stores
+
+
+def blocks(system_prompt: str) -> Iterator[Block]:
+    """Yield whatever has the form of a store's block, even within another."""
+    for header in _HEADER.finditer(system_prompt):
+        end = header.end() + int(header["chars"].replace(",", ""))
         # Nothing marks a block's end. One that does not end where it says is quoted or cut short.
         if end == len(system_prompt) or system_prompt.startswith("\n\n", end):
-            stores[_STORES[header["title"]]] = system_prompt[position:end].split(DELIMITER)
-            position = end
-    return stores
+            yield Block(_STORES[header["title"]], header.start(), header.end(), end)
 
 
 def _shown(store: str, entry: str, release: Release) -> str:

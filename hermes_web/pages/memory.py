@@ -13,7 +13,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from hermes_web.errors import Invalid, Refusal, Unreadable
 from hermes_web.hermes import entries as hermes
-from hermes_web.hermes import version
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
@@ -105,20 +104,6 @@ def actions(request: Request, store: str, entry_id: str) -> HttpResponse:
         "is_last": index + 1 == len(texts),
     }
     return render(request, "memory/_actions.html" if request.htmx else "memory/actions.html", context)
-
-
-@require_safe
-def prompt(request: Request) -> HttpResponse:
-    """Show memory as Hermes puts it into the system prompt."""
-    workspace = request.workspace
-    files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
-    context = {
-        "text": queries.prompt_text(workspace),
-        "hidden": [(file, entry) for file in files for entry in file.entries if entry.hidden],
-        "unreadable": [file for file in files if not file.readable],
-        "release": version.detect(workspace.home),
-    }
-    return render(request, "memory/prompt.html", context)
 
 
 @require_safe
@@ -346,7 +331,6 @@ def _file_editor(
 app_name = "memory"
 urlpatterns = [
     path("memory/", index, name="index"),
-    path("memory/prompt/", prompt, name="prompt"),
     path("memory/soul/", soul, name="soul"),
     path("memory/<store>/raw/", raw, name="raw"),
     path("memory/<store>/repair/", repair_file, name="repair"),

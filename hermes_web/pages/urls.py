@@ -23,6 +23,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.overflow")),
     path("", include("hermes_web.pages.overview")),
     path("", include("hermes_web.pages.profiles")),
+    path("", include("hermes_web.pages.prompt")),
     path("", include("hermes_web.pages.providers")),
     path("", include("hermes_web.pages.report")),
     path("", include("hermes_web.pages.rules")),

@@ -1,0 +1,1 @@
+"""The whole system prompt: what its parts cost, and how to make it shorter."""
