@@ -16,6 +16,7 @@ from hermes_web.message import msg
 from hermes_web.plugin import rules as enforced
 from hermes_web.plugin.rules import Pattern
 from hermes_web.stored.json_files import StateFile
+from hermes_web.text import secrets
 from hermes_web.workspace import Workspace
 from memory import pins
 from memory.pins import Pin
@@ -39,6 +40,8 @@ def parse_patterns(commands: Iterable[str], paths: Iterable[str]) -> tuple[Patte
     ):
         raise Invalid(msg("A rule takes up to 40 patterns, each one line of up to 300 characters."))
     for kind, text in patterns:
+        if secrets.MASK in secrets.mask(text):  # The page would show it masked, and save it that way.
+            raise Invalid(msg("A pattern cannot hold a secret. Write * in its place."))
         if not text.strip("*?/. "):
             raise Invalid(
                 msg("“%(pattern)s” would refuse everything. Name a command or a path.", pattern=text)

@@ -11,7 +11,7 @@ class Reviewer(PeriodicWorker):
     """Runs the review when it is due, and clears away what came of conversations that Hermes deleted."""
 
     delay = 60.0
-    after_refusal = after_fault = 600.0
+    after_refusal = after_fault = 1800.0
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

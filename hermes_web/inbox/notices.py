@@ -151,7 +151,7 @@ def _urgent_text(workspace: Workspace, state: State, say: weekly.Translate) -> t
 
 
 def _send(workspace: Workspace, settings: Settings, text: str) -> None:
-    mask = workspace.redactor.for_sending()
+    mask, text = workspace.redactor.for_sending(), workspace.log.tombstones().scrubber().text(text)
     # Hermes attaches the file that follows "MEDIA:", and the agent wrote some of this text. It also drops
     # markers in double brackets before it looks, which could join that word up again.
     text = re.sub(r"(?i)(?<=media)(?=\W{0,3}:)|(?<=\[)(?=\[)", " · ", mask(text))

@@ -77,11 +77,11 @@ class Endpoint:
     def destination(self) -> Message:
         """Tell the user where the text goes, and whether it leaves the machine."""
         where = {"model": self.model, "url": self.url}
-        if not self.url:
+        if self.home:  # Only Hermes knows for sure which address it will use.
             return msg(
                 "The text goes through Hermes to %(model)s at %(provider)s, as your conversations do.",
                 model=self.model,
-                provider=self.provider,
+                provider=self.host,
             )
         if self.is_local:
             return msg("The text goes to %(model)s at %(url)s, an address on this machine.", **where)

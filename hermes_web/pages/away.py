@@ -60,7 +60,7 @@ def save_notices(request: Request) -> HttpResponse:
     try:
         if form.target:
             writes.require_confirmation(request, "notices")
-        language = to_locale(get_language())
+        language = to_locale(get_language() or "en")
         notices.save_settings(request.workspace, notices.Settings(**vars(form), language=language))
     except Refusal as refusal:
         return _page(request, {"notices": form}, refusal)

@@ -92,6 +92,7 @@ def test_the_page_saves_only_the_patterns_that_it_previewed(client, cli, workspa
     state_db.store(workspace, state_db.Chat("Talk", "cli", calls), "talk", datetime.now(UTC))
     address = f"/memory/memory/entries/{pins.entry_id('memories/MEMORY.md', RULE)}/rule/"
     assert "would refuse everything" in submit(client, client.get(address), "Try", paths="*").text
+    assert "cannot hold a secret" in submit(client, client.get(address), "Try", commands=f"x {KEY}").text
     shown = submit(client, client.get(address), "Try", commands="git push --force\r\n")
     assert "refused 1 of" in shown.text
     assert KEY not in shown.text

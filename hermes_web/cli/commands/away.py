@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
+from typing import Any
 
 import click
 
@@ -36,7 +37,7 @@ def review(console: Console) -> None:
 @click.option("--hours", type=WholeNumber(0), help="Between reviews. 0 turns the schedule off.")
 @click.option("--tokens", type=WholeNumber(0), help="The budget of one review, scheduled or not.")
 @writes
-def schedule(console: Console, **given: int | None) -> None:
+def schedule(console: Console, **given: Any) -> None:
     """Set the review to run while `serve` or `watch` does. Without options, show it and its last runs.
 
     \b
@@ -79,7 +80,7 @@ def schedule(console: Console, **given: int | None) -> None:
 @click.option("--language", type=click.Choice(["en", "zh_Hans", "zh_Hant"]), help="Of the messages.")
 @click.option("--test", is_flag=True, help="Send one fixed sentence now.")
 @writes
-def set_notices(console: Console, test: bool, **given: str | bool | None) -> None:
+def set_notices(console: Console, test: bool, **given: Any) -> None:
     """Have Hermes message you while `serve` or `watch` runs. Without options, show the settings.
 
     \b
