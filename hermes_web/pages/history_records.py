@@ -15,7 +15,7 @@ from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.timeline.differences import FileDifference
 from hermes_web.upkeep.graph import model
-from hermes_web.upkeep.tidy import suggestions
+from hermes_web.upkeep.tidy import dismissals
 from memory import pins, shelf_settings, stores
 from memory.providers import catalog
 
@@ -123,7 +123,7 @@ _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
     shelf_settings.RECORDS.folder: (shelf_settings.RECORDS.version, _shelf_setting),
     snapshot.NOTES.folder: (snapshot.NOTES.version, _note),
-    suggestions.DISMISSALS.folder: (suggestions.DISMISSALS.version, _dismissal),
+    dismissals.DISMISSALS.folder: (dismissals.DISMISSALS.version, _dismissal),
     pending_writes.DECISIONS.folder: (pending_writes.DECISIONS.version, _decision),
     model.STATEMENTS.folder: (model.STATEMENTS.version, _statement),
     record.FOLDER: (record.FORMAT, _provider_write),

@@ -15,7 +15,7 @@ from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
-from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
+from hermes_web.upkeep.tidy import dismissals, plans, refused, rules, survey
 from memory import queries, service, stores
 
 
@@ -77,7 +77,7 @@ def dismiss(request: Request) -> HttpResponse:
 @require_POST
 def bring_back(request: Request) -> HttpResponse:
     """Show a dismissed suggestion again."""
-    return _save(request, suggestions.undismiss(request.workspace, SuggestionForm.from_body(request).id))
+    return _save(request, dismissals.undismiss(request.workspace, SuggestionForm.from_body(request).id))
 
 
 @require_POST

@@ -21,6 +21,7 @@ from hermes_web.recall import texts
 from hermes_web.workspace import Workspace
 from memory.queries import Entry
 from sessions import indexer, search_index
+from sessions.messages import ChatMessage
 
 _TEXTS_PER_STEP = 8
 """Texts in one transaction. A delete or a forget waits for no more than these."""
@@ -186,6 +187,17 @@ def entry_vectors(workspace: Workspace, entries: Sequence[Entry]) -> list[list[f
         _mean(found or embed(texts.entry_passages(entry) or [""]))
         for entry, found in zip(entries, known, strict=True)
     ]
+
+
+def message_vectors(workspace: Workspace, said: Sequence[ChatMessage]) -> dict[int, list[Sequence[float]]]:
+    """Return the vectors of each message's passages, by its id, whether or not they are stored yet."""
+    with vectors.reading(workspace.folder) as stored:
+        known = {m.id: stored.of_text(texts.MESSAGE, texts.message_key(m.id, m.checksum)) for m in said}
+    missing = [(m.id, passage) for m in said if not known[m.id] for passage in texts.message_passages(m)]
+    made = embedder_of(workspace).embed([passage for _, passage in missing])
+    for (number, _), vector in zip(missing, made, strict=True):
+        known[number].append(vector)
+    return {number: list(map(vectors.unpack, found)) for number, found in known.items()}
 
 
 def start_install(workspace: Workspace, source: str) -> None:

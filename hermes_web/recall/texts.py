@@ -144,7 +144,7 @@ def pending_messages(workspace: Workspace, vectors: VectorIndex, limit: int) -> 
     try:
         with search_index.reading(workspace) as index:
             is_all = index_update.coverage_of(search_index.read_meta(index)).complete
-            keys = starmap(_message_key, search_index.spoken_messages(index))
+            keys = starmap(message_key, search_index.spoken_messages(index))
             return vectors.expect(MESSAGE, keys, is_all=is_all, limit=limit)
     except search_index.Damaged:  # The search index is about to be built again, and then it will say.
         return []
@@ -155,7 +155,7 @@ def read_messages(workspace: Workspace, keys: Sequence[str]) -> dict[str, ChatMe
     with state_db.connect(workspace.home) as db:
         found = messages.read(db, [message_version(key)[0] for key in keys])
         return {
-            key: message for message in found if (key := _message_key(message.id, message.checksum)) in keys
+            key: message for message in found if (key := message_key(message.id, message.checksum)) in keys
         }
 
 
@@ -175,7 +175,7 @@ def passing_filters(workspace: Workspace, query: Query) -> list[str]:
         batches = Matches(index, db, replace(query, node=All())).batches("newest")
         allowed = {number for number, _ in chain.from_iterable(batches)}
         return [
-            _message_key(*message) for message in search_index.spoken_messages(index) if message[0] in allowed
+            message_key(*message) for message in search_index.spoken_messages(index) if message[0] in allowed
         ]
 
 
@@ -241,5 +241,5 @@ def _skill_hit(skill: Skill, passages: Callable[[], list[str]], query: Query, pa
     return Hit("skill", skill.path, secrets.mask(skill.name), shown, f"skills/view/{quote(skill.path)}/")
 
 
-def _message_key(message: int, checksum: int) -> str:
+def message_key(message: int, checksum: int) -> str:
     return f"{message}:{checksum}"

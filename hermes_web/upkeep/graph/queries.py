@@ -126,9 +126,14 @@ def rate_nodes(workspace: Workspace, graph: Graph) -> dict[str, int]:
 def rate_entries(workspace: Workspace, entries: Sequence[Node]) -> dict[str, int]:
     """Rate entries as tidying does, those on shelves too."""
     now = datetime.now().astimezone()
-    mentions = survey.find_mentions(workspace.home, [node.text for node in entries], now).of
-    pinned, scores = pins.by_entry_id(workspace), {}
-    for node in entries:
+    scores = {item.id: item.importance.score for item in survey.take_survey(workspace, now).items}
+    shelved = [node for node in entries if node.id not in scores]
+    scores = {node.key: scores[node.id] for node in entries if node.id in scores}
+    mentions = (
+        survey.find_mentions(workspace.home, [node.text for node in shelved], now).of if shelved else {}
+    )
+    pinned = pins.by_entry_id(workspace)
+    for node in shelved:
         written = None
         with suppress(Refusal):
             written = workspace.log.last_written(node.lineage)

@@ -12,10 +12,11 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.setup import overflow
-from hermes_web.text import cues, secrets
+from hermes_web.text import cues, merging, secrets
 from hermes_web.text.encoding import BOM
 from hermes_web.upkeep.tidy import refused, rules
-from hermes_web.upkeep.tidy.suggestions import Step, Suggestion, not_suggested, plan_dismissal
+from hermes_web.upkeep.tidy.dismissals import plan_dismissal
+from hermes_web.upkeep.tidy.suggestions import Step, Suggestion, not_suggested
 from hermes_web.upkeep.tidy.survey import Item, Survey, take_survey
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, service, stores
@@ -45,6 +46,8 @@ class Pruning:
     """Entries of equal importance, not all of which must go. The user chooses among them."""
     is_overruled: bool = False
     """The user keeps some entries that would have gone."""
+    retired_to: Store | None = None
+    """Where outdated entries go instead, if that is another shelf. It is never recalled."""
 
     @property
     def certain(self) -> list[Item]:
@@ -67,7 +70,11 @@ class Pruning:
     @property
     def shown(self) -> tuple[str, list[str], list[str]]:
         """Return what a confirmation stands for: where entries go, which, and those to choose from."""
-        return self.to.path, sorted(item.id for item in self.certain), sorted(item.id for item in self.tied)
+        return (
+            self.to.path,
+            sorted(f"{item.id} {item.is_outdated}" for item in self.certain),
+            sorted(item.id for item in self.tied),
+        )
 
     @property
     def warnings(self) -> list[Finding]:
@@ -102,6 +109,7 @@ class Pruning:
             "retained": len(self.retained),
             "entries": [item.id for item in self.pruned],
             "tied": [item.id for item in self.undecided],
+            "outdated": [item.id for item in self.pruned if item.is_outdated],
             "to": self.to.name,
             "chars": self.chars,
             "warnings": [warning.as_json() for warning in self.warnings],
@@ -109,6 +117,14 @@ class Pruning:
 
     def _warnings(self) -> Iterator[Finding]:
         name, path = self.file.store.file_name, self.file.store.path
+        if self.retired_to and (retired := sum(item.is_outdated for item in (*self.pruned, *self.tied))):
+            message = msg_n(
+                "%(count)s of these is out of date, so it goes to %(file)s, which is never recalled.",
+                "%(count)s of these are out of date, so they go to %(file)s, which is never recalled.",
+                retired,
+                file=self.retired_to.file_name,
+            )
+            yield Finding("warning", "outdated", message, path)
         if vital := sum(cues.is_vital(item.text) for item in self.pruned):
             message = msg_n(
                 "%(count)s of these reads as a rule or a matter of health. Pin an entry to keep it.",
@@ -149,6 +165,31 @@ def tidy(survey: Survey, suggestions: Sequence[Suggestion], chosen: Sequence[str
     return _plan_steps(survey, (step for key in chosen for step in options[key].steps), "tidy")
 
 
+def find_rewritable(survey: Survey, wanted: str, shown: Sequence[str] | None = None) -> Suggestion:
+    """Return this open suggestion, if it takes a new wording and still has the `shown` entries."""
+    for found in rules.find_suggestions(survey).open:
+        is_as_shown = shown is None or set(shown) == {item.id for item in found.items}
+        if found.id == wanted and found.draft and is_as_shown:
+            return found
+    raise not_suggested(wanted)
+
+
+def rewrite(survey: Survey, suggestion: Suggestion, text: str) -> tuple[Plan, list[Finding]]:
+    """Plan one entry in place of a suggestion's entries, and warn of each detail that a merge drops."""
+    text = service.clean_entry(text)
+    # The one that stays keeps its pin and its history. A fact about the user stays in USER.md.
+    kept, *others = sorted(
+        suggestion.items,
+        key=lambda item: (not item.pinned, item.store.path != stores.USER, item.text != text),
+    )
+    if not others and text == kept.text:
+        raise Invalid(msg("The text is unchanged. Edit it first, or choose “Still true”."))
+    plan = _plan_steps(survey, [Step(kept, text=text), *map(Step, others)], "tidy" if others else "edit")
+    dropped = merging.dropped_details([item.text for item in suggestion.items], text) if others else []
+    messages = [msg("The merged text drops “%(detail)s”.", detail=detail) for detail in dropped]
+    return plan, [Finding("warning", "dropped_detail", message, kept.store.path) for message in messages]
+
+
 def dismiss(workspace: Workspace, wanted: str) -> Plan:
     """Plan to dismiss a suggestion or a refused write, which must exist."""
     found = rules.find_suggestions(take_survey(workspace))
@@ -186,7 +227,7 @@ def prune(
     chosen: Sequence[str] = (),
     kept: Sequence[str] = (),
 ) -> Pruning:
-    """Pick the least important entries. Rules go last, whatever their score, and pinned entries never.
+    """Pick outdated entries, then the least important. Rules go last, and pinned entries never.
 
     An entry's place in the file says nothing of its worth, so pruning stops at a tie. `chosen` are the
     tied entries that the user gives up, each by its id or some of its words. `kept` stay, and nothing
@@ -207,16 +248,30 @@ def prune(
     staying = {queries.match(store, [item.text for item in items], wanted) for wanted in kept}
     pruned, workspace = [item for item in pruned if item.text not in staying], survey.workspace
     to = overflow.SHELF if overflow.is_on(workspace) else stores.find(workspace.home, stores.ARCHIVE)
-    plan, leaving = _plan_steps(survey, [Step(item, to) for item in pruned], "prune"), {i.id for i in pruned}
+    retired_to = rules.retirement_shelf(workspace)
+    steps = [Step(item, retired_to if item.is_outdated else to) for item in pruned]
+    plan, leaving = _plan_steps(survey, steps, "prune"), {item.id for item in pruned}
     retained = [item for item in items if item.id not in leaving]
-    return Pruning(file, target, pruned, retained, plan, to, tied, bool(staying))
+    return Pruning(
+        file,
+        target,
+        pruned,
+        retained,
+        plan,
+        to,
+        tied,
+        bool(staying),
+        None if retired_to == to else retired_to,
+    )
 
 
 def _least_important(items: Sequence[Item], excess: int) -> tuple[list[Item], list[Item]]:
     """Return the entries that must go to free `excess` characters, and the tie at which that stops."""
 
-    def rank(item: Item) -> tuple[bool, int]:
-        return cues.is_vital(item.text), item.importance.score
+    def rank(item: Item) -> tuple[int, int, str]:
+        if item.is_outdated:  # These all deserve to go, so they never tie.
+            return -1, item.importance.score, item.id
+        return cues.is_vital(item.text), item.importance.score, ""
 
     pruned: list[Item] = []
     for _, group in groupby(sorted(items, key=rank), key=rank):

@@ -18,9 +18,9 @@ from hermes_web.plugin.overflow import GAVE_UP, NO_ROOM
 from hermes_web.text import pairs
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import well_formed
-from hermes_web.upkeep.tidy import suggestions
-from hermes_web.upkeep.tidy.suggestions import digest
-from hermes_web.upkeep.tidy.survey import RECENT_ROWS
+from hermes_web.upkeep.tidy import dismissals, suggestions
+from hermes_web.upkeep.tidy.dismissals import digest
+from hermes_web.upkeep.tidy.outdated import RECENT_ROWS
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, queries, service
 from memory.queries import MemoryFile
@@ -67,7 +67,7 @@ def find(workspace: Workspace) -> list[RefusedWrite]:
     if not attempts:
         return []
     files = {file.store.name: file for file in queries.read_all(workspace)}
-    dismissed, pinned = suggestions.dismissed_ids(workspace), pins.by_entry_id(workspace)
+    dismissed, pinned = dismissals.dismissed_ids(workspace), pins.by_entry_id(workspace)
     settled = {entry.text for file in files.values() for entry in file.entries}
     described = [(a, write) for a in attempts if (write := _describe(a, files[a.target], pinned))]
     settled |= {write.text for attempt, write in described if attempt.id in dismissed}

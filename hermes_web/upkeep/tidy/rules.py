@@ -3,28 +3,35 @@
 Nothing here calls the model. `assist.memory_review` does, and stores what it said.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
+from itertools import count
 from typing import Literal
 
 from hermes_web.errors import OverLimit, Refusal
 from hermes_web.fs import make_folder
 from hermes_web.hermes import config
+from hermes_web.history.lineage import Place
 from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
+from hermes_web.plugin import shelves
 from hermes_web.recall import embeddings
 from hermes_web.stored import json_files
 from hermes_web.stored.json_files import StateFile
-from hermes_web.text import cues, pairs, secrets
+from hermes_web.text import contradiction, cues, merging, pairs, secrets
 from hermes_web.text.pairs import Relation, Vector
-from hermes_web.upkeep.tidy import by_use, suggestions
+from hermes_web.upkeep.tidy import by_use, dismissals
 from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion
-from hermes_web.upkeep.tidy.survey import Item, Survey
+from hermes_web.upkeep.tidy.survey import Item, Survey, lineages_and_writers, rate_importance
 from hermes_web.workspace import Workspace
-from memory import stores
+from memory import expiry, pins, queries, stores
 from memory.stores import Store
+
+Links = Mapping[tuple[int, int], Relation]
+"""How entries relate, by their positions."""
 
 _MAX_PAIRS_PER_ENTRY = 3
 """Twenty entries made from one pattern would otherwise give 190 pairs."""
@@ -36,6 +43,12 @@ _PAIR_REASONS = {
     Relation.CHANGED: msg("One of these tells of a change, and may replace the other."),
     Relation.ANSWERS: msg("These give different answers to the same question."),
     Relation.SIMILAR: msg("These are much alike. Check whether they state the same fact."),
+}
+_OUTDATED_REASONS = {
+    "value": msg("You later gave another value."),
+    "ended": msg("You later said that this has ended."),
+    "preference": msg("You later seemed to prefer something else."),
+    "changed": msg("You later told of a change."),
 }
 QUIET_DAYS = 30
 _ENOUGH_CONVERSATIONS = 10
@@ -57,22 +70,112 @@ def suggest_for_pairs(survey: Survey, *, by_meaning: bool = True) -> Iterator[Su
     """
     items, archive = _loaded_items(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
     found = pairs.find([item.text for item in items], _vectors(survey, items) if by_meaning else None)
-    spare: set[str] = set()
-    shown: list[str] = []
+    hidden, spare = dismissals.dismissed_ids(survey.workspace), set[int]()
+    links: dict[tuple[int, int], Relation] = {}
+    shown: Counter[int] = Counter()
     for i, j, relation in sorted(found, key=lambda pair: list(Relation).index(pair[2])):
-        kept, other = items[i], items[j]
-        if {kept.id, other.id} & spare or other.pinned:
+        if {i, j} & spare or items[j].pinned:
             continue
         if relation is Relation.IDENTICAL:
-            spare.add(other.id)
-            option = Option(msg("Remove this copy"), [Step(other)], lossless=True)
-            yield Suggestion("duplicate", _PAIR_REASONS[relation], [kept, other], [option])
-        elif max(shown.count(kept.id), shown.count(other.id)) < _MAX_PAIRS_PER_ENTRY:
-            shown += [kept.id, other.id]
-            both = _sort_by_expendability(survey, [kept, other], relation)
-            label = msg("Move this one to the archive")
-            options = [Option(label, [Step(item, archive)]) for item in both if not item.pinned]
-            yield Suggestion(relation.kind, _PAIR_REASONS[relation], both, options)
+            spare.add(j)
+        pair = _suggest_for_group(survey, items, {(i, j): relation}, archive)
+        if relation.kind != "conflict" and pair.id not in hidden:
+            links[i, j] = relation
+        elif max(shown[i], shown[j]) < _MAX_PAIRS_PER_ENTRY:
+            shown.update((i, j))
+            yield pair
+    for group in _group_links(links):
+        yield _suggest_for_group(survey, items, group, archive)
+
+
+def _group_links(links: Links) -> list[Links]:
+    """Gather the entries that say the same. Being like something that is like a third is not enough.
+
+    So two groups join only if half of the pairs between them are linked. A copy goes with its original.
+    """
+    copies = {j: i for (i, j), relation in links.items() if relation is Relation.IDENTICAL}
+    groups = {at: frozenset([at]) for pair in links for at in pair if at not in copies}
+    for i, j in links:
+        if i in groups and j in groups and groups[i] is not groups[j]:
+            between = [(min(a, b), max(a, b)) for a in groups[i] for b in groups[j]]
+            if 2 * sum(pair in links for pair in between) >= len(between):
+                joined = groups[i] | groups[j]
+                groups.update(dict.fromkeys(joined, joined))
+    found: dict[frozenset[int] | None, dict[tuple[int, int], Relation]] = defaultdict(dict)
+    for (i, j), relation in links.items():
+        if (group := groups.get(copies.get(i, i))) == groups.get(copies.get(j, j)):
+            found[group][i, j] = relation
+    return list(found.values())
+
+
+def _suggest_for_group(survey: Survey, items: Sequence[Item], links: Links, archive: Store) -> Suggestion:
+    """Make one suggestion of linked entries. It is named after the weakest link."""
+    relation = max(links.values(), key=list(Relation).index)
+    members = [items[at] for at in sorted({at for pair in links for at in pair})]
+    copies = [items[j] for (_, j), found in links.items() if found is Relation.IDENTICAL]
+    options = [Option(msg("Remove this copy"), [Step(item)], lossless=True) for item in copies]
+    if relation is Relation.IDENTICAL:
+        return Suggestion("duplicate", _PAIR_REASONS[relation], members, options)
+    members, label = _sort_by_expendability(survey, members, relation), msg("Move this one to the archive")
+    options += [Option(label, [Step(item, archive)]) for item in members if item not in copies]
+    can_merge = relation.kind != "conflict" and sum(item.pinned for item in members) < 2
+    draft = _editable(merging.draft([item.text for item in members]), members) if can_merge else ""
+    return Suggestion(relation.kind, _PAIR_REASONS[relation], members, options, draft)
+
+
+def _editable(draft: str, items: Sequence[Item]) -> str:
+    """Return the draft, unless an entry holds a secret: the card would show a mask, and save it as text."""
+    return draft if all(secrets.mask(item.text) == item.text for item in items) else ""
+
+
+def suggest_outdated(survey: Survey) -> Iterator[Suggestion]:
+    """Suggest the entries that the user later contradicted, and those past their expiry date."""
+    shelf = retirement_shelf(survey.workspace)
+    for item in (*survey.items, *_expired_on_shelves(survey)):
+        options = [
+            Option(msg("Remove"), [Step(item)]),
+            Option(msg("Move to %(file)s", file=shelf.file_name), [Step(item, shelf)]),
+        ]
+        if item.contradiction:
+            reason = _OUTDATED_REASONS[item.contradiction.evidence[0].comparison.kind]
+            swap = item.contradiction.swap
+            draft = (
+                contradiction.value_pattern(swap[0]).sub(swap[1].replace("\\", r"\\"), item.text)
+                if swap
+                else item.text
+            )
+            yield Suggestion("outdated", reason, [item], options, _editable(draft, [item]))
+        if item.expires and item.expires < survey.now.date():
+            reason = msg("You set it to hold until %(day)s.", day=item.expires.isoformat())
+            yield Suggestion("expired", reason, [item], options)
+
+
+def _expired_on_shelves(survey: Survey) -> Iterator[Item]:
+    """Yield the expired entries of recalled shelves. On any other shelf they are already put away."""
+    workspace = survey.workspace
+    with suppress(Refusal):  # Dates follow lineages, so they need the history.
+        expired = {place: day for place, day in expiry.by_place(workspace).items() if day < survey.now.date()}
+        paths = {place.path for place in expired} & {s.path for s in shelves.recalled(workspace.home.path)}
+        for store in (store for store in stores.all_stores(workspace.home) if store.path in paths):
+            file = queries.read(workspace, store)
+            entries = [entry for entry in file.entries if (store.path, entry.text) in expired]
+            origins, pinned = lineages_and_writers(workspace, file, entries), pins.by_entry_id(workspace)
+            for entry in entries:
+                lineage, written = origins.get(entry.text, (entry.id, None))
+                day = expired[Place(store.path, entry.text)]
+                importance = rate_importance(store.path, entry.text, written, {}, survey.now, expires=day)
+                yield Item(store, entry, lineage, written, entry.id in pinned, importance, None, day, True)
+
+
+def retirement_shelf(workspace: Workspace) -> Store:
+    """Return where outdated entries go: the archive, unless the user has that recalled."""
+    home = workspace.home
+    recalled, present = {s.path for s in shelves.recalled(home.path)}, stores.all_stores(home)
+    shelf, names = stores.find(home, stores.ARCHIVE), (f"outdated-{number}" for number in count(1))
+    while shelf.path in recalled:
+        name = next(names)
+        shelf = next((store for store in present if store.name == name), None) or stores.new_shelf(home, name)
+    return shelf
 
 
 def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
@@ -177,8 +280,8 @@ def _count_unrelated_conversations(survey: Survey, item: Item) -> int:
         return 0
     if not written or (written.time > since and written.actor != "baseline"):
         return 0
-    count = sum(time > since for time in survey.mentions.conversations.values())
-    return count if count >= _ENOUGH_CONVERSATIONS else 0
+    total = sum(time > since for time in survey.mentions.conversations.values())
+    return total if total >= _ENOUGH_CONVERSATIONS else 0
 
 
 @dataclass(frozen=True)
@@ -263,7 +366,12 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
     return replace(suggestion, reason=reason, options=options)
 
 
-PROPOSERS: tuple[Proposer, ...] = (suggest_for_pairs, suggest_for_entries, by_use.suggest_promotions)
+PROPOSERS: tuple[Proposer, ...] = (
+    suggest_outdated,
+    suggest_for_pairs,
+    suggest_for_entries,
+    by_use.suggest_promotions,
+)
 """Pins, dismissals and applying work for whatever is listed here.
 
 Each is asked again when a choice is applied, so it must be quick and repeat itself.
@@ -288,16 +396,23 @@ def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) 
     own = (suggestion for propose in proposers for suggestion in propose(survey))
     proposed = map(_without_pinned, _with_opinions(survey, own))
     found = sorted(filter(None, proposed), key=lambda s: (list(KINDS).index(s.kind), -s.saves))
-    hidden = suggestions.dismissed_ids(survey.workspace)
+    hidden = dismissals.dismissed_ids(survey.workspace)
     return Suggestions(
         _one_per_entry([s for s in found if s.id not in hidden]), [s for s in found if s.id in hidden]
     )
 
 
 def _without_pinned(suggestion: Suggestion) -> Suggestion | None:
-    """Drop the options that touch a pinned entry. Return None if all its entries are pinned."""
+    """Drop the options that touch a pinned entry. Return None if all its entries are pinned.
+
+    A pinned entry that is out of date is still shown, since it is the worst kind to be wrong.
+    """
     options = [o for o in suggestion.options if not any(step.item.pinned for step in o.steps)]
-    return None if all(item.pinned for item in suggestion.items) else replace(suggestion, options=options)
+    is_hidden = all(item.pinned for item in suggestion.items) and suggestion.kind not in (
+        "outdated",
+        "expired",
+    )
+    return None if is_hidden else replace(suggestion, options=options)
 
 
 def _one_per_entry(suggestions: Sequence[Suggestion]) -> list[Suggestion]:

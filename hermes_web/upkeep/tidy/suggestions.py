@@ -1,20 +1,20 @@
-"""What tidying suggests, as data that a page can show and `plans` can carry out, and its dismissal."""
+"""What tidying suggests, as data that a page can show and `plans` can carry out."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from hermes_web.errors import NotFound
-from hermes_web.history.allowlist import OWN_FOLDER
-from hermes_web.history.plan import Plan
 from hermes_web.message import Message, msg
-from hermes_web.records import RecordFolder
+from hermes_web.text import merging
+from hermes_web.upkeep.tidy.dismissals import digest
+from hermes_web.upkeep.tidy.outdated import Evidence
 from hermes_web.upkeep.tidy.survey import Item, Survey
-from hermes_web.workspace import Workspace
 from memory.stores import Store
 
 KINDS = {
     "sensitive": msg("Sensitive"),
+    "outdated": msg("You said otherwise"),
+    "expired": msg("Expired"),
     "duplicate": msg("Duplicate"),
     "conflict": msg("Possible conflict"),
     "similar": msg("Similar"),
@@ -29,7 +29,6 @@ KINDS = {
 }
 """In the order that they are shown."""
 _COMPARISONS = ("duplicate", "conflict", "similar")
-DISMISSALS = RecordFolder(f"{OWN_FOLDER}/tidy/dismissed", 1)
 
 
 @dataclass(frozen=True)
@@ -77,12 +76,30 @@ class Suggestion:
     items: Sequence[Item]
     """The entries to show. A pinned one may stand beside another, but no option touches it."""
     options: Sequence[Option]
+    draft: str = ""
+    """A wording to start from, where the user may write one in place of the entries."""
 
     @property
     def id(self) -> str:
         """Hash the lineages, alike for any verdict on a pair, so that a dismissal outlasts rewording."""
+        first = self.items[0]
+        if self.kind == "outdated" and first.contradiction:
+            return first.contradiction.id
+        if self.kind == "expired":
+            return digest([self.kind, first.lineage, str(first.expires)])
         family = "pair" if self.kind in _COMPARISONS else self.kind
         return digest([family, *sorted(item.lineage for item in self.items)])
+
+    @property
+    def evidence(self) -> Sequence[Evidence]:
+        found = self.items[0].contradiction
+        return found.evidence if found and self.kind == "outdated" else ()
+
+    @property
+    def dropped(self) -> list[str]:
+        """Return the details of the entries that a merged `draft` lacks."""
+        texts = [item.text for item in self.items]
+        return merging.dropped_details(texts, self.draft) if self.draft and len(texts) > 1 else []
 
     @property
     def label(self) -> Message:
@@ -105,6 +122,9 @@ class Suggestion:
             "pinned": [item.id for item in self.items if item.pinned],
             "reason": str(self.reason),
             "saves": self.saves,
+            "evidence": [evidence.as_json() for evidence in self.evidence],
+            "draft": self.draft or None,
+            "dropped": self.dropped,
             "options": [
                 {
                     "id": option.id,
@@ -119,28 +139,6 @@ class Suggestion:
 
 
 Proposer = Callable[[Survey], Iterable[Suggestion]]
-
-
-def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
-
-
-def dismissed_ids(workspace: Workspace) -> set[str]:
-    return set(DISMISSALS.ids(workspace))
-
-
-def plan_dismissal(workspace: Workspace, wanted: str) -> Plan:
-    """Plan to hide a suggestion or a refused write. Dismissing it again changes nothing."""
-    if wanted in dismissed_ids(workspace):
-        return Plan(action="dismiss")
-    return Plan([DISMISSALS.add(wanted, {})], "dismiss")
-
-
-def undismiss(workspace: Workspace, wanted: str) -> Plan:
-    """Plan to show a dismissed suggestion again."""
-    if wanted not in dismissed_ids(workspace) or not (edit := DISMISSALS.remove(workspace, wanted)):
-        raise NotFound(msg("“%(id)s” is not among the dismissed suggestions.", id=wanted))
-    return Plan([edit], "undismiss")
 
 
 def not_suggested(wanted: str) -> NotFound:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from hermes_web.errors import Refusal
@@ -17,18 +17,17 @@ from hermes_web.hermes.home import Home
 from hermes_web.history.log import Written
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import cues, words
+from hermes_web.upkeep.tidy import outdated
+from hermes_web.upkeep.tidy.outdated import Belief, Contradiction
 from hermes_web.workspace import Workspace
-from memory import pins, queries, stores
+from memory import expiry, pins, queries, stores
 from memory.queries import Entry, MemoryFile
 from memory.stores import Store
-from sessions import messages, state_db
+from sessions import state_db
+from sessions.messages import ChatMessage
 
 HALF_LIFE = timedelta(30)
 MENTION_DAYS = 90
-RECENT_ROWS = 20_000
-"""How far back state.db is read, in messages of any role."""
-_MAX_MESSAGES = 2000
-_MESSAGE_CHARS = 600
 _COMMON_SHARE = 0.2
 _RARE_SHARE = 0.02
 
@@ -63,6 +62,8 @@ class Mentions:
     """For each text, the conversations that touch on it, and when they last did."""
     fault: Message | None = None
     """Why conversations could not be read."""
+    said: Sequence[ChatMessage] = ()
+    """The user's messages that were read, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ class Item:
     written: Written | None
     pinned: bool
     importance: Importance
+    contradiction: Contradiction | None = None
+    expires: date | None = None
+    is_outdated: bool = False
+    """The user has said otherwise, or its expiry date has passed."""
+
+    @property
+    def belief(self) -> Belief:
+        return Belief(self.entry, self.lineage, self.written)
 
     @property
     def id(self) -> str:
@@ -113,17 +122,30 @@ def take_survey(workspace: Workspace, now: datetime | None = None) -> Survey:
     now = now or datetime.now().astimezone()
     files = [queries.read(workspace, s) for s in stores.all_stores(workspace.home) if not s.is_shelf]
     found = find_mentions(workspace.home, [entry.text for file in files for entry in file.entries], now)
-    pinned, items = pins.by_entry_id(workspace), []
-    for file in files:
-        origins = lineages_and_writers(workspace, file, file.entries)
-        for entry in file.entries:
-            lineage, written = origins.get(entry.text, (entry.id, None))
-            is_pinned, mentioned_in = entry.id in pinned, found.of.get(entry.text, {})
-            weight = rate_importance(
-                file.store.path, entry.text, written, mentioned_in, now, pinned=is_pinned
-            )
-            items.append(Item(file.store, entry, lineage, written, is_pinned, weight))
+    beliefs = [(file.store, belief) for file in files for belief in _beliefs(workspace, file)]
+    contradictions = outdated.find_contradictions(workspace, [belief for _, belief in beliefs], found.said)
+    pinned, dates, items = pins.by_entry_id(workspace), expiry.by_lineage(workspace), []
+    for store, (entry, lineage, written) in beliefs:
+        is_pinned, against, expires = entry.id in pinned, contradictions.get(entry.id), dates.get(lineage)
+        mentioned_in = found.of.get(entry.text, {})
+        weight = rate_importance(
+            store.path,
+            entry.text,
+            written,
+            mentioned_in,
+            now,
+            pinned=is_pinned,
+            contradiction=against,
+            expires=expires,
+        )
+        is_outdated = any(_outdated_terms(against, expires, now))
+        items.append(Item(store, entry, lineage, written, is_pinned, weight, against, expires, is_outdated))
     return Survey(workspace, now, files, items, found)
+
+
+def _beliefs(workspace: Workspace, file: MemoryFile) -> list[Belief]:
+    origins = lineages_and_writers(workspace, file, file.entries)
+    return [Belief(entry, *origins.get(entry.text, (entry.id, None))) for entry in file.entries]
 
 
 def lineages_and_writers(
@@ -147,6 +169,8 @@ def rate_importance(
     now: datetime,
     *,
     pinned: bool = False,
+    contradiction: Contradiction | None = None,
+    expires: date | None = None,
 ) -> Importance:
     """Rate one entry.
 
@@ -156,6 +180,9 @@ def rate_importance(
     last = max(times, default=None)
     if pinned:
         return Importance([Term(100, msg("You pinned it."))], last)
+    against = list(_outdated_terms(contradiction, expires, now))
+    if against:  # Coming up is no merit in an entry that is wrong.
+        times, last = [], None
     terms = [Term(20, msg("Every entry starts here.")), _freshness_term(written, last, now)]
     if times:
         reason = msg_n(
@@ -168,7 +195,16 @@ def rate_importance(
         terms.append(Term(15, msg("It is about you, which can matter without coming up.")))
     if written and written.actor == "you":
         terms.append(Term(10, msg("You wrote it yourself.")))
-    return Importance([*terms, *_wording_terms(text, now)], last)
+    return Importance([*terms, *_wording_terms(text, now), *against], last)
+
+
+def _outdated_terms(
+    contradiction: Contradiction | None, expires: date | None, now: datetime
+) -> Iterator[Term]:
+    if contradiction and not contradiction.is_dismissed:
+        yield Term(-50, msg("You seem to have said otherwise since."))
+    if expires and expires < now.date():
+        yield Term(-50, msg("Its expiry date has passed."))
 
 
 def _freshness_term(written: Written | None, mentioned: datetime | None, now: datetime) -> Term:
@@ -203,7 +239,7 @@ def find_mentions(home: Home, texts: Sequence[str], now: datetime) -> Mentions:
     Only the user's words count: the agent has every entry in its prompt, and may just repeat it.
     """
     try:
-        user_messages = _user_messages(home, now - timedelta(MENTION_DAYS))
+        said = outdated.recent_messages(home, now - timedelta(MENTION_DAYS))
     except state_db.NoDatabase:
         return Mentions()
     except Refusal as refusal:
@@ -211,17 +247,17 @@ def find_mentions(home: Home, texts: Sequence[str], now: datetime) -> Mentions:
     topics = {text: words.topics(text) for text in texts}
     wanted = set().union(*topics.values())
     holders = defaultdict(list)
-    for number, (_, _, content) in enumerate(user_messages):
-        for word in words.topics(content) & wanted:
+    for number, message in enumerate(said):
+        for word in words.topics(message.content[: outdated.MESSAGE_CHARS]) & wanted:
             holders[word].append(number)
     found = {
         text: {
-            user_messages[number][0]: user_messages[number][1]
-            for number in _matching_messages(own, holders, len(user_messages))
+            said[number].session_id: said[number].time
+            for number in _matching_messages(own, holders, len(said))
         }
         for text, own in topics.items()
     }
-    return Mentions({session: time for session, time, _ in user_messages}, found)
+    return Mentions({message.session_id: message.time for message in said}, found, said=said)
 
 
 def _matching_messages(topics: set[str], holders: Mapping[str, list[int]], total: int) -> list[int]:
@@ -235,22 +271,3 @@ def _matching_messages(topics: set[str], holders: Mapping[str, list[int]], total
                 shared[number] += worth
     enough = min(2.5, 0.6 * sum(map(words.weight, topics)))
     return sorted(number for number, worth in shared.items() if worth >= enough)
-
-
-def _user_messages(home: Home, since: datetime) -> list[tuple[str, datetime, str]]:
-    """Return the session, time and opening of the user's recent messages, oldest first."""
-    with state_db.connect(home) as db:
-        ids = db.rows(
-            "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
-            " ORDER BY id DESC LIMIT ?",
-            RECENT_ROWS,
-            _MAX_MESSAGES,
-        )
-        user_messages = [
-            (message.session_id, message.time, message.content[:_MESSAGE_CHARS])
-            for message in messages.read(db, [number for (number,) in ids])
-            if message.time >= since
-            and message.state != "undone"
-            and not (message.is_summary or message.is_scaffolding)
-        ]
-    return sorted(user_messages, key=lambda message: message[1])

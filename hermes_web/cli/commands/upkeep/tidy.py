@@ -12,7 +12,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import match_store_option, reveal_option, store_option
 from hermes_web.message import program
 from hermes_web.saving import save
-from hermes_web.upkeep.tidy import plans, refused, rules, suggestions, survey
+from hermes_web.upkeep.tidy import dismissals, plans, refused, rules, survey
 from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.refused import RefusedWrite
 from hermes_web.upkeep.tidy.suggestions import Suggestion
@@ -63,7 +63,7 @@ def dismiss(console: Console, suggestion: str, undo: bool) -> None:
     """
     workspace = console.workspace
     console.apply(
-        suggestions.undismiss(workspace, suggestion) if undo else plans.dismiss(workspace, suggestion)
+        dismissals.undismiss(workspace, suggestion) if undo else plans.dismiss(workspace, suggestion)
     )
 
 

@@ -1,0 +1,227 @@
+"""Finding the later messages in which the user contradicts an entry.
+
+Only the newest messages are read, so the cost does not grow with state.db. Nothing is stored: evidence goes
+with its conversation.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from operator import mul
+from typing import NamedTuple
+
+from hermes_web.errors import Refusal
+from hermes_web.hermes.home import Home
+from hermes_web.history.log import Written
+from hermes_web.recall import embeddings
+from hermes_web.text import contradiction, secrets
+from hermes_web.text.contradiction import Comparison, Statement
+from hermes_web.text.pairs import Vector
+from hermes_web.text.query import masked_part
+from hermes_web.upkeep.tidy import dismissals
+from hermes_web.workspace import Workspace
+from memory.queries import Entry
+from sessions import messages, state_db
+from sessions.messages import ChatMessage
+
+RECENT_ROWS = 20_000
+"""How far back state.db is read, in messages of any role."""
+MESSAGE_CHARS = 600
+MAX_BELIEFS = 1000
+_MAX_MESSAGES = 2000
+_KEPT_CHARS = 10_000
+"""Of a message: all that its vectors are made from."""
+_MAX_BY_MEANING = 200
+"""The most messages that are compared by meaning at once."""
+_MAX_EVIDENCE = 3
+_COMMON_SHARE = 0.05
+_RUNNER_UP = 0.9
+"""A message counts against its closest entry, and against those that are nearly as close."""
+
+
+class Belief(NamedTuple):
+    entry: Entry
+    lineage: str
+    written: Written | None
+
+    def precedes(self, message: ChatMessage) -> bool:
+        """Return whether the message may be later. An entry older than the history has no known age."""
+        return not self.written or self.written.actor == "baseline" or self.written.time < message.time
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An entry beside a later message of the user's."""
+
+    belief: Belief
+    message: ChatMessage
+    comparison: Comparison
+
+    @property
+    def text(self) -> str:
+        """The message's opening, masked."""
+        return masked_part(self.message.content, 0, MESSAGE_CHARS)
+
+    def as_json(self) -> dict[str, object]:
+        message = self.message
+        return {
+            "session_id": message.session_id,
+            "message_id": message.id,
+            "text": self.text,
+            "time": message.time.isoformat(),
+        }
+
+
+@dataclass(frozen=True)
+class Contradiction:
+    id: str
+    """Of its suggestion. It names the newest message, so "Still true" holds until the user says more."""
+    evidence: Sequence[Evidence]
+    """Newest first."""
+    is_dismissed: bool
+
+    @property
+    def swap(self) -> tuple[str, str] | None:
+        """Return the old value and the new one as they were written, if they are clear and no secrets."""
+        newest = self.evidence[0]
+        texts = secrets.mask(newest.belief.entry.text), newest.text
+        found = [
+            match[0]
+            for value, text in zip(newest.comparison.swap or (), texts, strict=False)
+            if (match := re.search(contradiction.value_pattern(value).pattern, text, re.IGNORECASE))
+        ]
+        return (found[0], found[1]) if len(found) == 2 else None
+
+
+def recent_messages(home: Home, since: datetime) -> list[ChatMessage]:
+    """Return the user's recent messages, oldest first."""
+    with state_db.connect(home) as db:
+        ids = db.rows(
+            "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
+            " ORDER BY id DESC LIMIT ?",
+            RECENT_ROWS,
+            _MAX_MESSAGES,
+        )
+        found = [
+            replace(message, content=message.content[:_KEPT_CHARS])
+            if len(message.content) > _KEPT_CHARS
+            else message
+            for message in messages.read(db, [number for (number,) in ids])
+            if message.time >= since
+            and message.state != "undone"
+            and not (message.is_summary or message.is_scaffolding)
+        ]
+    return sorted(found, key=lambda message: (message.timestamp, message.id))
+
+
+def find_contradictions(
+    workspace: Workspace, beliefs: Sequence[Belief], said: Sequence[ChatMessage]
+) -> dict[str, Contradiction]:
+    """Return what contradicts each entry, by its id, unless the user has confirmed the entry since."""
+    by_entry = defaultdict(list)
+    for found in _compare_all(workspace, beliefs, said, contradiction.ENOUGH_SIGNS):
+        found = [evidence for evidence in found if evidence.comparison.is_contradiction]
+        best = max((evidence.comparison.closeness for evidence in found), default=0)
+        for evidence in found:
+            if evidence.comparison.closeness >= _RUNNER_UP * best:
+                by_entry[evidence.belief.entry.id].append(evidence)
+    hidden, result = dismissals.dismissed_ids(workspace), {}
+    for key, found in by_entry.items():
+        # Compaction copies messages, and a user may repeat one.
+        newest_first = list({e.message.content: e for e in found}.values())
+        newest_first.sort(key=lambda evidence: -evidence.message.timestamp)
+        newest = newest_first[0]
+        if not _is_confirmed_since(newest, said):
+            name = dismissals.digest(["outdated", newest.belief.lineage, repr(newest.message.timestamp)])
+            result[key] = Contradiction(name, newest_first[:_MAX_EVIDENCE], name in hidden)
+    return result
+
+
+def find_candidates(
+    workspace: Workspace, beliefs: Sequence[Belief], said: Sequence[ChatMessage]
+) -> list[Evidence]:
+    """Return the pairs of an entry and a later message that a language model should judge, likeliest first.
+
+    The net is wider than `find_contradictions` casts. A message is paired with at most two entries.
+    """
+    found = [
+        evidence
+        for pairs in _compare_all(workspace, beliefs, said, 0)
+        for evidence in sorted(pairs, key=lambda pair: -pair.comparison.closeness)[:2]
+        if evidence.comparison.is_candidate
+    ]
+    return sorted(found, key=lambda e: -e.comparison.closeness * (1 + e.comparison.signs))
+
+
+def _compare_all(
+    workspace: Workspace, beliefs: Sequence[Belief], said: Sequence[ChatMessage], least_signs: int
+) -> Iterator[list[Evidence]]:
+    """Yield each message's pairs with the entries, where the wording leaves `least_signs` within reach."""
+    if not said or not 0 < len(beliefs) <= MAX_BELIEFS:
+        return
+    has_model = not embeddings.model_problem(workspace)
+    entries = [_read(belief.entry.text) for belief in beliefs]
+    openings = [message.content[:MESSAGE_CHARS] for message in said]
+    holders = Counter(word for opening in openings for word in _topics(opening))
+    common = {word for word, count in holders.items() if count > max(_COMMON_SHARE * len(said), 10)}
+    wanted = frozenset().union(*(entry.topics for entry in entries))
+    pending = []
+    for message, opening in zip(said, openings, strict=True):
+        shares_words = bool(_topics(opening) & wanted)
+        if not (shares_words or has_model):
+            continue
+        statement, pairs = _read(opening), []
+        if least_signs and not statement.may_tell_of_change:
+            continue
+        for at, entry in enumerate(entries):
+            shared = contradiction.shared_worth(entry, statement, common)
+            is_in_reach = shared or (has_model and (statement.tells_of_change or not least_signs))
+            if is_in_reach and contradiction.compare(entry, statement, shared, 1).signs >= least_signs:
+                pairs += [(at, shared)] if beliefs[at].precedes(message) else []
+        if pairs:
+            pending.append((message, statement, pairs))
+    pending.sort(key=lambda found: (-min(max(shared for _, shared in found[2]), 1), -found[0].timestamp))
+    chosen = [message for message, _, _ in pending[:_MAX_BY_MEANING]]
+    of_entries, of_messages = _vectors(workspace, beliefs, chosen) if has_model and chosen else ([], {})
+    for message, statement, pairs in pending:
+        found, passages = [], of_messages.get(message.id, [])
+        for at, shared in pairs:
+            cosine = max((sum(map(mul, of_entries[at], passage)) for passage in passages), default=None)
+            comparison = contradiction.compare(entries[at], statement, shared, cosine)
+            found.append(Evidence(beliefs[at], message, comparison))
+        yield found
+
+
+def _vectors(
+    workspace: Workspace, beliefs: Sequence[Belief], said: Sequence[ChatMessage]
+) -> tuple[Sequence[Vector], dict[int, list[Vector]]]:
+    with suppress(Refusal):  # A broken model must not keep anyone from tidying. A search reports it.
+        of_entries = embeddings.entry_vectors(workspace, [belief.entry for belief in beliefs])
+        return of_entries, embeddings.message_vectors(workspace, said)
+    return [], {}
+
+
+def _is_confirmed_since(evidence: Evidence, said: Sequence[ChatMessage]) -> bool:
+    entry = _read(evidence.belief.entry.text)
+    for message in said:
+        opening = message.content[:MESSAGE_CHARS]
+        if message.timestamp > evidence.message.timestamp and entry.topics & _topics(opening):
+            later = _read(opening)
+            found = contradiction.compare(entry, later, contradiction.shared_worth(entry, later))
+            if found.confirms and found.closeness >= 1 and found.signs <= 0:
+                return True
+    return False
+
+
+@lru_cache(maxsize=2 * _MAX_MESSAGES)
+def _read(text: str) -> Statement:
+    return contradiction.read(text)
+
+
+@lru_cache(maxsize=2 * _MAX_MESSAGES)
+def _topics(text: str) -> frozenset[str]:
+    return contradiction.topics(text)
