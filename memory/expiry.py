@@ -4,10 +4,11 @@ A date is a record named by the entry's lineage. So it follows the entry through
 makes them, and holds none of its text.
 """
 
+from contextlib import suppress
 from datetime import date
 from pathlib import PurePosixPath
 
-from hermes_web.errors import Invalid
+from hermes_web.errors import Invalid, Refusal
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.lineage import Place
 from hermes_web.history.plan import Plan
@@ -15,7 +16,7 @@ from hermes_web.message import msg
 from hermes_web.records import RecordFolder
 from hermes_web.workspace import Workspace
 from memory import service
-from memory.queries import match
+from memory.queries import entry_id, match
 from memory.stores import Store
 
 RECORDS = RecordFolder(f"{OWN_FOLDER}/expiry", 1)
@@ -34,6 +35,12 @@ def by_place(workspace: Workspace) -> dict[Place, date]:
     """Return the dates of the entries that exist, as last recorded."""
     events = ((workspace.log.last_event(lineage), day) for lineage, day in by_lineage(workspace).items())
     return {event.after: day for event, day in events if event and event.after}
+
+
+def by_entry_id(workspace: Workspace) -> dict[str, date]:
+    with suppress(Refusal):  # Memory stays readable when its history is not.
+        return {entry_id(*place): day for place, day in by_place(workspace).items()}
+    return {}
 
 
 def parse_day(typed: str) -> date | None:

@@ -16,7 +16,7 @@ from hermes_web.text.fold import well_formed
 from hermes_web.timeline.differences import FileDifference
 from hermes_web.upkeep.graph import model
 from hermes_web.upkeep.tidy import dismissals
-from memory import pins, shelf_settings, stores
+from memory import expiry, pins, shelf_settings, stores
 from memory.providers import catalog
 
 Fields = Mapping[str, Any]
@@ -84,6 +84,10 @@ def _shelf_setting(fields: Fields) -> Iterator[Line]:
     yield Line(shelf_settings.LABELS[fields["recall"]], well_formed(" · ".join(filter(None, parts))))
 
 
+def _expiry(fields: Fields) -> Iterator[Line]:
+    yield Line(msg("Holds until"), well_formed(str(fields["until"])))
+
+
 def _dismissal(_: Fields) -> Iterator[Line]:
     yield Line(msg("Dismissed"), msg("A suggestion for tidying"))
 
@@ -123,6 +127,7 @@ _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
     shelf_settings.RECORDS.folder: (shelf_settings.RECORDS.version, _shelf_setting),
     snapshot.NOTES.folder: (snapshot.NOTES.version, _note),
+    expiry.RECORDS.folder: (expiry.RECORDS.version, _expiry),
     dismissals.DISMISSALS.folder: (dismissals.DISMISSALS.version, _dismissal),
     pending_writes.DECISIONS.folder: (pending_writes.DECISIONS.version, _decision),
     model.STATEMENTS.folder: (model.STATEMENTS.version, _statement),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 from django import template
 from django.http import HttpResponse
@@ -22,7 +23,7 @@ from hermes_web.setup import overflow
 from hermes_web.text.encoding import bad_bytes, choices_for, for_editor, needs_conversion
 from hermes_web.upkeep.graph import bulletin
 from hermes_web.workspace import Workspace
-from memory import pins, queries, service, shelf_settings, stores
+from memory import expiry, pins, queries, service, shelf_settings, stores
 from memory.queries import Entry, MemoryFile
 from memory.stores import ARCHIVE, Store
 
@@ -229,6 +230,16 @@ def capacity_bar(file: MemoryFile) -> dict[str, object]:
         segments.append((entry, f"{100 * start / whole:.2f}", f"{100 * len(entry.text) / whole:.2f}"))
         start += len(entry.text) + len(DELIMITER)
     return {"file": file, "segments": segments}
+
+
+@register.simple_tag(takes_context=True)
+def expiry_of(context: Context, entry_id: str) -> date | None:
+    """Return the entry's last day, if it has one. The dates are read once for the page."""
+    request = context["request"]
+    if not hasattr(request, "expiry_dates"):
+        request.expiry_dates = expiry.by_entry_id(request.workspace)
+    found: date | None = request.expiry_dates.get(entry_id)
+    return found
 
 
 @register.simple_tag(takes_context=True)

@@ -1,6 +1,7 @@
 """The tidy pages: suggestions, refused writes, importance, pruning, shelves, and entries made skills."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from django.http import HttpResponse
@@ -15,8 +16,10 @@ from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
-from hermes_web.upkeep.tidy import dismissals, plans, refused, rules, survey
-from memory import queries, service, stores
+from hermes_web.text import merging, secrets
+from hermes_web.timeline import differences
+from hermes_web.upkeep.tidy import dismissals, plans, refused, replacing, rules, survey
+from memory import expiry, queries, recall, service, stores
 
 
 class ApplyForm(forms.Form):
@@ -25,6 +28,27 @@ class ApplyForm(forms.Form):
 
 class SuggestionForm(forms.Form):
     id = forms.Text()
+
+
+class RewriteForm(forms.Form):
+    id = forms.Text()
+    entry = forms.TextList()
+    """The entries that the card showed."""
+    text = forms.Text()
+
+
+class ExpiryForm(forms.Form):
+    day = forms.Text(default=None)
+    clear = forms.Flag("1")
+
+
+class ReplaceForm(forms.Form):
+    old = forms.Text(strip=True)
+    new = forms.Text(strip=True)
+    file = forms.TextList()
+    listed_for = forms.Text()
+    """The old value for which the files were ticked."""
+    apply = forms.Flag("1")
 
 
 class AddRefusedForm(forms.Form):
@@ -67,6 +91,66 @@ def apply(request: Request) -> HttpResponse:
     form = ApplyForm.from_body(request)
     taken = survey.take_survey(request.workspace)
     return _save(request, plans.tidy(taken, rules.find_suggestions(taken).open, form.option))
+
+
+@require_POST
+def rewrite(request: Request) -> HttpResponse:
+    """Save the wording typed on a card: an entry brought up to date, or several merged."""
+    form, taken = RewriteForm.from_body(request), survey.take_survey(request.workspace)
+    writes.apply(request, *plans.rewrite(taken, plans.find_rewritable(taken, form.id, form.entry), form.text))
+    return responses.refresh(request, reverse("tidy:index"))
+
+
+@require_POST
+def list_dropped(request: Request) -> HttpResponse:
+    """Show the details that a merged text drops, as it is typed."""
+    form, workspace = RewriteForm.from_body(request), request.workspace
+    files = [queries.read(workspace, s) for s in stores.all_stores(workspace.home) if not s.is_shelf]
+    texts = [secrets.mask(e.text) for file in files for e in file.entries if e.id in form.entry]
+    return render(request, "tidy/_dropped.html", {"dropped": merging.dropped_details(texts, form.text)})
+
+
+@require_http_methods(["GET", "POST"])
+def set_expiry(request: Request, store: str, entry_id: str) -> HttpResponse:
+    form, workspace, refusal = ExpiryForm.from_body(request), request.workspace, None
+    found = stores.find(workspace.home, store)
+    text = queries.match(found, service.read_for_edit(workspace, found)[1], entry_id)
+    present = expiry.by_entry_id(workspace).get(queries.entry_id(found.path, text))
+    if request.method == "POST":
+        try:
+            if not (form.clear or form.day):
+                raise Invalid(msg("Choose a date."))
+            day = None if form.clear else expiry.parse_day(form.day)
+            writes.apply(request, expiry.set_expiry(workspace, found, entry_id, day))
+            recall.try_to_publish(workspace)
+            return responses.navigate(request, f"{reverse('memory:index')}#entry-{entry_id}")
+        except Refusal as refused:
+            refusal = refused
+    context = {"text": text, "present": present, "day": form.day or str(present or "")}
+    return responses.render_form(request, "tidy/expiry.html", context, refusal)
+
+
+@require_http_methods(["GET", "POST"])
+def replace_everywhere(request: Request) -> HttpResponse:
+    """Preview replacing a value in every file, and do it once confirmed."""
+    form, workspace = ReplaceForm.from_request(request), request.workspace
+    context: dict[str, object] = {"old": form.old, "new": form.new}
+    refusal: Refusal | None = None
+    if form.old or form.new or request.method == "POST":
+        try:
+            only = form.file if form.listed_for == form.old else None
+            found = context["found"] = replacing.replace_everywhere(workspace, form.old, form.new, only)
+            context["differences"] = differences.of_plan(workspace, replace(found.plan, past_limit=True))
+            try:
+                if form.apply and request.method == "POST":
+                    writes.require_confirmation(request, found.shown)
+                    writes.apply(request, found.plan, found.notes)
+                    return responses.navigate(request, reverse("tidy:index"))
+            finally:
+                context["confirmation"] = writes.confirmation_token(request, found.shown)
+        except Refusal as refused:
+            refusal = refused
+    return responses.render_form(request, "tidy/replace.html", context, refusal)
 
 
 @require_POST
@@ -165,6 +249,10 @@ app_name = "tidy"
 urlpatterns = [
     path("tidy/", index, name="index"),
     path("tidy/apply", apply, name="apply"),
+    path("tidy/rewrite", rewrite, name="rewrite"),
+    path("tidy/dropped", list_dropped, name="dropped"),
+    path("tidy/replace/", replace_everywhere, name="replace"),
+    path("tidy/expiry/<store>/<entry_id>/", set_expiry, name="expiry"),
     path("tidy/dismiss", dismiss, name="dismiss"),
     path("tidy/bring-back", bring_back, name="bring_back"),
     path("tidy/refused/<write_id>/add", add_refused, name="add_refused"),

@@ -144,7 +144,9 @@ class Comparison:
     @property
     def is_candidate(self) -> bool:
         """Whether a language model should have a look."""
-        return self.closeness >= 0.5 and self.signs >= (0 if self.closeness >= 1 else 1) and not self.confirms
+        return (
+            self.closeness >= 0.5 and self.signs >= (0 if self.closeness >= 0.8 else 1) and not self.confirms
+        )
 
 
 def topics(text: str) -> frozenset[str]:
@@ -278,8 +280,10 @@ def value_pattern(value: str) -> re.Pattern[str]:
     letter = "0-9A-Za-z_\u00c0-\u052f"
     before = rf"(?<![{letter}])" if re.match(f"[{letter}]", value) else ""
     after = rf"(?![{letter}])" if re.match(f"[{letter}]", value[-1]) else ""
+    # One or two digits may be part of a time or a date. More may be a port after an address.
+    joiner = "[.:-]" if value.isdecimal() and len(value) < 3 else r"\."
     if value[0].isdecimal():
-        before += r"(?<!\d[.,:-])" if value.isdecimal() and len(value) < 4 else r"(?<!\d\.)(?<!\d,)"
+        before += rf"(?<!\d{joiner})" + (r"(?<!\d,)" if re.fullmatch(r"\d{3}", value) else "")
     if value[-1].isdecimal():
-        after += r"(?![.:-]\d|,\d{3})" if value.isdecimal() else r"(?!\.\d)"
+        after += rf"(?!{joiner}\d)" + (r"(?!,\d{3}(?!\d))" if value.isdecimal() and len(value) < 4 else "")
     return re.compile(before + re.escape(value) + after)

@@ -7,7 +7,7 @@ from hermes_web.text import cues, words
 from hermes_web.text.fold import UNSPACED, fold
 
 _SENTENCE_END = r"(?<=[。！？；])|(?<=[.!?;])\s+|\n+"
-_TOKEN = rf"[{UNSPACED}]|[~/-]?[^\W{UNSPACED}]+(?:[.:/@'_-][^\W{UNSPACED}]+)*[+#%]*"
+_TOKEN = rf"用[户戶]|使用者|[{UNSPACED}]|[~/-]?[^\W{UNSPACED}]+(?:[.:/@'_-][^\W{UNSPACED}]+)*[+#%]*"
 _EXACT = r"\d|[/@_.]"
 """Marks a value, an address or a file name, of which no other form will do."""
 
@@ -43,7 +43,7 @@ def _missing_runs(text: str, kept: set[str]) -> Iterator[str]:
         run = text[start:end]
         # One Han character is seldom a detail, unless it is a "not" or a number.
         is_slight = len(run) == 1 and words.is_unspaced(run) and not run.isnumeric()
-        if cues.NEGATION.match(fold(run)) or not (is_slight or fold(run) in ("用户", "使用者")):
+        if cues.NEGATION.match(fold(run)) or not is_slight:
             yield run
 
 

@@ -37,6 +37,10 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("saved", ({ target }) => target.id === "tidy" && ticked.clear(), true);
 document.addEventListener("refreshed", () => {
   for (const box of boxes()) box.checked = ticked.has(box.value);
+  // The fresh page has the warnings for its own wording, not for the one being typed.
+  for (const field of document.querySelectorAll(".rewrite textarea")) {
+    if (field.value !== field.defaultValue) field.dispatchEvent(new Event("recheck"));
+  }
   draw();
 });
 window.addEventListener("pageshow", draw);

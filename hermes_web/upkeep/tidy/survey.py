@@ -271,3 +271,13 @@ def _matching_messages(topics: set[str], holders: Mapping[str, list[int]], total
                 shared[number] += worth
     enough = min(2.5, 0.6 * sum(map(words.weight, topics)))
     return sorted(number for number, worth in shared.items() if worth >= enough)
+
+
+def belief_candidates(survey: Survey, after: int = 0) -> list[outdated.Evidence]:
+    """Return the pairs of an entry and a later message for a language model to judge, likeliest first.
+
+    Only messages with an id above `after` count. Entries that the user marked as still true are left out.
+    """
+    items = [item for item in survey.items if not (item.contradiction and item.contradiction.is_dismissed)]
+    said = [message for message in survey.mentions.said if message.id > after]
+    return outdated.find_candidates(survey.workspace, [item.belief for item in items], said)

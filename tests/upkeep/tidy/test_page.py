@@ -6,7 +6,7 @@ from hermes_web.upkeep.tidy import rules, survey
 from memory import stores
 from tests.support.browser import serious_violations
 from tests.support.cases import write
-from tests.upkeep.tidy.scene import KEY, PORTS, fill, held, limit
+from tests.upkeep.tidy.scene import KEY, PORTS, fill, held, limit, say
 
 HIKING = "User likes hiking."
 PAGES = ["/tidy/", "/tidy/importance/", "/tidy/prune/memory/", "/tidy/prune/user/", "/tidy/shelves/"]
@@ -54,3 +54,30 @@ def test_every_page_opens_and_shows_neither_markup_nor_secrets(home, client, con
         assert response.status_code == 200 or "Repair it first" in response.text
         assert KEY not in response.text
         assert "<script>x" not in response.text
+
+
+def test_an_outdated_entry_is_replaced_everywhere_and_a_merge_warns_as_it_is_typed(
+    home, workspace, serve, browse
+):
+    fill(
+        home,
+        "The wiki server is at 10.0.0.5.",
+        "Logs rotate every night.",
+        "Logs rotate every night. They are gzipped.",
+    )
+    say(workspace, "the wiki server is at 10.0.4.2 these days", -1)
+    page = browse(serve(), "/tidy/")
+    expect(page.get_by_role("button", name="Still true")).to_be_visible()
+    page.get_by_label("As one entry").fill("Logs rotate nightly.")
+    expect(page.get_by_text("The merged text drops “gzipped”.")).to_be_visible()
+    assert serious_violations(page) == []
+    page.get_by_role("button", name="Merge", exact=True).click()
+    expect(page.get_by_label("As one entry")).to_have_count(0)
+    page.get_by_role("link", name="Replace everywhere").first.click()
+    page.get_by_label("New value").fill("10.0.4.3")
+    page.get_by_role("button", name="Replace everywhere").click()
+    expect(page.locator(".change")).to_contain_text("3")
+    assert "10.0.0.5" in held(home)[0], "A value changed after the preview needs a new preview."
+    page.get_by_role("button", name="Replace everywhere").click()
+    expect(page.get_by_text("Nothing to suggest")).to_be_visible()
+    assert held(home) == ["The wiki server is at 10.0.4.3.", "Logs rotate nightly."]

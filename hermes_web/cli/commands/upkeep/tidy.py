@@ -6,18 +6,20 @@ from functools import partial
 
 import click
 
-from hermes_web.cli import output
+from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import match_store_option, reveal_option, store_option
-from hermes_web.message import program
+from hermes_web.errors import Invalid, NotFound
+from hermes_web.message import msg, program
 from hermes_web.saving import save
-from hermes_web.upkeep.tidy import dismissals, plans, refused, rules, survey
+from hermes_web.timeline import differences
+from hermes_web.upkeep.tidy import dismissals, plans, refused, replacing, rules, survey
 from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.refused import RefusedWrite
 from hermes_web.upkeep.tidy.suggestions import Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
-from memory import queries, shelf_settings, stores
+from memory import expiry, queries, recall, shelf_settings, stores
 
 
 @click.command("suggest")
@@ -40,15 +42,66 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
 
 @click.command("tidy")
 @click.argument("options", nargs=-1, required=True, metavar="OPTION...")
+@click.option("--text", help="Give one suggestion's id instead, and put this in place of its entries.")
 @writes
-def tidy(console: Console, options: Sequence[str]) -> None:
+def tidy(console: Console, options: Sequence[str], text: str | None) -> None:
     """Apply options from `memory suggest`, as one change.
 
     \b
     Example: hermes-web memory tidy 3f2a9c1b7d40 91be02c4a6f7
     """
     taken = _survey(console)
-    console.apply(plans.tidy(taken, rules.find_suggestions(taken).open, options))
+    if text is None:
+        console.apply(plans.tidy(taken, rules.find_suggestions(taken).open, options))
+    elif len(options) == 1:
+        console.apply(*plans.rewrite(taken, plans.find_rewritable(taken, options[0]), text))
+    else:
+        raise Invalid(msg("With --text, give the id of one suggestion."))
+
+
+@click.command("expire")
+@click.argument("match")
+@click.argument("day", metavar="DATE")
+@match_store_option
+@writes
+def expire(console: Console, match: str, day: str, store: str | None) -> None:
+    """Set the last day on which the matching entry holds, or `never`.
+
+    After it, the entry is raised by `memory suggest` and is not recalled from a shelf.
+
+    \b
+    Example: hermes-web memory expire "parking permit" 2027-03-31
+    """
+    workspace = console.workspace
+    found = queries.store_holding(workspace, match, store)
+    console.apply(expiry.set_expiry(workspace, found, match, expiry.parse_day(day)))
+    if not console.dry_run:
+        recall.try_to_publish(workspace)
+
+
+@click.command("replace-everywhere")
+@click.argument("old")
+@click.argument("new")
+@click.option("--only", metavar="PATH", multiple=True, help="Change only this file. Repeat it for more.")
+@writes
+def replace_everywhere(console: Console, old: str, new: str, only: Sequence[str]) -> None:
+    """Replace a value in entries, shelves, skills, jobs and scripts, as one change.
+
+    It shows the change and asks first.
+
+    \b
+    Example: hermes-web memory replace-everywhere 10.0.0.5 10.0.4.2
+    """
+    workspace = console.workspace
+    find = partial(replacing.replace_everywhere, workspace, old, new, only or None)
+    found = find()
+    if missing := sorted(set(only) - {match.path for match in found.matches}):
+        raise NotFound(msg("The value is not in %(path)s. Check the path.", path=missing[0]))
+    if found.plan.edits and not console.dry_run:
+        output.print_lines(diffs.as_lines(differences.of_plan(workspace, found.plan)), err=console.json)
+        console.confirm(found.question, found.shown, lambda: find().shown)
+    listed = [{"path": m.path, "count": m.count, "included": m.is_included} for m in found.matches]
+    console.apply(found.plan, found.notes, matches=listed)
 
 
 @click.command("dismiss")
@@ -260,8 +313,25 @@ def _suggestion_lines(taken: Survey, suggestions: Sequence[Suggestion], reveal: 
             if suggestion.kind == "procedure":
                 command = f"{program()} memory to-skill {item.id} --store {item.store.name}"
                 yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
+        yield from _rewording_lines(suggestion)
     yield ""
     yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
+
+
+def _rewording_lines(suggestion: Suggestion) -> Iterator[str]:
+    for evidence in suggestion.evidence:
+        yield f"  You said, {evidence.message.time:%Y-%m-%d}, in {evidence.message.session_id}"
+        yield textwrap.indent(evidence.text, "    ")
+    command = f"{program()} memory tidy {suggestion.id} --text TEXT"
+    if suggestion.draft and len(suggestion.items) > 1:
+        yield "  Merged"
+        yield textwrap.indent(suggestion.draft, "    ")
+        yield from (f"    ! It drops “{detail}”" for detail in suggestion.dropped)
+        yield f"    > Merge, with this text or your own: {command}"
+    elif suggestion.draft:
+        yield f"    > Update: {command}"
+    if suggestion.evidence:
+        yield f"    > Still true: {program()} memory dismiss {suggestion.id}"
 
 
 def _origin_text(item: Item) -> str:
