@@ -165,7 +165,11 @@ def text_risks(found: Differences) -> list[Risk]:
     """Flag a planted instruction, a new secret and lost text."""
     pairs = [
         *((e.before.text if e.before else "", e.after.text if e.after else "") for e in found.entries),
-        *(file.texts for file in found.files[:MAX_FILES] if file.texts and not file.path.endswith(".json")),
+        *(
+            file.texts
+            for file in found.files[:MAX_FILES]
+            if file.texts and (file.job or not file.path.endswith(".json"))
+        ),
     ]
     pairs = [(old[:MAX_CHARS], new[:MAX_CHARS]) for old, new in pairs]
     risks = list(_injection_risks([_lines_only_in(new, old) for old, new in pairs]))

@@ -85,7 +85,7 @@ def _check_job_skills(workspace: Workspace, found: library.Library) -> Iterator[
     for job in jobs:
         for reference in job.skills:
             # `plugin:skill` may name a plugin's skill, which the library does not list.
-            if ":" not in reference and not any(_refers_to(reference, skill) for skill in usable):
+            if ":" not in reference and not any(refers_to(reference, skill) for skill in usable):
                 message = msg(
                     "The scheduled job “%(job)s” loads the skill %(name)s, which is missing, archived or "
                     "disabled, so it runs without it. Bring the skill back, or edit the job in Hermes.",
@@ -95,7 +95,8 @@ def _check_job_skills(workspace: Workspace, found: library.Library) -> Iterator[
                 yield Finding("warning", "job_skill_missing", message)
 
 
-def _refers_to(reference: str, skill: Skill) -> bool:
+def refers_to(reference: str, skill: Skill) -> bool:
+    """Return whether one of a job's `skills` means this skill."""
     path = skill.path if skill.is_versioned else skill.path.partition("/")[2]
     return cron.refers_to(reference, skill.name, path) or reference == skill.folder.as_posix()
 
@@ -181,7 +182,10 @@ def _job_warnings(
         if skill.state != "archived"
     ]
     try:
-        jobs = cron.read_jobs(workspace.home) if affected else []
+        planned = next(
+            (formats.decode_values(r.after) for r in effect.revisions if r.path == cron.PATH), None
+        )
+        jobs = cron.read_jobs(workspace.home, planned) if affected else []
     except Unreadable as refusal:
         yield Finding("warning", "jobs_unreadable", refusal.message, cron.PATH)
         return
@@ -200,6 +204,12 @@ def _job_warnings(
                 name=skill.name,
             )
             yield Finding("warning", "loaded_by_job", message, layout.in_home(skill.path))
+            if effect.plan.action == "move" and planned is None:
+                message = msg(
+                    "A rename can update the jobs too: tick that box, or add --update-jobs. "
+                    "If this one is saved already, undo it first."
+                )
+                yield Finding("info", "update_jobs", message)
 
 
 def _newly_disabled(effect: Effect) -> set[str]:

@@ -4,10 +4,13 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 
 from hermes_web.errors import Conflict, Invalid, Unreadable
+from hermes_web.hermes import cron
+from hermes_web.history import formats
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Edit, Move, Plan
@@ -106,8 +109,18 @@ def delete_file(workspace: Workspace, skill: Skill, file: str) -> Plan:
     return Plan([Edit(skill.tracked(file), files.read(workspace, skill, file), None)])
 
 
-def move(workspace: Workspace, skill: Skill, name: str | None = None, category: str | None = None) -> Plan:
-    """Plan to rename a skill, in both folder and header, or to change its category. None keeps either."""
+def move(
+    workspace: Workspace,
+    skill: Skill,
+    name: str | None = None,
+    category: str | None = None,
+    *,
+    update_jobs: bool = False,
+) -> Plan:
+    """Plan to rename a skill, in both folder and header, or to change its category. None keeps either.
+
+    With `update_jobs`, the scheduled jobs that load it follow in the same change.
+    """
     if skill.state == "archived":
         raise Invalid(msg("%(name)s is archived. Restore it first.", name=skill.name))
     found = library.load(workspace)
@@ -122,7 +135,25 @@ def move(workspace: Workspace, skill: Skill, name: str | None = None, category: 
         base = files.read(workspace, skill, skill.main)
         edits = [Edit(layout.in_home(f"{path}/{skill.main}"), base, with_name(base, folder))]
         edits += switches.rename_edits(workspace, skill.name, folder)
+    if update_jobs:
+        edits += _job_edits(workspace, skill, (folder if renamed else skill.name, path))
     return Plan(edits, "move", moves)
+
+
+def jobs_loading(workspace: Workspace, skill: Skill) -> list[cron.Job]:
+    """Return the scheduled jobs that load the skill. If their list is damaged, the save says so."""
+    with suppress(Unreadable):
+        return cron.jobs_loading(cron.read_jobs(workspace.home), skill.name, skill.path)
+    return []
+
+
+def _job_edits(workspace: Workspace, skill: Skill, new: tuple[str, str]) -> list[Edit]:
+    seen, old, changes = workspace.ledger.read(cron.PATH), (skill.name, skill.path), {}
+    for key, job in formats.decode_values(seen).items():
+        if isinstance(job, dict) and "skills" in job:
+            changes[key] = job | {"skills": cron.renamed(workspace.home, job["skills"], old, new)}
+    edit = formats.set_values(cron.PATH, seen, changes)
+    return [edit] if edit.data != seen else []
 
 
 def with_name(data: bytes, name: str) -> bytes:

@@ -70,6 +70,7 @@ def _found_values(workspace: Workspace) -> Callable[[], Mapping[str, str]]:
 @cache
 def _save_rules() -> SaveRules:
     # Slow to load, and no reading command needs them.
+    from hermes_web.cron import service as cron
     from hermes_web.setup import hermes_settings, overflow
     from hermes_web.timeline import skill_use
     from hermes_web.upkeep.graph import queries
@@ -84,6 +85,7 @@ def _save_rules() -> SaveRules:
             checks.save_warnings,
             hermes_settings.warnings,
             overflow.warnings,
+            cron.save_warnings,
             partial(save_warnings, load_library=skill_use.load_library),
         ],
     )

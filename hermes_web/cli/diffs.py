@@ -26,7 +26,8 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
     for move in found.moves:
         yield styled(f"{move.source} moved to {move.destination}", bold=True)
     for file in found.files:
-        yield styled(f"{file.path}: {file.status}", bold=True)
+        name = f"Scheduled job “{file.job.name}” ({file.job.id})" if file.job else file.path
+        yield styled(f"{name}: {file.status}", bold=True)
         yield from (coloured(kind, text) for kind, text in _changed_lines(file, reveal))
 
 
@@ -45,7 +46,11 @@ def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
             for e in found.entries
         ],
         "moves": [move._asdict() for move in found.moves],
-        "files": [{"path": file.path, "status": file.status, "diff": patch(file)} for file in found.files],
+        "files": [
+            {"path": file.path, "status": file.status, "diff": patch(file)}
+            | ({"job": file.job.id} if file.job else {})
+            for file in found.files
+        ],
     }
 
 

@@ -16,6 +16,7 @@ import memory.recall
 import sessions.checks
 import skills.checks
 from hermes_web.backup import history_swap, scratch
+from hermes_web.cron.service import check_scripts
 from hermes_web.doctor import hermes
 from hermes_web.errors import HistoryDamaged, Refusal
 from hermes_web.history import allowlist
@@ -188,7 +189,7 @@ CHECK_GROUPS = [
         "memory", msg("Memory"), [memory.checks.run, memory.recall.check, refused.check_refused_writes]
     ),
     CheckGroup("sessions", msg("Sessions"), [sessions.checks.run]),
-    CheckGroup("skills", msg("Skills"), [skills.checks.run]),
+    CheckGroup("skills", msg("Skills"), [skills.checks.run, check_scripts]),
     CheckGroup("history", msg("History"), [check_history, status.check]),
     CheckGroup("hermes", msg("Hermes"), hermes.CHECKS),
     CheckGroup("provider", msg("Provider"), [setup.check], online_checks=[setup.check_and_connect]),

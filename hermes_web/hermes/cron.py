@@ -3,10 +3,11 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hermes_web.hermes import cron_file
 from hermes_web.hermes.home import Home, read_small_file
@@ -25,20 +26,20 @@ class Job:
     """Each is a name, a path below skills/, or an absolute path elsewhere. Bundles are expanded."""
     id: str = ""
     record: cron_file.Record = field(default_factory=dict, compare=False)
+    scripts: tuple[str, ...] = ()
+    """The paths in the home of those that it runs."""
 
     def loads(self, name: str, path: str) -> bool:
         """Return whether it loads the skill with this header name and this path below skills/."""
         return any(refers_to(reference, name, path) for reference in self.skills)
 
 
-def read_jobs(home: Home) -> list[Job]:
-    """Return every job. Raises `Unreadable` for a damaged file, which must not pass for "no jobs"."""
-    try:
-        records = cron_file.parse(read_small_file(home.path / PATH))[1]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except (OSError, ValueError) as error:
-        raise cron_file.damaged() from error
+def read_jobs(home: Home, planned: Mapping[str, Any] | None = None) -> list[Job]:
+    """Return every job, or the `planned` ones in their place.
+
+    Raises `Unreadable` for a damaged file, which must not pass for "no jobs".
+    """
+    records = _read_records(home) if planned is None else {key: dict(job) for key, job in planned.items()}
     bundles = _read_bundles(home) if records else {}
     return [_job(home, key, record, bundles) for key, record in records.items()]
 
@@ -57,6 +58,33 @@ def refers_to(reference: str, name: str, path: str) -> bool:
     return reference.endswith(f"/skills/{path}")
 
 
+def renamed(home: Home, references: object, old: tuple[str, str], new: tuple[str, str]) -> list[str]:
+    """Return a job's `skills` for when a skill has another name and path. What would still find it stays."""
+
+    def is_broken(reference: str) -> bool:
+        return refers_to(reference, *old) and not refers_to(reference, *new)
+
+    wanted = new[0] if new[0] == posixpath.basename(new[1]) else new[1]
+    return [wanted if is_broken(_relative(home, entry)) else entry for entry in _strings(references)]
+
+
+def _read_records(home: Home) -> dict[str, cron_file.Record]:
+    try:
+        return cron_file.parse(read_small_file(home.path / PATH))[1]
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise cron_file.damaged() from error
+
+
+def _script_path(home: Home, script: str) -> str:
+    """Return a script's path in the home. Hermes runs none outside scripts/, wherever it sees the home."""
+    path = posixpath.normpath(script.replace("\\", "/"))
+    if path.startswith(("/", "~")) or path[1:3] == ":/":
+        path = path.removeprefix(f"{home.path.as_posix()}/scripts").rpartition("/scripts/")[2].lstrip("/")
+    return f"scripts/{path}"
+
+
 def _job(home: Home, key: str, record: dict[str, object], bundles: dict[str, list[str]]) -> Job:
     listed = record.get("skills")
     references = [
@@ -64,9 +92,10 @@ def _job(home: Home, key: str, record: dict[str, object], bundles: dict[str, lis
         for entry in _strings(record.get("skill") if listed is None else listed)
         for member in bundles.get(entry.lstrip("/").replace("_", "-"), [entry])
     ]
-    return Job(
-        str(record.get("name") or record.get("id") or "?"), tuple(dict.fromkeys(references)), key, record
+    scripts = tuple(
+        _script_path(home, s) for s in _strings([record.get("script"), record.get("monitor_script")])
     )
+    return Job(str(record.get("name") or key), tuple(dict.fromkeys(references)), key, record, scripts)
 
 
 def _strings(value: object) -> list[str]:

@@ -63,6 +63,11 @@ def definition_of(record: Record) -> Definition:
     }
 
 
+def run_notes(record: Record) -> str:
+    """Return the record's run state as text. An error or a reason may quote anything."""
+    return json.dumps([v for k, v in record.items() if _RUN_STATE.fullmatch(k)], ensure_ascii=False)
+
+
 def new_record(key: str, runs: int) -> Record:
     """Return the record of a job that comes back after `runs` runs, still without its definition."""
     return {

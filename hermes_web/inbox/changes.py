@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 
 from hermes_web import inbox_items
+from hermes_web.cron import service as cron
 from hermes_web.errors import Conflict, NotFound, Refusal
 from hermes_web.history import revert, unreviewed
 from hermes_web.history.allowlist import PROJECTED, area_of
@@ -116,6 +117,10 @@ def _review_change(workspace: Workspace, change: Change) -> Review:
         found += inbox_items.bulk_archive_risks(
             max(gone, sum(_count_skills_gone(workspace, other) for other in burst))
         )
+    deleted = {file.path for file in change.files if not file.after and area_of(file.path) == "scripts"}
+    for finding in cron.check_scripts(workspace) if deleted else ():
+        if finding.path in deleted:
+            found.append(Risk("job_script", 60, msg("A job needs it"), finding.message))
     origins = workspace.log.facts("origin", [change.id]).get(change.id, {})
     if any(origin.get("after_web") for origin in origins.values()):
         found.append(inbox_items.AFTER_WEB)
@@ -187,7 +192,7 @@ def _editor(workspace: Workspace, change: Change) -> Editor | None:
 
 def _editable_files(change: Change) -> list[str]:
     written = [file.path for file in change.files if file.after and file.path not in PROJECTED]
-    paths = [path for path in written if path == stores.SOUL or area_of(path) == "skills"]
+    paths = [path for path in written if path == stores.SOUL or area_of(path) in ("skills", "scripts")]
     return paths if len(paths) <= _MAX_EDITABLE_FILES and not change.moves else []
 
 

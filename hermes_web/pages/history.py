@@ -11,8 +11,10 @@ from django.shortcuts import render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_safe
 
+from hermes_web.cron.service import revert_job
 from hermes_web.errors import NotFound, OverLimit, Refusal
 from hermes_web.history import revert
+from hermes_web.history.allowlist import JOBS
 from hermes_web.history.log import Change, Filter
 from hermes_web.history.plan import Plan, UnresolvedConflicts
 from hermes_web.history.revert import Undone
@@ -33,6 +35,7 @@ _FILE_CHIPS = (
     (stores.USER, "USER.md"),
     (stores.SOUL, "SOUL.md"),
     ("skills", msg("Skills")),
+    (JOBS, msg("Scheduled jobs")),
     ("config.yaml", msg("Settings")),
 )
 Build = Callable[[Mapping[str, Side]], Plan]
@@ -75,6 +78,7 @@ class CompareForm(forms.Form):
 
 class UndoForm(forms.Form):
     entry = forms.Text()
+    job = forms.Text()
 
 
 class RestoreForm(forms.Form):
@@ -91,6 +95,11 @@ class Card:
     change: Change
     differences: Differences
     undone: Undone | None
+
+    @property
+    def undo_jobs_in(self) -> str:
+        """The id for each job's own Undo button, if the change can be undone."""
+        return "" if self.change.is_baseline else self.change.id
 
     @property
     def day(self) -> date:
@@ -184,7 +193,7 @@ def as_json(request: Request) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def undo(request: Request, change_id: str) -> HttpResponse:
-    """Preview or undo one change, or its part in one entry."""
+    """Preview or undo one change, or its part in one entry or job."""
     ledger, form = request.workspace.ledger, UndoForm.from_request(request)
     change = ledger.log.get(change_id)
     only = changes.find_event(change, form.entry) if form.entry else None
@@ -192,8 +201,12 @@ def undo(request: Request, change_id: str) -> HttpResponse:
         request,
         "history/undo.html",
         change,
-        {"entry": only.lineage if only else ""},
-        lambda choices: revert.revert(ledger, change, only, choices),
+        {"job": form.job} if form.job else {"entry": only.lineage if only else ""},
+        lambda choices: (
+            revert_job(change, form.job, choices)
+            if form.job
+            else revert.revert(ledger, change, only, choices)
+        ),
         # An Undo button beside a change names it exactly, and has no preview that could be out of date.
         at_once=not forms.ConflictForm.from_body(request).previewed,
     )

@@ -29,6 +29,7 @@ _HEADINGS = {
     "memory": msg("Memory"),
     "history": msg("Deleted from memory"),
     "skill": msg("Skills"),
+    "job": msg("Jobs and scripts"),
     "session": msg("Conversation titles"),
 }
 

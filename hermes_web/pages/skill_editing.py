@@ -61,6 +61,7 @@ class MoveForm(forms.Form):
     name = forms.Text(default=None)
     category = forms.Text(default=None)
     align = forms.Checkbox()
+    update_jobs = forms.Checkbox()
 
 
 class UploadForm(forms.Form):
@@ -186,13 +187,20 @@ def move(request: Request, path: str) -> HttpResponse:
     if request.method == "POST":
         try:
             name = None if draft["name"] == skill.name and not form.align else draft["name"]
-            writes.apply(request, service.move(request.workspace, skill, name, draft["category"]))
+            plan = service.move(
+                request.workspace, skill, name, draft["category"], update_jobs=form.update_jobs
+            )
+            writes.apply(request, plan)
             return redirect(locate(request, skill.path).url)
         except Refusal as raised:
             refusal = raised
-    return render_skill_page(
-        request, place, "move", {"draft": draft, "categories": sorted(place.library.categories)}, refusal
-    )
+    context = {
+        "draft": draft,
+        "categories": sorted(place.library.categories),
+        "jobs": ", ".join(job.name for job in service.jobs_loading(request.workspace, skill)),
+        "update_jobs": form.update_jobs or request.method != "POST",
+    }
+    return render_skill_page(request, place, "move", context, refusal)
 
 
 @require_http_methods(["GET", "POST"])

@@ -9,7 +9,7 @@ from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from hermes_web.message import msg
-from hermes_web.pages import forms, responses, search, skill_detail, skill_editing, writes
+from hermes_web.pages import cron, forms, responses, search, skill_detail, skill_editing, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skill_detail import document_context, text_of
 from hermes_web.text.query import parse, snippet
@@ -154,6 +154,7 @@ urlpatterns = [
     path("skills/import/", skill_editing.upload, name="import"),
     path("skills/import/<token>/", skill_editing.review, name="review"),
     path("skills/match/", search.match_skills, name="match"),
+    path("skills/jobs/", cron.index, name="jobs"),
     path("skills/curate/", curate, name="curate"),
     path("skills/overlaps/", overlaps, name="overlaps"),
     path("skills/compare/", compare, name="compare"),

@@ -25,6 +25,7 @@ _STORES = ("memories/MEMORY.md", "memories/USER.md")
 _WORD = re.compile(r"[a-z0-9]+|[^\W_]")
 _PIECE = re.compile(r"[^\s\"'`;|&<>()=,]+")
 _SCRIPT = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1", ".bat")
+_JOB_VERBS = "(create|add|update|edit|pause|resume|remove|rm|delete)"
 _MAX_INPUT_BYTES = 256 * 1024
 _MAX_INPUTS = 200
 _MAX_GROUP = 12
@@ -67,7 +68,9 @@ class Evidence:
         is_named, is_quick = self._aims_at(path), seconds < QUICK_SECONDS
         is_its_store = path in _STORES and "memor" in self._call.tool.lower()
         change = FileChange(before, after, suspected=is_named or is_its_store)
-        if holds_entries(path):
+        if path == "cron/jobs.json" and self._manages_jobs(seconds):
+            change.suspected = change.whole = True
+        elif holds_entries(path):
             if change.suspected or is_quick:
                 self._judge_entries(path, change)
             # A memory call that waited, as for approval, gave a person time to edit.
@@ -79,6 +82,14 @@ class Evidence:
     def names(self, name: str) -> bool:
         """Return whether the call holds this file or folder name, as a word of its own."""
         return bool(re.search(rf"(?<![A-Za-z0-9_-]){re.escape(name)}(?![A-Za-z0-9_-])", self._text))
+
+    def _manages_jobs(self, seconds: float) -> bool:
+        """Return whether the call asks Hermes to write a job. Hermes words the record, so no text matches."""
+        if "cron" in self._call.tool.lower():
+            return any(re.fullmatch(_JOB_VERBS, text.strip().lower()) for text in self._strings)
+        return seconds < 10 * QUICK_SECONDS and bool(
+            re.search(rf"hermes\b.* cron +{_JOB_VERBS}\b", self._text)
+        )
 
     def _aims_at(self, path: str) -> bool:
         file = PurePosixPath(path)

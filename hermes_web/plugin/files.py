@@ -17,9 +17,11 @@ from typing import NamedTuple
 ALWAYS_WATCHED = {
     "": re.compile(r"(MEMORY.*|USER|SOUL)\.md"),
     "memories/": re.compile(r"[^.].*\.md"),
+    "cron/": re.compile(r"jobs\.json"),
     "hermes-web/pins/": re.compile(r"[^.].*\.json"),
 }
 """By folder in the home, the names of the files that are looked at round every call."""
+SCRIPTS = re.compile(r"[/\\]scripts\b")
 MAX_BYTES = 4 * 1024 * 1024
 """For a memory file, and for all of a call's skills together. More would hold Hermes up."""
 MAX_SKILL_FILES = 400

@@ -183,7 +183,10 @@ class Witness:
     def _begin(self, call: Call, given: Mapping[str, Any]) -> _Running:
         watcher = self._watchers.setdefault(call.home, files.Watcher(call.home))
         all_skills = watcher.list_skills()
-        skills = files.named_skills(all_skills, Evidence(call).text_about("skills"))
+        texts = Evidence(call).text_about("skills")
+        skills = files.named_skills(all_skills, texts)
+        if any("scripts" in text and files.SCRIPTS.search(text) for text in texts):
+            skills.append("scripts")  # The home's scripts are watched like one more skill.
         task_id, thread = _text(given, "task_id"), threading.get_ident()
         running = _Running(call, task_id, thread, all_skills, skills, watcher.snapshot(skills))
         self._keep(self._running, running, None)
@@ -252,7 +255,7 @@ class Witness:
                         other.before.pop(path, None)
                     else:
                         other.before[path] = change.after
-                    if path.startswith("skills/") and not path.startswith(tuple(other.skills)):
+                    if path.startswith(("skills/", "scripts/")) and not path.startswith(tuple(other.skills)):
                         other.before[path] = None
 
     def _list_running(self) -> list[_Running]:

@@ -19,6 +19,7 @@ from hermes_web import fs
 from hermes_web.backup import history_swap
 from hermes_web.errors import Busy, Invalid, Refusal, Unreadable
 from hermes_web.fs import is_link
+from hermes_web.hermes import cron, cron_file
 from hermes_web.hermes import entries as hermes
 from hermes_web.history import allowlist, rewrite, spool
 from hermes_web.history.allowlist import PROJECTED, area_of
@@ -228,6 +229,27 @@ class UntrackedFiles:
                     yield path, data
 
 
+class JobRuns(UntrackedFiles):
+    """What scheduled jobs put out, and what Hermes notes of a run beside the job, such as its error."""
+
+    def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
+        yield from super().look(workspace, scrubber)
+        if copy := copy_in(scrubber, cron_file.PATH, self._run_state(workspace)):
+            yield copy
+
+    def clean(self, workspace: Workspace, cleanup: Cleanup) -> None:
+        super().clean(workspace, cleanup)
+        if cleanup.scrubber.count(self._run_state(workspace)):
+            with fs.locked(workspace.home.path / cron_file.LOCK):
+                _rewrite(workspace, cron_file.PATH, cleanup.scrubber.record)
+
+    def _run_state(self, workspace: Workspace) -> bytes:
+        with suppress(Unreadable):
+            notes = [cron_file.run_notes(job.record) for job in cron.read_jobs(workspace.home)]
+            return "\n".join(notes).encode()
+        return b""
+
+
 class Logs(UntrackedFiles):
     """Hermes's plain-text logs.
 
@@ -328,6 +350,10 @@ COPIES = UntrackedFiles(
         ".skills_prompt_snapshot.json",
         "skills/**/.*.tmp*",
         "skills/**/*~",
+        "scripts/**/*~",
+        "scripts/**/*.log",
+        "cron/jobs.json?*",
+        "cron/.jobs_*.tmp",
     ),
     Scrubber.data,
 )
@@ -339,8 +365,9 @@ SKILL_LEDGER = SkillLedger(
     (".curator_backups/blobs/*", f"{_LEDGER}*"),
     Scrubber.data,
 )
+JOB_RUNS = JobRuns("job_runs", msg("Results of scheduled jobs"), (f"{cron_file.OUTPUT}/**/*",), Scrubber.data)
 LOGS = Logs("logs", msg("Hermes's logs"), ("logs/**/*", ".hermes_history"), Scrubber.data)
-UNTRACKED = (COPIES, PENDING, TRANSCRIPTS, SKILL_LEDGER, LOGS)
+UNTRACKED = (COPIES, PENDING, TRANSCRIPTS, SKILL_LEDGER, JOB_RUNS, LOGS)
 
 
 class History:

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from hermes_web.history import formats
-from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED
 from hermes_web.history.lineage import LATEST, Place
 from hermes_web.history.log import FileChange, Filter, Log
 from hermes_web.history.objects import Blob
@@ -93,6 +93,10 @@ def measure(
         old, new = (entries_of(workspace, path, blob) for blob in (file.before, file.after))
         if path in PROJECTED:
             files.append(file)
+        elif path == JOBS:
+            if lost := len(_job_ids(workspace, file.before) - _job_ids(workspace, file.after)):
+                files.append(file)
+                deleted[path] += lost
         elif old is not None and new is not None:
             if not (gone := [text for text in old if text not in arrived]):
                 continue
@@ -121,6 +125,7 @@ def is_mass_deletion(workspace: Workspace, loss: Loss, before: Files) -> bool:
     had = Counter(_kind(item) for item in {item_of(path, folders) for path in before})
     for path in {place.path for place in loss.entries}:
         had[path] = len(entries_of(workspace, path, before.get(path)) or ())
+    had[JOBS] = len(_job_ids(workspace, before.get(JOBS)))
     return (
         loss.count >= MANY_ITEMS
         or loss.deleted.get(layout.ROOT, 0) >= MANY_SKILLS
@@ -143,6 +148,8 @@ def put_back(workspace: Workspace, loss: Loss, now: Files, paths: Collection[str
         if entries_of(workspace, path, before) is not None and entries_of(workspace, path, after) is not None:
             wanted = lost_entries.get(path, set()) - present
             blob = _with_entries(workspace, FileChange(path, before, blob), wanted, loss.set_back)
+        elif path == JOBS:
+            blob = _with_jobs(workspace, FileChange(path, before, after), blob)
         elif path in PROJECTED:
             blob = _with_keys(workspace, before, blob)
         elif blob in (None, after) or path in factory:
@@ -194,8 +201,8 @@ def _moved_skills(before: Files, after: Files) -> set[str]:
 
 
 def _kind(path: str) -> str:
-    if path.startswith(f"{layout.ROOT}/"):
-        return layout.ROOT
+    if path.startswith((f"{layout.ROOT}/", "scripts/")):
+        return path.partition("/")[0]
     return posixpath.dirname(path) if path.startswith(f"{OWN_FOLDER}/") else path
 
 
@@ -230,6 +237,17 @@ def _with_entries(
     if texts == old:
         return file.before
     return workspace.ledger.store(workspace.ledger.formats.of(file.path).from_entries(texts))
+
+
+def _job_ids(workspace: Workspace, blob: Blob | None) -> set[str]:
+    return set(formats.decode_values(workspace.log.read(blob)))
+
+
+def _with_jobs(workspace: Workspace, loss: FileChange, now: Blob | None) -> Blob | None:
+    """Return the list of jobs with those that it lost. The others stay as they are now."""
+    old, left, new = (formats.decode_values(workspace.log.read(b)) for b in (loss.before, loss.after, now))
+    data = formats.encode_values({**{key: job for key, job in old.items() if key not in left}, **new})
+    return workspace.ledger.store(data) if data else now
 
 
 def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> Blob | None:

@@ -10,9 +10,10 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
 from hermes_web.history import revert, unreviewed
-from hermes_web.history.allowlist import PROJECTED
+from hermes_web.history.allowlist import JOBS, PROJECTED
 from hermes_web.history.disk import Disk
 from hermes_web.history.facts import Fact
+from hermes_web.history.formats import FINISHED
 from hermes_web.history.log import Change, FileChange, Filter
 from hermes_web.history.plan import Plan
 from hermes_web.message import Message, command_line, msg
@@ -179,7 +180,7 @@ def _find_offer(workspace: Workspace) -> Offer | None:
         for change in wipe.changes
         for file in change.files
         if file.before and wanted.get(file.path) not in (None, file.before)
-        if file.path not in PROJECTED and losses.entries_of(workspace, file.path, None) is None
+        if file.path not in (*PROJECTED, JOBS) and losses.entries_of(workspace, file.path, None) is None
     }
     return Offer(before, files, sorted(kept), waiting)
 
@@ -189,7 +190,7 @@ def _wipes(workspace: Workspace) -> Iterator[Wipe]:
     burst: list[Change] = []
     paths: set[str] = set()
     for change in workspace.log.changes(Filter(actors=["outside"]), _RECENT_CHANGES):
-        if not _loses_anything(workspace, change.id, change.commit):
+        if change.action == FINISHED or not _loses_anything(workspace, change.id, change.commit):
             continue
         if burst and (burst[0].time - change.time >= _ONE_EVENT or paths.intersection(change.paths)):
             yield from filter(None, [_as_wipe(workspace, burst)])

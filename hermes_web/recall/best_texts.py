@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
+from hermes_web.cron import queries as cron
 from hermes_web.errors import Refusal
 from hermes_web.history.formats import as_text
 from hermes_web.plugin import ranking
@@ -90,6 +91,13 @@ def _skill_hit(workspace: Workspace, question: Question, skill: Skill, *, is_des
     return search.skill_hit(skill, text, question.words_in(text))
 
 
+def _jobs(workspace: Workspace, question: Question) -> Iterator[Scored]:
+    found = list(cron.texts(workspace))
+    for at, score in _score(question, [fold(one.text) for one in found]).items():
+        if question.admits(text := found[at].text):
+            yield _INSTRUCTIONS * score, _later(question, text, partial(search.job_hit, found[at]))
+
+
 def _titles(workspace: Workspace, question: Question) -> Iterator[Scored]:
     titles, folded = _read_titles(workspace, state_db.signature(workspace.home), indexer.coverage(workspace))
     for at, score in _score(question, folded).items():
@@ -113,5 +121,6 @@ SOURCES: dict[Kind, Callable[[Workspace, Question], Iterator[Scored]]] = {
     "memory": _entries,
     "history": _lost_texts,
     "skill": _skills,
+    "job": _jobs,
     "session": _titles,
 }

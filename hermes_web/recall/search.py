@@ -1,4 +1,4 @@
-"""One search by words over memory, lost entries, skills, conversations and the memory provider."""
+"""One search by words over memory, lost entries, skills, jobs, conversations and the memory provider."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 from urllib.parse import quote
 
+from hermes_web.cron import queries as cron
 from hermes_web.errors import Refusal, Unreadable
 from hermes_web.providers import queries
 from hermes_web.text import secrets
@@ -23,7 +24,7 @@ from sessions.state_db import NoDatabase
 from skills import search
 from skills.skill import Skill
 
-Kind = Literal["memory", "history", "skill", "session", "provider"]
+Kind = Literal["memory", "history", "skill", "job", "session", "provider"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -138,6 +139,10 @@ def skill_hit(skill: Skill, text: str, query: Query) -> Hit:
     return Hit("skill", skill.path, secrets.mask(skill.name), snippet(text, query), page)
 
 
+def job_hit(found: cron.Text, query: Query) -> Hit:
+    return Hit("job", found.id, secrets.mask(found.title), snippet(found.text, query), found.page)
+
+
 def title_hit(conversation: str, title: str, query: Query) -> Hit:
     shown = _masked_snippet(title, query)
     return Hit("session", conversation, shown.text, shown, _conversation_path(conversation))
@@ -212,6 +217,10 @@ def _skill_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
         yield skill_hit(match.skill, match.text, query)
 
 
+def _job_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
+    return (job_hit(found, query) for found in cron.texts(workspace) if query.matches(found.text))
+
+
 def _title_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     for found in conversations.search_titles(workspace, query, shown=0):
         yield title_hit(found.id, found.title, query)
@@ -229,5 +238,6 @@ _SOURCES: dict[Kind, Callable[[Workspace, Query], Iterator[Hit]]] = {
     "memory": _memory_hits,
     "history": _lost_hits,
     "skill": _skill_hits,
+    "job": _job_hits,
     "session": _title_hits,
 }

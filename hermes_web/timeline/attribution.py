@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
+from hermes_web.cron.service import jobs_changed
 from hermes_web.errors import Refusal
 from hermes_web.history import credit
+from hermes_web.history.allowlist import JOBS
 from hermes_web.history.facts import Fact, Origin
 from hermes_web.history.log import Change, Filter, Log
 from hermes_web.jobs import PeriodicWorker
@@ -193,10 +195,20 @@ def _matches(log: Log, version: Version, writes: Sequence[Write]) -> Iterator[tu
             ):
                 yield event.lineage, match
         return
+    if path == JOBS:
+        yield from _match_jobs(change, writes)
+        return
     file = next(file for file in change.files if file.path == path)
     writes = [write for write in writes if not _deletes_another(write, change)]
     if match := match_file(path, log.read(file.before), log.read(file.after), writes, version.time):
         yield path, match
+
+
+def _match_jobs(change: Change, writes: Sequence[Write]) -> Iterator[tuple[str, Match]]:
+    """Yield the last call that explains a change to a job, and whether calls explain all of them."""
+    by_job = [[w for w in writes if w.job and w.job.explains(job)] for job in jobs_changed(change)]
+    if found := [write for write in writes if any(write in calls for calls in by_job)]:
+        yield JOBS, Match(found[-1], complete=all(by_job))
 
 
 def _is_same_call(by: Origin, write: Write) -> bool:

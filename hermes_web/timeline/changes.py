@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from hermes_web.cron import wording
+from hermes_web.cron.service import jobs_changed
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
 from hermes_web.history import formats
-from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED, is_within
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
 from hermes_web.message import Message, msg, msg_n
@@ -60,6 +62,7 @@ _ACTION_SUMMARIES = {
     "pin-skill": msg("%(who)s pinned %(what)s"),
     "unpin-skill": msg("%(who)s unpinned %(what)s"),
     "unarchive": msg("%(who)s restored %(what)s from the archive"),
+    formats.FINISHED: msg("Hermes removed %(what)s after the last run"),
     "import": msg("%(who)s imported %(what)s"),
 }
 _SUPPORT_FOLDERS = ("references", "templates", "scripts", "assets")
@@ -135,13 +138,17 @@ def summarise(change: Change) -> Message:
         return msg("%(who)s repaired %(what)s", who=who, what=what)
     if change.action in _ACTION_SUMMARIES:
         return replace(_ACTION_SUMMARIES[change.action], values={"who": who, "what": what})
+    if change.paths == [JOBS] and (jobs := _changed_jobs(change)):
+        return wording.summarise(jobs, who)
     if change.events:
         return _summarise_entries(change, who, what)
     if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):
         return msg("%(who)s archived %(what)s", who=who, what=what)
     if change.moves:
         return msg("%(who)s moved %(what)s", who=who, what=what)
-    main_files = [file for file in change.files if file.path.endswith("/SKILL.md") or "/" not in file.path]
+    main_files = [
+        p for p in change.paths if p.endswith("/SKILL.md") or p.startswith("scripts/") or "/" not in p
+    ]
     has_main_file = main_files and "config.yaml" not in change.paths
     if has_main_file and not any(file.before for file in change.files):
         return msg("%(who)s created %(what)s", who=who, what=what)
@@ -223,6 +230,14 @@ def _subject(change: Change) -> Message | str:
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
     if not paths:
         return _name_bookkeeping(change.paths)
+    if paths == [JOBS] and (jobs := _changed_jobs(change)):
+        return wording.name_jobs(jobs)
+    if change.moves:  # The jobs only follow a skill that is renamed.
+        paths = [path for path in paths if path != JOBS] or paths
+    if all(is_within(path, "scripts") for path in paths):
+        if len(paths) == 1:
+            return msg("the script %(name)s", name=paths[0].removeprefix("scripts/"))
+        return msg_n("%(count)s script", "%(count)s scripts", len(paths))
     if all(is_within(path, "skills") for path in paths):
         folders = {PurePosixPath(path).parent for path in paths if path.endswith("/SKILL.md")}
         skills = {_skill_folder(PurePosixPath(path), folders) for path in paths}
@@ -238,6 +253,12 @@ def _subject(change: Change) -> Message | str:
         if len(paths) == 1
         else msg_n("%(count)s file", "%(count)s files", len(paths))
     )
+
+
+def _changed_jobs(change: Change) -> list[wording.JobChange]:
+    with suppress(Refusal, ValueError):  # A damaged history must not hide the rest of the list.
+        return jobs_changed(change)
+    return []
 
 
 def _switched_skills(change: Change) -> list[str]:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.cron import wording
+from hermes_web.cron.wording import JobChange
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import Change, FileChange
@@ -28,6 +30,8 @@ class FileDifference:
     read: Callable[[], tuple[bytes | None, bytes | None]]
     executable: bool | None = None
     """The new executable bit, if it changed."""
+    job: JobChange | None = None
+    """The list of scheduled jobs is shown job by job, in words."""
 
     @cached_property
     def texts(self) -> tuple[str, str] | None:
@@ -88,7 +92,7 @@ def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan
     for revision in revisions:
         found = _entry_events(workspace, revision.path, revision.before, revision.after, plan)
         entries += found
-        files += [] if found else [_of_revision(revision)]
+        files += [] if found else _by_job(_of_revision(revision))
     return Differences(entries, plan.moves, files)
 
 
@@ -148,8 +152,23 @@ def _file_differences(
         old, new = before.get(path), after.get(path)
         if old != new:
             bit = new.executable if old and new and old.executable != new.executable else None
-            found.append(FileDifference(path, _status(bool(old), bool(new)), partial(read, path), bit))
+            found += _by_job(FileDifference(path, _status(bool(old), bool(new)), partial(read, path), bit))
     return found
+
+
+def _by_job(file: FileDifference) -> list[FileDifference]:
+    """Split a difference in the list of jobs into one for each job. Any other stays whole."""
+
+    def read(job: JobChange) -> tuple[bytes, bytes]:
+        return wording.as_text(job.before).encode(), wording.as_text(job.after).encode()
+
+    jobs = wording.compare(*file.read()) if file.path == JOBS else []
+    return [
+        FileDifference(
+            JOBS, _status(job.before is not None, job.after is not None), partial(read, job), job=job
+        )
+        for job in jobs
+    ] or [file]
 
 
 def _status(existed: bool, exists: bool) -> str:

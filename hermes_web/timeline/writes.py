@@ -1,4 +1,4 @@
-"""The tool calls in state.db that wrote to memory or to a skill, and the requests that led to them."""
+"""The tool calls in state.db that wrote a file that we keep, and the requests that led to them."""
 
 import json
 import time
@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from hermes_web.cron import calls as job_calls
 from hermes_web.errors import Refusal
 from hermes_web.hermes import calls
 from hermes_web.hermes.calls import Arguments, FileEdit, Operation, is_web_tool
-from hermes_web.history.allowlist import area_of
+from hermes_web.history.allowlist import JOBS, area_of
 from hermes_web.stored.json_files import Fields, StateFile
 from hermes_web.text.secrets import plain_name
 from hermes_web.workspace import Workspace
@@ -34,9 +35,10 @@ _CALL_TIMEOUT = 3600
 _CANDIDATES_SQL = """
 SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
     instr(tool_calls, '"memory"') OR instr(tool_calls, '"skill_manage"')
-    OR instr(tool_calls, '"tool_call"')
+    OR instr(tool_calls, '"tool_call"') OR instr(tool_calls, '"cronjob')
     OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
         AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
+            OR instr(tool_calls, 'scripts')
             OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
 """
 
@@ -67,6 +69,7 @@ class Write:
     tool: str
     operations: Sequence[Operation] = ()
     edits: Sequence[FileEdit] = ()
+    job: job_calls.JobCall | None = None
 
     @property
     def targets(self) -> Sequence[str]:
@@ -243,6 +246,8 @@ def _read_write(db: StateDb, stored: StoredCall) -> Iterator[Write]:
                 yield Write(*about, operations=calls.operations(call.arguments, answer))
             elif call.name == "skill_manage":
                 yield Write(*about, edits=calls.skill_edits(call.arguments))
+            elif call.name in job_calls.TOOLS:
+                yield Write(*about, job=job_calls.read_call(call.arguments, answer))
             else:
                 yield Write(*about, edits=_edits(db.home.path, call, answer))
 
@@ -251,6 +256,8 @@ def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
     if call.name == "memory":
         store = calls.store_of(call.arguments)
         return [store] if store and calls.operations(call.arguments) else []
+    if call.name in job_calls.TOOLS:
+        return [JOBS] if job_calls.read_call(call.arguments, answer) else []
     if call.name == "skill_manage":
         return list(dict.fromkeys(f"skill:{edit.skill}" for edit in calls.skill_edits(call.arguments)))
     return list(dict.fromkeys(edit.path for edit in _edits(home, call, answer)))
@@ -264,7 +271,7 @@ def _edits(home: Path, call: ToolCall, answer: Arguments) -> list[FileEdit]:
     return [
         edit._replace(path=path)
         for edit, path in zip(edits, paths, strict=True)
-        if path and area_of(path) in ("memory", "skills")
+        if path and area_of(path) in ("memory", "skills", "scripts")
     ]
 
 
@@ -305,4 +312,4 @@ def _time_of(db: StateDb, message_id: int) -> float | None:
 
 
 def _may_write(call: ToolCall) -> bool:
-    return call.name in calls.TOOLS and isinstance(call.arguments, dict)
+    return call.name in (*calls.TOOLS, *job_calls.TOOLS) and isinstance(call.arguments, dict)

@@ -89,10 +89,10 @@ def test_a_job_restored_elsewhere_arrives_paused_and_at_home_it_runs(home, cli, 
 
 def test_the_scan_and_forget_reach_them(home, cli, workspace):
     key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-    write_jobs(home, job(prompt=f"Use {key} to fetch.", last_status="ok"))
+    write_jobs(home, job(prompt=f"Use {key} to fetch.", last_status="ok", last_error=f"401: {key}"))
     script = write_script(home, text=f"curl -H {key}\n")
     assert "cron/jobs.json" in json.dumps(cli.json("secrets", "scan"))
-    cli("forget", key, "--yes")
+    cli("forget", "--yes", stdin=key)
     assert key not in script.read_text() + (home / "cron/jobs.json").read_text()
     assert read_jobs(home)[0]["last_status"] == "ok"
     assert not any(

@@ -25,6 +25,7 @@ _LABELS = {
     "memory": "Memory",
     "history": "Deleted entry",
     "skill": "Skill",
+    "job": "Job or script",
     "session": "Conversation",
     "provider": "Provider",
 }

@@ -211,8 +211,11 @@ def delete_file(console: Console, name: str, path: str) -> None:
 @click.argument("skill_name", metavar="SKILL")
 @click.option("--name", help="A new name, for both the folder and the header.")
 @click.option("--category", help='A new category; "" for none.')
+@click.option("--update-jobs", is_flag=True, help="Make the scheduled jobs that load it follow.")
 @writes
-def move(console: Console, skill_name: str, name: str | None, category: str | None) -> None:
+def move(
+    console: Console, skill_name: str, name: str | None, category: str | None, update_jobs: bool
+) -> None:
     """Rename a skill, or move it to another category.
 
     \b
@@ -221,7 +224,7 @@ def move(console: Console, skill_name: str, name: str | None, category: str | No
     if name is None and category is None:
         raise click.UsageError("Give --name, --category or both.")
     skill = find_skill(console, skill_name)
-    console.apply(service.move(console.workspace, skill, name, category))
+    console.apply(service.move(console.workspace, skill, name, category, update_jobs=update_jobs))
 
 
 @click.command("repair")

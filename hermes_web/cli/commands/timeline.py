@@ -15,6 +15,7 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.options import limit_option, match_store_option, reveal_option, when_full_option
 from hermes_web.cli.output import status_line
 from hermes_web.cli.root import Location
+from hermes_web.cron.service import revert_job
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.history import revert as history_revert
 from hermes_web.history.log import Change
@@ -112,6 +113,9 @@ def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> No
 @click.argument("change_id", metavar="ID")
 @click.option("--entry", metavar="MATCH", help="Undo only what the change did to this entry.")
 @click.option(
+    "--job", metavar="NAME", help="Undo only what the change did to this scheduled job (name or id)."
+)
+@click.option(
     "--keep",
     multiple=True,
     metavar="[CONFLICT=]SIDE",
@@ -124,6 +128,7 @@ def revert(
     console: Console,
     change_id: str,
     entry: str | None,
+    job: str | None,
     keep: tuple[str, ...],
     when_full: WhenFull | None,
     past_limit: bool,
@@ -133,11 +138,15 @@ def revert(
     \b
     Example: hermes-web history revert 3f2a9c1e --entry "PostgreSQL"
     """
+    if entry is not None and job is not None:
+        raise click.UsageError("Give --entry or --job, not both.")
     workspace = console.workspace
     change = workspace.log.get(change_id)
     only = None if entry is None else find_event(change, entry)
 
     def build(choices: Mapping[str, Side]) -> Plan:
+        if job is not None:
+            return revert_job(change, job, choices)
         plan = history_revert.revert(workspace.ledger, change, only, choices)
         return make_room(workspace, replace(plan, past_limit=past_limit), when_full)
 
