@@ -4,7 +4,7 @@ from datetime import datetime
 
 from hermes_web.cron.format import decode
 from hermes_web.demo import Step, state_db
-from hermes_web.demo.state_db import Chat, Tool, agent, user
+from hermes_web.demo.state_db import Chat, Said, Tool, agent, user
 from hermes_web.history.allowlist import JOBS
 from hermes_web.history.formats import set_values
 from hermes_web.history.plan import Edit, Plan
@@ -40,7 +40,7 @@ def _run(workspace: Workspace, moment: datetime) -> None:
 def _edit(workspace: Workspace, moment: datetime) -> None:
     seen, session = workspace.ledger.read(JOBS), f"{moment:%Y%m%d_%H%M%S}_5f1c09"
     prompt = str(_JOB["prompt"]).replace("3 °C", "0 °C")
-    lines = [
+    lines: list[Said | Tool] = [
         user("The crew says that they get too many messages in the evening."),
         Tool(
             "cronjob", {"action": "update", "job_id": _ID, "prompt": prompt}, {"success": True, "job_id": _ID}
