@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument(
-        "--other-talk", type=Path, default=CASES / "other_talk.json", help="A file with `decoys`."
+        "--other-talk", type=Path, default=CASES / "lessons.json", help="A file with `decoys`."
     )
     options = parser.parse_args()
     run(options.folder, options.other_talk)

@@ -13,7 +13,7 @@ from typing import Any
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.workspace import Workspace
-from sessions import index_update, search_index, state_db
+from sessions import correction_index, index_update, search_index, state_db
 from sessions.index_update import Coverage
 from sessions.state_db import NoDatabase
 
@@ -135,9 +135,10 @@ def update_briefly(workspace: Workspace, *, wait: float) -> None:
 
 
 def discard_index(workspace: Workspace) -> None:
-    """Delete the index. The next update builds it again."""
+    """Delete the index, and that of lessons, which comes from the same texts. Both are built again."""
     with search_index.lock(workspace, LOCK_TIMEOUT):
         search_index.discard(workspace)
+    correction_index.discard(workspace.folder)
 
 
 def purge(workspace: Workspace) -> None:

@@ -16,7 +16,7 @@ from hermes_web.llm import vectors
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text.secrets import mask
 from hermes_web.workspace import Workspace
-from sessions import exclusive, indexer, layout, proposed, search_index, state_db
+from sessions import correction_index, exclusive, indexer, layout, proposed, search_index, state_db
 from sessions.deletion import Deletion, session_of_file, token_of
 from sessions.state_db import IN_LIST, StateDb, as_list, file_stats, quoted
 
@@ -267,6 +267,7 @@ def _purge_index(workspace: Workspace) -> list[Message]:
 def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message]:
     try:
         vectors.drop_sessions(workspace.folder, sessions)
+        correction_index.drop_sessions(workspace.folder, sessions)
     except Refusal:
         return [
             msg(

@@ -22,6 +22,7 @@ from hermes_web.supervisor import Supervisor
 from hermes_web.sync.service import Syncer
 from hermes_web.timeline.attribution import Attributor
 from hermes_web.upkeep.graph.bulletin import BulletinKeeper
+from hermes_web.upkeep.lessons.index import LessonFinder
 from hermes_web.workspace import Workspace
 from memory.pins import PinGuard
 from memory.recall import Publisher
@@ -36,6 +37,7 @@ _WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
     Attributor,
     PinGuard,
     BulletinKeeper,
+    LessonFinder,
     Publisher,
     Syncer,
     Reviewer,

@@ -1,18 +1,19 @@
 """A conversation as turns (requests, answers and tool calls), and as a masked script for the model."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from hermes_web.hermes.calls import skill_steps
 from hermes_web.message import Message, msg
 from hermes_web.redaction import Mask
-from hermes_web.text.fold import UNSPACED, fold, well_formed
+from hermes_web.text.fold import UNSPACED, well_formed
 from hermes_web.text.query import masked_part
+from hermes_web.upkeep.lessons import signals
+from hermes_web.upkeep.lessons.candidates import BOOKKEEPING_TOOLS, HERMES_PREFIXES, SKILL_REACH, succeeded
 from hermes_web.workspace import Workspace
 from sessions import transcript
 from sessions.messages import ChatMessage, ToolCall
@@ -20,24 +21,7 @@ from sessions.queries import Conversation
 
 KEPT_CHARS = 20_000
 """Of each message. Whatever is shown or sent is cut far shorter, after masking."""
-BOOKKEEPING_TOOLS = (
-    "memory",
-    "todo",
-    "clarify",
-    "session_search",
-    "skills_list",
-    "skill_view",
-    "skill_manage",
-)
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f]")
-_HERMES_PREFIXES = ("[SYSTEM:", "[System:", "[System note:", "[IMPORTANT:", "[Your active task list")
-_CORRECTION = re.compile(
-    r"^(?:no|nope|wrong|stop|wait|actually)[,.!:]|^not (?:that|like|this)\b|"
-    r"\b(?:that'?s|that is|this is) (?:wrong|not (?:right|what|it|correct))"
-    r"|\bi (?:said|told you|meant|asked for)\b|\byou (?:forgot|missed|should have)\b"
-    r"|\bwrong (?:file|folder|branch|one|port|server)\b|\buse \S+(?: \S+)?(?: instead|, not)\b"
-    r"|^(?:不对|不是|错了|不行|唔系|唔啱)|[搞弄写用]错|我说的是|我说过|我的意思是|你忘了|你漏了|而不是|应该用"
-)
 # The longest that a message may be, tried in turn. Tool output gets a quarter of it.
 _MESSAGE_LENGTHS = (4000, 2000, 1000, 500, 240)
 MAX_LINES = 2000
@@ -110,13 +94,24 @@ class Dialogue:
 
     @property
     def corrections(self) -> list[Utterance]:
-        """Return the requests that are worded as corrections, so some are missed.
-
-        An opening message corrects nothing.
-        """
+        """Return the requests that clearly correct the turn before, so the subtler ones are missed."""
         return [
-            said for said in self.requests[1:] if _CORRECTION.search(fold(said.text[:500]).replace("’", "'"))
+            turn.request
+            for before, turn in pairwise(self.turns)
+            if turn.request and before.request and _weight(before, turn) >= signals.CLEAR
         ]
+
+    @property
+    def skill_to_patch(self) -> str | None:
+        """Return a skill that was loaded shortly before a correction or an error that the agent got round."""
+        troubles = {said.id for said in self.corrections} | {failed.id for failed, _ in self.recoveries}
+        for at, turn in enumerate(self.turns):
+            soon = self.turns[at : at + SKILL_REACH + 1]
+            ids = {event.id for later in soon for event in (later.request, *later.events) if event}
+            for call in (event for event in turn.events if isinstance(event, Call)):
+                if call.tool == "skill_view" and call.worked and max(troubles & ids, default=0) > call.id:
+                    return call.argument("name")
+        return None
 
     @property
     def recoveries(self) -> list[tuple[Call, Call]]:
@@ -153,11 +148,11 @@ def read_dialogue(workspace: Workspace, conversation: Conversation) -> Dialogue:
         text = shorten(message.content.strip())
         if message.role == "user":
             turns.append(
-                Turn(Utterance(message.id, text) if text and not text.startswith(_HERMES_PREFIXES) else None)
+                Turn(Utterance(message.id, text) if text and not text.startswith(HERMES_PREFIXES) else None)
             )
             lead = ""
         elif message.role == "tool" and (made := waiting.pop(message.call_id, None)):
-            made.result, made.worked = message.body, _is_success(message.content)
+            made.result, made.worked = message.body, succeeded(message.content)
         elif message.role == "assistant":
             turns[-1].events += [Utterance(message.id, text)] if text else []
             lead = text or lead
@@ -182,11 +177,9 @@ def _kept_messages(workspace: Workspace, conversation: Conversation) -> Iterator
     return (message for message in messages if message.state != "undone" and not message.is_summary)
 
 
-def _is_success(result: str) -> bool:
-    with suppress(ValueError, RecursionError):
-        if isinstance(answer := json.JSONDecoder().raw_decode(result)[0], dict):
-            return not (answer.get("error") or answer.get("success") is False or answer.get("exit_code"))
-    return not result.startswith("Error")
+def _weight(before: Turn, turn: Turn) -> float:
+    said = (before.request, before.answer, turn.request, turn.answer)
+    return signals.Texts(*(one.text if one else "" for one in said)).weight
 
 
 def _call_words(call: Call) -> set[str]:

@@ -17,11 +17,12 @@ from hermes_web.text import secrets
 from hermes_web.text.fold import fold
 from hermes_web.upkeep.assist import summaries, vetting
 from hermes_web.upkeep.assist.dialogue import Call, Dialogue, clip, read_dialogue
-from hermes_web.upkeep.assist.proposals import Proposal
+from hermes_web.upkeep.assist.proposals import Proposal, main_text
 from hermes_web.workspace import Workspace
 from sessions import queries
 from sessions.queries import Conversation
 from skills import layout, library, service
+from skills.skill import Skill
 
 # A skill is read by the agent, so it follows the language of the conversation and not that of the pages.
 _HEADINGS = {
@@ -90,7 +91,7 @@ class Candidate:
 def find_candidates(workspace: Workspace, looked_at: int = RECENT_CONVERSATIONS) -> list[Candidate]:
     """Return the candidates among the latest conversations, most signs first.
 
-    One that wrote a skill is left out.
+    One that wrote a skill is left out, and so is one whose loaded skill needs a patch: that is a lesson.
     """
     latest = queries.list_conversations(
         workspace, queries.Selection(kind="own"), limit=looked_at
@@ -99,7 +100,8 @@ def find_candidates(workspace: Workspace, looked_at: int = RECENT_CONVERSATIONS)
     found = [
         as_candidate(dialogue)
         for dialogue in dialogues
-        if any(c.worked for c in dialogue.work) and not dialogue.skills("skill_manage")
+        if any(c.worked for c in dialogue.work)
+        and not (dialogue.skills("skill_manage") or dialogue.skill_to_patch)
     ]
     return sorted((c for c in found if c.signs), key=lambda candidate: -len(candidate.signs))
 
@@ -151,7 +153,7 @@ def suggest_skill_name(*texts: str) -> str:
 
 
 def draft_skill(workspace: Workspace, dialogue: Dialogue) -> Proposal:
-    """Propose a skill that repeats the conversation's successful calls."""
+    """Propose a skill that repeats the successful calls, or a patch to a loaded skill that misled."""
     if not (calls := _successful_steps(dialogue)):
         raise Invalid(msg("This conversation has no successful steps to draft a skill from."))
     hide = workspace.redactor.for_sending()
@@ -177,8 +179,22 @@ def draft_skill(workspace: Workspace, dialogue: Dialogue) -> Proposal:
         pitfalls[:MAX_PITFALLS],
         "" if vetting.has_injection(verification) else verification,
         dialogue.is_chinese,
-    ).with_free_name(taken_names(workspace))
+    )
+    if skill := skill_to_patch(workspace, dialogue):
+        lessons = replace(found, steps=[], verification="") if found.pitfalls else found
+        if not (text := lessons.as_addition(main_text(workspace, skill))):
+            raise Invalid(
+                msg("The skill %(name)s already says what this conversation shows.", name=skill.name)
+            )
+        return Proposal("patch", skill.path, text, session_id=dialogue.conversation.id)
+    found = found.with_free_name(taken_names(workspace))
     return Proposal("skill", found.name, found.as_skill(), session_id=dialogue.conversation.id)
+
+
+def skill_to_patch(workspace: Workspace, dialogue: Dialogue) -> Skill | None:
+    """Return the skill that was loaded before things went wrong. A second one beside it would not help."""
+    named = library.load(workspace).named(name) if (name := dialogue.skill_to_patch) else []
+    return next((skill for skill in named if skill.is_versioned), None)
 
 
 def taken_names(workspace: Workspace) -> set[str]:

@@ -1,0 +1,1 @@
+"""Lessons: corrections that recur, their likely causes, their fixes, and whether they came back."""
