@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from . import status
+from . import ranking, status
 from .events import FileChange, FinishedCall
 from .evidence import is_similar
 from .memory_files import DELIMITER, entries_of, holds_entries, replace_file
@@ -77,7 +77,7 @@ def _with_entry(entries: list[str], pinned: str, before: Sequence[str], change: 
     own = [entry for entry in change.added if entry in entries]
     named = [entry for entry in own if change.reworded.get(entry) == pinned]
     alike = (entry for entry in own if entry not in change.reworded and is_similar(pinned, entry))
-    if rewording := next(iter(named), None) or next(alike, None):
+    if rewording := next(iter(named), None) or next(alike, None) or _in_place_of(pinned, own, change):
         head, found, tail = f"\n{rewording}\n".partition(f"\n{pinned}\n")
         parts = [head.strip(), pinned, tail.strip()] if found else [pinned]  # Added lines become entries.
         place = entries.index(rewording)
@@ -85,6 +85,16 @@ def _with_entry(entries: list[str], pinned: str, before: Sequence[str], change: 
     earlier = [entry for entry in before[: before.index(pinned)] if entry in entries]
     place = entries.index(earlier[-1]) + 1 if earlier else 0
     return [*entries[:place], pinned, *entries[place:]]
+
+
+def _in_place_of(pinned: str, own: Sequence[str], change: FileChange) -> str | None:
+    """Return the call's entry that stands where the pinned one stood, if it is on the same subject."""
+    before, after = entries_of(change.before), entries_of(change.after)
+    if len(before) != len(after):
+        return None
+    entry = after[before.index(pinned)]
+    old, new = (set(ranking.question_terms(text.casefold().replace("用户", " "))) for text in (pinned, entry))
+    return entry if entry in own and entry not in change.reworded and old & new else None
 
 
 def pinned_texts(pins: Mapping[str, bytes | None], path: str) -> set[str]:
