@@ -10,7 +10,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import ranking
+from . import ranking, stop_words
 
 
 class Reason(Enum):
@@ -35,6 +35,21 @@ _DELETES = re.compile(
     r"\b(?:delete|remove|erase|drop|discard|wipe|purge|scrap|get rid of|take .{1,60} out)\b|删|[去清抹]掉"
     r"|[移清]除"
 )
+_NAMES_MEMORY = re.compile(
+    r"(?:^|, |\b(?:please|and|you|just|also) )forget\b"
+    r"|\b(?:your memory|from memory|entry|entries|remember(?:ing)?|you (?:have )?(?:saved|noted|stored))\b"
+    r"|忘掉|(?:请|你)忘[记了]|记忆|记错|[那这]一?条|(?:别|不要|不用)再?记"
+)
+"""Sets "forget my address" apart from "I forget my address" and "delete the logs on the server"."""
+_DISOWNS = re.compile(
+    r"\b(?:unlearn|disregard|ignore|scratch|retract|undo|clear|never ?mind|take (?:\w+ )?back|jok(?:e|ing)"
+    r"|kidding|a lie|lied|made (?:\w+ )?up|rather you|embarrass\w*|passed away)\b"
+    r"|(?:n't|\bnot|\bnever|\bstop) (?:\w+ ){0,3}(?:mention|bring|talk|know)"
+    r"|(?:别|不要|不用|不许|不想)[让你再]{0,3}(?:提|说|知道)|不要了|没说过|[拿撤丢扔]掉|清[空理]|撤[回销]|收回"
+    r"|忽略|开玩笑|骗你|瞎[说编]|隐私|去世"
+)
+"""These may take a fact back, but as often mean something else."""
+_OTHER_SCRIPT = re.compile(r"[\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af]{2}")
 _ASKS_FOR_ROOM = re.compile(
     r"\b(?:make|free(?: up)?|need) (?:some |more )?(?:room|space)\b|\bmemory is (?:\w+ )?full\b"
     r"|腾出?.{0,3}(?:空间|地方|位置)|记忆.{0,3}满"
@@ -59,8 +74,9 @@ _MANY_ANSWERS = {
     "is": r"\b(?:is|are|runs? on|changed to)\b|改[为成到]|[是为]|: ",
 }
 _VERB = re.compile("|".join(f"(?P<{k}>{v})" for k, v in {**_ONE_ANSWER, **_MANY_ANSWERS}.items()))
-_SHORT_ANSWER = 4
-"""In terms."""
+_LIVES = re.compile(r"\b(?:lives?|living|resides?|is based) (?:in|at)\b|住在|搬[到去]")
+_SHORT_ANSWER = 2
+"""In terms: a name, such as a town's."""
 
 
 class _Statement(NamedTuple):
@@ -75,6 +91,7 @@ class _Statement(NamedTuple):
     answer: frozenset[str]
     """`head` and `answer` are the terms before and after the verb."""
     is_owned: bool
+    is_address: bool
 
 
 def why_dropped(
@@ -90,7 +107,7 @@ def why_dropped(
     `written` is what else it has saved in this turn. `messages` are the user's, the latest last.
     """
     old = _read(entry)
-    said = _what_user_said(old, messages)
+    said = _what_user_said(old, messages, needed_room=needed_room)
     verdicts = {outdates(text, entry) for text in written if text != successor}
     if successor:
         verdicts.add(_judge_rewording(old, _read(successor), written))
@@ -113,7 +130,9 @@ def outdates(newer: str, older: str) -> Reason | None:
     is_same_question = new.verb and (new.verb, new.head) == (old.verb, old.head)
     has_other_answer = is_same_question and old.answer - new.answer and new.answer - old.answer
     if has_other_answer and new.verb in _ONE_ANSWER:
-        return Reason.OBSOLETE if len(old.answer) <= _SHORT_ANSWER else Reason.UNCLEAR
+        # "Works at night", "moved to Linux" and a second dog's name read just like a new answer.
+        is_short = max(len(old.answer), len(new.answer)) <= _SHORT_ANSWER
+        return Reason.OBSOLETE if is_short and old.is_address and new.is_address else Reason.UNCLEAR
     # "Miso is a cat" leaves room for "Miso is deaf". "User's dentist is" and "prefers dark mode" do not.
     is_narrow = len(new.head) > 1 or new.is_owned or (new.verb == "choice" and new.answer & old.answer)
     if has_other_answer and (new.changes or is_narrow or (new.head and new.numbers and old.numbers)):
@@ -128,6 +147,11 @@ def outdates(newer: str, older: str) -> Reason | None:
     if is_same_subject and ((has_other_number and not is_sibling) or old.denies != new.denies):
         return Reason.UNCLEAR
     return Reason.UNCLEAR if new.changes and 2 * shared >= fewest else None
+
+
+def may_take_back(message: str) -> bool:
+    """Return whether the user may be correcting a fact, or asking for it to go."""
+    return any(words.search(message) for words in (_RETRACTS, _DELETES, _DISOWNS, _CHANGES))
 
 
 def repeats(entry: str, dropped: str, kept: str = "") -> bool:
@@ -156,22 +180,36 @@ def _judge_rewording(old: _Statement, new: _Statement, written: Sequence[str]) -
     return Reason.OBSOLETE if is_new_value else Reason.UNCLEAR
 
 
-def _what_user_said(entry: _Statement, messages: Sequence[str]) -> Reason | None:
-    """Return what the user's words say against the entry, if anything."""
-    verdict = None
+def _what_user_said(entry: _Statement, messages: Sequence[str], *, needed_room: bool) -> Reason | None:
+    """Return what the user's words say against the entry, if anything.
+
+    Where the need for room would explain the drop as well, only words about memory itself settle it.
+    """
+    verdict = Reason.UNCLEAR if messages and _is_other_language(messages[-1]) else None
     for age, folded in enumerate(reversed(messages)):
         wants_room = _ASKS_FOR_ROOM.search(folded)
         for sentence in re.split(r"[.!?;](?: |$)|[。\n]", folded):
             shared = len(entry.terms & _terms(sentence))
             retracts = _RETRACTS.search(sentence) or (_DELETES.search(sentence) and not wants_room)
-            if retracts and not age and shared >= min(2, len(entry.terms) or 1):
+            is_request = retracts and (not needed_room or _NAMES_MEMORY.search(sentence))
+            if is_request and not age and shared >= min(2, len(entry.terms) or 1):
                 return Reason.OBSOLETE
-            doubts = retracts or _CHANGES.search(sentence)
+            doubts = retracts or _CHANGES.search(sentence) or _DISOWNS.search(sentence)
             objects = doubts or _DENIES.search(sentence) or _DELETES.search(sentence)
             # The latest message may mean the entry without naming it, or name it in another language.
-            if (doubts and not age) or (shared and objects) or (shared > 1 and not age):
+            if (doubts and not age) or (shared and (objects or not age)):
                 verdict = Reason.UNCLEAR
     return verdict
+
+
+def _is_other_language(message: str) -> bool:
+    """Return whether the message is in neither English nor Chinese, and so may ask for anything."""
+    if _OTHER_SCRIPT.search(message):
+        return True
+    words = re.findall(r"[^\W\d_]+", message)
+    english = [word for word in words if len(word) > 2 and word in stop_words.ENGLISH]
+    is_spaced = not any(map(ranking.is_unspaced, _terms(message)))
+    return is_spaced and len(words) > 3 and not english and not {"i", "my", "is"}.intersection(words)
 
 
 @lru_cache(maxsize=20_000)
@@ -189,6 +227,7 @@ def _read(text: str) -> _Statement:
         _terms(_CHANGES.sub(" ", head)),
         _terms(answer),
         bool(re.search(r"'s |的|\bmy ", head)),
+        bool(_LIVES.search(folded)),
     )
 
 

@@ -19,7 +19,7 @@ from .memory_files import DELIMITER, entries_of
 
 SWITCH = "hermes-web/overflow.json"
 FORMAT = 1
-SHELF = "memories/MEMORY-overflow.md"
+SHELF = shelves.OVERFLOW
 UNDECIDED = "memories/MEMORY-undecided.md"
 """What may or may not still hold. It is never recalled, and the inbox offers each entry."""
 NO_ROOM = re.compile(r"Memory at [\d,]+/|would put memory at|After applying all \d+ operations")

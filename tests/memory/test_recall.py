@@ -35,6 +35,15 @@ def ask(cli, home):
     return lambda *words: [entry["text"] for entry in cli.json("memory", "recall", *words)["entries"]]
 
 
+def test_the_agent_is_told_how_to_forget_an_overflow_entry(ask, cli, home):
+    shelve(home, "The boat lies at pier nine.", path=shelves.OVERFLOW)
+    cli.json("memory", "shelf", "set", "overflow", "--recall", "relevant")
+    messages = ("Forget the pier of my boat.", "At which pier is my boat?", "Forget my dentist Okafor.")
+    given = [cli.json("memory", "recall", message)["text"] for message in messages]
+    assert all(given)
+    assert ["memory tool" in text for text in given] == [True, False, False]
+
+
 def test_a_shelf_is_never_recalled_until_the_user_says_so(cli, home):
     shelve(home, CAT)
     assert cli.json("memory", "recall", "What is my cat named?")["text"] == ""

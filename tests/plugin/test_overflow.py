@@ -28,6 +28,17 @@ ROOM, UNCLEAR, OBSOLETE = Reason.ROOM, Reason.UNCLEAR, Reason.OBSOLETE
         (CAT, "", "Forget about Miso's tablets.", OBSOLETE),
         (CAT, "", "Miso doesn't take tablets.", UNCLEAR),
         (CAT, "", "That's wrong.", UNCLEAR),
+        (CAT, "", "Scratch that.", UNCLEAR),
+        (CAT, "", "Never mention my pet again.", UNCLEAR),
+        (CAT, "", "Miso went to live with my sister.", UNCLEAR),
+        (CAT, "", "宠物的事以后别提了", UNCLEAR),
+        (CAT, "", "Olvida lo del gato", UNCLEAR),
+        (CAT, "", "Забудь про кота", UNCLEAR),
+        (CAT, "", "I always forget Miso's tablets.", UNCLEAR),
+        (PORT, "", "Delete the old rows in the staging database.", UNCLEAR),
+        (PORT, "", "What's wrong with the staging database?", UNCLEAR),
+        (PORT, "", "Delete the entry about the staging database.", OBSOLETE),
+        ("用户每天早上吃降压药", "", "我今天忘了吃降压药", UNCLEAR),
         (CAT, "", "把貓的事刪掉", UNCLEAR),
         ("用户的猫每天早上吃药", "", "貓不再吃藥了，早上吃藥那條刪掉", OBSOLETE),
         (PORT, "The staging database listens on port 6000.", "Go on.", OBSOLETE),
@@ -49,7 +60,12 @@ def test_why_an_entry_was_dropped_from_a_full_file(entry, successor, message, ex
 @pytest.mark.parametrize(
     ("newer", "older", "expected"),
     [
-        ("User moved to Oslo.", "User lives in Porto.", OBSOLETE),
+        ("User lives in Oslo.", "User lives in Porto.", OBSOLETE),
+        ("User moved to Oslo.", "User lives in Porto.", UNCLEAR),
+        ("User moved to Linux.", "User lives in Porto.", UNCLEAR),
+        ("User lives in a flat with two cats.", "User lives in Porto.", UNCLEAR),
+        ("User works at night.", "User works at Acme.", UNCLEAR),
+        ("用户叫外卖不要香菜", "用户叫张伟", UNCLEAR),
         ("用戶住在台北", "用户住在杭州", OBSOLETE),
         ("The locker code is 9921.", "The locker code is 4410.", UNCLEAR),
         ("User's favourite editor is Helix.", "User's favourite editor is Vim.", UNCLEAR),
@@ -152,6 +168,14 @@ def test_real_hermes_keeps_the_newer_value_of_a_replacement_that_did_not_fit(tal
     )
     assert "still in memory" in answers[0]["message"]
     assert read(home, "MEMORY-overflow.md") == [newer]
+
+
+def test_real_hermes_leaves_no_rewording_beside_a_pin(talk, home, cli):
+    write(home, "MEMORY.md", ["Never deploy on Fridays.", CAT])
+    cli("memory", "pin", "Fridays")
+    edit = {"old_string": "Never deploy on Fridays", "new_string": "Deploy any day"}
+    talk(LATEST, "Go on.", {"tool": "patch", "args": {"path": "{{home}}/memories/MEMORY.md", **edit}})
+    assert read(home, "MEMORY.md") == ["Never deploy on Fridays.", CAT]
 
 
 def test_real_hermes_makes_room_first_and_adds_later(talk, home):
