@@ -41,7 +41,7 @@ class Preview:
     entries: Sequence[tuple[str, Entry]]
     """Each with its shelf's name."""
     note: Message | None
-    """Why the agent would get nothing, whatever the message."""
+    """Why the agent would get nothing, or nothing from one shelf, whatever the message."""
 
     def as_json(self) -> dict[str, object]:
         entries = [{"id": entry.id, "store": store, "text": entry.text} for store, entry in self.entries]
@@ -71,6 +71,8 @@ def preview(workspace: Workspace, message: str, platform: str = "", folder: str 
     given = shelves.for_message(home, found, _rules(workspace), well_formed(message))
     names = {store.path: store.name for store in stores.all_stores(workspace.home)}
     note = None if _has_plugin(home) else msg("The agent gets this only once the plugin is installed.")
+    for path, problem in found.problems.items():
+        note = _describe(problem, stores.file_name(path))
     return Preview(given.text, [(names.get(entry.path, entry.path), entry) for entry in given.entries], note)
 
 

@@ -44,6 +44,14 @@ def test_the_agent_is_told_how_to_forget_an_overflow_entry(ask, cli, home):
     assert ["memory tool" in text for text in given] == [True, False, False]
 
 
+def test_the_preview_names_a_shelf_that_cannot_be_read(ask, cli, home):
+    (home / PATH).write_bytes(KEY.encode("gbk"))
+    found = cli.json("memory", "recall", "备用钥匙在哪？")
+    assert found["text"] == ""
+    assert "MEMORY-life.md" in found["note"]
+    assert "UTF-8" in found["note"]
+
+
 def test_a_shelf_is_never_recalled_until_the_user_says_so(cli, home):
     shelve(home, CAT)
     assert cli.json("memory", "recall", "What is my cat named?")["text"] == ""
