@@ -25,6 +25,7 @@ from hermes_web.inbox_items import Item
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.stored.json_files import StateFile
 from hermes_web.upkeep.assist.dialogue import clip
+from hermes_web.upkeep.lessons import queries as lessons
 from hermes_web.upkeep.report import weekly
 from hermes_web.workspace import Workspace
 
@@ -132,7 +133,17 @@ def _watched(workspace: Workspace) -> dict[str, Callable[[], Iterator[Message]]]
             if risk := next((risk for risk in found.risks if risk.code in _RISKS), None):
                 yield msg("%(label)s: %(text)s", label=risk.label, text=found.summary)
 
-    return {
+    def lesson_line(group: lessons.Group) -> Iterator[Message]:
+        for lesson in lessons.describe(workspace, [group], latest=1):
+            yield msg("A lesson came back: %(text)s", text=lesson.title)
+
+    # The fix is part of the id, so that a lesson is told once for each fix that did not hold.
+    reopened: dict[str, Callable[[], Iterator[Message]]] = {
+        f"lesson-{group.id}-{group.decision.fix.time}": partial(lesson_line, group)
+        for group in lessons.groups(workspace)
+        if group.state == "reopened" and group.decision.fix
+    }
+    return reopened | {
         item_id: partial(line_of, partial(source.describe, workspace, item_id))
         for source in _SOURCES
         for item_id in source.waiting(workspace)

@@ -2,10 +2,15 @@
 
 import json
 import sys
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from hermes_web.demo import state_db
+from hermes_web.demo.state_db import Said, user
 from hermes_web.inbox import notices
+from hermes_web.saving import save
+from hermes_web.upkeep.lessons import index, queries, service
 from tests.support.cases import write
 from tests.support.forms import submit
 from tests.support.homes import KEY, record
@@ -80,3 +85,30 @@ def test_the_weekly_report_cannot_attach_a_file(cli, workspace, sent, monkeypatc
     assert "MEDIA:" not in text
     assert KEY not in text
     assert len(sent(24)) == 1
+
+
+def test_a_lesson_leads_the_report_and_is_sent_once_when_it_comes_back(cli, client, workspace, sent):
+    def correct(name, minutes):
+        said = user("No, that's wrong. I told you to install packages with uv, not pip.")
+        lines = [
+            user("Add ruff."),
+            Said("assistant", "Installed it with pip."),
+            said,
+            Said("assistant", "Sorry."),
+        ]
+        state_db.store(
+            workspace, state_db.Chat(name, "cli", lines), name, datetime.now(UTC) + timedelta(minutes=minutes)
+        )
+        index.update_all(workspace)
+
+    correct("first", -9)
+    correct("second", -5)
+    assert cli("report").output.split("## ")[1].startswith("Lessons")
+    assert "not pip" in client.get("/report/").text
+    cli("inbox", "notices", "--to", "telegram", "--yes")
+    save(workspace, service.mark_fixed(workspace, queries.list_lessons(workspace)[0]))
+    assert sent() == []
+    correct("third", 5)
+    assert "not pip" in sent()[0][1]
+    correct("fourth", 9)
+    assert len(sent(2)) == 1

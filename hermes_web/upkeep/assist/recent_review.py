@@ -13,15 +13,19 @@ from hermes_web.errors import Busy, Conflict, Refusal
 from hermes_web.fs import locked
 from hermes_web.llm.question import NUMBER, TEXT, Answer, Question, list_of, object_of, one_of
 from hermes_web.message import msg, msg_n
-from hermes_web.upkeep.assist import review_log, summaries, vetting
+from hermes_web.upkeep.assist import review_log, vetting
 from hermes_web.upkeep.assist.conversation_review import is_known
-from hermes_web.upkeep.assist.dialogue import clip
+from hermes_web.upkeep.assist.dialogue import clip, shorten
 from hermes_web.upkeep.assist.proposals import Proposal, ReviewResult
 from hermes_web.upkeep.assist.review_log import Progress, Run, Sent
 from hermes_web.upkeep.assist.tasks import Asker, Task, make_asker
+from hermes_web.upkeep.lessons import candidates as lesson_candidates
+from hermes_web.upkeep.tidy import outdated, survey
 from hermes_web.workspace import Workspace
 from memory import pins, queries
 from sessions import proposed, state_db
+from sessions.chains import read_chains
+from sessions.queries import read_some
 
 MAX_PROPOSALS = 5
 DAYS = 14
@@ -135,14 +139,34 @@ def run_if_due(workspace: Workspace) -> None:
 
 def find_candidates(workspace: Workspace, after: int) -> list[Candidate]:
     """Return the later messages that may correct the agent or contradict an entry, oldest first."""
-    found = []
-    with suppress(state_db.NoDatabase):
-        with state_db.connect(workspace.home) as db:
-            sessions = db.rows("SELECT DISTINCT session_id FROM messages WHERE id > ?", after)
-        for (session,) in sessions:
-            talk = summaries.read_by_name(workspace, session)
-            found += [Candidate(session, said.id, said.text) for said in talk.corrections if said.id > after]
-    return sorted(found, key=lambda candidate: candidate.message_id)
+    found = {
+        one.message_id: Candidate(one.session_id, one.message_id, one.text, one.reply)
+        for one in lesson_candidates.since(workspace, after)
+    }
+    for store, evidence in _contradictions(workspace, after):
+        said = evidence.message
+        known = found.get(said.id) or Candidate(said.session_id, said.id, lesson_candidates.own_words(said))
+        found[said.id] = replace(known, entries=[*known.entries, (store, evidence.belief.entry.text)])
+    return sorted(found.values(), key=lambda candidate: candidate.message_id)
+
+
+def _contradictions(workspace: Workspace, after: int) -> list[tuple[str, outdated.Evidence]]:
+    """Return the entries, with their stores, that a later message may contradict.
+
+    In a scheduled job or a subagent, it is not the user who speaks.
+    """
+    taken = survey.take_survey(workspace)
+    if not (found := survey.belief_candidates(taken, after=after)):
+        return []
+    with state_db.connect(workspace.home) as db:
+        talks = read_some(db, read_chains(db), {one.message.session_id for one in found})
+    own = {session for talk in talks if talk.kind == "own" for session in talk.sessions}
+    stores = {item.entry.id: item.store.name for item in taken.items}
+    return [
+        (stores[one.belief.entry.id], one)
+        for one in found
+        if one.message.session_id in own and lesson_candidates.own_words(one.message)
+    ]
 
 
 def _start(workspace: Workspace, progress: Progress) -> int:
@@ -170,8 +194,8 @@ def _safe_to_send(asker: Asker, candidates: Sequence[Candidate]) -> Iterator[Can
         if not forgotten.count(candidate.text):
             yield replace(
                 candidate,
-                text=clip(asker.mask(candidate.text), _SAID_CHARS),
-                reply=clip(asker.mask(forgotten.text(candidate.reply)), _REPLY_CHARS),
+                text=clip(asker.mask(shorten(candidate.text)), _SAID_CHARS),
+                reply=clip(asker.mask(shorten(forgotten.text(candidate.reply))), _REPLY_CHARS),
                 entries=[
                     (store, text)
                     for store, text in candidate.entries

@@ -19,6 +19,8 @@ from hermes_web.providers import queries
 from hermes_web.text import inputs
 from hermes_web.text.secrets import mask
 from hermes_web.timeline.changes import actor_name
+from hermes_web.upkeep.lessons import queries as lesson_queries
+from hermes_web.upkeep.lessons.queries import Lesson
 from hermes_web.upkeep.report import net_changes, topics
 from hermes_web.upkeep.report.net_changes import NetEntryChange, NetSkillChange, Outcome
 from hermes_web.upkeep.report.topics import Activity, Topic
@@ -27,6 +29,7 @@ from memory import stores
 from memory.stores import file_name
 
 DAYS = 7
+MAX_LESSONS = 10
 _HEADINGS: dict[Outcome, Message] = {
     "learned": msg("Learned"),
     "changed": msg("Changed"),
@@ -61,6 +64,8 @@ class Report:
     activity: Activity
     began: datetime | None
     """When recording began, if that was too late for the whole period."""
+    lessons: Sequence[Lesson] = ()
+    """Those that came up or were fixed in the period, as they stand now."""
 
     @property
     def shown_sections(self) -> list[Section]:
@@ -121,7 +126,18 @@ def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
     began = log.began()
     actors = dict(Counter[str](change.actor for change in changes).most_common())
     activity = topics.read_activity(workspace.home, since, until)
-    return Report(first, last, sections, actors, activity, began if began and began > since else None)
+    began = began if began and began > since else None
+    lessons = [] if activity.fault else _lessons_between(workspace, since.timestamp(), until.timestamp())
+    return Report(first, last, sections, actors, activity, began, lessons)
+
+
+def _lessons_between(workspace: Workspace, since: float, until: float) -> list[Lesson]:
+    def is_listed(group: lesson_queries.Group) -> bool:
+        times = [row.time for row in group.rows] + ([group.decision.fix.time] if group.decision.fix else [])
+        return group.state != "dismissed" and any(since <= moment < until for moment in times)
+
+    listed = list(filter(is_listed, lesson_queries.groups(workspace)))
+    return lesson_queries.describe(workspace, listed[:MAX_LESSONS], latest=1)
 
 
 def _last_soul_change(changes: Sequence[Change]) -> Change | None:
@@ -167,6 +183,12 @@ def topic_counts(topic: Topic) -> Message:
 def as_markdown(report: Report, reflection: str | None = None, say: Translate = str) -> str:
     title = msg("Report for %(first)s to %(last)s", first=report.first_day, last=report.last_day)
     blocks = [f"# {say(title)}", say(report.totals), *(_escape(say(caveat)) for caveat in report.caveats)]
+    if report.lessons:
+        lines = (
+            f"- **{say(lesson.state_label)}** ({say(lesson.watch or lesson.tally)}): {_escape(lesson.title)}"
+            for lesson in report.lessons
+        )
+        blocks += [f"## {say(msg('Lessons'))}", "\n".join(lines)]
     for section in report.shown_sections:
         blocks += [
             f"## {say(section.heading)}",
@@ -186,6 +208,10 @@ def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
         "last_day": report.last_day.isoformat(),
         "changes": dict(report.actors),
         "conversations": report.activity.conversations,
+        "lessons": [
+            {"id": one.id, "state": one.state, "text": mask(one.title), "times": len(one.group.rows)}
+            for one in report.lessons
+        ],
         **{section.outcome: list(_section_as_json(section)) for section in report.sections},
         "topics": [
             {"text": t.text, "conversations": t.conversations, "messages": t.messages, "new": t.is_new}

@@ -15,7 +15,7 @@ from tests.support import drive_hermes
 from tests.support.cases import write
 from tests.support.forms import submit
 from tests.support.hermes import LATEST
-from tests.support.homes import KEY, entries_on_disk
+from tests.support.homes import KEY, entries_on_disk, record
 from tests.upkeep.assist.scripted import Scripted, completion, raw
 
 CORRECTION = "No, that's wrong. Always install packages with uv in my projects."
@@ -62,6 +62,16 @@ def test_a_review_quotes_the_user_applies_nothing_and_reads_a_message_once(cli, 
     assert len(model.requests) == 1
     cli("inbox", "approve", made["id"])
     assert entries_on_disk(home) == ["Install packages with uv."]
+
+
+def test_a_contradicted_entry_is_replaced(cli, home, workspace, talk, model):
+    record(workspace, "The staging server runs Postgres 14 on port 5433.")
+    talk("We upgraded the staging server, it runs Postgres 16 now.", days=-0.001)
+    text = "The staging server runs Postgres 16 on port 5433."
+    model.says(finding(quote="runs Postgres 16 now", text=text, replaces=1))
+    (made,) = cli.json("inbox", "review")["proposals"]
+    cli("inbox", "approve", made["id"])
+    assert entries_on_disk(home) == [text]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The `report` command."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from hermes_web.cli.console import Console, writes
 from hermes_web.cli.options import WholeNumber, output_option
 from hermes_web.cli.output import status_line
 from hermes_web.errors import Refusal
+from hermes_web.upkeep.lessons import index as lesson_index
 from hermes_web.upkeep.report import weekly
 
 
@@ -36,6 +38,8 @@ def report_command(console: Console, until: str, days: int, reflect: bool, file:
     if file:
         exports.check_destination(workspace, file)
     with status_line("Reading these days"):
+        with suppress(Refusal):  # The report itself says why conversations cannot be read.
+            lesson_index.update_all(workspace)
         report = weekly.build(workspace, weekly.parse_last_day(until), days)
     answer, fault = None, None
     if reflect and not console.dry_run:
