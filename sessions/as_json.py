@@ -18,7 +18,8 @@ def results(found: Results) -> Json:
         {"id": group.id, "title": group.title, "source": group.source, "hits": [hit(h) for h in group.hits]}
         for group in found.groups
     ]
-    return {"total": found.total, "sessions": groups, "index": coverage(found.coverage)}
+    problem = {"problem": str(found.problem)} if found.problem else {}
+    return {"total": found.total, "sessions": groups, "index": coverage(found.coverage), **problem}
 
 
 def hit(found: Hit) -> Json:
@@ -47,6 +48,7 @@ def conversation(item: Conversation) -> Json:
         "source": item.source,
         "model": item.model or None,
         "kind": item.kind,
+        "folder": item.folder or None,
         "pinned": item.pinned,
         "archived": item.archived,
         "hidden": item.hidden,

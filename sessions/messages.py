@@ -126,7 +126,11 @@ def decode_content(raw: bytes) -> str:
     """Return a `content` cell as text. An image or other attachment becomes a label such as `[image]`."""
     if not raw.startswith(_STRUCTURED_BYTES):
         return raw.decode(errors="replace")
-    value = parse_json(raw[len(_STRUCTURED_BYTES) :].decode(errors="replace"))
+    return structured_text(parse_json(raw[len(_STRUCTURED_BYTES) :].decode(errors="replace")))
+
+
+def structured_text(value: Any) -> str:
+    """Return the text of a message that has several parts."""
     if isinstance(value, dict) and isinstance(value.get("content"), list):
         value = value["content"]
     return well_formed("\n\n".join(map(_part_text, value if isinstance(value, list) else [value])))

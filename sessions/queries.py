@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
@@ -12,7 +13,7 @@ from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.message import msg
 from hermes_web.text.query import Query, opening
 from hermes_web.workspace import Workspace
-from sessions import state_db
+from sessions import file_only, state_db
 from sessions.chains import Chains, Kind, read_chains
 from sessions.messages import decode_content, scaffolding_sql
 from sessions.outline import count_messages
@@ -25,7 +26,7 @@ _cached_opening = lru_cache(maxsize=1000)(opening)
 _MIN_DAYS = 30
 _MAX_PERIODS = 70
 
-KINDS: tuple[Kind, ...] = ("own", "cron", "subagent")
+KINDS: tuple[Kind, ...] = ("own", "cron", "subagent", "file")
 UNLISTED = ("archived", "hidden")
 """Hermes leaves these out of its lists, but searches them. A selection's kind can ask for them."""
 
@@ -48,6 +49,8 @@ class Conversation:
     pinned: bool = False
     archived: bool = False
     hidden: bool = False
+    folder: str = ""
+    """Where Hermes was started, if it noted that."""
 
     @property
     def unlisted(self) -> str:
@@ -73,10 +76,13 @@ class Selection:
     after: datetime | None = None
     before: datetime | None = None
     title: Query | None = None
+    folder: str = ""
+    """A project folder. It takes in the folders below it."""
 
     def admits(self, conversation: Conversation) -> bool:
         return (
             self.source.lower() in ("", conversation.source.lower())
+            and (not self.folder or _as_prefix(conversation.folder).startswith(_as_prefix(self.folder)))
             and self.model in ("", conversation.model)
             and self.kind in ("", conversation.kind, conversation.unlisted)
             and (self.after is None or conversation.active_at >= self.after.timestamp())
@@ -107,9 +113,10 @@ class Listing:
     conversations: Sequence[Conversation]
     activity: Sequence[Period]
     sources: Mapping[str, int]
-    """This and the next two count every conversation, selected or not."""
+    """This and the next three count every conversation, selected or not."""
     models: Mapping[str, int]
     kinds: Mapping[str, int]
+    folders: Mapping[str, int]
 
 
 class _Session(NamedTuple):
@@ -117,6 +124,7 @@ class _Session(NamedTuple):
     title: str
     source: str
     model: str
+    folder: str
     pinned: int
     archived: int
     hidden: int
@@ -134,12 +142,18 @@ def list_conversations(
 
     As in Hermes, archived and hidden ones are listed only when asked for.
     """
-    with state_db.connect(workspace.home) as db:
-        every = read_all(db)
+    every, db = [from_file(item) for item in file_only.list_all(workspace.home)], None
+    with ExitStack() as stack:
+        if workspace.home.state_db.exists() or not every:
+            db = stack.enter_context(state_db.connect(workspace.home))
+            every = sorted([*read_all(db), *every], key=lambda item: item.active_at, reverse=True)
         selected = [
             item for item in every if selection.admits(item) and item.unlisted in ("", selection.kind)
         ]
-        page = [with_title_and_count(db, conversation) for conversation in selected[offset : offset + limit]]
+        page = [
+            with_title_and_count(db, item) if db and item.kind != "file" else item
+            for item in selected[offset : offset + limit]
+        ]
     return Listing(
         len(selected),
         page,
@@ -149,7 +163,14 @@ def list_conversations(
         _count_values(conversation.source for conversation in every),
         _count_values(conversation.model for conversation in every),
         _count_values(conversation.unlisted or conversation.kind for conversation in every),
+        _count_values(conversation.folder for conversation in every),
     )
+
+
+def from_file(item: file_only.FileConversation) -> Conversation:
+    times = item.started_at, item.active_at
+    title = _opening(item.first_words) or item.id
+    return Conversation(item.id, [item.id], title, item.source, item.model, "file", *times, item.messages)
 
 
 def search_titles(
@@ -261,7 +282,7 @@ def count_by_period(days: Sequence[date]) -> list[Period]:
 
 
 def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conversation]:
-    wanted = {"title": "''", "source": "''", "model": "''", "pinned": "0"}
+    wanted = {"title": "''", "source": "''", "model": "''", "cwd": "''", "pinned": "0"}
     wanted |= {"archived": "0", "hidden": "0", "last_activity_at": "0"}
     rows = db.rows(
         f"SELECT id, {db.select('sessions', wanted)}, {state_db.session_start_sql()},"
@@ -288,6 +309,7 @@ def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conv
                 pinned=any(part.pinned for part in parts),
                 archived=bool(parts[-1].archived),
                 hidden=bool(parts[-1].hidden),
+                folder=next((part.folder for part in parts if part.folder), ""),
             )
             found.append(conversation)
     return sorted(found, key=lambda conversation: conversation.active_at, reverse=True)
@@ -310,6 +332,11 @@ def _last_active(db: StateDb, session: _Session) -> float:
         )
         last = max(session.started, *(time or UNKNOWN_TIME for time in valid))
     return max(last, valid_time(session.last_activity))
+
+
+def _as_prefix(folder: str) -> str:
+    """Return the folder with one slash at its end. Hermes may run on another system than we do."""
+    return folder.replace("\\", "/").rstrip("/") + "/" if folder else ""
 
 
 def _count_values(values: Iterable[str]) -> dict[str, int]:

@@ -11,14 +11,14 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, Literal, TypeVar
 
-from hermes_web.errors import Busy
+from hermes_web.errors import Busy, Refusal
 from hermes_web.message import msg
 from hermes_web.text.fold import fold
 from hermes_web.text.query import Filter, Query, Snippet, excerpt, mark, start_of_day
 from hermes_web.workspace import Workspace
-from sessions import index_update, indexer, messages, queries, search_index, state_db
+from sessions import file_only, index_update, indexer, messages, queries, search_index, state_db
 from sessions.index_update import Coverage
-from sessions.messages import State
+from sessions.messages import ChatMessage, State
 from sessions.queries import Selection, read_all
 from sessions.search_index import TIERS, fts_query, is_exact
 from sessions.state_db import IN_LIST, StateDb, as_list
@@ -81,6 +81,8 @@ class Results:
     coverage: Coverage
     counts: Mapping[str, int] = field(default_factory=dict)
     """From `by_conversation`: the number of hits in every conversation that has one."""
+    problem: Refusal | None = None
+    """Why not every file was searched."""
 
 
 class Matches:
@@ -194,6 +196,29 @@ def best_messages(
     return _search(workspace, query, within, collect)
 
 
+def all_messages(
+    workspace: Workspace,
+    query: Query,
+    *,
+    limit: int = 20,
+    offset: int = 0,
+    order: Order = "relevance",
+    within: Selection | None = None,
+) -> Results:
+    """Return `best_messages`, and after the last of those the hits in conversations that are only files."""
+    stored, missing = Results(0, [], Coverage()), None
+    try:
+        stored = best_messages(workspace, query, limit=limit, offset=offset, order=order, within=within)
+    except state_db.NoDatabase as refusal:
+        missing = refusal
+    skipped = max(offset - stored.total, 0)
+    found = in_files(workspace, query, limit=offset + limit - stored.total, offset=skipped, within=within)
+    if missing and not file_only.list_all(workspace.home):
+        raise missing
+    groups = [*stored.groups, *found.groups]
+    return Results(stored.total + found.total, groups, stored.coverage, problem=found.problem)
+
+
 def by_conversation(
     workspace: Workspace,
     query: Query,
@@ -218,6 +243,25 @@ def by_conversation(
         return Results(counts.total(), _group_hits(db, query, found), coverage, counts)
 
     return _search(workspace, query, within, collect)
+
+
+def in_files(
+    workspace: Workspace, query: Query, *, limit: int, offset: int = 0, within: Selection | None = None
+) -> Results:
+    """Search the conversations that exist only as files, the latest first. `limit` includes `offset`."""
+    groups: dict[str, Group] = {}
+    total, problem = 0, None
+    try:
+        admits = (within or Selection()).admits
+        files = [item for item in file_only.list_all(workspace.home) if admits(queries.from_file(item))]
+        for item, message in file_only.search(files, query):
+            total += 1
+            if offset < total <= limit:
+                earlier = groups[item.id].hits if item.id in groups else []
+                groups[item.id] = Group(item.id, item.title, item.source, [*earlier, _hit(message, query)])
+    except Refusal as refusal:
+        problem = refusal
+    return Results(total, list(groups.values()), Coverage(), problem=problem)
 
 
 def _search(
@@ -265,14 +309,15 @@ def _group_hits(db: StateDb, query: Query, found: Sequence[Found]) -> list[Group
     conversations = dict(found)
     hits: dict[str, list[Hit]] = {}
     for message in messages.read(db, list(conversations)):
-        tool = message.tool or ", ".join(dict.fromkeys(call.name for call in message.calls))
-        shown = excerpt(message.text, query)
-        hit = Hit(
-            message.id, message.session_id, message.role, tool, message.time, message.state, shown, query
-        )
-        hits.setdefault(conversations[message.id], []).append(hit)
+        hits.setdefault(conversations[message.id], []).append(_hit(message, query))
     names = queries.read_titles(db, list(hits))
     return [Group(key, *names.get(key, (key, "")), value) for key, value in hits.items()]
+
+
+def _hit(message: ChatMessage, query: Query) -> Hit:
+    tool = message.tool or ", ".join(dict.fromkeys(call.name for call in message.calls))
+    shown = excerpt(message.text, query)
+    return Hit(message.id, message.session_id, message.role, tool, message.time, message.state, shown, query)
 
 
 def _filter_conditions(filters: Sequence[Filter]) -> tuple[str, list[object]]:

@@ -167,6 +167,7 @@ class SearchForm(Form):
     q = Text()
     sort = Text()
     semantic = Text()
+    profiles = OneOf(["", "all"])
     all = Flag()
 
 

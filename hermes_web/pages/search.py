@@ -1,5 +1,6 @@
 """The page that searches everything at once, by words or by meaning, and matching skills to a request."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.http import HttpResponse
@@ -11,7 +12,7 @@ from hermes_web.errors import Refusal
 from hermes_web.message import msg
 from hermes_web.pages import forms, frame, responses
 from hermes_web.pages.request import Request
-from hermes_web.recall import embeddings, fusion, search, skill_match
+from hermes_web.recall import all_profiles, embeddings, fusion, search, skill_match
 from hermes_web.text.query import Query, parse
 from hermes_web.text.question import read_question
 from hermes_web.upkeep.graph.queries import find_links
@@ -64,6 +65,8 @@ def index(request: Request) -> HttpResponse:
         query = parse(form.q)
     except Refusal as refusal:
         return render(request, "search/index.html", context | {"problems": [refusal]})
+    if query and form.profiles == "all":
+        return render(request, "search/index.html", context | _find_in_profiles(request, query))
     if query and context["by_meaning"]:
         context |= _find_by_meaning(request, query, show_all=form.all)
     elif query:
@@ -75,6 +78,8 @@ def index(request: Request) -> HttpResponse:
         ):
             found = more | {"widened": True}
         context |= found | _add_best_matches(request, query, found, show_all=form.all)
+    if query:
+        context |= _add_files(request, query, context)
     return render(request, "search/index.html", context)
 
 
@@ -82,6 +87,10 @@ def index(request: Request) -> HttpResponse:
 def as_json(request: Request) -> HttpResponse:
     form, workspace = _ApiForm.from_query(request), request.workspace
     query, kinds = parse(form.q), search.KINDS if form.kind == "all" else [form.kind]
+    if form.profiles == "all":
+        best, links = form.best or form.semantic == "1", find_links if form.semantic == "1" else None
+        found = _search_profiles(request, query, form.limit, best=best, kinds=kinds, links=links)
+        return responses.json_response(search.as_json(found))
     if not (form.best or form.semantic == "1"):
         found = search.everything(workspace, query, form.limit, kinds=kinds)
         return responses.json_response(search.as_json(found, get_script_prefix()))
@@ -97,6 +106,39 @@ def _mode_context(request: Request, form: forms.Values) -> dict[str, object]:
     """Decide how to search: by meaning whenever the model is there, unless the address says `semantic=0`."""
     status = embeddings.status(request.workspace)
     return {"meaning": status, "by_meaning": status.is_ready and form.semantic != "0"}
+
+
+def _search_profiles(
+    request: Request,
+    query: Query,
+    limit: int,
+    *,
+    best: bool,
+    kinds: Collection[search.Kind] = _OWN_KINDS,
+    links: fusion.FindLinks | None = None,
+) -> search.Found:
+    def find(workspace: Workspace) -> search.Found:
+        if best:
+            return fusion.search(workspace, query, limit, links, kinds=kinds).found
+        return search.everything(workspace, query, limit, kinds=kinds)
+
+    own, served = request.workspace, request.served
+    return all_profiles.search(served.profiles(own), served.workspace, find, query, limit)
+
+
+def _find_in_profiles(request: Request, query: Query) -> dict[str, object]:
+    """Search every profile for the exact words, or if none has them, for the best matches."""
+    found = _search_profiles(request, query, _MAX_MATCHES, best=False)
+    if not (found.hits or read_question(query).is_exact):
+        found = _search_profiles(request, query, _MATCHES_AT_FIRST, best=True)
+    return {"query": query, "everywhere": found.hits, "problems": found.problems, "any": bool(found.hits)}
+
+
+def _add_files(request: Request, query: Query, context: dict[str, Any]) -> dict[str, object]:
+    found, problems = search.in_files(request.workspace, query, _MATCHES_AT_FIRST), context["problems"]
+    for problem in found.problems:
+        problems = search.with_problem(problems, problem)
+    return {"in_files": found, "problems": problems, "any": bool(context["any"] or found.hits)}
 
 
 def _find_by_meaning(request: Request, query: Query, *, show_all: bool) -> dict[str, object]:

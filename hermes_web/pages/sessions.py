@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
@@ -18,6 +18,7 @@ from hermes_web.pages import forms, responses, toasts, transcript, writes
 from hermes_web.pages.frame import conversations_pulse
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
+from hermes_web.recall import search as everything
 from hermes_web.text import inputs
 from hermes_web.text.inputs import whole_number
 from hermes_web.text.query import Filter, Query, parse
@@ -32,6 +33,7 @@ _KIND_LABELS = {
     "own": msg("Yours"),
     "cron": msg("Scheduled jobs"),
     "subagent": msg("Subagents"),
+    "file": msg("Only in files"),
     "archived": msg("Archived"),
     "hidden": msg("Hidden"),
 }
@@ -50,7 +52,7 @@ _ORDER_LABELS = {"relevance": msg("Best match"), "newest": msg("Newest"), "oldes
 _DEFAULT_DAYS = "90"
 _QUICK_DELETE = 5
 """Seconds that a request waits for a deletion, before a page shows its progress."""
-_FILTERS = ("source", "kind", "model", "since", "until")
+_FILTERS = ("source", "kind", "model", "since", "until", "folder")
 """Named as on the list of conversations, which hands them on."""
 
 
@@ -64,6 +66,7 @@ class ListForm(forms.SearchForm):
     kind = forms.Text()
     since = forms.Text()
     until = forms.Text()
+    folder = forms.Text()
 
 
 class OrderForm(forms.Form):
@@ -86,6 +89,7 @@ class DeleteForm(forms.Form):
     model = forms.Text(strip=True)
     since = forms.Text(strip=True)
     until = forms.Text(strip=True)
+    folder = forms.Text()
     shrink = forms.Flag()
     preview = forms.Flag()
 
@@ -107,11 +111,14 @@ def index(request: Request) -> HttpResponse:
     if form.within:
         fields = {"q": f"{Filter('in', form.within)} {form.q}", "sort": OrderForm.from_query(request).sort}
         return redirect(f"{request.path}?{urlencode(fields)}")
-    context: dict[str, object] = {"form": form, "state": conversations_pulse(request.workspace)}
+    context: dict[str, Any] = {"form": form, "state": conversations_pulse(request.workspace)}
     try:
         query, page = parse(form.q), forms.PageForm.from_query(request).page
         selection = _selection(form)
         context |= _listing(request, selection, page, 0 if query else _PAGE_SIZE)
+        if query and "file" in context["listing"].kinds:
+            found = everything.in_files(request.workspace, query, _PAGE_SIZE if page == 1 else 0, selection)
+            context |= {"in_files": found, "problems": found.problems}
         context |= _results(request, query, selection, page) if query else {}
     except NoDatabase as refusal:
         context["nothing_yet"] = refusal.message
@@ -124,7 +131,7 @@ def index(request: Request) -> HttpResponse:
 def as_json(request: Request) -> HttpResponse:
     form = JsonSearchForm.from_query(request)
     query, limit = parse(form.q), form.limit
-    found = search.best_messages(request.workspace, query, limit=limit, offset=form.offset, order=form.sort)
+    found = search.all_messages(request.workspace, query, limit=limit, offset=form.offset, order=form.sort)
     return responses.json_response(session_json.results(found))
 
 
@@ -268,6 +275,7 @@ def _selection(form: forms.Values) -> queries.Selection:
         form.kind,
         inputs.parse_time(since) if (since := form.since) else None,
         inputs.parse_time(until, end_of_day=True) if (until := form.until) else None,
+        folder=form.folder,
     )
 
 
@@ -334,6 +342,7 @@ def _preview_or_run(
         context |= {
             "sources": dict.fromkeys(filter(None, [*listing.sources, *wanted["source"]])),
             "models": dict.fromkeys(filter(None, [*listing.models, *wanted["model"]])),
+            "folders": dict.fromkeys(filter(None, [*listing.folders, *wanted["folder"]])),
             "kinds": _KIND_LABELS,
             "searched": DeleteForm.from_query(request).q,
         }
@@ -355,10 +364,11 @@ def _selection_fields(form: forms.Values) -> dict[str, Sequence[str]]:
 def _plan(request: Request, wanted: dict[str, Sequence[str]]) -> Deletion:
     if "id" in wanted:
         return deletion.plan_delete(request.workspace, wanted["id"])
-    days, source, kind, model, since, until = (wanted[name][0] for name in ("days", *_FILTERS))
+    days, source, kind, model, since, until, folder = (wanted[name][0] for name in ("days", *_FILTERS))
     within = queries.Selection(
         model=model,
         kind=kind,
+        folder=folder,
         after=inputs.parse_time(since) if since else None,
         before=inputs.parse_time(until, end_of_day=True) if until else None,
     )

@@ -21,7 +21,7 @@ from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
 from hermes_web.text import markdown
 from hermes_web.text.query import Filter, Query, Snippet, mark, masked_part, opening, parse, snippet
-from sessions import details, export, queries, transcript
+from sessions import details, export, file_only, queries, transcript
 from sessions.messages import ChatMessage, ToolCall, exchanges, parse_json
 from sessions.transcript import PAGE, Transcript
 
@@ -117,6 +117,9 @@ def arrange_blocks(messages: Sequence[ChatMessage], focus: int | None) -> list[B
 def conversation_page(request: Request, name: str) -> HttpResponse:
     workspace, state = request.workspace, frame.conversations_pulse(request.workspace)
     form = PositionForm.from_query(request)
+    if in_file := file_only.find(workspace.home, name):
+        shown = {"conversation": in_file, "said": file_only.read_messages(in_file), "focus": form.at}
+        return render(request, "sessions/file_only.html", shown)
     page = transcript.read_page(workspace, name, page=form.page, at=form.at)
     used = details.get_details(workspace, page.conversation, list(page.outline.originals))
     number, last = page.start // PAGE + 1, max(page.total - 1, 0) // PAGE + 1

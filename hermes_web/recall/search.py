@@ -40,6 +40,8 @@ class Hit:
     """Of its page, below the profile's address."""
     lost: LostText | None = None
     """What can be brought back, for a text that is gone from memory."""
+    profile: str = ""
+    """Set in a search of all profiles."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +68,20 @@ def everything(
     if "session" not in kinds:
         return Found(found.hits[:limit], found.totals, found.problems)
     try:
-        results = messages.best_messages(workspace, query, limit=limit)
+        results = messages.all_messages(workspace, query, limit=limit)
     except Refusal as refusal:
         return Found(found.hits[:limit], found.totals, with_problem(found.problems, refusal))
-    in_messages = [
-        message_hit(group.id, group.title, hit.message_id, hit.snippet)
-        for group in results.groups
-        for hit in group.hits
-    ]
     totals: dict[Kind, int] = {**found.totals, "session": found.totals["session"] + results.total}
-    return Found([*found.hits, *in_messages][:limit], totals, found.problems, results.coverage)
+    problems = with_problem(found.problems, results.problem) if results.problem else found.problems
+    return Found([*found.hits, *_message_hits(results)][:limit], totals, problems, results.coverage)
+
+
+def in_files(
+    workspace: Workspace, query: Query, limit: int, within: conversations.Selection | None = None
+) -> Found:
+    """Return the hits in conversations that exist only as files."""
+    results = messages.in_files(workspace, query, limit=limit, within=within)
+    return Found(_message_hits(results), {"session": results.total}, [*filter(None, [results.problem])])
 
 
 def without_messages(
@@ -113,7 +119,8 @@ def as_json(found: Found, base: str = "/") -> dict[str, object]:
                 "id": hit.id,
                 "title": hit.title,
                 "text": hit.snippet.text,
-                "url": base + hit.path,
+                "url": (f"/p/{hit.profile}/" if hit.profile else base) + hit.path,
+                **({"profile": hit.profile} if hit.profile else {}),
                 **({"entry": hit.lost.id} if hit.lost else {}),
             }
             for hit in found.hits
@@ -170,6 +177,14 @@ def with_provider(workspace: Workspace, query: Query, found: Found, remote: bool
     hits = [Hit("provider", item.id, title, _masked_snippet(item.text, query), page) for item in items]
     totals: Mapping[Kind, int] = {**found.totals, "provider": len(hits)} if title else found.totals
     return Found([*found.hits, *hits], totals, found.problems)
+
+
+def _message_hits(results: messages.Results) -> list[Hit]:
+    return [
+        message_hit(group.id, group.title, hit.message_id, hit.snippet)
+        for group in results.groups
+        for hit in group.hits
+    ]
 
 
 def _memory_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:

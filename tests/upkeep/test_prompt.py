@@ -123,18 +123,18 @@ def test_real_hermes_was_sent_these_parts_and_saves_what_was_promised(hermes, ho
 
 
 def test_real_hermes_obeys_a_saving_for_one_platform(hermes, home, cli):
-    add_skills(home, "idle", "kept", "off")
+    add_skills(home, "idle", "kept", "later")
     database.write(hermes, home)
-    (home / "config.yaml").write_text("skills:\n  disabled: [off-before]\n")
-    store(home, "s", index_of("idle", "kept", "off"), source="telegram")
+    (home / "config.yaml").write_text("skills:\n  disabled: [old]\n")
+    store(home, "s", index_of("idle", "kept", "later"), source="telegram")
 
     def disabled():
         code = "from agent.skill_utils import get_disabled_skill_names as off\n"
         return hermes.call(home, code + "result = [sorted(off(name)) for name in ('telegram', 'slack')]")
 
-    cli("skills", "trim", "--platform", "telegram", "--keep", "kept", "--keep", "off", "--yes")
+    cli("skills", "trim", "--platform", "telegram", "--keep", "kept", "--keep", "later", "--yes")
     cli("skills", "trim", "--keep", "kept", "--yes")
-    assert disabled() == [["idle", "off", "off-before"], ["off", "off-before"]]
+    assert disabled() == [["idle", "later", "old"], ["later", "old"]]
 
 
 def test_what_is_used_pinned_or_needed_stays_on_and_undo_brings_the_rest_back(empty, cli):

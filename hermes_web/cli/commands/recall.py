@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import click
 
+from hermes_web.app import wiring
 from hermes_web.cli import output, searching
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
@@ -13,7 +15,7 @@ from hermes_web.cli.output import status_line
 from hermes_web.errors import Refusal
 from hermes_web.llm.embedding import install, model
 from hermes_web.message import msg, program
-from hermes_web.recall import embeddings, fusion, search, skill_match
+from hermes_web.recall import all_profiles, embeddings, fusion, search, skill_match
 from hermes_web.recall.fusion import Reason
 from hermes_web.text import secrets
 from hermes_web.text.query import Query, parse
@@ -43,6 +45,7 @@ _LABELS = {
 @click.option("--kind", type=click.Choice(search.KINDS), help="Only hits of this kind.")
 @click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
+@click.option("--all-profiles", "everywhere", is_flag=True, help="Search every profile, and label each hit.")
 @reads
 def search_command(
     console: Console,
@@ -53,6 +56,7 @@ def search_command(
     kind: search.Kind | None,
     no_wait: bool,
     remote: bool,
+    everywhere: bool,
 ) -> None:
     """Search memory, deleted entries, skills and conversations.
 
@@ -61,18 +65,31 @@ def search_command(
     Example: hermes-web search --best 'what did we decide about backups last March?'
     """
     query, workspace = parse(text), console.workspace
-    with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
-        searching.finish_index(workspace)
-    kinds = [kind] if kind else search.KINDS
-    if semantic and not no_wait:
-        _finish_vectors(workspace)
-    if best or semantic:
-        links = find_links if semantic else None
-        _print_best(
-            console, fusion.search(workspace, query, limit, links, kinds=kinds, remote=remote), semantic
+    kinds, links = [kind] if kind else search.KINDS, find_links if semantic else None
+
+    def prepare(searched: Workspace) -> None:
+        with suppress(Refusal):  # The search meets the same cause, and reports it beside what it did find.
+            searching.finish_index(searched)
+        if semantic and not no_wait:
+            _finish_vectors(searched)
+
+    def find(searched: Workspace) -> search.Found:
+        prepare(searched)
+        if best or semantic:
+            return fusion.search(searched, query, limit, links, kinds=kinds, remote=remote).found
+        return search.everything(searched, query, limit, kinds=kinds, remote=remote)
+
+    if everywhere:
+        found = all_profiles.search(
+            workspace.home.profiles(), partial(_open_profile, console), find, query, limit
         )
+    elif best or semantic:
+        prepare(workspace)
+        fused = fusion.search(workspace, query, limit, links, kinds=kinds, remote=remote)
+        _print_best(console, fused, semantic)
         return
-    found = search.everything(workspace, query, limit, kinds=kinds, remote=remote)
+    else:
+        found = find(workspace)
     console.answer(search.as_json(found), _hit_lines(found, query, console.location.program))
     for problem in found.problems:
         output.warn(problem)
@@ -165,6 +182,17 @@ def remove_model(console: Console) -> None:
     console.answer({"model": model.NAME, "path": str(folder), "changed": removed}, [line])
 
 
+def _open_profile(console: Console, profile: str) -> Workspace:
+    """Return a profile's workspace, with what changed in it recorded. It is closed when the command ends."""
+    if profile == console.workspace.home.profile:
+        return console.workspace
+    workspace = wiring.open_workspace(console.workspace.home.sibling(profile), console.options.data_root)
+    click.get_current_context().call_on_close(workspace.ledger.close)
+    with suppress(Refusal):  # What is on disk can be searched all the same.
+        workspace.ledger.catch_up()
+    return workspace
+
+
 def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
     """Compute the vectors that are missing, with a status line."""
     with status_line() as show, suppress(Refusal):  # The search meets the same cause, and reports it.
@@ -209,12 +237,13 @@ def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]
     heading = ""
     for hit in found.hits:
         name = hit.id[:8] if hit.kind == "history" else hit.id
-        earlier, heading = heading, f"{_LABELS[hit.kind]} {name}  {hit.title}"
+        label, flag = (f"[{hit.profile}] ", f" --profile {hit.profile}") if hit.profile else ("", "")
+        earlier, heading = heading, f"{label}{_LABELS[hit.kind]} {name}  {hit.title}"
         if heading != earlier:
             yield output.styled(heading, bold=True)
         yield searching.highlighted("  ", hit.snippet)
         if hit.lost:
-            yield f"  Bring it back with: {program} memory bring-back {hit.lost.id}"
+            yield f"  Bring it back with: {program}{flag} memory bring-back {hit.lost.id}"
     total = sum(found.totals.values())
     if total or not found.problems:
         yield (

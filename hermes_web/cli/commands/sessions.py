@@ -1,7 +1,8 @@
 """The `sessions` commands that search, list, show, export and delete conversations."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 
 import click
 
@@ -19,6 +20,7 @@ from sessions import (
     deletion,
     details,
     export,
+    file_only,
     indexer,
     queries,
     search,
@@ -32,9 +34,13 @@ from sessions.messages import ChatMessage
 from sessions.queries import Conversation
 from sessions.search import ORDERS, Order
 from sessions.space import format_bytes
+from sessions.state_db import NoDatabase
 
 _offset_option = click.option(
     "--offset", metavar="N", type=WholeNumber(0, 10**9), default=0, help="Skip this many."
+)
+_folder_option = click.option(
+    "--folder", default="", metavar="PATH", help="Only those that ran in this project folder, or below it."
 )
 _MAX_CONVERSATIONS_SHOWN = 20
 _export_option = click.option(
@@ -61,8 +67,9 @@ def sessions_group() -> None:
 @limit_option(20, "messages")
 @_offset_option
 @click.option("--sort", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True, help="The order.")
+@_folder_option
 @reads
-def search_messages(console: Console, text: str, limit: int, offset: int, sort: Order) -> None:
+def search_messages(console: Console, text: str, limit: int, offset: int, sort: Order, folder: str) -> None:
     """Find messages, in any script.
 
     QUERY takes words, "phrases", OR, NOT, prefix*, and the filters role:, source:, tool:, in:, before: and
@@ -72,9 +79,15 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
     Example: hermes-web sessions search '"rate limit" role:user after:30d'
     """
     query = parse(text)
-    searching.finish_index(console.workspace)
-    found = search.best_messages(console.workspace, query, limit=limit, offset=offset, order=sort)
+    with suppress(NoDatabase):  # There may be files all the same.
+        searching.finish_index(console.workspace)
+    within = queries.Selection(folder=_full_path(folder))
+    found = search.all_messages(
+        console.workspace, query, limit=limit, offset=offset, order=sort, within=within
+    )
     console.answer(as_json.results(found), _result_lines(found, query))
+    if found.problem:
+        output.warn(found.problem)
 
 
 @click.command("list")
@@ -85,15 +98,24 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
 @click.option(
     "--kind",
     type=click.Choice([*queries.KINDS, *queries.UNLISTED]),
-    help="Your own conversations, the automatic ones, or those that Hermes leaves out of its list.",
+    help="Your own conversations, the automatic ones, those only in files, or those that Hermes does not list.",
 )
 @click.option(
     "--since", metavar="WHEN", help="Last active since a date, a time, yesterday, or an age such as 3d."
 )
 @click.option("--until", metavar="WHEN", help="Like --since.")
+@_folder_option
 @reads
 def list_conversations(
-    console: Console, limit: int, offset: int, source: str, model: str, kind: str, since: str, until: str
+    console: Console,
+    limit: int,
+    offset: int,
+    source: str,
+    model: str,
+    kind: str,
+    since: str,
+    until: str,
+    folder: str,
 ) -> None:
     """List conversations, the most recently active first.
 
@@ -102,7 +124,7 @@ def list_conversations(
     """
     after = inputs.parse_time(since) if since else None
     before = inputs.parse_time(until, end_of_day=True) if until else None
-    selection = queries.Selection(source, model, kind or "", after, before)
+    selection = queries.Selection(source, model, kind or "", after, before, folder=_full_path(folder))
     found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
     lines = [_conversation_line(conversation) for conversation in found.conversations]
     count = f"{len(lines):,} of {found.total:,} shown." if found.total else "No conversation matches."
@@ -123,6 +145,15 @@ def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
     Example: hermes-web sessions show 20260301_0930 --at 412
     """
     workspace, shown = console.workspace, str if reveal else secrets.mask
+    if in_file := file_only.find(workspace.home, name):
+        said = [
+            m for m in file_only.read_messages(in_file) if at is None or abs(m.id - at) <= transcript.CONTEXT
+        ]
+        lines = (f"\n[{message.id}] {message.role}\n{shown(message.text)}" for message in said)
+        data = as_json.conversation(queries.from_file(in_file))
+        data["messages"] = [as_json.message(message, shown) for message in said]
+        console.answer(data, [f"{in_file.title} (only in {in_file.file.name})", *lines])
+        return
     page = (
         transcript.read_page(workspace, name) if at is None else transcript.read_context(workspace, name, at)
     )
@@ -221,6 +252,13 @@ def prune(console: Console, days: int, source: str, archived: bool, file: Path |
     """
     _confirm_and_delete(
         console, lambda: deletion.plan_prune(console.workspace, days, source, archived=archived), file, shrink
+    )
+
+
+def _full_path(folder: str) -> str:
+    """Return a relative folder as a full path. A full one stays: Hermes may have run on another machine."""
+    return (
+        folder if not folder or PureWindowsPath(folder).anchor else str(Path(folder).expanduser().resolve())
     )
 
 
