@@ -25,6 +25,8 @@ _CONTEXT_FILE = re.compile(
 _SKILLS_HEADING = re.compile(r"(?<=\n\n)## Skills[^\n]{0,20}\n")
 _LIST_START, _LIST_END = "\n<available_skills>\n", "\n</available_skills>"
 _AFTER_LIST = re.compile(r"(?:\n\nOnly proceed without[^\n]*)?(?:\n\(Categories marked[^\n]*)?")
+_WORKSPACE_FACTS = "\n\nWorkspace (snapshot at session start"
+"""After 0.20, what Hermes found out about a code project follows the project's files."""
 _FOOTER = "\n\nConversation started:"
 # What may stand between memory and the footer: a provider's block, or a plugin's section.
 _ADDITION = re.compile(r"\n\n(?:# [^\n]{0,40}(?:memory|OpenViking)|<!-- hermes)", re.IGNORECASE)
@@ -144,10 +146,13 @@ def _skills_and_context(text: str, start: int, end: int, is_memory_next: bool) -
         return [early] if early else []
     if not is_memory_next:
         end = max((found.start() for found in _ADDITION.finditer(text, context.end(), end)), default=end)
-    late = None if early else _skills_span(text, context.end(), end, is_last=True)
-    if late and late.end == end:
-        return [_Span(context.start(), late.start - len(_GAP), "context"), late]
-    return [*filter(None, [early]), _Span(context.start(), end, "context")]
+    if early:
+        return [early, _Span(context.start(), end, "context")]
+    late = _skills_span(text, context.end(), end, is_last=True)
+    late = late if late and late.end == end else None
+    end = late.start - len(_GAP) if late else end
+    facts = text.rfind(_WORKSPACE_FACTS, context.end(), end)
+    return [_Span(context.start(), facts if facts >= 0 else end, "context"), *filter(None, [late])]
 
 
 def _skills_span(text: str, start: int, end: int, *, is_last: bool) -> _Span | None:

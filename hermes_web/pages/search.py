@@ -1,6 +1,7 @@
 """The page that searches everything at once, by words or by meaning, and matching skills to a request."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
@@ -138,6 +139,8 @@ def _add_files(request: Request, query: Query, context: dict[str, Any]) -> dict[
     found, problems = search.in_files(request.workspace, query, _MATCHES_AT_FIRST), context["problems"]
     for problem in found.problems:
         problems = search.with_problem(problems, problem)
+    shown = {match.hit.path for match in context.get("matches", ())}
+    found = replace(found, hits=[hit for hit in found.hits if hit.path not in shown])
     return {"in_files": found, "problems": problems, "any": bool(context["any"] or found.hits)}
 
 

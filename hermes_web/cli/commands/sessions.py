@@ -98,7 +98,7 @@ def search_messages(console: Console, text: str, limit: int, offset: int, sort: 
 @click.option(
     "--kind",
     type=click.Choice([*queries.KINDS, *queries.UNLISTED]),
-    help="Your own conversations, the automatic ones, those only in files, or those that Hermes does not list.",
+    help="Your own, the automatic ones, those only in files, or those that Hermes does not list.",
 )
 @click.option(
     "--since", metavar="WHEN", help="Last active since a date, a time, yesterday, or an age such as 3d."
