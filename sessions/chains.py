@@ -8,9 +8,9 @@ from typing import Literal
 from sessions.messages import parse_json
 from sessions.state_db import StateDb, valid_time_sql
 
-Relation = Literal["continuation", "branch", "subagent", "file"]
+Relation = Literal["continuation", "branch", "subagent"]
+Kind = Literal["own", "cron", "subagent", "file"]
 """`file`: it exists only as a file in `sessions/`."""
-Kind = Literal["own", "cron", "subagent"]
 
 # A gateway may store the continuation just before it marks the parent as ended.
 _CLOCK_SLACK = 30

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from hermes_web.workspace import Workspace
 from memory import queries
+from skills import library
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS schema_version AS SELECT 22 AS version;
@@ -69,7 +70,7 @@ def store(workspace: Workspace, chat: Chat, session: str, end: datetime, parent:
         for number, line in enumerate(chat.lines)
         for row in _rows(line, f"call_{number}")
     ]
-    prompt = f"You are a careful assistant.\n\n{queries.prompt_text(workspace)}"
+    prompt = _system_prompt(workspace)
     written = sum(len(str(row[2] or row[4])) for row in rows) // 3
     read = (len(prompt) // 3 + 2400 + written) * len(chat.lines) // 2
     config = json.dumps({"_delegate_from": parent}) if parent else None
@@ -99,6 +100,15 @@ def agent(text: str, reasoning: str | None = None) -> Said:
 
 def terminal(command: str, output: str, exit_code: int = 0) -> Tool:
     return Tool("terminal", {"command": command}, {"output": output, "exit_code": exit_code, "error": None})
+
+
+def _system_prompt(workspace: Workspace) -> str:
+    """Return a short prompt with the parts of a real one."""
+    soul = (workspace.ledger.read("SOUL.md") or b"You are a careful assistant.").decode().strip()
+    rows = "".join(f"    {skill.index_line}\n" for skill in library.load(workspace).live if skill.is_offered)
+    index = f"## Skills\nLoad one when it fits.\n\n<available_skills>\n  general:\n{rows}</available_skills>"
+    guidance = "You run on Hermes Agent (a demo). A real prompt has several pages of instructions here."
+    return "\n\n".join(filter(None, [soul, guidance, rows and index, queries.prompt_text(workspace)]))
 
 
 def _rows(line: Said | Tool, call_id: str) -> list[tuple[str | None, ...]]:

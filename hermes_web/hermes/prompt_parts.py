@@ -28,8 +28,13 @@ _AFTER_LIST = re.compile(r"(?:\n\nOnly proceed without[^\n]*)?(?:\n\(Categories 
 _WORKSPACE_FACTS = "\n\nWorkspace (snapshot at session start"
 """After 0.20, what Hermes found out about a code project follows the project's files."""
 _FOOTER = "\n\nConversation started:"
-# What may stand between memory and the footer: a provider's block, or a plugin's section.
-_ADDITION = re.compile(r"\n\n(?:# [^\n]{0,40}(?:memory|OpenViking)|<!-- hermes)", re.IGNORECASE)
+# What may stand between memory and the footer, in this order: a provider's block, plugins, the profile.
+_ADDITIONS = (
+    r"# (?:(?:Holographic|Honcho|Hindsight|ByteRover|Mem0|RetainDB) Memory|OpenViking Knowledge|Supermemory)",
+    r"<!-- hermes-plugin-sections:start",
+    r"Active Hermes profile: ",
+)
+_AFTER_MEMORY = re.compile(rf"\n\n(?:{'|'.join(_ADDITIONS)}|# [^\n]{{1,40}} Memory\n)")
 _INDEX_ROW = re.compile(r"^(?=    - |  \S[^\n]*:)", re.MULTILINE)
 _NAMES_ONLY = " [names only]: "
 
@@ -128,7 +133,7 @@ def _memory_spans(text: str, start: int, footer: int) -> list[_Span]:
         _Span(b.start, b.end, b.store) for b in prompt.blocks(text) if start <= b.start and b.end <= footer
     ]
     may_be_quoted = _CONTEXT.search(text, start)
-    ending = [b for b in blocks if b.end == footer or _ADDITION.match(text, b.end) or not may_be_quoted]
+    ending = [b for b in blocks if b.end == footer or _AFTER_MEMORY.match(text, b.end) or not may_be_quoted]
     if not ending:
         return []
     last = max(ending, key=lambda block: (block.end, -block.start))
@@ -144,8 +149,9 @@ def _skills_and_context(text: str, start: int, end: int, is_memory_next: bool) -
     early = _skills_span(text, start, context.start() if context else end, is_last=False)
     if not context:
         return [early] if early else []
-    if not is_memory_next:
-        end = max((found.start() for found in _ADDITION.finditer(text, context.end(), end)), default=end)
+    for addition in () if is_memory_next else reversed(_ADDITIONS):
+        found = re.compile(_GAP + addition).finditer(text, context.end(), end)
+        end = max((match.start() for match in found), default=end)
     if early:
         return [early, _Span(context.start(), end, "context")]
     late = _skills_span(text, context.end(), end, is_last=True)

@@ -58,6 +58,6 @@ def _shortfalls(found: Found) -> Iterator[Refusal]:
 
 
 def _named(problem: Refusal, profile: str) -> Refusal:
-    named = Refusal(msg("Profile “%(name)s”: %(problem)s", name=profile, problem=problem.message))
-    named.code = problem.code
+    named = Refusal.__new__(type(problem))  # Of the same class, for its code.
+    Refusal.__init__(named, msg("Profile “%(name)s”: %(problem)s", name=profile, problem=problem.message))
     return named

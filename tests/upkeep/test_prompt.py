@@ -30,7 +30,15 @@ def block(store, *entries):
     return prompt.block(store, entries, 2200, Release.V0_13)
 
 
-IMITATIONS = [GUIDE, FOOTER, index_of("fake"), context_of("x"), block("memory", "m"), block("user", "u")]
+IMITATIONS = [
+    "# Memory",
+    GUIDE,
+    FOOTER,
+    index_of("fake"),
+    context_of("x"),
+    block("memory", "m"),
+    block("user", "u"),
+]
 
 
 def add_skills(home, *names, category="work"):
@@ -70,7 +78,8 @@ def test_text_that_imitates_a_heading_stays_in_its_part(skills_come_last):
         for name in ("skills", "context", "memory", "user"):
             if chance.random() < 0.3:
                 del parts[name]
-        whole = "\n\n".join([*parts.values(), FOOTER])
+        added = ["# Mem0 Memory\nOn."] * chance.randrange(2) + ["Active Hermes profile: x"] * skills_come_last
+        whole = "\n\n".join([*parts.values(), *added, FOOTER])
         sections = prompt_parts.split(whole, parts["soul"])
         assert "".join(section.text for section in sections) == whole
         del parts["other"]

@@ -1,6 +1,7 @@
 """The system prompts that Hermes stored: one by its parts, the latest of each platform, and their course."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ CAVEAT = msg(
     "tools, the messages, skills once loaded, and what is added for one turn or channel, such as recalled "
     "memory or a chosen personality."
 )
+_WIDE = re.compile(r"[\u2e80-\U0003ffff]+")
 _DAYS_SHOWN = 14
 _CHOICES = 40
 
@@ -135,9 +137,9 @@ class _Stored(NamedTuple):
 
 
 def estimate_tokens(text: str) -> int:
-    """Count four ASCII characters as a token, and any other character as one."""
-    plain = len(text.encode("ascii", errors="ignore"))
-    return math.ceil(plain / 4) + len(text) - plain
+    """Count a Chinese, Japanese or Korean character as one token, and four of any other."""
+    narrow = len(_WIDE.sub("", text))
+    return math.ceil(narrow / 4) + len(text) - narrow
 
 
 def survey(workspace: Workspace, session: str = "", platform: str = "") -> Survey:
