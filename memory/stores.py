@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from hermes_web.errors import Conflict, Invalid, NotFound
 from hermes_web.hermes import config
 from hermes_web.hermes.home import Home
-from hermes_web.history.allowlist import area_of
+from hermes_web.history.allowlist import area_of, is_project_file
 from hermes_web.message import msg
 
 MEMORY, USER, SOUL = "memories/MEMORY.md", "memories/USER.md", "SOUL.md"
@@ -44,6 +44,8 @@ def holds_entries(path: str) -> bool:
 
 def file_name(path: str) -> str:
     """Return the name to show. A MEMORY.md in the home's root must not pass for the one Hermes loads."""
+    if is_project_file(path):
+        return path.rpartition("/")[2]
     return f"./{path}" if path in ("MEMORY.md", "USER.md") else path.removeprefix("memories/")
 
 

@@ -44,6 +44,7 @@ _GROUPS = (
     _WatchGroup(("memory", "settings"), ("", "memories", allowlist.OWN_FOLDER), False, 10, 20, _TICK),
     _WatchGroup(("skills",), ("skills",), True, 500, 20_000, 15),
     _WatchGroup(("jobs", "scripts"), ("cron", allowlist.SCRIPTS), False, 300, 5_000, 5),
+    _WatchGroup(("projects",), (), False, 0, 0, 3),
 )
 
 

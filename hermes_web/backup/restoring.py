@@ -13,7 +13,7 @@ from hermes_web.cron import format as cron_format
 from hermes_web.errors import Conflict, HistoryDamaged, Refusal, Unreadable
 from hermes_web.fs import make_folder, replace_file
 from hermes_web.history import disk, rewrite, unreviewed
-from hermes_web.history.allowlist import AREAS, JOBS, PROJECTED, is_within
+from hermes_web.history.allowlist import AREAS, JOBS, PROJECTED, is_project_file, is_within
 from hermes_web.history.disk import Content, Disk, is_executable
 from hermes_web.history.formats import encode_values
 from hermes_web.history.plan import Edit, Plan, Revision
@@ -148,6 +148,11 @@ def _gap_warnings(backup: Backup) -> Iterator[Message]:
         yield msg(
             "This older backup does not say where its skills came from. Hermes will not update one that it "
             "takes for yours: run “hermes skills reset NAME” for a bundled skill, or install a hub's again."
+        )
+    if any(map(is_project_file, backup.files())):
+        yield msg(
+            "The backup has context files of projects, and none is written. To get one back, switch it on "
+            "and restore it from its history, or take it from files/projects in the backup."
         )
     for path in backup.credential_files():
         yield msg("%(path)s is put back only if it is missing, and undo will not remove it.", path=path)
@@ -291,7 +296,7 @@ def _revisions(
     """
     wanted, last = backup.files(), backup.ledger.log.latest()
     for path in sorted({*present, *wanted}):
-        if last and not backup.ledger.first_records.covers(last, path):
+        if is_project_file(path) or (last and not backup.ledger.first_records.covers(last, path)):
             continue
         old, blob = present.get(path), wanted.get(path)
         new = blob and Content(backup.ledger.log.contents(blob), blob.executable and path not in PROJECTED)

@@ -16,7 +16,7 @@ from hermes_web.cli import diffs, output
 from hermes_web.cli.output import status_line
 from hermes_web.cli.root import Location
 from hermes_web.errors import OverLimit, Refusal, Unwritable
-from hermes_web.history.plan import Plan
+from hermes_web.history.plan import Plan, Revision
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
@@ -84,7 +84,22 @@ class Console:
 
         `notes` are what only the plan's author knows, such as files that it left out.
         """
+        self.confirm_outside_home(plan)
         self.report(save(self.workspace_as_found, plan, dry_run=self.dry_run), notes, **extra)
+
+    def confirm_outside_home(self, plan: Plan) -> None:
+        """If the plan takes a project's file back to an earlier text, show the differences and ask."""
+        if self.dry_run or plan.target is None or not plan.leaves_home:
+            return
+        from hermes_web.timeline import differences  # Slow to load, and only a write needs it.
+
+        def revisions() -> Sequence[Revision]:
+            return save(self.workspace, plan, dry_run=True).revisions
+
+        if shown := revisions():
+            if not self.json:
+                output.print_lines(diffs.as_lines(differences.of_revisions(self.workspace, shown, plan)))
+            self.confirm(msg("Change this file of your project, outside the Hermes home?"), shown, revisions)
 
     def report(self, saved: Saved, notes: Sequence[Finding] = (), **extra: object) -> None:
         """Print what a save did, with its undo and its warnings."""

@@ -26,7 +26,7 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
     for move in found.moves:
         yield styled(f"{move.source} moved to {move.destination}", bold=True)
     for file in found.files:
-        name = f"Scheduled job “{file.job.name}” ({file.job.id})" if file.job else file.path
+        name = f"Scheduled job “{file.job.name}” ({file.job.id})" if file.job else file.location or file.path
         yield styled(f"{name}: {file.status}", bold=True)
         yield from (coloured(kind, text) for kind, text in _changed_lines(file, reveal))
 

@@ -4,12 +4,15 @@ import re
 from typing import Literal
 
 from hermes_web.message import Message, msg
+from hermes_web.plugin.files import CONTEXT_NAME
 
-Area = Literal["memory", "settings", "skills", "jobs", "scripts"]
-AREAS: tuple[Area, ...] = ("memory", "settings", "skills", "jobs", "scripts")
+Area = Literal["memory", "settings", "skills", "jobs", "scripts", "projects"]
+AREAS: tuple[Area, ...] = ("memory", "settings", "skills", "jobs", "scripts", "projects")
 JOBS, SCRIPTS = "cron/jobs.json", "scripts"
 LOCAL_PARTS: dict[str, Area] = {JOBS: "jobs", SCRIPTS: "scripts"}
 """Files and folders of code that runs, with their areas. They never sync, and each has a first record."""
+PROJECTS = "projects"
+"""Not a folder of the home: see `project_files`. Each file in it is a local part of its own."""
 
 PROJECTED = frozenset({"config.yaml", "skills/.usage.json"})
 """History holds only named keys of these, and nothing at all unless a projection says which."""
@@ -20,6 +23,7 @@ MAX_FILES = 50_000
 MAX_DEPTH = 32
 
 _MEMORY = re.compile(r"memories/[^./][^/]*\.md|MEMORY[^/]*\.md|USER\.md|SOUL\.md")
+_PROJECT_FILE = re.compile(rf"{PROJECTS}/[0-9a-f]{{12}}/({CONTEXT_NAME.pattern})")
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.DOTALL
 _UNSAFE_NAME = re.compile(r"\.{0,2} | \.git[. ]+ | git~1 | .*[\x00-\x1f\\\ud800-\udfff].*", _FLAGS)
 _PRIVATE_NAME = re.compile(
@@ -154,13 +158,22 @@ def area_of(path: str) -> Area | None:
         return "settings"
     if path == JOBS:
         return "jobs"
+    if is_project_file(path):
+        return "projects"
     if len(names) == 1 or is_passed_over(path):
         return None
     return "skills" if names[0] == "skills" else "scripts" if names[0] == SCRIPTS else None
 
 
+def is_project_file(path: str) -> bool:
+    """Return whether the path stands for a project's context file, which is outside the home."""
+    return bool(_PROJECT_FILE.fullmatch(path)) and not has_unsafe_name(path)
+
+
 def local_part(path: str) -> str | None:
-    """Return the one of `LOCAL_PARTS` that holds the path, if any."""
+    """Return the one of `LOCAL_PARTS` that holds the path, or a project's file itself, or None."""
+    if is_project_file(path):
+        return path
     return next((part for part in LOCAL_PARTS if is_within(path, part)), None)
 
 

@@ -18,6 +18,7 @@ from hermes_web.fs import is_link
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES, OWN_FOLDER, Area, is_within
 from hermes_web.history.plan import Move, unmoved
+from hermes_web.history.project_files import ProjectFiles
 from hermes_web.message import Message, msg
 
 _PRIVATE_FILES = (".env", "auth.json", "config.yaml", "state.db", "state.db-wal", "state.db-shm")
@@ -51,8 +52,8 @@ class Listing:
 class Disk:
     """Reads and lists the tracked files below a home's root. It never writes."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, projects: ProjectFiles | None = None) -> None:
+        self.root, self._projects = root, projects
         self._private_files = [root / name for name in _PRIVATE_FILES]
 
     def is_empty(self) -> bool:
@@ -62,12 +63,18 @@ class Disk:
         except (FileNotFoundError, NotADirectoryError):
             return True
 
+    def locate(self, path: str) -> Path:
+        """Return the place of a tracked file. Raise `Unreadable` for a project's that must be left alone."""
+        if self._projects and allowlist.is_project_file(path):
+            return self._projects.locate(path)
+        return self.root / path
+
     def read(self, path: str) -> Content | None:
         """Return the file, or None if there is none.
 
         Raise `Unreadable`: a failed read is never an empty file.
         """
-        file = self.root / path
+        file = self.locate(path)
         try:
             status = file.stat()
             if stat.S_ISDIR(status.st_mode):
@@ -82,6 +89,8 @@ class Disk:
 
     def list(self, area: Area) -> Listing:
         """List the area's tracked files, and what cannot or must not be recorded."""
+        if area == "projects":
+            return self._list_projects()
         listing = Listing()
         for entry in self._entries("", listing):
             if entry.name == _FOLDERS[area] or allowlist.area_of(entry.name) == area:
@@ -90,6 +99,27 @@ class Disk:
                 except Unreadable as too_many:
                     listing.files = {p: s for p, s in listing.files.items() if not is_within(p, entry.name)}
                     listing.skipped[entry.name] = too_many.message
+        return listing
+
+    def _list_projects(self) -> Listing:
+        listing = Listing()
+        try:
+            choices = self._projects.choices() if self._projects else {}
+        except Unreadable as refusal:
+            return Listing(skipped={allowlist.PROJECTS: refusal.message})
+        for path, choice in ((path, choice) for path, choice in choices.items() if choice.is_on):
+            try:
+                status = self.locate(path).stat()
+            except Unreadable as refusal:
+                listing.skipped[path] = refusal.message
+            except OSError as error:
+                if not isinstance(error, FileNotFoundError):
+                    listing.skipped[path] = _cannot_read(str(choice.file), error)
+            else:
+                if reason := self._why_unreadable(str(choice.file), status, is_linked=False):
+                    listing.skipped[path] = reason
+                else:
+                    listing.files[path] = status
         return listing
 
     def _entries(self, folder: str, listing: Listing) -> Iterator[os.DirEntry[str]]:

@@ -12,9 +12,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hermes_web.errors import Unavailable
+from hermes_web.errors import Unavailable, Unreadable
 from hermes_web.fs import is_link, make_folder, rename, replace_file, sync_to_disk
-from hermes_web.history.disk import link_out_of_home
+from hermes_web.history.allowlist import is_project_file
+from hermes_web.history.disk import Disk, link_out_of_home
 from hermes_web.history.plan import Move
 from hermes_web.message import msg
 
@@ -43,8 +44,8 @@ class Intent:
 class Journal:
     """Notes a write in the data folder, and performs its steps in the home."""
 
-    def __init__(self, folder: Path, root: Path) -> None:
-        self._root = root
+    def __init__(self, folder: Path, disk: Disk) -> None:
+        self._disk, self._root = disk, disk.root
         self._staging = folder / "journal-staging.json"
         self._ready = folder / "journal.json"
 
@@ -76,7 +77,11 @@ class Journal:
         """Return whether a step of an interrupted write is still to do."""
         if step.is_link:
             return is_link(self._root / step.path)
-        return Path(step.staged).exists() if step.staged else (self._root / step.path).is_file()
+        try:
+            file = self._disk.locate(step.path)
+        except Unreadable:  # Its project has gone meanwhile.
+            return False
+        return Path(step.staged).exists() if step.staged else file.is_file()
 
     def move_folders(self, moves: Sequence[Move]) -> None:
         """Rename the folders, skipping those that have been moved already."""
@@ -95,10 +100,12 @@ class Journal:
 
     def perform(self, step: Step) -> None:
         """Put a staged file in place, or delete a file."""
-        file = self._root / step.path
+        file = self._disk.locate(step.path)
         if step.staged is None:
+            if is_project_file(step.path):
+                file.unlink(missing_ok=True)
             # The writer plans no such step, but a link may have appeared since an interrupted write.
-            if not link_out_of_home(self._root, step.path):
+            elif not link_out_of_home(self._root, step.path):
                 file.unlink(missing_ok=True)
                 self._prune(step.path)
             return

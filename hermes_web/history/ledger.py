@@ -21,6 +21,7 @@ from hermes_web.history.journal import Journal
 from hermes_web.history.log import Log
 from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import Actor, Effect, Plan, Revision
+from hermes_web.history.project_files import ProjectFiles
 from hermes_web.history.recorder import Recorder
 from hermes_web.history.remote import Remote
 from hermes_web.history.repo import Repo
@@ -46,10 +47,11 @@ class Ledger:
         self._index = HistoryIndex(folder / "history-index.db", self._repo, formats)
         self.log = Log(self._index, self._repo)
         self.remote = Remote(self._repo, formats)
-        self._disk = Disk(root)
+        self.projects = ProjectFiles(folder)
+        self._disk = Disk(root, self.projects)
         self._lock_file = folder / "ledger.lock"
-        self._journal = Journal(folder, root)
-        self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock)
+        self._journal = Journal(folder, self._disk)
+        self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock, self.projects)
         self.first_records = self._recorder.first_records
         self._writer = Writer(self._disk, self._repo, self._recorder, formats, self._journal)
         self._faults: dict[Area, Refusal | None] = dict.fromkeys(AREAS)
@@ -238,9 +240,9 @@ class Ledger:
 
     def _check_folders(self, plan: Plan, revisions: Sequence[Revision]) -> None:
         """Refuse a write into a read-only folder before it starts, so that a dry run refuses it too."""
-        written = {(self._disk.root / r.path).resolve().parent for r in revisions if r.after is not None}
+        written = {self._disk.locate(r.path).resolve().parent for r in revisions if r.after is not None}
         removed = [r.path for r in revisions if r.after is None] + [p for move in plan.moves for p in move]
-        for folder in written | {(self._disk.root / path).parent for path in removed}:
+        for folder in written | {self._disk.locate(path).parent for path in removed}:
             existing = next(place for place in (folder, *folder.parents) if place.is_dir())
             if not os.access(existing, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(existing))

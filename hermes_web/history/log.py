@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from hermes_web.errors import Ambiguous, NotFound
 from hermes_web.history import facts, tombstones
+from hermes_web.history.allowlist import is_project_file
 from hermes_web.history.facts import WHOLE, Origin, Value
 from hermes_web.history.index import HistoryIndex
 from hermes_web.history.lineage import LATEST, EntriesById, EntryEvent, Place
@@ -68,9 +69,14 @@ class Change:
         return [file.path for file in self.files]
 
     @property
+    def leaves_home(self) -> bool:
+        """Whether it changed a project's file."""
+        return any(map(is_project_file, self.paths))
+
+    @property
     def is_baseline(self) -> bool:
         """Whether it is the first record of the home, or of a part that history came to cover later."""
-        return self.seq == 1 or self.actor == "baseline"
+        return self.seq == 1 or self.action == "record"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hermes_web.errors import Conflict
-from hermes_web.history.allowlist import is_within
+from hermes_web.history.allowlist import is_project_file, is_within
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg
 from hermes_web.text.merge import MergeConflict, Side
@@ -108,6 +108,11 @@ class Plan:
     def brings_back(self) -> bool:
         """Whether past bytes return as they were, even those that would be refused as new text."""
         return self.target is not None or self.action == "forget"
+
+    @property
+    def leaves_home(self) -> bool:
+        """Whether it writes a project's file. An undo of that kind is always shown first."""
+        return any(is_project_file(edit.path) for edit in self.edits)
 
     @property
     def follows_history(self) -> bool:

@@ -18,6 +18,7 @@ from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.log import Filter, Log
 from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import find_moves
+from hermes_web.history.project_files import ProjectFiles
 from hermes_web.history.repo import Repo
 from hermes_web.history.spool import SpoolRecorder
 from hermes_web.history.trailers import Trailers
@@ -81,8 +82,15 @@ class Recorder:
     """Compares the disk with the last commit, and commits the differences."""
 
     def __init__(
-        self, disk: Disk, repo: Repo, log: Log, formats: Formats, clock: Callable[[], float]
+        self,
+        disk: Disk,
+        repo: Repo,
+        log: Log,
+        formats: Formats,
+        clock: Callable[[], float],
+        projects: ProjectFiles,
     ) -> None:
+        self._projects = projects
         self._disk, self._repo, self._log, self._formats, self._clock = disk, repo, log, formats, clock
         self._spool = SpoolRecorder(self, disk, repo, log, formats)
         self.unrecorded = UnrecordedFiles(repo.path.parent)
@@ -107,6 +115,7 @@ class Recorder:
             self._spool.drain()
             return
         self._record_new_parts()
+        self._record_new_projects()
         for area in areas:
             head = self._repo.head()
             try:
@@ -179,6 +188,8 @@ class Recorder:
 
     def _keeps_executable_bit(self, path: str) -> bool:
         """Try it once for each file system, and in our own folder if that is on the same one."""
+        if allowlist.is_project_file(path):  # Trying would make a file in the project.
+            return True
         folders = (self._repo.path.parent, self._disk.root, (self._disk.root / path).resolve().parent)
         try:
             devices = [folder.stat().st_dev for folder in folders]
@@ -211,15 +222,37 @@ class Recorder:
         if readable := list(filter(self._is_readable, new)):
             self.first_records.note(readable, self._log.count() + 1)
 
+    def _record_new_projects(self) -> None:
+        """Make the first record of each project's file that is newly on, or new to this history."""
+        choices = self._projects.switched_on()
+        recorded = self.recorded("projects") if choices else {}
+        new = [
+            path
+            for path, choice in choices.items()
+            if choice.is_new or not (path in recorded or self._log.ids(Filter(paths=[path]), 1))
+        ]
+        if new:
+            if found := {path: blob for path, blob in self._differences("projects").items() if path in new}:
+                self.commit(found, Trailers("baseline", "record"))
+            self._projects.note_seen(path for path in new if path not in self.skipped["projects"])
+
     def _is_readable(self, part: str) -> bool:
         skipped = self.skipped[allowlist.LOCAL_PARTS[part]]
         return not any(allowlist.is_within(part, path) for path in skipped)
 
     def _record(self, area: Area) -> None:
-        if changes := self._changes_after_spool(area):
+        if area == "projects":
+            self._record_projects()
+        elif changes := self._changes_after_spool(area):
             recorded = self.recorded(area)
             action = self.action_of(changes)
             self.commit(changes, Trailers("outside", action, moves=find_moves(recorded, changes)))
+
+    def _record_projects(self) -> None:
+        """Record each file as a change of its own, since projects have nothing to do with each other."""
+        for path, blob in self._changes_after_spool("projects").items():
+            self.commit({path: blob}, Trailers("outside"))
+        self._projects.note_seen(self._projects.switched_on().keys() - self.skipped["projects"].keys())
 
     def action_of(self, changes: Changes) -> str:
         """Return the action for changes that were found on disk."""
@@ -263,7 +296,10 @@ class Recorder:
         self._seen[area], self.skipped[area], self.excluded[area] = seen, listing.skipped, listing.excluded
         if area == "skills":
             self.unrecorded.update([*listing.skipped, *listing.excluded], listing.files)
-        for path in recorded.keys() - found.keys():
+        missing = recorded.keys() - found.keys()
+        if area == "projects":  # One that is switched off stays as it was last recorded.
+            missing &= self._projects.switched_on().keys()
+        for path in missing:
             if not any(allowlist.is_within(path, skipped) for skipped in listing.skipped):
                 found[path] = None
         return {path: blob for path, blob in found.items() if blob != recorded.get(path)}

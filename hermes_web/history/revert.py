@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
-from hermes_web.history.allowlist import JOBS, OWN_FOLDER, area_of, is_within
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, area_of, is_project_file, is_within
 from hermes_web.history.formats import decode_values
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import EntriesById, EntryEvent
@@ -48,9 +48,10 @@ def revert(
 
 
 def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | None = None) -> Plan:
-    """Plan to return a file, a folder or everything to how `change` left it.
+    """Plan to return a file, a folder or the whole home to how `change` left it.
 
-    `seen` is the latest change at the time of the preview. Whatever came after it is kept.
+    `seen` is the latest change at the time of the preview. Whatever came after it is kept. A project's
+    file is restored only when it is named.
     """
     ledger.catch_up()
     log = ledger.log
@@ -58,6 +59,8 @@ def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | Non
     if within and not log.latest(Filter(paths=[within])):
         raise NotFound(msg("History has nothing at %(path)s. Give a path inside the home.", path=within))
     files = [f for f in log.compare(now, change, within) if ledger.first_records.covers(change, f.path)]
+    if not within:
+        files = [file for file in files if not is_project_file(file.path)]
     plan = plan_from_changes(log, files, {} if within else log.files(now))
     return replace(plan, action="restore", target=change.id)
 

@@ -73,7 +73,9 @@ class Writer:
         deleted = {write.revision.path for write in writes if write.data is None}
         for write in writes:
             self._formats.of(write.revision.path).validate(write.revision, plan)
-            if write.data is not None:
+            if allowlist.is_project_file(write.revision.path):
+                notes.append(_outside_home(self._disk.locate(write.revision.path)))
+            elif write.data is not None:
                 self._check_not_blocked(write.revision.path, plan.moves, deleted)
         notes += [
             *map(_credentials_untouched, sorted(filter(allowlist.is_credential_file, untouched))),
@@ -99,11 +101,7 @@ class Writer:
         self._journal.begin(Intent(parent, commit, plan.moves, steps))
         try:
             for write, step in zip(writes, steps, strict=True):
-                if step.staged and write.data is not None:
-                    like = self._disk.root / unmoved(step.path, plan.moves)
-                    fs.write_temporary(
-                        Path(step.staged), write.data, like=like, executable=write.revision.executable
-                    )
+                self._stage(write, step, plan.moves)
             if any(self._recorder.read(unmoved(w.revision.path, plan.moves)) != w.found for w in writes):
                 raise Overtaken
             self._journal.mark_ready()
@@ -163,12 +161,17 @@ class Writer:
         if write.found == _content(write):
             return
         fresh = self._step(write)
-        if fresh.staged and write.data is not None:
-            like = self._disk.root / step.path
-            fs.write_temporary(
-                Path(fresh.staged), write.data, like=like, executable=write.revision.executable
-            )
+        self._stage(write, fresh, ())
         self._journal.perform(fresh)
+
+    def _stage(self, write: Write, step: Step, moves: Sequence[Move]) -> None:
+        if not step.staged or write.data is None:
+            return
+        staged, like = Path(step.staged), self._disk.locate(unmoved(step.path, moves))
+        fs.write_temporary(staged, write.data, like=like, executable=write.revision.executable)
+        if allowlist.is_project_file(step.path) and not write.found:
+            with suppress(PermissionError):  # Whoever may read the project may read it, unlike the home's.
+                staged.chmod(staged.stat().st_mode | staged.parent.stat().st_mode & 0o044)
 
     def _resolve(self, edit: Edit, plan: Plan, conflicts: list[MergeConflict]) -> Write:
         source = unmoved(edit.path, plan.moves)
@@ -197,6 +200,7 @@ class Writer:
         """Turn deletions behind a link into the removal of the link, or else leave those files."""
         root = self._disk.root
         deleted = {write.revision.path for write in writes if write.data is None}
+        deleted -= set(filter(allowlist.is_project_file, deleted))
         paths = chain(
             (moved(path, plan.moves) for path in self._recorder.recorded("skills")),
             (write.revision.path for write in writes),
@@ -275,7 +279,7 @@ class Writer:
         if write.link:
             return Step(write.link, None, is_link=True)
         path = write.revision.path
-        staged = None if write.data is None else fs.temporary_beside((self._disk.root / path).resolve())
+        staged = None if write.data is None else fs.temporary_beside(self._disk.locate(path).resolve())
         return Step(path, str(staged) if staged else None)
 
     def _check_recordable(self, path: str) -> None:
@@ -328,6 +332,10 @@ def _in_the_way(path: str) -> Conflict:
     return Conflict(
         msg("%(path)s already exists. Rename or remove it first, or choose another name.", path=path)
     )
+
+
+def _outside_home(file: Path) -> Message:
+    return msg("This changes %(path)s, a file of your project outside the Hermes home.", path=str(file))
 
 
 def _link_removed(link: str, target: str) -> Message:

@@ -210,13 +210,15 @@ def decide_all(
 def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) -> list[Item]:
     """Return the items that the verb takes at once, in the order in which they apply.
 
-    Proposals build on earlier ones, and undoing goes backwards.
+    Proposals build on earlier ones, and undoing goes backwards. A project's file is undone by itself, after
+    a preview.
     """
     wanted = None if ids is None else set(ids)
     found = [
         i
         for i in items(workspace, None)
         if i.kind == BULK_KINDS[verb] and verb in i.actions and (wanted is None or i.id in wanted)
+        if not (verb == "undo" and i.change and i.change.leaves_home)
     ]
     return sorted(found, key=lambda item: item.time) if BULK_KINDS[verb] == "pending" else found
 

@@ -118,12 +118,14 @@ def index(request: Request) -> HttpResponse:
     log, only = request.workspace.log, _filter(request)
     changes, older = _page(request, only)
     path = only.paths[0] if only.paths else ""
+    location = request.workspace.ledger.projects.location(path)
+    label = f"{location.parent.name}/{location.name}" if location else path
     context = {
         "cards": cards(request.workspace, changes),
         "form": FilterForm.from_query(request),
         "older": older,
         "path": path,
-        "file_chips": dict(_FILE_CHIPS) | ({} if not path or path in dict(_FILE_CHIPS) else {path: path}),
+        "file_chips": dict(_FILE_CHIPS) | ({} if not path or path in dict(_FILE_CHIPS) else {path: label}),
         "actors": log.actors(),
         "is_filtered": only != Filter(),
     }
@@ -197,6 +199,9 @@ def undo(request: Request, change_id: str) -> HttpResponse:
     ledger, form = request.workspace.ledger, UndoForm.from_request(request)
     change = ledger.log.get(change_id)
     only = changes.find_event(change, form.entry) if form.entry else None
+    at_once = not forms.ConflictForm.from_body(request).previewed
+    if request.method == "POST" and at_once and change.leaves_home:
+        return responses.navigate(request, request.path)
     return _preview_or_apply(
         request,
         "history/undo.html",
@@ -208,7 +213,7 @@ def undo(request: Request, change_id: str) -> HttpResponse:
             else revert.revert(ledger, change, only, choices)
         ),
         # An Undo button beside a change names it exactly, and has no preview that could be out of date.
-        at_once=not forms.ConflictForm.from_body(request).previewed,
+        at_once=at_once,
     )
 
 

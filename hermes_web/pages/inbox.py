@@ -70,7 +70,10 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
         toasts.warning(request, msg("That item was decided already, so nothing more was done."))
         return _redirect_to_item(form.next)
     try:
-        writes.require_confirmation(request, _confirmed_values(queue.find(request.workspace, item_id)))
+        item = queue.find(request.workspace, item_id)
+        if verb == "undo" and item.change and item.change.leaves_home:
+            return responses.navigate(request, reverse("history:undo", args=[item.change.id]))
+        writes.require_confirmation(request, _confirmed_values(item))
         when_full = forms.ConflictForm.from_body(request).when_full
         _announce(request, queue.decide(request.workspace, item_id, _verb(verb), when_full=when_full))
     except Refusal as refusal:

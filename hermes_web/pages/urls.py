@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.doctor")),
     path("", include("hermes_web.pages.erase")),
     path("", include("hermes_web.pages.graph")),
+    path("", include("hermes_web.pages.projects")),  # Before history, which would take it for a change.
     path("", include("hermes_web.pages.history")),
     path("", include("hermes_web.pages.inbox")),
     path("", include("hermes_web.pages.meaning")),

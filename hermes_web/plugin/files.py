@@ -4,11 +4,12 @@ Memory is always looked at. Of the skills, only those that the call names are: l
 longer than most calls. A file is read again only when its status has changed.
 """
 
+import json
 import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,8 @@ ALWAYS_WATCHED = {
 }
 """By folder in the home, the names of the files that are looked at round every call."""
 SCRIPTS = re.compile(r"[/\\]scripts\b")
+PROJECTS_FILE = "plugins/hermes-web/projects.json"
+"""The context files outside the home that the user switched on, by their paths in history."""
 MAX_BYTES = 4 * 1024 * 1024
 """For a memory file, and for all of a call's skills together. More would hold Hermes up."""
 MAX_SKILL_FILES = 400
@@ -29,6 +32,9 @@ MAX_SKILLS = 40
 _MAX_CACHED_BYTES = 16 * 1024 * 1024
 _MAX_DEPTH = 8
 _SKIPPED = re.compile(r"node_modules|__pycache__|\.?venv|\.git|\.env.*|auth\.json|.*\.lock")
+CONTEXT_NAME = re.compile(
+    r"(AGENTS(\.override)?|agents|HERMES|\.hermes|CLAUDE|claude)\.md|\.cursorrules|[^/]+\.mdc"
+)
 _NAME = re.compile(r"[\w.*-]+")
 _BELOW_SKILLS = re.compile(r"\bskills[/\\]+([\w.*/\\-]+)")
 
@@ -70,9 +76,27 @@ class Watcher:
         self._listing = times if is_settled else [], found
         return found
 
-    def snapshot(self, skills: Iterable[str]) -> Snapshot:
-        """Return the files that are always watched, and those of the skills in these folders."""
+    def named_projects(self, texts: Sequence[str]) -> dict[str, str]:
+        """Return the switched-on context files whose names the texts hold, by their paths in history."""
+        if any(".md" in text or ".cursorrules" in text for text in texts):
+            with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+                listed = json.loads(Path(self._root + PROJECTS_FILE).read_bytes())["files"]
+                return {
+                    path: file
+                    for path, file in listed.items()
+                    if path.startswith("projects/") and CONTEXT_NAME.fullmatch(name := Path(file).name)
+                    if any(name in text for text in texts)
+                }
+        return {}
+
+    def snapshot(self, skills: Iterable[str], projects: Mapping[str, str] = {}) -> Snapshot:
+        """Return the files that are always watched, those of the skills in these folders, and `projects`."""
         found: Snapshot = {}
+        for path, file in projects.items():
+            if os.path.realpath(file) == file and Path(file).parent.is_dir():
+                self._copy(path, found, MAX_BYTES, file)
+            else:  # A project that was moved has not lost its file.
+                found[path] = None
         for folder, pattern in ALWAYS_WATCHED.items():
             with suppress(FileNotFoundError, NotADirectoryError):
                 for name in filter(pattern.fullmatch, os.listdir(self._root + folder)):  # noqa: PTH208
@@ -86,9 +110,9 @@ class Watcher:
                 room -= self._copy(path, found, room)
         return found
 
-    def _copy(self, path: str, into: Snapshot, room: int) -> int:
+    def _copy(self, path: str, into: Snapshot, room: int, outside: str = "") -> int:
         """Add a file to a snapshot, and return its size."""
-        file = self._root + path
+        file = outside or self._root + path
         try:
             status = os.lstat(file)
             if stat.S_ISLNK(status.st_mode) and Path(file).resolve().suffix == ".md":

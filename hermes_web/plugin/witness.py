@@ -35,6 +35,7 @@ class _Running:
     thread: int
     all_skills: dict[str, frozenset[str]]
     skills: list[str]
+    projects: dict[str, str]
     before: files.Snapshot
 
 
@@ -187,8 +188,11 @@ class Witness:
         skills = files.named_skills(all_skills, texts)
         if any("scripts" in text and files.SCRIPTS.search(text) for text in texts):
             skills.append("scripts")  # The home's scripts are watched like one more skill.
+        projects = watcher.named_projects(texts)
         task_id, thread = _text(given, "task_id"), threading.get_ident()
-        running = _Running(call, task_id, thread, all_skills, skills, watcher.snapshot(skills))
+        running = _Running(
+            call, task_id, thread, all_skills, skills, projects, watcher.snapshot(skills, projects)
+        )
         self._keep(self._running, running, None)
         return running
 
@@ -224,7 +228,7 @@ class Witness:
 
     def _compare(self, running: _Running, result: object) -> FinishedCall:
         call, watcher = running.call, self._watchers[running.call.home]
-        before, after = dict(running.before), watcher.snapshot(running.skills)
+        before, after = dict(running.before), watcher.snapshot(running.skills, running.projects)
         # A call that named a skill in a word or two, and left it as it was, only looked at it.
         only_looked = running.skills and before == after and len(str(call.arguments)) < 40
         new_skills = [
@@ -234,7 +238,7 @@ class Witness:
             for name in names.difference(running.all_skills.get(folder, ()))
         ][: files.MAX_SKILLS]
         if new_skills:
-            after = watcher.snapshot([*running.skills, *new_skills])
+            after = watcher.snapshot([*running.skills, *new_skills], running.projects)
         changed = files.differences(before, after)
         done = FinishedCall(call, result, before, {})
         if changed and not is_web_tool(call.tool):
@@ -250,6 +254,8 @@ class Witness:
         """Show the call's writes to the calls that are still running, so that none of them claims one."""
         for path, change in done.changes.items():
             for other in self._list_running() if change.whole else ():
+                if path.startswith("projects/") and path not in other.projects:
+                    continue
                 if other.call.home == done.call.home and other.before.get(path) == change.before:
                     if change.after is None:
                         other.before.pop(path, None)

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
+from hermes_web.errors import Unreadable
 from hermes_web.hermes import config
-from hermes_web.history.allowlist import printable
+from hermes_web.history.allowlist import is_project_file, printable
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin.spooling import FOLDER as SPOOL
 from hermes_web.privacy import forget_places
@@ -74,6 +75,7 @@ def _rest_of_home(workspace: Workspace, scrubber: Scrubber) -> Iterator[Unreache
     """Search every file that no place cleans, and name whatever could not be searched."""
     home, search = workspace.home.path, _FileSearch(scrubber)
     cleaned = {(home / path).resolve() for path, _ in forget_places.text_files(workspace)}
+    cleaned |= {choice.file for choice in workspace.ledger.projects.switched_on().values()}
     cleaned |= {
         (home / path).resolve() for place in forget_places.UNTRACKED for path, _ in place.contents(workspace)
     }
@@ -209,6 +211,11 @@ def _unsearched(workspace: Workspace) -> Iterator[Unreached]:
         yield Unreached(
             "profiles", msg("Each profile is a home of its own. Forget it there too."), ", ".join(others)
         )
+    for path in filter(is_project_file, workspace.log.latest_files()):
+        try:
+            workspace.ledger.read(path)
+        except Unreadable as refusal:
+            yield Unreached("projects", refusal.message, path.rpartition("/")[2])
     settings = config.read(home)
     for key in filter(settings.get, ("skills.create_dir", "skills.external_dirs")):
         yield Unreached("external_skills", msg("Skills outside the home are not changed."), key)

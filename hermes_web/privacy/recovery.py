@@ -10,7 +10,7 @@ from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
 from hermes_web.history import revert, unreviewed
-from hermes_web.history.allowlist import JOBS, PROJECTED
+from hermes_web.history.allowlist import JOBS, PROJECTED, is_project_file
 from hermes_web.history.disk import Disk
 from hermes_web.history.facts import Fact
 from hermes_web.history.formats import FINISHED
@@ -96,7 +96,8 @@ def offer(workspace: Workspace) -> Offer:
             raise NotFound(msg("hermes-web has no history of this home, so there is nothing to bring back."))
         # A watcher may have recorded the first part of the deletion.
         wanted = next((c for c in changes if not _is_part_of_deletion(c, changes[0])), changes[-1])
-        return Offer(wanted, workspace.log.compare(None, wanted))
+        files = workspace.log.compare(None, wanted)
+        return Offer(wanted, [file for file in files if not is_project_file(file.path)])
     workspace.ledger.catch_up()
     if found := _find_offer(workspace):
         return found
@@ -190,7 +191,9 @@ def _wipes(workspace: Workspace) -> Iterator[Wipe]:
     burst: list[Change] = []
     paths: set[str] = set()
     for change in workspace.log.changes(Filter(actors=["outside"]), _RECENT_CHANGES):
-        if change.action == FINISHED or not _loses_anything(workspace, change.id, change.commit):
+        if change.action == FINISHED or change.leaves_home:
+            continue
+        if not _loses_anything(workspace, change.id, change.commit):
             continue
         if burst and (burst[0].time - change.time >= _ONE_EVENT or paths.intersection(change.paths)):
             yield from filter(None, [_as_wipe(workspace, burst)])

@@ -11,7 +11,7 @@ from typing import Literal
 
 from hermes_web.errors import NotFound, Refusal, Unreadable
 from hermes_web.hermes import credentials
-from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_within, local_part
+from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_project_file, is_within, local_part
 from hermes_web.jobs import JobRunner, Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, known_values
@@ -26,7 +26,7 @@ from sessions.messages import as_text, parse_json
 from sessions.state_db import NoDatabase
 from skills import records
 
-Area = Literal["memory", "skills", "jobs", "notes", "history", "conversations", "transcripts"]
+Area = Literal["memory", "skills", "jobs", "projects", "notes", "history", "conversations", "transcripts"]
 _STEP = 500
 
 
@@ -34,6 +34,7 @@ AREAS = {
     "memory": msg("Memory"),
     "skills": msg("Skills"),
     "jobs": msg("Jobs and scripts"),
+    "projects": msg("Project files"),
     "notes": msg("Pins and notes"),
     "history": msg("History"),
     "conversations": msg("Conversations"),
@@ -76,9 +77,8 @@ def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage
     is_own, uncertain = _is_own_file(workspace), []
     for path, data in text_files(workspace):
         area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
-        yield Passage(
-            Location("jobs" if local_part(path) else area, path), _readable(path, data), is_own(path)
-        )
+        area = "projects" if is_project_file(path) else "jobs" if local_part(path) else area
+        yield Passage(Location(area, path), _readable(path, data), is_own(path))
         if bad_bytes(data) and not detect_encoding(data):
             uncertain.append(path)
     if uncertain:

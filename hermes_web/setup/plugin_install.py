@@ -20,7 +20,7 @@ from hermes_web.plugin import spooling
 from hermes_web.plugin import status as reported
 from hermes_web.plugin.status import FOLDER
 from hermes_web.saving import save
-from hermes_web.setup import plugin_library
+from hermes_web.setup import plugin_library, projects
 from hermes_web.setup.config_format import PATH
 from hermes_web.workspace import Finding, Workspace
 from memory import recall, rules
@@ -130,6 +130,7 @@ def install(workspace: Workspace) -> str | None:
             (folder / name).unlink()
         recall.publish(workspace)
         rules.publish(workspace)
+        projects.publish(workspace)
     except OSError as error:
         raise Unwritable.because(error) from error
     return save(workspace, plan, warn=False).change_id

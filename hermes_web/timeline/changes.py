@@ -1,18 +1,20 @@
 """Recorded changes for the fronts: choosing them from what a user types, and summarising them."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from hermes_web.cron import wording
 from hermes_web.cron.service import jobs_changed
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
 from hermes_web.history import formats
-from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED, is_within
+from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED, is_project_file, is_within
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
+from hermes_web.history.project_files import history_path
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.providers import record
 from hermes_web.text import inputs, secrets
@@ -87,6 +89,10 @@ def build_filter(
 
 def resolve_path(workspace: Workspace, typed: str) -> str:
     """Return a typed path relative to the home. MEMORY.md is the one Hermes loads, ./MEMORY.md the other."""
+    with suppress(ValueError, RuntimeError):
+        in_project = history_path(Path(os.path.realpath(Path(typed).expanduser())))
+        if in_project and workspace.log.ids(Filter(paths=[in_project]), 1):
+            return in_project
     short = {stores.file_name(path): path for path in stores.LIMIT_KEYS}
     path = typed.replace("\\", "/").removeprefix(f"{workspace.home.path.as_posix()}/")
     return short.get(typed) or path.removeprefix("./").rstrip("/")
@@ -149,7 +155,7 @@ def summarise(change: Change) -> Message:
     main_files = [
         p for p in change.paths if p.endswith("/SKILL.md") or p.startswith("scripts/") or "/" not in p
     ]
-    has_main_file = main_files and "config.yaml" not in change.paths
+    has_main_file = change.leaves_home or (main_files and "config.yaml" not in change.paths)
     if has_main_file and not any(file.before for file in change.files):
         return msg("%(who)s created %(what)s", who=who, what=what)
     if has_main_file and not any(file.after for file in change.files):
@@ -244,6 +250,8 @@ def _subject(change: Change) -> Message | str:
         if len(skills) == 1:
             return msg("the skill %(name)s", name=skills.pop().name)
         return msg_n("%(count)s skill", "%(count)s skills", len(folders) or len(skills))
+    if len(paths) == 1 and is_project_file(paths[0]):
+        return msg("a project's %(name)s", name=stores.file_name(paths[0]))
     if len(paths) == 2:
         return msg(
             "%(first)s and %(second)s", first=stores.file_name(paths[0]), second=stores.file_name(paths[1])

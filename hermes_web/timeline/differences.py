@@ -32,6 +32,8 @@ class FileDifference:
     """The new executable bit, if it changed."""
     job: JobChange | None = None
     """The list of scheduled jobs is shown job by job, in words."""
+    location: str = ""
+    """Where a project's file really is, which its path in history does not say."""
 
     @cached_property
     def texts(self) -> tuple[str, str] | None:
@@ -92,7 +94,8 @@ def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan
     for revision in revisions:
         found = _entry_events(workspace, revision.path, revision.before, revision.after, plan)
         entries += found
-        files += [] if found else _by_job(_of_revision(revision))
+        difference = replace(_of_revision(revision), location=_location(workspace, revision.path))
+        files += [] if found else _by_job(difference)
     return Differences(entries, plan.moves, files)
 
 
@@ -109,6 +112,11 @@ def of_skill_step(workspace: Workspace, step: Step) -> Differences:
 def of_skill_revisions(revisions: Sequence[Revision]) -> Differences:
     """Return a comparison of a skill's files, line by line."""
     return Differences([], [], [replace(_of_revision(revision), executable=None) for revision in revisions])
+
+
+def _location(workspace: Workspace, path: str) -> str:
+    """Return the real path of a project's file, or "" for any other, and for one unknown on this machine."""
+    return str(workspace.ledger.projects.location(path) or "")
 
 
 def _entry_events(
@@ -152,7 +160,8 @@ def _file_differences(
         old, new = before.get(path), after.get(path)
         if old != new:
             bit = new.executable if old and new and old.executable != new.executable else None
-            found += _by_job(FileDifference(path, _status(bool(old), bool(new)), partial(read, path), bit))
+            status, location = _status(bool(old), bool(new)), _location(workspace, path)
+            found += _by_job(FileDifference(path, status, partial(read, path), bit, location=location))
     return found
 
 

@@ -1,6 +1,7 @@
 """The tool calls in state.db that wrote a file that we keep, and the requests that led to them."""
 
 import json
+import os
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,11 @@ from hermes_web.errors import Refusal
 from hermes_web.hermes import calls
 from hermes_web.hermes.calls import Arguments, FileEdit, Operation, is_web_tool
 from hermes_web.history.allowlist import JOBS, area_of
+from hermes_web.history.project_files import history_path
 from hermes_web.stored.json_files import Fields, StateFile
 from hermes_web.text.secrets import plain_name
 from hermes_web.workspace import Workspace
-from sessions import messages, state_db
+from sessions import folders, messages, state_db
 from sessions.messages import ChatMessage, ToolCall, decode_calls
 from sessions.state_db import StateDb, message_time_sql
 
@@ -39,7 +41,9 @@ SELECT id FROM messages WHERE id > ? AND id <= ? AND role = 'assistant' AND (
     OR (instr(tool_calls, '"write_file"') OR instr(tool_calls, '"patch"'))
         AND (instr(tool_calls, 'memories') OR instr(tool_calls, 'skills') OR instr(tool_calls, 'MEMORY')
             OR instr(tool_calls, 'scripts')
-            OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')))
+            OR instr(tool_calls, 'USER.md') OR instr(tool_calls, 'SOUL.md') OR instr(tool_calls, 'SKILL.md')
+            OR instr(lower(tool_calls), 'agents.') OR instr(lower(tool_calls), 'claude.md')
+            OR instr(lower(tool_calls), 'hermes.md') OR instr(tool_calls, '.cursor')))
 """
 
 _MAX_SUMMARIES = 5
@@ -224,7 +228,7 @@ def _locate_call(db: StateDb, message: ChatMessage, call: ToolCall) -> StoredCal
     result_id = _result_id(db, message, call)
     result = next(messages.read(db, [result_id]), None)
     answer = calls.outcome(result.content) if result else None
-    if not result or not answer or not (targets := _targets(db.home.path, call, answer)):
+    if not result or not answer or not (targets := _targets(db, message.session_id, call, answer)):
         return None
     scope = "" if len(call.id) >= _UNIQUE_ID_LENGTH else message.session_id
     key = zlib.crc32(json.dumps([scope, call.id, call.arguments], sort_keys=True).encode())
@@ -249,10 +253,10 @@ def _read_write(db: StateDb, stored: StoredCall) -> Iterator[Write]:
             elif call.name in job_calls.TOOLS:
                 yield Write(*about, job=job_calls.read_call(call.arguments, answer))
             else:
-                yield Write(*about, edits=_edits(db.home.path, call, answer))
+                yield Write(*about, edits=_edits(db, message.session_id, call, answer))
 
 
-def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
+def _targets(db: StateDb, session: str, call: ToolCall, answer: Arguments) -> list[str]:
     if call.name == "memory":
         store = calls.store_of(call.arguments)
         return [store] if store and calls.operations(call.arguments) else []
@@ -260,19 +264,30 @@ def _targets(home: Path, call: ToolCall, answer: Arguments) -> list[str]:
         return [JOBS] if job_calls.read_call(call.arguments, answer) else []
     if call.name == "skill_manage":
         return list(dict.fromkeys(f"skill:{edit.skill}" for edit in calls.skill_edits(call.arguments)))
-    return list(dict.fromkeys(edit.path for edit in _edits(home, call, answer)))
+    return list(dict.fromkeys(edit.path for edit in _edits(db, session, call, answer)))
 
 
-def _edits(home: Path, call: ToolCall, answer: Arguments) -> list[FileEdit]:
-    """Return a call's edits to memory and skills. Only Hermes 0.19 says where a relative path led."""
+def _edits(db: StateDb, session: str, call: ToolCall, answer: Arguments) -> list[FileEdit]:
+    """Return a call's edits to tracked files. Only Hermes 0.19 says where a relative path led."""
     edits = calls.file_edits(call.name, call.arguments)
     resolved = answer.get("resolved_path") if len({edit.path for edit in edits}) == 1 else None
-    paths = [calls.in_home(home, resolved if isinstance(resolved, str) else edit.path) for edit in edits]
-    return [
-        edit._replace(path=path)
-        for edit, path in zip(edits, paths, strict=True)
-        if path and area_of(path) in ("memory", "skills", "scripts")
+    paths = [
+        _tracked_path(db, session, resolved if isinstance(resolved, str) else edit.path) for edit in edits
     ]
+    return [edit._replace(path=path) for edit, path in zip(edits, paths, strict=True) if path]
+
+
+def _tracked_path(db: StateDb, session: str, given: str) -> str | None:
+    """Return the path in history of the file that a call named, or None if it could have none."""
+    path = calls.in_home(db.home.path, given)
+    if path and area_of(path) in ("memory", "skills", "scripts"):
+        return path
+    with suppress(OSError, RuntimeError, ValueError):
+        file = Path(given).expanduser()
+        if not file.is_absolute():  # A guess, as the agent may have moved. The texts must still match.
+            file = (folders.folder_of(db, session) or Path()) / file
+        return history_path(Path(os.path.realpath(file))) if file.is_absolute() else None
+    return None
 
 
 def _result_id(db: StateDb, message: ChatMessage, call: ToolCall) -> int:

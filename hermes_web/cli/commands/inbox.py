@@ -101,6 +101,9 @@ reject = _verb_command("reject", "Discard a write that Hermes holds for approval
 
 
 def _decide(console: Console, item_id: str, verb: Verb, when_full: WhenFull | None) -> None:
+    if verb == "undo":
+        planned = queue.decide(console.workspace, item_id, verb, when_full=when_full, dry_run=True)
+        console.confirm_outside_home(planned.decision.plan)
     decided = queue.decide(console.workspace, item_id, verb, when_full=when_full, dry_run=console.dry_run)
     if decided.saved.changes_something:
         console.report(decided.saved)
