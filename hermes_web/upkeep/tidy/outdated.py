@@ -26,7 +26,9 @@ from hermes_web.upkeep.tidy import dismissals
 from hermes_web.workspace import Workspace
 from memory.queries import Entry
 from sessions import messages, state_db
+from sessions.chains import read_chains
 from sessions.messages import ChatMessage
+from sessions.state_db import IN_LIST, as_list
 
 RECENT_ROWS = 20_000
 """How far back state.db is read, in messages of any role."""
@@ -37,6 +39,8 @@ _KEPT_CHARS = 10_000
 """Of a message: all that its vectors are made from."""
 _MAX_BY_MEANING = 200
 """The most messages that are compared by meaning at once."""
+_HERMES_PREFIXES = ("[SYSTEM", "[System", "[IMPORTANT:", "[Note:", "[Your active task list")
+_PASSAGE_BYTES = 200
 _MAX_EVIDENCE = 3
 _COMMON_SHARE = 0.05
 _RUNNER_UP = 0.9
@@ -98,7 +102,7 @@ class Contradiction:
 
 
 def recent_messages(home: Home, since: datetime) -> list[ChatMessage]:
-    """Return the user's recent messages, oldest first."""
+    """Return the user's recent messages, oldest first. Hermes also writes under that role, as do jobs."""
     with state_db.connect(home) as db:
         ids = db.rows(
             "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
@@ -114,8 +118,15 @@ def recent_messages(home: Home, since: datetime) -> list[ChatMessage]:
             if message.time >= since
             and message.state != "undone"
             and not (message.is_summary or message.is_scaffolding)
+            and not message.content.startswith(_HERMES_PREFIXES)
         ]
-    return sorted(found, key=lambda message: (message.timestamp, message.id))
+        sessions, chains = as_list(list({message.session_id for message in found})), read_chains(db)
+        sources = db.rows(f"SELECT id, source FROM sessions WHERE id {IN_LIST}", sessions)
+        others = {session for session, source in sources if chains.kind(session, source) != "own"}
+    return sorted(
+        (message for message in found if message.session_id not in others),
+        key=lambda message: (message.timestamp, message.id),
+    )
 
 
 def find_contradictions(
@@ -154,27 +165,27 @@ def find_candidates(
         for evidence in sorted(pairs, key=lambda pair: -pair.comparison.closeness)[:2]
         if evidence.comparison.is_candidate
     ]
-    return sorted(found, key=lambda e: -e.comparison.closeness * (1 + e.comparison.signs))
+    found.sort(key=lambda e: -e.comparison.closeness * (1 + e.comparison.signs))
+    return list({(e.belief.entry.id, e.message.id): e for e in found}.values())
 
 
 def _compare_all(
     workspace: Workspace, beliefs: Sequence[Belief], said: Sequence[ChatMessage], least_signs: int
 ) -> Iterator[list[Evidence]]:
-    """Yield each message's pairs with the entries, where the wording leaves `least_signs` within reach."""
+    """Yield each passage's pairs with the entries, where the wording leaves `least_signs` within reach."""
     if not said or not 0 < len(beliefs) <= MAX_BELIEFS:
         return
     has_model = not embeddings.model_problem(workspace)
     entries = [_read(belief.entry.text) for belief in beliefs]
-    openings = [message.content[:MESSAGE_CHARS] for message in said]
-    holders = Counter(word for opening in openings for word in _topics(opening))
-    common = {word for word, count in holders.items() if count > max(_COMMON_SHARE * len(said), 10)}
+    passages = [(message, passage) for message in said for passage in _passages(message)]
+    holders = Counter(word for _, passage in passages for word in _topics(passage))
+    common = {word for word, count in holders.items() if count > max(_COMMON_SHARE * len(passages), 10)}
     wanted = frozenset().union(*(entry.topics for entry in entries))
     pending = []
-    for message, opening in zip(said, openings, strict=True):
-        shares_words = bool(_topics(opening) & wanted)
-        if not (shares_words or has_model):
+    for message, passage in passages:
+        if not (has_model or _topics(passage) & wanted):
             continue
-        statement, pairs = _read(opening), []
+        statement, pairs = _read(passage), []
         if least_signs and not statement.may_tell_of_change:
             continue
         for at, entry in enumerate(entries):
@@ -185,12 +196,12 @@ def _compare_all(
         if pairs:
             pending.append((message, statement, pairs))
     pending.sort(key=lambda found: (-min(max(shared for _, shared in found[2]), 1), -found[0].timestamp))
-    chosen = [message for message, _, _ in pending[:_MAX_BY_MEANING]]
+    chosen = list({message.id: message for message, _, _ in pending[:_MAX_BY_MEANING]}.values())
     of_entries, of_messages = _vectors(workspace, beliefs, chosen) if has_model and chosen else ([], {})
     for message, statement, pairs in pending:
-        found, passages = [], of_messages.get(message.id, [])
+        found, meanings = [], of_messages.get(message.id, [])
         for at, shared in pairs:
-            cosine = max((sum(map(mul, of_entries[at], passage)) for passage in passages), default=None)
+            cosine = max((sum(map(mul, of_entries[at], meaning)) for meaning in meanings), default=None)
             comparison = contradiction.compare(entries[at], statement, shared, cosine)
             found.append(Evidence(beliefs[at], message, comparison))
         yield found
@@ -217,11 +228,22 @@ def _is_confirmed_since(evidence: Evidence, said: Sequence[ChatMessage]) -> bool
     return False
 
 
-@lru_cache(maxsize=2 * _MAX_MESSAGES)
+def _passages(message: ChatMessage) -> list[str]:
+    """Cut a message's opening into a few sentences each: a change told of far from a subject is another's."""
+    prose = message.content[:MESSAGE_CHARS].partition("```")[0]
+    passages = [""]
+    for sentence in re.split(r"(?<=[。！？\n])|(?<=[.!?] )", prose):
+        if passages[-1] and len((passages[-1] + sentence).encode(errors="replace")) > _PASSAGE_BYTES:
+            passages.append("")
+        passages[-1] += sentence
+    return passages
+
+
+@lru_cache(maxsize=5 * _MAX_MESSAGES)
 def _read(text: str) -> Statement:
     return contradiction.read(text)
 
 
-@lru_cache(maxsize=2 * _MAX_MESSAGES)
+@lru_cache(maxsize=5 * _MAX_MESSAGES)
 def _topics(text: str) -> frozenset[str]:
     return contradiction.topics(text)

@@ -14,7 +14,7 @@ from hermes_web.message import Message, msg, msg_n
 from hermes_web.setup import overflow
 from hermes_web.text import cues, merging, secrets
 from hermes_web.text.encoding import BOM
-from hermes_web.upkeep.tidy import refused, rules
+from hermes_web.upkeep.tidy import alike, refused, rules
 from hermes_web.upkeep.tidy.dismissals import plan_dismissal
 from hermes_web.upkeep.tidy.suggestions import Step, Suggestion, not_suggested
 from hermes_web.upkeep.tidy.survey import Item, Survey, take_survey
@@ -206,7 +206,7 @@ def compact(survey: Survey, only: Store | None = None) -> Plan:
         raise _shelf_has_no_limit(only)
     if unreadable := [file for file in files if not file.readable]:
         raise not_utf8(unreadable[0].store.path)
-    pairs = rules.find_suggestions(survey, [partial(rules.suggest_for_pairs, by_meaning=False)]).open
+    pairs = rules.find_suggestions(survey, [partial(alike.suggest_for_pairs, by_meaning=False)]).open
     options = (option for found in pairs for option in found.options if option.lossless)
     steps = [step for option in options for step in option.steps if only in (None, step.item.store)]
     plan = _plan_steps(survey, steps, "compact")

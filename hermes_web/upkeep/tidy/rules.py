@@ -1,10 +1,9 @@
-"""Finding what to tidy: rules about pairs of entries and single ones, plus a model's stored opinions.
+"""Finding what to tidy: rules about single entries, the list of all proposers, and a model's stored opinions.
 
 Nothing here calls the model. `assist.memory_review` does, and stores what it said.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
@@ -13,37 +12,20 @@ from typing import Literal
 
 from hermes_web.errors import OverLimit, Refusal
 from hermes_web.fs import make_folder
-from hermes_web.hermes import config
 from hermes_web.history.lineage import Place
 from hermes_web.llm import endpoint
 from hermes_web.message import Message, msg
 from hermes_web.plugin import shelves
-from hermes_web.recall import embeddings
 from hermes_web.stored import json_files
 from hermes_web.stored.json_files import StateFile
-from hermes_web.text import contradiction, cues, merging, pairs, secrets
-from hermes_web.text.pairs import Relation, Vector
-from hermes_web.upkeep.tidy import by_use, dismissals
-from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion
+from hermes_web.text import contradiction, cues, secrets
+from hermes_web.upkeep.tidy import alike, by_use, dismissals
+from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion, editable
 from hermes_web.upkeep.tidy.survey import Item, Survey, lineages_and_writers, rate_importance
 from hermes_web.workspace import Workspace
 from memory import expiry, pins, queries, stores
 from memory.stores import Store
 
-Links = Mapping[tuple[int, int], Relation]
-"""How entries relate, by their positions."""
-
-_MAX_PAIRS_PER_ENTRY = 3
-"""Twenty entries made from one pattern would otherwise give 190 pairs."""
-_PAIR_REASONS = {
-    Relation.IDENTICAL: msg("These are the same, apart from script, spacing or a full stop."),
-    Relation.REPEATS: msg("One of these seems to say nothing that the other does not."),
-    Relation.VALUES: msg("These are alike but give different numbers or days. Both may be true."),
-    Relation.NEGATED: msg("These are alike, but one of them says no."),
-    Relation.CHANGED: msg("One of these tells of a change, and may replace the other."),
-    Relation.ANSWERS: msg("These give different answers to the same question."),
-    Relation.SIMILAR: msg("These are much alike. Check whether they state the same fact."),
-}
 _OUTDATED_REASONS = {
     "value": msg("You later gave another value."),
     "ended": msg("You later said that this has ended."),
@@ -63,71 +45,6 @@ MAX_ENTRIES = 1000
 """Every entry is compared with every other."""
 
 
-def suggest_for_pairs(survey: Survey, *, by_meaning: bool = True) -> Iterator[Suggestion]:
-    """Suggest duplicates, conflicts and look-alikes.
-
-    Without the model for search by meaning, only wording is compared.
-    """
-    items, archive = _loaded_items(survey), stores.find(survey.workspace.home, stores.ARCHIVE)
-    found = pairs.find([item.text for item in items], _vectors(survey, items) if by_meaning else None)
-    hidden, spare = dismissals.dismissed_ids(survey.workspace), set[int]()
-    links: dict[tuple[int, int], Relation] = {}
-    shown: Counter[int] = Counter()
-    for i, j, relation in sorted(found, key=lambda pair: list(Relation).index(pair[2])):
-        if {i, j} & spare or items[j].pinned:
-            continue
-        if relation is Relation.IDENTICAL:
-            spare.add(j)
-        pair = _suggest_for_group(survey, items, {(i, j): relation}, archive)
-        if relation.kind != "conflict" and pair.id not in hidden:
-            links[i, j] = relation
-        elif max(shown[i], shown[j]) < _MAX_PAIRS_PER_ENTRY:
-            shown.update((i, j))
-            yield pair
-    for group in _group_links(links):
-        yield _suggest_for_group(survey, items, group, archive)
-
-
-def _group_links(links: Links) -> list[Links]:
-    """Gather the entries that say the same. Being like something that is like a third is not enough.
-
-    So two groups join only if half of the pairs between them are linked. A copy goes with its original.
-    """
-    copies = {j: i for (i, j), relation in links.items() if relation is Relation.IDENTICAL}
-    groups = {at: frozenset([at]) for pair in links for at in pair if at not in copies}
-    for i, j in links:
-        if i in groups and j in groups and groups[i] is not groups[j]:
-            between = [(min(a, b), max(a, b)) for a in groups[i] for b in groups[j]]
-            if 2 * sum(pair in links for pair in between) >= len(between):
-                joined = groups[i] | groups[j]
-                groups.update(dict.fromkeys(joined, joined))
-    found: dict[frozenset[int] | None, dict[tuple[int, int], Relation]] = defaultdict(dict)
-    for (i, j), relation in links.items():
-        if (group := groups.get(copies.get(i, i))) == groups.get(copies.get(j, j)):
-            found[group][i, j] = relation
-    return list(found.values())
-
-
-def _suggest_for_group(survey: Survey, items: Sequence[Item], links: Links, archive: Store) -> Suggestion:
-    """Make one suggestion of linked entries. It is named after the weakest link."""
-    relation = max(links.values(), key=list(Relation).index)
-    members = [items[at] for at in sorted({at for pair in links for at in pair})]
-    copies = [items[j] for (_, j), found in links.items() if found is Relation.IDENTICAL]
-    options = [Option(msg("Remove this copy"), [Step(item)], lossless=True) for item in copies]
-    if relation is Relation.IDENTICAL:
-        return Suggestion("duplicate", _PAIR_REASONS[relation], members, options)
-    members, label = _sort_by_expendability(survey, members, relation), msg("Move this one to the archive")
-    options += [Option(label, [Step(item, archive)]) for item in members if item not in copies]
-    can_merge = relation.kind != "conflict" and sum(item.pinned for item in members) < 2
-    draft = _editable(merging.draft([item.text for item in members]), members) if can_merge else ""
-    return Suggestion(relation.kind, _PAIR_REASONS[relation], members, options, draft)
-
-
-def _editable(draft: str, items: Sequence[Item]) -> str:
-    """Return the draft, unless an entry holds a secret: the card would show a mask, and save it as text."""
-    return draft if all(secrets.mask(item.text) == item.text for item in items) else ""
-
-
 def suggest_outdated(survey: Survey) -> Iterator[Suggestion]:
     """Suggest the entries that the user later contradicted, and those past their expiry date."""
     shelf = retirement_shelf(survey.workspace)
@@ -144,7 +61,7 @@ def suggest_outdated(survey: Survey) -> Iterator[Suggestion]:
                 if swap
                 else item.text
             )
-            yield Suggestion("outdated", reason, [item], options, _editable(draft, [item]))
+            yield Suggestion("outdated", reason, [item], options, editable(draft, [item]))
         if item.expires and item.expires < survey.now.date():
             reason = msg("You set it to hold until %(day)s.", day=item.expires.isoformat())
             yield Suggestion("expired", reason, [item], options)
@@ -176,31 +93,6 @@ def retirement_shelf(workspace: Workspace) -> Store:
         name = next(names)
         shelf = next((store for store in present if store.name == name), None) or stores.new_shelf(home, name)
     return shelf
-
-
-def _vectors(survey: Survey, items: Sequence[Item]) -> Sequence[Vector] | None:
-    if not embeddings.model_problem(survey.workspace):
-        with suppress(Refusal):  # A broken model must not keep anyone from tidying. A search reports it.
-            return embeddings.entry_vectors(survey.workspace, [item.entry for item in items])
-    return None
-
-
-def _loaded_items(survey: Survey) -> list[Item]:
-    """Return the entries that reach the agent, the best to keep first. No other can stand in for its twin."""
-    settings = config.read(survey.workspace.home)
-    items = [
-        item
-        for item in survey.items
-        if not item.entry.hidden and settings.get(stores.SWITCH_KEYS[item.store.path], True)
-    ]
-    return sorted(items, key=lambda item: (not item.pinned, item.store.path != stores.USER))
-
-
-def _sort_by_expendability(survey: Survey, both: list[Item], relation: Relation) -> list[Item]:
-    """Put first the entry that is likelier to go: the shorter of two that repeat, else the older."""
-    if relation is Relation.REPEATS:
-        return sorted(both, key=lambda item: item.cost)
-    return sorted(both, key=lambda item: item.written.time if item.written else survey.now)
 
 
 def suggest_for_entries(survey: Survey) -> Iterator[Suggestion]:
@@ -368,7 +260,7 @@ def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
 
 PROPOSERS: tuple[Proposer, ...] = (
     suggest_outdated,
-    suggest_for_pairs,
+    alike.suggest_for_pairs,
     suggest_for_entries,
     by_use.suggest_promotions,
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hermes_web.errors import NotFound
 from hermes_web.message import Message, msg
-from hermes_web.text import merging
+from hermes_web.text import merging, secrets
 from hermes_web.upkeep.tidy.dismissals import digest
 from hermes_web.upkeep.tidy.outdated import Evidence
 from hermes_web.upkeep.tidy.survey import Item, Survey
@@ -149,3 +149,8 @@ def not_suggested(wanted: str) -> NotFound:
             id=wanted,
         )
     )
+
+
+def editable(draft: str, items: Sequence[Item]) -> str:
+    """Return the draft, unless an entry holds a secret: the card would show a mask, and save it as text."""
+    return draft if all(secrets.mask(item.text) == item.text for item in items) else ""
