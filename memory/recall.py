@@ -28,7 +28,7 @@ from hermes_web.text import withholding
 from hermes_web.text.fingerprint import SKETCH_BYTES, Fingerprint
 from hermes_web.text.fold import fold, well_formed
 from hermes_web.workspace import Finding, Workspace
-from memory import queries, stores
+from memory import expiry, queries, stores
 
 _DATES_FORMAT = 1
 _PUBLISH_INTERVAL = 5.0
@@ -82,6 +82,7 @@ def publish(workspace: Workspace) -> None:
         workspace.ledger.catch_up(["memory"])
         _write(workspace, shelves.SECRETS, _known_secrets(workspace))
         _write(workspace, shelves.DATES, _dates(workspace))
+        _publish_expiry(workspace)
         _write(workspace, shelves.FORGOTTEN, _forgotten(workspace))
 
 
@@ -99,6 +100,7 @@ def forget(workspace: Workspace) -> None:
         return
     _write(workspace, shelves.FORGOTTEN, _forgotten(workspace))
     _write(workspace, shelves.DATES, _dates(workspace))
+    _publish_expiry(workspace)
     known = recorded_texts(workspace)
     for name in recall_log.FILES:
         if recalls := list(recall_log.read(workspace.home.path / name)):
@@ -225,7 +227,25 @@ def _rules(workspace: Workspace) -> Rules:
     published = [_forgotten(workspace), _known_secrets(workspace)]
     screen = withholding.Screen(published, shelves.read_credentials(workspace.home.path))
     release = version.detect(workspace.home)
-    return Rules(fold, lambda text: screen.withholds(text) or bool(threats.scan(text, release)))
+    dates = _expiry(workspace)
+
+    def withholds(text: str) -> bool:
+        return shelves.is_expired(dates, text) or screen.withholds(text) or bool(threats.scan(text, release))
+
+    return Rules(fold, withholds)
+
+
+def _expiry(workspace: Workspace) -> bytes:
+    """Encode the last day of each entry that has one, or return nothing if none has."""
+    days = {entry_id("", place.text): day.isoformat() for place, day in expiry.by_place(workspace).items()}
+    return json_files.encode(_DATES_FORMAT, {"days": days}) if days else b""
+
+
+def _publish_expiry(workspace: Workspace) -> None:
+    if data := _expiry(workspace):
+        _write(workspace, shelves.EXPIRY, data)
+    else:
+        (workspace.home.path / shelves.EXPIRY).unlink(missing_ok=True)
 
 
 def _forgotten(workspace: Workspace) -> bytes:

@@ -149,7 +149,11 @@ def rules(home: Path) -> Rules:
         published = tuple((home / name).read_bytes() for name in (shelves.FORGOTTEN, shelves.SECRETS))
         return _screen(published, shelves.read_credentials(home))
 
-    return Rules(library("fold").fold, lambda text: bool(screen().withholds(text) or scanner()(text)))
+    def withholds(text: str) -> bool:
+        return bool(shelves.is_expired(expiry, text) or screen().withholds(text) or scanner()(text))
+
+    expiry = shelves.read_expiry(home)
+    return Rules(library("fold").fold, withholds)
 
 
 @lru_cache(maxsize=4)

@@ -22,6 +22,7 @@ FOLDER = "plugins/hermes-web/recall"
 """What is no part of the history: the log, and what hermes-web publishes for the plugin. It holds no text."""
 FORGOTTEN, SECRETS, DATES = (f"{FOLDER}/{name}.json" for name in ("forgotten", "secrets", "dates"))
 OVERFLOW = "memories/MEMORY-overflow.md"
+EXPIRY = f"{FOLDER}/expiry.json"
 MAX_ENTRIES = 5
 MAX_BYTES, MAX_SHELVED = 4 * 1024 * 1024, 20_000
 """Of all recalled shelves together. The smallest are taken first."""
@@ -138,6 +139,21 @@ def search(home: Path, shelves: Shelves, rules: Rules, query: str) -> Recalled:
     """Return the best matches for the agent's own search, whole."""
     found = relevance.rank(shelves.folded, rules.fold(_ends(query)), is_search=True)
     return _compose(home, shelves, _first_allowed(shelves, rules, found, MAX_ENTRIES), 2 * MAX_ENTRY_CHARS)
+
+
+def read_expiry(home: Path) -> bytes:
+    """Return the published expiry dates. There is no such file until an entry has one."""
+    try:
+        return (home / EXPIRY).read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def is_expired(published: bytes, text: str) -> bool:
+    """Return whether the entry's last day has passed. It goes by the text, since overflow moves entries."""
+    key = f'"{entry_id("", text)}": "'.encode()
+    at = published.find(key) + len(key)
+    return at >= len(key) and published[at : at + 10] < time.strftime("%Y-%m-%d").encode()
 
 
 def read_credentials(home: Path) -> str:

@@ -44,6 +44,7 @@ _ACTION_SUMMARIES = {
     "new-shelf": msg("%(who)s made the shelf %(what)s"),
     "remove-shelf": msg("%(who)s removed the shelf %(what)s"),
     "shelf-recall": msg("%(who)s changed how shelves are recalled"),
+    "expiry": msg("%(who)s changed an entry's expiry date"),
     "dismiss": msg("%(who)s dismissed a suggestion"),
     "undismiss": msg("%(who)s brought a suggestion back"),
     "link": msg("%(who)s added to the graph's links"),
