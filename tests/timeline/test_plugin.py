@@ -37,13 +37,19 @@ class FutureHermes:
     """An invented Hermes, which calls a plugin through middleware, or through hooks from another process."""
 
     def __init__(self):
-        self.hooks = {}
+        self.hooks, self.offered = {}, {}
         plugin.register(self)
 
     def register_hook(self, name, callback):
         self.hooks[name] = callback
 
     register_middleware = register_hook
+
+    def register_tool(self, name, handler, **_):
+        self.offered[name] = handler
+
+    def register_cli_command(self, name, description, set_up, handler):
+        self.offered[name] = handler
 
     def run(self, tool, arguments, write=lambda: None, result=OK, **ids):
         """Return what the agent reads after a call that does `write`."""
