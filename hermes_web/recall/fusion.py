@@ -37,6 +37,7 @@ _UNRELATED_COSINE = 0.2
 _NEAREST = 100
 """Texts to ask the model for. The last of so many messages shows how near one comes by chance."""
 _MEANING_WEIGHT = 1.2
+"""More finds hardly any more answers to questions, and puts fewer of them first."""
 
 _MIN_SCORE, _MIN_SHARE_OF_BEST = 0.08, 0.15
 """A hit below either is dropped as weak."""
