@@ -31,6 +31,7 @@ MIDDLEWARE = [
 ]
 _AREAS_WITH_TAGS = (
     "graph",
+    "lessons",
     "memory",
     "origins",
     "overflow",

@@ -23,6 +23,7 @@ _MAIN = {
     "overview": msg("Overview"),
     "inbox": msg("Inbox"),
     "memory": msg("Memory"),
+    "lessons": msg("Lessons"),
     "sessions": msg("Sessions"),
     "skills": msg("Skills"),
     "history": msg("History"),

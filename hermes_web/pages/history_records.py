@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 from hermes_web.doctor import snapshot
 from hermes_web.history.allowlist import is_within
 from hermes_web.inbox import pending_writes
-from hermes_web.message import Message, msg
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin.rules import patterns_of
 from hermes_web.providers import record
 from hermes_web.stored import json_files
 from hermes_web.text.fold import well_formed
 from hermes_web.timeline.differences import FileDifference
 from hermes_web.upkeep.graph import model
+from hermes_web.upkeep.lessons.decisions import RECORDS as LESSONS
+from hermes_web.upkeep.lessons.queries import STATES as LESSON_STATES
+from hermes_web.upkeep.lessons.queries import State
 from hermes_web.upkeep.tidy import dismissals
 from memory import expiry, pins, shelf_settings, stores
 from memory.providers import catalog
@@ -92,6 +95,12 @@ def _dismissal(_: Fields) -> Iterator[Line]:
     yield Line(msg("Dismissed"), msg("A suggestion for tidying"))
 
 
+def _lesson(fields: Fields) -> Iterator[Line]:
+    state: State = "dismissed" if fields["dismissed"] else "watching" if fields["fix"] else "open"
+    size = msg_n("A lesson of %(count)s message", "A lesson of %(count)s messages", len(fields["members"]))
+    yield Line(LESSON_STATES[state], size)
+
+
 def _decision(fields: Fields) -> Iterator[Line]:
     label = msg("Approved") if fields["decision"] == "approve" else msg("Rejected")
     yield Line(label, msg("A change that the agent proposed"))
@@ -131,5 +140,6 @@ _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     dismissals.DISMISSALS.folder: (dismissals.DISMISSALS.version, _dismissal),
     pending_writes.DECISIONS.folder: (pending_writes.DECISIONS.version, _decision),
     model.STATEMENTS.folder: (model.STATEMENTS.version, _statement),
+    LESSONS.folder: (LESSONS.version, _lesson),
     record.FOLDER: (record.FORMAT, _provider_write),
 }

@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("hermes_web.pages.projects")),  # Before history, which would take it for a change.
     path("", include("hermes_web.pages.history")),
     path("", include("hermes_web.pages.inbox")),
+    path("", include("hermes_web.pages.lessons")),
     path("", include("hermes_web.pages.meaning")),
     path("", include("hermes_web.pages.memory")),
     path("", include("hermes_web.pages.origins")),

@@ -17,7 +17,7 @@ from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
 from skills.timeline import Step
 
-_BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/")
+_BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/", f"{OWN_FOLDER}/lessons/")
 
 
 @dataclass(frozen=True)

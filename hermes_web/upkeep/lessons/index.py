@@ -106,11 +106,11 @@ def update_briefly(workspace: Workspace, seconds: float = 1.0) -> None:
         any(time.monotonic() > deadline for _ in steps)
 
 
-def progress(workspace: Workspace) -> tuple[bool, int]:
-    """Return whether the first build is complete, and a number that changes with the lessons."""
+def revision(workspace: Workspace) -> str:
+    """Return a value that changes with the index, and is empty while the first build is under way."""
     with correction_index.reading(workspace.folder) as index:
         meta = _meta(index)
-    return "revision" in meta or not state_db.signature(workspace.home), int(str(meta.get("revision", 0)))
+    return str(meta.get("revision", "" if state_db.signature(workspace.home) else "none"))
 
 
 def update_steps(workspace: Workspace) -> Generator[None, None, None]:

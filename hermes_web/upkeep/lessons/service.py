@@ -30,6 +30,7 @@ LABELS: dict[Verb, Message] = {
     "pin": msg("Pin it"),
     "add": msg("Add an entry"),
 }
+REMEMBER = msg("Remember this")
 _VERBS: dict[causes.Kind, Verb] = {
     "skill": "step",
     "entry": "replace",
