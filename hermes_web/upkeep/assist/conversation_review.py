@@ -86,11 +86,15 @@ def prepare_review(asker: Asker, dialogue: Dialogue) -> Task[ReviewResult]:
 
 
 def prepare_draft(asker: Asker, dialogue: Dialogue) -> Task[ReviewResult]:
-    """Prepare to ask for a skill made from the conversation."""
+    """Prepare to ask for a skill made from the conversation, or a patch if a loaded one went wrong."""
     script = _write_script(asker, dialogue, asker.room(_DRAFT))
 
     def conclude(answers: Sequence[Answer]) -> ReviewResult:
-        _consider_procedure(asker, dialogue, script, answers[0], [], outcome := ReviewResult())
+        answer, loaded = answers[0], drafting.skill_to_patch(asker.workspace, dialogue)
+        if loaded:
+            answer = Answer({**answer.fields, "name": loaded.path})
+        skills, outcome = [loaded] if loaded else [], ReviewResult()
+        _consider_procedure(asker, dialogue, script, answer, skills, outcome)
         return outcome
 
     return Task(asker, [replace(_DRAFT, material=script.text)], conclude, script.notes)

@@ -264,3 +264,12 @@ def test_an_answer_that_arrives_after_a_forget_is_dropped(cli, workspace, hold, 
     with pytest.raises(Conflict):
         task.run()
     assert list(workspace.folder.glob("proposals/*")) == []
+
+
+def test_a_draft_patches_the_skill_that_was_loaded_before_a_correction(cli, hold, model):
+    cli("skills", "new", "irrigate", "--description", "Water the garden.")
+    loaded = Tool("skill_view", {"name": "irrigate"}, {"success": True})
+    talk = [user("Water it."), loaded, terminal("water --all", ""), user("No, that's wrong. Only bed 3.")]
+    model.says(procedure())
+    (made,) = cli.json("skills", "draft", hold(*talk, terminal("water --bed 3", "")))["proposals"]
+    assert (made["kind"], made["target"]) == ("patch", "irrigate")
