@@ -200,7 +200,7 @@ class Writer:
         """Turn deletions behind a link into the removal of the link, or else leave those files."""
         root = self._disk.root
         deleted = {write.revision.path for write in writes if write.data is None}
-        deleted -= set(filter(allowlist.is_project_file, deleted))
+        deleted = {path for path in deleted if not allowlist.is_project_file(path)}
         paths = chain(
             (moved(path, plan.moves) for path in self._recorder.recorded("skills")),
             (write.revision.path for write in writes),

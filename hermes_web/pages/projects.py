@@ -27,7 +27,7 @@ def index(request: Request) -> HttpResponse:
     form, refusal = SwitchForm.from_body(request), None
     if request.method == "POST":
         try:
-            toasts.success(request, _switch(request.workspace, form))
+            toasts.success(request, _switch(request.workspace, form.on, form.off))
             return redirect("projects:index")
         except Refusal as refused:
             refusal = refused
@@ -35,11 +35,11 @@ def index(request: Request) -> HttpResponse:
     return responses.render_form(request, "projects/index.html", context, refusal)
 
 
-def _switch(workspace: Workspace, form: SwitchForm) -> Message:
-    if form.off:
-        file = projects.switch_off(workspace, form.off)
+def _switch(workspace: Workspace, on: str, off: str) -> Message:
+    if off:
+        file = projects.switch_off(workspace, off)
         return msg("%(path)s is switched off. The file and its history stay.", path=str(file))
-    typed = form.on.strip()
+    typed = on.strip()
     if not (typed.startswith("~") or Path(typed).is_absolute()):  # The server's folder means nothing here.
         raise Invalid(msg("That is not a path. Give the full path of the file."))
     return msg("%(path)s is switched on.", path=str(projects.switch_on(workspace, typed)))

@@ -17,6 +17,7 @@ from itertools import islice, permutations, takewhile
 from pathlib import Path, PurePosixPath
 
 from .events import Call, FileChange
+from .files import CONTEXT_NAME
 from .memory_files import entries_of, holds_entries, parse_entries
 
 QUICK_SECONDS = 3.0
@@ -219,6 +220,8 @@ class Evidence:
                         break
 
     def _is_input(self, file: Path) -> bool:
+        if CONTEXT_NAME.fullmatch(file.name):  # Or reading it while a person edits it would pass for a write.
+            return False
         return file.suffix in _SCRIPT or not (
             file.resolve().is_relative_to(self._call.home.resolve()) or file.is_relative_to(self._call.home)
         )
