@@ -101,7 +101,7 @@ def test_every_page_is_accessible_and_fits_the_screen(demo, serve, browse, width
         pages = {
             route: address
             for route, address, response in crawl(client, ("/", "/search/?q=backup"), each_route=1)
-            if response.status_code == 200 and not response.streaming and b"<!doctype" in response.content
+            if response.status_code == 200 and not response.streaming and b"<!DOCTYPE" in response.content
         }
     assert {route.partition("/")[0] for route in pages} >= AREAS
 

@@ -7,7 +7,7 @@ from tests.support.homes import entries_on_disk, record
 
 
 def test_undoing_a_conversion_keeps_what_the_agent_added_since(home, workspace, serve, browse):
-    _, repair = repaired(workspace, LIST.encode("gbk"))
+    _, repair = repaired(workspace, LIST.encode("gbk"), "gbk")
     record(workspace, *entries_on_disk(home), "Added later.")
     page = browse(serve(), f"/history/{repair.id}/undo/")
     expect(page.get_by_role("alert").filter(has_text="can only be undone whole")).to_be_visible()

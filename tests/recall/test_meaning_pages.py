@@ -45,6 +45,7 @@ def test_from_the_button_to_a_hit_with_the_model_kept_out_of_the_server(home, wo
     say(workspace, "chat", TOOTH)
     eventually(lambda: json.loads(server.get("/api/search?q=toothache&semantic=1"))["hits"])
     page.locator("#model-try").click()
+    page.wait_for_url("**/search/**")
     page.locator("[data-main-search]").fill("牙疼看医生")
     expect(page.locator("#matches")).to_contain_text(TOOTH)
     assert serious_violations(page) == []

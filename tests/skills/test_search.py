@@ -24,5 +24,5 @@ def test_a_search_sees_each_file_that_is_changed_added_or_removed(shelf, found, 
 
 
 def test_a_file_that_stayed_the_same_is_not_folded_again(workspace, shelf, found):
-    (first,), (second,) = (list(search._folded_texts(workspace, [shelf["water"]])) for _ in range(2))
+    (first,), (second,) = (list(search.folded_texts(workspace, [shelf["water"]])) for _ in range(2))
     assert first[1] is second[1]
