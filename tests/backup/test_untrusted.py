@@ -141,7 +141,7 @@ def test_a_link_a_huge_file_and_a_newer_format_are_refused(sound):
     workspace, _, members = sound
     assert verdict(workspace, zipped(members, link="files/SOUL.md")).code == "invalid"
     assert verdict(workspace, zipped({**members, "files/SOUL.md": bytes(17 << 20)})).code == "over_limit"
-    newer = json.dumps({"kind": "hermes-web backup", "format": 2})
+    newer = json.dumps({"kind": "hermes-web backup", "format": 3})
     assert "Upgrade" in str(verdict(workspace, zipped({"manifest.json": newer}, vouched=False)))
 
 
