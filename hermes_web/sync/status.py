@@ -54,7 +54,8 @@ def blocking_leaks(workspace: Workspace, config: Settings) -> list[exchange.Leak
 
 def left_out(workspace: Workspace, withheld: Sequence[str]) -> dict[str, Message]:
     """Return the files of this home that sync does not send, and why."""
-    found = {allowlist.printable(path): why for path, why in workspace.ledger.left_out().items()}
+    unrecorded = workspace.ledger.left_out().items()
+    found = {allowlist.printable(path): why for path, why in unrecorded if not allowlist.local_part(path)}
     for path in sides.LOCAL_FILES:
         if workspace.log.version(path):
             found[path] = msg("%(path)s stays here: each machine has its own.", path=path)
