@@ -3,6 +3,7 @@
 All entries share one home, with every conversation of the sample, so each can be set against a wrong message.
 """
 
+import json
 import tempfile
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -17,7 +18,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.upkeep.tidy import survey
 from hermes_web.workspace import Workspace
 from scripts import prepare_model
-from tests.support.cases import load
+from tests.support.hermes import CASES
 
 
 def measure(workspace: Workspace, beliefs: list[dict[str, Any]]) -> str:
@@ -34,7 +35,7 @@ def measure(workspace: Workspace, beliefs: list[dict[str, Any]]) -> str:
 
 
 def main() -> None:
-    cases = load("lessons")
+    cases = json.loads((CASES / "lessons.json").read_bytes())
     others = [*cases["decoys"], *(chat for lesson in cases["lessons"] for chat in lesson["conversations"])]
     said = [chat[key] for chat in others for key in ("request", "correction")]
     said += [belief["said"] for belief in cases["beliefs"]]

@@ -19,6 +19,7 @@ from hermes_web.saving import save
 from hermes_web.setup import plugin_install, projects
 from hermes_web.sync import sides
 from hermes_web.timeline import attribution
+from hermes_web.upkeep.tidy import replacing
 from tests.support import hermes as releases
 from tests.support.drive_hermes import prepare_home
 from tests.support.forms import submit
@@ -239,3 +240,9 @@ def test_an_agents_md_that_hermes_overwrote_is_traced_and_undone(workspace, home
     assert [(found.file, found.conversations) for found in projects.list_files(workspace)] == [(file, 1)]
     undo(workspace, change)
     assert file.read_bytes() == RULES
+
+
+def test_replace_everywhere_reaches_a_tracked_project_file(workspace, file, on):
+    overwrite(workspace, file, "Deploy to 10.0.0.5.\n")
+    save(workspace, replacing.replace_everywhere(workspace, "10.0.0.5", "10.0.4.2", [str(file)]).plan)
+    assert file.read_text() == "Deploy to 10.0.4.2.\n"

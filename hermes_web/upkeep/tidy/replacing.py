@@ -27,6 +27,7 @@ class Match:
     """A file that holds the value."""
 
     path: str
+    """Relative to the home, or whole for a project's file."""
     count: int
     is_included: bool
 
@@ -60,8 +61,11 @@ def replace_everywhere(
     workspace.ledger.catch_up()
     pattern, skills = value_pattern(old), library.load(workspace).live
     installed = [f"skills/{skill.path}" for skill in skills if skill.origin in ("bundled", "hub")]
+    projects = {path: str(choice.file) for path, choice in workspace.ledger.projects.switched_on().items()}
     edits, matches, notes, rewordings = [], [], [], {}
     for path in filter(_is_read_by_agent, sorted(workspace.log.latest_files())):
+        if allowlist.is_project_file(path) and path not in projects:
+            continue
         try:
             base = workspace.ledger.read(path) or b""
             edit, count, reworded = _replace_in(path, base, pattern, new)
@@ -70,7 +74,8 @@ def replace_everywhere(
             continue
         if edit and count:
             is_own = not any(allowlist.is_within(path, folder) for folder in installed)
-            matches.append(Match(path, count, is_own if only is None else path in only))
+            shown = projects.get(path, path)
+            matches.append(Match(shown, count, is_own if only is None else shown in only))
             if matches[-1].is_included:
                 edits.append(edit)
                 rewordings.update(reworded)

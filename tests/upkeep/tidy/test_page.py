@@ -81,3 +81,19 @@ def test_an_outdated_entry_is_replaced_everywhere_and_a_merge_warns_as_it_is_typ
     page.get_by_role("button", name="Replace everywhere").click()
     expect(page.get_by_text("Nothing to suggest")).to_be_visible()
     assert held(home) == ["The wiki server is at 10.0.4.3.", "Logs rotate nightly."]
+
+
+def test_an_expiry_date_is_set_from_the_entrys_menu_and_raised_once_past(home, serve, browse):
+    fill(home, "The parking permit covers the harbour garage.")
+    page = browse(serve(), "/memory/")
+    page.wait_for_load_state("load")
+    page.get_by_label("More actions").click()
+    page.get_by_role("link", name="Expiry date…").click()
+    page.get_by_label("Holds until").fill("2020-01-31")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator(".badge", has_text="Until 2020-01-31")).to_be_visible()
+    page.goto(page.url.partition("/memory/")[0] + "/tidy/")
+    page.get_by_role("link", name="Change the date").click()
+    page.get_by_role("button", name="Remove the date").click()
+    expect(page.get_by_text("The parking permit")).to_be_visible()
+    assert list((home / "hermes-web/expiry").glob("*.json")) == []
