@@ -178,7 +178,15 @@ class Evidence:
             return True
         if old is None:
             return self._has_words(new)
+        if path.startswith("projects/") and self._spells_out(new):
+            return True
         return any(_is_swap(old, new, group) for group in self._groups) or self._has_edits(old, new)
+
+    def _spells_out(self, text: str) -> bool:
+        """Return whether the call holds all of the text in one piece, as `echo` or a here-document does."""
+        wanted = " ".join(_words(text))
+        forms = (self._text, re.sub(r"\\[nrt]", " ", self._text))
+        return bool(wanted) and any(f" {wanted} " in f" {' '.join(_words(form))} " for form in forms)
 
     def _has_edits(self, old: str, new: str) -> bool:
         """Return whether the call holds every word that was put in, and quotes every passage that was cut."""
