@@ -7,11 +7,12 @@ Run `python -m benchmarks.lessons quality [--cases FILE] [--model DATA_DIR]`, or
 import argparse
 import json
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -25,15 +26,15 @@ from hermes_web.recall import embeddings
 from hermes_web.upkeep.lessons import candidates, index, queries
 from hermes_web.workspace import Workspace
 from sessions import correction_index
-from tests.support import database
 from tests.support.hermes import CASES
 
 
 def write_cases(workspace: Workspace, cases: dict[str, Any]) -> dict[str, str | None]:
     """Store each case as a conversation, and each skill. Return each conversation's lesson, if any."""
     talks = [(lesson, talk) for lesson in cases["lessons"] for talk in lesson["conversations"]]
+    talks += [({}, decoy) for decoy in cases["decoys"]]
     labels = {}
-    for number, (lesson, talk) in enumerate([*talks, *(({}, decoy) for decoy in cases["decoys"])]):
+    for number, (lesson, talk) in enumerate(talks):
         lines: list[Said | Tool] = [user(talk["request"])]
         if skill := lesson.get("skill"):
             text = f"---\nname: {skill['name']}\ndescription: A procedure.\n---\n\n{skill['body']}\n"
@@ -82,11 +83,14 @@ def report_speed(workspace: Workspace, corpus: Path) -> None:
         began = time.process_time()
         index.update_all(workspace)
         print(f"{label}: {time.process_time() - began:.2f} s")
-        for text, role in (("Fix the build", "user"), ("I ran npm.", "assistant"), ("No, pnpm.", "user")):
-            database.add(workspace.home, label, text, role=role)
+        with closing(sqlite3.connect(workspace.home.state_db)) as db, db:
+            db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, 'cli', 2e9)", [label])
+            said = [("user", "Fix the build"), ("assistant", "I ran npm."), ("user", "No, pnpm.")]
+            sql = "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, ?, ?, 2e9)"
+            db.executemany(sql, [(label, *message) for message in said])
     size = correction_index.path(workspace.folder).stat().st_size
     print(f"{len(queries.groups(workspace)):,} lessons, index of {size / 1e6:.1f} MB")
-    with contextmanager(client_for)(workspace) as client:
+    with client_for(workspace) as client:
         _report_pages(client)
 
 

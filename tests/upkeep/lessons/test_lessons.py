@@ -147,7 +147,7 @@ def test_deleting_and_forgetting_reach_the_index(workspace, empty, cli):
     file = correction_index.path(workspace.folder)
     with closing(sqlite3.connect(file)) as db:
         assert db.execute("SELECT count(*) FROM features").fetchone() == (2,)
-    cli.json("forget", "is unencrypted", "--yes")
+    cli.json("forget", "--yes", stdin="ftp is unencrypted")
     assert not file.exists()
     assert "unencrypted" not in str(cli.json("lessons", "list"))
 
