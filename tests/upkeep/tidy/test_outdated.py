@@ -123,6 +123,30 @@ def test_replace_everywhere_changes_whole_values_in_one_change(home, workspace):
         replacing.replace_everywhere(workspace, "10.0.4.2", KEY)
 
 
+@pytest.mark.parametrize(
+    ("path", "kept", "code"),
+    [
+        ("scripts/db.sh", "DB_PASSWORD=web!Xk29fjq81Lz\ncurl https://u:web!9fKq2Lz8@host/\n", "in_secret"),
+        ("memories/USER.md", "The password: web!Xk29fjq81Lz\n", "in_secret"),
+        ("scripts/up.sh", "web-01 my-web web.sh jim.web@example.com\n", "in_longer_name"),
+        ("skills/web/SKILL.md", "---\r\ndescription: W\r\nname: web\r\n---\r\n", "in_skill_name"),
+    ],
+)
+def test_replace_everywhere_spares_what_only_contains_the_value(home, workspace, path, kept, code):
+    file = write(home, path, kept + "name: web. 在web上")
+    found = replacing.replace_everywhere(workspace, "web", "edge")
+    assert ([match.count for match in found.matches], [note.code for note in found.notes]) == ([2], [code])
+    save(workspace, found.plan)
+    assert file.read_bytes().decode() == kept + "name: edge. 在edge上"
+
+
+@pytest.mark.parametrize("content", ["\0 web", "%PDF-1.4\n1 0 obj (web) endobj\n"])
+def test_replace_everywhere_leaves_out_what_is_no_text(home, workspace, content):
+    write(home, "scripts/form", content)
+    found = replacing.replace_everywhere(workspace, "web", "edge")
+    assert (found.plan.edits, [note.code for note in found.notes]) == ([], ["unreadable"])
+
+
 def test_entries_that_say_the_same_are_one_suggestion(home, workspace):
     same = [
         "Logs rotate every night.",
