@@ -47,9 +47,10 @@ class JobsFormat(Projection):
         wanted, now = decode(projection), datetime.now().astimezone()
         records = {key: record for key, record in records.items() if key in wanted}
         for key, job in wanted.items():
-            record = records[key] if key in records else cron_file.new_record(key, self._count_runs(key))
-            if cron_file.definition_of(record) != job or key not in records:
-                records[key] = cron_file.redefine(record, job, now)
+            if key not in records:
+                records[key] = cron_file.bring_back(key, job, self._count_runs(key), now)
+            elif cron_file.definition_of(records[key]) != job:
+                records[key] = cron_file.redefine(records[key], job, now)
         return cron_file.encode(rest, records)
 
     def merge(

@@ -68,9 +68,12 @@ def run_notes(record: Record) -> str:
     return json.dumps([v for k, v in record.items() if _RUN_STATE.fullmatch(k)], ensure_ascii=False)
 
 
-def new_record(key: str, runs: int) -> Record:
-    """Return the record of a job that comes back after `runs` runs, still without its definition."""
-    return {
+def bring_back(key: str, job: Definition, runs: int, now: datetime) -> Record:
+    """Return the record of a job that comes back after `runs` runs.
+
+    If those were all that it had, it is switched off, since Hermes counts a repeating job only after a run.
+    """
+    blank = {
         "id": key.partition("#")[0],
         "name": "",
         "prompt": "",
@@ -80,6 +83,10 @@ def new_record(key: str, runs: int) -> Record:
         "next_run_at": None,
         "last_run_at": None,
     }
+    record, times = redefine(blank, job, now), job.get("times")
+    if record["enabled"] and isinstance(times, int) and 0 < times <= runs:
+        record |= {"enabled": False, "state": "completed", "next_run_at": None}
+    return record
 
 
 def redefine(record: Record, wanted: Definition, now: datetime) -> Record:

@@ -11,6 +11,7 @@ from hermes_web import fs
 from hermes_web.cron.format import JobsFormat
 from hermes_web.hermes.home import Home
 from tests.cron.homes import job, read_jobs, write_jobs, write_script
+from tests.support.traces import KEY
 
 WEEKLY = job("0f0f0f0f0f0f", name="周报", prompt="写一份周报。")
 
@@ -104,6 +105,26 @@ def test_a_wiped_file_comes_back_beside_a_job_made_since(home, cli, two_jobs):
     write_jobs(home, job("111111111111", name="New"))
     cli("recover", "--yes")
     assert sorted(found["name"] for found in read_jobs(home)) == ["Morning news", "New", "周报"]
+
+
+@pytest.mark.parametrize(("runs", "state"), [(1, (True, "scheduled")), (2, (False, "completed"))])
+def test_a_job_that_comes_back_runs_only_if_it_has_runs_left(home, cli, runs, state):
+    write_jobs(home, job(repeat={"times": 2, "completed": 0}))
+    before = latest(cli)["id"]
+    (outputs := home / "cron/output" / job()["id"]).mkdir(parents=True)
+    for run in range(runs):
+        (outputs / f"{run}.md").write_text("Sent.")
+    write_jobs(home)
+    cli("history", "restore", before, "--yes")
+    assert [(found["enabled"], found["state"]) for found in read_jobs(home)] == [state]
+    assert latest(cli)["actor"] == "you"
+
+
+def test_a_command_given_as_the_script_shows_no_secret_in_its_link(home, client):
+    write_jobs(home, job(script=f"fetch.sh --key {KEY}"))
+    page = client.get("/skills/jobs/").text
+    assert "fetch.sh --key" in page
+    assert KEY not in page
 
 
 def test_search_finds_jobs_and_scripts(home, cli, two_jobs):
