@@ -4,7 +4,7 @@ function setWaiting(form, isWaiting) {
   form.querySelector("[data-waiting]")?.toggleAttribute("hidden", !isWaiting);
 }
 
-for (const form of document.querySelectorAll("form[data-asks]")) {
+for (const form of document.querySelectorAll("form[data-asks]:has(button)")) {
   form.addEventListener("submit", ({ submitter }) => submitter?.name || setWaiting(form, true));
   addEventListener("pageshow", () => setWaiting(form, false));
 }
