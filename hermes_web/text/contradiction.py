@@ -91,6 +91,9 @@ _ADDRESS = (
 )
 _CLOCK = r"(?<![\d.:])(\d\d?)(?::(\d\d)|(?= ?[ap]m\b|点))"
 _FORMER = r"(?:\b(?:from|not|of|was|old|than)|从|不是|不再是|原来是?|以前是?|之前是?)\s?(?:[a-z]+ ?)?$"
+_LIST_NUMBER = r"(?m)^[ \t]*\d\d?(?:[.)] |、)"
+_DURATIONS = "seconds minutes hours 分钟 小时"
+_UNITS = f"{_DURATIONS} months years percent degrees dollars euros"
 _CLAUSE = r"[^,;!?。\n]+\??"
 _CLAUSE_GAP = r"(?<=[^ -~]) +| +(?=[^ -~]{3})|\. +"
 
@@ -173,7 +176,7 @@ def read(text: str) -> Statement:
         "won_over": _WON_OVER,
     }
     signs = {name for name, pattern in patterns.items() if _affirms(pattern, stated)}
-    values = _find_values(folded)
+    values = _find_values(fold(re.sub(_LIST_NUMBER, "", text)))
     former = {
         value
         for value in values
@@ -199,10 +202,13 @@ def read(text: str) -> Statement:
 
 
 def shared_worth(entry: Statement, said: Statement, common: Collection[str] = ()) -> float:
-    """Return the worth of the words in both: about one each, more for a name, less for a `common` one."""
+    """Return the worth of the words in both: about one each, more for a name, less for a `common` one.
+
+    A unit says little too: "ten minutes" and "five minutes" may measure anything.
+    """
     worth = 0.0
     for word in entry.topics & said.topics:
-        if word in common or said.modifiers.get(word, word) not in entry.topics:
+        if word in common or word in _topics_of(_UNITS) or said.modifiers.get(word, word) not in entry.topics:
             worth += 0.25
         else:
             worth += 1.25 if word in entry.names else 0.75 if words.is_unspaced(word) else 1
@@ -227,7 +233,11 @@ def compare(entry: Statement, said: Statement, shared: float, cosine: float | No
     else:
         is_reversed = "likes" in entry.signs and "dislikes" in signs
     count = 2 * bool(is_reversed or signs & _STRONG_SIGNS) + ("hint" in signs)
-    closeness = _closeness(shared + 0.5 * bool(swaps and shared), cosine)
+    # A length of time is no sign of the same subject where the entry gives none.
+    durations = _topics_of(_DURATIONS)
+    is_alike = entry.topics & durations or not said.topics & durations
+    has_like_value = any(is_alike or said.values[now] != "number" for _, now in swaps)
+    closeness = _closeness(shared + 0.5 * bool(has_like_value and shared), cosine)
     if swaps:
         is_distinctive = any(said.values[now] in ("address", "path") for _, now in swaps)
         count += 2 if is_distinctive or (closeness >= _VERY_CLOSE and not kept) else 1
@@ -273,6 +283,11 @@ def _stop_words() -> frozenset[str]:
     return frozenset(
         words.topics(" ".join([*words.ENGLISH, *words.CHINESE, "每周 每月 每年 喜欢 偏好 prefers"]))
     )
+
+
+@cache
+def _topics_of(word_list: str) -> frozenset[str]:
+    return topics(word_list)
 
 
 def value_pattern(value: str) -> re.Pattern[str]:

@@ -35,6 +35,10 @@ def suggested(workspace):
         ("User takes pottery classes.", "if I quit the pottery classes, I get Mondays back", False),
         ("User has quit pottery classes.", "I quit the pottery classes", False),
         ("User takes pottery classes.", "I quit the choir", False),
+        ("Steep the tea for 4 minutes.", "I moved my run up to 9 minutes", False),
+        ("Steep the tea for 4 minutes.", "I steep the tea for 9 minutes these days", True),
+        ("Invoices:\n1. Print\n2. Sign", "I moved 7 invoices", False),
+        ("The printer is in room 4.", "I switched printer standby to 9 minutes", False),
     ],
 )
 def test_only_a_stated_change_to_the_same_subject_contradicts(entry, said, expected):
