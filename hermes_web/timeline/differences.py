@@ -17,7 +17,8 @@ from hermes_web.text.align import align
 from hermes_web.workspace import Workspace
 from skills.timeline import Step
 
-_BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/", f"{OWN_FOLDER}/lessons/")
+_LESSONS = f"{OWN_FOLDER}/lessons/"
+_BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/", _LESSONS)
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ def of_plan(workspace: Workspace, plan: Plan) -> Differences:
 def of_revisions(workspace: Workspace, revisions: Sequence[Revision], plan: Plan) -> Differences:
     """Return what the revisions of a plan do."""
     entries, files = [], []
-    for revision in revisions:
+    # The record that a lesson was fixed is only ids, and would bury the fix itself.
+    for revision in [r for r in revisions if not r.path.startswith(_LESSONS)] or revisions:
         found = _entry_events(workspace, revision.path, revision.before, revision.after, plan)
         entries += found
         difference = replace(_of_revision(revision), location=_location(workspace, revision.path))

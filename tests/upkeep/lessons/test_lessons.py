@@ -92,6 +92,13 @@ def test_each_cause_in_memory_has_its_fix(workspace, home, cli, states, kind, fi
     assert lessons(workspace)[0].state == "watching"
 
 
+def test_the_preview_of_a_fix_shows_the_fix_alone(workspace, cli):
+    correct(workspace, 0, 1, 2)
+    shown = cli("lessons", "fix", lessons(workspace)[0].id, "add", "--text", "Use rsync.", "--dry-run").stdout
+    assert "+ Use rsync." in shown
+    assert "members" not in shown
+
+
 def test_an_error_that_recurs_after_a_skill_is_a_lesson(workspace, home):
     cases.write(home, PATH, SKILL)
     for n in range(2):
