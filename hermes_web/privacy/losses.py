@@ -16,6 +16,7 @@ from hermes_web.history.lineage import LATEST, Place
 from hermes_web.history.log import FileChange, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.message import Message, msg
+from hermes_web.stored.json_files import StateFile
 from hermes_web.text.align import align
 from hermes_web.text.merge import interleave
 from hermes_web.workspace import Workspace
@@ -169,19 +170,35 @@ def item_of(path: str, skills: Collection[str]) -> str:
     return next((f for f in map(str, reversed(PurePosixPath(path).parents)) if f in skills), path)
 
 
-def is_as_shipped(log: Log, folder: str, files: Files, checksums: Collection[str]) -> bool:
-    """Return whether the skill in this folder is exactly one that came with Hermes."""
-    if not checksums:
-        return False
-    prefix = f"{folder}/"
-    held = tuple((path.removeprefix(prefix), blob) for path, blob in files.items() if path.startswith(prefix))
-    return bool(held) and _checksum(log, held) in checksums
+def has_checksum(log: Log, folder: str, files: Files, checksums: Collection[str]) -> bool:
+    """Return whether the skill in this folder has one of these checksums, as Hermes computes them."""
+    return bool(checksums and (held := _held(folder, files))) and _checksum(log, held) in checksums
 
 
-def untouched_skills(workspace: Workspace, files: Files, among: Iterable[str]) -> set[str]:
-    """Return the skills that are as Hermes ships them, and that nobody is known to have changed before."""
-    shipped = _as_shipped(workspace, files, skill_folders(files).intersection(among))
-    return {folder for folder in shipped if not workspace.log.ids(Filter([folder], _AUTHORS), 1)}
+def untouched_skills(workspace: Workspace, before: Files, now: Files, among: Iterable[str]) -> set[str]:
+    """Return the skills that are now as Hermes ships them, and that nobody is known to have changed."""
+    log, edited = workspace.log, _edited_checksums(workspace)
+    shipped = _as_shipped(workspace, now, skill_folders(now).intersection(among))
+    return {
+        folder
+        for folder in shipped
+        if not (log.ids(Filter([folder], _AUTHORS), 1) or has_checksum(log, folder, before, edited))
+    }
+
+
+def note_edited_skills(workspace: Workspace) -> None:
+    """Remember the bundled skills that differ from what Hermes shipped.
+
+    An edit made in a text editor has no author, and a reinstall takes away the manifest that shows it. The
+    stock copy would then pass for an update, and sync would carry it to every machine.
+    """
+    bundled = records.bundled_checksums(workspace.home)
+    if not (bundled and (latest := workspace.log.latest())):
+        return
+    files = workspace.log.files(latest)
+    folders = (folder for folder in skill_folders(files) if posixpath.basename(folder) in bundled)
+    if edited := {_checksum(workspace.log, _held(folder, files)) for folder in folders} - {*bundled.values()}:
+        _edited_file(workspace).write({"checksums": sorted(edited | _edited_checksums(workspace))})
 
 
 def entries_of(workspace: Workspace, path: str, blob: Blob | None) -> list[str] | None:
@@ -220,7 +237,7 @@ def _factory_files(workspace: Workspace, files: Files, among: Sequence[str]) -> 
 
 def _as_shipped(workspace: Workspace, files: Files, folders: set[str]) -> set[str]:
     checksums = set(records.bundled_checksums(workspace.home).values()) if folders else set()
-    return {folder for folder in folders if is_as_shipped(workspace.log, folder, files, checksums)}
+    return {folder for folder in folders if has_checksum(workspace.log, folder, files, checksums)}
 
 
 def _with_entries(
@@ -259,6 +276,19 @@ def _with_keys(workspace: Workspace, before: Blob | None, now: Blob | None) -> B
             values[key] = max(was, is_now)
     data = formats.encode_values(values)
     return workspace.ledger.store(data) if data and values != new else now
+
+
+def _edited_file(workspace: Workspace) -> StateFile:
+    return StateFile(workspace.folder / "edited-skills.json", 1)
+
+
+def _edited_checksums(workspace: Workspace) -> set[str]:
+    return _edited_file(workspace).read_or(lambda fields: set[str](fields["checksums"]), set[str]())
+
+
+def _held(folder: str, files: Files) -> tuple[tuple[str, Blob], ...]:
+    prefix = f"{folder}/"
+    return tuple((path.removeprefix(prefix), blob) for path, blob in files.items() if path.startswith(prefix))
 
 
 @lru_cache(maxsize=1024)

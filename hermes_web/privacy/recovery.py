@@ -228,7 +228,8 @@ def _as_wipe(workspace: Workspace, burst: Sequence[Change]) -> Wipe | None:
     before = {path: blob for path, blob in after.items() if path not in added} | dict(touched)
     folders = losses.skill_folders(before)
     now = workspace.log.files(workspace.log.latest() or burst[-1])
-    ignored = losses.untouched_skills(workspace, now, {losses.item_of(path, folders) for path in touched})
+    items = {losses.item_of(path, folders) for path in touched}
+    ignored = losses.untouched_skills(workspace, before, now, items)
     loss = losses.measure(workspace, before, after, until=burst[0].seq, ignored=ignored)
     lost_a_store = any(file.after is None and file.path in stores for file in loss.files)
     is_rollback = loss.count >= 2 and (loss.is_rollback or workspace.log.repeats_a_state(burst[-1]))

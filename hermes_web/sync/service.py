@@ -14,7 +14,7 @@ from hermes_web.history.remote import Tips, TransferFailed, prune
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import msg
-from hermes_web.privacy import forget, recovery
+from hermes_web.privacy import forget, losses, recovery
 from hermes_web.privacy.secret_scan import SecretFinding
 from hermes_web.sync import exchange, forgets, merge, settings
 from hermes_web.sync.merge import Reconciled, reconcile
@@ -210,6 +210,7 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
         progress(msg("Merging"))
         remote.merge_facts(fetched)
         state = _apply_incoming(workspace, result)
+        losses.note_edited_skills(workspace)
         outgoing = exchange.prepare_outgoing(workspace, state, config.machine)
         if found := exchange.scan_outgoing(workspace, state.there, outgoing.commits, config.allowed):
             raise exchange.WouldLeak(found)

@@ -217,4 +217,4 @@ def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> boo
         return False
     if unit.path.endswith("/DESCRIPTION.md"):  # Hermes installs one for each category, without a checksum.
         return True
-    return losses.is_as_shipped(workspace.log, unit.path, unit.here, checksums)
+    return losses.has_checksum(workspace.log, unit.path, unit.here, checksums)

@@ -50,7 +50,7 @@ def test_origins_come_back_and_hermes_updates_the_bundled_skill(here, there, tmp
     assert update_with_hermes(there, tmp_path, text_of("alpha", "Newer.\n")) == ["alpha"]
 
 
-def test_a_bundled_skill_is_as_shipped_after_a_restore_and_after_its_undo(here, tmp_path):
+def test_a_bundled_skill_has_checksum_after_a_restore_and_after_its_undo(here, tmp_path):
     manifest = here.home / "skills/.bundled_manifest"
     ship(here, text_of("alpha"))
     old = manifest.read_text()

@@ -5,6 +5,7 @@ import pytest
 from hermes_web.privacy import recovery
 from hermes_web.saving import save
 from memory import pins, stores
+from tests.privacy.test_recovery import ship
 from tests.support.cases import write
 from tests.sync.machines import git, sync_in_turn
 
@@ -41,6 +42,21 @@ def full(pair):
     pin(laptop, "first")
     sync_in_turn(*pair)
     return pair
+
+
+def test_a_bundled_skill_edited_by_hand_outlives_a_reinstall(full):
+    laptop, desktop = full
+    ship(laptop.home, "Stock steps.")
+    write(laptop.home, "skills/shipped/SKILL.md", edited := skill("shipped", "My own steps."))
+    sync_in_turn(*full)
+    reinstall(laptop)
+    ship(laptop.home, "Stock steps.")
+    sync_in_turn(*full)
+    assert (desktop.home / "skills/shipped/SKILL.md").read_text() == edited
+
+    recovery.recover(laptop.workspace, recovery.offer(laptop.workspace))
+    sync_in_turn(*full)
+    assert [(machine.home / "skills/shipped/SKILL.md").read_text() for machine in full] == [edited, edited]
 
 
 def test_a_reinstall_empties_no_other_machine_and_gets_its_files_back(full):
