@@ -307,8 +307,8 @@ def _read(db: StateDb, chains: Chains, where: str, *values: object) -> list[Conv
                 started_at=next((part.started for part in parts if part.started), UNKNOWN_TIME),
                 active_at=max(_last_active(db, part) for part in parts),
                 pinned=any(part.pinned for part in parts),
-                archived=bool(parts[-1].archived),
-                hidden=bool(parts[-1].hidden),
+                archived=parts[-1].archived == 1,
+                hidden=parts[-1].hidden == 1,
                 folder=next((part.folder for part in parts if part.folder), ""),
             )
             found.append(conversation)

@@ -102,5 +102,5 @@ def test_a_dry_run_refuses_whatever_the_real_run_would(empty, cli, tmp_path, com
 
     add(empty, "old", "plum")
     assert refusals("--export", write(tmp_path, "kept.jsonl", "earlier")) == "invalid"
-    sql(empty, "UPDATE schema_version SET version = 26")
+    sql(empty, "CREATE TABLE attachments (session_id TEXT, name TEXT)")
     assert refusals() == "unwritable"
