@@ -44,7 +44,8 @@ test-providers: .venv/installed-dev
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format .
-	$(BIN)/djlint --reformat --quiet templates || $(BIN)/djlint --check --quiet templates
+	# djlint fails when it changed something, and one pass can leave work for the next.
+	for pass in 1 2 3; do $(BIN)/djlint --reformat --quiet templates && exit; done; exit 1
 	$(BIOME) check --write
 
 messages: .venv/installed-dev
