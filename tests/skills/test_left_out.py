@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
+from hermes_web.app import wiring
 from hermes_web.history import allowlist, revert
 from hermes_web.saving import save
 from skills import sharing, timeline
 from tests.support.cases import write
-from tests.support.shelf import text_of
+from tests.support.shelf import Shelf, text_of
 
 CREDENTIALS = """.netrc _netrc .pgpass .my.cnf .npmrc .git-credentials cookies.txt www.example.org_cookies.txt
     data/Cookies cookies.sqlite storage_state.json credentials.json credentials.json.bak token.pickle
@@ -67,7 +68,9 @@ def test_a_credential_file_from_an_older_history_is_never_deleted(workspace, she
     before = workspace.log.latest()
     with monkeypatch.context() as older_release:
         older_release.setattr(allowlist, "is_credential_file", lambda path: False)
-        added = shelf.write("deploy/.netrc", "password one")
+        older = wiring.open_workspace(workspace.home, workspace.folder.parent)  # It was another process.
+        added = Shelf(older).write("deploy/.netrc", "password one")
+        older.ledger.close()
     assert shelf.write("deploy/.netrc", "password two") == added
     ledger = workspace.ledger
     for plan in (revert.revert(ledger, workspace.log.get(added)), revert.restore(ledger, before)):
