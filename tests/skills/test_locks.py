@@ -5,6 +5,7 @@ import hashlib
 import pytest
 
 from hermes_web import fs
+from hermes_web.app import wiring
 from hermes_web.errors import Busy
 from hermes_web.history import allowlist, revert
 from hermes_web.history.plan import Edit, Move, Plan
@@ -39,7 +40,9 @@ def test_a_lock_that_was_recorded_before_is_never_deleted(workspace, home, monke
     write(home, LOCK, b"")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(allowlist, "SKILL_LOCKS", "elsewhere")
-        workspace.ledger.catch_up()
+        earlier = wiring.open_workspace(workspace.home, workspace.folder.parent)  # It was another process.
+        earlier.ledger.catch_up()
+        earlier.ledger.close()
     created = workspace.log.latest()
     assert LOCK in created.paths
     save(workspace, revert.revert(workspace.ledger, created))
