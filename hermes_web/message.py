@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from gettext import NullTranslations
+from functools import cache
+from gettext import NullTranslations, translation
+from pathlib import Path
 
 _ENGLISH = NullTranslations()
 _SUGGESTED = re.compile(r"(?<=[“「`])hermes-web(?= [a-z])")
@@ -38,6 +40,18 @@ class Message:
 
     def __str__(self) -> str:
         return self.render(_ENGLISH.gettext, _ENGLISH.ngettext)
+
+
+Translate = Callable[[Message], str]
+"""How a front puts a message into its reader's language. `str` gives English."""
+
+
+@cache
+def catalogue(language: str) -> NullTranslations:
+    """Return the translations for "en", "zh_Hans" or "zh_Hant", for use outside a page."""
+    if language == "en":
+        return _ENGLISH
+    return translation("django", Path(__file__).with_name("locale"), [language], fallback=True)
 
 
 def msg(template: str, /, **values: object) -> Message:

@@ -12,8 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CATALOGUES = sorted((ROOT / "hermes_web" / "locale").glob("*/LC_MESSAGES/django.po"))
 
 _PACKAGES = ("hermes_web", "memory", "sessions", "skills")
-_NEVER_TRANSLATED = ROOT / "hermes_web" / "cli"
-_SINGULAR, _PLURAL = ("msg", "gettext", "gettext_lazy", "_"), ("msg_n", "ngettext")
+_SINGULAR, _PLURAL = ("msg", "tr", "gettext", "gettext_lazy", "_"), ("msg_n", "tr_n", "ngettext")
 _LITERAL = r"""u?'(?:[^'\\]|\\.)*'|u?"(?:[^"\\]|\\.)*\""""
 _TEMPLATE_CALL = re.compile(rf"\b(?:n?gettext|_)\(({_LITERAL})(?:, ({_LITERAL}))?")
 
@@ -23,10 +22,9 @@ def extract() -> dict[str, tuple[str, str]]:
     found: dict[str, tuple[str, str]] = {}
     sources = [file for package in _PACKAGES for file in sorted((ROOT / package).rglob("*.py"))]
     for file in [*sources, *sorted((ROOT / "templates").rglob("*.html"))]:
-        if not file.is_relative_to(_NEVER_TRANSLATED):
-            read = _from_python if file.suffix == ".py" else _from_template
-            for text, plural in read(file.read_text(encoding="utf-8")):
-                found.setdefault(text, (plural, file.relative_to(ROOT).as_posix()))
+        read = _from_python if file.suffix == ".py" else _from_template
+        for text, plural in read(file.read_text(encoding="utf-8")):
+            found.setdefault(text, (plural, file.relative_to(ROOT).as_posix()))
     return found
 
 

@@ -13,7 +13,8 @@ import click
 from hermes_web import confirmation
 from hermes_web.app import wiring
 from hermes_web.cli import diffs, output
-from hermes_web.cli.output import status_line
+from hermes_web.cli.language import sentences, tr, translate
+from hermes_web.cli.output import Line, status_line
 from hermes_web.cli.root import Location
 from hermes_web.errors import OverLimit, Refusal, Unwritable
 from hermes_web.history.plan import Plan, Revision
@@ -25,7 +26,8 @@ from hermes_web.timeline import attribution
 from hermes_web.workspace import Finding, Workspace
 
 Callback = Callable[..., None]
-DRY_RUN = "Dry run: nothing was changed."
+DRY_RUN = msg("Dry run: nothing was changed.")
+NO_CHANGE = msg("Nothing to change.")
 
 
 class NotConfirmed(Refusal):
@@ -55,13 +57,13 @@ class Console:
         workspace = wiring.open_workspace(self.options.home, self.options.data_root)
         click.get_current_context().call_on_close(workspace.ledger.close)
         try:
-            with status_line("Recording what changed"):
+            with status_line(tr("Recording what changed")):
                 workspace.ledger.catch_up()
                 attribution.catch_up_briefly(workspace)
         except HomeMissing:
             pass
         except Refusal as refusal:
-            output.warn(f"Not recording: {refusal}")
+            output.warn(tr("Not recording: %(cause)s", cause=refusal))
         click.get_current_context().with_resource(workspace.redactor.active())
         return workspace
 
@@ -72,7 +74,7 @@ class Console:
             raise fault
         return self.workspace_as_found
 
-    def answer(self, data: Mapping[str, object], lines: Iterable[str], *, raw: bool = False) -> None:
+    def answer(self, data: Mapping[str, object], lines: Iterable[Line], *, raw: bool = False) -> None:
         """Print `data` under --json, and otherwise `lines`. Only `raw` or --reveal shows secrets."""
         if self.json:
             output.print_json({**data, "dry_run": True} if self.dry_run else data, raw=raw)
@@ -109,10 +111,10 @@ class Console:
             from hermes_web.timeline import differences  # Slow to load, and only a write needs it.
 
             found = differences.of_revisions(self.workspace_as_found, saved.revisions, saved.plan)
-            last = DRY_RUN if found else "Nothing to change."
+            last = DRY_RUN if found else NO_CHANGE
             self.answer({**data, **diffs.as_json(found)}, [*diffs.as_lines(found), last])
         else:
-            self.answer(data, [self.changed(saved.change_id) if saved.change_id else "Nothing to change."])
+            self.answer(data, [self.changed(saved.change_id) if saved.change_id else NO_CHANGE])
         for warning in warnings:
             output.warn(warning.message)
 
@@ -128,11 +130,12 @@ class Console:
         """Return a line that says what a change did, and how to undo it."""
         from hermes_web.timeline import changes  # Slow to load, and only a write needs it.
 
-        return f"{changes.summarise(self.workspace_as_found.log.get(change_id))}. {self.undo(change_id)}"
+        summary = changes.summarise(self.workspace_as_found.log.get(change_id))
+        return sentences(tr("%(summary)s.", summary=summary), self.undo(change_id))
 
     def undo(self, change_id: str) -> str:
         """Return a line with the command that undoes a change."""
-        return f"Undo with: {self.location.program} history revert {change_id[:8]}"
+        return tr("Undo with: %(command)s", command=f"{self.location.program} history revert {change_id[:8]}")
 
     def confirm(self, question: Message, shown: object, again: Callable[[], object]) -> None:
         """Ask whether to go ahead with `shown`. Without a terminal, refuse rather than wait.
@@ -147,7 +150,7 @@ class Console:
                 msg("%(question)s Run the command again with --yes to go ahead.", question=question)
             )
         agreed = confirmation.fingerprint(shown)
-        if not click.confirm(output.plain(output.masked(str(question))), err=True):
+        if not click.confirm(output.plain(output.masked(translate(question))), err=True):
             raise NotConfirmed(msg("Nothing was changed."))
         if confirmation.fingerprint(again()) != agreed:
             raise _PreviewChanged

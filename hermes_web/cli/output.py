@@ -13,15 +13,18 @@ from typing import Any, NoReturn, Protocol
 
 import click
 
+from hermes_web.cli.language import labelled, tr, translate
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message
 from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
+from hermes_web.workspace import LEVEL_MARKS, Finding
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CLEAR = "\r\033[K"
+Line = Message | str
 
 
 class Styled(str):
@@ -31,12 +34,12 @@ class Styled(str):
 class ShowProgress(Protocol):
     """A `Progress` that takes plain text too."""
 
-    def __call__(self, stage: Message | str, done: float | None = None, /) -> None: ...
+    def __call__(self, stage: Line, done: float | None = None, /) -> None: ...
 
 
 def plain(text: object) -> str:
-    """Return the text with control and direction characters written as escapes."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    """Return the text, translated if it is a message, with control and direction characters as escapes."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], translate(text))
 
 
 def styled(text: object, **style: Any) -> Styled:
@@ -49,10 +52,14 @@ def masked(text: str, *, reveal: bool = False) -> str:
     return text if reveal else secrets.mask(text)
 
 
-def print_lines(lines: Iterable[str], *, err: bool = False, raw: bool = False) -> None:
+def finding_line(finding: Finding) -> str:
+    return f"{LEVEL_MARKS[finding.level]} {translate(finding.message)}"
+
+
+def print_lines(lines: Iterable[Line], *, err: bool = False, raw: bool = False) -> None:
     """Print lines with secrets masked, unless under --reveal or if the docs call this output `raw`."""
     for line in lines:
-        shown = masked(line, reveal=raw or _is_revealing())
+        shown = masked(translate(line), reveal=raw or _is_revealing())
         click.echo(shown if isinstance(line, Styled) else plain(shown), err=err)
 
 
@@ -63,7 +70,7 @@ def print_json(data: Mapping[str, object], *, raw: bool = False) -> None:
 
 
 def warn(text: object) -> None:
-    print_lines([styled(f"Warning: {text}", fg="yellow")], err=True)
+    print_lines([styled(tr("Warning: %(text)s", text=text), fg="yellow")], err=True)
 
 
 def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
@@ -71,12 +78,12 @@ def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
     if as_json:
         print_json(refusal.as_json())
     else:
-        print_lines([styled(f"Error: {refusal}", fg="red"), *_details(refusal)], err=True)
+        print_lines([styled(tr("Error: %(text)s", text=refusal), fg="red"), *_details(refusal)], err=True)
     sys.exit(1)
 
 
 @contextmanager
-def status_line(stage: str = "") -> Iterator[ShowProgress]:
+def status_line(stage: Line = "") -> Iterator[ShowProgress]:
     """Yield a function that shows what long work is doing, on standard error.
 
     Quick work prints nothing. A terminal's line is overwritten; a pipe gets a new one now and then.
@@ -101,27 +108,30 @@ def _details(refusal: Refusal) -> Iterable[str]:
             yield "  " + "  ".join(" ".join(masked(str(value)).split())[:100] for value in match.values())
     if isinstance(refusal, UnresolvedConflicts):
         for conflict in refusal.conflicts:
-            yield f"{conflict.path}, conflict {conflict.key}:"
-            for label, text in (("current", conflict.theirs), ("wanted", conflict.ours)):
-                yield f"  {label}: {'(removed)' if text is None else text}"
+            yield tr("%(path)s, conflict %(key)s:", path=conflict.path, key=conflict.key)
+            current, wanted = (
+                tr("(removed)") if text is None else text for text in (conflict.theirs, conflict.ours)
+            )
+            yield "  " + tr("current: %(text)s", text=current)
+            yield "  " + tr("wanted: %(text)s", text=wanted)
 
 
 class _StatusLine(PeriodicWorker):
     """Draws the line from a thread, so a stage appears even if the work says nothing more until it ends."""
 
-    def __init__(self, stage: str) -> None:
+    def __init__(self, stage: Line) -> None:
         super().__init__()
         self._is_terminal = sys.stderr.isatty()
         self.delay = 0.25 if self._is_terminal else 5.0
-        self._wanted: tuple[Message | str, float | None] = (stage, None)
+        self._wanted: tuple[Line, float | None] = (stage, None)
         self._drawn = ""
 
-    def show(self, stage: Message | str, done: float | None = None, /) -> None:
+    def show(self, stage: Line, done: float | None = None, /) -> None:
         self._wanted = (stage, done)
 
     def step(self) -> float:
         stage, done = self._wanted
-        line = plain(stage if done is None else f"{stage}: {done:.0%}")
+        line = plain(stage if done is None else labelled(stage, f"{done:.0%}"))
         if line != self._drawn:
             self._drawn = line
             click.echo(f"{_CLEAR}{line}" if self._is_terminal else line, nl=not self._is_terminal, err=True)

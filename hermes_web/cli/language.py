@@ -1,0 +1,64 @@
+"""The language of the command line, and putting sentences into it.
+
+`str(message)` is always English: JSON, stored texts and what the agent is told rely on that. Only what is
+printed for the user passes through here. The catalogues are the dashboard's, read without Django.
+"""
+
+import os
+import re
+from gettext import NullTranslations
+
+from hermes_web.errors import Refusal
+from hermes_web.message import Message, catalogue, msg, msg_n
+
+_TRADITIONAL = {"hant", "tw", "hk", "mo"}
+
+
+def language() -> str:
+    """Return "en", "zh_Hans" or "zh_Hant", by the variables and in the order that gettext uses."""
+    if os.environ.get("LC_ALL") in ("C", "POSIX"):  # How a script asks any program for English.
+        return "en"
+    variables = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    for wanted in next(filter(None, variables), "").lower().split(":"):
+        name, *details = re.split("[-_.@]", wanted)
+        if name in ("en", "c", "posix"):
+            break
+        if name == "zh":
+            return "zh_Hant" if "hans" not in details and _TRADITIONAL & {*details} else "zh_Hans"
+    return "en"
+
+
+def translations() -> NullTranslations:
+    return catalogue(language())
+
+
+def translate(text: object) -> str:
+    """Return a message or a refusal in the user's language. Anything else is data, and stays as it is."""
+    if isinstance(text, Refusal):
+        text = text.message
+    if not isinstance(text, Message):
+        return str(text)
+    found = translations()
+    return text.render(found.gettext, found.ngettext)
+
+
+def tr(template: str, /, **values: object) -> str:
+    """Mark a literal as `msg` does, and translate it at once, with the messages among its values."""
+    return translate(msg(template, **{name: translate(value) for name, value in values.items()}))
+
+
+def tr_n(singular: str, plural: str, count: int, /, **values: object) -> str:
+    """Like `tr`, for a sentence that depends on `%(count)s`."""
+    return translate(msg_n(singular, plural, count, **{k: translate(v) for k, v in values.items()}))
+
+
+def sentences(*parts: object) -> str:
+    """Translate sentences and run them together, without the empty ones. Chinese has no space between."""
+    return re.sub("(?<=[。！？])\0", "", "\0".join(translate(part) for part in parts if part)).replace(
+        "\0", " "
+    )
+
+
+def labelled(label: object, text: object) -> str:
+    """Return `label: text`, with the colon of the user's language."""
+    return tr("%(label)s: %(text)s", label=label, text=text)
