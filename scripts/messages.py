@@ -8,6 +8,9 @@ from pathlib import Path
 import polib
 from django.utils.translation.template import templatize
 
+from hermes_web.cli import help as command_help
+from hermes_web.cli.root import root
+
 ROOT = Path(__file__).resolve().parents[1]
 CATALOGUES = sorted((ROOT / "hermes_web" / "locale").glob("*/LC_MESSAGES/django.po"))
 
@@ -25,6 +28,8 @@ def extract() -> dict[str, tuple[str, str]]:
         read = _from_python if file.suffix == ".py" else _from_template
         for text, plural in read(file.read_text(encoding="utf-8")):
             found.setdefault(text, (plural, file.relative_to(ROOT).as_posix()))
+    for text in command_help.texts(root):
+        found.setdefault(text, ("", "hermes_web/cli/help.py"))
     return found
 
 

@@ -8,10 +8,42 @@ import os
 import re
 from gettext import NullTranslations
 
+import click
+
 from hermes_web.errors import Refusal
 from hermes_web.message import Message, catalogue, msg, msg_n
 
 _TRADITIONAL = {"hant", "tw", "hk", "mo"}
+# What click prints in a usage error, a prompt or the help, in the words of click 8.5.
+_CLICK_TEXTS = {
+    text.template
+    for text in (
+        msg("Usage:"),
+        msg("Options"),
+        msg("Aborted!"),
+        msg("Error: {message}"),
+        msg("Error: invalid input"),
+        msg("Try '{command} {option}' for help."),
+        msg("default: {default}"),
+        msg("required"),
+        msg("Missing command."),
+        msg("Missing argument"),
+        msg("Missing option"),
+        msg("No such option {name!r}."),
+        msg("Did you mean {possibility}?"),
+        msg("Got unexpected extra argument ({args})"),
+        msg("Option {name!r} requires an argument."),
+        msg("Option {name!r} does not take a value."),
+        msg("Invalid value for {param_hint}: {message}"),
+        msg("Choose from:\n\t{choices}"),
+        msg("{value!r} is not {choice}."),
+        msg("{value!r} is not a valid {number_type}."),
+        msg("{value} is not in the range {range}."),
+        msg("{name} {filename!r} does not exist."),
+        msg("{name} {filename!r} is a file."),
+        msg("{name} {filename!r} is a directory."),
+    )
+}
 
 
 def language() -> str:
@@ -30,6 +62,23 @@ def language() -> str:
 
 def translations() -> NullTranslations:
     return catalogue(language())
+
+
+def translate_click() -> None:
+    """Have click take its own sentences from our catalogue.
+
+    It has no hook for that. It asks gettext's global domain, which seeks a folder named like the locale.
+    """
+
+    def gettext(text: str) -> str:
+        return translations().gettext(text) if text in _CLICK_TEXTS else text
+
+    def ngettext(singular: str, plural: str, count: int) -> str:
+        translated = gettext(singular)
+        return translated if translated != singular or count == 1 else plural
+
+    for module in (click.core, click.exceptions, click.formatting, click.parser, click.termui, click.types):
+        vars(module).update(_=gettext, ngettext=ngettext)
 
 
 def translate(text: object) -> str:

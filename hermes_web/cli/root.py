@@ -4,11 +4,12 @@ import gc
 import io
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
 from hermes_web.cli.commands import LazyGroup, load_command
+from hermes_web.cli.language import translate_click
 from hermes_web.message import command_line, suggesting
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -31,8 +32,26 @@ class Location(NamedTuple):
         return command_line(words)
 
 
+class _Root(LazyGroup):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Set the language and the location early: the message for an unknown command needs both."""
+        translate_click()
+        rest = super().parse_args(ctx, args)
+        ctx.obj = Location(*(ctx.params.get(name) for name in Location._fields))
+        return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with suggesting(ctx.obj.program):
+            return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Put the commands before the options, which few people need."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
+
 @click.group(
-    cls=LazyGroup,
+    cls=_Root,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -43,13 +62,11 @@ class Location(NamedTuple):
 )
 @click.version_option(package_name="hermes-web")
 @click.pass_context
-def root(context: click.Context, home: Path | None, profile: str | None, data_dir: Path | None) -> None:
+def root(context: click.Context, **_location: object) -> None:
     """See, search and undo what Hermes Agent remembers. With no command, open the dashboard."""
     if not gc.isenabled():
         gc.freeze()  # Modules live for good, so no collection need search them, not even the one at exit.
         gc.enable()
-    context.obj = Location(home, profile, data_dir)
-    context.with_resource(suggesting(context.obj.program))
     if context.invoked_subcommand is None:
         context.invoke(load_command("serve"))
 

@@ -197,23 +197,53 @@ COMMANDS = {
 }
 
 
+class Context(click.Context):
+    def make_formatter(self) -> click.HelpFormatter:
+        from hermes_web.cli.help import Formatter  # Only the help needs it.
+
+        return Formatter(width=self.terminal_width, max_width=self.max_content_width)
+
+
+def subcommands(group: str) -> list[str]:
+    """Return the words that may follow `group`, such as "memory". The top level is ""."""
+    rows = (words.rpartition(" ") for words in COMMANDS)
+    return sorted(name for above, _, name in rows if above == group)
+
+
 def load_command(words: str) -> click.Command:
     """Import and return the command that `words` name, such as "memory list"."""
     module, name = COMMANDS[words].split(":")
     command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
+    command.context_class = Context
     if isinstance(command, LazyGroup):
-        command.prefix = f"{words} "
+        command.words = words
     return command
 
 
 class LazyGroup(click.Group):
     """A group whose subcommands are the rows of `COMMANDS` that add one word to its own."""
 
-    prefix = ""
+    context_class = Context
+    words = ""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        below = (words.removeprefix(self.prefix) for words in COMMANDS if words.startswith(self.prefix))
-        return sorted(name for name in below if " " not in name)
+        return subcommands(self.words)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return load_command(self.prefix + cmd_name) if cmd_name in self.list_commands(ctx) else None
+        return (
+            load_command(f"{self.words} {cmd_name}".strip()) if cmd_name in subcommands(self.words) else None
+        )
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in subcommands(self.words) or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        from hermes_web.cli.near_misses import NoSuchCommand  # Only a mistake needs it.
+
+        raise NoSuchCommand(self.words, args, ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from hermes_web.cli.help import write_commands  # Only the help needs it.
+
+        write_commands(self.words, formatter)
