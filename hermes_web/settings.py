@@ -29,23 +29,10 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
-_AREAS_WITH_TAGS = (
-    "graph",
-    "lessons",
-    "memory",
-    "origins",
-    "overflow",
-    "profiles",
-    "prompt",
-    "providers",
-    "settings",
-    "shelves",
-    "skill_detail",
-    "transcript",
-)
 TEMPLATES = [
     {
-        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "BACKEND": "hermes_web.pages.areas.Templates",
+        "NAME": "django",
         "DIRS": [ASSETS / "templates"],
         "OPTIONS": {
             "builtins": [
@@ -53,7 +40,6 @@ TEMPLATES = [
                 "django.templatetags.static",
                 "hermes_web.pages.tags",
             ],
-            "libraries": {area: f"hermes_web.pages.{area}" for area in _AREAS_WITH_TAGS},
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",

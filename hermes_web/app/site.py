@@ -4,53 +4,56 @@ import logging
 import secrets
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from hermes_web import message
 from hermes_web.app import wiring
-from hermes_web.app.away import Notifier, Reviewer
 from hermes_web.app.watcher import Watcher
 from hermes_web.errors import Refusal
 from hermes_web.fs import replace_file
 from hermes_web.hermes.home import Home
 from hermes_web.jobs import JobRunner, PeriodicWorker, Worker, running
-from hermes_web.recall import embeddings
-from hermes_web.recall.embeddings import VectorBuilder
 from hermes_web.supervisor import Supervisor
-from hermes_web.sync.service import Syncer
-from hermes_web.timeline.attribution import Attributor
-from hermes_web.upkeep.graph.bulletin import BulletinKeeper
-from hermes_web.upkeep.lessons.index import LessonFinder
 from hermes_web.workspace import Workspace
-from memory.pins import PinGuard
-from memory.recall import Publisher
-from sessions.indexer import Indexer
 
 logger = logging.getLogger(__name__)
 
-_WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
-    Watcher,
-    Indexer,
-    VectorBuilder,
-    Attributor,
-    PinGuard,
-    BulletinKeeper,
-    LessonFinder,
-    Publisher,
-    Syncer,
-    Reviewer,
-    Notifier,
-)
 _PROFILE_POLL_SECONDS = 1.0
 DEMO = "~demo"
 """The demo home's name in a URL. No profile can be called that."""
 
 
-def all_workers(workspace: Workspace) -> list[Worker]:
-    """Return what runs in the background while a home is served or watched, and has not been erased."""
-    return [Supervisor(workspace, lambda _: [worker(workspace) for worker in _WORKERS])]
+def all_workers(workspace: Workspace, not_before: float = 0) -> list[Worker]:
+    """Return what runs in the background while a home is served or watched, and has not been erased.
+
+    Recording starts at once. The other workers wait until `time.monotonic()` has reached `not_before`.
+    """
+    return [Supervisor(workspace, lambda _: [Watcher(workspace), _LateWorkers(workspace, not_before)])]
+
+
+class _LateWorkers(PeriodicWorker):
+    """Loads and starts the workers on a thread of its own, so that nothing waits for their modules."""
+
+    stop_timeout = None
+
+    def __init__(self, workspace: Workspace, not_before: float) -> None:
+        super().__init__()
+        self.delay = max(0, not_before - time.monotonic())
+        self._workspace = workspace
+        self._running = ExitStack()
+
+    def step(self) -> float:
+        from hermes_web.app.workers import WORKERS
+
+        self._running.enter_context(running(worker(self._workspace) for worker in WORKERS))
+        return threading.TIMEOUT_MAX
+
+    def stop(self) -> None:
+        super().stop()
+        self._running.close()
 
 
 class Site:
@@ -165,6 +168,7 @@ class _ProfileFollower(PeriodicWorker):
 def demo_options(cleanup: ExitStack, data_root: Path, token: str | None = None) -> wiring.Options:
     """Build the demo in a scratch folder, which `cleanup` removes. It borrows the model of `data_root`."""
     from hermes_web.demo import build  # Its stories would slow every other start.
+    from hermes_web.recall import embeddings
 
     scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hermes-web-demo-"))
     options = wiring.Options(*build.build(Path(scratch).resolve(), wiring.open_workspace), token)

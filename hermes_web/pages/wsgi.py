@@ -1,6 +1,5 @@
 """A site as a WSGI application, and the address that opens it."""
 
-import gc
 import os
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
@@ -8,7 +7,6 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.urls import reverse
 
 from hermes_web.app.site import Site
 from hermes_web.pages.request import SITE_KEY
@@ -26,19 +24,6 @@ def application(site: Site, hosts: Sequence[str] = ()) -> WSGIApplication:
         return django({**environ, SITE_KEY: site}, start_response)
 
     return with_site
-
-
-def load_views() -> None:
-    """Import every view and compile the routes now, while the browser is still starting.
-
-    All that is loaded stays for good, so the garbage collector is told never to search it.
-    """
-    gc.disable()
-    try:
-        reverse("overview:index")
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def launch_url(site: Site, host: str, port: int) -> str:

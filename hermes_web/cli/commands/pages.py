@@ -1,13 +1,15 @@
 """The commands that serve the dashboard: `serve` and `demo`."""
 
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 
 import click
 
 from hermes_web.app import server, site, wiring
-from hermes_web.app.site import Site
+from hermes_web.app.site import Site, all_workers
 from hermes_web.app.wiring import Options
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console, reads, until_stopped
@@ -15,6 +17,8 @@ from hermes_web.cli.options import WholeNumber
 from hermes_web.pages import proxy, wsgi
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_HEAD_START = 2.0
+"""Seconds that the first page has before the workers, other than recording, compete with it."""
 
 
 def _address_options(callback: Callback) -> Callback:
@@ -81,7 +85,12 @@ def _serve(
     public: proxy.PublicUrl | None = None,
 ) -> None:
     """Print the dashboard's address, and serve it until the process is stopped."""
-    with until_stopped(), server.listen(host, port) as listener, Site(options, is_demo=is_demo) as site:
+    workers = partial(all_workers, not_before=time.monotonic() + _HEAD_START)
+    with (
+        until_stopped(),
+        server.listen(host, port) as listener,
+        Site(options, is_demo=is_demo, workers=workers) as site,
+    ):
         app = wsgi.application(site, [host, *hosts])
         url = wsgi.launch_url(site, host, listener.getsockname()[1])
         if public:
@@ -94,5 +103,4 @@ def _serve(
         console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
         if not no_open:
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
-        wsgi.load_views()
         server.serve(app, listener)

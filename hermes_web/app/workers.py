@@ -1,10 +1,20 @@
-"""The workers for while the user is away: the scheduled review, and notices. Both are off by default."""
+"""The workers of a home, apart from the watcher. They need most of the program, so they are loaded late."""
+
+from collections.abc import Callable
 
 from hermes_web.inbox import notices
-from hermes_web.jobs import PeriodicWorker
+from hermes_web.jobs import PeriodicWorker, Worker
+from hermes_web.recall.embeddings import VectorBuilder
+from hermes_web.sync.service import Syncer
+from hermes_web.timeline.attribution import Attributor
 from hermes_web.upkeep.assist import recent_review
+from hermes_web.upkeep.graph.bulletin import BulletinKeeper
+from hermes_web.upkeep.lessons.index import LessonFinder
 from hermes_web.workspace import Workspace
+from memory.pins import PinGuard
+from memory.recall import Publisher
 from sessions import proposed
+from sessions.indexer import Indexer
 
 
 class Reviewer(PeriodicWorker):
@@ -35,3 +45,17 @@ class Notifier(PeriodicWorker):
         with self._workspace.redactor.active():
             notices.send_due(self._workspace)
         return self.delay
+
+
+WORKERS: tuple[Callable[[Workspace], Worker], ...] = (
+    Indexer,
+    VectorBuilder,
+    Attributor,
+    PinGuard,
+    BulletinKeeper,
+    LessonFinder,
+    Publisher,
+    Syncer,
+    Reviewer,
+    Notifier,
+)
