@@ -6,6 +6,9 @@ from datetime import datetime
 
 from hermes_web.workspace import Workspace
 
+QUESTION = "Did the grafted tomato plants give more fruit?"
+"""A message for which recall finds an entry on the demo's shelf."""
+
 
 @dataclass(frozen=True)
 class Step:

@@ -4,14 +4,16 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from hermes_web.demo import conversations, cron, lessons, memory, skills, upkeep
+from hermes_web.demo import conversations, cron, lessons, memory, recall, skills, upkeep
 from hermes_web.hermes.home import Home
 from hermes_web.workspace import Workspace
 
 Opener = Callable[[Home, Path, Callable[[], float]], Workspace]
 
 # Steps of one moment play in this order, so a conversation has the memory from before its write.
-STEPS = [*conversations.STEPS, *memory.STEPS, *skills.STEPS, *cron.STEPS, *lessons.STEPS, *upkeep.STEPS]
+STEPS = [
+    step for story in (conversations, memory, skills, cron, lessons, upkeep, recall) for step in story.STEPS
+]
 
 
 def build(scratch: Path, open_workspace: Opener) -> tuple[Home, Path]:

@@ -10,6 +10,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.app.site import DEMO
+from hermes_web.demo import QUESTION
 from hermes_web.doctor import checks
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.pages.history import cards
@@ -52,6 +53,7 @@ def index(request: Request) -> HttpResponse:
     findings = checks.GROUPS_BY_NAME["memory"].run(workspace) + checks.examine(workspace, pruning.check)
     context = {
         "files": files,
+        "demo_question": QUESTION,
         "findings": [finding for finding in findings if finding.level in ("warning", "error")],
         "cards": cards(workspace, workspace.log.changes(limit=5)),
         "chart": size_over_time(workspace, files),
