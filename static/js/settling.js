@@ -1,7 +1,7 @@
 // A button that has just appeared, moved or changed its target ignores presses for a moment.
 // Otherwise the second half of a double click would act on an item that nobody has read.
 // controls.css does the same for a page that an action has led to, also without JavaScript.
-const MOMENT = 700;
+const HOLD = { id: "settling", duration: 700 };
 
 const buttons = (root) => [...root.querySelectorAll("button")].filter(({ form }) => form?.method === "post");
 
@@ -18,9 +18,17 @@ export function settleAfter(change) {
   change();
   const changed = buttons(document).filter((button) => before.get(button) !== describe(button));
   for (const button of changed) {
-    if (!button.form.matches("[data-draft]")) button.animate({ pointerEvents: ["none", "none"] }, MOMENT);
+    if (!button.form.matches("[data-draft]")) button.animate({ pointerEvents: ["none", "none"] }, HOLD);
   }
 }
+
+// Whoever moves the focus has chosen a button anew, so the next press is not the rest of a double one.
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Tab") return;
+  for (const animation of document.getAnimations()) {
+    if ([animation.id, animation.animationName].includes(HOLD.id)) animation.finish();
+  }
+});
 
 // Enter and the shortcut keys press a button without the pointer.
 document.addEventListener(

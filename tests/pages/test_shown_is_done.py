@@ -107,6 +107,7 @@ def test_a_double_undo_in_the_inbox_decides_one_item(home, workspace, serve, bro
         page.keyboard.press("u")
     else:
         click_twice(page, page.locator(".opened").get_by_role("button", name="Undo"))
+    eventually(lambda: len(entries_on_disk(home)) < 3)
     time.sleep(1.5)
     assert len(entries_on_disk(home)) == 2
     page.locator(".opened").get_by_role("button", name="Undo").click()
@@ -118,8 +119,25 @@ def test_a_double_click_spares_the_row_that_slides_under_the_pointer(home, works
         record(workspace, *entries)
     page = browse(serve(), "/history/")
     click_twice(page, page.locator("article").first.get_by_role("button", name="Undo").first)
+    eventually(lambda: len(entries_on_disk(home)) < 3)
     time.sleep(1.5)
     assert entries_on_disk(home) == ["a", "b"]
+
+
+def test_a_button_that_is_reached_with_tab_is_not_held(home, serve, browse):
+    write_entries(home, "first", "second")
+    page = browse(serve(), "/memory/")
+    # Animations stand still, so a hold never runs out by itself.
+    page.context.new_cdp_session(page).send("Animation.setPlaybackRate", {"playbackRate": 0})
+    page.get_by_label("More actions").first.click()
+    expect(button(page, "Delete")).to_be_visible()
+    page.keyboard.press("Tab")
+    button(page, "Delete").press("Enter")
+    undo = page.locator(".toast").get_by_role("button", name="Undo")
+    expect(undo).to_have_css("pointer-events", "none")
+    page.keyboard.press("Tab")
+    undo.press("Enter")
+    expect(page.locator(".entry .prose")).to_have_text(["first", "second"])
 
 
 def test_live_pages_keep_updating_wherever_the_focus_is(home, serve, browse):
