@@ -1,4 +1,4 @@
-"""Installs what the tests need besides Python packages: the pinned Hermes releases and a browser."""
+"""Installs what the tests need besides Python packages: the pinned Hermes releases and two browsers."""
 
 import os
 import shutil
@@ -16,6 +16,11 @@ def system_browser() -> str | None:
     return next(filter(None, map(shutil.which, names)), None)
 
 
+def system_firefox() -> str | None:
+    """The Firefox to test the main flows with. Without one, Playwright uses its own."""
+    return next(filter(None, map(shutil.which, (os.environ.get("FIREFOX", "firefox-esr"), "firefox"))), None)
+
+
 def install_hermes(version: str, extra: str = "") -> Path:
     """Hermes pins its dependencies exactly, so releases cannot share an environment."""
     folder = RELEASES_FOLDER / (f"{version}-{extra}" if extra else version)
@@ -28,14 +33,13 @@ def install_hermes(version: str, extra: str = "") -> Path:
     return folder
 
 
-def install_browser() -> None:
-    if system_browser():
-        return
+def install_browser(name: str, *debian_packages: str) -> None:
+    """Install Debian's build of a browser where that is possible, and Playwright's elsewhere."""
     if shutil.which("apt-get") and os.geteuid() == 0:
         _run("apt-get", "update", "-qq")
-        _run("apt-get", "install", "-qq", "--yes", "chromium", "fonts-noto-cjk")
+        _run("apt-get", "install", "-qq", "--yes", *debian_packages, "fonts-noto-cjk")
     else:
-        _run(sys.executable, "-m", "playwright", "install", "chromium")
+        _run(sys.executable, "-m", "playwright", "install", name)
 
 
 def _run(*command: str | Path) -> None:
@@ -47,4 +51,7 @@ if __name__ == "__main__":
     for release in RELEASES:
         install_hermes(release)
     install_hermes(RELEASES[-1], "mcp")
-    install_browser()
+    if not system_browser():
+        install_browser("chromium", "chromium")
+    if not system_firefox():
+        install_browser("firefox", "firefox-esr")

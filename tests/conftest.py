@@ -101,22 +101,42 @@ def serve():
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def _playwright():
+    installed.browser()
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def chromium(_playwright):
     quiet = [
         "--disable-background-networking",
         "--disable-component-update",
         "--disable-sync",
         "--disable-quic",
     ]
-    executable = installed.browser()
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=quiet)
+    return _playwright.chromium.launch(executable_path=installed.browser(), args=quiet)
+
+
+@pytest.fixture(scope="module")
+def firefox(_playwright):
+    """An installed Firefox is driven through WebDriver BiDi, which Playwright calls a channel."""
+    executable = installed.firefox()
+    browser = _playwright.firefox.launch(executable_path=executable, channel=executable and "moz-firefox")
+    yield browser
+    browser.close()
 
 
 @pytest.fixture
-def browse(chromium):
+def browser(chromium):
+    """A module overrides this to run its tests in Firefox too."""
+    return chromium
+
+
+@pytest.fixture
+def browse(browser):
     """`browse(server, "/memory/")` returns a page. An error in its console fails the test."""
-    browsing = Browsing(chromium)
+    browsing = Browsing(browser)
     yield browsing.open
     browsing.close()
     assert browsing.errors == []

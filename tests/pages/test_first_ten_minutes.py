@@ -29,6 +29,11 @@ class Newcomer:
         self.click("link", area, ".rail")
 
 
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     home = tmp_path_factory.mktemp("written") / "home"

@@ -1,4 +1,4 @@
-"""Pages in real Chromium."""
+"""Pages in a real browser."""
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect

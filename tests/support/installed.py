@@ -1,4 +1,4 @@
-"""What `make setup` installs for the tests: Hermes, a browser and the embedding model.
+"""What `make setup` installs for the tests: Hermes, browsers and the embedding model.
 
 Tests reach these only through this module, so `make check` can leave out exactly those that need them.
 """
@@ -19,6 +19,11 @@ def hermes_folder(version):
 def browser():
     _require("a browser")
     return prepare_tests.system_browser()
+
+
+def firefox():
+    _require("a browser")
+    return prepare_tests.system_firefox()
 
 
 def published_model():
