@@ -87,6 +87,13 @@ def select(
     return sorted(filter(fits, skills), key=ORDERS.get(order, ORDERS["category"]))
 
 
+def own_first(skills: Iterable[Skill]) -> list[Skill]:
+    """Put the user's and the agent's skills first and bundled ones last. Otherwise keep the order."""
+    return sorted(
+        skills, key=lambda skill: (skill.origin == "bundled", skill.origin not in ("yours", "agent"))
+    )
+
+
 def problems(workspace: Workspace, skill: Skill) -> list[Problem]:
     """Return the list's problems, and those that take reading every file to find, worst first."""
     found = list(skill.problems)

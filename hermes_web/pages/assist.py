@@ -12,7 +12,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web.errors import Refusal
 from hermes_web.llm import endpoint
@@ -172,17 +172,6 @@ def draft(request: Request, name: str) -> HttpResponse:
     )
 
 
-@require_safe
-def skill_candidates(request: Request) -> HttpResponse:
-    """List the conversations that look worth a skill."""
-    context: dict[str, object] = {"looked_at": drafting.RECENT_CONVERSATIONS}
-    try:
-        context["candidates"] = drafting.find_candidates(request.workspace)
-    except Refusal as refusal:
-        context["refusal"] = refusal
-    return render(request, "assist/candidates.html", context)
-
-
 @require_http_methods(["GET", "POST"])
 def review_skill(request: Request, path: str) -> HttpResponse:
     skill = skill_use.load_library(request.workspace).find(path)
@@ -286,7 +275,6 @@ urlpatterns = [
     path("sessions/summary", summarise_top, name="top"),
     path("sessions/<path:name>/summary", summarise, name="summary"),
     path("sessions/<path:name>/review", review, name="review"),
-    path("skills/draft/", skill_candidates, name="candidates"),
     path("sessions/<path:name>/draft", draft, name="draft"),
     path("skills/review/<path:path>/", review_skill, name="review_skill"),
     path("skills/merge/", merge_skills, name="merge"),

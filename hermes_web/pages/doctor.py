@@ -1,14 +1,14 @@
-"""The doctor's findings, and their fixes."""
+"""The Health page: the doctor's findings and their fixes. Its part on secrets comes from `pages.secrets`."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from hermes_web.doctor import checks, hermes
-from hermes_web.doctor.checks import CHECK_GROUPS, GROUPS_BY_NAME
+from hermes_web.doctor import checks, hermes, report
+from hermes_web.doctor.checks import GROUPS_BY_NAME
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.timeline import differences
@@ -25,11 +25,12 @@ class OfferForm(forms.Form):
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    with ThreadPoolExecutor() as pool:  # The history's check mostly waits for git.
-        groups = list(
-            pool.map(lambda group: (group.name, group.title, group.run(request.workspace)), CHECK_GROUPS)
-        )
-    return render(request, "doctor/index.html", {"groups": groups})
+    """Show the findings. A scan for secrets can take long, so the page fetches that part afterwards."""
+    return render_health(request, {})
+
+
+def render_health(request: Request, secrets: Mapping[str, object]) -> HttpResponse:
+    return render(request, "doctor/index.html", {"report": report.build(request.workspace), **secrets})
 
 
 @require_http_methods(["GET", "POST"])

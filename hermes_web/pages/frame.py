@@ -2,55 +2,23 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
 from hermes_web.inbox import queue
-from hermes_web.message import Message, msg
+from hermes_web.pages import navigation
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
 from hermes_web.setup import plugin_install
 from hermes_web.workspace import Workspace
 from sessions import indexer, state_db
 
-# An area's URL namespace is also the name of its icon.
-_MAIN = {
-    "overview": msg("Overview"),
-    "inbox": msg("Inbox"),
-    "memory": msg("Memory"),
-    "lessons": msg("Lessons"),
-    "sessions": msg("Sessions"),
-    "skills": msg("Skills"),
-    "history": msg("History"),
-}
-_MORE = {
-    "tidy": msg("Tidy"),
-    "providers": msg("Providers"),
-    "graph": msg("Graph"),
-    "secrets": msg("Secrets"),
-    "snapshot": msg("Snapshot"),
-    "doctor": msg("Doctor"),
-    "settings": msg("Settings"),
-}
-
-
-@dataclass(frozen=True)
-class RailItem:
-    """A link in the navigation rail."""
-
-    area: str
-    label: Message
-    url: str
-    is_current: bool
-
 
 def context(request: Request) -> dict[str, object]:
-    """Context processor that gives `base.html` the rail and the state of recording."""
+    """Context processor that gives `base.html` the rail, the tabs and the state of recording."""
     workspace = request.workspace
     fault, last, is_new = workspace.ledger.fault, None, False
     try:
@@ -61,8 +29,8 @@ def context(request: Request) -> dict[str, object]:
     unrecorded = next(iter(workspace.ledger.skipped(["memory"]).values()), None)
     return {
         "frame": {
-            "main": _rail(request, _MAIN),
-            "more": _rail(request, _MORE),
+            "rail": navigation.rail_links(request.resolver_match),
+            "tabs": navigation.tab_links(request.resolver_match),
             "fault": None if is_new else fault.message if fault else unrecorded,
             "last_change": last[1] if last else None,
             "is_new": is_new,
@@ -93,14 +61,6 @@ def pulse(request: Request) -> HttpResponse:
 def empty_frame(request: Request) -> HttpResponse:
     """Render the frame alone, for pages whose content must not be fetched again."""
     return render(request, "base.html")
-
-
-def _rail(request: Request, areas: dict[str, Message]) -> list[RailItem]:
-    match = request.resolver_match
-    # An area without an item of its own belongs to the one that its address starts with.
-    names = (match.namespace, match.route.partition("/")[0]) if match else ()
-    current = next((name for name in names if name in _MAIN or name in _MORE), "")
-    return [RailItem(area, label, reverse(f"{area}:index"), area == current) for area, label in areas.items()]
 
 
 def conversations_pulse(workspace: Workspace) -> str:

@@ -1,15 +1,20 @@
 """The settings of search by meaning: installing the model, following the build, and removing both."""
 
+from django import template
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template import Context
 from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.llm.embedding import model
 from hermes_web.message import msg
-from hermes_web.pages import forms, toasts
+from hermes_web.pages import assist, forms, toasts
 from hermes_web.pages.request import Request
 from hermes_web.recall import embeddings
+from hermes_web.workspace import Workspace
+
+register = template.Library()
 
 
 class InstallForm(forms.Form):
@@ -21,11 +26,15 @@ class InstallForm(forms.Form):
         return str(self.cleaned_data["source"]).replace("\0", "").strip().strip('"')
 
 
-@require_safe
-def index(request: Request) -> HttpResponse:
-    workspace = request.workspace
+@register.inclusion_tag("meaning/_settings.html", takes_context=True)
+def meaning_settings(context: Context) -> dict[str, object]:
+    return {"frame": context["frame"], **_settings_context(context["request"].workspace)}
+
+
+def _settings_context(workspace: Workspace) -> dict[str, object]:
+    """Return what `meaning/_settings.html` shows."""
     job, status = embeddings.install_job(workspace), embeddings.status(workspace)
-    context = {
+    return {
         "job": job,
         "is_installing": job is not None and not job.refusal,
         "meaning": status,
@@ -36,7 +45,14 @@ def index(request: Request) -> HttpResponse:
         "kept_size": round(model.KEPT_SIZE / 10**6),
         "folder": model.folder_in(workspace.folder.parent),
     }
-    return render(request, "meaning/settings.html", context)
+
+
+@require_safe
+def index(request: Request) -> HttpResponse:
+    """Show the Models page, or to htmx just the part that follows a download."""
+    if request.htmx:
+        return render(request, "meaning/_settings.html", _settings_context(request.workspace))
+    return assist.model_settings(request)
 
 
 @require_POST

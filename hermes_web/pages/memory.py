@@ -19,6 +19,7 @@ from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
 from hermes_web.pages import forms, graph, redaction, responses, writes
 from hermes_web.pages.request import Request
+from hermes_web.providers import connection
 from hermes_web.setup import overflow
 from hermes_web.text.encoding import bad_bytes, choices_for, for_editor, needs_conversion
 from hermes_web.upkeep.graph import bulletin
@@ -185,8 +186,8 @@ def soul(request: Request) -> HttpResponse:
     return _file_editor(
         request,
         stores.SOUL,
-        "memory/soul.html",
-        {},
+        "memory/raw.html",
+        {"stores": stores.all_stores(workspace.home)},
         lambda text, seen: service.save_soul(workspace, text, seen),
     )
 
@@ -250,6 +251,11 @@ def pin_of(context: Context, entry_id: str) -> pins.Pin | None:
         request.pins = pins.by_entry_id(request.workspace)
     found: pins.Pin | None = request.pins.get(entry_id)
     return found
+
+
+@register.simple_tag(takes_context=True)
+def provider_title(context: Context) -> str:
+    return connection.active_title(context["request"].workspace)
 
 
 @register.filter

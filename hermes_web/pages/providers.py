@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from django import template
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path, resolve, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -85,7 +85,8 @@ def index(request: Request) -> HttpResponse:
         forms.SearchForm.from_query(request).q.strip(),
     )
     if not context.get("status"):
-        return render(request, "providers/compare.html", context | {"kinds": catalog.KINDS.values()})
+        request.resolver_match = resolve("/providers/compare/")  # So that the frame shows it in Settings.
+        return compare(request)
     number, scope = forms.PageForm.from_query(request).page, _scope(request)
     try:
         if words:

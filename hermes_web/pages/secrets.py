@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from hermes_web.errors import Refusal
 from hermes_web.message import msg
-from hermes_web.pages import forms, responses, toasts, writes
+from hermes_web.pages import doctor, forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.privacy import forget as privacy_forget
 from hermes_web.privacy import forget_places, forget_targets, known_values, secret_scan
@@ -50,27 +50,21 @@ class ForgetForm(forms.Form):
 
 @require_safe
 def index(request: Request) -> HttpResponse:
-    form = ListForm.from_query(request)
-    workspace = request.workspace
-    run = secret_scan.latest_scan(workspace)
-    context: dict[str, object] = {
-        "status": run.status,
-        "is_unfinished": privacy_forget.has_unfinished(workspace),
-    }
-    if scan := run.result:
-        groups = scan.sorted_out(known_values.read_dismissals(workspace).ids)
-        shown = form.show if form.show in groups else "findings"
-        request.has_secrets = bool(groups[shown])
-        page = Paginator(groups[shown], _PAGE_SIZE).get_page(form.page)
-        context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
-        context["is_current"] = run.is_current(workspace)
-    return render(request, "secrets/index.html", context)
+    """Show the Health page with the scan's findings, or to htmx just those."""
+    context: dict[str, object] = {}
+    try:
+        context |= _scan_context(request)
+    except Refusal as refusal:
+        context["scan_refusal"] = refusal
+    if request.htmx:
+        return render(request, "secrets/_scan.html", context)
+    return doctor.render_health(request, context)
 
 
 @require_POST
 def scan_again(request: Request) -> HttpResponse:
     secret_scan.discard_scan(request.workspace)
-    return redirect("secrets:index")
+    return redirect(reverse("secrets:index") + "#secrets")
 
 
 @require_POST
@@ -134,6 +128,21 @@ def credential_files(request: Request) -> HttpResponse:
             chosen = [file for file in chosen if file in files]
     context |= {"files": files, "chosen": chosen, "confirmation": writes.confirmation_token(request, chosen)}
     return responses.render_form(request, "secrets/credentials.html", context, stale)
+
+
+def _scan_context(request: Request) -> dict[str, object]:
+    form = ListForm.from_query(request)
+    workspace = request.workspace
+    run = secret_scan.latest_scan(workspace)
+    context: dict[str, object] = {"status": run.status}
+    if scan := run.result:
+        groups = scan.sorted_out(known_values.read_dismissals(workspace).ids)
+        shown = form.show if form.show in groups else "findings"
+        request.has_secrets = bool(groups[shown])
+        page = Paginator(groups[shown], _PAGE_SIZE).get_page(form.page)
+        context |= {"scan": scan, "groups": groups, "shown": shown, "page": page}
+        context["is_current"] = run.is_current(workspace)
+    return context
 
 
 def _finding(request: Request, wanted: str | None) -> SecretFinding | None:

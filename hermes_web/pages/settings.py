@@ -1,20 +1,15 @@
-"""The page of Hermes's own settings, and the tabs that other areas add to it."""
+"""The page of Hermes's own settings."""
 
-from typing import NamedTuple
-
-from django import template
 from django.http import HttpResponse
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import Refusal
 from hermes_web.hermes import config
-from hermes_web.message import Message, msg
 from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
+from hermes_web.providers import connection
 from hermes_web.setup import hermes_settings
-
-register = template.Library()
 
 
 class SettingsForm(forms.Form):
@@ -22,23 +17,6 @@ class SettingsForm(forms.Form):
 
     typed = forms.TextDict()
     was = forms.TextDict("was-")
-
-
-class Tab(NamedTuple):
-    label: Message
-    url_name: str
-    """Its view renders a template that extends the settings page's `_base.html`."""
-
-
-TABS = [
-    Tab(msg("Hermes"), "settings:index"),
-    Tab(msg("Recorder"), "origins:recording"),
-    Tab(msg("Sync"), "sync:index"),
-    Tab(msg("Backup"), "backup:index"),
-    Tab(msg("Model"), "assist:settings"),
-    Tab(msg("Search by meaning"), "meaning:settings"),
-    Tab(msg("Erase"), "erase:index"),
-]
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -61,16 +39,9 @@ def index(request: Request) -> HttpResponse:
     context = {
         "rows": [{"current": c, "setting": c.setting, "text": text, "was": was} for c, text, was in rows],
         "problem": config.read(workspace.home).problem,
+        "provider": connection.active_title(workspace),
     }
     return responses.render_form(request, "settings/index.html", context, refusal)
-
-
-@register.simple_tag
-def settings_tabs(path: str) -> list[tuple[Message, str, bool]]:
-    """Return each tab's label and URL, and whether the page at `path` belongs to it."""
-    tabs = [(tab.label, reverse(tab.url_name)) for tab in TABS]
-    current = max((url for _, url in tabs if path.startswith(url)), key=len, default="")
-    return [(label, url, url == current) for label, url in tabs]
 
 
 app_name = "settings"

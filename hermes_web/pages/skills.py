@@ -1,4 +1,4 @@
-"""The whole skill library: its list, the curator's rules, overlaps, and the routes of all skill pages."""
+"""The whole skill library: its list, the curator's rules, suggestions, and the routes of all skill pages."""
 
 from datetime import datetime
 
@@ -8,12 +8,14 @@ from django.shortcuts import render
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_safe
 
+from hermes_web.errors import Refusal
 from hermes_web.message import msg
 from hermes_web.pages import cron, forms, responses, search, skill_detail, skill_editing, writes
 from hermes_web.pages.request import Request
 from hermes_web.pages.skill_detail import document_context, text_of
 from hermes_web.text.query import parse, snippet
 from hermes_web.timeline import skill_use
+from hermes_web.upkeep.assist import drafting
 from skills import curator, files, queries
 from skills.library import Library
 from skills.search import Match, find_overlaps, search_skills
@@ -57,6 +59,8 @@ def index(request: Request) -> HttpResponse:
     found = skill_use.load_library(request.workspace)
     chosen = {key: getattr(form, key) for key in FilterForm.base_fields}
     skills, matches = _select(request, found, form)
+    if not form.sort and not matches:
+        skills = queries.own_first(skills)
     page = Paginator(skills, _PAGE_SIZE).get_page(form.page)
     query = parse(chosen["q"])
     rows = [
@@ -107,9 +111,15 @@ def curate(request: Request) -> HttpResponse:
 
 
 @require_safe
-def overlaps(request: Request) -> HttpResponse:
+def suggestions(request: Request) -> HttpResponse:
+    """List the skills that say much the same, and the conversations that look worth a skill."""
     pairs = find_overlaps(request.workspace, skill_use.load_library(request.workspace).live)
-    return render(request, "skills/overlaps.html", {"pairs": pairs})
+    context: dict[str, object] = {"pairs": pairs, "looked_at": drafting.RECENT_CONVERSATIONS}
+    try:
+        context["candidates"] = drafting.find_candidates(request.workspace)
+    except Refusal as refusal:
+        context["refusal"] = refusal
+    return render(request, "skills/suggestions.html", context)
 
 
 @require_safe
@@ -156,7 +166,8 @@ urlpatterns = [
     path("skills/match/", search.match_skills, name="match"),
     path("skills/jobs/", cron.index, name="jobs"),
     path("skills/curate/", curate, name="curate"),
-    path("skills/overlaps/", overlaps, name="overlaps"),
+    path("skills/overlaps/", suggestions, name="overlaps"),
+    path("skills/draft/", suggestions, name="candidates"),
     path("skills/compare/", compare, name="compare"),
     path("api/skills", as_json, name="api"),
 ]

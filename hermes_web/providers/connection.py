@@ -88,6 +88,12 @@ def active_name(workspace: Workspace) -> str:
     return str(config.read(workspace.home).get("memory.provider") or "").strip()
 
 
+def active_title(workspace: Workspace) -> str:
+    """Return the active provider's name as pages show it, or an empty text."""
+    name = active_name(workspace)
+    return catalog.KINDS[name].title if name in catalog.KINDS else name
+
+
 def settings_of(workspace: Workspace) -> Settings:
     return Settings(workspace.home, install.find_command(workspace.home))
 

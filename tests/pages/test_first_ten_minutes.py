@@ -100,7 +100,7 @@ def test_a_full_memory_is_freed_and_nothing_is_lost(arrive, home):
     user = arrive(*(f"Bed {n} was sown with {'lettuce, ' * 21}and beans." for n in range(9)))
     before = entries_on_disk(home)
     user.click("link", "Free space", "#attention")
-    user.click("link", "Prune", ".tabs")
+    user.click("link", "Free space", "main")
     expect(user.page.get_by_text("Choose which of these go")).to_be_visible()  # The beds rank alike.
     for box in user.page.locator("[name=choose]").all():
         box.check()
@@ -113,7 +113,7 @@ def test_a_full_memory_is_freed_and_nothing_is_lost(arrive, home):
 
 def test_a_leaked_key_is_removed(arrive, home):
     user = arrive(f"The weather service's key is {KEY}.")
-    user.go_to("Secrets")
+    user.click("link", "Recording", "#recording")
     user.click("link", "Forget…", ".secret", "weather")
     user.click("button", "Forget for good")
     expect(user.page.locator("main")).to_contain_text("Done.")

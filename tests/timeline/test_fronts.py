@@ -85,7 +85,7 @@ def test_an_entry_leads_to_its_message_and_back_and_the_buttons_work(told, home,
     page.get_by_role("link", name="See or undo this change").click()
     expect(page.locator(".origin blockquote")).to_contain_text("I like <b>tea</b>")
     assert SECRET not in page.content()
-    page.get_by_role("link", name="Reconstructed").click()
+    page.get_by_role("link", name="Before recording").click()
     page.get_by_role("button", name="Bring back").click()
     expect(page.locator("#lost")).to_have_count(0)
     assert "pump" in (home / stores.MEMORY).read_text(encoding="utf-8")
