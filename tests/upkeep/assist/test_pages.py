@@ -54,7 +54,7 @@ def test_the_pages_are_reached_from_where_their_subject_is(client, hold, shelf):
         "/search/?q=bees": PAGES[1],
         "/sessions/?q=bees": PAGES[1],
         "/skills/view/one/": PAGES[4],
-        "/skills/": "/skills/draft/",
+        "/skills/": "/skills/overlaps/",
         "/tidy/": PAGES[6],
         "/settings/": PAGES[7],
     }
