@@ -39,16 +39,18 @@ for line in sys.stdin:
 
 @dataclass(frozen=True)
 class Server:
-    connection: http.client.HTTPConnection
+    address: str
     token: str
     pid: int
 
     def get(self, url: str) -> bytes:
-        self.connection.request("GET", url, headers={"Authorization": f"Bearer {self.token}"})
-        response = self.connection.getresponse()
-        if response.status != 200:
-            raise SystemExit(f"The server answered {url} with {response.status}.")
-        return response.read()
+        """Ask on a new connection, as a script or `curl` does."""
+        with closing(http.client.HTTPConnection(self.address)) as connection:
+            connection.request("GET", url, headers={"Authorization": f"Bearer {self.token}"})
+            response = connection.getresponse()
+            if response.status != 200:
+                raise SystemExit(f"The server answered {url} with {response.status}.")
+            return response.read()
 
     def count(self, query: str) -> int:
         """Asks for the best 20 messages, and returns how many match."""
@@ -119,7 +121,6 @@ def server(home: Path, data: Path) -> Iterator[Server]:
             address = re.search(r"http://([\d.]+:\d+)", process.stdout.readline() if process.stdout else "")
             if not address:
                 raise SystemExit("The server did not start.")
-            with closing(http.client.HTTPConnection(address[1])) as connection:
-                yield Server(connection, token, process.pid)
+            yield Server(address[1], token, process.pid)
         finally:
             process.terminate()

@@ -7,7 +7,7 @@ that the pure functions that cut, compare and highlight text hide the same value
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from hermes_web.text.secrets import KnownSecrets, Secret
 
 Mask = Callable[[str], str]
 _SHORTEST_KEY = 8
+_PLAIN_KEY = re.compile("[a-z_]*")
 ID_KEYS = ("key", "token")
 """In our own JSON these name an item or a preview, so they say nothing about their value."""
 
@@ -43,7 +44,9 @@ class Redactor:
     def find(self, text: str, *, personal: bool = False) -> list[Secret]:
         """Return the secrets in the text, in order."""
         active = secrets.ACTIVE.get()
-        with nullcontext() if active and active.owner is self else self.active():
+        if active and active.owner is self:
+            return secrets.find_all(text, personal=personal)
+        with self.active():
             return secrets.find_all(text, personal=personal)
 
     def require_credentials(self) -> None:
@@ -81,20 +84,24 @@ class Redactor:
 
 def mask_json(value: Any, mask: Mask, ids: Collection[str] = ID_KEYS, key: str = "") -> Any:
     """Mask every text in a JSON value, each read after its key, since `password` gives its value away."""
-    if isinstance(value, dict):
-        return {
-            name if re.fullmatch("[a-z_]*", str(name)) else mask(str(name)): mask_json(
-                item, mask, ids, str(name)
-            )
-            for name, item in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return [mask_json(item, mask, ids, key) for item in value]
-    if not isinstance(value, str):
-        return value
-    label = "" if key in ids else key.replace(":", " ")
-    _, separator, masked = mask(f"{label}: {value}").partition(": ")
-    return masked if separator else mask(value)
+
+    def masked_key(name: Any) -> Any:
+        return name if _PLAIN_KEY.fullmatch(str(name)) else mask(str(name))
+
+    @cache  # The rows of a list repeat many of their values.
+    def masked_text(text: str, key: str) -> str:
+        label = "" if key in ids else key.replace(":", " ")
+        _, separator, masked = mask(f"{label}: {text}").partition(": ")
+        return masked if separator else mask(text)
+
+    def masked_value(value: Any, key: str) -> Any:
+        if isinstance(value, str):
+            return masked_text(value, key)
+        if isinstance(value, dict):
+            return {masked_key(name): masked_value(item, str(name)) for name, item in value.items()}
+        return [masked_value(item, key) for item in value] if isinstance(value, list | tuple) else value
+
+    return masked_value(value, key)
 
 
 def file_state(file: Path) -> tuple[int, ...] | None:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from hermes_web.errors import Invalid, Unreadable
@@ -44,11 +45,22 @@ _MAX_DEPTH = 12
 
 def files(home: Home) -> list[Path]:
     """Return the files that may hold this home's credentials. Not all of them exist."""
-    found = [home.path / name for name in _STORES]
-    for folder in _FOLDERS_OF_STORES:
+    own, folders, inherited = _places(home)
+    found = list(own)
+    for folder in folders:
         with suppress(OSError):
-            found += sorted(file for file in (home.path / folder).iterdir() if file.suffix == ".json")
-    return found if home.root == home.path else [*found, home.root / ".env", home.root / "auth.json"]
+            found += sorted(file for file in folder.iterdir() if file.suffix == ".json")
+    return [*found, *inherited]
+
+
+@lru_cache(maxsize=64)
+def _places(home: Home) -> tuple[list[Path], list[Path], list[Path]]:
+    """Return the home's stores, its folders of stores, and a profile's inherited ones. Every request asks."""
+    return (
+        [home.path / name for name in _STORES],
+        [home.path / name for name in _FOLDERS_OF_STORES],
+        [] if home.root == home.path else [home.root / ".env", home.root / "auth.json"],
+    )
 
 
 def values(home: Home) -> dict[str, str]:

@@ -9,14 +9,10 @@ from django.urls import get_script_prefix, set_script_prefix
 
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.message import command_line, suggesting
-from hermes_web.pages import errors, forms, frame
+from hermes_web.pages import errors, frame
 from hermes_web.pages.request import Request, wants_json
 
 _PROFILE_PREFIX = re.compile(r"/p/([^/]+)(/.*)?", re.DOTALL)
-
-
-class _RevealForm(forms.Form):
-    reveal = forms.Flag("1")
 
 
 class WorkspaceMiddleware:
@@ -27,7 +23,7 @@ class WorkspaceMiddleware:
 
     def __call__(self, request: Request) -> HttpResponseBase:
         request.workspace = request.served.default
-        request.reveal, request.has_secrets = _RevealForm.from_query(request).reveal, False
+        request.reveal, request.has_secrets = request.GET.get("reveal") == "1", False
         if not (prefixed := _PROFILE_PREFIX.fullmatch(request.path_info)):
             with suggesting(request.served.program):
                 return self.get_response(request)

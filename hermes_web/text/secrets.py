@@ -16,8 +16,8 @@ from hermes_web.text.secret_rules import RULES, Rule
 
 MASK = "•" * 8
 _NAME_CHARS = 24
-# Personal details aside, every rule without a cue needs these.
-_FOUR_DIGITS = re.compile(r"\d\d\d\d")
+# Personal details aside, every rule without a cue needs this. Dates and ids are shorter.
+_LONG_NUMBER = re.compile(r"\d[\d -]{14}")
 _WORDS = re.compile(
     r"(?:[A-Z]?[a-z]{1,13}+|[A-Z]{1,13}+)(?:[-_ /'.][A-Za-z][a-z]{0,13}+){0,2}|[^\0-\x7f]{1,7}"
 )
@@ -90,9 +90,12 @@ ACTIVE: ContextVar[ActiveRedactor | None] = ContextVar("redactor", default=None)
 def find(text: str, *, personal: bool = False) -> list[Secret]:
     """Return what the rules recognise, in order. The result depends on the text alone."""
     lowered = _lower_in_place(text)
-    if not personal and not _any_cue().search(lowered) and not _FOUR_DIGITS.search(text):
-        return []
-    return _apply_rules((rule for rule in RULES if personal or not KINDS[rule.kind].personal), text, lowered)
+    rules = _cued_rules(lowered)
+    if personal or _LONG_NUMBER.search(text):
+        rules |= _rules_without_cues()
+    if not personal:
+        rules -= _personal_rules()
+    return _apply_rules(rules, text, lowered) if rules else []
 
 
 def find_all(text: str, *, personal: bool = False) -> list[Secret]:
@@ -104,7 +107,8 @@ def find_all(text: str, *, personal: bool = False) -> list[Secret]:
 
 def find_reusable(text: str) -> list[Secret]:
     """Return the keys and passwords worth looking for in other texts, where no word gives them away."""
-    found = _apply_rules(_rules_with_cues(), text, _lower_in_place(text))
+    lowered = _lower_in_place(text)
+    found = _apply_rules(_cued_rules(lowered) - _personal_rules(), text, lowered)
     return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
 
 
@@ -153,19 +157,39 @@ def _lower_in_place(text: str) -> str:
     return text.replace("İ", "i").lower()  # The one letter whose lower case would shift positions.
 
 
-def _apply_rules(rules: Iterable[Rule], text: str, lowered: str) -> list[Secret]:
+def _apply_rules(numbers: Iterable[int], text: str, lowered: str) -> list[Secret]:
     found = [
         Secret(rule.kind, *match.span("value"))
-        for rule in rules
+        for rule in (RULES[number] for number in sorted(numbers))
         for match in _matches(rule, text, lowered)
         if rule.accept(match)
     ]
     return merge([*found, *starmap(Secret, secret_checks.find_in_tables(text, lowered))])
 
 
+def _cued_rules(lowered: str) -> set[int]:
+    """Return the numbers of the rules that may have a cue in the text. One pass spares trying all others."""
+    search, cues, position = _any_cue().search, set(), 0
+    while match := search(lowered, position):
+        cues.add(match[0])
+        position = match.start() + 1  # Cues may overlap.
+    return set().union(*map(_rules_starting_with, cues)) if cues else set()
+
+
 @cache
-def _rules_with_cues() -> list[Rule]:
-    return [rule for rule in RULES if rule.cues and not KINDS[rule.kind].personal]
+def _rules_starting_with(cue: str) -> frozenset[int]:
+    """Return the rules with this cue or a longer one, since `any_of` stops at the shortest word."""
+    return frozenset(n for n, rule in enumerate(RULES) if any(own.startswith(cue) for own in rule.cues))
+
+
+@cache
+def _rules_without_cues() -> frozenset[int]:
+    return frozenset(number for number, rule in enumerate(RULES) if not rule.cues)
+
+
+@cache
+def _personal_rules() -> frozenset[int]:
+    return frozenset(number for number, rule in enumerate(RULES) if KINDS[rule.kind].personal)
 
 
 def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
@@ -187,8 +211,7 @@ def _matches(rule: Rule, text: str, lowered: str) -> Iterator[re.Match[str]]:
 
 @cache
 def _any_cue() -> re.Pattern[str]:
-    """Return a pattern for all cues. Most short texts have none, and one pass learns that quickest."""
-    return re.compile(any_of([cue for rule in RULES if not KINDS[rule.kind].personal for cue in rule.cues]))
+    return re.compile(any_of([cue for rule in RULES for cue in rule.cues]))
 
 
 def any_of(words: list[str]) -> str:
@@ -219,6 +242,8 @@ class KnownSecrets:
         """Return every copy and every piece beside an ellipsis, in no order. They may overlap."""
         if not self.kinds:
             return []
+        if not (self._starts.search(text) or _ESCAPE.search(text) or "…" in text or "..." in text):
+            return []
         found = (*self._from_start(text, pieces=True), *self._escaped(text), *self._ends(text))
         return [Secret(self.kinds[copy.value], copy.start, copy.end) for copy in found]
 
@@ -233,7 +258,8 @@ class KnownSecrets:
             reading.data.decode(errors="replace") for reading in unescapings(text.encode(errors="replace"))
         )
         present = {copy.value for form in forms if form != text for copy in self._from_start(form)}
-        return [copy for copy in occurrences(text, present) if _stands_alone(text, copy.start, copy.end)]
+        found = occurrences(text, present) if present else []
+        return [copy for copy in found if _stands_alone(text, copy.start, copy.end)]
 
     def _from_start(self, text: str, *, pieces: bool = False) -> Iterator[Occurrence]:
         position = 0

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hermes_web.text.secret_rules import RULES
-from hermes_web.text.secrets import KINDS, MASK, find, mask
+from hermes_web.text.secrets import KINDS, MASK, _apply_rules, find, mask
 from tests.support.hermes import Hermes
 
 
@@ -327,3 +327,20 @@ def test_the_skills_that_hermes_installs_raise_at_most_five_findings():
     assert sum(file.name == "SKILL.md" for file in files) > 80
     findings = [(file.name, one) for file in files for one in found(file.read_text("utf-8", "replace"))]
     assert len(findings) <= 5, findings
+
+
+PIECES = [
+    *sorted({cue for rule in RULES for cue in rule.cues}),
+    *KEYS.values(),
+    *("Tr0ub4dor&3x", "4111 1111 1111 1111", "378282246310005", "11010519491231002X", "13812345678"),
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(["", " ", ": ", "=", " | ", "\n"]))))
+def test_choosing_rules_by_their_cues_finds_all_that_trying_every_rule_does(pieces):
+    text = "".join(piece + gap for piece, gap in pieces)
+    every = range(len(RULES))
+    usual = [number for number in every if not KINDS[RULES[number].kind].personal]
+    assert find(text) == _apply_rules(usual, text, text.lower())
+    assert find(text, personal=True) == _apply_rules(every, text, text.lower())
