@@ -64,6 +64,13 @@ def msg_n(singular: str, plural: str, count: int, /, **values: object) -> Messag
     return Message(singular, {"count": f"{count:,}", **values}, plural, count)
 
 
+def listed(items: Sequence[object]) -> Message:
+    """Join texts or messages with the commas of the reader's language."""
+    values = {str(number): item for number, item in enumerate(items)}
+    comma = msg("%(first)s, %(second)s", first="", second="")
+    return Message("%(comma)s".join(f"%({key})s" for key in values), {**values, "comma": comma})
+
+
 def command_line(words: Sequence[str]) -> str:
     """Return the words quoted for this system's shell."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -202,7 +202,7 @@ def test_a_few_words_never_remove_from_a_file_that_was_not_named(scene, cli):
 def test_suggested_commands_name_the_home_and_the_users_text_stays(cli, tmp_path):
     (tmp_path / "100% here/memories").mkdir(parents=True)
     flags = ["--home", str(tmp_path / "100% here"), "--data-dir", str(tmp_path / "other")]
-    assert f"“hermes-web {shlex.join(flags)} sync setup REMOTE”" in cli(*flags, "sync", status=1).output
+    assert f"“hermes-web {shlex.join(flags)} sync setup FOLDER”" in cli(*flags, "sync", status=1).output
     with suggesting("hermes-web --profile work"):
         message = msg("Run “hermes-web doctor” on %(text)s", text="“hermes-web erase”")
         assert str(message) == "Run “hermes-web --profile work doctor” on “hermes-web erase”"

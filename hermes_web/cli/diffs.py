@@ -6,29 +6,49 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from hermes_web.cli.language import labelled, tr, translate
 from hermes_web.cli.output import masked, styled
 from hermes_web.history.lineage import Place
+from hermes_web.message import Translate, msg
 from hermes_web.text import diff
 
 if TYPE_CHECKING:  # Slow to load, and every command imports this module.
     from hermes_web.timeline.differences import Differences, FileDifference
 
 _STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
+_SIDES = ("removed", "added")
+_ENTRY_EVENTS = {
+    "added": msg("entry added"),
+    "removed": msg("entry removed"),
+    "replaced": msg("entry replaced"),
+    "moved": msg("entry moved"),
+}
+_FILE_EVENTS = {"added": msg("added"), "removed": msg("removed"), "changed": msg("changed")}
 
 
 def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
     """Yield the changed entries, moves and files as coloured lines."""
+    if found.versions:
+        yield from (
+            coloured(kind, translate(name)) for kind, name in zip(_SIDES, found.versions, strict=True)
+        )
     for event in found.entries:
-        yield styled(f"{event.place.path}: entry {event.kind}", bold=True)
-        for place, kind in ((event.before, "removed"), (event.after, "added")):
+        heading = (
+            event.place.path if found.versions else labelled(event.place.path, _ENTRY_EVENTS[event.kind])
+        )
+        yield styled(heading, bold=True)
+        for place, kind in zip((event.before, event.after), _SIDES, strict=True):
             if place:
                 yield coloured(kind, masked(place.text, reveal=reveal))
     for move in found.moves:
-        yield styled(f"{move.source} moved to {move.destination}", bold=True)
+        yield styled(tr("%(old)s moved to %(new)s", old=move.source, new=move.destination), bold=True)
     for file in found.files:
-        name = f"Scheduled job “{file.job.name}” ({file.job.id})" if file.job else file.location or file.path
-        yield styled(f"{name}: {file.status}", bold=True)
-        yield from (coloured(kind, text) for kind, text in _changed_lines(file, reveal))
+        name = file.location or file.path
+        if file.job:
+            name = tr("Scheduled job “%(name)s”", name=file.job.name)
+        yield styled(labelled(name, _FILE_EVENTS[file.status]), bold=True)
+        rows = _field_rows(file, reveal) if file.fields else _changed_lines(file, reveal, translate)
+        yield from (coloured(kind, text) for kind, text in rows)
 
 
 def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
@@ -54,12 +74,20 @@ def as_json(found: Differences, *, reveal: bool = False) -> dict[str, object]:
     }
 
 
-def _changed_lines(file: FileDifference, reveal: bool) -> Iterator[tuple[str, str]]:
+def _field_rows(file: FileDifference, reveal: bool) -> Iterator[tuple[str, str]]:
+    """Yield the kind and text of each line of a change to settings or to a scheduled job."""
+    for label, *values in file.fields:
+        for kind, value in zip(_SIDES, values, strict=True):
+            if value:
+                yield kind, labelled(label, masked(translate(value), reveal=reveal))
+
+
+def _changed_lines(file: FileDifference, reveal: bool, say: Translate = str) -> Iterator[tuple[str, str]]:
     """Yield the kind and text of each line of a file's diff."""
     if file.executable is not None:
-        yield "same", "(now executable)" if file.executable else "(no longer executable)"
+        yield "same", say(msg("(now executable)") if file.executable else msg("(no longer executable)"))
     if file.texts is None:
-        yield "same", "(not text)"
+        yield "same", say(msg("(not text)"))
         return
     yield from text_rows(*file.texts, reveal=reveal)
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from hermes_web.cron.format import decode, name_of
 from hermes_web.hermes import cron_file
@@ -22,20 +21,13 @@ _LABELS = {
     "no_agent": msg("Runs only its script"),
     "deliver": msg("Results go to"),
     "model": msg("Model"),
-    "provider": msg("Provider"),
+    "provider": msg("Model provider"),
     "base_url": msg("Address of the model"),
     "enabled_toolsets": msg("Tools"),
     "workdir": msg("Working folder"),
     "context_from": msg("Reads the results of"),
 }
 _BOOKKEEPING = ("created_at", "origin", "model_snapshot", "provider_snapshot")
-"""Shown only where they change."""
-
-
-class FieldChange(NamedTuple):
-    label: Message | str
-    before: str
-    after: str
 
 
 @dataclass(frozen=True)
@@ -51,14 +43,15 @@ class JobChange:
         return secrets.mask(name_of(self.id, self.after or self.before or {}))
 
     @property
-    def fields(self) -> list[FieldChange]:
+    def keys(self) -> list[str]:
         """The fields that differ."""
         old, new = self.before or {}, self.after or {}
-        return [
-            FieldChange(_LABELS.get(key, key), _value(old, key), _value(new, key))
-            for key in _in_order({*old, *new})
-            if old.get(key) != new.get(key) and (key not in _BOOKKEEPING or (old and new))
-        ]
+        return [key for key in _in_order({*old, *new}) if old.get(key) != new.get(key)]
+
+
+def label_of(key: str) -> Message | None:
+    """Return what the screens call a field, or None for one that they leave to the details."""
+    return _LABELS.get(key)
 
 
 def compare(before: bytes | None, after: bytes | None) -> list[JobChange]:
@@ -71,13 +64,13 @@ def compare(before: bytes | None, after: bytes | None) -> list[JobChange]:
 def as_text(job: Definition | None) -> str:
     """Return the definition as lines of `Label: value`."""
     return "".join(
-        f"{_LABELS.get(key, key)}: {_value(job or {}, key)}\n" for key in _in_order(set(job or ()))
+        f"{_LABELS.get(key, key)}: {field_text(job or {}, key)}\n" for key in _in_order(set(job or ()))
     )
 
 
 def searchable(job: Definition) -> str:
     """Return what the job says, without labels, which would match every job."""
-    return "\n".join(_value(job, key) for key in _in_order(set(job) - set(_BOOKKEEPING)))
+    return "\n".join(field_text(job, key) for key in _in_order(set(job) - set(_BOOKKEEPING)))
 
 
 def name_jobs(changes: list[JobChange]) -> Message:
@@ -93,9 +86,9 @@ def summarise(changes: list[JobChange], who: Message) -> Message:
         return msg("%(who)s created %(what)s", who=who, what=what)
     if all(change.after is None for change in changes):
         return msg("%(who)s deleted %(what)s", who=who, what=what)
-    if all(change.fields == [(_LABELS["paused"], "", "✓")] for change in changes):
+    if all(change.keys == ["paused"] and (change.after or {}).get("paused") for change in changes):
         return msg("%(who)s paused %(what)s", who=who, what=what)
-    if all(change.fields == [(_LABELS["paused"], "✓", "")] for change in changes):
+    if all(change.keys == ["paused"] and (change.before or {}).get("paused") for change in changes):
         return msg("%(who)s resumed %(what)s", who=who, what=what)
     return msg("%(who)s changed %(what)s", who=who, what=what)
 
@@ -105,7 +98,8 @@ def _in_order(keys: set[str]) -> Iterator[str]:
     yield from sorted(keys - _LABELS.keys())
 
 
-def _value(job: Definition, key: str) -> str:
+def field_text(job: Definition, key: str) -> str:
+    """Return one field as text, as Hermes has it."""
     value = cron_file.schedule_of(job) if key == "schedule" else job.get(key, "")
     if isinstance(value, bool):
         return "✓" if value else "✗"

@@ -31,6 +31,9 @@ REFS = "refs/sync"
 TIMEOUT = 120.0
 _BASE = f"{REFS}/base"
 _PREFIX = "refs/heads/hermes-web"
+# Cloud drives leave files such as desktop.ini among the refs, which git takes for damage. And no clean-up may
+# run by itself where a drive has copied only a part of another machine's objects.
+_INTO_A_FOLDER = "--receive-pack=GIT_REF_PARANOIA=0 git -c receive.autogc=false receive-pack"
 _MAX_FILES = 2 * allowlist.MAX_FILES
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
@@ -40,7 +43,7 @@ _ERROR_PATTERNS = {
         *("could not read username", "could not read password", "authentication failed", "access denied"),
         *("permission denied", "host key verification failed", "error: 401", "error: 403"),
     ),
-    "overtaken": ("stale info", "fetch first", "cannot lock ref", "failed to update ref"),
+    "overtaken": ("stale info", "fetch first", "cannot lock ref", "failed to update ref", "not our ref"),
     "rejected": ("rejected]", "does not support --atomic"),
     "no_remote": ("not appear to be a git repository", "not found", "not allowed"),
     "bad_remote": ("fsck error", "index-pack failed", "unpack-objects failed"),
@@ -51,34 +54,38 @@ def explain(code: str, cause: str) -> Message | None:
     """Return what a failed transfer means and what to do about it, or None for an unknown code."""
     return {
         "offline": msg(
-            "The remote cannot be reached (%(cause)s). Recording goes on; sync again later.", cause=cause
+            "The sync folder cannot be reached (%(cause)s). Recording goes on; sync again later.", cause=cause
         ),
         "denied": msg(
-            "The remote wants credentials that git cannot give without asking (%(cause)s). "
-            "Set up an SSH key or a credential helper, so that git fetch works without a prompt.",
+            "This machine is not allowed into the sync folder (%(cause)s). Check who may open it. For a "
+            "git address, set up an SSH key or a credential helper, so that no password is asked for.",
             cause=cause,
         ),
-        "overtaken": msg("Another machine kept pushing at the same time. Sync again."),
+        "overtaken": msg(
+            "Another machine was syncing at the same time, or the drive is still copying its changes. "
+            "Sync again in a moment."
+        ),
         "rejected": msg(
-            "The remote refused the push (%(cause)s). Check your right to write there, and its branch rules.",
+            "The sync folder did not take the changes (%(cause)s). Check that you may write there.",
             cause=cause,
         ),
         "no_remote": msg(
-            "There is no git repository at that address (%(cause)s). Create an empty, private one there.",
+            "There is no sync folder at that address (%(cause)s). If it is on a drive, connect the drive. "
+            "For a git address, create an empty, private repository there.",
             cause=cause,
         ),
         "sha256": msg(
-            "The remote is a SHA-256 repository, and sync needs the usual kind. Create another with "
-            "“git init --bare --object-format=sha1”, or choose SHA-1 at your git host."
+            "That is a SHA-256 repository, which sync cannot use. Choose a new folder, or choose SHA-1 at "
+            "your git host."
         ),
         "not_pruned": msg(
-            "The remote's history was replaced, but its folder still holds the old copy (%(cause)s). "
-            "Sync again to remove that.",
+            "The sync folder's history was replaced, but the old copy is still there (%(cause)s). Sync "
+            "again to remove it.",
             cause=cause,
         ),
         "bad_remote": msg(
-            "The remote holds data that is not safe to take (%(cause)s). Nothing was changed. "
-            "Sync with another remote or branch.",
+            "The sync folder holds data that is not safe to take (%(cause)s). Nothing was changed. Set "
+            "sync up with a new folder.",
             cause=cause,
         ),
     }.get(code)
@@ -120,8 +127,12 @@ class Remote:
         self._repo = repo
         self._formats = formats
 
-    def check_reachable(self, address: str, name: str) -> None:
-        self._transfer("ls-remote", "--", address, f"{_PREFIX}/{name}/*")
+    def list_names(self, address: str) -> list[str]:
+        """Return the names under which homes sync there. Raises `TransferFailed` if it does not answer."""
+        listing = self._transfer("ls-remote", "--", address, f"{_PREFIX}/*")
+        return sorted(
+            set(re.findall(rf"\t{_PREFIX}/([A-Za-z0-9_-]{{1,64}})/changes$", listing, re.MULTILINE))
+        )
 
     def fetch(self, address: str, name: str) -> Tips:
         """Update our copies of the branches, and return their commits. The caller holds the sync lock."""
@@ -129,7 +140,9 @@ class Remote:
             for stale in (self._repo.path / REFS).rglob("*.lock"):  # A killed git left it.
                 stale.unlink()
             options = ("--prune", "--no-prune-tags", "--no-tags", "--no-recurse-submodules")
-            self._transfer("fetch", *options, "--", address, f"+{_PREFIX}/{name}/*:{REFS}/remote/*")
+            # A pattern may match nothing. These leave out what a drive puts beside the branches.
+            wanted = (f"+{_PREFIX}/{name}/*{branch}:{REFS}/remote/*{branch}" for branch in get_args(Branch))
+            self._transfer("fetch", *options, "--", address, *wanted)
             return {branch: self.head(branch) for branch in get_args(Branch)}
 
     def push(self, address: str, name: str, commits: Mapping[Branch, str], fetched: Tips) -> None:
@@ -138,6 +151,7 @@ class Remote:
         self._transfer(
             *("push", "--atomic", "--no-verify", "--no-signed", "--no-follow-tags"),
             "--recurse-submodules=no",
+            *([_INTO_A_FOLDER] if Path(address).is_absolute() else []),
             *(f"--force-with-lease={ref}:{fetched[branch] or ''}" for branch, ref in refs.items()),
             *("--", address),
             *(f"{commits[branch]}:{ref}" for branch, ref in refs.items()),
@@ -169,7 +183,7 @@ class Remote:
         stated = re.search(r"^Format: (\d{1,9})$", commit.message, re.MULTILINE)
         if stated and int(stated[1]) > FORMAT:
             raise Unavailable(
-                msg("A newer hermes-web wrote to the remote. Upgrade this one, then sync again.")
+                msg("Another machine syncs with a newer hermes-web. Upgrade this one, then sync again.")
             )
         raw = Trailers.decode(commit.message, "")
         trailers = replace(
@@ -273,13 +287,13 @@ class Remote:
             return fetched
         return self._repo.store_commit(tree, fetched, "Sync\n")
 
-    def _transfer(self, *arguments: str) -> None:
+    def _transfer(self, *arguments: str) -> str:
         try:
             status, output = self._repo.transfer(*arguments, timeout=TIMEOUT)
         except TimeoutError:
             raise TransferFailed("offline", f"no answer in {TIMEOUT:.0f} s") from None
         if not status:
-            return
+            return output
         lines = [" ".join(line.split()) for line in output.splitlines() if line.strip()]
         recognised = (
             (reason, line)
@@ -292,6 +306,11 @@ class Remote:
         raise TransferFailed(reason, cause[:300])
 
 
+def create(folder: Path) -> None:
+    """Make an empty remote in a local folder."""
+    Repo(folder).create()
+
+
 def prune(folder: Path, name: str) -> None:
     """Delete what no branch reaches from a remote in a local folder, where no git host would do it.
 
@@ -300,6 +319,10 @@ def prune(folder: Path, name: str) -> None:
     options = (f"core.hooksPath={os.devnull}", "gc.reflogExpire=never", "gc.reflogExpireUnreachable=never")
     git = [part for option in (*options, "gc.worktreePruneExpire=never") for part in ("-c", option)]
     names = [f"{_PREFIX}/{name}/{branch}" for branch in get_args(Branch)]
+    # A drive's "conflicted copy" of a branch would keep the old history, and desktop.ini stops the clean-up.
+    for stray in (*(folder / _PREFIX / name).glob("*"), *(folder / "refs").rglob("[Dd]esktop.ini")):
+        if stray.is_file() and stray.name not in get_args(Branch) and stray.suffix != ".lock":
+            stray.unlink()
     with closing(Repo(folder)) as repo:
         expiries = [("reflog", "expire", "--expire=all", n) for n in names if (folder / "logs" / n).exists()]
         for command in (*expiries, ("gc", "--prune=now", "--quiet")):

@@ -25,10 +25,8 @@ from hermes_web.text.merge import Side
 from hermes_web.timeline import differences
 from hermes_web.timeline.differences import Differences, FileDifference
 from hermes_web.workspace import Workspace
-from memory import stores
 
 _HELD = Risk("sync_held", 70, msg("Not synced"), msg("Until you decide, each machine keeps its own version."))
-_DIRECTION = msg("What only this machine has is shown as removed, and the other machine's version as added.")
 _TAKE, _KEEP = msg("Take the other version"), msg("Keep this machine's")
 
 
@@ -48,11 +46,11 @@ def _conflict_item(workspace: Workspace, item_id: str) -> Item:
     return Item(
         held.id,
         "sync_setting" if held.kind == "setting" else "sync_conflict",
-        _summary(held),
+        status.summarise(held),
         datetime.fromtimestamp(settings.require(workspace).tried).astimezone(),
         actions,
         partial(_review_conflict, workspace, held),
-        held.refusal.message if held.refusal else _DIRECTION,
+        held.refusal.message if held.refusal else None,
         approve_past_limit=partial(_past_limit, workspace, held) if is_full else None,
     )
 
@@ -63,6 +61,8 @@ def _review_conflict(workspace: Workspace, held: Held) -> Review:
     arriving = sides.differences(held.unit.here, held.unit.there)
     scripts = inbox_items.script_risks([path for path, _, new in arriving if is_script(path, new)])
     in_text = [risk for risk in inbox_items.text_risks(found) if risk != inbox_items.LOST]
+    here = msg("This machine (%(name)s)", name=settings.require(workspace).machine)
+    found = replace(found, versions=(here, sides.other_machine(workspace, held) or msg("The other machine")))
     return Review(found, [_HELD, *scripts, *in_text])
 
 
@@ -116,20 +116,12 @@ def _expected_differences(workspace: Workspace, held: Held, side: Side) -> Diffe
     return found
 
 
-def _summary(held: Held) -> Message:
-    what = stores.file_name(held.unit.path)
-    if held.conflict and held.kind == "setting":
-        return msg("Another machine changed the setting %(key)s", key=held.conflict.base)
-    if held.refusal:
-        return msg("%(what)s cannot be merged with another machine's", what=what)
-    return msg("This machine and another changed %(what)s differently", what=what)
-
-
 def _conflict_differences(workspace: Workspace, held: Held) -> Differences:
     unit, conflict = held.unit, held.conflict
     if conflict and held.kind == "setting":
         ours, theirs = (
-            None if text is None else f"{text}\n".encode() for text in (conflict.ours, conflict.theirs)
+            None if text is None else f"{{\n  {text}\n}}\n".encode()
+            for text in (conflict.ours, conflict.theirs)
         )
         return Differences((), (), [FileDifference(unit.path, "changed", lambda: (ours, theirs))])
     if conflict:

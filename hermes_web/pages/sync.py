@@ -1,6 +1,7 @@
 """The settings tab for sync: setting it up, running it, and deciding what stopped it."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
 
 from django.http import HttpResponse
@@ -9,12 +10,12 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from hermes_web import confirmation
-from hermes_web.errors import NotFound, Refusal, Unreadable
+from hermes_web.errors import Invalid, NotFound, Refusal, Unreadable
 from hermes_web.history.remote import TransferFailed
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
-from hermes_web.sync import forgets, merge, service, settings, status
+from hermes_web.sync import folder, forgets, merge, service, settings, status
 from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.settings import Settings
 from hermes_web.text.inputs import whole_number
@@ -55,8 +56,7 @@ def index(request: Request) -> HttpResponse:
         chosen = settings.read(workspace)
     if request.method == "POST":
         try:
-            service.set_up(workspace, _entered_settings(workspace, form, chosen))
-            toasts.success(request, msg("The remote answers. Sync is set up."))
+            toasts.success(request, service.set_up(workspace, _entered_settings(workspace, form, chosen)))
             return redirect("sync:index")
         except Refusal as refused:
             refusal = refused
@@ -126,7 +126,7 @@ def forget(request: Request) -> HttpResponse:
 @require_POST
 def turn_off(request: Request) -> HttpResponse:
     service.turn_off(request.workspace)
-    toasts.success(request, msg("Sync is off. This home and the remote keep what they have."))
+    toasts.success(request, msg("Sync is off. This machine and the sync folder keep what they have."))
     return redirect("sync:index")
 
 
@@ -164,6 +164,13 @@ def _entered_settings(workspace: Workspace, form: forms.Values, chosen: Settings
     remote = form.remote
     if chosen and remote == chosen.shown_remote:  # The form never held the password in the address.
         remote = chosen.remote
+    # The reader of a page cannot know where the server was started, and so where a relative path leads.
+    if (
+        remote
+        and folder.is_path(remote)
+        and not (remote.startswith("~") or Path(remote.strip('"')).is_absolute())
+    ):
+        raise Invalid(msg("Give the folder's full path, such as ~/Dropbox/hermes-sync."))
     minutes = whole_number(form.interval or "0")
     return settings.validate(workspace, remote, form.machine, form.branch, minutes)
 

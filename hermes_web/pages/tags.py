@@ -1,6 +1,6 @@
 """The tags and filters that every template has: untrusted text, masked unless revealed, and small widgets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 
@@ -14,18 +14,24 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, gettext, ngettext
 
 from hermes_web.history.log import Change
+from hermes_web.message import Message
 from hermes_web.pages import history_records, request, writes
 from hermes_web.pages.request import translate
 from hermes_web.text import diff, secrets
 from hermes_web.text import markdown as renderer
 from hermes_web.timeline import changes
 from memory import stores
+from sessions.platforms import platform_name
 
 register = template.Library()
 register.filter("say", request.translate)
 _TAGS = {"same": "span", "removed": "del", "added": "ins"}
 _MAX_CACHED_LINE_DIFF = 20_000
 _MAX_CACHED_WORD_DIFF = 2000
+_MAX_WHOLE_LINES = 40
+_WORDING = (
+    '<span class="wording {}"><span class="sign" role="img" aria-label="{}">{}</span><span>{}</span></span>'
+)
 register.filter("file_name", stores.file_name)
 register.filter("record_lines", history_records.record_lines)
 register.simple_tag(writes.confirmation_token, name="confirmation_for")
@@ -55,8 +61,19 @@ def entry_text(context: Context, text: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def word_diff(context: Context, old: str, new: str) -> SafeString:
+    """Render the old text above the new one, with the words that differ marked."""
     render = _cached_word_diff if len(old) + len(new) <= _MAX_CACHED_WORD_DIFF else _word_diff
-    return render(mask(context, old), mask(context, new))
+    return render(mask(context, old), mask(context, new), get_language())
+
+
+@register.simple_tag(takes_context=True)
+def versions(context: Context, names: Sequence[Message | str], one: str, other: str) -> SafeString:
+    """Render two rival texts side by side under their names, with the words that differ marked."""
+    one, other = mask(context, one), mask(context, other)
+    if (one + other).count("\n") > _MAX_WHOLE_LINES and one != other:
+        one, other = _differing_lines(one, other)
+    sides = zip(names, _split(one, other), strict=True)
+    return mark_safe(render_to_string("_versions.html", {"sides": sides}))
 
 
 @register.simple_tag(takes_context=True)
@@ -110,8 +127,37 @@ def actor_name(actor: str, client: str = "") -> str:
     return translate(changes.actor_name(actor, client))
 
 
-def _word_diff(old: str, new: str) -> SafeString:
-    return spans(diff.by_word(old, new))
+@register.filter
+def platform(source: str | None) -> str:
+    return translate(platform_name(source or "unknown"))
+
+
+def _split(old: str, new: str) -> tuple[list[diff.Span], list[diff.Span]]:
+    """Return the spans of each text. Run together in one line, "9th" and "7th" would read as one word."""
+    found = diff.by_word(old, new)
+    return [s for s in found if s.kind != "added"], [s for s in found if s.kind != "removed"]
+
+
+def _differing_lines(one: str, other: str) -> tuple[str, str]:
+    """Cut both texts down to the lines that differ, with their surroundings."""
+    hunks = diff.by_line(one, other)
+
+    def without(kind: diff.Kind) -> str:
+        parts = ([line for line in hunk if line.kind != kind] for hunk in hunks)
+        return "…\n".join("".join(span.text for line in part for span in line.spans) for part in parts)
+
+    return without("added"), without("removed")
+
+
+def _word_diff(old: str, new: str, _language: str | None) -> SafeString:
+    if old == new or not (old and new):
+        return format_html("{}", old or new)
+    before, after = _split(old, new)
+    rows = (
+        ("removed", gettext("Before"), "−", spans(before)),
+        ("added", gettext("After"), "+", spans(after)),
+    )
+    return format_html_join("", _WORDING, rows)
 
 
 def _line_diff(old: str, new: str, limit: int, _language: str | None) -> SafeString:

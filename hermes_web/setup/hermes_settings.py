@@ -116,6 +116,19 @@ SETTINGS = (
         ),
     ),
 )
+_LABELS = {setting.key: setting.label for setting in SETTINGS} | {
+    "memory.provider": msg("Memory provider"),
+    "skills.disabled": msg("Disabled skills"),
+    "skills.platform_disabled": msg("Skills disabled on one platform"),
+    "skills.external_dirs": msg("Other folders with skills"),
+    "plugins.enabled": msg("Enabled plugins"),
+    "plugins.disabled": msg("Disabled plugins"),
+}
+
+
+def label_of(key: str) -> Message | str:
+    """Return what the screens call a key of config.yaml."""
+    return _LABELS.get(key, key)
 
 
 @dataclass(frozen=True)

@@ -276,10 +276,10 @@ class WouldLeak(Refusal):
 
 def explain_leaks(count: int) -> Message:
     return msg_n(
-        "Nothing was pushed: %(count)s secret would leave this machine, in a file or in its history. "
-        "Forget it, or choose to push it anyway.",
-        "Nothing was pushed: %(count)s secrets would leave this machine, in files or in their history. "
-        "Forget each, or choose to push it anyway.",
+        "Nothing was sent: %(count)s secret would leave this machine, in a file or in its history. Forget "
+        "it, or choose to send it anyway.",
+        "Nothing was sent: %(count)s secrets would leave this machine, in files or in their history. "
+        "Forget each, or choose to send it anyway.",
         count,
     )
 

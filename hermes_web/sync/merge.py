@@ -334,7 +334,7 @@ def _check_unit(workspace: Workspace, unit: Unit) -> Refusal | None:
         if theirs and not _is_well_formed(workspace, path, theirs):
             return Invalid(
                 msg(
-                    "The remote's %(path)s is too large or malformed. Correct it where it came from.",
+                    "The other machine's %(path)s is too large or malformed. Correct it there.",
                     path=path,
                 )
             )

@@ -13,10 +13,10 @@ from hermes_web.history.plan import Outdated
 from hermes_web.history.remote import Tips, TransferFailed, prune
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
-from hermes_web.message import msg
+from hermes_web.message import Message, listed, msg
 from hermes_web.privacy import forget, losses, recovery
 from hermes_web.privacy.secret_scan import SecretFinding
-from hermes_web.sync import exchange, forgets, merge, settings
+from hermes_web.sync import exchange, folder, forgets, merge, settings
 from hermes_web.sync.merge import Reconciled, reconcile
 from hermes_web.sync.settings import ForgetAnswer, Settings
 from hermes_web.sync.sides import Held
@@ -31,8 +31,8 @@ _POLL_SECONDS = 5.0
 class MustReplace(Refusal):
     code = "replace_history"
     explanation = msg(
-        "Nothing was pushed: the remote's history holds text that was forgotten here. Confirm that it may be "
-        "replaced by a cleaned copy. Other machines are then asked to clean theirs."
+        "Nothing was sent: the sync folder's history holds text that was forgotten here. Confirm that it "
+        "may be replaced by a cleaned copy. Other machines are then asked to clean theirs."
     )
 
     def __init__(self) -> None:
@@ -55,20 +55,45 @@ class Result:
     """What was not deleted here because it lies behind a link."""
 
 
-def set_up(workspace: Workspace, wanted: Settings) -> None:
-    """Check that the remote answers, and save the settings. Nothing is sent, and a failure keeps the old."""
+def set_up(workspace: Workspace, wanted: Settings) -> Message:
+    """Make or reach the sync folder, save the settings, and return what was found there.
+
+    Nothing is sent, and a failure keeps the old settings.
+    """
     with _sync_lock(workspace):
         workspace.ledger.catch_up()
-        workspace.ledger.remote.check_reachable(wanted.remote, wanted.branch)
+        old = None
         with suppress(Refusal):
             old = settings.require(workspace)
-            if (old.remote, old.branch) == (wanted.remote, wanted.branch):
-                settings.update(
-                    workspace, lambda s: replace(s, machine=wanted.machine, interval=wanted.interval)
-                )
-                return
+        if old and (old.remote, old.branch) == (wanted.remote, wanted.branch):
+            # The folder is not made again: if it is missing, its drive may only be disconnected.
+            settings.update(workspace, lambda s: replace(s, machine=wanted.machine, interval=wanted.interval))
+            return msg("Saved.")
+        if new := folder.to_make(workspace, wanted.remote):
+            folder.make(new)
+        groups = workspace.ledger.remote.list_names(wanted.remote)
         workspace.ledger.remote.reset()
         settings.save(workspace, wanted)
+        return _describe_start(wanted.branch, groups)
+
+
+def _describe_start(group: str, found: Sequence[str]) -> Message:
+    """Say whether this home joins others, since a mistyped folder or group would sync with nobody."""
+    if group in found:
+        return msg(
+            "Sync is set up. The next sync joins what this machine has with what is in the sync folder."
+        )
+    if found:
+        return msg(
+            "Sync is set up, in a new sync group “%(name)s”. The sync folder also holds: %(names)s. "
+            "To sync with one of those, set up again with its name as the sync group.",
+            name=group,
+            names=listed(found[:10]),
+        )
+    return msg(
+        "Sync is set up, and the sync folder is still empty. Sync once here, then choose the same folder on "
+        "your other machines."
+    )
 
 
 def turn_off(workspace: Workspace) -> None:
@@ -201,7 +226,7 @@ class Syncer(PeriodicWorker):
 
 def _sync_once(workspace: Workspace, result: Result, replace_history: bool, progress: Progress) -> None:
     remote, config = workspace.ledger.remote, settings.require(workspace)
-    progress(msg("Fetching"))
+    progress(msg("Receiving"))
     forgotten = workspace.log.tombstones()
     fetched, due = _fetch(workspace, config)
     with remote.block_rewrites():
@@ -224,14 +249,14 @@ def _sync_once(workspace: Workspace, result: Result, replace_history: bool, prog
         leaving = (file.after for commit in outgoing.commits for file in commit.files)
         due |= forgets.found_in(workspace, remote.unpushed_tombstones(), leaving)
         if branches := remote.commits_to_push(last_change, fetched, due):
-            progress(msg("Pushing"))
+            progress(msg("Sending"))
             remote.push(config.remote, config.branch, branches, fetched)
         if outgoing.agreed != state.base:
             remote.save_base(outgoing.agreed)
         result.sent = [commit.trailers.id for commit in outgoing.commits]
     if settings.require(workspace).must_prune:
-        if folder := settings.local_folder(config):
-            prune(folder, config.branch)
+        if local := folder.find(config.remote):
+            prune(local, config.branch)
         settings.update(workspace, lambda s: replace(s, must_prune=False))
 
 

@@ -1,19 +1,18 @@
 """This machine's sync settings, and how its last sync went. They stay in our data folder."""
 
+import os
 import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from hermes_web.errors import Invalid, Unavailable, Unreadable
 from hermes_web.fs import locked
 from hermes_web.history.remote import without_credentials
 from hermes_web.message import msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
+from hermes_web.sync.folder import is_path
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
@@ -31,7 +30,7 @@ class NotSetUp(Unavailable):
 
     def __init__(self) -> None:
         super().__init__(
-            msg("Sync is off. Turn it on in the settings, or with “hermes-web sync setup REMOTE”.")
+            msg("Sync is off. Turn it on in the settings, or with “hermes-web sync setup FOLDER”.")
         )
 
 
@@ -73,34 +72,19 @@ class Settings:
 def validate(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
     """Return checked settings. An empty `machine` is the computer's name, an empty `branch` the profile's."""
     remote, machine = remote.strip(), machine.strip() or socket.gethostname().partition(".")[0][:MAX_MACHINE]
+    remote = remote.strip('"')  # Windows copies a path with quotes round it.
     branch = branch.strip() or workspace.home.profile
     if not remote or remote.startswith("-") or not remote.isprintable() or len(remote) > 2000:
-        raise Invalid(msg("Give the address of a git repository, such as git@example.com:me/hermes.git."))
+        raise Invalid(msg("Give a folder that all your machines can reach, such as ~/Dropbox/hermes-sync."))
     if not machine.isprintable() or not 0 < len(machine) <= MAX_MACHINE:
         raise Invalid(msg("Give this machine a name of up to %(limit)s characters.", limit=MAX_MACHINE))
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", branch):
-        raise Invalid(msg("A branch's name has up to 64 letters, digits, - and _."))
+        raise Invalid(msg("The name of a sync group has up to 64 letters from a to z, digits, - and _."))
     if not 0 <= interval <= MAX_INTERVAL:
         raise Invalid(msg("The interval is from 1 to %(limit)s minutes, or 0 for none.", limit=MAX_INTERVAL))
     if is_path(remote):
-        remote = str(Path(remote).expanduser().resolve())
+        remote = os.path.realpath(os.path.expanduser(remote))  # noqa: PTH111  pathlib raises for "~nobody".
     return Settings(remote, machine, branch, interval)
-
-
-def is_path(remote: str) -> bool:
-    """Return whether a remote is a folder. As in git, a colon before any slash names a host, or a drive."""
-    return not re.match(r"[^/\\]{2,}:", remote)
-
-
-def local_folder(settings: Settings) -> Path | None:
-    """Return the git folder of a remote that is on this machine, found as git finds it."""
-    address = settings.remote
-    if address.startswith("file://"):
-        address = url2pathname(urlsplit(address).path)
-    elif not is_path(address):
-        return None
-    candidates = (Path(address + suffix) for suffix in ("/.git", "", ".git/.git", ".git"))
-    return next((path for path in candidates if (path / "objects").is_dir()), None)
 
 
 def read(workspace: Workspace) -> Settings | None:

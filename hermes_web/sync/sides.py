@@ -7,18 +7,21 @@ and `there` the remote's.
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
 from hermes_web.errors import Refusal
 from hermes_web.history import allowlist
+from hermes_web.history.formats import decode_values
 from hermes_web.history.lineage import EntriesById
 from hermes_web.history.log import Change, FileChange
 from hermes_web.history.objects import Blob
 from hermes_web.history.remote import Base
 from hermes_web.privacy import losses
 from hermes_web.privacy.losses import Loss
+from hermes_web.stored.json_files import MALFORMED
 from hermes_web.text.merge import MergeConflict
 from hermes_web.workspace import Workspace
 from skills import layout, records
@@ -49,6 +52,8 @@ _SCRIPT_SUFFIXES = frozenset(
         ".applescript",
     ]
 )
+
+_MAX_SEARCHED = 200
 
 Direction = Literal["outgoing", "incoming"]
 
@@ -218,3 +223,28 @@ def _is_as_shipped(workspace: Workspace, unit: Unit, checksums: set[str]) -> boo
     if unit.path.endswith("/DESCRIPTION.md"):  # Hermes installs one for each category, without a checksum.
         return True
     return losses.has_checksum(workspace.log, unit.path, unit.here, checksums)
+
+
+def other_machine(workspace: Workspace, held: Held) -> str | None:
+    """Return the name of the machine that made the other version. It need not be the last that synced."""
+    remote, conflict = workspace.ledger.remote, held.conflict
+
+    def contested(path: str, blob: Blob | None) -> object:
+        if conflict is None:
+            return blob
+        if held.kind == "setting":
+            return decode_values(workspace.log.read(blob)).get(conflict.base or "")
+        text = conflict.base if conflict.theirs is None else conflict.theirs
+        return text in (entries_of(workspace, path, blob) or ())
+
+    commit_id, paths = remote.head(), set(held.unit.paths)
+    with suppress(Refusal, *MALFORMED):
+        for _ in range(_MAX_SEARCHED):
+            if commit_id is None:
+                break
+            commit = remote.commit(commit_id)
+            files = (file for file in remote.compare(commit.parent, commit_id) if file.path in paths)
+            if any(contested(path, old) != contested(path, new) for path, old, new in files):
+                return commit.trailers.machine
+            commit_id = commit.parent
+    return None

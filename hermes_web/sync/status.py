@@ -8,11 +8,13 @@ from functools import lru_cache
 from hermes_web.errors import Unreadable
 from hermes_web.history import allowlist, remote
 from hermes_web.message import Message, msg
+from hermes_web.setup.hermes_settings import label_of
 from hermes_web.sync import exchange, forgets, service, settings, sides
 from hermes_web.sync.merge import reconcile
 from hermes_web.sync.settings import Settings
 from hermes_web.sync.sides import Held
 from hermes_web.workspace import Finding, Workspace
+from memory import stores
 
 
 def held(workspace: Workspace) -> Sequence[Held]:
@@ -34,6 +36,16 @@ def all_held(workspace: Workspace) -> Sequence[Held]:
     with suppress(Unreadable):
         return _held(workspace, *heads, *sorted(config.choices), *sorted(config.forgets.values()))
     return ()
+
+
+def summarise(held: Held) -> Message:
+    """Say in one sentence what is to be decided about a conflict, a refused merge or a setting."""
+    what = stores.file_name(held.unit.path)
+    if held.conflict and held.kind == "setting":
+        return msg("Another machine changed the setting “%(name)s”", name=label_of(held.conflict.base or ""))
+    if held.refusal:
+        return msg("%(what)s cannot be merged with another machine's", what=what)
+    return msg("This machine and another changed %(what)s differently", what=what)
 
 
 def waiting_forgets(workspace: Workspace) -> list[str]:
@@ -74,7 +86,7 @@ def failure(workspace: Workspace, config: Settings) -> Message | None:
         return service.MustReplace.explanation
     if config.failure == exchange.WouldLeak.code:
         is_blocked = bool(blocking_leaks(workspace, config))
-        return msg("Nothing was pushed, because a secret would leave this machine.") if is_blocked else None
+        return msg("Nothing was sent, because a secret would leave this machine.") if is_blocked else None
     return remote.explain(config.failure, config.cause) or (
         msg("The last sync failed: %(cause)s", cause=config.cause) if config.failure else None
     )

@@ -11,9 +11,12 @@ from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import Change, FileChange
 from hermes_web.history.plan import Move, Plan, Revision, find_moves, moved
+from hermes_web.message import Message
 from hermes_web.providers import record
 from hermes_web.saving import save
+from hermes_web.setup import config_format
 from hermes_web.text.align import align
+from hermes_web.timeline.fields import FieldChange, of_job, of_settings
 from hermes_web.workspace import Workspace
 from skills.timeline import Step
 
@@ -44,6 +47,13 @@ class FileDifference:
             return None
         return (None if old else record.as_difference(self.path, new)) or (old, new)
 
+    @cached_property
+    def fields(self) -> list[FieldChange]:
+        """The differences in words, for a scheduled job or Hermes's settings. Other files have none."""
+        if self.job:
+            return of_job(self.job)
+        return of_settings(*self.read()) if self.path == config_format.PATH else []
+
 
 @dataclass(frozen=True)
 class Differences:
@@ -51,6 +61,8 @@ class Differences:
     moves: Sequence[Move]
     files: Sequence[FileDifference]
     """Those that the entries and moves do not explain."""
+    versions: tuple[Message | str, Message | str] | None = None
+    """The names of the two sides, if they are rival versions and not a before and an after."""
 
     def __bool__(self) -> bool:
         return bool(self.entries or self.moves or self.files)

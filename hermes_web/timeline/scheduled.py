@@ -7,9 +7,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hermes_web.cron import service
+from hermes_web.cron.schedule import describe
 from hermes_web.errors import Refusal
 from hermes_web.hermes import cron, cron_file
 from hermes_web.hermes.cron_file import Definition
+from hermes_web.message import Message
 from hermes_web.workspace import Workspace
 from sessions import queries, state_db
 from sessions.chains import read_chains
@@ -40,8 +42,8 @@ class ScheduledJob:
     conversations: Sequence[Conversation]
 
     @property
-    def schedule(self) -> str:
-        return cron_file.schedule_of(self.definition)
+    def schedule(self) -> Message | str:
+        return describe(self.definition)
 
     @property
     def last_run(self) -> datetime | None:

@@ -48,7 +48,7 @@ def test_keep_on_a_change_that_the_guard_took_back_does_not_say_kept(scene, serv
 def test_undoing_one_entry_of_three_marks_that_entry(scene, serve, browse):
     change = scene.outside(TABS, TEA, PORT, "One.", "Two.", "Three.")
     card = browse(serve(), "/history/").locator(f"#change-{change.id}")
-    card.get_by_role("button", name="Undo this entry").first.click()
+    card.get_by_role("button", name="Undo this part").first.click()
     expect(card.locator(".badge")).to_have_text(["Partly undone", "Undone"])
     card.get_by_role("button", name="Undo", exact=True).click()
     expect(card.locator(".badge")).to_have_text(["Undone"])

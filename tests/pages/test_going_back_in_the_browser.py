@@ -18,7 +18,7 @@ def test_undoing_a_conversion_keeps_what_the_agent_added_since(home, workspace, 
 def test_undoing_one_piece_of_a_repair_keeps_the_fact(home, workspace, serve, browse):
     _, repair = repaired(workspace, LIST.encode())
     page = browse(serve(), f"/history/{repair.id}/")
-    page.get_by_role("button", name="Undo this entry").last.click()
+    page.get_by_role("button", name="Undo this part").last.click()
     expect(page.locator(".toast").first).to_contain_text("You undid")
     assert entries_on_disk(home) == [LIST]
 

@@ -28,7 +28,12 @@ def test_the_timeline_is_filtered_and_paged(client, workspace):
 def test_a_rewording_is_marked_by_han_character_and_has_a_history_of_its_own(client, workspace):
     first = record(workspace, "凌晨三点备份")
     change = record(workspace, "凌晨四点备份")
-    marked = "<span>凌晨</span><del>三</del><ins>四</ins><span>点备份</span>"
+    marked = (
+        '<span class="wording removed"><span class="sign" role="img" aria-label="Before">−</span>'
+        "<span><span>凌晨</span><del>三</del><span>点备份</span></span></span>"
+        '<span class="wording added"><span class="sign" role="img" aria-label="After">+</span>'
+        "<span><span>凌晨</span><ins>四</ins><span>点备份</span></span></span>"
+    )
     assert marked in client.get(f"/history/{change.id}/").text
     assert marked in client.get(f"/history/entries/{change.events[0].lineage}/").text
     assert marked in client.get("/history/compare/", {"from": first.id, "to": change.id}).text

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from hermes_web.privacy import forget
@@ -35,13 +37,13 @@ def test_the_commands_set_up_preview_sync_and_turn_off(home, cli, pair, remote):
 def test_the_panel_sets_up_stops_on_a_secret_and_leads_to_the_inbox(home, serve, browse, pair, remote):
     write_entries(home, f"key {KEY}")
     page = browse(serve(), "/settings/sync/")
-    page.get_by_label("Git remote").fill(str(remote))
+    page.get_by_label("Sync folder", exact=True).fill(str(remote))
     page.get_by_role("button", name="Set up sync").click()
     page.get_by_role("button", name="Sync now").click()
     expect(page.get_by_role("link", name="Forget…")).to_be_visible()
     assert KEY not in page.content()
     assert serious_violations(page) == []
-    page.get_by_role("button", name="Push anyway").click()
+    page.get_by_role("button", name="Send anyway").click()
     expect(page.get_by_text("Last synced")).to_be_visible()
 
     write_entries(home, *(text.replace("22", "1") for text in entries_on_disk(home)))
@@ -50,6 +52,9 @@ def test_the_panel_sets_up_stops_on_a_secret_and_leads_to_the_inbox(home, serve,
     page.get_by_role("button", name="Sync now").click()
     page.get_by_role("link", name="1 difference waits").click()
     page.get_by_role("link", name="changed MEMORY.md differently").first.click()
+    expect(page.locator(".versions strong")).to_have_text([re.compile(r"This machine \("), "laptop"])
+    expect(page.locator(".versions p")).to_have_text(["port 1", "port 2"])
+    assert serious_violations(page) == []
     page.get_by_role("button", name="Keep both").click()
     expect(page.get_by_role("button", name="Keep both")).to_have_count(0)
     assert {"port 1", "port 2"} <= set(entries_on_disk(home))
@@ -88,8 +93,8 @@ def test_the_panel_holds_a_mass_deletion_and_a_forget_until_they_are_confirmed(
 
     cli("forget", "--yes", stdin="port 22")
     page.get_by_role("button", name="Sync now").click()
-    page.get_by_role("button", name="Replace the remote's history").click()
-    expect(page.get_by_role("button", name="Replace the remote's history")).to_have_count(0)
+    page.get_by_role("button", name="Replace the sync folder's history").click()
+    expect(page.get_by_role("button", name="Replace the sync folder's history")).to_have_count(0)
     assert b"port 22" not in everything_in(remote)
 
 

@@ -163,8 +163,8 @@ def test_the_users_git_settings_find_the_remote_but_their_hooks_do_not_run(
 def test_a_set_up_that_fails_leaves_the_old_one(pair, tmp_path):
     workspace = pair[0].workspace
     before = settings.read(workspace)
-    with pytest.raises(TransferFailed, match="no git repository"):
-        service.set_up(workspace, settings.validate(workspace, str(tmp_path / "typo"), "", "", 0))
+    with pytest.raises(TransferFailed, match="no sync folder"):
+        service.set_up(workspace, settings.validate(workspace, (tmp_path / "typo").as_uri(), "", "", 0))
     with pytest.raises(Invalid):
         settings.validate(workspace, "--upload-pack=touch ran", "", "", 0)
     assert settings.read(workspace) == before

@@ -1,4 +1,4 @@
-"""The `sync` commands: exchanging changes, choosing the remote, and answering another machine's forget."""
+"""The `sync` commands: exchanging changes, choosing the folder, and answering another machine's forget."""
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,36 +9,37 @@ from hermes_web import confirmation
 from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, translate
 from hermes_web.cli.output import status_line
-from hermes_web.message import Message, msg, program
+from hermes_web.message import Message, listed, msg, program
 from hermes_web.privacy import recovery
-from hermes_web.sync import forgets, merge, service, settings, status
+from hermes_web.sync import folder, forgets, merge, service, settings, status
 from hermes_web.sync.exchange import Leak, WouldLeak
 from hermes_web.sync.sides import Held
 from hermes_web.workspace import Workspace
 
 
 @click.group("sync", cls=LazyGroup, invoke_without_command=True)
-@click.option("--push-anyway", "allowed", multiple=True, metavar="FINDING", help="Let this finding leave.")
-@click.option("--replace-history", is_flag=True, help="After a forget, replace the remote's history.")
+@click.option("--push-anyway", "allowed", multiple=True, metavar="FINDING", help="Send this secret anyway.")
+@click.option("--replace-history", is_flag=True, help="After a forget, replace the shared history.")
 @writes
 def sync_group(console: Console, allowed: tuple[str, ...], replace_history: bool) -> None:
-    """Exchange changes with your other machines, through a git remote.
+    """Exchange changes with your other machines, through a folder that they share.
 
     \b
-    Example: hermes-web sync setup git@example.com:me/hermes.git && hermes-web sync
+    Example: hermes-web sync setup ~/Dropbox/hermes-sync && hermes-web sync
     """
     if name := click.get_current_context().invoked_subcommand:
         if allowed or replace_history or console.dry_run or console.json or console.yes:
             # The subcommand would not see them, and so would really do what --dry-run was to show.
-            raise click.UsageError(f"Put the flags after “{name}”.")
+            raise click.UsageError(tr("Put the flags after “%(name)s”.", name=name))
         return
     if console.dry_run:
         _preview(console)
         return
     workspace = console.workspace
     if replace_history and sys.stdin.isatty():  # In a script, the flag is itself the explicit step.
-        question = msg("Replace the remote's history with a cleaned copy? This cannot be undone.")
+        question = msg("Replace the sync folder's history with a cleaned copy? This cannot be undone.")
         console.confirm(question, service.replacement(workspace), lambda: service.replacement(workspace))
     service.allow(workspace, allowed)
     try:
@@ -48,7 +49,7 @@ def sync_group(console: Console, allowed: tuple[str, ...], replace_history: bool
         output.print_lines(_leak_lines(refusal.leaks), err=True)
         raise
     except service.MustReplace:
-        output.print_lines([f"Confirm with: {program()} sync --replace-history"], err=True)
+        output.print_lines([tr("To confirm, run “hermes-web sync --replace-history”.")], err=True)
         raise
     data = {"change": next(reversed(result.received), None), "received": result.received, "sent": result.sent}
     left_out = status.left_out(workspace, result.withheld)
@@ -61,7 +62,11 @@ def sync_group(console: Console, allowed: tuple[str, ...], replace_history: bool
             **status.held_as_json(workspace, result.held),
         },
         [
-            f"Changes received: {len(result.received)}. Sent: {len(result.sent)}.",
+            tr(
+                "Changes received: %(received)s. Sent: %(sent)s.",
+                received=len(result.received),
+                sent=len(result.sent),
+            ),
             *_held_lines(workspace, result.held),
             *_left_out_lines(left_out),
         ],
@@ -70,7 +75,10 @@ def sync_group(console: Console, allowed: tuple[str, ...], replace_history: bool
         output.warn(warning.message)
     if result.ignored:
         output.warn(
-            f"Left on the remote, as hermes-web does not keep such files: {', '.join(result.ignored)}"
+            msg(
+                "Left in the sync folder, as hermes-web does not keep such files: %(paths)s",
+                paths=listed(result.ignored),
+            )
         )
 
 
@@ -101,7 +109,9 @@ def forget(console: Console, answer: str | None) -> None:
         found.require_removable()
     if console.dry_run or not answer:
         ways = ["--accept"] if found.removable else []
-        hint = f"Decide with: {program()} sync forget {' | '.join([*ways, '--decline', '--share'])}"
+        hint = labelled(
+            msg("Decide with"), f"{program()} sync forget {' | '.join([*ways, '--decline', '--share'])}"
+        )
         console.answer(data, [*_copy_lines(found), hint])
     elif answer == "accept":
         output.print_lines(_copy_lines(found), err=True)
@@ -109,51 +119,73 @@ def forget(console: Console, answer: str | None) -> None:
             msg("Erase it on this machine too? This cannot be undone."), found.shown, lambda: look().shown
         )
         service.accept_forget(workspace, confirmation.token_for(workspace, found.shown))
-        console.answer(data, [str(forgets.ACCEPTED)])
+        console.answer(data, [forgets.ACCEPTED])
     else:
         service.decline_forget(workspace, found.salts, "shared" if answer == "shared" else "declined")
-        console.answer(data, [str(forgets.SHARED if answer == "shared" else forgets.DECLINED)])
+        console.answer(data, [forgets.SHARED if answer == "shared" else forgets.DECLINED])
 
 
 @click.command("setup")
-@click.argument("remote")
+@click.argument("remote", metavar="FOLDER")
 @click.option(
     "--machine", default="", metavar="NAME", help="What others call this machine. Default: its name."
 )
-@click.option("--branch", default="", metavar="NAME", help="Homes on one branch sync. Default: the profile.")
+@click.option(
+    "--branch",
+    default="",
+    metavar="NAME",
+    help="The sync group, for profiles whose names differ. Default: the profile's name.",
+)
 @click.option("--interval", default=0, metavar="MINUTES", help="Sync this often while serving or watching.")
 @writes
 def setup(console: Console, remote: str, machine: str, branch: str, interval: int) -> None:
-    """Choose the remote: a private git repository. Nothing is sent until you sync.
+    """Choose the sync folder. Nothing is sent until you sync.
+
+    Give a new or empty folder that all your machines can reach, and the same one on each. The address of a
+    private git repository works too.
 
     \b
-    Example: hermes-web sync setup git@example.com:me/hermes.git --machine laptop --interval 15
+    Example: hermes-web sync setup ~/Dropbox/hermes-sync --machine laptop --interval 15
     """
     wanted = settings.validate(console.workspace, remote, machine, branch, interval)
     if console.dry_run:
-        console.answer({"change": None}, [f"Dry run: would sync with {wanted.shown_remote}."])
+        folder.to_make(console.workspace, wanted.remote)  # For its refusals.
+        console.answer(
+            {"change": None}, [tr("Dry run: would sync with %(folder)s.", folder=wanted.shown_remote)]
+        )
         return
-    service.set_up(console.workspace, wanted)
-    lines = [f"“{wanted.machine}” will sync with {wanted.shown_remote}. Run: {program()} sync"]
+    lines = [
+        service.set_up(console.workspace, wanted),
+        msg(
+            "“%(machine)s” will sync with %(folder)s. Run “hermes-web sync”.",
+            machine=wanted.machine,
+            folder=wanted.shown_remote,
+        ),
+    ]
     console.answer({"change": None, **status.as_json(console.workspace)}, lines)
 
 
 @click.command("status")
 @reads
 def show_status(console: Console) -> None:
-    """Show the remote, the last sync and what waits. It does not use the network.
+    """Show the sync folder, the last sync and what waits. It does not use the network.
 
     \b
     Example: hermes-web sync status
     """
     chosen = settings.read(console.workspace)
-    lines = [str(settings.NotSetUp())]
+    lines: list[Message | str] = [settings.NotSetUp().message]
     if chosen:
         synced = status.last_synced(chosen)
         lines = [
-            f"“{chosen.machine}” syncs with {chosen.shown_remote}, branch {chosen.branch}.",
-            f"Last synced: {synced:%Y-%m-%d %H:%M}" if synced else "Not synced yet.",
-            *map(str, filter(None, [status.failure(console.workspace, chosen)])),
+            tr(
+                "“%(machine)s” syncs with %(folder)s, in the sync group “%(name)s”.",
+                machine=chosen.machine,
+                folder=chosen.shown_remote,
+                name=chosen.branch,
+            ),
+            tr("Last synced %(when)s", when=f"{synced:%Y-%m-%d %H:%M}") if synced else tr("Not synced yet"),
+            *filter(None, [status.failure(console.workspace, chosen)]),
             *_held_lines(console.workspace, status.all_held(console.workspace)),
             *_left_out_lines(status.left_out(console.workspace, chosen.withheld)),
         ]
@@ -163,14 +195,14 @@ def show_status(console: Console) -> None:
 @click.command("off")
 @writes
 def off(console: Console) -> None:
-    """Stop syncing. This home and the remote keep what they have.
+    """Stop syncing. This machine and the sync folder keep what they have.
 
     \b
     Example: hermes-web sync off
     """
     if not console.dry_run:
         service.turn_off(console.workspace_as_found)
-    console.answer({"change": None}, [DRY_RUN if console.dry_run else "Sync is off."])
+    console.answer({"change": None}, [DRY_RUN if console.dry_run else msg("Sync is off.")])
 
 
 def _preview(console: Console) -> None:
@@ -178,7 +210,8 @@ def _preview(console: Console) -> None:
     leaks = service.find_leaks(console.workspace, state)
     left_out = status.left_out(console.workspace, state.withheld)
     paths = {"incoming": [f.path for f in state.incoming], "outgoing": [f.path for f in state.outgoing]}
-    lines = [f"{way}: {path}" for way in paths for path in paths[way]]
+    labels = {"incoming": msg("To receive"), "outgoing": msg("To send")}
+    lines = [labelled(labels[way], path) for way in paths for path in paths[way]]
     console.answer(
         {
             "change": None,
@@ -189,8 +222,7 @@ def _preview(console: Console) -> None:
         },
         [
             *lines,
-            *(f"held: {held.unit.path}" for held in state.held if not held.loss),
-            *(f"held: {merge.DELETION_WORDING[h.way].title}. {h.loss.summary}" for h in state.held if h.loss),
+            *(labelled(msg("To decide"), _describe(held)) for held in state.held),
             *_waiting_forget_lines(console.workspace),
             *_left_out_lines(left_out),
             *_leak_lines(leaks),
@@ -199,47 +231,55 @@ def _preview(console: Console) -> None:
     )
 
 
+def _describe(held: Held) -> str:
+    if held.loss:
+        return labelled(merge.DELETION_WORDING[held.way].title, held.loss.summary)
+    return (
+        labelled(status.summarise(held), held.refusal) if held.refusal else translate(status.summarise(held))
+    )
+
+
 def _held_lines(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
     for held in items:
+        yield f"{held.id}  {_describe(held)}"
         if held.loss:
             wording = merge.DELETION_WORDING[held.way]
-            yield f"{held.id}  {wording.title}. {held.loss.summary}"
-            yield f"  {wording.keep}: {program()} inbox reject {held.id}"
-            yield f"  {wording.delete}: {program()} inbox approve {held.id}"
-        else:
-            yield f"{held.id}  {held.unit.path}: {held.refusal or held.kind}"
+            yield "  " + labelled(wording.keep, f"{program()} inbox reject {held.id}")
+            yield "  " + labelled(wording.delete, f"{program()} inbox approve {held.id}")
     if items:
-        yield f"These wait in the inbox. See one with: {program()} inbox show ID"
+        yield tr("These wait in the inbox. To see one, run “hermes-web inbox show ID”.")
     if recovery.pending(workspace):
-        yield str(recovery.WIPED)
+        yield translate(recovery.WIPED)
     yield from _waiting_forget_lines(workspace)
 
 
 def _waiting_forget_lines(workspace: Workspace) -> Iterator[str]:
     if status.waiting_forgets(workspace):
-        yield f"{forgets.WAITING} See it with: {program()} sync forget"
+        yield sentences(forgets.WAITING, msg("To see it, run “hermes-web sync forget”."))
 
 
 def _left_out_lines(found: Mapping[str, Message]) -> Iterator[str]:
     if found:
-        yield "Not synced:"
-        yield from (f"  {why}" for why in found.values())
+        yield tr("Not synced:")
+        yield from (f"  {translate(why)}" for why in found.values())
 
 
 def _copy_lines(found: forgets.Preview) -> Iterator[str]:
     for holding in found.holdings:
-        yield output.styled(str(holding.place.label), bold=True)
+        yield output.styled(holding.place.label, bold=True)
         for copy, amount in holding.counted:
-            yield f"  {copy.title or copy.name}, {amount}" + (f": {copy.excerpt}" if copy.excerpt else "")
+            where = translate(listed([copy.title or copy.name, amount]))
+            yield "  " + (labelled(where, copy.excerpt) if copy.excerpt else where)
         if holding.problem:
-            yield f"  {holding.problem}"
-    yield from (f"Will not be changed: {item.name}. {item.reason}" for item in found.unreached)
+            yield f"  {translate(holding.problem)}"
+    for item in found.unreached:
+        yield tr("Will not be changed: %(name)s. %(reason)s", name=item.name, reason=item.reason)
     if found.is_too_common:
-        yield str(forgets.TOO_COMMON)
+        yield translate(forgets.TOO_COMMON)
 
 
 def _leak_lines(leaks: Sequence[Leak]) -> Iterator[str]:
-    yield from (f"{leak.id}  {leak.label}  {leak.masked}  in {leak.path}" for leak in leaks)
+    yield from (f"{leak.id}  {translate(leak.label)}  {leak.masked}  {leak.path}" for leak in leaks)
     if leaks:
-        yield f"Remove one with: {program()} forget --finding ID"
-        yield f"Or let it leave: {program()} sync --push-anyway ID"
+        yield tr("To remove one, run “hermes-web forget --finding ID”.")
+        yield tr("To send it anyway, run “hermes-web sync --push-anyway ID”.")
