@@ -20,7 +20,7 @@ from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, forget_report, forget_targets
-from hermes_web.privacy.forget_places import Cleanup, Copy, Place
+from hermes_web.privacy.forget_copies import Cleanup, Copy, Place
 from hermes_web.privacy.forget_report import Holding, Outcome, Preview, Unreached
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.text.scrub import Scrubber, TruncatedText, WholeText

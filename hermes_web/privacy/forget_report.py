@@ -18,8 +18,8 @@ from hermes_web.hermes import config
 from hermes_web.history.allowlist import is_project_file, printable
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin.spooling import FOLDER as SPOOL
-from hermes_web.privacy import forget_places
-from hermes_web.privacy.forget_places import Copy, Place
+from hermes_web.privacy import forget_files, forget_places
+from hermes_web.privacy.forget_copies import Copy, Place
 from hermes_web.text.scrub import Scrubber, is_binary
 from hermes_web.workspace import Workspace
 
@@ -74,10 +74,10 @@ def find_unreached(workspace: Workspace, scrubber: Scrubber) -> list[Unreached]:
 def _rest_of_home(workspace: Workspace, scrubber: Scrubber) -> Iterator[Unreached]:
     """Search every file that no place cleans, and name whatever could not be searched."""
     home, search = workspace.home.path, _FileSearch(scrubber)
-    cleaned = {(home / path).resolve() for path, _ in forget_places.text_files(workspace)}
+    cleaned = {(home / path).resolve() for path, _ in forget_files.text_files(workspace)}
     cleaned |= {choice.file for choice in workspace.ledger.projects.switched_on().values()}
     cleaned |= {
-        (home / path).resolve() for place in forget_places.UNTRACKED for path, _ in place.contents(workspace)
+        (home / path).resolve() for place in forget_files.UNTRACKED for path, _ in place.contents(workspace)
     }
     folders: list[str] = []
     packed: list[str] = []

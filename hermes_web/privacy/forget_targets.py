@@ -9,7 +9,8 @@ from hermes_web.errors import Busy, Invalid, NotFound, OverLimit, Unreadable
 from hermes_web.history.log import Filter
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
-from hermes_web.privacy.forget_places import Conversations, TrackedFiles, text_files
+from hermes_web.privacy.forget_files import TrackedFiles, text_files
+from hermes_web.privacy.forget_places import Conversations
 from hermes_web.text.scrub import PLACEHOLDER, Scrubber
 from hermes_web.workspace import Workspace
 from memory import queries, service, stores

@@ -14,8 +14,8 @@ from hermes_web.hermes import credentials
 from hermes_web.history.allowlist import OWN_FOLDER, PROJECTED, is_project_file, is_within, local_part
 from hermes_web.jobs import JobRunner, Progress, no_progress
 from hermes_web.message import Message, msg
-from hermes_web.privacy import forget_places, known_values
-from hermes_web.privacy.forget_places import text_files
+from hermes_web.privacy import forget_copies, known_values
+from hermes_web.privacy.forget_files import text_files
 from hermes_web.text import secrets
 from hermes_web.text.encoding import bad_bytes, decode_text, detect_encoding, unix_newlines
 from hermes_web.text.scrub import is_binary
@@ -285,7 +285,7 @@ class _Collector:
         for finding in self._findings.values():
             for seen in finding.sightings:
                 before, _, after = self._mask_findings(seen.excerpt).partition("\0")
-                seen.excerpt = forget_places.excerpt_line(before, finding.masked, after)
+                seen.excerpt = forget_copies.excerpt_line(before, finding.masked, after)
                 seen.title = self._mask_findings(secrets.mask(seen.title, personal=True))
         return sorted(
             self._findings.values(), key=lambda f: (min(map(list(AREAS).index, f.counts)), not f.variable)
