@@ -12,6 +12,7 @@ from pathlib import Path
 
 DELIMITER = "\n§\n"
 LOCK_TIMEOUT = 5.0
+_DANGLING = re.compile(r"\n§\Z")
 _HOLDS_ENTRIES = re.compile(r"memories/[^./][^/]*\.md|(MEMORY[^/]*|USER)\.md")
 
 if sys.platform == "win32":
@@ -56,7 +57,8 @@ def update(
         entries = list(dict.fromkeys(change(entries_of(old))))
         if entries == entries_of(old):
             return old, old
-        new = DELIMITER.join(entries).encode(errors="surrogateescape")
+        # A § that dangles at an entry's end would pair with the next delimiter, and open the next entry.
+        new = DELIMITER.join(_DANGLING.sub("", entry) for entry in entries).encode(errors="surrogateescape")
         if old and b"\r\n" in old:
             new = new.replace(b"\n", b"\r\n")
         if old and old.startswith(BOM_UTF8):

@@ -529,3 +529,11 @@ def test_a_record_of_the_first_releases_plugin_is_read(installed, workspace, hom
     )
     assert actors(workspace) == [actor]
     assert [event.kind for event in workspace.log.latest().events] == ["replaced"]
+
+
+@pytest.mark.parametrize("end", ["\n§", "\n§ \n", "\r\n§\t\r\n"])
+def test_a_dangling_delimiter_on_a_shelf_does_not_garble_the_next_entry(home, end):
+    path = "memories/MEMORY-overflow.md"
+    (home / path).write_bytes(f"first{end}".encode())
+    memory_files.update(home, path, lambda held: [*held, "second"])
+    assert memory_files.entries_of((home / path).read_bytes()) == ["first", "second"]
