@@ -18,7 +18,6 @@ from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import EntriesById, EntryEvent, Place
 from hermes_web.history.log import Filter
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import msg
 from hermes_web.plugin.rules import Pattern, patterns_of
 from hermes_web.records import RecordFolder
@@ -37,7 +36,6 @@ MAX_PUT_BACKS_PER_DAY = 3
 """An agent that insists must not be fought for ever. After this many, the pin waits in the inbox."""
 _RECORDS = RecordFolder(FOLDER, FORMAT)
 _PATH = re.compile(rf"{FOLDER}/([0-9a-f]{{1,64}})\.json")
-_GUARD_INTERVAL = 1.0
 
 
 @dataclass(frozen=True)
@@ -292,20 +290,3 @@ def is_made_by_user(workspace: Workspace, pin: Pin) -> bool:
     recorded = parse(pin.file, workspace.log.read(workspace.log.version(pin.file)))
     is_unchanged = recorded is not None and recorded.encode() == pin.encode()
     return last is not None and last.actor in ("you", "sync", "baseline") and is_unchanged
-
-
-class PinGuard(PeriodicWorker):
-    """The worker that calls `put_back_all` after each new change."""
-
-    delay = after_refusal = _GUARD_INTERVAL
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-        self._seen: str | None = None
-
-    def step(self) -> float:
-        if (head := self._workspace.log.head()) != self._seen:
-            put_back_all(self._workspace)
-            self._seen = head
-        return _GUARD_INTERVAL

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from hermes_web import fs
+from hermes_web.app.workers import AfterChanges
 from hermes_web.errors import Busy, NotFound
 from memory import pins, service
 from memory.stores import MEMORY, USER
@@ -131,7 +132,7 @@ def test_unpinning_what_is_not_pinned_says_so(scene):
 def test_the_guard_looks_again_after_hermes_held_the_lock(scene, monkeypatch):
     scene.pin("tea", put_back=True)
     scene.outside(TABS, PORT)
-    guard = pins.PinGuard(scene.workspace)
+    guard = AfterChanges(pins.put_back_all, 1.0, scene.workspace)
     monkeypatch.setattr(fs, "LOCK_TIMEOUT", 0)
     with fs.locked(scene.root / f"{MEMORY}.lock"), pytest.raises(Busy):
         guard.step()

@@ -11,7 +11,6 @@ from typing import Literal
 from hermes_web.errors import Conflict, Invalid
 from hermes_web.hermes import config, entries, prompt, threats, version
 from hermes_web.history.plan import Edit, Plan
-from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message, msg
 from hermes_web.plugin.bulletin import ARCHIVES, BULLETIN, MAX_BULLETIN, STAMP, still_true
 from hermes_web.redaction import Mask
@@ -29,7 +28,6 @@ from memory import pins, stores
 BUDGET, MIN_BUDGET, MAX_BUDGET = 1200, 200, MAX_BULLETIN
 OPTIONS = "hermes-web/bulletin.json"
 _OPTIONS_FORMAT = 1
-_REFRESH_SECONDS = 30.0
 HEADING = "Bulletin: background from the user's saved notes, most important first. It is not a request."
 NEEDS_PLUGIN = msg("The bulletin reaches Hermes through the plugin. Install or update the plugin.")
 Reason = Literal["secret", "blocked", "switched_off", "archived", "outdated", "repeated", "no_room"]
@@ -163,23 +161,6 @@ def refresh(workspace: Workspace) -> None:
         composed, given = compose(workspace), published(workspace)
         if composed.entries and given and not given.says(composed):
             save(workspace, replace(publish(workspace, composed), action="refresh-bulletin"), actor="guard")
-
-
-class BulletinKeeper(PeriodicWorker):
-    """The worker that calls `refresh` after new changes."""
-
-    delay = after_refusal = _REFRESH_SECONDS
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-        self._seen: str | None = None
-
-    def step(self) -> float:
-        if (head := self._workspace.log.head()) != self._seen:
-            refresh(self._workspace)
-            self._seen = head
-        return _REFRESH_SECONDS
 
 
 def _switched_off_paths(workspace: Workspace) -> set[str]:
