@@ -254,8 +254,8 @@ def pin_of(context: Context, entry_id: str) -> pins.Pin | None:
 
 
 @register.simple_tag(takes_context=True)
-def provider_title(context: Context) -> str:
-    return connection.active_title(context["request"].workspace)
+def has_provider(context: Context) -> bool:
+    return bool(connection.active_name(context["request"].workspace))
 
 
 @register.filter
