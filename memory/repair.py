@@ -54,18 +54,16 @@ def _encoding_problem(store: Store, data: bytes) -> _Problem:
         message = msg("%(file)s is UTF-16, so the agent reads it as garbage. Repair converts it.", file=file)
     elif store.is_shelf:
         message = msg(
-            "%(file)s is not UTF-8 (line %(line)s, bytes %(bytes)s). Repair converts it.",
+            "%(file)s is not UTF-8 (line %(line)s). Repair converts it.",
             file=file,
             line=bad.line,
-            bytes=bad.shown,
         )
     else:
         message = msg(
-            "%(file)s is not UTF-8 (line %(line)s, bytes %(bytes)s). Hermes starts with neither MEMORY.md "
+            "%(file)s is not UTF-8 (line %(line)s). Hermes starts with neither MEMORY.md "
             "nor USER.md, and does not say so. Repair converts it.",
             file=file,
             line=bad.line,
-            bytes=bad.shown,
         )
     return "error", "encoding", message
 

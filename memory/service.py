@@ -83,7 +83,9 @@ def save_soul(workspace: Workspace, text: str, seen: str | None = None) -> Plan:
 
 
 def soul_not_utf8() -> Unreadable:
-    return Unreadable(msg("SOUL.md is not UTF-8, so Hermes cannot read it. The doctor's fix converts it."))
+    return Unreadable(
+        msg("SOUL.md is not UTF-8, so Hermes cannot read it. The fix on the Health page converts it.")
+    )
 
 
 def repair_soul(workspace: Workspace) -> Plan:

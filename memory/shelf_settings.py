@@ -33,7 +33,12 @@ def set_recall(workspace: Workspace, store: Store, recall: str, folder: str = ""
     if recall not in stored.MODES:
         raise Invalid(msg("Choose one of: %(names)s.", names=", ".join(stored.MODES)))
     if not _PLATFORM.fullmatch(platform := platform.strip().lower()):
-        raise Invalid(msg("Name one platform as Hermes does, such as cli, telegram or feishu."))
+        raise Invalid(
+            msg(
+                "Give one platform by Hermes's short name for it, such as telegram, weixin for WeChat or "
+                "cli for the terminal."
+            )
+        )
     setting = Setting(store.path, recall, _clean_folder(folder), platform)
     path = stored.record_path(store.path)
     before = workspace.ledger.read(path)

@@ -9,9 +9,10 @@ from pathlib import Path
 from hermes_web.errors import Refusal
 from hermes_web.fs import is_link
 from hermes_web.hermes.home import Home
-from hermes_web.message import msg
+from hermes_web.message import listed, msg
 from hermes_web.workspace import Finding, Workspace
 from sessions import indexer, queries, search_index, space, state_db
+from sessions.platforms import platform_name
 from sessions.space import format_bytes
 from sessions.state_db import StateDb, file_stats
 
@@ -67,7 +68,7 @@ def _check_database(db: StateDb) -> Iterator[Finding]:
         if verdicts != {"ok"}:
             raise state_db.damaged(db.home, " ".join(min(verdicts - {"ok"}).split())[:200])
     summary = msg(
-        "state.db takes %(size)s. Conversations: %(conversations)s. Messages: %(messages)s.",
+        "The conversation database takes %(size)s. Conversations: %(conversations)s. Messages: %(messages)s.",
         size=format_bytes(used.total),
         conversations=f"{len(queries.read_all(db)):,}",
         messages=f"{db.rows('SELECT count(*) FROM messages')[0][0]:,}",
@@ -75,11 +76,14 @@ def _check_database(db: StateDb) -> Iterator[Finding]:
     yield Finding("ok", "sessions_size", summary, _PATH)
     if used.by_source:
         parts = msg(
-            "In state.db, messages take about %(messages)s (%(sources)s), of which tool output is %(tools)s. "
-            "Hermes's search indexes take %(indexes)s, system prompts %(prompts)s, and %(free)s is unused.",
+            "Messages take about %(messages)s (%(sources)s), of which tool output is %(tools)s. Hermes's "
+            "search indexes take %(indexes)s, system prompts %(prompts)s, and %(free)s is unused.",
             messages=format_bytes(used.messages),
-            sources=", ".join(
-                f"{name} {format_bytes(size)}" for name, size in list(used.by_source.items())[:4]
+            sources=listed(
+                [
+                    msg("%(label)s: %(text)s", label=platform_name(name), text=format_bytes(size))
+                    for name, size in list(used.by_source.items())[:4]
+                ]
             ),
             tools=format_bytes(used.tool_output),
             indexes=format_bytes(used.indexes),
@@ -89,9 +93,10 @@ def _check_database(db: StateDb) -> Iterator[Finding]:
         yield Finding("ok", "sessions_space", parts, _PATH)
     if used.total > _LARGE_DATABASE:
         advice = msg(
-            "state.db is large, and most of its text is from %(source)s. To see what deleting old "
-            "conversations would free, run “hermes-web sessions prune --older-than 90 --dry-run”.",
-            source=next(iter(used.by_source), ""),
+            "The conversation database is large, and most of its text is from “%(source)s”. To see what "
+            "deleting old conversations would free, run “hermes-web sessions prune --older-than 90 "
+            "--dry-run”.",
+            source=platform_name(next(iter(used.by_source), "unknown")),
         )
         yield Finding("info", "sessions_large", advice, _PATH)
 
@@ -114,8 +119,9 @@ def _check_log(home: Home) -> Iterator[Finding]:
     for stat in file_stats(home)[1:]:
         if stat.st_size > _LARGE_LOG:
             message = msg(
-                "state.db's log has grown to %(size)s, which happens when a program keeps reading it. "
-                "Restart the programs that open it. Never delete the log: it holds recent messages.",
+                "The log of the conversation database has grown to %(size)s, which happens when a program "
+                "keeps reading it. Restart the programs that open it. Never delete the log: it holds "
+                "recent messages.",
                 size=format_bytes(stat.st_size),
             )
             yield Finding("warning", "sessions_large_log", message, f"{_PATH}-wal")
@@ -124,8 +130,8 @@ def _check_log(home: Home) -> Iterator[Finding]:
 def _check_file_system(home: Home) -> Iterator[Finding]:
     if (kind := shared_file_system(home.state_db)) and file_stats(home):
         message = msg(
-            "state.db is on a shared file system (%(kind)s), where SQLite's locks are not reliable. "
-            "Run hermes-web on the same side of the mount as Hermes.",
+            "The conversation database is on a shared file system (%(kind)s), where two programs cannot "
+            "use it safely. Run hermes-web on the same machine or in the same container as Hermes.",
             kind=kind,
         )
         yield Finding("warning", "sessions_file_system", message, _PATH)

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from hermes_web.errors import Busy, Unwritable
 from hermes_web.fs import sqlite_uri
 from hermes_web.hermes.home import Home
-from hermes_web.message import msg
+from hermes_web.message import listed, msg
 from sessions import layout
 from sessions.space import format_bytes
 from sessions.state_db import StateDb, connection_cache, error_code, holders, quoted
@@ -54,10 +54,13 @@ def writing(home: Home) -> Iterator[sqlite3.Connection]:
             yield connection
     except sqlite3.Error as error:
         if error_code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise InUse(msg("Another program has state.db open. Stop Hermes, then try again.")) from error
+            raise InUse(
+                msg("Another program has the conversation database open. Stop Hermes, then try again.")
+            ) from error
         raise Unwritable(
             msg(
-                "state.db could not be changed (%(cause)s). Run “hermes-web doctor” to look for the reason.",
+                "The conversation database could not be changed (%(cause)s). Run “hermes-web doctor” to "
+                "look for the reason.",
                 cause=str(error),
             )
         ) from error
@@ -87,7 +90,9 @@ def wait_until_alone(home: Home) -> None:
         time.sleep(0.25)
     raise InUse(
         msg(
-            "state.db is open in %(processes)s. Stop Hermes, including its gateway, then try again.",
-            processes=", ".join(f"{holder.name} (PID {holder.pid})" for holder in found),
-        )
+            "The conversation database is open in %(processes)s. Stop Hermes, including its gateway, then "
+            "try again.",
+            processes=listed(sorted({holder.name for holder in found})),
+        ),
+        pids=[holder.pid for holder in found],
     )

@@ -50,7 +50,15 @@ class FileConversation:
 
     @property
     def title(self) -> str:
-        return opening(self.first_words, _TITLE_LENGTH) or self.id
+        return opening(self.first_words, _TITLE_LENGTH) or title_by_time(self.started_at) or self.id
+
+
+def title_by_time(started_at: object) -> str:
+    """Return the title of a conversation without words: when it began, or "" if that is not known."""
+    if isinstance(started_at, int | float) and started_at > 0:
+        with suppress(OverflowError, OSError, ValueError):
+            return f"{datetime.fromtimestamp(started_at).astimezone():%Y-%m-%d %H:%M}"
+    return ""
 
 
 def list_all(home: Home) -> list[FileConversation]:

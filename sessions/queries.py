@@ -169,7 +169,7 @@ def list_conversations(
 
 def from_file(item: file_only.FileConversation) -> Conversation:
     times = item.started_at, item.active_at
-    title = _opening(item.first_words) or item.id
+    title = _opening(item.first_words) or item.title
     return Conversation(item.id, [item.id], title, item.source, item.model, "file", *times, item.messages)
 
 
@@ -249,7 +249,7 @@ def read_titles(db: StateDb, sessions: Sequence[str]) -> dict[str, tuple[str, st
 
 
 def display_title(db: StateDb, session: str, title: str) -> str:
-    """Return the title, masked and shortened. Without one, the user's first words, or else the id."""
+    """Return the title, masked and shortened. Without one, the user's first words, or else its start."""
     if not title.strip():
         rows = db.rows(
             "SELECT ifnull(CAST(content AS BLOB), x'') FROM messages WHERE session_id = ? AND role = 'user'"
@@ -257,7 +257,10 @@ def display_title(db: StateDb, session: str, title: str) -> str:
             session,
         )
         title = decode_content(rows[0][0]) if rows else ""
-    return _opening(title.strip()) or session
+    if shown := _opening(title.strip()):
+        return shown
+    started = db.rows("SELECT started_at FROM sessions WHERE id = ?", session)
+    return file_only.title_by_time(started[0][0] if started else None) or session
 
 
 def count_by_period(days: Sequence[date]) -> list[Period]:

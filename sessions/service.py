@@ -130,8 +130,9 @@ def _command_for_layout(home: Home) -> Path | None:
         return command
     raise Unwritable(
         msg(
-            "Only Hermes can delete from this state.db, because of its table %(table)s, and the “hermes” "
-            "command was not found. Put it on the PATH, or run “hermes sessions delete” yourself.",
+            "Only Hermes can delete from this conversation database, because of its table %(table)s, and "
+            "the “hermes” command was not found. Put it on the PATH, or run “hermes sessions delete” "
+            "yourself.",
             table=table,
         )
     )
@@ -173,7 +174,7 @@ def _shrink(connection: sqlite3.Connection, db: StateDb) -> list[Message]:
     try:
         exclusive.rewrite_file(connection, db)
     except sqlite3.Error as error:
-        return [msg("state.db could not be shrunk (%(cause)s).", cause=str(error))]
+        return [msg("The conversation database could not be shrunk (%(cause)s).", cause=str(error))]
     return []
 
 
@@ -183,9 +184,9 @@ def _shrink_if_alone(workspace: Workspace) -> list[Message]:
         with search_index.lock(workspace, indexer.LOCK_TIMEOUT), exclusive.writing(home) as connection:
             return _shrink(connection, exclusive.unhurried(connection, home))
     except exclusive.InUse:
-        return [msg("state.db was not shrunk, because Hermes is using it.")]
+        return [msg("The conversation database was not shrunk, because Hermes is using it.")]
     except Refusal as refusal:
-        return [msg("state.db could not be shrunk (%(cause)s).", cause=refusal.message)]
+        return [msg("The conversation database could not be shrunk (%(cause)s).", cause=refusal.message)]
 
 
 def _delete_with_hermes(command: Path, home: Home, plan: Deletion, progress: Progress) -> None:
@@ -271,7 +272,7 @@ def _drop_vectors(workspace: Workspace, sessions: Sequence[str]) -> list[Message
     except Refusal:
         return [
             msg(
-                "Their vectors for search by meaning are left until the dashboard or such a search next runs."
+                "They stay in the index for search by meaning until the dashboard or such a search next runs."
             )
         ]
     return []

@@ -122,7 +122,7 @@ def move(
     With `update_jobs`, the scheduled jobs that load it follow in the same change.
     """
     if skill.state == "archived":
-        raise Invalid(msg("%(name)s is archived. Restore it first.", name=skill.name))
+        raise Invalid(msg("%(name)s is archived. Bring it back first.", name=skill.name))
     found = library.load(workspace)
     name = None if name is None else name.strip()
     folder = skill.folder_name if name in (None, skill.folder_name) else layout.valid_name(name or "")

@@ -44,11 +44,11 @@ class Step:
     @property
     def sentence(self) -> Message:
         if self.change.is_baseline:
-            return msg("First recorded")
+            return msg("Already there")
         if layout.is_archived(self.was) != layout.is_archived(self.path):
             was, path = self.was, self.path
             return (
-                msg("Restored to %(path)s", path=path)
+                msg("Brought back to %(path)s", path=path)
                 if layout.is_archived(was)
                 else msg("Archived from %(path)s", path=was)
             )
@@ -134,7 +134,12 @@ def undo(workspace: Workspace, skill: Skill, change_id: str) -> Plan:
     """Take back what one change did to this skill. Later changes, and other skills, stay."""
     step = step_of(workspace, skill, change_id)
     if step.change.is_baseline:
-        raise Invalid(msg("The first record cannot be undone. Remove the skill instead."))
+        raise Invalid(
+            msg(
+                "The skill was there before recording began, so this cannot be undone. Remove the skill "
+                "instead."
+            )
+        )
     path = step.was if step.was != step.path else skill.path
     versions = {file.path: (file.after, file.before) for file in step.files}
     plan = _plan_versions(workspace, skill, path, versions)
@@ -320,7 +325,7 @@ def _make_step(change: Change, earlier: str, folder: str) -> Step:
 
 def name_taken_error(name: str) -> Conflict:
     return Conflict(
-        msg("Another skill is called “%(name)s” now. Rename or archive that one, then restore.", name=name)
+        msg("Another skill is called “%(name)s” now. Rename or archive that one, then try again.", name=name)
     )
 
 

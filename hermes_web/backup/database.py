@@ -38,7 +38,10 @@ def snapshot(home: Home, file: Path, progress: Progress) -> None:
         left, restarts = remaining, restarts + (remaining >= left)
         if restarts > _MAX_RESTARTS:
             raise Busy(
-                msg("Hermes keeps writing to state.db, so it cannot be copied. Try again when it is idle.")
+                msg(
+                    "Hermes keeps writing to its conversation database, so it cannot be copied. Try "
+                    "again when Hermes is idle."
+                )
             )
         progress(msg("Copying conversations"), 1 - remaining / max(total, 1))
 
@@ -104,7 +107,9 @@ def _add(home: Home, copy: Path, *, over_damaged: bool = False) -> Path | None:
         shutil.copyfile(copy, temporary)
         fs.sync_to_disk(temporary)
         if target.exists() and not over_damaged:
-            raise exclusive.InUse(msg("Hermes made a state.db meanwhile. Stop Hermes, then restore again."))
+            raise exclusive.InUse(
+                msg("Hermes began a new conversation database meanwhile. Stop Hermes, then restore again.")
+            )
         for suffix in _SUFFIXES:  # A log that was left behind would be played into the new database.
             if (old := Path(f"{target}{suffix}")).exists():
                 rename(old, Path(f"{aside}{suffix}"))

@@ -342,7 +342,9 @@ def describe_conversations(seen: Preview, choices: Choices) -> Message:
     if not seen.takes_conversations(choices):
         return msg("The backup's conversations are not brought in.")
     if seen.has_database:
-        return msg("The backup's conversations replace those here. The present state.db is kept beside it.")
+        return msg(
+            "The backup's conversations replace those here. The present ones are kept in a spare file."
+        )
     return msg("The backup's conversations are restored.")
 
 

@@ -28,7 +28,10 @@ def revert_job(change: Change, wanted: str, choices: Mapping[str, Side] = {}) ->
     """Plan to undo what the change did to one job, given by its id or name. Later edits are kept."""
     if change.is_baseline:
         raise Invalid(
-            msg("The first record cannot be undone: that would empty the home. Undo a later change.")
+            msg(
+                "What was there before recording began cannot be undone: that would empty the home. "
+                "Undo a later change."
+            )
         )
     changed = jobs_changed(change)
     found = [job for job in changed if job.id == wanted] or [job for job in changed if job.name == wanted]

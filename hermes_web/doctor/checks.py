@@ -85,8 +85,8 @@ def check_placement(workspace: Workspace) -> Iterator[Finding]:
         yield from _check_file_owners(home)
     if kind := shared_file_system(workspace.folder):
         message = msg(
-            "The data folder is on a shared file system (%(kind)s), where SQLite's write-ahead log and file "
-            "locks are not safe. Put it on a local disk or a named Docker volume, with --data-dir.",
+            "The data folder is on a shared file system (%(kind)s), where its indexes can be damaged. Put "
+            "it on a local disk or a named Docker volume, with --data-dir.",
             kind=kind,
         )
         yield Finding("warning", "data_file_system", message)

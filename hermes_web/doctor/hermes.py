@@ -64,15 +64,15 @@ def check_not_understood(workspace: Workspace) -> Iterator[Finding]:
     with suppress(Refusal), state_db.connect(workspace.home) as db:  # The sessions check says why not.
         if tables := layout.unknown_tables(db):
             message = msg(
-                "state.db has tables that hermes-web does not know: %(names)s. They are not shown, "
-                "but forget cleans their text.",
+                "The conversation database has tables that hermes-web does not know: %(names)s. They are "
+                "not shown, but forget cleans their text.",
                 names=_listed(tables),
             )
             yield Finding("info", "unknown_tables", message, "state.db")
         if indexes := scrubbing.foreign_indexes(db):
             message = msg(
-                "state.db has search indexes that only Hermes can change: %(names)s. To take a text out of "
-                "a conversation, delete that conversation.",
+                "The conversation database has search indexes that only Hermes can change: %(names)s. To "
+                "take a text out of a conversation, delete that conversation.",
                 names=_listed(indexes),
             )
             yield Finding("info", "foreign_indexes", message, "state.db")
@@ -105,8 +105,8 @@ def _describe(hermes: Identity) -> Message:
     if not hermes.shown:
         return msg("Nothing in this home shows which Hermes uses it yet. Have one conversation with it.")
     return msg(
-        "The files in this home are from a Hermes that hermes-web does not know (state.db: %(schema)s, "
-        "config.yaml: %(config)s).",
+        "The files in this home are from a Hermes that hermes-web does not know (conversations in format "
+        "%(schema)s, settings in format %(config)s).",
         schema=hermes.schema or "?",
         config=hermes.config_version or "?",
     )

@@ -126,7 +126,7 @@ class Patched(NamedTuple):
 def patch(text: str, old: str, new: str, *, everywhere: bool = False) -> Patched:
     """Replace `old` with `new` as Hermes would. Raises a `Refusal` where Hermes refuses."""
     if not old or old == new:
-        raise Invalid(msg("This patch would change nothing. Reject it."))
+        raise Invalid(msg("This would change nothing. Reject it."))
     attempts = ((matcher, matcher(text, old)) for matcher in _MATCHERS)
     matcher, spans = next((attempt for attempt in attempts if attempt[1]), (None, []))
     if len(spans) > 1 and not everywhere:

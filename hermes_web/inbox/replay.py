@@ -182,7 +182,7 @@ def _only(found: Sequence[str]) -> str:
 
 def _patched(entry: str, step: Operation) -> str:
     if step.old_text == step.content:
-        raise Invalid(msg("This patch would change nothing. Reject it."))
+        raise Invalid(msg("This would change nothing. Reject it."))
     places = {entry.find(step.old_text), entry.rfind(step.old_text)} - {-1}
     return _only([entry[:at] + step.content + entry[at + len(step.old_text) :] for at in places])
 
@@ -206,12 +206,15 @@ def _memory_objections(
     is_misshapen = hermes.has_drifted(before, release) or any(len(e) > limit for e in hermes.split(before))
     if action != "add" and is_misshapen:
         yield Invalid(
-            msg("Hermes refuses to rewrite %(file)s as it is now. Ask the doctor why.", file=store.file_name)
+            msg(
+                "Hermes refuses to rewrite %(file)s as it is now. The Health page says why.",
+                file=store.file_name,
+            )
         )
     if any(has_delimiter_line(entry) for text in written for entry in hermes.parse(text)):
         yield lone_delimiter()
     if action == "batch" and not new and release >= Release.V0_22:
-        yield Invalid(msg("Hermes refuses a batch that would empty %(file)s.", file=store.file_name))
+        yield Invalid(msg("Hermes refuses a change that would empty %(file)s.", file=store.file_name))
     if action != "remove" and (excess := hermes.size(new) - limit) > 0:
         message = msg_n(
             "%(file)s would be %(count)s character over its limit of %(limit)s. "

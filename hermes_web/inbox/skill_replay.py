@@ -27,7 +27,7 @@ _MAX_NEW_DESCRIPTION = 60
 _LOOSE_MATCH = Risk(
     "loose_match",
     40,
-    msg("Loose match"),
+    msg("Not an exact match"),
     msg("The text to replace is not there word for word, so the nearest passage is replaced. Check which."),
 )
 
@@ -135,7 +135,7 @@ def _new_content(
         patched = patching.patch(unix_newlines(text), old, new, everywhere=bool(step.get("replace_all")))
         done.risks += [] if patched.is_exact else [_LOOSE_MATCH]
         if not patched.holds_later and version.detect(workspace.home) >= Release.V0_20:
-            message = msg("Your Hermes may place this patch differently. Edit it, or decide it in Hermes.")
+            message = msg("Your Hermes may apply this change differently. Edit it, or decide it in Hermes.")
             done.objections.append(Invalid(message))
         return patched.text.encode()
     content: str | None = step.get("file_content" if action == "write_file" else "content")

@@ -95,7 +95,7 @@ def over_budget(endpoint: Endpoint, size: int) -> OverLimit:
     """Return the refusal for a question of `size` characters."""
     return OverLimit(
         msg(
-            "This would send %(size)s characters, and the size budget is %(budget)s. Raise it in the model "
+            "This would send %(size)s characters, and the limit is %(budget)s. Raise it in the model "
             "settings.",
             size=f"{size:,}",
             budget=f"{endpoint.budget:,}",
@@ -217,6 +217,22 @@ def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
         return Busy(msg("%(host)s is busy, or your quota is used up (%(cause)s). Try again later.", **values))
     if reply.status in (401, 403):  # Its own words are left out: they tend to quote part of the key.
         return Unavailable(msg("%(host)s did not accept the key. Check it in the model settings.", **values))
+    if reply.status == 402:
+        return Unavailable(
+            msg(
+                "%(host)s asks for payment (%(cause)s). Add credit to your account there, or use another "
+                "model.",
+                **values,
+            )
+        )
+    if reply.status >= 500:
+        return Unavailable(
+            msg(
+                "%(host)s has a fault of its own (%(cause)s). Try again later; if it is your server, "
+                "read its log.",
+                **values,
+            )
+        )
     if 300 <= reply.status < 400:
         return Unavailable(
             msg(
@@ -226,7 +242,8 @@ def _refusal(endpoint: Endpoint, reply: _Reply) -> Refusal:
         )
     return Unavailable(
         msg(
-            "%(host)s refused (%(cause)s). Check the address, the model's name and the size budget.", **values
+            "%(host)s refused (%(cause)s). Check the address, the model's name and the limit on characters.",
+            **values,
         )
     )
 

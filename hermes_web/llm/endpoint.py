@@ -28,7 +28,7 @@ FORMAT = 1
 RANGES = {"timeout": (1, 900), "budget": (4000, 400_000), "threshold": (0, 100)}
 _OUT_OF_RANGE = {
     "timeout": msg("The timeout must be from 1 to 900 seconds."),
-    "budget": msg("The size budget must be from 4,000 to 400,000 characters."),
+    "budget": msg("The limit must be from 4,000 to 400,000 characters."),
     "threshold": msg("The confidence threshold must be from 0 to 100."),
 }
 
@@ -137,7 +137,7 @@ def changed_settings(
     """Return the settings with these values. `None` keeps one, but a key never follows to another server."""
     url = old.url if url is None else url.strip() and valid_url(url)
     if not url and (model or key):
-        raise Invalid(msg("Give the endpoint's address too."))
+        raise Invalid(msg("Give the model's address too."))
     if key is None:
         key = old.key if urlsplit(url)[:2] == urlsplit(old.url)[:2] else ""
     model = (old.model if model is None else model) if url else ""
@@ -256,20 +256,20 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     if is_anthropic or re.search(r"/anthropic(/v1)?/?$", url) or needs_login:
         raise NoEndpoint(
             msg(
-                "Only Hermes has the login or the protocol for “%(provider)s”. Run “hermes-web plugin "
-                "install” and put “hermes” on the PATH, or set an endpoint in the model settings.",
+                "Only Hermes can sign in to “%(provider)s”. Run “hermes-web plugin install” and put "
+                "“hermes” on the PATH, or give a model of your own in the model settings.",
                 provider=provider or "custom",
             )
         )
     if not url or not model:
         raise NoEndpoint(
-            msg("Hermes's config.yaml names no endpoint with a model. Set one in the model settings.")
+            msg("Hermes's settings name no model with an address. Give one in the model settings.")
         )
     try:
         url = valid_url(url)
         return url, valid_model(model), valid_key(key)
     except Invalid as invalid:
-        message = msg("The endpoint in config.yaml cannot be used. %(reason)s", reason=invalid.message)
+        message = msg("The model in Hermes's settings cannot be used. %(reason)s", reason=invalid.message)
         raise NoEndpoint(message) from None
 
 

@@ -48,7 +48,7 @@ def complete(
             return reply
     raise Unavailable(
         msg(
-            "Hermes did not run the plugin's command. Run “hermes-web plugin install”, or set an endpoint "
-            "of your own in the model settings."
+            "Hermes did not run the plugin's command. Run “hermes-web plugin install”, or give a model of "
+            "your own in the model settings."
         )
     )

@@ -189,8 +189,8 @@ def _refusing(folder: Path) -> Iterator[None]:
             file.delete()
         raise Unwritable(
             msg(
-                "The vectors in %(folder)s cannot be used (%(cause)s). Check that the folder is yours and "
-                "that the disk has room, then try again.",
+                "The index for search by meaning in %(folder)s cannot be used (%(cause)s). Check that the "
+                "folder is yours and that the disk has room, then try again.",
                 folder=str(folder),
                 cause=str(error),
             )

@@ -99,7 +99,7 @@ def model_settings(request: Request) -> HttpResponse:
 def reset(request: Request) -> HttpResponse:
     """Delete the user's endpoint, key and limits."""
     endpoint.reset_settings(request.workspace)
-    toasts.success(request, msg("Your endpoint, its key and your limits were deleted."))
+    toasts.success(request, msg("Your model's address, its key and your limits were deleted."))
     return redirect("assist:settings")
 
 

@@ -69,7 +69,7 @@ def _skill_states(file: FileDifference) -> list[Line]:
 
 
 def _pin(fields: Fields) -> Iterator[Line]:
-    label = msg("Pinned and guarded") if fields.get("put_back") is True else msg("Pinned")
+    label = msg("Pinned, and put back if it changes") if fields.get("put_back") is True else msg("Pinned")
     yield Line(label, well_formed(fields["text"]))
     for kind, text in patterns_of(fields):
         yield Line(msg("Refuses the command") if kind == "command" else msg("Refuses changes to"), text)

@@ -74,7 +74,7 @@ def cancel(request: Request) -> HttpResponse:
 def remove(request: Request) -> HttpResponse:
     """Delete the model and every home's vectors."""
     embeddings.remove_model(request.workspace.folder.parent)
-    toasts.success(request, msg("The model and its vectors are removed."))
+    toasts.success(request, msg("The model and its index are removed."))
     return redirect("meaning:settings")
 
 

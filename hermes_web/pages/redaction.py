@@ -7,9 +7,11 @@ from collections.abc import Callable
 
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
+from django.utils.translation import gettext
 
 from hermes_web.pages.request import Request
 from hermes_web.redaction import Redactor, mask_json
+from hermes_web.text.scrub import PLACEHOLDER
 
 _RAW = "_is_raw"
 # Our templates and the Markdown renderer escape `<`, `>` and `"` in text, so tags can be told by them.
@@ -50,12 +52,27 @@ def _mask(request: Request, response: HttpResponse, redactor: Redactor) -> None:
     kind = response.get("Content-Type", "")
     if kind.startswith("application/json"):
         response.content = json.dumps(mask_json(json.loads(response.text), redactor.mask), ensure_ascii=False)
-    elif kind.startswith("text/html") and not request.reveal:
-        response.content = _mask_html(response.text, redactor)
+    elif kind.startswith("text/html"):
+        page = response.text if request.reveal else _mask_html(response.text, redactor)
+        response.content = _translate_forgotten(page)
     else:
         return
     vars(response).pop("text", None)  # Django remembers the text as it first decoded it.
     response["Content-Length"] = len(response.content)
+
+
+def _translate_forgotten(page: str) -> str:
+    """Show the mark of a forgotten text in the reader's language, except in editors and exact copies.
+
+    The stored mark is the same in every language, so that all machines make the same text of a forget.
+    """
+    if PLACEHOLDER not in page or (mark := gettext("(forgotten)")) == PLACEHOLDER:
+        return page
+    pieces = _MARKUP.split(page)
+    for number in range(0, len(pieces), 2):
+        if not (number and pieces[number - 1].startswith("<pre")):
+            pieces[number] = pieces[number].replace(PLACEHOLDER, mark)
+    return "".join(pieces)
 
 
 def _mask_html(page: str, redactor: Redactor) -> str:

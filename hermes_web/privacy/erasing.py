@@ -18,7 +18,7 @@ from hermes_web.plugin.status import FOLDER as PLUGIN
 from hermes_web.setup import autostart, plugin_install
 from hermes_web.workspace import Workspace
 
-LEFT = msg("Backups, exports and sync remotes keep their copies. Delete those yourself.")
+LEFT = msg("Backups, exports and the sync folder keep their copies. Delete those yourself.")
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ PARTS = (
     _file_part(
         "spool", msg("What the plugin has yet to hand over"), lambda w: _existing(w.home.path / SPOOL)
     ),
-    _file_part("notes", msg("Pins, notes and other records of hermes-web"), _records),
+    _file_part("notes", msg("Pins, links, notes and your other decisions"), _records),
 )
 DATA = Part("data", msg("The whole history, the search index and the settings"), _data_folders, _remove_data)
 

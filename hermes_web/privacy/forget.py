@@ -33,7 +33,7 @@ _PATTERN = "forgetting-*.json"
 _FORGETS = Filter(actions=["forget"])
 
 CREDENTIAL_FILES_ADVICE = msg(
-    "Backups and exports made earlier still hold these files, and a sync remote does until you let sync "
+    "Backups and exports made earlier still hold these files, and the sync folder does until you let sync "
     "replace its history. Change the passwords and keys in any file that left this machine."
 )
 _HISTORIES = ("history", "set_aside")
@@ -65,7 +65,9 @@ def has_unfinished(workspace: Workspace) -> bool:
 def check_unfinished(workspace: Workspace) -> Iterator[Finding]:
     """Report an unfinished forget to the doctor."""
     if has_unfinished(workspace):
-        message = msg("A forget is not finished. Stop Hermes, then run “hermes-web forget --finish”.")
+        message = msg(
+            "Forgetting a text is not finished. Stop Hermes, then run “hermes-web forget --finish”."
+        )
         yield Finding("warning", "forget_unfinished", message)
 
 
@@ -298,8 +300,8 @@ def check_credential_files(workspace: Workspace) -> Iterator[Finding]:
     """Name each file for the doctor."""
     for file in find_credential_files(workspace):
         message = msg(
-            "History holds %(path)s, which is named like a file of passwords or keys, so backups and a sync "
-            "remote may hold it too. “hermes-web forget --credential-files” removes it from history; "
+            "History holds %(path)s, which is named like a file of passwords or keys, so backups and the "
+            "sync folder may hold it too. “hermes-web forget --credential-files” removes it from history; "
             "the file on disk stays.",
             path=allowlist.printable(file.path),
         )

@@ -150,7 +150,7 @@ class Proposals:
 
 class Conversations:
     key = "conversations"
-    label = msg("Conversations (state.db)")
+    label = msg("Hermes's conversation database")
     unseen: Message | None = msg(
         "Deleted messages linger in its free space and search indexes, so the file is rewritten. "
         "Hermes must be stopped for this."
@@ -212,10 +212,8 @@ class Vectors:
     """
 
     key = "vectors"
-    label = msg("The vectors for search by meaning")
-    unseen: Message | None = msg(
-        "Any that exist were made from the text, so they are deleted and made again."
-    )
+    label = msg("The index for search by meaning")
+    unseen: Message | None = msg("It was made from the text, so it is deleted and made again.")
 
     def look(self, workspace: Workspace, scrubber: Scrubber) -> Iterator[Copy]:
         return iter(())

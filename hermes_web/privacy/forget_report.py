@@ -232,7 +232,7 @@ def _elsewhere() -> Iterator[Unreached]:
     )
     yield Unreached(
         "remotes",
-        msg("Sync remotes, exports and backup archives keep their copies, and so may the model's provider."),
+        msg("The sync folder, exports and backups keep their copies, and so may the model's provider."),
     )
 
 

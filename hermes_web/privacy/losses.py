@@ -62,8 +62,8 @@ class Loss:
         entries = sum(self.deleted.get(path, 0) for path in {place.path for place in self.entries})
         own = sum(count for kind, count in self.deleted.items() if kind.startswith(f"{OWN_FOLDER}/graph"))
         return msg(
-            "Entries: %(entries)s. Skills: %(skills)s. Pins and links: %(own)s. "
-            "Otherwise deleted or set back: %(other)s.",
+            "Entries: %(entries)s. Skills: %(skills)s. Pins and links: %(own)s. Other things deleted or "
+            "set back: %(other)s.",
             entries=entries,
             skills=skills,
             own=pinned + own,

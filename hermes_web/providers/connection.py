@@ -109,9 +109,9 @@ def configured(workspace: Workspace, scope: str = "", name: str = "") -> Provide
 def adapter(kind: catalog.Kind, settings: Settings, scope: str = "") -> Provider:
     """Validate the scope, and create the kind's adapter."""
     if scope and not kind.scope:
-        raise Invalid(msg("%(name)s has only one scope. Leave the scope out.", name=kind.title))
+        raise Invalid(msg("%(name)s has only one space. Leave out --scope.", name=kind.title))
     if len(scope) > MAX_SCOPE or not scope.isprintable():
-        raise Invalid(msg("That scope is too long or has a stray character. Type it again."))
+        raise Invalid(msg("That name of a space is too long or has a stray character. Type it again."))
     with reading_settings(kind.title):
         return kind.open(settings, scope)
 

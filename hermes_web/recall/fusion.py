@@ -156,7 +156,7 @@ def as_json(fused: Fused, base: str = "/") -> dict[str, object]:
 
 
 def meaning_reason(cosine: float) -> Reason:
-    message = msg("Similar meaning (%(similarity)s)", similarity=f"{cosine:.2f}")
+    message = msg("Similar meaning")
     return Reason("meaning", message, {"similarity": round(cosine, 2)})
 
 

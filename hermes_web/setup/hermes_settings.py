@@ -242,7 +242,7 @@ def _why_locked(found: config.Config, key: str) -> Message | None:
     if found.problem:
         return found.problem
     if config.is_set_by_administrator(key):
-        return msg("An administrator sets %(key)s in /etc/hermes/config.yaml.", key=key)
+        return msg("An administrator sets “%(name)s”, in /etc/hermes/config.yaml.", name=label_of(key))
     if (value := found.written(key)) is not None and not config_format.KEYS[key](value):
         # History does not hold such a value, so an undo could not bring it back.
         return msg("%(key)s holds a variable or an unusual value. Edit it in config.yaml.", key=key)
@@ -258,8 +258,8 @@ def _parse_value(setting: Setting, text: str) -> bool | int:
     if not setting.least <= (number := whole_number(text)) <= MAX_VALUE:
         raise Invalid(
             msg(
-                "%(key)s must be a whole number from %(least)s to %(most)s.",
-                key=setting.key,
+                "“%(name)s” must be a whole number from %(least)s to %(most)s.",
+                name=setting.label,
                 least=setting.least,
                 most=f"{MAX_VALUE:,}",
             )

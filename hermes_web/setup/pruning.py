@@ -98,7 +98,9 @@ def _describe(workspace: Workspace, settings: Config, days: int, due: int) -> Me
             linked,
             rule=rule,
         )
-    return msg("%(rule)s To keep conversations, switch off sessions.auto_prune in the settings.", rule=rule)
+    return msg(
+        "%(rule)s To keep conversations, switch off “Delete old conversations” in Settings.", rule=rule
+    )
 
 
 def _count_linked_entries(workspace: Workspace) -> int:

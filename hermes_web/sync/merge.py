@@ -85,12 +85,12 @@ class DeletionWording(NamedTuple):
 
 DELETION_WORDING: Mapping[Direction | None, DeletionWording] = {
     "outgoing": DeletionWording(
-        msg("Much is gone from this machine. Sync has not deleted it on the others"),
+        msg("A lot is gone from this machine. Sync has not deleted it on the others"),
         msg("Bring it back here"),
         msg("Delete it on the other machines too"),
     ),
     "incoming": DeletionWording(
-        msg("Another machine deleted much. Sync has not deleted it here"),
+        msg("Another machine deleted a lot. Sync has not deleted it here"),
         msg("Keep it on every machine"),
         msg("Delete it here too"),
     ),

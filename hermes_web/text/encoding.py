@@ -6,13 +6,34 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hermes_web.errors import Invalid, Unreadable
-from hermes_web.message import msg
+from hermes_web.message import Message, listed, msg
 from hermes_web.text import diff
 
 BOM = "\ufeff"
 CHOICES = ("gb18030", "cp950", "cp932", "cp949", "cp1252", "cp1251", "utf-16", "utf-16-le", "utf-8")
 """The encodings that a repair offers. Any other that Python knows can be given by name."""
 
+_NAMES = {
+    "gb18030": msg("Simplified Chinese"),
+    "cp950": msg("Traditional Chinese"),
+    "big5hkscs": msg("Traditional Chinese, Hong Kong"),
+    "cp932": msg("Japanese"),
+    "euc_jis_2004": msg("Japanese, Unix"),
+    "cp949": msg("Korean"),
+    "cp1250": msg("Central European"),
+    "cp1251": msg("Cyrillic"),
+    "cp1252": msg("Western European"),
+    "cp1253": msg("Greek"),
+    "cp1254": msg("Turkish"),
+    "cp1255": msg("Hebrew"),
+    "cp1256": msg("Arabic"),
+    "cp1257": msg("Baltic"),
+    "cp1258": msg("Vietnamese"),
+    "cp874": msg("Thai"),
+    "utf-16": msg("Notepad's Unicode"),
+    "utf-16-le": msg("Unicode, unmarked"),
+    "utf-8": msg("As it is, marking what cannot be read"),
+}
 # Below this, chardet is often wrong about a few short lines. Its own threshold would refuse most of them.
 _MIN_CONFIDENCE = 0.1
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -24,8 +45,6 @@ _ENDED_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 @dataclass(frozen=True)
 class BadBytes:
     line: int
-    shown: str
-    """The first few, in hexadecimal."""
 
 
 def bad_bytes(data: bytes) -> BadBytes | None:
@@ -33,7 +52,7 @@ def bad_bytes(data: bytes) -> BadBytes | None:
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        return BadBytes(data.count(b"\n", 0, error.start) + 1, data[error.start : error.end].hex(" ").upper())
+        return BadBytes(data.count(b"\n", 0, error.start) + 1)
     return None
 
 
@@ -101,7 +120,12 @@ def convert(data: bytes, name: str, encoding: str | None = None) -> str:
             msg(
                 "The file cannot be read as %(encoding)s. Choose one of: %(names)s.",
                 encoding=encoding,
-                names=", ".join(choices_for(data)),
+                names=listed(
+                    [
+                        msg("%(name)s (%(detail)s)", name=name, detail=encoding_name(name))
+                        for name in choices_for(data)
+                    ]
+                ),
             )
         ) from error
     return text.removeprefix(BOM)
@@ -116,6 +140,11 @@ def choices_for(data: bytes) -> list[str]:
             if encoding == "utf-8" or all(part.decode(encoding) for part in parts):
                 found.append(encoding)
     return list(dict.fromkeys(filter(None, found)))
+
+
+def encoding_name(encoding: str) -> Message | str:
+    """Return the plain name of an encoding from `choices_for`: mostly that of the language it is for."""
+    return _NAMES.get(codecs.lookup(encoding).name, encoding.upper())
 
 
 def unix_newlines(text: str) -> str:

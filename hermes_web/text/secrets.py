@@ -44,12 +44,14 @@ class Kind:
     label: Message
     personal: bool = False
     """A milder kind, found only on request."""
+    is_credential: bool = False
+    """Whether it opens something and can be replaced, as a key can and an ID number cannot."""
 
 
 KINDS = {
-    "api_key": Kind(msg("API key or token")),
-    "password": Kind(msg("Password")),
-    "private_key": Kind(msg("Private key")),
+    "api_key": Kind(msg("API key or token"), is_credential=True),
+    "password": Kind(msg("Password"), is_credential=True),
+    "private_key": Kind(msg("Private key"), is_credential=True),
     "bank_card": Kind(msg("Bank card number")),
     "chinese_id": Kind(msg("Chinese ID number")),
     "id_number": Kind(msg("ID number"), personal=True),
@@ -298,3 +300,8 @@ def plain_name(given: str) -> str:
     # By shape alone: the history reads names from its own records, and must always read them alike.
     words = re.findall(r"[\w.@/+•-]+", replace(start, find(start)))
     return " ".join(words)[:MAX_CHARS].strip()
+
+
+def holds_credential(text: str) -> bool:
+    """Return whether the text has a password or key, and not only a card or ID number."""
+    return any(KINDS[secret.kind].is_credential for secret in find(text))

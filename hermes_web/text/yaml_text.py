@@ -15,7 +15,7 @@ from typing import Any, Literal
 import yaml
 
 from hermes_web.errors import Invalid
-from hermes_web.message import msg
+from hermes_web.message import Message, msg
 
 _TEXT_TAG = "tag:yaml.org,2002:str"
 
@@ -327,13 +327,24 @@ def _apply(text: str, edits: list[Edit]) -> str:
     return "".join(pieces) + text[position:]
 
 
-class YamlError(Invalid):
-    """`line` counts from 1. `problem` is a few words of English, mostly the parser's own."""
+_CAUSES = {
+    "mapping values": msg("a value holds a colon and needs quotes, or the line is indented too far"),
+    "quoted scalar": msg("a quote is not closed, or holds a stray backslash"),
+    "flow (?:sequence|mapping|node)": msg("a bracket is not closed, or a comma is missing"),
+    "simple key": msg("a colon and a space are missing after the name"),
+    "block (?:mapping|collection)|sequence entries": msg("the indentation or the quotes are uneven"),
+    "single document": msg("a line of --- starts a second document"),
+    "alias|anchor|constructor|tag": msg("a value that starts with *, & or ! needs quotes"),
+}
 
-    def __init__(self, line: int, problem: str) -> None:
+
+class YamlError(Invalid):
+    """`line` counts from 1. `problem` is a few words on the cause."""
+
+    def __init__(self, line: int, problem: Message) -> None:
         super().__init__(
             msg(
-                "The YAML cannot be read at line %(line)s (%(problem)s). Correct that line and try again.",
+                "Line %(line)s cannot be read (%(problem)s). Correct that line and try again.",
                 line=line,
                 problem=problem,
             ),
@@ -346,10 +357,12 @@ class YamlError(Invalid):
 def load(text: str) -> object:
     """Parse YAML 1.1, where the last of two equal keys wins. Raises `YamlError`."""
     if len(text) > MAX_CHARS:
-        raise YamlError(1, f"longer than {MAX_CHARS:,} characters")
+        raise YamlError(1, msg("it is longer than %(limit)s characters", limit=f"{MAX_CHARS:,}"))
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, unprintable.start()) + 1
-        raise YamlError(line, f"the character U+{ord(unprintable[0]):04X} is not allowed")
+        raise YamlError(
+            line, msg("it has an invisible character, %(name)s", name=f"U+{ord(unprintable[0]):04X}")
+        )
     try:
         _check_size(text)
         return _construct(text)
@@ -357,7 +370,7 @@ def load(text: str) -> object:
         mark = error.problem_mark or error.context_mark
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        raise YamlError(line, _invisible_cause(text, line) or problem) from error
+        raise YamlError(line, _invisible_cause(text, line) or _plain_cause(problem)) from error
 
 
 def repeated_key_line(text: str) -> int | None:
@@ -399,14 +412,20 @@ def delete_key(text: str, keys: Sequence[str]) -> str:
     return _edit(text, data, keys, _ABSENT)
 
 
-def _invisible_cause(text: str, line: int) -> str:
+def _plain_cause(problem: str) -> Message:
+    """Say in the user's words what the parser found. Its own are English, and about tokens and scalars."""
+    causes = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, problem))
+    return next(causes, msg("a value that starts with a symbol may need quotes"))
+
+
+def _invisible_cause(text: str, line: int) -> Message | None:
     """Name a cause of an error that the eye misses and the parser does not report, if there is one."""
     written = text.split("\n")[line - 1]
     if re.match(r" *\t", written):
-        return "indented with a tab instead of spaces"
+        return msg("it is indented with a tab instead of spaces")
     if re.match(r"(?: *|[\w -]+:)[\xa0\u3000]", written):
-        return "a no-break or full-width space stands for a plain one"
-    return "a full-width colon stands for a plain one" if re.match(r"[\w -]+：", written) else ""
+        return msg("a no-break or full-width space stands for a plain one")
+    return msg("a full-width colon stands for a plain one") if re.match(r"[\w -]+：", written) else None
 
 
 def _check_size(text: str) -> None:
@@ -428,20 +447,20 @@ def _check_size(text: str) -> None:
             deepest[-1] = max(deepest[-1], depth)
         elif isinstance(event, yaml.ScalarEvent):
             if (event.tag or not event.style) and _ENDLESS_NUMBER.match(event.value):
-                raise YamlError(line, "a number is too long")
+                raise YamlError(line, msg("a number is too long"))
             size = 1 + len(event.value) // 100
             anchors[event.anchor] = (size, 0)
             values += size
         elif isinstance(event, yaml.AliasEvent):
             if any(anchor == event.anchor for anchor, _ in opened):
-                raise YamlError(line, "an alias refers to the value that holds it")
+                raise YamlError(line, msg("an alias refers to the value that holds it"))
             size, height = anchors.get(event.anchor, (1, 0))
             values += size
             deepest[-1] = max(deepest[-1], len(opened) + height)
         if deepest[-1] > MAX_DEPTH:
-            raise YamlError(line, f"nested more than {MAX_DEPTH} levels deep")
+            raise YamlError(line, msg("it is nested more than %(limit)s levels deep", limit=MAX_DEPTH))
         if values > MAX_VALUES:
-            raise YamlError(line, f"more than {MAX_VALUES:,} values")
+            raise YamlError(line, msg("it has more than %(limit)s values", limit=f"{MAX_VALUES:,}"))
 
 
 def _construct(text: str) -> object:
@@ -451,7 +470,9 @@ def _construct(text: str) -> object:
     except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
         # PyYAML lets these through for values such as 2026-02-30. The node it was building is the last here.
         lines = [node.start_mark.line + 1 for node in loader.recursive_objects]
-        raise YamlError(lines[-1] if lines else 1, f"a value does not fit its type: {error}") from error
+        raise YamlError(
+            lines[-1] if lines else 1, msg("a value does not fit its type, such as a day that does not exist")
+        ) from error
     finally:
         loader.dispose()
 

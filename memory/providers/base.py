@@ -190,7 +190,7 @@ class Provider(ABC):
     def leftovers(self) -> Message | None:
         """Return a note on where a text may stay although no item holds it."""
         return msg(
-            "%(name)s may keep the text in other scopes, or in conversations, logs and memories that it "
+            "%(name)s may keep the text in other spaces, or in conversations, logs and memories that it "
             "does not list. Clear those with its own tools.",
             name=self.title,
         )

@@ -146,7 +146,11 @@ class Honcho(Server):
 
     def _named_user(self) -> str:
         if not self._user:
-            raise Invalid(msg("Honcho's configuration names no peer. Choose one as the scope."))
+            raise Invalid(
+                msg(
+                    "Honcho's configuration does not say whose memories to read. Give a workspace and a peer."
+                )
+            )
         return self._user
 
 

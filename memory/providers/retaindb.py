@@ -46,7 +46,7 @@ class RetainDB(Server, UnpagedProvider):
     def changes(cls, settings: Settings, choice: Choice) -> Changes:
         project, user = split_scope(choice.scope, "", "default")
         if user != "default":
-            raise Invalid(msg("Hermes picks RetainDB's user itself. Give the scope as PROJECT/default."))
+            raise Invalid(msg("Hermes picks RetainDB's user itself. Write it as PROJECT/default."))
         values = non_empty(BASE_URL=choice.address, API_KEY=choice.key, PROJECT=project)
         return Changes({f"RETAINDB_{name}": value for name, value in values.items()})
 

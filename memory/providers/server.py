@@ -78,7 +78,9 @@ class Server(Provider):
         if self.needs_key and not self._key:
             return [msg("%(name)s needs an API key. Set it up with one.", name=self.title)]
         if not all(value.isascii() and value.isprintable() for value in self.headers().values()):
-            return [msg("The key or scope of %(name)s has a stray character. Set it again.", name=self.title)]
+            return [
+                msg("The key or the space of %(name)s has a stray character. Set it again.", name=self.title)
+            ]
         return []
 
     def call(self, method: str, path: str, body: object = None, *, slow: bool = False, **query: Any) -> Any:

@@ -107,6 +107,6 @@ def test_an_entry_pinned_on_its_card_is_put_back_by_the_server(scene, serve, bro
     card = page.locator(".entry", has_text=TEA)
     card.get_by_label("More actions").click()
     card.get_by_role("button", name="put it back").click()
-    expect(card.get_by_text("Pinned and guarded")).to_be_visible()
+    expect(card.get_by_text("Pinned, and put back if it changes")).to_be_visible()
     scene.outside(TABS, PORT)
     eventually(lambda: scene.entries() == [TABS, TEA, PORT])

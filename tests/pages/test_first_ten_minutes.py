@@ -59,7 +59,7 @@ def test_one_entry_of_the_agents_change_is_undone(arrive, home, workspace):
     record(workspace)
     user = arrive()
     user.go_to("History")
-    user.click("button", "Undo this entry", ".event", "PostgreSQL 16")
+    user.click("button", "Undo this part", ".event", "PostgreSQL 16")
     expect(user.page.locator(".toast")).to_contain_text("You undid")
     assert entries_on_disk(home) == [BACKUPS]
 

@@ -54,7 +54,7 @@ def test_a_download_is_imported_into_another_provider(client, home, mem0):
     assert json.loads(data)["items"][0]["text"] == THEIRS
     activate(home, "holographic")
     submit(client, client.get("/providers/transfer/"), "Import", file=SimpleUploadedFile("m.json", data))
-    assert "Trust 0.50" in client.get("/providers/").content.decode()
+    assert "Average trust" in client.get("/providers/").content.decode()
     assert "<mark>乌龙茶</mark>" in client.get("/search/?q=乌龙茶").content.decode()
 
 

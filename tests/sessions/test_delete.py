@@ -103,7 +103,8 @@ def test_without_that_command_it_says_to_stop_hermes(home, workspace, monkeypatc
         monkeypatch.setattr(exclusive, "holders", lambda _: [])
     with running(LATEST, home) as process, pytest.raises(Busy, match="Stop Hermes") as refusal:
         service.delete(workspace, deletion.plan_delete(workspace, ["main"]))
-    assert (f"PID {process.pid}" in str(refusal.value)) == visible
+    assert (process.pid in refusal.value.details.get("pids", ())) == visible
+    assert str(process.pid) not in str(refusal.value)
     assert len(sessions(home)) == 5
 
 

@@ -35,17 +35,20 @@ def test_it_reads_yaml_1_1_and_the_last_duplicate_wins():
 @pytest.mark.parametrize(
     ("text", "line", "problem"),
     [
-        ("a: 1\nb: c: d\n", 2, "mapping values"),
-        ("a: 1\r\nb: 'open\r\n", 2, "quoted scalar"),
+        ("a: 1\nb: c: d\n", 2, "holds a colon"),
+        ("a: [1, 2\n", 1, "bracket"),
+        ("a:\n    b: 1\n  c: 2\n", 3, "indentation"),
+        ("a: @me\n", 1, "symbol"),
+        ("a: 1\r\nb: 'open\r\n", 2, "quote is not closed"),
         ("a: 1\n\tb: 2\n", 2, "with a tab"),
         ("a: 1\nb:\xa02\n", 2, "no-break"),
         ("a: 1\nb：2\n", 2, "full-width colon"),
-        ("a: 1\nb: *missing\n", 2, "undefined alias"),
-        ("a: 1\n---\nb: 2\n", 2, "single document"),
+        ("a: 1\nb: *missing\n", 2, "needs quotes"),
+        ("a: 1\n---\nb: 2\n", 2, "second document"),
         ("a: 1\nb:\n  c: 2026-02-30\n", 3, "day"),
         ("a: !!bool maybe", 1, "type"),
         ("a: !!timestamp soon", 1, "type"),
-        ("a: !!python/name:os.getcwd", 1, "constructor"),
+        ("a: !!python/name:os.getcwd", 1, "needs quotes"),
         ("a: 1\nb: \x00", 2, "0000"),
         ("a: 1\nb: \udc80", 2, "DC80"),
         ("a: &a [*a]", 1, "alias"),
@@ -67,7 +70,7 @@ def test_what_cannot_be_read_is_named_with_its_line(text, line, problem):
     with pytest.raises(YamlError, match=problem) as raised:
         load(text)
     assert raised.value.line == line
-    assert raised.value.problem in str(raised.value.message)
+    assert str(raised.value.problem) in str(raised.value.message)
 
 
 @pytest.mark.parametrize(

@@ -230,7 +230,7 @@ def write_script(dialogue: Dialogue, mask: Mask, room: int) -> Script:
     )
     kept = [lines[at] for at in sorted(_lines_that_fit(lines, length, room))]
     note = msg(
-        "“%(title)s” is too long for the size budget: %(kept)s of its %(total)s messages and calls are sent.",
+        "“%(title)s” is too long to send whole: %(kept)s of its %(total)s messages and calls are sent.",
         title=dialogue.conversation.title,
         kept=f"{len(kept):,}",
         total=f"{len(events):,}",

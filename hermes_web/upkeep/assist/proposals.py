@@ -74,7 +74,7 @@ class Proposal:
         if self.kind == "skill":
             return msg("Draft of a new skill, %(name)s", name=self.target)
         if self.kind == "patch":
-            return msg("Proposed patch to %(name)s", name=self.target)
+            return msg("Proposed change to %(name)s", name=self.target)
         return msg("Proposed merge of %(other)s into %(name)s", other=self.other, name=self.target)
 
     def as_json(self) -> dict[str, object]:
@@ -304,7 +304,7 @@ def explain(proposal: Proposal) -> Message:
     if not proposal.model:
         return msg("Drafted without a model, from the steps that worked. Read it before you apply it.")
     return msg(
-        "%(model)s proposed this, with confidence %(sure)s. %(reason)s",
+        "%(model)s proposed this, and is %(sure)s%% sure. %(reason)s",
         model=proposal.model,
         sure=proposal.confidence or 0,
         reason=proposal.reason,

@@ -104,7 +104,7 @@ def _changeable_text(asker: Asker, skill: Skill) -> str:
     """Return the text of SKILL.md, or refuse if the skill is external, archived or has a broken header."""
     files.target(skill, skill.main)  # Refuses an external skill.
     if skill.state == "archived":
-        raise Invalid(msg("%(name)s is archived. Restore it first.", name=skill.name))
+        raise Invalid(msg("%(name)s is archived. Bring it back first.", name=skill.name))
     if header.parse(text := proposals.main_text(asker.workspace, skill)).form != "ok":
         raise Invalid(msg("The header of %(name)s cannot be read. Repair it first.", name=skill.name))
     return text

@@ -26,7 +26,7 @@ Verb = Literal["step", "replace", "bring-back", "pin", "add"]
 LABELS: dict[Verb, Message] = {
     "step": msg("Edit this step"),
     "replace": msg("Replace the entry"),
-    "bring-back": msg("Bring it back"),
+    "bring-back": msg("Bring back"),
     "pin": msg("Pin it"),
     "add": msg("Add an entry"),
 }

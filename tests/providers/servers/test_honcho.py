@@ -37,7 +37,7 @@ def test_looking_creates_no_workspace_and_an_unnamed_peer_lists_everyone(cli, se
     for command in (["list"], ["search", "tea"], ["profile"], ["reflect", "Who?"]):
         cli("provider", *command, "--scope", "mei")
     assert httpx.post(f"{server}/v3/workspaces/list", json={"filters": {"id": name}}).json()["total"] == 0
-    assert "names no peer" in cli("provider", "add", OURS, status=1).stderr
+    assert "does not say whose memories" in cli("provider", "add", OURS, status=1).stderr
     cli("provider", "add", OURS, "--scope", "mei")
     cli("provider", "add", THEIRS, "--scope", "guest")
     assert texts(cli) == sorted([OURS, THEIRS])

@@ -47,6 +47,12 @@ def test_a_server_that_never_finishes_meets_the_timeout(server, reply):
     assert refusal(server, timeout=1).code == "timeout"
 
 
+@pytest.mark.parametrize(("status", "advice"), [(402, "Add credit"), (500, "later"), (404, "model's name")])
+def test_the_advice_fits_the_status(server, status, advice):
+    server.says(raw(status))
+    assert advice in str(refusal(server))
+
+
 def test_a_short_429_is_waited_out_once(server):
     server.says(raw(429, Retry_After=0), HI)
     assert ask(server).text("word") == "hi"

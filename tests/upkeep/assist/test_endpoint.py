@@ -60,10 +60,10 @@ def test_a_dotenv_saved_on_windows_gives_the_same_key(workspace, home, encoding)
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ("", "names no endpoint"),
-        ("model: some/model", "names no endpoint"),
-        ("model: {provider: auto, default: m}", "names no endpoint"),
-        (f"model: {{provider: nous, default: m, base_url: '{URL}'}}", "login or the protocol"),
+        ("", "name no model"),
+        ("model: some/model", "name no model"),
+        ("model: {provider: auto, default: m}", "name no model"),
+        (f"model: {{provider: nous, default: m, base_url: '{URL}'}}", "can sign in"),
         ("model: {provider: deepseek, default: m}", "plugin install"),
         ("model: {provider: custom, default: m, base_url: 'http://127.0.0.1:9/anthropic'}", "protocol"),
         ("model: {provider: custom, default: m, base_url: 'http://me:hunter2@127.0.0.1:9'}", "password"),

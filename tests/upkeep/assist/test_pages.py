@@ -42,7 +42,7 @@ def test_opening_a_page_sends_nothing_and_names_where_text_would_go(
     record(workspace, "A fact.")
     assert [path for path in PAGES if model.url not in client.get(path).text] == []
     cli("endpoint", "reset")
-    assert [path for path in PAGES if "names no endpoint" not in client.get(path).text] == []
+    assert [path for path in PAGES if "name no model" not in client.get(path).text] == []
     assert model.requests == []
 
 
