@@ -20,6 +20,8 @@ State = Literal["active", "compacted", "undone"]
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT")
 # As blobs, because structured content starts with a NUL and text need not be valid UTF-8.
 RAW_TEXT = "ifnull(CAST(content AS BLOB), x''), ifnull(CAST(tool_calls AS BLOB), x'')"
+RECENT_ROWS = 20_000
+"""How far back the checks of memory read state.db, in messages of any role."""
 _CHUNK = 50
 _CALL_DISTANCE = 2000
 

@@ -11,10 +11,8 @@ from hermes_web.errors import Refusal
 from hermes_web.inbox import queue
 from hermes_web.pages import navigation
 from hermes_web.pages.request import Request
-from hermes_web.recall import embeddings
 from hermes_web.setup import plugin_install
 from hermes_web.workspace import Workspace
-from sessions import indexer, state_db
 
 
 def context(request: Request) -> dict[str, object]:
@@ -61,12 +59,3 @@ def pulse(request: Request) -> HttpResponse:
 def empty_frame(request: Request) -> HttpResponse:
     """Render the frame alone, for pages whose content must not be fetched again."""
     return render(request, "base.html")
-
-
-def conversations_pulse(workspace: Workspace) -> str:
-    """Return a digest that changes whenever a page of conversations may have gone out of date."""
-    percent = 0
-    with suppress(Refusal):
-        percent = indexer.coverage(workspace).percent
-    reached = state_db.signature(workspace.home), percent, embeddings.status(workspace).percent
-    return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]

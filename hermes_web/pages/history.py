@@ -19,7 +19,7 @@ from hermes_web.history.log import Change, Filter
 from hermes_web.history.plan import Plan, UnresolvedConflicts
 from hermes_web.history.revert import Undone
 from hermes_web.message import msg
-from hermes_web.pages import forms, providers, responses, toasts, writes
+from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.saving import save
 from hermes_web.text import inputs
@@ -273,6 +273,8 @@ def _preview_or_apply(
     if not at_once and (stale := writes.check_confirmation(request, _confirmed_values(request, build))):
         toasts.error(request, stale.message)
         return responses.navigate(request, f"{request.path}?{urlencode(kept)}")
+    from hermes_web.pages import providers  # The first page shows changes, and needs no provider.
+
     try:
         plan = replace(build(form.choices), past_limit=form.past_limit)
         if at_provider := providers.undo(request, plan):

@@ -14,7 +14,6 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from hermes_web.errors import Invalid, Refusal, Unreadable
 from hermes_web.hermes import entries as hermes
-from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.log import Written
 from hermes_web.history.plan import Plan
 from hermes_web.pages import forms, graph, redaction, responses, writes
@@ -218,19 +217,6 @@ def repair_file(request: Request, store: str) -> HttpResponse:
         "encoding": form.encoding or (encodings[0] if encodings and not refusal else ""),
     }
     return responses.render_form(request, "memory/repair.html", context, refusal)
-
-
-@register.inclusion_tag("memory/_capacity.html")
-def capacity_bar(file: MemoryFile) -> dict[str, object]:
-    """Draw a file's entries as the segments of a bar.
-
-    Positions are percentages, as text: a locale's decimal comma would break the SVG.
-    """
-    whole, start, segments = max(file.store.limit or 0, file.chars, 1), 0, []
-    for entry in file.entries:
-        segments.append((entry, f"{100 * start / whole:.2f}", f"{100 * len(entry.text) / whole:.2f}"))
-        start += len(entry.text) + len(DELIMITER)
-    return {"file": file, "segments": segments}
 
 
 @register.simple_tag(takes_context=True)

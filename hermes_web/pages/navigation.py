@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.urls import ResolverMatch, reverse
+from django.urls import NoReverseMatch, ResolverMatch, get_script_prefix, reverse
 
 from hermes_web.message import Message, msg
+from hermes_web.pages.request import Request
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,21 @@ def tab_links(match: ResolverMatch | None) -> list[Link]:
     """Return the tabs of the rail's item that this page belongs to."""
     item = _current(RAIL, match)
     return _links(item.tabs, match) if item else []
+
+
+def other_profiles(request: Request) -> list[str]:
+    """Return the names of the served profiles other than this one."""
+    workspace = request.workspace
+    return [name for name in request.served.profiles(workspace) if name != workspace.home.profile]
+
+
+def area_url(profile: str, area: str) -> str:
+    """Return the area's first page in that profile. A deeper one would name what only this one has."""
+    try:
+        page = reverse(f"{area}:index").removeprefix(get_script_prefix())
+    except NoReverseMatch:
+        page = ""
+    return f"/p/{profile}/{page}"
 
 
 def _links(places: Sequence[Place], match: ResolverMatch | None) -> list[Link]:

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from django import template
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.urls import NoReverseMatch, get_script_prefix, path, reverse
+from django.urls import path
 from django.views.decorators.http import require_http_methods
 
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, writes
+from hermes_web.pages.navigation import area_url, other_profiles
 from hermes_web.pages.request import Request
 from hermes_web.setup import profiles
 from hermes_web.workspace import Finding, Workspace
 from memory import stores
 from skills import library
 
-register = template.Library()
 _Build = Callable[[Workspace], tuple[Plan, Sequence[Finding]]]
 
 
@@ -53,23 +52,6 @@ def copy_skill(request: Request, path: str) -> HttpResponse:
         return profiles.copy_skill(source, skill, target, name=form.name, overwrite=form.overwrite)
 
     return _copy(request, "skills", {"skill": skill, "name": form.name}, build)
-
-
-@register.simple_tag
-def other_profiles(request: Request) -> list[str]:
-    """Return the names of the served profiles other than this one."""
-    workspace = request.workspace
-    return [name for name in request.served.profiles(workspace) if name != workspace.home.profile]
-
-
-@register.simple_tag
-def area_url(profile: str, area: str) -> str:
-    """Return the area's first page in that profile. A deeper one would name what only this one has."""
-    try:
-        page = reverse(f"{area}:index").removeprefix(get_script_prefix())
-    except NoReverseMatch:
-        page = ""
-    return f"/p/{profile}/{page}"
 
 
 def _copy(request: Request, area: str, context: Mapping[str, object], build: _Build) -> HttpResponse:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from hermes_web.errors import Refusal
 from hermes_web.message import msg
-from hermes_web.pages import forms, frame, responses
+from hermes_web.pages import forms, responses, transcript
 from hermes_web.pages.request import Request
 from hermes_web.recall import all_profiles, embeddings, fusion, search, skill_match
 from hermes_web.text.query import Query, parse
@@ -60,7 +60,7 @@ def index(request: Request) -> HttpResponse:
     form = forms.SearchForm.from_query(request)
     context = _mode_context(request, form) | {
         "form": form,
-        "state": frame.conversations_pulse(request.workspace),
+        "state": transcript.conversations_pulse(request.workspace),
     }
     try:
         query = parse(form.q)

@@ -15,9 +15,9 @@ from hermes_web.errors import Refusal
 from hermes_web.jobs import Job
 from hermes_web.message import Message, msg
 from hermes_web.pages import forms, responses, toasts, transcript, writes
-from hermes_web.pages.frame import conversations_pulse
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
+from hermes_web.pages.transcript import conversations_pulse
 from hermes_web.recall import search as everything
 from hermes_web.text import inputs
 from hermes_web.text.inputs import whole_number

@@ -13,14 +13,18 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, gettext, ngettext
 
+from hermes_web.hermes.entries import DELIMITER
+from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.log import Change
 from hermes_web.message import Message
-from hermes_web.pages import history_records, request, writes
+from hermes_web.pages import navigation, request, writes
 from hermes_web.pages.request import translate
 from hermes_web.text import diff, secrets
 from hermes_web.text import markdown as renderer
 from hermes_web.timeline import changes
+from hermes_web.timeline.differences import FileDifference
 from memory import stores
+from memory.queries import MemoryFile
 from sessions.platforms import platform_name
 
 register = template.Library()
@@ -33,7 +37,8 @@ _WORDING = (
     '<span class="wording {}"><span class="sign" role="img" aria-label="{}">{}</span><span>{}</span></span>'
 )
 register.filter("file_name", stores.file_name)
-register.filter("record_lines", history_records.record_lines)
+register.simple_tag(navigation.other_profiles)
+register.simple_tag(navigation.area_url)
 register.simple_tag(writes.confirmation_token, name="confirmation_for")
 
 
@@ -86,6 +91,29 @@ def line_diff(context: Context, old: str, new: str, limit: int = 2000) -> SafeSt
 @register.filter
 def spans(pieces: Iterable[diff.Span]) -> SafeString:
     return format_html_join("", "<{0}>{1}</{0}>", ((_TAGS[span.kind], span.text) for span in pieces))
+
+
+@register.inclusion_tag("memory/_capacity.html")
+def capacity_bar(file: MemoryFile) -> dict[str, object]:
+    """Draw a file's entries as the segments of a bar.
+
+    Positions are percentages, as text: a locale's decimal comma would break the SVG.
+    """
+    whole, start, segments = max(file.store.limit or 0, file.chars, 1), 0, []
+    for entry in file.entries:
+        segments.append((entry, f"{100 * start / whole:.2f}", f"{100 * len(entry.text) / whole:.2f}"))
+        start += len(entry.text) + len(DELIMITER)
+    return {"file": file, "segments": segments}
+
+
+@register.filter
+def record_lines(file: FileDifference) -> Sequence[object]:
+    """Describe the change to a record. Only then is every subject that keeps records loaded."""
+    if not (is_within(file.path, OWN_FOLDER) or file.path == "skills/.usage.json"):
+        return []
+    from hermes_web.pages import history_records
+
+    return history_records.record_lines(file)
 
 
 @register.simple_tag

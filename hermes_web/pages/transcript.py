@@ -1,8 +1,10 @@
 """One conversation's transcript, starting memory and export, and the tags that show messages and matches."""
 
+import hashlib
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import unescape
 
@@ -15,13 +17,16 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext
 from django.views.decorators.http import require_safe
 
+from hermes_web.errors import Refusal
 from hermes_web.message import Message, msg
-from hermes_web.pages import forms, frame
+from hermes_web.pages import forms
 from hermes_web.pages.request import Request
 from hermes_web.pages.responses import streamed_download
+from hermes_web.recall import embeddings
 from hermes_web.text import markdown
 from hermes_web.text.query import Filter, Query, Snippet, mark, masked_part, opening, parse, snippet
-from sessions import details, export, file_only, queries, transcript
+from hermes_web.workspace import Workspace
+from sessions import details, export, file_only, indexer, queries, state_db, transcript
 from sessions.messages import ChatMessage, ToolCall, exchanges, parse_json
 from sessions.transcript import PAGE, Transcript
 
@@ -113,9 +118,18 @@ def arrange_blocks(messages: Sequence[ChatMessage], focus: int | None) -> list[B
     ]
 
 
+def conversations_pulse(workspace: Workspace) -> str:
+    """Return a digest that changes whenever a page of conversations may have gone out of date."""
+    percent = 0
+    with suppress(Refusal):
+        percent = indexer.coverage(workspace).percent
+    reached = state_db.signature(workspace.home), percent, embeddings.status(workspace).percent
+    return hashlib.sha256(repr(reached).encode()).hexdigest()[:16]
+
+
 @require_safe
 def conversation_page(request: Request, name: str) -> HttpResponse:
-    workspace, state = request.workspace, frame.conversations_pulse(request.workspace)
+    workspace, state = request.workspace, conversations_pulse(request.workspace)
     form = PositionForm.from_query(request)
     if in_file := file_only.find(workspace.home, name):
         shown = {"conversation": in_file, "said": file_only.read_messages(in_file), "focus": form.at}

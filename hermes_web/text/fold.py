@@ -16,7 +16,7 @@ UNSPACED = (
 )
 """The scripts in which spaces do not set words apart, as the inside of a character class."""
 
-_UNSPACED = re.compile(f"[{UNSPACED}]")
+_UNSPACED_RANGES = re.findall("(.)-(.)", UNSPACED)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Accents, Hebrew and Arabic vowel signs, variation selectors. The marks of Thai or Hindi are spelling.
 _OPTIONAL_MARKS = re.compile(
@@ -64,7 +64,8 @@ def kind(char: str) -> Kind:
     """Classify one folded character."""
     category = unicodedata.category(char)
     if category[0] in "LNM":
-        return Kind.UNSPACED if _UNSPACED.match(char) else Kind.WORD
+        is_unspaced = any(first <= char <= last for first, last in _UNSPACED_RANGES)
+        return Kind.UNSPACED if is_unspaced else Kind.WORD
     return Kind.SPACE if category[0] == "Z" or category in ("Cc", "Cs") else Kind.SYMBOL
 
 

@@ -33,3 +33,13 @@ def undismiss(workspace: Workspace, wanted: str) -> Plan:
     if wanted not in dismissed_ids(workspace) or not (edit := DISMISSALS.remove(workspace, wanted)):
         raise NotFound(msg("“%(id)s” is not among the dismissed suggestions.", id=wanted))
     return Plan([edit], "undismiss")
+
+
+def not_suggested(wanted: str) -> NotFound:
+    """Return the error for an id that is no longer among the suggestions."""
+    return NotFound(
+        msg(
+            "“%(id)s” is not among the suggestions. Memory may have changed meanwhile; look at them again.",
+            id=wanted,
+        )
+    )

@@ -30,8 +30,6 @@ from sessions.chains import read_chains
 from sessions.messages import ChatMessage
 from sessions.state_db import IN_LIST, as_list
 
-RECENT_ROWS = 20_000
-"""How far back state.db is read, in messages of any role."""
 MESSAGE_CHARS = 600
 MAX_BELIEFS = 1000
 _MAX_MESSAGES = 2000
@@ -107,7 +105,7 @@ def recent_messages(home: Home, since: datetime) -> list[ChatMessage]:
         ids = db.rows(
             "SELECT id FROM messages WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'user'"
             " ORDER BY id DESC LIMIT ?",
-            RECENT_ROWS,
+            messages.RECENT_ROWS,
             _MAX_MESSAGES,
         )
         found = [

@@ -15,8 +15,8 @@ from hermes_web.setup import overflow
 from hermes_web.text import cues, merging, secrets
 from hermes_web.text.encoding import BOM
 from hermes_web.upkeep.tidy import alike, refused, rules
-from hermes_web.upkeep.tidy.dismissals import plan_dismissal
-from hermes_web.upkeep.tidy.suggestions import Step, Suggestion, not_suggested
+from hermes_web.upkeep.tidy.dismissals import not_suggested, plan_dismissal
+from hermes_web.upkeep.tidy.suggestions import Step, Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey, take_survey
 from hermes_web.workspace import Finding, Workspace
 from memory import queries, service, stores

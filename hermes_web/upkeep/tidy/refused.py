@@ -18,9 +18,8 @@ from hermes_web.plugin.overflow import GAVE_UP, NO_ROOM
 from hermes_web.text import pairs
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.text.fold import well_formed
-from hermes_web.upkeep.tidy import dismissals, suggestions
+from hermes_web.upkeep.tidy import dismissals
 from hermes_web.upkeep.tidy.dismissals import digest
-from hermes_web.upkeep.tidy.outdated import RECENT_ROWS
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, queries, service
 from memory.queries import MemoryFile
@@ -83,7 +82,7 @@ def add(workspace: Workspace, wanted: str, to: Store | None = None) -> Plan:
     """Plan to save a refused text as the agent meant to, or as a new entry of the store `to`."""
     write = next((write for write in find(workspace) if write.id == wanted), None)
     if write is None:
-        raise suggestions.not_suggested(wanted)
+        raise dismissals.not_suggested(wanted)
     if write.replaces and to in (None, write.store):
         old = queries.entry_id(write.store.path, write.replaces)
         return service.replace_entry(workspace, write.store, old, write.text)
@@ -147,7 +146,7 @@ def _read_attempts(db: StateDb) -> Iterator[_Attempt]:
         " WHERE id > (SELECT max(id) FROM messages) - ? AND role = 'tool'"
         " AND substr(content, 1, ?) = ? AND instr(lower(substr(content, 1, 120)), 'memory')"
         " ORDER BY id DESC LIMIT ?",
-        RECENT_ROWS,
+        messages.RECENT_ROWS,
         len(_ERROR_PREFIX),
         _ERROR_PREFIX,
         _MAX_ERRORS,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from hermes_web.errors import NotFound
 from hermes_web.message import Message, msg
 from hermes_web.text import merging, secrets
 from hermes_web.upkeep.tidy.dismissals import digest
@@ -139,16 +138,6 @@ class Suggestion:
 
 
 Proposer = Callable[[Survey], Iterable[Suggestion]]
-
-
-def not_suggested(wanted: str) -> NotFound:
-    """Return the error for an id that is no longer among the suggestions."""
-    return NotFound(
-        msg(
-            "“%(id)s” is not among the suggestions. Memory may have changed meanwhile; look at them again.",
-            id=wanted,
-        )
-    )
 
 
 def editable(draft: str, items: Sequence[Item]) -> str:
