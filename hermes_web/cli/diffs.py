@@ -17,13 +17,13 @@ if TYPE_CHECKING:  # Slow to load, and every command imports this module.
 
 _STYLES = {"same": (" ", None), "removed": ("-", "red"), "added": ("+", "green")}
 _SIDES = ("removed", "added")
-_ENTRY_EVENTS = {
+ENTRY_EVENTS = {
     "added": msg("entry added"),
     "removed": msg("entry removed"),
     "replaced": msg("entry replaced"),
     "moved": msg("entry moved"),
 }
-_FILE_EVENTS = {"added": msg("added"), "removed": msg("removed"), "changed": msg("changed")}
+FILE_EVENTS = {"added": msg("added"), "removed": msg("removed"), "changed": msg("changed")}
 
 
 def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
@@ -34,7 +34,7 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
         )
     for event in found.entries:
         heading = (
-            event.place.path if found.versions else labelled(event.place.path, _ENTRY_EVENTS[event.kind])
+            event.place.path if found.versions else labelled(event.place.path, ENTRY_EVENTS[event.kind])
         )
         yield styled(heading, bold=True)
         for place, kind in zip((event.before, event.after), _SIDES, strict=True):
@@ -46,7 +46,7 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
         name = file.location or file.path
         if file.job:
             name = tr("Scheduled job “%(name)s”", name=file.job.name)
-        yield styled(labelled(name, _FILE_EVENTS[file.status]), bold=True)
+        yield styled(labelled(name, FILE_EVENTS[file.status]), bold=True)
         rows = _field_rows(file, reveal) if file.fields else _changed_lines(file, reveal, translate)
         yield from (coloured(kind, text) for kind, text in rows)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hermes_web.cli.language import tr
 from hermes_web.text.inputs import whole_number
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -66,6 +67,6 @@ def read_key() -> str:
     It is never an argument, which the shell's history and other users would see.
     """
     if sys.stdin.isatty():
-        key = click.prompt("API key", default="", show_default=False, hide_input=True, err=True)
+        key = click.prompt(tr("API key"), default="", show_default=False, hide_input=True, err=True)
         return str(key).strip()
     return sys.stdin.buffer.read(_MAX_KEY_BYTES).decode("utf-8-sig", errors="replace").strip()

@@ -56,6 +56,19 @@ def finding_line(finding: Finding) -> str:
     return f"{LEVEL_MARKS[finding.level]} {translate(finding.message)}"
 
 
+def count_line(shown: int, total: int) -> str:
+    return tr("%(shown)s of %(total)s shown.", shown=f"{shown:,}", total=f"{total:,}")
+
+
+def tally(counts: Iterable[tuple[object, int]]) -> str:
+    """Return names with their counts, as in `terminal (3), memory (1)`."""
+    return ", ".join(f"{translate(name)} ({count:,})" for name, count in counts)
+
+
+def and_more(count: int) -> str:
+    return tr("and %(count)s more", count=f"{count:,}")
+
+
 def print_lines(lines: Iterable[Line], *, err: bool = False, raw: bool = False) -> None:
     """Print lines with secrets masked, unless under --reveal or if the docs call this output `raw`."""
     for line in lines:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hermes_web.cli import output
+from hermes_web.cli.language import tr, tr_n
 from hermes_web.cli.output import status_line
 from hermes_web.text.fold import well_formed
 from hermes_web.text.query import Query, Snippet
@@ -19,7 +20,9 @@ QUERY_SETTINGS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_n
 def _join_query(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> str:
     """Join the words into one query. Among several words, one like `--name` is a mistyped option."""
     if len(words) > 1 and (option := next((word for word in words if word.startswith("--")), None)):
-        raise click.UsageError(f"No such option: {option}. To search for it, put the whole query in quotes.")
+        raise click.UsageError(
+            tr("No such option: %(option)s. To search for it, put the whole query in quotes.", option=option)
+        )
     return well_formed(" ".join(words)).replace("\0", " ")  # A query is never refused for what it holds.
 
 
@@ -32,7 +35,10 @@ def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
 
         def report(reached: Coverage) -> None:
             if not reached.complete:
-                show(f"Indexing {reached.total:,} messages", reached.percent / 100)
+                show(
+                    tr_n("Indexing %(count)s message", "Indexing %(count)s messages", reached.total),
+                    reached.percent / 100,
+                )
 
         return indexer.update_all(workspace, report, thorough=thorough)
 
@@ -40,7 +46,7 @@ def finish_index(workspace: Workspace, *, thorough: bool = False) -> Coverage:
 def prefix_hint(query: Query) -> str:
     """Return a sentence that suggests a prefix search, to follow "Nothing matches.", or ""."""
     wider = query.as_prefix()
-    return f" Words match whole; for longer ones, try: {wider.text}" if wider else ""
+    return tr("Words match whole; for longer ones, try: %(query)s", query=wider.text) if wider else ""
 
 
 def highlighted(prefix: str, snippet: Snippet) -> output.Styled:

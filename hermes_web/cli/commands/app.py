@@ -6,6 +6,7 @@ import click
 
 from hermes_web.app.site import Site
 from hermes_web.cli.console import Console, reads, until_stopped
+from hermes_web.cli.language import tr
 
 
 @click.command("watch")
@@ -18,7 +19,7 @@ def watch_command(console: Console) -> None:
     """
     with until_stopped(), Site(console.options):
         home = console.options.home
-        line = f"Recording changes to {home.root} and its profiles. Press Ctrl+C to stop."
+        line = tr("Recording changes to %(home)s and its profiles. Press Ctrl+C to stop.", home=home.root)
         console.answer({"home": str(home.path), "profiles": home.profiles()}, [line])
         while True:
             time.sleep(3600)

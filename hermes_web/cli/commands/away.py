@@ -6,8 +6,10 @@ from typing import Any
 
 import click
 
+from hermes_web.cli import columns
 from hermes_web.cli.commands.upkeep import assist
 from hermes_web.cli.console import DRY_RUN, Console, writes
+from hermes_web.cli.language import tr
 from hermes_web.cli.options import WholeNumber
 from hermes_web.inbox import notices
 from hermes_web.llm.endpoint import NoEndpoint, find_endpoint
@@ -30,7 +32,9 @@ def review(console: Console) -> None:
     if task.questions:
         assist.print_proposals(console, assist.run_task(console, task))
     else:
-        console.answer({"change": None, "proposals": [], "left_out": {}}, ["No new message needs a review."])
+        console.answer(
+            {"change": None, "proposals": [], "left_out": {}}, [tr("No new message needs a review.")]
+        )
 
 
 @click.command("schedule")
@@ -58,13 +62,11 @@ def schedule(console: Console, **given: Any) -> None:
         endpoint = endpoint or find_endpoint(workspace)
     runs, is_paused = review_log.read_progress(workspace).runs, planned.is_paused(endpoint)
     lines = [
-        f"{f'Every {hours} h' if hours else 'No schedule'}; at most {tokens:,} tokens a review.",
-        *(["Paused: the model has changed. Give --hours again to go on."] if is_paused else []),
-        *(
-            f"{run.time:%Y-%m-%d %H:%M}  {run.model}  messages: {run.messages}  "
-            f"tokens: {'about ' * run.is_estimate}{run.tokens:,}  {run.error or f'proposed: {run.proposals}'}"
-            for run in runs
-        ),
+        tr("Every %(hours)s h; at most %(tokens)s tokens a review.", hours=hours, tokens=f"{tokens:,}")
+        if hours
+        else tr("No schedule; at most %(tokens)s tokens a review.", tokens=f"{tokens:,}"),
+        *([tr("Paused: the model has changed. Give --hours again to go on.")] if is_paused else []),
+        *columns.table(map(_run_row, runs)),
         *([DRY_RUN] if console.dry_run else []),
     ]
     data = {"hours": hours, "tokens": tokens, "paused": is_paused, "runs": list(map(asdict, runs))}
@@ -99,10 +101,29 @@ def set_notices(console: Console, test: bool, **given: Any) -> None:
         if test:
             notices.send_test(workspace)
     problem = notices.read_state(workspace).problem
-    kinds = " and ".join(name for name in ("urgent", "weekly") if getattr(new, name)) or "no"
     lines = [
-        f"{kinds.capitalize()} notices go to {new.target}." if new.target else "Notices are off.",
+        _notices_line(new),
         problem,
-        DRY_RUN if console.dry_run else "Hermes sent the test message." if test else "",
+        DRY_RUN if console.dry_run else tr("Hermes sent the test message.") if test else "",
     ]
     console.answer({"change": None, **asdict(new), "problem": problem or None}, filter(None, lines))
+
+
+def _run_row(run: review_log.Run) -> tuple[str, ...]:
+    tokens = f"{'≈' * run.is_estimate}{run.tokens:,}"
+    return (
+        f"{run.time:%Y-%m-%d %H:%M}",
+        run.model,
+        tr("messages: %(messages)s  tokens: %(tokens)s", messages=run.messages, tokens=tokens),
+        run.error or tr("proposed: %(count)s", count=run.proposals),
+    )
+
+
+def _notices_line(settings: notices.Settings) -> str:
+    if not (settings.target and (settings.urgent or settings.weekly)):
+        return tr("Notices are off.")
+    if settings.urgent and settings.weekly:
+        return tr("Urgent and weekly notices go to %(target)s.", target=settings.target)
+    if settings.urgent:
+        return tr("Urgent notices go to %(target)s.", target=settings.target)
+    return tr("Weekly notices go to %(target)s.", target=settings.target)

@@ -9,9 +9,10 @@ import click
 from hermes_web.app import wiring
 from hermes_web.backup import archive, history_swap, restoring
 from hermes_web.backup.restoring import Choices, Preview, Restored
-from hermes_web.cli import diffs, output
+from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, writes
+from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.output import status_line
 from hermes_web.message import msg, program
 from sessions.space import format_bytes
@@ -27,7 +28,7 @@ def backup_group() -> None:
 
 @click.command("create")
 @click.argument("file", type=_PATH)
-@click.option("--conversations", is_flag=True, help="Add a copy of state.db. Hermes can keep running.")
+@click.option("--conversations", is_flag=True, help="Add the conversations. Hermes can keep running.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @writes
 def create(console: Console, file: Path, conversations: bool, overwrite: bool) -> None:
@@ -40,7 +41,7 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
     file = file / archive.file_name(workspace) if file.is_dir() else file
     archive.check_destination(workspace, file, overwrite=overwrite)
     if console.dry_run:
-        console.answer({"path": None}, [f"Dry run: {file} was not written."])
+        console.answer({"path": None}, [tr("Dry run: %(file)s was not written.", file=file)])
         return
     with status_line() as show:
         made = archive.create(workspace, file, conversations=conversations, progress=show)
@@ -54,8 +55,11 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
             "warnings": [str(reason) for reason in made.left_out],
         },
         [
-            f"Wrote {file} ({format_bytes(made.size)}). {archive.describe_contents(made)}",
-            "It is not encrypted: keep it private.",
+            sentences(
+                tr("Wrote %(file)s (%(size)s).", file=file, size=format_bytes(made.size)),
+                archive.describe_contents(made),
+            ),
+            tr("It is not encrypted: keep it private."),
         ],
     )
     for reason in made.left_out:
@@ -66,7 +70,7 @@ def create(console: Console, file: Path, conversations: bool, overwrite: bool) -
 @click.argument("file", type=_PATH)
 @click.option("--history-only", is_flag=True, help="Leave files and conversations alone, as after damage.")
 @click.option("--take-history", is_flag=True, help="Set this home's own history aside for the backup's.")
-@click.option("--replace-conversations", is_flag=True, help="Replace state.db. Stop Hermes first.")
+@click.option("--replace-conversations", is_flag=True, help="Replace all conversations. Stop Hermes first.")
 @writes
 def restore(console: Console, file: Path, **chosen: bool) -> None:
     """Verify a backup, show what would change, and restore it. --dry-run stops after showing.
@@ -89,17 +93,22 @@ def restore(console: Console, file: Path, **chosen: bool) -> None:
         )
         restored = Restored(None, None, None)
         if not console.dry_run:
-            with status_line("Restoring"):
+            with status_line(tr("Restoring")):
                 restored = restoring.restore(workspace, seen, choices)
     did_any = (
         restored.change or restored.mended or seen.takes_history(choices) or seen.takes_conversations(choices)
     )
-    outcome = "Restored." if did_any else "Nothing to change."
+    outcome = tr("Restored.") if did_any else tr("Nothing to change.")
     lines = [DRY_RUN if console.dry_run else outcome]
     if restored.change:
-        lines.append(f"Undo the change to the files with: {program()} history revert {restored.change[:8]}")
+        lines.append(
+            tr(
+                "Undo the change to the files with: %(command)s",
+                command=f"{program()} history revert {restored.change[:8]}",
+            )
+        )
     data = {**_as_json(seen, choices, restored), "dry_run": console.dry_run}
-    console.answer(data, [*lines, *map(str, restoring.describe_result(restored))])
+    console.answer(data, [*lines, *restoring.describe_result(restored)])
     for warning in restored.warnings:
         output.warn(warning.message)
 
@@ -120,40 +129,54 @@ def follow(console: Console, old: Path) -> None:
             target = wiring.open_workspace(home, console.options.data_root)
             with closing(target.ledger):
                 lines += map(
-                    str,
+                    translate,
                     restoring.describe_result(Restored(None, history_swap.follow_move(target, before), None)),
                 )
-    verb = "would follow" if console.dry_run else "followed"
+    moves = [
+        tr("History follows from %(old)s to %(new)s.", old=before.path, new=home.path)
+        for home, before in pairs.items()
+    ]
     console.answer(
         {
             "followed": [{"from": str(b.path), "to": str(h.path)} for h, b in pairs.items()],
             "dry_run": console.dry_run,
         },
-        [*(f"History {verb} from {before.path} to {home.path}." for home, before in pairs.items()), *lines],
+        [*moves, *lines, *([DRY_RUN] if console.dry_run else [])],
     )
 
 
 def _preview_lines(seen: Preview, choices: Choices, *, in_full: bool) -> Iterator[str]:
     listed = seen.backup.manifest
-    yield f"A backup of {listed.home}, made {listed.created:%Y-%m-%d %H:%M}. It is intact."
+    yield tr(
+        "A backup of %(home)s, made %(time)s. It is intact.",
+        home=listed.home,
+        time=f"{listed.created:%Y-%m-%d %H:%M}",
+    )
     if in_full and not (choices.history_only or seen.is_empty):
         yield from diffs.as_lines(seen.differences)
     elif not (choices.history_only or seen.is_empty):
-        for edit in seen.plan.edits[:_MAX_FILES_SHOWN]:
-            verb = "add" if edit.base is None else "remove" if edit.data is None else "change"
-            yield f"  {verb:<7}{edit.path}"
+        yield from columns.table(
+            (
+                "",
+                diffs.FILE_EVENTS["added" if e.base is None else "removed" if e.data is None else "changed"],
+                e.path,
+            )
+            for e in seen.plan.edits[:_MAX_FILES_SHOWN]
+        )
         if len(seen.plan.edits) > _MAX_FILES_SHOWN:
-            yield "  … --dry-run shows all of them."
-    yield str(restoring.describe_files(seen, choices))
+            yield "  … " + tr("--dry-run shows all of them.")
+    yield translate(restoring.describe_files(seen, choices))
     is_optional = seen.standing == "apart" and not choices.take_history
-    hint = " To take it, add --take-history." if is_optional else ""
-    yield f"{restoring.describe_history(seen, choices)}{hint}"
+    hint = tr("To take it, add --take-history.") if is_optional else ""
+    yield sentences(restoring.describe_history(seen, choices), hint)
     is_optional = bool(seen.backup.database) and not (
         seen.takes_conversations(choices) or choices.history_only
     )
-    hint = " To restore them, add --replace-conversations." if is_optional else ""
-    yield f"{restoring.describe_conversations(seen, choices)}{hint}"
-    yield from (output.styled(f"Warning: {warning}", fg="yellow") for warning in seen.warnings)
+    hint = tr("To restore them, add --replace-conversations.") if is_optional else ""
+    yield sentences(restoring.describe_conversations(seen, choices), hint)
+    yield from (
+        output.styled(tr("Warning: %(text)s", text=warning), fg="yellow") for warning in seen.warnings
+    )
 
 
 def _as_json(seen: Preview, choices: Choices, restored: Restored) -> dict[str, object]:

@@ -4,14 +4,14 @@
 """
 
 import dataclasses
-import textwrap
 from collections.abc import Iterator, Sequence
 
 import click
 
-from hermes_web.cli import output
+from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import sentences, tr
 from hermes_web.cli.options import WholeNumber, match_store_option, reveal_option, store_option
 from memory import pins, queries, rules, service, stores
 from memory.queries import MemoryFile
@@ -141,7 +141,7 @@ def repair(console: Console, store: str, encoding: str | None) -> None:
 @click.command("prompt")
 @reads
 def prompt(console: Console) -> None:
-    """Print the memory blocks exactly as a new conversation gets them.
+    """Print memory exactly as a new conversation gets it.
 
     \b
     Example: hermes-web memory prompt
@@ -188,9 +188,9 @@ def pin(
     past, plugin = preview(workspace, patterns), plugin_install.status(workspace)
     if patterns and not console.json:
         calls = (f"  {call.time:%Y-%m-%d %H:%M}  {call.tool}  {call.text}" for call in past.calls)
-        output.print_lines([str(past.summary), *calls, str(rules.LIMIT)])
+        output.print_lines([past.summary, *calls, rules.LIMIT])
     if patterns and not plugin.works:
-        output.warn(f"{plugin.message} No rule is enforced without it.")
+        output.warn(sentences(plugin.message, tr("No rule is enforced without it.")))
     if not console.dry_run:
         rules.approve(workspace, pinned, patterns)
     pinned = dataclasses.replace(pinned, put_back=put_back or pinned.put_back)
@@ -234,32 +234,44 @@ def list_pins(console: Console, reveal: bool) -> None:
         | {"refused": rules.count_refusals(console.workspace, p).total}
         for p in found
     ]
-    lines = [
-        f"{p.entry_id}  {stores.file_name(p.path)}  {'[broken] ' if p in broken else ''}{shown['text']}"
-        + "".join(f"\n  refuses the {kind}: {text}" for kind, text in p.patterns)
-        + ("\n  Some patterns wait in the inbox." if shown["waiting"] else "")
-        + (f"\n  Calls refused: {shown['refused']}" if p.patterns else "")
-        for p, shown in zip(found, listed, strict=True)
-    ]
-    console.answer({"pins": listed}, lines or ["No entry is pinned."])
+    lines = []
+    for pin, shown in zip(found, listed, strict=True):
+        mark = f"[{tr('changed since it was pinned')}] " if pin in broken else ""
+        lines.append(f"{pin.entry_id}  {stores.file_name(pin.path)}  {mark}{shown['text']}")
+        lines += ["  " + tr("refuses the command: %(text)s", text=text) for text in pin.texts("command")]
+        lines += ["  " + tr("refuses the path: %(text)s", text=text) for text in pin.texts("path")]
+        if shown["waiting"]:
+            lines.append("  " + tr("Some patterns wait in the inbox."))
+        if pin.patterns:
+            lines.append("  " + tr("Calls refused: %(count)s", count=shown["refused"]))
+    console.answer({"pins": listed}, lines or [tr("No entry is pinned.")])
 
 
 def _file_lines(files: Sequence[MemoryFile], reveal: bool) -> Iterator[str]:
     for number, file in enumerate(files):
         if number:
             yield ""
-        yield output.styled(f"{file.store.file_name}  {_size_text(file)}", bold=True)
-        yield from (finding.as_line() for finding in file.problems)
+        yield output.styled(f"{file.store.file_name}  {size_text(file)}", bold=True)
+        yield from map(output.finding_line, file.problems)
         for entry in file.entries:
             text = output.masked(entry.text, reveal=reveal) + (
-                "\n[hidden from the agent]" if entry.hidden else ""
+                f"\n[{tr('hidden from the agent')}]" if entry.hidden else ""
             )
-            yield f"{entry.id}  {textwrap.indent(text, ' ' * (len(entry.id) + 2)).lstrip()}"
+            yield columns.hanging(f"{entry.id}  ", text)
 
 
-def _size_text(file: MemoryFile) -> str:
+def size_text(file: MemoryFile) -> str:
     if not file.readable:
-        return "cannot be read"
+        return tr("cannot be read")
     if file.store.is_shelf:
-        return f"{file.chars:,} characters (shelf “{file.store.name}”; Hermes does not load it)"
-    return f"{file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
+        return tr(
+            "%(chars)s characters (shelf “%(name)s”; Hermes does not load it)",
+            chars=f"{file.chars:,}",
+            name=file.store.name,
+        )
+    return tr(
+        "%(chars)s/%(limit)s characters (%(percent)s%%)",
+        chars=f"{file.chars:,}",
+        limit=f"{file.store.limit:,}",
+        percent=file.percent,
+    )

@@ -2,14 +2,16 @@
 
 import click
 
+from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import tr
 from hermes_web.setup import overflow
 
 
 @click.group("overflow", cls=LazyGroup)
 def overflow_group() -> None:
-    """Keep what does not fit in memory on a shelf, which is recalled when relevant."""
+    """Keep what does not fit in memory on a shelf. The agent recalls it when relevant."""
 
 
 @click.command("on")
@@ -43,5 +45,9 @@ def show_status(console: Console) -> None:
     Example: hermes-web memory overflow status --json
     """
     found = overflow.status(console.workspace)
-    counts = f"On the shelf: {found.shelved:,}. Waiting in the inbox: {found.undecided:,}."
-    console.answer(found.as_json(), [str(found.message), counts, *(w.as_line() for w in found.warnings)])
+    counts = tr(
+        "On the shelf: %(shelved)s. Waiting in the inbox: %(waiting)s.",
+        shelved=f"{found.shelved:,}",
+        waiting=f"{found.undecided:,}",
+    )
+    console.answer(found.as_json(), [found.message, counts, *map(output.finding_line, found.warnings)])

@@ -13,6 +13,7 @@ from hermes_web.app.site import Site, all_workers
 from hermes_web.app.wiring import Options
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console, reads, until_stopped
+from hermes_web.cli.language import tr
 from hermes_web.cli.options import WholeNumber
 from hermes_web.pages import proxy, wsgi
 
@@ -97,10 +98,14 @@ def _serve(
             app, url = proxy.behind_proxy(app, public), public.launch_url(site.token)
         if host not in _LOOPBACK:
             output.warn(
-                f"Other computers may reach {host}, and the token travels to it unencrypted. "
-                "Let only a tunnel or a reverse proxy connect."
+                tr(
+                    "Other computers may reach %(host)s, and the token travels to it unencrypted. Let only a tunnel or a reverse proxy connect.",
+                    host=host,
+                )
             )
-        console.answer({"url": url, "home": str(options.home.path)}, [f"hermes-web is at {url}"], raw=True)
+        console.answer(
+            {"url": url, "home": str(options.home.path)}, [tr("hermes-web is at %(url)s", url=url)], raw=True
+        )
         if not no_open:
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
         server.serve(app, listener)

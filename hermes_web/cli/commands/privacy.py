@@ -9,6 +9,7 @@ from hermes_web.app import wiring
 from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, translate
 from hermes_web.cli.options import reveal_option
 from hermes_web.cli.output import status_line
 from hermes_web.jobs import Progress, no_progress
@@ -20,7 +21,7 @@ from hermes_web.sync.service import blocking_secret
 from hermes_web.text.encoding import detect_encoding, needs_conversion
 from hermes_web.text.scrub import PLACEHOLDER
 
-_HEADINGS = {"findings": "Secrets", "personal": "Personal details", "dismissed": "Dismissed"}
+_HEADINGS = {"findings": msg("Secrets"), "personal": msg("Personal details"), "dismissed": msg("Dismissed")}
 _MAX_COPIES_SHOWN = 10
 
 
@@ -65,7 +66,9 @@ def dismiss_finding(console: Console, finding_id: str, undo: bool) -> None:
         console.answer({"change": None}, [DRY_RUN])
         return
     known_values.set_dismissed(console.workspace, finding_id, dismissed=not undo)
-    console.answer({"change": None, "dismissed": not undo}, ["It will show again." if undo else "Dismissed."])
+    console.answer(
+        {"change": None, "dismissed": not undo}, [tr("It will show again.") if undo else tr("Dismissed.")]
+    )
 
 
 @click.command("forget", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -102,11 +105,11 @@ def forget_command(
     Example: hermes-web forget --dry-run < leaked-key.txt
     """
     if click.get_current_context().args:  # Click's own error would print the text.
-        raise click.UsageError("Unknown option or argument. The text to forget goes on standard input.")
+        raise click.UsageError(tr("Unknown option or argument. The text to forget goes on standard input."))
     if sum([entry is not None, finding is not None, finish, credential_files]) > 1:
-        raise click.UsageError("Give only one of --entry, --finding, --finish and --credential-files.")
+        raise click.UsageError(tr("Give only one of --entry, --finding, --finish and --credential-files."))
     if (credential_files and skip) or (keep and not credential_files):
-        raise click.UsageError("--keep goes with --credential-files, and --skip with the others.")
+        raise click.UsageError(tr("--keep goes with --credential-files, and --skip with the others."))
     if credential_files:
         outcome = _remove_credential_files(console, keep)
     elif finish:
@@ -128,7 +131,7 @@ def erase_command(console: Console) -> None:
     # Not `console.workspace`, which would first record the home.
     workspace = wiring.open_workspace(console.options.home, console.options.data_root)
     found = erasing.stored_items(workspace)
-    lines = [f"{item.part.label}: {item.path}" for item in found]
+    lines = [labelled(item.part.label, item.path) for item in found]
     data = {"change": None, "removed": [item.as_json() for item in found]}
     if console.dry_run:
         console.answer(data, [*lines, DRY_RUN])
@@ -141,8 +144,11 @@ def erase_command(console: Console) -> None:
             lambda: [item.as_json() for item in erasing.stored_items(workspace)],
         )
     erasing.erase(workspace)
-    erased = [f"Erased. {erasing.LEFT}", "Any other hermes-web command on this home starts a new history."]
-    nothing = [f"hermes-web keeps nothing about {workspace.home.path}."]
+    erased = [
+        sentences(tr("Erased."), erasing.LEFT),
+        tr("Any other hermes-web command on this home starts a new history."),
+    ]
+    nothing = [tr("hermes-web keeps nothing about %(path)s.", path=workspace.home.path)]
     console.answer(data, [*(lines if console.yes else []), *erased] if found else nothing)
 
 
@@ -158,14 +164,25 @@ def recover_command(console: Console) -> None:
     """
     workspace = console.workspace_as_found
     found = recovery.offer(workspace)
-    state = f"what {workspace.home.path} held on {found.wanted.time:%Y-%m-%d %H:%M}"
+    state = {"home": workspace.home.path, "time": f"{found.wanted.time:%Y-%m-%d %H:%M}"}
     data = {"change": None, "paths": found.paths, "kept": found.kept}
     if console.dry_run:
-        console.answer(data, [*found.paths, f"Dry run: this would bring back {state}."])
+        console.answer(
+            data,
+            [*found.paths, tr("Dry run: this would bring back what %(home)s held on %(time)s.", **state)],
+        )
     else:
         saved = recovery.recover(workspace, found)
-        lines = [f"Brought back {state}. {console.undo(saved.change_id)}"] if saved.change_id else []
-        lines.append("If your keys are gone too, run “hermes setup” to enter them again.")
+        lines = (
+            [
+                sentences(
+                    tr("Brought back what %(home)s held on %(time)s.", **state), console.undo(saved.change_id)
+                )
+            ]
+            if saved.change_id
+            else []
+        )
+        lines.append(tr("If your keys are gone too, run “hermes setup” to enter them again."))
         paths = [revision.path for revision in saved.revisions]
         console.answer({**data, "change": saved.change_id, "paths": paths}, lines)
         for warning in saved.warnings:
@@ -181,24 +198,27 @@ def _scan_with_progress(console: Console) -> Scan:
 
 def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Iterator[str]:
     if not groups["findings"]:
-        yield "No secret was found."
+        yield tr("No secret was found.")
     for name, group in groups.items():
         if group:
-            yield output.styled(f"{_HEADINGS[name]} ({len(group):,})", bold=True)
+            yield output.styled(f"{translate(_HEADINGS[name])} ({len(group):,})", bold=True)
         for finding in group:
-            variable = f"  ({finding.stored_as})" if finding.variable else ""
-            yield f"{finding.id}  {finding.label}  {finding.value if reveal else finding.masked}{variable}"
-            yield from (f"    {seen.area}, {seen.where.name}: {seen.excerpt}" for seen in finding.sightings)
+            variable = f"  ({translate(finding.stored_as)})" if finding.variable else ""
+            yield f"{finding.id}  {translate(finding.label)}  {finding.value if reveal else finding.masked}{variable}"
+            yield from (
+                labelled(f"    {translate(seen.area)}, {seen.title or seen.where.name}", seen.excerpt)
+                for seen in finding.sightings
+            )
             if finding.more:
-                yield f"    and {finding.more:,} more"
+                yield f"    {output.and_more(finding.more)}"
     if groups["findings"] or groups["personal"]:
-        yield f"Remove one with: {program()} forget --finding ID"
-        yield f"If it is no secret: {program()} secrets dismiss ID"
+        yield tr("Remove one with: %(command)s", command=f"{program()} forget --finding ID")
+        yield tr("If it is no secret: %(command)s", command=f"{program()} secrets dismiss ID")
 
 
 def _forget(console: Console, entry: str | None, finding: str | None, skip: Sequence[str]) -> Outcome | None:
     workspace, texts = console.workspace, _texts_to_forget(console, entry, finding)
-    wordings = [f"Forget: {text}" for text in forget_targets.shown(workspace, texts) if entry]
+    wordings = [labelled(tr("Forget"), text) for text in forget_targets.shown(workspace, texts) if entry]
 
     def look(progress: Progress) -> tuple[object, Preview]:
         now = forget_targets.of_entry(workspace, entry) if entry else texts
@@ -264,14 +284,15 @@ def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome |
 
     if not (files := chosen()):
         console.answer(
-            {"files": [], "finished": True}, ["There is no credential file to remove from history."]
+            {"files": [], "finished": True}, [tr("There is no credential file to remove from history.")]
         )
         return None
     data = {"files": [vars(file) for file in files]}
     lines = [
-        f"  {file.path}{'' if file.on_disk else ' (no longer on disk: the last copy)'}" for file in files
+        f"  {file.path} {'' if file.on_disk else tr('(no longer on disk: the last copy)')}".rstrip()
+        for file in files
     ]
-    preview = ["To be removed from history. The files on disk stay:", *lines]
+    preview = [tr("To be removed from history. The files on disk stay:"), *lines]
     if console.dry_run:
         console.answer(data, [*preview, DRY_RUN])
         return None
@@ -280,7 +301,11 @@ def _remove_credential_files(console: Console, keep: Sequence[str]) -> Outcome |
     console.confirm(msg("Remove them from history? This cannot be undone."), files, chosen)
     with status_line() as show:
         outcome = forget.remove_credential_files(workspace, files, show)
-    done = ["Removed from history. The files on disk stay:", *lines, str(forget.CREDENTIAL_FILES_ADVICE)]
+    done = [
+        tr("Removed from history. The files on disk stay:"),
+        *lines,
+        translate(forget.CREDENTIAL_FILES_ADVICE),
+    ]
     console.answer(
         {**data, "finished": not outcome.waiting}, _waiting_lines(outcome) if outcome.waiting else done
     )
@@ -302,7 +327,7 @@ def _read_text() -> str:
         # The command starts over if its preview goes out of date, and need not ask again.
         kept = click.get_current_context().meta
         if "forget.text" not in kept:
-            kept["forget.text"] = click.prompt("Text to forget (not shown)", hide_input=True, err=True)
+            kept["forget.text"] = click.prompt(tr("Text to forget (not shown)"), hide_input=True, err=True)
         return str(kept["forget.text"])
     data = sys.stdin.buffer.read(8 * forget_targets.MAX_CHARS + 8)
     encoding = detect_encoding(data) if needs_conversion(data) else None
@@ -311,41 +336,44 @@ def _read_text() -> str:
 
 def _preview_lines(preview: Preview, skip: Collection[str]) -> Iterator[str]:
     if preview.notice:
-        yield str(preview.notice)
+        yield translate(preview.notice)
     for holding in (holding for holding in preview.holdings if holding.matters):
         place = holding.place
-        yield output.styled(f"{place.label} [{'skipped' if place.key in skip else place.key}]", bold=True)
+        yield output.styled(
+            f"{translate(place.label)} [{tr('skipped') if place.key in skip else place.key}]", bold=True
+        )
         yield from _copy_lines(holding, excerpts=True)
-        yield from (f"  {note}" for note in (holding.problem, place.unseen) if note)
-    yield from _unreached_lines("Will not be changed", preview.left(skip))
+        yield from (f"  {translate(note)}" for note in (holding.problem, place.unseen) if note)
+    yield from _unreached_lines(tr("Will not be changed"), preview.left(skip))
 
 
 def _outcome_lines(outcome: Outcome) -> Iterator[str]:
     for holding in outcome.removed:
-        yield output.styled(f"Removed: {holding.place.label}", bold=True)
+        yield output.styled(labelled(tr("Removed"), holding.place.label), bold=True)
         yield from _copy_lines(holding, excerpts=False)
     yield from _waiting_lines(outcome) if outcome.waiting else [output.styled(outcome.summary, bold=True)]
-    yield from _unreached_lines("Not reached", outcome.unreached)
-    yield str(ROTATE)
+    yield from _unreached_lines(tr("Not reached"), outcome.unreached)
+    yield translate(ROTATE)
 
 
 def _waiting_lines(outcome: Outcome) -> Iterator[str]:
     yield output.styled(outcome.summary, bold=True, fg="yellow")
-    yield from (f"  {item.reason}" for item in outcome.waiting)
-    yield f"  Finish with: {program()} forget --finish"
+    yield from (f"  {translate(item.reason)}" for item in outcome.waiting)
+    yield "  " + tr("Finish with: %(command)s", command=f"{program()} forget --finish")
 
 
 def _copy_lines(holding: Holding, *, excerpts: bool) -> Iterator[str]:
     for copy, amount in holding.counted[:_MAX_COPIES_SHOWN]:
-        yield f"  {copy.title or copy.name}, {amount}" + (
-            f": {copy.excerpt}" if excerpts and copy.excerpt else ""
-        )
+        line = f"  {translate(copy.title or copy.name)}, {translate(amount)}"
+        yield labelled(line, copy.excerpt) if excerpts and copy.excerpt else line
     if more := len(holding.copies[_MAX_COPIES_SHOWN:]):
-        yield f"  and {more:,} more"
+        yield f"  {output.and_more(more)}"
 
 
 def _unreached_lines(heading: str, items: Sequence[Unreached]) -> Iterator[str]:
     yield output.styled(heading, bold=True)
     for item in items:
-        name = f"{item.name} holds it. " if item.found else f"{item.name}: "
-        yield f"  {name if item.name else ''}{item.reason}"
+        if item.name and item.found:
+            yield "  " + sentences(tr("%(name)s holds it.", name=item.name), item.reason)
+        else:
+            yield "  " + (labelled(item.name, item.reason) if item.name else translate(item.reason))

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from hermes_web.cli import columns
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import sentences, tr, tr_n, translate
 from hermes_web.setup import projects
 
 
@@ -37,7 +39,9 @@ def on(console: Console, file: str) -> None:
     """
     real = projects.switch_on(console.workspace, file, dry_run=console.dry_run)
     problem = projects.problem_of(console.workspace, real)
-    line = f"Switched on: {real}. {problem or 'Its changes are recorded from now on.'}"
+    line = sentences(
+        tr("Switched on: %(file)s.", file=real), problem or tr("Its changes are recorded from now on.")
+    )
     console.answer({"file": str(real), "on": True}, [DRY_RUN if console.dry_run else line])
 
 
@@ -51,14 +55,24 @@ def off(console: Console, file: str) -> None:
     Example: hermes-web history projects off ~/shop/AGENTS.md
     """
     real = projects.switch_off(console.workspace, file, dry_run=console.dry_run)
-    line = f"Switched off: {real}. The file and its history stay."
+    line = tr("Switched off: %(file)s. The file and its history stay.", file=real)
     console.answer({"file": str(real), "on": False}, [DRY_RUN if console.dry_run else line])
 
 
 def _lines(found: Sequence[projects.ContextFile]) -> Iterator[str]:
-    for file in found:
-        yield f"{'on ' if file.is_on else 'off'}  {file.file}  (conversations: {file.conversations:,})"
+    rows = (
+        (
+            tr("On") if file.is_on else tr("Off"),
+            file.file,
+            tr_n("%(count)s conversation", "%(count)s conversations", file.conversations),
+        )
+        for file in found
+    )
+    for file, line in zip(found, columns.table(rows), strict=True):
+        yield line
         if file.problem:
-            yield f"     ! {file.problem}"
+            yield f"     ! {translate(file.problem)}"
     if not found:
-        yield "No context file was found where conversations ran. Name one with “history projects on FILE”."
+        yield tr(
+            "No context file was found where conversations ran. Name one with “history projects on FILE”."
+        )

@@ -8,9 +8,10 @@ from typing import BinaryIO
 import click
 
 from hermes_web import exports
-from hermes_web.cli import output
+from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import labelled, tr, tr_n, translate
 from hermes_web.cli.options import (
     WholeNumber,
     match_store_option,
@@ -53,7 +54,13 @@ def show_status(console: Console) -> None:
     workspace, problem = console.workspace, None
     if not (active := queries.active(workspace)):
         console.answer(
-            {"provider": None}, [f"No provider is active. See them with: {program()} provider compare"]
+            {"provider": None},
+            [
+                tr(
+                    "No provider is active. See them with: %(command)s",
+                    command=f"{program()} provider compare",
+                )
+            ],
         )
         return
     try:
@@ -61,8 +68,8 @@ def show_status(console: Console) -> None:
     except Refusal as refusal:
         problem = refusal
     data = {**active.as_json(), "reachable": not problem, "problem": problem and problem.as_json()["error"]}
-    notes = filter(None, [problem or "It answers.", active.warning])
-    console.answer(data, [*_status_lines(active), *map(str, notes)])
+    notes = filter(None, [problem or tr("It answers."), active.warning])
+    console.answer(data, [*_status_lines(active), *map(translate, notes)])
 
 
 @click.command("compare")
@@ -77,8 +84,11 @@ def compare(console: Console) -> None:
         {"name": kind.name, "runs": str(kind.runs), "sends": str(kind.sends), "needs": str(kind.needs)}
         for kind in catalog.KINDS.values()
     ]
-    form = "{name}\n  Runs:  {runs}\n  Sends: {sends}\n  Needs: {needs}"
-    console.answer({"providers": rows}, (form.format(**row) for row in rows))
+    lines = []
+    for kind in catalog.KINDS.values():
+        facts = [("", tr("Runs:"), kind.runs), ("", tr("Sends:"), kind.sends), ("", tr("Needs:"), kind.needs)]
+        lines += [kind.name, *columns.table(facts)]
+    console.answer({"providers": rows}, lines)
 
 
 @click.command("setup")
@@ -108,9 +118,9 @@ def set_up(console: Console, name: str, ask_key: bool, **given: str | None) -> N
         "notes": [str(warning) for warning in chosen.warnings],
     }
     if console.dry_run:
-        console.answer(data, [*_status_lines(chosen.status), "Dry run: nothing was saved."])
+        console.answer(data, [*_status_lines(chosen.status), tr("Dry run: nothing was saved.")])
     else:
-        console.answer(data, [*_status_lines(chosen.status), "It answers. Restart Hermes to use it."])
+        console.answer(data, [*_status_lines(chosen.status), tr("It answers. Restart Hermes to use it.")])
     for warning in chosen.warnings:
         output.warn(warning)
 
@@ -143,7 +153,7 @@ def list_items(console: Console, limit: int | None, number: int | None, scope: s
     else:
         page = queries.everything(console.workspace, scope)
     items = [queries.item_json(item) for item in page.items]
-    end = f"{len(items):,} of {page.total:,} shown." if page.total else "Nothing is stored in this scope."
+    end = output.count_line(len(items), page.total) if page.total else tr("Nothing is stored in this space.")
     console.answer(
         {"items": items, "total": page.total, "more": page.more, "complete": page.gap is None},
         [*_item_lines(page.items, reveal=reveal), end],
@@ -166,7 +176,7 @@ def search_items(console: Console, query: str, limit: int, scope: str, reveal: b
     Example: hermes-web provider search 乌龙茶
     """
     items = queries.search(console.workspace, query, limit, scope)
-    lines = _item_lines(items, reveal=reveal) if items else ["Nothing matches."]
+    lines = _item_lines(items, reveal=reveal) if items else [tr("Nothing matches.")]
     console.answer({"items": [queries.item_json(item) for item in items]}, lines, raw=console.json)
 
 
@@ -182,7 +192,7 @@ def reflect(console: Console, question: str, scope: str, reveal: bool) -> None:
     Example: hermes-web provider reflect 'What am I working on?'
     """
     text = queries.reflect(console.workspace, question, scope)
-    console.answer({"text": text}, [text or "It has nothing to say yet."], raw=console.json)
+    console.answer({"text": text}, [text or tr("It has nothing to say yet.")], raw=console.json)
 
 
 @click.command("profile")
@@ -196,7 +206,7 @@ def profile(console: Console, scope: str, reveal: bool) -> None:
     Example: hermes-web provider profile
     """
     facts = queries.profile(console.workspace, scope)
-    console.answer({"facts": facts}, facts or ["It has nothing to say yet."], raw=console.json)
+    console.answer({"facts": facts}, facts or [tr("It has nothing to say yet.")], raw=console.json)
 
 
 @click.command("export")
@@ -216,7 +226,17 @@ def export_items(console: Console, file: Path | None, scope: str) -> None:
     if file:
         exports.save(console.workspace, file, done.data)
         data = {"path": str(file), "count": done.count, "complete": done.gap is None}
-        console.answer(data, [f"Saved {done.count:,} to {file}."])
+        console.answer(
+            data,
+            [
+                tr_n(
+                    "Saved %(count)s memory to %(file)s.",
+                    "Saved %(count)s memories to %(file)s.",
+                    done.count,
+                    file=file,
+                )
+            ],
+        )
     else:
         click.echo(done.data, nl=False)
     if done.gap:
@@ -304,7 +324,7 @@ def import_items(console: Console, file: BinaryIO, scope: str) -> None:
         done = transfer.import_texts(console.workspace, texts, scope, dry_run=console.dry_run, progress=show)
     data = {"change": done.changes[-1] if done.changes else None, "changes": done.changes}
     counts = {"added": done.added, "known": done.known, "unfit": done.unfit}
-    lines = [str(done.summary), *map(console.undo, done.changes)]
+    lines = [translate(done.summary), *map(console.undo, done.changes)]
     console.answer({**data, **counts}, [*lines, DRY_RUN] if console.dry_run else lines)
 
 
@@ -316,17 +336,18 @@ def _require_key() -> str:
 
 def _status_lines(active: queries.Status) -> Iterator[str]:
     yield output.styled(active.title, bold=True)
-    yield f"  Address: {active.address} ({'this' if active.is_local else 'another'} machine)"
+    place = tr("this machine") if active.is_local else tr("another machine")
+    yield "  " + labelled(tr("Address"), f"{active.address} ({place})")
     if active.scope:
-        yield f"  {active.kind.scope}: {active.scope}"
+        yield "  " + labelled(active.kind.scope, active.scope)
     if active.recall:
-        yield f"  Recall: {active.recall}"
-    yield f"  Can: {', '.join(active.abilities)}"
+        yield "  " + labelled(tr("Recall"), catalog.RECALLS.get(active.recall, active.recall))
+    yield "  " + labelled(tr("Commands"), ", ".join(active.abilities))
 
 
 def _item_lines(items: Sequence[Item], *, reveal: bool = False) -> Iterator[str]:
     for item in items:
-        trust = "" if item.trust is None else f"trust {item.trust:.2f}"
+        trust = "" if item.trust is None else tr("%(percent)s reliable", percent=f"{item.trust:.0%}")
         facts = (item.id, f"{item.time:%Y-%m-%d}" if item.time else "", item.kind, trust)
         if any(facts):
             yield output.styled("  ".join(filter(None, facts)), bold=True)
@@ -345,7 +366,7 @@ def _print_result(console: Console, done: WriteResult) -> None:
     elif done.change:
         console.answer(data, [console.changed(done.change)])
     else:
-        console.answer(data, ["Nothing to change."])
+        console.answer(data, [tr("Nothing to change.")])
     for note in (*done.notes, *(warning.message for warning in done.warnings)):
         output.warn(note)
 

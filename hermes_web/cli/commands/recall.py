@@ -10,6 +10,7 @@ from hermes_web.app import wiring
 from hermes_web.cli import output, searching
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.options import limit_option
 from hermes_web.cli.output import status_line
 from hermes_web.errors import Refusal
@@ -22,14 +23,15 @@ from hermes_web.text.query import Query, parse
 from hermes_web.text.question import read_question
 from hermes_web.upkeep.graph.queries import find_links
 from hermes_web.workspace import Workspace
+from skills.skill import STATES
 
 _LABELS = {
-    "memory": "Memory",
-    "history": "Deleted entry",
-    "skill": "Skill",
-    "job": "Job or script",
-    "session": "Conversation",
-    "provider": "Provider",
+    "memory": msg("Memory"),
+    "history": msg("Deleted entry"),
+    "skill": msg("Skill"),
+    "job": msg("Job or script"),
+    "session": msg("Conversation"),
+    "provider": msg("Provider"),
 }
 
 
@@ -43,7 +45,7 @@ _LABELS = {
     "--semantic", is_flag=True, help="As --best, by meaning and links too. See: hermes-web model --help"
 )
 @click.option("--kind", type=click.Choice(search.KINDS), help="Only hits of this kind.")
-@click.option("--no-wait", is_flag=True, help="With --semantic: use the vectors that are there.")
+@click.option("--no-wait", is_flag=True, help="With --semantic: do not wait for its index.")
 @click.option("--remote", is_flag=True, help="Also send the query to a provider on another machine.")
 @click.option("--all-profiles", "everywhere", is_flag=True, help="Search every profile, and label each hit.")
 @reads
@@ -100,17 +102,17 @@ def search_command(
 @limit_option(5, "skills")
 @reads
 def match_skills(console: Console, request: tuple[str, ...], limit: int) -> None:
-    """Rank skills for a request, by their descriptions and trigger words.
+    """Rank skills for a request. It goes by their descriptions and trigger words.
 
     \b
     Example: hermes-web skills match 'put the new version live'
     """
     _finish_vectors(console.workspace, messages=False)
     ranking = skill_match.rank(console.workspace, " ".join(request), limit)
-    lines = _ranking_lines(ranking) if ranking.candidates else ["No skill matches this request."]
+    lines = _ranking_lines(ranking) if ranking.candidates else [tr("No skill matches this request.")]
     console.answer(ranking.as_json(), lines)
     if ranking.problem:
-        output.warn(f"Only words were compared. {ranking.problem}")
+        output.warn(sentences(tr("Only words were compared."), ranking.problem))
 
 
 @click.group("model", cls=LazyGroup)
@@ -140,13 +142,20 @@ def download_model(console: Console, source: str) -> None:
         with status_line() as show:
             is_new = install.install(data_root, source, show)
     if not model.is_installed(folder):
-        line = f"Dry run: {model.NAME} would be taken from {source} and kept in {folder}."
+        line = tr(
+            "Dry run: %(name)s would be taken from %(source)s and kept in %(folder)s.",
+            name=model.NAME,
+            source=source,
+            folder=folder,
+        )
     elif is_new:
-        line = (
-            f"The model is installed in {folder}. Try: {program()} search --semantic 'what I like to drink'"
+        line = tr(
+            "The model is installed in %(folder)s. Try: %(program)s search --semantic 'what I like to drink'",
+            folder=folder,
+            program=program(),
         )
     else:
-        line = f"The model is already installed in {folder}."
+        line = tr("The model is already installed in %(folder)s.", folder=folder)
     console.answer({"model": model.NAME, "path": str(folder), "changed": is_new}, [line])
 
 
@@ -159,15 +168,23 @@ def model_status(console: Console) -> None:
     Example: hermes-web model status --json
     """
     found, folder = embeddings.status(console.workspace), model.folder_in(console.options.data_root)
-    covered = f"{found.done:,} of {found.total:,} texts have vectors." if found.total else "No vectors yet."
-    lines = [str(found.lack)] if found.lack else [f"{model.NAME} is installed in {folder}.", covered]
+    covered = (
+        tr("%(done)s of %(total)s texts are indexed.", done=f"{found.done:,}", total=f"{found.total:,}")
+        if found.total
+        else tr("No text is indexed yet.")
+    )
+    lines = (
+        [translate(found.lack)]
+        if found.lack
+        else [tr("%(name)s is installed in %(folder)s.", name=model.NAME, folder=folder), covered]
+    )
     console.answer({"model": model.NAME, "path": str(folder), **found.as_json()}, lines)
 
 
 @click.command("remove")
 @writes
 def remove_model(console: Console) -> None:
-    """Delete the model, and the vectors of every home.
+    """Delete the model, and its index in every home.
 
     \b
     Example: hermes-web model remove
@@ -175,10 +192,13 @@ def remove_model(console: Console) -> None:
     data_root = console.options.data_root
     folder = model.folder_in(data_root)
     if console.dry_run:
-        removed, line = False, f"Dry run: {folder} and the vectors of every home would be deleted."
+        removed, line = (
+            False,
+            tr("Dry run: %(folder)s and its index in every home would be deleted.", folder=folder),
+        )
     else:
         removed = embeddings.remove_model(data_root)
-        line = "The model and its vectors are removed." if removed else "No model is installed."
+        line = tr("The model and its index are removed.") if removed else tr("No model is installed.")
     console.answer({"model": model.NAME, "path": str(folder), "changed": removed}, [line])
 
 
@@ -211,24 +231,29 @@ def _finish_vectors(workspace: Workspace, *, messages: bool = True) -> None:
 
 
 def _print_best(console: Console, fused: fusion.Fused, by_meaning: bool) -> None:
-    console.answer(fusion.as_json(fused), _match_lines(fused) if fused.matches else ["Nothing matches."])
+    console.answer(fusion.as_json(fused), _match_lines(fused) if fused.matches else [tr("Nothing matches.")])
     for problem in fused.found.problems:
         output.warn(problem)
     if by_meaning and fused.status.is_building:
-        output.warn(f"Meaning counts for only {fused.status.percent}% of the texts so far, the newest.")
+        output.warn(
+            tr(
+                "Meaning counts for only %(percent)s%% of the texts so far, the newest.",
+                percent=fused.status.percent,
+            )
+        )
 
 
 def _reasons_line(reasons: Iterable[Reason]) -> output.Styled:
     """Return the line that says why a hit matched."""
-    return output.styled(f"  {' · '.join(str(reason.message) for reason in reasons)}", dim=True)
+    return output.styled(f"  {' · '.join(translate(reason.message) for reason in reasons)}", dim=True)
 
 
 def _match_lines(fused: fusion.Fused) -> Iterator[str]:
-    yield "Best matches first:"
+    yield tr("Best matches first:")
     for match in fused.matches:
         hit = match.hit
         name = hit.id[:8] if hit.kind == "history" else hit.id
-        yield output.styled(f"{_LABELS[hit.kind]} {name}  {hit.title}", bold=True)
+        yield output.styled(f"{translate(_LABELS[hit.kind])} {name}  {hit.title}", bold=True)
         yield searching.highlighted("  ", hit.snippet)
         yield _reasons_line(match.reasons)
 
@@ -238,26 +263,32 @@ def _hit_lines(found: search.Found, query: Query, program: str) -> Iterator[str]
     for hit in found.hits:
         name = hit.id[:8] if hit.kind == "history" else hit.id
         label, flag = (f"[{hit.profile}] ", f" --profile {hit.profile}") if hit.profile else ("", "")
-        earlier, heading = heading, f"{label}{_LABELS[hit.kind]} {name}  {hit.title}"
+        earlier, heading = heading, f"{label}{translate(_LABELS[hit.kind])} {name}  {hit.title}"
         if heading != earlier:
             yield output.styled(heading, bold=True)
         yield searching.highlighted("  ", hit.snippet)
         if hit.lost:
-            yield f"  Bring it back with: {program}{flag} memory bring-back {hit.lost.id}"
+            yield "  " + tr(
+                "Bring it back with: %(command)s", command=f"{program}{flag} memory bring-back {hit.lost.id}"
+            )
     total = sum(found.totals.values())
     if total or not found.problems:
         yield (
-            f"{len(found.hits):,} of {total:,} shown."
+            output.count_line(len(found.hits), total)
             if total
-            else f"Nothing matches.{searching.prefix_hint(query)}"
+            else sentences(tr("Nothing matches."), searching.prefix_hint(query))
         )
     if not total and len(read_question(query).terms) > 1:
-        yield "To ask a question, where a hit need not hold every word, add --best."
+        yield tr("To ask a question, where a hit need not hold every word, add --best.")
 
 
 def _ranking_lines(ranking: skill_match.Ranking) -> Iterator[str]:
     for found in ranking.candidates:
-        note = "" if found.skill.is_offered else f"  ({found.skill.state}: not offered to the agent)"
+        note = (
+            ""
+            if found.skill.is_offered
+            else "  " + tr("(%(state)s: not offered to the agent)", state=STATES[found.skill.state])
+        )
         yield output.styled(f"{secrets.mask(found.skill.path)}{note}", bold=True)
         yield f"  {found.skill.description}"
         yield _reasons_line(found.reasons)

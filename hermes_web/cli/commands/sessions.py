@@ -1,18 +1,20 @@
 """The `sessions` commands that search, list, show, export and delete conversations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import click
+from sessions.platforms import platform_name
 
 from hermes_web import exports
-from hermes_web.cli import output, searching
+from hermes_web.cli import columns, output, searching
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, tr_n, translate
 from hermes_web.cli.options import WholeNumber, limit_option, output_option, reveal_option
 from hermes_web.cli.output import status_line
-from hermes_web.message import msg_n
+from hermes_web.message import msg, msg_n
 from hermes_web.text import inputs, secrets
 from hermes_web.text.query import Query, parse
 from sessions import (
@@ -43,15 +45,20 @@ _folder_option = click.option(
     "--folder", default="", metavar="PATH", help="Only those that ran in this project folder, or below it."
 )
 _MAX_CONVERSATIONS_SHOWN = 20
+_SPEAKERS = {
+    "user": msg("You"),
+    "assistant": msg("Agent"),
+    "tool": msg("Tool output"),
+    "system": msg("System"),
+}
+_STATES = {"compacted": msg("Compacted"), "undone": msg("Undone")}
 _export_option = click.option(
     "--export",
     "file",
     type=click.Path(dir_okay=False, path_type=Path),
     help="First save them to this new file, as JSON Lines.",
 )
-_shrink_option = click.option(
-    "--shrink", is_flag=True, help="Then rewrite state.db without its unused space."
-)
+_shrink_option = click.option("--shrink", is_flag=True, help="Then give the unused space back to the disk.")
 
 
 @click.group("sessions", cls=LazyGroup)
@@ -126,8 +133,8 @@ def list_conversations(
     before = inputs.parse_time(until, end_of_day=True) if until else None
     selection = queries.Selection(source, model, kind or "", after, before, folder=_full_path(folder))
     found = queries.list_conversations(console.workspace, selection, limit=limit, offset=offset)
-    lines = [_conversation_line(conversation) for conversation in found.conversations]
-    count = f"{len(lines):,} of {found.total:,} shown." if found.total else "No conversation matches."
+    lines = _conversation_lines(found.conversations)
+    count = output.count_line(len(lines), found.total) if found.total else tr("No conversation matches.")
     console.answer(as_json.listing(found), [*lines, count])
 
 
@@ -149,10 +156,12 @@ def show(console: Console, name: str, at: int | None, reveal: bool) -> None:
         said = [
             m for m in file_only.read_messages(in_file) if at is None or abs(m.id - at) <= transcript.CONTEXT
         ]
-        lines = (f"\n[{message.id}] {message.role}\n{shown(message.text)}" for message in said)
+        lines = (f"\n[{message.id}] {_speaker(message.role)}\n{shown(message.text)}" for message in said)
         data = as_json.conversation(queries.from_file(in_file))
         data["messages"] = [as_json.message(message, shown) for message in said]
-        console.answer(data, [f"{in_file.title} (only in {in_file.file.name})", *lines])
+        console.answer(
+            data, [tr("%(title)s (only in %(file)s)", title=in_file.title, file=in_file.file.name), *lines]
+        )
         return
     page = (
         transcript.read_page(workspace, name) if at is None else transcript.read_context(workspace, name, at)
@@ -187,7 +196,7 @@ def export_conversation(
     text = "".join(export.export(console.workspace, conversation, form, redact=redact))
     if file and not console.dry_run:
         exports.save(console.workspace, file, text.encode())
-        console.answer({"path": str(file.resolve())}, [f"Wrote {file}."])
+        console.answer({"path": str(file.resolve())}, [tr("Wrote %(file)s.", file=file)])
     elif form == "json":
         click.echo(text, nl=False)
     else:
@@ -212,7 +221,12 @@ def index(console: Console, rebuild: bool) -> None:
         indexer.coverage(workspace) if console.dry_run else searching.finish_index(workspace, thorough=True)
     )
     size = search_index.size(workspace)
-    summary = f"{reached.indexed:,} messages are indexed, in {format_bytes(size)}."
+    summary = tr_n(
+        "%(count)s message is indexed, in %(size)s.",
+        "%(count)s messages are indexed, in %(size)s.",
+        reached.indexed,
+        size=format_bytes(size),
+    )
     console.answer({"change": None, **as_json.coverage(reached), "bytes": size}, [summary])
 
 
@@ -262,11 +276,16 @@ def _full_path(folder: str) -> str:
     )
 
 
-def _conversation_line(conversation: Conversation) -> str:
-    return (
-        f"{conversation.id}  {_last_active(conversation):<16}  {conversation.source:<8}"
-        f"  {conversation.messages:>4}  {conversation.title}"
+def _conversation_lines(found: Sequence[Conversation]) -> list[str]:
+    rows = (
+        (c.id, _last_active(c), platform_name(c.source), c.messages, " ".join(c.title.splitlines()))
+        for c in found
     )
+    return columns.table(rows, right=[3])
+
+
+def _speaker(role: str) -> str:
+    return translate(_SPEAKERS.get(role, role))
 
 
 def _result_lines(found: search.Results, query: Query) -> Iterator[str]:
@@ -274,13 +293,14 @@ def _result_lines(found: search.Results, query: Query) -> Iterator[str]:
         yield output.styled(f"{group.id}  {group.title}", bold=True)
         for hit in group.hits:
             yield searching.highlighted(
-                f"  {hit.message_id:>6}  {hit.time:%Y-%m-%d}  {hit.tool or hit.role}: ", hit.snippet
+                f"  {hit.message_id:>6}  {hit.time:%Y-%m-%d}  {labelled(hit.tool or _speaker(hit.role), '')}",
+                hit.snippet,
             )
     shown = sum(len(group.hits) for group in found.groups)
     yield (
-        f"{shown:,} of {found.total:,} shown."
+        output.count_line(shown, found.total)
         if found.total
-        else f"No message matches.{searching.prefix_hint(query)}"
+        else sentences(tr("No message matches."), searching.prefix_hint(query))
     )
 
 
@@ -288,13 +308,20 @@ def _transcript_lines(
     conversation: Conversation, used: Details, messages: list[ChatMessage], shown: Callable[[str], str]
 ) -> Iterator[str]:
     yield output.styled(conversation.title, bold=True)
-    facts = [conversation.id, conversation.source, conversation.model, f"{conversation.messages:,} messages"]
-    facts += [f"{count:,} {name.replace('_', ' ')} tokens" for name, count in used.tokens.items() if count]
+    facts = [conversation.id, translate(platform_name(conversation.source)), conversation.model]
+    facts.append(tr_n("%(count)s message", "%(count)s messages", conversation.messages))
+    facts += [
+        labelled(details.TOKEN_LABELS[name], f"{count:,}") for name, count in used.tokens.items() if count
+    ]
     yield " · ".join(filter(None, [*facts, f"US${used.cost:.4f}" if used.cost else ""]))
     if used.tools:
-        yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in used.tools.items())
+        yield labelled(tr("Tools"), output.tally(used.tools.items()))
     for message in messages:
-        labels = [message.role, message.tool, "" if message.state == "active" else f"({message.state})"]
+        labels = [
+            _speaker(message.role),
+            message.tool,
+            f"({translate(_STATES[message.state])})" if message.state in _STATES else "",
+        ]
         yield ""
         yield output.styled(
             f"[{message.id}] {message.time:%Y-%m-%d %H:%M} {' '.join(filter(None, labels))}", bold=True
@@ -304,7 +331,7 @@ def _transcript_lines(
 
 
 def _last_active(conversation: Conversation) -> str:
-    return f"{conversation.last_active:%Y-%m-%d %H:%M}" if conversation.active_at else "no date"
+    return f"{conversation.last_active:%Y-%m-%d %H:%M}" if conversation.active_at else tr("no date")
 
 
 def _confirm_and_delete(
@@ -314,19 +341,17 @@ def _confirm_and_delete(
     plan = make_plan()
     data = {"change": None, "dry_run": console.dry_run, **as_json.deletion(plan)}
     if not plan.conversations:
-        console.answer(
-            data, ["No conversation matches, so nothing was deleted.", *map(str, plan.exceptions())]
-        )
+        console.answer(data, [tr("No conversation matches, so nothing was deleted."), *plan.exceptions()])
         return
     if file:
         exports.check_destination(console.workspace, file)
         export.check_new_file(file)
-    notes = [str(note)] if (note := service.check(console.workspace, plan, shrink=shrink)) else []
+    notes = [note] if (note := service.check(console.workspace, plan, shrink=shrink)) else []
     if console.dry_run:
-        console.answer(data, [*_deletion_lines(plan), *notes, "Dry run: nothing was deleted."])
+        console.answer(data, [*_deletion_lines(plan), *notes, tr("Dry run: nothing was deleted.")])
         return
     if not console.yes:
-        advice = [] if file else ["To keep a copy, add --export FILE."]
+        advice = [] if file else [tr("To keep a copy, add --export FILE.")]
         output.print_lines([*_deletion_lines(plan), *notes, *advice], err=True)
     count = len(plan.conversations)
     console.confirm(
@@ -339,15 +364,16 @@ def _confirm_and_delete(
     with status_line("Deleting") as show:
         done = service.delete(console.workspace, plan, shrink=shrink, progress=show)
     data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
-    console.answer(data, [str(done.message), *map(str, plan.exceptions())])
+    console.answer(data, [done.message, *plan.exceptions()])
     for warning in done.warnings:
         output.warn(warning)
 
 
 def _deletion_lines(plan: Deletion) -> Iterator[str]:
-    yield from map(_conversation_line, plan.conversations[:_MAX_CONVERSATIONS_SHOWN])
+    yield from _conversation_lines(plan.conversations[:_MAX_CONVERSATIONS_SHOWN])
     if len(plan.conversations) > _MAX_CONVERSATIONS_SHOWN:
-        yield f"and {len(plan.conversations) - _MAX_CONVERSATIONS_SHOWN:,} more"
-    for title, counts in (("source", deletion.count_by_source), ("age", deletion.count_by_age)):
-        yield f"By {title}: " + ", ".join(f"{name} ({count:,})" for name, count in counts(plan.conversations))
-    yield from map(str, plan.consequences())
+        yield output.and_more(len(plan.conversations) - _MAX_CONVERSATIONS_SHOWN)
+    sources = deletion.count_by_source(plan.conversations)
+    yield labelled(tr("By source"), output.tally((platform_name(name), count) for name, count in sources))
+    yield labelled(tr("By age"), output.tally(deletion.count_by_age(plan.conversations)))
+    yield from map(translate, plan.consequences())

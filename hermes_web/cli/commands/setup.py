@@ -4,11 +4,13 @@ from dataclasses import asdict, replace
 
 import click
 
-from hermes_web.cli import output
+from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import tr, translate
 from hermes_web.cli.options import match_store_option
 from hermes_web.history.plan import Plan
+from hermes_web.message import Message
 from hermes_web.plugin.status import FOLDER
 from hermes_web.setup import autostart, hermes_settings, plugin_install, profiles
 from hermes_web.setup.hermes_settings import CurrentSetting
@@ -35,9 +37,10 @@ def get_setting(console: Console, key: str | None) -> None:
     workspace = console.workspace
     found = [hermes_settings.find(workspace, key)] if key else hermes_settings.read_all(workspace)
     console.answer(
-        {"settings": [c.as_json() for c in found]}, [found[0].text] if key else map(_setting_line, found)
+        {"settings": [c.as_json() for c in found]},
+        [found[0].text] if key else columns.table(map(_setting_row, found)),
     )
-    for lock in dict.fromkeys(str(current.lock) for current in found if current.lock):
+    for lock in dict.fromkeys(translate(current.lock) for current in found if current.lock):
         output.warn(lock)
 
 
@@ -83,7 +86,7 @@ def list_profiles(console: Console) -> None:
     found = [home.sibling(name) for name in home.profiles()]
     console.answer(
         {"profiles": [{"name": h.profile, "path": str(h.path), "current": h == home} for h in found]},
-        (f"{'*' if h == home else ' '} {h.profile:<16}  {h.path}" for h in found),
+        columns.table((f"{'*' if h == home else ' '} {h.profile}", h.path) for h in found),
     )
 
 
@@ -146,24 +149,32 @@ def install_plugin(console: Console) -> None:
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview_plugin(console, plugin_install.enable_plan(workspace), "Would copy the plugin to")
+        _preview_plugin(
+            console,
+            plugin_install.enable_plan(workspace),
+            tr("Would copy the plugin to %(folder)s. In config.yaml:", folder=workspace.home.path / FOLDER),
+        )
     else:
-        _print_plugin(console, str(plugin_install.INSTALLED), change=plugin_install.install(workspace))
+        _print_plugin(console, plugin_install.INSTALLED, change=plugin_install.install(workspace))
 
 
 @click.command("uninstall")
 @writes
 def uninstall_plugin(console: Console) -> None:
-    """Disable the plugin, and remove it and its spool.
+    """Disable the plugin, and remove it with its records.
 
     \b
     Example: hermes-web plugin uninstall
     """
     workspace = console.workspace
     if console.dry_run:
-        _preview_plugin(console, plugin_install.disable_plan(workspace), "Would remove")
+        _preview_plugin(
+            console,
+            plugin_install.disable_plan(workspace),
+            tr("Would remove %(folder)s. In config.yaml:", folder=workspace.home.path / FOLDER),
+        )
     else:
-        _print_plugin(console, str(plugin_install.UNINSTALLED), change=plugin_install.uninstall(workspace))
+        _print_plugin(console, plugin_install.UNINSTALLED, change=plugin_install.uninstall(workspace))
 
 
 @click.command("status")
@@ -175,7 +186,7 @@ def plugin_status(console: Console) -> None:
     Example: hermes-web plugin status
     """
     message = plugin_install.status(console.workspace).message
-    _print_plugin(console, str(plugin_install.UPDATE if message == plugin_install.OUTDATED else message))
+    _print_plugin(console, plugin_install.UPDATE if message == plugin_install.OUTDATED else message)
 
 
 @click.group("autostart", cls=LazyGroup)
@@ -201,7 +212,7 @@ def install_autostart(console: Console) -> None:
     if console.dry_run:
         text = service.content().decode(errors="replace")
         data = {"path": str(service.file), "text": text}
-        console.answer(data, [f"Would write {service.file}:", "", text, DRY_RUN])
+        console.answer(data, [tr("Would write %(file)s:", file=service.file), "", text, DRY_RUN])
     else:
         _print_autostart(console, autostart.install(service))
 
@@ -216,7 +227,11 @@ def uninstall_autostart(console: Console) -> None:
     """
     service = autostart.manager(console.workspace_as_found)
     if console.dry_run:
-        line = f"Would stop and remove {service.file}." if service.file.exists() else "Nothing to change."
+        line = (
+            tr("Would stop and remove %(file)s.", file=service.file)
+            if service.file.exists()
+            else tr("Nothing to change.")
+        )
         console.answer({"path": str(service.file)}, [line])
     else:
         _print_autostart(console, autostart.uninstall(service))
@@ -238,28 +253,28 @@ def _change_setting(console: Console, key: str, value: str | None) -> None:
     console.apply(plan)
 
 
-def _setting_line(current: CurrentSetting) -> str:
-    notes = "" if current.is_set else " (default)"
-    notes += "" if current.is_read else " (needs Hermes 0.19)"
-    return f"{current.setting.key:<32}{current.text:<8}{current.setting.label}{notes}"
+def _setting_row(current: CurrentSetting) -> tuple[str, str, str]:
+    notes = [] if current.is_set else [tr("(default)")]
+    notes += [] if current.is_read else [tr("(needs Hermes 0.19)")]
+    return current.setting.key, current.text, " ".join([translate(current.setting.label), *notes])
 
 
 def _console_for_profile(console: Console, profile: str) -> Console:
     return replace(console, location=console.location._replace(profile=profile))
 
 
-def _print_plugin(console: Console, line: str, **extra: object) -> None:
+def _print_plugin(console: Console, line: Message, **extra: object) -> None:
     workspace = console.workspace
     places = {"path": str(workspace.home.path / FOLDER), "spool": str(plugin_install.spool_folder(workspace))}
     found = plugin_install.status(workspace)
     problems = [str(problem) for problem in found.problems]
-    console.answer({**extra, **asdict(found), "problems": problems, **places}, [line, *problems])
+    console.answer({**extra, **asdict(found), "problems": problems, **places}, [line, *found.problems])
 
 
-def _preview_plugin(console: Console, plan: Plan, what: str) -> None:
+def _preview_plugin(console: Console, plan: Plan, heading: str) -> None:
     folder = console.workspace.home.path / FOLDER
     if not console.json:
-        console.answer({}, [f"{what} {folder}. In config.yaml:"])
+        console.answer({}, [heading])
     console.apply(plan, path=str(folder))
 
 
@@ -270,6 +285,6 @@ def _print_autostart(console: Console, found: autostart.Status) -> None:
         "path": str(found.file) if found.file else None,
         "message": str(found.message),
     }
-    console.answer(data, [] if found.failure else [str(found.message)])
+    console.answer(data, [] if found.failure else [found.message])
     if found.failure:
         output.warn(found.message)

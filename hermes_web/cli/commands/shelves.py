@@ -6,6 +6,7 @@ import click
 
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import tr
 from hermes_web.plugin.shelf_settings import MODES
 from memory import recall, shelf_settings, stores
 
@@ -16,7 +17,7 @@ from memory import recall, shelf_settings, stores
 @click.option("--folder", default=".", metavar="PATH", help="Where Hermes works. By default, here.")
 @reads
 def preview_recall(console: Console, text: str, platform: str, folder: str) -> None:
-    """Show what the agent would be given from the shelves for a message.
+    """Show what a message would recall from the shelves.
 
     \b
     Example: hermes-web memory recall "Who is my dentist?"
@@ -24,7 +25,7 @@ def preview_recall(console: Console, text: str, platform: str, folder: str) -> N
     found = recall.preview(console.workspace, text, platform, folder)
     if found.note:
         output.warn(found.note)
-    console.answer(found.as_json(), [found.text or "Nothing would be added."])
+    console.answer(found.as_json(), [found.text or tr("Nothing would be added.")])
 
 
 @click.command("set")

@@ -5,9 +5,10 @@ from itertools import islice
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.commands.skills import find_skill
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import tr
 from hermes_web.cli.options import limit_option, reveal_option
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.saving import save
@@ -31,14 +32,17 @@ def history(console: Console, name: str, limit: int, with_diff: bool, reveal: bo
     Example: hermes-web skills history release-notes --diff
     """
     workspace = console.workspace
-    data, lines = [], []
+    data, rows, details = [], [], []
     for step in islice(timeline.steps(workspace, find_skill(console, name).path), limit):
         change, found = step.change, differences.of_skill_step(workspace, step)
         shown = diffs.as_json(found, reveal=reveal) if with_diff else {}
         data.append({**changes.as_json(change), "summary": str(step.sentence), "path": step.path, **shown})
-        lines.append(f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {change.actor:8}  {step.sentence}")
-        lines += diffs.as_lines(found, reveal=reveal) if with_diff else []
-    console.answer({"changes": data}, lines or ["Nothing is recorded of this skill."])
+        rows.append(
+            (change.id[:8], f"{change.time:%Y-%m-%d %H:%M}", changes.actor_name(change.actor), step.sentence)
+        )
+        details.append(list(diffs.as_lines(found, reveal=reveal)) if with_diff else [])
+    lines = [line for row, below in zip(columns.table(rows), details, strict=True) for line in (row, *below)]
+    console.answer({"changes": data}, lines or [tr("Nothing is recorded of this skill.")])
 
 
 @click.command("undo")
@@ -59,7 +63,7 @@ def undo(console: Console, name: str, change_id: str, keep: str | None) -> None:
         save(console.workspace, plan, dry_run=True)
     except UnresolvedConflicts as unresolved:
         if not keep:
-            output.print_lines(["Choose with --keep current or --keep wanted."], err=True)
+            output.print_lines([tr("Choose with --keep current or --keep wanted.")], err=True)
             raise
         plan = replace(plan, choices={conflict.key: _SIDES[keep] for conflict in unresolved.conflicts})
     console.apply(plan)
@@ -88,8 +92,10 @@ def deleted(console: Console) -> None:
     """
     gone = timeline.deleted(console.workspace)
     data = [{"path": g.path, "name": g.name, "change": changes.as_json(g.change)} for g in gone]
-    lines = [f"{g.change.time:%Y-%m-%d %H:%M}  {g.change.actor:8}  {g.path}" for g in gone]
-    console.answer({"skills": data}, lines or ["There is no deleted skill to bring back."])
+    lines = columns.table(
+        (f"{g.change.time:%Y-%m-%d %H:%M}", changes.actor_name(g.change.actor), g.path) for g in gone
+    )
+    console.answer({"skills": data}, lines or [tr("There is no deleted skill to bring back.")])
 
 
 @click.command("original")
@@ -109,5 +115,5 @@ def compare_original(console: Console, name: str, reset: bool, reveal: bool) -> 
         return
     comparison = timeline.compare_with_original(console.workspace, skill)
     found = differences.of_skill_revisions(comparison.revisions)
-    lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
+    lines = diffs.as_lines(found, reveal=reveal) if found else [tr("No difference.")]
     console.answer({"exact": comparison.is_exact, **diffs.as_json(found, reveal=reveal)}, lines)

@@ -9,9 +9,10 @@ from typing import BinaryIO
 import click
 
 from hermes_web import exports
-from hermes_web.cli import output
+from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import labelled, tr, tr_n, translate
 from hermes_web.cli.options import reveal_option
 from hermes_web.cli.output import status_line
 from hermes_web.errors import Conflict, Invalid, NotFound
@@ -20,6 +21,7 @@ from hermes_web.message import msg, msg_n, program
 from hermes_web.text.query import parse
 from hermes_web.timeline import skill_use
 from hermes_web.workspace import LEVEL_MARKS
+from sessions.space import format_bytes
 from skills import (
     curator,
     files,
@@ -34,7 +36,7 @@ from skills import (
     timeline,
 )
 from skills.header import Problem
-from skills.skill import ORIGINS, Skill
+from skills.skill import ORIGINS, STATES, Skill
 
 _names_argument = click.argument("names", metavar="SKILL...", nargs=-1, required=True)
 
@@ -78,7 +80,9 @@ def list_skills(
             m.skill for m in search.search_skills(console.workspace, parse(query), skills, ranked=not sort)
         ]
     nothing = (
-        "No skill matches." if found.skills else f"No skills yet. Write one with: {program()} skills new"
+        tr("No skill matches.")
+        if found.skills
+        else tr("No skills yet. Write one with: %(command)s", command=f"{program()} skills new")
     )
     console.answer(found.as_json(skills), _table_lines(skills) if skills else [nothing])
     for note in found.notes:
@@ -91,7 +95,7 @@ def list_skills(
 @reveal_option
 @reads
 def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
-    """Show a skill: its use, what the agent loads, its files and its text.
+    """Show a skill's text, its files and how it is used.
 
     \b
     Example: hermes-web skills show release-notes --file references/style.md
@@ -108,7 +112,7 @@ def show(console: Console, name: str, file: str | None, reveal: bool) -> None:
         "conversations": [use.as_json() for use in uses],
         "text": text,
     }
-    body = ["(not UTF-8 text)"] if text is None else text.removeprefix("\ufeff").splitlines()
+    body = [tr("(not UTF-8 text)")] if text is None else text.removeprefix("\ufeff").splitlines()
     console.answer(data, body if file else [*_detail_lines(skill, listing, uses), "", *body])
 
 
@@ -126,7 +130,7 @@ def check(console: Console, names: tuple[str, ...]) -> None:
     checked = []
     with status_line() as show_progress:
         for number, skill in enumerate(skills):
-            show_progress("Checking skills", number / len(skills))
+            show_progress(tr("Checking skills"), number / len(skills))
             checked.append((skill, queries.problems(console.workspace, skill)))
     levels = [problem.level for _, problems in checked for problem in problems]
     lines = [
@@ -136,7 +140,12 @@ def check(console: Console, names: tuple[str, ...]) -> None:
         for line in (skill.path, *map(_problem_line, problems))
     ]
     lines.append(
-        f"Skills: {len(skills)}. Errors: {levels.count('error')}. Warnings: {levels.count('warning')}."
+        tr(
+            "Skills: %(skills)s. Errors: %(errors)s. Warnings: %(warnings)s.",
+            skills=len(skills),
+            errors=levels.count("error"),
+            warnings=levels.count("warning"),
+        )
     )
     data = [{**skill.as_json(), "problems": [p.as_json() for p in problems]} for skill, problems in checked]
     console.answer({"skills": data}, lines)
@@ -169,7 +178,7 @@ def new(console: Console, name: str, description: str | None, category: str) -> 
 @click.option("--overwrite", is_flag=True, help="Replace the file if the skill has it already.")
 @writes
 def put(console: Console, name: str, path: str, source: BinaryIO, overwrite: bool) -> None:
-    """Write the file SOURCE, or - for standard input, to PATH in the skill.
+    """Write the file SOURCE to PATH in the skill. A SOURCE of - is standard input.
 
     \b
     Example: hermes-web skills put release-notes references/style.md ~/style.md
@@ -222,7 +231,7 @@ def move(
     Example: hermes-web skills move release-notes --category writing
     """
     if name is None and category is None:
-        raise click.UsageError("Give --name, --category or both.")
+        raise click.UsageError(tr("Give --name, --category or both."))
     skill = find_skill(console, skill_name)
     console.apply(service.move(console.workspace, skill, name, category, update_jobs=update_jobs))
 
@@ -231,7 +240,7 @@ def move(
 @click.argument("name", metavar="SKILL")
 @writes
 def repair_skill(console: Console, name: str) -> None:
-    """Mend the header, encoding or file name that makes Hermes miss a skill.
+    """Mend a skill that Hermes misses. The cause may be its header, encoding or file name.
 
     \b
     Example: hermes-web skills repair release-notes --dry-run
@@ -254,10 +263,10 @@ def _verb_command(verb: str, summary: str) -> click.Command:
 
 
 enable = _verb_command("enable", "Let Hermes offer these skills again.")
-disable = _verb_command("disable", "Switch skills off in config.yaml. Their files stay.")
+disable = _verb_command("disable", "Switch skills off. Their files stay.")
 pin = _verb_command("pin", "Keep the curator away from these skills.")
 unpin = _verb_command("unpin", "Take the pin off these skills.")
-archive = _verb_command("archive", "Move skills to .archive, where Hermes does not load them.")
+archive = _verb_command("archive", "Archive skills, so that Hermes does not load them.")
 remove = _verb_command(
     "remove", "Delete skills. They stay in history, and `skills restore` brings them back."
 )
@@ -296,9 +305,9 @@ def restore(console: Console, names: tuple[str, ...], category: str | None) -> N
 )
 @writes
 def curate(console: Console, yours: bool) -> None:
-    """Mark unused skills stale, or archive them, by the rules of Hermes's curator.
+    """Mark unused skills stale, or archive them.
 
-    It never deletes, and leaves pinned, bundled and hub skills alone.
+    It follows the rules of Hermes's curator, never deletes, and leaves pinned, bundled and hub skills alone.
 
     \b
     Example: hermes-web skills curate --dry-run
@@ -306,7 +315,13 @@ def curate(console: Console, yours: bool) -> None:
     workspace = console.workspace
     due = curator.due(workspace, library.load(workspace), yours=yours)
     lines = (
-        f"{t.skill.path}: {t.skill.state} → {t.to} (last active {t.idle_since.astimezone():%Y-%m-%d})"
+        tr(
+            "%(path)s: %(old)s → %(new)s (last active %(day)s)",
+            path=t.skill.path,
+            old=STATES[t.skill.state],
+            new=STATES[t.to],
+            day=f"{t.idle_since.astimezone():%Y-%m-%d}",
+        )
         for t in due
     )
     output.print_lines(lines, err=True)
@@ -324,7 +339,7 @@ def curate(console: Console, yours: bool) -> None:
 @click.command("forecast")
 @reads
 def forecast(console: Console) -> None:
-    """Show what Hermes's curator will make stale or archive, and from when, if nothing is used meanwhile.
+    """Show which skills Hermes's curator will archive, and when. It supposes that none is used meanwhile.
 
     \b
     Example: hermes-web skills forecast
@@ -336,9 +351,11 @@ def forecast(console: Console) -> None:
         "next_run": rules.next_run.isoformat() if rules.is_running else None,
         "transitions": [step.as_json() for step in steps],
     }
-    lines = [f"{step.when.astimezone():%Y-%m-%d}  {step.to:8}  {step.skill.path}" for step in steps]
+    lines = columns.table((f"{s.when.astimezone():%Y-%m-%d}", STATES[s.to], s.skill.path) for s in steps)
     nothing = (
-        "No skill is under the curator." if rules.is_running else "The curator is paused or switched off."
+        tr("No skill is under the curator.")
+        if rules.is_running
+        else tr("The curator is paused or switched off.")
     )
     console.answer(data, lines or [nothing])
 
@@ -352,9 +369,9 @@ def overlaps(console: Console) -> None:
     Example: hermes-web skills overlaps
     """
     pairs = search.find_overlaps(console.workspace, library.load(console.workspace).live)
-    lines = [f"{pair.score:.2f}  {pair.one.path}  {pair.other.path}" for pair in pairs]
+    lines = [f"{pair.score:4.0%}  {pair.one.path}  {pair.other.path}" for pair in pairs]
     console.answer(
-        {"overlaps": [pair.as_json() for pair in pairs]}, lines or ["No two skills say much the same."]
+        {"overlaps": [pair.as_json() for pair in pairs]}, lines or [tr("No two skills say much the same.")]
     )
 
 
@@ -370,7 +387,7 @@ def overlaps(console: Console) -> None:
 @click.option("--with-secrets", is_flag=True, help="Export it even if it seems to hold a secret.")
 @writes
 def export_skill(console: Console, name: str, file: Path | None, with_secrets: bool) -> None:
-    """Save a skill as a zip in the agentskills.io layout, after a check for secrets.
+    """Save a skill as a zip, after a check for secrets. The layout is that of agentskills.io.
 
     \b
     Example: hermes-web skills export release-notes -o notes.zip
@@ -383,10 +400,10 @@ def export_skill(console: Console, name: str, file: Path | None, with_secrets: b
     file = file or Path(exported.file_name)
     data = {"files": list(exported.files), "left_out": list(exported.left_out)}
     if console.dry_run:
-        console.answer({"path": None, **data}, [*exported.files, "Dry run: nothing was written."])
+        console.answer({"path": None, **data}, [*exported.files, tr("Dry run: nothing was written.")])
     else:
         exports.save(console.workspace, file, exported.data)
-        console.answer({"path": str(file.resolve()), **data}, [f"Wrote {file}."])
+        console.answer({"path": str(file.resolve()), **data}, [tr("Wrote %(file)s.", file=file)])
     for reason in exported.left_out.values():
         output.warn(reason)
 
@@ -417,16 +434,26 @@ def find_skill(console: Console, name: str) -> Skill:
 
 def _problem_line(problem: Problem) -> str:
     where = f"{problem.file}:{problem.line}" if problem.line else problem.file
-    return output.masked(f"  {LEVEL_MARKS[problem.level]} {where}: {problem.message}")
+    return output.masked(f"  {LEVEL_MARKS[problem.level]} {labelled(where, problem.message)}")
 
 
 def _table_lines(skills: Sequence[Skill]) -> Iterator[str]:
-    width = min(max(len(skill.path) for skill in skills), 44)
-    yield output.styled(f"{'SKILL':{width}}  STATE     ORIGIN    USES  LAST USED", bold=True)
-    for skill in skills:
-        pin = "  pinned" if skill.usage.pinned else ""
-        use = f"{skill.usage.uses:4}  {_last_used(skill)}"
-        yield f"{skill.path:{width}}  {skill.state:8}  {skill.origin:8}  {use}{pin}"
+    rows = (
+        (
+            s.path,
+            STATES[s.state],
+            ORIGINS[s.origin],
+            s.usage.uses,
+            _last_used(s),
+            tr("Pinned") if s.usage.pinned else "",
+        )
+        for s in skills
+    )
+    headings = (tr("Skill"), tr("State"), tr("Origin"), tr("Uses"), tr("Last used"), "")
+    heading, *lines = columns.table([headings, *rows], right=[3])
+    yield output.styled(heading, bold=True)
+    for skill, line in zip(skills, lines, strict=True):
+        yield line
         yield from map(_problem_line, skill.concerns)
 
 
@@ -434,22 +461,25 @@ def _detail_lines(
     skill: Skill, listing: Sequence[files.File], uses: Sequence[skill_use.Use]
 ) -> Iterator[str]:
     yield output.styled(skill.path, bold=True)
-    yield f"State: {skill.state}{', pinned' if skill.usage.pinned else ''}. Origin: {skill.origin}."
-    yield f"Uses: {skill.usage.uses}. Last used: {_last_used(skill)}."
+    labels = [STATES[skill.state], ORIGINS[skill.origin], *([msg("Pinned")] if skill.usage.pinned else [])]
+    yield " · ".join(map(translate, labels))
+    yield tr("Uses: %(count)s. Last used: %(day)s.", count=skill.usage.uses, day=_last_used(skill))
     yield from (f"  {use.session_id}  {output.masked(use.title)}" for use in uses[:5])
-    yield f"Index line ({len(skill.index_line)} characters): {skill.index_line}"
-    yield f"{skill.main}: {skill.summary.chars:,} characters"
-    yield from (f"{file.path}: {file.size:,} bytes" for file in listing[1:])
+    yield tr(
+        "In every prompt (%(count)s characters): %(text)s", count=len(skill.index_line), text=skill.index_line
+    )
+    yield labelled(skill.main, tr_n("%(count)s character", "%(count)s characters", skill.summary.chars))
+    yield from (labelled(file.path, format_bytes(file.size)) for file in listing[1:])
     yield from map(_problem_line, skill.problems)
 
 
 def _last_used(skill: Skill) -> str:
-    return f"{skill.usage.last_used.astimezone():%Y-%m-%d}" if skill.usage.last_used else "never"
+    return f"{skill.usage.last_used.astimezone():%Y-%m-%d}" if skill.usage.last_used else tr("never")
 
 
 def _review_lines(review: sharing.Review) -> Iterator[str]:
     yield output.styled(review.path, bold=True)
     for path, file in review.files.items():
-        yield f"  {path}  {len(file.data):,} bytes{', executable' if file.executable else ''}"
-    yield from (f"  {path}  left out" for path in review.left_out)
+        yield f"  {path}  {format_bytes(len(file.data))}  {tr('executable') if file.executable else ''}".rstrip()
+    yield from (f"  {path}  {tr('(left out)')}" for path in review.left_out)
     yield from map(_problem_line, review.problems)

@@ -1,17 +1,17 @@
 """The `history` and `git` commands, and the `memory` commands about where entries came from and went."""
 
 import sys
-import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.commands import LazyGroup, providers
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import tr, tr_n, translate
 from hermes_web.cli.options import limit_option, match_store_option, reveal_option, when_full_option
 from hermes_web.cli.output import status_line
 from hermes_web.cli.root import Location
@@ -70,7 +70,9 @@ def list_changes(console: Console, limit: int, **wanted: str) -> None:
     """
     workspace = console.workspace_as_found
     changes = workspace.log.changes(build_filter(workspace, **wanted), limit)
-    console.answer(list_as_json(changes), map(_change_line, changes) if changes else ["No change matches."])
+    console.answer(
+        list_as_json(changes), map(_change_line, changes) if changes else [tr("No change matches.")]
+    )
 
 
 @click.command("show")
@@ -105,7 +107,7 @@ def compare(console: Console, old: str, new: str, path: str, reveal: bool) -> No
     workspace = console.workspace_as_found
     within = resolve_path(workspace, path)
     found = differences.between(workspace, workspace.log.get(old), workspace.log.get(new), within)
-    lines = diffs.as_lines(found, reveal=reveal) if found else ["No difference."]
+    lines = diffs.as_lines(found, reveal=reveal) if found else [tr("No difference.")]
     console.answer(diffs.as_json(found, reveal=reveal), lines)
 
 
@@ -139,7 +141,7 @@ def revert(
     Example: hermes-web history revert 3f2a9c1e --entry "PostgreSQL"
     """
     if entry is not None and job is not None:
-        raise click.UsageError("Give --entry or --job, not both.")
+        raise click.UsageError(tr("Give --entry or --job, not both."))
     workspace = console.workspace
     change = workspace.log.get(change_id)
     only = None if entry is None else find_event(change, entry)
@@ -222,9 +224,9 @@ def explain_entry(console: Console, match: str, store: str | None, reveal: bool)
 @reveal_option
 @reads
 def show_past(console: Console, limit: int, reveal: bool) -> None:
-    """List lost entries, and what memory went through unrecorded.
+    """List lost entries, and the changes before recording.
 
-    Both are reconstructed from the conversations that Hermes has kept.
+    Both come from the conversations that Hermes has kept.
 
     \b
     Example: hermes-web memory past --limit 200
@@ -255,7 +257,7 @@ def bring_back(
     when_full: WhenFull | None,
     past_limit: bool,
 ) -> None:
-    """Add again a lost text that `search` or `memory past` lists.
+    """Bring back a lost entry. `search` and `memory past` list them.
 
     \b
     Example: hermes-web memory bring-back "staging server" --dry-run
@@ -275,8 +277,10 @@ def bring_back(
 
 
 def _change_line(change: Change) -> str:
-    where = f" (on {change.machine})" if change.machine else ""
-    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {summarise(change)}{where}"
+    summary = summarise(change)
+    if change.machine:
+        summary = msg("%(summary)s (on %(machine)s)", summary=summary, machine=change.machine)
+    return f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {translate(summary)}"
 
 
 def _resolve_conflicts(
@@ -285,7 +289,9 @@ def _resolve_conflicts(
     """Build the plan again with the choices from --keep, until no conflict is left."""
     given = {key: side for key, _, side in (choice.rpartition("=") for choice in keep)}
     if not set(given.values()) <= _SIDES.keys():
-        raise click.BadParameter(f"SIDE is one of: {', '.join(_SIDES)}.", param_hint="--keep")
+        raise click.BadParameter(
+            tr("SIDE is one of: %(names)s.", names=", ".join(_SIDES)), param_hint="--keep"
+        )
     choices: dict[str, Side] = {}
     while True:
         try:
@@ -297,7 +303,9 @@ def _resolve_conflicts(
                 c.key: _SIDES[side] for c in unresolved.conflicts if (side := given.get(c.key, given.get("")))
             }
             if chosen.items() <= choices.items():
-                output.print_lines(["Choose with --keep current, --keep wanted or --keep both."], err=True)
+                output.print_lines(
+                    [tr("Choose with --keep current, --keep wanted or --keep both.")], err=True
+                )
                 raise
             choices |= chosen
 
@@ -316,7 +324,7 @@ def _reading_progress() -> Iterator[Callable[[float], bool]]:
     with status_line() as show:
 
         def carry_on(done: float) -> bool:
-            show("Reading conversations", done)
+            show(tr("Reading conversations"), done)
             return True
 
         yield carry_on
@@ -325,47 +333,65 @@ def _reading_progress() -> Iterator[Callable[[float], bool]]:
 def _explanation_lines(found: Why, reveal: bool) -> Iterator[str]:
     source, by = found.source, found.source.origin
     when = f", {found.written.time:%Y-%m-%d %H:%M}" if found.written else ""
-    yield from (found.text, "", f"Written by:    {changes.actor_name(by.actor)}{when}")
-    yield f"Confidence:    {by.confidence}. {origins.EVIDENCE[by.confidence]}"
+    facts = [
+        (tr("Written by:"), translate(changes.actor_name(by.actor)) + when),
+        (tr("How we know:"), translate(origins.EVIDENCE[by.confidence])),
+    ]
     if source.deleted:
-        yield f"Conversation:  {by.session_id} (deleted, or kept on another machine)"
+        facts.append(
+            (tr("Conversation:"), tr("%(id)s (deleted, or kept on another machine)", id=by.session_id))
+        )
     elif source.title:
-        message = f", message {source.message_id}" if source.message_id else ""
-        yield f"Conversation:  {source.title} ({by.session_id}{message})"
+        place = (
+            tr("%(id)s, message %(number)s", id=by.session_id, number=source.message_id)
+            if source.message_id
+            else by.session_id
+        )
+        facts.append((tr("Conversation:"), f"{source.title} ({place})"))
     if source.request:
         words = " ".join(output.masked(source.request, reveal=reveal).split())
-        yield f"You said:      {words[:_REQUEST_LENGTH]}{'…' if len(words) > _REQUEST_LENGTH else ''}"
+        facts.append(
+            (tr("You said:"), words[:_REQUEST_LENGTH] + ("…" if len(words) > _REQUEST_LENGTH else ""))
+        )
+    yield from (found.text, "", *columns.table(facts))
     if by.after_web:
-        yield "The agent had just read from the web."
+        yield tr("The agent had just read from the web.")
     yield ""
-    for change, _ in found.changes:
-        yield f"{change.id[:8]}  {change.time:%Y-%m-%d %H:%M}  {changes.summarise(change)}"
+    yield from (_change_line(change) for change, _ in found.changes)
     if found.earlier:
-        yield from ("", "Reconstructed from conversations:", *map(_step_line, found.earlier))
+        yield from _step_lines(found.earlier)
 
 
 def _past_lines(found: Past, limit: int) -> Iterator[str]:
     if not found.steps:
-        yield "The conversations show nothing that the recorded history lacks."
+        yield tr("The conversations show nothing that the recorded history lacks.")
         return
-    yield f"Lost entries (add one again with: {program()} memory bring-back ID --store STORE):"
-    for entry in found.lost:
-        yield _hanging_indent(
-            f"{entry.id}  {_store_name(entry.path):6}  {entry.last.time:%Y-%m-%d}  ", entry.text
-        )
-    yield from ([] if found.lost else ["None."])
-    yield from ("", "Reconstructed from conversations:", *map(_step_line, found.steps[:limit]))
+    yield tr(
+        "Lost entries (bring one back with: %(command)s):",
+        command=f"{program()} memory bring-back ID --store STORE",
+    )
+    rows = [(one.id, _store_name(one.path), f"{one.last.time:%Y-%m-%d}", one.text) for one in found.lost]
+    yield from columns.table(rows) or [tr("None.")]
+    yield from _step_lines(found.steps[:limit])
     if len(found.steps) > limit:
-        yield f"{len(found.steps) - limit} earlier steps are left out; raise --limit to see them."
+        yield tr_n(
+            "%(count)s earlier step is left out; raise --limit to see it.",
+            "%(count)s earlier steps are left out; raise --limit to see them.",
+            len(found.steps) - limit,
+        )
 
 
-def _step_line(step: PastEvent) -> str:
-    text = f"{step.before}\n→ {step.after}" if step.kind == "replaced" else step.text
-    return _hanging_indent(f"{step.time:%Y-%m-%d %H:%M}  {_store_name(step.path):6}  {step.kind:8}  ", text)
-
-
-def _hanging_indent(start: str, text: str) -> str:
-    return start + textwrap.indent(text, " " * len(start)).lstrip()
+def _step_lines(steps: Sequence[PastEvent]) -> list[str]:
+    rows = (
+        (
+            f"{step.time:%Y-%m-%d %H:%M}",
+            _store_name(step.path),
+            diffs.ENTRY_EVENTS[step.kind],
+            f"{step.before}\n→ {step.after}" if step.kind == "replaced" else step.text,
+        )
+        for step in steps
+    )
+    return ["", tr("Before recording, as the conversations show:"), *columns.table(rows)]
 
 
 def _store_name(path: str) -> str:

@@ -9,10 +9,11 @@ import click
 from hermes_web.cli import diffs, output, searching
 from hermes_web.cli.commands import LazyGroup, skills
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, translate
 from hermes_web.cli.options import WholeNumber, read_key
 from hermes_web.llm import endpoint
 from hermes_web.llm.endpoint import NoEndpoint, Settings
-from hermes_web.message import program
+from hermes_web.message import msg, program
 from hermes_web.text.query import parse
 from hermes_web.upkeep.assist import (
     conversation_review,
@@ -32,15 +33,19 @@ from hermes_web.upkeep.tidy import rules, survey
 
 Result = TypeVar("Result")
 _no_model_option = click.option("--no-model", is_flag=True, help="Do it without the model, and send nothing.")
-_SOURCES = {"hermes": "Through Hermes", "home": "From Hermes's config.yaml", "own": "Set in hermes-web"}
-_SPEAKERS = {"user": "You: ", "assistant": "Agent: ", "": ""}
+_SOURCES = {
+    "hermes": msg("Through Hermes"),
+    "home": msg("From Hermes's config.yaml"),
+    "own": msg("Set in hermes-web"),
+}
+_SPEAKERS = {"user": msg("You"), "assistant": msg("Agent")}
 
 
 @click.group("endpoint", cls=LazyGroup)
 def endpoint_group() -> None:
     """Choose the language model for summaries, drafts and reviews.
 
-    It is Hermes's own, asked through the plugin, unless you set an OpenAI-compatible endpoint here.
+    It is Hermes's own, asked through the plugin, unless you give an OpenAI-compatible address here.
     """
 
 
@@ -75,9 +80,9 @@ def endpoint_status(console: Console) -> None:
 def set_endpoint(
     console: Console, url: str | None, model: str | None, key_stdin: bool, **limits: int | None
 ) -> None:
-    """Set an endpoint of your own, or change the limits. What you leave out stays.
+    """Set a model of your own, or change the limits. What you leave out stays.
 
-    An empty URL goes back to Hermes's endpoint. The key is dropped when URL names another server.
+    An empty URL goes back to Hermes's model. The key is dropped when URL names another server.
 
     \b
     Example: hermes-web endpoint set http://127.0.0.1:8080/v1 --model qwen3
@@ -93,7 +98,7 @@ def set_endpoint(
 @click.command("reset")
 @writes
 def reset_endpoint(console: Console) -> None:
-    """Delete your endpoint, its key and your limits, and go back to Hermes's endpoint.
+    """Go back to Hermes's model. Your own address, key and limits are deleted.
 
     \b
     Example: hermes-web endpoint reset
@@ -112,14 +117,14 @@ def test_endpoint(console: Console) -> None:
     Example: hermes-web endpoint test
     """
     task = tasks.prepare_connection_test(make_asker(console.workspace))
-    console.answer({"endpoint": task.endpoint.as_json()}, [str(run_task(console, task))])
+    console.answer({"endpoint": task.endpoint.as_json()}, [translate(run_task(console, task))])
 
 
 @click.command("advise")
 @click.option("--clear", is_flag=True, help="Discard the last answers, and ask nothing.")
 @writes
 def advise(console: Console, clear: bool) -> None:
-    """Ask your model for shorter wordings, merges, verdicts on pairs and importance scores.
+    """Ask your model what could be shortened or merged. It also rates each entry's importance.
 
     Memory stays as it is: `memory suggest` then offers what passed the checks. --dry-run prints what would be
     sent.
@@ -131,7 +136,7 @@ def advise(console: Console, clear: bool) -> None:
     if clear:
         if not console.dry_run:
             rules.discard_opinions(workspace)
-        console.answer({"change": None}, [DRY_RUN if console.dry_run else "Discarded."])
+        console.answer({"change": None}, [DRY_RUN if console.dry_run else tr("Discarded.")])
         return
     taken = survey.take_survey(workspace)
     left_out = run_task(console, memory_review.prepare(make_asker(workspace), taken))
@@ -142,7 +147,7 @@ def advise(console: Console, clear: bool) -> None:
     ]
     lines += [
         *_left_out_lines(left_out),
-        f"See what can be applied with: {program()} memory suggest",
+        tr("See what can be applied with: %(command)s", command=f"{program()} memory suggest"),
     ]
     console.answer(
         {"change": None, "opinions": [vars(opinion) for opinion, _ in found], "left_out": left_out}, lines
@@ -165,7 +170,7 @@ def summarize(console: Console, name: str | None, text: str | None, no_model: bo
     Example: hermes-web sessions summarize --query 'backup failed'
     """
     if bool(name) == bool(text):
-        raise click.UsageError("Give either an ID or --query.")
+        raise click.UsageError(tr("Give either an ID or --query."))
     workspace, query = console.workspace, parse(text) if text else None
     if query is not None:
         searching.finish_index(workspace)
@@ -227,7 +232,7 @@ def draft_skill(console: Console, name: str | None, no_model: bool) -> None:
 @click.argument("name", metavar="SKILL")
 @writes
 def review_skill(console: Console, name: str) -> None:
-    """Ask your model for a skill's gaps, unsafe steps and missing verification.
+    """Ask your model for a skill's gaps and unsafe steps.
 
     Each patch waits in the inbox. --dry-run prints what would be sent.
 
@@ -263,13 +268,27 @@ def _optional_asker(console: Console, no_model: bool) -> Asker | None:
     try:
         return None if no_model else tasks.make_asker(console.workspace)
     except NoEndpoint as missing:
-        output.print_lines([f"No model is used. {missing} See: {program()} endpoint --help"], err=True)
+        output.print_lines(
+            [
+                sentences(
+                    tr("No model is used."),
+                    missing,
+                    tr("See: %(command)s", command=f"{program()} endpoint --help"),
+                )
+            ],
+            err=True,
+        )
         return None
 
 
 def run_task(console: Console, task: Task[Result]) -> Result:
     """Say where the text goes, and run the task. Under --dry-run, print what would be sent and exit."""
-    notice = [f"{task.endpoint.destination} {task.size:,} characters, secrets masked.", *map(str, task.notes)]
+    notice = [
+        sentences(
+            task.endpoint.destination, tr("%(count)s characters, secrets masked.", count=f"{task.size:,}")
+        ),
+        *map(translate, task.notes),
+    ]
     if console.dry_run:
         data = {
             "change": None,
@@ -277,9 +296,11 @@ def run_task(console: Console, task: Task[Result]) -> Result:
             "requests": task.outgoing,
         }
         texts = [f"\n{message['content']}" for request in task.outgoing for message in request]
-        console.answer(data, [*notice, *texts, "Dry run: nothing was sent."])
+        console.answer(data, [*notice, *texts, tr("Dry run: nothing was sent.")])
         click.get_current_context().exit()
-    output.print_lines([*notice, f"Waiting for the answer, at most {task.longest} s…"], err=True)
+    output.print_lines(
+        [*notice, tr("Waiting for the answer, at most %(seconds)s s…", seconds=task.longest)], err=True
+    )
     return task.run()
 
 
@@ -292,69 +313,90 @@ def print_proposals(console: Console, outcome: ReviewResult) -> None:
         listed.append(
             proposal.as_json() | diffs.as_json(review.differences) | {"warnings": list(map(str, remarks))}
         )
-        lines += [output.styled(proposal.summary, bold=True), str(proposals.explain(proposal))]
+        lines += [output.styled(proposal.summary, bold=True), translate(proposals.explain(proposal))]
         lines += [
             *diffs.as_lines(review.differences),
             *(output.styled(text, fg="yellow") for text in remarks),
         ]
         if not console.dry_run:
-            lines += [f"Apply it with: {program()} inbox approve {proposal.id}", ""]
+            lines += [
+                tr("Apply it with: %(command)s", command=f"{program()} inbox approve {proposal.id}"),
+                "",
+            ]
     end = (
-        "Dry run: nothing was kept."
+        tr("Dry run: nothing was kept.")
         if console.dry_run
-        else "Nothing has changed yet: this waits in the inbox."
+        else tr("Nothing has changed yet: this waits in the inbox.")
     )
-    lines += [*_left_out_lines(outcome.left_out), end if listed else "Nothing is proposed."]
+    lines += [*_left_out_lines(outcome.left_out), end if listed else tr("Nothing is proposed.")]
     console.answer({"change": None, "proposals": listed, "left_out": outcome.left_out}, lines)
 
 
 def _left_out_lines(counts: Counter[str]) -> Iterator[str]:
-    return (f"Left out ({count}): {vetting.REASONS[code]}." for code, count in counts.items())
+    return (
+        tr("Left out (%(count)s): %(reason)s.", count=count, reason=vetting.REASONS[code])
+        for code, count in counts.items()
+    )
 
 
 def _print_endpoint(console: Console, settings: Settings, **extra: object) -> None:
     try:
         found = endpoint.find_endpoint(console.workspace, settings)
         data: dict[str, object] = {"endpoint": found.as_json(), "problem": None}
-        key = "with its own login" if found.home else f"{'with' if found.key else 'without'} a key"
-        lines = [f"{_SOURCES[found.source]}, {key}. {found.destination}"]
+        key = (
+            tr("with its own login") if found.home else tr("with a key") if found.key else tr("without a key")
+        )
+        lines = [
+            sentences(tr("%(source)s, %(key)s.", source=_SOURCES[found.source], key=key), found.destination)
+        ]
     except NoEndpoint as missing:
-        data, lines = {"endpoint": None, "problem": str(missing)}, [f"No model. {missing}"]
+        data, lines = {"endpoint": None, "problem": str(missing)}, [sentences(tr("No model."), missing)]
     limits = settings.limits()
     lines.append(
-        "Timeout {timeout} s · budget {budget:,} characters · threshold {threshold}".format(**limits)
+        tr(
+            "Timeout %(timeout)s s · budget %(budget)s characters · threshold %(threshold)s",
+            timeout=limits["timeout"],
+            budget=f"{limits['budget']:,}",
+            threshold=limits["threshold"],
+        )
     )
     console.answer(data | limits | extra, [*lines, DRY_RUN] if console.dry_run else lines)
 
 
 def _opinion_text(opinion: rules.Opinion) -> str:
     if opinion.kind == "score":
-        return f"importance {opinion.score}"
-    return ": ".join(filter(None, [opinion.verdict or opinion.kind, clip(opinion.text, 200)]))
+        return labelled(tr("Importance"), opinion.score)
+    return sentences(opinion.finding if opinion.verdict else tr("Shorter:"), clip(opinion.text, 200))
 
 
 def _summary_lines(found: Sequence[Summary]) -> Iterator[str]:
     for summary in found:
         yield output.styled(f"{summary.conversation.id}  {summary.conversation.title}", bold=True)
         yield (
-            f"Summary by {summary.model}, which can be wrong:" if summary.model else "Extract, word for word:"
+            tr("Summary by %(model)s, which can be wrong:", model=summary.model)
+            if summary.model
+            else tr("Extract, word for word:")
         )
         for point in summary.points:
-            yield f"- {_SPEAKERS[point.role]}{point.text} [{', '.join(map(str, point.messages))}]"
+            text = labelled(_SPEAKERS[point.role], point.text) if point.role else point.text
+            yield f"- {text} [{', '.join(map(str, point.messages))}]"
         if summary.dropped:
-            yield f"Points left out because they named no message: {summary.dropped}."
+            yield tr("Points left out because they named no message: %(count)s.", count=summary.dropped)
         if summary.tools:
-            yield "Tools: " + ", ".join(f"{name} ({count})" for name, count in summary.tools.items())
+            yield labelled(tr("Tools"), output.tally(summary.tools.items()))
         yield ""
-    yield f"Read round a message with: {program()} sessions show ID --at NUMBER"
+    yield tr("Read round a message with: %(command)s", command=f"{program()} sessions show ID --at NUMBER")
 
 
 def _list_candidates(console: Console) -> None:
     found = drafting.find_candidates(console.workspace)
     lines = [
-        f"{c.conversation.id}  {c.conversation.title}  [{'; '.join(map(str, c.signs.values()))}]"
+        f"{c.conversation.id}  {c.conversation.title}  [{'; '.join(map(translate, c.signs.values()))}]"
         for c in found
     ]
-    end = f"Draft one with: {program()} skills draft ID"
-    none = f"None of your last {drafting.RECENT_CONVERSATIONS} conversations looks worth a new skill."
+    end = tr("Draft one with: %(command)s", command=f"{program()} skills draft ID")
+    none = tr(
+        "None of your last %(count)s conversations looks worth a new skill.",
+        count=drafting.RECENT_CONVERSATIONS,
+    )
     console.answer({"sessions": [c.as_json() for c in found]}, [*lines, end if found else none])

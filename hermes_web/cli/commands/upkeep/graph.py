@@ -4,22 +4,24 @@ from collections.abc import Iterator
 
 import click
 
-from hermes_web.cli import output
+from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.options import WholeNumber, limit_option
+from hermes_web.message import msg
 from hermes_web.setup import plugin_install
 from hermes_web.upkeep.graph import build, bulletin, queries, service
 from hermes_web.upkeep.graph.bulletin import Bulletin
-from hermes_web.upkeep.graph.model import ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
+from hermes_web.upkeep.graph.model import BASES, ENTRY_TYPES, LINK_TYPES, NODE_TYPES, Graph, Node
 from hermes_web.upkeep.graph.queries import View
 from hermes_web.workspace import Finding
 
 _WIDTH = 70
 _BULLETIN_STATES = {
-    "off": "Not published; --publish gives it to new conversations.",
-    "current": "Published.",
-    "differs": "The published bulletin differs; --publish updates it.",
+    "off": msg("Not published; --publish gives it to new conversations."),
+    "current": msg("Published."),
+    "differs": msg("The published bulletin differs; --publish updates it."),
 }
 
 
@@ -136,9 +138,9 @@ def bulletin_command(
     Example: hermes-web bulletin --budget 800 --publish
     """
     if publish and withdraw:
-        raise click.UsageError("Choose --publish or --withdraw.")
+        raise click.UsageError(tr("Choose --publish or --withdraw."))
     if keep_current is not None and not publish:
-        raise click.UsageError("Add --publish.")
+        raise click.UsageError(tr("Add --publish."))
     workspace = console.workspace
     if withdraw:
         console.apply(bulletin.withdraw(workspace))
@@ -158,23 +160,38 @@ def _graph_lines(graph: Graph, shown: View, depth: int) -> Iterator[str]:
     keys = {node.key for node in shown.nodes}
     for node in shown.nodes[:1] if shown.centre and depth == 1 else shown.nodes:
         yield output.styled(_node_line(node), bold=True)
-        for found in graph.neighbours(node.key):
-            if found.node.key in keys:
-                yield f"  {found.relation!s:<12} {_node_line(found.node)}  [{found.link.basis}]"
+        yield from columns.table(
+            ("", found.relation, f"{_node_line(found.node)}  [{translate(BASES[found.link.basis])}]")
+            for found in graph.neighbours(node.key)
+            if found.node.key in keys
+        )
     if not shown.nodes:
-        yield "Nothing to show."
+        yield tr("Nothing to show.")
     elif shown.total > len(shown.nodes):
-        yield f"{len(shown.nodes):,} of {shown.total:,} nodes. Raise --limit for more."
+        yield sentences(output.count_line(len(shown.nodes), shown.total), tr("Raise --limit for more."))
 
 
 def _node_line(node: Node) -> str:
-    return f"{node.brief(_WIDTH)}  ({node.type}, {'gone, ' if node.gone else ''}{node.key})"
+    facts = [translate(node.type_label), *([tr("Gone")] if node.gone else []), node.key]
+    return f"{node.brief(_WIDTH)}  ({', '.join(facts)})"
 
 
 def _preview_bulletin(console: Console, composed: Bulletin) -> None:
     given = bulletin.published(console.workspace)
     state = "off" if given is None else "current" if given.says(composed) else "differs"
     console.answer({**composed.as_json(), "published": state}, [composed.text] if composed.text else [])
-    notes = [f"{len(composed.text):,} of {composed.budget:,} characters. {_BULLETIN_STATES[state]}"]
-    notes += [f"Left out, {count}: {bulletin.REASONS[why]}" for why, count in composed.left_out.items()]
+    notes = [
+        sentences(
+            tr(
+                "%(used)s of %(limit)s characters.",
+                used=f"{len(composed.text):,}",
+                limit=f"{composed.budget:,}",
+            ),
+            _BULLETIN_STATES[state],
+        )
+    ]
+    notes += [
+        tr("Left out (%(count)s): %(reason)s.", count=count, reason=bulletin.REASONS[why])
+        for why, count in composed.left_out.items()
+    ]
     output.print_lines([] if console.json else notes, err=True)

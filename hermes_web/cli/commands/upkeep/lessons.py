@@ -7,6 +7,7 @@ import click
 from hermes_web.cli import output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import labelled, tr, translate
 from hermes_web.errors import Invalid
 from hermes_web.message import msg
 from hermes_web.upkeep.lessons import index, queries, service
@@ -32,7 +33,9 @@ def list_lessons(console: Console, dismissed: bool) -> None:
     _update(console)
     found = queries.list_lessons(console.workspace, dismissed=dismissed)
     listed = [{**one.as_json(), "fixes": [remedy.id for remedy in service.remedies(one)]} for one in found]
-    console.answer({"lessons": listed}, [line for one in found for line in _lines(one)] or ["No lessons."])
+    console.answer(
+        {"lessons": listed}, [line for one in found for line in _lines(one)] or [tr("No lessons.")]
+    )
 
 
 @click.command("fix")
@@ -114,7 +117,7 @@ def dismiss(console: Console, lesson_id: str, undo: bool) -> None:
 
 
 def _update(console: Console) -> None:
-    with output.status_line("Reading conversations"):
+    with output.status_line(tr("Reading conversations")):
         index.update_all(console.workspace)
 
 
@@ -124,12 +127,16 @@ def _find(console: Console, lesson_id: str) -> Lesson:
 
 
 def _lines(lesson: Lesson) -> Iterator[str]:
-    yield f"{lesson.id}  {lesson.tally} · {lesson.watch or lesson.state_label}"
+    yield f"{lesson.id}  {translate(lesson.tally)} · {translate(lesson.watch or lesson.state_label)}"
     for one in lesson.corrections[-_QUOTED:]:
         yield f"  “{one.text}”  ({one.session_id} {one.message_id})"
     if lesson.state != "watching":
         for cause in lesson.causes:
             where = cause.skill.name if cause.skill else cause.path
-            yield "  " + ": ".join(filter(None, (str(cause.label), where, " ".join(cause.text.split()))))
-        yield "  Fixes: " + ", ".join(f"{remedy.id} ({remedy.label})" for remedy in service.remedies(lesson))
+            yield "  " + ": ".join(
+                filter(None, (translate(cause.label), where, " ".join(cause.text.split())))
+            )
+        yield "  " + labelled(
+            tr("Fixes"), ", ".join(f"{r.id} ({translate(r.label)})" for r in service.remedies(lesson))
+        )
     yield ""

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import click
+from sessions.platforms import platform_name
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, translate
 from hermes_web.cli.options import reveal_option
 from hermes_web.errors import Refusal
 from hermes_web.message import msg
@@ -45,7 +47,9 @@ def prompt_command(
     data["savings"], advice = _savings(
         console, "" if platform.lower() in savings.LOCAL_PLATFORMS else platform
     )
-    lines = [found.shown.text] if with_text else [*_survey_lines(found), "", *advice, str(queries.CAVEAT)]
+    lines = (
+        [found.shown.text] if with_text else [*_survey_lines(found), "", *advice, translate(queries.CAVEAT)]
+    )
     if other is not None:
         data["compared"], lines = _compare(queries.get_prompt(console.workspace, other), found.shown, reveal)
     console.answer(data, lines, raw=reveal)
@@ -56,7 +60,7 @@ def prompt_command(
 @click.option("--keep", multiple=True, metavar="NAME", help="Leave this skill on. May be repeated.")
 @writes
 def trim(console: Console, platform: str, keep: tuple[str, ...]) -> None:
-    """Switch off the skills that were never used, as one change. Pinned ones and those of jobs stay on.
+    """Switch off the skills that were never used. Pinned ones and those of jobs stay on.
 
     \b
     Example: hermes-web skills trim --platform telegram --dry-run
@@ -64,8 +68,11 @@ def trim(console: Console, platform: str, keep: tuple[str, ...]) -> None:
     workspace = console.workspace
     saving = savings.find(workspace, platform).without(keep)
     if not console.json:
-        spared = (f"Stays on: {item.skill.name} ({item.reason})" for item in saving.spared)
-        output.print_lines([str(saving.message), *(f"  {name}" for name in saving.names), *spared])
+        spared = (
+            tr("Stays on: %(name)s (%(reason)s)", name=item.skill.name, reason=item.reason)
+            for item in saving.spared
+        )
+        output.print_lines([saving.message, *(f"  {name}" for name in saving.names), *spared])
     if saving.skills:
         console.confirm(
             msg("Switch these skills off?"),
@@ -74,7 +81,7 @@ def trim(console: Console, platform: str, keep: tuple[str, ...]) -> None:
         )
     console.apply(savings.plan(workspace, saving), savings=saving.as_json())
     if saving.skills and not (console.json or console.dry_run):
-        output.print_lines([str(savings.RESTART_NOTE)])
+        output.print_lines([savings.RESTART_NOTE])
 
 
 def _savings(console: Console, platform: str) -> tuple[dict[str, object], list[str]]:
@@ -82,41 +89,58 @@ def _savings(console: Console, platform: str) -> tuple[dict[str, object], list[s
     try:
         saving = savings.find(console.workspace, platform)
     except Refusal as refusal:
-        return {"skills": [], "chars": 0, "tokens": 0, "problem": str(refusal)}, [str(refusal)]
+        return {"skills": [], "chars": 0, "tokens": 0, "problem": str(refusal)}, [translate(refusal)]
     command = f"{console.location.program} skills trim{f' --platform {platform}' if platform else ''}"
-    return saving.as_json(), [f"{saving.message} Preview with: {command} --dry-run"] if saving.skills else []
+    return saving.as_json(), [
+        sentences(saving.message, tr("Preview with: %(command)s", command=f"{command} --dry-run"))
+    ] if saving.skills else []
 
 
 def _survey_lines(found: Survey) -> Iterator[str]:
     shown = found.shown
     yield output.styled(_heading(shown), bold=True)
-    yield f"{'':26}{'characters':>11}{'tokens':>9}{'share':>7}  where"
+    rows: list[tuple[object, ...]] = [("", tr("Characters"), tr("Tokens"), tr("Share"), tr("Where"))]
     where = {**_EDITED_WITH, "context": " ".join([shown.folder, *shown.context_files]).strip()}
     for part in shown.parts:
         share, place = part.chars / max(shown.chars, 1), where.get(part.name, "") if part.chars else ""
-        yield f"{part.title!s:26}{part.chars:>11,}{part.tokens:>9,}{share:>7.0%}  {place}".rstrip()
-    yield f"{'In all':26}{shown.chars:>11,}{shown.tokens:>9,}"
-    for title, prompts in (("By platform", found.by_platform), ("Over time", found.over_time)):
+        rows.append((part.title, f"{part.chars:,}", f"{part.tokens:,}", f"{share:.0%}", place))
+    rows.append((tr("In all"), f"{shown.chars:,}", f"{shown.tokens:,}", "", ""))
+    yield from columns.table(rows, right=[1, 2, 3])
+    for title, prompts in ((tr("By platform"), found.by_platform), (tr("Over time"), found.over_time)):
         if len(prompts) > 1:
             yield from ("", output.styled(title, bold=True))
-            for prompt in prompts:
-                label = f"{prompt.started:%Y-%m-%d} {prompt.platform}"
-                yield f"{label:26}{prompt.chars:>11,}{prompt.tokens:>9,}  {prompt.session_id}"
+            yield from columns.table(
+                (
+                    (
+                        f"{p.started:%Y-%m-%d}",
+                        platform_name(p.platform),
+                        f"{p.chars:,}",
+                        f"{p.tokens:,}",
+                        p.session_id,
+                    )
+                    for p in prompts
+                ),
+                right=[2, 3],
+            )
 
 
 def _compare(before: Prompt, after: Prompt, reveal: bool) -> tuple[dict[str, object], list[str]]:
-    parts, lines = [], [f"From: {_heading(before)}", f"To:   {_heading(after)}"]
+    parts, lines = [], columns.table([(tr("From:"), _heading(before)), (tr("To:"), _heading(after))])
     for change in queries.compare(before, after):
         rows = list(diffs.text_rows(change.before.text, change.after.text, reveal=reveal))
         sizes = {"chars": change.chars, "tokens": change.tokens}
         parts.append({"name": change.after.name, **sizes, "diff": diffs.as_patch(rows)})
-        size = f"{change.chars:+,} characters" if change.before != change.after else "the same"
+        size = (
+            tr("%(change)s characters", change=f"{change.chars:+,}")
+            if change.before != change.after
+            else tr("the same")
+        )
         lines += [
-            output.styled(f"{change.after.title}: {size}", bold=True),
+            output.styled(labelled(change.after.title, size), bold=True),
             *(diffs.coloured(*r) for r in rows),
         ]
     return {"session_id": before.session_id, "parts": parts}, lines
 
 
 def _heading(prompt: Prompt) -> str:
-    return f"{prompt.title} ({prompt.platform}, {prompt.started:%Y-%m-%d %H:%M}, {prompt.session_id})"
+    return f"{prompt.title} ({translate(platform_name(prompt.platform))}, {prompt.started:%Y-%m-%d %H:%M}, {prompt.session_id})"

@@ -8,6 +8,7 @@ import click
 from hermes_web import exports
 from hermes_web.cli import output
 from hermes_web.cli.console import Console, writes
+from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.options import WholeNumber, output_option
 from hermes_web.cli.output import status_line
 from hermes_web.errors import Refusal
@@ -37,19 +38,19 @@ def report_command(console: Console, until: str, days: int, reflect: bool, file:
     file = None if console.dry_run else file
     if file:
         exports.check_destination(workspace, file)
-    with status_line("Reading these days"):
+    with status_line(tr("Reading these days")):
         with suppress(Refusal):  # The report itself says why conversations cannot be read.
             lesson_index.update_all(workspace)
         report = weekly.build(workspace, weekly.parse_last_day(until), days)
     answer, fault = None, None
     if reflect and not console.dry_run:
-        output.print_lines(["Asking the provider. This can take two minutes."], err=True)
+        output.print_lines([tr("Asking the provider. This can take two minutes.")], err=True)
         try:
             answer = weekly.ask_reflection(workspace, report)
         except Refusal as refusal:  # The rest of the report is still worth having.
             fault = refusal.as_json()["error"]
-            output.warn(f"The report has no reflection. {refusal}")
-    text = weekly.as_markdown(report, answer)
+            output.warn(sentences(tr("The report has no reflection."), refusal))
+    text = weekly.as_markdown(report, answer, translate)
     if file:
         exports.save(workspace, file, text.encode())
     data = {
@@ -57,4 +58,4 @@ def report_command(console: Console, until: str, days: int, reflect: bool, file:
         "reflection_error": fault,
         "path": file and str(file.resolve()),
     }
-    console.answer(data, [f"Wrote {file}." if file else text.rstrip()])
+    console.answer(data, [tr("Wrote %(file)s.", file=file) if file else text.rstrip()])

@@ -6,20 +6,25 @@ from functools import partial
 
 import click
 
-from hermes_web.cli import diffs, output
+from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.commands import LazyGroup
+from hermes_web.cli.commands.memory import size_text
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import labelled, sentences, tr, tr_n, translate
 from hermes_web.cli.options import match_store_option, reveal_option, store_option
 from hermes_web.errors import Invalid, NotFound
-from hermes_web.message import msg, program
+from hermes_web.message import Message, msg, program
 from hermes_web.saving import save
 from hermes_web.timeline import differences
+from hermes_web.timeline.changes import actor_name
 from hermes_web.upkeep.tidy import dismissals, plans, refused, replacing, rules, survey
 from hermes_web.upkeep.tidy.plans import Pruning
 from hermes_web.upkeep.tidy.refused import RefusedWrite
-from hermes_web.upkeep.tidy.suggestions import Suggestion
+from hermes_web.upkeep.tidy.suggestions import KINDS, Suggestion
 from hermes_web.upkeep.tidy.survey import Item, Survey
 from memory import expiry, queries, recall, shelf_settings, stores
+
+_RECALLS = {"relevant": msg("When relevant"), "always": msg("Always"), "never": msg("Never")}
 
 
 @click.command("suggest")
@@ -37,7 +42,9 @@ def list_suggestions(console: Console, dismissed: bool, reveal: bool) -> None:
     listed = found.dismissed if dismissed else found.open
     console.answer({"suggestions": [s.as_json() for s in listed]}, _suggestion_lines(taken, listed, reveal))
     for finding in refused.check_refused_writes(console.workspace):
-        output.warn(f"{finding.message} Or see: {program()} memory refused")
+        output.warn(
+            sentences(finding.message, tr("Or see: %(command)s", command=f"{program()} memory refused"))
+        )
 
 
 @click.command("tidy")
@@ -65,7 +72,7 @@ def tidy(console: Console, options: Sequence[str], text: str | None) -> None:
 @match_store_option
 @writes
 def expire(console: Console, match: str, day: str, store: str | None) -> None:
-    """Set the last day on which the matching entry holds, or `never`.
+    """Set the last day on which an entry holds. DATE may be `never`.
 
     After it, the entry is raised by `memory suggest` and is not recalled from a shelf.
 
@@ -85,9 +92,9 @@ def expire(console: Console, match: str, day: str, store: str | None) -> None:
 @click.option("--only", metavar="PATH", multiple=True, help="Change only this file. Repeat it for more.")
 @writes
 def replace_everywhere(console: Console, old: str, new: str, only: Sequence[str]) -> None:
-    """Replace a value in entries, shelves, skills, jobs and scripts, as one change.
+    """Replace a value wherever the agent keeps it.
 
-    It shows the change and asks first.
+    That is in entries, shelves, skills, jobs and scripts. It shows the change and asks first.
 
     \b
     Example: hermes-web memory replace-everywhere 10.0.0.5 10.0.4.2
@@ -170,9 +177,8 @@ def prune_file(
     for warning in saved.warnings:
         output.warn(warning.message)
     change = saved.change_id
-    counts = f"{len(pruning.pruned)} entries, retained {len(pruning.retained)}"
     lines = [console.undo(change)] if change else []
-    lines.append(f"Dry run: would have pruned {counts}" if console.dry_run else f"Pruned {counts}")
+    lines.append(_pruned_line(pruning, dry_run=console.dry_run))
     console.answer({"change": change, **pruning.as_json()}, lines)
 
 
@@ -220,7 +226,7 @@ def add_refused(console: Console, write: str, to: str | None) -> None:
 
 @click.group("shelf", cls=LazyGroup)
 def shelf_group() -> None:
-    """Keep extra files without a limit, and choose when the agent is given their entries.
+    """Keep extra memory files that have no limit. You choose when the agent is given their entries.
 
     \b
     Example: hermes-web memory move "old router" --to archive
@@ -238,12 +244,26 @@ def list_shelves(console: Console) -> None:
     files = [file for file in queries.read_all(console.workspace) if file.store.is_shelf]
     settings = {f.store: shelf_settings.read(console.workspace, f.store) for f in files}
     listed = [{"name": f.store.name, **settings[f.store]._asdict(), "entries": len(f.entries)} for f in files]
-    lines = [
-        f"{f.store.name}  {f.store.path}  entries: {len(f.entries) if f.readable else 'unreadable'}"
-        f"  recall: {', '.join(filter(None, settings[f.store][1:]))}"
+    lines = columns.table(
+        (
+            f.store.name,
+            f.store.path,
+            tr_n("%(count)s entry", "%(count)s entries", len(f.entries))
+            if f.readable
+            else tr("cannot be read"),
+            labelled(
+                tr("Recall"),
+                ", ".join(
+                    filter(None, [translate(_RECALLS[settings[f.store].recall]), *settings[f.store][2:]])
+                ),
+            ),
+        )
         for f in files
-    ]
-    console.answer({"shelves": listed}, lines or [f"No shelves. Make one: {program()} memory shelf new NAME"])
+    )
+    console.answer(
+        {"shelves": listed},
+        lines or [tr("No shelves. Make one: %(command)s", command=f"{program()} memory shelf new NAME")],
+    )
 
 
 @click.command("new")
@@ -301,59 +321,83 @@ def _survey(console: Console) -> Survey:
 
 def _suggestion_lines(taken: Survey, suggestions: Sequence[Suggestion], reveal: bool) -> Iterator[str]:
     for file in taken.files:
-        yield f"{file.store.file_name}  {file.chars:,}/{file.store.limit:,} characters ({file.percent}%)"
+        yield f"{file.store.file_name}  {size_text(file)}"
     for suggestion in suggestions:
         yield ""
-        yield output.styled(f"{suggestion.id}  {suggestion.kind}: {suggestion.reason}", bold=True)
+        yield output.styled(
+            f"{suggestion.id}  {labelled(KINDS[suggestion.kind], suggestion.reason)}", bold=True
+        )
         for item, options in suggestion.sides:
             yield f"  {_origin_text(item)}"
             yield textwrap.indent(output.masked(item.text, reveal=reveal), "    ")
             for option in options:
-                yield f"    > {option.label} (saves {option.saves}): {program()} memory tidy {option.id}"
+                yield _option_line(option.label, option.saves, f"{program()} memory tidy {option.id}")
             if suggestion.kind == "procedure":
                 command = f"{program()} memory to-skill {item.id} --store {item.store.name}"
-                yield f"    > Turn into a skill (saves {suggestion.saves}): {command}"
+                yield _option_line(msg("Turn into a skill"), suggestion.saves, command)
         yield from _rewording_lines(suggestion)
     yield ""
-    yield f"Hide one with: {program()} memory dismiss ID" if suggestions else "Nothing to suggest."
+    yield (
+        tr("Hide one with: %(command)s", command=f"{program()} memory dismiss ID")
+        if suggestions
+        else tr("Nothing to suggest.")
+    )
+
+
+def _option_line(label: Message, saves: int, command: str) -> str:
+    return "    > " + tr(
+        "%(label)s (saves %(count)s): %(command)s", label=label, count=saves, command=command
+    )
 
 
 def _rewording_lines(suggestion: Suggestion) -> Iterator[str]:
     for evidence in suggestion.evidence:
-        yield f"  You said, {evidence.message.time:%Y-%m-%d}, in {evidence.message.session_id}"
+        yield "  " + tr(
+            "You said, %(day)s, in %(conversation)s",
+            day=f"{evidence.message.time:%Y-%m-%d}",
+            conversation=evidence.message.session_id,
+        )
         yield textwrap.indent(evidence.text, "    ")
     command = f"{program()} memory tidy {suggestion.id} --text TEXT"
     if suggestion.draft and len(suggestion.items) > 1:
-        yield "  Merged"
+        yield "  " + tr("Merged")
         yield textwrap.indent(suggestion.draft, "    ")
-        yield from (f"    ! It drops “{detail}”" for detail in suggestion.dropped)
-        yield f"    > Merge, with this text or your own: {command}"
+        yield from ("    ! " + tr("It drops “%(detail)s”", detail=detail) for detail in suggestion.dropped)
+        yield "    > " + tr("Merge, with this text or your own: %(command)s", command=command)
     elif suggestion.draft:
-        yield f"    > Update: {command}"
+        yield "    > " + labelled(tr("Update"), command)
     if suggestion.evidence:
-        yield f"    > Still true: {program()} memory dismiss {suggestion.id}"
+        yield "    > " + tr("Still true: %(command)s", command=f"{program()} memory dismiss {suggestion.id}")
 
 
 def _origin_text(item: Item) -> str:
-    written = f", {item.written.actor}, {item.written.time:%Y-%m-%d}" if item.written else ""
-    return f"{item.store.file_name}{written}{', pinned' if item.pinned else ''}"
+    facts = [item.store.file_name]
+    if item.written:
+        facts += [translate(actor_name(item.written.actor)), f"{item.written.time:%Y-%m-%d}"]
+    return " · ".join([*facts, tr("Pinned")] if item.pinned else facts)
+
+
+def _pruned_line(pruning: Pruning, *, dry_run: bool) -> str:
+    """Return the last line of `memory prune`. The manual promises its words, so it is never translated."""
+    counts = f"{len(pruning.pruned)} entries, retained {len(pruning.retained)}"
+    return f"Dry run: would have pruned {counts}" if dry_run else f"Pruned {counts}"
 
 
 def _pruning_lines(pruning: Pruning) -> Iterator[str]:
-    yield str(pruning.outcome)
+    yield translate(pruning.outcome)
     if pruning.pruned:
-        yield f"To the {pruning.to.name} shelf, each with its importance:"
+        yield tr("To the %(name)s shelf, each with its importance:", name=pruning.to.name)
         yield from (_score_line(item, reveal=False) for item in pruning.pruned)
     if pruning.undecided:
-        yield "These cannot be ranked. Add --choose ID for each that may go:"
+        yield tr("These cannot be ranked. Add --choose ID for each that may go:")
         for item in pruning.undecided:
-            yield f"{item.id}  {item.cost:,} characters"
+            yield f"{item.id}  " + tr_n("%(count)s character", "%(count)s characters", item.cost)
             yield _score_line(item, reveal=False)
 
 
 def _importance_lines(item: Item, reveal: bool) -> Iterator[str]:
     yield output.styled(_score_line(item, reveal=reveal), bold=True)
-    yield from (f"     {term.points:+4}  {term.reason}" for term in item.importance.terms)
+    yield from (f"     {term.points:+4}  {translate(term.reason)}" for term in item.importance.terms)
 
 
 def _score_line(item: Item, *, reveal: bool) -> str:
@@ -363,10 +407,22 @@ def _score_line(item: Item, *, reveal: bool) -> str:
 
 def _refused_lines(found: Sequence[RefusedWrite], reveal: bool) -> Iterator[str]:
     for write in found:
-        room = f"needs {write.lacks} more characters" if write.lacks else "fits now"
+        room = (
+            tr_n("needs %(count)s more character", "needs %(count)s more characters", write.lacks)
+            if write.lacks
+            else tr("fits now")
+        )
         heading = f"{write.id}  {write.store.file_name}, {write.time:%Y-%m-%d}, {room}"
         yield output.styled(heading, bold=True)
-        for label, text in (("", write.text), ("Replaces: ", write.replaces), ("Resembles: ", write.like)):
+        for label, text in (
+            ("", write.text),
+            (labelled(tr("Replaces"), ""), write.replaces),
+            (labelled(tr("Resembles"), ""), write.like),
+        ):
             if text:
                 yield textwrap.indent(label + output.masked(text, reveal=reveal), "  ")
-    yield f"Save one with: {program()} memory add-refused ID" if found else "No refused write is waiting."
+    yield (
+        tr("Save one with: %(command)s", command=f"{program()} memory add-refused ID")
+        if found
+        else tr("No refused write is waiting.")
+    )
