@@ -9,7 +9,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import Log
 from hermes_web.history.plan import Effect, Plan
-from hermes_web.message import Message
+from hermes_web.message import Message, Translate
 from hermes_web.redaction import Redactor
 
 Level = Literal["ok", "info", "warning", "error"]
@@ -58,8 +58,8 @@ class Finding:
     """The entry of memory concerned, if it is about one."""
     offer: Offer | None = None
 
-    def as_line(self) -> str:
-        return f"{LEVEL_MARKS[self.level]} {self.message}"
+    def as_line(self, say: Translate = str) -> str:
+        return f"{LEVEL_MARKS[self.level]} {say(self.message)}"
 
     def as_json(self) -> dict[str, object]:
         message, fixable = str(self.message), self.fix is not None

@@ -7,6 +7,7 @@ from typing import Literal
 
 from hermes_web.hermes import entries, prompt
 from hermes_web.hermes.home import Home, read_small_file
+from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 from sessions import layout, queries, state_db
 from sessions.chains import Chains, Relation, read_chains
@@ -14,7 +15,13 @@ from sessions.messages import decode_calls
 from sessions.queries import Conversation
 from sessions.state_db import IN_LIST, StateDb, as_list
 
-_TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
+TOKEN_LABELS = {
+    "input": msg("Input tokens"),
+    "output": msg("Output tokens"),
+    "cache_read": msg("Tokens read from cache"),
+    "cache_write": msg("Tokens written to cache"),
+    "reasoning": msg("Reasoning tokens"),
+}
 _MAX_OFFSHOOTS = 50
 
 EntryStatus = Literal["kept", "gone", "new", "hidden", "unknown"]
@@ -67,7 +74,7 @@ def get_details(workspace: Workspace, conversation: Conversation, copies: Sequen
     with state_db.connect(workspace.home) as db:
         sessions = as_list(conversation.sessions)
         columns = {
-            **{f"{name}_tokens": "0" for name in _TOKENS},
+            **{f"{name}_tokens": "0" for name in TOKEN_LABELS},
             "actual_cost_usd": "NULL",
             "estimated_cost_usd": "NULL",
             "cwd": "''",
@@ -84,7 +91,7 @@ def get_details(workspace: Workspace, conversation: Conversation, copies: Sequen
         origin = chains.origin(conversation.id)
         parent = queries.read_some(db, chains, [origin.parent]) if origin else []
         return Details(
-            {name: sum(row[column] for row in rows) for column, name in enumerate(_TOKENS)},
+            {name: sum(row[column] for row in rows) for column, name in enumerate(TOKEN_LABELS)},
             sum(filter(None, costs)) or None,
             any(actual is None for *_, actual, _, _ in rows),
             dict(Counter(call.name for (raw,) in calls for call in decode_calls(raw)).most_common()),

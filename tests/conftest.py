@@ -1,3 +1,4 @@
+import os
 import shutil
 from contextlib import ExitStack
 
@@ -28,6 +29,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     installed.quick = config.getoption("quick")
+    os.environ["LANGUAGE"] = "en"  # Whatever the developer's locale is: it outranks LC_ALL and LANG.
 
 
 @pytest.fixture(autouse=True)

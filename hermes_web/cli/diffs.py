@@ -22,6 +22,8 @@ ENTRY_EVENTS = {
     "removed": msg("entry removed"),
     "replaced": msg("entry replaced"),
     "moved": msg("entry moved"),
+    "appeared": msg("entry appeared"),
+    "vanished": msg("entry vanished"),
 }
 FILE_EVENTS = {"added": msg("added"), "removed": msg("removed"), "changed": msg("changed")}
 

@@ -20,7 +20,7 @@ from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message
 from hermes_web.redaction import mask_json
 from hermes_web.text import secrets
-from hermes_web.workspace import LEVEL_MARKS, Finding
+from hermes_web.workspace import Finding
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CLEAR = "\r\033[K"
@@ -53,7 +53,7 @@ def masked(text: str, *, reveal: bool = False) -> str:
 
 
 def finding_line(finding: Finding) -> str:
-    return f"{LEVEL_MARKS[finding.level]} {translate(finding.message)}"
+    return finding.as_line(translate)
 
 
 def count_line(shown: int, total: int) -> str:

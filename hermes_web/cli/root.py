@@ -62,7 +62,7 @@ class _Root(LazyGroup):
 )
 @click.version_option(package_name="hermes-web")
 @click.pass_context
-def root(context: click.Context, **_location: object) -> None:
+def root(context: click.Context, /, **_location: object) -> None:
     """See, search and undo what Hermes Agent remembers. With no command, open the dashboard."""
     if not gc.isenabled():
         gc.freeze()  # Modules live for good, so no collection need search them, not even the one at exit.

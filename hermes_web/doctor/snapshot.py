@@ -20,7 +20,7 @@ from hermes_web.history import revert
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.log import Change, Filter
 from hermes_web.history.plan import Plan
-from hermes_web.message import msg
+from hermes_web.message import Translate, msg
 from hermes_web.records import RecordFolder
 from hermes_web.stored import json_files
 from hermes_web.text import secrets
@@ -84,27 +84,37 @@ def _read_note(workspace: Workspace, note_id: str) -> Note:
     return Note(note_id, time, text)
 
 
-def build(workspace: Workspace, *, redact: bool = True, treatments: Mapping[str, Treatment] = {}) -> str:
-    """Return the snapshot's text. `treatments` overrides `redact` for single entries, by id."""
+def build(
+    workspace: Workspace,
+    *,
+    redact: bool = True,
+    treatments: Mapping[str, Treatment] = {},
+    say: Translate = str,
+) -> str:
+    """Return the snapshot's text. `treatments` overrides `redact` for single entries, by id.
 
+    `say` translates our own words. Entries and notes stay as they were written.
+    """
     if redact:
         workspace.redactor.require_credentials()
 
     def safe(lines: Iterator[str]) -> Iterator[str]:
         return (workspace.redactor.mask(line, personal=True) if redact else line for line in lines)
 
-    sections = {
-        "Memory folder (ls -la memories/)": _folder_listing(workspace.home.memories),
-        "Memory check (hermes-web doctor --check memory)": safe(_check_lines(workspace)),
-        "Memory entries": _entry_lines(workspace, "redact" if redact else "show", treatments),
-        "Memory problems solved": safe(_solved_lines(workspace)),
-    }
-    lines = [
-        "Hermes memory snapshot",
-        f"Made by hermes-web at {datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+    default: Treatment = "redact" if redact else "show"
+    sections = [
+        (msg("Memory folder (ls -la memories/)"), _folder_listing(workspace.home.memories, say)),
+        (
+            msg("Memory check (%(command)s)", command="hermes-web doctor --check memory"),
+            safe(_check_lines(workspace, say)),
+        ),
+        (msg("Memory entries"), _entry_lines(workspace, default, treatments, say)),
+        (msg("Memory problems solved"), safe(_solved_lines(workspace, say))),
     ]
-    for number, (title, body) in enumerate(sections.items(), 1):
-        lines += ["", "=" * 72, f"{number}. {title}", "=" * 72, *body]
+    now = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}"
+    lines = [say(msg("Hermes memory snapshot")), say(msg("Made by hermes-web at %(time)s", time=now))]
+    for number, (title, body) in enumerate(sections, 1):
+        lines += ["", "=" * 72, f"{number}. {say(title)}", "=" * 72, *body]
     return "\n".join(lines) + "\n"
 
 
@@ -113,14 +123,14 @@ def without_times(text: str) -> str:
     return text.split("=" * 72, 3)[3]
 
 
-def _folder_listing(folder: Path) -> Iterator[str]:
+def _folder_listing(folder: Path, say: Translate) -> Iterator[str]:
     if not folder.is_dir():
-        yield "The folder does not exist yet."
+        yield say(msg("The folder does not exist yet."))
     elif ls := shutil.which("ls"):
         listed = subprocess.run(
             [ls, "-la"],
             cwd=folder,
-            env={**os.environ, "LC_ALL": "C.UTF-8"},
+            env={**os.environ, "LC_ALL": "C.UTF-8", "LANGUAGE": ""},
             capture_output=True,
             encoding="utf-8",
             errors="replace",
@@ -128,64 +138,79 @@ def _folder_listing(folder: Path) -> Iterator[str]:
         )
         yield (listed.stdout + listed.stderr).rstrip()
     else:
-        yield "(This system has no ls; the same facts follow.)"
+        yield say(msg("(This system has no ls; the same facts follow.)"))
         for file in sorted(folder.iterdir()):
             status = file.lstat()
             changed = datetime.fromtimestamp(status.st_mtime).astimezone()
             yield f"{stat.filemode(status.st_mode)} {status.st_size:>8} {changed:%b %d %H:%M} {file.name}"
 
 
-def _check_lines(workspace: Workspace) -> Iterator[str]:
-    yield "This check is hermes-web's own. Hermes has no `doctor --check memory`."
+def _check_lines(workspace: Workspace, say: Translate) -> Iterator[str]:
+    yield say(msg("This check is hermes-web's own. Hermes has no `doctor --check memory`."))
     yield ""
-    yield from (finding.as_line() for finding in checks.examine(workspace, memory.checks.run))
+    yield from (finding.as_line(say) for finding in checks.examine(workspace, memory.checks.run))
 
 
 def _entry_lines(
-    workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment]
+    workspace: Workspace, default: Treatment, treatments: Mapping[str, Treatment], say: Translate
 ) -> Iterator[str]:
     if default == "redact":
-        yield f"Secrets and personal details are replaced by {secrets.MASK}, unless chosen otherwise."
+        yield say(
+            msg(
+                "Secrets and personal details are replaced by %(mask)s, unless chosen otherwise.",
+                mask=secrets.MASK,
+            )
+        )
     for file in (file for file in queries.read_all(workspace) if not file.store.is_shelf):
         yield ""
         if not file.readable:
-            yield f"{file.store.file_name}: cannot be read; see the check above."
+            yield say(msg("%(file)s: cannot be read; see the check above.", file=file.store.file_name))
             continue
-        yield f"{file.store.file_name} ({file.chars:,}/{file.store.limit:,} characters)"
+        size = f"{file.chars:,}/{file.store.limit:,}"
+        yield say(msg("%(file)s (%(size)s characters)", file=file.store.file_name, size=size))
         for number, entry in enumerate(file.entries, 1):
             treatment = treatments.get(entry.id, default)
             text = workspace.redactor.mask(entry.text, personal=True) if treatment == "redact" else entry.text
-            yield f"[{number}] {'(left out)' if treatment == 'omit' else text}"
+            yield f"[{number}] {say(msg('(left out)')) if treatment == 'omit' else text}"
 
 
-def _solved_lines(workspace: Workspace) -> Iterator[str]:
-    records = [(note.time, f"Note: {note.text}") for note in read_notes(workspace)]
+def _solved_lines(workspace: Workspace, say: Translate) -> Iterator[str]:
+    records = [(note.time, say(msg("Note: %(note)s", note=note.text))) for note in read_notes(workspace)]
     only = Filter(paths=[*stores.LIMIT_KEYS, stores.SOUL], actions=["repair", "revert", "restore"])
     try:
         records += [
-            (change.time, _describe_change(workspace, change))
+            (change.time, _describe_change(workspace, change, say))
             for change in reversed(workspace.log.changes(only))
         ]
     except Refusal as refusal:
-        yield str(refusal)
+        yield say(refusal.message)
     for time, text in sorted(records, key=lambda record: record[0]):
         yield f"{time:%Y-%m-%d %H:%M}  {textwrap.indent(text, '    ').lstrip()}"
     if not records:
-        yield "None recorded. Repairs and undos appear here; add your own with `hermes-web note add TEXT`."
+        yield say(
+            msg(
+                "None recorded. Repairs and undos appear here; add your own with `%(command)s`.",
+                command="hermes-web note add TEXT",
+            )
+        )
 
 
-def _describe_change(workspace: Workspace, change: Change) -> str:
+def _describe_change(workspace: Workspace, change: Change, say: Translate) -> str:
     """Tell what the change did, what it undid, and which problems it solved that have not come back."""
-    lines = [f"{changes.summarise(change)} (change {change.id[:8]})"]
+    lines = [msg("%(summary)s (change %(id)s)", summary=changes.summarise(change), id=change.id[:8])]
     if change.action == "revert" and change.target:
-        lines.append(f"Undone: {changes.summarise(workspace.log.get(change.target))}")
+        lines.append(msg("Undone: %(summary)s", summary=changes.summarise(workspace.log.get(change.target))))
     if revert.is_undone(workspace.ledger, change.id):
-        return "\n".join([*lines, "This was undone later."])
+        return "\n".join(map(say, [*lines, msg("This was undone later.")]))
     for file in change.files:
         if file.path in stores.LIMIT_KEYS:
             store = stores.find(workspace.home, file.path)
             versions = (file.before, file.after, workspace.log.version(file.path))
             before, after, now = (repair.find_problems(store, workspace.log.read(b) or b"") for b in versions)
             remaining = {problem.code for problem in (*after, *now)}
-            lines += [f"Solved: {problem.message}" for problem in before if problem.code not in remaining]
-    return "\n".join(lines)
+            lines += [
+                msg("Solved: %(problem)s", problem=problem.message)
+                for problem in before
+                if problem.code not in remaining
+            ]
+    return "\n".join(map(say, lines))

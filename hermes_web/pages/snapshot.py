@@ -16,7 +16,7 @@ from hermes_web.doctor.snapshot import Treatment
 from hermes_web.errors import Refusal
 from hermes_web.history.plan import Plan
 from hermes_web.pages import forms, responses, writes
-from hermes_web.pages.request import Request
+from hermes_web.pages.request import Request, translate
 from hermes_web.workspace import Workspace
 from memory import queries
 from memory.queries import Entry
@@ -96,7 +96,8 @@ def _page(request: Request, refusal: Refusal | None = None, stale: Refusal | Non
 
 
 def _build(workspace: Workspace, rows: list[Row]) -> str:
-    return snapshot.build(workspace, treatments={entry.id: treatment for _, entry, treatment in rows})
+    treatments = {entry.id: treatment for _, entry, treatment in rows}
+    return snapshot.build(workspace, treatments=treatments, say=translate)
 
 
 def _rows(request: Request) -> list[Row]:

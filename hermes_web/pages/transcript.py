@@ -32,13 +32,6 @@ from sessions.transcript import PAGE, Transcript
 
 _WRITES = {"memory": msg("Memory write"), "skill_manage": msg("Skill write")}
 _TYPES = {"markdown": "text/markdown; charset=utf-8", "json": "application/json"}
-_TOKENS = {
-    "input": msg("Input tokens"),
-    "output": msg("Output tokens"),
-    "cache_read": msg("Tokens read from cache"),
-    "cache_write": msg("Tokens written to cache"),
-    "reasoning": msg("Reasoning tokens"),
-}
 register = template.Library()
 register.filter("shell_word", lambda text: shlex.quote(text))
 _PROSE_LIMIT, _OUTPUT_LIMIT = 12_000, 4_000
@@ -140,7 +133,7 @@ def conversation_page(request: Request, name: str) -> HttpResponse:
     context = {
         "state": state,
         "details": used,
-        "tokens": [(_TOKENS[kind], count) for kind, count in used.tokens.items() if count],
+        "tokens": [(details.TOKEN_LABELS[kind], count) for kind, count in used.tokens.items() if count],
         "is_lost": form.at is not None and page.focus is None,
         "first": page.start + 1,
         "last": page.start + len(page.messages),

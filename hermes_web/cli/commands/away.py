@@ -11,6 +11,7 @@ from hermes_web.cli.commands.upkeep import assist
 from hermes_web.cli.console import DRY_RUN, Console, writes
 from hermes_web.cli.language import tr
 from hermes_web.cli.options import WholeNumber
+from hermes_web.cli.output import Line
 from hermes_web.inbox import notices
 from hermes_web.llm.endpoint import NoEndpoint, find_endpoint
 from hermes_web.message import msg
@@ -61,7 +62,7 @@ def schedule(console: Console, **given: Any) -> None:
     with suppress(NoEndpoint):
         endpoint = endpoint or find_endpoint(workspace)
     runs, is_paused = review_log.read_progress(workspace).runs, planned.is_paused(endpoint)
-    lines = [
+    lines: list[Line] = [
         tr("Every %(hours)s h; at most %(tokens)s tokens a review.", hours=hours, tokens=f"{tokens:,}")
         if hours
         else tr("No schedule; at most %(tokens)s tokens a review.", tokens=f"{tokens:,}"),

@@ -9,6 +9,7 @@ from hermes_web import exports
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
+from hermes_web.cli.language import tr, translate
 from hermes_web.cli.options import output_option
 from hermes_web.cli.output import status_line
 from hermes_web.doctor import checks, snapshot
@@ -68,12 +69,14 @@ def snapshot_command(console: Console, file: Path | None, no_redact: bool) -> No
     \b
     Example: hermes-web snapshot -o report.txt
     """
-    text = snapshot.build(console.workspace, redact=not no_redact)
+    text = snapshot.build(console.workspace, redact=not no_redact, say=translate)
     if console.dry_run or file is None:
         console.answer({"path": None, "text": text}, [text.rstrip()], raw=no_redact)
         return
     exports.save(console.workspace, file, text.encode())
-    console.answer({"path": str(file.resolve())}, [f"Wrote {file}. Read it before you share it."])
+    console.answer(
+        {"path": str(file.resolve())}, [tr("Wrote %(file)s. Read it before you share it.", file=file)]
+    )
 
 
 @click.group("note", cls=LazyGroup)

@@ -99,7 +99,8 @@ def _serve(
         if host not in _LOOPBACK:
             output.warn(
                 tr(
-                    "Other computers may reach %(host)s, and the token travels to it unencrypted. Let only a tunnel or a reverse proxy connect.",
+                    "Other computers may reach %(host)s, and the token travels to it unencrypted. "
+                    "Let only a tunnel or a reverse proxy connect.",
                     host=host,
                 )
             )

@@ -204,7 +204,8 @@ def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) 
             yield output.styled(f"{translate(_HEADINGS[name])} ({len(group):,})", bold=True)
         for finding in group:
             variable = f"  ({translate(finding.stored_as)})" if finding.variable else ""
-            yield f"{finding.id}  {translate(finding.label)}  {finding.value if reveal else finding.masked}{variable}"
+            value = finding.value if reveal else finding.masked
+            yield f"{finding.id}  {translate(finding.label)}  {value}{variable}"
             yield from (
                 labelled(f"    {translate(seen.area)}, {seen.title or seen.where.name}", seen.excerpt)
                 for seen in finding.sightings

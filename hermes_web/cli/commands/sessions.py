@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 import click
-from sessions.platforms import platform_name
 
 from hermes_web import exports
 from hermes_web.cli import columns, output, searching
@@ -33,6 +32,7 @@ from sessions import (
 from sessions.deletion import Deletion
 from sessions.details import Details
 from sessions.messages import ChatMessage
+from sessions.platforms import platform_name
 from sessions.queries import Conversation
 from sessions.search import ORDERS, Order
 from sessions.space import format_bytes

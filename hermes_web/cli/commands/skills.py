@@ -480,6 +480,7 @@ def _last_used(skill: Skill) -> str:
 def _review_lines(review: sharing.Review) -> Iterator[str]:
     yield output.styled(review.path, bold=True)
     for path, file in review.files.items():
-        yield f"  {path}  {format_bytes(len(file.data))}  {tr('executable') if file.executable else ''}".rstrip()
+        line = f"  {path}  {format_bytes(len(file.data))}"
+        yield f"{line}  {tr('executable')}" if file.executable else line
     yield from (f"  {path}  {tr('(left out)')}" for path in review.left_out)
     yield from map(_problem_line, review.problems)

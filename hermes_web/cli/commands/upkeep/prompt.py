@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import click
-from sessions.platforms import platform_name
 
 from hermes_web.cli import columns, diffs, output
 from hermes_web.cli.console import Console, reads, writes
@@ -13,6 +12,7 @@ from hermes_web.errors import Refusal
 from hermes_web.message import msg
 from hermes_web.upkeep.prompt import queries, savings
 from hermes_web.upkeep.prompt.queries import Prompt, Survey
+from sessions.platforms import platform_name
 
 _EDITED_WITH = {
     "soul": "SOUL.md",
@@ -143,4 +143,5 @@ def _compare(before: Prompt, after: Prompt, reveal: bool) -> tuple[dict[str, obj
 
 
 def _heading(prompt: Prompt) -> str:
-    return f"{prompt.title} ({translate(platform_name(prompt.platform))}, {prompt.started:%Y-%m-%d %H:%M}, {prompt.session_id})"
+    platform = translate(platform_name(prompt.platform))
+    return f"{prompt.title} ({platform}, {prompt.started:%Y-%m-%d %H:%M}, {prompt.session_id})"
