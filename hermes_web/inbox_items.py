@@ -4,7 +4,7 @@ It lies below the packages that have items, so each can define its own `Source`;
 them. Risks are signs to rank by, not verdicts.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -12,10 +12,12 @@ from typing import Literal, NamedTuple
 
 from hermes_web.hermes import threats
 from hermes_web.hermes.version import LATEST
+from hermes_web.history.combining import Piece
 from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.text import diff, secrets
+from hermes_web.text.merge import Side
 from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
 
@@ -39,8 +41,8 @@ class Decision:
     """What one answer to an item would do. Building it changes nothing."""
 
     plan: Plan = field(default_factory=Plan)
-    reviewed: Sequence[str] = ()
-    """The changes that leave the inbox with it."""
+    reviewed: Sequence[str | Piece] = ()
+    """The changes, or parts of them, that leave the inbox with it."""
     finish: Callable[[], object] = lambda: None
     """Called once the plan is applied, and never in a dry run."""
     carry_out: Callable[[], Sequence[str]] | None = None
@@ -51,6 +53,8 @@ class Decision:
     """What to say if no file changes."""
     arriving: Sequence[Revision] = ()
     """What `carry_out` is to write past a limit, so that room can be made for it."""
+    undone: Sequence[Piece] = ()
+    """What the plan undoes, where that is not just the change that it names."""
 
 
 class Action(NamedTuple):
@@ -95,12 +99,42 @@ class Item:
     examine: Callable[[], Review] = Review
     note: Message | None = None
     change: Change | None = None
-    """The change whose origin is shown with the item."""
+    """The change whose origin is shown with the item. For a turn, all that it did, under its last id."""
     editor: Editor | None = None
     page: tuple[str, Sequence[str]] | None = None
     """The URL name and arguments of a page on which the item is settled, if buttons are not enough."""
     approve_past_limit: Callable[[], Decision] | None = None
     """Approves in spite of a full file. The caller then makes the room."""
+    pieces: Sequence[Piece] = ()
+    """For a turn, its writes, oldest first."""
+    undo: Callable[[str, Mapping[str, Side]], Decision] | None = None
+    """Undoes the entry with this lineage, or given "" the whole turn, with the choices on conflicts."""
+
+    @cached_property
+    def title(self) -> Message:
+        """The fact itself, masked and cut short, or the summary if the item is about no entry."""
+        if self.kind not in _ABOUT_ENTRIES or not (events := self.review.differences.entries):
+            return self.summary
+        event = min(events, key=lambda event: _TITLE_ORDER.index(event.kind))
+        shown = event.before if self.kind == "pin_broken" and event.before else event.place
+        text: Message | str = _first_words(shown.text)
+        if event.kind == "removed" and self.kind != "pin_broken":
+            is_done = self.change is not None
+            text = msg("Removed: %(text)s", text=text) if is_done else msg("Remove: %(text)s", text=text)
+        if more := len(events) - 1:
+            return msg_n("%(text)s (and %(count)s more)", "%(text)s (and %(count)s more)", more, text=text)
+        return text if isinstance(text, Message) else Message("%(text)s", {"text": text})
+
+    @property
+    def origin_part(self) -> str:
+        """The part of `change` that tells its origin, or "" if all of it does."""
+        return next((part for piece in self.pieces[-1:] for part in piece.parts), "")
+
+    @property
+    def has_entries_to_undo(self) -> bool:
+        """Whether an entry can be undone apart from the rest."""
+        found = self.review.differences
+        return self.undo is not None and bool(found.entries) and len(found.entries) + len(found.files) > 1
 
     @cached_property
     def review(self) -> Review:
@@ -127,8 +161,15 @@ class Source:
     describe: Callable[[Workspace, str], Item]
     settled: Callable[[Workspace, str], Verb | None] = lambda workspace, item_id: None
     """How an item that no longer waits was decided, so that deciding it twice is no error."""
+    stands_for: Callable[[Workspace], Collection[str]] = lambda workspace: ()
+    """The ids of other items that are about the same event as one of its own. They are not listed."""
+    unlisted: Callable[[Workspace], Collection[str]] = lambda workspace: ()
+    """Further ids that `describe` takes, such as that of a turn before its latest write."""
 
 
+_ABOUT_ENTRIES = ("change", "pending", "proposal", "pin_broken", "undecided")
+_TITLE_ORDER = ("replaced", "added", "removed", "moved")
+_TITLE_CHARS = 120
 MAX_FILES = 40
 MAX_CHARS = 100_000
 """Of each file."""
@@ -210,6 +251,12 @@ def script_risks(paths: Sequence[str]) -> list[Risk]:
         paths=", ".join(paths[:5]),
     )
     return [Risk("script", 85, msg("Script"), detail)] if paths else []
+
+
+def _first_words(text: str) -> str:
+    """Return the start of a text on one line. It is masked first, since a cut could hide a secret's sign."""
+    line = " ".join(secrets.mask(text[:MAX_CHARS]).split())
+    return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1].rstrip()}…"
 
 
 def _injection_risks(texts: Sequence[str]) -> Iterator[Risk]:

@@ -24,6 +24,8 @@ _NAME = re.compile(r"([a-z]+)/([0-9a-f]{2})/([0-9a-f]+)\.json")
 Value = Mapping[str, str | int | float | bool | None]
 
 ORIGIN = "origin"
+UNDO = "undo"
+"""Says `by` which change this one was undone together with others. That change's trailers name only one."""
 WHOLE = ""
 """The part that stands for all of a change. Other parts are an entry's lineage, or a file's path."""
 

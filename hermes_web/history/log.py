@@ -85,6 +85,7 @@ class Filter:
 
     paths: Sequence[str] = ()
     """Files or folders, any of which the change touches."""
+    ids: Sequence[str] = ()
     actors: Sequence[str] = ()
     actions: Sequence[str] = ()
     lineage: str | None = None
@@ -245,8 +246,12 @@ class Log:
 
     def reverts_of(self, change_id: str) -> list[str]:
         """Return the ids of the changes that reverted this one, oldest first."""
-        sql = "SELECT id FROM changes WHERE target = ? AND action = 'revert' ORDER BY seq"
-        return [key for (key,) in self._index.query(sql, (change_id,))]
+        sql = (
+            "SELECT id, seq FROM changes WHERE target = ?1 AND action = 'revert'"
+            " UNION SELECT id, seq FROM changes WHERE id IN (SELECT json_extract(value, '$.by') FROM facts"
+            f" WHERE kind = '{facts.UNDO}' AND change_id = ?1) ORDER BY seq"
+        )
+        return [key for key, _ in self._index.query(sql, (change_id,))]
 
     def all_entry_texts(self) -> list[tuple[Place, str]]:
         """Return each wording that an entry ever had, with the id of the first change that wrote it."""
@@ -440,7 +445,7 @@ def _conditions(only: Filter) -> tuple[str, list[object]]:
         within = " OR ".join([_WITHIN] * len(only.paths))
         values = [path for path in only.paths for _ in range(3)]
         conditions.append((f"seq IN (SELECT seq FROM files WHERE {within})", values))
-    for column, wanted in (("actor", only.actors), ("action", only.actions)):
+    for column, wanted in (("id", only.ids), ("actor", only.actors), ("action", only.actions)):
         if wanted:
             conditions.append((f"{column} IN ({','.join('?' * len(wanted))})", wanted))
     if only.lineage:

@@ -13,7 +13,9 @@ from hermes_web.message import Message, msg
 from hermes_web.text.merge import MergeConflict, Side
 from hermes_web.text.secrets import mask
 
-Actor = Literal["you", "agent", "review", "curator", "sync", "mcp", "guard", "baseline", "outside", "mixed"]
+Actor = Literal[
+    "you", "agent", "review", "curator", "sync", "mcp", "guard", "bulletin", "baseline", "outside", "mixed"
+]
 
 
 class Move(NamedTuple):

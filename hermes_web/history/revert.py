@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
+from hermes_web.history import combining, lineage
 from hermes_web.history.allowlist import JOBS, OWN_FOLDER, area_of, is_project_file, is_within
 from hermes_web.history.formats import decode_values
 from hermes_web.history.ledger import Ledger
-from hermes_web.history.lineage import EntriesById, EntryEvent
+from hermes_web.history.lineage import LATEST, EntriesById, EntryEvent, Place
 from hermes_web.history.log import Change, FileChange, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Edit, Move, Plan, UnresolvedConflicts, find_moves, moved, unmoved
@@ -34,7 +35,7 @@ def revert(
             msg("The first record cannot be undone: that would empty the home. Undo a later change.")
         )
     ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
-    events = _with_shared_text(change, only) if only else change.events
+    events = with_shared_text(change, only) if only else change.events
     by_entry = _files_to_merge_by_entry(ledger, change, only)
     edits = _entry_edits(ledger, change, by_entry, events, choices)
     moves: list[Move] = []
@@ -45,6 +46,38 @@ def revert(
         edits += later_file_deletions(ledger.log, change, edits)
     rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
     return Plan(edits, "revert", moves, change.id, rewordings, choices)
+
+
+def revert_run(
+    ledger: Ledger, run: Sequence[Change], only: EntryEvent | None = None, choices: Mapping[str, Side] = {}
+) -> Plan:
+    """Plan to undo a run of changes as one, or only what it did to one entry. See `combining`."""
+    log, change, start = ledger.log, combining.combine(run), run[0].seq - 1
+    if len(run) == 1 and change == log.get(change.id):
+        return revert(ledger, change, only, choices)
+    ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
+    events = with_shared_text(change, only) if only else change.events
+    paths = sorted(combining.entry_paths(events))
+    before, after = ({path: log.entries(path, seq) for path in paths} for seq in (start, change.seq))
+    if set(lineage.events(before, {path: log.entries(path) for path in paths})) == set(events) and all(
+        _is_readable(ledger, path, log.version(path, seq)) for path in paths for seq in (start, LATEST)
+    ):  # Nothing else happened to these files, so the old bytes return.
+        edits = [_edit(log, path, log.version(path), log.version(path, start)) for path in paths]
+    else:
+        base, ours = {}, {}
+        for path in paths:
+            base[path] = _placed(after[path], before[path], path, {e.lineage: e.after for e in events})
+            ours[path] = _placed(after[path], before[path], path, {e.lineage: e.before for e in events})
+        edits = _merge_entries(ledger, events, base, ours, choices)
+    moves: list[Move] = []
+    if not only:
+        moves, versions = _follow_moves(log, change)
+        edits += [_edit(log, path, *versions[path]) for path in versions if path not in paths]
+        edits += later_file_deletions(log, run[0], edits)
+    lineages = {event.lineage for event in events}
+    target = next(c for c in reversed(run) if not only or any(e.lineage in lineages for e in c.events))
+    rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
+    return Plan(edits, "revert", moves, target.id, rewordings, choices)
 
 
 def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | None = None) -> Plan:
@@ -154,7 +187,7 @@ def _follow_moves(log: Log, change: Change) -> tuple[list[Move], _Versions]:
     }
 
 
-def _with_shared_text(change: Change, only: EntryEvent) -> list[EntryEvent]:
+def with_shared_text(change: Change, only: EntryEvent) -> list[EntryEvent]:
     """Return the event, and those that the change split it from or merged it with.
 
     Undone alone, a piece of a longer entry would vanish, although its text was there before the change.
@@ -214,6 +247,28 @@ def _entry_edits(
     kept = {event.lineage for event in change.events} - wanted
     base = {path: log.entries(path, change.seq) for path in paths}
     ours = {path: _earlier(log.entries(path, change.seq - 1), base[path], kept) for path in paths}
+    return _merge_entries(ledger, events, base, ours, choices)
+
+
+def _placed(
+    after: EntriesById, before: EntriesById, path: str, places: Mapping[str, Place | None]
+) -> EntriesById:
+    """Return a file's entries `after`, but with each lineage in `places` as it is there."""
+    wanted = {key: text for key, text in after.items() if key not in places}
+    wanted |= {key: place.text for key, place in places.items() if place and place.path == path}
+    order = dict.fromkeys([*interleave(list(after), list(before)), *wanted])
+    return {key: wanted[key] for key in order if key in wanted}
+
+
+def _merge_entries(
+    ledger: Ledger,
+    events: Sequence[EntryEvent],
+    base: dict[str, EntriesById],
+    ours: dict[str, EntriesById],
+    choices: Mapping[str, Side],
+) -> list[Edit]:
+    """Return the edits that take today's entries from `base` to `ours`."""
+    log = ledger.log
     for event in events:
         _follow_entry(log, event, base, ours)
     edits: list[Edit] = []

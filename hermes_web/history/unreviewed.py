@@ -2,12 +2,13 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from hermes_web.history import facts, revert
+from hermes_web.history import credit, facts, revert
 from hermes_web.history.allowlist import OWN_FOLDER
-from hermes_web.history.facts import Fact
+from hermes_web.history.combining import Piece
+from hermes_web.history.facts import WHOLE, Fact
 from hermes_web.history.formats import FINISHED
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.log import RETURNING_ACTIONS
@@ -16,12 +17,14 @@ from hermes_web.history.log import RETURNING_ACTIONS
 
 KIND = "mark"
 
-# Skills going stale, and our own files arriving by sync, are no news. The second column: the user undid it.
+# Skills going stale, and our own files arriving by sync, are no news.
+# The second column: the user has undone or kept some of it.
 # The + drops a column's affinity, without which SQLite would scan all of `files` for each change.
 _UNMARKED = f"""
     SELECT id, EXISTS (
         SELECT 1 FROM changes AS undo WHERE target = changes.id AND action = 'revert' AND actor = 'you')
-    FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'baseline')
+    OR EXISTS (SELECT 1 FROM facts WHERE kind IN ('{KIND}', '{facts.UNDO}') AND change_id = changes.id)
+    FROM changes WHERE seq > 1 AND stamped_actor NOT IN ('you', 'guard', 'bulletin', 'baseline')
     AND action != '{FINISHED}'
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
     AND EXISTS (
@@ -57,20 +60,48 @@ _TAKEN_BACK = f"""
             WHERE path = f.path AND later.seq > c.seq AND (new IS f.old OR back_to < c.seq)))
 """
 _LAST_KEPT = f"""
-    SELECT change_id FROM facts WHERE kind = '{KIND}' AND json_extract(value, '$.batch') =
+    SELECT DISTINCT change_id FROM facts WHERE kind = '{KIND}' AND json_extract(value, '$.batch') =
     (SELECT max(json_extract(value, '$.batch')) FROM facts WHERE kind = '{KIND}')
 """
 
 
 def ids(ledger: Ledger) -> tuple[str, ...]:
     """Return the unreviewed changes, newest first, without those that the user undid or restored past."""
-    return _ids(ledger, *ledger.log.state())
+    return tuple(_waiting(ledger, *ledger.log.state()))
 
 
-def mark(ledger: Ledger, change_ids: Iterable[str]) -> None:
-    """Mark the changes as reviewed, as one batch."""
+def settled_parts(ledger: Ledger) -> Mapping[str, set[str]]:
+    """Return the parts that the user has kept or undone, for the unreviewed changes that have any."""
+    return _waiting(ledger, *ledger.log.state())
+
+
+def mark(ledger: Ledger, reviewed: Iterable[str | Piece]) -> None:
+    """Mark changes, or parts of them, as reviewed, as one batch. With its last part a change is marked."""
     value: facts.Value = {"as": "kept", "batch": time.time()}
-    ledger.record_facts([Fact(KIND, change_id, value) for change_id in change_ids])
+    by_change: dict[str, set[str]] = {}
+    for change_id, parts in (Piece(one) if isinstance(one, str) else one for one in reviewed):
+        by_change.setdefault(change_id, set()).update(parts or [WHOLE])
+    for change_id, marked in by_change.items():
+        if WHOLE not in marked and _is_all(ledger, change_id, marked | _settled(ledger, change_id)):
+            marked.add(WHOLE)
+    ledger.record_facts([Fact(KIND, key, value, part) for key in by_change for part in by_change[key]])
+
+
+def mark_undone(ledger: Ledger, pieces: Iterable[Piece], by: str) -> None:
+    """Note that one change undid all of these. They wait again if that change is undone."""
+    ledger.record_facts(
+        [Fact(facts.UNDO, key, {"by": by}, part) for key, parts in pieces for part in parts or [WHOLE]]
+    )
+
+
+def undone_parts(ledger: Ledger, change_id: str) -> set[str]:
+    """Return the parts of a change that stand undone, with `WHOLE` if all of it does."""
+    noted = ledger.log.facts(facts.UNDO, [change_id]).get(change_id, {})
+    parts = {part for part, value in noted.items() if not revert.is_undone(ledger, str(value.get("by")))}
+    if undone := revert.find_undone(ledger, change_id):
+        own = {event.lineage for event in ledger.log.get(change_id).events}
+        parts |= {WHOLE} if undone.is_whole else undone.lineages & own
+    return parts
 
 
 def last_marked(ledger: Ledger) -> list[str]:
@@ -79,12 +110,29 @@ def last_marked(ledger: Ledger) -> list[str]:
 
 
 def unmark(ledger: Ledger, change_ids: Iterable[str]) -> None:
-    ledger.record_facts([Fact(KIND, change_id, {}) for change_id in change_ids])
+    """Withdraw what the last batch of each change marked."""
+    withdrawn = []
+    for change_id, marks in ledger.log.facts(KIND, list(change_ids)).items():
+        last = max(float(value.get("batch") or 0) for value in marks.values())
+        withdrawn += [
+            Fact(KIND, change_id, {}, part) for part, value in marks.items() if value.get("batch", 0) == last
+        ]
+    ledger.record_facts(withdrawn)
 
 
 @lru_cache(maxsize=8)
-def _ids(ledger: Ledger, *_heads: str | None) -> tuple[str, ...]:
+def _waiting(ledger: Ledger, *_heads: str | None) -> dict[str, set[str]]:
+    """Return the unreviewed changes, newest first, each with its settled parts."""
     rows = ledger._index.query(_UNMARKED)
-    waiting = [key for key, has_undo in rows if not (has_undo and revert.is_undone(ledger, key))]
+    settled = {key: _settled(ledger, key) if is_begun else set() for key, is_begun in rows}
+    waiting = [key for key, parts in settled.items() if not _is_all(ledger, key, parts)]
     taken_back = {key for (key,) in ledger._index.query(_TAKEN_BACK, (json.dumps(waiting),))}
-    return tuple(key for key in waiting if key not in taken_back)
+    return {key: settled[key] for key in waiting if key not in taken_back}
+
+
+def _settled(ledger: Ledger, change_id: str) -> set[str]:
+    return {*ledger.log.facts(KIND, [change_id]).get(change_id, ()), *undone_parts(ledger, change_id)}
+
+
+def _is_all(ledger: Ledger, change_id: str, parts: set[str]) -> bool:
+    return bool(parts) and (WHOLE in parts or parts.issuperset(credit.parts(ledger.log.get(change_id))))

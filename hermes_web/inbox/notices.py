@@ -20,7 +20,7 @@ from hermes_web import data_folder
 from hermes_web.errors import Invalid, NotFound, Refusal, Unavailable
 from hermes_web.fs import locked
 from hermes_web.hermes import install
-from hermes_web.inbox import changes, held_back
+from hermes_web.inbox import broken_pins, changes, held_back
 from hermes_web.inbox_items import Item
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.stored.json_files import StateFile
@@ -33,7 +33,7 @@ FORMAT = 1
 MIN_SECONDS_APART, MAX_PER_DAY = 3600, 4
 _DAY = 86_400
 _RISKS = ("pin_broken", "home_wiped", "secret", "lost_text")
-_SOURCES = (changes.BROKEN_PINS, held_back.LOSSES, changes.UNREVIEWED)
+_SOURCES = (broken_pins.BROKEN_PINS, held_back.LOSSES, changes.UNREVIEWED)
 _MAX_LINES, _LINE_CHARS, _MAX_EXAMINED = 8, 200, 100
 _TIMEOUT = 90
 _TARGET = re.compile(r"[A-Za-z][\w-]{0,40}(:\S{1,200})?", re.ASCII)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from hermes_web.errors import Ambiguous, Conflict, Invalid, NotFound, Refusal
 from hermes_web.fs import locked
 from hermes_web.history import unreviewed
-from hermes_web.inbox import changes, held_back, pending_writes, rules, undecided
+from hermes_web.history.combining import Piece
+from hermes_web.inbox import broken_pins, changes, held_back, pending_writes, rules, undecided
 from hermes_web.inbox_items import Decision, Item, Source, Verb
 from hermes_web.message import Message, msg
 from hermes_web.saving import Saved, save
@@ -21,7 +22,7 @@ SOURCES = [
     changes.UNREVIEWED,
     held_back.LOSSES,
     pending_writes.PENDING_WRITES,
-    changes.BROKEN_PINS,
+    broken_pins.BROKEN_PINS,
     rules.WAITING_RULES,
     proposals.INBOX_SOURCE,
     held_back.SYNC_CONFLICTS,
@@ -67,8 +68,8 @@ class Tally:
 
 
 def waiting(workspace: Workspace) -> dict[str, Source]:
-    """Return the source of each waiting item, by id."""
-    return {item_id: source for source in SOURCES for item_id in source.waiting(workspace)}
+    """Return the source of each listed item, by id."""
+    return _listed(workspace)
 
 
 def waiting_ids(workspace: Workspace) -> list[str]:
@@ -76,16 +77,24 @@ def waiting_ids(workspace: Workspace) -> list[str]:
 
     A source that fails is skipped, so that the page still shows.
     """
-    found: list[str] = []
+    return list(_listed(workspace, Refusal, OSError))
+
+
+def _listed(workspace: Workspace, *ignored: type[Exception]) -> dict[str, Source]:
+    """Return what waits, without the items that another stands for: one event gives one item."""
+    found, covered = dict[str, Source](), set[str]()
     for source in SOURCES:
-        with suppress(Refusal, OSError):
-            found += source.waiting(workspace)
-    return found
+        with suppress(*ignored):
+            if ids := source.waiting(workspace):
+                found |= dict.fromkeys(ids, source)
+                covered.update(source.stands_for(workspace))
+    return {item_id: source for item_id, source in found.items() if item_id not in covered}
 
 
 def items(workspace: Workspace, most: int | None = MAX_RANKED) -> Iterator[Item]:
+    listed = waiting(workspace)
     for source in SOURCES:
-        for item_id in source.waiting(workspace)[:most]:
+        for item_id in [key for key, own in listed.items() if own is source][:most]:
             with suppress(NotFound):  # It was settled just now.
                 yield source.describe(workspace, item_id)
 
@@ -103,9 +112,11 @@ def ranked(workspace: Workspace) -> list[Item]:
 
 
 def find(workspace: Workspace, prefix: str) -> Item:
-    """Return the item with this id, or the only one whose id starts so."""
-    known = waiting(workspace)
+    """Return the item with this id, or the only one whose id starts so. Listed items come first."""
+    listed = waiting(workspace)
+    known = listed if prefix in listed else _decidable(workspace)
     found = [prefix] if prefix in known else [key for key in known if prefix and key.startswith(prefix)]
+    found = [key for key in found if key in listed] or [k for k in found if k.partition("-")[0] == k] or found
     if not found:
         raise NotFound(msg("Nothing in the inbox has the id “%(id)s”. Look at the inbox again.", id=prefix))
     if len(found) > 1:
@@ -116,19 +127,40 @@ def find(workspace: Workspace, prefix: str) -> Item:
     return known[found[0]].describe(workspace, found[0])
 
 
+def is_waiting(workspace: Workspace, item_id: str) -> bool:
+    return item_id in _decidable(workspace)
+
+
+def _decidable(workspace: Workspace) -> dict[str, Source]:
+    """Return the source of every id that can be decided, whether it is listed or not."""
+    return {
+        key: source for source in SOURCES for key in (*source.waiting(workspace), *source.unlisted(workspace))
+    }
+
+
 def decide(
     workspace: Workspace,
     prefix: str,
     verb: Verb,
     edited: Mapping[str, str] = {},
     *,
+    entry: str = "",
     choices: Mapping[str, Side] = {},
     when_full: WhenFull | None = None,
     dry_run: bool = False,
 ) -> Decided:
-    """Decide one item. The same decision made again does nothing."""
+    """Decide one item. The same decision made again does nothing.
+
+    With `entry`, a lineage, only that entry of a turn is undone.
+    """
     with _inbox_lock(workspace):
-        decision = _build_decision(workspace, prefix, verb, edited, past_limit=bool(when_full))
+        item = _find_undecided(workspace, prefix, None if edited else verb)
+        if item is None:
+            decision = Decision(unchanged=msg("That was decided already. No file changed."))
+        elif verb == "undo" and item.undo:
+            decision = item.undo(entry, choices)
+        else:
+            decision = _build_decision(item, verb, edited, past_limit=bool(when_full))
         plan = replace(decision.plan, choices={**choices, **decision.plan.choices})
         decided = _carry_out(workspace, replace(decision, plan=plan), dry_run, when_full)
         if not dry_run:
@@ -136,20 +168,22 @@ def decide(
         return decided
 
 
-def _build_decision(
-    workspace: Workspace, prefix: str, verb: Verb, edited: Mapping[str, str], *, past_limit: bool
-) -> Decision:
+def _find_undecided(workspace: Workspace, prefix: str, verb: Verb | None) -> Item | None:
+    """Return the item, or None if it was decided with this very verb."""
     try:
-        item = find(workspace, prefix)
+        return find(workspace, prefix)
     except NotFound:
         earlier = next(filter(None, (source.settled(workspace, prefix) for source in SOURCES)), None)
         if earlier is None:
             raise
-        if earlier != verb or edited:
+        if earlier != verb:
             raise Conflict(
                 msg("That was already decided another way. You can undo it in the history.")
             ) from None
-        return Decision(unchanged=msg("That was decided already. No file changed."))
+        return None
+
+
+def _build_decision(item: Item, verb: Verb, edited: Mapping[str, str], *, past_limit: bool) -> Decision:
     if edited and item.editor:
         return item.editor.decide(edited)
     if verb == "reject" and verb not in item.actions and item.review.obstacle:
@@ -181,7 +215,7 @@ def decide_all(
 
     What is refused stays in the inbox.
     """
-    tally, reviewed, unwritten = Tally(), list[str](), set[str]()
+    tally, reviewed, unwritten = Tally(), list[str | Piece](), set[str]()
     with _inbox_lock(workspace):
         try:
             for item in in_bulk(workspace, verb, ids):
@@ -213,14 +247,25 @@ def in_bulk(workspace: Workspace, verb: Verb, ids: Sequence[str] | None = None) 
     Proposals build on earlier ones, and undoing goes backwards. A project's file is undone by itself, after
     a preview.
     """
-    wanted = None if ids is None else set(ids)
     found = [
         i
-        for i in items(workspace, None)
-        if i.kind == BULK_KINDS[verb] and verb in i.actions and (wanted is None or i.id in wanted)
+        for i in (items(workspace, None) if ids is None else _as_shown(workspace, ids))
+        if i.kind == BULK_KINDS[verb] and verb in i.actions
         if not (verb == "undo" and i.change and i.change.leaves_home)
     ]
-    return sorted(found, key=lambda item: item.time) if BULK_KINDS[verb] == "pending" else found
+    if BULK_KINDS[verb] == "pending":
+        return sorted(found, key=lambda item: item.time)
+    return sorted(found, key=lambda item: -item.change.seq if item.change else 0)
+
+
+def _as_shown(workspace: Workspace, ids: Sequence[str]) -> list[Item]:
+    """Return the items with these ids, each turn without its later writes. No write is in two of them."""
+    known, found = _decidable(workspace), list[Item]()
+    for item_id in dict.fromkeys(key for key in ids if key in known):
+        with suppress(NotFound):
+            found.append(known[item_id].describe(workspace, item_id))
+    within_others = {piece for item in found for piece in item.pieces[:-1]}
+    return [item for item in found if not within_others.intersection(item.pieces[-1:])]
 
 
 def _carry_out(
@@ -233,6 +278,8 @@ def _carry_out(
     changes = [saved.change_id] if saved.change_id else []
     if not dry_run:
         changes += decision.carry_out() if decision.carry_out else ()
+        if saved.change_id:
+            unreviewed.mark_undone(workspace.ledger, decision.undone, saved.change_id)
         decision.finish()
         written = [replace(revision, after=workspace.ledger.read(revision.path)) for revision in arriving]
         if (room := overflow.make_room_after(workspace, written, when_full)).edits:

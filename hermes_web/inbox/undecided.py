@@ -1,6 +1,6 @@
 """Inbox items for the entries that overflow keeps out of recall until the user says whether they hold."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import datetime
 
 from hermes_web import inbox_items
@@ -18,31 +18,35 @@ from memory.format import decode
 from memory.queries import entry_id
 
 _PREFIX = "undecided-"
+RECALL, LEAVE_OUT = msg("Recall it when relevant"), msg("Leave it out")
 _NOTE = msg(
     "It may be out of date, or it waits for your approval, so the agent does not see it. "
     "If it holds, it goes to the overflow shelf."
 )
 
 
-def _texts_by_id(workspace: Workspace) -> dict[str, str]:
+def texts_by_id(workspace: Workspace) -> dict[str, str]:
     if not (workspace.home.path / UNDECIDED.path).is_file():
         return {}
     texts = decode(workspace.ledger.read(UNDECIDED.path)) or []
     return {_PREFIX + entry_id(UNDECIDED.path, text): text for text in reversed(texts)}
 
 
+def settle(workspace: Workspace, texts: Sequence[str], *, recall: bool) -> Plan:
+    """Plan to take the entries off the undecided shelf, and with `recall` onto the overflow shelf."""
+    base, held = service.read_for_edit(workspace, UNDECIDED)
+    edits = service.edits_to(UNDECIDED, base, [text for text in held if text not in texts])
+    if recall:  # The copy is written first, so that a crash cannot lose the entry.
+        base, shelved = service.read_for_edit(workspace, SHELF)
+        moving = [text for text in held if text in texts and text not in shelved]
+        copies = service.edits_to(SHELF, base, [*shelved, *moving])
+        edits = [*copies, *edits, *overflow.recall_new_shelf(workspace)]
+    return Plan(edits)
+
+
 def _item(workspace: Workspace, item_id: str) -> Item:
-    if (text := _texts_by_id(workspace).get(item_id)) is None:
+    if (text := texts_by_id(workspace).get(item_id)) is None:
         raise NotFound(msg("That was settled meanwhile. Look at the inbox again."))
-    wanted = item_id.removeprefix(_PREFIX)
-
-    def recall() -> Decision:
-        plan = service.move_entry(workspace, UNDECIDED, wanted, SHELF)
-        return Decision(replace(plan, edits=[*plan.edits, *overflow.recall_new_shelf(workspace)]))
-
-    def let_go() -> Decision:
-        return Decision(Plan(service.remove_entry(workspace, UNDECIDED, wanted).edits))
-
     lineages = (key for key, entry in workspace.log.entries(UNDECIDED.path).items() if entry == text)
     written = workspace.log.last_written(next(lineages, ""))
     found = Differences([EntryEvent("", None, Place(SHELF.path, text))], (), ())
@@ -51,10 +55,13 @@ def _item(workspace: Workspace, item_id: str) -> Item:
         "undecided",
         msg("Should the agent still know this?"),
         written.time if written else datetime.now().astimezone(),
-        {"keep": Action(msg("Recall it when relevant"), recall), "reject": Action(msg("Let it go"), let_go)},
+        {
+            "keep": Action(RECALL, lambda: Decision(settle(workspace, [text], recall=True))),
+            "reject": Action(LEAVE_OUT, lambda: Decision(settle(workspace, [text], recall=False))),
+        },
         lambda: Review(found, inbox_items.text_risks(found)),
         _NOTE,
     )
 
 
-UNDECIDED_ENTRIES = Source(lambda workspace: list(_texts_by_id(workspace)), _item)
+UNDECIDED_ENTRIES = Source(lambda workspace: list(texts_by_id(workspace)), _item)

@@ -1,6 +1,8 @@
 """The inbox: a ranked list of what the agent changed or proposed, deciding its items, and pinning entries."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import cast
 from urllib.parse import urlencode
 
@@ -9,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from hermes_web.confirmation import StalePreview
 from hermes_web.errors import Invalid, NotFound, Refusal
 from hermes_web.history import unreviewed
 from hermes_web.history.plan import UnresolvedConflicts
@@ -20,6 +23,7 @@ from hermes_web.pages.request import Request
 from memory import pins, stores
 
 _MAX_TOASTS = 3
+_DECIDED_ALREADY = msg("That item was decided already, so nothing more was done.")
 
 
 class OpenItemForm(forms.Form):
@@ -35,6 +39,10 @@ class EditForm(DecideForm):
 
     texts = forms.TextDict("text-")
     labels = forms.TextDict("label-")
+
+
+class UndoForm(DecideForm):
+    entry = forms.Text()
 
 
 class DecideAllForm(forms.Form):
@@ -66,8 +74,8 @@ def index(request: Request) -> HttpResponse:
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     """Decide one item if it is still as the page showed it, and go on to the next."""
     form = DecideForm.from_body(request)
-    if item_id not in queue.waiting(request.workspace):
-        toasts.warning(request, msg("That item was decided already, so nothing more was done."))
+    if not queue.is_waiting(request.workspace, item_id):
+        toasts.warning(request, _DECIDED_ALREADY)
         return _redirect_to_item(form.next)
     try:
         item = queue.find(request.workspace, item_id)
@@ -79,11 +87,38 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     except Refusal as refusal:
         if verb == "undo" and (isinstance(refusal, UnresolvedConflicts) or refusal.code == "over_limit"):
             item = queue.find(request.workspace, item_id)
-            if item.kind == "change":  # That page asks which version to keep.
-                return redirect("history:undo", item.id)
+            if item.undo:  # That page asks which version to keep.
+                return redirect("inbox:undo", item.id)
         toasts.error(request, refusal.message)
         return _redirect_to_item(item_id)
     return _redirect_to_item(form.next)
+
+
+@require_http_methods(["GET", "POST"])
+def undo(request: Request, item_id: str) -> HttpResponse:
+    """Undo one entry of a turn, or a turn that needs a choice first. A GET shows the choice."""
+    workspace, refusal = request.workspace, None
+    form, answers = UndoForm.from_request(request), forms.ConflictForm.from_body(request)
+    if not queue.is_waiting(workspace, item_id):
+        toasts.warning(request, _DECIDED_ALREADY)
+        return _redirect_to_item("")
+    if not (item := queue.find(workspace, item_id)).undo or (item.change and item.change.leaves_home):
+        return _redirect_to_item(item_id)
+    attempt = partial(queue.decide, workspace, item_id, "undo", entry=form.entry, choices=answers.choices)
+    try:
+        if request.method == "POST":
+            writes.require_confirmation(request, _confirmed_values(item))
+            _announce(request, attempt(when_full=answers.when_full))
+            return _redirect_to_item(item.pieces[0].change_id if form.entry else form.next)
+        attempt(dry_run=True)
+    except StalePreview as stale:
+        toasts.error(request, stale.message)
+        return _redirect_to_item(item_id)
+    except Refusal as refused:
+        refusal = refused
+    token = writes.confirmation_token(request, _confirmed_values(item))
+    context = {"item": item, "form": form, "confirmation": token}
+    return responses.render_form(request, "inbox/undo.html", context, refusal)
 
 
 @require_http_methods(["GET", "POST"])
@@ -172,13 +207,17 @@ def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, obj
     wanted = OpenItemForm.from_query(request).item
     if not items:
         return {}
-    at = next((at for at, item in enumerate(items) if item.id == wanted), 0)
+    ids, change_id = [item.id for item in items], wanted.partition("-")[0]
+    # A turn gets another id with each write, and stays open.
+    holding = (at for at, item in enumerate(items) if any(key == change_id for key, _ in item.pieces))
+    at = ids.index(wanted) if wanted in ids else next(holding, 0)
     item = items[at]
     return {
         "item": item,
         "buttons": _buttons(item),
         "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
         "asked": pending_writes.find_request(request.workspace, item),
+        "other_files": replace(item.review.differences, entries=()),
         "position": at + 1,
         "previous": items[at - 1] if at else None,
         "following": items[at + 1] if at + 1 < len(items) else None,
@@ -187,11 +226,14 @@ def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, obj
 
 
 def _buttons(item: Item) -> list[tuple[Verb, Action, str]]:
-    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines."""
-    accepting = iter("ab")
+    """Give each action a key of its own: `a` accepts, `b` is a second way to accept, and `u` declines.
+
+    Beside Undo, rejecting keeps the turn, so it is a way to accept.
+    """
+    accepting = iter("abc")
+    declining = "undo" if "undo" in item.actions else "reject"
     return [
-        (verb, action, next(accepting) if verb in ("keep", "approve") else "u")
-        for verb, action in item.actions.items()
+        (verb, action, "u" if verb == declining else next(accepting)) for verb, action in item.actions.items()
     ]
 
 
@@ -225,6 +267,7 @@ urlpatterns = [
     path("inbox/reopen", reopen, name="reopen"),
     path("inbox/all/<verb>", decide_all, name="decide_all"),
     path("inbox/items/<item_id>/edit/", edit, name="edit"),
+    path("inbox/items/<item_id>/undo/", undo, name="undo"),
     path("inbox/items/<item_id>/<verb>", decide, name="decide"),
     path("memory/<store>/entries/<entry_id>/pin", pin, name="pin"),
     path("memory/<store>/entries/<entry_id>/unpin", unpin, name="unpin"),

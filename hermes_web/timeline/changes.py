@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from hermes_web.cron import wording
 from hermes_web.cron.service import jobs_changed
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
-from hermes_web.history import formats
+from hermes_web.history import combining, formats
 from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED, is_project_file, is_within
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
@@ -34,6 +34,7 @@ ACTORS = {
     "sync": msg("Sync"),
     "mcp": msg("MCP client"),
     "guard": msg("Pin guard"),
+    "bulletin": msg("Bulletin"),
     "baseline": msg("First record"),
     "outside": msg("Outside edit"),
     "mixed": msg("Several authors"),
@@ -154,7 +155,7 @@ def summarise(change: Change) -> Message:
     if change.paths == [JOBS] and (jobs := _changed_jobs(change)):
         return wording.summarise(jobs, who)
     if change.events:
-        return _summarise_entries(change, who, what)
+        return _summarise_entries_and_files(change, who)
     if change.moves and all(is_within(move.destination, "skills/.archive") for move in change.moves):
         return msg("%(who)s archived %(what)s", who=who, what=what)
     if change.moves:
@@ -187,6 +188,21 @@ def as_json(change: Change) -> dict[str, object]:
 
 def list_as_json(changes: list[Change]) -> dict[str, object]:
     return {"changes": [as_json(change) for change in changes]}
+
+
+def _summarise_entries_and_files(change: Change, who: Message) -> Message:
+    """Name the files that hold the entries, and apart from them whatever else changed."""
+    paths = combining.entry_paths(change.events)
+    holding = replace(change, files=[file for file in change.files if file.path in paths], moves=[])
+    others = replace(change, files=[file for file in change.files if file.path not in paths])
+    entries = _summarise_entries(change, who, _subject(holding))
+    if all(map(_is_bookkeeping, others.paths)):
+        return entries
+    return msg("%(entries)s, and changed %(what)s", entries=entries, what=_subject(others))
+
+
+def _is_bookkeeping(path: str) -> bool:
+    return is_within(path, OWN_FOLDER) or path == "skills/.usage.json"
 
 
 def _summarise_entries(change: Change, who: Message, what: Message | str) -> Message:
@@ -239,7 +255,7 @@ def _subject(change: Change) -> Message | str:
     """Return what the change is about. Our own bookkeeping counts only if nothing else changed."""
     if names := _switched_skills(change):
         return _name_skills(names)
-    paths = [p for p in change.paths if not is_within(p, OWN_FOLDER) and p != "skills/.usage.json"]
+    paths = [path for path in change.paths if not _is_bookkeeping(path)]
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
     if not paths:
         return _name_bookkeeping(change.paths)

@@ -174,6 +174,18 @@ def locate(db: StateDb, by: Origin) -> Source:
     return Source(by, found[session][0], message_id, message.content if message else "")
 
 
+def request_id(db: StateDb, by: Origin) -> int | None:
+    """Return the id of the user's message that began the origin's turn, 0 if none did, or None if unknown."""
+    session = by.session_id or ""
+    if by.actor == "review":
+        message = writes.request_at(db, session, by.time) if by.time else None
+        return message.id if message else None
+    if (call := _current_message_id(db, by)) is None:
+        return None
+    message = writes.request_before(db, session, call)
+    return message.id if message else 0
+
+
 def trace(workspace: Workspace, message: ChatMessage, call: ToolCall) -> Trace | None:
     """Return the change that was credited to this call, if any."""
     log = workspace.log

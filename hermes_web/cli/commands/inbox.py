@@ -8,12 +8,14 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
+from hermes_web.cli.language import tr, translate
 from hermes_web.cli.options import reveal_option, when_full_option
 from hermes_web.history import unreviewed
-from hermes_web.inbox import queue
+from hermes_web.inbox import pending_writes, queue
 from hermes_web.inbox_items import Item, Verb
 from hermes_web.message import program
 from hermes_web.setup.overflow import WhenFull
+from hermes_web.timeline import origins
 from hermes_web.timeline.differences import Differences
 
 
@@ -49,14 +51,19 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
     """
     item = queue.find(console.workspace, item_id)
     found = item.review.differences
-    lines = [_item_line(item), *_warning_lines(item), *diffs.as_lines(found, reveal=reveal)]
+    request = _request(console, item)
+    lines = [_item_line(item), *([translate(item.summary)] if item.title != item.summary else [])]
+    lines += [tr("In answer to: %(words)s", words=" ".join(request.split()))] if request else []
+    lines = [*map(output.masked, lines), *_warning_lines(item), *diffs.as_lines(found, reveal=reveal)]
     lines += [
         f"{action.label}: {program()} inbox {verb} {_short_id(item)}" for verb, action in item.actions.items()
     ]
     if item.needs_room:
         command = f"{program()} inbox approve {_short_id(item)} --when-full"
         lines += [f"Keep it on a shelf: {command} shelf", f"Raise the limit: {command} raise"]
-    console.answer({**_as_json(item), **diffs.as_json(found, reveal=reveal)}, lines)
+    console.answer(
+        {**_as_json(item), "request": request or None, **diffs.as_json(found, reveal=reveal)}, lines
+    )
 
 
 @click.command("reopen")
@@ -125,7 +132,7 @@ def _decide_all(console: Console, verb: Verb, when_full: WhenFull | None) -> Non
     lines = [f"{one['id']} stays: {one['message']}" for one in refused]
     if console.dry_run:
         decided = set(tally.decided)
-        lines[:0] = [f"{_short_id(i)}  {output.masked(str(i.summary))}" for i in items if i.id in decided]
+        lines[:0] = [f"{_short_id(i)}  {output.masked(translate(i.title))}" for i in items if i.id in decided]
         if tally.unchecked:
             lines.append(f"Not checked, since they build on earlier ones: {len(tally.unchecked):,}.")
         lines.append(DRY_RUN)
@@ -145,15 +152,24 @@ def _decide_all(console: Console, verb: Verb, when_full: WhenFull | None) -> Non
         sys.exit(1)
 
 
+def _request(console: Console, item: Item) -> str:
+    """Return the user's words that led to the item, masked, or "" if they are unknown."""
+    if asked := pending_writes.find_request(console.workspace, item):
+        return output.masked(asked.words)
+    change_id = item.change.id if item.change else None
+    sources = origins.of_change(console.workspace, change_id, item.origin_part) if change_id else []
+    return output.masked("\n".join(source.request for source in sources if source.request))
+
+
 def _short_id(item: Item) -> str:
-    return item.id[:8] if item.kind == "change" else item.id
+    return item.id[:8] if item.change and item.id == item.change.id else item.id
 
 
 def _item_line(item: Item) -> str:
     flags = [f"[{risk.label}]" for risk in item.risks]
     if item.review.obstacle:
         flags.append("[Cannot be applied]")
-    line = "  ".join([_short_id(item), f"{item.time:%Y-%m-%d %H:%M}", str(item.summary), *flags])
+    line = "  ".join([_short_id(item), f"{item.time:%Y-%m-%d %H:%M}", translate(item.title), *flags])
     return output.masked(line)
 
 
@@ -169,9 +185,11 @@ def _as_json(item: Item) -> dict[str, object]:
     return {
         "id": item.id,
         "kind": item.kind,
+        "title": output.masked(str(item.title)),
         "summary": output.masked(str(item.summary)),
         "time": item.time.isoformat(),
         "actor": item.change.actor if item.change else None,
+        "changes": [piece.change_id for piece in item.pieces],
         "risks": [{"code": risk.code, "message": output.masked(str(risk.detail))} for risk in item.risks],
         "obstacle": obstacle and {"code": obstacle[0], "message": output.masked(str(obstacle[1]))},
         "actions": list(item.actions),

@@ -160,7 +160,9 @@ def refresh(workspace: Workspace) -> None:
     if data and STAMP.match(unix_newlines(data.decode("utf-8-sig", "replace"))):
         composed, given = compose(workspace), published(workspace)
         if composed.entries and given and not given.says(composed):
-            save(workspace, replace(publish(workspace, composed), action="refresh-bulletin"), actor="guard")
+            save(
+                workspace, replace(publish(workspace, composed), action="refresh-bulletin"), actor="bulletin"
+            )
 
 
 def _switched_off_paths(workspace: Workspace) -> set[str]:
