@@ -131,6 +131,13 @@ class Item:
         return next((part for piece in self.pieces[-1:] for part in piece.parts), "")
 
     @property
+    def is_one_loss(self) -> bool:
+        """Whether it is about one removed entry and nothing else, so that its title says all."""
+        found = self.review.differences
+        is_one = [event.kind for event in found.entries] == ["removed"] and not (found.files or found.moves)
+        return is_one and "undo" in self.actions and not self.note and not self.review.obstacle
+
+    @property
     def has_entries_to_undo(self) -> bool:
         """Whether an entry can be undone apart from the rest."""
         found = self.review.differences

@@ -82,6 +82,26 @@ def empty(home, _empty_database):
 
 
 @pytest.fixture
+def managers(tmp_path, monkeypatch):
+    """Stand-ins for systemctl and launchctl, in a scratch HOME.
+
+    Returns the file of the commands that were run. They fail once `failing` exists beside it.
+    """
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for name in ("systemctl", "launchctl"):
+        script = (
+            f'echo "$*" >> {folder}/log\n[ -e {folder}/failing ] && echo "No bus." >&2 && exit 1\nexit 0\n'
+        )
+        (folder / name).write_text(f"#!/bin/sh\n{script}", encoding="utf-8")
+        (folder / name).chmod(0o700)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user/.config"))
+    return folder / "log"
+
+
+@pytest.fixture
 def cli(home):
     """`cli("memory", "list")` runs the command on `home`; `cli.json(...)` returns its parsed answer."""
     return Cli()

@@ -312,16 +312,6 @@ class Log:
         """Return the file's entries, by lineage, after the change at `seq`."""
         return self._index.entries(path, seq)
 
-    def sizes(self, path: str, when: datetime) -> list[int] | None:
-        """Return the length of each entry that the file had at that time, or None before its first record."""
-        rows = self._index.query(
-            "SELECT sizes FROM files WHERE path = ? AND sizes IS NOT NULL AND seq <="
-            " (SELECT seq FROM changes WHERE time <= ? ORDER BY time DESC, seq DESC LIMIT 1)"
-            " ORDER BY seq DESC LIMIT 1",
-            (path, when.timestamp()),
-        )
-        return json.loads(rows[0][0]) if rows else None
-
     def first_event(self, lineage: str) -> EntryEvent | None:
         sql = f"SELECT {_EVENT_COLUMNS} FROM events WHERE lineage = ? ORDER BY seq LIMIT 1"
         return next(map(_event, self._index.query(sql, (lineage,))), None)

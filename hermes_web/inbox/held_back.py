@@ -152,6 +152,22 @@ def _loss_ids(workspace: Workspace) -> list[str]:
     return [item.id for item in _loss_items(workspace)]
 
 
+def _same_event(workspace: Workspace) -> list[str]:
+    """Return the other items of a wipe: its changes, and the wipe itself once sync asks about it."""
+    if not (offer := recovery.pending(workspace)):
+        return []
+    is_held = any(_holds_back(held, offer) for held in status.deletions(workspace))
+    return [*offer.changes, *([_wiped_id(offer)] if is_held else [])]
+
+
+def _holds_back(held: Held, offer: recovery.Offer) -> bool:
+    return held.way == "outgoing" and not set(offer.paths).isdisjoint(held.unit.paths)
+
+
+def _wiped_id(offer: recovery.Offer) -> str:
+    return f"wiped-{offer.wipes[0].id[:12]}"
+
+
 def _loss_item(workspace: Workspace, item_id: str) -> Item:
     if found := next((item for item in _loss_items(workspace) if item.id == item_id), None):
         return found
@@ -168,7 +184,7 @@ def _wiped_item(workspace: Workspace, offer: recovery.Offer) -> Item:
 
     risk = Risk("home_wiped", 99, msg("Much is gone"), offer.wipes[0].loss.summary)
     return Item(
-        f"wiped-{offer.wipes[0].id[:12]}",
+        _wiped_id(offer),
         "home_wiped",
         msg("This home seems to have been wiped or rolled back"),
         offer.wipes[0].changes[-1].time,
@@ -184,7 +200,12 @@ def _deletion_item(workspace: Workspace, held: Held) -> Item:
     def decision(*, delete: bool) -> Decision:
         here_changes = delete == (held.way == "incoming")
         states = (unit.here, unit.there) if delete else (unit.there, unit.here)
+        offer = recovery.pending(workspace)
+        # Whoever deletes it everywhere need not be asked whether to bring it back here.
+        left = offer if delete and offer and _holds_back(held, offer) else None
         return Decision(
+            reviewed=left.changes if left else (),
+            finish=lambda: left and recovery.dismiss(workspace, left),
             carry_out=partial(service.decide_deletion, workspace, held, delete=delete),
             expected=_file_differences(workspace, sides.differences(*states)) if here_changes else None,
             unchanged=merge.DELETION_DECIDED,
@@ -237,4 +258,4 @@ def _file_differences(workspace: Workspace, files: Iterable[FileChange]) -> Diff
     return differences.of_revisions(workspace, revisions, Plan())
 
 
-LOSSES = Source(_loss_ids, _loss_item)
+LOSSES = Source(_loss_ids, _loss_item, stands_for=_same_event)

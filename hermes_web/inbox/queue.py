@@ -99,7 +99,7 @@ def items(workspace: Workspace, most: int | None = MAX_RANKED) -> Iterator[Item]
                 yield source.describe(workspace, item_id)
 
 
-def ranked(workspace: Workspace) -> list[Item]:
+def ranked(workspace: Workspace, most: int = MAX_RANKED) -> list[Item]:
     """Return the items, riskiest first.
 
     Among equals, what waits to be done comes before what is done, and then the newest.
@@ -108,7 +108,7 @@ def ranked(workspace: Workspace) -> list[Item]:
     def rank(item: Item) -> tuple[list[int], bool, float]:
         return [risk.weight for risk in item.risks], item.kind != "change", item.time.timestamp()
 
-    return sorted(items(workspace), key=rank, reverse=True)
+    return sorted(items(workspace, most), key=rank, reverse=True)
 
 
 def find(workspace: Workspace, prefix: str) -> Item:

@@ -32,6 +32,7 @@ class OpenItemForm(forms.Form):
 
 class DecideForm(forms.Form):
     next = forms.Text()
+    from_overview = forms.Flag()
 
 
 class EditForm(DecideForm):
@@ -74,9 +75,10 @@ def index(request: Request) -> HttpResponse:
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     """Decide one item if it is still as the page showed it, and go on to the next."""
     form = DecideForm.from_body(request)
+    onward = redirect("overview:index") if form.from_overview else _redirect_to_item(form.next)
     if not queue.is_waiting(request.workspace, item_id):
         toasts.warning(request, _DECIDED_ALREADY)
-        return _redirect_to_item(form.next)
+        return onward
     try:
         item = queue.find(request.workspace, item_id)
         if verb == "undo" and item.change and item.change.leaves_home:
@@ -91,7 +93,7 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
                 return redirect("inbox:undo", item.id)
         toasts.error(request, refusal.message)
         return _redirect_to_item(item_id)
-    return _redirect_to_item(form.next)
+    return onward
 
 
 @require_http_methods(["GET", "POST"])
@@ -116,7 +118,7 @@ def undo(request: Request, item_id: str) -> HttpResponse:
         return _redirect_to_item(item_id)
     except Refusal as refused:
         refusal = refused
-    token = writes.confirmation_token(request, _confirmed_values(item))
+    token = token_for(request, item)
     context = {"item": item, "form": form, "confirmation": token}
     return responses.render_form(request, "inbox/undo.html", context, refusal)
 
@@ -197,6 +199,11 @@ def unpin(request: Request, store: str, entry_id: str) -> HttpResponse:
     return responses.refresh(request, reverse("memory:index"))
 
 
+def token_for(request: Request, item: Item) -> str:
+    """Return the token with which a form decides the item as it is now."""
+    return writes.confirmation_token(request, _confirmed_values(item))
+
+
 def _confirmed_values(item: Item) -> object:
     """Return what a decision on the item is confirmed for."""
     return item.id, writes.content_of(item.review.differences)
@@ -215,7 +222,7 @@ def _open_item_context(request: Request, items: Sequence[Item]) -> dict[str, obj
     return {
         "item": item,
         "buttons": _buttons(item),
-        "confirmation": writes.confirmation_token(request, _confirmed_values(item)),
+        "confirmation": token_for(request, item),
         "asked": pending_writes.find_request(request.workspace, item),
         "other_files": replace(item.review.differences, entries=()),
         "position": at + 1,

@@ -1,8 +1,11 @@
-"""The overview, or a welcome where there is no home yet."""
+"""The overview with the offer at first start, or a welcome where there is no home yet.
+
+It is the first page, so the checks, the lessons and the week follow it: live.js asks for them, and without
+JavaScript a link does. They are in `overview_details`, which is imported only then.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -11,37 +14,37 @@ from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.app.site import DEMO
 from hermes_web.demo import QUESTION
-from hermes_web.doctor import checks
-from hermes_web.hermes.entries import DELIMITER
+from hermes_web.errors import Refusal
+from hermes_web.inbox import queue
+from hermes_web.inbox_items import Item
+from hermes_web.message import msg
+from hermes_web.pages import forms, inbox, toasts
 from hermes_web.pages.history import cards
 from hermes_web.pages.request import Request
-from hermes_web.setup import profiles, pruning
-from hermes_web.workspace import Workspace
+from hermes_web.setup import first_start, profiles
 from memory import queries
-from memory.queries import MemoryFile
 
-_SAMPLES = 45
-_CHART_SPAN = timedelta(days=90)
+_EXAMINED, _SHOWN = 25, 5
+"""Of each source of the inbox, and of them all."""
+_LATEST = 5
+
+
+class OverviewForm(forms.Form):
+    all = forms.Flag()
+
+
+class FirstStartForm(forms.Form):
+    part = forms.TextList()
+    decline = forms.Flag()
 
 
 @dataclass(frozen=True)
-class Chart:
-    """How full each memory file was over time."""
+class Pressing:
+    """An inbox item that is a loss, a risk or a question."""
 
-    start: datetime
-    lines: Sequence[tuple[MemoryFile, str]]
-    """Each file with its SVG points, in a box 100 wide and 100 high whose top is the limit."""
-
-
-def size_over_time(workspace: Workspace, files: Sequence[MemoryFile]) -> Chart | None:
-    """Return the chart, or `None` until there is more than a first record to draw."""
-    began, last = workspace.log.began(), workspace.log.last_recorded()
-    if began is None or last is None or last[0] < 2:
-        return None
-    now = datetime.now().astimezone()
-    start = max(began, now - _CHART_SPAN)
-    moments = [start + (now - start) * i / _SAMPLES for i in range(_SAMPLES + 1)]
-    return Chart(start, [(file, _points(workspace, file, moments)) for file in files])
+    item: Item
+    confirmation: str
+    """For bringing its one lost entry back from here. Empty if the item needs a look first."""
 
 
 @require_safe
@@ -49,16 +52,39 @@ def index(request: Request) -> HttpResponse:
     workspace = request.workspace
     if not workspace.home.path.is_dir():
         return render(request, "overview/welcome.html", {"demo_url": f"/p/{DEMO}/"})
-    files = [file for file in queries.read_all(workspace) if not file.store.is_shelf]
-    findings = checks.GROUPS_BY_NAME["memory"].run(workspace) + checks.examine(workspace, pruning.check)
-    context = {
-        "files": files,
+    pressing = _pressing(request)
+    context: dict[str, object] = {
+        "files": [file for file in queries.read_all(workspace) if not file.store.is_shelf],
+        "offered": _offered(request),
         "demo_question": QUESTION,
-        "findings": [finding for finding in findings if finding.level in ("warning", "error")],
-        "cards": cards(workspace, workspace.log.changes(limit=5)),
-        "chart": size_over_time(workspace, files),
+        "pressing": pressing,
+        "others_waiting": max(0, len(queue.waiting_ids(workspace)) - len(pressing)),
+        "cards": cards(workspace, workspace.log.changes(limit=_LATEST)),
     }
+    if OverviewForm.from_query(request).all or "X-Live-Update" in request.headers:
+        from hermes_web.pages import overview_details  # It imports most of the program.
+
+        context["details"] = overview_details.gather(workspace)
     return render(request, "overview/index.html", context)
+
+
+@require_POST
+def answer_first_start(request: Request) -> HttpResponse:
+    """Switch on what was ticked, or decline. Either ends the offer."""
+    workspace, form = request.workspace, FirstStartForm.from_body(request)
+    if not _offered(request):
+        toasts.success(request, msg("That was answered already. All three are in Settings and Memory."))
+    elif form.decline:
+        first_start.decline(workspace)
+        toasts.success(request, msg("Nothing was changed. All three are in Settings and Memory."))
+    else:
+        try:
+            outcome = first_start.accept(workspace, form.part)
+        except Refusal as refusal:
+            toasts.error(request, refusal.message)
+        else:
+            _announce(request, outcome)
+    return redirect("overview:index")
 
 
 @require_POST
@@ -67,17 +93,34 @@ def create_home(request: Request) -> HttpResponse:
     return redirect("memory:index")
 
 
-def _points(workspace: Workspace, file: MemoryFile, moments: Sequence[datetime]) -> str:
-    points = []
-    for i, moment in enumerate(moments):
-        sizes = workspace.log.sizes(file.store.path, moment) or []
-        chars = sum(sizes) + len(DELIMITER) * max(len(sizes) - 1, 0)
-        points.append(f"{100 * i / _SAMPLES:.1f},{100 - min(100, 100 * chars / (file.store.limit or 1)):.1f}")
-    return " ".join(points)
+def _offered(request: Request) -> Sequence[first_start.Part]:
+    return [] if request.served.is_demo(request.workspace) else first_start.offered(request.workspace)
+
+
+def _pressing(request: Request) -> list[Pressing]:
+    try:
+        items = queue.ranked(request.workspace, _EXAMINED)
+    except (Refusal, OSError):  # The inbox says why, and this page must still open.
+        return []
+    return [
+        Pressing(item, inbox.token_for(request, item) if item.is_one_loss else "")
+        for item in [item for item in items if item.kind != "change" or item.risks][:_SHOWN]
+    ]
+
+
+def _announce(request: Request, outcome: first_start.Outcome) -> None:
+    for part in outcome.done:
+        on = msg("%(part)s is on. Hermes uses it from its next start.", part=part.title)
+        toasts.success(request, on if part.name == "plugin" else msg("%(part)s is on.", part=part.title))
+    for part, cause in outcome.failed:
+        toasts.error(
+            request, msg("%(part)s could not be switched on. %(cause)s", part=part.title, cause=cause)
+        )
 
 
 app_name = "overview"
 urlpatterns = [
     path("", index, name="index"),
+    path("first-start", answer_first_start, name="first_start"),
     path("create-home", create_home, name="create_home"),
 ]

@@ -68,6 +68,9 @@ class Manager(ABC):
     One service records a home with all its profiles. It is named like that home's data folder.
     """
 
+    program: str
+    """The command that controls it."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.root, self.data_root = workspace.home.root, workspace.folder.parent
@@ -98,6 +101,8 @@ class Manager(ABC):
 
 
 class Systemd(Manager):
+    program = "systemctl"
+
     @property
     def file(self) -> Path:
         return platformdirs.user_config_path() / "systemd" / "user" / f"{self.name}.service"
@@ -119,6 +124,8 @@ class Systemd(Manager):
 
 
 class Launchd(Manager):
+    program = "launchctl"
+
     @property
     def file(self) -> Path:
         return Path.home() / "Library" / "LaunchAgents" / f"{self.name}.plist"

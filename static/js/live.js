@@ -25,7 +25,7 @@ const morphing = {
 };
 
 async function get(url) {
-  const text = await fetch(url)
+  const text = await fetch(url, { headers: { "X-Live-Update": "1" } })
     .then((response) => (response.status === 401 ? null : response.text()))
     .catch(() => null);
   document.getElementById("offline").hidden = text !== null;
@@ -100,4 +100,6 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
   toast.textContent = page.querySelector("main p")?.textContent ?? detail.xhr.statusText;
   showToasts([toast]);
 });
+// A page that left its slow parts out gets them with its first update.
+if (document.querySelector("[data-unfinished]")) refresh();
 setTimeout(poll, 1000);

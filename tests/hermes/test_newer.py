@@ -122,7 +122,7 @@ def test_what_a_future_hermes_adds_is_named_and_is_no_warning(home, cli):
 def test_pruning_is_announced_and_one_click_prevents_it(home, cli, client):
     database(home, 31, (70, 70, 0), (5, 5, 0))
     assert "1 conversation is that old" in findings(cli)["sessions_auto_prune"]["message"]
-    assert "Keep all conversations" in client.get("/").text
+    assert "Keep all conversations" in client.get("/?all=1").text
     assert cli.json("doctor", "--check", "hermes", "--fix")["change"] is None
     for _ in range(2):
         client.post("/doctor/accept", {"code": "sessions_auto_prune", "path": "config.yaml"})

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from hermes_web.inbox import queue
 from hermes_web.privacy import recovery
 from hermes_web.saving import save
 from memory import pins, stores
@@ -92,6 +93,19 @@ def test_a_deletion_that_was_let_through_is_held_again_on_arrival(full, verb):
     sync_in_turn(desktop, laptop)
     assert files_of(laptop) == files_of(desktop)
     assert (files_of(desktop) == before) if verb == "reject" else list(files_of(desktop)) == ["SOUL.md"]
+
+
+@pytest.mark.parametrize("verb", ["approve", "reject"])
+def test_a_wipe_is_one_item_before_and_after_sync(full, verb):
+    laptop, _ = full
+    queue.decide_all(laptop.workspace, list(queue.waiting(laptop.workspace)), "keep")
+    reinstall(laptop)
+    laptop.ledger.catch_up()
+    assert [item.kind for item in queue.items(laptop.workspace)] == ["home_wiped"]
+    laptop.sync()
+    [item] = queue.items(laptop.workspace)
+    laptop.decide(item, verb)
+    assert (item.kind, queue.waiting(laptop.workspace)) == ("sync_deletion", {})
 
 
 def test_a_yes_does_not_answer_for_the_same_deletion_later(full):

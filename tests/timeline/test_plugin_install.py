@@ -1,6 +1,5 @@
 """Installing the plugin and the login service. `systemctl` and `launchctl` are scripts that take notes."""
 
-import os
 import plistlib
 import shlex
 import subprocess
@@ -13,23 +12,6 @@ from hermes_web.hermes.home import Home
 from hermes_web.setup import autostart
 
 MODEL = "# mine\nmodel:\n  api_key: sk-not-a-real-key-0123456789  # keep\n"
-
-
-@pytest.fixture
-def managers(tmp_path, monkeypatch):
-    """Returns the file of the commands that were run. They fail once `failing` exists beside it."""
-    folder = tmp_path / "bin"
-    folder.mkdir()
-    for name in ("systemctl", "launchctl"):
-        script = (
-            f'echo "$*" >> {folder}/log\n[ -e {folder}/failing ] && echo "No bus." >&2 && exit 1\nexit 0\n'
-        )
-        (folder / name).write_text(f"#!/bin/sh\n{script}", encoding="utf-8")
-        (folder / name).chmod(0o700)
-    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user/.config"))
-    return folder / "log"
 
 
 @pytest.mark.parametrize(

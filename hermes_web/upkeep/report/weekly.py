@@ -106,14 +106,40 @@ def parse_last_day(text: str) -> date:
 def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
     """Build the report for whole local days, up to and including `last`."""
     log, first = workspace.log, last - timedelta(days - 1)
-    since, until = (datetime.combine(day, time()).astimezone() for day in (first, last + timedelta(1)))
+    since, until = _midnight(first), _midnight(last + timedelta(1))
+    changes = _changes_between(workspace, since, until)
+    sections = _sections(workspace, changes)
+    began = log.began()
+    actors = dict(Counter[str](change.actor for change in changes).most_common())
+    activity = topics.read_activity(workspace.home, since, until)
+    began = began if began and began > since else None
+    lessons = [] if activity.fault else _lessons_between(workspace, since.timestamp(), until.timestamp())
+    return Report(first, last, sections, actors, activity, began, lessons)
+
+
+def recent_sections(workspace: Workspace) -> list[Section]:
+    """Return the sections of the report that ends today. Unlike `build`, it reads no conversation."""
+    until = parse_last_day("") + timedelta(1)
+    return _sections(
+        workspace, _changes_between(workspace, _midnight(until - timedelta(DAYS)), _midnight(until))
+    )
+
+
+def _midnight(day: date) -> datetime:
+    return datetime.combine(day, time()).astimezone()
+
+
+def _changes_between(workspace: Workspace, since: datetime, until: datetime) -> list[Change]:
     within = Filter(since=since, until=until - timedelta(seconds=1))
-    changes = [change for change in reversed(log.changes(within)) if not change.is_baseline]
+    return [change for change in reversed(workspace.log.changes(within)) if not change.is_baseline]
+
+
+def _sections(workspace: Workspace, changes: Sequence[Change]) -> list[Section]:
     entries, skills = (
-        net_changes.entry_changes(log, changes),
+        net_changes.entry_changes(workspace.log, changes),
         list(net_changes.skill_changes(workspace, changes)),
     )
-    sections = [
+    return [
         Section(
             outcome,
             heading,
@@ -123,12 +149,6 @@ def build(workspace: Workspace, last: date, days: int = DAYS) -> Report:
         )
         for outcome, heading in _HEADINGS.items()
     ]
-    began = log.began()
-    actors = dict(Counter[str](change.actor for change in changes).most_common())
-    activity = topics.read_activity(workspace.home, since, until)
-    began = began if began and began > since else None
-    lessons = [] if activity.fault else _lessons_between(workspace, since.timestamp(), until.timestamp())
-    return Report(first, last, sections, actors, activity, began, lessons)
 
 
 def _lessons_between(workspace: Workspace, since: float, until: float) -> list[Lesson]:
