@@ -123,7 +123,7 @@ def test_the_name_of_a_client_is_kept_as_plain_words(workspace, given, kept):
 
 
 def test_every_tool_is_documented_with_its_arguments(agent):
-    manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reference.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(\w+)\((.*?)\)` \|", manual, re.MULTILINE)
     documented = {name: re.findall(r"\w+", arguments) for name, arguments in rows}
     assert documented == {name: list(tool.input_schema["properties"]) for name, tool in agent.tools().items()}
