@@ -35,9 +35,7 @@ def as_lines(found: Differences, *, reveal: bool = False) -> Iterator[str]:
             coloured(kind, translate(name)) for kind, name in zip(_SIDES, found.versions, strict=True)
         )
     for event in found.entries:
-        heading = (
-            event.place.path if found.versions else labelled(event.place.path, ENTRY_EVENTS[event.kind])
-        )
+        heading = event.place.path if found.versions else labelled(event.place.path, ENTRY_EVENTS[event.kind])
         yield styled(heading, bold=True)
         for place, kind in zip((event.before, event.after), _SIDES, strict=True):
             if place:

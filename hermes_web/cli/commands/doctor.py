@@ -9,7 +9,7 @@ from hermes_web import exports
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
-from hermes_web.cli.language import tr, translate
+from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.options import output_option
 from hermes_web.cli.output import status_line
 from hermes_web.doctor import checks, snapshot
@@ -38,7 +38,7 @@ def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
 
     def examine() -> list[Finding]:
         groups = [GROUPS_BY_NAME[name] for name in names] or CHECK_GROUPS
-        with status_line("Checking"):
+        with status_line(tr("Checking")):
             return [finding for group in groups for finding in group.run(workspace, online=bool(names))]
 
     findings, change = examine(), None
@@ -49,11 +49,11 @@ def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
         for warning in saved.warnings:
             output.warn(warning.message)
         if change := saved.change_id:
-            lines.append(f"Fixed. {console.undo(change)}")
+            lines.append(sentences(tr("Fixed."), console.undo(change)))
             findings = examine()
-    lines += [output.styled(finding.as_line(), fg=_COLOURS[finding.level]) for finding in findings]
+    lines += [output.styled(output.finding_line(finding), fg=_COLOURS[finding.level]) for finding in findings]
     if any(finding.fix for finding in findings):
-        lines.append(f"Preview the fixes with: {program()} doctor --fix --dry-run")
+        lines.append(tr("Preview the fixes with: %(command)s", command=f"{program()} doctor --fix --dry-run"))
     console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)
     if any(finding.level == "error" for finding in findings):
         sys.exit(1)

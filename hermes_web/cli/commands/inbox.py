@@ -8,7 +8,7 @@ import click
 from hermes_web.cli import diffs, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
-from hermes_web.cli.language import tr, translate
+from hermes_web.cli.language import labelled, tr, tr_n, translate
 from hermes_web.cli.options import reveal_option, when_full_option
 from hermes_web.history import unreviewed
 from hermes_web.inbox import pending_writes, queue
@@ -33,9 +33,13 @@ def list_items(console: Console) -> None:
     Example: hermes-web inbox list --json
     """
     items, total = queue.ranked(console.workspace), len(queue.waiting(console.workspace))
-    lines = [_item_line(item) for item in items] or ["Nothing waits for review."]
-    if total > len(items):
-        lines.append(f"{total - len(items):,} older items wait behind these.")
+    lines = [_item_line(item) for item in items] or [tr("Nothing waits for review.")]
+    if older := max(total - len(items), 0):
+        lines.append(
+            tr_n(
+                "%(count)s older item waits behind these.", "%(count)s older items wait behind these.", older
+            )
+        )
     console.answer({"total": total, "items": [_as_json(item) for item in items]}, lines)
 
 
@@ -56,11 +60,15 @@ def show(console: Console, item_id: str, reveal: bool) -> None:
     lines += [tr("In answer to: %(words)s", words=" ".join(request.split()))] if request else []
     lines = [*map(output.masked, lines), *_warning_lines(item), *diffs.as_lines(found, reveal=reveal)]
     lines += [
-        f"{action.label}: {program()} inbox {verb} {_short_id(item)}" for verb, action in item.actions.items()
+        labelled(action.label, f"{program()} inbox {verb} {_short_id(item)}")
+        for verb, action in item.actions.items()
     ]
     if item.needs_room:
         command = f"{program()} inbox approve {_short_id(item)} --when-full"
-        lines += [f"Keep it on a shelf: {command} shelf", f"Raise the limit: {command} raise"]
+        lines += [
+            labelled(tr("Keep it on a shelf"), f"{command} shelf"),
+            labelled(tr("Raise the limit"), f"{command} raise"),
+        ]
     console.answer(
         {**_as_json(item), "request": request or None, **diffs.as_json(found, reveal=reveal)}, lines
     )
@@ -77,8 +85,12 @@ def reopen(console: Console) -> None:
     ids = unreviewed.last_marked(console.workspace.ledger)
     if not console.dry_run:
         unreviewed.unmark(console.workspace.ledger, ids)
-    done = "Would reopen" if console.dry_run else "Reopened"
-    console.answer({"change": None, "reopened": ids}, [f"{done}: {len(ids):,}."])
+    line = (
+        tr("Would reopen: %(count)s.", count=f"{len(ids):,}")
+        if console.dry_run
+        else tr("Reopened: %(count)s.", count=f"{len(ids):,}")
+    )
+    console.answer({"change": None, "reopened": ids}, [line])
 
 
 def _verb_command(verb: Verb, summary: str) -> click.Command:
@@ -90,7 +102,7 @@ def _verb_command(verb: Verb, summary: str) -> click.Command:
     @writes
     def run(console: Console, item_id: str | None, every: bool, when_full: WhenFull | None = None) -> None:
         if every == bool(item_id):
-            raise click.UsageError("Give either an ID or --all.")
+            raise click.UsageError(tr("Give either an ID or --all."))
         if item_id:
             _decide(console, item_id, verb, when_full)
         else:
@@ -116,11 +128,11 @@ def _decide(console: Console, item_id: str, verb: Verb, when_full: WhenFull | No
         console.report(decided.saved)
     elif console.dry_run:
         found = decided.decision.expected or Differences((), (), ())
-        lines = diffs.as_lines(found) if found else ["It would leave the inbox. No file would change."]
+        lines = diffs.as_lines(found) if found else [tr("It would leave the inbox. No file would change.")]
         console.answer({"change": None, **diffs.as_json(found), "warnings": []}, [*lines, DRY_RUN])
     else:
         data = {"change": next(reversed(decided.changes), None), "changes": decided.changes, "warnings": []}
-        console.answer(data, [*map(console.changed, decided.changes)] or [str(decided.unchanged)])
+        console.answer(data, [*map(console.changed, decided.changes)] or [translate(decided.unchanged)])
 
 
 def _decide_all(console: Console, verb: Verb, when_full: WhenFull | None) -> None:
@@ -129,15 +141,22 @@ def _decide_all(console: Console, verb: Verb, when_full: WhenFull | None) -> Non
         console.workspace, [item.id for item in items], verb, when_full=when_full, dry_run=console.dry_run
     )
     refused = [{"id": key, "code": why.code, "message": str(why)} for key, why in tally.refused.items()]
-    lines = [f"{one['id']} stays: {one['message']}" for one in refused]
+    lines = [tr("%(id)s stays: %(reason)s", id=key, reason=why) for key, why in tally.refused.items()]
     if console.dry_run:
         decided = set(tally.decided)
         lines[:0] = [f"{_short_id(i)}  {output.masked(translate(i.title))}" for i in items if i.id in decided]
         if tally.unchecked:
-            lines.append(f"Not checked, since they build on earlier ones: {len(tally.unchecked):,}.")
-        lines.append(DRY_RUN)
+            lines.append(
+                tr(
+                    "Not checked, since they build on earlier ones: %(count)s.",
+                    count=f"{len(tally.unchecked):,}",
+                )
+            )
+        lines.append(translate(DRY_RUN))
     else:
-        lines.insert(0, f"Decided {len(tally.decided):,} of {len(items):,}.")
+        lines.insert(
+            0, tr("Decided %(count)s of %(total)s.", count=f"{len(tally.decided):,}", total=f"{len(items):,}")
+        )
     data = {
         "change": next(reversed(tally.changes), None),
         "changes": tally.changes,
@@ -166,9 +185,9 @@ def _short_id(item: Item) -> str:
 
 
 def _item_line(item: Item) -> str:
-    flags = [f"[{risk.label}]" for risk in item.risks]
+    flags = [f"[{translate(risk.label)}]" for risk in item.risks]
     if item.review.obstacle:
-        flags.append("[Cannot be applied]")
+        flags.append(f"[{tr('Cannot be applied')}]")
     line = "  ".join([_short_id(item), f"{item.time:%Y-%m-%d %H:%M}", translate(item.title), *flags])
     return output.masked(line)
 
@@ -177,7 +196,7 @@ def _warning_lines(item: Item) -> Iterator[str]:
     obstacle = item.review.obstacle
     for message in (obstacle and obstacle[1], *(risk.detail for risk in item.risks), item.note):
         if message:
-            yield output.styled(output.masked(str(message)), fg="yellow")
+            yield output.styled(output.masked(translate(message)), fg="yellow")
 
 
 def _as_json(item: Item) -> dict[str, object]:

@@ -361,7 +361,7 @@ def _confirm_and_delete(
     )
     if file:
         export.save_many(console.workspace, plan.conversations, file)
-    with status_line("Deleting") as show:
+    with status_line(tr("Deleting")) as show:
         done = service.delete(console.workspace, plan, shrink=shrink, progress=show)
     data |= {"by_hermes": done.by_hermes, "warnings": [str(warning) for warning in done.warnings]}
     console.answer(data, [done.message, *plan.exceptions()])
