@@ -220,7 +220,8 @@ def _restore_with_history(workspace: Workspace, seen: Preview, plan: Plan) -> Re
     old_history = history_swap.replace_history(workspace, theirs.path, redundant_head=redundant_head)
     with suppress(HomeMissing):
         last = ledger.log.latest()
-        ledger.catch_up()
+        # In a home that was empty, only the restore can have made a difference, such as a paused job.
+        ledger.catch_up(actor="you" if seen.is_empty and has_edits else "outside")
         if has_edits:  # The step from the backup's state to this home's is the restore's own: no news.
             ids = ledger.log.ids()
             unreviewed.mark(ledger, ids[: ids.index(last.id)] if last else [])

@@ -98,11 +98,11 @@ class Ledger:
                 return self._repo.read(token)
         return None
 
-    def catch_up(self, areas: Sequence[Area] = AREAS) -> None:
-        """Finish an interrupted write, then record whatever changed on disk."""
+    def catch_up(self, areas: Sequence[Area] = AREAS, actor: Actor = "outside") -> None:
+        """Finish an interrupted write, then record whatever changed on disk as the work of `actor`."""
         try:
             with self.exclusive():
-                self._recorder.catch_up(areas)
+                self._recorder.catch_up(areas, actor)
         except Refusal as refusal:
             self._faults.update(dict.fromkeys(areas, refusal))
             raise

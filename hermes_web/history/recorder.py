@@ -17,7 +17,7 @@ from hermes_web.history.first_records import FirstRecords
 from hermes_web.history.formats import Formats, Projection
 from hermes_web.history.log import Filter, Log
 from hermes_web.history.objects import Blob, object_id
-from hermes_web.history.plan import find_moves
+from hermes_web.history.plan import Actor, find_moves
 from hermes_web.history.project_files import ProjectFiles
 from hermes_web.history.repo import Repo
 from hermes_web.history.spool import SpoolRecorder
@@ -103,7 +103,7 @@ class Recorder:
         self.skipped: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
         self.excluded: dict[Area, Mapping[str, Message]] = {area: {} for area in AREAS}
 
-    def catch_up(self, areas: Sequence[Area]) -> None:
+    def catch_up(self, areas: Sequence[Area], actor: Actor = "outside") -> None:
         """Commit the plugin's records, then what still differs: a change for each area, or the first one."""
         head = self._repo.head()
         if not self._disk.root.is_dir() or (self._disk.is_empty() and any(map(self.recorded, AREAS))):
@@ -119,12 +119,12 @@ class Recorder:
         for area in areas:
             head = self._repo.head()
             try:
-                self._record(area)
+                self._record(area, actor)
             except HistoryDamaged:
                 # A writer that was killed gives up our lock at once, while its git may still move the ref.
                 if self._repo.head() == head:
                     raise
-                self._record(area)
+                self._record(area, actor)
 
     def recorded(self, area: Area) -> Mapping[str, Blob]:
         """Return the area's files at the last commit."""
@@ -240,13 +240,13 @@ class Recorder:
         skipped = self.skipped[allowlist.LOCAL_PARTS[part]]
         return not any(allowlist.is_within(part, path) for path in skipped)
 
-    def _record(self, area: Area) -> None:
+    def _record(self, area: Area, actor: Actor) -> None:
         if area == "projects":
             self._record_projects()
         elif changes := self._changes_after_spool(area):
             recorded = self.recorded(area)
             action = self.action_of(changes)
-            self.commit(changes, Trailers("outside", action, moves=find_moves(recorded, changes)))
+            self.commit(changes, Trailers(actor, action, moves=find_moves(recorded, changes)))
 
     def _record_projects(self) -> None:
         """Record each file as a change of its own, since projects have nothing to do with each other."""

@@ -81,6 +81,7 @@ def test_a_job_restored_elsewhere_arrives_paused_and_at_home_it_runs(home, cli, 
     ]
     assert [file.name for file in (other / "scripts").iterdir()] == ["check.sh"]
     assert cli.json("--home", other, "inbox", "list")["items"] == []
+    assert cli.json("--home", other, "history", "list")["changes"][0]["actor"] == "you"
 
     write_jobs(home)
     cli("backup", "restore", tmp_path / "b.zip", "--yes")
