@@ -11,9 +11,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from hermes_web.app.wiring import open_workspace
+from hermes_web.demo import state_db
+from hermes_web.demo.state_db import Chat, agent, user
+from hermes_web.hermes.home import Home
+from hermes_web.history.allowlist import JOBS
+from hermes_web.history.formats import set_values
+from hermes_web.history.plan import Edit, Plan
+from hermes_web.saving import save
 from scripts import reference
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests" / "released"
@@ -26,8 +36,20 @@ QUESTIONS = (
     "skills list --all",
     "inbox list",
     "graph show",
+    "memory overflow status",
+    "memory shelf list",
+    "memory recall 'When do invoices go out?'",
+    "lessons list",
 )
 FORGOTTEN = "Orsolya Verhaeghe"
+_SCRIPT = Edit("scripts/stock.py", None, b"print(open('stock.tsv').read())\n")
+_JOB = {
+    "name": "Count the stock",
+    "paused": True,
+    "prompt": "Say what is running low.",
+    "schedule": {"kind": "cron", "expr": "0 8 * * *", "display": "0 8 * * *"},
+    "script": "stock.py",
+}
 _STORY = (
     'memory add "The orchard API runs PostgreSQL 15."',
     f'memory add "The supplier is {FORGOTTEN}."',
@@ -36,15 +58,23 @@ _STORY = (
     "memory pin 杭州 --store user",
     "memory shelf new work",
     'memory add "Invoices go out on Fridays." --store work',
+    "memory shelf set work --recall relevant",
+    "memory overflow on",
+    "memory expire PostgreSQL 2099-12-31",
+    'memory add "Never force a push."',
+    'memory pin "Never force" --command "git push --force*"',
+    "plugin uninstall --yes",
+    "lessons mark sample 3",
     'note add "Notepad had saved USER.md as GBK."',
     'skills new release --category ops --description "Release the orchard API."',
     "skills new old-habit",
     "skills archive old-habit",
     'graph link release "PostgreSQL 16" --type depends_on',
     "settings set memory.memory_char_limit 3000",
-    "forget --yes",
     f"sync setup {REMOTE} --machine sample",
     "sync",
+    "forget --yes",
+    "sync --replace-history --yes",
 )
 
 
@@ -64,6 +94,17 @@ def remote_at(folder: Path) -> str:
     return f'[url "{folder.as_posix()}/"]\ninsteadOf = sample:\n'
 
 
+def _write_as_the_agent(folder: Path) -> None:
+    """Give the home what no command makes: a conversation, a job and its script."""
+    home = Home(folder / "home")
+    home.memories.mkdir(parents=True)
+    workspace = open_workspace(home, folder / "data")
+    lines = [user("Plan the harvest."), agent("It starts on Monday."), user("No, we never pick on Mondays.")]
+    with closing(workspace.ledger):
+        state_db.store(workspace, Chat("The harvest", "cli", lines), "sample", datetime.now(UTC))
+        save(workspace, Plan([set_values(JOBS, None, {"5f1c09a7be42": _JOB}), _SCRIPT]))
+
+
 def _build(folder: Path) -> None:
     def run(command: str) -> Any:
         program = [str(Path(sys.executable).with_name("hermes-web")), "--home", "home", "--data-dir", "data"]
@@ -73,7 +114,7 @@ def _build(folder: Path) -> None:
             subprocess.check_output(arguments, input=FORGOTTEN.encode(), cwd=folder, env=environment)
         )
 
-    (folder / "home" / "memories").mkdir(parents=True)
+    _write_as_the_agent(folder)
     (folder / "gitconfig").write_text(remote_at(folder), encoding="utf-8")
     subprocess.run(["git", "init", "--quiet", "--bare", "--template=", folder / "remote.git"], check=True)
     for command in _STORY:

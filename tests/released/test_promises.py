@@ -1,6 +1,7 @@
 """What earlier releases offered and stored still works. Never edit a sample to make these pass."""
 
 import json
+import shlex
 import shutil
 from datetime import datetime
 
@@ -52,7 +53,7 @@ def test_a_released_data_folder_gives_the_same_answers_and_goes_on(sample, tmp_p
 
     for question, old in answers(sample).items():
         if question != "graph show":
-            assert within(old, cli.json(*question.split())) == old, question
+            assert within(old, cli.json(*shlex.split(question))) == old, question
     assert answers(sample)["graph show"]["links"][0] in cli.json("graph", "show")["links"]
 
     assert cli.json("sync")["received"] == []
@@ -65,9 +66,12 @@ def test_a_released_data_folder_gives_the_same_answers_and_goes_on(sample, tmp_p
 
 def test_a_released_backup_restores(sample, cli):
     cli("backup", "restore", sample / "backup.zip", "--yes")
+    for item in cli.json("inbox", "list")["items"]:
+        if item["kind"] == "rule":  # A rule from elsewhere refuses nothing until the user agrees.
+            cli("inbox", "approve", item["id"])
     for question in ("history list", "memory list", "memory pins", "inbox list"):
         old = answers(sample)[question]
-        assert within(old, cli.json(*question.split())) == old, question
+        assert within(old, cli.json(*shlex.split(question))) == old, question
 
 
 def test_a_released_remote_can_be_joined_and_still_knows_what_was_forgotten(sample, home, cli):
