@@ -202,7 +202,7 @@ _SECRET = Risk(
     "secret",
     75,
     msg("Secret"),
-    msg("This seems to add a credential. Memory and skills are sent to the model provider."),
+    msg("This seems to add a secret. Memory and skills are sent to the model provider."),
 )
 LOST = Risk(
     "lost_text", 50, msg("Lost text"), msg("Some text is gone, and nothing in this change restates it.")

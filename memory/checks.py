@@ -12,7 +12,7 @@ from hermes_web.hermes import config, threats, version
 from hermes_web.hermes.config import Config
 from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Effect
-from hermes_web.message import msg, msg_n
+from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin import overflow
 from hermes_web.text import secrets
 from hermes_web.workspace import Finding, Workspace
@@ -33,8 +33,13 @@ _REPLACEMENTS = {
     "files": msg(
         "Hermes loads only memories/MEMORY.md and memories/USER.md. Use profiles to keep topics apart."
     ),
-    "auto_save_threshold": msg("To have the agent save more often, lower memory.nudge_interval."),
-    "flush_min_turns": msg("To have the agent save more often, lower memory.nudge_interval."),
+    "auto_save_threshold": msg(
+        "To have the agent save less, raise “Messages between memory reviews” in Settings, or switch on "
+        "“Ask before changing memory”."
+    ),
+    "flush_min_turns": msg(
+        "To have the agent save more often, lower “Messages between memory reviews” in Settings."
+    ),
 }
 _IGNORED_KEYS = (*(f"memory.{name}" for name in _REPLACEMENTS), "auto_save_threshold", "flush_min_turns")
 _QUOTED_CHARS = 50
@@ -107,13 +112,24 @@ def _check_content(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
             )
             yield Finding("warning", "hidden", message, path, entry_id=entry.id)
         if entry.has_secret:
-            message = msg(
-                "Entry %(number)s of %(file)s seems to hold a credential. Remove it, and replace the "
-                "credential if it is real.",
-                number=number,
-                file=name,
-            )
+            message = _secret_advice(entry.text, number, name)
             yield Finding("warning", "secret", message, path, entry_id=entry.id)
+
+
+def _secret_advice(text: str, number: int, file: str) -> Message:
+    if secrets.holds_credential(text):
+        return msg(
+            "Entry %(number)s of %(file)s seems to hold a password or key. Remove it, and change it if it "
+            "is real.",
+            number=number,
+            file=file,
+        )
+    return msg(
+        "Entry %(number)s of %(file)s seems to hold a card or ID number, which goes to the model provider "
+        "with every conversation. Remove it unless the agent needs it.",
+        number=number,
+        file=file,
+    )
 
 
 def _check_soul(workspace: Workspace) -> Iterator[Finding]:
@@ -276,10 +292,16 @@ def save_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:
             if path != stores.SOUL and (matched := threats.scan(text, release)):
                 message = msg("Hermes is likely to block this entry. %(reason)s", reason=matched[0].reason)
                 yield Finding("warning", "hidden", message, path)
-            if secrets.find(text):
+            if secrets.holds_credential(text):
                 message = msg(
-                    "This looks like a credential. Memory goes to the model provider with every "
+                    "This looks like a password or key. Memory goes to the model provider with every "
                     "conversation, and stays in history. Keep keys in Hermes's .env file."
+                )
+                yield Finding("warning", "secret", message, path)
+            elif secrets.find(text):
+                message = msg(
+                    "This looks like a card or ID number. Memory goes to the model provider with every "
+                    "conversation, and stays in history."
                 )
                 yield Finding("warning", "secret", message, path)
 

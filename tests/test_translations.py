@@ -23,3 +23,9 @@ def test_every_text_is_translated_with_the_same_placeholders(catalogue):
 )
 def test_the_browsers_language_is_used(client, accepted, word):
     assert f"<title>{word} · " in client.get("/memory/", headers={"Accept-Language": accepted}).text
+
+
+@pytest.mark.parametrize("catalogue", messages.CATALOGUES, ids=lambda path: path.parts[-3])
+def test_shelves_and_recall_have_no_second_chinese_name(catalogue):
+    """A shelf is 备用区, and to recall is 回想."""
+    assert re.findall("[书書]架|召回|回[忆憶]", catalogue.read_text(encoding="utf-8")) == []

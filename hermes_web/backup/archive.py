@@ -206,7 +206,7 @@ def _credentials_in_history(workspace: Workspace) -> Iterator[Message]:
     if held := sorted(rewrite.credential_files(workspace.ledger.path)):
         yield msg(
             "The history in this backup holds earlier copies of %(paths)s. "
-            "The doctor can remove them from the history; then make a new backup.",
+            "Remove them from the history on the Health page, then make a new backup.",
             paths=", ".join(held),
         )
 

@@ -188,7 +188,7 @@ CHECK_GROUPS = [
     CheckGroup(
         "memory", msg("Memory"), [memory.checks.run, memory.recall.check, refused.check_refused_writes]
     ),
-    CheckGroup("sessions", msg("Sessions"), [sessions.checks.run]),
+    CheckGroup("sessions", msg("Conversations"), [sessions.checks.run]),
     CheckGroup("skills", msg("Skills"), [skills.checks.run, check_scripts]),
     CheckGroup("history", msg("History"), [check_history, status.check]),
     CheckGroup("hermes", msg("Hermes"), hermes.CHECKS),

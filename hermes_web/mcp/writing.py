@@ -220,7 +220,7 @@ def _check_placeholders_and_secrets(text: str, before: str) -> None:
     old, new = _secret_values(before), _secret_values(text)
     if new - old:
         raise Blocked(
-            msg("This looks like a credential. Keep it in Hermes's .env file, and name the variable instead.")
+            msg("This looks like a secret. Leave it out. A password or key belongs in Hermes's .env file.")
         )
     if old:
         shown, was_shown = (secrets.replace(side, secrets.find(side)) for side in (text, before))

@@ -20,7 +20,7 @@ from hermes_web.pages import forms, graph, redaction, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.providers import connection
 from hermes_web.setup import overflow
-from hermes_web.text.encoding import bad_bytes, choices_for, for_editor, needs_conversion
+from hermes_web.text.encoding import bad_bytes, choices_for, encoding_name, for_editor, needs_conversion
 from hermes_web.upkeep.graph import bulletin
 from hermes_web.workspace import Workspace
 from memory import expiry, pins, queries, service, shelf_settings, stores
@@ -213,7 +213,7 @@ def repair_file(request: Request, store: str) -> HttpResponse:
         "file": file,
         "repaired": queries.describe(workspace, found, plan.edits[0].data) if plan.edits else None,
         "confirmation": writes.confirmation_token(request, plan),
-        "encodings": encodings,
+        "encodings": [(name, encoding_name(name)) for name in encodings],
         "encoding": form.encoding or (encodings[0] if encodings and not refusal else ""),
     }
     return responses.render_form(request, "memory/repair.html", context, refusal)

@@ -16,7 +16,7 @@ from django.utils.translation import get_language, gettext, ngettext
 from hermes_web.hermes.entries import DELIMITER
 from hermes_web.history.allowlist import OWN_FOLDER, is_within
 from hermes_web.history.log import Change
-from hermes_web.message import Message
+from hermes_web.message import Message, listed
 from hermes_web.pages import navigation, request, writes
 from hermes_web.pages.request import translate
 from hermes_web.text import diff, secrets
@@ -158,6 +158,11 @@ def actor_name(actor: str, client: str = "") -> str:
 @register.filter
 def platform(source: str | None) -> str:
     return translate(platform_name(source or "unknown"))
+
+
+@register.filter
+def platforms(sources: Iterable[str]) -> str:
+    return translate(listed([platform_name(source) for source in sources]))
 
 
 def _split(old: str, new: str) -> tuple[list[diff.Span], list[diff.Span]]:

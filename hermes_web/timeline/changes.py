@@ -35,9 +35,18 @@ ACTORS = {
     "mcp": msg("MCP client"),
     "guard": msg("Pin guard"),
     "bulletin": msg("Bulletin"),
-    "baseline": msg("First record"),
+    "baseline": msg("Already there"),
     "outside": msg("Outside edit"),
     "mixed": msg("Several authors"),
+}
+_BOOKKEEPING_NAMES = {
+    "skills": msg("the state of skills"),
+    f"{OWN_FOLDER}/notes": msg("the notes"),
+    f"{OWN_FOLDER}/pins": msg("the pins"),
+    f"{OWN_FOLDER}/graph": msg("the graph's links"),
+    f"{OWN_FOLDER}/lessons": msg("the lessons"),
+    f"{OWN_FOLDER}/expiry": msg("the expiry dates"),
+    f"{OWN_FOLDER}/tidy": msg("the dismissed suggestions"),
 }
 _ACTION_SUMMARIES = {
     "tidy": msg("%(who)s tidied %(what)s"),
@@ -136,7 +145,9 @@ def summarise(change: Change) -> Message:
     """Return a sentence about the change. It names files and skills, and never quotes an entry."""
     who = actor_name(change.actor, change.client)
     if change.is_baseline:
-        return msg_n("First record: %(count)s file", "First record: %(count)s files", len(change.files))
+        return msg_n(
+            "Recording began with %(count)s file", "Recording began with %(count)s files", len(change.files)
+        )
     if change.action == "forget":
         return msg("%(who)s had a text forgotten", who=who)
     if not change.files and not change.moves:
@@ -324,11 +335,10 @@ def _name_skills(names: list[str]) -> Message:
 
 
 def _name_bookkeeping(paths: list[str]) -> Message:
-    if all(is_within(path, "skills") for path in paths):
-        return msg("the state of skills")
-    if all(is_within(path, f"{OWN_FOLDER}/notes") for path in paths):
-        return msg("the notes")
-    return msg("the records of hermes-web")
+    for folder, name in _BOOKKEEPING_NAMES.items():
+        if all(is_within(path, folder) for path in paths):
+            return name
+    return msg("your choices about memory and skills")
 
 
 def _skill_folder(path: PurePosixPath, known: set[PurePosixPath]) -> PurePosixPath:

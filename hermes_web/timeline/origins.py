@@ -26,9 +26,9 @@ _MAX_SOURCES = 10
 
 EVIDENCE = {
     "certain": msg("Seen as it was written."),
-    "high": msg("A tool call wrote exactly this at that time."),
-    "medium": msg("A tool call wrote this at that time, but the stored call is not an exact match."),
-    "none": msg("No stored tool call wrote this. It may be an edit by hand, or a background review."),
+    "high": msg("The conversation shows the agent saving exactly this."),
+    "medium": msg("The conversation shows the agent saving something very like this."),
+    "none": msg("No conversation shows who wrote this. It may be an edit by hand, or a background review."),
 }
 
 

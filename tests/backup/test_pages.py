@@ -41,7 +41,7 @@ def test_download_then_upload_preview_restore_and_undo(here, serve, browse, tmp_
 def test_a_running_server_shows_the_history_that_a_command_restored(here, archive, there, serve):
     there.write("SOUL.md", "The persona that Hermes ships.")
     server = serve("--home", there.home, "--data-dir", there.data, "serve")
-    assert "First record" in server.get("/history/")
+    assert "Recording began" in server.get("/history/")
     there("backup", "restore", archive, "--yes")
     assert here.changes()[0]["id"] in server.get("/api/history")
     there.write("SOUL.md", "Changed afterwards.")

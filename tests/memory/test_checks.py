@@ -52,3 +52,20 @@ def test_all_fixes_are_one_ordinary_change(home, workspace):
     change = workspace.log.get(workspace.ledger.run(fix_all(list(checks.run(workspace)))).change_id)
     assert (change.action, change.paths, codes(workspace)) == ("repair", [MEMORY, USER], [])
     assert (entries_on_disk(home), entries_on_disk(home, USER)) == (["a", "b"], ["住在杭州。"])
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [(f"The key is {KEY}", "change it"), ("身份证号 330106198804123513", "unless the agent needs it")],
+)
+def test_only_a_password_or_key_is_to_be_changed(home, workspace, text, advice):
+    write_entries(home, text)
+    [finding] = [finding for finding in checks.run(workspace) if finding.code == "secret"]
+    assert advice in str(finding.message)
+
+
+@pytest.mark.parametrize(("key", "advice"), [("auto_save_threshold", "less"), ("flush_min_turns", "more")])
+def test_the_advice_on_an_ignored_key_serves_its_purpose(home, workspace, key, advice):
+    write(home, "config.yaml", f"memory:\n  {key}: 5\n")
+    [finding] = [finding for finding in checks.run(workspace) if finding.code == "ignored_setting"]
+    assert f"the agent save {advice}" in str(finding.message)

@@ -83,6 +83,7 @@ def test_a_file_in_mixed_encodings_is_named_and_repaired_in_the_one_chosen(clien
     page = client.get("/memory/memory/repair/").text
     assert "cannot be told for sure (line 3" in page
     assert "?encoding=gb18030" in page
+    assert ">Simplified Chinese</a>" in page
     submit(client, client.get("/memory/memory/repair/?encoding=gb18030"), "Repair")
     assert entries_on_disk(home) == ["Likes tea.", "住在杭州。"]
 

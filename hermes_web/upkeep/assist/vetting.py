@@ -19,7 +19,7 @@ REASONS = {
     "uncertain": msg("Uncertain, or says little"),
     "sensitive": msg("Sensitive"),
     "known": msg("Already kept"),
-    "unfounded": msg("Not borne out by the text that was sent"),
+    "unfounded": msg("Not found in what the model was given"),
     "unsafe": msg("Could steer the agent, or Hermes would block it"),
     "lossy": msg("Loses or alters a detail, or is no shorter"),
     "invalid": msg("Malformed, or cannot be applied"),

@@ -86,7 +86,7 @@ class Pruning:
         if not self.pruned and self.tied:
             return msg("%(file)s is %(before)s%% full.", **values)
         if not self.pruned:
-            return msg("%(file)s is %(before)s%% full. There is nothing to prune.", **values)
+            return msg("%(file)s is %(before)s%% full. No entry needs to move.", **values)
         return msg("%(file)s goes from %(before)s%% to %(after)s%% full.", after=self.percent, **values)
 
     @property
@@ -149,7 +149,7 @@ class Pruning:
             yield Finding("warning", "target_missed", message, path)
         if self.pruned and any(p.code in ("one_entry", "glued_delimiter") for p in self.file.problems):
             message = msg(
-                "%(file)s has several facts run together as one entry. Repair it first to prune them singly.",
+                "%(file)s has several facts run together as one entry. Repair it to move them one by one.",
                 file=name,
             )
             yield Finding("warning", "run_together", message, path)

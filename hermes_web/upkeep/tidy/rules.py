@@ -131,7 +131,7 @@ def _suggest_for_entry(survey: Survey, item: Item, archive: Store) -> Iterator[S
     if cues.is_generic(text):
         yield shelve("vague", msg("It tells the agent nothing that it would not assume."))
     elif (cue := cues.uncertain(text)) and not cues.is_vital(text):
-        yield shelve("vague", msg("It says “%(words)s”. Confirm it, or let it go.", words=cue))
+        yield shelve("vague", msg("It says “%(words)s”. Is it still true?", words=cue))
     if passed := _count_unrelated_conversations(survey, item):
         reason = msg(
             "None of the %(total)s conversations of the last %(days)s days touches on it. "
@@ -230,7 +230,7 @@ def _with_opinions(survey: Survey, suggestions: Iterable[Suggestion]) -> Iterato
     for opinion, (item, *_) in found:
         if opinion.kind == "shorter":
             reason = msg(
-                "Your model wrote this, with confidence %(sure)s. Check that it still says the same.",
+                "Your model wrote this, and is %(sure)s%% sure. Check that it still says the same.",
                 sure=opinion.confidence,
             )
             option = Option(msg("Use the shorter wording"), [Step(item, text=opinion.text)])
@@ -246,7 +246,7 @@ def _with_opinions(survey: Survey, suggestions: Iterable[Suggestion]) -> Iterato
 def _with_verdict(suggestion: Suggestion, opinion: Opinion) -> Suggestion:
     """Add the verdict to the suggestion's reason, and the merged wording to its options."""
     reason = msg(
-        "%(reason)s %(verdict)s (Confidence %(sure)s.)",
+        "%(reason)s %(verdict)s (It is %(sure)s%% sure.)",
         reason=suggestion.reason,
         verdict=opinion.finding,
         sure=opinion.confidence,
@@ -281,7 +281,7 @@ def find_suggestions(survey: Survey, proposers: Sequence[Proposer] = PROPOSERS) 
     if len(survey.items) > MAX_ENTRIES:
         raise OverLimit(
             msg(
-                "Memory has more than %(limit)s entries, too many to compare. Prune it first.",
+                "Memory has more than %(limit)s entries, too many to compare. Free some space first.",
                 limit=f"{MAX_ENTRIES:,}",
             )
         )

@@ -76,7 +76,7 @@ def test_a_finding_is_forgotten_in_the_browser_while_the_server_records(empty, w
     assert serious_violations(page) == []
     assert files_holding(empty, KEY[-32:]) == ["memories/MEMORY.md.bak.1"]
     assert files_holding(workspace.folder, KEY[-32:]) == []
-    page.get_by_role("link", name="Back to secrets").click()
+    page.get_by_role("link", name="Back to Health").click()
     expect(page.get_by_text("Nothing was found.")).to_be_visible()
 
 
@@ -109,7 +109,7 @@ def test_a_typed_text_is_previewed_waits_for_the_database_and_is_finished(empty,
     with closing(sqlite3.connect(empty / "state.db")) as holder:
         holder.execute("SELECT 1 FROM messages").fetchall()
         assert "Stop Hermes" in client.post("/secrets/forget/", typed | confirmed(preview)).text
-    assert "A forget is not finished." in client.get("/secrets/").text
+    assert "Forgetting a text is not finished." in client.get("/secrets/").text
     preview = client.get("/secrets/finish/")
     assert "1 message" in preview.text
     assert "hold no copy now" in client.post("/secrets/finish/", confirmed(preview)).text
