@@ -1,6 +1,6 @@
 """Inbox items for the turns of the agent, and other changes, that the user neither made nor has looked at."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -15,6 +15,7 @@ from hermes_web.history.combining import Piece
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
+from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Edit, Plan
 from hermes_web.inbox import broken_pins, turns, undecided
 from hermes_web.inbox.turns import Turn
@@ -222,12 +223,20 @@ def _sizes(workspace: Workspace, change: Change) -> Iterator[tuple[str, int, int
     """Yield each file's name and length before and after. Of entries, only this change's own count."""
     rewritten = [file for file in change.files if file.after or stores.holds_entries(file.path)]
     for path, *versions in rewritten[: inbox_items.MAX_FILES]:
-        before, after = (len((workspace.log.read(blob) or b"").decode(errors="replace")) for blob in versions)
+        before, after = _lengths(workspace, versions)
         if path in combining.entry_paths(change.events):
             lost = sum(len(e.before.text) for e in change.events if e.before and e.before.path == path)
             gained = sum(len(e.after.text) for e in change.events if e.after and e.after.path == path)
             after = after if lost - gained > (before - after) // 2 else before
         yield stores.file_name(path), before, after
+
+
+def _lengths(workspace: Workspace, versions: Sequence[Blob | None]) -> list[int]:
+    """Return the versions' characters, or their bytes if one is too large to be worth reading."""
+    sizes = [workspace.log.size(blob) if blob else 0 for blob in versions]
+    if max(sizes) > 4 * inbox_items.MAX_CHARS:
+        return sizes
+    return [len((workspace.log.read(blob) or b"").decode(errors="replace")) for blob in versions]
 
 
 def _touches_a_pin(workspace: Workspace, change: Change) -> bool:

@@ -81,5 +81,5 @@ def content_of(found: Differences | None) -> object:
     """Return the values behind differences on a page, for a token."""
     if found is None:
         return None
-    files = [(file.path, file.executable, file.read()) for file in found.files]
+    files = [(file.path, file.executable, file.blobs or file.read()) for file in found.files]
     return found.entries, found.moves, files

@@ -1,7 +1,7 @@
 """What differs between two texts, by line and by word or Han character."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +17,8 @@ _TOKEN = re.compile(rf"[^\W{_UNSPACED}]+|\s+|.", re.DOTALL)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 # Comparing takes a bit for each pair of items. Past this many, the differing middle is one block.
 _MAX_PAIRS = 400_000_000
+_MAX_MARKED = 100_000
+"""Characters in which changed words are looked for. What lies beyond is shown plain."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,10 @@ def matches(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
 
 def by_word(old: str, new: str) -> list[Span]:
     """Interleave both texts: without the added spans it reads `old`, without the removed ones `new`."""
-    a, b = tokens(old), tokens(new)
+    if len(old) + len(new) > _MAX_MARKED:
+        a, b = lines(old), lines(new)
+    else:
+        a, b = tokens(old), tokens(new)
     # A lone space in common would chop one rewritten phrase into single words.
     common = matches(a, b)
     anchors = {i: j for i, j in common.items() if not a[i].isspace() or _beside_match(common, i, j)}
@@ -76,16 +81,22 @@ def by_word(old: str, new: str) -> list[Span]:
 
 
 def by_line(old: str, new: str, *, context: int = 3) -> list[list[Line]]:
-    """Return hunks of changed lines with their surroundings. Changed words are marked within the lines."""
+    """Return hunks of changed lines with their surroundings. Changed words are marked in the first lines."""
     a, b = lines(old), lines(new)
     common = matches(a, b)
     hunks: list[list[Line]] = []
+    left_to_mark = _MAX_MARKED
+
+    def compare_words(before: str, after: str) -> list[Span]:
+        nonlocal left_to_mark
+        left_to_mark -= len(before) + len(after)
+        return by_word(before, after) if left_to_mark >= 0 else []
 
     def unchanged(positions: range) -> list[Line]:
         return [Line("same", i + 1, common[i] + 1, [Span("same", a[i])]) for i in positions]
 
     for same, removed, added in _runs(common, len(a), len(b)):
-        changed = _changed_lines(a, removed, b, added)
+        changed = _changed_lines(a, removed, b, added, compare_words)
         if hunks and changed and len(same) <= 2 * context:
             hunks[-1] += unchanged(same) + changed
             continue
@@ -110,12 +121,15 @@ def _runs(common: dict[int, int], old_length: int, new_length: int) -> Iterator[
         next_old, next_new = i + 1, j + 1
 
 
-def _changed_lines(a: list[str], removed: range, b: list[str], added: range) -> list[Line]:
+def _changed_lines(
+    a: list[str], removed: range, b: list[str], added: range, compare_words: Callable[[str, str], list[Span]]
+) -> list[Line]:
     before = {i: [Span("same", a[i])] for i in removed}
     after = {j: [Span("same", b[j])] for j in added}
     if len(removed) == len(added):
         for i, j in zip(removed, added, strict=True):
-            spans = by_word(a[i], b[j])
+            if not (spans := compare_words(a[i], b[j])):
+                break
             before[i] = [span for span in spans if span.kind != "added"]
             after[j] = [span for span in spans if span.kind != "removed"]
     return [

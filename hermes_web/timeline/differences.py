@@ -10,6 +10,7 @@ from hermes_web.history.allowlist import JOBS, OWN_FOLDER, is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import Change, FileChange
+from hermes_web.history.objects import Blob
 from hermes_web.history.plan import Move, Plan, Revision, find_moves, moved
 from hermes_web.message import Message
 from hermes_web.providers import record
@@ -20,6 +21,8 @@ from hermes_web.timeline.fields import FieldChange, of_job, of_settings
 from hermes_web.workspace import Workspace
 from skills.timeline import Step
 
+_LONG_BYTES = 32_000
+_HUGE_BYTES = 200_000
 _LESSONS = f"{OWN_FOLDER}/lessons/"
 _BOOKKEEPING = (f"{OWN_FOLDER}/pins/", f"{OWN_FOLDER}/decisions/", _LESSONS)
 
@@ -38,6 +41,20 @@ class FileDifference:
     """The list of scheduled jobs is shown job by job, in words."""
     location: str = ""
     """Where a project's file really is, which its path in history does not say."""
+    blobs: tuple[Blob | None, Blob | None] | None = None
+    """The two versions, if history holds them. They name the contents exactly."""
+    size: Callable[[], int] = lambda: 0
+    """Gives the bytes of the larger version without reading either, or 0 if history does not hold them."""
+
+    @property
+    def is_long(self) -> bool:
+        """Whether comparing its lines would slow a list of changes down."""
+        return self.size() > _LONG_BYTES
+
+    @property
+    def is_huge(self) -> bool:
+        """Whether its lines are compared only on a page that was asked for them."""
+        return self.size() > _HUGE_BYTES
 
     @cached_property
     def texts(self) -> tuple[str, str] | None:
@@ -118,7 +135,8 @@ def of_skill_step(workspace: Workspace, step: Step) -> Differences:
 
     def difference(file: FileChange) -> FileDifference:
         status, read = _status(file.before is not None, file.after is not None), workspace.log.read
-        return FileDifference(file.path, status, lambda: (read(file.before), read(file.after)))
+        size = partial(_larger_size, workspace, file.before, file.after)
+        return FileDifference(file.path, status, lambda: (read(file.before), read(file.after)), size=size)
 
     return Differences([], [], [difference(file) for file in step.files])
 
@@ -175,8 +193,17 @@ def _file_differences(
         if old != new:
             bit = new.executable if old and new and old.executable != new.executable else None
             status, location = _status(bool(old), bool(new)), _location(workspace, path)
-            found += _by_job(FileDifference(path, status, partial(read, path), bit, location=location))
+            size = partial(_larger_size, workspace, old, new)
+            found += _by_job(
+                FileDifference(
+                    path, status, partial(read, path), bit, location=location, blobs=(old, new), size=size
+                )
+            )
     return found
+
+
+def _larger_size(workspace: Workspace, *versions: Blob | None) -> int:
+    return max((workspace.log.size(blob) for blob in versions if blob), default=0)
 
 
 def _by_job(file: FileDifference) -> list[FileDifference]:

@@ -49,3 +49,20 @@ def test_changes_far_apart_are_separate_hunks():
         [1, 2, 3, 4],
         [37, 38, 39, 40],
     ]
+
+
+def test_a_huge_difference_has_every_line_but_marks_words_only_at_first():
+    old, new = ("".join(f"row {row} is {word}\n" for row in range(10_000)) for word in ("old", "new"))
+    (hunk,) = diff.by_line(old, new)
+    assert "".join(span.text for line in hunk for span in line.spans) == old + new
+    assert ("removed", "old\n") in shown(hunk[0].spans)
+    assert shown(hunk[-1].spans) == [("same", "row 9999 is new\n")]
+
+
+def test_huge_texts_are_compared_by_line_instead_of_by_word():
+    same = "word " * 20_000 + "\n"
+    assert shown(diff.by_word(same + "a b", same + "a c")) == [
+        ("same", same),
+        ("removed", "a b"),
+        ("added", "a c"),
+    ]
