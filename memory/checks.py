@@ -14,7 +14,7 @@ from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Effect
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin import overflow
-from hermes_web.text import secrets
+from hermes_web.text import secret_alarms, secrets
 from hermes_web.workspace import Finding, Workspace
 from memory import pins, queries, repair, service, stores
 from memory.format import decode
@@ -42,6 +42,8 @@ _REPLACEMENTS = {
     ),
 }
 _IGNORED_KEYS = (*(f"memory.{name}" for name in _REPLACEMENTS), "auto_save_threshold", "flush_min_turns")
+_HARMLESS_KEYS = ("memory.flush_min_turns", "flush_min_turns")
+"""From Hermes's own former example of config.yaml, so the user did not choose them."""
 _QUOTED_CHARS = 50
 
 
@@ -117,7 +119,7 @@ def _check_content(workspace: Workspace, file: MemoryFile) -> Iterator[Finding]:
 
 
 def _secret_advice(text: str, number: int, file: str) -> Message:
-    if secrets.holds_credential(text):
+    if secret_alarms.holds_credential(text):
         return msg(
             "Entry %(number)s of %(file)s seems to hold a password or key. Remove it, and change it if it "
             "is real.",
@@ -279,7 +281,7 @@ def _check_ignored_advice(workspace: Workspace) -> Iterator[Finding]:
                 key=key,
                 instead=_REPLACEMENTS[key.removeprefix("memory.")],
             )
-            yield Finding("warning", "ignored_setting", message, "config.yaml")
+            yield Finding("info" if key in _HARMLESS_KEYS else "warning", "ignored_setting", message, _CONFIG)
 
 
 def save_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:
@@ -292,7 +294,7 @@ def save_warnings(workspace: Workspace, effect: Effect) -> Iterator[Finding]:
             if path != stores.SOUL and (matched := threats.scan(text, release)):
                 message = msg("Hermes is likely to block this entry. %(reason)s", reason=matched[0].reason)
                 yield Finding("warning", "hidden", message, path)
-            if secrets.holds_credential(text):
+            if secret_alarms.holds_credential(text):
                 message = msg(
                     "This looks like a password or key. Memory goes to the model provider with every "
                     "conversation, and stays in history. Keep keys in Hermes's .env file."

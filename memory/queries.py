@@ -12,7 +12,7 @@ from hermes_web.hermes.threats import Threat
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import msg
 from hermes_web.plugin import shelves
-from hermes_web.text import secrets
+from hermes_web.text import secret_alarms, secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.workspace import Finding, Workspace
 from memory import repair, stores
@@ -37,7 +37,7 @@ class Entry:
 
     @property
     def has_secret(self) -> bool:
-        return bool(secrets.find(self.text))
+        return bool(secret_alarms.find(self.text))
 
 
 @dataclass(frozen=True)

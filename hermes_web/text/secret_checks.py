@@ -16,7 +16,8 @@ _PLACEHOLDER = (
 )
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _CODE_OR_PATH = (
-    r"\(?[A-Za-z_.]{3,}[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[A-Z]+(?:_[A-Z0-9]+)+\Z|[~.]*/|--|\w+://"
+    r"\(?[A-Za-z_.]{3,}[(\[](?!\w*+[)\]][A-Za-z0-9])"
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\Z|[A-Z]+(?:_[A-Z0-9]+)+\Z|[~.]*/|--|\w+://"
     r"|(?i:(?:[a-z_-]*[_-]|my|the|new|old|user|db|api)?"
     r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key)s?(?:[_-][a-z_-]*)?\Z)"
 )

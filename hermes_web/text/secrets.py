@@ -300,8 +300,3 @@ def plain_name(given: str) -> str:
     # By shape alone: the history reads names from its own records, and must always read them alike.
     words = re.findall(r"[\w.@/+•-]+", replace(start, find(start)))
     return " ".join(words)[:MAX_CHARS].strip()
-
-
-def holds_credential(text: str) -> bool:
-    """Return whether the text has a password or key, and not only a card or ID number."""
-    return any(KINDS[secret.kind].is_credential for secret in find(text))

@@ -18,7 +18,7 @@ from hermes_web.message import Message, msg
 from hermes_web.plugin import shelves
 from hermes_web.stored import json_files
 from hermes_web.stored.json_files import StateFile
-from hermes_web.text import contradiction, cues, secrets
+from hermes_web.text import contradiction, cues, secret_alarms, secrets
 from hermes_web.upkeep.tidy import alike, by_use, dismissals
 from hermes_web.upkeep.tidy.suggestions import KINDS, Option, Proposer, Step, Suggestion, editable
 from hermes_web.upkeep.tidy.survey import Item, Survey, lineages_and_writers, rate_importance
@@ -107,7 +107,7 @@ def _suggest_for_entry(survey: Survey, item: Item, archive: Store) -> Iterator[S
         return Suggestion(kind, reason, [item], [Option(msg("Move to the archive"), [Step(item, archive)])])
 
     text = item.text
-    if found := secrets.find(text, personal=True):
+    if found := secret_alarms.find(text, personal=True):
         worst = min(found, key=lambda secret: secret.personal)
         reason = msg(
             "%(kind)s: it goes to the model provider with every conversation. History keeps a copy "
