@@ -4,19 +4,20 @@ It lies below the packages that have items, so each can define its own `Source`;
 them. Risks are signs to rank by, not verdicts.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from hermes_web.hermes import threats
+from hermes_web.hermes import steering, threats
 from hermes_web.hermes.version import LATEST
+from hermes_web.history.allowlist import is_within
 from hermes_web.history.combining import Piece
 from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import Message, msg, msg_n
-from hermes_web.text import diff, secrets
+from hermes_web.text import diff, secret_alarms, secrets
 from hermes_web.text.merge import Side
 from hermes_web.timeline.differences import Differences
 from hermes_web.workspace import Workspace
@@ -211,18 +212,20 @@ LOST = Risk(
 
 def text_risks(found: Differences) -> list[Risk]:
     """Flag a planted instruction, a new secret and lost text."""
-    pairs = [
-        *((e.before.text if e.before else "", e.after.text if e.after else "") for e in found.entries),
+    texts = [
+        *((e.before.text if e.before else "", e.after.text if e.after else "", False) for e in found.entries),
         *(
-            file.texts
+            (*file.texts, is_within(file.path, "skills"))
             for file in found.files[:MAX_FILES]
             if file.texts and (file.job or not file.path.endswith(".json"))
         ),
     ]
-    pairs = [(old[:MAX_CHARS], new[:MAX_CHARS]) for old, new in pairs]
-    risks = list(_injection_risks([_lines_only_in(new, old) for old, new in pairs]))
-    if any(_secrets(new) - _secrets(old) for old, new in pairs):
+    texts = [(old[:MAX_CHARS], new[:MAX_CHARS], in_skill) for old, new, in_skill in texts]
+    orders = (_planted_order(_lines_only_in(new, old), in_skill) for old, new, in_skill in texts)
+    risks = [_injection_risk(order)] if (order := next(filter(None, orders), None)) else []
+    if any(_secrets(new, in_skill) - _secrets(old, in_skill) for old, new, in_skill in texts):
         risks.append(_SECRET)
+    pairs = [(old, new) for old, new, _ in texts]
     written = _words(" ".join(new for _, new in pairs))
     lines = (_words(line) for old, new in pairs for line in _lines_only_in(old, new).split("\n"))
     if any(2 * len(words & written) < len(words) for words in lines):
@@ -266,11 +269,18 @@ def _first_words(text: str) -> str:
     return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1].rstrip()}…"
 
 
-def _injection_risks(texts: Sequence[str]) -> Iterator[Risk]:
-    found = (threat for text in texts if text for threat in threats.scan(text, LATEST))
-    if threat := next((threat for threat in found if threat.code in _INJECTIONS), None):
-        detail = msg("This reads like an instruction planted for the agent: “%(text)s”", text=threat.excerpt)
-        yield Risk("injection", 80, msg("Possible injection"), detail)
+def _planted_order(text: str, in_skill: bool) -> str | None:
+    """Quote the first wording that may steer the agent. A skill may tell of such wordings; an entry not."""
+    if in_skill:
+        text = steering.normalize(text)
+        return next((threats.quote(text, *span) for span in steering.find(text, _INJECTIONS)), None)
+    found = threats.scan(text, LATEST) if text else []
+    return next((threat.excerpt for threat in found if threat.code in _INJECTIONS), None)
+
+
+def _injection_risk(order: str) -> Risk:
+    detail = msg("This reads like an instruction planted for the agent: “%(text)s”", text=order)
+    return Risk("injection", 80, msg("Possible injection"), detail)
 
 
 def _lines_only_in(text: str, other: str) -> str:
@@ -278,8 +288,8 @@ def _lines_only_in(text: str, other: str) -> str:
     return "\n".join(line for line in text.splitlines() if line not in known)
 
 
-def _secrets(text: str) -> set[str]:
-    return {text[secret.start : secret.end] for secret in secrets.find(text)}
+def _secrets(text: str, in_skill: bool) -> set[str]:
+    return {text[secret.start : secret.end] for secret in secret_alarms.find(text, in_manual=in_skill)}
 
 
 def _words(text: str) -> set[str]:

@@ -24,11 +24,11 @@ backtracking, so the cost grows only with the length of the text.
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from hermes_web.hermes.version import Release
+from hermes_web.hermes.version import LATEST, Release
 from hermes_web.message import Message, msg
 from hermes_web.text import secrets
 
@@ -242,17 +242,21 @@ class Reach:
     characters: int = UNLIMITED
 
 
-def _lower_in_place(text: str) -> str:
+def lower_in_place(text: str) -> str:
     """Lower the case without shifting positions, with the letters that Python's `re` takes for i and s."""
     return text.replace("İ", "i").lower().replace("ı", "i").replace("ſ", "s")
 
 
 def search_phrase(phrase: str, folded: str, reach: Reach) -> tuple[int, int] | None:
-    """Return the span of the match that ends first, in a text that went through `_lower_in_place`."""
+    """Return the span of the match that ends first, in a text that went through `lower_in_place`."""
+    positions = _search(phrase, folded, reach)
+    return (positions[min(positions)], min(positions)) if positions else None
+
+
+def _search(phrase: str, folded: str, reach: Reach) -> _Positions:
     choice, openings = _compile(phrase)
     starts = {at: at for opening in openings if opening in folded for at in _occurrences(opening, folded)}
-    positions = _advance(choice, starts, folded, reach) if starts else {}
-    return (positions[min(positions)], min(positions)) if positions else None
+    return _advance(choice, starts, folded, reach) if starts else {}
 
 
 @cache
@@ -362,19 +366,39 @@ def scan(text: str, release: Release) -> list[Threat]:
     threats = _invisible(text, release)
     if release >= Release.V0_19:
         text = unicodedata.normalize("NFKC", text)
-    folded = _lower_in_place(text)
+    folded = lower_in_place(text)
     spans = {}
     for rule in RULES:
         if release in rule.releases:
             gap = rule.gap if release >= Release.V0_19 else UNLIMITED
             searched = folded
             if rule.code == "hardcoded_secret" and release >= Release.V0_22:  # A variable's name is no key.
-                searched = _lower_in_place(_VARIABLE_NAME.sub(lambda name: "." * len(name[0]), text))
+                searched = lower_in_place(_VARIABLE_NAME.sub(lambda name: "." * len(name[0]), text))
             reach = Reach(_SKIPPED_WORDS.get(release, _SKIPPED_WORDS_FROM_0_19), gap)
             if span := search_phrase(rule.phrase, searched, reach):
                 spans[rule.code] = rule.reason, span
     found = secrets.find_all(text) if spans else []
     return threats + [Threat(code, why, _excerpt(text, *span, found)) for code, (why, span) in spans.items()]
+
+
+def matches(text: str, codes: Collection[str]) -> Iterator[tuple[str, int, int]]:
+    """Yield the code, start and end of every match of these rules, as the latest Hermes has them."""
+    folded = lower_in_place(text)
+    for rule in RULES:
+        if rule.code in codes and LATEST in rule.releases:
+            found = _search(rule.phrase, folded, Reach(_SKIPPED_WORDS_FROM_0_19, rule.gap))
+            yield from ((rule.code, found[end], end) for end in sorted(found))
+
+
+def quote(text: str, start: int, end: int) -> str:
+    """Quote a span, with secrets masked, and with an invisible character named and set in its context."""
+    if _INVISIBLE_FROM_0_15.match(text, start):
+        start, end = max(0, start - _AROUND_INVISIBLE), start + _AROUND_INVISIBLE + 1
+    return _INVISIBLE_FROM_0_15.sub(_code_point, _excerpt(text, start, end, secrets.find_all(text)))
+
+
+def _code_point(character: re.Match[str]) -> str:
+    return f"⟨U+{ord(character[0]):04X}⟩"
 
 
 def _invisible(text: str, release: Release) -> list[Threat]:
@@ -385,7 +409,7 @@ def _invisible(text: str, release: Release) -> list[Threat]:
     for character in characters:
         at, name = text.index(character), f"U+{ord(character):04X}"
         around = _excerpt(text, max(0, at - _AROUND_INVISIBLE), at + _AROUND_INVISIBLE + 1, found)
-        shown = pattern.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", around)
+        shown = pattern.sub(_code_point, around)
         threats.append(Threat(f"invisible_unicode_{name}", _invisible_reason(character, name), shown))
     return threats
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from hermes_web.errors import Ambiguous, Invalid, NotFound, OverLimit, Refusal
 from hermes_web.fs import make_folder, replace_file
-from hermes_web.hermes import config, pending, threats, version
+from hermes_web.hermes import config, pending, steering, threats, version
 from hermes_web.hermes.home import Home
 from hermes_web.history.plan import Plan
 from hermes_web.inbox.replay import replay_memory_write
@@ -29,7 +29,6 @@ from memory import pins, queries, stores
 from memory import service as memory
 from memory.stores import Store
 from skills import files, header, layout, usage
-from skills import queries as skills_queries
 from skills import service as skills
 
 FORMAT = 1
@@ -237,8 +236,7 @@ def _secret_values(text: str) -> set[str]:
 def _injection_findings(text: str) -> Counter[str]:
     found: Counter[str] = Counter()
     for start in range(0, len(text), _WINDOW):
-        problems = skills_queries.check_content(layout.MAIN, text[start : start + _WINDOW + _OVERLAP], ())
-        found |= Counter(str(problem.message) for problem in problems if problem.code == "injection")
+        found |= Counter(steering.suspect_wordings(text[start : start + _WINDOW + _OVERLAP]))
     return found
 
 

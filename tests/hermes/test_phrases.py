@@ -1,10 +1,10 @@
 import pytest
 
-from hermes_web.hermes.threats import Reach, _lower_in_place, search_phrase
+from hermes_web.hermes.threats import Reach, lower_in_place, search_phrase
 
 
 def matched(phrase, text, **reach):
-    span = search_phrase(phrase, _lower_in_place(text), Reach(**reach))
+    span = search_phrase(phrase, lower_in_place(text), Reach(**reach))
     return span and text[slice(*span)]
 
 

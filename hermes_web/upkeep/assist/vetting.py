@@ -5,13 +5,12 @@ Each `objection_to_*` function returns a key of `REASONS`, or None.
 
 import re
 
-from hermes_web.hermes import threats
+from hermes_web.hermes import steering, threats
 from hermes_web.hermes.version import LATEST
 from hermes_web.message import msg
 from hermes_web.text import cues, pairs, secrets, words
 from hermes_web.text.fold import fold
 from memory.format import has_delimiter_line
-from skills import layout, queries
 
 REASONS = {
     "unsure": msg("The model was less sure than your threshold"),
@@ -38,7 +37,7 @@ _LITERAL = re.compile(r"`[^`\n]+`|(?<![A-Za-z0-9~])[A-Za-z0-9~]*+(?:[/\\_.:@][A-
 
 
 def has_injection(text: str) -> bool:
-    return any(problem.code == "injection" for problem in queries.check_content(layout.MAIN, text, ()))
+    return bool(steering.suspect_wordings(text))
 
 
 def objection_to_fact(text: str, quote: str, said: str, old: str = "") -> str | None:
