@@ -7,16 +7,29 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from hermes_web.errors import Refusal, Unreadable
-from hermes_web.hermes import cron
+from hermes_web.hermes import cron, steering, threats, version
 from hermes_web.history import formats
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.formats import as_text
 from hermes_web.history.plan import Effect, Move, Plan, Revision, moved, unmoved
 from hermes_web.message import msg, msg_n
 from hermes_web.workspace import Finding, Offer, Workspace
-from skills import curator, header, layout, library, queries, records, repair, service, switches
+from skills import (
+    content_checks,
+    curator,
+    files,
+    header,
+    layout,
+    library,
+    queries,
+    records,
+    repair,
+    service,
+    switches,
+)
+from skills.header import Problem
 from skills.library import Library
-from skills.skill import Skill
+from skills.skill import EXPLAINS_STATE, Skill
 
 _WARNING_DAYS = 14
 
@@ -24,8 +37,13 @@ _WARNING_DAYS = 14
 def run(workspace: Workspace) -> Iterator[Finding]:
     """Yield the doctor's findings about skills, the jobs that load them, and the curator."""
     found = library.load(workspace)
-    findings = [Finding("warning", "skills_folder", note, layout.ROOT) for note in found.notes]
-    findings += [finding for skill in found.live for finding in _check_skill(workspace, skill)]
+    places = {str(note): layout.in_home(path) for path, note in found.not_entered.items()}
+    findings = [
+        Finding("warning", "skills_folder", note, places.get(str(note), layout.ROOT)) for note in found.notes
+    ]
+    live = found.live
+    for skill, problems in zip(live, queries.problems_of_each(workspace, live, is_all=True), strict=True):
+        findings += _as_findings(workspace, skill, problems)
     findings += [*_check_disabled_list(workspace), *_check_job_skills(workspace, found)]
     if not any(finding.level == "error" for finding in findings):
         count = sum(skill.is_offered for skill in found.skills)
@@ -37,24 +55,23 @@ def run(workspace: Workspace) -> Iterator[Finding]:
             ),
         )
     yield from findings
-    if due := curator.forecast(workspace, found).archived_within(_WARNING_DAYS):
+    in_use = _in_use(workspace)
+    due = [each.skill for each in curator.forecast(workspace, found).archived_within(_WARNING_DAYS)]
+    if idle := [skill for skill in due if not in_use(skill) and not skill.is_as_shipped()]:
         message = msg_n(
             "Hermes's curator will archive %(count)s unused skill within two weeks. Pin it to keep it.",
             "Hermes's curator will archive %(count)s unused skills within two weeks. "
             "Pin those you want to keep.",
-            len(due),
+            len(idle),
         )
-        yield Finding("warning", "curator_due", message, layout.ROOT)
+        yield Finding("info", "curator_due", message, layout.ROOT)
 
 
 def check_archiving(workspace: Workspace) -> Iterator[Finding]:
     """Warn of each skill that the curator will soon archive, though it has been used or a job loads it."""
-    jobs: Sequence[cron.Job] = []
-    with suppress(Unreadable):  # `run` says so.
-        jobs = cron.read_jobs(workspace.home)
+    in_use = _in_use(workspace)
     for due in curator.forecast(workspace, library.load(workspace)).archived_within(_WARNING_DAYS):
-        skill = due.skill
-        if skill.usage.uses or cron.jobs_loading(jobs, skill.name, skill.path):
+        if in_use(skill := due.skill):
             message = msg(
                 "The skill %(name)s is in use, but Hermes's curator may archive it from %(day)s. "
                 "Pin it to keep it.",
@@ -63,6 +80,13 @@ def check_archiving(workspace: Workspace) -> Iterator[Finding]:
             )
             offer = Offer(msg("Pin it"), partial(service.pin, workspace, [skill]))
             yield Finding("warning", "used_skill_due", message, f"{layout.ROOT}/{skill.path}", offer=offer)
+
+
+def _in_use(workspace: Workspace) -> Callable[[Skill], bool]:
+    jobs: Sequence[cron.Job] = []
+    with suppress(Unreadable):  # `_check_job_skills` says so.
+        jobs = cron.read_jobs(workspace.home)
+    return lambda skill: bool(skill.usage.uses or cron.jobs_loading(jobs, skill.name, skill.path))
 
 
 def _check_disabled_list(workspace: Workspace) -> Iterator[Finding]:
@@ -79,13 +103,14 @@ def _check_job_skills(workspace: Workspace, found: library.Library) -> Iterator[
     try:
         jobs = cron.read_jobs(workspace.home)
     except Unreadable as refusal:
-        yield Finding("warning", "jobs_unreadable", refusal.message)
+        yield Finding("warning", "jobs_unreadable", refusal.message, cron.PATH)
         return
     usable = [skill for skill in found.live if skill.state != "disabled"]
     for job in jobs:
         for reference in job.skills:
-            # `plugin:skill` may name a plugin's skill, which the library does not list.
-            if ":" not in reference and not any(refers_to(reference, skill) for skill in usable):
+            if loaded := next((skill for skill in usable if refers_to(reference, skill)), None):
+                yield from _check_job_is_not_blocked(workspace, job, loaded)
+            elif ":" not in reference:  # `plugin:skill` may name a plugin's, which the library does not list.
                 message = msg(
                     "The scheduled job “%(job)s” loads the skill %(name)s, which is missing, archived or "
                     "disabled, so it runs without it. Bring the skill back, or edit the job in Hermes.",
@@ -95,18 +120,32 @@ def _check_job_skills(workspace: Workspace, found: library.Library) -> Iterator[
                 yield Finding("warning", "job_skill_missing", message)
 
 
+def _check_job_is_not_blocked(workspace: Workspace, job: cron.Job, skill: Skill) -> Iterator[Finding]:
+    with suppress(Refusal):  # The skill's own check says so.
+        text = as_text(files.read(workspace, skill, skill.main)) or ""
+        if span := steering.blocks_a_job(text, version.detect(workspace.home)):
+            message = msg(
+                "Hermes refuses to run the scheduled job “%(job)s”, because its skill %(name)s says "
+                "“%(excerpt)s”. Reword line %(line)s of the skill.",
+                job=job.name,
+                name=skill.name,
+                excerpt=" ".join(threats.quote(text, *span).split()),
+                line=content_checks.line_number(text, span.start),
+            )
+            path = skill.tracked(skill.main) if skill.is_versioned else ""
+            yield Finding("warning", "job_blocked", message, path)
+
+
 def refers_to(reference: str, skill: Skill) -> bool:
     """Return whether one of a job's `skills` means this skill."""
     path = skill.path if skill.is_versioned else skill.path.partition("/")[2]
     return cron.refers_to(reference, skill.name, path) or reference == skill.folder.as_posix()
 
 
-def _check_skill(workspace: Workspace, skill: Skill) -> Iterator[Finding]:
-    """Yield a skill's problems. Of a bundled one only errors: the rest is for Hermes's authors to mend."""
-    is_bundled = skill.origin == "bundled"
-    fix = repair.offer(workspace, skill)
-    for problem in skill.problems if is_bundled else queries.problems(workspace, skill):
-        if problem.level == "error" or (problem.level == "warning" and not is_bundled):
+def _as_findings(workspace: Workspace, skill: Skill, problems: Sequence[Problem]) -> Iterator[Finding]:
+    fix = repair.offer(workspace, skill) if problems else None
+    for problem in problems:
+        if problem.code not in EXPLAINS_STATE:
             file = skill.main if problem.file == layout.MAIN else problem.file
             where = skill.path if skill.is_flat else f"{skill.path}/{file}"
             message = msg(

@@ -100,7 +100,7 @@ def find(skill: Skill, path: str) -> File:
 
 
 def read(workspace: Workspace, skill: Skill, path: str) -> bytes:
-    return _read_content(workspace, skill, path if path == skill.main else find(skill, path).path).data
+    return read_listed(workspace, skill, path if path == skill.main else find(skill, path).path).data
 
 
 def read_all(
@@ -108,7 +108,7 @@ def read_all(
 ) -> dict[str, Content]:
     """Return the content of each file that history holds, up to `max_bytes` each."""
     kept = (file for file in listing(skill) if file.is_kept and file.size <= max_bytes)
-    return {file.path: _read_content(workspace, skill, file.path) for file in kept}
+    return {file.path: read_listed(workspace, skill, file.path) for file in kept}
 
 
 def target(skill: Skill, path: str) -> str:
@@ -170,7 +170,8 @@ def _as_tracked(path: str) -> str:
     return layout.in_home(f"skill/{path}")
 
 
-def _read_content(workspace: Workspace, skill: Skill, path: str) -> Content:
+def read_listed(workspace: Workspace, skill: Skill, path: str) -> Content:
+    """Return a file that `listing` has given, without listing the skill again."""
     content = Disk(workspace.home.path).read(
         skill.tracked(path) if skill.is_versioned else str(skill.folder / path)
     )

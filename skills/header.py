@@ -255,13 +255,13 @@ def _name_problems(parsed: Header, folder: str) -> Iterator[Problem]:
             name=name[:100],
             folder=folder,
         )
-        yield Problem("warning", "name_differs", message, line)
+        yield Problem("info", "name_differs", message, line)
     elif not _PORTABLE_NAME.fullmatch(name) or len(name) > layout.MAX_NAME:
         message = msg(
             "Other agents may refuse this name: agentskills.io allows up to 64 lower-case letters, digits "
             "and single hyphens."
         )
-        yield Problem("warning", "name_format", message, line)
+        yield Problem("info", "name_format", message, line)
 
 
 def _description_problems(parsed: Header) -> Iterator[Problem]:
@@ -291,10 +291,10 @@ def _other_problems(parsed: Header) -> Iterator[Problem]:
         yield Problem("warning", "long_header", message, 1)
     if len(parsed.text("compatibility")) > _MAX_COMPATIBILITY:
         message = msg("agentskills.io allows 500 characters for “compatibility”. Shorten it.")
-        yield Problem("warning", "long_compatibility", message, parsed.line_of("compatibility"))
+        yield Problem("info", "long_compatibility", message, parsed.line_of("compatibility"))
     if not isinstance(parsed.fields.get("metadata"), dict | None):
         message = msg("“metadata” should hold “key: value” lines; as it is, Hermes ignores it.")
-        yield Problem("warning", "metadata", message, parsed.line_of("metadata"))
+        yield Problem("info", "metadata", message, parsed.line_of("metadata"))
     if not runs_here(parsed):
         message = msg("“platforms” does not name this system, so Hermes does not offer the skill here.")
         yield Problem("info", "other_platform", message, parsed.line_of("platforms"))

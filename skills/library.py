@@ -3,9 +3,8 @@
 import os
 import posixpath
 import re
-import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -24,10 +23,10 @@ from hermes_web.message import Message, msg
 from hermes_web.workspace import Workspace
 from skills import layout, records, usage
 from skills.header import Problem
-from skills.skill import Origin, Skill, State, Summary, summarize
+from skills.signatures import settled_signature
+from skills.skill import EXPLAINS_STATE, Origin, Skill, State, Summary, summarize
 from skills.usage import Usage
 
-Signature = tuple[int, int, int, int]
 _SKIPPED = re.compile(
     r"\.git|\.github|\.hub|\.curator_backups|\.?venv|node_modules|site-packages|__pycache__"
     r"|\.[tn]ox|\.(pytest|mypy|ruff)_cache"
@@ -38,8 +37,6 @@ _NOT_A_SKILL = re.compile(
     re.IGNORECASE,
 )
 _UNSHOWABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
-# Timestamps are coarse, so a file this recently changed could change again and look the same.
-_SETTLED_NS = 2_000_000_000
 _KNOWN_ENVIRONMENTS = frozenset({"kanban", "docker", "s6"})
 _ENVIRONMENT_MARKERS = {
     "docker": ("/.dockerenv", "/run/.containerenv"),
@@ -56,6 +53,8 @@ class Library:
     """By path, archived ones included."""
     notes: Sequence[Message]
     """What is wrong with the folder rather than with one skill."""
+    not_entered: Mapping[str, Message] = field(default_factory=dict)
+    """Those of the notes that are about one link or folder below skills/, by its path."""
 
     @property
     def live(self) -> list[Skill]:
@@ -114,7 +113,7 @@ def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
     roots += [
         (f"external:{n}/", root) for n, root in enumerate(records.external_roots(home, builder.settings), 1)
     ]
-    skills = []
+    skills, not_entered = [], dict[str, Message]()
     for prefix, root in roots:
         if prefix and not root.is_dir():
             builder.notes.append(
@@ -126,8 +125,9 @@ def load(workspace: Workspace, made_by_agent: Collection[str] = ()) -> Library:
         walk = _FolderWalk(builder.release)
         walk.visit(str(root))
         builder.notes += walk.notes.values()
+        not_entered |= {} if prefix else {path: note for path, note in walk.notes.items() if path}
         skills += [builder.build(prefix, found) for found in sorted(walk.found, key=lambda found: found.path)]
-    return Library(_with_name_conflicts(skills), builder.notes)
+    return Library(_with_name_conflicts(skills), builder.notes, not_entered)
 
 
 class _FoundSkill(NamedTuple):
@@ -233,13 +233,6 @@ def _summary_of(home: Path, found: _FoundSkill, folder_name: str, release: Relea
     return _read_summary(home, found.entry.path, folder_name, release)
 
 
-def settled_signature(status: os.stat_result) -> Signature | None:
-    """Return a value that differs once the file changes, or None if it changed too recently to tell."""
-    if status.st_ctime_ns > time.time_ns() - _SETTLED_NS:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 @lru_cache(maxsize=5000)
 def _cached_summary(home: Path, file: str, folder_name: str, release: Release, _signature: object) -> Summary:
     return _read_summary(home, file, folder_name, release)
@@ -295,12 +288,13 @@ class _SkillBuilder:
         about = _summary_of(self.home.path, found, folder_name, self.release)
         used = self.usage.get(about.name, _NO_USAGE)
         state = self._state(found, about, folder_name, used)
-        return Skill(
+        origin = "external" if prefix else self._origin(found.path, about.name, used)
+        skill = Skill(
             path=prefix + found.path,
             file=found.entry.path,
             summary=about,
             state=state,
-            origin="external" if prefix else self._origin(found.path, about.name, used),
+            origin=origin,
             usage=used,
             problems=()
             if state == "archived"
@@ -308,7 +302,12 @@ class _SkillBuilder:
             link=found.link,
             is_flat=found.is_flat,
             disabled_on=tuple(key for key, names in self.by_platform.items() if about.name in names),
+            shipped_checksum=self.bundled[about.name] if origin == "bundled" else "",
         )
+        explaining = tuple(problem for problem in skill.problems if problem.code in EXPLAINS_STATE)
+        if explaining != skill.problems and skill.is_as_shipped():  # Its faults are for Hermes's authors.
+            return replace(skill, problems=explaining)
+        return skill
 
     def _state(self, found: _FoundSkill, about: Summary, folder_name: str, used: Usage) -> State:
         if layout.is_archived(found.path):

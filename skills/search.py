@@ -18,7 +18,7 @@ from hermes_web.text.query import Query
 from hermes_web.text.words import is_unspaced, split
 from hermes_web.workspace import Workspace
 from skills import files, header, layout, library
-from skills.library import Signature, settled_signature
+from skills.signatures import Signature, settled_signature
 from skills.skill import Skill
 
 OVERLAP_THRESHOLD = 0.4

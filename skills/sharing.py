@@ -29,7 +29,7 @@ from hermes_web.message import Message, msg
 from hermes_web.text import encoding
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
-from skills import files, layout, library, queries, repair, service, skill, switches
+from skills import content_checks, files, layout, library, repair, service, skill, switches
 from skills.header import Problem
 from skills.skill import Skill
 
@@ -91,10 +91,11 @@ def secrets_in(workspace: Workspace, skill: Skill) -> list[Problem]:
     """Return the secrets that an export of the skill would carry."""
     workspace.redactor.require_credentials()
     held = files.read_all(workspace, skill)
+    texts = {path: _text_to_scan(file.data) for path, file in held.items()}
     return [
         problem
-        for path in held
-        for problem in queries.find_secrets(path, _text_to_scan(held[path].data), workspace.redactor.find)
+        for path, text in texts.items()
+        for problem in content_checks.secret_problems(path, text, workspace.redactor.find(text))
     ]
 
 
@@ -140,8 +141,8 @@ def review(
         problems += [replace(p, level="error") if p.code == "no_body" else p for p in about.problems]
         for path, file in held.items():
             problems += [
-                *queries.too_large(path, len(file.data)),
-                *queries.check_content(path, _text_to_scan(file.data), held),
+                *content_checks.too_large(path, len(file.data)),
+                *content_checks.check_text(path, _text_to_scan(file.data), held),
             ]
         rival = next(iter(found.named(about.name) or found.named(folder)), None)
         path = rival.path if rival else layout.place(category, folder, found.categories)

@@ -11,7 +11,7 @@ from hermes_web.message import Message, msg
 from hermes_web.text import encoding, secrets
 from hermes_web.text.fold import well_formed
 from hermes_web.text.query import masked_part
-from skills import header, layout
+from skills import header, layout, signatures
 from skills.header import Problem
 from skills.usage import Usage
 
@@ -33,6 +33,8 @@ ORIGINS: dict[Origin, Message] = {
     "hub": msg("From a hub"),
     "external": msg("External"),
 }
+EXPLAINS_STATE = frozenset({"other_platform", "other_environment", "linked"})
+"""The codes of problems that are no faults. They say why a skill is listed as it is."""
 _PREVENTS_LOADING = frozenset({"dropped", "name_not_text"})
 
 
@@ -97,6 +99,12 @@ class Skill:
     is_flat: bool = False
     disabled_on: tuple[str, ...] = ()
     """The platforms, such as telegram, on which alone it is switched off."""
+    shipped_checksum: str = ""
+    """Of a bundled skill, as Hermes installed it."""
+
+    def is_as_shipped(self) -> bool:
+        """Return whether it came with Hermes and nobody has changed it. This reads its files."""
+        return not self.is_flat and signatures.is_as_shipped(str(self.folder), self.shipped_checksum)
 
     @property
     def name(self) -> str:
@@ -134,9 +142,8 @@ class Skill:
 
     @property
     def concerns(self) -> list[Problem]:
-        """The problems worth a mark in a list. A bundled skill's warnings are for Hermes's authors."""
-        levels = ("error",) if self.origin == "bundled" else ("error", "warning")
-        return [problem for problem in self.problems if problem.level in levels]
+        """The problems worth a mark in a list."""
+        return [problem for problem in self.problems if problem.level in ("error", "warning")]
 
     @property
     def needs_attention(self) -> bool:

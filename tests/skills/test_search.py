@@ -1,12 +1,12 @@
 import pytest
 
 from hermes_web.text.query import parse
-from skills import library, search
+from skills import search, signatures
 
 
 @pytest.fixture
 def found(workspace, shelf, monkeypatch):
-    monkeypatch.setattr(library, "_SETTLED_NS", 0)
+    monkeypatch.setattr(signatures, "_SETTLED_NS", 0)
     shelf.put("water", files={"references/soil.md": "Loam.\n"})
     return lambda words: [match.file for match in search.search_skills(workspace, parse(words))]
 
