@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Literal
 
 from hermes_web.errors import NotFound, Refusal, Unreadable
@@ -16,7 +17,7 @@ from hermes_web.jobs import JobRunner, Progress, no_progress
 from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_copies, known_values
 from hermes_web.privacy.forget_files import text_files
-from hermes_web.text import secrets
+from hermes_web.text import secret_alarms, secrets
 from hermes_web.text.encoding import bad_bytes, decode_text, detect_encoding, unix_newlines
 from hermes_web.text.scrub import is_binary
 from hermes_web.text.secrets import MASK, KnownSecrets, Secret
@@ -24,7 +25,7 @@ from hermes_web.workspace import Workspace
 from sessions import details, messages, state_db, transcript
 from sessions.messages import as_text, parse_json
 from sessions.state_db import NoDatabase
-from skills import records
+from skills import library, records
 
 Area = Literal["memory", "skills", "jobs", "projects", "notes", "history", "conversations", "transcripts"]
 _STEP = 500
@@ -42,7 +43,7 @@ AREAS = {
 }
 
 MAX_FINDINGS = 2000
-"""Of secrets, and again of personal details."""
+"""Of secrets, and again of personal details and of examples."""
 MAX_SIGHTINGS = 3
 _CONTEXT = 250
 _MAX_CACHED_TEXTS = 50_000
@@ -70,16 +71,23 @@ class Passage:
     is_personal: bool = True
     """Whether a phone number or an address here is likely to be somebody's own."""
     title: str = ""
+    is_manual: bool = False
+    """Whether it may teach by example: a skill, or a tool's output, which may quote one."""
+    is_shipped: bool = False
+    """Whether it is a file of a bundled skill that nobody has changed."""
 
 
 def _file_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
     progress(msg("Scanning memory and skills"))
     is_own, uncertain = _is_own_file(workspace), []
+    shipped = {skill.tracked("") for skill in library.load(workspace).skills if skill.is_as_shipped()}
     for path, data in text_files(workspace):
         area: Area = "skills" if is_within(path, "skills") else "notes" if _is_record(path) else "memory"
         area = "projects" if is_project_file(path) else "jobs" if local_part(path) else area
-        yield Passage(Location(area, path), _readable(path, data), is_own(path))
-        if bad_bytes(data) and not detect_encoding(data):
+        is_shipped = any(f"{folder}/" in shipped for folder in PurePosixPath(path).parents)
+        where, text = Location(area, path), _readable(path, data)
+        yield Passage(where, text, is_own(path), is_manual=area == "skills", is_shipped=is_shipped)
+        if not is_shipped and bad_bytes(data) and not detect_encoding(data):
             uncertain.append(path)
     if uncertain:
         raise Unreadable(
@@ -99,7 +107,8 @@ def _history_passages(workspace: Workspace, progress: Progress) -> Iterator[Pass
         yield Passage(Location("history", path, change_id), text)
     for path, blob, change_id in workspace.log.all_plain_versions():
         if path not in PROJECTED and not is_binary(data := workspace.log.contents(blob)):
-            yield Passage(Location("history", path, change_id), _readable(path, data), is_own(path))
+            where, text = Location("history", path, change_id), _readable(path, data)
+            yield Passage(where, text, is_own(path), is_manual=is_within(path, "skills"))
 
 
 def _conversation_passages(workspace: Workspace, progress: Progress) -> Iterator[Passage]:
@@ -112,7 +121,8 @@ def _conversation_passages(workspace: Workspace, progress: Progress) -> Iterator
                 progress(msg("Scanning conversations: %(percent)s%%", percent=100 * done // len(ids)))
             where = Location("conversations", message.session_id, message_id=message.id)
             text = unix_newlines(f"{message.text}\n{message.reasoning}")
-            yield Passage(where, text, message.role != "tool", titles.get(message.session_id, ""))
+            is_output = message.role == "tool"
+            yield Passage(where, text, not is_output, titles.get(message.session_id, ""), is_manual=is_output)
         for session, words in titles.items():
             entries = (
                 entry for block in (details.read_frozen_memory(db, session) or {}).values() for entry in block
@@ -127,7 +137,8 @@ def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[P
     for file in transcript.list_files(workspace.home):
         path = f"{transcript.FOLDER}/{file.name}"
         try:
-            yield Passage(Location("transcripts", path), transcript.read_file(file), is_personal=False)
+            text = transcript.read_file(file)
+            yield Passage(Location("transcripts", path), text, is_personal=False, is_manual=True)
         except OSError:
             unread.append(path)
     if unread:
@@ -177,6 +188,8 @@ class SecretFinding:
     """The first in each file or conversation, and only so many of each area."""
     counts: Counter[str] = field(default_factory=Counter)
     """In how many files or conversations of each area."""
+    is_likely: bool = True
+    """False if it is code or an example wherever it stands. It is masked all the same."""
 
     @property
     def label(self) -> Message:
@@ -225,11 +238,11 @@ class Scan:
         raise NotFound(msg("No finding has this id. It may be gone already; scan again."))
 
     def sorted_out(self, dismissed: Collection[str]) -> dict[str, list[SecretFinding]]:
-        """Group the findings into secrets, personal details and dismissed ones."""
-        groups: dict[str, list[SecretFinding]] = {"findings": [], "personal": [], "dismissed": []}
+        """Group the findings into secrets, personal details, likely examples and dismissed ones."""
+        groups = {name: list[SecretFinding]() for name in ("findings", "personal", "examples", "dismissed")}
         for found in self.findings:
-            name = "dismissed" if found.id in dismissed else "personal" if found.personal else "findings"
-            groups[name].append(found)
+            name = "examples" if not found.is_likely else "personal" if found.personal else "findings"
+            groups["dismissed" if found.id in dismissed else name].append(found)
         return groups
 
 
@@ -261,14 +274,18 @@ class _Collector:
         self._known, self._variables, self._values = known, variables, values
         self._findings: dict[str, SecretFinding] = {}
         self._seen: set[tuple[str, str, str]] = set()
-        self._room = {False: MAX_FINDINGS, True: MAX_FINDINGS}
+        self._room = {"secret": MAX_FINDINGS, "personal": MAX_FINDINGS, "example": MAX_FINDINGS}
         self._spans: dict[tuple[bytes, bool], list[tuple[str, Secret]]] = {}
+        self._by_rule: set[tuple[str, Secret]] = set()
+        self._is_likely: dict[str, bool] = dict.fromkeys(variables, True)
+        self._shipped: set[str] = set()
         self.overflowed = False
 
     def add(self, passage: Passage) -> None:
         text, where = passage.text, passage.where
         found = self._find(passage)
         for value, span in found:
+            self._weigh(passage, value, span)
             if (value, where.area, where.name) in self._seen or not (finding := self._finding(value, span)):
                 continue
             self._seen.add((value, where.area, where.name))
@@ -283,6 +300,7 @@ class _Collector:
         A password that one sentence gives away may stand bare in another.
         """
         for finding in self._findings.values():
+            finding.is_likely = self._is_likely.get(finding.value, True)
             for seen in finding.sightings:
                 before, _, after = self._mask_findings(seen.excerpt).partition("\0")
                 seen.excerpt = forget_copies.excerpt_line(before, finding.masked, after)
@@ -290,6 +308,16 @@ class _Collector:
         return sorted(
             self._findings.values(), key=lambda f: (min(map(list(AREAS).index, f.counts)), not f.variable)
         )
+
+    def _weigh(self, passage: Passage, value: str, span: Secret) -> None:
+        """Note whether this sighting is worth an alarm. One such is enough; a bare copy says nothing."""
+        if passage.is_shipped:
+            self._shipped.add(value)
+        if not self._is_likely.get(value) and (value, span) in self._by_rule:
+            is_quoted = passage.is_manual and passage.where.area != "skills" and value in self._shipped
+            self._is_likely[value] = not (passage.is_shipped or is_quoted) and secret_alarms.is_likely(
+                passage.text, span, in_manual=passage.is_manual
+            )
 
     def _mask_findings(self, text: str) -> str:
         for value in (value for value in self._findings if value in text):
@@ -307,6 +335,7 @@ class _Collector:
             kinds = self._values.kinds
             copies = [(c.value, Secret(kinds[c.value], c.start, c.end)) for c in self._values.copies(text)]
             by_rule = [(text[s.start : s.end], s) for s in secrets.find(text, personal=passage.is_personal)]
+            self._by_rule.update(by_rule)
             found = list(self._outermost([*copies, *by_rule]))
             if len(self._spans) < _MAX_CACHED_TEXTS:
                 self._spans[key] = found
@@ -322,10 +351,12 @@ class _Collector:
 
     def _finding(self, value: str, span: Secret) -> SecretFinding | None:
         if value not in self._findings:
-            if not self._room[span.personal]:
-                self.overflowed = True
+            group = "personal" if span.personal else "secret"
+            group = group if self._is_likely.get(value, True) else "example"
+            if not self._room[group]:
+                self.overflowed |= group != "example"
                 return None
-            self._room[span.personal] -= 1
+            self._room[group] -= 1
             variable = self._variables.get(value)
             self._findings[value] = SecretFinding(self._known.id_of(value), span.kind, value, variable)
         return self._findings[value]

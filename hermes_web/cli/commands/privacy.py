@@ -21,7 +21,12 @@ from hermes_web.sync.service import blocking_secret
 from hermes_web.text.encoding import detect_encoding, needs_conversion
 from hermes_web.text.scrub import PLACEHOLDER
 
-_HEADINGS = {"findings": msg("Secrets"), "personal": msg("Personal details"), "dismissed": msg("Dismissed")}
+_HEADINGS = {
+    "findings": msg("Secrets"),
+    "personal": msg("Personal details"),
+    "examples": msg("Likely examples"),
+    "dismissed": msg("Dismissed"),
+}
 _MAX_COPIES_SHOWN = 10
 
 
@@ -31,7 +36,7 @@ def secrets_group() -> None:
 
 
 @click.command("scan")
-@click.option("--all", "everything", is_flag=True, help="List dismissed findings too.")
+@click.option("--all", "everything", is_flag=True, help="List likely examples and dismissed findings too.")
 @reveal_option
 @reads
 def scan_home(console: Console, everything: bool, reveal: bool) -> None:
@@ -42,10 +47,12 @@ def scan_home(console: Console, everything: bool, reveal: bool) -> None:
     """
     found = _scan_with_progress(console)
     groups = found.sorted_out(known_values.read_dismissals(console.workspace).ids)
+    folded = 0 if everything else len(groups["examples"])
     if not everything:
-        groups["dismissed"] = []
+        groups["examples"] = groups["dismissed"] = []
     data = {name: [finding.as_json(reveal=reveal) for finding in group] for name, group in groups.items()}
-    console.answer({**data, "problems": list(map(str, found.problems))}, _finding_lines(groups, reveal))
+    lines = _finding_lines(groups, reveal, folded)
+    console.answer({**data, "problems": list(map(str, found.problems))}, lines)
     for problem in found.problems:
         output.warn(problem)
 
@@ -196,7 +203,7 @@ def _scan_with_progress(console: Console) -> Scan:
         return scan(console.workspace, show)
 
 
-def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) -> Iterator[str]:
+def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool, folded: int) -> Iterator[str]:
     if not groups["findings"]:
         yield tr("No secret was found.")
     for name, group in groups.items():
@@ -215,6 +222,8 @@ def _finding_lines(groups: Mapping[str, Sequence[SecretFinding]], reveal: bool) 
     if groups["findings"] or groups["personal"]:
         yield tr("Remove one with: %(command)s", command=f"{program()} forget --finding ID")
         yield tr("If it is no secret: %(command)s", command=f"{program()} secrets dismiss ID")
+    if folded:
+        yield tr("Likely examples: %(count)s. List them with --all.", count=folded)
 
 
 def _forget(console: Console, entry: str | None, finding: str | None, skip: Sequence[str]) -> Outcome | None:
