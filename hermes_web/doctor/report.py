@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from hermes_web.doctor.checks import CHECK_GROUPS, CheckGroup
 from hermes_web.message import Message, msg_n
-from hermes_web.workspace import LEVEL_MARKS, Finding, Level, Workspace
+from hermes_web.workspace import Finding, Level, Workspace
+
+_FOLLOWS_FROM = {
+    "not_recorded": ("skills_folder", "unreadable", "jobs_unreadable", "config_unreadable"),
+    "file_owner_mismatch": ("owner",),
+}
+"""A warning says nothing new if one of these was reported for the same file."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +44,6 @@ class Line:
             self.more,
             finding=self.first.message,
         )
-
-    def as_text(self) -> str:
-        return f"{LEVEL_MARKS[self.level]} {self.message}"
 
 
 @dataclass(frozen=True)
@@ -78,5 +81,24 @@ class Report:
 def build(
     workspace: Workspace, groups: Iterable[CheckGroup] = CHECK_GROUPS, *, online: bool = False
 ) -> Report:
-    """Run these groups of checks."""
-    return Report([(group.name, found) for group in groups for found in group.run(workspace, online=online)])
+    """Run these groups of checks. A fault that two of them meet is reported by the first alone."""
+    found: list[tuple[str, Finding]] = []
+    said: set[tuple[str, str]] = set()
+    for group in groups:
+        findings = group.run(workspace, online=online)
+        found += [(group.name, finding) for finding in findings if not said & _causes(finding)]
+        said |= {key for finding in findings for key in _identities(finding)}
+    return Report(found)
+
+
+def _identities(finding: Finding) -> set[tuple[str, str]]:
+    is_problem = finding.level in ("warning", "error")
+    return {("message", str(finding.message)), (finding.code, finding.path)} if is_problem else set()
+
+
+def _causes(finding: Finding) -> set[tuple[str, str]]:
+    """Return the identities of the findings that would make this warning a repetition."""
+    if finding.level != "warning":
+        return set()
+    causes = _FOLLOWS_FROM.get(finding.code, ())
+    return {("message", str(finding.message)), *((code, finding.path) for code in causes)}

@@ -30,6 +30,7 @@ from hermes_web.history.tombstones import Tombstones
 from hermes_web.history.trailers import Trailers
 from hermes_web.history.writer import Overtaken, Writer
 from hermes_web.message import Message, msg
+from hermes_web.stored.json_files import StateFile
 from hermes_web.text.scrub import Scrubber
 
 _ATTEMPTS = 5
@@ -50,6 +51,7 @@ class Ledger:
         self.projects = ProjectFiles(folder)
         self._disk = Disk(root, self.projects)
         self._lock_file = folder / "ledger.lock"
+        self._verified = StateFile(folder / "history-verified.json", 1)
         self._journal = Journal(folder, self._disk)
         self._recorder = Recorder(self._disk, self._repo, self.log, formats, clock, self.projects)
         self.first_records = self._recorder.first_records
@@ -211,8 +213,17 @@ class Ledger:
         return is_needed
 
     def verify(self) -> None:
-        """Raise `HistoryDamaged` if an object is missing or corrupt. It is safe beside writers."""
+        """Raise `HistoryDamaged` if an object is missing or corrupt. It is safe beside writers.
+
+        Git takes seconds over a long history, so it is not asked again about the very same bytes.
+        """
+        state = self._repo.fingerprint()
+        if state and state == self._verified.read_or(lambda fields: fields["fingerprint"], None):
+            return
         self._repo.verify()
+        if state and state == self._repo.fingerprint():
+            with suppress(OSError):
+                self._verified.write({"fingerprint": state})
 
     def pack(self) -> None:
         """Keep the repository small and `git log -- FILE` quick. It is safe beside writers, and cheap."""

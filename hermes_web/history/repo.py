@@ -198,6 +198,22 @@ class Repo:
         """Raise `HistoryDamaged` if an object is missing or corrupt."""
         self.run("fsck", "--no-dangling", "--no-progress")
 
+    def fingerprint(self) -> str | None:
+        """Return a digest of every file's name and bytes, or None if one cannot be read.
+
+        Sizes and times would not do: a failing disk changes neither.
+        """
+        digest = hashlib.sha256()
+        try:
+            for path in sorted(self.path.rglob("*")):
+                digest.update(os.fsencode(path) + b"\0")
+                if not path.is_dir():
+                    with path.open("rb") as file:
+                        digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError:
+            return None
+        return digest.hexdigest()
+
     def run(self, *arguments: str) -> str:
         """Run git on the repository and return its output. Raise `HistoryDamaged` if it fails."""
         status, output, errors = self.try_run(*arguments)

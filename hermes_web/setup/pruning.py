@@ -26,13 +26,13 @@ _DAY = 86_400
 
 
 def check(workspace: Workspace) -> Iterator[Finding]:
-    """Say that Hermes deletes conversations. Where that is only its default, warn once some are due."""
+    """Say that Hermes deletes conversations, and warn once some are due."""
     settings = config.read(workspace.home)
     if not settings.get(SWITCH):
         return
     days = settings.number(DAYS, _DEFAULT_DAYS)
     due = count_due(workspace.home, days)
-    level: Level = "warning" if due or settings.written(SWITCH) else "info"
+    level: Level = "warning" if due else "info"
     can_change = not (settings.problem or config.is_set_by_administrator(SWITCH))
     offer = Offer(msg("Keep all conversations"), partial(switch_off, workspace)) if can_change else None
     message = _describe(workspace, settings, days, due)
