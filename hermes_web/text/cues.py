@@ -4,6 +4,7 @@ Each pattern reads folded text.
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -56,9 +57,20 @@ _GENERIC = re.compile(
     r"|用户(?:打了招呼|表示感谢)"
     r"|任务已?完成了?|遵循最佳实践"
 )
-_STEP = re.compile(
-    r"(?:^|[\s:;,。(])(?:step )?(\d)[.)、:](?!\d)|第[一二三四五六七八九]步"
-    r"|\b(?:first|then|next|after that|finally)\b|首先|然后|接着|最后|->|→"
+_NAMED_STEP = r"\bstep \d|第[一二三四五六七八九\d]步"
+_ITEM_NUMBER = r"(?:^|[\s:;,。(])\d[.)、:](?!\d)"
+_IN_TURN = (
+    r"(?:^|[\n.,:;] ?|\band )(?:first|next|finally)\b(?! (?:name|time|day|week|month|year))"
+    r"|\b(?:then|after that)\b|首先|然后|接着|最后(?!一)"
+)
+_ARROW = r"->|→"
+_HOW_TO = r"\b(?:steps|procedure|workflow|runbook|how to)\b|流程|步骤"
+_ACTION = (
+    r"\W*(?:(?:run|open|click|build|test|tag|push|pull|commit|merge|deploy|install|restart|start|stop|check"
+    r"|verify|create|copy|edit|update|export|import|upload|download|fetch|send|save|set|add|remove|delete"
+    r"|back ?up|log ?in|ssh|cd|git|docker|npm|make|sudo)\b"
+    r"|[先再]?(?:运行|执行|打开|点击|构建|编译|测试|提交|推送|拉取|合并|部署|安装|重启|启动|停止|检查|验证"
+    r"|创建|复制|修改|更新|导出|导入|上传|下载|发送|保存|备份|登录|删除))"
 )
 _ABOUT_USER = re.compile(
     r"(?:the )?user(?: (?:prefers|likes|loves|dislikes|hates|lives|speaks|works (?:at|as)"
@@ -123,8 +135,24 @@ def is_generic(text: str) -> bool:
 
 
 def is_procedure(text: str) -> bool:
-    """Return whether the entry lists steps, and so belongs in a skill."""
-    return len(_STEP.findall(fold(text))) >= 3 and len(text) >= 40
+    """Return whether the entry lists steps, and so belongs in a skill.
+
+    Numbers and arrows also list facts, rankings and mappings, so their items must be things to do.
+    """
+    folded = fold(text)
+    if len(text) < 40:
+        return False
+    if len(re.findall(f"{_NAMED_STEP}|{_IN_TURN}", folded)) >= 3:
+        return True
+    chains = (re.split(_ARROW, sentence) for sentence in re.split(r"[\n;。]|\. ", folded))
+    lists = [chain for chain in chains if len(chain) > 3 and not any("," in link for link in chain[1:-1])]
+    lists.append(re.split(_ITEM_NUMBER, folded))
+    return any(_are_steps(opening, items) for opening, *items in lists)
+
+
+def _are_steps(opening: str, items: Sequence[str]) -> bool:
+    actions = sum(re.match(_ACTION, item) is not None for item in items)
+    return len(items) >= 3 and (2 * actions >= len(items) or re.search(_HOW_TO, opening) is not None)
 
 
 def is_about_user(text: str) -> bool:

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import combinations
+from itertools import combinations, product
 from operator import mul
 
 from hermes_web.text import cues, words
@@ -31,6 +31,9 @@ _QUESTION = re.compile(
     r"(.{0,60}?(?:\b(?:lives in|works at|name is|(?:time ?zone|birthday|default \w+) is)\b"
     r"|住在|名叫|(?:名字|时区|生日)是))[^,;。]+。?|(.{0,60}?\bprefers) \w+ (\w+)\.?"
 )
+_HEADING = r"\W*?(?:#+ *([^\n:：]{1,40})(?:[\n:：]|\Z)|([^\n:：,，.。]{1,24})(?:：|:\**\s))"
+_STATEMENT_END = r"[。；;\n]|[.!](?: |$)"
+_MANY_STATEMENTS = 3
 _WIDE = re.compile("[\uff01-\uff5e\u3000]")
 # Left for `re` to compile on first use: it takes milliseconds that start-up would pay.
 _OPTIONAL_SPACE = rf"(?<=[!-~]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[!-~])|(?<=\S) +(?=\n)"
@@ -69,6 +72,8 @@ class Features:
     changed: bool
     question: Sequence[str]
     """What it answers, if that can have only one answer."""
+    heading: frozenset[str]
+    """The words of the heading or label that it opens with."""
 
 
 def find(
@@ -89,7 +94,7 @@ def read(text: str) -> Features:
     folded = fold(text)
     rest = cues.VALUE.sub(" ", cues.NEGATION.sub(" ", cues.CHANGE.sub(" ", folded)))
     sentences = (tuple(words.sequence(part)) for part in re.split(r"[。;\n]|[.!](?: |$)", folded))
-    question = _QUESTION.fullmatch(folded)
+    question, heading = _QUESTION.fullmatch(folded), re.match(_HEADING, text)
     return Features(
         text,
         _normalize(text),
@@ -100,6 +105,7 @@ def read(text: str) -> Features:
         cues.NEGATION.search(folded) is not None,
         cues.CHANGE.search(folded) is not None,
         words.sequence(" ".join(question.groups(""))) if question else [],
+        frozenset(words.sequence(heading[1] or heading[2]) if heading else ()),
     )
 
 
@@ -113,12 +119,20 @@ def compare(a: Features, b: Features, cosine: float = 0) -> Relation | None:
     other_values = bool(a.values - b.values and b.values - a.values)
     if shares_words and not other_values and (a.sequence == b.sequence or _is_part(a, b) or _is_part(b, a)):
         return Relation.REPEATS
-    shared, sizes = _size(a.subject & b.subject), (_size(a.subject), _size(b.subject))
-    alike = 2 * shared / (sum(sizes) or 1)
-    within = shared / min(sizes) if shared >= 1.5 and alike >= 0.4 else float(alike == 1)
+    # Under two different headings, a like meaning is no sign of the same subject.
+    is_apart = a.heading - b.heading and b.heading - a.heading
+    if (conflict := _conflict(a, b, 0 if is_apart else cosine)) and _has_conflicting_statements(a, b):
+        return conflict
+    alike, within = _overlap(a, b)
+    is_alike = within >= _SAME_SUBJECT or alike >= _ALIKE or cosine >= _LIKE_MEANING
+    return Relation.SIMILAR if is_alike and not other_values else None
+
+
+def _conflict(a: Features, b: Features, cosine: float) -> Relation | None:
+    _, within = _overlap(a, b)
     # "Web on port 80" and "mail on port 25" each have a word that the other lacks: two facts, not a conflict.
     is_same = within >= _SAME_SUBJECT or cosine >= _SAME_MEANING
-    if other_values and is_same:
+    if a.values - b.values and b.values - a.values and is_same:
         return Relation.VALUES
     if a.negated != b.negated and (is_same or cosine >= _NEAR_MEANING):
         return Relation.NEGATED
@@ -126,8 +140,22 @@ def compare(a: Features, b: Features, cosine: float = 0) -> Relation | None:
         return Relation.CHANGED
     if a.question and a.question == b.question and a.subject - b.subject and b.subject - a.subject:
         return Relation.ANSWERS
-    is_alike = is_same or alike >= _ALIKE or cosine >= _LIKE_MEANING
-    return Relation.SIMILAR if is_alike and not other_values else None
+    return None
+
+
+def _has_conflicting_statements(a: Features, b: Features) -> bool:
+    """Return whether a conflict holds on a closer look. In a long entry, a "not" may be about anything."""
+    ours, theirs = (list(filter(str.strip, re.split(_STATEMENT_END, one.text))) for one in (a, b))
+    if max(len(ours), len(theirs)) < _MANY_STATEMENTS:
+        return True
+    return any(_conflict(one, other, 0) for one, other in product(map(read, ours), map(read, theirs)))
+
+
+def _overlap(a: Features, b: Features) -> tuple[float, float]:
+    """Return the share of both subjects that they have in common, and the share of the smaller one."""
+    shared, sizes = _size(a.subject & b.subject), (_size(a.subject), _size(b.subject))
+    alike = 2 * shared / (sum(sizes) or 1)
+    return alike, shared / min(sizes) if shared >= 1.5 and alike >= 0.4 else float(alike == 1)
 
 
 def _is_part(a: Features, b: Features) -> bool:

@@ -55,6 +55,29 @@ def test_texts_that_differ_in_a_number_are_never_identical(start, end, number, s
     assert relation(f"{start}{number}{end}", f"{start}{number + step}{end}") is not Relation.IDENTICAL
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["## 沟通偏好\n不要客套", "## 决策偏好\n先给出方案"],
+        ["沟通偏好：不要客套", "决策偏好：先给出方案"],
+        ["**Tone:** no small talk", "**Planning:** give two options"],
+        [
+            "Answer briefly. Use metric units. Never use emoji.",
+            "Give two options. Name the risks. Then wait.",
+        ],
+    ],
+)
+def test_a_no_under_another_heading_or_on_another_point_is_no_conflict(texts):
+    assert list(pairs.find(texts, [(1, 0), (0.6, 0.8)])) == []
+
+
+def test_a_conflict_is_still_found_under_headings_and_among_other_points():
+    one = "## Git\n- Squash commits on merge\n- Sign every tag\n- Rebase daily"
+    assert relation(one, one.replace("Squash", "Never squash")) is Relation.NEGATED
+    texts = ["Diet: likes chili", "Diet: no spicy food"]
+    assert list(pairs.find(texts, [(1, 0), (0.6, 0.8)])) == [(0, 1, Relation.NEGATED)]
+
+
 def test_vectors_bring_in_pairs_that_share_no_word():
     texts = ["Likes window seats.", "喜欢靠窗的座位。", "The kettle is blue."]
     assert list(pairs.find(texts)) == []

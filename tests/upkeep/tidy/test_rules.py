@@ -41,6 +41,29 @@ def test_each_kind_is_found_in_english_and_chinese_and_plain_facts_are_left_alon
     assert kinds(workspace) == {**expected, "The staging server runs Debian.": "misplaced"}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("To ship the site: build the pages → upload them → restart nginx → check the log", ["procedure"]),
+        (
+            "每月对账的流程如下，缺一不可：1. 银行流水 2. 逐笔比对发票 3. 差额写进表格 4. 通知会计",
+            ["procedure"],
+        ),
+        ("Bins: paper → blue lid. Glass → green lid. Food → brown lid. The rest → grey.", []),
+        ("Aliases: gs -> git status, gp -> git push, gl -> git log, gd -> git diff", []),
+        ("Favourite teas, in order: oolong → sencha → assam → rooibos", []),
+        ("Three machines: 1. a NAS in the hall 2. a laptop 3. a small board in the shed", []),
+        ("Her first name is Ana, her first language Polish, and the next town is Lodz.", []),
+        ("## 服务器\n- SSH: ana@nas.orchard.net", []),
+        ("Copy the photos to ana@nas.orchard.net:/srv/photos", []),
+        ("Write to ana@orchard.net about SSH access.", ["sensitive"]),
+    ],
+)
+def test_a_list_of_facts_is_no_procedure_and_a_login_is_no_email(home, workspace, text, expected):
+    fill(home, text)
+    assert list(kinds(workspace).values()) == expected
+
+
 def test_ticked_options_are_one_change_that_saves_what_it_said_and_can_be_undone(home, cli):
     texts = [
         *PORTS,
