@@ -97,6 +97,8 @@ _LONG_GROUPS = {
 }
 _EXAMPLE = "Example: "
 _MAX_NAME_COLUMNS = 30
+# A number's bounds, as click appends them. They only matter once broken, and then the error gives them.
+_RANGE = re.compile(r"  \[\d+<=x<=\d+\]$|(?<=\[)\d+<=x<=\d+; |; \d+<=x<=\d+")
 
 
 def jobs(group: str) -> list[tuple[Message, list[str]]]:
@@ -138,6 +140,9 @@ class Formatter(click.HelpFormatter):
             self.write("\n" if number else "")
             self._write_lines(lines)
 
+    def write_usage(self, prog: str, args: str = "", prefix: str | None = None) -> None:
+        super().write_usage(prog, args, prefix or translate(msg("Usage: %(command)s", command="")))
+
     def write_heading(self, heading: str) -> None:
         self._write_lines([translate(msg("%(heading)s:", heading=heading))])
 
@@ -145,7 +150,7 @@ class Formatter(click.HelpFormatter):
         rows = list(rows)
         start = min(max(len(name) for name, _ in rows), _MAX_NAME_COLUMNS) + col_spacing
         for name, text in rows:
-            said, bracket, default = text.partition("  [")
+            said, bracket, default = _RANGE.sub("", text).partition("  [")
             said = translations().gettext(said) + bracket + default if said else ""
             lines = columns.wrap(said, max(self.width - self.current_indent - start, 20))
             first = name if len(name) + col_spacing > start else name.ljust(start) + lines.pop(0)

@@ -6,6 +6,7 @@ printed for the user passes through here. The catalogues are the dashboard's, re
 
 import os
 import re
+import sys
 from gettext import NullTranslations
 
 import click
@@ -18,7 +19,6 @@ _TRADITIONAL = {"hant", "tw", "hk", "mo"}
 _CLICK_TEXTS = {
     text.template
     for text in (
-        msg("Usage:"),
         msg("Options"),
         msg("Aborted!"),
         msg("Error: {message}"),
@@ -37,17 +37,31 @@ _CLICK_TEXTS = {
         msg("Invalid value for {param_hint}: {message}"),
         msg("Choose from:\n\t{choices}"),
         msg("{value!r} is not {choice}."),
-        msg("{value!r} is not a valid {number_type}."),
-        msg("{value} is not in the range {range}."),
-        msg("{name} {filename!r} does not exist."),
-        msg("{name} {filename!r} is a file."),
-        msg("{name} {filename!r} is a directory."),
     )
 }
+# These we reword, because click fills them with an English name for the type. All our numbers are whole.
+_REWORDED = {
+    "{value!r} is not a valid {number_type}.": msg("{value!r} is not a whole number."),
+    "{name} {filename!r} is a file.": msg("{filename!r} is a file. Give a folder."),
+    "{name} {filename!r} is a directory.": msg("{filename!r} is a folder. Give a file."),
+    "{name} {filename!r} is not readable.": msg("{filename!r} cannot be read. Check its permissions."),
+}
+_SAMPLES = {"zh_Hans": "记忆", "zh_Hant": "記憶"}
 
 
 def language() -> str:
-    """Return "en", "zh_Hans" or "zh_Hant", by the variables and in the order that gettext uses."""
+    """Return "en", "zh_Hans" or "zh_Hant": the one asked for, unless the terminal cannot show it."""
+    wanted = _asked_for()
+    try:
+        for stream in (sys.stdout, sys.stderr):
+            _SAMPLES.get(wanted, "").encode(getattr(stream, "encoding", None) or "utf-8")
+    except UnicodeEncodeError:
+        return "en"
+    return wanted
+
+
+def _asked_for() -> str:
+    """Read the variables that gettext reads, in its order."""
     if os.environ.get("LC_ALL") in ("C", "POSIX"):  # How a script asks any program for English.
         return "en"
     variables = (os.environ.get(name) for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
@@ -71,6 +85,8 @@ def translate_click() -> None:
     """
 
     def gettext(text: str) -> str:
+        if text in _REWORDED:
+            return translate(_REWORDED[text])
         return translations().gettext(text) if text in _CLICK_TEXTS else text
 
     def ngettext(singular: str, plural: str, count: int) -> str:

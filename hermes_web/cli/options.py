@@ -32,7 +32,27 @@ class WholeNumber(click.IntRange):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         number = whole_number(str(value))
-        return super().convert(value if number < 0 else number, param, ctx)
+        try:
+            return super().convert(value if number < 0 else number, param, ctx)
+        except click.BadParameter:
+            least, most = f"{self.min:,}", f"{self.max:,}"
+            self.fail(
+                tr("Give a whole number from %(least)s to %(most)s.", least=least, most=most), param, ctx
+            )
+
+
+class InputFile(click.File):
+    """A file to read as bytes, or - for standard input. click's own refusal cannot be translated."""
+
+    def __init__(self) -> None:
+        super().__init__("rb")
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter:
+            file = click.format_filename(value)
+            self.fail(tr("There is no file to read at %(file)s. Check the path.", file=file), param, ctx)
 
 
 def limit_option(default: int, of: str) -> Decorator:

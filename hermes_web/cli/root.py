@@ -1,5 +1,6 @@
 """The entry point, and the options that come before every command."""
 
+import codecs
 import gc
 import io
 import sys
@@ -13,6 +14,9 @@ from hermes_web.cli.language import translate_click
 from hermes_web.message import command_line, suggesting
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+_PLAIN_MARKS = str.maketrans(
+    {"✓": "+", "✗": "x", "•": "*", "·": "-", "→": "->", "…": "...", "“": '"', "”": '"'}
+)
 
 
 class Location(NamedTuple):
@@ -44,11 +48,6 @@ class _Root(LazyGroup):
         with suggesting(ctx.obj.program):
             return super().invoke(ctx)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Put the commands before the options, which few people need."""
-        self.format_commands(ctx, formatter)
-        click.Command.format_options(self, ctx, formatter)
-
 
 @click.group(
     cls=_Root,
@@ -71,14 +70,21 @@ def root(context: click.Context, /, **_location: object) -> None:
         context.invoke(load_command("serve"))
 
 
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    """Replace what a terminal cannot show: a mark of ours by a plain one, anything else by its escape."""
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    text = error.object[error.start : error.end].translate(_PLAIN_MARKS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main() -> None:
     """Set up the output streams, and run the command in `sys.argv`."""
+    codecs.register_error("stand_in", _stand_in)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # A pipe gets UTF-8 on every system; a terminal that cannot show a character gets an escape.
-            stream.reconfigure(
-                encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
-            )
+            # A pipe gets UTF-8 on every system.
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="stand_in")
     # At the default of 700, a tenth of the start-up goes on searching fresh modules for garbage.
     gc.set_threshold(20_000)
     gc.disable()  # Until `root` runs, with the command's modules loaded.

@@ -85,3 +85,43 @@ def test_a_note_that_was_spoilt_by_hand_still_appears(home, workspace, text):
     write(home, f"{snapshot.NOTES.folder}/one.json", text)
     (home / snapshot.NOTES.folder / "folder.json").mkdir()
     assert b"Mended" in snapshot.build(workspace).encode()
+
+
+@pytest.mark.parametrize(
+    ("language", "title", "note"),
+    [
+        ("en", "Hermes memory snapshot", "Note: "),
+        ("zh-CN", "Hermes 记忆快照", "笔记："),
+        ("zh-TW", "Hermes 記憶快照", "筆記："),
+    ],
+)
+def test_the_page_and_the_command_write_it_in_the_readers_language(
+    home, workspace, client, cli, monkeypatch, language, title, note
+):
+    write(home, MEMORY, f"\ufeffThe key is {KEY}")
+    workspace.ledger.run(service.repair_file(workspace, stores.find(workspace.home, "memory")))
+    workspace.ledger.run(snapshot.add_note("Saved it again."))
+    monkeypatch.setenv("LANGUAGE", language)
+    headers = {"Accept-Language": language}
+
+    printed = cli("snapshot", "-o", "-").stdout
+    token = re.search(r'name="confirmation"\s+value="(.*?)"', client.get("/snapshot/", headers=headers).text)[
+        1
+    ]
+    downloaded = client.post("/snapshot/download", {"confirmation": token}, headers=headers).text
+
+    assert printed.startswith(title)
+    assert downloaded.startswith(title)
+    assert snapshot.without_times(printed) == snapshot.without_times(downloaded)
+    assert "[1] The key is " in printed
+    assert f"{note}Saved it again." in printed
+    assert KEY not in printed
+    for english in (
+        "Memory entries",
+        "loaded successfully",
+        "characters)",
+        "You repaired",
+        "byte-order mark",
+    ):
+        assert (english in printed) == (language == "en")
+    assert cli.json("snapshot", "-o", "-").keys() == {"path", "text"}

@@ -243,6 +243,11 @@ class LazyGroup(click.Group):
 
         raise NoSuchCommand(self.words, args, ctx)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Put the commands before the options, which few people need."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from hermes_web.cli.help import write_commands  # Only the help needs it.
 

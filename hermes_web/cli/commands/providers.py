@@ -13,6 +13,7 @@ from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.language import labelled, tr, tr_n, translate
 from hermes_web.cli.options import (
+    InputFile,
     WholeNumber,
     match_store_option,
     output_option,
@@ -310,7 +311,7 @@ def pull(console: Console, item_id: str, store: str, scope: str) -> None:
 
 
 @click.command("import")
-@click.argument("file", type=click.File("rb"))
+@click.argument("file", type=InputFile())
 @_scope_option
 @writes
 def import_items(console: Console, file: BinaryIO, scope: str) -> None:

@@ -13,7 +13,7 @@ from hermes_web.cli import columns, output
 from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.language import labelled, tr, tr_n, translate
-from hermes_web.cli.options import reveal_option
+from hermes_web.cli.options import InputFile, reveal_option
 from hermes_web.cli.output import status_line
 from hermes_web.errors import Conflict, Invalid, NotFound
 from hermes_web.history.allowlist import MAX_FILE_BYTES
@@ -174,7 +174,7 @@ def new(console: Console, name: str, description: str | None, category: str) -> 
 @click.command("put")
 @click.argument("name", metavar="SKILL")
 @click.argument("path")
-@click.argument("source", type=click.File("rb"))
+@click.argument("source", type=InputFile())
 @click.option("--overwrite", is_flag=True, help="Replace the file if the skill has it already.")
 @writes
 def put(console: Console, name: str, path: str, source: BinaryIO, overwrite: bool) -> None:

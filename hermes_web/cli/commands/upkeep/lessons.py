@@ -1,6 +1,7 @@
 """The `lessons` commands: corrections that recur, their fixes, and merging, splitting and dismissing them."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import click
 
@@ -133,8 +134,8 @@ def _lines(lesson: Lesson) -> Iterator[str]:
     if lesson.state != "watching":
         for cause in lesson.causes:
             where = cause.skill.name if cause.skill else cause.path
-            yield "  " + ": ".join(
-                filter(None, (translate(cause.label), where, " ".join(cause.text.split())))
+            yield "  " + reduce(
+                labelled, filter(None, (translate(cause.label), where, " ".join(cause.text.split())))
             )
         yield "  " + labelled(
             tr("Fixes"), ", ".join(f"{r.id} ({translate(r.label)})" for r in service.remedies(lesson))
