@@ -98,7 +98,8 @@ _LONG_GROUPS = {
 _EXAMPLE = "Example: "
 _MAX_NAME_COLUMNS = 30
 # A number's bounds, as click appends them. They only matter once broken, and then the error gives them.
-_RANGE = re.compile(r"  \[\d+<=x<=\d+\]$|(?<=\[)\d+<=x<=\d+; |; \d+<=x<=\d+")
+_BOUNDS = r"(?:\d+<=)?x[<>]=\d+"
+_RANGE = re.compile(rf"  \[{_BOUNDS}\]$|(?<=\[){_BOUNDS}; |; {_BOUNDS}")
 
 
 def jobs(group: str) -> list[tuple[Message, list[str]]]:

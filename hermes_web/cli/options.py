@@ -35,10 +35,13 @@ class WholeNumber(click.IntRange):
         try:
             return super().convert(value if number < 0 else number, param, ctx)
         except click.BadParameter:
-            least, most = f"{self.min:,}", f"{self.max:,}"
-            self.fail(
-                tr("Give a whole number from %(least)s to %(most)s.", least=least, most=most), param, ctx
-            )
+            self.fail(self._advice(), param, ctx)
+
+    def _advice(self) -> str:
+        least = f"{self.min or 0:,}"
+        if self.max is None:
+            return tr("Give a whole number, %(least)s or more.", least=least)
+        return tr("Give a whole number from %(least)s to %(most)s.", least=least, most=f"{self.max:,}")
 
 
 class InputFile(click.File):

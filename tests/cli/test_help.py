@@ -46,7 +46,7 @@ def test_no_help_is_left_in_english(cli, monkeypatch, language):
 
 def test_the_bounds_of_a_number_are_given_only_when_it_breaks_them(cli):
     assert "[default: 20]" in cli("sessions", "list", "--help").stdout
-    assert [words for words in COMMANDS if "<=" in cli(*words.split(), "--help").stdout] == []
+    assert [words for words in COMMANDS if re.search("x[<>]=", cli(*words.split(), "--help").stdout)] == []
     assert "from 0 to 65,535" in cli("serve", "--port", "70000", status=2).stderr
 
 

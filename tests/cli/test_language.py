@@ -7,6 +7,7 @@ import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import click
 import pytest
@@ -20,6 +21,7 @@ from hermes_web.cli.language import language
 from hermes_web.cli.root import root
 from hermes_web.demo import build
 from hermes_web.message import Message
+from hermes_web.setup.overflow import WhenFull
 from scripts import reference
 from tests.support.fronts import COMMAND
 from tests.support.homes import KEY, entries_on_disk, write_entries
@@ -72,7 +74,7 @@ def unmarked_sentences(source, helps=()):
         elif isinstance(node, ast.Call):
             name = ast.unparse(node.func)
             marked.update(node.args[: {"msg": 1, "tr": 1, "msg_n": 2, "tr_n": 2, "TypeVar": 1}.get(name, 0)])
-    command_words = {word for words in COMMANDS for word in words.split()}
+    command_words = {word for words in COMMANDS for word in words.split()} | {*get_args(WhenFull)}
 
     def is_english(text):
         words = re.sub(r"--store \w+|--[\w-]+", "", text).split()
@@ -95,7 +97,7 @@ def test_no_command_holds_a_sentence_that_is_not_in_the_catalogue():
     files = [
         file for file in Path(hermes_web.cli.__file__).parent.rglob("*.py") if file.name not in NOT_PRINTED
     ]
-    found = {file.name: unmarked_sentences(file.read_text(encoding="utf-8"), helps) for file in files}
+    found = {file: unmarked_sentences(file.read_text(encoding="utf-8"), helps) for file in files}
     assert {name: texts for name, texts in found.items() if texts} == {}
 
 
@@ -109,7 +111,7 @@ def every_command(tmp_path, monkeypatch, managers, cli):
     monkeypatch.setenv("HERMES_WEB_DATA", str(data_root))
     monkeypatch.chdir(tmp_path)
     change = cli.json("history", "list")["changes"][0]["id"]
-    session = cli.json("sessions", "list")["conversations"][0]["id"]
+    session = cli.json("sessions", "list")["sessions"][0]["id"]
     items = {item["kind"]: item for item in cli.json("inbox", "list")["items"]}.values()
     given = {"SKILL": "frost-alert", "MATCH": "Release steps", "SESSION_ID": session, "CHANGE_ID": change}
     runs = []
@@ -185,6 +187,7 @@ def test_a_write_and_a_refusal_are_told_in_chinese(cli, home, monkeypatch, local
         "sessions list --limit 0",
         "sessions list --limit 多",
         "sessions list --kind 多",
+        "memory reorder tea 多",
         "snapshot -o .",
         "--home 文件 doctor",
         "provider import 没有",
@@ -195,7 +198,7 @@ def test_a_usage_error_has_no_english_word(cli, tmp_path, monkeypatch, typed):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "文件").touch()
     speak(monkeypatch, LANG="zh_CN.UTF-8")
-    error = cli(*typed.split(), status=2).stderr.partition("\n\n")[2]
+    error = cli(*typed.split(), status=2).stderr.rpartition("\n\n")[2]
     assert error.startswith("错误：")
     assert not re.search("[A-Za-z]", re.sub("'.*?'|hermes-web .*|memory status", "", error)), error
 

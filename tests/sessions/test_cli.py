@@ -15,7 +15,7 @@ def test_search_counts_every_match_and_pages_through_them(empty, cli):
         ("s1", numbers[1]),
         ("s2", numbers[2]),
     ]
-    assert "user: 數據庫備份 4" in cli("sessions", "search", "备份", "4").stdout
+    assert "You: 數據庫備份 4" in cli("sessions", "search", "备份", "4").stdout
     assert cli("sessions", "search", "没有").stdout == "No message matches.\n"
     assert cli("sessions", "search", "postgres").stdout.endswith("try: postgres*\n")
 
