@@ -14,12 +14,15 @@ from playwright.sync_api import sync_playwright
 from scripts.prepare_tests import system_browser
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "images"
-_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# Text without coloured fringes makes the files smaller.
+_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-lcd-text"]
 # By the browser's language: each picture's name and page.
 PICTURES = {
-    "en": {"memory": "/memory/", "inbox": "/inbox/", "history": "/history/", "lessons": "/lessons/"},
+    "en": {"memory": "/memory/", "inbox": "/inbox/", "lessons": "/lessons/"},
     "zh-CN": {"memory-zh": "/memory/", "inbox-zh": "/inbox/"},
 }
+# The start of the link to follow first, so that the inbox shows an ordinary change in the reader's language.
+_LINKS = {"inbox": "Prefers detailed answers", "inbox-zh": "喜欢喝乌龙茶"}
 
 
 @contextmanager
@@ -43,12 +46,14 @@ def demo() -> Iterator[str]:
 
 def main() -> None:
     with demo() as link, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=system_browser(), args=_QUIET)
+        browser = playwright.chromium.launch(executable_path=system_browser(), args=_FLAGS)
         for locale, pictures in PICTURES.items():
             page = browser.new_page(locale=locale, viewport={"width": 1180, "height": 640})
             page.goto(link)
             for name, path in pictures.items():
                 page.goto(urljoin(link, path))
+                if name in _LINKS:
+                    page.get_by_role("link", name=_LINKS[name]).first.click()
                 # The first start indexes in the background, and pages fill in as it ends.
                 page.wait_for_timeout(3000)
                 page.screenshot(path=FOLDER / f"{name}.png")
