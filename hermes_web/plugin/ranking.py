@@ -8,7 +8,7 @@ import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 
 from . import stop_words
@@ -22,9 +22,10 @@ UNSPACED = (
 """The scripts in which spaces do not set words apart, as the inside of a character class."""
 
 _LETTER = rf"[^\W_{UNSPACED}]"
-_TOKEN = re.compile(rf"([{UNSPACED}]+)|({_LETTER}+)(?:'[a-z]{{1,2}}\b)?")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
-_WORD_AT = re.compile(rf"(?<!{_LETTER}){_LETTER}+").match
+# Classes this wide are slow to compile, so that waits for their first use.
+_TOKEN = cache(lambda: re.compile(rf"([{UNSPACED}]+)|({_LETTER}+)(?:'[a-z]{{1,2}}\b)?"))
+_UNSPACED_CHAR = cache(lambda: re.compile(f"[{UNSPACED}]"))
+_WORD = cache(lambda: re.compile(rf"(?<!{_LETTER}){_LETTER}+"))
 _CHINESE_FILLER = re.compile(
     "|".join([*sorted(stop_words.CHINESE, key=len, reverse=True), stop_words.COUNTED, f"[{stop_words.GLUE}]"])
 )
@@ -75,7 +76,7 @@ def stem(word: str) -> str:
 def terms(folded: str) -> list[str]:
     """Return what to index a text by, in order: stems without stop words, and overlapping Han pairs."""
     found = []
-    for run, word in _TOKEN.findall(folded):
+    for run, word in _TOKEN().findall(folded):
         if run:
             found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
         elif word not in _STOP_WORDS:
@@ -94,7 +95,7 @@ def spellings(term: str) -> tuple[str, ...]:
 
 
 def is_unspaced(term: str) -> bool:
-    return bool(_IS_UNSPACED(term))
+    return bool(_UNSPACED_CHAR().match(term))
 
 
 def idf(holding: int, total: int) -> float:
@@ -136,7 +137,7 @@ class Texts:
         text, is_word = self._joined, not is_unspaced(term)
         for start in spellings(term):
             for at in occurrences(text, start):
-                if not is_word or ((word := _WORD_AT(text, at)) and stem(word[0]) == term):
+                if not is_word or ((word := _WORD().match(text, at)) and stem(word[0]) == term):
                     yield at
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from hermes_web.history.allowlist import OWN_FOLDER
 from hermes_web.history.log import Change
@@ -16,8 +17,10 @@ from hermes_web.records import RecordFolder
 from hermes_web.stored import json_files
 from hermes_web.workspace import Workspace
 from memory import stores
-from memory.providers import catalog
-from memory.providers.base import Item, Provider
+
+# Every page with a change asks here. The providers are loaded only for a change that is about one.
+if TYPE_CHECKING:
+    from memory.providers.base import Item, Provider
 
 FORMAT = 1
 FOLDER = f"{OWN_FOLDER}/providers"
@@ -32,17 +35,17 @@ class Record:
     provider: str
     address: str
     scope: str
-    added: Sequence[Item] = ()
-    deleted: Sequence[Item] = ()
+    added: Sequence["Item"] = ()
+    deleted: Sequence["Item"] = ()
     undoes: str | None = None
     """The change that this write takes back."""
 
     @classmethod
     def at(
         cls,
-        provider: Provider,
-        added: Sequence[Item] = (),
-        deleted: Sequence[Item] = (),
+        provider: "Provider",
+        added: Sequence["Item"] = (),
+        deleted: Sequence["Item"] = (),
         undoes: str | None = None,
     ) -> "Record":
         """Return the record of a write to this provider."""
@@ -65,6 +68,8 @@ def of_change(workspace: Workspace, change: Change) -> Record | None:
     """Return the write that this change made. A restore or a sync only carries earlier writes' files."""
     if not (change.action.startswith("provider-") or change.action == "revert"):
         return None
+    from memory.providers.base import Item
+
     for file in (file for file in change.files if is_record(file.path)):
         with suppress(*json_files.MALFORMED):
             stored = _RECORDS.decode(workspace.log.read(file.after))
@@ -94,7 +99,7 @@ def sentence(change: Change, who: Message) -> Message | None:
     """Describe the change in one sentence, if it is about a provider."""
     names = [PurePosixPath(path).parent.name for path in change.paths if is_record(path)]
     files = [stores.file_name(path) for path in change.paths if stores.holds_entries(path)]
-    name = catalog.KINDS[names[0]].title if names and names[0] in catalog.KINDS else ""
+    name = _title(names[0]) if names else ""
     match change.action:
         case "provider-setup":
             return msg("%(who)s switched the memory provider", who=who)
@@ -117,6 +122,12 @@ def sentence(change: Change, who: Message) -> Message | None:
     return None
 
 
-def _encode(item: Item) -> dict[str, object]:
+def _title(provider: str) -> str:
+    from memory.providers.catalog import KINDS
+
+    return KINDS[provider].title if provider in KINDS else ""
+
+
+def _encode(item: "Item") -> dict[str, object]:
     details = {"kind": item.kind, "trust": item.trust, "extra": dict(item.extra)}
     return {"id": item.id, "text": item.text} | {k: v for k, v in details.items() if v not in ("", None, {})}

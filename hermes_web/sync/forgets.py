@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from hermes_web.errors import Invalid, NotFound
 from hermes_web.history.objects import Blob
@@ -9,13 +10,15 @@ from hermes_web.history.remote import Base
 from hermes_web.history.rewrite import scrub_file
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.message import msg
-from hermes_web.privacy import forget, forget_targets
-from hermes_web.privacy.forget_report import Holding, Unreached
 from hermes_web.sync.settings import ForgetAnswer, Settings
 from hermes_web.sync.sides import Files, Outcome, entries_of, is_too_large
 from hermes_web.text.align import align
 from hermes_web.text.scrub import Scrubber
 from hermes_web.workspace import Workspace
+
+# Every page asks what waits here. Forgetting imports most of the program, so it is loaded only to be used.
+if TYPE_CHECKING:
+    from hermes_web.privacy.forget_report import Holding, Unreached
 
 WAITING = msg(
     "Another machine forgot a text that this one holds. Nothing is erased here until you agree, "
@@ -38,9 +41,9 @@ class Preview:
     """The texts in question."""
     removable: Tombstones
     """Those that pass the guard against common texts."""
-    holdings: Sequence[Holding]
+    holdings: Sequence["Holding"]
     """Where the removable ones are, or where the others are if none is removable."""
-    unreached: Sequence[Unreached]
+    unreached: Sequence["Unreached"]
 
     @property
     def salts(self) -> list[str]:
@@ -90,6 +93,8 @@ def absent(workspace: Workspace, stones: Tombstones) -> Tombstones:
 
 def preview(workspace: Workspace, config: Settings) -> Preview:
     """Preview the forgets that wait, or else those that were passed over. Raises `NotFound` without any."""
+    from hermes_web.privacy import forget_targets
+
     workspace.ledger.catch_up()
     stones = waiting(workspace, config) or unapplied(workspace, config, "declined", "shared", "absent")
     if not stones:
@@ -151,7 +156,9 @@ def answered(config: Settings, stones: Iterable[str], answer: ForgetAnswer) -> S
     return replace(config, forgets={**config.forgets, **dict.fromkeys(stones, answer)})
 
 
-def _find_copies(workspace: Workspace, stones: Tombstones) -> tuple[list[Holding], list[Unreached]]:
+def _find_copies(workspace: Workspace, stones: Tombstones) -> tuple[list["Holding"], list["Unreached"]]:
+    from hermes_web.privacy import forget
+
     found = forget.preview_adoption(workspace, stones)
     binaries = (
         item for holding in found.holdings for item in holding.left((), is_cleaned=False) if item.found

@@ -14,7 +14,7 @@ from hermes_web.history.remote import Tips, TransferFailed, prune
 from hermes_web.history.tombstones import Tombstones
 from hermes_web.jobs import PeriodicWorker, Progress, no_progress
 from hermes_web.message import Message, listed, msg
-from hermes_web.privacy import forget, losses, recovery
+from hermes_web.privacy import losses, recovery
 from hermes_web.privacy.secret_scan import SecretFinding
 from hermes_web.sync import exchange, folder, forgets, merge, settings
 from hermes_web.sync.merge import Reconciled, reconcile
@@ -148,6 +148,8 @@ def replacement(workspace: Workspace) -> object:
 
 def accept_forget(workspace: Workspace, token: str) -> forgets.Preview:
     """Erase for good what another machine forgot. `token` is for the preview's `shown`."""
+    from hermes_web.privacy import forget  # It imports most of the program, and every page imports this.
+
     with _sync_lock(workspace):
         found = forgets.preview(workspace, settings.require(workspace))
         confirmation.redeem(workspace, token, found.shown)

@@ -92,10 +92,13 @@ def _serve(
         server.listen(host, port) as listener,
         Site(options, is_demo=is_demo, workers=workers) as site,
     ):
+        bound = listener.getsockname()[1]
+        url = public.launch_url(site.token) if public else wsgi.launch_url(site, host, bound)
+        if not no_open:  # The browser starts while the pages load, and its request waits at the socket.
+            threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
         app = wsgi.application(site, [host, *hosts])
-        url = wsgi.launch_url(site, host, listener.getsockname()[1])
         if public:
-            app, url = proxy.behind_proxy(app, public), public.launch_url(site.token)
+            app = proxy.behind_proxy(app, public)
         if host not in _LOOPBACK:
             output.warn(
                 tr(
@@ -107,6 +110,4 @@ def _serve(
         console.answer(
             {"url": url, "home": str(options.home.path)}, [tr("hermes-web is at %(url)s", url=url)], raw=True
         )
-        if not no_open:
-            threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
         server.serve(app, listener)
