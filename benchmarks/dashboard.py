@@ -21,7 +21,7 @@ from benchmarks.serving import megabytes
 from scripts.prepare_tests import RELEASES, install_hermes, system_browser
 
 RUNS = 5
-ROUNDS = 5
+ROUNDS = 4
 _MESSAGES = 5000
 _TOKEN = "benchmark"
 _QUIET_SECONDS = 0.5

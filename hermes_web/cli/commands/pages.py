@@ -9,12 +9,14 @@ from functools import partial
 import click
 
 from hermes_web.app import server, site, wiring
+from hermes_web.app.heap import HeapTrimmer
 from hermes_web.app.site import Site, all_workers
 from hermes_web.app.wiring import Options
 from hermes_web.cli import output
 from hermes_web.cli.console import Callback, Console, reads, until_stopped
 from hermes_web.cli.language import tr
 from hermes_web.cli.options import WholeNumber
+from hermes_web.jobs import running
 from hermes_web.pages import proxy, wsgi
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -89,6 +91,7 @@ def _serve(
     workers = partial(all_workers, not_before=time.monotonic() + _HEAD_START)
     with (
         until_stopped(),
+        running([HeapTrimmer()]),
         server.listen(host, port) as listener,
         Site(options, is_demo=is_demo, workers=workers) as site,
     ):
