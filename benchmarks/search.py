@@ -82,10 +82,11 @@ def _race(workspace: Workspace, data: Path, queries: Sequence[str]) -> Mapping[s
 
 
 def _report(classes: Mapping[str, Sequence[str]], times: Times) -> None:
+    def mean(contestant: str, queries: Sequence[str]) -> float:
+        return 1000 * geometric_mean(median(times[contestant][query]) for query in queries)
+
     def row(label: str, queries: Sequence[str]) -> str:
-        hermes, ours, http = (
-            1000 * geometric_mean(median(by_query[query]) for query in queries) for by_query in times.values()
-        )
+        hermes, ours, http = (mean(contestant, queries) for contestant in times)
         figures = f"{hermes:.1f} | {ours:.1f} | {hermes / ours:.1f}x | {http:.1f} | {hermes / http:.1f}x"
         return f"| {label} | {figures} |"
 
@@ -93,6 +94,9 @@ def _report(classes: Mapping[str, Sequence[str]], times: Times) -> None:
     for name, queries in classes.items():
         print(row(name, queries))
     print(row("Geometric mean", list(times["ours"])))
+    gains = {name: mean("hermes", queries) / mean("http", queries) for name, queries in classes.items()}
+    worst = min(gains, key=gains.__getitem__)
+    print(f"\nOver HTTP, with a new connection for each query, the worst is {worst}: {gains[worst]:.2f}x.")
     slow = {name: quantiles(chain(*by_query.values()), n=20)[-1] for name, by_query in times.items()}
     print("\n95th percentile:", ", ".join(f"{name} {1000 * value:.0f} ms" for name, value in slow.items()))
     print()

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import Context
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ class Redactor:
 
     def mask(self, text: str, *, personal: bool = False) -> str:
         """Return the text with dots for each secret, and with `personal` for each personal detail too."""
-        return secrets.replace(text, self.find(text, personal=personal))
+        return secrets.replace(text, found) if (found := self.find(text, personal=personal)) else text
 
     def find(self, text: str, *, personal: bool = False) -> list[Secret]:
         """Return the secrets in the text, in order."""
@@ -85,6 +85,7 @@ class Redactor:
 def mask_json(value: Any, mask: Mask, ids: Collection[str] = ID_KEYS, key: str = "") -> Any:
     """Mask every text in a JSON value, each read after its key, since `password` gives its value away."""
 
+    @lru_cache(maxsize=None, typed=True)
     def masked_key(name: Any) -> Any:
         return name if _PLAIN_KEY.fullmatch(str(name)) else mask(str(name))
 

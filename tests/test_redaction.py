@@ -29,6 +29,7 @@ def masked_by_a_new_process(workspace, text):
         (f"try {VALUE} now", f"try {MASK} now"),
         (f"?p={quote(VALUE, safe='')}", f"?p={MASK}"),
         (VALUE.replace("/", "\\/").replace("&", "\\u0026"), MASK),
+        (VALUE.replace("&", "&amp;"), MASK),
         (f"try {VALUE[:8]}…", f"try {MASK}…"),
         (f"…{VALUE[4:]} now", f"…{MASK} now"),
         ("a sunflower", "a sunflower"),
@@ -37,6 +38,11 @@ def masked_by_a_new_process(workspace, text):
 def test_a_value_from_a_conversation_is_masked_in_any_spelling(workspace, empty, text, expected):
     database.add(empty, "s", f"The password is {VALUE}", "The password is sunflower.")
     assert workspace.redactor.mask(text) == expected
+
+
+def test_a_known_value_with_spaces_is_masked_as_a_form_sends_it(workspace, empty):
+    database.add(empty, "s", 'The password is "gr33n apple tree"')
+    assert workspace.redactor.mask("?p=gr33n+apple+tree") == f"?p={MASK}"
 
 
 def test_the_index_holds_no_value_and_follows_deletions(workspace, empty):

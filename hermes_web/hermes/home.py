@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from string import Template
 
@@ -36,7 +37,7 @@ class Home:
         """The default profile's folder, which holds the others."""
         return self.path.parent.parent if self.path.parent.name == "profiles" else self.path
 
-    @property
+    @cached_property
     def memories(self) -> Path:
         return self.path / "memories"
 
@@ -48,7 +49,7 @@ class Home:
     def config(self) -> Path:
         return self.path / "config.yaml"
 
-    @property
+    @cached_property
     def state_db(self) -> Path:
         return self.path / "state.db"
 

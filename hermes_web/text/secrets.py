@@ -31,7 +31,6 @@ _compiled = cache(re.compile)
 _PIECE = 6
 """The fewest characters by which a value is recognised."""
 _WHOLE_WORD_BELOW = 10
-_ESCAPE = re.compile(r"[\\%+]")
 _CUT_AFTER = re.compile(r"[ \[]?(?:…|\.\.\.)")
 _CUT_BEFORE = re.compile(r"(?:… ?|\.\.\.)(?=(\S{6,400}))")
 
@@ -95,7 +94,7 @@ def find(text: str, *, personal: bool = False) -> list[Secret]:
     rules = _cued_rules(lowered)
     if personal or _LONG_NUMBER.search(text):
         rules |= _rules_without_cues()
-    if not personal:
+    if rules and not personal:
         rules -= _personal_rules()
     return _apply_rules(rules, text, lowered) if rules else []
 
@@ -238,13 +237,16 @@ class KnownSecrets:
         for value in self.kinds:
             self._by_start[value[:_PIECE]].append(value)
             self._by_end[value[-_PIECE:]].append(value)
-        self._starts = re.compile(any_of(list(self._by_start)))
+        self._any_start = re.compile(any_of(list(self._by_start)))
+        self._any_end = re.compile(any_of(list(self._by_end)))
+        # A plus can only stand for a space, and every timestamp has one.
+        self._any_escape = re.compile(r"[\\%&+]" if any(" " in value for value in kinds) else r"[\\%&]")
 
     def find(self, text: str) -> list[Secret]:
         """Return every copy and every piece beside an ellipsis, in no order. They may overlap."""
         if not self.kinds:
             return []
-        if not (self._starts.search(text) or _ESCAPE.search(text) or "…" in text or "..." in text):
+        if not (self._any_start.search(text) or self._any_escape.search(text) or self._may_hold_end(text)):
             return []
         found = (*self._from_start(text, pieces=True), *self._escaped(text), *self._ends(text))
         return [Secret(self.kinds[copy.value], copy.start, copy.end) for copy in found]
@@ -254,7 +256,7 @@ class KnownSecrets:
         return {*self._from_start(text), *self._escaped(text)} if self.kinds else set()
 
     def _escaped(self, text: str) -> list[Occurrence]:
-        if not _ESCAPE.search(text):
+        if not self._any_escape.search(text):
             return []
         forms = (
             reading.data.decode(errors="replace") for reading in unescapings(text.encode(errors="replace"))
@@ -265,7 +267,7 @@ class KnownSecrets:
 
     def _from_start(self, text: str, *, pieces: bool = False) -> Iterator[Occurrence]:
         position = 0
-        while match := self._starts.search(text, position):
+        while match := self._any_start.search(text, position):
             start, position = match.start(), match.start() + 1
             for value in self._by_start[match[0]]:
                 if text.startswith(value, start):
@@ -276,8 +278,11 @@ class KnownSecrets:
                     if _CUT_AFTER.match(text, end):
                         yield Occurrence(start, end, value)
 
+    def _may_hold_end(self, text: str) -> bool:
+        return ("…" in text or "..." in text) and self._any_end.search(text) is not None
+
     def _ends(self, text: str) -> Iterator[Occurrence]:
-        for cut in _CUT_BEFORE.finditer(text) if "…" in text or "..." in text else ():
+        for cut in _CUT_BEFORE.finditer(text) if self._may_hold_end(text) else ():
             for length in range(_PIECE, len(cut[1]) + 1):
                 for value in self._by_end.get(cut[1][length - _PIECE : length], ()):
                     if value.endswith(cut[1][:length]):
