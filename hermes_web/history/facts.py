@@ -120,7 +120,7 @@ def _commit(
     if not by_file:
         return False
     try:
-        with locked(repo.path.parent / "facts.lock"):
+        with locked(repo.path.parent / "facts.lock"), repo.batch():
             parent = repo.head(FACTS_REF)
             base = repo.tree_of(parent)
             files = {

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ _APPLY_ORIGIN = (
     f" actor = ifnull((SELECT json_extract(value, '$.actor') {_ORIGIN_ROW}), stamped_actor),"
     f" session_id = ifnull((SELECT json_extract(value, '$.session_id') {_ORIGIN_ROW}), stamped_session)"
     " WHERE id = ? AND stamped_actor != 'baseline'"
+)
+_LAST_READABLE = (
+    "SELECT new, lineages FROM files WHERE path = ? AND seq <= ? AND lineages IS NOT NULL"
+    " ORDER BY seq DESC LIMIT 1"
 )
 
 VERSION = 5
@@ -66,6 +71,7 @@ class HistoryIndex:
         self._formats = formats
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._is_batching = False
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         """Run a query and return its rows. A damaged index is rebuilt first."""
@@ -93,15 +99,33 @@ class HistoryIndex:
 
         An unreadable version leaves them as they were.
         """
-        rows = self.query(
-            "SELECT new, lineages FROM files WHERE path = ? AND seq <= ? AND lineages IS NOT NULL"
-            " ORDER BY seq DESC LIMIT 1",
-            (path, seq),
-        )
+        return self._read_entries(path, self.query(_LAST_READABLE, (path, seq)))
+
+    def _read_entries(self, path: str, rows: Sequence[Any]) -> EntriesById:
         if not rows or not rows[0][0]:
             return {}
         texts = self._formats.of(path).entries(self._repo.read(rows[0][0])) or []
         return dict(zip(json.loads(rows[0][1]), texts, strict=False))
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Make commits in a batch of the repository, and index each as it is made.
+
+        One transaction outlasts the batch, so nobody else finds a change here that is not on disk.
+        """
+        with self._lock:
+            self.query("BEGIN IMMEDIATE")
+            self._is_batching = True
+            try:
+                with self._repo.batch():
+                    yield
+                if self._connection and self._connection.in_transaction:  # Damage ends it early.
+                    self.query("COMMIT")
+            except BaseException:
+                self.close()  # That rolls back.
+                raise
+            finally:
+                self._is_batching = False
 
     def close(self) -> None:
         with self._lock:
@@ -128,7 +152,10 @@ class HistoryIndex:
     def _current(self) -> sqlite3.Connection:
         """Return the connection, after indexing whatever is new."""
         db = self._connection = self._connection or self._connect()
-        if not db.in_transaction and self._is_behind(db):
+        if db.in_transaction:
+            if self._is_batching and _last_commit(db) != self._repo.head():
+                self._catch_up(db)
+        elif self._is_behind(db):
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 self._catch_up(db)
@@ -178,7 +205,10 @@ class HistoryIndex:
             for path, _, after in files
             if (entries := self._stamped_entries(path, after, trailers)) is not None
         }
-        old = {path: self.entries(path) for path in stamped}
+        old = {
+            path: self._read_entries(path, db.execute(_LAST_READABLE, (path, LATEST)).fetchall())
+            for path in stamped
+        }
         new = _split_false_links(db, old, stamped, trailers) if stamped else {}
         for path, before, after in files:
             listed: tuple[str | None, str | None] = (None, None)

@@ -34,6 +34,8 @@ from hermes_web.stored.json_files import StateFile
 from hermes_web.text.scrub import Scrubber
 
 _ATTEMPTS = 5
+_TURN_SECONDS = 0.005
+"""Long enough for whoever waits for the lock to take it."""
 
 
 class Ledger:
@@ -103,6 +105,7 @@ class Ledger:
     def catch_up(self, areas: Sequence[Area] = AREAS, actor: Actor = "outside") -> None:
         """Finish an interrupted write, then record whatever changed on disk as the work of `actor`."""
         try:
+            self._work_off_backlog()
             with self.exclusive():
                 self._recorder.catch_up(areas, actor)
         except Refusal as refusal:
@@ -131,6 +134,7 @@ class Ledger:
         """
         areas = self._areas(plan)
         trailers = Trailers(actor, plan.action, session_id, plan.target, plan.moves, client=client)
+        self._work_off_backlog()
         with self.exclusive():
             # This also proves that the home is there, before a lock file could create it anew.
             self._recorder.catch_up(areas)
@@ -248,6 +252,13 @@ class Ledger:
     def close(self) -> None:
         self._index.close()
         self._repo.close()
+
+    def _work_off_backlog(self) -> None:
+        """Record a long spool a batch at a time, so that the lock is never held for all of it."""
+        while self._recorder.has_backlog():
+            with self.exclusive():
+                self._recorder.record_batch()
+            time.sleep(_TURN_SECONDS)
 
     def _check_folders(self, plan: Plan, revisions: Sequence[Revision]) -> None:
         """Refuse a write into a read-only folder before it starts, so that a dry run refuses it too."""

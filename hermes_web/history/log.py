@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -150,6 +151,18 @@ class Log:
         where, values = _conditions(only)
         sql = f"SELECT id FROM changes WHERE {where} ORDER BY seq DESC LIMIT ?"
         return [key for (key,) in self._index.query(sql, (*values, limit or -1))]
+
+    def changed_since(self, paths: Sequence[str], time: float) -> bool:
+        """Return whether any of these files changed at `time` or later. Older changes cost nothing."""
+        sql = (
+            "SELECT 1 FROM changes INDEXED BY changes_by_time CROSS JOIN files USING (seq)"
+            " WHERE time >= ? AND path IN (SELECT value FROM json_each(?)) LIMIT 1"
+        )
+        return bool(self._index.query(sql, (int(time), json.dumps(list(paths)))))
+
+    def batch(self) -> AbstractContextManager[None]:
+        """Return a context whose commits reach the disk together. The ledger's lock must be held."""
+        return self._index.batch()
 
     def count(self, only: Filter = EVERYTHING) -> int:
         where, values = _conditions(only)

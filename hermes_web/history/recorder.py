@@ -20,7 +20,7 @@ from hermes_web.history.objects import Blob, object_id
 from hermes_web.history.plan import Actor, find_moves
 from hermes_web.history.project_files import ProjectFiles
 from hermes_web.history.repo import Repo
-from hermes_web.history.spool import SpoolRecorder
+from hermes_web.history.spool import BATCH, SpoolRecorder
 from hermes_web.history.trailers import Trailers
 from hermes_web.message import Message, msg
 
@@ -125,6 +125,15 @@ class Recorder:
                 if self._repo.head() == head:
                     raise
                 self._record(area, actor)
+
+    def has_backlog(self) -> bool:
+        """Return whether more records wait than one batch takes. This needs no lock."""
+        return len(self._spool.waiting()) > BATCH
+
+    def record_batch(self) -> None:
+        """Commit the oldest of the plugin's records, and nothing that is newer."""
+        self.catch_up(())
+        self._spool.record(self._spool.waiting()[:BATCH])
 
     def recorded(self, area: Area) -> Mapping[str, Blob]:
         """Return the area's files at the last commit."""

@@ -12,7 +12,8 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,6 +63,22 @@ _NO_PROMPTS = {
 
 _PACK_TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 _MAX_PACK_BYTES = 16 * 1024 * 1024
+_MAX_LOOSE = 30
+"""A batch of more objects is stored as a pack."""
+
+
+@dataclass
+class _Batch:
+    """What one thread has written, and the disk does not have yet."""
+
+    objects: dict[str, tuple[bytes, str]] = field(default_factory=dict)
+    """The data and kind of each, by id."""
+    refs: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    """Where each ref will point, and where it points on disk."""
+
+
+class _ThreadState(threading.local):
+    batch: _Batch | None = None
 
 
 class Repo:
@@ -72,6 +89,7 @@ class Repo:
         self._reading = threading.Lock()
         self._loose = LooseObjectDB(str(path / "objects"))
         self._tree = lru_cache(maxsize=256)(self._read_tree)
+        self._thread = _ThreadState()
 
     def create(self) -> None:
         """Create the repository if it is missing.
@@ -89,11 +107,32 @@ class Repo:
             if "_git" in vars(self):
                 self._git.clear_cache()
 
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Hold this thread's new objects and refs in memory, and write them together. Do not nest it.
+
+        The thread reads its own writes; others see nothing until the end, and after an error nothing at
+        all. That costs one flush and one git process, where each commit would cost several.
+        """
+        batch = self._thread.batch = _Batch()
+        try:
+            yield
+        finally:
+            self._thread.batch = None
+        pack = PackWriter(self)
+        for data, kind in batch.objects.values():
+            (pack if len(batch.objects) > _MAX_LOOSE else self).store(data, kind)
+        pack.flush()
+        for ref, (commit, expected) in batch.refs.items():
+            self.advance(commit, expected, ref)
+
     def head(self, ref: str = MAIN) -> str | None:
         """Return a ref's commit, or None.
 
         It reads the files, since every page and every watcher tick asks.
         """
+        if (batch := self._thread.batch) and ref in batch.refs:
+            return batch.refs[ref][0]
         with suppress(FileNotFoundError):
             with open(f"{self.path}/{ref}", "rb", buffering=0) as file:  # noqa: PTH123
                 commit = file.read().decode("ascii", "replace").strip()
@@ -110,6 +149,9 @@ class Repo:
 
         The caller holds our lock, so a lock file that stays is a killed git's.
         """
+        if batch := self._thread.batch:
+            batch.refs[ref] = commit, batch.refs[ref][1] if ref in batch.refs else expected
+            return
         status, _, _ = self.try_run("update-ref", ref, commit, expected or "")
         if status and self.head(ref) != commit:
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
@@ -117,6 +159,8 @@ class Repo:
 
     def read(self, object_id: str) -> bytes:
         """Return an object's bytes. Raise `HistoryDamaged` if it is missing."""
+        if (batch := self._thread.batch) and object_id in batch.objects:
+            return batch.objects[object_id][0]
         with self._reading:
             try:
                 return self._git.get_object_data(object_id)[3]
@@ -139,6 +183,9 @@ class Repo:
     def store(self, data: bytes, kind: str = "blob") -> str:
         """Write a loose object to disk unless it is there, and return its id."""
         object_id = objects.object_id(kind, data)
+        if batch := self._thread.batch:
+            batch.objects[object_id] = data, kind
+            return object_id
         file = self.path / "objects" / object_id[:2] / object_id[2:]
         with suppress(FileNotFoundError):
             if file.stat().st_size:

@@ -3,10 +3,11 @@
 import json
 import time
 from base64 import b64decode
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -53,7 +54,7 @@ class Record:
 def list_records(root: Path) -> list[Path]:
     """Return the waiting records, oldest first, and remove what a killed Hermes left half written."""
     try:
-        files = sorted((root / FOLDER).iterdir()) if not is_link(root / FOLDER) else []
+        files = sorted((root / FOLDER).iterdir(), key=str) if not is_link(root / FOLDER) else []
     except OSError:
         return []
     for file in files:
@@ -130,9 +131,14 @@ if TYPE_CHECKING:
 
 
 _Versions = Mapping[str, Blob | None]
+_Credits = list[Callable[[], None]]
+"""Authors to add after the batch, since a fact must not name a change that is not on disk."""
 _SLACK_SECONDS = 2
 """Seconds. A change's time is rounded down, and comes a little after the look at the disk."""
-_LOOK_BACK = 50
+BATCH = 100
+"""Records that reach the disk together."""
+_LOOK_BACK = 2 * BATCH
+"""Changes. A crash can leave a whole batch to be read again, and a record makes up to two."""
 
 
 class SpoolRecorder:
@@ -147,48 +153,66 @@ class SpoolRecorder:
 
     def drain(self) -> None:
         """Record and delete every waiting record."""
-        facts: list[Fact] = []
-        try:
-            for file in self.waiting():
-                if record := read(file):
-                    facts += self._take(record)
-                try:
-                    file.unlink(missing_ok=True)
-                except OSError:  # The home is read-only to us.
-                    self._stuck.add(file)
-        finally:
-            record_facts(self._repo, facts)
+        files = self.waiting()
+        for start in range(0, len(files), BATCH):
+            self.record(files[start : start + BATCH])
 
-    def _take(self, record: Record) -> list[Fact]:
+    def record(self, files: Sequence[Path]) -> None:
+        """Record the oldest waiting records. They are deleted only once their changes are on disk."""
+        credits: _Credits = []
+        with self._log.batch():
+            facts = [fact for record in map(read, files) if record for fact in self._take(record, credits)]
+        for add_author in credits:
+            add_author()
+        record_facts(self._repo, facts)
+        for file in files:
+            try:
+                file.unlink(missing_ok=True)
+            except OSError:  # The home is read-only to us.
+                self._stuck.add(file)
+
+    def _take(self, record: Record, credits: _Credits) -> list[Fact]:
         """Commit a record's write, or credit the change that has it already. Return the facts to record."""
         before, after = self._versions(record)
         if not after:
             return []
-        is_old = self._log.ids(_touching(after, record.ended + _SLACK_SECONDS + 1), 1)
+        is_old = self._log.changed_since(list(after), record.ended + _SLACK_SECONDS + 1)
         if is_old or any(self._recorded(path) != blob for path, blob in before.items()):
-            later = self._log.changes(_touching(after, record.began), _LOOK_BACK)
+            later = self._changes_since(record, after)
             if is_old or any((f.path, f.after) in after.items() for change in later for f in change.files):
                 if record.origin:
-                    self._credit(record, record.origin, later, after)
+                    credits.append(partial(self._credit, record, record.origin, later, after))
                 return []
         reworded = {new: old for seen in record.files for new, old in seen.reworded.items()}
         if any(seen.entries is not None for seen in record.files):
-            self._take_shared(record, before, after, reworded)
+            self._take_shared(record, before, after, reworded, credits)
             return []
         self._commit(before, None, record.began)
         change_id = self._commit(after, record.origin, record.ended, reworded)
         return [record.origin.about(change_id)] if record.origin and change_id else []
 
     def _take_shared(
-        self, record: Record, before: _Versions, after: _Versions, reworded: Mapping[str, str]
+        self,
+        record: Record,
+        before: _Versions,
+        after: _Versions,
+        reworded: Mapping[str, str],
+        credits: _Credits,
     ) -> None:
         """Commit a write that others wrote beside, and credit only the call's own entries."""
-        since = _touching(after, record.began)
-        if not self._log.ids(since, 1):  # Else history has moved on, and must not go back.
+        if not self._log.changed_since(
+            list(after), record.began
+        ):  # Else history has moved on, and must not go back.
             self._commit(before, None, record.began)
         self._commit(after, None, record.ended, reworded)
         if record.origin:
-            self._credit(record, record.origin, self._log.changes(since, _LOOK_BACK), after)
+            later = self._changes_since(record, after)
+            credits.append(partial(self._credit, record, record.origin, later, after))
+
+    def _changes_since(self, record: Record, after: _Versions) -> list[Change]:
+        """Return the changes to the record's files since its call began, newest first."""
+        since = datetime.fromtimestamp(record.began, UTC)
+        return self._log.changes(Filter(paths=list(after), since=since), _LOOK_BACK)
 
     def _versions(self, record: Record) -> tuple[_Versions, _Versions]:
         """Store the record's files, and return their versions before and after."""
@@ -231,7 +255,11 @@ class SpoolRecorder:
             found = {part for seen in files for part in self._parts(change, seen, after[seen.path])}
             if found:
                 known = credit.known_origins(self._log, change)
-                fresh = {p: by for p in found if p not in known or known[p].confidence != "certain"}
+                bare = Origin.stamped(by.actor, by.session_id)  # A crash came between commit and facts.
+                settled = {
+                    p for p, origin in known.items() if origin.confidence == "certain" and origin != bare
+                }
+                fresh = dict.fromkeys(found - settled, by)
                 record_facts(self._repo, credit.origin_facts(self._log, change, fresh) if fresh else [])
                 return
 
@@ -247,7 +275,3 @@ class SpoolRecorder:
             gained, lost = (new, old) if event.after else (old, new)
             if event.place.path == seen.path and event.place.text in gained and event.place.text not in lost:
                 yield event.lineage
-
-
-def _touching(versions: _Versions, since: float) -> Filter:
-    return Filter(paths=list(versions), since=datetime.fromtimestamp(since, UTC))
