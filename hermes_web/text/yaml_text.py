@@ -327,7 +327,9 @@ def _apply(text: str, edits: list[Edit]) -> str:
     return "".join(pieces) + text[position:]
 
 
+_TOO_DEEP = msg("it is nested more than %(limit)s levels deep", limit=MAX_DEPTH)
 _CAUSES = {
+    "nesting depth": _TOO_DEEP,
     "mapping values": msg("a value holds a colon and needs quotes, or the line is indented too far"),
     "quoted scalar": msg("a quote is not closed, or holds a stray backslash"),
     "flow (?:sequence|mapping|node)": msg("a bracket is not closed, or a comma is missing"),
@@ -458,7 +460,7 @@ def _check_size(text: str) -> None:
             values += size
             deepest[-1] = max(deepest[-1], len(opened) + height)
         if deepest[-1] > MAX_DEPTH:
-            raise YamlError(line, msg("it is nested more than %(limit)s levels deep", limit=MAX_DEPTH))
+            raise YamlError(line, _TOO_DEEP)
         if values > MAX_VALUES:
             raise YamlError(line, msg("it has more than %(limit)s values", limit=f"{MAX_VALUES:,}"))
 

@@ -17,6 +17,7 @@ from hermes_web.history.log import Change, Filter
 from hermes_web.history.project_files import history_path
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.providers import record
+from hermes_web.setup import config_format
 from hermes_web.text import inputs, secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.workspace import Workspace
@@ -284,6 +285,8 @@ def _subject(change: Change) -> Message | str:
         if len(skills) == 1:
             return msg("the skill %(name)s", name=skills.pop().name)
         return msg_n("%(count)s skill", "%(count)s skills", len(folders) or len(skills))
+    if paths == [config_format.PATH]:
+        return msg("Hermes's settings")
     if len(paths) == 1 and is_project_file(paths[0]):
         return msg("a project's %(name)s", name=stores.file_name(paths[0]))
     if len(paths) == 2:

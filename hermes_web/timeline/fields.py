@@ -16,7 +16,7 @@ from sessions.platforms import platform_name
 
 
 class FieldChange(NamedTuple):
-    """A field before and after. "" means that it is not set."""
+    """A field before and after. "" means that the job is not there."""
 
     label: Message | str
     before: Message | str
@@ -26,8 +26,9 @@ class FieldChange(NamedTuple):
 def of_job(change: JobChange) -> list[FieldChange]:
     """Return the fields of a job that differ, without those that only Hermes has a use for."""
     old, new = change.before or {}, change.after or {}
+    unset = msg("Not set") if old and new else ""
     return [
-        FieldChange(label, _job_value(old, key), _job_value(new, key))
+        FieldChange(label, _job_value(old, key) or unset, _job_value(new, key) or unset)
         for key in change.keys
         if (label := label_of(key))
     ]

@@ -37,6 +37,19 @@ class Unsupported(Refusal):
     code = "unsupported"
 
 
+_KIND_NAMES = {
+    "general": msg("Fact"),
+    "world": msg("Fact"),
+    "user_pref": msg("Preference"),
+    "preferences": msg("Preference"),
+    "project": msg("Project"),
+    "tool": msg("Tool"),
+    "experience": msg("Experience"),
+    "observation": msg("Observation"),
+    "document": msg("Document"),
+}
+
+
 @dataclass(frozen=True)
 class Item:
     """One memory, as a provider holds it."""
@@ -55,6 +68,10 @@ class Item:
         if not (isinstance(self.id, str) and isinstance(self.text, str)):
             raise TypeError("An item's id and text are strings.")
         object.__setattr__(self, "text", well_formed(self.text))
+
+    @property
+    def kind_name(self) -> Message | str:
+        return _KIND_NAMES.get(self.kind, self.kind)
 
 
 @dataclass(frozen=True)

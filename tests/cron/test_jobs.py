@@ -46,6 +46,15 @@ def test_a_job_that_ends_after_its_last_run_is_no_news(home, cli):
     assert inbox(cli) == []
 
 
+def test_a_field_that_is_set_or_cleared_says_which(home, cli, two_jobs):
+    write_jobs(home, job(skills=["news"]), WEEKLY)
+    shown = cli("history", "show", latest(cli)["id"]).stdout
+    assert "- Skills: Not set" in shown
+    assert "+ Skills: news" in shown
+    write_jobs(home, job(), WEEKLY)
+    assert "+ Skills: Not set" in cli("history", "show", latest(cli)["id"]).stdout
+
+
 def test_an_edit_is_shown_in_words_and_waits_in_the_inbox(home, cli, two_jobs, client):
     write_jobs(home, job(prompt="Summarise the <b>sport</b>."), WEEKLY)
     [item] = inbox(cli)
