@@ -224,6 +224,12 @@ def credential_files(history: Path) -> set[str]:
     return set(filter(is_credential_file, set(listing.split("\0"))))
 
 
+def ref_targets(history: Path) -> list[str]:
+    """Return the commit of each ref. Together they fix everything that the history holds."""
+    with closing(Repo(history)) as repo:
+        return repo.run("for-each-ref", "--format=%(objectname)").split()
+
+
 def rewrite_lock(repo: Repo) -> AbstractContextManager[None]:
     """Return the lock for a rewrite, and for whoever stores objects outside the ledger's lock."""
     return locked(repo.path.parent / "rewrite.lock")

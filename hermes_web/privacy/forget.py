@@ -22,6 +22,7 @@ from hermes_web.message import Message, msg
 from hermes_web.privacy import forget_places, forget_report, forget_targets
 from hermes_web.privacy.forget_copies import Cleanup, Copy, Place
 from hermes_web.privacy.forget_report import Holding, Outcome, Preview, Unreached
+from hermes_web.redaction import file_state
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.text.scrub import Scrubber, TruncatedText, WholeText
 from hermes_web.workspace import Finding, Workspace
@@ -272,12 +273,25 @@ class RecordedFile:
 
 def find_credential_files(workspace: Workspace) -> list[RecordedFile]:
     """List the credential files in any version of the history, or of one that was set aside."""
-    paths = rewrite.credential_files(workspace.ledger.path)
+    paths = _credential_files_in_history(workspace)
     for folder in history_swap.set_aside_histories(workspace):
         # Damage is one reason for setting a history aside, and must not stop the doctor.
         with suppress(HistoryDamaged):
             paths |= rewrite.credential_files(folder)
     return [RecordedFile(path, (workspace.home.path / path).is_file()) for path in sorted(paths)]
+
+
+def _credential_files_in_history(workspace: Workspace) -> set[str]:
+    """Read every commit, unless these very commits were found clean by these very rules."""
+    history, clean = workspace.ledger.path, StateFile(workspace.folder / "history-clean.json", 1)
+    state = {"refs": rewrite.ref_targets(history), "rules": str(file_state(Path(allowlist.__file__)))}
+    if clean.read_or(dict, None) == state:
+        return set()
+    paths = rewrite.credential_files(history)
+    if not paths and rewrite.ref_targets(history) == state["refs"]:
+        with suppress(OSError):
+            clean.write(state)
+    return paths
 
 
 def exclude_kept_files(found: Sequence[RecordedFile], keep: Collection[str]) -> list[RecordedFile]:

@@ -2,11 +2,14 @@
 
 import os
 import time
+from contextlib import closing
 
 import pytest
 
 from hermes_web.doctor import report
 from hermes_web.errors import HistoryDamaged
+from hermes_web.history import rewrite
+from hermes_web.history.objects import Blob
 from hermes_web.history.repo import Repo
 from skills import content_checks, signatures
 from tests.support.cases import write
@@ -31,6 +34,7 @@ def test_nothing_is_scanned_again_and_known_problems_are_still_reported(workspac
     assert problems(workspace) == ["secret"]
     monkeypatch.setattr(content_checks, "_scan", lambda *_: pytest.fail("A skill was scanned again."))
     monkeypatch.setattr(Repo, "verify", lambda _: pytest.fail("The history was verified again."))
+    monkeypatch.setattr(rewrite, "credential_files", lambda _: pytest.fail("The commits were read again."))
     assert problems(workspace) == ["secret"]
     assert "Kq7vw" not in (workspace.folder / content_checks.FILE).read_text("utf-8")
 
@@ -50,10 +54,17 @@ def test_a_new_and_a_deleted_file_are_noticed(workspace, shelf):
     assert problems(workspace) == ["broken_link", "secret"]
 
 
-@pytest.mark.parametrize("name", [content_checks.FILE, "history-verified.json"])
+@pytest.mark.parametrize("name", [content_checks.FILE, "history-verified.json", "history-clean.json"])
 def test_a_damaged_record_is_made_again(workspace, shelf, name):
     (workspace.folder / name).write_text('{"format": 1', "utf-8")
     assert problems(workspace) == []
+
+
+def test_a_credential_file_that_reaches_any_ref_is_noticed(workspace):
+    with closing(Repo(workspace.ledger.path)) as repo:
+        tree = repo.store_tree(None, {"skills/water/.netrc": Blob(repo.store(b"machine nas"), False)})
+        repo.advance(repo.store_commit(tree, None, "Elsewhere"), None, "refs/heads/other")
+    assert problems(workspace) == problems(workspace) == ["credential_file_in_history"]
 
 
 def test_a_flipped_bit_in_the_history_is_noticed_every_time(workspace):
