@@ -64,6 +64,7 @@ def test_a_tombstone_cannot_name_an_ordinary_file():
 
 def test_the_doctor_leads_to_the_removal_and_a_changed_choice_is_shown_first(recorded, serve, browse):
     page = browse(serve(), "/doctor/")
+    page.get_by_text("and 1 more like it").click()
     page.get_by_role("link", name="Remove from history…").first.click()
     assert serious_violations(page) == []
     page.get_by_label(SSH).uncheck()
