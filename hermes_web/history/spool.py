@@ -177,17 +177,24 @@ class SpoolRecorder:
         if not after:
             return []
         is_old = self._log.changed_since(list(after), record.ended + _SLACK_SECONDS + 1)
+        reworded = {new: old for seen in record.files for new, old in seen.reworded.items()}
         if is_old or any(self._recorded(path) != blob for path, blob in before.items()):
             later = self._changes_since(record, after)
             if is_old or any((f.path, f.after) in after.items() for change in later for f in change.files):
                 if record.origin:
                     credits.append(partial(self._credit, record, record.origin, later, after))
-                return []
-        reworded = {new: old for seen in record.files for new, old in seen.reworded.items()}
+                # The watcher may have looked between two files of the call, so that one is still to record.
+                whole = {seen.path for seen in record.files if seen.entries is None and not is_old}
+                whole -= {path for change in later for path in change.paths}
+                rest = {p: after[p] for p in after if p in whole and self._recorded(p) == before[p]}
+                return self._commit_own(record, rest, reworded)
         if any(seen.entries is not None for seen in record.files):
             self._take_shared(record, before, after, reworded, credits)
             return []
         self._commit(before, None, record.began)
+        return self._commit_own(record, after, reworded)
+
+    def _commit_own(self, record: Record, after: _Versions, reworded: Mapping[str, str]) -> list[Fact]:
         change_id = self._commit(after, record.origin, record.ended, reworded)
         return [record.origin.about(change_id)] if record.origin and change_id else []
 
@@ -249,11 +256,15 @@ class SpoolRecorder:
         return trailers.id if by else None
 
     def _credit(self, record: Record, by: Origin, later: list[Change], after: _Versions) -> None:
-        """Add the author to a change that the watcher recorded before the plugin's record arrived."""
+        """Add the author to the changes that the watcher recorded before the plugin's record arrived.
+
+        Each file is credited once, in the first change that has its write.
+        """
         files = [seen for seen in record.files if seen.path in after]
         for change in reversed(later):
-            found = {part for seen in files for part in self._parts(change, seen, after[seen.path])}
-            if found:
+            parts = {seen.path: set(self._parts(change, seen, after[seen.path])) for seen in files}
+            files = [seen for seen in files if not parts[seen.path]]
+            if found := set[str]().union(*parts.values()):
                 known = credit.known_origins(self._log, change)
                 bare = Origin.stamped(by.actor, by.session_id)  # A crash came between commit and facts.
                 settled = {
@@ -261,7 +272,6 @@ class SpoolRecorder:
                 }
                 fresh = dict.fromkeys(found - settled, by)
                 record_facts(self._repo, credit.origin_facts(self._log, change, fresh) if fresh else [])
-                return
 
     def _parts(self, change: Change, seen: FileWrite, after: Blob | None) -> Iterator[str]:
         """Yield the parts of the change that this write explains."""

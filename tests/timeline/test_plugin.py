@@ -154,6 +154,19 @@ def test_a_write_that_the_watcher_recorded_first_only_gains_its_author(witness, 
     assert workspace.log.origin(workspace.log.latest().id).call_id == "call_1"
 
 
+@pytest.mark.parametrize("looks_again", [True, False])
+def test_a_call_is_credited_with_both_files_if_the_watcher_looks_between(
+    witness, workspace, home, looks_again
+):
+    with calling(witness, "terminal", command=f"echo tea >> {stores.MEMORY}; echo Mira > {stores.USER}"):
+        edit(home, RULE, "tea")
+        assert actors(workspace) == ["outside"]
+        (home / stores.USER).write_text("Mira", encoding="utf-8")
+        if looks_again:
+            assert actors(workspace) == ["outside", "outside"]
+    assert actors(workspace) == ["agent", "agent"]
+
+
 def test_a_save_by_hand_during_the_call_is_not_credited(witness, workspace, home):
     with calling(witness, "memory", action="add", content="tea"):
         edit(home, RULE, "by hand", "tea")
