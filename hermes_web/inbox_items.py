@@ -14,9 +14,11 @@ from hermes_web.hermes import steering, threats
 from hermes_web.hermes.version import LATEST
 from hermes_web.history.allowlist import is_within
 from hermes_web.history.combining import Piece
+from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change
 from hermes_web.history.plan import Plan, Revision
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.plugin.overflow import UNDECIDED
 from hermes_web.text import diff, secret_alarms, secrets
 from hermes_web.text.merge import Side
 from hermes_web.timeline.differences import Differences
@@ -114,15 +116,16 @@ class Item:
     @cached_property
     def title(self) -> Message:
         """The fact itself, masked and cut short, or the summary if the item is about no entry."""
-        if self.kind not in _ABOUT_ENTRIES or not (events := self.review.differences.entries):
+        if self.kind not in _ABOUT_ENTRIES or not (found := self.review.differences).entries:
             return self.summary
-        event = min(events, key=lambda event: _TITLE_ORDER.index(event.kind))
+        # The buttons of a turn that set an entry aside are about that entry, so it comes first.
+        event = min(found.entries, key=lambda e: (not _is_set_aside(e), _TITLE_ORDER.index(e.kind)))
         shown = event.before if self.kind == "pin_broken" and event.before else event.place
         text: Message | str = _first_words(shown.text)
         if event.kind == "removed" and self.kind != "pin_broken":
             is_done = self.change is not None
             text = msg("Removed: %(text)s", text=text) if is_done else msg("Remove: %(text)s", text=text)
-        if more := len(events) - 1:
+        if more := len(found.entries) + len(found.files) + len(found.moves) - 1:
             return msg_n("%(text)s (and %(count)s more)", "%(text)s (and %(count)s more)", more, text=text)
         return text if isinstance(text, Message) else Message("%(text)s", {"text": text})
 
@@ -261,6 +264,10 @@ def script_risks(paths: Sequence[str]) -> list[Risk]:
         paths=", ".join(paths[:5]),
     )
     return [Risk("script", 85, msg("Script"), detail)] if paths else []
+
+
+def _is_set_aside(event: EntryEvent) -> bool:
+    return event.after is not None and event.after.path == UNDECIDED
 
 
 def _first_words(text: str) -> str:

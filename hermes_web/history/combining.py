@@ -18,6 +18,10 @@ class Piece(NamedTuple):
     change_id: str
     parts: tuple[str, ...] = ()
 
+    def overlaps(self, other: "Piece") -> bool:
+        is_apart = self.parts and other.parts and set(self.parts).isdisjoint(other.parts)
+        return self.change_id == other.change_id and not is_apart
+
 
 def entry_paths(events: Sequence[EntryEvent]) -> set[str]:
     """Return the files that the events touch."""

@@ -127,6 +127,12 @@ def find(workspace: Workspace, prefix: str) -> Item:
     return known[found[0]].describe(workspace, found[0])
 
 
+def rest_of(workspace: Workspace, turn: Item) -> Item | None:
+    """Return the item with what still waits of a turn that was decided in part. Its id may be another."""
+    holding = (i for i in items(workspace) if any(a.overlaps(b) for a in i.pieces for b in turn.pieces))
+    return next(holding, None)
+
+
 def is_waiting(workspace: Workspace, item_id: str) -> bool:
     return item_id in _decidable(workspace)
 

@@ -9,6 +9,7 @@ from hermes_web.doctor import snapshot
 from hermes_web.history.allowlist import is_within
 from hermes_web.inbox import pending_writes
 from hermes_web.message import Message, msg, msg_n
+from hermes_web.plugin import overflow
 from hermes_web.plugin.rules import patterns_of
 from hermes_web.providers import record
 from hermes_web.stored import json_files
@@ -87,6 +88,10 @@ def _shelf_setting(fields: Fields) -> Iterator[Line]:
     yield Line(shelf_settings.LABELS[fields["recall"]], well_formed(" · ".join(filter(None, parts))))
 
 
+def _overflow_switch(fields: Fields) -> Iterator[Line]:
+    yield Line(msg("Overflow"), msg("On") if fields["on"] is True else msg("Off"))
+
+
 def _expiry(fields: Fields) -> Iterator[Line]:
     yield Line(msg("Holds until"), well_formed(str(fields["until"])))
 
@@ -135,6 +140,7 @@ def _provider_write(fields: Fields) -> Iterator[Line]:
 _RECORDS: dict[str, tuple[int, Callable[[Fields], Iterator[Line]]]] = {
     pins.FOLDER: (pins.FORMAT, _pin),
     shelf_settings.RECORDS.folder: (shelf_settings.RECORDS.version, _shelf_setting),
+    overflow.SWITCH: (overflow.FORMAT, _overflow_switch),
     snapshot.NOTES.folder: (snapshot.NOTES.version, _note),
     expiry.RECORDS.folder: (expiry.RECORDS.version, _expiry),
     dismissals.DISMISSALS.folder: (dismissals.DISMISSALS.version, _dismissal),

@@ -111,7 +111,8 @@ def undo(request: Request, item_id: str) -> HttpResponse:
         if request.method == "POST":
             writes.require_confirmation(request, _confirmed_values(item))
             _announce(request, attempt(when_full=answers.when_full))
-            return _redirect_to_item(item.pieces[0].change_id if form.entry else form.next)
+            rest = queue.rest_of(workspace, item) if form.entry else None
+            return _redirect_to_item(rest.id if rest else form.next)
         attempt(dry_run=True)
     except StalePreview as stale:
         toasts.error(request, stale.message)

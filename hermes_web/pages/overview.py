@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from hermes_web.app.site import DEMO
@@ -31,6 +31,7 @@ _LATEST = 5
 
 class OverviewForm(forms.Form):
     all = forms.Flag()
+    part = forms.TextList()
 
 
 class FirstStartForm(forms.Form):
@@ -52,16 +53,17 @@ def index(request: Request) -> HttpResponse:
     workspace = request.workspace
     if not workspace.home.path.is_dir():
         return render(request, "overview/welcome.html", {"demo_url": f"/p/{DEMO}/"})
-    pressing = _pressing(request)
+    form, pressing = OverviewForm.from_query(request), _pressing(request)
     context: dict[str, object] = {
         "files": [file for file in queries.read_all(workspace) if not file.store.is_shelf],
         "offered": _offered(request),
+        "ticked": form.part,
         "demo_question": QUESTION,
         "pressing": pressing,
         "others_waiting": max(0, len(queue.waiting_ids(workspace)) - len(pressing)),
         "cards": cards(workspace, workspace.log.changes(limit=_LATEST)),
     }
-    if OverviewForm.from_query(request).all or "X-Live-Update" in request.headers:
+    if form.all or "X-Live-Update" in request.headers:
         from hermes_web.pages import overview_details  # It imports most of the program.
 
         context["details"] = overview_details.gather(workspace)
@@ -82,8 +84,8 @@ def answer_first_start(request: Request) -> HttpResponse:
             outcome = first_start.accept(workspace, form.part)
         except Refusal as refusal:
             toasts.error(request, refusal.message)
-        else:
-            _announce(request, outcome)
+            return redirect(reverse("overview:index", query={"part": form.part}))
+        _announce(request, outcome)
     return redirect("overview:index")
 
 

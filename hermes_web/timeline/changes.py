@@ -210,6 +210,9 @@ def _summarise_entries_and_files(change: Change, who: Message) -> Message:
     entries = _summarise_entries(change, who, _subject(holding))
     if all(map(_is_bookkeeping, others.paths)):
         return entries
+    own = [file for file in others.files if not _is_bookkeeping(file.path)]
+    if not any(file.before for file in own) and any(file.path.endswith("/SKILL.md") for file in own):
+        return msg("%(entries)s, and created %(what)s", entries=entries, what=_subject(others))
     return msg("%(entries)s, and changed %(what)s", entries=entries, what=_subject(others))
 
 

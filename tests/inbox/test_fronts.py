@@ -44,9 +44,10 @@ def test_a_draft_survives_when_hermes_settles_the_proposal_first(scene, client):
 def test_an_undo_that_conflicts_leads_to_the_choice(scene, client):
     change = scene.outside(TABS, TEA, "The staging port is 1.")
     scene.outside(TABS, TEA, "The staging port is 2.")
-    assert (
-        submit(client, client.get(f"/inbox/?item={change.id}"), "Undou").url == f"/history/{change.id}/undo/"
-    )
+    onward = submit(client, client.get(f"/inbox/?item={change.id}"), "Undou").url
+    assert onward == f"/inbox/items/{change.id}/undo/"
+    assert "Go back to the earlier version" in client.get(onward).text
+    assert scene.entries() == [TABS, TEA, "The staging port is 2."]
 
 
 def test_approving_all_asks_first_and_says_what_stays(scene, client):
@@ -74,7 +75,7 @@ def test_the_whole_inbox_is_cleared_by_keyboard(scene, serve, browse):
     assert serious_violations(page) == []
     for key in "jku":
         press(key)
-    expect(page.locator("#item-summary")).to_have_text("Background review wants to change MEMORY.md")
+    expect(page.locator("#item-summary")).to_have_text("Proposed.")
     press("e")
     page.locator("textarea").fill("Reworded, just a bit.")
     press("Control+Enter")

@@ -14,8 +14,10 @@ from hermes_web.history.facts import Origin
 from hermes_web.inbox import queue
 from hermes_web.setup import overflow, plugin_install
 from hermes_web.timeline import attribution, changes
+from hermes_web.upkeep.report.weekly import recent_sections
 from memory import stores
 from tests.inbox.scene import KEY, PORT, TABS, TEA, skill_text
+from tests.support.drive_hermes import prepare_home
 from tests.support.forms import submit
 from tests.support.hermes import LATEST
 from tests.support.homes import entries_on_disk, write_entries
@@ -57,10 +59,10 @@ def test_a_turn_is_one_item_titled_with_its_fact(scene, agent, cli):
     first = [agent.remember(TABS, TEA, PORT, CAT), agent.write({"skills/pets/SKILL.md": skill_text("pets")})]
     first.append(agent.remember(TABS, TEA, PORT, CAT, DOG))
     agent.remember(TABS, TEA, PORT, CAT, DOG, BIKE, turn=1)
-    assert titles(scene.workspace) == [BIKE, f"{CAT} (and 1 more)"]
+    assert titles(scene.workspace) == [BIKE, f"{CAT} (and 2 more)"]
     shown = cli.json("inbox", "show", first[-1][:8])
     assert (shown["changes"], shown["request"]) == (first, "Remember my pets.")
-    assert shown["summary"] == "Agent added 2 entries to MEMORY.md, and changed the skill pets"
+    assert shown["summary"] == "Agent added 2 entries to MEMORY.md, and created the skill pets"
     assert CAT in cli("inbox", "list").stdout
 
 
@@ -103,6 +105,15 @@ def test_one_entry_is_undone_through_all_its_writes(scene, agent, client):
     assert (scene.entries(), titles(scene.workspace)) == ([TABS, TEA, PORT, DOG], [DOG])
     scene.decide(next(iter(queue.waiting(scene.workspace))), "keep")
     assert unreviewed.ids(scene.ledger) == ()
+
+
+def test_the_rest_of_a_turn_stays_open_once_its_first_write_is_undone(scene, agent, client):
+    agent.remember(TABS, TEA, PORT, CAT)
+    last = agent.remember(TABS, TEA, PORT, CAT, DOG)
+    agent.remember(TABS, TEA, PORT, CAT, DOG, BIKE, turn=1)
+    answer = submit(client, client.get(f"/inbox/?item={last}"), "Undo only this", follow=True)
+    assert scene.entries() == [TABS, TEA, PORT, DOG, BIKE]
+    assert answer.context["item"].id == last
 
 
 def test_an_edit_covers_the_whole_turn(scene, agent):
@@ -168,6 +179,11 @@ def test_an_entry_is_counted_in_its_own_file_only(scene):
 def test_an_unclear_drop_is_one_item(scene, agent, verb, shelved):
     last = agent.write({stores.MEMORY: "\n§\n".join([TABS, PORT, CAT]), overflow.UNDECIDED.path: TEA})
     assert [item.kind for item in queue.items(scene.workspace)] == ["undecided"]
+    assert titles(scene.workspace) == [f"{TEA} (and 1 more)"]
+    week = {
+        one.outcome: [e.event.place.text for e in one.entries] for one in recent_sections(scene.workspace)
+    }
+    assert TEA not in week["learned"] + week["changed"]
     scene.decide(last, verb)
     assert queue.waiting(scene.workspace) == {}
     assert (
@@ -184,6 +200,7 @@ def add(content, target="memory"):
 def test_real_hermes_gives_an_item_for_each_turn(home, workspace, cli, has_plugin):
     """Nothing records while Hermes runs, so without the plugin both turns are in one change."""
     write_entries(home, PORT)
+    prepare_home(home, {}, LATEST.version)
     workspace.ledger.catch_up()
     if has_plugin:
         plugin_install.install(workspace)

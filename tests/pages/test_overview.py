@@ -1,5 +1,6 @@
 """The overview, and the offer at first start. `managers` keeps every service away from the real system."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,6 +44,7 @@ def test_only_what_is_ticked_is_done_and_only_to_the_files_named(client, workspa
     made = {str(file) for file in files_in(home, tmp_path / "user") - before if file.suffix != ".lock"}
     assert {path for path in made if not path.startswith(tuple(named))} == set()
     assert ACCEPT not in answer.text
+    assert "overflow.json" not in answer.text
 
 
 @pytest.mark.parametrize("chosen", [[], ["overflow"], ["nonsense"]])
@@ -50,6 +52,7 @@ def test_a_choice_that_cannot_work_changes_nothing_and_keeps_the_offer(client, w
     answer = submit(client, client.get("/"), ACCEPT, follow=True, part=chosen)
     assert (switched_on(workspace), offered(workspace)) == ([], ALL)
     assert "toast error" in answer.text
+    assert re.findall(r'id="part-(\w+)"[^>]*checked', answer.text) == [name for name in chosen if name in ALL]
 
 
 def test_not_now_outlasts_a_restart_and_an_old_tab(client, workspace):

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hermes_web.hermes import version
@@ -11,6 +11,7 @@ from hermes_web.history.log import RETURNING_ACTIONS, Change, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import moved
 from hermes_web.message import Message, msg
+from hermes_web.plugin.overflow import UNDECIDED
 from hermes_web.workspace import Workspace
 from skills import layout, skill
 
@@ -77,7 +78,13 @@ def entry_changes(log: Log, changes: Sequence[Change]) -> list[NetEntryChange]:
                 news[event.lineage] = NetEntryChange(whole, writer, earlier.has_returned)
             else:
                 news[event.lineage] = NetEntryChange(event, writer, _brings_back(log, change, event))
-    return [item for item in news.values() if item.event.before != item.event.after]
+    return [item for item in map(_as_known, news.values()) if item.event.before != item.event.after]
+
+
+def _as_known(item: NetEntryChange) -> NetEntryChange:
+    """Count an entry that overflow set aside as dropped, since the agent no longer sees it."""
+    is_aside = item.event.after is not None and item.event.after.path == UNDECIDED
+    return replace(item, event=replace(item.event, after=None)) if is_aside else item
 
 
 def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:
