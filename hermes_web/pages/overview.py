@@ -66,7 +66,7 @@ def index(request: Request) -> HttpResponse:
     if form.all or "X-Live-Update" in request.headers:
         from hermes_web.pages import overview_details  # It imports most of the program.
 
-        context["details"] = overview_details.gather(workspace)
+        context["details"] = overview_details.gather(workspace, [one.item for one in pressing])
     return render(request, "overview/index.html", context)
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from hermes_web.doctor import checks
 from hermes_web.doctor.report import Line, Report
 from hermes_web.errors import Refusal
+from hermes_web.inbox_items import Item
 from hermes_web.setup import pruning
 from hermes_web.upkeep.lessons import queries as lessons
 from hermes_web.upkeep.report import weekly
 from hermes_web.workspace import Workspace
+from memory.queries import entry_id
 
 _LESSONS = 2
 
@@ -23,8 +25,12 @@ class Details:
     """Those that hold anything."""
 
 
-def gather(workspace: Workspace) -> Details:
+def gather(workspace: Workspace, shown: Sequence[Item]) -> Details:
+    """Return the details, without a secret that one of the `shown` inbox items already asks about."""
     found = checks.GROUPS_BY_NAME["memory"].run(workspace) + checks.examine(workspace, pruning.check)
+    flagged = (item for item in shown if any(risk.code == "secret" for risk in item.risks))
+    asked = {entry_id(*event.place) for item in flagged for event in item.review.differences.entries}
+    found = [finding for finding in found if not (finding.code == "secret" and finding.entry_id in asked)]
     unfixed, week = list[lessons.Lesson](), list[weekly.Section]()
     with suppress(Refusal):  # Their own pages say what is wrong.
         groups = [group for group in lessons.groups(workspace) if group.state in ("reopened", "open")]

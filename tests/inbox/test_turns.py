@@ -113,7 +113,7 @@ def test_the_rest_of_a_turn_stays_open_once_its_first_write_is_undone(scene, age
     agent.remember(TABS, TEA, PORT, CAT, DOG, BIKE, turn=1)
     answer = submit(client, client.get(f"/inbox/?item={last}"), "Undo only this", follow=True)
     assert scene.entries() == [TABS, TEA, PORT, DOG, BIKE]
-    assert answer.context["item"].id == last
+    assert f'data-item="{last}"' in answer.text
 
 
 def test_an_edit_covers_the_whole_turn(scene, agent):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hermes_web.setup import autostart, first_start, overflow, plugin_install
+from tests.inbox.scene import KEY
 from tests.support.forms import submit
 from tests.support.fronts import client_for
 from tests.support.homes import entries_on_disk, record, write_entries
@@ -101,6 +102,16 @@ def test_a_lost_entry_is_brought_back_from_the_overview(client, workspace, home)
     assert "Removed: Allergic to peanuts." in page.text
     assert submit(client, page, "Bring back").url == "/"
     assert entries_on_disk(home) == ["Allergic to peanuts.", "Drinks tea."]
+
+
+def test_a_new_secret_is_raised_once_and_still_after_it_is_kept(client, workspace, home):
+    write_entries(home, f"The weather key is {KEY}.")
+    workspace.ledger.catch_up()
+    page = client.get("/?all=1").text
+    assert ("Look and decide" in page, "Forget…" in page) == (True, False)
+    submit(client, client.get("/inbox/"), "Keep")
+    page = client.get("/?all=1").text
+    assert ("Look and decide" in page, "Forget…" in page) == (False, True)
 
 
 def test_the_slow_parts_are_a_link_away_without_javascript(client, workspace):
