@@ -205,7 +205,7 @@ def _deletion_item(workspace: Workspace, held: Held) -> Item:
         left = offer if delete and offer and _holds_back(held, offer) else None
         return Decision(
             reviewed=left.changes if left else (),
-            finish=lambda: left and recovery.dismiss(workspace, left),
+            finish=partial(recovery.dismiss, workspace, left) if left else lambda: None,
             carry_out=partial(service.decide_deletion, workspace, held, delete=delete),
             expected=_file_differences(workspace, sides.differences(*states)) if here_changes else None,
             unchanged=merge.DELETION_DECIDED,
