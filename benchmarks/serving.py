@@ -22,12 +22,12 @@ class Served:
     token: str
     process: psutil.Process
 
-    def get(self, path: str, form: Mapping[str, str] | None = None) -> bytes:
+    def get(self, path: str, form: Mapping[str, str] | None = None, accept: str = "*/*") -> bytes:
         """With a `form`, it is a POST."""
         request = Request(
             self.url + path,
             urlencode(form).encode() if form else None,
-            headers={"Authorization": f"Bearer {self.token}"},
+            headers={"Authorization": f"Bearer {self.token}", "Accept": accept},
         )
         with build_opener(ProxyHandler({})).open(request, timeout=600) as response:
             return bytes(response.read())

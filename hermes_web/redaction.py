@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import Refusal
+from hermes_web.gauge import Gauge
 from hermes_web.hermes import credentials
 from hermes_web.hermes.home import Home
+from hermes_web.message import msg
 from hermes_web.text import secrets
 from hermes_web.text.secrets import KnownSecrets, Secret
 
@@ -27,9 +29,13 @@ ID_KEYS = ("key", "token")
 
 
 class Redactor:
-    """`found_elsewhere` returns the values that the rules find anywhere in the home, each with its kind."""
+    """`found_elsewhere` returns the values that the rules find anywhere in the home, each with its kind.
 
-    def __init__(self, home: Home, found_elsewhere: Callable[[], Mapping[str, str]]) -> None:
+    Given True, it refuses if some may be missing.
+    """
+
+    def __init__(self, home: Home, found_elsewhere: Callable[[bool], Mapping[str, str]]) -> None:
+        self.reading = Gauge(msg("Looking for secrets to hide"))
         self._home = home
         self._found_elsewhere = found_elsewhere
         self._lock = threading.RLock()
@@ -50,8 +56,12 @@ class Redactor:
             return secrets.find_all(text, personal=personal)
 
     def require_credentials(self) -> None:
-        """Raise `Unreadable` if `.env` cannot be read. Pages do without it; what is passed on may not."""
+        """Refuse if `.env`, or conversations that may name a secret, cannot be read.
+
+        Pages do without them; what is passed on may not.
+        """
         credentials.values_in(self._home.path / ".env")
+        Context().run(self._found_elsewhere, True)
 
     def for_sending(self, *keys: str) -> Mask:
         """Return a mask for text that leaves the machine, which also hides `keys`. Raises `Unreadable`."""
@@ -72,7 +82,8 @@ class Redactor:
 
     def known(self) -> KnownSecrets:
         """Return the values that are secrets in this home now."""
-        found = Context().run(self._found_elsewhere)  # With no redactor active, it cannot call this again.
+        # With no redactor active, it cannot call this again.
+        found = Context().run(self._found_elsewhere, False)
         with self._lock:
             stores = credentials.files(self._home)
             if (states := [*map(file_state, stores)]) != self._states:

@@ -24,6 +24,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "hermes_web.pages.middleware.WorkspaceMiddleware",
     "hermes_web.pages.erase.erased_guard",
+    "hermes_web.pages.preparing.progress_guard",
     "hermes_web.pages.redaction.RedactionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

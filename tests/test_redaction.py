@@ -1,12 +1,14 @@
 """What the redactor knows, how it stays current, and what stays raw."""
 
 import json
-from contextlib import closing
+import sqlite3
+from contextlib import closing, nullcontext
 from urllib.parse import quote
 
 import pytest
 
 from hermes_web.app import wiring
+from hermes_web.errors import Busy, Unreadable
 from hermes_web.privacy import known_values, secret_scan
 from hermes_web.text.secrets import MASK
 from tests.support import database
@@ -101,3 +103,25 @@ def test_the_page_shows_a_key_that_came_after_the_last_scan(empty, serve, browse
     page.get_by_role("heading", name="API key or token").wait_for()
     assert page.get_by_text("Scanned just now").is_visible()
     assert KEY not in page.content()
+
+
+def test_nothing_is_passed_on_while_the_conversations_are_locked(workspace, empty):
+    database.add(empty, "s", f"The password is {VALUE}")
+    with closing(sqlite3.connect(empty / "state.db")) as other:
+        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        with pytest.raises(Busy):
+            workspace.redactor.for_sending()
+    assert workspace.redactor.for_sending()(VALUE) == MASK
+
+
+@pytest.mark.parametrize("held_a_secret", [True, False])
+def test_damaged_conversations_stop_sending_only_if_they_held_a_secret(workspace, empty, held_a_secret):
+    database.add(empty, "s", f"The password is {VALUE}" if held_a_secret else "Hello")
+    write_entries(empty, "The NAS is in the attic.")
+    masked_by_a_new_process(workspace, VALUE)
+    for file in empty.glob("state.db*"):
+        file.unlink()
+    write(empty, "state.db", b"not a database" * 500)
+    assert workspace.redactor.mask("The NAS") == "The NAS"
+    with pytest.raises(Unreadable) if held_a_secret else nullcontext():
+        workspace.redactor.require_credentials()

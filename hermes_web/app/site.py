@@ -52,6 +52,7 @@ class _LateWorkers(PeriodicWorker):
         return threading.TIMEOUT_MAX
 
     def stop(self) -> None:
+        self._workspace.ledger.indexing.stop()  # Any worker may be waiting for a rebuild of the index.
         super().stop()
         self._running.close()
 

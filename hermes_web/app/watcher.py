@@ -12,6 +12,7 @@ from watchfiles import Change, watch
 
 from hermes_web.backup import scratch
 from hermes_web.errors import Refusal
+from hermes_web.gauge import wait_unless_long
 from hermes_web.history import allowlist
 from hermes_web.history.allowlist import Area
 from hermes_web.history.ledger import Ledger
@@ -64,7 +65,9 @@ class Watcher:
 
     def start(self) -> None:
         scratch.sweep(self._workspace)
-        self._record(allowlist.AREAS)
+        # The server starts after this, so a long rebuild of the index is left to the threads to wait for.
+        if not wait_unless_long(self._ledger.update_index, self._ledger.indexing):
+            self._record(allowlist.AREAS)
         for thread in self._threads:
             thread.start()
         self._packer.start()

@@ -56,12 +56,12 @@ def open_workspace(home: Home, data_root: Path, clock: Callable[[], float] = tim
         MemoryFormat(home), ConfigFormat(), SkillFormat(home, folder), UsageFormat(), JobsFormat(home)
     )
     found_values = cache(lambda: _found_values(workspace))
-    redactor = Redactor(home, lambda: found_values()())
+    redactor = Redactor(home, lambda complete: found_values()(complete))
     workspace = Workspace(home, folder, Ledger(home.path, folder, formats, clock), redactor, _save_rules)
     return workspace
 
 
-def _found_values(workspace: Workspace) -> Callable[[], Mapping[str, str]]:
+def _found_values(workspace: Workspace) -> Callable[[bool], Mapping[str, str]]:
     from hermes_web.privacy.known_values import FoundValues  # Loaded when something is first masked.
 
     return FoundValues(workspace)

@@ -4,11 +4,13 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hermes_web.errors import HistoryDamaged, Unwritable
+from hermes_web.gauge import Gauge
 from hermes_web.history import facts, lineage
 from hermes_web.history.formats import Formats
 from hermes_web.history.lineage import LATEST, EntriesById
@@ -37,6 +39,8 @@ _LAST_READABLE = (
     " ORDER BY seq DESC LIMIT 1"
 )
 
+MANY_COMMITS = 2000
+"""Indexing this many takes over a second, so its progress is shown."""
 VERSION = 5
 _SCHEMA = (
     # `actor` and `session_id` follow the facts; the commit's own words stay in the last two columns.
@@ -72,6 +76,7 @@ class HistoryIndex:
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._is_batching = False
+        self.gauge = Gauge(msg("Reading the history"))
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         """Run a query and return its rows. A damaged index is rebuilt first."""
@@ -156,7 +161,10 @@ class HistoryIndex:
             if self._is_batching and _last_commit(db) != self._repo.head():
                 self._catch_up(db)
         elif self._is_behind(db):
-            with db:
+            fresh = self._commits_after(_last_commit(db), self._repo.head())
+            is_long = any(islice(fresh, MANY_COMMITS, None))
+            # One transaction, so that no process ever reads half an index.
+            with self.gauge.running() if is_long else nullcontext(), db:
                 db.execute("BEGIN IMMEDIATE")
                 self._catch_up(db)
                 _index_facts(db, self._repo)
@@ -169,16 +177,25 @@ class HistoryIndex:
         )
 
     def _catch_up(self, db: sqlite3.Connection) -> None:
-        indexed, commit_id = _last_commit(db), self._repo.head()
-        fresh = []
-        while commit_id and commit_id != indexed:
-            fresh.append(commit_id)
-            commit_id = next(iter(self._repo.commit(commit_id).parents), None)
-        if commit_id != indexed:  # The history was rewritten or replaced.
+        indexed, head = _last_commit(db), self._repo.head()
+        fresh = list(self._commits_after(indexed, head))
+        base = self._parent(fresh[-1]) if fresh else head
+        if base != indexed:  # The history was rewritten or replaced.
             self._file.reset(db)
-        tree = self._repo.tree_of(commit_id)
-        for commit_id in reversed(fresh):
+        tree = self._repo.tree_of(base)
+        for number, commit_id in enumerate(reversed(fresh)):
+            if len(fresh) > MANY_COMMITS:
+                self.gauge.report(number / len(fresh))
             tree = self._add(db, commit_id, tree)
+
+    def _commits_after(self, indexed: str | None, commit_id: str | None) -> Iterator[str]:
+        """Yield a commit and its ancestors, newest first, until `indexed` or the end."""
+        while commit_id and commit_id != indexed:
+            yield commit_id
+            commit_id = self._parent(commit_id)
+
+    def _parent(self, commit_id: str) -> str | None:
+        return next(iter(self._repo.commit(commit_id).parents), None)
 
     def _add(self, db: sqlite3.Connection, commit_id: str, parent_tree: str | None) -> str:
         """Index one commit, and return its tree."""

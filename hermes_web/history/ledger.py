@@ -48,6 +48,7 @@ class Ledger:
         self.path = folder / "history.git"
         self._repo = Repo(self.path)
         self._index = HistoryIndex(folder / "history-index.db", self._repo, formats)
+        self.indexing = self._index.gauge
         self.log = Log(self._index, self._repo)
         self.remote = Remote(self._repo, formats)
         self.projects = ProjectFiles(folder)
@@ -116,6 +117,12 @@ class Ledger:
             self._faults.update(dict.fromkeys(areas, Refusal(unexpected)))
             raise
         self._faults.update(dict.fromkeys(areas))
+
+    def update_index(self) -> None:
+        """Index what is new. A failure is left to whatever needs the index, since much does without it."""
+        with suppress(Refusal, OSError):
+            if self._repo.head():
+                self._index.query("SELECT 1")
 
     def run(
         self,
@@ -250,11 +257,14 @@ class Ledger:
             raise Unwritable.because(error) from error
 
     def close(self) -> None:
+        self.indexing.stop()
         self._index.close()
+        self.indexing.resume()
         self._repo.close()
 
     def _work_off_backlog(self) -> None:
-        """Record a long spool a batch at a time, so that the lock is never held for all of it."""
+        """Do what could hold the lock for long: index without it, and record a long spool in batches."""
+        self.update_index()
         while self._recorder.has_backlog():
             with self.exclusive():
                 self._recorder.record_batch()

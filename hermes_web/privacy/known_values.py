@@ -9,12 +9,12 @@ import hmac
 import threading
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from secrets import token_hex
 from typing import Any, Protocol
 
-from hermes_web.errors import Refusal
+from hermes_web.errors import Busy, Refusal
 from hermes_web.hermes import credentials, home
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
@@ -33,6 +33,8 @@ DISMISSALS_FORMAT = 1
 FILE = "known-secrets.json"
 FORMAT = 3
 """Raise it when the rules change, so that everything is read again."""
+MANY_TEXTS = 20_000
+"""Searching this many takes seconds, so its progress is shown."""
 
 
 @dataclass(frozen=True)
@@ -132,20 +134,33 @@ class FoundValues:
         self._states: dict[str, object] = {}
         self._values: dict[str, dict[str, str]] = {}
 
-    def __call__(self) -> Mapping[str, str]:
+    def __call__(self, complete: bool) -> Mapping[str, str]:
+        """With `complete`, refuse if conversations that may hold a value cannot be read."""
         with self._lock:
             for name, source in self._sources.items():
                 # A source that cannot be read now keeps what it gave last, and is tried again next time.
-                with suppress(Refusal, OSError):
+                try:
                     if (state := source.state()) != self._states.get(name, ()):
                         self._values[name], self._states[name] = self._update(name, source), state
+                except (Refusal, OSError) as error:
+                    if complete and name == "messages" and self._may_lack_values(name, error):
+                        raise
             found = {value: kind for values in self._values.values() for value, kind in values.items()}
         return {value: found[value] for value in not_dismissed(self._workspace, found)}
 
-    def _update(self, name: str, source: Source) -> dict[str, str]:
-        stored = self._file.read_or(
+    def _may_lack_values(self, name: str, error: Exception) -> bool:
+        """A lock passes, so it always counts. Damage lasts, so it counts only if values were found there."""
+        if isinstance(error, Busy | state_db.NoDatabase):
+            return isinstance(error, Busy)
+        return name not in self._values and bool(self._stored().get(name, Places()).first)
+
+    def _stored(self) -> dict[str, Places]:
+        return self._file.read_or(
             lambda fields: {key: Places(**fields[key]) for key in fields}, dict[str, Places]()
         )
+
+    def _update(self, name: str, source: Source) -> dict[str, str]:
+        stored = self._stored()
         old = stored.get(name, Places())
         keys, cursor = source.new_since(old.cursor)
         places, renewed = Places(cursor), set(keys)
@@ -159,7 +174,11 @@ class FoundValues:
             keys = list(dict.fromkeys([*changed, *old.repeats, *keys]))
         else:
             places.repeats = [key for key in old.repeats if key not in renewed]
-        _search(source.read(keys), places, values)
+        gauge = self._workspace.redactor.reading
+        with gauge.running() if len(keys) > MANY_TEXTS else nullcontext():
+            for number, (key, text) in enumerate(source.read(keys)):
+                gauge.report(number / len(keys))
+                _search(key, text, places, values)
         if places != old:
             sources = {key: asdict(value) for key, value in {**stored, name: places}.items()}
             with suppress(OSError):  # On a full disk, the next command reads the same texts again.
@@ -167,14 +186,13 @@ class FoundValues:
         return values
 
 
-def _search(texts: Iterable[tuple[str, str]], places: Places, values: dict[str, str]) -> None:
-    for key, text in texts:
-        found = {text[s.start : s.end]: s for s in secrets.find_reusable(text)}
-        if new := {value: secret for value, secret in found.items() if value not in values}:
-            places.first[key] = [_checksum(text), [[s.kind, s.start, s.end] for s in new.values()]]
-            values |= {value: secret.kind for value, secret in new.items()}
-        elif found:
-            places.repeats.append(key)
+def _search(key: str, text: str, places: Places, values: dict[str, str]) -> None:
+    found = {text[s.start : s.end]: s for s in secrets.find_reusable(text)}
+    if new := {value: secret for value, secret in found.items() if value not in values}:
+        places.first[key] = [_checksum(text), [[s.kind, s.start, s.end] for s in new.values()]]
+        values |= {value: secret.kind for value, secret in new.items()}
+    elif found:
+        places.repeats.append(key)
 
 
 def _checksum(text: str) -> int:
