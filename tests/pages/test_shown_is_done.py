@@ -38,7 +38,7 @@ def test_a_field_changed_after_the_preview_deletes_nothing(empty, serve, browse,
     for name, source, days in [("old job", "cron", 400), ("job", "cron", 60), ("chat", "cli", 400)]:
         add(empty, name, name, source=source, time=time.time() - days * 86_400)
     page = browse(serve(), "/sessions/delete?days=30", java_script_enabled=scripts)
-    expect(page.locator("#by-source")).to_have_text("By source cron: 2 cli: 1")
+    expect(page.locator("#by-source")).to_have_text("By source Scheduled job: 2 Terminal: 1")
     expect(page.locator("#by-age")).to_have_text("By age 30 to 89 days: 1 Over a year: 2")
 
     page.get_by_label("Source").select_option("cron")
