@@ -3,7 +3,6 @@
 import importlib
 import inspect
 import os
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -56,7 +55,7 @@ def give(turn: Turn) -> str | None:
     _audiences.pop(key, None)
     if not shelves.recalled(turn.home) or not _has_memory(turn):
         return None
-    audience = _audiences[key] = Audience(turn.platform, working_folder())
+    audience = _audiences[key] = Audience(turn.platform, status.working_folder())
     for old in list(_audiences)[:-_MAX_CONVERSATIONS]:
         _audiences.pop(old, None)
     if turn.history and isinstance(turn.history[-1].get("content"), list):
@@ -125,13 +124,6 @@ def _given_earlier(turn: Turn) -> Iterator[str]:
         text = message.get("api_content") or message.get("content")
         if isinstance(text, str) and (at := text.find(shelves.OPENING)) >= 0:
             yield text[at:]
-
-
-def working_folder() -> Path | None:
-    with suppress(OSError, RuntimeError):
-        asked = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", None)
-        return Path(asked() if asked else os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
-    return None
 
 
 def _logged(home: Path, session_id: str, message: int, given: Recalled) -> str:

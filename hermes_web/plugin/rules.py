@@ -16,7 +16,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import pins, recall, status
+from . import pins, status
 from .events import Call
 
 APPROVED = f"{status.FOLDER}/approved-rules.json"
@@ -61,7 +61,7 @@ class _Rule(NamedTuple):
 def guard(call: Call) -> str | None:
     """Return the reason to refuse the call, if it matches an approved pattern."""
     for rule in _approved_rules(call.home) if call.tool in TOOLS else ():
-        if found := first_match(rule.patterns, call.tool, call.arguments, recall.working_folder()):
+        if found := first_match(rule.patterns, call.tool, call.arguments, status.working_folder()):
             with status.catching("counting a refusal"):
                 (call.home / COUNTS).mkdir(exist_ok=True)
                 with (call.home / COUNTS / rule.pin_id).open("ab", buffering=0) as counter:

@@ -3,6 +3,7 @@
 import errno
 import importlib
 import json
+import os
 import re
 import sys
 import threading
@@ -27,6 +28,14 @@ _lock = threading.Lock()
 _unwritten: dict[Path, dict[str, dict[str, Any]]] = {}
 """Failures that are not in the file yet, as on a full disk."""
 _settings: dict[Path, tuple[int | None, dict[str, object]]] = {}
+
+
+def working_folder() -> Path | None:
+    """Return the folder that the agent works in."""
+    with suppress(OSError, RuntimeError):
+        asked = getattr(sys.modules.get("agent.runtime_cwd"), "resolve_agent_cwd", None)
+        return Path(asked() if asked else os.environ.get("TERMINAL_CWD") or ".").expanduser().absolute()
+    return None
 
 
 def find_home() -> Path | None:

@@ -25,7 +25,7 @@ from hermes_web.text import secrets
 from hermes_web.text.encoding import decode_text
 from hermes_web.text.scrub import is_binary
 from hermes_web.workspace import Workspace
-from sessions import messages, state_db, transcript
+from sessions import messages, state_db, transcript_files
 
 DISMISSALS_FORMAT = 1
 
@@ -261,7 +261,7 @@ class _Files:
         self._home = home
 
     def state(self) -> dict[str, list[int]]:
-        paths = [*transcript.list_files(self._home), *self._home.memories.glob("*.md")]
+        paths = [*transcript_files.list_files(self._home), *self._home.memories.glob("*.md")]
         return {f"{path.parent.name}/{path.name}": list(file_state(path) or ()) for path in paths}
 
     def new_since(self, cursor: Any) -> tuple[list[str], Any]:
@@ -272,8 +272,7 @@ class _Files:
         for path in keys:
             with suppress(OSError):
                 file = self._home.path / path
-                is_memory = file.parent == self._home.memories
-                yield (
-                    path,
-                    decode_text(home.read_small_file(file)) if is_memory else transcript.read_file(file),
-                )
+                if file.parent == self._home.memories:
+                    yield path, decode_text(home.read_small_file(file))
+                else:
+                    yield path, transcript_files.read_file(file)

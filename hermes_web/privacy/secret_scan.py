@@ -22,7 +22,7 @@ from hermes_web.text.encoding import bad_bytes, decode_text, detect_encoding, un
 from hermes_web.text.scrub import is_binary
 from hermes_web.text.secrets import MASK, KnownSecrets, Secret
 from hermes_web.workspace import Workspace
-from sessions import details, messages, state_db, transcript
+from sessions import details, messages, state_db, transcript_files
 from sessions.messages import as_text, parse_json
 from sessions.state_db import NoDatabase
 from skills import library, records
@@ -134,10 +134,10 @@ def _transcript_passages(workspace: Workspace, progress: Progress) -> Iterator[P
     """Yield the transcripts. Every file is tried before one that cannot be read is reported."""
     progress(msg("Scanning transcript files"))
     unread = []
-    for file in transcript.list_files(workspace.home):
-        path = f"{transcript.FOLDER}/{file.name}"
+    for file in transcript_files.list_files(workspace.home):
+        path = f"{transcript_files.FOLDER}/{file.name}"
         try:
-            text = transcript.read_file(file)
+            text = transcript_files.read_file(file)
             yield Passage(Location("transcripts", path), text, is_personal=False, is_manual=True)
         except OSError:
             unread.append(path)

@@ -10,8 +10,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
-from rapidfuzz.distance import Indel
-
 from hermes_web.text.fold import fold
 from hermes_web.text.words import FUNCTION_WORDS, is_unspaced, split
 
@@ -117,6 +115,8 @@ def _similarity(a: Mapping[str, float], b: Mapping[str, float]) -> float:
 
 def _count_substitutions(a: Sequence[str], b: Sequence[str]) -> int:
     """Count the separate places where each text has a subject word of its own."""
+    from rapidfuzz.distance import Indel  # Loaded late: most commands compare nothing.
+
     count = i = j = 0
     for block in Indel.editops(a, b).as_matching_blocks():
         count += all(_subject_weights(" ".join(gap)) for gap in (a[i : block.a], b[j : block.b]))

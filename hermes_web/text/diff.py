@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rapidfuzz.distance import Indel
-
 Kind = Literal["same", "removed", "added"]
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each character is a token.
@@ -54,6 +52,8 @@ def matches(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:
     a, b = ([numbers.setdefault(x, len(numbers)) for x in s[head : len(s) - tail]] for s in (old, new))
     found = {i: i for i in range(head)}
     if len(a) * len(b) <= _MAX_PAIRS:
+        from rapidfuzz.distance import Indel  # Loaded late: most commands compare nothing.
+
         for block in Indel.opcodes(a, b).as_matching_blocks():
             found.update((head + block.a + i, head + block.b + i) for i in range(block.size))
     found.update((len(old) - i, len(new) - i) for i in range(tail, 0, -1))

@@ -100,6 +100,6 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
   toast.textContent = page.querySelector("main p")?.textContent ?? detail.xhr.statusText;
   showToasts([toast]);
 });
-// A page that left its slow parts out gets them with its first update.
-if (document.querySelector("[data-unfinished]")) refresh();
+// A page that left its slow parts out gets them with its first update, once its own files have come.
+if (document.querySelector("[data-unfinished]")) window.addEventListener("load", refresh);
 setTimeout(poll, 1000);

@@ -26,7 +26,6 @@ from hermes_web.stored.json_files import StateFile
 from hermes_web.text.encoding import for_editor
 from hermes_web.timeline import differences
 from hermes_web.timeline.differences import Differences
-from hermes_web.upkeep.assist import vetting
 from hermes_web.workspace import Workspace
 from memory import stores
 from memory.queries import entry_id
@@ -199,6 +198,8 @@ class ReviewResult:
 
     @property
     def reasons(self) -> list[tuple[Message, int]]:
+        from hermes_web.upkeep.assist import vetting  # Slow to load, and every page imports this.
+
         return [(vetting.REASONS[code], count) for code, count in self.left_out.items()]
 
     def consider(
