@@ -11,7 +11,7 @@ from hermes_web.hermes import entries as hermes
 from hermes_web.hermes.threats import Threat
 from hermes_web.history.recorder import HomeMissing
 from hermes_web.message import msg
-from hermes_web.plugin import shelves
+from hermes_web.plugin import memory_files
 from hermes_web.text import secret_alarms, secrets
 from hermes_web.text.encoding import unix_newlines
 from hermes_web.workspace import Finding, Workspace
@@ -19,7 +19,7 @@ from memory import repair, stores
 from memory.format import decode
 from memory.stores import Store
 
-entry_id = shelves.entry_id
+entry_id = memory_files.entry_id
 NEARLY_FULL = 80
 """In per cent of the limit."""
 

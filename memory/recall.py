@@ -19,9 +19,10 @@ from hermes_web.hermes import config, threats, version
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message, msg
 from hermes_web.plugin import recall_log, shelves
+from hermes_web.plugin.memory_files import entry_id
 from hermes_web.plugin.recall import WITHOUT_MEMORY
 from hermes_web.plugin.recall_log import Recall
-from hermes_web.plugin.shelves import Audience, Entry, Rules, entry_id
+from hermes_web.plugin.shelves import Audience, Entry, Rules
 from hermes_web.redaction import file_state
 from hermes_web.stored import json_files
 from hermes_web.text import withholding

@@ -1,5 +1,6 @@
 """Reading a memory file's entries, and rewriting it under the lock that Hermes takes (0.13 to 0.22)."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -25,6 +26,11 @@ else:
 
     def _set_lock(descriptor: int, *, held: bool) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN)
+
+
+def entry_id(path: str, text: str) -> str:
+    """Return the id by which users name an entry. It changes with the text, unlike the lineage."""
+    return hashlib.sha256(f"{path}\0{text}".encode()).hexdigest()[:12]
 
 
 def holds_entries(path: str) -> bool:

@@ -31,14 +31,11 @@ _ASKS = re.compile(
     r"\?|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|remind me|tell me|do (?:i|you))"
     r"|什么|哪|谁|几|多少|多大|吗|啥|记得"
 )
-_FRAMING = frozenset(
-    ranking.terms(
-        """
-        kind type sort mention describe likely according specific besides recently currently
-        january february march april june july august september october november december
-        """
-    )
-)
+_FRAMING_WORDS = """
+    kind type sort mention describe likely according specific besides recently currently
+    january february march april june july august september october november december
+"""
+_FRAMING = frozenset(map(ranking.stem, _FRAMING_WORDS.split()))
 """Words with which a question is put or dated, and which its answer seldom repeats."""
 _PARTS_A_WORD = re.compile(f"[{stop_words.EDGES}几啥谁哪]")
 _SYNONYMS = """

@@ -3,7 +3,6 @@
 The dashboard's preview calls the same functions as the plugin, so it is exact.
 """
 
-import hashlib
 import re
 import stat
 import textwrap
@@ -53,7 +52,7 @@ class Entry(NamedTuple):
 
     @property
     def id(self) -> str:
-        return entry_id(self.path, self.text)
+        return memory_files.entry_id(self.path, self.text)
 
 
 class Audience(NamedTuple):
@@ -90,11 +89,6 @@ class Shelves:
     folded: ranking.Texts
     problems: Mapping[str, str]
     """Why a shelf is not recalled, by path: `damaged` or `huge`."""
-
-
-def entry_id(path: str, text: str) -> str:
-    """Return the id by which users name an entry. It changes with the text, unlike the lineage."""
-    return hashlib.sha256(f"{path}\0{text}".encode()).hexdigest()[:12]
 
 
 def recalled(home: Path, audience: Audience | None = None) -> list[Setting]:
@@ -151,7 +145,7 @@ def read_expiry(home: Path) -> bytes:
 
 def is_expired(published: bytes, text: str) -> bool:
     """Return whether the entry's last day has passed. It goes by the text, since overflow moves entries."""
-    key = f'"{entry_id("", text)}": "'.encode()
+    key = f'"{memory_files.entry_id("", text)}": "'.encode()
     at = published.find(key) + len(key)
     return at >= len(key) and published[at : at + 10] < time.strftime("%Y-%m-%d").encode()
 
