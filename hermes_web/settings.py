@@ -23,7 +23,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "hermes_web.pages.middleware.WorkspaceMiddleware",
-    "hermes_web.pages.erase.erased_guard",
+    "hermes_web.pages.middleware.erased_guard",
     "hermes_web.pages.preparing.progress_guard",
     "hermes_web.pages.redaction.RedactionMiddleware",
     "django.middleware.common.CommonMiddleware",

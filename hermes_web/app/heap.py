@@ -1,9 +1,11 @@
-"""Giving back to the system the memory that a server needed only for a moment."""
+"""A server's heap: what lives for good is left alone, and what was needed for a moment is given back."""
 
 import ctypes
 import gc
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hermes_web.jobs import PeriodicWorker
 
@@ -11,6 +13,17 @@ _M_ARENA_MAX = -8
 _IDLE_SHARE = 0.1
 _WORK_SECONDS = 0.5
 """Processor time between two trims, which keeps their own cost to a few percent of it."""
+
+
+@contextmanager
+def loading_modules() -> Iterator[None]:
+    """Spare what is loaded inside every search for garbage, since it lives for good."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class HeapTrimmer(PeriodicWorker):

@@ -1,15 +1,11 @@
 """The settings tab that erases what hermes-web keeps, and the button that brings back a deleted home."""
 
-from collections.abc import Callable
-
 from django.http import HttpResponse
-from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.urls import path
 from django.views.decorators.http import require_http_methods, require_POST
 
-from hermes_web import data_folder
 from hermes_web.message import msg
 from hermes_web.pages import errors, forms, responses, toasts, writes
 from hermes_web.pages.request import Request, wants_json
@@ -57,17 +53,6 @@ def erased(request: Request) -> HttpResponse:
             request, 410, "erased", msg("All that hermes-web kept about this home is erased.")
         )
     return _erased_page(410)
-
-
-def erased_guard(
-    get_response: Callable[[Request], HttpResponseBase],
-) -> Callable[[Request], HttpResponseBase]:
-    """Middleware that keeps the views away from an erased home, since any might start a new history."""
-
-    def guarded(request: Request) -> HttpResponseBase:
-        return get_response(request) if data_folder.is_open(request.workspace.folder) else erased(request)
-
-    return guarded
 
 
 def _erased_page(status: int) -> HttpResponse:

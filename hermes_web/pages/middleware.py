@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import get_script_prefix, set_script_prefix
 
+from hermes_web import data_folder
 from hermes_web.errors import Refusal, Unwritable
 from hermes_web.message import command_line, suggesting
 from hermes_web.pages import errors, frame
@@ -50,3 +51,18 @@ class WorkspaceMiddleware:
             exception = Unwritable.because(exception)
 
         return errors.refused(request, exception) if isinstance(exception, Refusal) else None
+
+
+def erased_guard(
+    get_response: Callable[[Request], HttpResponseBase],
+) -> Callable[[Request], HttpResponseBase]:
+    """Middleware that keeps the views away from an erased home, since any might start a new history."""
+
+    def guarded(request: Request) -> HttpResponseBase:
+        if data_folder.is_open(request.workspace.folder):
+            return get_response(request)
+        from hermes_web.pages import erase  # Like every area, it is loaded when it is needed.
+
+        return erase.erased(request)
+
+    return guarded

@@ -47,7 +47,8 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-_ASCII_BREAK = re.compile(r"(?<=[\u3040-\u9fff])[,;!?]+|[,;!?]+(?=[\u3040-\u9fff])")
+# Slow to compile, so that waits for the first query.
+_ASCII_BREAK = r"(?<=[\u3040-\u9fff])[,;!?]+|[,;!?]+(?=[\u3040-\u9fff])"
 _BRACKETS = {"（": "(", "）": ")"}
 _OPERATORS = ("AND", "OR", "NOT")
 _SENTENCE_MARKS = "?!,;:.。、…"
@@ -272,7 +273,7 @@ def _tokens(text: str) -> Iterator[_Token]:
             yield Filter(name, value, bool(piece["minus"]), piece.span())
         else:
             piece = None
-            for part in _ASCII_BREAK.split(_BRACKETS.get(word[0], word[0])):
+            for part in re.split(_ASCII_BREAK, _BRACKETS.get(word[0], word[0])):
                 yield from _word_tokens(part)
         position = (piece or word).end()
 

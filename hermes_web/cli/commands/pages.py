@@ -9,7 +9,7 @@ from functools import partial
 import click
 
 from hermes_web.app import server, site, wiring
-from hermes_web.app.heap import HeapTrimmer
+from hermes_web.app.heap import HeapTrimmer, loading_modules
 from hermes_web.app.site import Site, all_workers
 from hermes_web.app.wiring import Options
 from hermes_web.cli import output
@@ -99,7 +99,8 @@ def _serve(
         url = public.launch_url(site.token) if public else wsgi.launch_url(site, host, bound)
         if not no_open:  # The browser starts while the pages load, and its request waits at the socket.
             threading.Thread(target=server.open_browser, args=(site, url), daemon=True).start()
-        app = wsgi.application(site, [host, *hosts])
+        with loading_modules():
+            app = wsgi.application(site, [host, *hosts])
         if public:
             app = proxy.behind_proxy(app, public)
         if host not in _LOOPBACK:
