@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
@@ -23,6 +24,9 @@ from hermes_web.workspace import SaveRules, Workspace
 from memory.format import MemoryFormat
 from skills.format import SkillFormat
 from skills.usage import UsageFormat
+
+if TYPE_CHECKING:
+    from skills.library import Library
 
 
 @dataclass(frozen=True)
@@ -72,20 +76,25 @@ def _save_rules() -> SaveRules:
     # Slow to load, and no reading command needs them.
     from hermes_web.cron import service as cron
     from hermes_web.setup import hermes_settings, overflow
-    from hermes_web.timeline import skill_use
-    from hermes_web.upkeep.graph import queries
+    from hermes_web.upkeep.graph import dependents
     from memory import checks, pins
     from skills.checks import save_warnings
 
     return SaveRules(
         lambda workspace, plan: pins.follow_plan(workspace, overflow.retire_outdated(workspace, plan)),
         [
-            queries.dependency_warnings,
+            dependents.dependency_warnings,
             checks.ended_pin_warnings,
             checks.save_warnings,
             hermes_settings.warnings,
             overflow.warnings,
             cron.save_warnings,
-            partial(save_warnings, load_library=skill_use.load_library),
+            partial(save_warnings, load_library=_load_library),
         ],
     )
+
+
+def _load_library(workspace: Workspace) -> "Library":
+    from hermes_web.timeline import skill_use  # It loads the search, which only a skill's save needs.
+
+    return skill_use.load_library(workspace)

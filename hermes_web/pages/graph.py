@@ -22,6 +22,7 @@ from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
 from hermes_web.setup import plugin_install
 from hermes_web.upkeep.graph import build, bulletin, queries, service
+from hermes_web.upkeep.graph.dependents import find_dependents
 from hermes_web.upkeep.graph.model import LINK_TYPES, MUTUAL, NODE_TYPES, Graph, Link, Node
 from hermes_web.upkeep.graph.queries import View
 from memory import stores
@@ -217,7 +218,7 @@ def set_type(request: Request) -> HttpResponse:
 def confirm_removal_first(request: Request, entry_id: str) -> HttpResponse | None:
     """Redirect to the question if something depends on the entry and the user has not yet agreed."""
     key = f"memory:{entry_id}"
-    if not (losses := queries.find_dependents(request.workspace, [key])):
+    if not (losses := find_dependents(request.workspace, [key])):
         return None
     if writes.has_confirmation(request):
         try:
@@ -237,7 +238,7 @@ def confirm_removal(request: Request) -> HttpResponse:
     entry = build.load(workspace).nodes.get(key)
     if not entry or entry.kind != "memory":
         raise NotFound(msg("That has changed or is gone already. Nothing was deleted."))
-    losses = queries.find_dependents(workspace, [key])
+    losses = find_dependents(workspace, [key])
     depending = [node.address for loss in losses for node in loss.dependents]
     context = {
         "entry": entry,
