@@ -62,4 +62,4 @@ def test_a_damaged_database_is_named_and_the_rest_still_works(home, cli):
     write(home, "state.db", "not a database" * 20)
     result = cli("memory", "suggest")
     assert "damaged" in result.stderr
-    assert "stale" in result.stdout
+    assert "Out of date" in result.stdout
