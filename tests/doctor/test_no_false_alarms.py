@@ -82,10 +82,23 @@ def test_what_needs_nothing_done_is_a_note(home, workspace, path, text, code):
     assert code in notes(workspace)
 
 
-def test_a_dangling_link_is_reported_once(home, workspace, shelf):
+def test_a_dangling_link_is_reported_once(home, workspace, shelf, cli):
     shelf.put("alpha")
     (home / "skills/beta").symlink_to("../../nowhere/beta")
     assert problems(workspace) == ["skills_folder"]
+    assert cli("doctor").stdout.count("beta") == 1
+
+
+def test_the_command_folds_notes_and_repeats_and_says_how_to_see_them(shelf, cli):
+    for name in ("a", "b", "c"):
+        shelf.put(name, text_of(f"{name}-skill", SECRET))
+    folded, in_full = cli("doctor").stdout, cli("doctor", "--check", "skills").stdout
+    assert (folded.count("looks like a secret"), in_full.count("looks like a secret")) == (1, 3)
+    assert "(and 2 more like it)" in folded
+    assert "--check skills" in folded
+    assert "b-skill" in in_full
+    assert "b-skill" not in folded
+    assert [f["code"] for f in cli.json("doctor")["findings"]].count("name_differs") == 3
 
 
 def test_a_secret_that_a_file_repeats_is_reported_once(workspace, shelf):

@@ -1,6 +1,8 @@
 """The `doctor`, `snapshot` and `note` commands."""
 
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,8 +14,9 @@ from hermes_web.cli.console import Console, reads, writes
 from hermes_web.cli.language import sentences, tr, translate
 from hermes_web.cli.options import output_option
 from hermes_web.cli.output import status_line
-from hermes_web.doctor import checks, snapshot
+from hermes_web.doctor import checks, report, snapshot
 from hermes_web.doctor.checks import CHECK_GROUPS, GROUPS_BY_NAME
+from hermes_web.doctor.report import Report
 from hermes_web.message import program
 from hermes_web.saving import save
 from hermes_web.timeline import differences
@@ -24,7 +27,11 @@ _COLOURS = {"ok": "green", "info": None, "warning": "yellow", "error": "red"}
 
 @click.command("doctor")
 @click.option(
-    "--check", "names", type=click.Choice(list(GROUPS_BY_NAME)), multiple=True, help="Only this check."
+    "--check",
+    "names",
+    type=click.Choice(list(GROUPS_BY_NAME)),
+    multiple=True,
+    help="Only this check, in full.",
 )
 @click.option("--fix", is_flag=True, help="Apply the fixes that need no decision, as one change.")
 @writes
@@ -36,27 +43,42 @@ def doctor_command(console: Console, names: tuple[str, ...], fix: bool) -> None:
     """
     workspace = console.workspace_as_found
 
-    def examine() -> list[Finding]:
+    def examine() -> Report:
         groups = [GROUPS_BY_NAME[name] for name in names] or CHECK_GROUPS
         with status_line(tr("Checking")):
-            return [finding for group in groups for finding in group.run(workspace, online=bool(names))]
+            return report.build(workspace, groups, online=bool(names))
 
-    findings, change = examine(), None
+    found, change = examine(), None
     lines: list[str] = []
-    if fix and (plan := checks.fix_all(findings)).edits:
+    if fix and (plan := checks.fix_all(found.findings)).edits:
         saved = save(workspace, plan, dry_run=console.dry_run)
         lines += diffs.as_lines(differences.of_revisions(workspace, saved.revisions, saved.plan))
         for warning in saved.warnings:
             output.warn(warning.message)
         if change := saved.change_id:
             lines.append(sentences(tr("Fixed."), console.undo(change)))
-            findings = examine()
-    lines += [output.styled(output.finding_line(finding), fg=_COLOURS[finding.level]) for finding in findings]
+            found = examine()
+    findings = found.findings
+    lines += map(_coloured, findings) if names else _folded_lines(found)
     if any(finding.fix for finding in findings):
         lines.append(tr("Preview the fixes with: %(command)s", command=f"{program()} doctor --fix --dry-run"))
     console.answer({"findings": [finding.as_json() for finding in findings], "change": change}, lines)
     if any(finding.level == "error" for finding in findings):
         sys.exit(1)
+
+
+def _folded_lines(found: Report) -> Iterator[str]:
+    """Yield what passed, then the problems with repeats as one line, then how to see what was folded."""
+    for line in (*found.passed, *found.problems):
+        yield _coloured(replace(line.first, message=line.message))
+    folded = [*(line for line in found.problems if line.more), *found.notes]
+    if names := dict.fromkeys(line.check for line in folded):
+        command = " ".join([program(), "doctor", *(f"--check {name}" for name in names)])
+        yield tr("See the notes and repeats with: %(command)s", command=command)
+
+
+def _coloured(finding: Finding) -> str:
+    return output.styled(output.finding_line(finding), fg=_COLOURS[finding.level])
 
 
 @click.command("snapshot")
