@@ -37,10 +37,13 @@ class Gauge:
 
     def report(self, done: float) -> None:
         """Note the share that is done. Raises `Busy` between `stop` and `resume`."""
-        if self._is_stopped:
-            raise Busy(msg("hermes-web is stopping. It will catch up at its next start."))
+        self.raise_if_stopped()
         if self.done is not None:
             self.done = done
+
+    def raise_if_stopped(self) -> None:
+        if self._is_stopped:
+            raise Busy(msg("hermes-web is stopping. It will catch up at its next start."))
 
     def stop(self) -> None:
         self._is_stopped = True

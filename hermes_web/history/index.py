@@ -39,6 +39,8 @@ _LAST_READABLE = (
     " ORDER BY seq DESC LIMIT 1"
 )
 
+_FEW_COMMITS = 250
+"""So many are indexed even while stopping, so that the last edits are recorded."""
 MANY_COMMITS = 2000
 """Indexing this many takes over a second, so its progress is shown."""
 VERSION = 5
@@ -190,7 +192,10 @@ class HistoryIndex:
 
     def _commits_after(self, indexed: str | None, commit_id: str | None) -> Iterator[str]:
         """Yield a commit and its ancestors, newest first, until `indexed` or the end."""
+        walked = 0
         while commit_id and commit_id != indexed:
+            if (walked := walked + 1) > _FEW_COMMITS:
+                self.gauge.raise_if_stopped()
             yield commit_id
             commit_id = self._parent(commit_id)
 
