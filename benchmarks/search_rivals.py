@@ -22,7 +22,7 @@ CLOCKS = ("Elapsed time", "CPU time")
 Timer = Callable[[str], list[float]]
 """Answers a query with its best 20 messages, and returns the seconds that it took by each clock."""
 
-FOLDER = Path(__file__).resolve().parents[1] / ".bench"
+FOLDER = (Path(__file__).resolve().parents[1] / ".bench").resolve()  # It may be a link to a larger disk.
 HERMES = RELEASES_FOLDER / RELEASES[-1] / "bin" / "python"
 _CORPUS_PACKAGES = ("wordfreq==3.1.1", "opencc-python-reimplemented==0.1.7")
 _HERMES_LOOP = """

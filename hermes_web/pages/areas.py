@@ -26,7 +26,7 @@ class Area(URLResolver):
     def _populate(self) -> None:
         """Django asks every area for its names as soon as one name is reversed."""
         if self._is_needed:
-            super()._populate()  # type: ignore[misc]
+            super()._populate()
 
     def _reverse_with_prefix(self, name: str, prefix: str, /, *args: Any, **kwargs: Any) -> str:
         if name == "index" and self.index is not None and not (args or kwargs):
