@@ -14,6 +14,7 @@ from pathlib import Path
 
 _ENGLISH = NullTranslations()
 _SUGGESTED = re.compile(r"(?<=[“「`])hermes-web(?= [a-z])")
+_HAN = "[一-鿿]"
 _program = ContextVar("program", default="hermes-web")
 
 
@@ -36,10 +37,24 @@ class Message:
             name: value.render(gettext, ngettext) if isinstance(value, Message) else value
             for name, value in self.values.items()
         }
+        if not template.isascii():
+            template = _drop_spaces_between_han(template, self.values, values)
         return _SUGGESTED.sub(lambda _: program().replace("%", "%%"), template) % values
 
     def __str__(self) -> str:
         return self.render(_ENGLISH.gettext, _ENGLISH.ngettext)
+
+
+def _drop_spaces_between_han(template: str, values: Mapping[str, object], shown: Mapping[str, object]) -> str:
+    """Close the gap that a Chinese sentence leaves for a Latin name, where a Chinese phrase fills it."""
+    for name, value in values.items():
+        if isinstance(value, Message):
+            text, slot = str(shown[name]), re.escape(f"%({name})s")
+            if re.match(_HAN, text):
+                template = re.sub(f"(?<={_HAN}) (?={slot})", "", template)
+            if re.match(_HAN, text[-1:]):
+                template = re.sub(f"(?<={slot}) (?={_HAN})", "", template)
+    return template
 
 
 Translate = Callable[[Message], str]

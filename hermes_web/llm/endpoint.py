@@ -256,8 +256,8 @@ def read_home_endpoint(home: Home) -> tuple[str, str, str]:
     if is_anthropic or re.search(r"/anthropic(/v1)?/?$", url) or needs_login:
         raise NoEndpoint(
             msg(
-                "Only Hermes can sign in to “%(provider)s”. Run “hermes-web plugin install” and put "
-                "“hermes” on the PATH, or give a model of your own in the model settings.",
+                "Only Hermes can sign in to “%(provider)s” or speak its protocol. Run “hermes-web plugin "
+                "install” and put “hermes” on the PATH, or give a model of your own in the model settings.",
                 provider=provider or "custom",
             )
         )
