@@ -113,7 +113,7 @@ def test_a_change_is_undone_only_when_all_of_it_is(scene):
     for event, is_whole in zip(change.events, (False, True), strict=True):
         last = scene.undo(change.id, event)
         assert revert.find_undone(scene.ledger, change.id).is_whole is is_whole
-        assert (change.id in queue.waiting(scene.workspace)) is not is_whole
+        assert any(item.startswith(change.id) for item in queue.waiting(scene.workspace)) is not is_whole
     redo = scene.undo(last)
     assert not revert.is_undone(scene.ledger, change.id)
     scene.undo(redo)

@@ -61,7 +61,7 @@ def test_a_finding_is_forgotten_in_the_browser_while_the_server_records(empty, w
     eventually(lambda: '"total": 1' in server.get(f"/api/sessions/search?q={KEY[-32:]}"))
     page = browse(server, "/secrets/")
 
-    page.get_by_role("link", name="Forget…").click()
+    page.locator("#scan").get_by_role("link", name="Forget…").click()
     page.get_by_label("spare copies").uncheck()
     assert KEY not in page.content()
     assert serious_violations(page) == []
