@@ -147,7 +147,8 @@ def test_an_entry_is_added_and_deleted_with_the_keyboard_alone(home, serve, brow
 
 def test_the_snapshot_is_exported(arrive):
     user = arrive()
-    user.go_to("Snapshot")
+    user.go_to("Memory")
+    user.click("link", "Snapshot")
     with user.page.expect_download() as started:
         user.click("button", "Download")
     assert started.value.suggested_filename == "chapter9_memory_snapshot.txt"
