@@ -1,6 +1,8 @@
 """The inbox: a ranked list of what the agent changed or proposed, deciding its items, and pinning entries."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -24,6 +26,7 @@ from memory import pins, stores
 
 _MAX_TOASTS = 3
 _DECIDED_ALREADY = msg("That item was decided already, so nothing more was done.")
+_deciding = threading.Lock()
 
 
 class OpenItemForm(forms.Form):
@@ -57,6 +60,13 @@ class PinForm(forms.Form):
     put_back = forms.Checkbox()
 
 
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Make the second half of a double click wait, or it would report that nothing was done."""
+    with _deciding:
+        yield
+
+
 @require_safe
 def index(request: Request) -> HttpResponse:
     workspace = request.workspace
@@ -72,6 +82,7 @@ def index(request: Request) -> HttpResponse:
 
 
 @require_POST
+@_one_at_a_time()
 def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
     """Decide one item if it is still as the page showed it, and go on to the next."""
     form = DecideForm.from_body(request)
@@ -97,6 +108,7 @@ def decide(request: Request, item_id: str, verb: str) -> HttpResponse:
 
 
 @require_http_methods(["GET", "POST"])
+@_one_at_a_time()
 def undo(request: Request, item_id: str) -> HttpResponse:
     """Undo one entry of a turn, or a turn that needs a choice first. A GET shows the choice."""
     workspace, refusal = request.workspace, None

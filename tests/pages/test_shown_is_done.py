@@ -107,7 +107,7 @@ def test_a_double_undo_in_the_inbox_decides_one_item(home, workspace, serve, bro
         page.keyboard.press("u")
     else:
         click_twice(page, page.locator(".opened").get_by_role("button", name="Undo"))
-    eventually(lambda: len(entries_on_disk(home)) < 3)
+    expect(page.locator("#item-summary")).to_have_text("second")
     time.sleep(1.5)
     assert len(entries_on_disk(home)) == 2
     page.locator(".opened").get_by_role("button", name="Undo").click()
