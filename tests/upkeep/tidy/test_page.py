@@ -73,7 +73,7 @@ def test_an_outdated_entry_is_replaced_everywhere_and_a_merge_warns_as_it_is_typ
     assert serious_violations(page) == []
     page.get_by_role("button", name="Merge", exact=True).click()
     expect(page.get_by_label("As one entry")).to_have_count(0)
-    page.get_by_role("link", name="Replace everywhere").first.click()
+    page.locator("form").get_by_role("link", name="Replace everywhere").click()
     page.get_by_label("New value").fill("10.0.4.3")
     page.get_by_role("button", name="Replace everywhere").click()
     expect(page.locator(".change")).to_contain_text("3")
