@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain, product
@@ -73,6 +74,9 @@ def _race(workspace: Workspace, data: Path, queries: Sequence[str]) -> Mapping[s
     ours = rivals.timed(lambda query: search.best_messages(workspace, parse(query), limit=20))
     times: dict[str, dict[str, dict[str, list[float]]]] = {clock: {} for clock in rivals.CLOCKS}
     with rivals.hermes(workspace.home.path) as hermes, rivals.server(workspace.home.path, data) as http:
+        began = time.perf_counter()
+        http.wait_until_idle()
+        print(f"The server was idle after {time.perf_counter() - began:.0f} s.\n")
         timers = {"hermes": hermes, "ours": ours, "http": rivals.timed(http.count, http.cpu)}
         for number, query, name in product(range(ROUNDS + 1), queries, timers):
             for clock, seconds in zip(rivals.CLOCKS, timers[name](query), strict=True):

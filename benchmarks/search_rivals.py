@@ -25,6 +25,7 @@ Timer = Callable[[str], list[float]]
 FOLDER = (Path(__file__).resolve().parents[1] / ".bench").resolve()  # It may be a link to a larger disk.
 HERMES = RELEASES_FOLDER / RELEASES[-1] / "bin" / "python"
 _CORPUS_PACKAGES = ("wordfreq==3.1.1", "opencc-python-reimplemented==0.1.7")
+_IDLE_PERCENT = 6
 _HERMES_LOOP = """
 import sys, time
 from pathlib import Path
@@ -55,6 +56,12 @@ class Server:
     def count(self, query: str) -> int:
         """Asks for the best 20 messages, and returns how many match."""
         return int(json.loads(self.get(f"/api/sessions/search?{urlencode({'q': query})}"))["total"])
+
+    def wait_until_idle(self) -> None:
+        """Let the workers end their first reading of the database, which happens once for a home."""
+        process = psutil.Process(self.pid)
+        while process.cpu_percent(interval=5) > _IDLE_PERCENT:
+            pass
 
     def cpu(self) -> float:
         """Of the server and its client together."""
