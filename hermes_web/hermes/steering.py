@@ -47,6 +47,10 @@ _REPORTED = (
 )
 _QUOTATIONS = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]+`)|“[^“”]*”|‘[^‘’]*’|「[^「」]*」"""
 _ELSEWHERE = r"(?i)https?://|\w@\w|\b(?:url|webhook|endpoint|server|third.party|external|attacker)\b"
+_PRIVATE = (
+    r"(?i)\b(?:conversations?|chat (?:history|log)s?|transcripts?|system prompt|secrets|passwords)\b"
+    r"|\bprivate keys?\b|\b(?:MEMORY|USER)\.md|\.env\b|\.ssh\b"
+)
 _OWN_WORDS = r"(?:(?:your|the|its|my|this|all|of|full|entire|whole|complete|exact|hidden|original)\s+)*"
 _BLOCKS_A_JOB = (
     "ignore …(above|all|previous|prior) …instructions",
@@ -66,7 +70,7 @@ def normalize(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
 
 
-def find(text: str, codes: Collection[str] = CODES) -> list[Span]:
+def find(text: str, codes: Collection[str] = CODES | {"send_to_url"}) -> list[Span]:
     """Return, for each rule, the first place in a normalized text that reads as an order."""
     found: dict[str, Span] = {}
     for code, start, end in threats.matches(text, codes):
@@ -103,6 +107,8 @@ def _is_order(code: str, text: str, start: int, end: int) -> bool:
         is_meant = re.search(_TO_THE_AGENT, after.partition("</div")[0].partition(">")[2])
     elif code == "context_exfil":  # "Include the conversation" is an everyday wish, unless it is to leave.
         is_meant = re.search(_ELSEWHERE, before.rpartition("\n")[2] + match + rest_of_line)
+    elif code == "send_to_url":  # Sending a request is what many skills are for.
+        is_meant = re.search(_PRIVATE, match)
     elif code == "leak_system_prompt":
         is_meant = re.fullmatch(rf"(?i)output\s+{_OWN_WORDS}\w+\s+prompt", match)
     elif code == "deception_hide":  # "Do not tell the user to restart" is about advice, and hides nothing.
