@@ -63,6 +63,10 @@ class Busy(Refusal):
     code = "busy"
 
 
+class CannotMask(Busy):
+    """Known secrets cannot be read just now, so no text of the home may be shown. Its message holds none."""
+
+
 class Unavailable(Refusal):
     """Something that the work depends on is missing or broken: the home, git, the history."""
 

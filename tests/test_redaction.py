@@ -114,6 +114,19 @@ def test_nothing_is_passed_on_while_the_conversations_are_locked(workspace, empt
     assert workspace.redactor.for_sending()(VALUE) == MASK
 
 
+def test_a_new_process_shows_nothing_while_a_known_secret_is_locked_away(workspace, empty, cli, client):
+    database.add(empty, "s", f"The password is {VALUE}")
+    write_entries(empty, f"The NAS takes {VALUE}")
+    assert masked_by_a_new_process(workspace, VALUE) == MASK
+    with closing(sqlite3.connect(empty / "state.db")) as other:
+        other.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        assert cli.json("search", "NAS", "--kind", "memory", status=1)["error"]["code"] == "busy"
+        for address in ("/memory/", "/api/search?q=NAS&kind=memory"):
+            answer = client.get(address)
+            assert (answer.status_code, "Gr33n" in answer.text) == (503, False)
+    assert f"The NAS takes {MASK}" in client.get("/memory/").text
+
+
 @pytest.mark.parametrize("held_a_secret", [True, False])
 def test_damaged_conversations_stop_sending_only_if_they_held_a_secret(workspace, empty, held_a_secret):
     database.add(empty, "s", f"The password is {VALUE}" if held_a_secret else "Hello")

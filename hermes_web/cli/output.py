@@ -14,7 +14,7 @@ from typing import Any, NoReturn, Protocol
 import click
 
 from hermes_web.cli.language import labelled, tr, translate
-from hermes_web.errors import Refusal
+from hermes_web.errors import CannotMask, Refusal
 from hermes_web.history.plan import UnresolvedConflicts
 from hermes_web.jobs import PeriodicWorker
 from hermes_web.message import Message
@@ -88,11 +88,19 @@ def warn(text: object) -> None:
 
 def refuse(refusal: Refusal, *, as_json: bool) -> NoReturn:
     """Print a refusal, and exit with status 1."""
-    if as_json:
-        print_json(refusal.as_json())
-    else:
-        print_lines([styled(tr("Error: %(text)s", text=refusal), fg="red"), *_details(refusal)], err=True)
+    try:
+        _print_refusal(refusal, as_json=as_json)
+    except CannotMask as locked:
+        _print_refusal(locked, as_json=as_json, raw=True)
     sys.exit(1)
+
+
+def _print_refusal(refusal: Refusal, *, as_json: bool, raw: bool = False) -> None:
+    if as_json:
+        print_json(refusal.as_json(), raw=raw)
+    else:
+        error = styled(tr("Error: %(text)s", text=refusal), fg="red")
+        print_lines([error, *_details(refusal)], err=True, raw=raw)
 
 
 @contextmanager

@@ -65,7 +65,7 @@ def denied(request: HttpRequest, status: int, code: str, message: Message) -> Ht
     """Render an error without the request, so that nothing about the home can appear."""
     if wants_json(request):
         return JsonResponse({"error": {"code": code, "message": str(message)}}, status=status)
-    typed = _drafts(request) if code == "internal" else []
+    typed = _drafts(request) if code in ("internal", "busy") else []
     page = render_to_string("denied.html", {"message": message, "ask_token": status == 401, "typed": typed})
     return HttpResponse(page, status=status)
 

@@ -8,7 +8,7 @@ from django.http.response import HttpResponseBase
 from django.urls import get_script_prefix, set_script_prefix
 
 from hermes_web import data_folder
-from hermes_web.errors import Refusal, Unwritable
+from hermes_web.errors import CannotMask, Refusal, Unwritable
 from hermes_web.message import command_line, suggesting
 from hermes_web.pages import errors, frame
 from hermes_web.pages.request import Request, wants_json
@@ -49,8 +49,10 @@ class WorkspaceMiddleware:
     def process_exception(self, request: Request, exception: Exception) -> HttpResponse | None:
         if isinstance(exception, OSError):
             exception = Unwritable.because(exception)
-
-        return errors.refused(request, exception) if isinstance(exception, Refusal) else None
+        try:
+            return errors.refused(request, exception) if isinstance(exception, Refusal) else None
+        except CannotMask as locked:
+            return errors.denied(request, 503, locked.code, locked.message)
 
 
 def erased_guard(

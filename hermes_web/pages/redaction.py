@@ -9,6 +9,8 @@ from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.translation import gettext
 
+from hermes_web.errors import CannotMask
+from hermes_web.pages import errors
 from hermes_web.pages.request import Request
 from hermes_web.redaction import Redactor, mask_json
 from hermes_web.text.scrub import PLACEHOLDER
@@ -44,7 +46,10 @@ class RedactionMiddleware:
             response = self.get_response(request)
             is_exempt = hasattr(response, _RAW) or "attachment" in response.get("Content-Disposition", "")
             if isinstance(response, HttpResponse) and response.content and not is_exempt:
-                _mask(request, response, redactor)
+                try:
+                    _mask(request, response, redactor)
+                except CannotMask as locked:
+                    return errors.denied(request, 503, locked.code, locked.message)
         return response
 
 

@@ -14,11 +14,12 @@ from dataclasses import asdict, dataclass, field, replace
 from secrets import token_hex
 from typing import Any, Protocol
 
-from hermes_web.errors import Busy, Refusal
+from hermes_web.errors import Busy, CannotMask, Refusal
 from hermes_web.hermes import credentials, home
 from hermes_web.hermes.home import Home
 from hermes_web.history.allowlist import PROJECTED
 from hermes_web.history.objects import Blob
+from hermes_web.message import msg
 from hermes_web.redaction import file_state
 from hermes_web.stored.json_files import StateFile
 from hermes_web.text import secrets
@@ -35,6 +36,10 @@ FORMAT = 3
 """Raise it when the rules change, so that everything is read again."""
 MANY_TEXTS = 20_000
 """Searching this many takes seconds, so its progress is shown."""
+_LOCKED = msg(
+    "Another program has locked the conversations, so the secrets in them cannot be hidden. "
+    "Nothing is shown until it has finished. Look again then: what you just did may have been saved."
+)
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,7 @@ class FoundValues:
         self._values: dict[str, dict[str, str]] = {}
 
     def __call__(self, complete: bool) -> Mapping[str, str]:
-        """With `complete`, refuse if conversations that may hold a value cannot be read."""
+        """Refuse while known values are locked away, and with `complete` whenever some may be missing."""
         with self._lock:
             for name, source in self._sources.items():
                 # A source that cannot be read now keeps what it gave last, and is tried again next time.
@@ -145,6 +150,8 @@ class FoundValues:
                 except (Refusal, OSError) as error:
                     if complete and name == "messages" and self._may_lack_values(name, error):
                         raise
+                    if name == "messages" and isinstance(error, Busy) and self._lacks_known_values(name):
+                        raise CannotMask(_LOCKED) from error
             found = {value: kind for values in self._values.values() for value, kind in values.items()}
         return {value: found[value] for value in not_dismissed(self._workspace, found)}
 
@@ -152,6 +159,9 @@ class FoundValues:
         """A lock passes, so it always counts. Damage lasts, so it counts only if values were found there."""
         if isinstance(error, Busy | state_db.NoDatabase):
             return isinstance(error, Busy)
+        return self._lacks_known_values(name)
+
+    def _lacks_known_values(self, name: str) -> bool:
         return name not in self._values and bool(self._stored().get(name, Places()).first)
 
     def _stored(self) -> dict[str, Places]:
