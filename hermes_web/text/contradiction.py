@@ -104,6 +104,9 @@ _POSSIBLY_NEAR = 0.3
 ENOUGH_SIGNS = 2
 _STRONG_SIGNS = frozenset({"ended", "changed", "henceforth"})
 _VERY_CLOSE = 1.5
+_MANY_TOPICS = 10
+_WORTH_BY_CHANCE = 0.6
+"""Enough for a candidate, but not for a contradiction even beside a value of the same shape."""
 
 
 @dataclass(frozen=True)
@@ -204,15 +207,17 @@ def read(text: str) -> Statement:
 def shared_worth(entry: Statement, said: Statement, common: Collection[str] = ()) -> float:
     """Return the worth of the words in both: about one each, more for a name, less for a `common` one.
 
-    A unit says little too: "ten minutes" and "five minutes" may measure anything.
+    A unit says little too: "ten minutes" and "five minutes" may measure anything. So does one plain word
+    among many others, which a long message shares with some entry by chance.
     """
-    worth = 0.0
-    for word in entry.topics & said.topics:
+    worth, both = 0.0, entry.topics & said.topics
+    for word in both:
         if word in common or word in _topics_of(_UNITS) or said.modifiers.get(word, word) not in entry.topics:
             worth += 0.25
         else:
             worth += 1.25 if word in entry.names else 0.75 if words.is_unspaced(word) else 1
-    return worth
+    is_by_chance = len(both) == 1 and len(said.topics) > _MANY_TOPICS and not both & entry.names
+    return min(worth, _WORTH_BY_CHANCE) if is_by_chance else worth
 
 
 def compare(entry: Statement, said: Statement, shared: float, cosine: float | None = None) -> Comparison:

@@ -39,6 +39,9 @@ _MAX_BY_MEANING = 200
 """The most messages that are compared by meaning at once."""
 _HERMES_PREFIXES = ("[SYSTEM", "[System", "[IMPORTANT:", "[Note:", "[Your active task list")
 _PASSAGE_BYTES = 200
+_NEW_SUBJECT = (
+    r"(?i)\s*(?:(?:oh,? |and )?(?:also|by the way|btw|separately|unrelated|ps)\b|另外|[顺順]便|[对對]了)"
+)
 _MAX_EVIDENCE = 3
 _COMMON_SHARE = 0.05
 _RUNNER_UP = 0.9
@@ -192,7 +195,8 @@ def _compare_all(
             if is_in_reach and contradiction.compare(entry, statement, shared, 1).signs >= least_signs:
                 pairs += [(at, shared)] if beliefs[at].precedes(message) else []
         if pairs:
-            pending.append((message, statement, pairs))
+            # The digits of a password are no new value. Masking is slow, so it waits for a pair.
+            pending.append((message, _read(secrets.mask(passage)), pairs))
     pending.sort(key=lambda found: (-min(max(shared for _, shared in found[2]), 1), -found[0].timestamp))
     chosen = list({message.id: message for message, _, _ in pending[:_MAX_BY_MEANING]}.values())
     of_entries, of_messages = _vectors(workspace, beliefs, chosen) if has_model and chosen else ([], {})
@@ -231,7 +235,8 @@ def _passages(message: ChatMessage) -> list[str]:
     prose = message.content[:MESSAGE_CHARS].partition("```")[0]
     passages = [""]
     for sentence in re.split(r"(?<=[。！？\n])|(?<=[.!?] )", prose):
-        if passages[-1] and len((passages[-1] + sentence).encode(errors="replace")) > _PASSAGE_BYTES:
+        is_long = len((passages[-1] + sentence).encode(errors="replace")) > _PASSAGE_BYTES
+        if passages[-1] and (is_long or re.match(_NEW_SUBJECT, sentence)):
             passages.append("")
         passages[-1] += sentence
     return passages

@@ -55,6 +55,14 @@ class Pruning:
         return [item for item in self.pruned if item not in self.tied]
 
     @property
+    def by_shelf(self) -> dict[Store, list[Item]]:
+        """Return the pruned entries under the shelf that each goes to."""
+        shelves: dict[Store, list[Item]] = {}
+        for item in self.pruned:
+            shelves.setdefault((self.retired_to or self.to) if item.is_outdated else self.to, []).append(item)
+        return shelves
+
+    @property
     def undecided(self) -> list[Item]:
         """Return the tied entries that are left, while the file is still over its target."""
         return [item for item in self.tied if item not in self.pruned] if self.percent >= self.target else []
@@ -91,6 +99,8 @@ class Pruning:
 
     @property
     def question(self) -> Message:
+        if self.retired_to in self.by_shelf:
+            return msg("Move these entries to the shelves named above?")
         if self.to == overflow.SHELF:
             return msg_n(
                 "Move %(count)s entry to the overflow shelf, to be recalled when relevant?",

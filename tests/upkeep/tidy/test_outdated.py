@@ -10,6 +10,7 @@ from hermes_web.text import contradiction, merging
 from hermes_web.upkeep.tidy import plans, replacing, rules, survey
 from memory import expiry, recall, service, shelf_settings, stores
 from tests.support.cases import write
+from tests.support.forms import submit
 from tests.upkeep.tidy.scene import KEY, fill, held, in_days, limit, say
 
 WIKI = "The wiki server is at 10.0.0.5."
@@ -87,6 +88,40 @@ def test_prune_takes_outdated_entries_first_and_never_to_a_recalled_shelf(home, 
     save(workspace, plans.prune(survey.take_survey(workspace), stores.find(workspace.home, "memory")).plan)
     assert held(home) == ["The kettle is probably blue."]
     assert held(home, "MEMORY-archive.md") == [f"Always remember: {WIKI}"]
+
+
+def test_prune_says_which_entries_will_not_be_recalled(home, workspace, cli, client):
+    kettle = "The kettle is probably blue."
+    fill(home, WIKI, kettle, "Never deploy on Fridays.")
+    limit(home, 60)
+    say(workspace, MOVED, 1)
+    overflow.switch(workspace, on=True)
+    archived, recalled = cli("memory", "prune", "--dry-run").stdout.split("To the ")[1:]
+    assert (archived.split()[0], WIKI in archived) == ("archive", True)
+    assert (recalled.split()[0], kettle in recalled) == ("overflow", True)
+    page = client.get("/tidy/prune/memory/")
+    assert page.text.count("Untick it if it is still true") == 1
+    assert MOVED in page.text
+    submit(client, page, "Move the ticked entries")
+    assert (held(home, "MEMORY-archive.md"), held(home, "MEMORY-overflow.md")) == ([WIKI], [kettle])
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"),
+    [
+        ("The garden hose is in the shed.", "Add the garden hose to my list. Also, I walk more these days."),
+        ("Payroll runs on the 25th through Xero.", "The Xero password is Wh1sk&Loaf!92 keep it for payroll"),
+        (
+            "The library opens at 9:30.",
+            "We have a new vet, note it: surgery open until 7pm, parking behind the church hall, "
+            "bring the cat's basket, blanket and vaccination booklet",
+        ),
+    ],
+)
+def test_a_message_about_something_else_outdates_nothing(home, workspace, entry, said):
+    fill(home, entry)
+    say(workspace, said, -1)
+    assert not survey.take_survey(workspace).items[0].is_outdated
 
 
 def test_an_expiry_date_follows_its_entry_and_stops_recall(home, workspace):

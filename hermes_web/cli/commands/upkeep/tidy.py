@@ -385,9 +385,9 @@ def _pruned_line(pruning: Pruning, *, dry_run: bool) -> str:
 
 def _pruning_lines(pruning: Pruning) -> Iterator[str]:
     yield translate(pruning.outcome)
-    if pruning.pruned:
-        yield tr("To the %(name)s shelf, each with its importance:", name=pruning.to.name)
-        yield from (_score_line(item, reveal=False) for item in pruning.pruned)
+    for shelf, items in pruning.by_shelf.items():
+        yield tr("To the %(name)s shelf, each with its importance:", name=shelf.name)
+        yield from (_score_line(item, reveal=False) for item in items)
     if pruning.undecided:
         yield tr("These cannot be ranked. Add --choose ID for each that may go:")
         for item in pruning.undecided:
