@@ -160,13 +160,17 @@ def _preview_or_save(
     plan_for: Callable[[str, str], Plan],
     complete: Callable[[Plan], Plan],
 ) -> HttpResponse:
-    """Show what the typed text would change, and save it only if that very change was shown."""
+    """Show what the typed text would change, and save it only if that very change was shown.
+
+    A new entry needs no preview: the text in the form is the whole change.
+    """
     form, refusal, shown = DraftForm.from_body(request), None, None
     text = draft if form.text is None else form.text
     try:
         if request.method == "POST" or text != "":
             plan = plan_for(text or "", form.store)
-            shown = differences.of_plan(request.workspace, plan) if plan.edits else None
+            if plan.edits and not context["has_store"]:
+                shown = differences.of_plan(request.workspace, plan)
             if form.save:
                 writes.require_confirmation(request, request.path, writes.content_of(shown))
                 writes.apply(request, complete(plan))

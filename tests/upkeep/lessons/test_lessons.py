@@ -92,6 +92,28 @@ def test_each_cause_in_memory_has_its_fix(workspace, home, cli, states, kind, fi
     assert lessons(workspace)[0].state == "watching"
 
 
+def test_a_new_entry_is_saved_as_typed_even_after_a_refusal(workspace, home, client):
+    correct(workspace, 0, 1)
+    page = client.get(f"/lessons/{lessons(workspace)[0].id}/fix/add/")
+    page = submit(client, page, "Save", text="Use rsync. " * 300)
+    assert "over its limit" in page.text
+    submit(client, page, "Save", text="Upload with rsync.", store="user")
+    assert (home / "memories/USER.md").read_text(encoding="utf-8") == "Upload with rsync."
+    assert lessons(workspace)[0].state == "watching"
+
+
+def test_a_replacement_is_saved_only_as_previewed(workspace, home, client):
+    write_memory(workspace, "Sites are uploaded with ftp.")
+    workspace.ledger.catch_up()
+    correct(workspace, 0, 1)
+    page = client.get(f"/lessons/{lessons(workspace)[0].id}/fix/replace/")
+    page = submit(client, page, "Preview", text="Upload with scp.")
+    page = submit(client, page, "Save", text="Upload with rsync.")
+    assert "ftp" in (home / "memories/MEMORY.md").read_text(encoding="utf-8")
+    submit(client, page, "Save")
+    assert (home / "memories/MEMORY.md").read_text(encoding="utf-8") == "Upload with rsync."
+
+
 def test_the_preview_of_a_fix_shows_the_fix_alone(workspace, cli):
     correct(workspace, 0, 1, 2)
     shown = cli("lessons", "fix", lessons(workspace)[0].id, "add", "--text", "Use rsync.", "--dry-run").stdout
@@ -161,13 +183,12 @@ def test_deleting_and_forgetting_reach_the_index(workspace, empty, cli):
 
 def test_a_message_is_marked_or_remembered_in_the_transcript(workspace, home, client):
     talk(workspace, "s", user(f"My key is {KEY}"), agent("Paris is in Spain."))
-    page = submit(client, client.get("/lessons/remember/s/1/"), "Preview")
+    page = submit(client, client.get("/lessons/remember/s/1/"), "Save")
     assert KEY not in page.text
     assert "hide a secret" in page.text
-    page = submit(client, page, "Preview", text="Keys live in the vault.")
-    page = submit(client, page, "Save", text="Keys live in the safe.")
     assert not (home / "memories/MEMORY.md").exists()
-    submit(client, page, "Save")
+    for _ in range(2):
+        submit(client, page, "Save", text="Keys live in the safe.")
     assert (home / "memories/MEMORY.md").read_text(encoding="utf-8") == "Keys live in the safe."
     for _ in range(2):
         assert "Paris is in Spain." in client.post("/lessons/wrong/s/2", follow=True).text
