@@ -166,7 +166,9 @@ def _add_best_matches(
     """Return the best matches that are not shown already, if the exact words found little."""
     hits = [hit for section in exact["sections"] for hit in section["hits"]]
     for group in exact["results"].groups if exact["results"] else ():
-        hits += [search.message_hit(group.id, group.title, h.message_id, h.snippet) for h in group.hits]
+        hits += [
+            search.message_hit(group.id, group.title, h.message_id, h.snippet, h.time) for h in group.hits
+        ]
     if len(hits) >= fusion.FEW_HITS or read_question(query).is_exact:
         return {}
     limit = _MAX_MATCHES if show_all else _MATCHES_AT_FIRST

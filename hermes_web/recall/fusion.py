@@ -261,7 +261,9 @@ class _Ranking:
                 mark(passage[0], marks) if passage and not best.has_words else snippet(message.text, marks)
             )
             self._add(
-                words.message_hit(best.conversation, best.title, message.id, shown), best.score, reasons
+                words.message_hit(best.conversation, best.title, message.id, shown, message.time),
+                best.score,
+                reasons,
             )
 
     def _add(self, hit: Hit, score: float, reasons: Sequence[Reason]) -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, get_args
 from urllib.parse import quote
 
@@ -42,6 +43,8 @@ class Hit:
     """What can be brought back, for a text that is gone from memory."""
     profile: str = ""
     """Set in a search of all profiles."""
+    time: datetime | None = None
+    """When a message was written, so that a later decision can be told from an earlier one."""
 
 
 @dataclass(frozen=True)
@@ -155,9 +158,9 @@ def title_hit(conversation: str, title: str, query: Query) -> Hit:
     return Hit("session", conversation, shown.text, shown, _conversation_path(conversation))
 
 
-def message_hit(conversation: str, title: str, message: int, shown: Snippet) -> Hit:
+def message_hit(conversation: str, title: str, message: int, shown: Snippet, time: datetime | None) -> Hit:
     page = f"{_conversation_path(conversation)}?at={message}#m{message}"
-    return Hit("session", conversation, title, shown, page)
+    return Hit("session", conversation, title, shown, page, time=time)
 
 
 def check_readable(files: Sequence[memory.MemoryFile]) -> None:
@@ -181,7 +184,7 @@ def with_provider(workspace: Workspace, query: Query, found: Found, remote: bool
 
 def _message_hits(results: messages.Results) -> list[Hit]:
     return [
-        message_hit(group.id, group.title, hit.message_id, hit.snippet)
+        message_hit(group.id, group.title, hit.message_id, hit.snippet, hit.time)
         for group in results.groups
         for hit in group.hits
     ]

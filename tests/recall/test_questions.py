@@ -55,6 +55,7 @@ def test_a_question_finds_stems_and_the_exact_search_does_not(workspace, cli, cl
     page = client.get("/search/", {"q": question}).text
     assert "Best matches" in page
     assert "<mark>bought</mark>" in page
+    assert "<time" in page.partition('id="matches"')[2]
     assert "Best matches" not in client.get("/search/", {"q": "kayaks AND canoes"}).text
 
 
