@@ -18,6 +18,7 @@ from hermes_web.history.allowlist import is_within
 from hermes_web.history.combining import Piece
 from hermes_web.history.facts import WHOLE, Origin
 from hermes_web.history.log import Change, Filter, Log
+from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.timeline import origins
 from hermes_web.workspace import Workspace
 from sessions import state_db
@@ -85,7 +86,7 @@ def _waiting(
 ) -> dict[str, Turn]:
     log, ids = workspace.log, [key for key in unreviewed.ids(workspace.ledger) if key not in leave_out]
     newest = log.changes(Filter(ids=ids[:MAX_GROUPED])) if ids else []
-    authors = _authors(workspace, newest[::-1])
+    authors = _authors(workspace, [change for change in newest[::-1] if not _is_forgotten(change)])
     turn_of = _turns_by_origin(workspace, authors if reads_conversations else [])
     groups: dict[Hashable, list[tuple[Piece, Change]]] = defaultdict(list)
     for change, by_part in authors:
@@ -96,6 +97,12 @@ def _waiting(
     found = sorted(found, key=lambda pair: pair[0])[::-1]
     turns = [*(turn for _, turn in found), *(Turn((Piece(key),)) for key in ids[MAX_GROUPED:])]
     return {turn.id: turn for turn in turns}
+
+
+def _is_forgotten(change: Change) -> bool:
+    """Return whether the change only added entries that were forgotten since."""
+    added = [e.after for e in change.events if e.after and not e.before and e.after.text == PLACEHOLDER]
+    return len(added) == len(change.events) > 0 and set(change.paths) == {place.path for place in added}
 
 
 def _authors(workspace: Workspace, changes: Sequence[Change]) -> list[tuple[Change, dict[str, Origin]]]:

@@ -227,3 +227,15 @@ def test_real_hermes_gives_an_item_for_each_turn(home, workspace, cli, has_plugi
     assert [i["title"] for i in cli.json("inbox", "list")["items"] if i["actor"] == "agent"] == [BIKE]
     with pytest.raises(Conflict):
         queue.decide(workspace, ids["My pets."], "keep")
+
+
+def test_an_entry_that_was_forgotten_leaves_nothing_to_decide(workspace, home, cli):
+    secret, file = f"The key is {KEY}", home / "memories/MEMORY.md"
+    file.parent.mkdir(exist_ok=True)
+    for entries in ([TEA], [TEA, CAT], [TEA, CAT, secret]):
+        file.write_text("\n§\n".join(entries), encoding="utf-8")
+        workspace.ledger.catch_up()
+    cli.json("forget", "--yes", stdin=secret)
+    listed = cli("inbox", "list").stdout
+    assert CAT in listed
+    assert "(forgotten)" not in listed
