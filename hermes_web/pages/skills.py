@@ -1,5 +1,6 @@
 """The whole skill library: its list, the curator's rules, suggestions, and the routes of all skill pages."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from django.core.paginator import Paginator
@@ -16,6 +17,7 @@ from hermes_web.pages.skill_detail import document_context, text_of
 from hermes_web.text.query import parse, snippet
 from hermes_web.timeline import skill_use
 from hermes_web.upkeep.assist import drafting
+from hermes_web.upkeep.prompt import savings
 from skills import curator, files, queries
 from skills.library import Library
 from skills.search import Match, find_overlaps, search_skills
@@ -112,9 +114,11 @@ def curate(request: Request) -> HttpResponse:
 
 @require_safe
 def suggestions(request: Request) -> HttpResponse:
-    """List the skills that say much the same, and the conversations that look worth a skill."""
+    """List the skills that are unused or say much the same, and the conversations worth a skill."""
     pairs = find_overlaps(request.workspace, skill_use.load_library(request.workspace).live)
     context: dict[str, object] = {"pairs": pairs, "looked_at": drafting.RECENT_CONVERSATIONS}
+    with suppress(Refusal):  # The page that switches them off gives the reason.
+        context["saving"] = savings.find(request.workspace)
     try:
         context["candidates"] = drafting.find_candidates(request.workspace)
     except Refusal as refusal:

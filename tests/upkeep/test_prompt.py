@@ -204,6 +204,7 @@ def test_the_page_switches_off_only_what_it_showed_and_only_once(empty, client):
     add_skills(empty, "one", "two", "three")
     store(empty, "s", index_of("one", "two", "three"))
     assert "Switch off 3 skills" in client.get("/memory/prompt/").text
+    assert "Switch off 3 skills" in client.get("/skills/overlaps/").text
     page = client.get("/memory/prompt/trim/")
     (empty / "skills/.usage.json").write_text(json.dumps({"two": {"use_count": 1}}))
     page = submit(client, page, "Switch off the ticked skills")
