@@ -15,6 +15,7 @@ from hermes_web.upkeep.lessons import causes, decisions, queries
 from hermes_web.upkeep.lessons.causes import Cause
 from hermes_web.upkeep.lessons.decisions import Decision, Fix, Member
 from hermes_web.upkeep.lessons.queries import Group, Lesson
+from hermes_web.upkeep.lessons.signals import without_complaint
 from hermes_web.workspace import Workspace
 from memory import pins, stores
 from memory import service as memory
@@ -67,7 +68,8 @@ def remedies(lesson: Lesson) -> list[Remedy]:
                 Remedy(verb, cause, secrets.mask(cause.text) if verb in ("step", "replace") else None)
             )
     is_users = any(correction.kind == "correction" for correction in lesson.corrections)
-    return [*found, Remedy("add", Cause("nothing"), lesson.title if is_users else "")]
+    draft = without_complaint(lesson.title) if is_users else ""
+    return [*found, Remedy("add", Cause("nothing"), draft)]
 
 
 def find_remedy(lesson: Lesson, wanted: str) -> Remedy:

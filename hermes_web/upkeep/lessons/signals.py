@@ -26,14 +26,17 @@ _PATTERNS = {
     "concedes": r"\b(?:sorry|apolog\w+|my (?:mistake|bad|fault|error)|you'?re right|you are right|good catch"
     r"|should(?:n't| not)? have|understood|noted|got it|from now on|going forward|in future|next time"
     r"|won't|i'll (?:use|keep|stick|always|remember|ask|leave|only))\b"
-    r"|抱歉|对不起|对唔住|不好意思|唔好意思|我的错|我的疏忽|你说得对|明白|记住|记下|以后|之后|今后|下次|不再",
+    r"|抱歉|对不起|对唔住|不好意思|唔好意思|我的错|我的疏忽|你说得对|明白|记住|记下|今后|下次|不再"
+    # After a verb or a name, as in 写完以后, these two only mean "after".
+    r"|(?<![^\W我那就的])(?<![a-z0-9] )[以之]后",
     "redoes": r"\b(?:fixed|corrected|changed|switched|swapped|replaced|removed|deleted|dropped|moved|reverted"
     r"|restored|converted|updated|undone|instead|re-?(?:did|done|wrote|written|ran|sent|built|made)"
     r"|re(?!ceiv|quest|quir|turn|port|main|cord|view|commend)\w{4,}ed)\b"
     r"|改[为成正用好回到]|[已我]改|换[成为用回一]|已换|重[新写做排发]|[更修纠]正|还原|恢复|撤[回销]|[去删拿]掉|[删移剔]除",
     "objects": r"\b(?:no|not|nope|never|stop|wrong|without|instead|rather|only|too|why|should|supposed"
     r"|(?:do|does|did|ca|wo|is|are|was|have|should)n'?t|cannot)\b|\?\?|!!"
-    r"|[不别没错唔冇勿咪]|怎么|为什么|为啥|干嘛|点解|谁让|应该|只[要用能]|太",
+    r"|(?<!差)不|(?<![特区分级类识性个告差辨])别(?![的人名墅处])|(?<!有)没|[错唔冇勿]|(?<![猫妈])咪"
+    r"|怎么|为什么|为啥|干嘛|点解|谁让|应该|只[要用能]|(?<!太)太(?![太阳空原湖极])",
     "rejects": r"^\W*(?:no|nope|wrong|stop|wait)[,.!:]|^\W*not (?:that|like|this)\b"
     r"|\b(?:that'?s|that is|this is) (?:wrong|not)\b|\byou (?:forgot|missed|should have)\b"
     r"|^\W*(?:不对|不是|错了|唔系|唔啱)|你(?:忘|漏|[搞弄写用]错)",
@@ -48,6 +51,7 @@ _PATTERNS = {
     r"|我(?:\w{0,4})错了|我忘了|我的锅|原来|改主意|改变主意|算了",
     "goes_on": r"^\W*(?:and|also|now|next|then|what about|how about)\b|顺便|另外|还有|再来|接下来|然后|^那",
 }
+_OPENING_CLAUSE = re.compile(r"(.+?)(?:[，。！？；：]|[,.!?;:]+\s)[\s，。！？!?]*(?=\S)")
 _WEIGHTS = {"objects": 1.0, "rejects": 2.0, "repeats": 1.0, "approves": -2.5, "owns": -2.5, "goes_on": -1.0}
 
 
@@ -124,6 +128,20 @@ def topics(text: str) -> set[str]:
     for name in ("concedes", "repeats"):
         folded = _pattern(name).sub(" ", folded)
     return {word for word in words.topics(folded) - _stop_words() if not word[0].isdigit()}
+
+
+def without_complaint(text: str) -> str:
+    """Return a correction without opening clauses such as "Wrong again.", which tell the agent nothing."""
+    rest = text
+    while (clause := _OPENING_CLAUSE.match(rest)) and _only_complains(clause[1]):
+        rest = rest[clause.end() :]
+    return rest if topics(rest) else text
+
+
+def _only_complains(clause: str) -> bool:
+    folded = _folded(f"{clause}.")
+    complains = _pattern("rejects").search(folded) or _pattern("repeats").search(folded)
+    return bool(complains) and not topics(_pattern("objects").sub(" ", _pattern("repeats").sub(" ", folded)))
 
 
 def _is_reworded(reply: str, after: str) -> bool:

@@ -9,7 +9,7 @@ import pytest
 from benchmarks.lessons import score
 from hermes_web.demo import state_db
 from hermes_web.demo.state_db import Chat, Tool, agent, terminal, user
-from hermes_web.upkeep.lessons import candidates, index, queries
+from hermes_web.upkeep.lessons import candidates, index, queries, signals
 from sessions import correction_index
 from skills import library
 from tests.support import cases, installed
@@ -226,3 +226,46 @@ def test_real_hermes_loads_the_step_that_was_fixed_in_the_browser(workspace, hom
     page.get_by_text("Not put to the test").wait_for()
     assert "2. Upload the build with rsync." in converse(3)
     eventually(page.get_by_text("Repeated 1 time since the fix").count)
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["还有别的办法吗", "这个特别好用", "两者的区别呢", "有没有例子", "差不多就这样", "猫咪呢", "太阳几点落"],
+)
+def test_a_chinese_word_that_merely_holds_a_negation_is_no_objection(said):
+    assert signals.Texts("", "", said, "").weight < signals.CANDIDATE
+
+
+@pytest.mark.parametrize("said", ["别用表格", "你別這樣寫", "没让你删", "太长了", "有没有搞错"])
+def test_a_chinese_objection_is_a_candidate(said):
+    assert signals.Texts("", "", said, "").weight >= signals.CANDIDATE
+
+
+@pytest.mark.parametrize(
+    ("answer", "concedes"),
+    [
+        ("好的，以后用表格。", True),
+        ("我之後會注意。", True),
+        ("写完以后再检查。", False),
+        ("运行 make 之后重启。", False),
+    ],
+)
+def test_only_a_promise_for_the_future_concedes(answer, concedes):
+    assert (signals.Texts("", "", "表格", answer).weight >= 2) is concedes
+
+
+@pytest.mark.parametrize(
+    ("said", "draft"),
+    [
+        ("跟你说过多少次了，别用 npm，要用 pnpm。", "别用 npm，要用 pnpm。"),
+        ("不对，我说过了，周报用表格。", "周报用表格。"),
+        ("又錯了！不要用 npm。", "不要用 npm。"),
+        ("Wrong again. Always use grams, never cups.", "Always use grams, never cups."),
+        ("No, I told you: use rsync", "use rsync"),
+        ("Never on Fridays, deploy on Mondays", "Never on Fridays, deploy on Mondays"),
+        ("每次部署之前，先备份。", "每次部署之前，先备份。"),
+        ("No, not again!", "No, not again!"),
+    ],
+)
+def test_the_draft_of_an_entry_leaves_out_the_complaint(said, draft):
+    assert signals.without_complaint(said) == draft
