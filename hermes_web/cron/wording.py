@@ -62,10 +62,8 @@ def compare(before: bytes | None, after: bytes | None) -> list[JobChange]:
 
 
 def as_text(job: Definition | None) -> str:
-    """Return the definition as lines of `Label: value`."""
-    return "".join(
-        f"{_LABELS.get(key, key)}: {field_text(job or {}, key)}\n" for key in _in_order(set(job or ()))
-    )
+    """Return the definition as lines of `key: value`, which read the same in every language."""
+    return "".join(f"{key}: {field_text(job or {}, key)}\n" for key in _in_order(set(job or ())))
 
 
 def searchable(job: Definition) -> str:

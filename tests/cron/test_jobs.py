@@ -65,6 +65,9 @@ def test_an_edit_is_shown_in_words_and_waits_in_the_inbox(home, cli, two_jobs, c
     page = client.get(f"/history/{item['id']}/").content.decode()
     assert "<dt>Instructions</dt>" in page
     assert "<b>sport" not in page
+    in_chinese = client.get(f"/history/{item['id']}/", headers={"Accept-Language": "zh-CN"}).text
+    assert "<dt>指令</dt>" in in_chinese
+    assert "Instructions" not in in_chinese
 
 
 def test_undoing_one_job_keeps_the_other_later_edits_and_the_run_state(home, cli, two_jobs):
