@@ -121,7 +121,7 @@ class Item:
         # The buttons of a turn that set an entry aside are about that entry, so it comes first.
         event = min(found.entries, key=lambda e: (not _is_set_aside(e), _TITLE_ORDER.index(e.kind)))
         shown = event.before if self.kind == "pin_broken" and event.before else event.place
-        text: Message | str = _first_words(shown.text)
+        text: Message | str = first_words(shown.text)
         if event.kind == "removed" and self.kind != "pin_broken":
             is_done = self.change is not None
             text = msg("Removed: %(text)s", text=text) if is_done else msg("Remove: %(text)s", text=text)
@@ -178,7 +178,7 @@ class Source:
     """Further ids that `describe` takes, such as that of a turn before its latest write."""
 
 
-_ABOUT_ENTRIES = ("change", "pending", "proposal", "pin_broken", "undecided")
+_ABOUT_ENTRIES = ("change", "pending", "proposal", "pin_broken", "undecided", "sync_conflict")
 _TITLE_ORDER = ("replaced", "added", "removed", "moved")
 _TITLE_CHARS = 120
 MAX_FILES = 40
@@ -270,7 +270,7 @@ def _is_set_aside(event: EntryEvent) -> bool:
     return event.after is not None and event.after.path == UNDECIDED
 
 
-def _first_words(text: str) -> str:
+def first_words(text: str) -> str:
     """Return the start of a text on one line. It is masked first, since a cut could hide a secret's sign."""
     line = " ".join(secrets.mask(text[:MAX_CHARS]).split())
     return line if len(line) <= _TITLE_CHARS else f"{line[: _TITLE_CHARS - 1].rstrip()}…"

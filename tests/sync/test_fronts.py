@@ -118,3 +118,19 @@ def test_a_machine_set_up_from_a_backup_joins_without_repeating_changes(home, cl
     cli("memory", "remove", "first")
     assert len(cli.json("sync")["sent"]) == len(laptop.sync().received) == 1
     assert laptop.entries() == entries_on_disk(home) == ["port 22", "last", "after the backup"]
+
+
+def test_two_conflicts_in_one_file_are_told_apart_by_their_facts(home, cli, pair, remote):
+    cli("sync", "setup", remote)
+    cli("sync")
+    write_entries(home, "first", "port 1", "last one here")
+    pair[0].record("first", "port 2", "last one there")
+    pair[0].sync()
+    shown = cli("sync").output
+    assert "MEMORY.md differently: last one there" in shown
+    assert "MEMORY.md differently: port 2" in shown
+    items = cli.json("inbox", "list")["items"]
+    assert {item["title"] for item in items if item["kind"] == "sync_conflict"} == {
+        "last one there",
+        "port 2",
+    }

@@ -11,6 +11,7 @@ from hermes_web.cli.commands import LazyGroup
 from hermes_web.cli.console import DRY_RUN, Console, reads, writes
 from hermes_web.cli.language import labelled, sentences, tr, translate
 from hermes_web.cli.output import status_line
+from hermes_web.inbox_items import first_words
 from hermes_web.message import Message, listed, msg, program
 from hermes_web.privacy import recovery
 from hermes_web.sync import folder, forgets, merge, service, settings, status
@@ -234,9 +235,12 @@ def _preview(console: Console) -> None:
 def _describe(held: Held) -> str:
     if held.loss:
         return labelled(merge.DELETION_WORDING[held.way].title, held.loss.summary)
-    return (
-        labelled(status.summarise(held), held.refusal) if held.refusal else translate(status.summarise(held))
-    )
+    summary = status.summarise(held)
+    if held.refusal:
+        return labelled(summary, held.refusal)
+    if held.conflict and held.kind == "conflict":
+        return labelled(summary, first_words(held.conflict.theirs or held.conflict.ours or ""))
+    return translate(summary)
 
 
 def _held_lines(workspace: Workspace, items: Sequence[Held]) -> Iterator[str]:
