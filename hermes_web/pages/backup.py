@@ -49,8 +49,7 @@ class FollowForm(forms.Form):
 @require_safe
 def index(request: Request) -> HttpResponse:
     """Show the profile's job if there is one, and otherwise the forms that start one."""
-    workspace = request.workspace
-    job = request.served.jobs.current(workspace.folder)
+    job = _current_job(request)
     result = job.result if job else None
     context: dict[str, object] = {"job": job}
     if isinstance(result, Created):
@@ -84,7 +83,7 @@ def create(request: Request) -> HttpResponse:
 @require_safe
 def download(request: Request, job_id: str) -> FileResponse:
     made = _job(request, job_id).result
-    if not isinstance(made, Created) or not made.file.exists():
+    if not isinstance(made, Created):
         raise _job_gone()
     return FileResponse(made.file.open("rb"), as_attachment=True, content_type="application/zip")
 
@@ -185,8 +184,21 @@ def _given_file(request: Request, form: forms.Values, held: ExitStack) -> Path:
     return file
 
 
+def _current_job(request: Request) -> Job | None:
+    """Return the profile's job. One whose files are gone, since a forget deletes them, is ended."""
+    job = request.served.jobs.current(request.workspace.folder)
+    match job:
+        case Job(result=Created(file=file)) if not file.exists():
+            job.ended.set()
+        case Job(result=Preview(backup=backup)) if not backup.ledger.path.exists():
+            job.ended.set()
+        case _:
+            return job
+    return None
+
+
 def _job(request: Request, job_id: str) -> Job:
-    if not (job := request.served.jobs.current(request.workspace.folder)) or job.id != job_id:
+    if not (job := _current_job(request)) or job.id != job_id:
         raise _job_gone()
     return job
 

@@ -79,3 +79,21 @@ def test_a_restore_spares_what_was_written_after_its_preview(client, archive, ho
     again = submit(client, preview, "Restore")
     assert (again.status_code, (home / "SOUL.md").read_text()) == (409, "Written after the preview.")
     assert submit(client, again, "Restore").status_code == 302
+
+
+def test_a_waiting_backup_is_no_longer_offered_after_a_forget(client, here, cli):
+    client.post(f"{PAGE}create")
+    eventually(lambda: "Your backup is ready" in client.get(PAGE).text)
+    cli("forget", "--yes", stdin="kettle is in the attic\n")
+    page = client.get(PAGE).text
+    assert "Your backup is ready" not in page
+    assert "Make a backup" in page
+
+
+def test_a_previewed_restore_is_refused_after_a_forget(client, archive, cli):
+    client.post(f"{PAGE}open", {"path": str(archive)})
+    eventually(lambda: "is intact" in client.get(PAGE).text)
+    preview = client.get(PAGE)
+    cli("forget", "--yes", stdin="kettle is in the attic\n")
+    assert "no longer waiting" in submit(client, preview, "Restore").text
+    assert "is intact" not in client.get(PAGE).text
