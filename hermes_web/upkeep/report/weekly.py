@@ -14,9 +14,10 @@ from datetime import date, datetime, time, timedelta
 from hermes_web.errors import Invalid, Refusal
 from hermes_web.history.lineage import Place
 from hermes_web.history.log import Change, Filter
-from hermes_web.message import Message, msg, msg_n
+from hermes_web.message import Message, listed, msg, msg_n
 from hermes_web.providers import queries
 from hermes_web.text import inputs
+from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.text.secrets import mask
 from hermes_web.timeline.changes import actor_name
 from hermes_web.upkeep.lessons import queries as lesson_queries
@@ -205,7 +206,7 @@ def as_markdown(report: Report, reflection: str | None = None, say: Translate = 
     blocks = [f"# {say(title)}", say(report.totals), *(_escape(say(caveat)) for caveat in report.caveats)]
     if report.lessons:
         lines = (
-            f"- **{say(lesson.state_label)}** ({say(lesson.watch or lesson.tally)}): {_escape(lesson.title)}"
+            _line(say, f"**{say(lesson.state_label)}**", lesson.watch or lesson.tally, lesson.title)
             for lesson in report.lessons
         )
         blocks += [f"## {say(msg('Lessons'))}", "\n".join(lines)]
@@ -214,12 +215,14 @@ def as_markdown(report: Report, reflection: str | None = None, say: Translate = 
             f"## {say(section.heading)}",
             "\n".join(_section_lines(section, say)) or say(msg("Nothing.")),
         ]
-    topics = (f"- {_escape(topic.text)}: {say(topic_counts(topic))}" for topic in report.activity.topics)
+    topics = (
+        f"- {say(_labelled(_escape(topic.text), topic_counts(topic)))}" for topic in report.activity.topics
+    )
     blocks += [f"## {say(msg('Busy topics'))}", "\n".join(topics) or say(msg("No subject came up twice."))]
     if reflection is not None:
         quoted = "\n>\n".join(f"> {_escape(line)}" for line in mask(reflection).splitlines() if line.strip())
         blocks += ["## " + say(msg("The provider's reflection")), quoted or say(msg("Nothing."))]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks).replace(PLACEHOLDER, say(msg("(forgotten)"))) + "\n"
 
 
 def as_json(report: Report, reflection: str | None = None) -> dict[str, object]:
@@ -247,18 +250,29 @@ def _section_lines(section: Section, say: Translate) -> Iterator[str]:
         yield from _entry_lines(item, say)
     for skill in section.skills:
         name = say(msg("Skill %(name)s", name=_escape(skill.name)))
-        facts = f"{say(skill.how)}, {say(actor_name(skill.change.actor))}"
-        yield f"- **{name}** ({facts}): {_escape(skill.description)}".removesuffix(": ")
+        yield _line(
+            say, f"**{name}**", listed([skill.how, actor_name(skill.change.actor)]), skill.description
+        )
     if section.soul:
-        yield f"- **SOUL.md** ({say(actor_name(section.soul.actor))})"
+        yield _line(say, "**SOUL.md**", actor_name(section.soul.actor))
 
 
 def _entry_lines(item: NetEntryChange, say: Translate) -> Iterator[str]:
     before, after = item.event.before, item.event.after
     files = " → ".join(dict.fromkeys(_escape(file_name(place.path)) for place in (before, after) if place))
-    yield f"- **{files}** ({say(actor_name(item.change.actor))}): {_escape(item.event.place.text)}"
+    yield _line(say, f"**{files}**", actor_name(item.change.actor), item.event.place.text)
     if before and after and before.text != after.text:
         yield f"  - {say(msg('Before: %(text)s', text=_escape(before.text)))}"
+
+
+def _line(say: Translate, name: str, detail: Message, text: str = "") -> str:
+    """Return the list item `name (detail): text`, with the punctuation of the reader's language."""
+    label = msg("%(name)s (%(detail)s)", name=name, detail=detail)
+    return f"- {say(_labelled(label, _escape(text)) if text.strip() else label)}"
+
+
+def _labelled(label: object, text: object) -> Message:
+    return msg("%(label)s: %(text)s", label=label, text=text)
 
 
 def _section_as_json(section: Section) -> Iterator[dict[str, object]]:

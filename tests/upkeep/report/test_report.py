@@ -116,3 +116,10 @@ def test_neither_an_unreadable_database_nor_a_missing_provider_costs_the_report(
 @pytest.mark.parametrize("day", ["soon", "0001-01-01", "9999-12-31"])
 def test_a_day_that_makes_no_sense_is_refused(client, day):
     assert client.get("/report/", {"until": day}).status_code == 400
+
+
+def test_the_chinese_report_has_chinese_marks(here, cli, monkeypatch):
+    here("memory", "add", "用户喜欢绿茶，住在文三路八号。")
+    cli("forget", "--yes", stdin="住在文三路八号\n")
+    monkeypatch.setenv("LANGUAGE", "zh_CN")
+    assert "- **MEMORY.md**（你）：用户喜欢绿茶，（已遗忘）。" in cli("report").stdout
