@@ -15,7 +15,7 @@ from hermes_web.message import msg
 from hermes_web.stored.index import IndexFile, stored_version
 from sessions.state_db import IN_LIST, as_list
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tables, the signals or the measure of likeness change."""
 
 _OF_CONVERSATION = "conversation TEXT REFERENCES conversations ON DELETE CASCADE"
