@@ -28,6 +28,7 @@ from hermes_web.stored import json_files
 from hermes_web.text import withholding
 from hermes_web.text.fingerprint import SKETCH_BYTES, Fingerprint
 from hermes_web.text.fold import fold, well_formed
+from hermes_web.text.inputs import typed_path
 from hermes_web.workspace import Finding, Workspace
 from memory import expiry, queries, stores
 
@@ -220,7 +221,7 @@ def _has_plugin(home: Path) -> bool:
 
 def _folder(typed: str) -> Path | None:
     with suppress(RuntimeError):
-        return Path(typed.strip()).expanduser() if typed.strip() else None
+        return Path(typed_path(typed)).expanduser() if typed.strip() else None
     return None
 
 

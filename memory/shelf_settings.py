@@ -10,6 +10,7 @@ from hermes_web.plugin import shelf_settings as stored
 from hermes_web.plugin.shelf_settings import Setting
 from hermes_web.records import RecordFolder
 from hermes_web.text.encoding import require_utf8
+from hermes_web.text.inputs import typed_path
 from hermes_web.workspace import Workspace
 from memory.stores import Store
 
@@ -60,7 +61,7 @@ def set_budget(workspace: Workspace, characters: int) -> Plan:
 
 def _clean_folder(folder: str) -> str:
     """Refuse a relative path, which Hermes would resolve elsewhere. `~` stays, to suit any machine."""
-    folder = require_utf8(folder).strip()
+    folder = typed_path(require_utf8(folder))
     is_full = folder.startswith(("~/", "~\\")) or folder == "~" or Path(folder).is_absolute()
     if folder and not (is_full and folder.isprintable() and len(folder) <= _MAX_FOLDER_CHARS):
         raise Invalid(msg("Give the folder's full path, such as ~/projects/shop."))

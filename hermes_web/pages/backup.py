@@ -17,6 +17,7 @@ from hermes_web.jobs import Job, Progress
 from hermes_web.message import msg
 from hermes_web.pages import forms, responses, toasts, writes
 from hermes_web.pages.request import Request
+from hermes_web.text.inputs import typed_path
 from sessions.space import format_bytes
 
 
@@ -177,7 +178,7 @@ def _given_file(request: Request, form: forms.Values, held: ExitStack) -> Path:
         with file.open("wb") as copy:
             copy.writelines(form.file[-1].chunks())
         return file
-    typed = form.path.strip().strip('"')
+    typed = typed_path(form.path)
     file = Path.home() / typed[2:] if typed.startswith("~/") else Path(typed)
     if not file.is_absolute():
         raise Invalid(msg("Choose a backup file, or give its full path."))

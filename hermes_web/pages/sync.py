@@ -18,7 +18,7 @@ from hermes_web.pages.request import Request
 from hermes_web.sync import folder, forgets, merge, service, settings, status
 from hermes_web.sync.exchange import WouldLeak
 from hermes_web.sync.settings import Settings
-from hermes_web.text.inputs import whole_number
+from hermes_web.text.inputs import typed_path, whole_number
 from hermes_web.text.scrub import PLACEHOLDER
 from hermes_web.workspace import Workspace
 
@@ -161,15 +161,11 @@ def _answer_forget(request: Request) -> None:
 
 
 def _entered_settings(workspace: Workspace, form: forms.Values, chosen: Settings | None) -> Settings:
-    remote = form.remote
+    remote = typed_path(form.remote)
     if chosen and remote == chosen.shown_remote:  # The form never held the password in the address.
         remote = chosen.remote
     # The reader of a page cannot know where the server was started, and so where a relative path leads.
-    if (
-        remote
-        and folder.is_path(remote)
-        and not (remote.startswith("~") or Path(remote.strip('"')).is_absolute())
-    ):
+    if remote and folder.is_path(remote) and not (remote.startswith("~") or Path(remote).is_absolute()):
         raise Invalid(msg("Give the folder's full path, such as ~/Dropbox/hermes-sync."))
     minutes = whole_number(form.interval or "0")
     return settings.validate(workspace, remote, form.machine, form.branch, minutes)

@@ -13,6 +13,7 @@ from hermes_web.history.remote import without_credentials
 from hermes_web.message import msg
 from hermes_web.stored.json_files import MALFORMED, StateFile
 from hermes_web.sync.folder import is_path
+from hermes_web.text.inputs import typed_path
 from hermes_web.text.merge import Side
 from hermes_web.workspace import Workspace
 
@@ -72,7 +73,7 @@ class Settings:
 def validate(workspace: Workspace, remote: str, machine: str, branch: str, interval: int) -> Settings:
     """Return checked settings. An empty `machine` is the computer's name, an empty `branch` the profile's."""
     remote, machine = remote.strip(), machine.strip() or socket.gethostname().partition(".")[0][:MAX_MACHINE]
-    remote = remote.strip('"')  # Windows copies a path with quotes round it.
+    remote = typed_path(remote)
     branch = branch.strip() or workspace.home.profile
     if not remote or remote.startswith("-") or not remote.isprintable() or len(remote) > 2000:
         raise Invalid(msg("Give a folder that all your machines can reach, such as ~/Dropbox/hermes-sync."))

@@ -1,4 +1,4 @@
-"""Parsing numbers and times as people type them."""
+"""Parsing numbers, paths and times as people type them."""
 
 import re
 import unicodedata
@@ -24,6 +24,11 @@ def whole_number(text: str, otherwise: int = -1) -> int:
     if len(text) > _MAX_LENGTH or not _NUMBER.fullmatch(text):
         return otherwise
     return int(re.sub(r"\D", "", text))
+
+
+def typed_path(text: str) -> str:
+    """Return a path without the quotes that Windows copies with it, and with `~` for a Chinese keyboard's."""
+    return re.sub(r"^～(?=[/\\]|$)", "~", text.strip().strip('"'))
 
 
 def parse_time(text: str, *, end_of_day: bool = False) -> datetime:

@@ -49,6 +49,13 @@ def test_the_page_makes_the_folder_but_not_from_a_relative_path(client, remote, 
     assert "still empty" in client.post("/settings/sync/", {"remote": str(remote)}, follow=True).text
 
 
+def test_the_tilde_of_a_chinese_keyboard_means_the_users_folder(client, remote, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(remote.parent))
+    assert "still empty" in client.post("/settings/sync/", {"remote": f"～/{remote.name}"}, follow=True).text
+    assert remote.is_dir()
+
+
 def test_a_folder_with_only_the_systems_files_counts_as_empty(workspace, remote):
     kept = [write(remote, name, "x") for name in (".DS_Store", "Desktop.ini", ".stfolder/marker")]
     set_up(workspace, remote)
