@@ -32,6 +32,8 @@ _NAMES: dict[str, Message | str] = {
     "api_server": "API",
     "webui": "Web UI",
 }
+COMMON = ("cli", "weixin", "wecom", "feishu", "dingtalk", "qqbot", "telegram", "discord", "slack", "whatsapp")
+"""Those that a form offers even before a conversation has come from them."""
 
 
 def platform_name(source: str) -> Message | str:

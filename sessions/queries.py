@@ -167,6 +167,13 @@ def list_conversations(
     )
 
 
+def list_sources(workspace: Workspace) -> list[str]:
+    """Return the platforms that conversations have come from, the busiest first."""
+    with state_db.connect(workspace.home) as db:
+        rows = db.rows("SELECT source FROM sessions GROUP BY source ORDER BY count(*) DESC, source")
+        return [source for (source,) in rows if isinstance(source, str)]
+
+
 def from_file(item: file_only.FileConversation) -> Conversation:
     times = item.started_at, item.active_at
     title = _opening(item.first_words) or item.title

@@ -22,6 +22,7 @@ from hermes_web.upkeep.lessons.queries import State
 from hermes_web.upkeep.tidy import dismissals
 from memory import expiry, pins, shelf_settings, stores
 from memory.providers import catalog
+from sessions.platforms import platform_name
 
 Fields = Mapping[str, Any]
 _SKILL_STATES = "skills/.usage.json"
@@ -84,8 +85,11 @@ def _shelf_setting(fields: Fields) -> Iterator[Line]:
     if "characters" in fields:
         yield Line(msg("Most characters added to a message"), f"{fields['characters']:,}")
         return
-    parts = (stores.file_name(fields["path"]), fields.get("folder"), fields.get("platform"))
-    yield Line(shelf_settings.LABELS[fields["recall"]], well_formed(" · ".join(filter(None, parts))))
+    parts = (stores.file_name(fields["path"]), fields.get("folder"))
+    text: Message | str = well_formed(" · ".join(filter(None, parts)))
+    if platform := fields.get("platform"):
+        text = Message("%(text)s · %(name)s", {"text": text, "name": platform_name(well_formed(platform))})
+    yield Line(shelf_settings.LABELS[fields["recall"]], text)
 
 
 def _overflow_switch(fields: Fields) -> Iterator[Line]:

@@ -15,9 +15,12 @@ from hermes_web.pages import forms, responses, writes
 from hermes_web.pages.request import Request
 from hermes_web.plugin import recall_log
 from hermes_web.plugin import shelf_settings as stored
+from hermes_web.plugin.recall import WITHOUT_MEMORY
 from memory import recall, shelf_settings, stores
 from memory.stores import Store
+from sessions import platforms
 from sessions.messages import ChatMessage
+from sessions.queries import list_sources
 
 register = template.Library()
 
@@ -87,6 +90,16 @@ def set_budget(request: Request) -> HttpResponse:
 def shelf_recall(context: Context, store: Store) -> dict[str, object]:
     """Say when a shelf is recalled, as a link to its setting."""
     return {"store": store, "setting": shelf_settings.read(context["request"].workspace, store)}
+
+
+@register.inclusion_tag("memory/_platform_options.html", takes_context=True)
+def platform_options(context: Context, chosen: str) -> dict[str, object]:
+    """List the platforms on which shelves can be recalled: those in use first, and always the `chosen`."""
+    used: list[str] = []
+    with suppress(Refusal):
+        used = list_sources(context["request"].workspace)
+    names = [name for name in (*used, *platforms.COMMON) if name not in WITHOUT_MEMORY]
+    return {"names": dict.fromkeys(filter(None, [*names, chosen])), "chosen": chosen}
 
 
 @register.simple_tag(takes_context=True)

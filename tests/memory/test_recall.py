@@ -197,3 +197,15 @@ def test_the_pages_set_a_shelf_and_preview(client, home):
         client.get("/api/memory/recall", {"q": "Who is my dentist?"}).json()["entries"][0]["text"] == DENTIST
     )
     assert DENTIST in client.get("/memory/recall/", {"q": "Who is my dentist?"}).content.decode()
+
+
+def test_a_platform_is_chosen_by_its_name(client, cli, home):
+    shelve(home, DENTIST)
+    page = "/memory/life/recall/"
+    assert '<option value="weixin">WeChat</option>' in client.get(page).text
+    client.post(page, {"recall": "relevant", "platform": "weixin"})
+    history = client.get("/history/").text
+    assert "WeChat" in history
+    assert "weixin" not in history
+    cli("memory", "shelf", "set", "life", "--recall", "relevant", "--platform", "matrix")
+    assert '<option value="matrix" selected>Matrix</option>' in client.get(page).text
