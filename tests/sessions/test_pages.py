@@ -171,3 +171,7 @@ def test_the_api_answers_as_the_command_does(empty, client, cli):
     assert (answer["total"], len(answer["sessions"][0]["hits"])) == (2, 1)
     for wrong in ("limit=0", "offset=-1", "sort=size"):
         assert client.get(f"/api/sessions/search?q=a&{wrong}").json()["error"]["code"] == "invalid"
+
+
+def test_a_search_that_finds_nothing_leads_to_the_closest_matches(empty, client):
+    assert 'href="/search/?q=which%20cache%3F"' in text_of(client, "/sessions/", q="which cache?")
