@@ -12,8 +12,10 @@ from functools import lru_cache
 
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.history.facts import Origin
+from hermes_web.history.log import Filter, Log
 from hermes_web.history.plan import Plan
 from hermes_web.message import msg
+from hermes_web.plugin.overflow import UNDECIDED
 from hermes_web.text.align import is_part_of
 from hermes_web.text.encoding import BOM
 from hermes_web.text.scrub import PLACEHOLDER
@@ -53,8 +55,9 @@ def recorded(workspace: Workspace) -> Iterator[LostText]:
     found: dict[str, LostText] = {}
     for change_id, time, event in log.former_texts():
         if event.before:
-            successor = current.get(event.lineage)
-            found[event.before.text] = LostText(*event.before, time, change_id, event.lineage, successor)
+            (path, text), successor = event.before, current.get(event.lineage)
+            path = _path_before_undecided(log, event.lineage) if path == UNDECIDED else path
+            found[text] = LostText(path, text, time, change_id, event.lineage, successor)
     for path in files:
         for change_id, time, blob in log.unreadable_versions(path):
             with suppress(Refusal):
@@ -118,6 +121,13 @@ def _reconstructed(workspace: Workspace, *_state: str | None) -> list[LostText]:
     found = past.rebuild(workspace)
     authors = {step.after: step.author for step in reversed(found.steps) if step.author}
     return [LostText(e.path, e.text, e.last.time, author=authors.get(e.text)) for e in found.lost]
+
+
+def _path_before_undecided(log: Log, lineage: str) -> str:
+    """Return the file that an entry was set aside from. Back on that shelf, the agent would not see it."""
+    events = (event for change in log.changes(Filter(lineage=lineage)) for event in change.events)
+    paths = (event.before.path for event in events if event.lineage == lineage and event.before)
+    return next((path for path in paths if path != UNDECIDED), stores.MEMORY)
 
 
 def _store_of(workspace: Workspace, lost: LostText) -> Store:

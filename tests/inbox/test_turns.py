@@ -12,8 +12,9 @@ from hermes_web.errors import Conflict
 from hermes_web.history import revert, unreviewed
 from hermes_web.history.facts import Origin
 from hermes_web.inbox import queue
+from hermes_web.saving import save
 from hermes_web.setup import overflow, plugin_install
-from hermes_web.timeline import attribution, changes
+from hermes_web.timeline import attribution, changes, lost
 from hermes_web.upkeep.report.weekly import recent_sections
 from memory import stores
 from tests.inbox.scene import KEY, PORT, TABS, TEA, skill_text
@@ -190,6 +191,16 @@ def test_an_unclear_drop_is_one_item(scene, agent, verb, shelved):
         scene.entries(overflow.SHELF.path) if (scene.root / overflow.SHELF.path).exists() else None
     ) == shelved
     assert scene.entries() == ([TABS, TEA, PORT] if verb == "undo" else [TABS, PORT, CAT])
+
+
+@pytest.mark.parametrize("path", [stores.MEMORY, stores.USER])
+def test_what_was_left_out_is_brought_back_to_where_the_agent_had_it(scene, agent, path):
+    scene.decide(agent.write({path: f"{CAT}\n§\n{DOG}"}), "keep")
+    scene.decide(agent.write({path: CAT, overflow.UNDECIDED.path: DOG}, turn=1), "reject")
+    (gone,) = [one for one in lost.recorded(scene.workspace) if one.text == DOG]
+    save(scene.workspace, lost.bring_back(scene.workspace, gone))
+    assert scene.entries(path) == [CAT, DOG]
+    assert queue.waiting(scene.workspace) == {}
 
 
 def add(content, target="memory"):
