@@ -14,6 +14,8 @@ from hermes_web.stored.json_files import MALFORMED
 from hermes_web.text.fold import well_formed
 from sessions.platforms import platform_name
 
+_MAX_SHARED = 5
+
 
 class FieldChange(NamedTuple):
     """A field before and after. "" means that the job is not there."""
@@ -39,11 +41,20 @@ def of_settings(before: bytes | None, after: bytes | None) -> list[FieldChange]:
     with suppress(*MALFORMED, RecursionError):
         old, new = decode_values(before), decode_values(after)
         return [
-            FieldChange(hermes_settings.label_of(key), _setting(old.get(key)), _setting(new.get(key)))
+            FieldChange(hermes_settings.label_of(key), *map(_setting, _differing(old.get(key), new.get(key))))
             for key in config_format.KEYS
             if old.get(key) != new.get(key)
         ]
     return []
+
+
+def _differing(old: object, new: object) -> tuple[object, object]:
+    """Shorten two lists that share many names to the rest, or one skill among a hundred cannot be spotted."""
+    if isinstance(old, list) and isinstance(new, list):
+        gone, added = [name for name in old if name not in new], [name for name in new if name not in old]
+        if len(old) - len(gone) > _MAX_SHARED and (gone or added):
+            return ["…", *gone], ["…", *added]
+    return old, new
 
 
 def _job_value(job: Definition, key: str) -> Message | str:

@@ -218,3 +218,12 @@ def test_without_a_stored_prompt_the_pages_say_so(client, cli):
     for rest in ("", "compare/", "trim/"):
         assert client.get(f"/memory/prompt/{rest}").status_code == 200
     assert "no conversation" in cli("prompt", status=1).output
+
+
+def test_history_names_the_one_skill_that_differs_in_a_long_list(empty, cli):
+    names = [f"skill-{letter}" for letter in "abcdefgh"]
+    add_skills(empty, *names)
+    cli.json("skills", "disable", *names[:-1])
+    shown = cli("history", "show", cli.json("skills", "disable", names[-1])["change"]).stdout
+    assert "+ Disabled skills: …, skill-h" in shown
+    assert "skill-a" not in shown
