@@ -26,6 +26,11 @@ _VENDOR_PREFIX = re.compile(
     r"sk-|[sr]k_live_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|hf_|AKIA|AIza|LTAI|AKID"
 )
 
+_FULL_WIDTH = re.compile(
+    "[０-９Ａ-Ｚａ-ｚ＠＃＄％＾＆＊＿＋]|(?<=[０-９Ａ-Ｚａ-ｚ])[－．！](?=[０-９Ａ-Ｚａ-ｚ])"
+)
+_WIDE_OFFSET = ord("Ａ") - ord("A")
+
 _compiled = cache(re.compile)
 
 _PIECE = 6
@@ -90,6 +95,7 @@ ACTIVE: ContextVar[ActiveRedactor | None] = ContextVar("redactor", default=None)
 
 def find(text: str, *, personal: bool = False) -> list[Secret]:
     """Return what the rules recognise, in order. The result depends on the text alone."""
+    text = narrow(text)
     lowered = _lower_in_place(text)
     rules = _cued_rules(lowered)
     if personal or _LONG_NUMBER.search(text):
@@ -108,6 +114,7 @@ def find_all(text: str, *, personal: bool = False) -> list[Secret]:
 
 def find_reusable(text: str) -> list[Secret]:
     """Return the keys and passwords worth looking for in other texts, where no word gives them away."""
+    text = narrow(text)
     lowered = _lower_in_place(text)
     found = _apply_rules(_cued_rules(lowered) - _personal_rules(), text, lowered)
     return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
@@ -152,6 +159,14 @@ def mask_value(value: str, kind: str) -> str:
     """
     prefix = _VENDOR_PREFIX.match(value) if kind == "api_key" else None
     return (prefix[0] if prefix else "") + MASK
+
+
+def narrow(text: str) -> str:
+    """Return the text with full-width letters, digits and signs made plain, each in its place.
+
+    A Chinese input method can type a whole password that way. Punctuation stays, since it ends a value.
+    """
+    return text if text.isascii() else _FULL_WIDTH.sub(lambda wide: chr(ord(wide[0]) - _WIDE_OFFSET), text)
 
 
 def _lower_in_place(text: str) -> str:

@@ -193,6 +193,11 @@ def test_a_password_is_found_in_prose_settings_and_addresses(sentence, value):
     assert found(sentence.format(value)) == [("password", value)]
 
 
+@pytest.mark.parametrize("value", ["８８６６２３", "Ｋｏｂ２２４＃ｑ", "Kob２２４－７q"])
+def test_a_password_typed_in_full_width_is_found(value):
+    assert found(f"门锁密码是{value}，别告诉别人。") == [("password", value)]
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n    ", "\\n", " ", "\n    12|"])
 @pytest.mark.parametrize("ending", ["-----END RSA PRIVATE " + "KEY-----", ""], ids=["whole", "cut short"])
 def test_the_body_of_a_private_key_is_found(newline, ending):
