@@ -79,7 +79,7 @@ def test_a_command_asks_again_if_the_data_changed_while_it_waited(empty):
     command = [COMMAND, "sessions", "prune", "--older-than", "30"]
     with subprocess.Popen(command, stdin=terminal, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert "By source: cli (1)" in next_question()
+            assert "By source: Terminal (1)" in next_question()
             add(empty, "second", "not shown")
             os.write(keyboard, b"y\n")
             assert "Delete 2 conversations" in next_question()

@@ -108,6 +108,7 @@ def test_the_json_routes_answer_as_the_commands_do(client, cli, workspace):
 
 def test_a_finding_about_an_entry_leads_to_it_and_to_forgetting_it(client, workspace):
     record(workspace, "first", f"The key is {KEY}.")
+    submit(client, client.get("/inbox/"), "Keep")  # Until then, its inbox item asks about the secret.
     page, leaked = client.get("/?all=1").text, entry_id(MEMORY, f"The key is {KEY}.")
     assert f"/memory/#entry-{leaked}" in page
     assert f"/secrets/forget/?entry={leaked}" in page

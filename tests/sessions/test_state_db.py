@@ -68,6 +68,7 @@ def test_doctor_says_what_takes_the_space(empty, workspace):
         file.truncate(60_000_000)
     said = {finding.code: str(finding.message) for finding in checks.run(workspace)}
     assert "Conversations: 2. Messages: 2." in said["sessions_size"]
-    assert "500 kB (cron 400 kB, cli 100 kB), of which tool output is 400 kB" in said["sessions_space"]
+    by_source = "500 kB (Scheduled job: 400 kB, Terminal: 100 kB), of which tool output is 400 kB"
+    assert by_source in said["sessions_space"]
     assert said["large_folder"] == "The folder checkpoints/ takes 60 MB."
     assert "0% built" in said["sessions_index_partial"]
