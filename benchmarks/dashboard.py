@@ -159,7 +159,7 @@ def _started(
                 yield page, f"http://127.0.0.1:{port}", psutil.Process(server.pid), began
             finally:
                 page.close()
-                server.terminate()
+                server.kill()  # After use, Hermes's dashboard does not end when it is asked to.
 
 
 def _wait_for(port: int, server: "subprocess.Popen[bytes]") -> None:
