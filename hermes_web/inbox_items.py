@@ -119,7 +119,7 @@ class Item:
         if self.kind not in _ABOUT_ENTRIES or not (found := self.review.differences).entries:
             return self.summary
         # The buttons of a turn that set an entry aside are about that entry, so it comes first.
-        event = min(found.entries, key=lambda e: (not _is_set_aside(e), _TITLE_ORDER.index(e.kind)))
+        event = min(found.entries, key=lambda e: (not is_set_aside(e), _TITLE_ORDER.index(e.kind)))
         shown = event.before if self.kind == "pin_broken" and event.before else event.place
         text: Message | str = first_words(shown.text)
         if event.kind == "removed" and self.kind != "pin_broken":
@@ -266,7 +266,8 @@ def script_risks(paths: Sequence[str]) -> list[Risk]:
     return [Risk("script", 85, msg("Script"), detail)] if paths else []
 
 
-def _is_set_aside(event: EntryEvent) -> bool:
+def is_set_aside(event: EntryEvent) -> bool:
+    """Return whether overflow put the entry where it waits for the user's decision."""
     return event.after is not None and event.after.path == UNDECIDED
 
 

@@ -14,7 +14,8 @@ LOCAL_PARTS: dict[str, Area] = {JOBS: "jobs", SCRIPTS: "scripts"}
 PROJECTS = "projects"
 """Not a folder of the home: see `project_files`. Each file in it is a local part of its own."""
 
-PROJECTED = frozenset({"config.yaml", "skills/.usage.json"})
+USAGE_FILE = "skills/.usage.json"
+PROJECTED = frozenset({"config.yaml", USAGE_FILE})
 """History holds only named keys of these, and nothing at all unless a projection says which."""
 OWN_FOLDER = "hermes-web"
 SKILL_LOCKS = "skills/.locks"
@@ -163,6 +164,11 @@ def area_of(path: str) -> Area | None:
     if len(names) == 1 or is_passed_over(path):
         return None
     return "skills" if names[0] == "skills" else "scripts" if names[0] == SCRIPTS else None
+
+
+def is_bookkeeping(path: str) -> bool:
+    """Return whether the file holds our own records or Hermes's, and no text of the user's."""
+    return is_within(path, OWN_FOLDER) or path == USAGE_FILE
 
 
 def is_project_file(path: str) -> bool:

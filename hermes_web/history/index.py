@@ -43,7 +43,7 @@ _FEW_COMMITS = 250
 """So many are indexed even while stopping, so that the last edits are recorded."""
 MANY_COMMITS = 2000
 """Indexing this many takes over a second, so its progress is shown."""
-VERSION = 5
+VERSION = 6
 _SCHEMA = (
     # `actor` and `session_id` follow the facts; the commit's own words stay in the last two columns.
     "CREATE TABLE changes (seq INTEGER PRIMARY KEY, id, commit_id, tree, time, actor, action, session_id,"
@@ -53,8 +53,8 @@ _SCHEMA = (
     "CREATE INDEX changes_by_actor ON changes (actor)",
     "CREATE INDEX changes_by_target ON changes (target) WHERE target IS NOT NULL",
     "CREATE INDEX changes_with_moves ON changes (seq) WHERE moves IS NOT NULL",
-    # `lineages` and `sizes` are JSON lists with an item for each entry, or NULL for other files.
-    "CREATE TABLE files (seq INTEGER, path, old, old_executable, new, new_executable, lineages, sizes,"
+    # `lineages` is a JSON list with an item for each entry, or NULL for other files.
+    "CREATE TABLE files (seq INTEGER, path, old, old_executable, new, new_executable, lineages,"
     " PRIMARY KEY (seq, path)) WITHOUT ROWID",
     "CREATE INDEX files_by_path ON files (path, seq)",
     "CREATE TABLE events (seq INTEGER, lineage, old_path, old_text, new_path, new_text)",
@@ -233,11 +233,9 @@ class HistoryIndex:
         }
         new = _split_false_links(db, old, stamped, trailers) if stamped else {}
         for path, before, after in files:
-            listed: tuple[str | None, str | None] = (None, None)
-            if path in new:
-                listed = (json.dumps(list(new[path])), json.dumps([len(text) for text in new[path].values()]))
+            listed = json.dumps(list(new[path])) if path in new else None
             versions = (*(before or (None, None)), *(after or (None, None)))
-            db.execute("INSERT INTO files VALUES (?,?,?,?,?,?,?,?)", (seq, path, *versions, *listed))
+            db.execute("INSERT INTO files VALUES (?,?,?,?,?,?,?)", (seq, path, *versions, listed))
         db.executemany(
             "INSERT INTO events VALUES (?,?,?,?,?,?)",
             (

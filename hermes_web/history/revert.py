@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from hermes_web.errors import Conflict, Invalid, NotFound, Unreadable
 from hermes_web.history import combining, lineage
-from hermes_web.history.allowlist import JOBS, OWN_FOLDER, area_of, is_project_file, is_within
+from hermes_web.history.allowlist import JOBS, Area, area_of, is_bookkeeping, is_project_file, is_within
 from hermes_web.history.formats import decode_values
 from hermes_web.history.ledger import Ledger
 from hermes_web.history.lineage import LATEST, EntriesById, EntryEvent, Place
@@ -23,8 +23,6 @@ from hermes_web.text.merge import MergeConflict, Referee, Side, interleave, merg
 
 _Versions = dict[str, tuple[Blob | None, Blob | None]]
 
-USAGE_FILE = "skills/.usage.json"
-
 
 def revert(
     ledger: Ledger, change: Change, only: EntryEvent | None = None, choices: Mapping[str, Side] = {}
@@ -34,7 +32,7 @@ def revert(
         raise Invalid(
             msg("The first record cannot be undone: that would empty the home. Undo a later change.")
         )
-    ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
+    ledger.catch_up(_areas(change))
     events = with_shared_text(change, only) if only else change.events
     by_entry = _files_to_merge_by_entry(ledger, change, only)
     edits = _entry_edits(ledger, change, by_entry, events, choices)
@@ -44,8 +42,7 @@ def revert(
         done = {*by_entry, *(edit.path for edit in edits)}
         edits += [_edit(ledger.log, path, *versions[path]) for path in versions if path not in done]
         edits += later_file_deletions(ledger.log, change, edits)
-    rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
-    return Plan(edits, "revert", moves, change.id, rewordings, choices)
+    return Plan(edits, "revert", moves, change.id, _rewordings(events), choices)
 
 
 def revert_run(
@@ -55,7 +52,7 @@ def revert_run(
     log, change, start = ledger.log, combining.combine(run), run[0].seq - 1
     if len(run) == 1 and change == log.get(change.id):
         return revert(ledger, change, only, choices)
-    ledger.catch_up(sorted({area for path in change.paths if (area := area_of(path))}))
+    ledger.catch_up(_areas(change))
     events = with_shared_text(change, only) if only else change.events
     paths = sorted(combining.entry_paths(events))
     before, after = ({path: log.entries(path, seq) for path in paths} for seq in (start, change.seq))
@@ -76,8 +73,7 @@ def revert_run(
         edits += later_file_deletions(log, run[0], edits)
     lineages = {event.lineage for event in events}
     target = next(c for c in reversed(run) if not only or any(e.lineage in lineages for e in c.events))
-    rewordings = {event.before.text: event.after.text for event in events if event.before and event.after}
-    return Plan(edits, "revert", moves, target.id, rewordings, choices)
+    return Plan(edits, "revert", moves, target.id, _rewordings(events), choices)
 
 
 def restore(ledger: Ledger, change: Change, within: str = "", seen: Change | None = None) -> Plan:
@@ -157,6 +153,15 @@ def is_undone(ledger: Ledger, change_id: str) -> bool:
     """Return whether all of the change has been undone."""
     found = find_undone(ledger, change_id)
     return found is not None and found.is_whole
+
+
+def _areas(change: Change) -> list[Area]:
+    return sorted({area for path in change.paths if (area := area_of(path))})
+
+
+def _rewordings(events: Sequence[EntryEvent]) -> dict[str, str]:
+    """Map each text that an undo brings back to the text that it replaces."""
+    return {event.before.text: event.after.text for event in events if event.before and event.after}
 
 
 def _edit(log: Log, path: str, base: Blob | None, wanted: Blob | None) -> Edit:
@@ -339,8 +344,7 @@ def _has_files_left(ledger: Ledger, change: Change, undos: Sequence[Change]) -> 
     files = [
         file
         for file in change.files
-        if not ledger.formats.of(file.path).has_entries
-        and not (is_within(file.path, OWN_FOLDER) or file.path == USAGE_FILE)
+        if not ledger.formats.of(file.path).has_entries and not is_bookkeeping(file.path)
     ]
     if not files:
         return False

@@ -207,9 +207,8 @@ class SpoolRecorder:
         credits: _Credits,
     ) -> None:
         """Commit a write that others wrote beside, and credit only the call's own entries."""
-        if not self._log.changed_since(
-            list(after), record.began
-        ):  # Else history has moved on, and must not go back.
+        # A history that has moved on must not go back.
+        if not self._log.changed_since(list(after), record.began):
             self._commit(before, None, record.began)
         self._commit(after, None, record.ended, reworded)
         if record.origin:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from hermes_web.history import credit, facts, revert
-from hermes_web.history.allowlist import OWN_FOLDER
+from hermes_web.history.allowlist import OWN_FOLDER, USAGE_FILE
 from hermes_web.history.combining import Piece
 from hermes_web.history.facts import WHOLE, Fact
 from hermes_web.history.formats import FINISHED
@@ -28,7 +28,7 @@ _UNMARKED = f"""
     AND action != '{FINISHED}'
     AND NOT EXISTS (SELECT 1 FROM facts WHERE kind = '{KIND}' AND change_id = changes.id AND part = '')
     AND EXISTS (
-        SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{revert.USAGE_FILE}'
+        SELECT 1 FROM files WHERE seq = +changes.seq AND path != '{USAGE_FILE}'
         AND NOT (stamped_actor = 'sync' AND path GLOB '{OWN_FOLDER}/*'))
     ORDER BY seq DESC
 """
@@ -53,7 +53,7 @@ _TAKEN_BACK = f"""
             SELECT 1 FROM returned_entries AS later
             WHERE e.new_text IS NULL AND new_text = e.old_text AND later.seq > c.seq))
     AND NOT EXISTS (
-        SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{revert.USAGE_FILE}'
+        SELECT 1 FROM files AS f WHERE seq = +c.seq AND path != '{USAGE_FILE}'
         AND NOT EXISTS (SELECT 1 FROM events WHERE seq = +c.seq AND f.path IN (old_path, new_path))
         AND NOT EXISTS (
             SELECT 1 FROM returned_files AS later

@@ -10,7 +10,7 @@ from hermes_web import inbox_items
 from hermes_web.cron import service as cron
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.history import combining, credit, facts, revert, unreviewed
-from hermes_web.history.allowlist import PROJECTED, area_of
+from hermes_web.history.allowlist import PROJECTED, USAGE_FILE, area_of
 from hermes_web.history.combining import Piece
 from hermes_web.history.formats import as_text
 from hermes_web.history.lineage import EntryEvent
@@ -64,8 +64,9 @@ def _questions_shown(workspace: Workspace) -> list[str]:
 
 def _set_aside(workspace: Workspace, change: Change) -> list[str]:
     """Return the entries that overflow set aside in this change, and that still wait there."""
-    texts = [e.after.text for e in change.events if e.after and e.after.path == UNDECIDED.path]
-    return [text for text in texts if text in undecided.texts_by_id(workspace).values()]
+    texts = [event.place.text for event in change.events if inbox_items.is_set_aside(event)]
+    waiting = set(undecided.texts_by_id(workspace).values()) if texts else set()
+    return [text for text in texts if text in waiting]
 
 
 def _turn_item(workspace: Workspace, item_id: str) -> Item:
@@ -249,7 +250,7 @@ def _touches_a_pin(workspace: Workspace, change: Change) -> bool:
 def _is_all_restored(workspace: Workspace, change: Change) -> bool:
     """Return whether every text that the change took away is there again."""
     places = [event.before for event in change.events if event.before]
-    ignored = {*combining.entry_paths(change.events), revert.USAGE_FILE}
+    ignored = {*combining.entry_paths(change.events), USAGE_FILE}
     files = [file for file in change.files if file.before and file.path not in ignored]
     return all(text in workspace.log.entries(path).values() for path, text in places) and all(
         workspace.log.version(file.path) == file.before for file in files

@@ -67,21 +67,16 @@ class Tally:
     """In a dry run, those of `decided` that build on an earlier one, so that they may yet be refused."""
 
 
-def waiting(workspace: Workspace) -> dict[str, Source]:
-    """Return the source of each listed item, by id."""
-    return _listed(workspace)
-
-
 def waiting_ids(workspace: Workspace) -> list[str]:
     """Return the ids for the frame of every page.
 
     A source that fails is skipped, so that the page still shows.
     """
-    return list(_listed(workspace, Refusal, OSError))
+    return list(waiting(workspace, Refusal, OSError))
 
 
-def _listed(workspace: Workspace, *ignored: type[Exception]) -> dict[str, Source]:
-    """Return what waits, without the items that another stands for: one event gives one item."""
+def waiting(workspace: Workspace, *ignored: type[Exception]) -> dict[str, Source]:
+    """Return each item's source by its id, without items that another stands for: one event, one item."""
     found, covered = dict[str, Source](), set[str]()
     for source in SOURCES:
         with suppress(*ignored):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hermes_web.doctor import snapshot
-from hermes_web.history.allowlist import is_within
+from hermes_web.history.allowlist import USAGE_FILE, is_within
 from hermes_web.inbox import pending_writes
 from hermes_web.message import Message, msg, msg_n
 from hermes_web.plugin import overflow
@@ -25,7 +25,6 @@ from memory.providers import catalog
 from sessions.platforms import platform_name
 
 Fields = Mapping[str, Any]
-_SKILL_STATES = "skills/.usage.json"
 _STATES = {
     ("pinned", True): msg("Pinned"),
     ("state", "stale"): msg("Stale"),
@@ -46,7 +45,7 @@ class Line(NamedTuple):
 
 def record_lines(file: FileDifference) -> list[Line]:
     """Describe the change to a record. Other files and unreadable records give no lines: they show as is."""
-    if file.path == _SKILL_STATES:
+    if file.path == USAGE_FILE:
         return _skill_states(file)
     for folder, (version, describe) in _RECORDS.items():
         if is_within(file.path, folder):

@@ -14,7 +14,7 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import get_language, gettext, ngettext
 
 from hermes_web.hermes.entries import DELIMITER
-from hermes_web.history.allowlist import OWN_FOLDER, is_within
+from hermes_web.history.allowlist import is_bookkeeping
 from hermes_web.history.log import Change
 from hermes_web.message import Message, listed
 from hermes_web.pages import navigation, request, writes
@@ -109,7 +109,7 @@ def capacity_bar(file: MemoryFile) -> dict[str, object]:
 @register.filter
 def record_lines(file: FileDifference) -> Sequence[object]:
     """Describe the change to a record. Only then is every subject that keeps records loaded."""
-    if not (is_within(file.path, OWN_FOLDER) or file.path == "skills/.usage.json"):
+    if not is_bookkeeping(file.path):
         return []
     from hermes_web.pages import history_records
 

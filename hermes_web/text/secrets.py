@@ -95,7 +95,7 @@ ACTIVE: ContextVar[ActiveRedactor | None] = ContextVar("redactor", default=None)
 
 def find(text: str, *, personal: bool = False) -> list[Secret]:
     """Return what the rules recognise, in order. The result depends on the text alone."""
-    text = narrow(text)
+    text = _narrow(text)
     lowered = _lower_in_place(text)
     rules = _cued_rules(lowered)
     if personal or _LONG_NUMBER.search(text):
@@ -114,7 +114,7 @@ def find_all(text: str, *, personal: bool = False) -> list[Secret]:
 
 def find_reusable(text: str) -> list[Secret]:
     """Return the keys and passwords worth looking for in other texts, where no word gives them away."""
-    text = narrow(text)
+    text = _narrow(text)
     lowered = _lower_in_place(text)
     found = _apply_rules(_cued_rules(lowered) - _personal_rules(), text, lowered)
     return [secret for secret in found if is_distinctive(text[secret.start : secret.end])]
@@ -161,7 +161,7 @@ def mask_value(value: str, kind: str) -> str:
     return (prefix[0] if prefix else "") + MASK
 
 
-def narrow(text: str) -> str:
+def _narrow(text: str) -> str:
     """Return the text with full-width letters, digits and signs made plain, each in its place.
 
     A Chinese input method can type a whole password that way. Punctuation stays, since it ends a value.

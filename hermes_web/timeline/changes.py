@@ -11,7 +11,14 @@ from hermes_web.cron import wording
 from hermes_web.cron.service import jobs_changed
 from hermes_web.errors import Ambiguous, Invalid, NotFound, Refusal
 from hermes_web.history import combining, formats
-from hermes_web.history.allowlist import JOBS, OWN_FOLDER, PROJECTED, is_project_file, is_within
+from hermes_web.history.allowlist import (
+    JOBS,
+    OWN_FOLDER,
+    PROJECTED,
+    is_bookkeeping,
+    is_project_file,
+    is_within,
+)
 from hermes_web.history.lineage import EntryEvent
 from hermes_web.history.log import Change, Filter
 from hermes_web.history.project_files import history_path
@@ -208,16 +215,12 @@ def _summarise_entries_and_files(change: Change, who: Message) -> Message:
     holding = replace(change, files=[file for file in change.files if file.path in paths], moves=[])
     others = replace(change, files=[file for file in change.files if file.path not in paths])
     entries = _summarise_entries(change, who, _subject(holding))
-    if all(map(_is_bookkeeping, others.paths)):
+    if all(map(is_bookkeeping, others.paths)):
         return entries
-    own = [file for file in others.files if not _is_bookkeeping(file.path)]
+    own = [file for file in others.files if not is_bookkeeping(file.path)]
     if not any(file.before for file in own) and any(file.path.endswith("/SKILL.md") for file in own):
         return msg("%(entries)s, and created %(what)s", entries=entries, what=_subject(others))
     return msg("%(entries)s, and changed %(what)s", entries=entries, what=_subject(others))
-
-
-def _is_bookkeeping(path: str) -> bool:
-    return is_within(path, OWN_FOLDER) or path == "skills/.usage.json"
 
 
 def _summarise_entries(change: Change, who: Message, what: Message | str) -> Message:
@@ -270,7 +273,7 @@ def _subject(change: Change) -> Message | str:
     """Return what the change is about. Our own bookkeeping counts only if nothing else changed."""
     if names := _switched_skills(change):
         return _name_skills(names)
-    paths = [path for path in change.paths if not _is_bookkeeping(path)]
+    paths = [path for path in change.paths if not is_bookkeeping(path)]
     paths = [p for p in paths if not any(is_within(p, move.source) for move in change.moves)]
     if not paths:
         return _name_bookkeeping(change.paths)
