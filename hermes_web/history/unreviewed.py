@@ -3,8 +3,8 @@
 import json
 import time
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 
+from hermes_web.caching import cache_latest
 from hermes_web.history import credit, facts, revert
 from hermes_web.history.allowlist import OWN_FOLDER, USAGE_FILE
 from hermes_web.history.combining import Piece
@@ -120,7 +120,7 @@ def unmark(ledger: Ledger, change_ids: Iterable[str]) -> None:
     ledger.record_facts(withdrawn)
 
 
-@lru_cache(maxsize=8)
+@cache_latest
 def _waiting(ledger: Ledger, *_heads: str | None) -> dict[str, set[str]]:
     """Return the unreviewed changes, newest first, each with its settled parts."""
     rows = ledger._index.query(_UNMARKED)

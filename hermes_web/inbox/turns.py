@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 from hermes_web import confirmation
+from hermes_web.caching import cache_latest
 from hermes_web.errors import Refusal
 from hermes_web.history import combining, credit, facts, unreviewed
 from hermes_web.history.allowlist import is_within
@@ -80,7 +81,7 @@ def find(workspace: Workspace, wanted: str, leave_out: frozenset[str] = frozense
     return next(iter(found), None)
 
 
-@lru_cache(maxsize=8)
+@cache_latest
 def _waiting(
     workspace: Workspace, leave_out: frozenset[str], reads_conversations: bool, *_heads: str | None
 ) -> dict[str, Turn]:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import lru_cache
 
 from hermes_web.backup import history_swap
+from hermes_web.caching import cache_latest
 from hermes_web.errors import Conflict, NotFound
 from hermes_web.fs import make_folder
 from hermes_web.hermes.home import Home
@@ -152,7 +153,7 @@ def check_wiped(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("warning", "home_wiped", WIPED)
 
 
-@lru_cache(maxsize=4)
+@cache_latest
 def _pending(workspace: Workspace, *_heads: str | None) -> Offer | None:
     return _find_offer(workspace)
 

@@ -6,8 +6,9 @@ A score is roughly the share of the question that a text matches, as it is for m
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 
+from hermes_web.caching import cache_latest
 from hermes_web.cron import queries as cron
 from hermes_web.errors import Refusal
 from hermes_web.history.formats import as_text
@@ -106,7 +107,7 @@ def _titles(workspace: Workspace, question: Question) -> Iterator[Scored]:
             yield score, _later(question, title, partial(search.title_hit, name, title))
 
 
-@lru_cache(maxsize=1)
+@cache_latest
 def _read_titles(workspace: Workspace, *_state: object) -> tuple[list[tuple[str, str]], list[str]]:
     """Return the conversations with their titles, and those folded. Cached until `_state` changes."""
     titles = list(best_matches.titles(workspace).items())

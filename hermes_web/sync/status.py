@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import lru_cache
 
+from hermes_web.caching import cache_latest
 from hermes_web.errors import Unreadable
 from hermes_web.history import allowlist, remote
 from hermes_web.message import Message, msg
@@ -138,6 +138,6 @@ def held_as_json(workspace: Workspace, items: Sequence[Held]) -> dict[str, objec
     }
 
 
-@lru_cache(maxsize=4)
+@cache_latest
 def _held(workspace: Workspace, *_state: str | None) -> Sequence[Held]:
     return reconcile(workspace, settings.require(workspace)).held

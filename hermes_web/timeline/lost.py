@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 
+from hermes_web.caching import cache_latest
 from hermes_web.errors import NotFound, Refusal
 from hermes_web.history.facts import Origin
 from hermes_web.history.log import Filter, Log
@@ -115,7 +115,7 @@ def credit_author(workspace: Workspace, lost: LostText, change_id: str | None) -
         workspace.ledger.record_facts([lost.author.about(change_id, e.lineage) for e in events])
 
 
-@lru_cache(maxsize=4)
+@cache_latest
 def _reconstructed(workspace: Workspace, *_state: str | None) -> list[LostText]:
     """Rebuild the lost texts once for each `_state`, since a search asks again with every keystroke."""
     found = past.rebuild(workspace)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from hermes_web.caching import cache_latest
 from hermes_web.errors import Refusal
 from hermes_web.history.formats import as_text
 from hermes_web.message import Message, msg
@@ -176,7 +177,7 @@ def split_marker(line: str) -> tuple[str, str]:
     return line[:at], line[at:].rstrip()
 
 
-@lru_cache(maxsize=4)
+@cache_latest
 def _dropped(workspace: Workspace, _head: str | None) -> list[Cause]:
     """Return what left the agent's prompt, by being removed or shelved, once for each state of history."""
     removed = [Cause("dropped", text.path, text.text) for text in lost.recorded(workspace)]

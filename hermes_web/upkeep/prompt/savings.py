@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import islice
 
+from hermes_web.caching import cache_latest
 from hermes_web.errors import Invalid, NotFound, Unreadable
 from hermes_web.hermes import calls, config, cron, prompt_parts
 from hermes_web.hermes.home import Home
@@ -172,7 +172,7 @@ def _reason_to_spare(skill: Skill, jobs: Sequence[cron.Job]) -> Message | None:
     return msg("Hermes relies on it") if skill.name in _OWN_SKILLS else None
 
 
-@lru_cache(maxsize=4)
+@cache_latest
 def _loaded_in_conversations(home: Home, _signature: str) -> frozenset[str]:
     """Return the names of the skills that any conversation loaded or changed.
 
