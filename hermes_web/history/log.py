@@ -114,6 +114,16 @@ class Written(NamedTuple):
     """The lineage that the text had in that change, under which its origin is known."""
 
 
+class FormerText(NamedTuple):
+    """A text that an entry once had, and the last change that removed or replaced it."""
+
+    path: str
+    text: str
+    lineage: str
+    change_id: str
+    time: datetime
+
+
 class Log:
     """Answers questions about one history, from its index wherever it can."""
 
@@ -388,13 +398,17 @@ class Log:
         found = (self.last_event(key) for (key,) in self._index.query(sql, (text,)))
         return [(event.lineage, event.after is not None) for event in found if event]
 
-    def former_texts(self) -> list[tuple[str, datetime, EntryEvent]]:
-        """Return each text that was removed or replaced, latest first, with the last change that did so."""
+    def former_texts(self, wanted: Callable[[str], bool] = bool) -> list[FormerText]:
+        """Return each `wanted` text that was removed or replaced, latest first."""
         rows = self._index.query(
-            f"SELECT max(seq), id, time, {_EVENT_COLUMNS} FROM events JOIN changes USING (seq)"
+            "SELECT max(seq), old_path, old_text, lineage, id, time FROM events JOIN changes USING (seq)"
             " WHERE old_text IS NOT NULL AND old_text IS NOT new_text GROUP BY old_text ORDER BY 1 DESC"
         )
-        return [(row[1], _local_time(row[2]), _event(row[3:])) for row in rows]
+        return [
+            FormerText(path, text, key, change_id, _local_time(time))
+            for _, path, text, key, change_id, time in rows
+            if wanted(text)
+        ]
 
     def unreadable_versions(self, path: str) -> list[tuple[str, datetime, Blob]]:
         """Return a file's past versions that had no readable entries, with the change that ended each."""

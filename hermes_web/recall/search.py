@@ -200,7 +200,8 @@ def _memory_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
 
 def _lost_hits(workspace: Workspace, query: Query) -> Iterator[Hit]:
     """Yield lost texts. Those that are gone come before earlier wordings of an entry that still matches."""
-    found = {entry.text: entry for entry in lost.recorded(workspace) if _matches_lost(entry, query)}
+    recorded = lost.recorded(workspace, query.matches)
+    found = {entry.text: entry for entry in recorded if _matches_lost(entry, query)}
     problem = None
     try:
         rebuilt = [entry for entry in lost.reconstructed(workspace) if _matches_lost(entry, query)]

@@ -4,7 +4,7 @@ A text counts whether it was removed, overwritten or cut down, and whether histo
 conversation shows it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -47,21 +47,19 @@ class LostText:
         return queries.entry_id(self.path, self.text)
 
 
-def recorded(workspace: Workspace) -> Iterator[LostText]:
-    """Yield what history shows to be lost, latest first."""
+def recorded(workspace: Workspace, wanted: Callable[[str], bool] = bool) -> Iterator[LostText]:
+    """Yield the `wanted` texts that history shows to be lost, latest first."""
     log, present = workspace.log, _present_lines(workspace)
     files = {store.path: log.entries(store.path) for store in stores.all_stores(workspace.home)}
     current = {key: text for entries in files.values() for key, text in entries.items()}
     found: dict[str, LostText] = {}
-    for change_id, time, event in log.former_texts():
-        if event.before:
-            (path, text), successor = event.before, current.get(event.lineage)
-            path = _path_before_undecided(log, event.lineage) if path == UNDECIDED else path
-            found[text] = LostText(path, text, time, change_id, event.lineage, successor)
+    for path, text, lineage, change_id, time in log.former_texts(wanted):
+        source = _path_before_undecided(log, lineage) if path == UNDECIDED else path
+        found[text] = LostText(source, text, time, change_id, lineage, current.get(lineage))
     for path in files:
         for change_id, time, blob in log.unreadable_versions(path):
             with suppress(Refusal):
-                for text in repair.intended_entries(log.read(blob) or b""):
+                for text in filter(wanted, repair.intended_entries(log.read(blob) or b"")):
                     found.setdefault(text, LostText(path, text, time, change_id))
     return (lost for lost in found.values() if not _lines(lost.text) <= present)
 

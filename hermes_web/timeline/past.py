@@ -271,5 +271,5 @@ def _is_same(stored: str, real: str) -> bool:
 def _is_masked_copy(text: str, others: set[str], workspace: Workspace) -> bool:
     if not matching.is_masked(text):
         return False
-    recorded = {event.before.text for *_, event in workspace.log.former_texts() if event.before}
+    recorded = {former.text for former in workspace.log.former_texts()}
     return any(matching.resembles(text, other) for other in others | recorded)
