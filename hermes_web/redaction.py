@@ -6,7 +6,7 @@ that the pure functions that cut, compare and highlight text hide the same value
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from functools import cache, lru_cache
@@ -40,7 +40,7 @@ class Redactor:
         self._found_elsewhere = found_elsewhere
         self._lock = threading.RLock()
         self._states: list[tuple[int, ...] | None] = []
-        self._credentials: dict[str, str] = {}
+        self._credentials: dict[Path, dict[str, str]] = {}
         self._known = KnownSecrets({})
 
     def mask(self, text: str, *, personal: bool = False) -> str:
@@ -58,7 +58,7 @@ class Redactor:
     def require_credentials(self) -> None:
         """Refuse if `.env`, or conversations that may name a secret, cannot be read.
 
-        Pages do without them; what is passed on may not.
+        Pages go on with the values that are known; what is passed on may not.
         """
         credentials.values_in(self._home.path / ".env")
         Context().run(self._found_elsewhere, True)
@@ -87,8 +87,15 @@ class Redactor:
         with self._lock:
             stores = credentials.files(self._home)
             if (states := [*map(file_state, stores)]) != self._states:
-                self._credentials, self._states = _read_credentials(stores), states
-            if (kinds := {**found, **self._credentials}) != self._known.kinds:
+                # A store that is unreadable or half saved keeps what it gave last.
+                self._credentials = {
+                    file: _read_credentials(file) or self._credentials.get(file, {})
+                    for file, state in zip(stores, states, strict=True)
+                    if state
+                }
+                self._states = states
+            stored = {value: kind for kinds in self._credentials.values() for value, kind in kinds.items()}
+            if (kinds := {**found, **stored}) != self._known.kinds:
                 self._known = KnownSecrets(kinds)
             return self._known
 
@@ -125,12 +132,9 @@ def file_state(file: Path) -> tuple[int, ...] | None:
     return state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 
-def _read_credentials(stores: Iterable[Path]) -> dict[str, str]:
-    kinds: dict[str, str] = {}
-    for file in stores:
-        with suppress(Refusal):
-            named = credentials.values_in(file)
-            kinds |= {
-                value: "password" if "PASS" in name.upper() else "api_key" for value, name in named.items()
-            }
-    return kinds
+def _read_credentials(store: Path) -> dict[str, str]:
+    """Return the store's values with their kinds, or none if it cannot be read."""
+    with suppress(Refusal):
+        named = credentials.values_in(store)
+        return {value: "password" if "PASS" in name.upper() else "api_key" for value, name in named.items()}
+    return {}

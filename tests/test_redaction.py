@@ -1,6 +1,7 @@
 """What the redactor knows, how it stays current, and what stays raw."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing, nullcontext
 from urllib.parse import quote
@@ -9,6 +10,7 @@ import pytest
 
 from hermes_web.app import wiring
 from hermes_web.errors import Busy, Unreadable
+from hermes_web.hermes.home import MAX_SMALL_FILE_BYTES
 from hermes_web.privacy import known_values, secret_scan
 from hermes_web.text.secrets import MASK
 from tests.support import database
@@ -55,6 +57,19 @@ def test_the_index_holds_no_value_and_follows_deletions(workspace, empty):
     assert masked_by_a_new_process(workspace, VALUE) == MASK
     database.sql(empty, "UPDATE messages SET content = 'gone' WHERE id = ?", second)
     assert masked_by_a_new_process(workspace, VALUE) == VALUE
+
+
+@pytest.mark.parametrize(
+    ("store", "text"), [(".env", f"NAS_PASSWORD='{VALUE}'"), ("auth.json", json.dumps({"password": VALUE}))]
+)
+@pytest.mark.parametrize("size", [0, MAX_SMALL_FILE_BYTES + 1], ids=["half saved", "unreadable"])
+def test_a_store_that_gives_nothing_keeps_its_values_hidden(workspace, empty, store, text, size):
+    write(empty, store, text)
+    assert workspace.redactor.mask(VALUE) == MASK
+    os.truncate(empty / store, size)
+    assert workspace.redactor.mask(VALUE) == MASK
+    write(empty, store, text.replace(VALUE, "An0ther/Pear&7"))
+    assert workspace.redactor.mask(f"{VALUE} An0ther/Pear&7") == f"{VALUE} {MASK}"
 
 
 def test_a_key_named_in_a_skill_is_reported_in_memory_until_dismissed(cli, home):
