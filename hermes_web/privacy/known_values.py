@@ -148,21 +148,23 @@ class FoundValues:
                     if (state := source.state()) != self._states.get(name, ()):
                         self._values[name], self._states[name] = self._update(name, source), state
                 except (Refusal, OSError) as error:
-                    if complete and name == "messages" and self._may_lack_values(name, error):
-                        raise
-                    if name == "messages" and isinstance(error, Busy) and self._lacks_known_values(name):
-                        raise CannotMask(_LOCKED) from error
+                    if name == "messages" and not isinstance(error, state_db.NoDatabase):
+                        self._refuse_without_messages(error, complete)
             found = {value: kind for values in self._values.values() for value, kind in values.items()}
         return {value: found[value] for value in not_dismissed(self._workspace, found)}
 
-    def _may_lack_values(self, name: str, error: Exception) -> bool:
-        """A lock passes, so it always counts. Damage lasts, so it counts only if values were found there."""
-        if isinstance(error, Busy | state_db.NoDatabase):
-            return isinstance(error, Busy)
-        return self._lacks_known_values(name)
+    def _refuse_without_messages(self, error: Exception, complete: bool) -> None:
+        """Raise if the work may not go on while state.db is unreadable.
 
-    def _lacks_known_values(self, name: str) -> bool:
-        return name not in self._values and bool(self._stored().get(name, Places()).first)
+        A lock passes, so it is worth waiting for. Damage lasts, so it stops only what must be `complete`,
+        and only if values were found there.
+        """
+        is_locked = isinstance(error, Busy)
+        lacks_values = "messages" not in self._values and self._stored().get("messages", Places()).first
+        if complete and (is_locked or lacks_values):
+            raise error
+        if is_locked and lacks_values:
+            raise CannotMask(_LOCKED) from error
 
     def _stored(self) -> dict[str, Places]:
         return self._file.read_or(
