@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from hermes_web.hermes.calls import unwrap
+from hermes_web.message import msg
 from hermes_web.text.fold import well_formed
 from sessions.state_db import IN_LIST, StateDb, as_list, local_time, message_time_sql
 
@@ -16,6 +17,14 @@ _STRUCTURED_BYTES = STRUCTURED.encode()
 _MAX_DEPTH = 30
 
 State = Literal["active", "compacted", "undone"]
+
+SPEAKERS = {
+    "user": msg("You"),
+    "assistant": msg("Agent"),
+    "tool": msg("Tool output"),
+    "system": msg("System"),
+}
+"""What to call the author of a message, by its role."""
 
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:", "[PRIOR CONTEXT")
 # As blobs, because structured content starts with a NUL and text need not be valid UTF-8.

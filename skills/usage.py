@@ -11,11 +11,12 @@ from hermes_web.errors import Invalid, Refusal, Unreadable
 from hermes_web.fs import locked, replace_file
 from hermes_web.hermes import home, version
 from hermes_web.hermes.version import Release
+from hermes_web.history import allowlist
 from hermes_web.history.formats import Projection, Values
 from hermes_web.message import msg
 from hermes_web.workspace import Workspace
 
-PATH = "skills/.usage.json"
+PATH = allowlist.USAGE_FILE
 _DEFAULTS: dict[str, object] = {"state": "active", "pinned": False}
 _NEW_RECORD = {
     **dict.fromkeys(("created_by", "last_used_at", "last_viewed_at", "last_patched_at", "archived_at")),

@@ -31,7 +31,7 @@ from sessions import (
 )
 from sessions.deletion import Deletion
 from sessions.details import Details
-from sessions.messages import ChatMessage
+from sessions.messages import SPEAKERS, ChatMessage
 from sessions.platforms import platform_name
 from sessions.queries import Conversation
 from sessions.search import ORDERS, Order
@@ -45,12 +45,6 @@ _folder_option = click.option(
     "--folder", default="", metavar="PATH", help="Only those that ran in this project folder, or below it."
 )
 _MAX_CONVERSATIONS_SHOWN = 20
-_SPEAKERS = {
-    "user": msg("You"),
-    "assistant": msg("Agent"),
-    "tool": msg("Tool output"),
-    "system": msg("System"),
-}
 _STATES = {"compacted": msg("Compacted"), "undone": msg("Undone")}
 _export_option = click.option(
     "--export",
@@ -285,7 +279,7 @@ def _conversation_lines(found: Sequence[Conversation]) -> list[str]:
 
 
 def _speaker(role: str) -> str:
-    return translate(_SPEAKERS.get(role, role))
+    return translate(SPEAKERS.get(role, role))
 
 
 def _result_lines(found: search.Results, query: Query) -> Iterator[str]:

@@ -10,8 +10,8 @@ from hermes_web.history.lineage import EntryEvent, Place
 from hermes_web.history.log import RETURNING_ACTIONS, Change, Filter, Log
 from hermes_web.history.objects import Blob
 from hermes_web.history.plan import moved
+from hermes_web.inbox_items import is_set_aside
 from hermes_web.message import Message, msg
-from hermes_web.plugin.overflow import UNDECIDED
 from hermes_web.workspace import Workspace
 from skills import layout, skill
 
@@ -83,8 +83,7 @@ def entry_changes(log: Log, changes: Sequence[Change]) -> list[NetEntryChange]:
 
 def _as_known(item: NetEntryChange) -> NetEntryChange:
     """Count an entry that overflow set aside as dropped, since the agent no longer sees it."""
-    is_aside = item.event.after is not None and item.event.after.path == UNDECIDED
-    return replace(item, event=replace(item.event, after=None)) if is_aside else item
+    return replace(item, event=replace(item.event, after=None)) if is_set_aside(item.event) else item
 
 
 def _brings_back(log: Log, change: Change, event: EntryEvent) -> bool:

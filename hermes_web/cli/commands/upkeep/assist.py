@@ -30,6 +30,7 @@ from hermes_web.upkeep.assist.proposals import ReviewResult
 from hermes_web.upkeep.assist.summaries import Summary
 from hermes_web.upkeep.assist.tasks import Asker, Task, make_asker
 from hermes_web.upkeep.tidy import rules, survey
+from sessions.messages import SPEAKERS
 
 Result = TypeVar("Result")
 _no_model_option = click.option("--no-model", is_flag=True, help="Do it without the model, and send nothing.")
@@ -38,7 +39,6 @@ _SOURCES = {
     "home": msg("From Hermes's config.yaml"),
     "own": msg("Set in hermes-web"),
 }
-_SPEAKERS = {"user": msg("You"), "assistant": msg("Agent")}
 
 
 @click.group("endpoint", cls=LazyGroup)
@@ -378,7 +378,7 @@ def _summary_lines(found: Sequence[Summary]) -> Iterator[str]:
             else tr("Extract, word for word:")
         )
         for point in summary.points:
-            text = labelled(_SPEAKERS[point.role], point.text) if point.role else point.text
+            text = labelled(SPEAKERS[point.role], point.text) if point.role else point.text
             yield f"- {text} [{', '.join(map(str, point.messages))}]"
         if summary.dropped:
             yield tr("Points left out because they named no message: %(count)s.", count=summary.dropped)
